@@ -1,0 +1,6 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_executable(mmdkit_cli ${sources})
+mmdkit_compile_options(mmdkit_cli)
+set_target_properties(mmdkit_cli PROPERTIES OUTPUT_NAME mmdkit)
+target_include_directories(mmdkit_cli PRIVATE .)
+target_link_libraries(mmdkit_cli PRIVATE mmdkit_report Boost::program_options)

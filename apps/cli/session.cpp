@@ -1,0 +1,110 @@
+#include "cli/session.hpp"
+
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "base/version.hpp"
+#include "cli/command.hpp"
+#include "cli/common_options.hpp"
+#include "cli/help.hpp"
+#include "cli/parse.hpp"
+#include "kernel/simd.hpp"
+#include "parallel/resources.hpp"
+#include "report/json.hpp"
+
+namespace mmdkit {
+namespace {
+
+constexpr int result_format_version = 1;
+constexpr Index max_threads = 1024;
+
+void write_standard_output(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    throw resource_error("cannot write to standard output: {}", std::strerror(errno));
+  }
+}
+
+Status print(const Communicator& comm, std::string_view text) {
+  comm.on_root([&] { write_standard_output(text); });
+  return Status::finished;
+}
+
+std::string version_line() { return fmt::format("mmdkit {}\n", version()); }
+
+const CommandEntry& find_command(const std::string& name) {
+  std::vector<std::string> names;
+  for (const CommandEntry& entry : all_commands()) {
+    if (entry.name == name) return entry;
+    names.emplace_back(entry.name);
+  }
+  throw usage_error("\"{}\" is not a command; choose from {}", name, join(names, ", "));
+}
+
+Context make_context(const Communicator& comm, const CommonOptions& common) {
+  if (common.threads && (*common.threads < 1 || *common.threads > max_threads)) {
+    throw usage_error("--threads is {}; give a number from 1 to {}", *common.threads, max_threads);
+  }
+  use_simd(comm, common.simd);
+  return {.comm = comm,
+          .threads = common.threads ? static_cast<int>(*common.threads) : default_threads(comm),
+          .memory_bytes = common.memory_bytes ? *common.memory_bytes : default_memory_bytes(comm),
+          .log = std::make_shared<Log>(comm.is_root() && !common.quiet)};
+}
+
+/// Collective. Everything that depends on the layout or the clock.
+Record describe_run(const Context& context, const std::vector<std::string>& arguments) {
+  std::vector<std::string> command_line{"mmdkit"};
+  command_line.insert(command_line.end(), arguments.begin(), arguments.end());
+  return {{"ranks", context.comm.size()},
+          {"threads", context.threads},
+          {"simd", simd_in_use()},
+          {"seconds", context.log->seconds()},
+          {"peak_memory_bytes", context.comm.max(peak_memory_bytes())},
+          {"resumed", false},
+          {"command_line", command_line}};
+}
+
+Status run_command(const Communicator& comm, const std::vector<std::string>& arguments) {
+  const CommandEntry& entry = find_command(arguments.front());
+  const std::unique_ptr<Command> command = entry.make();
+  CommonOptions common;
+  OptionSet options;
+  command->declare(options);
+  common.declare(options);
+  const auto asks = [&](const char* word) {
+    return std::count(arguments.begin(), arguments.end(), word) > 0;
+  };
+  if (asks("--help") || asks("-h")) return print(comm, help_text(command->help(), options));
+  std::vector<std::string> inputs;
+  comm.all_or_none([&] { inputs = parse_arguments({arguments.begin() + 1, arguments.end()}, options); });
+  if (common.version) return print(comm, version_line());
+
+  const Context context = make_context(comm, common);
+  const Report report =
+      command->run({context, inputs, common.seed, common.force, !common.out.empty(), options});
+
+  Record result{{"command", entry.name}, {"version", version()}, {"format_version", result_format_version}};
+  result.set_all(report.fields);
+  result.set_all({{"warnings", context.log->warnings()},
+                  {"options", options.resolved()},
+                  {"inputs", report.inputs},
+                  {"run", describe_run(context, arguments)}});
+  comm.on_root([&] { write_standard_output(common.json ? to_json(result) + '\n' : report.summary); });
+  return report.status;
+}
+
+}  // namespace
+
+Status run_session(const Communicator& comm, const std::vector<std::string>& arguments) {
+  if (arguments.empty()) throw usage_error("name a command\n\n{}", trim(overview_text()));
+  const std::string& first = arguments.front();
+  if (first == "help" && arguments.size() > 1) return run_command(comm, {arguments[1], "--help"});
+  if (first == "--help" || first == "-h" || first == "help") return print(comm, overview_text());
+  if (first == "--version") return print(comm, version_line());
+  return run_command(comm, arguments);
+}
+
+}  // namespace mmdkit

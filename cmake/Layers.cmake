@@ -1,0 +1,25 @@
+# Flags for every target of this project. Contraction is off so that the source, not the
+# optimiser, decides where a multiply-add is fused: results must not move between builds.
+function(mmdkit_compile_options target)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
+                                           -ffp-contract=off $<$<BOOL:${MMDKIT_WARNINGS_AS_ERRORS}>:-Werror>)
+  target_compile_definitions(${target} PRIVATE EIGEN_DONT_PARALLELIZE)
+endfunction()
+
+# mmdkit_layer(NAME [BELOW layer] [USES library...])
+# The static library mmdkit_NAME, from every source under src/NAME. Libraries that it USES stay private.
+function(mmdkit_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "BELOW" "USES")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  if(NOT sources)
+    add_library(mmdkit_${name} INTERFACE)
+    target_link_libraries(mmdkit_${name} INTERFACE mmdkit_${layer_BELOW})
+    return()
+  endif()
+  add_library(mmdkit_${name} STATIC ${sources})
+  mmdkit_compile_options(mmdkit_${name})
+  target_link_libraries(mmdkit_${name} PRIVATE ${layer_USES})
+  if(layer_BELOW)
+    target_link_libraries(mmdkit_${name} PUBLIC mmdkit_${layer_BELOW})
+  endif()
+endfunction()

@@ -1,0 +1,20 @@
+#include "base/buffer.hpp"
+
+#include <sys/mman.h>
+
+#include <new>
+
+namespace mmdkit {
+
+void* allocate_aligned(Index bytes) {
+  constexpr Index cache_line = 64;
+  constexpr Index huge_page = Index{2} << 20;
+  const Index alignment = bytes >= 2 * huge_page ? huge_page : cache_line;
+  const Index size = round_up(std::max<Index>(bytes, 1), alignment);
+  void* memory = bytes < 0 ? nullptr : std::aligned_alloc(alignment, size);
+  if (memory == nullptr) throw std::bad_alloc();
+  if (alignment == huge_page) madvise(memory, size, MADV_HUGEPAGE);
+  return memory;
+}
+
+}  // namespace mmdkit

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "base/index.hpp"
+
+namespace mmdkit {
+
+/// A message between ranks, or a piece of a checkpoint.
+using Bytes = std::vector<std::byte>;
+
+/// Writes plain values, strings, vectors, and any struct that lists its members:
+///
+///     template <typename Archive> void fields(Archive& archive) { archive(name, values); }
+class ByteWriter {
+ public:
+  template <typename... T>
+  void operator()(const T&... values) {
+    (write(values), ...);
+  }
+  Bytes take() { return std::move(bytes_); }
+
+ private:
+  void append(const void* data, Index size);
+
+  template <typename T>
+  void write(const T& value) {
+    if constexpr (std::is_trivially_copyable_v<T>) {
+      append(&value, sizeof value);
+    } else if constexpr (requires(T writable) { writable.fields(*this); }) {
+      const_cast<T&>(value).fields(*this);  // One list serves both directions; writing changes nothing.
+    } else {
+      using Item = typename T::value_type;
+      write(static_cast<Index>(value.size()));
+      if constexpr (std::is_trivially_copyable_v<Item>) {
+        append(value.data(), value.size() * sizeof(Item));
+      } else {
+        for (const Item& item : value) write(item);
+      }
+    }
+  }
+
+  Bytes bytes_;
+};
+
+/// Reads back what ByteWriter wrote, in the same order. Throws if the bytes run out.
+class ByteReader {
+ public:
+  explicit ByteReader(std::span<const std::byte> bytes) : rest_(bytes) {}
+
+  template <typename... T>
+  void operator()(T&... values) {
+    (read(values), ...);
+  }
+
+ private:
+  void extract(void* data, Index size);
+  Index extract_count();
+
+  template <typename T>
+  void read(T& value) {
+    if constexpr (std::is_trivially_copyable_v<T>) {
+      extract(&value, sizeof value);
+    } else if constexpr (requires { value.fields(*this); }) {
+      value.fields(*this);
+    } else {
+      using Item = typename T::value_type;
+      value.resize(extract_count());
+      if constexpr (std::is_trivially_copyable_v<Item>) {
+        extract(value.data(), value.size() * sizeof(Item));
+      } else {
+        for (Item& item : value) read(item);
+      }
+    }
+  }
+
+  std::span<const std::byte> rest_;
+};
+
+template <typename... T>
+Bytes to_bytes(const T&... values) {
+  ByteWriter writer;
+  writer(values...);
+  return writer.take();
+}
+
+template <typename T>
+T from_bytes(std::span<const std::byte> bytes) {
+  T value{};
+  ByteReader reader(bytes);
+  reader(value);
+  return value;
+}
+
+/// The 64-bit XXH3 hash, which detects damage and change but not forgery.
+std::uint64_t checksum(std::span<const std::byte> bytes, std::uint64_t seed = 0);
+
+}  // namespace mmdkit

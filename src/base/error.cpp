@@ -1,0 +1,19 @@
+#include "base/error.hpp"
+
+#include <new>
+
+namespace mmdkit {
+
+Error as_error(const std::exception_ptr& exception) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (const Error& error) {
+    return error;
+  } catch (const std::bad_alloc&) {
+    return resource_error("out of memory; use more ranks, or set --memory to what a rank may use");
+  } catch (const std::exception& error) {
+    return {Status::internal_error, fmt::format("internal error: {}; please report it", error.what())};
+  }
+}
+
+}  // namespace mmdkit

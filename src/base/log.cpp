@@ -1,0 +1,39 @@
+#include "base/log.hpp"
+
+#include <fmt/core.h>
+
+#include <cstdio>
+
+#include "base/text.hpp"
+
+namespace mmdkit {
+
+void Log::warn(std::string warning) {
+  if (std::find(warnings_.begin(), warnings_.end(), warning) != warnings_.end()) return;
+  note("warning: " + warning);
+  warnings_.push_back(std::move(warning));
+}
+
+void Log::note(std::string_view line) const {
+  // A closed standard error is no reason to stop, so this does not go through fmt::print, which throws.
+  if (prints_) std::fputs(fmt::format("{}\n", line).c_str(), stderr);
+}
+
+void Log::progress(std::string_view line) {
+  const double now = seconds();
+  if (now < next_progress_seconds_) return;
+  // The lines thin out, so that a day-long job leaves a short log.
+  next_progress_seconds_ = now + std::clamp(now / 10.0, 5.0, 300.0);
+  const auto whole = static_cast<Index>(now);
+  note(fmt::format("[{:02}:{:02}:{:02}] {}", whole / 3600, whole / 60 % 60, whole % 60, line));
+}
+
+void Progress::update(Index done) {
+  if (done <= done_before_ || done >= total_) return;
+  const double left =
+      clock_.seconds() * static_cast<double>(total_ - done) / static_cast<double>(done - done_before_);
+  log_.progress(fmt::format("{}/{} {}, about {} left", with_commas(done), with_commas(total_), unit_,
+                            duration_text(left)));
+}
+
+}  // namespace mmdkit

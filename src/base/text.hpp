@@ -1,0 +1,30 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/index.hpp"
+
+namespace mmdkit {
+
+std::string_view trim(std::string_view text);
+/// ASCII letters only, which is all that keywords and option values hold.
+std::string lower_case(std::string_view text);
+/// The trimmed pieces between separators. Empty text has no pieces.
+std::vector<std::string> split(std::string_view text, char separator);
+std::string join(std::span<const std::string> pieces, std::string_view separator);
+
+/// For messages: `"a", "b", "c" and 7 more`.
+std::string quoted_list(std::span<const std::string> names, Index at_most = 10);
+/// "12,600"
+std::string with_commas(Index count);
+/// "1 row", "12,600 rows"
+std::string count_of(Index count, std::string_view noun);
+/// "256M", "1.5G": rounded up, in the form that --memory reads.
+std::string size_text(Index bytes);
+/// "40 s", "36 min", "5.2 h"
+std::string duration_text(double seconds);
+
+}  // namespace mmdkit

@@ -1,0 +1,47 @@
+#include "kernel/simd.hpp"
+
+#include <hwy/highway.h>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace mmdkit {
+namespace {
+
+std::string name_of(std::int64_t target) {
+  if (target == HWY_AVX3) return "avx512";
+  if (target == HWY_AVX2) return "avx2";
+  return target == HWY_NEON ? "neon" : "portable";
+}
+
+/// One bit for each target; a lower bit is a better one.
+std::int64_t targets_of_this_cpu() {
+  static const std::int64_t targets = hwy::SupportedTargets() & HWY_TARGETS;
+  return targets;
+}
+
+std::int64_t best_of(std::int64_t targets) { return targets & -targets; }
+
+}  // namespace
+
+std::vector<std::string> simd_choices() {
+  std::vector<std::string> names;
+  for (std::int64_t rest = targets_of_this_cpu(); rest != 0; rest &= rest - 1)
+    names.push_back(name_of(best_of(rest)));
+  return names;
+}
+
+void use_simd(const Communicator& comm, std::string_view name) {
+  std::int64_t common = targets_of_this_cpu();
+  for (const std::int64_t targets : comm.all_gather(common)) common &= targets;
+  std::vector<std::string> names;
+  for (; common != 0; common &= common - 1) {
+    names.push_back(name_of(best_of(common)));
+    if (name == "auto" || name == names.back()) return hwy::DisableTargets(best_of(common) - 1);
+  }
+  throw usage_error("--simd {} cannot run here; choose from {}", name, quoted_list(names));
+}
+
+std::string simd_in_use() { return name_of(best_of(hwy::SupportedTargets() & HWY_TARGETS)); }
+
+}  // namespace mmdkit

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "parallel/communicator.hpp"
+
+namespace mmdkit {
+
+/// The instruction sets that this build holds and this CPU runs, best first: of "avx512", "avx2", "neon"
+/// and "portable".
+std::vector<std::string> simd_choices();
+
+/// Collective. Makes every vector loop of the process use the named set, or for "auto" the best one that all
+/// ranks have. Ranks must agree, since packed rows travel between them.
+void use_simd(const Communicator& comm, std::string_view name);
+
+std::string simd_in_use();
+
+}  // namespace mmdkit

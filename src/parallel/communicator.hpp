@@ -1,0 +1,119 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "base/bytes.hpp"
+#include "base/exact_sum.hpp"
+
+namespace mmdkit {
+
+/// Sends and receives that go on in the background. Their buffers must outlive this object.
+class Transfer {
+ public:
+  Transfer();
+  Transfer(Transfer&& other) noexcept;
+  Transfer& operator=(Transfer&& other) noexcept;
+  ~Transfer();
+
+  /// Lets MPI move data, which it only does inside its own calls.
+  void poll();
+  void wait();
+
+ private:
+  friend class Communicator;
+  struct Requests;
+  std::unique_ptr<Requests> requests_;
+};
+
+/// The ranks of a run. The default is one rank, which never calls MPI and may be used on any thread.
+///
+/// Methods are collective unless they name a peer, and are for the main thread alone. Messages may be
+/// of any size. Values travel as ByteWriter writes them.
+class Communicator {
+ public:
+  Communicator() = default;
+  /// The ranks of an MPI communicator, given as MPI_Comm_c2f returns it. Works on a duplicate.
+  static Communicator duplicate(int fortran_handle);
+
+  [[nodiscard]] int rank() const { return rank_; }
+  [[nodiscard]] int size() const { return size_; }
+  [[nodiscard]] bool is_root() const { return rank_ == 0; }
+  /// This rank's run of `count` items.
+  [[nodiscard]] Range share(Index count) const { return even_share(count, size_, rank_); }
+
+  /// Runs local work that may throw and does not communicate. If it fails anywhere, every rank throws
+  /// the error of the lowest failing rank.
+  void all_or_none(const std::function<void()>& work) const;
+  /// The same, for work that the root does alone.
+  void on_root(const std::function<void()>& work) const;
+
+  [[nodiscard]] bool any(bool flag) const { return max(flag ? 1 : 0) != 0; }
+  [[nodiscard]] Index max(Index value) const;
+  [[nodiscard]] Index min(Index value) const { return -max(-value); }
+  [[nodiscard]] Index sum(Index value) const;
+  /// Leaves the total over the ranks on each of them.
+  void sum(ExactSums& sums) const;
+  void sum(std::vector<ExactSum>& sums) const;
+
+  /// Overwrites memory, which has one size on all ranks, with that of rank `from`.
+  void broadcast_in_place(std::span<std::byte> memory, int from = 0) const;
+  template <typename T>
+  void broadcast(T& value, int from = 0) const {
+    if (size_ == 1) return;
+    const Bytes bytes = broadcast_bytes(rank_ == from ? to_bytes(value) : Bytes(), from);
+    if (rank_ != from) value = from_bytes<T>(bytes);
+  }
+  /// Every rank's value, in rank order, on the root. The others get none.
+  template <typename T>
+  [[nodiscard]] std::vector<T> gather(const T& value) const {
+    return size_ == 1 ? std::vector<T>{value} : decode<T>(gather_bytes(to_bytes(value)));
+  }
+  /// Every rank's value, in rank order, on all ranks.
+  template <typename T>
+  [[nodiscard]] std::vector<T> all_gather(const T& value) const {
+    return size_ == 1 ? std::vector<T>{value} : decode<T>(all_gather_bytes(to_bytes(value)));
+  }
+  /// Every rank's items end to end, on all ranks.
+  template <typename T>
+  [[nodiscard]] std::vector<T> concatenate(std::vector<T> items) const {
+    if (size_ == 1) return items;
+    std::vector<T> all;
+    for (const std::vector<T>& part : all_gather(items)) all.insert(all.end(), part.begin(), part.end());
+    return all;
+  }
+
+  /// Add one message to a transfer. Both ends know its size; messages between two ranks keep their order.
+  void send(Transfer& transfer, std::span<const std::byte> memory, int to) const;
+  void receive(Transfer& transfer, std::span<std::byte> memory, int from) const;
+  /// Sends to one peer while receiving, at a size not known in advance, from another.
+  [[nodiscard]] Bytes exchange(const Bytes& message, int to, int from) const;
+  /// The bytes that this rank has sent to single peers.
+  [[nodiscard]] Index bytes_sent() const;
+
+ private:
+  struct Handle;
+
+  [[nodiscard]] Bytes broadcast_bytes(Bytes bytes, int from) const;
+  [[nodiscard]] std::vector<Bytes> gather_bytes(Bytes bytes) const;
+  [[nodiscard]] std::vector<Bytes> all_gather_bytes(Bytes bytes) const;
+  template <typename T, typename Merge>
+  void reduce(T& value, Merge merge) const;
+
+  template <typename T>
+  static std::vector<T> decode(const std::vector<Bytes>& messages) {
+    std::vector<T> values;
+    values.reserve(messages.size());
+    for (const Bytes& message : messages) values.push_back(from_bytes<T>(message));
+    return values;
+  }
+
+  std::shared_ptr<Handle> handle_;
+  int rank_ = 0;
+  int size_ = 1;
+};
+
+}  // namespace mmdkit

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "parallel/context.hpp"
+
+namespace mmdkit {
+
+/// Many independent problems, each small enough for one thread.
+struct Tasks {
+  /// A plural noun for the progress lines, which is also the key of this stage in the journal.
+  std::string name;
+  Index count = 0;
+};
+
+/// Shares tasks out over ranks and threads in rounds, with progress and checkpoints. Returns every task's
+/// result, in order, on all ranks.
+///
+/// `task(index, alone)` runs on a worker thread, so it must not read a file or use the caller's
+/// communicator or log. `alone` has one rank, one thread, a share of the memory and a silent log.
+std::vector<Bytes> share_byte_tasks(const Context& context, const Tasks& tasks,
+                                    const std::function<Bytes(Index, const Context&)>& task);
+
+/// The same for any result that ByteWriter can write.
+template <typename Result, typename Task>
+std::vector<Result> share_tasks(const Context& context, const Tasks& tasks, const Task& task) {
+  std::vector<Result> results;
+  results.reserve(tasks.count);
+  const auto encoded = [&](Index index, const Context& alone) {
+    return to_bytes<Result>(task(index, alone));
+  };
+  for (Bytes& bytes : share_byte_tasks(context, tasks, encoded)) {
+    results.push_back(from_bytes<Result>(bytes));
+    Bytes().swap(bytes);
+  }
+  return results;
+}
+
+}  // namespace mmdkit

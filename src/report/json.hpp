@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "base/value.hpp"
+
+namespace mmdkit {
+
+/// Indented JSON whose numbers read back as the same bits.
+std::string to_json(const Value& value);
+
+}  // namespace mmdkit

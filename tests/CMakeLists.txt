@@ -1,0 +1,18 @@
+find_package(GTest REQUIRED)
+
+# One GoogleTest program for each layer that has a folder here.
+file(GLOB folders RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *)
+foreach(layer IN LISTS folders)
+  if(NOT TARGET mmdkit_${layer} OR layer STREQUAL "cli")
+    continue()
+  endif()
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
+  add_executable(${layer}_tests ${sources})
+  mmdkit_compile_options(${layer}_tests)
+  # Optimising GoogleTest's macros takes far longer than running them.
+  target_compile_options(${layer}_tests PRIVATE -O0)
+  target_include_directories(${layer}_tests PRIVATE .)
+  target_link_libraries(${layer}_tests PRIVATE mmdkit_${layer} GTest::gmock_main)
+  add_test(NAME ${layer} COMMAND ${layer}_tests)
+  set_tests_properties(${layer} PROPERTIES TIMEOUT 600)
+endforeach()

@@ -31,6 +31,16 @@ struct Dataset {
   std::vector<std::string> features;
   /// The format's annotations of the samples, and a table's text columns.
   std::vector<TextColumn> metadata;
+  /// True if the file shows samples as columns, so that the reader turned it round.
+  bool samples_in_columns = false;
+  /// True for a plain table, whose metadata are columns that could have been meant as features.
+  bool is_table = false;
+
+  /// All but the values.
+  template <typename Archive>
+  void fields(Archive& archive) {
+    archive(name, format, samples, features, metadata, samples_in_columns, is_table);
+  }
 };
 
 }  // namespace mmdkit

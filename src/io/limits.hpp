@@ -1,0 +1,17 @@
+#pragma once
+
+#include "base/index.hpp"
+
+/// The largest inputs that the readers accept. docs/inputs.md states them.
+namespace mmdkit::limits {
+
+/// Of a matrix in any format, declared or found.
+inline constexpr Index samples = 2'000'000'000;
+inline constexpr Index features = 50'000'000;
+
+/// Of text.
+inline constexpr Index columns = 5'000'000;
+inline constexpr Index line_bytes = Index{1} << 27;
+inline constexpr Index decompressed_bytes = Index{1} << 40;
+
+}  // namespace mmdkit::limits

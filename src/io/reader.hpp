@@ -1,0 +1,90 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/names.hpp"
+#include "data/dataset.hpp"
+#include "parallel/context.hpp"
+
+namespace mmdkit {
+
+/// Where a matrix is kept.
+struct InputSpec {
+  std::string file;
+  /// The data set within an HDF5 file, with its leading slash. Empty asks for the one obvious matrix.
+  std::string path;
+
+  [[nodiscard]] std::string name() const { return path.empty() ? file : file + ":" + path; }
+
+  template <typename Archive>
+  void fields(Archive& archive) {
+    archive(file, path);
+  }
+};
+
+/// Reads FILE or FILE:/path/to/dataset; the name of an existing file wins. Throws if there is no such file.
+InputSpec locate_input(const std::string& text);
+
+/// What a file's first bytes say that it is. Text may be gzipped.
+enum class Container { text, hdf5, npy };
+Container container_of(const std::string& file);
+
+enum class SamplesIn { automatic, rows, columns };
+inline constexpr Names<SamplesIn, 3> samples_in_names{{"auto", "rows", "columns"}};
+
+struct ReadOptions {
+  SamplesIn samples_in = SamplesIn::automatic;
+  /// The column of a table that names its rows. Empty takes a leading column of names.
+  std::string id;
+  /// Columns of a table that are metadata even if they hold numbers. Those that it lacks are passed over.
+  std::vector<std::string> text_columns;
+  /// Further spellings of a missing cell.
+  std::vector<std::string> missing_words;
+  /// The name of the text's character encoding. Empty detects it.
+  std::string encoding;
+  /// '.' or ',', or 0 to tell from the cells.
+  char decimal_mark = 0;
+
+  /// What the sample sheets tell about orientation: their ids, and the number of labels that join by
+  /// position.
+  std::vector<std::string> sheet_ids;
+  Index positional_labels = 0;
+};
+
+/// Reads any input. Each format has a reader of this same form, which read_dataset picks by content.
+///
+/// A reader is collective, and returns the same description on every rank. It puts samples in rows, applies
+/// no other option, and leaves missing and infinite cells for its caller to find.
+Dataset read_dataset(const Context& context, const InputSpec& input, const ReadOptions& options);
+
+/// A matrix as its file shows it, in a format that does not say where the samples are.
+struct StoredShape {
+  Index rows = 0;
+  Index columns = 0;
+  /// Empty where the file has none.
+  std::span<const std::string> row_names;
+  std::span<const std::string> column_names;
+  /// The header of the column that holds the row names, such as "ID_REF".
+  std::string corner;
+};
+
+/// Decides by --samples-in, then the sheets, then the corner; otherwise rows are samples. Throws if the
+/// sheets fit both ways round. `name` is for that message.
+bool samples_are_columns(const std::string& name, const StoredShape& shape, const ReadOptions& options);
+
+/// Consecutive lines of a text file, as numbers. All blocks of a file have one width and orientation.
+struct TextBlock {
+  MatrixView values;
+  /// True if each line is a feature.
+  bool samples_in_columns = false;
+};
+
+/// read_dataset for text that may be larger than memory. Hands the values to `take` in order, a few megabytes
+/// at a time, and returns all the rest: `values` is null. Not collective; `take` runs on the calling thread.
+Dataset stream_text(const Context& context, const InputSpec& input, const ReadOptions& options,
+                    const std::function<void(const TextBlock&)>& take);
+
+}  // namespace mmdkit

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cassert>
 #include <cmath>
+#include <utility>
 
 namespace mmdkit {
 namespace {
@@ -26,17 +27,15 @@ Index place_of_largest(std::span<const double> terms, Index at_least) {
       at_least, (biased_exponent - 1022 + places_below_zero * digit_bits) / digit_bits - places_below_zero);
 }
 
-/// Moves the kept places up to `new_top`, and forgets the digits that fall off the bottom.
-void raise(Index& top, Digits digits, Index new_top) {
-  if (new_top <= top) return;
-  const Index shift = std::min(new_top - top, places) * (std::ssize(digits) / places);
+/// Moves digits down by some places, and forgets those that fall off the bottom.
+void shift_down(Digits digits, Index by_places) {
+  if (by_places == 0) return;
+  const Index shift = std::min(by_places, places) * (std::ssize(digits) / places);
   std::copy_backward(digits.begin(), digits.end() - shift, digits.end());
   std::fill_n(digits.begin(), shift, 0);
-  top = new_top;
 }
 
-void add_terms(Index& top, Digits digits, std::span<const double> terms, Index first) {
-  raise(top, digits, place_of_largest(terms, top));
+void add_terms(Index top, Digits digits, std::span<const double> terms, Index first) {
   if (top == not_finite) return;
   // Adding 1.5 * 2^52 rounds to an integer and leaves it in the low bits.
   constexpr double rounder = 0x1.8p52;
@@ -55,39 +54,75 @@ void add_terms(Index& top, Digits digits, std::span<const double> terms, Index f
   }
 }
 
-void merge_digits(Index& top, Digits digits, Index other_top, std::span<const std::int64_t> other) {
+void add_shifted(Digits digits, std::span<const std::int64_t> other, Index by_places) {
   assert(digits.size() == other.size());
-  raise(top, digits, other_top);
-  const Index shift = std::min(top - other_top, places) * (std::ssize(digits) / places);
+  const Index shift = std::min(by_places, places) * (std::ssize(digits) / places);
   for (Index i = shift; i < std::ssize(digits); ++i) digits[i] += other[i - shift];
 }
 
-double to_double(Index top, std::int64_t high, std::int64_t middle, std::int64_t low) {
+double to_double(Index top, long double high, long double middle, long double low) {
   if (top == not_finite) return not_a_number;
-  const long double whole = (high * 0x1p40L + middle) * 0x1p40L + low;
-  return static_cast<double>(std::ldexp(whole, static_cast<int>(digit_bits * (top - 2))));
+  return static_cast<double>(
+      std::ldexp((high * 0x1p40L + middle) * 0x1p40L + low, static_cast<int>(digit_bits * (top - 2))));
 }
 
 }  // namespace
 
-void ExactSum::add(double term) { add_terms(top_, digits_, {&term, 1}, 0); }
+void ExactSum::add(double term) {
+  const Index top = place_of_largest({&term, 1}, top_);
+  shift_down(digits_, top - std::exchange(top_, top));
+  add_terms(top_, digits_, {&term, 1}, 0);
+}
 
-void ExactSum::merge(const ExactSum& other) { merge_digits(top_, digits_, other.top_, other.digits_); }
+void ExactSum::merge(const ExactSum& other) {
+  const Index top = std::max(top_, other.top_);
+  shift_down(digits_, top - std::exchange(top_, top));
+  add_shifted(digits_, other.digits_, top_ - other.top_);
+}
 
 double ExactSum::value() const { return to_double(top_, digits_[0], digits_[1], digits_[2]); }
 
-void ExactSums::add(std::span<const double> terms, Index first) {
-  assert(first + std::ssize(terms) <= size());
-  add_terms(top_, digits_, terms, first);
+void ExactSums::raise_to(Index top) {
+  shift_down(digits_, top - top_);
+  shift_down(carries_, top - top_);
+  top_ = top;
 }
 
-void ExactSums::merge(const ExactSums& other) { merge_digits(top_, digits_, other.top_, other.digits_); }
+void ExactSums::add_load(Index terms) {
+  load_ += terms;
+  if (load_ < Index{1} << 22) return;
+  // Carries stay in their own place. Passing them up would make the forgetting of low places depend on order.
+  carries_.resize(digits_.size());
+  for (std::size_t i = 0; i < digits_.size(); ++i) {
+    carries_[i] += digits_[i] >> digit_bits;
+    digits_[i] &= (std::int64_t{1} << digit_bits) - 1;
+  }
+  load_ = 2;
+}
+
+void ExactSums::add(std::span<const double> terms, Index first) {
+  assert(first + std::ssize(terms) <= size());
+  raise_to(place_of_largest(terms, top_));
+  add_terms(top_, digits_, terms, first);
+  add_load(1);
+}
+
+void ExactSums::merge(const ExactSums& other) {
+  raise_to(std::max(top_, other.top_));
+  add_shifted(digits_, other.digits_, top_ - other.top_);
+  if (!other.carries_.empty()) {
+    carries_.resize(digits_.size());
+    add_shifted(carries_, other.carries_, top_ - other.top_);
+  }
+  add_load(other.load_);
+}
 
 std::vector<double> ExactSums::values() const {
+  const auto place = [&](Index at) { return (carries_.empty() ? 0 : carries_[at]) * 0x1p40L + digits_[at]; };
   const Index count = size();
   std::vector<double> sums(count);
   for (Index i = 0; i < count; ++i)
-    sums[i] = to_double(top_, digits_[i], digits_[count + i], digits_[2 * count + i]);
+    sums[i] = to_double(top_, place(i), place(count + i), place(2 * count + i));
   return sums;
 }
 

@@ -30,7 +30,8 @@ class ExactSum {
 };
 
 /// Many such sums that share their places, set by the largest term of any of them. That makes them
-/// several times faster, and suits sums of one kind, such as those of a tile's rows.
+/// several times faster, and suits sums of one kind, such as those of a tile's rows. There is room for
+/// 2^62 terms in each.
 class ExactSums {
  public:
   explicit ExactSums(Index size = 0) : digits_(size * ExactSum::places) {}
@@ -45,12 +46,17 @@ class ExactSums {
 
   template <typename Archive>
   void fields(Archive& archive) {
-    archive(top_, digits_);
+    archive(top_, load_, digits_, carries_);
   }
 
  private:
+  void raise_to(Index top);
+  void add_load(Index terms);
+
   Index top_ = ExactSum::lowest_top;
-  std::vector<std::int64_t> digits_;  ///< All the highest digits, then all the middle ones, then the lowest.
+  Index load_ = 0;                     ///< No digit is larger than this many terms' digits.
+  std::vector<std::int64_t> digits_;   ///< All the highest digits, then all the middle ones, then the lowest.
+  std::vector<std::int64_t> carries_;  ///< Multiples of 2^40 taken out of the digits. Empty until needed.
 };
 
 }  // namespace mmdkit

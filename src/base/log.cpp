@@ -9,9 +9,16 @@
 namespace mmdkit {
 
 void Log::warn(std::string warning) {
-  if (std::find(warnings_.begin(), warnings_.end(), warning) != warnings_.end()) return;
+  if (!takes_warnings_ || std::find(warnings_.begin(), warnings_.end(), warning) != warnings_.end()) return;
   note("warning: " + warning);
   warnings_.push_back(std::move(warning));
+}
+
+Log Log::for_part() const {
+  Log part = *this;
+  part.takes_warnings_ = false;
+  part.next_progress_seconds_ = std::max(next_progress_seconds_, seconds() + 2.0);
+  return part;
 }
 
 void Log::note(std::string_view line) const {

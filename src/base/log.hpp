@@ -32,12 +32,15 @@ class Log {
   void note(std::string_view line) const;
   /// A line with a time stamp, unless one was printed in the last few seconds.
   void progress(std::string_view line);
+  /// For one of many like tasks: it shows progress on the same clock, and drops warnings.
+  [[nodiscard]] Log for_part() const;
 
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
   [[nodiscard]] double seconds() const { return clock_.seconds(); }
 
  private:
   bool prints_;
+  bool takes_warnings_ = true;
   Stopwatch clock_;
   double next_progress_seconds_ = 2.0;
   std::vector<std::string> warnings_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <string_view>
 
 #include "base/log.hpp"
 #include "parallel/communicator.hpp"
@@ -18,13 +19,18 @@ struct Context {
   Index memory_bytes = Index{1} << 31;
   std::shared_ptr<Log> log = std::make_shared<Log>();
   std::shared_ptr<Journal> journal = std::make_shared<Journal>();
+  /// What the callers hold already.
+  Index held_bytes = 0;
 
   /// The context for a callee while the caller holds `bytes`.
   [[nodiscard]] Context holding(Index bytes) const {
     Context rest = *this;
     rest.memory_bytes -= bytes;
+    rest.held_bytes += bytes;
     return rest;
   }
+  /// Refuses, with the --memory that would do, unless `bytes` more fit. `remedy` names other ways out.
+  void require(Index bytes, std::string_view remedy = "use more ranks") const;
 };
 
 }  // namespace mmdkit

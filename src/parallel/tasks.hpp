@@ -8,11 +8,14 @@
 
 namespace mmdkit {
 
-/// Many independent problems, each small enough for one thread.
+/// Many independent problems.
 struct Tasks {
   /// A plural noun for the progress lines, which is also the key of this stage in the journal.
   std::string name;
   Index count = 0;
+  /// For problems too large for one thread: all ranks work on each in turn, with a collective context.
+  /// The results must be the same, since a run may be resumed in the other form.
+  bool in_turn = false;
 };
 
 /// Shares tasks out over ranks and threads in rounds, with progress and checkpoints. Returns every task's

@@ -1,0 +1,14 @@
+#include "parallel/context.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace mmdkit {
+
+void Context::require(Index bytes, std::string_view remedy) const {
+  if (bytes <= memory_bytes) return;
+  throw resource_error("this run needs {0} of memory for each rank and has {1}; allow --memory {0}, or {2}",
+                       size_text(held_bytes + bytes), size_text(held_bytes + memory_bytes), remedy);
+}
+
+}  // namespace mmdkit

@@ -11,6 +11,8 @@ find_package(nlohmann_json REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(lzf REQUIRED IMPORTED_TARGET liblzf)
+find_package(ICU REQUIRED COMPONENTS uc)
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 
 find_program(CCACHE_PROGRAM ccache)

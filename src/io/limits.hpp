@@ -8,6 +8,7 @@ namespace mmdkit::limits {
 /// Of a matrix in any format, declared or found.
 inline constexpr Index samples = 2'000'000'000;
 inline constexpr Index features = 50'000'000;
+inline constexpr Index values = 4'000'000'000'000;
 
 /// Of text.
 inline constexpr Index columns = 5'000'000;

@@ -1,0 +1,242 @@
+#include "io/array/dense_source.hpp"
+
+#include <optional>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace mmdkit {
+namespace {
+
+constexpr Index double_bytes = sizeof(double);
+/// The values in one read from the file: enough to hide the cost of the call, few enough to stay in cache.
+constexpr Index window_values = Index{1} << 17;
+
+/// The positions in a list of rows, in the order of the file.
+std::vector<Index> file_order(std::span<const Index> row_list) {
+  std::vector<Index> order = indices({0, std::ssize(row_list)});
+  if (!std::is_sorted(row_list.begin(), row_list.end())) {
+    std::sort(order.begin(), order.end(), [&](Index a, Index b) { return row_list[a] < row_list[b]; });
+  }
+  return order;
+}
+
+/// Rows that lie end to end. Runs are read in place; rows that lie close together are read as one window.
+class PlainRows final : public RowSource {
+ public:
+  explicit PlainRows(ArrayPointer array) : array_(std::move(array)) {}
+
+  [[nodiscard]] Index rows() const override { return array_->layout().rows; }
+  [[nodiscard]] Index columns() const override { return array_->layout().columns; }
+
+  void read(std::span<const Index> row_list, Range column_range, MutableMatrixView out) const override {
+    const Index max_step = 1 + 512 / columns();
+    const Index max_span = window_values / column_range.size();
+    const std::vector<Index> order = file_order(row_list);
+    const auto row = [&](Index at) { return row_list[order[at]]; };
+    for (Index first = 0, end = 0; first < std::ssize(order); first = end) {
+      bool is_run = true;
+      for (end = first + 1; end < std::ssize(order); ++end) {
+        const Index step = row(end) - row(end - 1);
+        if (step > max_step || row(end) - row(first) >= max_span) break;
+        is_run = is_run && step == 1 && order[end] == order[end - 1] + 1;
+      }
+      const Range span{row(first), row(end - 1) + 1};
+      if (is_run) {
+        array_->read(span, column_range, out.row_block({order[first], order[first] + span.size()}));
+        continue;
+      }
+      Matrix window(span.size(), column_range.size());
+      array_->read(span, column_range, window.view());
+      for (Index at = first; at < end; ++at) {
+        std::copy_n(window.row(row(at) - span.begin).data(), window.columns(), out.row(order[at]).data());
+      }
+    }
+  }
+
+ private:
+  ArrayPointer array_;
+};
+
+/// Cuts samples x features into bands x panels, so that no tile ends inside a chunk that it could hold.
+struct TileGrid {
+  Index samples = 0;
+  Index features = 0;
+  Index band_height = 0;
+  Index panel_width = 0;
+  /// A stripe is the bands that share their chunks, or else one band.
+  Index stripe_height = 0;
+  Index chunk_cache_bytes = 0;
+  /// A stripe's chunks do not fit the cache.
+  bool spills = false;
+
+  [[nodiscard]] Index panels() const { return divide_up(features, panel_width); }
+  [[nodiscard]] Range panel(Index number) const {
+    return intersect({number * panel_width, (number + 1) * panel_width}, {0, features});
+  }
+  [[nodiscard]] Range stripe_of(Index sample) const {
+    const Index begin = sample - sample % stripe_height;
+    return {begin, std::min(samples, begin + stripe_height)};
+  }
+  [[nodiscard]] Range band_of(Index sample) const {
+    const Index begin = sample - sample % stripe_height % band_height;
+    return {begin, std::min(stripe_of(sample).end, begin + band_height)};
+  }
+};
+
+TileGrid plan_tiles(const ArrayLayout& layout, bool transposed, Index cache_bytes) {
+  TileGrid grid{layout.rows, layout.columns};
+  Index chunk_height = std::max<Index>(1, layout.chunk_rows);
+  Index chunk_width = std::max<Index>(1, layout.chunk_columns);
+  if (transposed) {
+    std::swap(grid.samples, grid.features);
+    std::swap(chunk_height, chunk_width);
+  }
+  // Just short of a page of values: a stride of a whole page would use one set of the CPU's cache.
+  const Index wanted_height = std::max<Index>(504, 8000 / grid.features);
+  const Index band_values = std::min(cache_bytes, Index{32} << 20) / double_bytes;
+  const Index height =
+      std::clamp<Index>(band_values / grid.features, 1, std::min(wanted_height, grid.samples));
+  grid.stripe_height = std::max(chunk_height, height - height % chunk_height);
+  grid.band_height = std::min(height, grid.stripe_height);
+
+  const Index column_bytes = chunk_height * layout.value_bytes;
+  const Index stripe_bytes = column_bytes * round_up(grid.features, chunk_width);
+  const Index total_bytes = stripe_bytes * divide_up(grid.samples, chunk_height);
+  const Index room = std::max(cache_bytes, layout.compressed ? layout.chunk_bytes() : 0);
+  grid.spills = layout.compressed && stripe_bytes > room;
+  Index width = window_values / grid.band_height;
+  if (grid.spills) width = std::min(width, room / column_bytes);
+  grid.panel_width = std::min(grid.features, std::max(chunk_width, width - width % chunk_width));
+
+  if (layout.compressed && total_bytes <= room) {
+    grid.chunk_cache_bytes = total_bytes;  // A run reads its input several times.
+  } else if (grid.spills) {
+    grid.chunk_cache_bytes = column_bytes * round_up(grid.panel_width, chunk_width);
+  } else if (layout.chunk_rows > 0 && stripe_bytes <= room) {
+    grid.chunk_cache_bytes = stripe_bytes;
+  }
+  return grid;
+}
+
+/// Keeps, for each panel of features, the band of samples that was read last.
+class BandedRows final : public RowSource {
+ public:
+  BandedRows(ArrayPointer array, bool transposed, const TileGrid& grid)
+      : array_(std::move(array)), transposed_(transposed), grid_(grid), tiles_(grid.panels()) {
+    array_->keep_chunks(grid.chunk_cache_bytes);
+    if (grid.spills) spilled_.resize(divide_up(grid.samples, grid.stripe_height) * grid.panels());
+  }
+
+  [[nodiscard]] Index rows() const override { return grid_.samples; }
+  [[nodiscard]] Index columns() const override { return grid_.features; }
+  [[nodiscard]] Index held_bytes() const override {
+    // Inflating a chunk takes a buffer for its compressed form, and another to undo a shuffle.
+    const Index inflating = array_->layout().compressed ? 2 * array_->layout().chunk_bytes() : 0;
+    return grid_.band_height * grid_.features * double_bytes + grid_.chunk_cache_bytes + inflating;
+  }
+
+  void read(std::span<const Index> row_list, Range column_range, MutableMatrixView out) const override {
+    const std::vector<Index> order = file_order(row_list);
+    for (auto first = order.begin(), end = first; first != order.end(); first = end) {
+      const Range band = grid_.band_of(row_list[*first]);
+      end = std::find_if(first, order.end(), [&](Index at) { return row_list[at] >= band.end; });
+      for (Index number = column_range.begin / grid_.panel_width;
+           number * grid_.panel_width < column_range.end; ++number) {
+        const MatrixView values = tile(band, number);
+        const Range wanted = intersect(grid_.panel(number), column_range);
+        const Index skipped = wanted.begin - grid_.panel(number).begin;
+        for (const Index at : std::span(first, end)) {
+          copy_sample(values, row_list[at] - band.begin, skipped,
+                      out.row(at).subspan(wanted.begin - column_range.begin, wanted.size()));
+        }
+      }
+    }
+  }
+
+ private:
+  struct Tile {
+    Range band;
+    Buffer<double> values;
+  };
+
+  void copy_sample(MatrixView values, Index sample, Index first_feature, std::span<double> out) const {
+    if (transposed_) {
+      for (Index j = 0; j < std::ssize(out); ++j) out[j] = values(first_feature + j, sample);
+    } else {
+      std::copy_n(&values(sample, first_feature), out.size(), out.data());
+    }
+  }
+
+  /// The values of a tile, the way round that the file has them.
+  MatrixView tile(Range band, Index number) const {
+    Tile& kept = tiles_[number];
+    const Range panel = grid_.panel(number);
+    if (kept.band == band) return view_of(kept.values, band, panel);
+    kept.band = {};
+    if (kept.values.size() == 0) kept.values = Buffer<double>(grid_.band_height * panel.size());
+    if (grid_.spills) {
+      spill(grid_.stripe_of(band.begin), number);
+      scratch_->read_at(scratch_offset(band, panel),
+                        std::as_writable_bytes(kept.values.span().first(band.size() * panel.size())));
+    } else {
+      read_tile(kept.values, band, panel);
+    }
+    kept.band = band;
+    return view_of(kept.values, band, panel);
+  }
+
+  MutableMatrixView view_of(Buffer<double>& values, Range band, Range panel) const {
+    if (transposed_) std::swap(band, panel);
+    return {values.data(), band.size(), panel.size(), panel.size()};
+  }
+
+  void read_tile(Buffer<double>& values, Range band, Range panel) const {
+    array_->read(transposed_ ? panel : band, transposed_ ? band : panel, view_of(values, band, panel));
+  }
+
+  [[nodiscard]] Index scratch_offset(Range band, Range panel) const {
+    return (band.begin * grid_.features + band.size() * panel.begin) * double_bytes;
+  }
+
+  /// Copies all the tiles that share some chunks to the scratch file, while those chunks are in the cache.
+  void spill(Range stripe, Index number) const {
+    auto done = spilled_[stripe.begin / grid_.stripe_height * grid_.panels() + number];
+    if (done) return;
+    if (!scratch_) scratch_.emplace(Descriptor::scratch_on_disk());
+    Buffer<double>& values = tiles_[number].values;
+    const Range panel = grid_.panel(number);
+    for (Index sample = stripe.begin; sample < stripe.end; sample += grid_.band_height) {
+      const Range band = grid_.band_of(sample);
+      read_tile(values, band, panel);
+      scratch_->write_at(scratch_offset(band, panel),
+                         std::as_bytes(values.span().first(band.size() * panel.size())));
+    }
+    done = true;
+  }
+
+  ArrayPointer array_;
+  bool transposed_;
+  TileGrid grid_;
+  mutable std::vector<Tile> tiles_;
+  mutable std::optional<Descriptor> scratch_;
+  mutable std::vector<bool> spilled_;
+};
+
+}  // namespace
+
+SourcePointer dense_source(const std::string& name, ArrayPointer array, bool transposed, Index memory_bytes) {
+  const ArrayLayout layout = array->layout();
+  if (!transposed && layout.chunk_rows == 0) return std::make_shared<PlainRows>(std::move(array));
+  const TileGrid grid = plan_tiles(layout, transposed, cache_share(memory_bytes));
+  SourcePointer source = std::make_shared<BandedRows>(std::move(array), transposed, grid);
+  if (layout.compressed && source->held_bytes() > memory_bytes) {
+    throw resource_error(
+        "{} is compressed in chunks of {}, and reading it takes {} on each rank; raise --memory, or rewrite "
+        "it once with `mmdkit convert`",
+        name, size_text(layout.chunk_bytes()), size_text(source->held_bytes()));
+  }
+  return source;
+}
+
+}  // namespace mmdkit

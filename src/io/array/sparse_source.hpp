@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "data/row_source.hpp"
+#include "io/array/stored_array.hpp"
+
+namespace mmdkit {
+
+/// A compressed sparse matrix. Its lines are the rows of CSR, or the columns of CSC.
+struct SparseLines {
+  std::string name;
+  Index line_length = 0;
+  /// Line i has the entries starts[i], ..., starts[i + 1] - 1, in any order. Entries at one position add up.
+  std::vector<Index> starts;
+  ArrayPointer positions;
+  ArrayPointer values;
+};
+
+/// The lines, or if `transposed` the positions along them, as dense samples. Throws for indices that do not
+/// fit the shape.
+///
+/// Lines are read when they are asked for. To transpose, the entries are sorted at once, in as many passes
+/// as `memory_bytes` requires, into a scratch file of 16 bytes for each entry.
+SourcePointer sparse_source(SparseLines matrix, bool transposed, Index memory_bytes);
+
+}  // namespace mmdkit

@@ -1,0 +1,76 @@
+#include "io/binary/description.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "io/limits.hpp"
+
+namespace mmdkit {
+namespace {
+
+bool in_columns(const std::string& name, const Description& description, ReadOptions options) {
+  if (options.samples_in == SamplesIn::automatic) options.samples_in = description.samples_in;
+  if (options.positional_labels == 0) options.positional_labels = description.labels;
+  const StoredShape shape{description.matrix.rows, description.matrix.columns, description.rows.names,
+                          description.columns.names};
+  return samples_are_columns(name, shape, options);
+}
+
+void require_within_limits(const std::string& name, Index samples, Index features) {
+  if (samples <= 0 || features <= 0) {
+    throw input_error("{} holds no values: it has {} and {}; name another matrix, or export it again", name,
+                      count_of(samples, "sample"), count_of(features, "feature"));
+  }
+  if (samples > limits::samples || features > limits::features || samples * features > limits::values) {
+    throw input_error(
+        "{} declares {} of {}; the limits are {} samples, {} features and {} values, so split it or, if it "
+        "is "
+        "damaged, export it again",
+        name, count_of(samples, "sample"), count_of(features, "feature"), with_commas(limits::samples),
+        with_commas(limits::features), with_commas(limits::values));
+  }
+}
+
+void require_one_each(const std::string& name, const std::string& what, Index found, Index expected,
+                      std::string_view noun) {
+  if (found == expected) return;
+  throw input_error("{} has {} but {} {}; export it again", name, count_of(expected, noun),
+                    with_commas(found), what);
+}
+
+}  // namespace
+
+Dataset to_dataset(const std::string& name, Description description, const ReadOptions& options) {
+  const ShownMatrix& matrix = description.matrix;
+  const bool turned = in_columns(name, description, options);
+  const Index samples = turned ? matrix.columns : matrix.rows;
+  const Index features = turned ? matrix.rows : matrix.columns;
+  require_within_limits(name, samples, features);
+  Axis& sample_axis = turned ? description.columns : description.rows;
+  Axis& feature_axis = turned ? description.rows : description.columns;
+
+  Dataset dataset{.name = name,
+                  .format = description.format,
+                  .samples = std::move(sample_axis.names),
+                  .features = std::move(feature_axis.names),
+                  .samples_in_columns = turned,
+                  .is_table = description.is_table};
+  if (!dataset.samples.empty()) {
+    require_one_each(name, "sample names", std::ssize(dataset.samples), samples, "sample");
+  }
+  if (!dataset.features.empty()) {
+    require_one_each(name, "feature names", std::ssize(dataset.features), features, "feature");
+  }
+  for (const Annotation& annotation : sample_axis.annotations) {
+    const TextColumn& column = dataset.metadata.emplace_back(TextColumn{annotation.name, annotation.read()});
+    require_one_each(name, fmt::format("values of \"{}\"", column.name), std::ssize(column.values), samples,
+                     "sample");
+  }
+  dataset.values = matrix.open(turned);
+  return dataset;
+}
+
+bool is_asked_for(const std::string& column, const ReadOptions& options) {
+  return column == options.id || std::ranges::count(options.text_columns, column) > 0;
+}
+
+}  // namespace mmdkit

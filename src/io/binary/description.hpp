@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "io/reader.hpp"
+
+namespace mmdkit {
+
+/// A matrix the way round that its format shows it, which may be the transpose of what the file stores.
+struct ShownMatrix {
+  Index rows = 0;
+  Index columns = 0;
+  /// Its rows as samples, or else its columns.
+  std::function<SourcePointer(bool samples_in_columns)> open;
+};
+
+/// One item for each row or column, read only if those turn out to be the samples.
+struct Annotation {
+  std::string name;
+  std::function<std::vector<std::string>()> read;
+};
+
+struct Axis {
+  /// Empty if the file has none.
+  std::vector<std::string> names;
+  std::vector<Annotation> annotations;
+};
+
+/// What a binary format says about one matrix. Each format fills this in, and to_dataset does the rest.
+struct Description {
+  std::string format;
+  ShownMatrix matrix;
+  /// Automatic where the format does not say.
+  SamplesIn samples_in = SamplesIn::automatic;
+  Axis rows;
+  Axis columns;
+  /// The number of labels, kept beside the matrix, that the options name. It can settle the orientation.
+  Index labels = 0;
+  bool is_table = false;
+};
+
+/// Checks the shape against the limits and the names against the shape, and puts the samples in rows.
+Dataset to_dataset(const std::string& name, Description description, const ReadOptions& options);
+
+/// Whether the options name this column as the id or as metadata.
+bool is_asked_for(const std::string& column, const ReadOptions& options);
+
+}  // namespace mmdkit

@@ -1,0 +1,100 @@
+// Finds the matrix that an input means, and the format that describes it.
+
+#include <deque>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "io/binary/formats.hpp"
+#include "io/binary/readers.hpp"
+
+namespace mmdkit {
+namespace {
+
+using hdf5::Content;
+using hdf5::Node;
+
+/// Links can form cycles, and no list of choices need be longer.
+constexpr Index max_nodes_searched = 2000;
+
+struct Candidate {
+  Node node;
+  /// A matrix or table, as opposed to a vector, which may well be labels.
+  bool is_wide = true;
+};
+
+bool is_sparse(const Node& group) { return group.find("indptr") || group.has_attribute("MATLAB_sparse"); }
+
+bool holds_numbers(const Node& node) {
+  if (node.has_attribute("MATLAB_class")) return holds_matlab_numbers(node);
+  return node.is_numeric() || node.content() == Content::records;
+}
+
+/// The numeric nodes under a group, nearest first. MATLAB hides its own groups behind #, and R behind a dot.
+std::vector<Candidate> candidates_under(const Node& top) {
+  std::vector<Candidate> found;
+  std::deque<Node> groups{top};
+  for (Index searched = 0; !groups.empty() && searched < max_nodes_searched; groups.pop_front()) {
+    for (const Node& node : groups.front().children()) {
+      ++searched;
+      if (node.leaf().starts_with('#') || node.leaf().starts_with('.')) continue;
+      if (node.is_group()) {
+        if (is_sparse(node)) {
+          found.push_back({node});
+        } else {
+          groups.push_back(node);
+        }
+      } else if (holds_numbers(node) && !node.shape().empty() && node.length() != 1) {
+        found.push_back({node, !node.length() || node.content() == Content::records});
+      }
+    }
+  }
+  std::ranges::stable_partition(found, &Candidate::is_wide);
+  return found;
+}
+
+std::string choices(const std::vector<Candidate>& candidates) {
+  if (candidates.empty()) return "it holds no numeric data set, so export it again";
+  std::vector<std::string> paths;
+  paths.reserve(candidates.size());
+  for (const Candidate& candidate : candidates) paths.push_back(candidate.node.path());
+  return fmt::format("name one of {}, as in {}", quoted_list(paths), candidates.front().node.name());
+}
+
+Node obvious_matrix(const Node& group) {
+  const std::vector<Candidate> candidates = candidates_under(group);
+  const Index wide = std::ranges::count_if(candidates, &Candidate::is_wide);
+  if (wide == 1 || candidates.size() == 1) return candidates.front().node;
+  throw input_error("{} has no one obvious matrix; {}", group.name(), choices(candidates));
+}
+
+std::optional<Description> describe_by_format(const Node& node, const ReadOptions& options) {
+  for (const auto describe :
+       {describe_cohort_file, describe_h5ad, describe_loom, describe_gctx, describe_tenx, describe_matlab}) {
+    if (auto description = describe(node, options)) return description;
+  }
+  return {};
+}
+
+Description describe(const Node& named, const ReadOptions& options) {
+  if (auto description = describe_by_format(named, options)) return *std::move(description);
+  if (!named.is_group()) return describe_plain(named, options);
+  if (is_sparse(named)) {
+    throw input_error("{} is a sparse matrix in an unknown layout; save it as .h5ad, or dense", named.name());
+  }
+  return describe(obvious_matrix(named), options);
+}
+
+}  // namespace
+
+Dataset read_hdf5(const Context& context, const InputSpec& input, const ReadOptions& options) {
+  return read_on_every_rank(context.comm, input.file, [&](const InputFile& file) {
+    const Node root = Node::root_of(file, context.memory_bytes);
+    const std::optional<Node> named = root.find(input.path);
+    if (!named) {
+      throw input_error("{} has no data set {}; {}", input.file, input.path, choices(candidates_under(root)));
+    }
+    return to_dataset(input.name(), describe(*named, options), options);
+  });
+}
+
+}  // namespace mmdkit

@@ -1,0 +1,77 @@
+#include "io/files/input_file.hpp"
+
+#include <sys/stat.h>
+
+#include "base/error.hpp"
+
+namespace mmdkit {
+namespace {
+
+std::array<Index, 4> stamp_of(const struct stat& status) {
+  return {static_cast<Index>(status.st_ino), status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+}
+
+/// The check follows the read, since HDF5 returns zeros, and no error, for what was cut off a file.
+class WatchedSource final : public RowSource {
+ public:
+  WatchedSource(SourcePointer source, InputFile file) : source_(std::move(source)), file_(std::move(file)) {}
+
+  [[nodiscard]] Index rows() const override { return source_->rows(); }
+  [[nodiscard]] Index columns() const override { return source_->columns(); }
+  [[nodiscard]] Index held_bytes() const override { return source_->held_bytes(); }
+
+  void read(std::span<const Index> row_list, Range column_range, MutableMatrixView out) const override {
+    if (row_list.empty() || column_range.empty()) return;
+    try {
+      source_->read(row_list, column_range, out);
+    } catch (const Error&) {
+      file_.require_unchanged();
+      throw;
+    }
+    file_.require_unchanged();
+  }
+
+ private:
+  SourcePointer source_;
+  InputFile file_;
+};
+
+}  // namespace
+
+InputFile::InputFile(const std::string& path)
+    : descriptor_(std::make_shared<Descriptor>(Descriptor::open_to_read(path))) {
+  struct stat status {};
+  fstat(descriptor_->number(), &status);
+  stamp_ = stamp_of(status);
+}
+
+void InputFile::require_unchanged() const {
+  struct stat status {};
+  const bool exists = stat(path().c_str(), &status) == 0;
+  if (exists && stamp_of(status) == stamp_) return;
+  const char* change = status.st_size < stamp_[1] ? "cut short" : "changed or replaced";
+  throw input_error("{} was {} during the run; restore it, leave it alone while mmdkit runs, and run again",
+                    path(), exists ? change : "removed");
+}
+
+Dataset read_on_every_rank(const Communicator& comm, const std::string& path,
+                           const std::function<Dataset(const InputFile&)>& read) {
+  Dataset dataset;
+  std::array<Index, 3> seen{};
+  comm.all_or_none([&] {
+    const InputFile file(path);
+    dataset = read(file);
+    file.require_unchanged();
+    dataset.values = std::make_shared<WatchedSource>(dataset.values, file);
+    seen = {file.descriptor()->size(), dataset.values->rows(), dataset.values->columns()};
+  });
+  std::array<Index, 3> seen_by_root = seen;
+  comm.broadcast(seen_by_root);
+  if (comm.any(seen != seen_by_root)) {
+    throw input_error("{} is not the same file on all ranks; put it on a file system that all nodes share",
+                      path);
+  }
+  return dataset;
+}
+
+}  // namespace mmdkit

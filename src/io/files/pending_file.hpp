@@ -1,0 +1,44 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "io/files/descriptor.hpp"
+
+namespace mmdkit {
+
+/// A file that appears whole or not at all. It is written under a hidden name beside its destination, and
+/// removed unless it is committed. Failures throw resource errors.
+class PendingFile {
+ public:
+  /// Throws a usage error that names --force if the destination exists, unless `replace`.
+  PendingFile(std::string path, bool replace);
+  PendingFile(const PendingFile&) = delete;
+  PendingFile& operator=(const PendingFile&) = delete;
+  ~PendingFile();
+
+  /// For a library that opens the file by itself.
+  [[nodiscard]] const std::string& temporary_path() const { return temporary_path_; }
+  [[nodiscard]] const std::string& path() const { return path_; }
+  /// With a trailing slash.
+  [[nodiscard]] std::string folder() const;
+  /// Throws if the file system reports less free space.
+  void require_space(Index bytes) const;
+  void append(std::span<const std::byte> bytes);
+  /// Waits until the content is on the disk. After it, commit needs no space.
+  void sync();
+  /// Syncs, and moves the file to its destination.
+  void commit();
+
+  /// Whether a file name is of the kind that this class makes, as a killed process leaves them.
+  static bool is_temporary(std::string_view file_name);
+
+ private:
+  std::string path_;
+  bool replace_;
+  std::string temporary_path_;
+  Descriptor file_;
+  Index size_ = 0;
+};
+
+}  // namespace mmdkit

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/array/stored_array.hpp"
+#include "io/files/input_file.hpp"
+
+namespace mmdkit::hdf5 {
+
+class Handle;
+struct OpenFile;
+
+/// What a node holds. Booleans and other enumerations are integers.
+enum class Content { group, integers, reals, text, records, references, other };
+
+/// A member of a compound data set, as R stores a data frame and NumPy a structured array.
+struct Field {
+  std::string name;
+  Content content = Content::other;
+};
+
+/// A group or data set of a file that is open for reading. For the main thread alone. Whatever is absent
+/// or damaged gives an input error that names the node.
+class Node {
+ public:
+  /// `memory_bytes` bounds what is read whole, and the caches of what is not.
+  static Node root_of(const InputFile& file, Index memory_bytes);
+
+  /// "/obs/site"
+  [[nodiscard]] const std::string& path() const { return path_; }
+  /// "site"
+  [[nodiscard]] std::string leaf() const { return path_.substr(path_.rfind('/') + 1); }
+  /// "cohort.h5ad:/obs/site"
+  [[nodiscard]] std::string name() const;
+  [[nodiscard]] Index memory_bytes() const;
+
+  /// A path with a leading slash starts from the root.
+  [[nodiscard]] std::optional<Node> find(const std::string& path) const;
+  [[nodiscard]] Node at(const std::string& path) const;
+  [[nodiscard]] Node parent() const;
+  /// In the order of creation if the file keeps it, otherwise by name. Broken links are left out.
+  [[nodiscard]] std::vector<Node> children() const;
+
+  [[nodiscard]] Content content() const;
+  [[nodiscard]] bool is_group() const { return content() == Content::group; }
+  [[nodiscard]] bool is_numeric() const;
+  /// Empty for a group or a scalar.
+  [[nodiscard]] std::vector<Index> shape() const;
+  /// The length of a data set that has at most one dimension above 1.
+  [[nodiscard]] std::optional<Index> length() const;
+  [[nodiscard]] std::vector<Field> fields() const;
+
+  [[nodiscard]] bool has_attribute(const std::string& key) const;
+  /// The items as texts() gives them. Empty if there is no such attribute.
+  [[nodiscard]] std::vector<std::string> attributes(const std::string& key) const;
+  /// The first of them, or empty.
+  [[nodiscard]] std::string attribute(const std::string& key) const;
+  /// The nodes that an attribute of references points to, one for each item: of a list, the first.
+  [[nodiscard]] std::vector<std::optional<Node>> referenced_by(const std::string& key) const;
+
+  /// All items of a data set, or of one of its fields, as text. Numbers are written in their shortest exact
+  /// form, booleans as True and False, and missing numbers as empty text.
+  [[nodiscard]] std::vector<std::string> texts(const std::string& field = "") const;
+  /// The same for a MATLAB cell array of character vectors.
+  [[nodiscard]] std::vector<std::string> matlab_texts() const;
+  [[nodiscard]] std::vector<Index> integers() const;
+  /// A numeric data set, or a numeric field, of one or two dimensions, read on demand. R's NA becomes NaN.
+  [[nodiscard]] ArrayPointer array(const std::string& field = "") const;
+
+ private:
+  Node(std::shared_ptr<const OpenFile> file, std::string path)
+      : file_(std::move(file)), path_(std::move(path)) {}
+
+  /// Nodes keep no handle, since a data set's chunk cache is fixed by the first handle that is open.
+  [[nodiscard]] Handle open() const;
+  /// Opens a data set whose values are about to be read, and checks that they can be.
+  [[nodiscard]] Handle open_values() const;
+  /// The number of items, after a check that they fit in memory.
+  [[nodiscard]] Index count_to_load(Index item_bytes) const;
+
+  std::shared_ptr<const OpenFile> file_;
+  std::string path_;
+};
+
+}  // namespace mmdkit::hdf5

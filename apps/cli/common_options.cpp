@@ -9,6 +9,8 @@
 namespace mmdkit {
 namespace {
 
+constexpr Index max_threads = 1024;
+
 /// "512M", "1.5 GB", "2GiB". Units are powers of 1024, and a bare number is megabytes, as in Slurm.
 Index read_size(const std::string& text) {
   char* end = nullptr;
@@ -35,6 +37,11 @@ void CommonOptions::declare(OptionSet& options) {
   options.flag("force", force, "replace existing output");
   options.flag("quiet", quiet, "print no progress and no warnings");
 
+  options.section("Long runs", false);
+  options.value("checkpoint-every", "SECONDS", checkpoint_seconds,
+                "time between checkpoints in the --out folder (default: 300)");
+  options.flag("resume", resume, "go on from the checkpoint, if there is one; leave a finished result alone");
+
   options.section("Running", false);
   options.value("config", "FILE", config, "read options from an INI file; the command line wins");
   options.value("threads", "N", threads, "threads for each rank (default: the CPUs that it may use)");
@@ -46,6 +53,19 @@ void CommonOptions::declare(OptionSet& options) {
   options.value("simd", "NAME", simd, "instruction set: auto, avx512, avx2, neon or portable");
   options.flag("help", help, "show this help");
   options.flag("version", version, "show the version");
+}
+
+void CommonOptions::validate() const {
+  if (threads && (*threads < 1 || *threads > max_threads)) {
+    throw usage_error("--threads is {}; give a number from 1 to {}", *threads, max_threads);
+  }
+  if (checkpoint_seconds && *checkpoint_seconds < 0.0) {
+    throw usage_error("--checkpoint-every is {}; give the seconds between checkpoints", *checkpoint_seconds);
+  }
+  if (out.empty() && (resume || checkpoint_seconds)) {
+    throw usage_error("--{} needs a folder for the checkpoint; add --out DIR",
+                      resume ? "resume" : "checkpoint-every");
+  }
 }
 
 }  // namespace mmdkit

@@ -13,6 +13,9 @@ struct CommonOptions {
   bool force = false;
   bool quiet = false;
 
+  std::optional<double> checkpoint_seconds;
+  bool resume = false;
+
   std::string config;
   std::optional<Index> threads;
   std::optional<Index> memory_bytes;
@@ -21,6 +24,8 @@ struct CommonOptions {
   bool version = false;
 
   void declare(OptionSet& options);
+  /// Throws a usage error for values out of range, and for options that need another.
+  void validate() const;
 };
 
 }  // namespace mmdkit

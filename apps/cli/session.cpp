@@ -10,6 +10,7 @@
 #include "cli/command.hpp"
 #include "cli/common_options.hpp"
 #include "cli/help.hpp"
+#include "cli/output_folder.hpp"
 #include "cli/parse.hpp"
 #include "kernel/simd.hpp"
 #include "parallel/resources.hpp"
@@ -19,7 +20,6 @@ namespace mmdkit {
 namespace {
 
 constexpr int result_format_version = 1;
-constexpr Index max_threads = 1024;
 
 void write_standard_output(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
@@ -44,9 +44,6 @@ const CommandEntry& find_command(const std::string& name) {
 }
 
 Context make_context(const Communicator& comm, const CommonOptions& common) {
-  if (common.threads && (*common.threads < 1 || *common.threads > max_threads)) {
-    throw usage_error("--threads is {}; give a number from 1 to {}", *common.threads, max_threads);
-  }
   use_simd(comm, common.simd);
   return {.comm = comm,
           .threads = common.threads ? static_cast<int>(*common.threads) : default_threads(comm),
@@ -54,17 +51,64 @@ Context make_context(const Communicator& comm, const CommonOptions& common) {
           .log = std::make_shared<Log>(comm.is_root() && !common.quiet)};
 }
 
+/// A command line, parsed.
+struct Request {
+  std::string_view command;
+  const std::vector<std::string>& arguments;
+  const CommonOptions& common;
+  const OptionSet& options;
+  std::vector<std::string> inputs;
+};
+
 /// Collective. Everything that depends on the layout or the clock.
-Record describe_run(const Context& context, const std::vector<std::string>& arguments) {
+Record describe_run(const Context& context, const Request& request,
+                    const std::optional<OutputFolder>& folder) {
   std::vector<std::string> command_line{"mmdkit"};
-  command_line.insert(command_line.end(), arguments.begin(), arguments.end());
-  return {{"ranks", context.comm.size()},
-          {"threads", context.threads},
-          {"simd", simd_in_use()},
-          {"seconds", context.log->seconds()},
-          {"peak_memory_bytes", context.comm.max(peak_memory_bytes())},
-          {"resumed", false},
-          {"command_line", command_line}};
+  command_line.insert(command_line.end(), request.arguments.begin(), request.arguments.end());
+  Record run{{"ranks", context.comm.size()},
+             {"threads", context.threads},
+             {"simd", simd_in_use()},
+             {"seconds", context.log->seconds()},
+             {"memory_bytes", context.memory_bytes},
+             {"peak_memory_bytes", context.comm.max(peak_memory_bytes())},
+             {"resumed", false},
+             {"command_line", command_line}};
+  if (folder) run.set_all(folder->describe_run());
+  return run;
+}
+
+Status show_finished(const Context& context, const CommonOptions& common, const OutputFolder& folder) {
+  return print(context.comm, common.json
+                                 ? to_json(folder.finished_result()) + '\n'
+                                 : fmt::format("{} holds the finished result; nothing to do.\n", common.out));
+}
+
+Status execute(const Communicator& comm, Command& command, const Request& request) {
+  const CommonOptions& common = request.common;
+  Context context = make_context(comm, common);
+  Record result{
+      {"command", request.command}, {"version", version()}, {"format_version", result_format_version}};
+  const Record options = request.options.resolved();
+  std::optional<OutputFolder> folder;
+  if (!common.out.empty()) folder.emplace(context, common, result, options);
+
+  Report report;
+  try {
+    report = command.run(
+        {context, request.inputs, common.seed, common.force, folder.has_value(), request.options});
+  } catch (const AlreadyFinished&) {
+    // The stored result is shown below.
+  }
+  if (folder && folder->is_finished()) return show_finished(context, common, *folder);
+
+  result.set_all(report.fields);
+  result.set_all({{"warnings", context.log->warnings()},
+                  {"options", options},
+                  {"inputs", report.inputs},
+                  {"run", describe_run(context, request, folder)}});
+  if (folder) folder->write(context, result, report);
+  comm.on_root([&] { write_standard_output(common.json ? to_json(result) + '\n' : report.summary); });
+  return report.status;
 }
 
 Status run_command(const Communicator& comm, const std::vector<std::string>& arguments) {
@@ -81,19 +125,8 @@ Status run_command(const Communicator& comm, const std::vector<std::string>& arg
   std::vector<std::string> inputs;
   comm.all_or_none([&] { inputs = parse_arguments({arguments.begin() + 1, arguments.end()}, options); });
   if (common.version) return print(comm, version_line());
-
-  const Context context = make_context(comm, common);
-  const Report report =
-      command->run({context, inputs, common.seed, common.force, !common.out.empty(), options});
-
-  Record result{{"command", entry.name}, {"version", version()}, {"format_version", result_format_version}};
-  result.set_all(report.fields);
-  result.set_all({{"warnings", context.log->warnings()},
-                  {"options", options.resolved()},
-                  {"inputs", report.inputs},
-                  {"run", describe_run(context, arguments)}});
-  comm.on_root([&] { write_standard_output(common.json ? to_json(result) + '\n' : report.summary); });
-  return report.status;
+  common.validate();
+  return execute(comm, *command, {entry.name, arguments, common, options, inputs});
 }
 
 }  // namespace

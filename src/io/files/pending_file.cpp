@@ -16,12 +16,18 @@
 namespace mmdkit {
 namespace {
 
-constexpr std::string_view temporary_prefix = ".mmdkit-partial-";
+constexpr std::string_view temporary_mark = ".mmdkit-partial-";
 
 /// With its trailing slash.
 std::string folder_of(const std::string& path) {
   const std::size_t slash = path.rfind('/');
   return slash == std::string::npos ? "./" : path.substr(0, slash + 1);
+}
+
+/// The clock tells apart processes of one number on several machines.
+std::string temporary_path_for(const std::string& path) {
+  return fmt::format("{}.{}{}{}-{}", folder_of(path), path.substr(path.rfind('/') + 1, 150), temporary_mark,
+                     getpid(), std::chrono::system_clock::now().time_since_epoch().count());
 }
 
 Error cannot_write(const std::string& path) {
@@ -48,8 +54,7 @@ Descriptor create_beside(const std::string& path, const std::string& temporary_p
 PendingFile::PendingFile(std::string path, bool replace)
     : path_(std::move(path)),
       replace_(replace),
-      temporary_path_(fmt::format("{}{}{}-{}", folder_of(path_), temporary_prefix, getpid(),
-                                  std::chrono::system_clock::now().time_since_epoch().count())),
+      temporary_path_(temporary_path_for(path_)),
       file_(create_beside(path_, temporary_path_, replace)) {}
 
 PendingFile::~PendingFile() { unlink(temporary_path_.c_str()); }
@@ -82,6 +87,9 @@ void PendingFile::commit() {
   fsync(Descriptor(open(folder().c_str(), O_RDONLY | O_CLOEXEC), path_).number());
 }
 
-bool PendingFile::is_temporary(std::string_view file_name) { return file_name.starts_with(temporary_prefix); }
+std::string PendingFile::destination_of(const std::string& file_name) {
+  const std::size_t mark = file_name.find(temporary_mark, 1);
+  return file_name.starts_with('.') && mark != std::string::npos ? file_name.substr(1, mark - 1) : "";
+}
 
 }  // namespace mmdkit

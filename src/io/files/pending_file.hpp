@@ -30,8 +30,8 @@ class PendingFile {
   /// Syncs, and moves the file to its destination.
   void commit();
 
-  /// Whether a file name is of the kind that this class makes, as a killed process leaves them.
-  static bool is_temporary(std::string_view file_name);
+  /// For the name of a file that a killed process left behind, the name that it was to get. Otherwise empty.
+  static std::string destination_of(const std::string& file_name);
 
  private:
   std::string path_;

@@ -1,0 +1,159 @@
+#include "kernel/evaluate.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernel/evaluate.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernel/formulas_inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace mmdkit::HWY_NAMESPACE {
+namespace {
+
+template <typename Real>
+HWY_INLINE void store_as_double(Vector<Real> value, double* out) {
+  if constexpr (sizeof(Real) == 8) {
+    hn::Store(value, Tag<Real>(), out);
+  } else {
+    HWY_ALIGN float narrow[lanes<float>];
+    hn::Store(value, Tag<float>(), narrow);
+    for (Index i = 0; i < lanes<float>; i += lanes<double>) {
+      const Tag<double> wide;
+      hn::Store(hn::PromoteTo(wide, hn::Load(hn::Rebind<float, Tag<double>>(), narrow + i)), wide, out + i);
+    }
+  }
+}
+
+template <typename Real>
+struct StoreLoop {
+  const Tile& pairs;
+  double* out;
+
+  template <typename Formula>
+  HWY_NOINLINE void operator()(const Formula formula) const {
+    const Index side = pairs.side;
+    const Index columns = pairs.columns;
+    for (Index i = 0; i < pairs.rows; i += batch) {
+      const Real* HWY_RESTRICT const from = pairs.view<Real>().row(i).data();
+      double* HWY_RESTRICT const to = out + i * side;
+      for (Index j = pairs.diagonal ? i - i % lanes<Real> : 0; j < columns; j += lanes<Real>) {
+        Batch<Real> values;
+        MMDKIT_UNROLL for (Index r = 0; r < batch; ++r) values[r] =
+            hn::Load(Tag<Real>(), from + r * side + j);
+        formula(values);
+        MMDKIT_UNROLL for (Index r = 0; r < batch; ++r) store_as_double<Real>(values[r], to + r * side + j);
+      }
+    }
+  }
+};
+
+/// Sums whole vectors, so whatever pads the tile must give zeros.
+template <typename Real, bool weighted>
+struct SumLoop {
+  const Tile& tile;
+  const TileWeights& weights;
+  TileSums& sums;
+
+  template <typename Formula>
+  HWY_NOINLINE void operator()(const Formula formula) const {
+    const Tag<Real> tag;
+    const Index side = tile.side;
+    const Index columns = tile.columns;
+    HWY_ALIGN Real row_weights[max_tile_side];
+    HWY_ALIGN Real column_weights[max_tile_side];
+    HWY_ALIGN Real column_sums[max_tile_side];
+    std::fill_n(column_sums, side, Real{0});
+    if constexpr (weighted) {
+      std::fill(std::copy(weights.rows.begin(), weights.rows.end(), row_weights), row_weights + side,
+                Real{0});
+      std::fill(std::copy(weights.columns.begin(), weights.columns.end(), column_weights),
+                column_weights + side, Real{0});
+    }
+    for (Index i = 0; i < tile.rows; i += batch) {
+      const Real* HWY_RESTRICT const from = tile.view<Real>().row(i).data();
+      Batch<Real> row_sums;
+      MMDKIT_UNROLL for (Vector<Real>& sum : row_sums) sum = hn::Zero(tag);
+      for (Index j = 0; j < columns; j += lanes<Real>) {
+        Batch<Real> values;
+        MMDKIT_UNROLL for (Index r = 0; r < batch; ++r) values[r] = hn::Load(tag, from + r * side + j);
+        formula(values);
+        Vector<Real> down = weighted ? hn::Mul(values[0], hn::Set(tag, row_weights[i])) : values[0];
+        MMDKIT_UNROLL for (Index r = 0; r < batch; ++r) {
+          if constexpr (weighted) {
+            row_sums[r] = hn::MulAdd(values[r], hn::Load(tag, column_weights + j), row_sums[r]);
+            if (r > 0) down = hn::MulAdd(values[r], hn::Set(tag, row_weights[i + r]), down);
+          } else {
+            row_sums[r] = hn::Add(values[r], row_sums[r]);
+            if (r > 0) down = hn::Add(values[r], down);
+          }
+        }
+        hn::Store(hn::Add(down, hn::Load(tag, column_sums + j)), tag, column_sums + j);
+      }
+      MMDKIT_UNROLL for (Index r = 0; r < batch; ++r) sums.rows[i + r] =
+          hn::GetLane(hn::SumOfLanes(tag, row_sums[r]));
+    }
+    std::copy_n(column_sums, side, sums.columns.data());
+  }
+};
+
+template <typename Real>
+void sum_fused_as(const Kernel& kernel, const Tile& pairs, const TileWeights& weights, TileSums& sums) {
+  if (weights.rows.empty()) return with_formula<Real>(kernel, SumLoop<Real, false>{pairs, weights, sums});
+  with_formula<Real>(kernel, SumLoop<Real, true>{pairs, weights, sums});
+}
+
+}  // namespace
+
+void store_kernel(const Kernel& kernel, const Tile& pairs, double* out) {
+  if (pairs.precision == Precision::float32) return with_formula<float>(kernel, StoreLoop<float>{pairs, out});
+  with_formula<double>(kernel, StoreLoop<double>{pairs, out});
+}
+
+void sum_stored(const Tile& values, const TileWeights& weights, TileSums& sums) {
+  if (weights.rows.empty()) return SumLoop<double, false>{values, weights, sums}(Unchanged<double>());
+  SumLoop<double, true>{values, weights, sums}(Unchanged<double>());
+}
+
+void sum_fused(const Kernel& kernel, const Tile& pairs, const TileWeights& weights, TileSums& sums) {
+  if (pairs.precision == Precision::float32) return sum_fused_as<float>(kernel, pairs, weights, sums);
+  sum_fused_as<double>(kernel, pairs, weights, sums);
+}
+
+}  // namespace mmdkit::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace mmdkit {
+
+HWY_EXPORT(store_kernel);
+HWY_EXPORT(sum_stored);
+HWY_EXPORT(sum_fused);
+
+Tile kernel_values(const Kernel& kernel, const Tile& pairs, std::byte* memory) {
+  Tile values = pairs;
+  values.memory = memory;
+  values.precision = Precision::float64;
+  const MutableMatrixView out = values.view<double>();
+  HWY_DYNAMIC_DISPATCH(store_kernel)(kernel, pairs, out.data);
+  if (pairs.whole()) return values;
+  const Index padded_columns = round_up(pairs.columns, tile_step);
+  for (Index i = 0; i < round_up(pairs.rows, tile_step); ++i) {
+    double* const row = &out(i, 0);
+    if (pairs.diagonal) std::fill_n(row, i + 1, 0.0);
+    std::fill(row + (i < pairs.rows ? pairs.columns : 0), row + padded_columns, 0.0);
+  }
+  return values;
+}
+
+void sum_values(const Tile& values, const TileWeights& weights, TileSums& sums) {
+  HWY_DYNAMIC_DISPATCH(sum_stored)(values, weights, sums);
+}
+
+void sum_kernel(const Kernel& kernel, const Tile& pairs, const TileWeights& weights, std::byte* scratch,
+                TileSums& sums) {
+  if (pairs.whole()) return HWY_DYNAMIC_DISPATCH(sum_fused)(kernel, pairs, weights, sums);
+  sum_values(kernel_values(kernel, pairs, scratch), weights, sums);
+}
+
+}  // namespace mmdkit
+#endif

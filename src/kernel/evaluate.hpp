@@ -1,0 +1,35 @@
+#pragma once
+
+#include <array>
+#include <span>
+
+#include "kernel/kernel.hpp"
+#include "kernel/tile.hpp"
+
+namespace mmdkit {
+
+/// One weight for each row and each column of a tile. Empty means all ones.
+struct TileWeights {
+  std::span<const double> rows;
+  std::span<const double> columns;
+};
+
+/// rows[i] = sum_j K_ij w_j, and columns[j] = sum_i K_ij w_i. In a diagonal tile, K counts above the diagonal
+/// only.
+struct TileSums {
+  alignas(64) std::array<double, max_tile_side> rows;
+  alignas(64) std::array<double, max_tile_side> columns;
+};
+
+/// The kernel's float64 values, in `memory` for side x side of them. Entries that are no pair of two distinct
+/// rows are zero: the padding up to a multiple of tile_step, and all but the top of a diagonal tile.
+Tile kernel_values(const Kernel& kernel, const Tile& pairs, std::byte* memory);
+
+/// The sums of what kernel_values gave.
+void sum_values(const Tile& values, const TileWeights& weights, TileSums& sums);
+
+/// Both steps at once, mostly without storing the values. In float64 the bits are the same.
+void sum_kernel(const Kernel& kernel, const Tile& pairs, const TileWeights& weights, std::byte* scratch,
+                TileSums& sums);
+
+}  // namespace mmdkit

@@ -1,0 +1,220 @@
+#include "kernel/forms.hpp"
+
+#include <cstring>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernel/forms.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernel/vectors_inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace mmdkit::HWY_NAMESPACE {
+namespace {
+
+// A table entry is one cache line of columns. Six tables of 64 entries take 24 KB, and stay in the
+// first-level cache.
+constexpr Index entry_bytes = 64;
+constexpr Index group_rows = 6;
+constexpr Index groups = 6;
+constexpr Index entries = Index{1} << group_rows;
+constexpr Index block_rows = groups * group_rows;
+constexpr Index batch_labelings = 1024;
+constexpr double fixed_point_one = 0x1p22;
+
+/// Sum is double, or std::uint32_t for rounded values.
+template <typename Sum>
+struct Tables {
+  static constexpr Index columns = entry_bytes / sizeof(Sum);
+  static constexpr Index vectors = columns / lanes<Sum>;
+  /// How many blocks a lane can take before it could overflow.
+  static constexpr Index blocks_per_flush = sizeof(Sum) == 8 ? 64 : 1023 / (block_rows * vectors);
+
+  alignas(64) Sum subset_sums[groups][entries][columns];
+  /// Where in its table each labelling finds each group's entry, in bytes. Padded to spread over cache sets.
+  alignas(64) std::uint16_t offsets[groups][batch_labelings + 32];
+  alignas(64) Sum partial[batch_labelings][lanes<Sum>];
+};
+static_assert(sizeof(Tables<double>) <= form_scratch_bytes &&
+              sizeof(Tables<std::uint32_t>) <= form_scratch_bytes);
+
+template <typename Sum>
+void find_offsets(TileLabels labels, Index first_row, Index side, Range batch, Tables<Sum>& tables) {
+  const Tag<std::uint16_t> tag;
+  for (Index group = 0; group < groups; ++group) {
+    // Rows past the tile's end have zero sums, so any of its bits will do for them.
+    const Index row = std::min(first_row + group * group_rows, side - group_rows);
+    const std::uint16_t* const low = labels.word_row(row / 16) + batch.begin;
+    const std::uint16_t* const high = labels.word_row((row + group_rows - 1) / 16) + batch.begin;
+    const auto shift = static_cast<int>(row % 16);
+    for (Index b = 0; b < batch.size(); b += lanes<std::uint16_t>) {
+      const auto bits = hn::Or(hn::ShiftRightSame(hn::LoadU(tag, low + b), shift),
+                               hn::ShiftLeftSame(hn::ShiftLeft<1>(hn::LoadU(tag, high + b)), 15 - shift));
+      hn::Store(hn::ShiftLeft<6>(hn::And(bits, hn::Set(tag, entries - 1))), tag, tables.offsets[group] + b);
+    }
+  }
+}
+
+template <typename Sum>
+HWY_INLINE void load_entry(const double* values, Sum* entry) {
+  const Tag<double> tag;
+  for (Index c = 0; c < Tables<Sum>::columns; c += lanes<double>) {
+    if constexpr (sizeof(Sum) == 8) {
+      hn::Store(hn::Load(tag, values + c), tag, entry + c);
+    } else {
+      const hn::Rebind<std::int32_t, Tag<double>> narrow;
+      const auto whole =
+          hn::DemoteTo(narrow, hn::Mul(hn::Load(tag, values + c), hn::Set(tag, fixed_point_one)));
+      hn::Store(whole, narrow, reinterpret_cast<std::int32_t*>(entry) + c);
+    }
+  }
+}
+
+template <typename Sum>
+HWY_INLINE void fill_tables(MatrixView values, Index first_row, Index first_column, Tables<Sum>& tables) {
+  const Tag<Sum> tag;
+  alignas(64) Sum singles[block_rows][Tables<Sum>::columns];
+  for (Index r = 0; r < block_rows; ++r) {
+    if (first_row + r < values.rows) {
+      load_entry(&values(first_row + r, first_column), singles[r]);
+    } else {
+      std::fill_n(singles[r], Tables<Sum>::columns, Sum{0});
+    }
+  }
+  // The eight subset sums of three rows stay in registers, and are added to each of the other three's.
+  for (Index group = 0; group < groups; ++group) {
+    for (Index c = 0; c < Tables<Sum>::columns; c += lanes<Sum>) {
+      Vector<Sum> low[8];
+      Vector<Sum> high[8];
+      low[0] = high[0] = hn::Zero(tag);
+      MMDKIT_UNROLL for (Index subset = 1; subset < 8; ++subset) {
+        const Index row = group * group_rows + __builtin_ctzll(subset);
+        low[subset] = hn::Add(low[subset & (subset - 1)], hn::Load(tag, singles[row] + c));
+        high[subset] = hn::Add(high[subset & (subset - 1)], hn::Load(tag, singles[row + 3] + c));
+      }
+      MMDKIT_UNROLL for (Index h = 0; h < 8; ++h) {
+        MMDKIT_UNROLL for (Index l = 0; l < 8; ++l) {
+          hn::Store(hn::Add(high[h], low[l]), tag, tables.subset_sums[group][8 * h + l] + c);
+        }
+      }
+    }
+  }
+}
+
+/// The innermost loop: for each labelling, the entries that its rows select, in the columns that it selects.
+template <typename Sum>
+HWY_NOINLINE void look_up(const std::uint16_t* HWY_RESTRICT column_words, Index first_bit, Index count,
+                          Tables<Sum>& tables) {
+  using Bits = hwy::MakeUnsigned<Sum>;
+  constexpr Index vectors = Tables<Sum>::vectors;
+  const Tag<Sum> tag;
+  const Tag<Bits> bits_tag;
+  alignas(64) Bits bit_of_column[Tables<Sum>::columns];
+  for (Index c = 0; c < Tables<Sum>::columns; ++c) bit_of_column[c] = Bits{1} << (first_bit + c);
+  Vector<Bits> column_bits[vectors];
+  MMDKIT_UNROLL for (Index v = 0; v < vectors; ++v) column_bits[v] =
+      hn::Load(bits_tag, bit_of_column + v * lanes<Sum>);
+
+#pragma GCC unroll 2
+  for (Index b = 0; b < count; ++b) {
+    Vector<Sum> sums[vectors];
+    MMDKIT_UNROLL for (Index group = 0; group < groups; ++group) {
+      const auto* const table = reinterpret_cast<const std::byte*>(tables.subset_sums[group]);
+      const auto* const entry = reinterpret_cast<const Sum*>(table + tables.offsets[group][b]);
+      MMDKIT_UNROLL for (Index v = 0; v < vectors; ++v) {
+        const Vector<Sum> part = hn::Load(tag, entry + v * lanes<Sum>);
+        sums[v] = group == 0 ? part : hn::Add(sums[v], part);
+      }
+    }
+    // A whole lane is read, which a single instruction broadcasts. Its high bits belong to the next
+    // labelings.
+    Bits word = 0;
+    std::memcpy(&word, column_words + b, sizeof word);
+    Vector<Sum> total = hn::Load(tag, tables.partial[b]);
+    MMDKIT_UNROLL for (Index v = 0; v < vectors; ++v) {
+      const auto selected = hn::RebindMask(tag, hn::TestBit(hn::Set(bits_tag, word), column_bits[v]));
+      total = hn::Add(total, hn::IfThenElseZero(selected, sums[v]));
+    }
+    hn::Store(total, tag, tables.partial[b]);
+  }
+}
+
+template <typename Sum>
+void flush(Tables<Sum>& tables, std::span<double> forms) {
+  const Tag<Sum> tag;
+  for (Index b = 0; b < std::ssize(forms); ++b) {
+    if constexpr (sizeof(Sum) == 8) {
+      forms[b] += hn::GetLane(hn::SumOfLanes(tag, hn::Load(tag, tables.partial[b])));
+    } else {
+      std::int64_t total = 0;
+      MMDKIT_UNROLL for (const Sum part : tables.partial[b]) total += part;
+      forms[b] += static_cast<double>(total) / fixed_point_one;
+    }
+    hn::Store(hn::Zero(tag), tag, tables.partial[b]);
+  }
+}
+
+template <typename Sum>
+void forms_of_batch(const Tile& values, TileLabels rows, TileLabels columns, Range batch, Tables<Sum>& tables,
+                    std::span<double> forms) {
+  constexpr Index width = Tables<Sum>::columns;
+  std::memset(tables.partial, 0, batch.size() * sizeof tables.partial[0]);
+  Index blocks = 0;
+  for (Index i = 0; i < values.rows; i += block_rows) {
+    find_offsets(rows, i, values.side, batch, tables);
+    for (Index j = values.diagonal ? i - i % width : 0; j < values.columns; j += width) {
+      fill_tables<Sum>(values.view<double>(), i, j, tables);
+      look_up(columns.word_row(j / 16) + batch.begin, j % 16, batch.size(), tables);
+      if (++blocks % Tables<Sum>::blocks_per_flush == 0) flush(tables, forms);
+    }
+  }
+  if (blocks % Tables<Sum>::blocks_per_flush != 0) flush(tables, forms);
+}
+
+}  // namespace
+
+void round_tile(const Tile& values) {
+  const Tag<double> tag;
+  const Vector<double> rounder = hn::Set(tag, 0x1.8p52 / fixed_point_one);
+  const MutableMatrixView view = values.view<double>();
+  for (Index i = 0; i < view.rows; ++i) {
+    for (Index j = 0; j < view.columns; j += lanes<double>) {
+      hn::Store(hn::Sub(hn::Add(hn::Load(tag, &view(i, j)), rounder), rounder), tag, &view(i, j));
+    }
+  }
+}
+
+void all_forms(const Tile& values, bool rounded, TileLabels rows, TileLabels columns, std::byte* scratch,
+               std::span<double> forms) {
+  std::fill(forms.begin(), forms.end(), 0.0);
+  // Equal batches, since filling the tables costs the same however few labelings use them.
+  const Index size = round_up(divide_up(rows.count, divide_up(rows.count, batch_labelings)), 32);
+  for (Index first = 0; first < rows.count; first += size) {
+    const Range batch{first, std::min(first + size, rows.count)};
+    const std::span<double> part = forms.subspan(first, batch.size());
+    if (rounded) {
+      forms_of_batch(values, rows, columns, batch, *new (scratch) Tables<std::uint32_t>, part);
+    } else {
+      forms_of_batch(values, rows, columns, batch, *new (scratch) Tables<double>, part);
+    }
+  }
+}
+
+}  // namespace mmdkit::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace mmdkit {
+
+HWY_EXPORT(round_tile);
+HWY_EXPORT(all_forms);
+
+void round_values(const Tile& values) { HWY_DYNAMIC_DISPATCH(round_tile)(values); }
+
+void label_forms(const Tile& values, bool rounded, TileLabels rows, TileLabels columns, std::byte* scratch,
+                 std::span<double> forms) {
+  HWY_DYNAMIC_DISPATCH(all_forms)(values, rounded, rows, columns, scratch, forms);
+}
+
+}  // namespace mmdkit
+#endif

@@ -1,0 +1,158 @@
+// The kernels' formulas on vectors; Kernel::operator() is their scalar twin. Each works on several vectors
+// at once, since one alone would leave the multipliers waiting on their own results.
+#if defined(MMDKIT_KERNEL_FORMULAS_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef MMDKIT_KERNEL_FORMULAS_INL
+#undef MMDKIT_KERNEL_FORMULAS_INL
+#else
+#define MMDKIT_KERNEL_FORMULAS_INL
+#endif
+
+#include <array>
+#include <numbers>
+
+#include "kernel/kernel.hpp"
+#include "kernel/vectors_inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace mmdkit::HWY_NAMESPACE {
+
+inline constexpr Index batch = lanes<double> >= 8 ? 8 : 4;
+template <typename Real>
+using Batch = Vector<Real>[batch];
+
+/// Minimax coefficients of 2^f on [-1/2, 1/2], highest first, with the constant held at 1. The relative
+/// error of the polynomial is 2.2e-16 in double and 9.2e-8 in single precision.
+template <typename Real>
+constexpr auto exp2_coefficients() {
+  if constexpr (sizeof(Real) == 8) {
+    return std::array{7.0381831431960345e-09,
+                      1.0208323763886487e-07,
+                      1.3215653580480713e-06,
+                      1.5252659423228015e-05,
+                      0.00015403529994254832,
+                      0.0013333558225809045,
+                      0.009618129107983157,
+                      0.05550410866448176,
+                      0.240226506959091,
+                      0.6931471805599492,
+                      1.0};
+  } else {
+    return std::array{0.0013264708F, 0.0096715139F, 0.055507338F, 0.24022242F, 0.69314698F, 1.0F};
+  }
+}
+
+/// 2^t for t <= 0, within a few units in the last place. Exactly 1 at 0, and exactly 0 below the normal
+/// range.
+template <typename Real>
+HWY_INLINE void exp2_of(Batch<Real>& values) {
+  const Tag<Real> tag;
+  const hn::RebindToUnsigned<Tag<Real>> bits;
+  constexpr auto coefficients = exp2_coefficients<Real>();
+  constexpr int mantissa_bits = std::numeric_limits<Real>::digits - 1;
+  // Adding this rounds to an integer and leaves it in the low bits.
+  const Vector<Real> rounder = hn::Set(tag, static_cast<Real>(std::int64_t{3} << (mantissa_bits - 1)));
+  Batch<Real> rounded;
+  Batch<Real> fraction;
+  MMDKIT_UNROLL for (Index i = 0; i < batch; ++i) {
+    const Vector<Real> t = hn::Max(values[i], hn::Set(tag, 1 - std::numeric_limits<Real>::max_exponent));
+    rounded[i] = hn::Add(t, rounder);
+    fraction[i] = hn::Sub(t, hn::Sub(rounded[i], rounder));
+    values[i] = hn::Set(tag, coefficients[0]);
+  }
+  MMDKIT_UNROLL for (std::size_t power = 1; power < coefficients.size(); ++power) {
+    const Vector<Real> coefficient = hn::Set(tag, coefficients[power]);
+    MMDKIT_UNROLL for (Index i = 0; i < batch; ++i) values[i] =
+        hn::MulAdd(values[i], fraction[i], coefficient);
+  }
+  MMDKIT_UNROLL for (Index i = 0; i < batch; ++i) {
+    const auto exponent = hn::ShiftLeft<mantissa_bits>(hn::BitCast(bits, rounded[i]));
+    values[i] = hn::BitCast(tag, hn::Add(hn::BitCast(bits, values[i]), exponent));
+  }
+}
+
+/// A factor that stays finite in Real, since infinity times a distance of 0 is not a number.
+template <typename Real>
+Real finite_factor(double factor) {
+  constexpr double largest = std::numeric_limits<Real>::max();
+  return static_cast<Real>(std::clamp(factor, -largest, largest));
+}
+
+/// 2^(factor r^2), or 2^(factor r) with `root`.
+template <typename Real, bool root>
+struct Exponential {
+  Real factor;
+  HWY_INLINE void operator()(Batch<Real>& values) const {
+    MMDKIT_UNROLL for (Vector<Real>& value : values) {
+      value = hn::Mul(root ? hn::Sqrt(value) : value, hn::Set(Tag<Real>(), factor));
+    }
+    exp2_of<Real>(values);
+  }
+};
+
+template <typename Real>
+struct InverseMultiquadric {
+  Real factor;
+  HWY_INLINE void operator()(Batch<Real>& values) const {
+    const Vector<Real> one = hn::Set(Tag<Real>(), 1);
+    MMDKIT_UNROLL for (Vector<Real>& value : values) {
+      value = hn::Div(one, hn::Sqrt(hn::MulAdd(value, hn::Set(Tag<Real>(), factor), one)));
+    }
+  }
+};
+
+template <typename Real>
+struct NegativeRoot {
+  HWY_INLINE void operator()(Batch<Real>& values) const {
+    MMDKIT_UNROLL for (Vector<Real>& value : values) value = hn::Neg(hn::Sqrt(value));
+  }
+};
+
+/// (offset + factor value)^degree
+template <typename Real>
+struct Power {
+  Real offset;
+  Real factor;
+  int degree;
+  HWY_INLINE void operator()(Batch<Real>& values) const {
+    const Tag<Real> tag;
+    Batch<Real> bases;
+    MMDKIT_UNROLL for (Index i = 0; i < batch; ++i) {
+      values[i] = bases[i] = hn::MulAdd(values[i], hn::Set(tag, factor), hn::Set(tag, offset));
+    }
+    for (int power = 1; power < degree; ++power) {
+      MMDKIT_UNROLL for (Index i = 0; i < batch; ++i) values[i] = hn::Mul(values[i], bases[i]);
+    }
+  }
+};
+
+template <typename Real>
+struct Unchanged {
+  HWY_INLINE void operator()(Batch<Real>& /*values*/) const {}
+};
+
+/// Calls loop(formula) with the kernel's formula, so that the loop is compiled with it inlined.
+template <typename Real, typename Loop>
+void with_formula(const Kernel& kernel, const Loop& loop) {
+  const double sigma = kernel.bandwidth;
+  switch (kernel.kind) {
+    case KernelKind::gaussian:
+      return loop(
+          Exponential<Real, false>{finite_factor<Real>(-std::numbers::log2e / (2.0 * sigma * sigma))});
+    case KernelKind::laplacian:
+      return loop(Exponential<Real, true>{finite_factor<Real>(-std::numbers::log2e / sigma)});
+    case KernelKind::imq:
+      return loop(InverseMultiquadric<Real>{finite_factor<Real>(1.0 / (sigma * sigma))});
+    case KernelKind::energy:
+      return loop(NegativeRoot<Real>());
+    case KernelKind::polynomial:
+      return loop(Power<Real>{finite_factor<Real>(kernel.offset), 1, kernel.degree});
+    case KernelKind::linear:
+    case KernelKind::precomputed:
+      return loop(Power<Real>{0, static_cast<Real>(kernel(1.0)), 1});
+  }
+}
+
+}  // namespace mmdkit::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

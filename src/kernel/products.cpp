@@ -1,0 +1,268 @@
+#include "kernel/products.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernel/products.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernel/vectors_inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace mmdkit::HWY_NAMESPACE {
+namespace {
+
+// A block of sums fills three quarters of the registers: 24 of AVX-512's 32, or 12 of AVX2's 16.
+constexpr Index block_rows = lanes<double> >= 8 ? 8 : 4;
+constexpr Index block_vectors = 3;
+template <typename Real>
+constexpr Index block_columns = block_vectors* lanes<Real>;
+
+/// With so few features, differences cost no more than products and never need repair.
+constexpr Index direct_depth = 4;
+/// Rows of `a` whose slab stays in the second-level cache while `b` passes by.
+constexpr Index band_rows = 144;
+/// A distance under this share of |a|^2 + |b|^2 has lost too many of its bits.
+template <typename Real>
+constexpr Real suspect_share = sizeof(Real) == 8 ? 0x1p-10 : 0x1p-6;
+
+/// What happens to a block's sums over one slab.
+enum class Step { dot, dot_then_distance, difference, repair };
+
+template <typename Real>
+struct Slab {
+  const Real* a;
+  const Real* b;
+  Index depth;
+  bool first;
+  const Real* a_norms;
+  const Real* b_norms;
+};
+
+template <typename Real>
+HWY_INLINE const Real* start_of_row(const Real* slab, Index depth, Index row) {
+  return slab + row / panel_rows<Real> * panel_rows<Real> * depth + row % panel_rows<Real>;
+}
+
+template <typename Real>
+HWY_INLINE hn::Mask<Tag<Real>> is_marked(Vector<Real> entry) {
+  const hn::RebindToSigned<Tag<Real>> bits;
+  return hn::RebindMask(Tag<Real>(), hn::Lt(hn::BitCast(bits, entry), hn::Zero(bits)));
+}
+
+template <typename Real>
+HWY_INLINE bool any_marked(const Real* block, Index side) {
+  const Tag<Real> tag;
+  Vector<Real> signs = hn::Zero(tag);
+  for (Index r = 0; r < block_rows; ++r) {
+    for (Index c = 0; c < block_columns<Real>; c += lanes<Real>)
+      signs = hn::Or(signs, hn::Load(tag, block + r * side + c));
+  }
+  return !hn::AllFalse(tag, is_marked<Real>(signs));
+}
+
+/// The innermost loop: the block of the tile at (i, j), over one slab. Lowers `least` to its least distance.
+template <Step step, typename Real>
+HWY_INLINE void multiply_block(const Slab<Real>& slab, Index i, Index j, Real* HWY_RESTRICT block, Index side,
+                               Real* least) {
+  const Tag<Real> tag;
+  const Real* const a = start_of_row(slab.a, slab.depth, i);
+  const Real* b[block_vectors];
+  Vector<Real> sums[block_rows][block_vectors];
+  MMDKIT_UNROLL for (Index c = 0; c < block_vectors; ++c) {
+    b[c] = start_of_row(slab.b, slab.depth, j + c * lanes<Real>);
+    MMDKIT_UNROLL for (Index r = 0; r < block_rows; ++r) sums[r][c] = hn::Zero(tag);
+  }
+  const Index end = slab.depth * panel_rows<Real>;
+#pragma GCC unroll 2
+  for (Index k = 0; k < end; k += panel_rows<Real>) {
+    Vector<Real> right[block_vectors];
+    MMDKIT_UNROLL for (Index c = 0; c < block_vectors; ++c) right[c] = hn::Load(tag, b[c] + k);
+    MMDKIT_UNROLL for (Index r = 0; r < block_rows; ++r) {
+      const Vector<Real> left = hn::Set(tag, a[k + r]);
+      MMDKIT_UNROLL for (Index c = 0; c < block_vectors; ++c) {
+        if constexpr (step == Step::dot || step == Step::dot_then_distance) {
+          sums[r][c] = hn::MulAdd(left, right[c], sums[r][c]);
+        } else {
+          const Vector<Real> gap = hn::Sub(left, right[c]);
+          sums[r][c] = hn::MulAdd(gap, gap, sums[r][c]);
+        }
+      }
+    }
+  }
+  MMDKIT_UNROLL for (Index r = 0; r < block_rows; ++r) {
+    MMDKIT_UNROLL for (Index c = 0; c < block_vectors; ++c) {
+      Real* const entries = block + r * side + c * lanes<Real>;
+      Vector<Real>& sum = sums[r][c];
+      if constexpr (step == Step::repair) {
+        // A marked entry is its sum so far with the sign bit set.
+        const Vector<Real> old = hn::Load(tag, entries);
+        sum = hn::IfThenElse(is_marked<Real>(old), hn::Sub(old, sum), old);
+      } else if (!slab.first) {
+        sum = hn::Add(sum, hn::Load(tag, entries));
+      }
+      if constexpr (step == Step::dot_then_distance) {
+        const Vector<Real> norms =
+            hn::Add(hn::Set(tag, slab.a_norms[i + r]), hn::Load(tag, slab.b_norms + j + c * lanes<Real>));
+        sum = hn::NegMulAdd(hn::Set(tag, 2), sum, norms);
+      }
+      hn::Store(sum, tag, entries);
+      if constexpr (step == Step::dot_then_distance) {
+        if (r > 0) sums[0][c] = hn::Min(sums[0][c], sum);
+      }
+    }
+  }
+  if constexpr (step == Step::dot_then_distance) {
+    hn::Store(hn::Min(hn::Min(sums[0][0], sums[0][1]), hn::Min(sums[0][2], hn::Load(tag, least))), tag,
+              least);
+  }
+}
+
+/// All blocks over one slab. Unless it is the last, the next slab is fetched meanwhile, a little with each
+/// block.
+template <Step step, typename Real>
+HWY_NOINLINE void multiply_slab(const Slab<Real> slab, const Tile& tile, bool fetch_next, Real* least) {
+  const Index side = tile.side;
+  const Index slab_bytes = fetch_next ? side * slab.depth * Index{sizeof(Real)} : 0;
+  const Index fetch_bytes =
+      round_up(divide_up(slab_bytes, side / block_rows * (side / block_columns<Real>)), 64);
+  Index fetched = 0;
+  for (Index band = 0; band < tile.rows; band += band_rows) {
+    for (Index j = 0; j < tile.columns; j += block_columns<Real>) {
+      const Index end =
+          std::min({band + band_rows, tile.rows, tile.diagonal ? j + block_columns<Real> : side});
+      for (Index i = band; i < end; i += block_rows) {
+        Real* const block = &tile.view<Real>()(i, j);
+        if (step == Step::repair && !any_marked(block, side)) continue;
+        for (const Index until = std::min(fetched + fetch_bytes, slab_bytes); fetched < until;
+             fetched += 64) {
+          __builtin_prefetch(reinterpret_cast<const char*>(slab.a) + slab_bytes + fetched, 0, 2);
+          __builtin_prefetch(reinterpret_cast<const char*>(slab.b) + slab_bytes + fetched, 0, 2);
+        }
+        if (!slab.first) {
+          MMDKIT_UNROLL for (Index r = 0; r < block_rows; ++r) {
+            for (Index c = 0; c < block_columns<Real>; c += 64 / sizeof(Real))
+              __builtin_prefetch(block + r * side + c, 1);
+          }
+        }
+        multiply_block<step>(slab, i, j, block, side, least);
+      }
+    }
+  }
+}
+
+template <typename Real>
+Slab<Real> slab_at(const PackedRows& a, const PackedRows& b, Index feature, Piece piece) {
+  return {a.slab<Real>(feature),       b.slab<Real>(feature), std::min(slab_depth, a.depth - feature),
+          piece.first && feature == 0, a.norms<Real>(),       b.norms<Real>()};
+}
+
+/// The first column of the vector that holds row i's first entry.
+template <typename Real>
+Index first_column(const Tile& tile, Index i) {
+  return tile.diagonal ? i - i % lanes<Real> : 0;
+}
+
+template <typename Real>
+void fill_diagonal(const Tile& tile, Real value) {
+  for (Index i = 0; tile.diagonal && i < tile.rows; ++i) tile.view<Real>()(i, i) = value;
+}
+
+/// Replaces suspect distances by -0. A row's distance from itself is known, and is not marked.
+template <typename Real>
+bool mark_suspects(const Real* a_norms, const Real* b_norms, const Tile& tile) {
+  const Tag<Real> tag;
+  Vector<Real> signs = hn::Zero(tag);
+  fill_diagonal(tile, std::numeric_limits<Real>::max());
+  for (Index i = 0; i < tile.rows; ++i) {
+    for (Index j = first_column<Real>(tile, i); j < tile.columns; j += lanes<Real>) {
+      Real* const entries = &tile.view<Real>()(i, j);
+      const Vector<Real> norms = hn::Add(hn::Set(tag, a_norms[i]), hn::Load(tag, b_norms + j));
+      const Vector<Real> old = hn::Load(tag, entries);
+      const auto suspect = hn::Lt(old, hn::Mul(norms, hn::Set(tag, suspect_share<Real>)));
+      const Vector<Real> marked = hn::IfThenElse(suspect, hn::Set(tag, -Real{0}), old);
+      signs = hn::Or(signs, marked);
+      hn::Store(marked, tag, entries);
+    }
+  }
+  fill_diagonal(tile, Real{0});
+  return !hn::AllFalse(tag, is_marked<Real>(signs));
+}
+
+template <typename Real>
+Real largest_of(const Real* values, Index count) {
+  const Tag<Real> tag;
+  Vector<Real> largest = hn::Zero(tag);
+  for (Index i = 0; i < count; i += lanes<Real>) largest = hn::Max(largest, hn::Load(tag, values + i));
+  return hn::GetLane(hn::MaxOfLanes(tag, largest));
+}
+
+template <typename Real>
+bool multiply_as(Geometry geometry, const PackedRows& a, const PackedRows& b, Piece piece, const Tile& tile) {
+  const Tag<Real> tag;
+  const bool distances = geometry == Geometry::squared_distance && piece.last;
+  if (distances && piece.first && a.depth <= direct_depth) {
+    multiply_slab<Step::difference, Real>(slab_at<Real>(a, b, 0, piece), tile, false, nullptr);
+    return false;
+  }
+  HWY_ALIGN Real least[lanes<Real>];
+  hn::Store(hn::Set(tag, std::numeric_limits<Real>::max()), tag, least);
+  for (Index k = 0; k < a.depth; k += slab_depth) {
+    const bool more = k + slab_depth < a.depth;
+    if (distances && !more) {
+      multiply_slab<Step::dot_then_distance>(slab_at<Real>(a, b, k, piece), tile, more, least);
+    } else {
+      multiply_slab<Step::dot>(slab_at<Real>(a, b, k, piece), tile, more, least);
+    }
+  }
+  if (!distances) return false;
+  // Most tiles hold no distance that is small even beside their longest rows.
+  const Real longest = largest_of(a.norms<Real>(), tile.side) + largest_of(b.norms<Real>(), tile.side);
+  const bool clear = hn::GetLane(hn::MinOfLanes(tag, hn::Load(tag, least))) > suspect_share<Real> * longest;
+  return (!clear || tile.diagonal) && mark_suspects(a.norms<Real>(), b.norms<Real>(), tile);
+}
+
+template <typename Real>
+void repair_as(const PackedRows& a, const PackedRows& b, Piece piece, const Tile& tile) {
+  const Tag<Real> tag;
+  for (Index k = 0; k < a.depth; k += slab_depth) {
+    multiply_slab<Step::repair, Real>(slab_at<Real>(a, b, k, piece), tile, false, nullptr);
+  }
+  for (Index i = 0; piece.last && i < tile.rows; ++i) {
+    for (Index j = first_column<Real>(tile, i); j < tile.columns; j += lanes<Real>) {
+      Real* const entries = &tile.view<Real>()(i, j);
+      hn::Store(hn::Abs(hn::Load(tag, entries)), tag, entries);
+    }
+  }
+}
+
+}  // namespace
+
+bool multiply(Geometry geometry, const PackedRows& a, const PackedRows& b, Piece piece, const Tile& tile) {
+  if (tile.precision == Precision::float32) return multiply_as<float>(geometry, a, b, piece, tile);
+  return multiply_as<double>(geometry, a, b, piece, tile);
+}
+
+void repair(const PackedRows& a, const PackedRows& b, Piece piece, const Tile& tile) {
+  if (tile.precision == Precision::float32) return repair_as<float>(a, b, piece, tile);
+  repair_as<double>(a, b, piece, tile);
+}
+
+}  // namespace mmdkit::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace mmdkit {
+
+HWY_EXPORT(multiply);
+HWY_EXPORT(repair);
+
+bool multiply_rows(Geometry geometry, const PackedRows& a, const PackedRows& b, Piece piece,
+                   const Tile& tile) {
+  return HWY_DYNAMIC_DISPATCH(multiply)(geometry, a, b, piece, tile);
+}
+
+void repair_distances(const PackedRows& a, const PackedRows& b, Piece piece, const Tile& tile) {
+  HWY_DYNAMIC_DISPATCH(repair)(a, b, piece, tile);
+}
+
+}  // namespace mmdkit
+#endif

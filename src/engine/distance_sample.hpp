@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "data/row_source.hpp"
+#include "engine/tile_source.hpp"
+
+namespace mmdkit {
+
+/// The median bandwidth is that of this many rows, drawn by the seed and blind to the groups.
+inline constexpr Index median_rows = 1000;
+
+/// The non-zero distances between the rows of a sample.
+class DistanceSample {
+ public:
+  explicit DistanceSample(std::vector<double> squared = {}) : squared_(std::move(squared)) {}
+
+  /// True only if all rows are equal, and not just the sampled ones.
+  [[nodiscard]] bool empty() const { return squared_.empty(); }
+  /// Interpolated linearly between order statistics, so that a median is the mean of the middle two. 1 if
+  /// empty.
+  double quantile(double share);
+
+ private:
+  std::vector<double> squared_;
+  std::map<double, double> known_quantiles_;
+};
+
+/// Collective. Samples `count` rows. `all_tiles`, if given, must be those of `rows` and `metric`; they are
+/// used when that costs nothing extra, and the result is the same.
+DistanceSample sample_distances(const Context& context, const SourcePointer& rows, const Metric& metric,
+                                std::uint64_t seed, Index count = median_rows,
+                                TileSource* all_tiles = nullptr);
+
+/// The median of a sample, or 1 with a warning if all rows are equal.
+double median_bandwidth(const Context& context, DistanceSample& sample);
+
+/// Collective. The kernel that the options ask for, with the median bandwidth of the rows if they name none.
+Kernel settle_kernel(const Context& context, const SourcePointer& rows, const KernelOptions& options,
+                     std::uint64_t seed);
+
+struct TilesAndSample {
+  std::unique_ptr<TileSource> tiles;
+  DistanceSample sample;
+};
+
+/// Collective. row_tiles and sample_distances together, sharing their distances where that is quicker.
+/// A count of 0 takes no sample.
+TilesAndSample tiles_and_sample(const Context& context, const SourcePointer& rows, const Metric& metric,
+                                std::uint64_t seed, Index count);
+
+}  // namespace mmdkit

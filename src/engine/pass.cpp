@@ -1,0 +1,283 @@
+#include "engine/pass.hpp"
+
+#include <fmt/core.h>
+
+#include <optional>
+
+#include "base/text.hpp"
+#include "engine/block_sums.hpp"
+#include "engine/schedule.hpp"
+#include "parallel/ring.hpp"
+#include "parallel/threads.hpp"
+
+namespace mmdkit {
+namespace {
+
+constexpr double long_run_seconds = 3600.0;
+
+/// A pass as a checkpoint holds it: over all tile rows, so that any layout can take it up.
+struct PassState {
+  std::vector<Index> next_offsets;
+  BlockSums::Lists row_sums;
+  std::vector<ExactSums> totals;
+
+  template <typename Archive>
+  void fields(Archive& archive) {
+    archive(next_offsets, row_sums, totals);
+  }
+};
+
+struct ThreadState {
+  Buffer<std::byte> memory;
+  std::vector<ExactSums> totals;
+};
+
+class Pass {
+ public:
+  Pass(const Context& context, TileSource& tiles, const PassPlan& plan,
+       const std::function<void(TileJob&)>& work)
+      : context_(context),
+        comm_(context.comm),
+        tiles_(tiles),
+        grid_(tiles.grid()),
+        plan_(plan),
+        work_(work),
+        own_(grid_.block_of(comm_.rank(), comm_.size())),
+        schedule_(grid_, comm_.rank(), comm_.size(), tiles.band(), plan.wanted),
+        load_(tiles.load(comm_)),
+        own_sums_(own_, plan.row_sums) {
+    comm_.all_or_none([&] {
+      row_ring_.emplace(comm_, load_.block, block_bytes(load_.tile_bytes), schedule_.last_step());
+      cargo_ring_.emplace(comm_, plan.cargo, block_bytes(plan.cargo_bytes_per_tile), schedule_.last_step());
+      for (int thread = 0; thread < context.threads; ++thread) {
+        threads_.push_back({Buffer<std::byte>(2 * grid_.tile_bytes(Precision::float64)),
+                            std::vector<ExactSums>(plan.totals.begin(), plan.totals.end())});
+      }
+    });
+  }
+
+  PassResult run() {
+    total_tiles_ = comm_.sum(schedule_.tiles_left());
+    if (!plan_.name.empty()) {
+      if (const auto saved = context_.journal->recall(comm_, plan_.name))
+        restore(from_bytes<PassState>(*saved));
+    }
+    tiles_at_start_ = comm_.sum(schedule_.tiles_left());
+    if (tiles_at_start_ > 0) run_steps();
+    if (!plan_.name.empty()) context_.journal->keep(comm_, plan_.name, [this] { return state(); });
+
+    PassResult result{grid_.rows_of(own_), {}, {}};
+    for (Index which = 0; which < plan_.row_sums; ++which)
+      result.row_sums.push_back(own_sums_.values(grid_, which));
+    for (const ExactSums& total : summed_totals()) result.totals.push_back(total.values());
+    return result;
+  }
+
+ private:
+  class Job;
+
+  [[nodiscard]] std::vector<Index> block_bytes(Index bytes_per_tile) const {
+    std::vector<Index> sizes(grid_.owners(comm_.size()));
+    for (int rank = 0; rank < std::ssize(sizes); ++rank)
+      sizes[rank] = grid_.block_of(rank, comm_.size()).size() * bytes_per_tile;
+    return sizes;
+  }
+
+  /// The owner that lies `steps` places round the ring.
+  [[nodiscard]] int peer(Index steps) const {
+    const int owners = grid_.owners(comm_.size());
+    return static_cast<int>((comm_.rank() + steps % owners + owners) % owners);
+  }
+
+  void run_steps() {
+    Progress progress(*context_.log, "tiles", total_tiles_, total_tiles_ - tiles_at_start_);
+    row_ring_->start();
+    cargo_ring_->start();
+    for (Index step = 0; step <= schedule_.last_step(); ++step) {
+      schedule_.begin_step(step);
+      visiting_ = grid_.block_of(peer(step), comm_.size());
+      visiting_sums_.emplace(visiting_ == own_ ? Range() : visiting_, plan_.row_sums);
+      for (bool more = true; more;) {
+        comm_.all_or_none([&] { more = work_for_a_round(); });
+        return_sums(step);
+        more = comm_.any(more);
+        const Index done = comm_.sum(tiles_done_);
+        if (done == tiles_at_start_) return;
+        progress.update(total_tiles_ - tiles_at_start_ + done);
+        advise(done);
+        context_.journal->offer(comm_, plan_.name, [this] { return plan_.name.empty() ? Bytes() : state(); });
+      }
+      row_ring_->advance();
+      cargo_ring_->advance();
+    }
+  }
+
+  /// Returns whether the step may have more tiles. No transfer is left in flight, whatever happens.
+  bool work_for_a_round() {
+    std::exception_ptr failure;
+    bool more = false;
+    try {
+      more = take_tiles();
+    } catch (const std::exception&) {
+      failure = std::current_exception();
+    }
+    row_ring_->settle();
+    cargo_ring_->settle();
+    if (failure) std::rethrow_exception(failure);
+    return more;
+  }
+
+  bool take_tiles();
+
+  /// The sums of the visiting block's rows go straight back to its owner.
+  void return_sums(Index step) {
+    if (own_.empty() || visiting_ == own_ || plan_.row_sums == 0) return;
+    own_sums_.merge(from_bytes<BlockSums::Lists>(
+        comm_.exchange(to_bytes(visiting_sums_->take()), peer(step), peer(-step))));
+  }
+
+  void advise(Index done) {
+    if (advised_ || plan_.faster_way.empty() || done == 0 || clock_.seconds() < 1.0) return;
+    advised_ = true;
+    const double seconds =
+        clock_.seconds() * static_cast<double>(tiles_at_start_) / static_cast<double>(done);
+    if (seconds < long_run_seconds) return;
+    context_.log->note(
+        fmt::format("note: the exact run will take about {}; {}", duration_text(seconds), plan_.faster_way));
+  }
+
+  [[nodiscard]] std::vector<ExactSums> summed_totals() const {
+    std::vector<ExactSums> totals = threads_.front().totals;
+    for (std::size_t which = 0; which < totals.size(); ++which) {
+      for (std::size_t thread = 1; thread < threads_.size(); ++thread)
+        totals[which].merge(threads_[thread].totals[which]);
+      comm_.sum(totals[which]);
+    }
+    return totals;
+  }
+
+  Bytes state() {
+    PassState whole{comm_.concatenate(schedule_.next_offsets()), {}, summed_totals()};
+    for (BlockSums::Lists& lists : comm_.gather(own_sums_.lists())) {
+      std::move(lists.begin(), lists.end(), std::back_inserter(whole.row_sums));
+    }
+    return to_bytes(whole);
+  }
+
+  void restore(PassState saved) {
+    std::copy_n(saved.next_offsets.begin() + own_.begin, own_.size(), schedule_.next_offsets().begin());
+    own_sums_.merge(
+        std::span(saved.row_sums).subspan(own_.begin * plan_.row_sums, own_.size() * plan_.row_sums));
+    if (comm_.is_root()) threads_.front().totals = std::move(saved.totals);
+  }
+
+  const Context& context_;
+  const Communicator& comm_;
+  TileSource& tiles_;
+  const Grid& grid_;
+  const PassPlan& plan_;
+  const std::function<void(TileJob&)>& work_;
+  Range own_;
+  Schedule schedule_;
+  TileSource::Load load_;
+  std::optional<Ring> row_ring_;
+  std::optional<Ring> cargo_ring_;
+  std::vector<ThreadState> threads_;
+  BlockSums own_sums_;
+
+  Range visiting_;
+  std::optional<BlockSums> visiting_sums_;
+  /// What remains of the batch that the source has prepared.
+  std::vector<TilePosition> batch_;
+
+  Stopwatch clock_;
+  Index total_tiles_ = 0;
+  Index tiles_at_start_ = 0;
+  Index tiles_done_ = 0;
+  bool advised_ = false;
+};
+
+class Pass::Job final : public TileJob {
+ public:
+  Job(Pass& pass, TilePosition position, int thread_number)
+      : pass_(pass), state_(pass.threads_[thread_number]) {
+    at = position;
+    rows = pass.grid_.rows_of(at.row);
+    columns = pass.grid_.rows_of(at.column);
+    row_cargo = pass.plan_.cargo.data() + (at.row - pass.own_.begin) * pass.plan_.cargo_bytes_per_tile;
+    column_cargo = visiting_part(*pass.cargo_ring_, pass.plan_.cargo_bytes_per_tile);
+    thread = thread_number;
+    scratch = state_.memory.data() + pass.grid_.tile_bytes(Precision::float64);
+  }
+
+  Tile pairs() override {
+    return pass_.tiles_.tile(at, visiting_part(*pass_.row_ring_, pass_.load_.tile_bytes),
+                             state_.memory.data());
+  }
+  void add_to_rows(Index which, const double* terms) override {
+    pass_.own_sums_.add(at.row, which, {terms, terms + rows.size()});
+  }
+  void add_to_columns(Index which, const double* terms) override {
+    BlockSums& sums = pass_.visiting_ == pass_.own_ ? pass_.own_sums_ : *pass_.visiting_sums_;
+    sums.add(at.column, which, {terms, terms + columns.size()});
+  }
+  void add_to_total(Index which, std::span<const double> terms, Index first) override {
+    state_.totals[which].add(terms, first);
+  }
+
+ private:
+  [[nodiscard]] const std::byte* visiting_part(const Ring& ring, Index bytes_per_tile) const {
+    return ring.current().data() + (at.column - pass_.visiting_.begin) * bytes_per_tile;
+  }
+
+  Pass& pass_;
+  ThreadState& state_;
+};
+
+bool Pass::take_tiles() {
+  const double seconds = context_.journal->round_seconds();
+  const auto take = [this](Index i, int thread) {
+    Job job(*this, batch_[i], thread);
+    work_(job);
+    if (thread != 0) return;
+    row_ring_->poll();
+    cargo_ring_->poll();
+  };
+  const Stopwatch clock;
+  do {
+    if (batch_.empty()) {
+      batch_ = schedule_.next_batch();
+      if (batch_.empty()) return false;
+      tiles_.prepare(batch_, context_.threads);
+    }
+    const Index done =
+        parallel_for_a_while(context_.threads, std::ssize(batch_), seconds - clock.seconds(), take);
+    schedule_.mark_done(std::span(batch_).first(done));
+    batch_.erase(batch_.begin(), batch_.begin() + done);
+    tiles_done_ += done;
+  } while (clock.seconds() < seconds);
+  return true;
+}
+
+}  // namespace
+
+PassResult run_pass(const Context& context, TileSource& tiles, const PassPlan& plan,
+                    const std::function<void(TileJob&)>& work) {
+  return Pass(context, tiles, plan, work).run();
+}
+
+Index pass_bytes(const Context& context, const Grid& grid, const PassPlan& plan) {
+  const int ranks = context.comm.size();
+  const Index threads = context.comm.max(context.threads);
+  const Index block = grid.largest_block(ranks).size();
+  const Index totals = std::accumulate(plan.totals.begin(), plan.totals.end(), Index{0});
+  // On several ranks, the visiting block's sums and the messages that carry them stand beside a rank's own.
+  const Index row_copies = ranks == 1 ? 1 : 4;
+  return grid.blocks_held(ranks) * block * plan.cargo_bytes_per_tile +
+         block * grid.side() * plan.row_sums *
+             (row_copies * ExactSums::bytes_per_sum + Index{sizeof(double)}) +
+         (threads + 2) * totals * ExactSums::bytes_per_sum +
+         2 * threads * grid.tile_bytes(Precision::float64);
+}
+
+}  // namespace mmdkit

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <span>
+
+#include "engine/grid.hpp"
+#include "kernel/kernel.hpp"
+#include "parallel/context.hpp"
+
+namespace mmdkit {
+
+/// What a tile says of two rows.
+struct Metric {
+  Geometry geometry = Geometry::squared_distance;
+  Precision precision = Precision::float64;
+  /// Subtracted from each row. With the same centre, a pair has the same bits in any set of rows.
+  std::vector<double> centre;
+};
+
+/// Where a pass gets its tiles of distances or dot products: from rows in memory, rows in a file, or a table.
+class TileSource {
+ public:
+  explicit TileSource(const Grid& grid) : grid_(grid) {}
+  virtual ~TileSource() = default;
+
+  [[nodiscard]] const Grid& grid() const { return grid_; }
+  /// The same on all ranks.
+  [[nodiscard]] virtual Index held_bytes() const = 0;
+  /// Whether a second pass finds the tiles ready.
+  [[nodiscard]] virtual bool keeps_tiles() const { return false; }
+
+  /// This rank's rows, which travel round the ring, and the bytes of one tile row. None if they need not.
+  struct Load {
+    std::span<const std::byte> block;
+    Index tile_bytes = 0;
+  };
+  /// Collective.
+  virtual Load load(const Communicator& /*comm*/) { return {}; }
+
+  /// Tiles are asked for in batches that span at most this many tile rows and columns.
+  [[nodiscard]] virtual Index band() const { return 128; }
+  /// Announces a batch, on the main thread. It may read and throw, and does not communicate.
+  virtual void prepare(std::span<const TilePosition> /*batch*/, int /*threads*/) {}
+  /// One tile of the batch, on any thread. `column_load` is what travelled for its columns. The tile may
+  /// lie in `scratch`, which has room for one in float64.
+  virtual Tile tile(TilePosition at, const std::byte* column_load, std::byte* scratch) = 0;
+
+ private:
+  Grid grid_;
+};
+
+}  // namespace mmdkit

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "mmdkit/kernel.hpp"
+
+namespace mmdkit {
+
+/// What the two-sample test, the sweep and the comparison of many groups have in common.
+struct PermutationOptions {
+  /// Random relabelings behind the p-value; 0 skips the test. If there are no more, all are taken.
+  std::int64_t permutations = 999;
+  /// The level of the test, and one minus that of the interval.
+  double alpha = 0.05;
+  std::uint64_t seed = 0;
+  Precision precision = Precision::float64;
+};
+
+struct TestOptions : PermutationOptions {
+  KernelOptions kernel;
+};
+
+/// The size of the difference between X and Y under one kernel.
+struct Estimate {
+  KernelUsed kernel;
+  /// Unbiased (Gretton et al. 2012, eq. 3), and so sometimes negative.
+  double mmd2 = 0.0;
+  double mmd2_biased = 0.0;
+  /// The jackknife variance of mmd2, and the normal interval from it. They need three rows a side, and serve
+  /// when the samples differ: this is not the variance under the null hypothesis.
+  std::optional<double> variance;
+  std::optional<std::array<double, 2>> interval;
+  /// What is tested: mmd2, or with strata the difference within them.
+  double statistic = 0.0;
+};
+
+/// The outcome of a test. The optional parts are empty if it was skipped.
+struct Verdict {
+  /// The labelings that were compared with the observed one, and whether they were all that exist.
+  std::int64_t permutations = 0;
+  bool exact = false;
+  std::optional<double> p_value;
+  std::optional<double> smallest_p_value;
+  double alpha = 0.0;
+  std::optional<bool> reject;
+};
+
+/// The sizes of a two-sample problem.
+struct SampleSizes {
+  std::int64_t m = 0;
+  std::int64_t n = 0;
+  std::int64_t d = 0;
+  /// With subjects, one subject's rows in one group form a unit. Otherwise each row is one.
+  std::int64_t m_units = 0;
+  std::int64_t n_units = 0;
+};
+
+struct TestResult : SampleSizes, Estimate, Verdict {
+  /// The test rejects if the statistic is above this. Empty if it never could.
+  std::optional<double> threshold;
+  /// The statistic under each labelling but the observed one.
+  std::vector<double> null_statistics;
+  /// For each unit, X first, the sum of its kernel values with the other units of X, and with those of Y.
+  std::vector<double> row_sums_x;
+  std::vector<double> row_sums_y;
+};
+
+struct SweepOptions : PermutationOptions {
+  std::vector<KernelKind> kernels{KernelKind::gaussian};
+  /// If empty, `grid` of them from half the 1% quantile to twice the 95% quantile of the pooled distances.
+  std::vector<double> bandwidths;
+  std::int64_t grid = 10;
+  int degree = KernelOptions().degree;
+  double offset = KernelOptions().offset;
+};
+
+struct SweepPoint : Estimate {
+  /// As if this kernel had been chosen in advance.
+  std::optional<double> p_value;
+  /// Valid after the search over all of them.
+  std::optional<double> p_adjusted;
+  std::vector<double> null_statistics;
+};
+
+/// The verdict's p-value is the smallest adjusted one.
+struct SweepResult : SampleSizes, Verdict {
+  std::vector<SweepPoint> sweep;
+  /// The point with the strongest evidence.
+  std::optional<std::int64_t> best;
+};
+
+}  // namespace mmdkit

@@ -14,9 +14,11 @@ target_include_directories(mmdkit_base PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE
                                               $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_include_directories(mmdkit_base SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
 target_link_libraries(mmdkit_base PUBLIC fmt::fmt)
+target_include_directories(mmdkit_data SYSTEM PRIVATE ${FAST_FLOAT_INCLUDE_DIR})
+target_include_directories(mmdkit_io SYSTEM PRIVATE ${FAST_FLOAT_INCLUDE_DIR})
 set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS MMDKIT_VERSION="${PROJECT_VERSION}")
-# Every tile's sums pass through these loops, which -O2 alone does not vectorise.
-set_source_files_properties(base/exact_sum.cpp PROPERTIES COMPILE_OPTIONS -O3)
+# Every value of the input and every tile's sums pass through these loops, which -O2 alone does not vectorise.
+set_source_files_properties(base/exact_sum.cpp data/scan.cpp PROPERTIES COMPILE_OPTIONS -O3)
 
 # Three instruction sets on x86: AVX-512, AVX2 and a portable one. The loops need vectors of a fixed width.
 target_compile_definitions(

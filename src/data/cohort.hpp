@@ -36,6 +36,8 @@ struct Cohort {
 
   /// Where each row stood in its own input, counting the rows that were dropped.
   std::vector<Index> input_rows;
+  /// How many rows each input had.
+  std::vector<Index> input_sizes;
   /// For the result's `inputs` key: shapes, checksums and all that was dropped.
   Value inputs;
 

@@ -18,6 +18,12 @@ struct TextColumn {
   }
 };
 
+/// From `row` on, the rows of a text file's matrix stand on consecutive lines from `line` on.
+struct LineRun {
+  Index row = 0;
+  Index line = 0;
+};
+
 /// One input as a reader returns it: samples in rows, nothing selected or transformed yet.
 struct Dataset {
   /// The input as messages name it: "cohort.csv" or "cohort.h5:/x".
@@ -35,11 +41,20 @@ struct Dataset {
   bool samples_in_columns = false;
   /// True for a plain table, whose metadata are columns that could have been meant as features.
   bool is_table = false;
+  /// The value of --id, if the reader took names from that column.
+  std::string id_column;
+  /// The text columns of a table whose rows are features. They are neither values nor metadata.
+  std::vector<std::string> passed_over;
+  /// What the reader found out or passed over, for people: "separated by tabs".
+  std::vector<std::string> notes;
+  /// For messages about text. The rows are those of the file, before any turning round.
+  std::vector<LineRun> lines;
 
   /// All but the values.
   template <typename Archive>
   void fields(Archive& archive) {
-    archive(name, format, samples, features, metadata, samples_in_columns, is_table);
+    archive(name, format, samples, features, metadata, samples_in_columns, is_table, id_column, passed_over,
+            notes, lines);
   }
 };
 

@@ -14,5 +14,8 @@ inline constexpr Index values = 4'000'000'000'000;
 inline constexpr Index columns = 5'000'000;
 inline constexpr Index line_bytes = Index{1} << 27;
 inline constexpr Index decompressed_bytes = Index{1} << 40;
+/// Gzipped text may grow by this factor at most, once it has passed the size below.
+inline constexpr Index expansion = 500;
+inline constexpr Index freely_expanded_bytes = Index{1} << 28;
 
 }  // namespace mmdkit::limits

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "base/names.hpp"
 #include "data/dataset.hpp"
+#include "data/read_options.hpp"
 #include "parallel/context.hpp"
 
 namespace mmdkit {
@@ -31,28 +31,6 @@ InputSpec locate_input(const std::string& text);
 /// What a file's first bytes say that it is. Text may be gzipped.
 enum class Container { text, hdf5, npy };
 Container container_of(const std::string& file);
-
-enum class SamplesIn { automatic, rows, columns };
-inline constexpr Names<SamplesIn, 3> samples_in_names{{"auto", "rows", "columns"}};
-
-struct ReadOptions {
-  SamplesIn samples_in = SamplesIn::automatic;
-  /// The column of a table that names its rows. Empty takes a leading column of names.
-  std::string id;
-  /// Columns of a table that are metadata even if they hold numbers. Those that it lacks are passed over.
-  std::vector<std::string> text_columns;
-  /// Further spellings of a missing cell.
-  std::vector<std::string> missing_words;
-  /// The name of the text's character encoding. Empty detects it.
-  std::string encoding;
-  /// '.' or ',', or 0 to tell from the cells.
-  char decimal_mark = 0;
-
-  /// What the sample sheets tell about orientation: their ids, and the number of labels that join by
-  /// position.
-  std::vector<std::string> sheet_ids;
-  Index positional_labels = 0;
-};
 
 /// Reads any input. Each format has a reader of this same form, which read_dataset picks by content.
 ///

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "data/pool.hpp"
+#include "data/scan.hpp"
+
+namespace mmdkit {
+
+/// Warns of what makes a comparison of the prepared values mislead: one feature that holds nearly all of the
+/// variance, inputs on different scales, and group means that agree too well. The parts of the moments are
+/// the pool's groups, or else there is just one.
+void warn_about_values(Log& log, const Pool& pool, const PartedMoments& moments);
+
+/// Warns if the typical sizes of two inputs' values are far apart.
+void warn_about_scales(Log& log, const std::string& first, double first_size, const std::string& second,
+                       double second_size);
+
+}  // namespace mmdkit

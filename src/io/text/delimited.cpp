@@ -1,0 +1,143 @@
+#include "base/text.hpp"
+#include "data/naming.hpp"
+#include "io/limits.hpp"
+#include "io/text/formats.hpp"
+
+namespace mmdkit {
+namespace {
+
+bool are_distinct_names(std::span<const std::string> cells) {
+  return std::ranges::count(cells, "") == 0 && repeated_names(cells).empty();
+}
+
+/// The column that names the rows.
+struct RowNames {
+  Index column = -1;
+  /// False if it is only a leading column of text, which names the rows if it proves to be distinct.
+  bool certain = false;
+};
+
+RowNames find_row_names(const TableHead& head, const ReadOptions& options) {
+  if (!options.id.empty()) {
+    const std::vector<Index> found = find_name(head.names, options.id);
+    if (!found.empty()) return {found.front(), true};
+  }
+  const Index leading = head.leading_column;
+  const std::vector<std::string>& cells = head.leading_cells;
+  const bool words = head.kinds[leading] == ColumnKind::text;
+  const bool integers = std::ranges::all_of(cells, is_integer);
+  const std::string& header = head.names[leading];
+  if (header.empty() || name_key(header) == "id") return {leading, true};
+  if (heads_samples(header) || heads_features(header)) {
+    const auto is_fraction = [&](const std::string& cell) { return !is_integer(cell) && head.format.number(cell); };
+    if (words || (std::ranges::none_of(cells, is_fraction) && (!integers || are_distinct_names(cells)))) return {leading, true};
+  }
+  const auto is_padded = [](const std::string& cell) { return cell.size() > 1 && cell.front() == '0'; };
+  if (words || (integers && std::ranges::any_of(cells, is_padded) && are_distinct_names(cells))) return {leading, false};
+  return {};
+}
+
+/// The columns that the options keep from being features.
+std::vector<bool> wanted_as_text(const TableHead& head, const ReadOptions& options) {
+  std::vector<bool> wanted(head.names.size());
+  for (const std::string& name : options.text_columns) {
+    for (const Index column : find_name(head.names, name)) wanted[column] = true;
+  }
+  return wanted;
+}
+
+std::vector<std::string> names_of_numbers(const BodyPlan& plan) {
+  std::vector<std::string> names;
+  for (Index j = 0; j < std::ssize(plan.kinds); ++j) {
+    if (plan.kinds[j] == ColumnKind::numbers) names.push_back(plan.names[j]);
+  }
+  return names;
+}
+
+BodyPlan plan_columns(const TableHead& head, const std::vector<bool>& wanted, RowNames row_names) {
+  BodyPlan plan{head.separator, head.format, head.names, head.kinds};
+  for (Index j = 0; j < std::ssize(plan.kinds); ++j) {
+    if (wanted[j] || j == row_names.column) plan.kinds[j] = ColumnKind::text;
+    if (plan.names[j].empty() && j != row_names.column) plan.names[j] = std::to_string(j);
+  }
+  return plan;
+}
+
+/// The rows whose names the options ask for as metadata, in the file's spelling.
+std::vector<std::string> wanted_rows(const TableHead& head, const ReadOptions& options) {
+  std::vector<std::string> names = options.text_columns;
+  for (const std::string& name : options.text_columns) {
+    for (const Index row : find_name(head.leading_cells, name)) names.push_back(head.leading_cells[row]);
+  }
+  return names;
+}
+
+/// Moves the row names out of the text columns. They stay there too if the options name their column.
+std::vector<std::string> take_row_names(Body& body, const BodyPlan& plan, RowNames row_names, bool wanted) {
+  if (row_names.column < 0) return {};
+  const auto column =
+      body.text.begin() + std::count(plan.kinds.begin(), plan.kinds.begin() + row_names.column, ColumnKind::text);
+  if (!row_names.certain && !plan.samples_in_columns && !are_distinct_names(column->values)) return {};
+  if (wanted) return column->values;
+  std::vector<std::string> names = std::move(column->values);
+  body.text.erase(column);
+  return names;
+}
+
+void turn_round(Log& log, Dataset& dataset, Body& body, const ReadOptions& options) {
+  std::swap(dataset.samples, dataset.features);
+  std::vector<std::string> unused = dataset.passed_over = column_names(body.text);
+  if (!unused.empty()) dataset.notes.push_back("columns that are no samples: " + quoted_list(unused));
+  for (const std::string& name : options.text_columns) {
+    const std::vector<Index> found = find_name(unused, name);
+    if (!found.empty()) unused.erase(unused.begin() + found.front());
+  }
+  if (!unused.empty()) {
+    log.warn(fmt::format("{}: columns of text are taken to describe the features, and are not used: {}",
+                         dataset.name, quoted_list(unused)));
+  }
+  dataset.metadata = std::move(body.annotations);
+}
+
+}  // namespace
+
+Dataset read_delimited(const Context& context, LineReader& reader, const ReadOptions& options, const BlockSink& take) {
+  TableHead head = read_table_head(reader, options, *context.log);
+  const RowNames row_names = find_row_names(head, options);
+  const std::vector<bool> wanted = wanted_as_text(head, options);
+  BodyPlan plan = plan_columns(head, wanted, row_names);
+  const bool has_row_names = row_names.column >= 0;
+
+  Dataset dataset{.name = reader.name(), .format = "csv", .is_table = true, .notes = std::move(head.notes)};
+  if (head.has_header) dataset.features = names_of_numbers(plan);
+  if (has_row_names && !find_name({&head.names[row_names.column], 1}, options.id).empty()) dataset.id_column = options.id;
+  StoredShape shape{.rows = head.saw_all_rows ? std::ssize(head.leading_cells) : limits::samples,
+                    .columns = std::ranges::count(plan.kinds, ColumnKind::numbers),
+                    .column_names = dataset.features,
+                    .corner = has_row_names ? head.names[row_names.column] : ""};
+  if (row_names.column == head.leading_column) shape.row_names = head.leading_cells;
+  dataset.samples_in_columns = plan.samples_in_columns = samples_are_columns(dataset.name, shape, options);
+  if (plan.samples_in_columns && has_row_names) {
+    plan.annotation_key = row_names.column;
+    plan.annotation_names = wanted_rows(head, options);
+  }
+
+  Body body = read_body(context, reader, plan, take);
+  if (body.rows == 0) {
+    throw input_error("{}: the table has no rows of numbers; check the file and --samples-in", dataset.name);
+  }
+  // Only now is a long table known to be square, which labels that join by position cannot settle.
+  shape.rows = body.rows;
+  samples_are_columns(dataset.name, shape, options);
+
+  dataset.samples = take_row_names(body, plan, row_names, has_row_names && wanted[row_names.column]);
+  dataset.lines = std::move(body.lines);
+  if (plan.samples_in_columns) {
+    turn_round(*context.log, dataset, body, options);
+  } else {
+    dataset.metadata = std::move(body.text);
+  }
+  return dataset;
+}
+
+}  // namespace mmdkit

@@ -1,0 +1,109 @@
+#include "base/text.hpp"
+#include "io/limits.hpp"
+#include "io/text/dialect.hpp"
+#include "io/text/formats.hpp"
+
+namespace mmdkit {
+namespace {
+
+/// The second line of the file.
+struct DeclaredShape {
+  Index line = 0;
+  char separator = '\t';
+  Index rows = 0;
+  Index columns = 0;
+  /// Version 1.2 has one annotation of the rows, the description, and none of the columns.
+  Index row_annotations = 1;
+  Index column_annotations = 0;
+};
+
+/// "1.2" for a line that is "#1.2" and padding.
+std::string_view version_of(std::string_view line) {
+  const std::size_t hash = line.find_first_not_of("\" ");
+  if (hash == std::string_view::npos || line[hash] != '#') return {};
+  const std::string_view version = line.substr(hash + 1, 3);
+  return line.find_first_not_of("\"\t,; ", hash + 4) == std::string_view::npos ? version : "";
+}
+
+Line next_line(LineReader& reader, char separator, std::string_view wanted) {
+  const std::optional<Line> line = reader.next(separator);
+  if (!line) throw input_error("{}: the file ends before its {}; check that it is complete", reader.name(), wanted);
+  return *line;
+}
+
+DeclaredShape read_declared_shape(LineReader& reader) {
+  const bool annotated = version_of(next_line(reader, LineReader::ignore_quotes, "version").text) == "1.3";
+  const Line line = next_line(reader, LineReader::ignore_quotes, "shape");
+  const std::size_t gap = line.text.find_first_of("\t,;");
+  DeclaredShape shape{.line = line.number, .separator = gap == std::string_view::npos ? '\t' : line.text[gap]};
+  const std::vector<std::string> cells = filled_cells(line.text, gap == std::string_view::npos ? ' ' : shape.separator);
+  const auto is_count = [](const std::string& cell) { return is_integer(cell) && cell.front() != '-' && cell.size() < 19; };
+  if (cells.size() != (annotated ? 4 : 2) || !std::ranges::all_of(cells, is_count)) {
+    throw input_error("{}:{}: the line is {}, but must give the numbers of {}; correct it", reader.name(), line.number,
+                      quoted_cell(unicode_text(std::string(trim(line.text)))),
+                      annotated ? "rows, columns, row annotations and column annotations" : "rows and columns");
+  }
+  shape.rows = std::stoll(cells[0]);
+  shape.columns = std::stoll(cells[1]);
+  if (annotated) {
+    shape.row_annotations = std::stoll(cells[2]);
+    shape.column_annotations = std::stoll(cells[3]);
+  }
+  if (shape.rows == 0 || shape.columns == 0 || shape.rows > limits::features) {
+    throw input_error("{}:{}: it declares {} and {}, where 1 to the limit of {} rows are needed; correct the line",
+                      reader.name(), line.number, count_of(shape.rows, "row"), count_of(shape.columns, "column"),
+                      with_commas(limits::features));
+  }
+  check_column_count(reader.name(), line.number, shape.columns + shape.row_annotations + 1);
+  return shape;
+}
+
+std::vector<TextColumn> read_column_annotations(LineReader& reader, const DeclaredShape& shape) {
+  const Index first = 1 + shape.row_annotations;
+  std::vector<TextColumn> annotations;
+  for (Index i = 0; i < shape.column_annotations; ++i) {
+    const Line line = next_line(reader, shape.separator, "annotations of the columns");
+    std::vector<std::string> cells = filled_cells(line.text, shape.separator);
+    if (std::ssize(cells) > first + shape.columns) {
+      throw ragged_line_error(reader.name(), line, shape.separator, first + shape.columns);
+    }
+    cells.resize(first + shape.columns);
+    TextColumn& annotation = annotations.emplace_back(TextColumn{cells[0], {cells.begin() + first, cells.end()}});
+    // The Connectivity Map's mark for a missing annotation.
+    std::ranges::replace(annotation.values, std::string("-666"), std::string());
+  }
+  return annotations;
+}
+
+}  // namespace
+
+bool starts_gct(std::string_view first_line) {
+  const std::string_view version = version_of(first_line);
+  return version == "1.2" || version == "1.3";
+}
+
+Dataset read_gct(const Context& context, LineReader& reader, const ReadOptions& options, const BlockSink& take) {
+  const std::string& file = reader.name();
+  const DeclaredShape shape = read_declared_shape(reader);
+  const Line header = next_line(reader, shape.separator, "header");
+  std::vector<std::string> names = filled_cells(header.text, shape.separator);
+  const Index text_columns = 1 + shape.row_annotations;
+  if (std::ssize(names) != text_columns + shape.columns) {
+    throw input_error("{}:{}: the header names {}, but line {} declares {}; correct whichever is wrong", file,
+                      header.number, count_of(std::max<Index>(0, std::ssize(names) - text_columns), "sample"),
+                      shape.line, with_commas(shape.columns));
+  }
+  std::vector<TextColumn> metadata = read_column_annotations(reader, shape);
+
+  const BodyPlan plan = feature_rows_plan(reader, shape.separator, std::move(names), text_columns, options);
+  Body body = read_body(context, reader, plan, take);
+  if (body.rows != shape.rows) {
+    throw input_error("{}:{}: it declares {}, but the file has {}; correct the line, or check that the file is complete",
+                      file, shape.line, count_of(shape.rows, "row"), with_commas(body.rows));
+  }
+  Dataset dataset = feature_rows_dataset(plan, std::move(body), std::move(metadata), options);
+  dataset.format = "gct";
+  return dataset;
+}
+
+}  // namespace mmdkit

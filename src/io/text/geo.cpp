@@ -1,0 +1,144 @@
+#include <map>
+
+#include "base/text.hpp"
+#include "data/naming.hpp"
+#include "io/text/formats.hpp"
+
+namespace mmdkit {
+namespace {
+
+constexpr std::string_view sample_prefix = "!Sample_";
+constexpr std::string_view accession = "geo_accession";
+constexpr std::string_view table_begin = "!series_matrix_table_begin";
+constexpr std::string_view table_end = "!series_matrix_table_end";
+
+/// The samples' fields and characteristics, in the order of their first mention.
+class SampleFields {
+ public:
+  /// Takes a line's cells, of which the first names the field.
+  void add(const std::vector<std::string>& cells) {
+    const std::string field = cells.front().substr(sample_prefix.size());
+    for (Index sample = 0; sample + 1 < std::ssize(cells); ++sample) {
+      const std::string_view cell = cells[sample + 1];
+      // A sample that lacks a characteristic moves its others up a line, so only the key tells them apart.
+      const std::size_t colon = field.starts_with("characteristics") ? cell.find(':') : std::string_view::npos;
+      if (colon == std::string_view::npos || colon == 0) {
+        append(field, sample, cell);
+      } else {
+        append(characteristic_name(field, trim(cell.substr(0, colon))), sample, trim(cell.substr(colon + 1)));
+      }
+    }
+  }
+
+  [[nodiscard]] Index samples() const { return samples_; }
+
+  std::vector<TextColumn> take(Index samples) {
+    for (TextColumn& column : columns_) column.values.resize(samples);
+    return std::move(columns_);
+  }
+
+ private:
+  /// The two channels of an array hold different material, so the second's keys are kept apart.
+  static std::string characteristic_name(std::string_view field, std::string_view key) {
+    return std::string(key) + (field.ends_with("_ch2") ? "_ch2" : "");
+  }
+
+  void append(const std::string& name, Index sample, std::string_view value) {
+    if (value.empty()) return;
+    const auto [entry, is_new] = positions_.emplace(name, columns_.size());
+    if (is_new) columns_.push_back({name});
+    std::vector<std::string>& values = columns_[entry->second].values;
+    if (std::ssize(values) <= sample) values.resize(sample + 1);
+    if (!values[sample].empty()) values[sample] += "; ";
+    values[sample] += value;
+    samples_ = std::max(samples_, sample + 1);
+  }
+
+  std::vector<TextColumn> columns_;
+  std::map<std::string, Index> positions_;
+  Index samples_ = 0;
+};
+
+Error no_values_error(const std::string& file) {
+  return input_error(
+      "{}: this series matrix holds no values, as is usual for sequencing data; download the series' "
+      "supplementary table, and give this file as its --sheet", file);
+}
+
+/// Consumes the lines up to and including the one that opens the table.
+SampleFields read_sample_fields(LineReader& reader, char separator) {
+  SampleFields fields;
+  // GEO does not escape quotes, and its cells hold no line breaks.
+  while (const std::optional<Line> line = reader.next(LineReader::ignore_quotes)) {
+    const std::vector<std::string> cells = filled_cells(line->text, separator);
+    if (cells.empty()) continue;
+    if (cells.front() == table_begin) break;
+    if (cells.front().starts_with(sample_prefix)) fields.add(cells);
+  }
+  return fields;
+}
+
+/// A tab, unless a spreadsheet has saved the file as CSV.
+char geo_separator(LineReader& reader) {
+  const std::string_view first = reader.peek(LineReader::ignore_quotes, 1).front().text;
+  const std::size_t position = first.find_first_of("\t,;");
+  return position == std::string_view::npos ? '\t' : first[position];
+}
+
+void check_samples(const std::string& file, Index line, std::span<const std::string> samples,
+                   std::span<const TextColumn> metadata) {
+  const auto listed = std::ranges::find(metadata, accession, &TextColumn::name);
+  if (listed == metadata.end()) return;
+  const auto [named, expected] = std::ranges::mismatch(samples, listed->values);
+  if (named == samples.end() || lower_case(*named) == lower_case(*expected)) return;
+  throw input_error("{}:{}: the table has sample {} where !Sample_geo_accession has {}; download the file again",
+                    file, line, quoted_cell(*named), quoted_cell(*expected));
+}
+
+}  // namespace
+
+bool starts_geo(std::string_view first_line) {
+  if (first_line.starts_with('"')) first_line.remove_prefix(1);
+  return first_line.starts_with("!Series_") || first_line.starts_with(sample_prefix) ||
+         first_line.starts_with(table_begin);
+}
+
+std::vector<TextColumn> read_geo_samples(LineReader& reader) {
+  SampleFields fields = read_sample_fields(reader, geo_separator(reader));
+  return fields.take(fields.samples());
+}
+
+Dataset read_geo(const Context& context, LineReader& reader, const ReadOptions& options, const BlockSink& take) {
+  const std::string& file = reader.name();
+  const char separator = geo_separator(reader);
+  SampleFields fields = read_sample_fields(reader, separator);
+  const std::optional<Line> header = reader.next(separator);
+  if (!header) throw no_values_error(file);
+  std::vector<std::string> names = filled_cells(header->text, separator);
+  const Index samples = std::ssize(names) - 1;
+  if (samples < 1) throw no_values_error(file);
+  check_column_count(file, header->number, samples + 1);
+  if (fields.samples() > samples) {
+    throw input_error("{}:{}: the table has {}, but the !Sample_ lines describe {}; download the file again", file,
+                      header->number, count_of(samples, "sample"), with_commas(fields.samples()));
+  }
+  std::vector<TextColumn> metadata = fields.take(samples);
+  check_samples(file, header->number, std::span(names).subspan(1), metadata);
+
+  BodyPlan plan = feature_rows_plan(reader, separator, std::move(names), 1, options);
+  plan.end_marker = table_end;
+  Body body = read_body(context, reader, plan, take);
+  if (body.rows == 0) throw no_values_error(file);
+  if (!body.met_end_marker) {
+    throw input_error("{}:{}: the table stops without {}, so the file is truncated; download it again", file,
+                      body.last_line, table_end);
+  }
+  if (const std::optional<Line> more = reader.next(separator)) {
+    throw input_error("{}:{}: text follows the end of the table; keep one series matrix in a file", file, more->number);
+  }
+  Dataset dataset = feature_rows_dataset(plan, std::move(body), std::move(metadata), options);
+  dataset.format = "geo";
+  return dataset;
+}
+
+}  // namespace mmdkit

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "data/read_options.hpp"
+#include "data/sheet.hpp"
+
+// The small files that go with a matrix. None of these functions is collective.
+
+namespace mmdkit {
+
+/// A sample sheet: a delimited table with a header, the sample lines of a GEO series matrix, or a CLS file.
+/// Of the options, only the encoding applies.
+Sheet read_sheet(const std::string& file, const ReadOptions& options, Log& log);
+
+/// The names in a list: one on each line, or the first column of a table, or all the cells of a single line.
+std::vector<std::string> read_name_list(const std::string& file, const ReadOptions& options);
+
+}  // namespace mmdkit

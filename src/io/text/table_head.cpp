@@ -1,0 +1,334 @@
+#include "io/text/table_head.hpp"
+
+#include <map>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "data/naming.hpp"
+#include "io/limits.hpp"
+#include "io/text/dialect.hpp"
+
+namespace mmdkit {
+namespace {
+
+enum class CellKind : std::uint8_t { missing, number, word };
+
+/// One of the first lines that hold something.
+struct SampleRow {
+  /// Among the lines of the peek.
+  Index position = 0;
+  Index line = 0;
+  bool comment = false;
+  std::vector<Field> cells;
+  std::vector<CellKind> kinds;
+  Index filled = 0;
+  /// The cells up to the last that is filled.
+  Index extent = 0;
+
+  [[nodiscard]] Index size() const { return std::ssize(cells); }
+  [[nodiscard]] std::string_view cell(Index j) const { return j < size() ? cells[j].raw : ""; }
+  [[nodiscard]] CellKind kind(Index j) const { return j < size() ? kinds[j] : CellKind::missing; }
+  [[nodiscard]] bool has(CellKind wanted) const { return std::ranges::count(kinds, wanted) > 0; }
+};
+
+using SampleRows = std::span<const SampleRow>;
+
+CellKind cell_kind(std::string_view cell, const CellFormat& format) {
+  if (is_integer(cell)) return CellKind::number;
+  if (format.is_missing(cell)) return CellKind::missing;
+  return looks_like_number(cell) ? CellKind::number : CellKind::word;
+}
+
+SampleRow sample_row(std::string_view text, char separator, const CellFormat& format) {
+  SampleRow row{.cells = split_fields(text, separator)};
+  row.comment = text.starts_with('#') && !format.is_missing(row.cell(0));
+  for (const Field& cell : row.cells) {
+    row.kinds.push_back(cell_kind(cell.raw, format));
+    if (cell.raw.empty()) continue;
+    ++row.filled;
+    row.extent = std::ssize(row.kinds);
+  }
+  return row;
+}
+
+/// A column is numeric if a third of its filled cells are. So a mistyped number is an error, and does not
+/// turn its column into text.
+std::vector<ColumnKind> column_kinds(SampleRows body, Index width) {
+  std::vector<Index> balance(width);
+  for (const SampleRow& row : body) {
+    for (Index j = 0; j < std::min(width, row.size()); ++j) {
+      if (row.kinds[j] != CellKind::missing) balance[j] += row.kinds[j] == CellKind::number ? 2 : -1;
+    }
+  }
+  std::vector<ColumnKind> kinds;
+  for (const Index score : balance) kinds.push_back(score >= 0 ? ColumnKind::numbers : ColumnKind::text);
+  return kinds;
+}
+
+/// True for the cells 0, 1, 2, ... from column `first` on, as pandas numbers columns that have no names.
+bool counts_from_zero(const SampleRow& row, Index first) {
+  for (Index j = first; j < row.extent; ++j) {
+    if (row.cell(j) != std::to_string(j - first)) return false;
+  }
+  return row.extent > first;
+}
+
+/// Finds the header among the first rows, and what lies above it.
+class HeadFinder {
+ public:
+  HeadFinder(LineReader& reader, const ReadOptions& options, Log& log)
+      : reader_(reader), options_(options), log_(log) {}
+
+  TableHead read() {
+    head_.separator = detect_separator(reader_, options_.separator);
+    take_sample();
+    const Index first_row = find_header();
+    const SampleRows body = SampleRows(rows_).subspan(first_row);
+    if (body.empty()) {
+      throw input_error("{}:{}: there is a header but no rows of data; check that the file is complete",
+                        reader_.name(), header_->line);
+    }
+    name_columns(body);
+    type_columns(body);
+    write_notes(first_row);
+    reader_.skip(body.front().position);
+    return std::move(head_);
+  }
+
+ private:
+  void take_sample() {
+    constexpr Index enough_cells = 100'000;
+    constexpr Index enough_rows = 16;
+    head_.format.missing_words = options_.missing_words;
+    lines_ = reader_.peek(head_.separator, 5000);
+    Index cells = 0;
+    Index position = 0;
+    for (; position < std::ssize(lines_) && (cells < enough_cells || std::ssize(rows_) < enough_rows); ++position) {
+      const Line& line = lines_[position];
+      if (is_blank(line.text, head_.separator)) continue;
+      SampleRow& row = rows_.emplace_back(sample_row(line.text, head_.separator, head_.format));
+      check_column_count(reader_.name(), line.number, row.size());
+      row.position = position;
+      row.line = line.number;
+      cells += row.size();
+    }
+    head_.saw_all_rows = reader_.peeked_all() && position == std::ssize(lines_);
+    if (std::ranges::all_of(rows_, &SampleRow::comment)) {
+      throw input_error("{}: its first lines hold no table, only comments or empty cells; check the file, or "
+                        "pass over them with --skip", reader_.name());
+    }
+    measure_rows();
+  }
+
+  /// Finds the usual number of cells, and how full such rows get.
+  void measure_rows() {
+    std::map<Index, Index> rows_by_size;
+    Index most = 0;
+    for (const SampleRow& row : rows_) {
+      if (row.comment || ++rows_by_size[row.size()] < most) continue;
+      most = rows_by_size[row.size()];
+      usual_size_ = row.size();
+    }
+    for (const SampleRow& row : rows_) {
+      if (row.comment || row.size() != usual_size_) continue;
+      most_filled_ = std::max(most_filled_, row.filled);
+      extent_ = std::max(extent_, row.extent);
+    }
+  }
+
+  /// False for titles and comments.
+  [[nodiscard]] bool spans_table(const SampleRow& row) const {
+    return !row.comment && 2 * row.filled > most_filled_ && row.size() + 1 >= extent_ && row.extent <= usual_size_;
+  }
+
+  /// True if row i, though wide, is a title: a fuller row of names follows, or one after a gap.
+  [[nodiscard]] bool is_wide_title(Index i) const {
+    if (i + 2 >= std::ssize(rows_)) return false;
+    const SampleRow& row = rows_[i];
+    const SampleRow& next = rows_[i + 1];
+    const bool fuller = next.filled > row.filled && row.size() == next.size() && !row.cell(0).empty();
+    return (fuller || next.position > row.position + 1) && spans_table(next) && !next.has(CellKind::number) &&
+           words_over_numbers(next, below(i + 1)) > 0 && !names_a_wanted_column(row) && !heads_features(row.cell(0));
+  }
+
+  [[nodiscard]] SampleRows below(Index i) const { return SampleRows(rows_).subspan(i + 1); }
+
+  [[nodiscard]] bool names_a_wanted_column(const SampleRow& row) const {
+    std::vector<std::string> words;
+    for (Index j = 0; j < row.size(); ++j) {
+      if (row.kinds[j] == CellKind::word) words.push_back(row.cells[j].text());
+    }
+    const auto is_there = [&](const std::string& name) { return !find_name(words, name).empty(); };
+    return is_there(options_.id) || std::ranges::any_of(options_.text_columns, is_there);
+  }
+
+  /// Among numbers, a word that starts with a digit is taken for a mistyped one and does not count.
+  static Index words_over_numbers(const SampleRow& row, SampleRows body) {
+    const std::vector<ColumnKind> kinds = column_kinds(body, row.size());
+    const bool among_numbers = std::ranges::count(row.kinds, CellKind::number) * 2 >= row.size();
+    Index count = 0;
+    for (Index j = 0; j < row.size(); ++j) {
+      if (row.kinds[j] != CellKind::word || kinds[j] != ColumnKind::numbers) continue;
+      const bool mistyped = among_numbers && is_integer(row.cell(j).substr(0, 1));
+      const auto has_number = [&](const SampleRow& other) { return other.kind(j) == CellKind::number; };
+      if (!mistyped && std::ranges::any_of(body, has_number)) ++count;
+    }
+    return count;
+  }
+
+  /// An empty corner, or a header that is one cell short, over a column of row names.
+  [[nodiscard]] bool leaves_room_for_row_names(const SampleRow& row, SampleRows body) const {
+    const auto all = [&](auto test) { return !body.empty() && std::ranges::all_of(body, test); };
+    const bool named = all([](const SampleRow& other) { return other.kind(0) == CellKind::word || other.cells[0].quoted; });
+    if (row.size() + 1 == extent_) return named && row.kind(0) == CellKind::number;
+    return row.cell(0).empty() &&
+           (named || (counts_from_zero(row, 1) && all([](const SampleRow& other) { return is_integer(other.cell(0)); })));
+  }
+
+  /// A short run of column numbers could be data, unless only it lacks decimals.
+  static bool numbers_the_columns(const SampleRow& row, SampleRows body) {
+    const auto has_integer = [](const SampleRow& other) {
+      return std::ranges::any_of(other.cells, is_integer, &Field::raw);
+    };
+    if (row.extent < 2 || body.size() < 2 || !counts_from_zero(row, 0)) return false;
+    return row.extent >= 8 || std::ranges::none_of(body, has_integer);
+  }
+
+  [[nodiscard]] bool is_header(const SampleRow& row, SampleRows body) const {
+    if (!row.has(CellKind::number)) return row.has(CellKind::word);
+    const std::string_view corner = row.cell(0);
+    if ((!corner.empty() && heads_samples(corner)) || heads_features(corner) || names_a_wanted_column(row) ||
+        leaves_room_for_row_names(row, body)) {
+      return true;
+    }
+    const Index words = words_over_numbers(row, body);
+    if (words == 0 && !numbers_the_columns(row, body)) return false;
+    if (words < std::ranges::count(row.kinds, CellKind::number)) {
+      log_.warn(fmt::format("{}:{}: read as the header, though it holds mostly numbers; if it is data, give "
+                            "--header no", reader_.name(), row.line));
+    }
+    return true;
+  }
+
+  /// The comment's text as a header, as numpy.savetxt writes one.
+  [[nodiscard]] SampleRow uncommented(const SampleRow& comment) const {
+    SampleRow row = sample_row(lines_[comment.position].text.substr(1), head_.separator, head_.format);
+    row.line = comment.line;
+    return row;
+  }
+
+  /// Sets the header, if there is one, and returns the first row of data.
+  Index find_header() {
+    Index first = std::ranges::find_if(rows_, [&](const SampleRow& row) { return spans_table(row); }) - rows_.begin();
+    if (first == std::ssize(rows_)) first = 0;
+    while (options_.header != Header::no && is_wide_title(first)) ++first;
+    if (options_.header == Header::yes || (options_.header != Header::no && is_header(rows_[first], below(first)))) {
+      header_ = rows_[first];
+      return first + 1;
+    }
+    // Rows with many gaps are no titles, and neither is a header with few names.
+    const auto is_data = [&](const SampleRow& row) {
+      if (row.comment) return row.size() == usual_size_ && std::ranges::count(row.kinds, CellKind::number) * 2 > row.size();
+      return !row.has(CellKind::word) || row.has(CellKind::number);
+    };
+    while (first > 0 && is_data(rows_[first - 1])) --first;
+    if (first == 0 || options_.header == Header::no) return first;
+    const SampleRow& above = rows_[first - 1];
+    if (above.comment) {
+      SampleRow names = uncommented(above);
+      if (names.extent == extent_ && !names.has(CellKind::number)) header_ = std::move(names);
+    } else if (above.filled > 1 || most_filled_ <= 2) {
+      header_ = above;
+    }
+    return first;
+  }
+
+  void name_columns(SampleRows body) {
+    head_.has_header = header_.has_value();
+    if (!header_) {
+      const bool has_words = std::ranges::count(column_kinds(body, extent_), ColumnKind::text) > 0;
+      if (has_words && options_.header == Header::automatic) {
+        log_.warn(fmt::format("{}:{}: read as data, since the table seems to have no header; if it is one, give "
+                              "--header yes", reader_.name(), body.front().line));
+      }
+      for (Index j = 0; j < std::max<Index>(1, extent_); ++j) head_.names.push_back(std::to_string(j));
+      return;
+    }
+    for (const Field& cell : header_->cells) head_.names.push_back(cell.text());
+    // R writes no name over its row names, which are words or whole numbers.
+    const auto starts_with_name = [&](const SampleRow& row) {
+      return row.size() == usual_size_ && (row.kind(0) == CellKind::word || is_integer(row.cell(0)));
+    };
+    if (header_->size() + 1 == extent_ && starts_with_name(body.front()) && starts_with_name(body.back())) {
+      head_.names.insert(head_.names.begin(), "");
+    }
+    while (std::ssize(head_.names) > extent_ && head_.names.back().empty()) head_.names.pop_back();
+  }
+
+  void type_columns(SampleRows body) {
+    const Index width = std::ssize(head_.names);
+    head_.kinds = column_kinds(body, width);
+    for (Index j = 0; j < width; ++j) {
+      const auto is_empty = [&](const SampleRow& row) { return row.cell(j).empty(); };
+      if (head_.names[j].empty() && std::ranges::all_of(body, is_empty)) head_.kinds[j] = ColumnKind::blank;
+    }
+    while (head_.leading_column + 1 < width && head_.kinds[head_.leading_column] == ColumnKind::blank) {
+      ++head_.leading_column;
+    }
+    DecimalVote vote;
+    for (const SampleRow& row : body) {
+      head_.leading_cells.push_back(Field{row.cell(head_.leading_column), true}.text());
+      for (Index j = 0; j < std::min(width, row.size()); ++j) {
+        if (head_.kinds[j] == ColumnKind::numbers) vote.add(row.cell(j), row.line);
+      }
+    }
+    head_.format = vote.format(reader_.name(), head_.separator, options_);
+  }
+
+  void write_notes(Index first_row) {
+    if (head_.separator != no_separator) head_.notes.push_back("separated by " + separator_text(head_.separator));
+    if (head_.format.decimal_mark == ',') head_.notes.emplace_back("decimal commas");
+    if (!header_) head_.notes.emplace_back("no header");
+    const Index titles = first_row - (header_ ? 1 : 0);
+    if (titles > 0) head_.notes.push_back(count_of(titles, "line") + " above the table passed over");
+  }
+
+  LineReader& reader_;
+  const ReadOptions& options_;
+  Log& log_;
+  TableHead head_;
+  std::span<const Line> lines_;
+  std::vector<SampleRow> rows_;
+  std::optional<SampleRow> header_;
+  Index usual_size_ = 0;
+  Index most_filled_ = 0;
+  Index extent_ = 0;
+};
+
+}  // namespace
+
+TableHead read_table_head(LineReader& reader, const ReadOptions& options, Log& log) {
+  return HeadFinder(reader, options, log).read();
+}
+
+void skip_to_content(LineReader& reader, Index skip_lines) {
+  for (;;) {
+    const std::span<const Line> lines = reader.peek(LineReader::ignore_quotes, 4096);
+    if (lines.empty()) {
+      throw input_error("{}: the file is empty{}; check that it was written in full", reader.name(),
+                        skip_lines > 0 ? " below the lines that --skip passes over" : "");
+    }
+    const auto content = std::ranges::find_if(
+        lines, [&](const Line& line) { return line.number > skip_lines && !trim(line.text).empty(); });
+    reader.skip(content - lines.begin());
+    if (content != lines.end()) return;
+  }
+}
+
+void check_column_count(const std::string& file, Index line, Index columns) {
+  if (columns <= limits::columns) return;
+  throw input_error("{}:{}: there are more columns than the limit of {}; store so wide a table as HDF5", file, line,
+                    with_commas(limits::columns));
+}
+
+}  // namespace mmdkit

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "base/log.hpp"
+#include "data/cell_format.hpp"
+#include "data/read_options.hpp"
+#include "io/text/line_reader.hpp"
+
+namespace mmdkit {
+
+enum class ColumnKind : std::uint8_t {
+  numbers,
+  text,
+  blank,  ///< No name and no cells, as in the margin of a spreadsheet.
+};
+
+/// What the first lines of a delimited table show.
+struct TableHead {
+  char separator = ',';
+  CellFormat format;
+  bool has_header = false;
+  /// One for each column. Without a header they are the positions, and under one they may be empty.
+  std::vector<std::string> names;
+  /// By the cells alone.
+  std::vector<ColumnKind> kinds;
+
+  /// The first column that is not blank, and its cells in the first rows.
+  Index leading_column = 0;
+  std::vector<std::string> leading_cells;
+  /// True if those rows are all that there are.
+  bool saw_all_rows = false;
+  /// For Dataset::notes.
+  std::vector<std::string> notes;
+};
+
+/// Consumes titles, comments and the header, and leaves the reader at the first row of data.
+TableHead read_table_head(LineReader& reader, const ReadOptions& options, Log& log);
+
+/// Passes over the lines that --skip names and the blank ones after them. Throws if nothing is left.
+void skip_to_content(LineReader& reader, Index skip_lines);
+
+/// Throws past the limit on columns.
+void check_column_count(const std::string& file, Index line, Index columns);
+
+}  // namespace mmdkit

@@ -14,7 +14,8 @@ void declare_preparation(OptionSet& options, CohortRequest& request) {
   const std::vector<std::string> words(transform_names.words.begin(), transform_names.words.end());
   const auto read = [words, &preparation](const std::string& text) {
     for (const std::string& word : split(text, ',')) {
-      preparation.transforms.push_back(static_cast<Transform>(OptionSet::read_choice("transform", word, words)));
+      preparation.transforms.push_back(
+          static_cast<Transform>(OptionSet::read_choice("transform", word, words)));
     }
   };
   const auto current = [&preparation] {
@@ -37,7 +38,8 @@ void declare_read_options(OptionSet& options, ReadOptions& read) {
   options.choice("decimal", read.decimal_mark, decimal_mark_names, "the decimal mark of text");
   options.choice("header", read.header, header_names, "whether a table starts with the names of its columns");
   options.value("skip", "N", read.skip_lines, "pass over the first N lines of text");
-  options.value("encoding", "NAME", read.encoding, "the encoding of text that is not Unicode or Windows-1252");
+  options.value("encoding", "NAME", read.encoding,
+                "the encoding of text that is not Unicode or Windows-1252");
 }
 
 void declare_input_options(OptionSet& options, CohortRequest& request) {
@@ -45,7 +47,8 @@ void declare_input_options(OptionSet& options, CohortRequest& request) {
   options.value("by", "COL", request.by, "the column that holds the groups");
   options.repeated("groups", "A B", request.groups, "the levels of that column to use, X first").arity =
       Option::Arity::several;
-  options.repeated("sheet", "FILE", request.sheets, "add metadata by sample id, or from a .cls file; may be repeated");
+  options.repeated("sheet", "FILE", request.sheets,
+                   "add metadata by sample id, or from a .cls file; may be repeated");
   options.repeated("where", "COL=VALUE", request.where, "keep only such samples; may be repeated");
   options.list("ignore", "COL,...", request.ignore, "columns that are no features");
   options.list("categorical", "COL,...", request.categorical, "text columns to use as 0/1 features, or all");

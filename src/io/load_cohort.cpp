@@ -13,8 +13,10 @@ CohortParts read_cohort_parts(const Context& context, const CohortRequest& reque
   std::vector<InputSpec> inputs;
   context.comm.on_root([&] {
     for (const std::string& text : request.inputs) inputs.push_back(locate_input(text));
-    for (const std::string& file : request.sheets) parts.sheets.push_back(read_sheet(file, request.read, *context.log));
-    if (!request.features_file.empty()) parts.listed_features = read_name_list(request.features_file, request.read);
+    for (const std::string& file : request.sheets)
+      parts.sheets.push_back(read_sheet(file, request.read, *context.log));
+    if (!request.features_file.empty())
+      parts.listed_features = read_name_list(request.features_file, request.read);
   });
   context.comm.broadcast(inputs);
   context.comm.broadcast(parts.sheets);
@@ -43,7 +45,8 @@ CohortParts read_cohort_parts(const Context& context, const CohortRequest& reque
 
 Cohort load_cohort(const Context& context, const CohortRequest& request) {
   check_grouping(request);
-  if (request.preparation.top_variance == 0) throw usage_error("--top-variance is 0; keep one feature or more");
+  if (request.preparation.top_variance == 0)
+    throw usage_error("--top-variance is 0; keep one feature or more");
   return assemble_cohort(context, read_cohort_parts(context, request), request);
 }
 

@@ -9,13 +9,16 @@ namespace mmdkit {
 namespace {
 
 double share_among(std::span<const std::string> names, const std::unordered_set<std::string_view>& ids) {
-  const auto found = std::ranges::count_if(names, [&](const std::string& name) { return ids.contains(name); });
+  const auto found =
+      std::ranges::count_if(names, [&](const std::string& name) { return ids.contains(name); });
   return static_cast<double>(found) / static_cast<double>(std::max<std::size_t>(1, names.size()));
 }
 
 Error ambiguity_error(const std::string& name, std::string_view cause) {
-  return input_error("{}: {}, so the samples could be its rows or its columns; give --samples-in rows or "
-                     "--samples-in columns", name, cause);
+  return input_error(
+      "{}: {}, so the samples could be its rows or its columns; give --samples-in rows or "
+      "--samples-in columns",
+      name, cause);
 }
 
 }  // namespace
@@ -28,7 +31,8 @@ bool samples_are_columns(const std::string& name, const StoredShape& shape, cons
     const double of_columns = share_among(shape.column_names, ids);
     if (of_rows != of_columns) return of_columns > of_rows;
     // Equal names on both sides are a matrix of samples by samples, which reads the same either way.
-    const bool symmetric = !shape.row_names.empty() && std::ranges::equal(shape.row_names, shape.column_names);
+    const bool symmetric =
+        !shape.row_names.empty() && std::ranges::equal(shape.row_names, shape.column_names);
     if (of_rows > 0.0 && !symmetric && !heads_features(shape.corner)) {
       throw ambiguity_error(name, "the sheet's ids name both its rows and its columns");
     }

@@ -31,9 +31,11 @@ bool has_signature(std::ifstream& file, Index offset, std::string_view signature
 InputSpec locate_input(const std::string& text) {
   if (status_of(text)) return {text};
   const std::string cause = std::strerror(errno);
-  for (std::size_t colon = text.rfind(':'); colon != std::string::npos && colon > 0; colon = text.rfind(':', colon - 1)) {
+  for (std::size_t colon = text.rfind(':'); colon != std::string::npos && colon > 0;
+       colon = text.rfind(':', colon - 1)) {
     const std::string path = text.substr(colon + 1);
-    if (status_of(text.substr(0, colon))) return {text.substr(0, colon), path.starts_with('/') ? path : "/" + path};
+    if (status_of(text.substr(0, colon)))
+      return {text.substr(0, colon), path.starts_with('/') ? path : "/" + path};
   }
   throw input_error("{}: cannot open this file: {}; check the path", text.substr(0, text.find(":/")), cause);
 }
@@ -58,7 +60,8 @@ Dataset read_dataset(const Context& context, const InputSpec& input, const ReadO
   context.comm.broadcast(container);
   if (container == Container::text) return read_text(context, input, options);
   Dataset dataset = (container == Container::hdf5 ? read_hdf5 : read_npy)(context, input, options);
-  dataset.values = mark_missing(context, dataset.values, CellFormat{.missing_words = options.missing_words}.missing_codes());
+  dataset.values = mark_missing(context, dataset.values,
+                                CellFormat{.missing_words = options.missing_words}.missing_codes());
   return dataset;
 }
 

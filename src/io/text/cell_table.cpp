@@ -1,5 +1,7 @@
 #include "io/text/cell_table.hpp"
 
+#include <utility>
+
 #include "io/text/fields.hpp"
 #include "io/text/formats.hpp"
 
@@ -54,9 +56,12 @@ CellTable read_cell_table(LineReader& reader, const ReadOptions& options, Log& l
                   .has_header = head.has_header,
                   .format = std::move(head.format),
                   .notes = std::move(head.notes)};
-  for (auto lines = reader.peek(head.separator, 4096); !lines.empty(); lines = reader.peek(head.separator, 4096)) {
+  for (auto lines = reader.peek(head.separator, 4096); !lines.empty();
+       lines = reader.peek(head.separator, 4096)) {
     for (const Line& line : lines) {
-      if (is_blank(line.text, head.separator) || is_comment(line.text, head.separator, std::ssize(head.names))) continue;
+      if (is_blank(line.text, head.separator) ||
+          is_comment(line.text, head.separator, std::ssize(head.names)))
+        continue;
       append_row(reader.name(), line, head.separator, table.columns);
     }
     reader.skip(std::ssize(lines));

@@ -29,11 +29,15 @@ RowNames find_row_names(const TableHead& head, const ReadOptions& options) {
   const std::string& header = head.names[leading];
   if (header.empty() || name_key(header) == "id") return {leading, true};
   if (heads_samples(header) || heads_features(header)) {
-    const auto is_fraction = [&](const std::string& cell) { return !is_integer(cell) && head.format.number(cell); };
-    if (words || (std::ranges::none_of(cells, is_fraction) && (!integers || are_distinct_names(cells)))) return {leading, true};
+    const auto is_fraction = [&](const std::string& cell) {
+      return !is_integer(cell) && head.format.number(cell);
+    };
+    if (words || (std::ranges::none_of(cells, is_fraction) && (!integers || are_distinct_names(cells))))
+      return {leading, true};
   }
   const auto is_padded = [](const std::string& cell) { return cell.size() > 1 && cell.front() == '0'; };
-  if (words || (integers && std::ranges::any_of(cells, is_padded) && are_distinct_names(cells))) return {leading, false};
+  if (words || (integers && std::ranges::any_of(cells, is_padded) && are_distinct_names(cells)))
+    return {leading, false};
   return {};
 }
 
@@ -75,8 +79,8 @@ std::vector<std::string> wanted_rows(const TableHead& head, const ReadOptions& o
 /// Moves the row names out of the text columns. They stay there too if the options name their column.
 std::vector<std::string> take_row_names(Body& body, const BodyPlan& plan, RowNames row_names, bool wanted) {
   if (row_names.column < 0) return {};
-  const auto column =
-      body.text.begin() + std::count(plan.kinds.begin(), plan.kinds.begin() + row_names.column, ColumnKind::text);
+  const auto column = body.text.begin() +
+                      std::count(plan.kinds.begin(), plan.kinds.begin() + row_names.column, ColumnKind::text);
   if (!row_names.certain && !plan.samples_in_columns && !are_distinct_names(column->values)) return {};
   if (wanted) return column->values;
   std::vector<std::string> names = std::move(column->values);
@@ -101,7 +105,8 @@ void turn_round(Log& log, Dataset& dataset, Body& body, const ReadOptions& optio
 
 }  // namespace
 
-Dataset read_delimited(const Context& context, LineReader& reader, const ReadOptions& options, const BlockSink& take) {
+Dataset read_delimited(const Context& context, LineReader& reader, const ReadOptions& options,
+                       const BlockSink& take) {
   TableHead head = read_table_head(reader, options, *context.log);
   const RowNames row_names = find_row_names(head, options);
   const std::vector<bool> wanted = wanted_as_text(head, options);
@@ -110,7 +115,8 @@ Dataset read_delimited(const Context& context, LineReader& reader, const ReadOpt
 
   Dataset dataset{.name = reader.name(), .format = "csv", .is_table = true, .notes = std::move(head.notes)};
   if (head.has_header) dataset.features = names_of_numbers(plan);
-  if (has_row_names && !find_name({&head.names[row_names.column], 1}, options.id).empty()) dataset.id_column = options.id;
+  if (has_row_names && !find_name({&head.names[row_names.column], 1}, options.id).empty())
+    dataset.id_column = options.id;
   StoredShape shape{.rows = head.saw_all_rows ? std::ssize(head.leading_cells) : limits::samples,
                     .columns = std::ranges::count(plan.kinds, ColumnKind::numbers),
                     .column_names = dataset.features,

@@ -48,7 +48,9 @@ Index agreement(std::span<const std::string_view> lines, char separator) {
 /// A header of one cell over lines like 1,5.
 bool is_one_column_with_decimal_commas(std::span<const std::string_view> lines) {
   const CellFormat commas{.decimal_mark = ','};
-  const auto fits = [&](std::string_view line) { return commas.number(trim(line)) || commas.is_missing(trim(line)); };
+  const auto fits = [&](std::string_view line) {
+    return commas.number(trim(line)) || commas.is_missing(trim(line));
+  };
   return lines.front().find(',') == std::string_view::npos && !fits(lines.front()) &&
          std::ranges::all_of(lines.subspan(1), fits);
 }
@@ -109,13 +111,15 @@ CellFormat DecimalVote::format(const std::string& file, char separator, const Re
   const bool undecided = for_point_ + for_comma_ == 0 && !doubtful_cell_.empty();
   // Semicolons are what spreadsheets write where the comma is the decimal mark.
   if (undecided && separator != ';') {
-    throw input_error("{}:{}: the comma in {} may mark decimals or thousands; give --decimal comma or --decimal point",
-                      file, doubtful_line_, quoted_cell(doubtful_cell_));
+    throw input_error(
+        "{}:{}: the comma in {} may mark decimals or thousands; give --decimal comma or --decimal point",
+        file, doubtful_line_, quoted_cell(doubtful_cell_));
   }
   return {undecided || for_comma_ > for_point_ ? ',' : '.', digit_groups_, options.missing_words};
 }
 
-CellFormat detect_cell_format(LineReader& reader, char separator, Index first_column, const ReadOptions& options) {
+CellFormat detect_cell_format(LineReader& reader, char separator, Index first_column,
+                              const ReadOptions& options) {
   DecimalVote vote;
   Index cells_left = 50'000;
   for (const Line& line : reader.peek(separator, 1000)) {

@@ -35,6 +35,7 @@ class DecimalVote {
 };
 
 /// The same for formats with a fixed layout, whose numbers start at a given column of the next lines.
-CellFormat detect_cell_format(LineReader& reader, char separator, Index first_column, const ReadOptions& options);
+CellFormat detect_cell_format(LineReader& reader, char separator, Index first_column,
+                              const ReadOptions& options);
 
 }  // namespace mmdkit

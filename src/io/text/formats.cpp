@@ -5,8 +5,8 @@
 
 namespace mmdkit {
 
-BodyPlan feature_rows_plan(LineReader& reader, char separator, std::vector<std::string> header, Index text_columns,
-                           const ReadOptions& options) {
+BodyPlan feature_rows_plan(LineReader& reader, char separator, std::vector<std::string> header,
+                           Index text_columns, const ReadOptions& options) {
   BodyPlan plan{.separator = separator,
                 .format = detect_cell_format(reader, separator, text_columns, options),
                 .names = std::move(header),

@@ -8,22 +8,25 @@
 namespace mmdkit {
 
 /// CSV, TSV and their kin.
-Dataset read_delimited(const Context& context, LineReader& reader, const ReadOptions& options, const BlockSink& take);
+Dataset read_delimited(const Context& context, LineReader& reader, const ReadOptions& options,
+                       const BlockSink& take);
 
 /// A GEO series matrix: lines of !Series_ and !Sample_ fields, then a table of probes by samples.
 bool starts_geo(std::string_view first_line);
-Dataset read_geo(const Context& context, LineReader& reader, const ReadOptions& options, const BlockSink& take);
+Dataset read_geo(const Context& context, LineReader& reader, const ReadOptions& options,
+                 const BlockSink& take);
 /// Its fields and characteristics alone, one value for each sample.
 std::vector<TextColumn> read_geo_samples(LineReader& reader);
 
 /// GenePattern's GCT 1.2, and the Connectivity Map's 1.3 with annotations of rows and columns.
 bool starts_gct(std::string_view first_line);
-Dataset read_gct(const Context& context, LineReader& reader, const ReadOptions& options, const BlockSink& take);
+Dataset read_gct(const Context& context, LineReader& reader, const ReadOptions& options,
+                 const BlockSink& take);
 
 /// The plan for a format whose rows are features: `text_columns` of names and annotations, then the samples.
 /// Consumes no lines.
-BodyPlan feature_rows_plan(LineReader& reader, char separator, std::vector<std::string> header, Index text_columns,
-                           const ReadOptions& options);
+BodyPlan feature_rows_plan(LineReader& reader, char separator, std::vector<std::string> header,
+                           Index text_columns, const ReadOptions& options);
 
 /// The data set of such a format. `metadata` describes the columns of numbers.
 Dataset feature_rows_dataset(const BodyPlan& plan, Body body, std::vector<TextColumn> metadata,

@@ -27,7 +27,8 @@ std::string_view version_of(std::string_view line) {
 
 Line next_line(LineReader& reader, char separator, std::string_view wanted) {
   const std::optional<Line> line = reader.next(separator);
-  if (!line) throw input_error("{}: the file ends before its {}; check that it is complete", reader.name(), wanted);
+  if (!line)
+    throw input_error("{}: the file ends before its {}; check that it is complete", reader.name(), wanted);
   return *line;
 }
 
@@ -35,13 +36,18 @@ DeclaredShape read_declared_shape(LineReader& reader) {
   const bool annotated = version_of(next_line(reader, LineReader::ignore_quotes, "version").text) == "1.3";
   const Line line = next_line(reader, LineReader::ignore_quotes, "shape");
   const std::size_t gap = line.text.find_first_of("\t,;");
-  DeclaredShape shape{.line = line.number, .separator = gap == std::string_view::npos ? '\t' : line.text[gap]};
-  const std::vector<std::string> cells = filled_cells(line.text, gap == std::string_view::npos ? ' ' : shape.separator);
-  const auto is_count = [](const std::string& cell) { return is_integer(cell) && cell.front() != '-' && cell.size() < 19; };
+  DeclaredShape shape{.line = line.number,
+                      .separator = gap == std::string_view::npos ? '\t' : line.text[gap]};
+  const std::vector<std::string> cells =
+      filled_cells(line.text, gap == std::string_view::npos ? ' ' : shape.separator);
+  const auto is_count = [](const std::string& cell) {
+    return is_integer(cell) && cell.front() != '-' && cell.size() < 19;
+  };
   if (cells.size() != (annotated ? 4 : 2) || !std::ranges::all_of(cells, is_count)) {
-    throw input_error("{}:{}: the line is {}, but must give the numbers of {}; correct it", reader.name(), line.number,
-                      quoted_cell(unicode_text(std::string(trim(line.text)))),
-                      annotated ? "rows, columns, row annotations and column annotations" : "rows and columns");
+    throw input_error(
+        "{}:{}: the line is {}, but must give the numbers of {}; correct it", reader.name(), line.number,
+        quoted_cell(unicode_text(std::string(trim(line.text)))),
+        annotated ? "rows, columns, row annotations and column annotations" : "rows and columns");
   }
   shape.rows = std::stoll(cells[0]);
   shape.columns = std::stoll(cells[1]);
@@ -50,9 +56,10 @@ DeclaredShape read_declared_shape(LineReader& reader) {
     shape.column_annotations = std::stoll(cells[3]);
   }
   if (shape.rows == 0 || shape.columns == 0 || shape.rows > limits::features) {
-    throw input_error("{}:{}: it declares {} and {}, where 1 to the limit of {} rows are needed; correct the line",
-                      reader.name(), line.number, count_of(shape.rows, "row"), count_of(shape.columns, "column"),
-                      with_commas(limits::features));
+    throw input_error(
+        "{}:{}: it declares {} and {}, where 1 to the limit of {} rows are needed; correct the line",
+        reader.name(), line.number, count_of(shape.rows, "row"), count_of(shape.columns, "column"),
+        with_commas(limits::features));
   }
   check_column_count(reader.name(), line.number, shape.columns + shape.row_annotations + 1);
   return shape;
@@ -68,7 +75,8 @@ std::vector<TextColumn> read_column_annotations(LineReader& reader, const Declar
       throw ragged_line_error(reader.name(), line, shape.separator, first + shape.columns);
     }
     cells.resize(first + shape.columns);
-    TextColumn& annotation = annotations.emplace_back(TextColumn{cells[0], {cells.begin() + first, cells.end()}});
+    TextColumn& annotation =
+        annotations.emplace_back(TextColumn{cells[0], {cells.begin() + first, cells.end()}});
     // The Connectivity Map's mark for a missing annotation.
     std::ranges::replace(annotation.values, std::string("-666"), std::string());
   }
@@ -82,7 +90,8 @@ bool starts_gct(std::string_view first_line) {
   return version == "1.2" || version == "1.3";
 }
 
-Dataset read_gct(const Context& context, LineReader& reader, const ReadOptions& options, const BlockSink& take) {
+Dataset read_gct(const Context& context, LineReader& reader, const ReadOptions& options,
+                 const BlockSink& take) {
   const std::string& file = reader.name();
   const DeclaredShape shape = read_declared_shape(reader);
   const Line header = next_line(reader, shape.separator, "header");
@@ -98,8 +107,9 @@ Dataset read_gct(const Context& context, LineReader& reader, const ReadOptions& 
   const BodyPlan plan = feature_rows_plan(reader, shape.separator, std::move(names), text_columns, options);
   Body body = read_body(context, reader, plan, take);
   if (body.rows != shape.rows) {
-    throw input_error("{}:{}: it declares {}, but the file has {}; correct the line, or check that the file is complete",
-                      file, shape.line, count_of(shape.rows, "row"), with_commas(body.rows));
+    throw input_error(
+        "{}:{}: it declares {}, but the file has {}; correct the line, or check that the file is complete",
+        file, shape.line, count_of(shape.rows, "row"), with_commas(body.rows));
   }
   Dataset dataset = feature_rows_dataset(plan, std::move(body), std::move(metadata), options);
   dataset.format = "gct";

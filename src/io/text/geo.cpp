@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "data/naming.hpp"
+#include "io/text/fields.hpp"
 #include "io/text/formats.hpp"
 
 namespace mmdkit {
@@ -21,7 +22,8 @@ class SampleFields {
     for (Index sample = 0; sample + 1 < std::ssize(cells); ++sample) {
       const std::string_view cell = cells[sample + 1];
       // A sample that lacks a characteristic moves its others up a line, so only the key tells them apart.
-      const std::size_t colon = field.starts_with("characteristics") ? cell.find(':') : std::string_view::npos;
+      const std::size_t colon =
+          field.starts_with("characteristics") ? cell.find(':') : std::string_view::npos;
       if (colon == std::string_view::npos || colon == 0) {
         append(field, sample, cell);
       } else {
@@ -62,7 +64,8 @@ class SampleFields {
 Error no_values_error(const std::string& file) {
   return input_error(
       "{}: this series matrix holds no values, as is usual for sequencing data; download the series' "
-      "supplementary table, and give this file as its --sheet", file);
+      "supplementary table, and give this file as its --sheet",
+      file);
 }
 
 /// Consumes the lines up to and including the one that opens the table.
@@ -91,8 +94,9 @@ void check_samples(const std::string& file, Index line, std::span<const std::str
   if (listed == metadata.end()) return;
   const auto [named, expected] = std::ranges::mismatch(samples, listed->values);
   if (named == samples.end() || lower_case(*named) == lower_case(*expected)) return;
-  throw input_error("{}:{}: the table has sample {} where !Sample_geo_accession has {}; download the file again",
-                    file, line, quoted_cell(*named), quoted_cell(*expected));
+  throw input_error(
+      "{}:{}: the table has sample {} where !Sample_geo_accession has {}; download the file again", file,
+      line, quoted_cell(*named), quoted_cell(*expected));
 }
 
 }  // namespace
@@ -108,7 +112,8 @@ std::vector<TextColumn> read_geo_samples(LineReader& reader) {
   return fields.take(fields.samples());
 }
 
-Dataset read_geo(const Context& context, LineReader& reader, const ReadOptions& options, const BlockSink& take) {
+Dataset read_geo(const Context& context, LineReader& reader, const ReadOptions& options,
+                 const BlockSink& take) {
   const std::string& file = reader.name();
   const char separator = geo_separator(reader);
   SampleFields fields = read_sample_fields(reader, separator);
@@ -119,8 +124,8 @@ Dataset read_geo(const Context& context, LineReader& reader, const ReadOptions& 
   if (samples < 1) throw no_values_error(file);
   check_column_count(file, header->number, samples + 1);
   if (fields.samples() > samples) {
-    throw input_error("{}:{}: the table has {}, but the !Sample_ lines describe {}; download the file again", file,
-                      header->number, count_of(samples, "sample"), with_commas(fields.samples()));
+    throw input_error("{}:{}: the table has {}, but the !Sample_ lines describe {}; download the file again",
+                      file, header->number, count_of(samples, "sample"), with_commas(fields.samples()));
   }
   std::vector<TextColumn> metadata = fields.take(samples);
   check_samples(file, header->number, std::span(names).subspan(1), metadata);
@@ -134,7 +139,8 @@ Dataset read_geo(const Context& context, LineReader& reader, const ReadOptions& 
                       body.last_line, table_end);
   }
   if (const std::optional<Line> more = reader.next(separator)) {
-    throw input_error("{}:{}: text follows the end of the table; keep one series matrix in a file", file, more->number);
+    throw input_error("{}:{}: text follows the end of the table; keep one series matrix in a file", file,
+                      more->number);
   }
   Dataset dataset = feature_rows_dataset(plan, std::move(body), std::move(metadata), options);
   dataset.format = "geo";

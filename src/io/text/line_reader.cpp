@@ -1,6 +1,7 @@
 #include "io/text/line_reader.hpp"
 
 #include <cstring>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -121,23 +122,25 @@ std::span<const Line> LineReader::peek(char separator, Index at_most) {
                         after_.line);
     }
     if (too_long) {
-      throw input_error("{}:{}: the line is longer than the limit of {}; store so wide a table as HDF5", name(),
-                        after_.line, size_text(limits::line_bytes));
+      throw input_error("{}:{}: the line is longer than the limit of {}; store so wide a table as HDF5",
+                        name(), after_.line, size_text(limits::line_bytes));
     }
     if (ended_) return lines_;
   }
 }
 
 void LineReader::skip(Index count) {
-  unread_ = count == std::ssize(lines_) ? after_
-                                        : Cursor{lines_[count].text.data() - buffer_.data(), lines_[count].number};
+  unread_ = count == std::ssize(lines_)
+                ? after_
+                : Cursor{lines_[count].text.data() - buffer_.data(), lines_[count].number};
 }
 
 std::optional<Line> LineReader::next(char separator) {
   // Lines come in batches, since each peek searches the whole buffer for the line endings that it lacks.
   for (Index batch = 1; !peek(separator, batch).empty(); batch = 4096) {
     const char between = separator == ignore_quotes ? no_separator : separator;
-    const auto found = std::ranges::find_if(lines_, [&](const Line& line) { return !is_blank(line.text, between); });
+    const auto found =
+        std::ranges::find_if(lines_, [&](const Line& line) { return !is_blank(line.text, between); });
     skip(found - lines_.begin() + (found == lines_.end() ? 0 : 1));
     if (found != lines_.end()) return *found;
   }

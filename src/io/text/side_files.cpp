@@ -14,7 +14,8 @@ namespace {
 /// The words of a line of a CLS file, which spreadsheets may have separated by tabs or commas.
 std::vector<std::string> words_of(std::string_view line) {
   std::string spaced(line);
-  std::ranges::replace_if(spaced, [](char letter) { return letter == '\t' || letter == ',' || letter == ';'; }, ' ');
+  std::ranges::replace_if(
+      spaced, [](char letter) { return letter == '\t' || letter == ',' || letter == ';'; }, ' ');
   return filled_cells(spaced, ' ');
 }
 
@@ -29,7 +30,8 @@ std::vector<std::string> in_order_of_appearance(std::span<const std::string> lab
 
 /// Labels are the class names, or stand for them. GSEA pairs stand-ins with the names in order of appearance,
 /// and GenePattern pairs numbers with them in numerical order, so numbers must fit both readings.
-std::vector<std::string> class_of_each_sample(const std::string& file, const std::vector<std::string>& classes,
+std::vector<std::string> class_of_each_sample(const std::string& file,
+                                              const std::vector<std::string>& classes,
                                               std::vector<std::string> labels) {
   const std::vector<std::string> distinct = in_order_of_appearance(labels);
   const auto is_class = [&](const std::string& label) { return std::ranges::count(classes, label) > 0; };
@@ -41,8 +43,10 @@ std::vector<std::string> class_of_each_sample(const std::string& file, const std
   }
   const auto value = [](const std::string& label) { return CellFormat().number(label); };
   if (numbered && !std::ranges::is_sorted(distinct, {}, value)) {
-    throw input_error("{}: the labels first appear in the order {}, so it is ambiguous which of them is class \"{}\": "
-                      "programs differ; write the class names as labels", file, join(distinct, " "), classes.front());
+    throw input_error(
+        "{}: the labels first appear in the order {}, so it is ambiguous which of them is class \"{}\": "
+        "programs differ; write the class names as labels",
+        file, join(distinct, " "), classes.front());
   }
   for (std::string& label : labels) label = classes[std::ranges::find(distinct, label) - distinct.begin()];
   return labels;
@@ -65,13 +69,16 @@ Sheet read_cls(LineReader& reader) {
     }
   }
   if (counts.size() < 2 || !is_integer(counts[0]) || !is_integer(counts[1])) {
-    throw input_error("{}:1: a CLS file of classes starts with the numbers of samples and classes, like \"6 2 1\"; "
-                      "correct the line, or give a sample sheet", file);
+    throw input_error(
+        "{}:1: a CLS file of classes starts with the numbers of samples and classes, like \"6 2 1\"; "
+        "correct the line, or give a sample sheet",
+        file);
   }
   if (classes.empty()) classes = in_order_of_appearance(labels);
   if (counts[0] != std::to_string(labels.size()) || counts[1] != std::to_string(classes.size())) {
-    throw input_error("{}:1: it declares {} samples in {} classes, but has {} in {}; correct whichever is wrong", file,
-                      counts[0], counts[1], count_of(std::ssize(labels), "label"), classes.size());
+    throw input_error(
+        "{}:1: it declares {} samples in {} classes, but has {} in {}; correct whichever is wrong", file,
+        counts[0], counts[1], count_of(std::ssize(labels), "label"), classes.size());
   }
   if (labels.empty()) throw input_error("{}: it holds no labels; check that the file is complete", file);
   return {file, {{"class", class_of_each_sample(file, classes, std::move(labels))}}, true};
@@ -91,7 +98,8 @@ Sheet read_sheet(const std::string& file, const ReadOptions& options, Log& log) 
   Sheet sheet{file};
   if (starts_geo(reader.peek(LineReader::ignore_quotes, 1).front().text)) {
     sheet.columns = read_geo_samples(reader);
-    if (sheet.columns.empty()) throw input_error("{}: it has no !Sample_ lines; download the file again", file);
+    if (sheet.columns.empty())
+      throw input_error("{}: it has no !Sample_ lines; download the file again", file);
     return sheet;
   }
   // The cells stay text, so a comma among digits raises no question.
@@ -122,7 +130,8 @@ std::vector<std::string> read_name_list(const std::string& file, const ReadOptio
   for (const std::string& line : lines) {
     const std::vector<std::string> cells = filled_cells(line, separator);
     if (lines.size() == 1) names = cells;
-    if (lines.size() > 1 && !cells.empty()) names.push_back(cells[numbered && cells.size() > 1 && is_integer(cells[0]) ? 1 : 0]);
+    if (lines.size() > 1 && !cells.empty())
+      names.push_back(cells[numbered && cells.size() > 1 && is_integer(cells[0]) ? 1 : 0]);
   }
   std::erase(names, "");
   if (names.empty()) throw input_error("{}: it lists no names; write one on each line", file);

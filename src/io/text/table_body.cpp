@@ -27,7 +27,8 @@ class RowParser {
         missing_codes_(plan.format.missing_codes()) {}
 
   RowKind parse(const Line& line, std::span<double> numbers, std::string* texts) const {
-    if (is_blank(line.text, plan_.separator) || is_comment(line.text, plan_.separator, width_)) return RowKind::nothing;
+    if (is_blank(line.text, plan_.separator) || is_comment(line.text, plan_.separator, width_))
+      return RowKind::nothing;
     Fields fields(line.text, plan_.separator);
     double* number = numbers.data();
     for (Index column = 0; column < width_; ++column) {
@@ -43,8 +44,9 @@ class RowParser {
         if (column == plan_.annotation_key && is_annotation_name(*texts)) return settle_word(line, column);
         ++texts;
       } else if (!fields.next().raw.empty()) {
-        throw input_error("{}:{}: cell {} is filled, but its column has no name; name the column or clear the cell",
-                          file_, line.number, column + 1);
+        throw input_error(
+            "{}:{}: cell {} is filled, but its column has no name; name the column or clear the cell", file_,
+            line.number, column + 1);
       }
     }
     while (!fields.done()) {
@@ -64,10 +66,12 @@ class RowParser {
   }
 
  private:
-  /// Nearly all of the time is spent here, so the cell is parsed where it stands, without finding its end first.
+  /// Nearly all of the time is spent here, so the cell is parsed where it stands, without finding its end
+  /// first.
   bool take_plain_number(Fields& fields, double& value) const {
     const std::string_view rest = fields.rest();
-    const auto parsed = fast_float::from_chars_advanced(rest.data(), rest.data() + rest.size(), value, options_);
+    const auto parsed =
+        fast_float::from_chars_advanced(rest.data(), rest.data() + rest.size(), value, options_);
     return parsed.ec == std::errc() && fields.step_over(parsed.ptr - rest.data());
   }
 
@@ -93,7 +97,8 @@ class RowParser {
   [[nodiscard]] RowKind settle_word(const Line& line, Index column) const {
     const std::vector<Field> cells = split_fields(line.text, plan_.separator);
     const Index filled = std::ssize(filled_cells(line.text, plan_.separator));
-    if (std::ssize(cells) < width_ || filled > width_) throw ragged_line_error(file_, line, plan_.separator, width_);
+    if (std::ssize(cells) < width_ || filled > width_)
+      throw ragged_line_error(file_, line, plan_.separator, width_);
     Index numbers = 0;
     for (Index j = 0; j < width_; ++j) {
       if (plan_.kinds[j] == ColumnKind::numbers && looks_like_number(cells[j].raw)) ++numbers;
@@ -106,11 +111,14 @@ class RowParser {
 
   [[nodiscard]] std::string remedy(const std::string& cell, Index numbers_in_line) const {
     if (looks_like_number(cell)) {
-      return fmt::format("the decimal mark was taken to be \"{}\", so correct the cell, or give --decimal, which "
-                         "also allows the other mark between thousands", plan_.format.decimal_mark);
+      return fmt::format(
+          "the decimal mark was taken to be \"{}\", so correct the cell, or give --decimal, which "
+          "also allows the other mark between thousands",
+          plan_.format.decimal_mark);
     }
     if (numbers_in_line == 0 && std::ranges::count(plan_.kinds, ColumnKind::numbers) > 1) {
-      return "the line has no numbers at all, so delete it if it is a note or a second header, --skip the lines "
+      return "the line has no numbers at all, so delete it if it is a note or a second header, --skip the "
+             "lines "
              "above it if it is the header, or give --samples-in columns if it labels the columns";
     }
     return "correct it, list it under --na if it means missing, or name the column under --ignore, --id or "
@@ -142,7 +150,8 @@ class BatchReader {
   MatrixView read(std::span<const Line> lines) {
     const Index count = std::ssize(lines);
     const Index text_width = std::ssize(body_.text);
-    if (count > numbers_.rows()) numbers_ = Matrix(count, std::ranges::count(plan_.kinds, ColumnKind::numbers));
+    if (count > numbers_.rows())
+      numbers_ = Matrix(count, std::ranges::count(plan_.kinds, ColumnKind::numbers));
     texts_.resize(count * text_width);
     kinds_.resize(count);
     const Index run = divide_up(cells_per_task, std::ssize(plan_.kinds));
@@ -157,8 +166,10 @@ class BatchReader {
       if (kinds_[i] == RowKind::annotation) body_.annotations.push_back(parser_.annotation(lines[i]));
       if (kinds_[i] != RowKind::values) continue;
       if (kept != i) std::ranges::copy(numbers_.row(i), numbers_.row(kept).begin());
-      for (Index j = 0; j < text_width; ++j) body_.text[j].values.push_back(std::move(texts_[i * text_width + j]));
-      if (body_.rows == 0 || lines[i].number != body_.last_line + 1) body_.lines.push_back({body_.rows, lines[i].number});
+      for (Index j = 0; j < text_width; ++j)
+        body_.text[j].values.push_back(std::move(texts_[i * text_width + j]));
+      if (body_.rows == 0 || lines[i].number != body_.last_line + 1)
+        body_.lines.push_back({body_.rows, lines[i].number});
       body_.last_line = lines[i].number;
       ++body_.rows;
       ++kept;
@@ -185,7 +196,8 @@ Body read_body(const Context& context, LineReader& reader, const BodyPlan& plan,
   Body& body = batches.body();
   const Index most_rows = plan.samples_in_columns ? limits::features : limits::samples;
   const auto ends_table = [&](const Line& line) {
-    return !plan.end_marker.empty() && line.text.substr(line.text.starts_with('"') ? 1 : 0).starts_with(plan.end_marker);
+    return !plan.end_marker.empty() &&
+           line.text.substr(line.text.starts_with('"') ? 1 : 0).starts_with(plan.end_marker);
   };
   while (!body.met_end_marker) {
     const std::span<const Line> lines = reader.peek(plan.separator, batches.batch_lines());
@@ -214,8 +226,8 @@ bool is_comment(std::string_view line, char separator, Index width) {
 
 Error ragged_line_error(const std::string& file, const Line& line, char separator, Index width) {
   const Index cells = std::ssize(split_fields(line.text, separator));
-  return input_error("{}:{}: the line has {}, but the table has {}; {}", file, line.number, count_of(cells, "cell"),
-                     count_of(width, "column"),
+  return input_error("{}:{}: the line has {}, but the table has {}; {}", file, line.number,
+                     count_of(cells, "cell"), count_of(width, "column"),
                      cells < width ? "complete or delete the line, or check that the file is not truncated"
                                    : fmt::format("put cells that hold {} in quotes, or complete the header",
                                                  separator_text(separator)));

@@ -103,7 +103,8 @@ class HeadFinder {
     lines_ = reader_.peek(head_.separator, 5000);
     Index cells = 0;
     Index position = 0;
-    for (; position < std::ssize(lines_) && (cells < enough_cells || std::ssize(rows_) < enough_rows); ++position) {
+    for (; position < std::ssize(lines_) && (cells < enough_cells || std::ssize(rows_) < enough_rows);
+         ++position) {
       const Line& line = lines_[position];
       if (is_blank(line.text, head_.separator)) continue;
       SampleRow& row = rows_.emplace_back(sample_row(line.text, head_.separator, head_.format));
@@ -114,8 +115,10 @@ class HeadFinder {
     }
     head_.saw_all_rows = reader_.peeked_all() && position == std::ssize(lines_);
     if (std::ranges::all_of(rows_, &SampleRow::comment)) {
-      throw input_error("{}: its first lines hold no table, only comments or empty cells; check the file, or "
-                        "pass over them with --skip", reader_.name());
+      throw input_error(
+          "{}: its first lines hold no table, only comments or empty cells; check the file, or "
+          "pass over them with --skip",
+          reader_.name());
     }
     measure_rows();
   }
@@ -138,7 +141,8 @@ class HeadFinder {
 
   /// False for titles and comments.
   [[nodiscard]] bool spans_table(const SampleRow& row) const {
-    return !row.comment && 2 * row.filled > most_filled_ && row.size() + 1 >= extent_ && row.extent <= usual_size_;
+    return !row.comment && 2 * row.filled > most_filled_ && row.size() + 1 >= extent_ &&
+           row.extent <= usual_size_;
   }
 
   /// True if row i, though wide, is a title: a fuller row of names follows, or one after a gap.
@@ -148,7 +152,8 @@ class HeadFinder {
     const SampleRow& next = rows_[i + 1];
     const bool fuller = next.filled > row.filled && row.size() == next.size() && !row.cell(0).empty();
     return (fuller || next.position > row.position + 1) && spans_table(next) && !next.has(CellKind::number) &&
-           words_over_numbers(next, below(i + 1)) > 0 && !names_a_wanted_column(row) && !heads_features(row.cell(0));
+           words_over_numbers(next, below(i + 1)) > 0 && !names_a_wanted_column(row) &&
+           !heads_features(row.cell(0));
   }
 
   [[nodiscard]] SampleRows below(Index i) const { return SampleRows(rows_).subspan(i + 1); }
@@ -179,10 +184,12 @@ class HeadFinder {
   /// An empty corner, or a header that is one cell short, over a column of row names.
   [[nodiscard]] bool leaves_room_for_row_names(const SampleRow& row, SampleRows body) const {
     const auto all = [&](auto test) { return !body.empty() && std::ranges::all_of(body, test); };
-    const bool named = all([](const SampleRow& other) { return other.kind(0) == CellKind::word || other.cells[0].quoted; });
+    const bool named =
+        all([](const SampleRow& other) { return other.kind(0) == CellKind::word || other.cells[0].quoted; });
     if (row.size() + 1 == extent_) return named && row.kind(0) == CellKind::number;
-    return row.cell(0).empty() &&
-           (named || (counts_from_zero(row, 1) && all([](const SampleRow& other) { return is_integer(other.cell(0)); })));
+    return row.cell(0).empty() && (named || (counts_from_zero(row, 1) && all([](const SampleRow& other) {
+                                               return is_integer(other.cell(0));
+                                             })));
   }
 
   /// A short run of column numbers could be data, unless only it lacks decimals.
@@ -204,8 +211,10 @@ class HeadFinder {
     const Index words = words_over_numbers(row, body);
     if (words == 0 && !numbers_the_columns(row, body)) return false;
     if (words < std::ranges::count(row.kinds, CellKind::number)) {
-      log_.warn(fmt::format("{}:{}: read as the header, though it holds mostly numbers; if it is data, give "
-                            "--header no", reader_.name(), row.line));
+      log_.warn(
+          fmt::format("{}:{}: read as the header, though it holds mostly numbers; if it is data, give "
+                      "--header no",
+                      reader_.name(), row.line));
     }
     return true;
   }
@@ -219,16 +228,19 @@ class HeadFinder {
 
   /// Sets the header, if there is one, and returns the first row of data.
   Index find_header() {
-    Index first = std::ranges::find_if(rows_, [&](const SampleRow& row) { return spans_table(row); }) - rows_.begin();
+    Index first =
+        std::ranges::find_if(rows_, [&](const SampleRow& row) { return spans_table(row); }) - rows_.begin();
     if (first == std::ssize(rows_)) first = 0;
     while (options_.header != Header::no && is_wide_title(first)) ++first;
-    if (options_.header == Header::yes || (options_.header != Header::no && is_header(rows_[first], below(first)))) {
+    if (options_.header == Header::yes ||
+        (options_.header != Header::no && is_header(rows_[first], below(first)))) {
       header_ = rows_[first];
       return first + 1;
     }
     // Rows with many gaps are no titles, and neither is a header with few names.
     const auto is_data = [&](const SampleRow& row) {
-      if (row.comment) return row.size() == usual_size_ && std::ranges::count(row.kinds, CellKind::number) * 2 > row.size();
+      if (row.comment)
+        return row.size() == usual_size_ && std::ranges::count(row.kinds, CellKind::number) * 2 > row.size();
       return !row.has(CellKind::word) || row.has(CellKind::number);
     };
     while (first > 0 && is_data(rows_[first - 1])) --first;
@@ -248,8 +260,10 @@ class HeadFinder {
     if (!header_) {
       const bool has_words = std::ranges::count(column_kinds(body, extent_), ColumnKind::text) > 0;
       if (has_words && options_.header == Header::automatic) {
-        log_.warn(fmt::format("{}:{}: read as data, since the table seems to have no header; if it is one, give "
-                              "--header yes", reader_.name(), body.front().line));
+        log_.warn(
+            fmt::format("{}:{}: read as data, since the table seems to have no header; if it is one, give "
+                        "--header yes",
+                        reader_.name(), body.front().line));
       }
       for (Index j = 0; j < std::max<Index>(1, extent_); ++j) head_.names.push_back(std::to_string(j));
       return;
@@ -286,7 +300,8 @@ class HeadFinder {
   }
 
   void write_notes(Index first_row) {
-    if (head_.separator != no_separator) head_.notes.push_back("separated by " + separator_text(head_.separator));
+    if (head_.separator != no_separator)
+      head_.notes.push_back("separated by " + separator_text(head_.separator));
     if (head_.format.decimal_mark == ',') head_.notes.emplace_back("decimal commas");
     if (!header_) head_.notes.emplace_back("no header");
     const Index titles = first_row - (header_ ? 1 : 0);
@@ -327,8 +342,8 @@ void skip_to_content(LineReader& reader, Index skip_lines) {
 
 void check_column_count(const std::string& file, Index line, Index columns) {
   if (columns <= limits::columns) return;
-  throw input_error("{}:{}: there are more columns than the limit of {}; store so wide a table as HDF5", file, line,
-                    with_commas(limits::columns));
+  throw input_error("{}:{}: there are more columns than the limit of {}; store so wide a table as HDF5", file,
+                    line, with_commas(limits::columns));
 }
 
 }  // namespace mmdkit

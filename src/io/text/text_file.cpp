@@ -45,14 +45,16 @@ void require_text(const std::string& name, std::string_view start) {
   }
   throw input_error(
       "{}: this is neither text, HDF5 nor a NumPy array, or it is damaged; if it is text with zero bytes, "
-      "such as UTF-16, name its --encoding", name);
+      "such as UTF-16, name its --encoding",
+      name);
 }
 
 icu::LocalUConverterPointer open_converter(const char* encoding) {
   UErrorCode status = U_ZERO_ERROR;
   icu::LocalUConverterPointer converter(ucnv_open(encoding, &status));
   if (U_FAILURE(status)) {
-    throw usage_error("--encoding \"{}\" is not known; give a name like UTF-8, windows-1251 or GBK", encoding);
+    throw usage_error("--encoding \"{}\" is not known; give a name like UTF-8, windows-1251 or GBK",
+                      encoding);
   }
   return converter;
 }
@@ -78,14 +80,15 @@ TextFile::TextFile(std::string name, const std::string& encoding)
     : name_(std::move(name)), state_(std::make_unique<State>()) {
   State& state = *state_;
   state.file.reset(gzopen(name_.c_str(), "rb"));
-  if (!state.file) throw input_error("{}: cannot open this file: {}; check the path", name_, std::strerror(errno));
+  if (!state.file)
+    throw input_error("{}: cannot open this file: {}; check the path", name_, std::strerror(errno));
   gzbuffer(state.file.get(), piece_bytes);
   refill();
 
   UErrorCode status = U_ZERO_ERROR;
   std::int32_t mark_bytes = 0;
-  const char* marked = ucnv_detectUnicodeSignature(state.pending.data(), static_cast<int>(state.pending.size()),
-                                                   &mark_bytes, &status);
+  const char* marked = ucnv_detectUnicodeSignature(
+      state.pending.data(), static_cast<int>(state.pending.size()), &mark_bytes, &status);
   state.pending.remove_prefix(mark_bytes);
   const std::string declared = marked != nullptr ? marked : encoding;
   if (declared.empty()) require_text(name_, state.pending);
@@ -101,7 +104,8 @@ Index TextFile::read_bytes(std::span<char> out) {
   const auto count = static_cast<Index>(gzfread(out.data(), 1, out.size(), file));
   int status = Z_OK;
   gzerror(file, &status);
-  if (status == Z_ERRNO) throw input_error("{}: cannot read this file: {}; check the path", name_, std::strerror(errno));
+  if (status == Z_ERRNO)
+    throw input_error("{}: cannot read this file: {}; check the path", name_, std::strerror(errno));
   if (status != Z_OK) {
     throw input_error("{}: the gzip data is {}; copy or download the file again", name_,
                       status == Z_BUF_ERROR ? "truncated" : "damaged");
@@ -110,15 +114,18 @@ Index TextFile::read_bytes(std::span<char> out) {
   if (total > limits::freely_expanded_bytes && gzdirect(file) == 0) {
     const Index stored = gzoffset(file);  // Negative for a pipe.
     if (total > limits::decompressed_bytes || (stored > 0 && total > limits::expansion * stored)) {
-      throw input_error("{}: this unzips to more than {} times its size or to more than {}, which is the limit; "
-                        "if it is a real table, unzip it first", name_, limits::expansion,
-                        size_text(limits::decompressed_bytes));
+      throw input_error(
+          "{}: this unzips to more than {} times its size or to more than {}, which is the limit; "
+          "if it is a real table, unzip it first",
+          name_, limits::expansion, size_text(limits::decompressed_bytes));
     }
   }
   return count;
 }
 
-void TextFile::refill() { state_->pending = std::string_view(state_->piece.data(), read_bytes(state_->piece)); }
+void TextFile::refill() {
+  state_->pending = std::string_view(state_->piece.data(), read_bytes(state_->piece));
+}
 
 Index TextFile::read(std::span<char> out) {
   State& state = *state_;
@@ -135,8 +142,9 @@ Index TextFile::read(std::span<char> out) {
     const char* unread = state.pending.data();
     UErrorCode status = U_ZERO_ERROR;  // Only ever a full buffer: bad bytes become U+FFFD.
     ucnv_convertEx(state.target.getAlias(), state.source.getAlias(), &written, end, &unread,
-                   unread + state.pending.size(), state.pivot.data(), &state.pivot_source, &state.pivot_target,
-                   state.pivot.data() + state.pivot.size(), 0, static_cast<UBool>(last), &status);
+                   unread + state.pending.size(), state.pivot.data(), &state.pivot_source,
+                   &state.pivot_target, state.pivot.data() + state.pivot.size(), 0, static_cast<UBool>(last),
+                   &status);
     state.pending.remove_prefix(unread - state.pending.data());
   }
   return written - out.data();

@@ -44,9 +44,11 @@ class RowStore final : public RowSource {
 
 }  // namespace
 
-Dataset stream_text(const Context& context, const InputSpec& input, const ReadOptions& options, const BlockSink& take) {
+Dataset stream_text(const Context& context, const InputSpec& input, const ReadOptions& options,
+                    const BlockSink& take) {
   if (!input.path.empty()) {
-    throw input_error("{}: this is text, which holds no data set \"{}\"; give the file alone", input.file, input.path);
+    throw input_error("{}: this is text, which holds no data set \"{}\"; give the file alone", input.file,
+                      input.path);
   }
   LineReader reader(input.file, options.encoding);
   skip_to_content(reader, options.skip_lines);
@@ -67,9 +69,10 @@ Dataset read_text(const Context& context, const InputSpec& input, const ReadOpti
     dataset = stream_text(context, input, options, [&](const TextBlock& block) {
       store->append(block.values);
       if (store->held_bytes() <= std::max(context.memory_bytes, always_affordable)) return;
-      throw resource_error("{}: its values need more than the {} of memory that is left; raise --memory, or turn it "
-                           "into HDF5 with `mmdkit convert`, which is read piece by piece", input.file,
-                           size_text(std::max<Index>(0, context.memory_bytes)));
+      throw resource_error(
+          "{}: its values need more than the {} of memory that is left; raise --memory, or turn it "
+          "into HDF5 with `mmdkit convert`, which is read piece by piece",
+          input.file, size_text(std::max<Index>(0, context.memory_bytes)));
     });
     values = dataset.samples_in_columns ? transpose(store) : store;
   });

@@ -64,10 +64,6 @@ Factor subset_of(const Factor& factor, const std::vector<Index>& rows) {
   return part;
 }
 
-std::string name_of(const Cohort& cohort, Index group) {
-  return group == rest_of_groups ? "rest" : cohort.groups.levels[group];
-}
-
 /// What all comparisons share.
 struct Common {
   const Cohort& cohort;
@@ -82,7 +78,7 @@ Comparison run_comparison(const Context& context, const Common& common, Comparis
   const Cohort& cohort = common.cohort;
   const std::vector<Index> rows = rows_of(cohort, pair);
   const Design design(pair.m, pair.n, subset_of(cohort.strata, rows), subset_of(cohort.subjects, rows));
-  pair.obstacle = design.obstacle(name_of(cohort, pair.a), name_of(cohort, pair.b)).value_or("");
+  pair.obstacle = design.obstacle(group_name(cohort, pair.a), group_name(cohort, pair.b)).value_or("");
   if (!pair.obstacle.empty()) return pair;
   pair.doubts = design.doubts();
 

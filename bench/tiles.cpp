@@ -1,0 +1,100 @@
+// The hot loops on one tile, on one core, for each instruction set. `peak` measures the core's multiply-add
+// rate, against which the others' `flops` can be read.
+#include <benchmark/benchmark.h>
+
+#include "base/random.hpp"
+#include "kernel/evaluate.hpp"
+#include "kernel/forms.hpp"
+#include "kernel/peak.hpp"
+#include "kernel/products.hpp"
+#include "kernel/simd.hpp"
+
+namespace mmdkit {
+namespace {
+
+struct Problem {
+  Problem(Index side, Index depth, Precision precision)
+      : a{nullptr, precision, side, depth}, b(a), rows(2 * a.bytes()), memory(2 * side * side * 8) {
+    a.memory = rows.data();
+    b.memory = rows.data() + a.bytes();
+    Stream random(0, "bench");
+    Matrix values(side, depth);
+    for (const PackedRows& packed : {a, b}) {
+      for (double& value : values.values()) value = random.normal();
+      pack_rows(values.view(), std::vector<double>(depth), {0, side}, true, packed);
+    }
+    pairs = {memory.data(), precision, side, side, side, false};
+    scratch = memory.data() + memory.size() / 2;
+    compute_pairs(Geometry::squared_distance, a, b, pairs);
+  }
+
+  PackedRows a;
+  PackedRows b;
+  Buffer<std::byte> rows;
+  Buffer<std::byte> memory;
+  Tile pairs;
+  std::byte* scratch = nullptr;
+};
+
+void count(benchmark::State& state, const char* what, Index per_iteration) {
+  state.counters[what] = benchmark::Counter(static_cast<double>(per_iteration), benchmark::Counter::kIsIterationInvariantRate);
+}
+
+void peak(benchmark::State& state) {
+  Index flops = 0;
+  while (state.KeepRunning()) flops = run_multiply_adds(100'000);
+  count(state, "flops", flops);
+}
+
+void distances(benchmark::State& state, Precision precision) {
+  const Problem problem(state.range(0), state.range(1), precision);
+  while (state.KeepRunning()) compute_pairs(Geometry::squared_distance, problem.a, problem.b, problem.pairs);
+  count(state, "flops", 2 * state.range(0) * state.range(0) * state.range(1));
+}
+
+void gaussian_sums(benchmark::State& state, Precision precision) {
+  const Problem problem(144, 16, precision);
+  TileSums sums;
+  while (state.KeepRunning()) sum_kernel({KernelKind::gaussian, 4.0}, problem.pairs, {}, problem.scratch, sums);
+  count(state, "pairs", Index{144} * 144);
+  // The scaling and the polynomial's terms, which are what the multipliers do.
+  count(state, "flops", Index{144} * 144 * 2 * (precision == Precision::float64 ? 11 : 6));
+}
+
+void forms(benchmark::State& state, bool rounded) {
+  constexpr Index labelings = 1000;
+  const Problem problem(144, 16, Precision::float64);
+  const Tile values = kernel_values({KernelKind::gaussian, 4.0}, problem.pairs, problem.scratch);
+  if (rounded) round_values(values);
+  std::vector<std::uint16_t> words(TileLabels::size(144, labelings));
+  Stream random(0, "labels");
+  for (std::uint16_t& word : words) word = random.bits();
+  const TileLabels labels{words.data(), labelings};
+  Buffer<std::byte> scratch(form_scratch_bytes);
+  std::vector<double> sums(labelings);
+  while (state.KeepRunning()) label_forms(values, rounded, labels, labels, scratch.data(), sums);
+  count(state, "flops", Index{2} * 144 * 144 * labelings);  // Those of the matrix product that the tables replace.
+}
+
+const bool registered = [] {
+  for (const std::string& simd : simd_choices()) {
+    const auto add = [&](const std::string& name, auto function, auto... arguments) {
+      return benchmark::RegisterBenchmark((simd + "/" + name).c_str(), [=](benchmark::State& state) {
+        use_simd({}, simd);
+        function(state, arguments...);
+      });
+    };
+    add("peak", peak);
+    for (const Precision precision : {Precision::float64, Precision::float32}) {
+      const std::string suffix = "/" + std::string(precision_names[precision]);
+      add("distances" + suffix, distances, precision)->Args({144, 16})->Args({144, 64})->Args({288, 12600});
+      add("gaussian_sums" + suffix, gaussian_sums, precision);
+    }
+    add("forms/double", forms, false);
+    add("forms/rounded", forms, true);
+  }
+  return true;
+}();
+
+}  // namespace
+}  // namespace mmdkit

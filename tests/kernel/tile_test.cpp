@@ -1,0 +1,219 @@
+// Every vector loop, on every instruction set that this CPU runs, against the plain formula.
+#include <gtest/gtest.h>
+
+#include "kernel/evaluate.hpp"
+#include "kernel/forms.hpp"
+#include "kernel/products.hpp"
+#include "kernel/simd.hpp"
+#include "support/samples.hpp"
+
+namespace mmdkit {
+namespace {
+
+constexpr Index side = 144;
+
+struct Shape {
+  Index rows;
+  Index columns;
+  bool diagonal;
+};
+constexpr std::array<Shape, 5> shapes{{{144, 144, false}, {143, 49, false}, {1, 97, false}, {144, 144, true}, {47, 47, true}}};
+
+struct OwnedTile {
+  OwnedTile(Shape shape, Precision precision, Index size = side)
+      : memory(size * size * 8), tile{memory.data(), precision, size, shape.rows, shape.columns, shape.diagonal} {
+    std::fill_n(memory.data(), memory.size(), std::byte{0xff});  // NaN, so that stray reads show.
+  }
+  Buffer<std::byte> memory;
+  Tile tile;
+};
+
+struct OwnedPack {
+  OwnedPack(MatrixView rows, Precision precision) : packed{nullptr, precision, side, rows.columns}, memory(packed.bytes()) {
+    packed.memory = memory.data();
+    pack_rows(rows, std::vector<double>(rows.columns), {0, side}, true, packed);
+  }
+  PackedRows packed;
+  Buffer<std::byte> memory;
+};
+
+OwnedTile pairs_of(Geometry geometry, MatrixView a, MatrixView b, bool diagonal, Precision precision = Precision::float64) {
+  OwnedTile owned({a.rows, b.rows, diagonal}, precision);
+  compute_pairs(geometry, OwnedPack(a, precision).packed, OwnedPack(b, precision).packed, owned.tile);
+  return owned;
+}
+
+/// Fills the pairs that count with numbers from 0 to `largest`.
+OwnedTile random_pairs(Shape shape, Precision precision, double largest, Index size = side) {
+  OwnedTile owned(shape, precision, size);
+  Stream random(shape.rows, "pairs");
+  with_real(precision, [&]<typename Real>(Real /*zero*/) {
+    for (Index i = 0; i < shape.rows; ++i) {
+      for (Index j = shape.diagonal ? i : 0; j < shape.columns; ++j) {
+        owned.tile.view<Real>()(i, j) = static_cast<Real>(largest * std::pow(random.uniform(), 3));
+      }
+    }
+  });
+  return owned;
+}
+
+class OnEachTarget : public testing::TestWithParam<std::string> {
+  void SetUp() override { use_simd({}, GetParam()); }
+  void TearDown() override { use_simd({}, "auto"); }
+};
+INSTANTIATE_TEST_SUITE_P(Simd, OnEachTarget, testing::ValuesIn(simd_choices()), [](const auto& test) { return test.param; });
+
+TEST_P(OnEachTarget, IsTheOneInUse) { EXPECT_EQ(simd_in_use(), GetParam()); }
+
+TEST_P(OnEachTarget, ProductsFollowTheDefinition) {
+  for (const Precision precision : {Precision::float64, Precision::float32}) {
+    for (const Geometry geometry : {Geometry::squared_distance, Geometry::dot_product}) {
+      for (const Index depth : {1, 5, 127, 128, 129}) {
+        for (const auto [rows, columns, diagonal] : shapes) {
+          const Matrix a = normal_rows(rows, depth, 1);
+          const Matrix b = normal_rows(columns, depth, diagonal ? 1 : 2);
+          const OwnedTile pairs = pairs_of(geometry, a.view(), b.view(), diagonal, precision);
+          double worst = 0.0;
+          for (Index i = 0; i < rows; ++i) {
+            for (Index j = diagonal ? i : 0; j < columns; j += 1 + i % 7) {
+              const double error = std::abs(pairs.tile.at(i, j) - plain_pair(geometry, a.row(i), b.row(j)));
+              worst = error <= worst ? worst : error;
+            }
+          }
+          // Some tens of roundings of sums that are about as large as the depth.
+          EXPECT_LE(worst, (depth + 10) * (precision == Precision::float64 ? 4e-15 : 2e-6)) << rows << " " << depth;
+        }
+      }
+    }
+  }
+}
+
+TEST_P(OnEachTarget, CloseRowsFarFromTheOriginKeepTheirDigits) {
+  Matrix a = normal_rows(60, 200, 3, 1e7);
+  std::copy_n(a.row(7).data(), 200, a.row(55).data());
+  for (const bool diagonal : {false, true}) {
+    const OwnedTile pairs = pairs_of(Geometry::squared_distance, a.view(), a.view(), diagonal);
+    for (Index i = 0; i < 60; ++i) {
+      for (Index j = i; j < 60; ++j) {
+        const double expected = plain_pair(Geometry::squared_distance, a.row(i), a.row(j));
+        ASSERT_NEAR(pairs.tile.at(i, j), expected, 1e-14 * expected);
+      }
+    }
+    EXPECT_FALSE(std::signbit(pairs.tile.at(7, 55)));
+  }
+}
+
+TEST_P(OnEachTarget, ADistanceDependsOnItsTwoRowsAlone) {
+  Matrix a = normal_rows(100, 150, 4);
+  for (Index k = 0; k < 150; ++k) a(90, k) = a(3, k) * 1.001;
+  const OwnedTile whole = pairs_of(Geometry::squared_distance, a.view(), a.view(), true);
+  const OwnedTile mirrored = pairs_of(Geometry::squared_distance, a.view().row_block({37, 100}), a.view().row_block({2, 37}), false);
+  for (Index i = 2; i < 37; ++i) {
+    for (Index j = 37; j < 100; ++j) ASSERT_EQ(whole.tile.at(i, j), mirrored.tile.at(j - 37, i - 2));
+  }
+}
+
+const std::vector<Kernel> kernels{{KernelKind::gaussian, 1.5}, {KernelKind::laplacian, 2.0}, {KernelKind::imq, 0.7}, {KernelKind::energy},
+                                  {KernelKind::linear}, {.kind = KernelKind::linear, .for_contrasts = true},
+                                  {KernelKind::polynomial, 1.0, 3, 0.5}, {KernelKind::precomputed}};
+
+TEST_P(OnEachTarget, KernelValuesAndSumsFollowTheFormulas) {
+  Buffer<std::byte> scratch(side * side * 8);
+  const Matrix weights = normal_rows(2, side, 5, 4.0);
+  for (const Precision precision : {Precision::float64, Precision::float32}) {
+    const double tolerance = precision == Precision::float64 ? 4e-15 : 2e-6;
+    for (const Shape shape : shapes) {
+      const OwnedTile pairs = random_pairs(shape, precision, 30.0);
+      for (const Kernel& kernel : kernels) {
+        const Tile values = kernel_values(kernel, pairs.tile, scratch.data());
+        std::vector<double> by_row(side);
+        std::vector<double> by_column(side);
+        std::vector<double> plain(side);
+        for (Index i = 0; i < shape.rows; ++i) {
+          for (Index j = 0; j < shape.columns; ++j) {
+            const double expected = shape.diagonal && j <= i ? 0.0 : kernel(pairs.tile.at(i, j));
+            ASSERT_NEAR(values.at(i, j), expected, tolerance * std::abs(expected)) << kernel_names[kernel.kind];
+            by_row[i] += expected * weights(1, j);
+            by_column[j] += expected * weights(0, i);
+            plain[i] += expected;
+          }
+        }
+        const TileWeights both{weights.row(0).first(shape.rows), weights.row(1).first(shape.columns)};
+        TileSums stored;
+        TileSums fused;
+        TileSums unweighted;
+        sum_values(values, both, stored);
+        sum_kernel(kernel, pairs.tile, both, scratch.data(), fused);
+        sum_kernel(kernel, pairs.tile, {}, scratch.data(), unweighted);
+        for (Index i = 0; i < shape.rows; ++i) {
+          ASSERT_NEAR(fused.rows[i], by_row[i], tolerance * std::abs(by_row[i]));
+          ASSERT_NEAR(unweighted.rows[i], plain[i], tolerance * std::abs(plain[i]));
+          ASSERT_TRUE(precision == Precision::float32 || fused.rows[i] == stored.rows[i]);
+        }
+        for (Index j = 0; j < shape.columns; ++j) {
+          ASSERT_NEAR(fused.columns[j], by_column[j], tolerance * std::abs(by_column[j]));
+          ASSERT_TRUE(precision == Precision::float32 || fused.columns[j] == stored.columns[j]);
+        }
+      }
+    }
+  }
+}
+
+TEST_P(OnEachTarget, TheExponentialHoldsOverItsWholeRange) {
+  Buffer<std::byte> scratch(side * side * 8);
+  const OwnedTile pairs = random_pairs(shapes[0], Precision::float64, 1400.0);
+  pairs.tile.view<double>()(0, 0) = 0.0;
+  pairs.tile.view<double>()(0, 1) = 1500.0;
+  pairs.tile.view<double>()(0, 2) = 1e300;
+  const Tile values = kernel_values({KernelKind::gaussian, 1.0}, pairs.tile, scratch.data());
+  EXPECT_EQ(values.at(0, 0), 1.0);
+  EXPECT_EQ(values.at(0, 1), 0.0);
+  EXPECT_EQ(values.at(0, 2), 0.0);
+  for (Index i = 1; i < side; ++i) {
+    for (Index j = 0; j < side; ++j) {
+      // Rounding the exponent x alone moves exp(x) by |x| units in the last place.
+      const double x = pairs.tile.at(i, j) / 2.0;
+      ASSERT_NEAR(values.at(i, j) / std::exp(-x), 1.0, (3.0 + x) * 2.3e-16);
+    }
+  }
+}
+
+void expect_forms(const Tile& values, bool rounded, Index count, bool all_ones) {
+  Stream random(count, "labels");
+  std::vector<std::uint16_t> words(2 * TileLabels::size(values.side, count));
+  for (std::uint16_t& word : words) word = all_ones ? 0xffff : random.bits();
+  const TileLabels rows{words.data(), count};
+  const TileLabels columns{words.data() + words.size() / 2, count};
+  Buffer<std::byte> scratch(form_scratch_bytes);
+  std::vector<double> forms(count, not_a_number);
+  label_forms(values, rounded, rows, columns, scratch.data(), forms);
+  for (Index b = count - 1; b >= 0; b -= 1 + count / 8) {
+    const auto bit = [&](TileLabels labels, Index i) { return (labels.word_row(i / 16)[b] >> (i % 16) & 1) != 0; };
+    long double expected = 0.0L;
+    for (Index i = 0; i < values.rows; ++i) {
+      for (Index j = 0; bit(rows, i) && j < values.columns; ++j) expected += bit(columns, j) ? values.at(i, j) : 0.0;
+    }
+    ASSERT_NEAR(forms[b], static_cast<double>(expected), rounded ? 0.0 : 1e-15 * expected) << values.rows << " " << b;
+  }
+}
+
+TEST_P(OnEachTarget, LabelFormsEqualThePlainSums) {
+  Buffer<std::byte> scratch(side * side * 8);
+  for (const Shape shape : shapes) {
+    const Tile values = kernel_values({KernelKind::gaussian, 1.0}, random_pairs(shape, Precision::float64, 9.0).tile, scratch.data());
+    for (const Index count : {1, 33, 1025}) expect_forms(values, false, count, false);
+    const double before = values.at(0, 1);
+    round_values(values);
+    EXPECT_EQ(values.at(0, 1), std::ldexp(std::nearbyint(std::ldexp(before, 22)), -22));
+    for (const Index count : {1, 33, 1025}) expect_forms(values, true, count, false);
+  }
+}
+
+TEST_P(OnEachTarget, IntegerTablesDoNotOverflowOnTheLargestTile) {
+  Buffer<std::byte> scratch(max_tile_side * max_tile_side * 8);
+  const OwnedTile zeros = random_pairs({max_tile_side, max_tile_side, false}, Precision::float64, 0.0, max_tile_side);
+  expect_forms(kernel_values({KernelKind::gaussian, 1.0}, zeros.tile, scratch.data()), true, 3, true);
+}
+
+}  // namespace
+}  // namespace mmdkit

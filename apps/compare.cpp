@@ -13,19 +13,23 @@ class CompareCommand final : public Command {
  public:
   [[nodiscard]] CommandHelp help() const override {
     return {{"compare DATA --by COL [OPTION...]", "compare FILE FILE... [OPTION...]"},
-            "Tests many groups against each other with one bandwidth, corrects the p-values for their number, and says "
+            "Tests many groups against each other with one bandwidth, corrects the p-values for their "
+            "number, and says "
             "which groups show no detectable difference.",
             {{"Which sites could be pooled?", "mmdkit compare cohort.h5 --by site --strata class"},
              {"One cohort in each file", "mmdkit compare boston.csv lyon.csv osaka.csv --sweep"},
-             {"Each treatment against the control", "mmdkit compare screen.gctx --by drug --against DMSO --adjust bh"}}};
+             {"Each treatment against the control",
+              "mmdkit compare screen.gctx --by drug --against DMSO --adjust bh"}}};
   }
 
   void declare(OptionSet& options) override {
     arguments_.request.grouping = CohortRequest::Grouping::several;
     declare_input_options(options, arguments_.request);
     options.section("Comparisons");
-    options.value("against", "WHAT", options_.against, "all pairs, each group against the rest, or against a named group");
-    options.choice("adjust", options_.adjust, adjust_names, "control the family-wise error, or the false discovery rate");
+    options.value("against", "WHAT", options_.against,
+                  "all pairs, each group against the rest, or against a named group");
+    options.choice("adjust", options_.adjust, adjust_names,
+                   "control the family-wise error, or the false discovery rate");
     options.section("Kernel");
     declare_kernel_list(options, grid_.kernels, options_.kernel.kind);
     declare_bandwidth_options(options, options_.kernel.bandwidth, options_.kernel.kind);
@@ -42,7 +46,8 @@ class CompareCommand final : public Command {
     grid_.offset = options_.kernel.offset;
     if (sweep_) {
       options_.sweep = grid_;
-    } else if (grid_.kernels.size() != 1 || invocation.options.given("bandwidths") || invocation.options.given("grid")) {
+    } else if (grid_.kernels.size() != 1 || invocation.options.given("bandwidths") ||
+               invocation.options.given("grid")) {
       throw usage_error("several kernels or bandwidths need a sweep; add --sweep");
     }
     validate(options_);
@@ -50,7 +55,8 @@ class CompareCommand final : public Command {
     const CompareResult result = compare(invocation.context, cohort, options_);
     Report report = compare_report(cohort, options_, result);
     const auto rejected = [&](const Comparison& pair) { return pair.p_adjusted <= options_.alpha; };
-    report.status = arguments_.status(std::any_of(result.comparisons.begin(), result.comparisons.end(), rejected));
+    report.status =
+        arguments_.status(std::any_of(result.comparisons.begin(), result.comparisons.end(), rejected));
     return report;
   }
 

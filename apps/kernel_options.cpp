@@ -12,16 +12,20 @@ void declare_bandwidth_options(OptionSet& options, std::optional<double>& bandwi
   options.add({.name = "bandwidth",
                .value_name = "SIGMA",
                .help = "the kernel's length scale: a number, or the median distance between rows",
-               .read = [&bandwidth](const std::string& text) {
-                 if (lower_case(trim(text)) != "median") bandwidth = OptionSet::read_number("bandwidth", text);
-               },
+               .read =
+                   [&bandwidth](const std::string& text) {
+                     if (lower_case(trim(text)) != "median")
+                       bandwidth = OptionSet::read_number("bandwidth", text);
+                   },
                .current = [&bandwidth] { return bandwidth ? Value(*bandwidth) : Value("median"); }});
-  // Options are read in the order in which they were declared, so the kernel and --bandwidth are known by now.
+  // Options are read in the order in which they were declared, so the kernel and --bandwidth are known by
+  // now.
   const auto read_gamma = [&](const std::string& text) {
     const double gamma = OptionSet::read_number("gamma", text);
     if (options.given("bandwidth")) throw usage_error("--gamma and --bandwidth set the same thing; keep one");
     if (kind != KernelKind::gaussian) {
-      throw usage_error("--gamma is for the gaussian kernel only; give the {} kernel a --bandwidth", kernel_names[kind]);
+      throw usage_error("--gamma is for the gaussian kernel only; give the {} kernel a --bandwidth",
+                        kernel_names[kind]);
     }
     if (gamma <= 0.0) throw usage_error("--gamma is {}; give a positive number", gamma);
     bandwidth = std::sqrt(0.5 / gamma);
@@ -61,7 +65,8 @@ void declare_kernel_list(OptionSet& options, std::vector<KernelKind>& kinds, Ker
     for (const KernelKind kind : kinds) names.emplace_back(kernel_names[kind]);
     return Value(names);
   };
-  options.add({"kernel", "NAME,...", "one kernel, or for a sweep several", Option::Arity::repeated, read, current, words});
+  options.add({"kernel", "NAME,...", "one kernel, or for a sweep several", Option::Arity::repeated, read,
+               current, words});
 }
 
 }  // namespace mmdkit

@@ -12,10 +12,12 @@ class TestCommand final : public Command {
  public:
   [[nodiscard]] CommandHelp help() const override {
     return {{"test X Y [OPTION...]", "test DATA --by COL [--groups A B] [OPTION...]"},
-            "Tests whether two samples come from one distribution. It measures their difference as MMD^2, and compares "
+            "Tests whether two samples come from one distribution. It measures their difference as MMD^2, "
+            "and compares "
             "that with what random relabelings of the pooled samples give.",
             {{"Two groups in one table", "mmdkit test expression.csv.gz --by class"},
-             {"Cases against controls within each site", "mmdkit test cohort.h5 --by class --strata site --out result"},
+             {"Cases against controls within each site",
+              "mmdkit test cohort.h5 --by class --strata site --out result"},
              {"Two data sets, on four ranks", "mpirun -np 4 mmdkit test cohort.h5:/x cohort.h5:/y --json"}}};
   }
 

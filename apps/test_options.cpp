@@ -10,9 +10,11 @@ void GroupTestArguments::declare(OptionSet& options, PermutationOptions& test) {
   options.value("strata", "COL", request.strata, "sites or batches: compare the groups within each");
   options.value("subject", "COL", request.subject, "whose each row is, for replicates and paired designs");
   options.section("Test");
-  options.value("permutations", "N", test.permutations, "random relabelings behind the p-value; 0 skips the test");
+  options.value("permutations", "N", test.permutations,
+                "random relabelings behind the p-value; 0 skips the test");
   options.value("alpha", "LEVEL", test.alpha, "reject when p is at most this");
-  options.choice("precision", test.precision, precision_names, "of distances and kernel values; single is faster");
+  options.choice("precision", test.precision, precision_names,
+                 "of distances and kernel values; single is faster");
   options.flag("fail-on-difference", fail_on_difference, "exit with status 6 if a difference is found");
 }
 

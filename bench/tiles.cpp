@@ -37,7 +37,8 @@ struct Problem {
 };
 
 void count(benchmark::State& state, const char* what, Index per_iteration) {
-  state.counters[what] = benchmark::Counter(static_cast<double>(per_iteration), benchmark::Counter::kIsIterationInvariantRate);
+  state.counters[what] =
+      benchmark::Counter(static_cast<double>(per_iteration), benchmark::Counter::kIsIterationInvariantRate);
 }
 
 void peak(benchmark::State& state) {
@@ -55,7 +56,8 @@ void distances(benchmark::State& state, Precision precision) {
 void gaussian_sums(benchmark::State& state, Precision precision) {
   const Problem problem(144, 16, precision);
   TileSums sums;
-  while (state.KeepRunning()) sum_kernel({KernelKind::gaussian, 4.0}, problem.pairs, {}, problem.scratch, sums);
+  while (state.KeepRunning())
+    sum_kernel({KernelKind::gaussian, 4.0}, problem.pairs, {}, problem.scratch, sums);
   count(state, "pairs", Index{144} * 144);
   // The scaling and the polynomial's terms, which are what the multipliers do.
   count(state, "flops", Index{144} * 144 * 2 * (precision == Precision::float64 ? 11 : 6));
@@ -73,7 +75,8 @@ void forms(benchmark::State& state, bool rounded) {
   Buffer<std::byte> scratch(form_scratch_bytes);
   std::vector<double> sums(labelings);
   while (state.KeepRunning()) label_forms(values, rounded, labels, labels, scratch.data(), sums);
-  count(state, "flops", Index{2} * 144 * 144 * labelings);  // Those of the matrix product that the tables replace.
+  count(state, "flops",
+        Index{2} * 144 * 144 * labelings);  // Those of the matrix product that the tables replace.
 }
 
 const bool registered = [] {

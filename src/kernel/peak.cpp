@@ -15,9 +15,10 @@ Index multiply_adds(Index rounds, double factor, double* result) {
   Vector<double> values[chains];
   MMDKIT_UNROLL for (Index i = 0; i < chains; ++i) values[i] = hn::Set(tag, static_cast<double>(i));
   for (Index round = 0; round < rounds; ++round) {
-    MMDKIT_UNROLL for (Vector<double>& value : values) value = hn::MulAdd(value, hn::Set(tag, factor), hn::Set(tag, 1.0));
+    MMDKIT_UNROLL for (Vector<double>& value : values) value =
+        hn::MulAdd(value, hn::Set(tag, factor), hn::Set(tag, 1.0));
   }
-  MMDKIT_UNROLL for (const Vector<double>& value : values) *result += hn::GetLane(value);
+  MMDKIT_UNROLL for (const Vector<double>& value : values)* result += hn::GetLane(value);
   return 2 * rounds * chains * lanes<double>;
 }
 

@@ -21,15 +21,20 @@ struct Subject {
 
   [[nodiscard]] const std::vector<std::string>& groups() const { return cohort.groups.levels; }
   [[nodiscard]] bool rejected(const Comparison& pair) const { return pair.p_adjusted <= options.alpha; }
-  [[nodiscard]] std::string pair_text(const Comparison& pair) const { return groups()[pair.a] + " and " + group_name(cohort, pair.b); }
-  [[nodiscard]] const char* measure() const { return cohort.strata.empty() ? "MMD^2" : "Difference within strata"; }
+  [[nodiscard]] std::string pair_text(const Comparison& pair) const {
+    return groups()[pair.a] + " and " + group_name(cohort, pair.b);
+  }
+  [[nodiscard]] const char* measure() const {
+    return cohort.strata.empty() ? "MMD^2" : "Difference within strata";
+  }
 };
 
 /// The statistics of all pairs, symmetric, with 0 on the diagonal and NaN where a pair was skipped.
 std::vector<double> distance_square(const Subject& subject) {
   const Index size = std::ssize(subject.groups());
   std::vector<double> square(size * size, 0.0);
-  for (const Comparison& pair : subject.list) square[pair.a * size + pair.b] = square[pair.b * size + pair.a] = pair.statistic;
+  for (const Comparison& pair : subject.list)
+    square[pair.a * size + pair.b] = square[pair.b * size + pair.a] = pair.statistic;
   return square;
 }
 
@@ -49,14 +54,18 @@ std::string list_text(const Subject& subject) {
   for (const Comparison& pair : subject.list) {
     if (pair.obstacle.empty()) shown.push_back(&pair);
   }
-  std::stable_sort(shown.begin(), shown.end(), [](const Comparison* a, const Comparison* b) { return a->statistic > b->statistic; });
+  std::stable_sort(shown.begin(), shown.end(),
+                   [](const Comparison* a, const Comparison* b) { return a->statistic > b->statistic; });
   std::vector<std::vector<std::string>> rows{{"group", "against", subject.measure(), "p", "p adjusted"}};
   for (const Comparison* pair : std::span(shown).first(std::min<Index>(most_listed, std::ssize(shown)))) {
-    rows.push_back({subject.groups()[pair->a], group_name(subject.cohort, pair->b), number_text(pair->statistic),
-                    number_text(pair->p_value), number_text(pair->p_adjusted), subject.rejected(*pair) ? "differ" : ""});
+    rows.push_back({subject.groups()[pair->a], group_name(subject.cohort, pair->b),
+                    number_text(pair->statistic), number_text(pair->p_value), number_text(pair->p_adjusted),
+                    subject.rejected(*pair) ? "differ" : ""});
   }
   const Index hidden = std::ssize(shown) - most_listed;
-  return aligned_text(rows, 2) + (hidden > 0 ? fmt::format("  and {} smaller; --out or --json gives them all.\n", with_commas(hidden)) : "");
+  return aligned_text(rows, 2) +
+         (hidden > 0 ? fmt::format("  and {} smaller; --out or --json gives them all.\n", with_commas(hidden))
+                     : "");
 }
 
 std::string verdict_text(const Subject& subject, const CompareResult& result) {
@@ -68,40 +77,50 @@ std::string verdict_text(const Subject& subject, const CompareResult& result) {
     if (pair.obstacle.empty() && !subject.rejected(pair)) alike.push_back(subject.pair_text(pair));
   }
   const Index tested = differing + std::ssize(alike);
-  std::string text = fmt::format("{} of {} show a difference at level {} after {}. Overall p = {:.3g}.\n", with_commas(differing),
-                                 count_of(tested, "comparison"), subject.options.alpha,
-                                 subject.options.adjust == Adjust::holm ? "Holm's correction" : "the Benjamini-Hochberg correction", *result.p_value);
+  std::string text = fmt::format(
+      "{} of {} show a difference at level {} after {}. Overall p = {:.3g}.\n", with_commas(differing),
+      count_of(tested, "comparison"), subject.options.alpha,
+      subject.options.adjust == Adjust::holm ? "Holm's correction" : "the Benjamini-Hochberg correction",
+      *result.p_value);
   if (differing == 0) return text + "No difference detected between any of the groups.\n";
   if (alike.empty()) return text;
   const Index hidden = std::max<Index>(0, std::ssize(alike) - most_listed);
   alike.resize(alike.size() - hidden);
-  return text + fmt::format("No difference detected between: {}{}.\n", join(alike, "; "), hidden > 0 ? fmt::format("; and {} more", with_commas(hidden)) : "");
+  return text + fmt::format("No difference detected between: {}{}.\n", join(alike, "; "),
+                            hidden > 0 ? fmt::format("; and {} more", with_commas(hidden)) : "");
 }
 
 std::string summary_text(const Subject& subject, const CompareResult& result) {
   const Cohort& cohort = subject.cohort;
-  const bool square = subject.options.against == "all" && std::ssize(subject.groups()) <= most_groups_in_square;
-  std::string text = fmt::format("{}, {}, {}\n\n", count_of(std::ssize(subject.groups()), "group"), count_of(cohort.rows(), "sample"),
-                                 count_of(cohort.values->columns(), "feature"));
+  const bool square =
+      subject.options.against == "all" && std::ssize(subject.groups()) <= most_groups_in_square;
+  std::string text =
+      fmt::format("{}, {}, {}\n\n", count_of(std::ssize(subject.groups()), "group"),
+                  count_of(cohort.rows(), "sample"), count_of(cohort.values->columns(), "feature"));
   text += (square ? square_text(subject) : list_text(subject)) + '\n' + verdict_text(subject, result);
-  const auto skipped = std::count_if(subject.list.begin(), subject.list.end(), [](const Comparison& pair) { return !pair.obstacle.empty(); });
-  if (skipped > 0) text += fmt::format("Skipped: {}, for the reasons in the warnings.\n", count_of(skipped, "comparison"));
+  const auto skipped = std::count_if(subject.list.begin(), subject.list.end(),
+                                     [](const Comparison& pair) { return !pair.obstacle.empty(); });
+  if (skipped > 0)
+    text += fmt::format("Skipped: {}, for the reasons in the warnings.\n", count_of(skipped, "comparison"));
   text += '\n' + kernel_line(result.kernel, !subject.options.kernel.bandwidth);
-  if (subject.options.sweep) text += "Sweep: each p-value comes from a search over many bandwidths, and allows for it.\n";
+  if (subject.options.sweep)
+    text += "Sweep: each p-value comes from a search over many bandwidths, and allows for it.\n";
   return text + design_lines(cohort, subject.options);
 }
 
 Table comparisons_table(const Subject& subject) {
-  Table table{"comparisons", {"a", "b", "m", "n", "mmd2", "mmd2_biased", "variance", "statistic", "permutations", "exact", "p_value",
-                              "p_adjusted", "reject", "status", "reason"}};
+  Table table{"comparisons",
+              {"a", "b", "m", "n", "mmd2", "mmd2_biased", "variance", "statistic", "permutations", "exact",
+               "p_value", "p_adjusted", "reject", "status", "reason"}};
   if (subject.options.sweep) table.header.insert(table.header.end(), {"best_kernel", "best_bandwidth"});
   for (const Comparison& pair : subject.list) {
     const bool ran = pair.obstacle.empty();
     const bool tested = !std::isnan(pair.p_value);
-    Value::List& row = table.rows.emplace_back(Value::List{
-        subject.groups()[pair.a], group_name(subject.cohort, pair.b), pair.m, pair.n, pair.mmd2, pair.mmd2_biased, pair.variance,
-        pair.statistic, pair.permutations, pair.exact, pair.p_value, pair.p_adjusted, tested ? Value(subject.rejected(pair)) : Value(),
-        ran ? "ok" : "skipped", ran ? Value() : Value(pair.obstacle)});
+    Value::List& row = table.rows.emplace_back(
+        Value::List{subject.groups()[pair.a], group_name(subject.cohort, pair.b), pair.m, pair.n, pair.mmd2,
+                    pair.mmd2_biased, pair.variance, pair.statistic, pair.permutations, pair.exact,
+                    pair.p_value, pair.p_adjusted, tested ? Value(subject.rejected(pair)) : Value(),
+                    ran ? "ok" : "skipped", ran ? Value() : Value(pair.obstacle)});
     if (!subject.options.sweep) continue;
     const KernelUsed best = pair.best.describe();
     row.insert(row.end(), {tested ? Value(best.name) : Value(), tested ? Value(best.bandwidth) : Value()});
@@ -111,11 +130,13 @@ Table comparisons_table(const Subject& subject) {
 
 void add_distances(const Subject& subject, Report& report) {
   const Index size = std::ssize(subject.groups());
-  const NamedArray& square = report.arrays.emplace_back(NamedArray{"distances", {size, size}, distance_square(subject)});
+  const NamedArray& square =
+      report.arrays.emplace_back(NamedArray{"distances", {size, size}, distance_square(subject)});
   Table& table = report.tables.emplace_back(Table{"distances", subject.groups()});
   table.header.insert(table.header.begin(), "group");
   for (Index a = 0; a < size; ++a) {
-    Value::List& row = table.rows.emplace_back(square.values.begin() + a * size, square.values.begin() + (a + 1) * size);
+    Value::List& row =
+        table.rows.emplace_back(square.values.begin() + a * size, square.values.begin() + (a + 1) * size);
     row.insert(row.begin(), subject.groups()[a]);
   }
 }

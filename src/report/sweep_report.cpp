@@ -12,8 +12,9 @@ std::string table_text(const Cohort& cohort, const SweepResult& result) {
       {"kernel", "bandwidth", cohort.strata.empty() ? "MMD^2" : "within strata", "p", "p adjusted"}};
   for (const SweepPoint& point : result.sweep) {
     const bool strongest = result.best == std::ssize(rows) - 1 && result.reject.value_or(false);
-    rows.push_back({point.kernel.name, number_text(point.kernel.bandwidth), number_text(point.statistic), number_text(point.p_value),
-                    number_text(point.p_adjusted), strongest ? "<- strongest evidence" : ""});
+    rows.push_back({point.kernel.name, number_text(point.kernel.bandwidth), number_text(point.statistic),
+                    number_text(point.p_value), number_text(point.p_adjusted),
+                    strongest ? "<- strongest evidence" : ""});
   }
   return aligned_text(rows);
 }
@@ -31,15 +32,19 @@ std::string formula_lines(const SweepResult& result) {
 
 Report sweep_report(const Cohort& cohort, const SweepOptions& options, const SweepResult& result) {
   Report report{.inputs = cohort.inputs};
-  report.summary = samples_line(cohort, result) + '\n' + table_text(cohort, result) + '\n' + verdict_line(result) +
-                   (result.p_value ? "That p-value allows for the search over all rows of the table.\n" : "") + '\n' +
-                   formula_lines(result) + design_lines(cohort, options);
+  report.summary =
+      samples_line(cohort, result) + '\n' + table_text(cohort, result) + '\n' + verdict_line(result) +
+      (result.p_value ? "That p-value allows for the search over all rows of the table.\n" : "") + '\n' +
+      formula_lines(result) + design_lines(cohort, options);
 
-  Table table{"sweep", {"kernel", "bandwidth", "mmd2", "mmd2_biased", "variance", "statistic", "p_value", "p_adjusted", "formula"}};
+  Table table{"sweep",
+              {"kernel", "bandwidth", "mmd2", "mmd2_biased", "variance", "statistic", "p_value", "p_adjusted",
+               "formula"}};
   NamedArray null{"null", {std::ssize(result.sweep), result.permutations}};
   for (const SweepPoint& point : result.sweep) {
-    table.rows.push_back({point.kernel.name, point.kernel.bandwidth, point.mmd2, point.mmd2_biased, point.variance, point.statistic,
-                          point.p_value, point.p_adjusted, point.kernel.formula});
+    table.rows.push_back({point.kernel.name, point.kernel.bandwidth, point.mmd2, point.mmd2_biased,
+                          point.variance, point.statistic, point.p_value, point.p_adjusted,
+                          point.kernel.formula});
     null.values.insert(null.values.end(), point.null_statistics.begin(), point.null_statistics.end());
   }
   report.fields = sample_fields(cohort, result);

@@ -10,11 +10,13 @@ namespace {
 std::string size_lines(const Cohort& cohort, const TestResult& result) {
   std::string lines;
   if (!cohort.strata.empty()) {
-    lines = fmt::format("Difference within strata: {}. MMD^2 = {} also holds the differences between strata.\n",
-                        number_text(result.statistic), number_text(result.mmd2));
+    lines =
+        fmt::format("Difference within strata: {}. MMD^2 = {} also holds the differences between strata.\n",
+                    number_text(result.statistic), number_text(result.mmd2));
   } else if (result.interval) {
-    lines = fmt::format("Difference: MMD^2 = {}, with a {:g}% interval from {} to {}.\n", number_text(result.mmd2),
-                        100.0 * (1.0 - result.alpha), number_text(result.interval->front()), number_text(result.interval->back()));
+    lines = fmt::format("Difference: MMD^2 = {}, with a {:g}% interval from {} to {}.\n",
+                        number_text(result.mmd2), 100.0 * (1.0 - result.alpha),
+                        number_text(result.interval->front()), number_text(result.interval->back()));
   } else {
     lines = fmt::format("Difference: MMD^2 = {}.\n", number_text(result.mmd2));
   }
@@ -22,7 +24,8 @@ std::string size_lines(const Cohort& cohort, const TestResult& result) {
     lines += "The estimate is unbiased, so it can be negative when the true difference is zero or small.\n";
   }
   if (result.threshold) {
-    lines += fmt::format("Chance alone gives up to {} in {:g}% of relabelings.\n", number_text(result.threshold), 100.0 * (1.0 - result.alpha));
+    lines += fmt::format("Chance alone gives up to {} in {:g}% of relabelings.\n",
+                         number_text(result.threshold), 100.0 * (1.0 - result.alpha));
   }
   return lines;
 }
@@ -31,18 +34,21 @@ std::string size_lines(const Cohort& cohort, const TestResult& result) {
 
 Report test_report(const Cohort& cohort, const TestOptions& options, const TestResult& result) {
   Report report{.inputs = cohort.inputs};
-  report.summary = samples_line(cohort, result) + '\n' + size_lines(cohort, result) + verdict_line(result) + '\n' +
-                   kernel_line(result.kernel, !options.kernel.bandwidth) + design_lines(cohort, options);
+  report.summary = samples_line(cohort, result) + '\n' + size_lines(cohort, result) + verdict_line(result) +
+                   '\n' + kernel_line(result.kernel, !options.kernel.bandwidth) +
+                   design_lines(cohort, options);
 
   report.fields = sample_fields(cohort, result);
-  report.fields.set_all({{"kernel", kernel_record(result.kernel)},
-                         {"mmd2", result.mmd2},
-                         {"mmd2_biased", result.mmd2_biased},
-                         {"variance", result.variance},
-                         {"interval", result.interval ? Value(std::vector(result.interval->begin(), result.interval->end())) : Value()},
-                         {"statistic", result.statistic},
-                         {"null", "permutation"},
-                         {"threshold", result.threshold}});
+  report.fields.set_all(
+      {{"kernel", kernel_record(result.kernel)},
+       {"mmd2", result.mmd2},
+       {"mmd2_biased", result.mmd2_biased},
+       {"variance", result.variance},
+       {"interval",
+        result.interval ? Value(std::vector(result.interval->begin(), result.interval->end())) : Value()},
+       {"statistic", result.statistic},
+       {"null", "permutation"},
+       {"threshold", result.threshold}});
   report.fields.set_all(verdict_fields(result));
 
   const auto add_array = [&](const char* name, const std::vector<double>& values) {

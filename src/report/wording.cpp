@@ -31,7 +31,8 @@ std::string aligned_text(const std::vector<std::vector<std::string>>& rows, Inde
   std::string text;
   for (const auto& row : rows) {
     for (Index i = 0; i < std::ssize(row); ++i) {
-      text += i < name_columns ? fmt::format("  {:<{}}", row[i], widths[i]) : fmt::format("  {:>{}}", row[i], widths[i]);
+      text += i < name_columns ? fmt::format("  {:<{}}", row[i], widths[i])
+                               : fmt::format("  {:>{}}", row[i], widths[i]);
     }
     text.erase(text.find_last_not_of(' ') + 1);
     text += '\n';
@@ -41,7 +42,8 @@ std::string aligned_text(const std::vector<std::vector<std::string>>& rows, Inde
 
 std::string kernel_line(const KernelUsed& kernel, bool median) {
   std::string line = fmt::format("Kernel: {}, k = {}", kernel.name, kernel.formula);
-  if (kernel.bandwidth) line += fmt::format(", sigma = {:.6g}{}", *kernel.bandwidth, median ? " (the median distance r)" : "");
+  if (kernel.bandwidth)
+    line += fmt::format(", sigma = {:.6g}{}", *kernel.bandwidth, median ? " (the median distance r)" : "");
   return line + ".\n";
 }
 
@@ -67,26 +69,35 @@ std::string design_lines(const Cohort& cohort, const PermutationOptions& options
                          count_of(std::ssize(cohort.strata.levels), "level"));
   }
   if (!cohort.subjects.empty()) {
-    lines += fmt::format("Subjects: the samples of one \"{}\" in one group count as one.\n", cohort.subjects.column);
+    lines += fmt::format("Subjects: the samples of one \"{}\" in one group count as one.\n",
+                         cohort.subjects.column);
   }
   if (options.precision == Precision::float32) {
-    lines += "Approximate: kernel values are in single precision, good to about 6 digits; the test's level is exact.\n";
+    lines +=
+        "Approximate: kernel values are in single precision, good to about 6 digits; the test's level is "
+        "exact.\n";
   }
   return lines;
 }
 
 std::string verdict_line(const Verdict& verdict) {
   if (!verdict.p_value) return "No test was made, since --permutations is 0.\n";
-  const std::string basis = verdict.exact ? fmt::format("all {} labelings", with_commas(verdict.permutations + 1))
-                                          : count_of(verdict.permutations, "permutation");
+  const std::string basis = verdict.exact
+                                ? fmt::format("all {} labelings", with_commas(verdict.permutations + 1))
+                                : count_of(verdict.permutations, "permutation");
   const bool smallest = verdict.smallest_p_value && *verdict.p_value <= *verdict.smallest_p_value;
-  return fmt::format("{} at level {}: p = {:.3g}, {} {}.\n", verdict.reject.value_or(false) ? "The samples differ" : "No difference detected",
-                     verdict.alpha, *verdict.p_value, smallest ? "the smallest possible with" : "from", basis);
+  return fmt::format("{} at level {}: p = {:.3g}, {} {}.\n",
+                     verdict.reject.value_or(false) ? "The samples differ" : "No difference detected",
+                     verdict.alpha, *verdict.p_value, smallest ? "the smallest possible with" : "from",
+                     basis);
 }
 
 Record verdict_fields(const Verdict& verdict) {
-  return {{"permutations", verdict.permutations}, {"exact", verdict.exact}, {"p_value", verdict.p_value},
-          {"alpha", verdict.alpha}, {"reject", verdict.reject}};
+  return {{"permutations", verdict.permutations},
+          {"exact", verdict.exact},
+          {"p_value", verdict.p_value},
+          {"alpha", verdict.alpha},
+          {"reject", verdict.reject}};
 }
 
 }  // namespace mmdkit

@@ -55,7 +55,9 @@ struct Comparison {
 
 inline constexpr Index rest_of_groups = -1;
 
-inline std::string group_name(const Cohort& cohort, Index group) { return group == rest_of_groups ? "rest" : cohort.groups.levels[group]; }
+inline std::string group_name(const Cohort& cohort, Index group) {
+  return group == rest_of_groups ? "rest" : cohort.groups.levels[group];
+}
 
 struct CompareResult {
   KernelUsed kernel;

@@ -62,7 +62,8 @@ TEST(ExactSums, TakeMoreTermsThanFitInADigit) {
 TEST(Stream, DependsOnEveryPartOfItsName) {
   const std::uint64_t first = Stream(1, "a", 2, 3).bits();
   EXPECT_EQ(Stream(1, "a", 2, 3).bits(), first);
-  for (Stream other : {Stream(2, "a", 2, 3), Stream(1, "b", 2, 3), Stream(1, "a", 3, 3), Stream(1, "a", 2, 4)}) {
+  for (Stream other :
+       {Stream(2, "a", 2, 3), Stream(1, "b", 2, 3), Stream(1, "a", 3, 3), Stream(1, "a", 2, 4)}) {
     EXPECT_NE(other.bits(), first);
   }
 }
@@ -73,7 +74,8 @@ TEST(Stream, ChoosesEveryItemEquallyOften) {
   for (int draw = 0; draw < 10000; ++draw) {
     for (const Index item : random.choose(10, 3)) ++counts[item];
   }
-  for (const int count : counts) EXPECT_NEAR(count, 3000, 4 * 46);  // The binomial's standard deviation is 46.
+  for (const int count : counts)
+    EXPECT_NEAR(count, 3000, 4 * 46);  // The binomial's standard deviation is 46.
 }
 
 TEST(Bytes, RefuseAMessageThatIsCutShort) {

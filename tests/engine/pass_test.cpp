@@ -48,7 +48,8 @@ TEST(Grid, GivesTheBusiestOf32RanksLittleMoreThanTheMean) {
   for (const Index features : {16, 12600}) {
     const Grid grid(100'000, features);
     const Index mean = Schedule(grid, 0, 1, 128, {}).tiles_left() / 32;
-    for (int rank = 0; rank < 32; ++rank) EXPECT_LE(Schedule(grid, rank, 32, 128, {}).tiles_left(), 1.05 * mean);
+    for (int rank = 0; rank < 32; ++rank)
+      EXPECT_LE(Schedule(grid, rank, 32, 128, {}).tiles_left(), 1.05 * mean);
   }
 }
 
@@ -64,8 +65,10 @@ PassResult kernel_pass(const Context& context, TileSource& tiles) {
   });
 }
 
-PassResult kernel_pass(const Context& context, const SourcePointer& rows, Precision precision = Precision::float64) {
-  return kernel_pass(context, *row_tiles(context, rows, make_metric(context, *rows, Geometry::squared_distance, precision)));
+PassResult kernel_pass(const Context& context, const SourcePointer& rows,
+                       Precision precision = Precision::float64) {
+  return kernel_pass(
+      context, *row_tiles(context, rows, make_metric(context, *rows, Geometry::squared_distance, precision)));
 }
 
 TEST(Pass, SumsEveryPairAroundTheTileSize) {
@@ -74,7 +77,9 @@ TEST(Pass, SumsEveryPairAroundTheTileSize) {
     const PassResult result = kernel_pass({.threads = 3}, view_source(values.view()));
     for (Index i = 0; i < count; ++i) {
       double expected = -1.0;
-      for (Index j = 0; j < count; ++j) expected += std::exp(-std::sqrt(plain_pair(Geometry::squared_distance, values.row(i), values.row(j))) / 9.0);
+      for (Index j = 0; j < count; ++j)
+        expected +=
+            std::exp(-std::sqrt(plain_pair(Geometry::squared_distance, values.row(i), values.row(j))) / 9.0);
       ASSERT_NEAR(result.row_sums[0][i], expected, 1e-13 * expected);
     }
   }
@@ -82,7 +87,8 @@ TEST(Pass, SumsEveryPairAroundTheTileSize) {
 
 TEST(Pass, HasTheSameBitsFromMemoryFileCacheOrTable) {
   Matrix values = normal_rows(600, 2100, 2, 5.0);
-  for (Index k = 0; k < values.columns(); ++k) values(500, k) = values(3, k) + 1e-5;  // A distance that needs repair.
+  for (Index k = 0; k < values.columns(); ++k)
+    values(500, k) = values(3, k) + 1e-5;  // A distance that needs repair.
   const SourcePointer rows = view_source(values.view());
   for (const Precision precision : {Precision::float64, Precision::float32}) {
     const Metric metric = make_metric({}, *rows, Geometry::squared_distance, precision);
@@ -117,7 +123,9 @@ TEST(Pass, RefusesTooLittleMemoryWithTheFigureNeeded) {
 /// Stops the run after every round, and makes rounds as short as they can be.
 class StoppingJournal final : public Journal {
  public:
-  std::optional<Bytes> recall(const Communicator& /*comm*/, const std::string& /*key*/) override { return saved_; }
+  std::optional<Bytes> recall(const Communicator& /*comm*/, const std::string& /*key*/) override {
+    return saved_;
+  }
   void offer(const Communicator& /*comm*/, const std::string& /*key*/, const State& state) override {
     const Bytes now = state();
     if (std::exchange(saved_, now) != now) throw Error(Status::interrupted, "stopped");

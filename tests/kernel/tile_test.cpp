@@ -17,11 +17,13 @@ struct Shape {
   Index columns;
   bool diagonal;
 };
-constexpr std::array<Shape, 5> shapes{{{144, 144, false}, {143, 49, false}, {1, 97, false}, {144, 144, true}, {47, 47, true}}};
+constexpr std::array<Shape, 5> shapes{
+    {{144, 144, false}, {143, 49, false}, {1, 97, false}, {144, 144, true}, {47, 47, true}}};
 
 struct OwnedTile {
   OwnedTile(Shape shape, Precision precision, Index size = side)
-      : memory(size * size * 8), tile{memory.data(), precision, size, shape.rows, shape.columns, shape.diagonal} {
+      : memory(size * size * 8), tile{memory.data(), precision,     size,
+                                      shape.rows,    shape.columns, shape.diagonal} {
     std::fill_n(memory.data(), memory.size(), std::byte{0xff});  // NaN, so that stray reads show.
   }
   Buffer<std::byte> memory;
@@ -29,7 +31,8 @@ struct OwnedTile {
 };
 
 struct OwnedPack {
-  OwnedPack(MatrixView rows, Precision precision) : packed{nullptr, precision, side, rows.columns}, memory(packed.bytes()) {
+  OwnedPack(MatrixView rows, Precision precision)
+      : packed{nullptr, precision, side, rows.columns}, memory(packed.bytes()) {
     packed.memory = memory.data();
     pack_rows(rows, std::vector<double>(rows.columns), {0, side}, true, packed);
   }
@@ -37,7 +40,8 @@ struct OwnedPack {
   Buffer<std::byte> memory;
 };
 
-OwnedTile pairs_of(Geometry geometry, MatrixView a, MatrixView b, bool diagonal, Precision precision = Precision::float64) {
+OwnedTile pairs_of(Geometry geometry, MatrixView a, MatrixView b, bool diagonal,
+                   Precision precision = Precision::float64) {
   OwnedTile owned({a.rows, b.rows, diagonal}, precision);
   compute_pairs(geometry, OwnedPack(a, precision).packed, OwnedPack(b, precision).packed, owned.tile);
   return owned;
@@ -61,7 +65,8 @@ class OnEachTarget : public testing::TestWithParam<std::string> {
   void SetUp() override { use_simd({}, GetParam()); }
   void TearDown() override { use_simd({}, "auto"); }
 };
-INSTANTIATE_TEST_SUITE_P(Simd, OnEachTarget, testing::ValuesIn(simd_choices()), [](const auto& test) { return test.param; });
+INSTANTIATE_TEST_SUITE_P(Simd, OnEachTarget, testing::ValuesIn(simd_choices()),
+                         [](const auto& test) { return test.param; });
 
 TEST_P(OnEachTarget, IsTheOneInUse) { EXPECT_EQ(simd_in_use(), GetParam()); }
 
@@ -81,7 +86,8 @@ TEST_P(OnEachTarget, ProductsFollowTheDefinition) {
             }
           }
           // Some tens of roundings of sums that are about as large as the depth.
-          EXPECT_LE(worst, (depth + 10) * (precision == Precision::float64 ? 4e-15 : 2e-6)) << rows << " " << depth;
+          EXPECT_LE(worst, (depth + 10) * (precision == Precision::float64 ? 4e-15 : 2e-6))
+              << rows << " " << depth;
         }
       }
     }
@@ -107,15 +113,21 @@ TEST_P(OnEachTarget, ADistanceDependsOnItsTwoRowsAlone) {
   Matrix a = normal_rows(100, 150, 4);
   for (Index k = 0; k < 150; ++k) a(90, k) = a(3, k) * 1.001;
   const OwnedTile whole = pairs_of(Geometry::squared_distance, a.view(), a.view(), true);
-  const OwnedTile mirrored = pairs_of(Geometry::squared_distance, a.view().row_block({37, 100}), a.view().row_block({2, 37}), false);
+  const OwnedTile mirrored =
+      pairs_of(Geometry::squared_distance, a.view().row_block({37, 100}), a.view().row_block({2, 37}), false);
   for (Index i = 2; i < 37; ++i) {
     for (Index j = 37; j < 100; ++j) ASSERT_EQ(whole.tile.at(i, j), mirrored.tile.at(j - 37, i - 2));
   }
 }
 
-const std::vector<Kernel> kernels{{KernelKind::gaussian, 1.5}, {KernelKind::laplacian, 2.0}, {KernelKind::imq, 0.7}, {KernelKind::energy},
-                                  {KernelKind::linear}, {.kind = KernelKind::linear, .for_contrasts = true},
-                                  {KernelKind::polynomial, 1.0, 3, 0.5}, {KernelKind::precomputed}};
+const std::vector<Kernel> kernels{{KernelKind::gaussian, 1.5},
+                                  {KernelKind::laplacian, 2.0},
+                                  {KernelKind::imq, 0.7},
+                                  {KernelKind::energy},
+                                  {KernelKind::linear},
+                                  {.kind = KernelKind::linear, .for_contrasts = true},
+                                  {KernelKind::polynomial, 1.0, 3, 0.5},
+                                  {KernelKind::precomputed}};
 
 TEST_P(OnEachTarget, KernelValuesAndSumsFollowTheFormulas) {
   Buffer<std::byte> scratch(side * side * 8);
@@ -132,7 +144,8 @@ TEST_P(OnEachTarget, KernelValuesAndSumsFollowTheFormulas) {
         for (Index i = 0; i < shape.rows; ++i) {
           for (Index j = 0; j < shape.columns; ++j) {
             const double expected = shape.diagonal && j <= i ? 0.0 : kernel(pairs.tile.at(i, j));
-            ASSERT_NEAR(values.at(i, j), expected, tolerance * std::abs(expected)) << kernel_names[kernel.kind];
+            ASSERT_NEAR(values.at(i, j), expected, tolerance * std::abs(expected))
+                << kernel_names[kernel.kind];
             by_row[i] += expected * weights(1, j);
             by_column[j] += expected * weights(0, i);
             plain[i] += expected;
@@ -188,19 +201,24 @@ void expect_forms(const Tile& values, bool rounded, Index count, bool all_ones) 
   std::vector<double> forms(count, not_a_number);
   label_forms(values, rounded, rows, columns, scratch.data(), forms);
   for (Index b = count - 1; b >= 0; b -= 1 + count / 8) {
-    const auto bit = [&](TileLabels labels, Index i) { return (labels.word_row(i / 16)[b] >> (i % 16) & 1) != 0; };
+    const auto bit = [&](TileLabels labels, Index i) {
+      return (labels.word_row(i / 16)[b] >> (i % 16) & 1) != 0;
+    };
     long double expected = 0.0L;
     for (Index i = 0; i < values.rows; ++i) {
-      for (Index j = 0; bit(rows, i) && j < values.columns; ++j) expected += bit(columns, j) ? values.at(i, j) : 0.0;
+      for (Index j = 0; bit(rows, i) && j < values.columns; ++j)
+        expected += bit(columns, j) ? values.at(i, j) : 0.0;
     }
-    ASSERT_NEAR(forms[b], static_cast<double>(expected), rounded ? 0.0 : 1e-15 * expected) << values.rows << " " << b;
+    ASSERT_NEAR(forms[b], static_cast<double>(expected), rounded ? 0.0 : 1e-15 * expected)
+        << values.rows << " " << b;
   }
 }
 
 TEST_P(OnEachTarget, LabelFormsEqualThePlainSums) {
   Buffer<std::byte> scratch(side * side * 8);
   for (const Shape shape : shapes) {
-    const Tile values = kernel_values({KernelKind::gaussian, 1.0}, random_pairs(shape, Precision::float64, 9.0).tile, scratch.data());
+    const Tile values = kernel_values({KernelKind::gaussian, 1.0},
+                                      random_pairs(shape, Precision::float64, 9.0).tile, scratch.data());
     for (const Index count : {1, 33, 1025}) expect_forms(values, false, count, false);
     const double before = values.at(0, 1);
     round_values(values);
@@ -211,7 +229,8 @@ TEST_P(OnEachTarget, LabelFormsEqualThePlainSums) {
 
 TEST_P(OnEachTarget, IntegerTablesDoNotOverflowOnTheLargestTile) {
   Buffer<std::byte> scratch(max_tile_side * max_tile_side * 8);
-  const OwnedTile zeros = random_pairs({max_tile_side, max_tile_side, false}, Precision::float64, 0.0, max_tile_side);
+  const OwnedTile zeros =
+      random_pairs({max_tile_side, max_tile_side, false}, Precision::float64, 0.0, max_tile_side);
   expect_forms(kernel_values({KernelKind::gaussian, 1.0}, zeros.tile, scratch.data()), true, 3, true);
 }
 

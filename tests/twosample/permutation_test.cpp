@@ -63,7 +63,8 @@ TEST(Labelings, AreUniform) {
   for (const Index m : {2, 5}) {
     const Design design(m, 7 - m);
     std::map<std::string, double> counts;
-    for (std::uint64_t seed = 0; seed < 21'000; ++seed) counts[text_of(Labelings(design, 1, seed).draw(1), 7)] += 1.0;
+    for (std::uint64_t seed = 0; seed < 21'000; ++seed)
+      counts[text_of(Labelings(design, 1, seed).draw(1), 7)] += 1.0;
     ASSERT_EQ(counts.size(), 21U);
     double chi_square = 0.0;
     for (const auto& [labels, count] : counts) chi_square += std::pow(count - 1000.0, 2) / 1000.0;
@@ -81,7 +82,8 @@ double plain_mmd2(const Matrix& gram, const LabelBits& labels, double m, double 
     const double* const row = gram.row(i).data();
     for (Index j = 0; j < i; ++j) sums[x[i] + x[j]] += row[j];
   }
-  return static_cast<double>(2.0 * (sums[2] / (m * (m - 1.0)) + sums[0] / (n * (n - 1.0)) - sums[1] / (m * n)));
+  return static_cast<double>(2.0 *
+                             (sums[2] / (m * (m - 1.0)) + sums[0] / (n * (n - 1.0)) - sums[1] / (m * n)));
 }
 
 TEST(PermutedStatistics, EqualThoseOfThePlainFormula) {
@@ -92,19 +94,23 @@ TEST(PermutedStatistics, EqualThoseOfThePlainFormula) {
     double tolerance;
   };
   // The last is large enough for the 22-bit kernel. Its errors of 2^-23 average out over millions of pairs.
-  for (const auto [m, n, bandwidth, tolerance] : {Case{150, 190, 2.0, 1e-14}, Case{290, 3, 2.0, 1e-14}, Case{100, 100, 0.1, 1e-17},
-                                                  Case{100, 100, 200.0, 1e-14}, Case{1700, 1400, 2.0, 1e-9}}) {
+  for (const auto [m, n, bandwidth, tolerance] :
+       {Case{150, 190, 2.0, 1e-14}, Case{290, 3, 2.0, 1e-14}, Case{100, 100, 0.1, 1e-17},
+        Case{100, 100, 200.0, 1e-14}, Case{1700, 1400, 2.0, 1e-9}}) {
     const Matrix values = normal_rows(m + n, 3, m);
     Matrix gram(m + n, m + n);
     const Kernel kernel{KernelKind::gaussian, bandwidth};
     for (Index i = 0; i < m + n; ++i) {
-      for (Index j = 0; j < i; ++j) gram(i, j) = kernel(plain_pair(Geometry::squared_distance, values.row(i), values.row(j)));
+      for (Index j = 0; j < i; ++j)
+        gram(i, j) = kernel(plain_pair(Geometry::squared_distance, values.row(i), values.row(j)));
     }
-    const TestResult result = two_sample_test({.threads = 2}, {view_source(values.view()), m}, {{.permutations = 40}, {.bandwidth = bandwidth}});
+    const TestResult result = two_sample_test({.threads = 2}, {view_source(values.view()), m},
+                                              {{.permutations = 40}, {.bandwidth = bandwidth}});
     const Design design(m, n);
     const Labelings labelings(design, 40, 0);
     EXPECT_NEAR(result.mmd2, plain_mmd2(gram, labelings.draw(0), m, n), 1e-14);
-    for (const Index b : {1, 17, 40}) EXPECT_NEAR(result.null_statistics[b - 1], plain_mmd2(gram, labelings.draw(b), m, n), tolerance) << m;
+    for (const Index b : {1, 17, 40})
+      EXPECT_NEAR(result.null_statistics[b - 1], plain_mmd2(gram, labelings.draw(b), m, n), tolerance) << m;
   }
 }
 
@@ -114,7 +120,8 @@ TEST(Mmd2, IgnoresTheOrderOfSamplesAndRowsAndACommonShift) {
     const Index m = 3 + random.below(200);
     const Index n = 3 + random.below(200);
     Matrix values = normal_rows(m + n, 1 + random.below(20), seed);
-    for (double& value : values.values()) value = std::round(value * 1024.0) / 1024.0;  // So that the shift is exact.
+    for (double& value : values.values())
+      value = std::round(value * 1024.0) / 1024.0;  // So that the shift is exact.
     const TestOptions options{{.permutations = 0}, {static_cast<KernelKind>(seed % 3), 3.0}};
     const SourcePointer rows = view_source(values.view());
     const TestResult expected = two_sample_test({}, {rows, m}, options);
@@ -132,12 +139,16 @@ TEST(Mmd2, IgnoresTheOrderOfSamplesAndRowsAndACommonShift) {
 }
 
 TEST(Level, S9HoldsForUnequalSizes) {
-  const auto rejects = [](int seed) { return test_rejects({matrix_source(normal_rows(220, 3, seed)), 200}, seed); };
+  const auto rejects = [](int seed) {
+    return test_rejects({matrix_source(normal_rows(220, 3, seed)), 200}, seed);
+  };
   EXPECT_NEAR(rejection_rate(null_draws, rejects), 0.05, 0.02);
 }
 
 TEST(Level, HoldsInSinglePrecision) {
-  const auto rejects = [](int seed) { return test_rejects({matrix_source(normal_rows(60, 10, seed, 50.0)), 25}, seed, Precision::float32); };
+  const auto rejects = [](int seed) {
+    return test_rejects({matrix_source(normal_rows(60, 10, seed, 50.0)), 25}, seed, Precision::float32);
+  };
   EXPECT_NEAR(rejection_rate(null_draws, rejects), 0.05, level_error);
 }
 
@@ -180,15 +191,19 @@ TEST(Level, D7HoldsForPairedReplicatesAloneAndInStrata) {
 
 TEST(Level, HoldsAfterASweep) {
   const auto rejects = [](int seed) {
-    return *sweep({}, {matrix_source(normal_rows(45, 2, seed)), 20}, {{.permutations = 99, .seed = static_cast<std::uint64_t>(seed)}}).reject;
+    return *sweep({}, {matrix_source(normal_rows(45, 2, seed)), 20},
+                  {{.permutations = 99, .seed = static_cast<std::uint64_t>(seed)}})
+                .reject;
   };
   EXPECT_NEAR(rejection_rate(null_draws, rejects), 0.05, level_error);
 }
 
 TEST(Level, HoldsForAllPairsAfterHolm) {
   const auto rejects = [](int seed) {
-    const Cohort cohort{.values = matrix_source(normal_rows(48, 3, seed)), .groups = factor_of(48, [](Index row) { return row / 12; })};
-    return *compare({}, cohort, {{.permutations = 239, .seed = static_cast<std::uint64_t>(seed)}}).p_value <= 0.05;
+    const Cohort cohort{.values = matrix_source(normal_rows(48, 3, seed)),
+                        .groups = factor_of(48, [](Index row) { return row / 12; })};
+    return *compare({}, cohort, {{.permutations = 239, .seed = static_cast<std::uint64_t>(seed)}}).p_value <=
+           0.05;
   };
   const double rate = rejection_rate(null_draws, rejects);
   EXPECT_LT(rate, 0.05 + level_error);
@@ -207,17 +222,21 @@ TwoSamples blobs(std::uint64_t seed) {
 }
 
 TEST(Sweep, FindsAFineDifferenceThatTheMedianMisses) {
-  EXPECT_GE(rejection_rate(40, [](int seed) { return *sweep({}, blobs(seed), {{.permutations = 199}}).reject; }), 0.85);
+  EXPECT_GE(
+      rejection_rate(40, [](int seed) { return *sweep({}, blobs(seed), {{.permutations = 199}}).reject; }),
+      0.85);
   EXPECT_LE(rejection_rate(40, [](int seed) { return test_rejects(blobs(seed), 0); }), 0.15);
 }
 
 TEST(Sweep, AdjustsAsWorkedByHand) {
-  // The p-values of the four labelings are (2, 1, 3, 4) / 4 and (3, 4, 1, 2) / 4. Their best are 2, 1, 1 and 2, and the
-  // last labelling's z of 0.45 is above the observed one's 0.13.
+  // The p-values of the four labelings are (2, 1, 3, 4) / 4 and (3, 4, 1, 2) / 4. Their best are 2, 1, 1 and
+  // 2, and the last labelling's z of 0.45 is above the observed one's 0.13.
   const std::vector<Measurement> found{{.draws = {{3.0, 8.0, 0.0, -1.0}}}, {.draws = {{1.0, 0.0, 3.0, 2.0}}}};
   EXPECT_EQ(adjust_for_search(found).p_adjusted, (std::vector{1.0, 1.0}));
+  // Here the best are 1, 3, 1 and 2. Under the second kernel the observed has 3 with z = -0.45, which beats
+  // the 3 with z = -0.57.
   const std::vector<Measurement> clear{{.draws = {{9.0, 1.0, 0.0, 2.0}}}, found[1]};
-  EXPECT_EQ(adjust_for_search(clear).p_adjusted, (std::vector{0.25, 1.0}));
+  EXPECT_EQ(adjust_for_search(clear).p_adjusted, (std::vector{0.25, 0.75}));
 }
 
 TEST(Adjustment, FollowsHolmAndBenjaminiHochberg) {

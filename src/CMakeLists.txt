@@ -1,13 +1,13 @@
 # The layers, from the bottom up. scripts/check-layers reads their order here.
 mmdkit_layer(base USES PkgConfig::xxhash)
 mmdkit_layer(parallel BELOW base USES MPI::MPI_CXX OpenMP::OpenMP_CXX)
-mmdkit_layer(kernel BELOW parallel USES hwy::hwy)
+mmdkit_layer(kernel BELOW parallel USES hwy::hwy hwy::hwy_contrib)
 mmdkit_layer(data BELOW kernel)
 mmdkit_layer(engine BELOW data USES Eigen3::Eigen)
 mmdkit_layer(io BELOW engine USES HDF5::HDF5 ZLIB::ZLIB PkgConfig::lzf ICU::uc)
 mmdkit_layer(kmm BELOW io USES Eigen3::Eigen)
 mmdkit_layer(twosample BELOW kmm USES Eigen3::Eigen Boost::headers)
-mmdkit_layer(match BELOW twosample USES Eigen3::Eigen)
+mmdkit_layer(match BELOW twosample)
 mmdkit_layer(report BELOW match USES nlohmann_json::nlohmann_json)
 
 target_include_directories(mmdkit_base PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>

@@ -1,0 +1,99 @@
+#include "kernel/labelled_sums.hpp"
+
+#include <array>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernel/labelled_sums.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernel/vectors_inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace mmdkit::HWY_NAMESPACE {
+namespace {
+
+constexpr Tag<double> doubles;
+
+void count_picked(PickedRows picked, Range rows, std::span<double> counts) {
+  std::fill(counts.begin(), counts.end(), 0.0);
+  for (Index first = rows.begin; first < rows.end;) {
+    const Index shift = first % rows_per_pick_word;
+    const Index taken = std::min(rows_per_pick_word - shift, rows.end - first);
+    const auto mask = static_cast<std::uint32_t>(((std::uint64_t{1} << taken) - 1) << shift);
+    const std::span<const std::uint32_t> words = picked.row(first / rows_per_pick_word);
+    for (Index l = 0; l < picked.columns; ++l) counts[l] += __builtin_popcount(words[l] & mask);
+    first += taken;
+  }
+}
+
+constexpr Index width = terms_per_picked_row;
+constexpr Index table_bits = 4;
+constexpr Index table_entries = 1 << table_bits;
+constexpr Index table_count = rows_per_pick_word / table_bits;
+
+void fill_subset_sums(const double* rows, double* table) {
+  std::fill_n(table, width, 0.0);
+  for (Index bit = 0; bit < table_bits; ++bit) {
+    double* with_row = table + (width << bit);
+    for (Index i = 0; i < width << bit; i += lanes<double>) {
+      const auto term = hn::LoadU(doubles, rows + bit * width + i % width);
+      hn::Store(hn::Add(hn::Load(doubles, table + i), term), doubles, with_row + i);
+    }
+  }
+}
+
+void add_picked_terms(std::span<const std::uint32_t> words, std::span<const double> terms,
+                      std::span<double> sums) {
+  HWY_ALIGN std::array<std::array<double, table_entries * width>, table_count> tables;
+  for (Index t = 0; t < table_count; ++t) fill_subset_sums(&terms[t * table_bits * width], tables[t].data());
+
+  double* out = sums.data();
+  for (const std::uint32_t word : words) {
+    MMDKIT_UNROLL for (Index k = 0; k < width; k += lanes<double>) {
+      auto sum = hn::LoadU(doubles, out + k);
+      MMDKIT_UNROLL for (Index t = 0; t < table_count; ++t) {
+        const Index subset = (word >> (t * table_bits)) % table_entries;
+        sum = hn::Add(sum, hn::Load(doubles, &tables[t][subset * width] + k));
+      }
+      hn::StoreU(sum, doubles, out + k);
+    }
+    out += width;
+  }
+}
+
+void add_multiple(double factor, std::span<const double> terms, std::span<double> sums) {
+  const auto factors = hn::Set(doubles, factor);
+  Index i = 0;
+  for (; i + lanes<double> <= std::ssize(terms); i += lanes<double>) {
+    hn::StoreU(hn::MulAdd(factors, hn::LoadU(doubles, &terms[i]), hn::LoadU(doubles, &sums[i])), doubles,
+               &sums[i]);
+  }
+  for (; i < std::ssize(terms); ++i) sums[i] += factor * terms[i];
+}
+
+}  // namespace
+}  // namespace mmdkit::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace mmdkit {
+
+HWY_EXPORT(count_picked);
+HWY_EXPORT(add_picked_terms);
+HWY_EXPORT(add_multiple);
+
+void count_picked(PickedRows picked, Range rows, std::span<double> counts) {
+  HWY_DYNAMIC_DISPATCH(count_picked)(picked, rows, counts);
+}
+
+void add_picked_terms(std::span<const std::uint32_t> words, std::span<const double> terms,
+                      std::span<double> sums) {
+  HWY_DYNAMIC_DISPATCH(add_picked_terms)(words, terms, sums);
+}
+
+void add_multiple(double factor, std::span<const double> terms, std::span<double> sums) {
+  HWY_DYNAMIC_DISPATCH(add_multiple)(factor, terms, sums);
+}
+
+}  // namespace mmdkit
+#endif

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "base/matrix.hpp"
+
+// Vector loops that sum something over the rows which each of many labelings picks.
+
+namespace mmdkit {
+
+/// Bit r of element (w, l) says whether labeling l picks row 32 w + r.
+using PickedRows = View<const std::uint32_t>;
+inline constexpr Index rows_per_pick_word = 32;
+inline constexpr Index terms_per_picked_row = 16;
+
+/// counts[l] = how many of the rows labeling l picks.
+void count_picked(PickedRows picked, Range rows, std::span<double> counts);
+
+/// `terms` is 32 x 16, and `sums` has 16 values for each word. Adds to them the rows of `terms` that the word
+/// picks. Tables of the subset sums of four rows make that eight additions for each word, not 32.
+void add_picked_terms(std::span<const std::uint32_t> words, std::span<const double> terms,
+                      std::span<double> sums);
+
+/// sums[i] += factor terms[i]
+void add_multiple(double factor, std::span<const double> terms, std::span<double> sums);
+
+}  // namespace mmdkit

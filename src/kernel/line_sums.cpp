@@ -1,0 +1,173 @@
+#include "kernel/line_sums.hpp"
+
+#include <hwy/contrib/sort/vqsort.h>
+
+#include <array>
+#include <cmath>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernel/line_sums.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernel/formulas_inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace mmdkit::HWY_NAMESPACE {
+namespace {
+
+constexpr Tag<double> doubles;
+
+Extent extent_of(std::span<const double> values) {
+  auto lows = hn::Set(doubles, HUGE_VAL);
+  auto highs = hn::Set(doubles, -HUGE_VAL);
+  Extent extent;
+  Index i = 0;
+  for (; i + lanes<double> <= std::ssize(values); i += lanes<double>) {
+    const auto x = hn::LoadU(doubles, &values[i]);
+    lows = hn::IfThenElse(hn::Lt(x, lows), x, lows);
+    highs = hn::IfThenElse(hn::Gt(x, highs), x, highs);
+    extent.count += static_cast<Index>(hn::CountTrue(doubles, hn::Eq(x, x)));
+  }
+  extent.low = hn::GetLane(hn::MinOfLanes(doubles, lows));
+  extent.high = hn::GetLane(hn::MaxOfLanes(doubles, highs));
+  for (const double x : values.subspan(i)) {
+    if (!std::isnan(x)) extent = {extent.count + 1, std::min(extent.low, x), std::max(extent.high, x)};
+  }
+  return extent;
+}
+
+/// Adds 1, t, t^2, ... to one cell's moments.
+HWY_INLINE void add_powers(double t, double* moments) {
+  const auto one = hn::Set(doubles, 1.0);
+  const hn::RebindToSigned<Tag<double>> integers;
+  auto powers = one;
+  auto step = hn::Set(doubles, t);
+  MMDKIT_UNROLL for (Index bit = 1; bit < lanes<double>; bit *= 2) {
+    const auto has_bit = hn::RebindMask(doubles, hn::TestBit(hn::Iota(integers, 0), hn::Set(integers, bit)));
+    powers = hn::Mul(powers, hn::IfThenElse(has_bit, step, one));
+    step = hn::Mul(step, step);
+  }
+  MMDKIT_UNROLL for (Index k = 0; k < moments_per_cell; k += lanes<double>) {
+    hn::StoreU(hn::Add(hn::LoadU(doubles, moments + k), powers), doubles, moments + k);
+    powers = hn::Mul(powers, step);
+  }
+}
+
+void add_cell_moments(std::span<const double> values, double origin, double width,
+                      std::span<double> moments) {
+  constexpr Index chunk = 128;
+  const hn::Rebind<std::int32_t, Tag<double>> integers;
+  const Index cells = std::ssize(moments) / moments_per_cell;
+  const auto last_cell = hn::Set(doubles, static_cast<double>(cells - 1));
+  HWY_ALIGN std::array<double, chunk> offsets{};
+  HWY_ALIGN std::array<std::int32_t, chunk> cell_of{};
+  for (Index first = 0; first < std::ssize(values); first += chunk) {
+    const Index count = std::min(chunk, std::ssize(values) - first);
+    std::copy_n(&values[first], count, offsets.begin());
+    for (Index i = 0; i < count; i += lanes<double>) {
+      const auto from_origin = hn::Sub(hn::Load(doubles, &offsets[i]), hn::Set(doubles, origin));
+      const auto widths = hn::Mul(from_origin, hn::Set(doubles, 1.0 / width));
+      // Rounding can put a value on the far side of the outermost edges.
+      const auto cell = hn::Clamp(hn::Floor(widths), hn::Zero(doubles), last_cell);
+      hn::Store(hn::DemoteTo(integers, cell), integers, &cell_of[i]);
+      hn::Store(hn::Sub(hn::Sub(widths, cell), hn::Set(doubles, 0.5)), doubles, &offsets[i]);
+    }
+    for (Index i = 0; i < count; ++i) add_powers(offsets[i], &moments[cell_of[i] * moments_per_cell]);
+  }
+}
+
+/// For each of a batch of targets y, adds partial sums of w_j exp(-(x_j - y)^2 / (2 sigma^2)) over the range
+/// and up to a vector beyond it.
+HWY_INLINE void add_near(const PointSet& points, Range near, const double* targets, double sigma,
+                         Batch<double>& sums) {
+  const auto scale = hn::Set(doubles, std::sqrt(0.5 * std::numbers::log2e) / sigma);
+  for (Index j = near.begin; j < near.end; j += lanes<double>) {
+    const auto positions = hn::LoadU(doubles, points.positions().data() + j);
+    Batch<double> values;
+    MMDKIT_UNROLL for (Index i = 0; i < batch; ++i) {
+      const auto distance = hn::Mul(hn::Sub(positions, hn::Set(doubles, targets[i])), scale);
+      values[i] = hn::NegMulAdd(distance, distance, hn::Zero(doubles));
+    }
+    exp2_of<double>(values);
+    const auto weights = hn::LoadU(doubles, points.weights().data() + j);
+    MMDKIT_UNROLL for (Index i = 0; i < batch; ++i) sums[i] = hn::MulAdd(weights, values[i], sums[i]);
+  }
+}
+
+double gauss_form(const PointSet& points, double sigma) {
+  const double* x = points.positions().data();
+  const double* w = points.weights().data();
+  auto total = hn::Zero(doubles);
+  Index end = 0;
+  for (Index first = 0; first < points.size(); first += batch) {
+    const double last = x[std::min(first + batch, points.size()) - 1];
+    while (end < points.size() && x[end] - last <= gauss_reach * sigma) ++end;
+    Batch<double> sums;
+    MMDKIT_UNROLL for (auto& sum : sums) sum = hn::Zero(doubles);
+    // Pairs with later points stand for their mirror images too.
+    add_near(points, {first + batch, end}, x + first, sigma, sums);
+    MMDKIT_UNROLL for (auto& sum : sums) sum = hn::Add(sum, sum);
+    add_near(points, {first, first + batch}, x + first, sigma, sums);
+    MMDKIT_UNROLL for (Index i = 0; i < batch; ++i) total =
+        hn::MulAdd(hn::Set(doubles, w[first + i]), sums[i], total);
+  }
+  return hn::GetLane(hn::SumOfLanes(doubles, total));
+}
+
+void gauss_sums(const PointSet& points, double sigma, std::span<const double> targets,
+                std::span<double> sums) {
+  const std::span<const double> x = points.positions();
+  Range near;
+  for (Index first = 0; first < std::ssize(targets); first += batch) {
+    const Index count = std::min(batch, std::ssize(targets) - first);
+    std::array<double, batch> y{};
+    std::copy_n(&targets[first], count, y.begin());
+    while (near.end < points.size() && x[near.end] - y[count - 1] <= gauss_reach * sigma) ++near.end;
+    while (near.begin < near.end && y[0] - x[near.begin] > gauss_reach * sigma) ++near.begin;
+    Batch<double> partial;
+    MMDKIT_UNROLL for (auto& sum : partial) sum = hn::Zero(doubles);
+    add_near(points, near, y.data(), sigma, partial);
+    for (Index i = 0; i < count; ++i) sums[first + i] = hn::GetLane(hn::SumOfLanes(doubles, partial[i]));
+  }
+}
+
+}  // namespace
+}  // namespace mmdkit::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace mmdkit {
+
+HWY_EXPORT(extent_of);
+HWY_EXPORT(add_cell_moments);
+HWY_EXPORT(gauss_form);
+HWY_EXPORT(gauss_sums);
+
+void transpose_into(MatrixView block, MutableMatrixView out) {
+  for (Index j = 0; j < block.columns; ++j) {
+    for (Index i = 0; i < block.rows; ++i) out(j, i) = block(i, j);
+  }
+}
+
+Extent extent_of(std::span<const double> values) { return HWY_DYNAMIC_DISPATCH(extent_of)(values); }
+
+void sort_numbers(std::span<double> values) {
+  hwy::Sorter()(values.data(), values.size(), hwy::SortAscending());
+}
+
+void add_cell_moments(std::span<const double> values, double origin, double width,
+                      std::span<double> moments) {
+  HWY_DYNAMIC_DISPATCH(add_cell_moments)(values, origin, width, moments);
+}
+
+double gauss_form(const PointSet& points, double sigma) {
+  return HWY_DYNAMIC_DISPATCH(gauss_form)(points, sigma);
+}
+
+void gauss_sums(const PointSet& points, double sigma, std::span<const double> targets,
+                std::span<double> sums) {
+  HWY_DYNAMIC_DISPATCH(gauss_sums)(points, sigma, targets, sums);
+}
+
+}  // namespace mmdkit
+#endif

@@ -1,0 +1,109 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "mmdkit/test.hpp"
+
+namespace mmdkit {
+
+/// The name of an attribute of A, and of one of B.
+struct NamePair {
+  std::string a;
+  std::string b;
+};
+
+/// The permutations serve each match's p-value and the joint test, and 0 skips both.
+struct MatchOptions : PermutationOptions {
+  /// sigma of the Gaussian kernel, in days for dates. When empty, each pair's own median distance.
+  std::optional<double> bandwidth;
+  /// Pairs that cost more are not matches. When empty, 0.1 + 1/m + 1/n for a pair of m and n values.
+  std::optional<double> max_cost;
+  /// Pairs that are matched whatever they cost.
+  std::vector<NamePair> pins;
+  std::vector<NamePair> forbidden;
+  /// Standardise each column of numbers by itself, so that other units do not count as a difference.
+  bool rescale = false;
+};
+
+/// Columns are of the first four types. The others are groups of rows and classes of graphs.
+enum class AttributeType { number, date, category, text, rows, graphs };
+
+enum class AttributeStatus {
+  matched,
+  suggested,  ///< Paired among the attributes left over, at a cost above the cap.
+  unmatched,  ///< No allowed partner of its type was left.
+  constant,   ///< Set aside, since one repeated value says nothing about what a column means.
+  empty,
+};
+
+struct LevelShare {
+  std::string level;
+  double share = 0.0;
+};
+
+/// One of the things that are matched: a column, a group of rows or a class of graphs.
+struct Attribute {
+  std::string name;
+  AttributeType type = AttributeType::number;
+  AttributeStatus status = AttributeStatus::unmatched;
+  /// Cells that are not missing, or rows, or graphs.
+  std::int64_t count = 0;
+  std::int64_t missing = 0;
+  /// With `rescale`, numbers were compared as (x - centre) / scale.
+  double centre = 0.0;
+  double scale = 1.0;
+  /// For pictures. Numbers as compared, or dates in days since 1970: approximate percentiles 0, 1, ..., 100.
+  std::vector<double> percentiles;
+  /// For pictures. Categories and text: up to 12 of the commonest values, in lower case.
+  std::vector<LevelShare> common_levels;
+};
+
+/// Positions in MatchResult::a and MatchResult::b, and the biased MMD^2 between those attributes.
+struct AttributePair {
+  std::int64_t a = 0;
+  std::int64_t b = 0;
+  double cost = 0.0;
+};
+
+struct Match : AttributePair {
+  /// Empty for a kernel that has none.
+  std::optional<double> bandwidth;
+  /// The pair's own permutation test. A large value does not confirm a match.
+  std::optional<double> p_value;
+  /// The cheapest other allowed pair in this row or column of the costs.
+  std::optional<AttributePair> runner_up;
+  /// The runner-up's cost less this one's, which may be negative.
+  std::optional<double> margin;
+  /// margin <= 1/m + 1/n, which is the size of sampling noise in a cost.
+  bool ambiguous = false;
+  bool pinned = false;
+};
+
+/// The two-sample test of the matched columns taken together: can the tables be merged?
+struct JointTest {
+  std::int64_t m = 0;
+  std::int64_t n = 0;
+  /// The matches that took part, which are all but those of free text.
+  std::int64_t columns = 0;
+  double mmd2 = 0.0;
+  double p_value = 1.0;
+  bool reject = false;
+};
+
+struct MatchResult {
+  std::vector<Attribute> a;
+  std::vector<Attribute> b;
+  /// a.size() x b.size(), row by row. NaN where two attributes cannot be compared.
+  std::vector<double> costs;
+  /// In the order of A, as are the suggestions.
+  std::vector<Match> matches;
+  std::vector<Match> suggested;
+  /// Of the matches.
+  double total_cost = 0.0;
+  std::optional<JointTest> joint;
+};
+
+}  // namespace mmdkit

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/matrix.hpp"
+#include "mmdkit/match.hpp"
+
+namespace mmdkit {
+
+/// Sums and differences of numbers up to this size stay finite.
+inline constexpr double largest_column_number = 1e300;
+
+struct Column {
+  std::string name;
+  AttributeType type = AttributeType::number;
+  /// The user chose the type.
+  bool type_given = false;
+
+  /// Numbers, or dates in days since 1970, with NaN for a missing cell. Their table owns them.
+  std::span<double> numbers;
+
+  /// Categories and text: the distinct values in lower case, and each row's position among them, or -1.
+  std::vector<std::string> levels;
+  std::vector<std::int32_t> codes;
+
+  [[nodiscard]] bool is_numeric() const {
+    return type == AttributeType::number || type == AttributeType::date;
+  }
+};
+
+/// A table stored column by column, whole on every rank.
+struct ColumnTable {
+  /// The input as messages name it.
+  std::string name;
+  Index rows = 0;
+  std::vector<Column> columns;
+  /// Each row of these is the `numbers` of a column.
+  std::vector<Matrix> storage;
+
+  /// At most.
+  [[nodiscard]] Index bytes() const { return rows * std::ssize(columns) * Index{sizeof(double)}; }
+};
+
+/// A copy of the listed rows, without the levels that they lack.
+ColumnTable take_rows(const ColumnTable& table, std::span<const Index> rows);
+
+}  // namespace mmdkit

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+namespace mmdkit {
+
+/// The two ways to read a date, each in days since 1970 UTC, or empty if it gives no date of the calendar.
+/// They differ only for spellings like 04/03/2021.
+struct DateReadings {
+  std::optional<double> day_first;
+  std::optional<double> month_first;
+};
+
+/// Reads 2021-03-04, 2021/3/4, 20210304, 04.03.2021, 04/03/21, 4 Mar 2021, 04MAR2021, March 4th, 2021,
+/// 2021-03 and Mar 2021. A weekday may come before, and a time of day and a zone after. Month names are
+/// English, and two-digit years run from 1969 to 2068.
+DateReadings read_date(std::string_view text);
+
+/// The date that a number like 20210304 spells, for the years 1800 to 2199.
+std::optional<double> read_compact_date(double number);
+
+}  // namespace mmdkit

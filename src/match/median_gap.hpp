@@ -1,0 +1,15 @@
+#pragma once
+
+#include <span>
+
+#include "base/index.hpp"
+
+namespace mmdkit {
+
+inline constexpr Index median_gap_capacity = 1000;
+
+/// The median of the non-zero distances between the values of two ascending samples, pooled, or 0 if all
+/// are equal. Exact, for up to `median_gap_capacity` values in all, in a few linear passes.
+double median_gap(std::span<const double> first, std::span<const double> second);
+
+}  // namespace mmdkit

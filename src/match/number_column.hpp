@@ -1,0 +1,62 @@
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "kernel/line_sums.hpp"
+#include "mmdkit/match.hpp"
+
+namespace mmdkit {
+
+/// The rows of one table in the order in which a seeded shuffle of both tables' rows meets them. The first
+/// thousand values that a pair of columns has in that shuffle are a sample that is blind to the tables.
+struct RowDraws {
+  std::vector<Index> rows;
+  /// Ascending: the place of each of those rows in the shuffle.
+  std::vector<Index> turns;
+};
+
+std::array<RowDraws, 2> draw_rows(Index rows_a, Index rows_b, std::uint64_t seed);
+
+/// The values of a column of numbers or dates, made ready for comparing.
+class NumberColumn {
+ public:
+  NumberColumn() = default;
+  /// Rearranges the cells, which must outlive it. Without `draws` there is no median bandwidth.
+  NumberColumn(std::span<double> cells, const RowDraws* draws);
+
+  [[nodiscard]] const Extent& extent() const { return extent_; }
+  [[nodiscard]] std::span<const double> values() const { return values_; }
+  /// Of up to 1,000 evenly spaced values.
+  [[nodiscard]] std::vector<double> percentiles() const;
+
+  /// Changes the values to (x - centre) / scale and returns those two: the mean and standard deviation, with
+  /// far outliers drawn in.
+  std::pair<double, double> standardise();
+
+  /// See line_summary.hpp. May sort the values.
+  PointSet summarise(double cell_width);
+
+  friend double pair_median(const NumberColumn& a, const NumberColumn& b);
+
+ private:
+  struct Drawn {
+    double value = 0.0;
+    Index turn = 0;
+  };
+
+  void sort();
+
+  std::span<double> values_;
+  Extent extent_;
+  bool sorted_ = false;
+  /// The first thousand values in the shuffle by value, and their turns in order.
+  std::vector<Drawn> sample_;
+  std::vector<Index> turns_;
+};
+
+/// The median of the non-zero distances within a blind sample of the pooled values, or 1 if all are equal.
+double pair_median(const NumberColumn& a, const NumberColumn& b);
+
+}  // namespace mmdkit

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "mmdkit/match.hpp"
+#include "parallel/context.hpp"
+
+namespace mmdkit {
+
+/// Collective. cost(a, b) for all pairs of the result's attributes, row by row. `unit` names the rows.
+std::vector<double> share_cost_rows(const Context& context, const std::string& unit,
+                                    const MatchResult& result,
+                                    const std::function<double(Index, Index)>& cost);
+
+/// The matches, then the suggestions.
+std::vector<Match*> chosen_pairs(MatchResult& result);
+
+/// Collective. Sets the p-value of every chosen pair. `in_turn` is as for Tasks.
+void share_pair_tests(const Context& context, MatchResult& result,
+                      const std::function<std::optional<double>(const Match&, const Context&)>& p_value,
+                      bool in_turn = false);
+
+}  // namespace mmdkit

@@ -5,12 +5,14 @@ namespace mmdkit {
 std::unique_ptr<Command> make_test_command();
 std::unique_ptr<Command> make_sweep_command();
 std::unique_ptr<Command> make_compare_command();
+std::unique_ptr<Command> make_match_command();
 
 const std::vector<CommandEntry>& all_commands() {
   static const std::vector<CommandEntry> commands = {
       {"test", "Do two samples come from one distribution?", make_test_command},
       {"sweep", "The same over many bandwidths, with one valid p-value", make_sweep_command},
       {"compare", "All pairs of groups, corrected for their number", make_compare_command},
+      {"match", "Which columns of two tables correspond", make_match_command},
   };
   return commands;
 }

@@ -86,6 +86,8 @@ Status show_finished(const Context& context, const CommonOptions& common, const 
 Status execute(const Communicator& comm, Command& command, const Request& request) {
   const CommonOptions& common = request.common;
   Context context = make_context(comm, common);
+  for (const std::string& mistake : launch_mistakes(comm, context.threads))
+    context.log->note("warning: " + mistake);
   Record result{
       {"command", request.command}, {"version", version()}, {"format_version", result_format_version}};
   const Record options = request.options.resolved();

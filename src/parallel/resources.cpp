@@ -1,60 +1,164 @@
 #include "parallel/resources.hpp"
 
+#include <fmt/core.h>
 #include <sched.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <array>
 #include <cstdlib>
+#include <fstream>
+
+#include "base/text.hpp"
+#include "parallel/cgroup.hpp"
 
 namespace mmdkit {
 namespace {
 
+constexpr Index megabyte = Index{1} << 20;
+
 struct Placement {
   std::array<char, 256> host{};
   cpu_set_t cpus{};
+  int threads = 0;
 };
 
-Placement own_placement() {
-  Placement placement;
-  gethostname(placement.host.data(), placement.host.size() - 1);
-  sched_getaffinity(0, sizeof placement.cpus, &placement.cpus);
-  return placement;
+/// This rank among those of its node.
+struct Neighbourhood {
+  Index own_cpus = 0;
+  Index ranks = 0;
+  /// Of the ranks that may run on this rank's CPUs, itself included: their number, threads and CPUs.
+  Index sharers = 0;
+  Index shared_threads = 0;
+  Index shared_cpus = 0;
+};
+
+Neighbourhood look_around(const Communicator& comm, int threads = 0) {
+  Placement own{.threads = threads};
+  gethostname(own.host.data(), own.host.size() - 1);
+  sched_getaffinity(0, sizeof own.cpus, &own.cpus);
+  Neighbourhood node{.own_cpus = std::max(1, CPU_COUNT(&own.cpus))};
+  cpu_set_t shared = own.cpus;
+  for (const Placement& other : comm.all_gather(own)) {
+    if (other.host != own.host) continue;
+    ++node.ranks;
+    cpu_set_t common;
+    CPU_AND(&common, &own.cpus, &other.cpus);
+    if (CPU_COUNT(&common) == 0) continue;
+    ++node.sharers;
+    node.shared_threads += other.threads;
+    CPU_OR(&shared, &shared, &other.cpus);
+  }
+  node.shared_cpus = std::max(1, CPU_COUNT(&shared));
+  return node;
 }
 
-int positive_variable(const char* name) {
+/// 0 if it is not set.
+Index positive_variable(const char* name) {
   const char* text = std::getenv(name);
-  return text == nullptr ? 0 : std::max(0, std::atoi(text));
+  return text == nullptr ? 0 : std::clamp<Index>(std::atoll(text), 0, Index{1} << 30);
+}
+
+/// 0 outside Slurm, and for a job that has whole nodes.
+Index slurm_bytes_per_rank(Index ranks_on_node) {
+  if (const Index per_node = positive_variable("SLURM_MEM_PER_NODE"))
+    return per_node * megabyte / ranks_on_node;
+  const Index per_task = positive_variable("SLURM_CPUS_PER_TASK");
+  const Index cpus = per_task > 0 ? per_task : positive_variable("SLURM_CPUS_ON_NODE") / ranks_on_node;
+  return positive_variable("SLURM_MEM_PER_CPU") * megabyte * std::clamp<Index>(cpus, 1, 1024);
+}
+
+/// Passing such a limit kills the job, so a tenth of it is left for what the estimates miss.
+Index usable_part(Index allocation_bytes) {
+  return std::max(allocation_bytes / 4, allocation_bytes / 10 * 9 - overhead_bytes);
+}
+
+std::string cpu_mistake(const Neighbourhood& node, int threads) {
+  const Index machine_cpus = sysconf(_SC_NPROCESSORS_ONLN);
+  const bool is_bound = node.own_cpus < machine_cpus;
+  if (is_bound && threads > node.own_cpus) {
+    return fmt::format(
+        "{} threads are bound to {}; give mpirun --bind-to none or srun --cpus-per-task={}, or lower "
+        "--threads",
+        threads, node.own_cpus == 1 ? "one core" : count_of(node.own_cpus, "CPU"), threads);
+  }
+  if (node.shared_threads > node.shared_cpus) {
+    return fmt::format(
+        "a node runs {} threads on {}, which slows them all; use fewer ranks, or lower --threads",
+        node.shared_threads, count_of(node.shared_cpus, "CPU"));
+  }
+  const Index allocated = positive_variable("SLURM_CPUS_PER_TASK");
+  const bool by_mpirun = std::getenv("OMPI_MCA_orte_bound_at_launch") != nullptr;
+  const Index due = allocated > 0                            ? allocated
+                    : std::getenv("SLURM_JOB_ID") != nullptr ? 0
+                                                             : machine_cpus / node.ranks;
+  if (is_bound && (by_mpirun || allocated > 0) && due >= 2 * node.own_cpus) {
+    return fmt::format(
+        "a rank is bound to {} of the {} that it could use; give mpirun --bind-to none or srun "
+        "--cpus-per-task={}",
+        node.own_cpus, count_of(due, "CPU"), due);
+  }
+  return "";
+}
+
+std::string joining_mistake(const Communicator& comm) {
+  if (comm.size() > 1) return "";
+  const Index copies = std::max({positive_variable("SLURM_STEP_NUM_TASKS"), positive_variable("PMI_SIZE"),
+                                 positive_variable("OMPI_COMM_WORLD_SIZE")});
+  if (copies > 1) {
+    return fmt::format(
+        "{} copies were started, but MPI did not join them, so each does all the work; use srun --mpi=pmix, "
+        "or the "
+        "mpirun of the MPI that mmdkit was built with",
+        copies);
+  }
+  const Index tasks = positive_variable("SLURM_NTASKS");
+  if (copies == 1 || tasks <= 1) return "";
+  return fmt::format(
+      "the job has {} tasks, but this is one rank that MPI joins to no other; start it with srun --mpi=pmix",
+      tasks);
 }
 
 }  // namespace
 
 int default_threads(const Communicator& comm) {
-  const Placement own = own_placement();
-  int sharers = 0;
-  for (const Placement& other : comm.all_gather(own)) {
-    cpu_set_t common;
-    CPU_AND(&common, &own.cpus, &other.cpus);
-    if (other.host == own.host && CPU_COUNT(&common) > 0) ++sharers;
-  }
-  if (const int asked = positive_variable("OMP_NUM_THREADS")) return asked;
-  const int available = std::max(1, CPU_COUNT(&own.cpus) / std::max(1, sharers));
-  const int allocated = positive_variable("SLURM_CPUS_PER_TASK");
-  return allocated > 0 ? std::min(allocated, available) : available;
+  const Neighbourhood node = look_around(comm);
+  if (const Index asked = positive_variable("OMP_NUM_THREADS"))
+    return static_cast<int>(std::min<Index>(asked, 1024));
+  Index threads = node.own_cpus / std::max<Index>(1, node.sharers);
+  if (const Index allocated = positive_variable("SLURM_CPUS_PER_TASK"))
+    threads = std::min(threads, allocated);
+  if (const std::optional<Index> quota = cgroup_limits().cpus)
+    threads = std::min(threads, *quota / node.ranks);
+  return static_cast<int>(std::max<Index>(1, threads));
 }
 
 Index default_memory_bytes(const Communicator& comm) {
-  const Placement own = own_placement();
-  Index neighbours = 0;
-  for (const Placement& other : comm.all_gather(own)) neighbours += other.host == own.host ? 1 : 0;
-  const Index physical = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  return comm.min(physical / 4 * 3 / std::max<Index>(1, neighbours));
+  const Index ranks = look_around(comm).ranks;
+  Index bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 4 * 3 / ranks;
+  if (const Index allocated = slurm_bytes_per_rank(ranks)) bytes = std::min(bytes, usable_part(allocated));
+  if (const auto limit = cgroup_limits().memory_bytes) bytes = std::min(bytes, usable_part(*limit / ranks));
+  return comm.min(bytes);
+}
+
+Index allocation_for(Index memory_bytes) { return divide_up(memory_bytes + overhead_bytes, 9) * 10; }
+
+std::vector<std::string> launch_mistakes(const Communicator& comm, int threads) {
+  // The ranks of a job are mostly placed alike, so the first that has a complaint speaks for all.
+  const std::vector<std::string> by_rank = comm.all_gather(cpu_mistake(look_around(comm, threads), threads));
+  const auto first = std::ranges::find_if_not(by_rank, &std::string::empty);
+  std::vector<std::string> mistakes{joining_mistake(comm), first == by_rank.end() ? "" : *first};
+  std::erase(mistakes, "");
+  return mistakes;
 }
 
 Index peak_memory_bytes() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return usage.ru_maxrss * 1024;
+  // getrusage would include the peak of the process that started this one.
+  std::ifstream status("/proc/self/status");
+  constexpr std::string_view key = "VmHWM:";
+  for (std::string line; std::getline(status, line);) {
+    if (line.starts_with(key)) return std::stoll(line.substr(key.size())) * 1024;
+  }
+  return 0;
 }
 
 }  // namespace mmdkit

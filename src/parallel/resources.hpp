@@ -1,15 +1,28 @@
 #pragma once
 
+#include <string>
+#include <vector>
+
 #include "parallel/communicator.hpp"
 
 namespace mmdkit {
 
+/// What a rank takes beside the memory that --memory counts: the program, its libraries and MPI's buffers.
+inline constexpr Index overhead_bytes = Index{64} << 20;
+
 /// Collective. The CPUs that this rank may use, divided among the ranks of its node that may use them too.
-/// OMP_NUM_THREADS takes precedence, and SLURM_CPUS_PER_TASK is an upper limit.
+/// OMP_NUM_THREADS takes precedence; SLURM_CPUS_PER_TASK and a control group's quota are upper limits.
 int default_threads(const Communicator& comm);
 
-/// Collective. The smallest share of its node's memory that any rank has.
+/// Collective. The smallest share that any rank has of its node's memory, its Slurm allocation and its
+/// control group's limit, less a margin.
 Index default_memory_bytes(const Communicator& comm);
+
+/// The allocation for one rank whose default memory is at least `memory_bytes`.
+Index allocation_for(Index memory_bytes);
+
+/// Collective. The mistakes that the way of launching suggests, each with its remedy.
+std::vector<std::string> launch_mistakes(const Communicator& comm, int threads);
 
 /// The most memory that this process has held so far.
 Index peak_memory_bytes();

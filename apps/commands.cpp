@@ -6,6 +6,8 @@ std::unique_ptr<Command> make_test_command();
 std::unique_ptr<Command> make_sweep_command();
 std::unique_ptr<Command> make_compare_command();
 std::unique_ptr<Command> make_match_command();
+std::unique_ptr<Command> make_convert_command();
+std::unique_ptr<Command> make_generate_command();
 
 const std::vector<CommandEntry>& all_commands() {
   static const std::vector<CommandEntry> commands = {
@@ -13,6 +15,8 @@ const std::vector<CommandEntry>& all_commands() {
       {"sweep", "The same over many bandwidths, with one valid p-value", make_sweep_command},
       {"compare", "All pairs of groups, corrected for their number", make_compare_command},
       {"match", "Which columns of two tables correspond", make_match_command},
+      {"convert", "Copy any input to mmdkit's HDF5 layout", make_convert_command},
+      {"generate", "Write seeded synthetic samples", make_generate_command},
   };
   return commands;
 }

@@ -26,6 +26,8 @@ struct ReadOptions {
   std::string id;
   /// Columns of a table that are metadata even if they hold numbers. Those that it lacks are passed over.
   std::vector<std::string> text_columns;
+  /// If false, a large file's annotations are read only where `id` or `text_columns` names them.
+  bool all_annotations = true;
   /// Further spellings of a missing cell.
   std::vector<std::string> missing_words;
 

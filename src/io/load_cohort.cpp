@@ -3,12 +3,13 @@
 #include "base/error.hpp"
 #include "data/grouping.hpp"
 #include "data/naming.hpp"
-#include "io/reader.hpp"
 #include "io/text/side_files.hpp"
+#include "parallel/fingerprint.hpp"
 
 namespace mmdkit {
 
-CohortParts read_cohort_parts(const Context& context, const CohortRequest& request) {
+CohortParts read_cohort_parts(const Context& context, const CohortRequest& request,
+                              const DatasetReader& read) {
   CohortParts parts;
   std::vector<InputSpec> inputs;
   context.comm.on_root([&] {
@@ -37,7 +38,7 @@ CohortParts read_cohort_parts(const Context& context, const CohortRequest& reque
   Index held_bytes = 0;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (label_counts.size() == inputs.size()) options.positional_labels = label_counts[i];
-    parts.inputs.push_back(read_dataset(context.holding(held_bytes), inputs[i], options));
+    parts.inputs.push_back(read(context.holding(held_bytes), inputs[i], options));
     held_bytes += parts.inputs.back().values->held_bytes();
   }
   return parts;
@@ -47,7 +48,11 @@ Cohort load_cohort(const Context& context, const CohortRequest& request) {
   check_grouping(request);
   if (request.preparation.top_variance == 0)
     throw usage_error("--top-variance is 0; keep one feature or more");
-  return assemble_cohort(context, read_cohort_parts(context, request), request);
+  CohortRequest sparing = request;
+  sparing.read.all_annotations = false;
+  Cohort cohort = assemble_cohort(context, read_cohort_parts(context, sparing), request);
+  require_same_inputs(context, cohort.inputs);
+  return cohort;
 }
 
 }  // namespace mmdkit

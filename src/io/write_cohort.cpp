@@ -4,8 +4,10 @@
 #include <filesystem>
 
 #include "base/error.hpp"
+#include "data/naming.hpp"
 #include "io/array/dense_source.hpp"
 #include "io/binary/cohort_file.hpp"
+#include "io/load_cohort.hpp"
 #include "parallel/threads.hpp"
 
 namespace mmdkit {
@@ -41,13 +43,54 @@ Dataset read_text_through_scratch(const Context& context, const InputSpec& input
     scratch->write_at(lines * width * Index{sizeof(double)}, std::as_bytes(packed.values()));
     lines += packed.rows();
   });
-  if (lines * width == 0) {
-    throw input_error("{} has no numeric column, so there is nothing to convert; use it as it is",
-                      input.name());
-  }
+  if (lines * width == 0) return read_dataset(context, input, options);
   dataset.values =
       dense_source(dataset.name, raw_array(scratch, 0, lines, width), transposed, context.memory_bytes);
   return dataset;
+}
+
+bool selects_or_prepares(const CohortRequest& request) {
+  const Preparation& preparation = request.preparation;
+  return !request.where.empty() || !request.groups.empty() || !request.categorical.empty() ||
+         !request.features_file.empty() || preparation.missing != Missing::error || preparation.floor ||
+         !preparation.transforms.empty() || preparation.top_variance;
+}
+
+/// Replaces a data set, whose sheets are joined, by the cohort that the request makes of the same parts.
+/// Returns the account of what was dropped.
+Value prepare(const Context& context, CohortParts parts, CohortRequest request, Dataset& dataset) {
+  // No text column is unused here, so none deserves a warning.
+  if (request.categorical.empty()) request.ignore = column_names(dataset.metadata);
+  request.grouping = request.by.empty() ? CohortRequest::Grouping::one : CohortRequest::Grouping::several;
+  Cohort cohort = assemble_cohort(context, std::move(parts), request);
+  if (cohort.samples.empty() && cohort.rows() < dataset.values->rows()) {
+    for (const Index row : cohort.input_rows) cohort.samples.push_back(std::to_string(row));
+  }
+  dataset.values = cohort.values;
+  dataset.samples = std::move(cohort.samples);
+  dataset.features = std::move(cohort.features);
+  for (TextColumn& column : dataset.metadata) column.values = items_at(column.values, cohort.input_rows);
+  return cohort.inputs;
+}
+
+/// A misspelt name would leave the column that was meant among the features.
+void require_columns(const Dataset& dataset, const CohortRequest& request) {
+  std::vector<std::string> names = request.ignore;
+  if (!request.by.empty()) names.push_back(request.by);
+  for (const std::string& name : names) {
+    if (find_column(dataset, name) != nullptr || !find_name(dataset.passed_over, name).empty()) continue;
+    throw usage_error("{} has no column \"{}\"; `mmdkit inspect` lists those that it has", dataset.name,
+                      name);
+  }
+}
+
+Value describe_input(const Dataset& dataset) {
+  return Value::List{Record{{"name", dataset.name},
+                            {"format", dataset.format},
+                            {"samples", dataset.values->rows()},
+                            {"features", dataset.values->columns()},
+                            {"samples_in", dataset.samples_in_columns ? "columns" : "rows"},
+                            {"notes", dataset.notes}}};
 }
 
 WrittenCohort write_dataset(const Context& context, const Dataset& dataset, CohortWriter& writer) {
@@ -55,6 +98,12 @@ WrittenCohort write_dataset(const Context& context, const Dataset& dataset, Coho
                         .features = dataset.values->columns(),
                         .format = dataset.format,
                         .samples_in_columns = dataset.samples_in_columns};
+  if (written.samples * written.features == 0) {
+    throw input_error(
+        "{} holds no numbers; make text columns features with --categorical, or check --separator",
+        dataset.name);
+  }
+  if (dataset.is_table) writer.mark_as_table();
   write_in_blocks(context, writer, written, [&](Range rows, Matrix& block) {
     dataset.values->read(indices(rows), {0, block.columns()}, block.view());
     written.missing_cells += std::ranges::count_if(block.values(), [](double x) { return std::isnan(x); });
@@ -68,23 +117,42 @@ WrittenCohort write_dataset(const Context& context, const Dataset& dataset, Coho
   return written;
 }
 
+WrittenCohort convert_alone(const Context& context, const CohortRequest& request, const OutputFile& output) {
+  std::vector<std::string> sources = request.sheets;
+  sources.push_back(locate_input(request.inputs.front()).file);
+  for (const std::string& source : sources) {
+    if (std::error_code absent; !std::filesystem::equivalent(source, output.path, absent)) continue;
+    throw usage_error("{} is an input itself; name another file to write", output.path);
+  }
+  CohortWriter writer(output.path, output.replace);
+  CohortParts parts = read_cohort_parts(
+      context, request, [&](const Context& rest, const InputSpec& input, const ReadOptions& options) {
+        return container_of(input.file) == Container::text
+                   ? read_text_through_scratch(rest, input, options, writer)
+                   : read_dataset(rest, input, options);
+      });
+  const bool prepares = selects_or_prepares(request);
+  Dataset dataset = prepares ? parts.inputs.front() : std::move(parts.inputs.front());
+  assign_roles(context.comm, dataset, request.read.id, metadata_columns(request, parts.sheets));
+  warn_about_names(*context.log, dataset);
+  join_sheets(*context.log, {&dataset, 1}, parts.sheets);
+  require_columns(dataset, request);
+  const Value inputs =
+      prepares ? prepare(context, std::move(parts), request, dataset) : describe_input(dataset);
+
+  WrittenCohort written = write_dataset(context, dataset, writer);
+  written.inputs = inputs;
+  writer.commit();
+  return written;
+}
+
 }  // namespace
 
-WrittenCohort convert_input(const Context& context, const std::string& input, const ReadOptions& options,
-                            const OutputFile& output) {
+WrittenCohort convert_input(const Context& context, const CohortRequest& request, const OutputFile& output) {
   WrittenCohort written;
   context.comm.on_root([&] {
     const Context alone{.threads = context.threads, .memory_bytes = context.memory_bytes, .log = context.log};
-    const InputSpec source = locate_input(input);
-    if (std::error_code absent; std::filesystem::equivalent(source.file, output.path, absent)) {
-      throw usage_error("{} is the input itself; name another file to write", output.path);
-    }
-    CohortWriter writer(output.path, output.replace);
-    const Dataset dataset = container_of(source.file) == Container::text
-                                ? read_text_through_scratch(alone, source, options, writer)
-                                : read_dataset(alone, source, options);
-    written = write_dataset(alone, dataset, writer);
-    writer.commit();
+    written = convert_alone(alone, request, output);
   });
   return written;
 }

@@ -3,8 +3,10 @@
 #include <string>
 #include <vector>
 
+#include "base/value.hpp"
+#include "data/cohort_request.hpp"
 #include "data/synthetic.hpp"
-#include "io/reader.hpp"
+#include "parallel/context.hpp"
 
 /// Whole files in mmdkit's own layout, written a few megabytes at a time. The root does the work. A failure
 /// leaves no file, and an existing one is replaced only if `replace`.
@@ -20,15 +22,17 @@ struct WrittenCohort {
   Index samples = 0;
   Index features = 0;
   std::vector<std::string> metadata;
+  Index missing_cells = 0;
   /// Of the input.
   std::string format;
   bool samples_in_columns = false;
-  Index missing_cells = 0;
+  /// For the result's key of that name.
+  Value inputs;
 };
 
-/// Copies any input, missing cells included.
-WrittenCohort convert_input(const Context& context, const std::string& input, const ReadOptions& options,
-                            const OutputFile& output);
+/// Copies the request's one input, joined with its sheets. If the request selects or prepares anything, what
+/// is written is what an analysis would see; otherwise missing cells are kept.
+WrittenCohort convert_input(const Context& context, const CohortRequest& request, const OutputFile& output);
 
 /// Also shows the two groups as /x and /y, and under the names of their classes.
 WrittenCohort write_synthetic(const Context& context, const Synthetic& data, const OutputFile& output);

@@ -14,6 +14,8 @@ constexpr Index format_version = 1;
 constexpr const char* first_row_key = "first_row";
 /// On a metadata column whose name HDF5 cannot hold: that name.
 constexpr const char* column_key = "column";
+/// On the root, if the metadata were columns of a table, which `--categorical all` makes features.
+constexpr const char* table_key = "from_table";
 
 void require_known_version(const Node& root) {
   const std::string version = root.attribute("format_version");
@@ -78,6 +80,7 @@ std::optional<Description> describe_cohort_file(const Node& node, const ReadOpti
     const Node column = root.at("meta/" + annotation.name);
     if (column.has_attribute(column_key)) annotation.name = column.attribute(column_key);
   }
+  description.is_table = root.has_attribute(table_key);
   if (is_view) restrict_to_view(node, description);
   return description;
 }
@@ -111,6 +114,8 @@ void CohortWriter::write_metadata(const std::string& column, const Texts& value)
   writer_.texts("/meta/" + leaf, samples_, value);
   if (leaf != column) writer_.attribute("/meta/" + leaf, column_key, column);
 }
+
+void CohortWriter::mark_as_table() { writer_.attribute("/", table_key, 1); }
 
 void CohortWriter::add_view(const std::string& name, Range samples) {
   writer_.view("/" + name, "/data", samples);

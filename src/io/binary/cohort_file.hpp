@@ -26,6 +26,8 @@ class CohortWriter {
   void write_samples(const Texts& name);
   void write_features(const Texts& name);
   void write_metadata(const std::string& column, const Texts& value);
+  /// Keeps Dataset::is_table.
+  void mark_as_table();
   /// Shows some samples as /NAME, which is then an input with their names and metadata.
   void add_view(const std::string& name, Range samples);
   void commit();

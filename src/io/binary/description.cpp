@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "data/naming.hpp"
 #include "io/limits.hpp"
 
 namespace mmdkit {
@@ -37,6 +38,20 @@ void require_one_each(const std::string& name, const std::string& what, Index fo
                     with_commas(found), what);
 }
 
+/// Text takes 32 bytes an item on every rank, which for a cell atlas can be more than its share of the
+/// values.
+void drop_unused(std::vector<Annotation>& annotations, Index samples, const ReadOptions& options) {
+  constexpr Index few_items = 200'000;
+  if (options.all_annotations || samples * std::ssize(annotations) <= few_items) return;
+  const auto is_unused = [&](const Annotation& annotation) {
+    return !is_asked_for(annotation.name, options);
+  };
+  // If a name matches nothing, the message that follows lists all that there are.
+  const bool name_is_wrong = !options.text_columns.empty() && options.sheet_ids.empty() &&
+                             std::ranges::all_of(annotations, is_unused);
+  if (!name_is_wrong) std::erase_if(annotations, is_unused);
+}
+
 }  // namespace
 
 Dataset to_dataset(const std::string& name, Description description, const ReadOptions& options) {
@@ -60,6 +75,7 @@ Dataset to_dataset(const std::string& name, Description description, const ReadO
   if (!dataset.features.empty()) {
     require_one_each(name, "feature names", std::ssize(dataset.features), features, "feature");
   }
+  if (!dataset.is_table) drop_unused(sample_axis.annotations, samples, options);
   for (const Annotation& annotation : sample_axis.annotations) {
     const TextColumn& column = dataset.metadata.emplace_back(TextColumn{annotation.name, annotation.read()});
     require_one_each(name, fmt::format("values of \"{}\"", column.name), std::ssize(column.values), samples,
@@ -70,7 +86,10 @@ Dataset to_dataset(const std::string& name, Description description, const ReadO
 }
 
 bool is_asked_for(const std::string& column, const ReadOptions& options) {
-  return column == options.id || std::ranges::count(options.text_columns, column) > 0;
+  const auto means_it = [&](const std::string& name) {
+    return !name.empty() && !find_name({&column, 1}, name).empty();
+  };
+  return means_it(options.id) || std::ranges::any_of(options.text_columns, means_it);
 }
 
 }  // namespace mmdkit

@@ -8,6 +8,7 @@ std::unique_ptr<Command> make_compare_command();
 std::unique_ptr<Command> make_match_command();
 std::unique_ptr<Command> make_convert_command();
 std::unique_ptr<Command> make_generate_command();
+std::unique_ptr<Command> make_inspect_command();
 
 const std::vector<CommandEntry>& all_commands() {
   static const std::vector<CommandEntry> commands = {
@@ -17,6 +18,7 @@ const std::vector<CommandEntry>& all_commands() {
       {"match", "Which columns of two tables correspond", make_match_command},
       {"convert", "Copy any input to mmdkit's HDF5 layout", make_convert_command},
       {"generate", "Write seeded synthetic samples", make_generate_command},
+      {"inspect", "What a file holds, and what a run on it would need", make_inspect_command},
   };
   return commands;
 }

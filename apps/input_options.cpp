@@ -42,15 +42,19 @@ void declare_read_options(OptionSet& options, ReadOptions& read) {
                 "the encoding of text that is not Unicode or Windows-1252");
 }
 
+void declare_metadata_options(OptionSet& options, CohortRequest& request) {
+  options.repeated("sheet", "FILE", request.sheets,
+                   "add metadata by sample id, or from a .cls file; may be repeated");
+  options.list("ignore", "COL,...", request.ignore, "columns that are no features");
+}
+
 void declare_input_options(OptionSet& options, CohortRequest& request) {
   options.section("Groups and metadata");
   options.value("by", "COL", request.by, "the column that holds the groups");
   options.repeated("groups", "A B", request.groups, "the levels of that column to use, X first").arity =
       Option::Arity::several;
-  options.repeated("sheet", "FILE", request.sheets,
-                   "add metadata by sample id, or from a .cls file; may be repeated");
+  declare_metadata_options(options, request);
   options.repeated("where", "COL=VALUE", request.where, "keep only such samples; may be repeated");
-  options.list("ignore", "COL,...", request.ignore, "columns that are no features");
   options.list("categorical", "COL,...", request.categorical, "text columns to use as 0/1 features, or all");
   declare_read_options(options, request.read);
   declare_preparation(options, request);

@@ -8,7 +8,10 @@ namespace mmdkit {
 /// How files are read: --samples-in, --id, --na and the details of text.
 void declare_read_options(OptionSet& options, ReadOptions& read);
 
-/// Those, and --by, --groups and the options of metadata and preparation.
+/// --sheet and --ignore, in the current section.
+void declare_metadata_options(OptionSet& options, CohortRequest& request);
+
+/// All of those, and the options that choose groups, rows and features and prepare them.
 void declare_input_options(OptionSet& options, CohortRequest& request);
 
 }  // namespace mmdkit

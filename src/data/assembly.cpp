@@ -25,19 +25,6 @@ void name_features(Dataset& dataset) {
   }
 }
 
-TextColumn feature_as_text(const Communicator& comm, const Dataset& dataset, Index feature) {
-  const Index rows = dataset.values->rows();
-  std::vector<double> values(rows);
-  comm.on_root([&] {
-    dataset.values->read(indices({0, rows}), {feature, feature + 1}, {values.data(), rows, 1, 1});
-  });
-  comm.broadcast(values);
-  TextColumn column{name_at(dataset.features, feature)};
-  for (const double value : values)
-    column.values.push_back(std::isnan(value) ? "" : fmt::format("{}", value));
-  return column;
-}
-
 /// The features that a name means. Only the exact name counts, since the gene SET is not the column "set".
 std::vector<Index> features_called(const Dataset& dataset, const std::string& name) {
   std::vector<Index> found;
@@ -143,6 +130,19 @@ void require_groups(const Pool& pool, CohortRequest::Grouping grouping) {
 }
 
 }  // namespace
+
+TextColumn feature_as_text(const Communicator& comm, const Dataset& dataset, Index feature) {
+  const Index rows = dataset.values->rows();
+  std::vector<double> values(rows);
+  comm.on_root([&] {
+    dataset.values->read(indices({0, rows}), {feature, feature + 1}, {values.data(), rows, 1, 1});
+  });
+  comm.broadcast(values);
+  TextColumn column{name_at(dataset.features, feature)};
+  for (const double value : values)
+    column.values.push_back(std::isnan(value) ? "" : fmt::format("{}", value));
+  return column;
+}
 
 std::vector<std::string> metadata_columns(const CohortRequest& request, std::span<const Sheet> sheets) {
   std::vector<std::string> names = columns_with_roles(request);

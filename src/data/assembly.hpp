@@ -18,6 +18,9 @@ struct CohortParts {
 /// The names of the columns that are never features under this request.
 std::vector<std::string> metadata_columns(const CohortRequest& request, std::span<const Sheet> sheets);
 
+/// Collective. One feature's values as metadata.
+TextColumn feature_as_text(const Communicator& comm, const Dataset& dataset, Index feature);
+
 /// Collective. Gives a data set's columns the roles that a table's reader gives its own: features that
 /// `text_columns` names become metadata, and the column `id` names the samples.
 void assign_roles(const Communicator& comm, Dataset& dataset, const std::string& id,

@@ -22,12 +22,6 @@ bool is_gene_as_date(std::string_view name) {
          key_among(letters, {"feb", "mar", "mrz", "apr", "sep", "oct", "okt", "nov", "dec", "dez"});
 }
 
-bool is_named_like_label(std::string_view name) {
-  return key_among(
-      name, {"class", "batch", "target", "label", "group", "site", "study", "outcome", "condition", "cluster",
-             "id", "index", "sample", "sampleid", "subject", "subjectid", "patient", "patientid"});
-}
-
 bool is_summary_row(std::string_view name) {
   return key_among(name, {"total", "totals", "grandtotal", "sum", "mean", "average"});
 }
@@ -98,6 +92,16 @@ bool heads_features(std::string_view header) {
 
 bool heads_samples(std::string_view header) {
   return key_among(header, {"", "id", "sample", "sampleid", "samplename", "unnamed:0", "rownames"});
+}
+
+bool is_named_like_class(std::string_view name) {
+  return key_among(name, {"class", "target", "label", "group", "outcome", "condition"});
+}
+
+bool is_named_like_label(std::string_view name) {
+  return is_named_like_class(name) ||
+         key_among(name, {"batch", "site", "study", "cluster", "id", "index", "sample", "sampleid", "subject",
+                          "subjectid", "patient", "patientid"});
 }
 
 void warn_about_names(Log& log, const Dataset& dataset) {

@@ -36,6 +36,11 @@ bool heads_features(std::string_view header);
 /// A header such as "id" or "sample", or none at all.
 bool heads_samples(std::string_view header);
 
+/// A name such as "class" or "target".
+bool is_named_like_class(std::string_view name);
+/// That, or another name that no measurement would have, such as "batch" or "patient".
+bool is_named_like_label(std::string_view name);
+
 /// Warns of repeated names, gene names turned into dates, features named like labels, and a row of totals.
 void warn_about_names(Log& log, const Dataset& dataset);
 

@@ -70,9 +70,13 @@ void warn_about_values(Log& log, const Pool& pool, const PartedMoments& moments)
   }
 }
 
+bool scales_differ(double first_size, double second_size) {
+  return first_size > 10.0 * second_size || second_size > 10.0 * first_size;
+}
+
 void warn_about_scales(Log& log, const std::string& first, double first_size, const std::string& second,
                        double second_size) {
-  if (std::max(first_size, second_size) <= 10.0 * std::min(first_size, second_size)) return;
+  if (!scales_differ(first_size, second_size)) return;
   log.warn(fmt::format(
       "the inputs are on different scales: values are about {:.3g} in size in {} and {:.3g} in {}, "
       "which alone tells them apart; --transform rank puts them on one",

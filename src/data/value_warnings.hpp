@@ -10,7 +10,8 @@ namespace mmdkit {
 /// the pool's groups, or else there is just one.
 void warn_about_values(Log& log, const Pool& pool, const PartedMoments& moments);
 
-/// Warns if the typical sizes of two inputs' values are far apart.
+/// Whether the typical sizes of two inputs' values are far apart, and the warning if they are.
+bool scales_differ(double first_size, double second_size);
 void warn_about_scales(Log& log, const std::string& first, double first_size, const std::string& second,
                        double second_size);
 

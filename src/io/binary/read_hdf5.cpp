@@ -60,10 +60,13 @@ std::string choices(const std::vector<Candidate>& candidates) {
   return fmt::format("name one of {}, as in {}", quoted_list(paths), candidates.front().node.name());
 }
 
+bool first_is_obvious(const std::vector<Candidate>& candidates) {
+  return std::ranges::count_if(candidates, &Candidate::is_wide) == 1 || candidates.size() == 1;
+}
+
 Node obvious_matrix(const Node& group) {
   const std::vector<Candidate> candidates = candidates_under(group);
-  const Index wide = std::ranges::count_if(candidates, &Candidate::is_wide);
-  if (wide == 1 || candidates.size() == 1) return candidates.front().node;
+  if (first_is_obvious(candidates)) return candidates.front().node;
   throw input_error("{} has no one obvious matrix; {}", group.name(), choices(candidates));
 }
 
@@ -85,6 +88,20 @@ Description describe(const Node& named, const ReadOptions& options) {
 }
 
 }  // namespace
+
+std::vector<std::string> rival_matrices(const Context& context, const std::string& file,
+                                        const ReadOptions& options) {
+  const InputFile input(file);
+  const Node root = Node::root_of(input, context.memory_bytes);
+  if (describe_by_format(root, options)) return {};
+  const std::vector<Candidate> candidates = candidates_under(root);
+  if (first_is_obvious(candidates)) return {};
+  std::vector<std::string> paths;
+  for (const Candidate& candidate : candidates) {
+    if (candidate.is_wide == candidates.front().is_wide) paths.push_back(candidate.node.path());
+  }
+  return paths;
+}
 
 Dataset read_hdf5(const Context& context, const InputSpec& input, const ReadOptions& options) {
   return read_on_every_rank(context.comm, input.file, [&](const InputFile& file) {

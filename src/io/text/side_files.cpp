@@ -84,12 +84,12 @@ Sheet read_cls(LineReader& reader) {
   return {file, {{"class", class_of_each_sample(file, classes, std::move(labels))}}, true};
 }
 
+}  // namespace
+
 bool is_cls_name(const std::string& file) {
   const std::string name = lower_case(file);
   return name.ends_with(".cls") || name.ends_with(".cls.gz") || name.ends_with(".cls.txt");
 }
-
-}  // namespace
 
 Sheet read_sheet(const std::string& file, const ReadOptions& options, Log& log) {
   LineReader reader(file, options.encoding);

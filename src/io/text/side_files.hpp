@@ -7,6 +7,9 @@
 
 namespace mmdkit {
 
+/// A CLS file has no mark of its own, so its name tells it from a table.
+bool is_cls_name(const std::string& file);
+
 /// A sample sheet: a delimited table with a header, the sample lines of a GEO series matrix, or a CLS file.
 /// Of the options, only the encoding applies.
 Sheet read_sheet(const std::string& file, const ReadOptions& options, Log& log);

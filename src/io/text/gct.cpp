@@ -65,10 +65,30 @@ DeclaredShape read_declared_shape(LineReader& reader) {
   return shape;
 }
 
-std::vector<TextColumn> read_column_annotations(LineReader& reader, const DeclaredShape& shape) {
+/// An annotation of the columns has only filler under the annotations of the rows; a feature has numbers
+/// after them.
+bool feature_is_next(LineReader& reader, const DeclaredShape& shape) {
+  const std::span<const Line> lines = reader.peek(shape.separator, 1);
+  if (lines.empty()) return false;
+  const std::vector<Field> cells = split_fields(lines.front().text, shape.separator);
+  if (std::ssize(cells) <= 1 + shape.row_annotations) return false;
+  const CellFormat filler{.missing_words = {"-666", "-", ".", "none"}};
+  const auto is_filler = [&](const Field& cell) { return filler.is_missing(cell.raw); };
+  const auto is_value = [&](const Field& cell) { return is_filler(cell) || looks_like_number(cell.raw); };
+  const auto values = cells.begin() + 1 + shape.row_annotations;
+  return !std::all_of(cells.begin() + 1, values, is_filler) && std::all_of(values, cells.end(), is_value);
+}
+
+std::vector<TextColumn> read_column_annotations(Log& log, LineReader& reader, const DeclaredShape& shape) {
   const Index first = 1 + shape.row_annotations;
   std::vector<TextColumn> annotations;
   for (Index i = 0; i < shape.column_annotations; ++i) {
+    // Published files overstate this count. The declared number of rows still has to come out right.
+    if (feature_is_next(reader, shape)) {
+      log.warn(fmt::format("{}:{}: it declares {} of the samples, but has {}", reader.name(), shape.line,
+                           count_of(shape.column_annotations, "annotation"), i));
+      break;
+    }
     const Line line = next_line(reader, shape.separator, "annotations of the columns");
     std::vector<std::string> cells = filled_cells(line.text, shape.separator);
     if (std::ssize(cells) > first + shape.columns) {
@@ -102,7 +122,7 @@ Dataset read_gct(const Context& context, LineReader& reader, const ReadOptions& 
                       header.number, count_of(std::max<Index>(0, std::ssize(names) - text_columns), "sample"),
                       shape.line, with_commas(shape.columns));
   }
-  std::vector<TextColumn> metadata = read_column_annotations(reader, shape);
+  std::vector<TextColumn> metadata = read_column_annotations(*context.log, reader, shape);
 
   const BodyPlan plan = feature_rows_plan(reader, shape.separator, std::move(names), text_columns, options);
   Body body = read_body(context, reader, plan, take);

@@ -20,8 +20,20 @@ struct PermutationOptions {
   Precision precision = Precision::float64;
 };
 
+/// MMD, or one of the classical tests. docs/other-tests.md defines these, the estimators and the nulls.
+enum class Method { mmd, ks, hotelling, fr_wolf, fr_smirnov, hall_tajvidi, biau_gyorfi, parzen };
+/// Which estimate of MMD^2 is tested.
+enum class Estimator { unbiased, biased, paired, linear };
+/// Where the threshold and the p-value come from. Only `permutation` has an exact level.
+enum class Null { permutation, normal, hoeffding, mcdiarmid, gamma };
+
 struct TestOptions : PermutationOptions {
   KernelOptions kernel;
+  Method method = Method::mmd;
+  /// When empty, the one that the null is made for.
+  std::optional<Estimator> estimator;
+  /// When empty, `normal` for the linear estimator, and otherwise `permutation`.
+  std::optional<Null> null;
 };
 
 /// The size of the difference between X and Y under one kernel.
@@ -59,14 +71,22 @@ struct SampleSizes {
   std::int64_t n_units = 0;
 };
 
+/// A number that only some methods have, such as Hotelling's "f_p_value".
+struct Detail {
+  std::string name;
+  double value = 0.0;
+};
+
+/// Estimates that the method or the estimator does not make are NaN.
 struct TestResult : SampleSizes, Estimate, Verdict {
-  /// The test rejects if the statistic is above this. Empty if it never could.
+  /// The test rejects if the statistic is above this, or for fr_wolf below. Empty if it never could.
   std::optional<double> threshold;
   /// The statistic under each labelling but the observed one.
   std::vector<double> null_statistics;
   /// For each unit, X first, the sum of its kernel values with the other units of X, and with those of Y.
   std::vector<double> row_sums_x;
   std::vector<double> row_sums_y;
+  std::vector<Detail> details;
 };
 
 struct SweepOptions : PermutationOptions {

@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "data/alignment.hpp"
+#include "data/gram.hpp"
 #include "data/grouping.hpp"
 #include "data/naming.hpp"
 #include "data/preparation.hpp"
@@ -196,7 +197,7 @@ Cohort assemble_cohort(const Context& context, CohortParts parts, const CohortRe
   for (Dataset& input : parts.inputs) {
     if (input.values->rows() == 0) throw input_error("{}: it holds no samples; check the file", input.name);
     assign_roles(context.comm, input, request.read.id, text_columns);
-    warn_about_names(log, input);
+    if (!request.is_gram) warn_about_names(log, input);
   }
   const std::vector<std::string> categorical = categorical_columns(log, parts, request);
   join_sheets(log, parts.inputs, parts.sheets);
@@ -208,6 +209,12 @@ Cohort assemble_cohort(const Context& context, CohortParts parts, const CohortRe
   for (const std::string& column : categorical)
     add_indicators(pool, read_factor(pool, request, "categorical", column));
   require_values(pool);
+  if (request.is_gram) {
+    take_gram_columns(pool);
+    const std::vector<std::uint64_t> checksums = survey_values(context, pool);
+    check_gram_values(context, pool);
+    return std::move(pool).finish(checksums);
+  }
   align_features(log, pool);
   if (!parts.listed_features.empty())
     keep_listed_features(log, pool, request.features_file, parts.listed_features);

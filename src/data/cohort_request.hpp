@@ -57,6 +57,8 @@ struct CohortRequest {
   /// A file that lists the features to keep.
   std::string features_file;
   Preparation preparation;
+  /// The one input has a column for each of its rows, and the cohort keeps those of the rows in use.
+  bool is_gram = false;
 };
 
 }  // namespace mmdkit

@@ -198,4 +198,11 @@ std::vector<std::uint64_t> prepare_values(const Context& context, Pool& pool,
   return checksums;
 }
 
+std::vector<std::uint64_t> survey_values(const Context& context, Pool& pool) {
+  Preparer preparer(context, pool);
+  std::vector<std::uint64_t> checksums = preparer.survey();
+  preparer.settle_gaps(Missing::error);
+  return checksums;
+}
+
 }  // namespace mmdkit

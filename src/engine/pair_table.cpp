@@ -1,5 +1,6 @@
 #include "engine/pair_table.hpp"
 
+#include "data/views.hpp"
 #include "engine/pass.hpp"
 #include "engine/row_tiles.hpp"
 #include "parallel/threads.hpp"
@@ -83,6 +84,11 @@ std::unique_ptr<TileSource> table_tiles(MatrixView table, std::vector<Index> row
   return std::make_unique<TableTiles>(table, std::move(row_list), features, precision);
 }
 
+SourcePointer select_samples(SourcePointer rows, std::vector<Index> row_list, Geometry geometry) {
+  if (geometry == Geometry::given) rows = select_columns(std::move(rows), row_list);
+  return select_rows(std::move(rows), std::move(row_list));
+}
+
 SharedRows::SharedRows(const Context& context, SourcePointer rows, Metric metric, double pairs_wanted)
     : rows_(std::move(rows)), metric_(std::move(metric)) {
   const Index count = rows_->rows();
@@ -106,7 +112,7 @@ SharedRows::SharedRows(const Context& context, SourcePointer rows, Metric metric
 std::unique_ptr<TileSource> SharedRows::subset(const Context& context, std::vector<Index> row_list) const {
   if (table_.rows() > 0)
     return table_tiles(table_.view(), std::move(row_list), rows_->columns(), metric_.precision);
-  return row_tiles(context, select_rows(rows_, std::move(row_list)), metric_);
+  return row_tiles(context, select_samples(rows_, std::move(row_list), metric_.geometry), metric_);
 }
 
 DistanceSample SharedRows::sample(const Context& context, std::uint64_t seed, Index count) const {

@@ -15,6 +15,9 @@ Matrix pair_table(const Context& context, TileSource& tiles);
 std::unique_ptr<TileSource> table_tiles(MatrixView table, std::vector<Index> row_list, Index features,
                                         Precision precision);
 
+/// The listed rows, and of a Gram matrix those columns too.
+SourcePointer select_samples(SourcePointer rows, std::vector<Index> row_list, Geometry geometry);
+
 /// Rows of which many subsets are analysed, as in all pairs of groups or repeated subsamples. As far as the
 /// memory allows, every rank keeps the distances, or else the rows, so that a subset costs no reading and no
 /// communication. A subset's tiles have the same bits whatever is kept.

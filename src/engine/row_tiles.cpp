@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "engine/gram_tiles.hpp"
 #include "engine/resident_tiles.hpp"
 #include "engine/streamed_tiles.hpp"
 
@@ -51,6 +52,7 @@ double find_centre(const RowSource& rows, std::span<double> centre) {
 
 Metric make_metric(const Context& context, const RowSource& rows, Geometry geometry, Precision precision) {
   Metric metric{geometry, precision, std::vector<double>(rows.columns())};
+  if (geometry == Geometry::given) metric.precision = Precision::float64;
   if (geometry != Geometry::squared_distance) return metric;
   context.comm.on_root([&] {
     const double widest = find_centre(rows, metric.centre);
@@ -69,6 +71,10 @@ Metric make_metric(const Context& context, const RowSource& rows, Geometry geome
 bool check_row_tiles(const Context& context, const RowSource& rows, const Metric& metric) {
   const Grid grid(rows.rows(), rows.columns());
   const int ranks = context.comm.size();
+  if (metric.geometry == Geometry::given) {
+    context.require(gram_tile_bytes(rows, ranks));
+    return false;
+  }
   const Index resident = resident_bytes(grid, metric, ranks);
   if (rows.root_only()) context.require(resident, "run `mmdkit convert` first, since HDF5 can be streamed");
   context.require(std::min(resident, least_streaming_bytes(grid, metric)));
@@ -79,6 +85,7 @@ bool check_row_tiles(const Context& context, const RowSource& rows, const Metric
 std::unique_ptr<TileSource> row_tiles(const Context& context, const SourcePointer& rows, const Metric& metric,
                                       bool keep) {
   const bool can_keep = check_row_tiles(context, *rows, metric);
+  if (metric.geometry == Geometry::given) return gram_tiles(context, rows);
   if (resident_bytes(Grid(rows->rows(), rows->columns()), metric, context.comm.size()) >
       context.memory_bytes) {
     return streamed_tiles(rows, metric, context.memory_bytes);

@@ -1,6 +1,7 @@
 #include "io/load_cohort.hpp"
 
 #include "base/error.hpp"
+#include "data/gram.hpp"
 #include "data/grouping.hpp"
 #include "data/naming.hpp"
 #include "io/text/side_files.hpp"
@@ -24,6 +25,7 @@ CohortParts read_cohort_parts(const Context& context, const CohortRequest& reque
   context.comm.broadcast(parts.listed_features);
 
   ReadOptions options = request.read;
+  if (request.is_gram && options.samples_in == SamplesIn::automatic) options.samples_in = SamplesIn::rows;
   options.text_columns = metadata_columns(request, parts.sheets);
   std::vector<Index> label_counts;
   for (const Sheet& sheet : parts.sheets) {
@@ -46,6 +48,7 @@ CohortParts read_cohort_parts(const Context& context, const CohortRequest& reque
 
 Cohort load_cohort(const Context& context, const CohortRequest& request) {
   check_grouping(request);
+  if (request.is_gram) check_gram_request(request);
   if (request.preparation.top_variance == 0)
     throw usage_error("--top-variance is 0; keep one feature or more");
   CohortRequest sparing = request;

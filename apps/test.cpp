@@ -4,6 +4,7 @@
 #include "kernel_options.hpp"
 #include "report/test_report.hpp"
 #include "test_options.hpp"
+#include "twosample/test_choice.hpp"
 
 namespace mmdkit {
 namespace {
@@ -25,12 +26,15 @@ class TestCommand final : public Command {
     declare_input_options(options, arguments_.request);
     declare_kernel_options(options, options_.kernel);
     arguments_.declare(options, options_);
+    options.section("Other tests");
+    options.choice("method", options_.method, method_names, "MMD, or a classical test on the same labelings");
+    declare_null_options(options, options_);
   }
 
   Report run(const Invocation& invocation) override {
     options_.seed = invocation.seed;
     validate(options_);
-    const Cohort cohort = arguments_.load(invocation);
+    const Cohort cohort = arguments_.load(invocation, options_.kernel.kind);
     const TestResult result = two_sample_test(invocation.context, two_samples(cohort), options_);
     Report report = test_report(cohort, options_, result);
     report.status = arguments_.status(result.reject.value_or(false));

@@ -2,8 +2,24 @@
 
 #include "base/error.hpp"
 #include "kernel/kernel.hpp"
+#include "twosample/test_choice.hpp"
 
 namespace mmdkit {
+namespace {
+
+/// A choice whose default depends on the other options.
+template <typename Enum, std::size_t count>
+void declare_implied_choice(OptionSet& options, const char* name, std::optional<Enum>& variable,
+                            const Names<Enum, count>& names, std::function<Value()> current,
+                            const char* help) {
+  const std::vector<std::string> words(names.words.begin(), names.words.end());
+  const auto read = [name, words, &variable](const std::string& text) {
+    variable = static_cast<Enum>(OptionSet::read_choice(name, text, words));
+  };
+  options.add({name, "NAME", help, Option::Arity::one, read, std::move(current), words});
+}
+
+}  // namespace
 
 void GroupTestArguments::declare(OptionSet& options, PermutationOptions& test) {
   options.section("Design");
@@ -18,10 +34,20 @@ void GroupTestArguments::declare(OptionSet& options, PermutationOptions& test) {
   options.flag("fail-on-difference", fail_on_difference, "exit with status 6 if a difference is found");
 }
 
-Cohort GroupTestArguments::load(const Invocation& invocation) {
+Cohort GroupTestArguments::load(const Invocation& invocation, KernelKind kernel) {
+  request.is_gram = kernel == KernelKind::precomputed;
   request.inputs = invocation.inputs;
   request.seed = invocation.seed;
   return load_cohort(invocation.context, request);
+}
+
+void declare_null_options(OptionSet& options, TestOptions& test) {
+  declare_implied_choice(
+      options, "estimator", test.estimator, estimator_names,
+      [&test] { return Value(estimator_names[estimator_of(test)]); }, "of MMD^2; a --null brings its own");
+  declare_implied_choice(
+      options, "null", test.null, null_names, [&test] { return Value(null_names[null_of(test)]); },
+      "where p comes from; only permutation has the exact level");
 }
 
 void declare_grid_options(OptionSet& options, SweepOptions& sweep) {

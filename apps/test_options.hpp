@@ -13,11 +13,14 @@ struct GroupTestArguments {
 
   /// The sections on the design and the test. The command may add to the latter.
   void declare(OptionSet& options, PermutationOptions& test);
-  [[nodiscard]] Cohort load(const Invocation& invocation);
+  [[nodiscard]] Cohort load(const Invocation& invocation, KernelKind kernel = KernelKind::gaussian);
   [[nodiscard]] Status status(bool rejected) const {
     return fail_on_difference && rejected ? Status::difference_found : Status::finished;
   }
 };
+
+/// --estimator and --null, in the current section.
+void declare_null_options(OptionSet& options, TestOptions& test);
 
 /// --bandwidths and --grid, in the current section.
 void declare_grid_options(OptionSet& options, SweepOptions& sweep);

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "report/method_wording.hpp"
 #include "report/wording.hpp"
+#include "twosample/test_choice.hpp"
 
 namespace mmdkit {
 namespace {
@@ -34,22 +36,25 @@ std::string size_lines(const Cohort& cohort, const TestResult& result) {
 
 Report test_report(const Cohort& cohort, const TestOptions& options, const TestResult& result) {
   Report report{.inputs = cohort.inputs};
-  report.summary = samples_line(cohort, result) + '\n' + size_lines(cohort, result) + verdict_line(result) +
-                   '\n' + kernel_line(result.kernel, !options.kernel.bandwidth) +
+  const bool has_kernel = uses_kernel(options.method);
+  report.summary = samples_line(cohort, result) + '\n' +
+                   (is_default_test(options) ? size_lines(cohort, result) + verdict_line(result)
+                                             : other_test_lines(options, result)) +
+                   '\n' + (has_kernel ? kernel_line(result.kernel, !options.kernel.bandwidth) : "") +
                    design_lines(cohort, options);
 
   report.fields = sample_fields(cohort, result);
   report.fields.set_all(
-      {{"kernel", kernel_record(result.kernel)},
+      {{"kernel", has_kernel ? Value(kernel_record(result.kernel)) : Value()},
        {"mmd2", result.mmd2},
        {"mmd2_biased", result.mmd2_biased},
        {"variance", result.variance},
        {"interval",
         result.interval ? Value(std::vector(result.interval->begin(), result.interval->end())) : Value()},
        {"statistic", result.statistic},
-       {"null", "permutation"},
        {"threshold", result.threshold}});
   report.fields.set_all(verdict_fields(result));
+  report.fields.set_all(method_fields(options, result));
 
   const auto add_array = [&](const char* name, const std::vector<double>& values) {
     if (!values.empty()) report.arrays.push_back({name, {std::ssize(values)}, values});

@@ -1,10 +1,9 @@
 #include "twosample/measure.hpp"
 
-#include <boost/math/special_functions/erf.hpp>
 #include <cmath>
-#include <numbers>
 
 #include "base/error.hpp"
+#include "twosample/distributions.hpp"
 
 namespace mmdkit {
 namespace {
@@ -60,9 +59,7 @@ void add_estimates(const Design& design, const Kernel& kernel, double alpha, Mea
   if (m < 3.0 || n < 3.0) return;
   estimate.variance = jackknife_part(x_part(result.with_x), x_part(result.with_y), n) +
                       jackknife_part(y_part(result.with_y), y_part(result.with_x), m);
-  const double half_width =
-      std::numbers::sqrt2 * boost::math::erfc_inv(alpha) * std::sqrt(*estimate.variance);
-  estimate.interval = {estimate.mmd2 - half_width, estimate.mmd2 + half_width};
+  estimate.interval = normal_interval(estimate.mmd2, *estimate.variance, alpha);
 }
 
 /// A statistic as a function of the label bits s: form_factor * s'Ks + s'per_row + constant, K without its

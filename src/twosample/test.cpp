@@ -1,13 +1,16 @@
 #include "twosample/test.hpp"
 
 #include "base/error.hpp"
-#include "twosample/kernel_plan.hpp"
+#include "twosample/classical/classical.hpp"
+#include "twosample/estimators.hpp"
+#include "twosample/test_choice.hpp"
 
 namespace mmdkit {
 
 void validate(const TestOptions& options) {
   validate(static_cast<const PermutationOptions&>(options));
   validate(options.kernel);
+  check_choice(options);
 }
 
 Design checked_design(const Context& context, const TwoSamples& samples) {
@@ -21,23 +24,12 @@ Design checked_design(const Context& context, const TwoSamples& samples) {
 TestResult two_sample_test(const Context& context, const TwoSamples& samples, const TestOptions& options) {
   validate(options);
   const Design design = checked_design(context, samples);
-  const Labelings labelings(design, options.permutations, options.seed);
-  Measurement found = std::move(measure_rows(context, samples.rows,
-                                             {design, labelings, default_contrast(design), options.alpha},
-                                             KernelPlan(options.kernel), options)
-                                    .front());
+  check_choice(options, design, samples.rows->columns());
+  return run_test(context, {samples.rows, design, options});
+}
 
-  const bool tested = labelings.count() > 0;
-  const auto p_value = tested ? std::optional(found.draws.p_value()) : std::nullopt;
-  TestResult result{design.sizes(samples.rows->columns()), found.estimate,
-                    make_verdict(labelings, p_value, options.alpha, *context.log)};
-  if (tested) {
-    result.threshold = found.draws.threshold(options.alpha);
-    result.null_statistics = found.draws.permuted();
-  }
-  result.row_sums_x = std::move(found.with_x);
-  result.row_sums_y = std::move(found.with_y);
-  return result;
+TestResult run_test(const Context& context, const TestProblem& problem) {
+  return uses_kernel(problem.options.method) ? mmd_test(context, problem) : classical_test(context, problem);
 }
 
 }  // namespace mmdkit

@@ -13,7 +13,11 @@ void validate(const TestOptions& options);
 Design checked_design(const Context& context, const TwoSamples& samples);
 
 /// MMD^2 with its variance and its permutation test, in O(N^2 (d + permutations / 6)) time. The Gram matrix
-/// is never stored.
+/// is never stored. The options may choose another estimator, null or method.
 TestResult two_sample_test(const Context& context, const TwoSamples& samples, const TestOptions& options);
+
+struct TestProblem;
+/// The same once the checks are made.
+TestResult run_test(const Context& context, const TestProblem& problem);
 
 }  // namespace mmdkit

@@ -6,8 +6,8 @@
 #include "base/random.hpp"
 #include "engine/distance_sample.hpp"
 #include "match/column.hpp"
-#include "match/line_summary.hpp"
-#include "match/median_gap.hpp"
+#include "twosample/line/line_summary.hpp"
+#include "twosample/line/median_gap.hpp"
 
 namespace mmdkit {
 namespace {

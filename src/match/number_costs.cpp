@@ -4,9 +4,9 @@
 
 #include <map>
 
-#include "match/line_summary.hpp"
 #include "parallel/tasks.hpp"
 #include "parallel/threads.hpp"
+#include "twosample/line/line_summary.hpp"
 
 namespace mmdkit {
 namespace {

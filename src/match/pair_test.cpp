@@ -15,13 +15,6 @@ void store(LabelBits labels, View<std::uint32_t> batch, Index column) {
     batch(w, column) = static_cast<std::uint32_t>(words[w / 2] >> (w % 2 * rows_per_pick_word));
 }
 
-double unbiased_mmd2(const LabelingForms& forms, Index labeling, double m, double n) {
-  const double within_picked = forms.own[labeling];
-  const double across = forms.with_all[labeling] - within_picked;
-  const double within_rest = forms.own[0] - within_picked - 2.0 * across;
-  return (within_picked - m) / (m * (m - 1.0)) + (within_rest - n) / (n * (n - 1.0)) - 2.0 * across / (m * n);
-}
-
 }  // namespace
 
 std::optional<double> pair_p_value(const PooledSample& pooled, const PermutationOptions& options) {

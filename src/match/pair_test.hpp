@@ -4,18 +4,10 @@
 #include <optional>
 #include <vector>
 
-#include "kernel/labelled_sums.hpp"
 #include "mmdkit/test.hpp"
+#include "twosample/line/labeling_forms.hpp"
 
 namespace mmdkit {
-
-/// For each labeling s of a batch, as a 0/1 vector over the pooled rows with kernel matrix K.
-struct LabelingForms {
-  explicit LabelingForms(Index labelings) : own(labelings), with_all(labelings) {}
-
-  std::vector<double> own;       ///< s'Ks
-  std::vector<double> with_all;  ///< s'K1
-};
 
 /// A pooled sample whose kernel has k(x, x) = 1, and a quicker way to its forms than through K.
 struct PooledSample {

@@ -10,9 +10,9 @@
 #include "base/random.hpp"
 #include "kernel/simd.hpp"
 #include "match/bag.hpp"
-#include "match/median_gap.hpp"
 #include "match/number_costs.hpp"
 #include "twosample/labelings.hpp"
+#include "twosample/line/median_gap.hpp"
 
 namespace mmdkit {
 namespace {

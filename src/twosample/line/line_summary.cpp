@@ -1,4 +1,4 @@
-#include "match/line_summary.hpp"
+#include "twosample/line/line_summary.hpp"
 
 #include <array>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "match/median_gap.hpp"
+#include "twosample/line/median_gap.hpp"
 
 #include <array>
 #include <cassert>

@@ -34,6 +34,8 @@ class ConvertCommand final : public Command {
 
   void declare(OptionSet& options) override { declare_input_options(options, request_); }
 
+  [[nodiscard]] bool writes_own_file() const override { return true; }
+
   Report run(const Invocation& invocation) override {
     if (invocation.inputs.size() != 2) {
       throw usage_error("convert takes an input and a file to write, as in `convert cohort.csv cohort.h5`");

@@ -37,6 +37,8 @@ class GenerateCommand final : public Command {
     options.value("replicates", "R", options_.replicates, "close samples from each subject");
   }
 
+  [[nodiscard]] bool writes_own_file() const override { return true; }
+
   Report run(const Invocation& invocation) override {
     read_kind(invocation);
     options_.seed = invocation.seed;

@@ -42,6 +42,8 @@ class Command {
   virtual ~Command() = default;
   [[nodiscard]] virtual CommandHelp help() const = 0;
   virtual void declare(OptionSet& options) = 0;
+  /// Whether it writes a file that its arguments name, and so cannot be rehearsed by --dry-run.
+  [[nodiscard]] virtual bool writes_own_file() const { return false; }
   /// Collective. Only the root's report is used.
   virtual Report run(const Invocation& invocation) = 0;
 };

@@ -41,6 +41,7 @@ void CommonOptions::declare(OptionSet& options) {
   options.value("checkpoint-every", "SECONDS", checkpoint_seconds,
                 "time between checkpoints in the --out folder (default: 300)");
   options.flag("resume", resume, "go on from the checkpoint, if there is one; leave a finished result alone");
+  options.flag("dry-run", dry_run, "estimate the time and memory, print #SBATCH lines, and write nothing");
 
   options.section("Running", false);
   options.value("config", "FILE", config, "read options from an INI file; the command line wins");

@@ -15,6 +15,7 @@ struct CommonOptions {
 
   std::optional<double> checkpoint_seconds;
   bool resume = false;
+  bool dry_run = false;
 
   std::string config;
   std::optional<Index> threads;

@@ -9,6 +9,7 @@
 #include "base/version.hpp"
 #include "cli/command.hpp"
 #include "cli/common_options.hpp"
+#include "cli/dry_run.hpp"
 #include "cli/help.hpp"
 #include "cli/output_folder.hpp"
 #include "cli/parse.hpp"
@@ -45,73 +46,112 @@ const CommandEntry& find_command(const std::string& name) {
 
 Context make_context(const Communicator& comm, const CommonOptions& common) {
   use_simd(comm, common.simd);
-  return {.comm = comm,
-          .threads = common.threads ? static_cast<int>(*common.threads) : default_threads(comm),
-          .memory_bytes = common.memory_bytes ? *common.memory_bytes : default_memory_bytes(comm),
-          .log = std::make_shared<Log>(comm.is_root() && !common.quiet)};
-}
-
-/// A command line, parsed.
-struct Request {
-  std::string_view command;
-  const std::vector<std::string>& arguments;
-  const CommonOptions& common;
-  const OptionSet& options;
-  std::vector<std::string> inputs;
-};
-
-/// Collective. Everything that depends on the layout or the clock.
-Record describe_run(const Context& context, const Request& request,
-                    const std::optional<OutputFolder>& folder) {
-  std::vector<std::string> command_line{"mmdkit"};
-  command_line.insert(command_line.end(), request.arguments.begin(), request.arguments.end());
-  Record run{{"ranks", context.comm.size()},
-             {"threads", context.threads},
-             {"simd", simd_in_use()},
-             {"seconds", context.log->seconds()},
-             {"memory_bytes", context.memory_bytes},
-             {"peak_memory_bytes", context.comm.max(peak_memory_bytes())},
-             {"resumed", false},
-             {"command_line", command_line}};
-  if (folder) run.set_all(folder->describe_run());
-  return run;
-}
-
-Status show_finished(const Context& context, const CommonOptions& common, const OutputFolder& folder) {
-  return print(context.comm, common.json
-                                 ? to_json(folder.finished_result()) + '\n'
-                                 : fmt::format("{} holds the finished result; nothing to do.\n", common.out));
-}
-
-Status execute(const Communicator& comm, Command& command, const Request& request) {
-  const CommonOptions& common = request.common;
-  Context context = make_context(comm, common);
+  Context context{.comm = comm,
+                  .threads = common.threads ? static_cast<int>(*common.threads) : default_threads(comm),
+                  .memory_bytes = common.memory_bytes ? *common.memory_bytes : default_memory_bytes(comm),
+                  .log = std::make_shared<Log>(comm.is_root() && !common.quiet)};
   for (const std::string& mistake : launch_mistakes(comm, context.threads))
     context.log->note("warning: " + mistake);
-  Record result{
-      {"command", request.command}, {"version", version()}, {"format_version", result_format_version}};
-  const Record options = request.options.resolved();
-  std::optional<OutputFolder> folder;
-  if (!common.out.empty()) folder.emplace(context, common, result, options);
-
-  Report report;
-  try {
-    report = command.run(
-        {context, request.inputs, common.seed, common.force, folder.has_value(), request.options});
-  } catch (const AlreadyFinished&) {
-    // The stored result is shown below.
-  }
-  if (folder && folder->is_finished()) return show_finished(context, common, *folder);
-
-  result.set_all(report.fields);
-  result.set_all({{"warnings", context.log->warnings()},
-                  {"options", options},
-                  {"inputs", report.inputs},
-                  {"run", describe_run(context, request, folder)}});
-  if (folder) folder->write(context, result, report);
-  comm.on_root([&] { write_standard_output(common.json ? to_json(result) + '\n' : report.summary); });
-  return report.status;
+  return context;
 }
+
+/// A command with its parsed command line. All methods are collective.
+class Execution {
+ public:
+  struct Request {
+    std::string_view name;
+    Command& command;
+    const std::vector<std::string>& arguments;
+    const CommonOptions& common;
+    const OptionSet& options;
+    std::vector<std::string> inputs;
+  };
+
+  Execution(const Communicator& comm, Request request)
+      : request_(std::move(request)),
+        common_(request_.common),
+        context_(make_context(comm, common_)),
+        options_(request_.options.resolved()) {}
+
+  Status run() {
+    std::optional<OutputFolder> folder;
+    if (!common_.out.empty()) folder.emplace(context_, common_, header(), options_);
+    Report report;
+    try {
+      report = call_command(context_);
+    } catch (const AlreadyFinished&) {
+      // The stored result is shown below.
+    }
+    if (folder && folder->is_finished()) {
+      return show(folder->finished_result(),
+                  fmt::format("{} holds the finished result; nothing to do.\n", common_.out));
+    }
+    Record result = result_of(report, folder ? folder->describe_run() : Record());
+    if (folder) folder->write(context_, result, report);
+    show(result, report.summary);
+    return report.status;
+  }
+
+  Status rehearse() {
+    if (request_.command.writes_own_file()) {
+      throw usage_error("--dry-run estimates an analysis, and does not apply to {}; leave it out",
+                        request_.name);
+    }
+    const Report estimate =
+        dry_run(context_, !common_.out.empty(), [&](const Context& context) { call_command(context); });
+    return show(result_of({.fields = {{"dry_run", true}}}, estimate.fields), estimate.summary);
+  }
+
+ private:
+  Report call_command(const Context& context) {
+    return request_.command.run(
+        {context, request_.inputs, common_.seed, common_.force, !common_.out.empty(), request_.options});
+  }
+
+  [[nodiscard]] Record header() const {
+    return {{"command", request_.name}, {"version", version()}, {"format_version", result_format_version}};
+  }
+
+  /// Everything that depends on the layout or the clock.
+  [[nodiscard]] Record describe_run() const {
+    const Communicator& comm = context_.comm;
+    const Index bytes_sent = comm.bytes_sent();
+    std::vector<std::string> command_line{"mmdkit"};
+    command_line.insert(command_line.end(), request_.arguments.begin(), request_.arguments.end());
+    return {{"ranks", comm.size()},
+            {"threads", context_.threads},
+            {"simd", simd_in_use()},
+            {"seconds", context_.log->seconds()},
+            {"memory_bytes", context_.memory_bytes},
+            {"peak_memory_bytes", comm.max(peak_memory_bytes())},
+            {"tiles", comm.gather(context_.log->workload().tiles_done)},
+            {"bytes_sent", comm.gather(bytes_sent)},
+            {"resumed", false},
+            {"command_line", command_line}};
+  }
+
+  [[nodiscard]] Record result_of(const Report& report, const Record& more_of_run) const {
+    Record run = describe_run();
+    run.set_all(more_of_run);
+    Record result = header();
+    result.set_all(report.fields);
+    result.set_all({{"warnings", context_.log->warnings()},
+                    {"options", options_},
+                    {"inputs", report.inputs},
+                    {"run", run}});
+    return result;
+  }
+
+  Status show(const Record& result, const std::string& summary) const {
+    context_.comm.on_root([&] { write_standard_output(common_.json ? to_json(result) + '\n' : summary); });
+    return Status::finished;
+  }
+
+  Request request_;
+  const CommonOptions& common_;
+  Context context_;
+  Record options_;
+};
 
 Status run_command(const Communicator& comm, const std::vector<std::string>& arguments) {
   const CommandEntry& entry = find_command(arguments.front());
@@ -128,7 +168,8 @@ Status run_command(const Communicator& comm, const std::vector<std::string>& arg
   comm.all_or_none([&] { inputs = parse_arguments({arguments.begin() + 1, arguments.end()}, options); });
   if (common.version) return print(comm, version_line());
   common.validate();
-  return execute(comm, *command, {entry.name, arguments, common, options, inputs});
+  Execution execution(comm, {entry.name, *command, arguments, common, options, inputs});
+  return common.dry_run ? execution.rehearse() : execution.run();
 }
 
 }  // namespace

@@ -14,11 +14,18 @@ void Log::warn(std::string warning) {
   warnings_.push_back(std::move(warning));
 }
 
-Log Log::for_part() const {
+Log Log::for_part(Index parts_left) const {
   Log part = *this;
+  part.later_parts_ = (later_parts_ + 1) * parts_left - 1;
+  part.part_clock_ = {};
   part.takes_warnings_ = false;
   part.next_progress_seconds_ = std::max(next_progress_seconds_, seconds() + 2.0);
   return part;
+}
+
+void Log::expect_seconds(double seconds_left) {
+  workload_->seconds_left =
+      seconds_left + static_cast<double>(later_parts_) * (part_clock_.seconds() + seconds_left);
 }
 
 void Log::note(std::string_view line) const {
@@ -39,6 +46,7 @@ void Progress::update(Index done) {
   if (done <= done_before_ || done >= total_) return;
   const double left =
       clock_.seconds() * static_cast<double>(total_ - done) / static_cast<double>(done - done_before_);
+  log_.expect_seconds(left);
   log_.progress(fmt::format("{}/{} {}, about {} left", with_commas(done), with_commas(total_), unit_,
                             duration_text(left)));
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,6 +21,15 @@ class Stopwatch {
   Clock::time_point start_ = Clock::now();
 };
 
+/// A rank's work so far and ahead, for the result's `run` key and for --dry-run.
+struct Workload {
+  Index tiles_done = 0;
+  /// Until the end of the present stage, at its present pace.
+  double seconds_left = 0.0;
+  /// The most memory that any stage has asked for.
+  Index wanted_bytes = 0;
+};
+
 /// Collects a run's warnings, and prints them and its progress to standard error. Only the root
 /// rank's log is printed and reported, and only the main thread may use it.
 class Log {
@@ -32,8 +42,13 @@ class Log {
   void note(std::string_view line) const;
   /// A line with a time stamp, unless one was printed in the last few seconds.
   void progress(std::string_view line);
-  /// For one of many like tasks: it shows progress on the same clock, and drops warnings.
-  [[nodiscard]] Log for_part() const;
+  /// For the first of `parts_left` like tasks: it shows progress on the same clock, and drops warnings.
+  [[nodiscard]] Log for_part(Index parts_left = 1) const;
+
+  void count_tiles(Index tiles) { workload_->tiles_done += tiles; }
+  void expect_seconds(double seconds_left);
+  void expect_bytes(Index bytes) { workload_->wanted_bytes = std::max(workload_->wanted_bytes, bytes); }
+  [[nodiscard]] const Workload& workload() const { return *workload_; }
 
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
   [[nodiscard]] double seconds() const { return clock_.seconds(); }
@@ -44,6 +59,9 @@ class Log {
   Stopwatch clock_;
   double next_progress_seconds_ = 2.0;
   std::vector<std::string> warnings_;
+  std::shared_ptr<Workload> workload_ = std::make_shared<Workload>();
+  Index later_parts_ = 0;
+  Stopwatch part_clock_;
 };
 
 /// Progress through counted work: "[00:12:40] 310/1,200 comparisons, about 36 min left".

@@ -26,11 +26,13 @@ class BlockSums {
     sums.add(terms);
   }
 
-  void merge(std::span<const ExactSums> others) {
+  /// Adds others[i] to list first + i.
+  void merge(std::span<const ExactSums> others, Index first = 0) {
     for (std::size_t i = 0; i < others.size(); ++i) {
       if (others[i].size() == 0) continue;
-      if (lists_[i].size() == 0) lists_[i] = ExactSums(others[i].size());
-      lists_[i].merge(others[i]);
+      ExactSums& list = lists_[first + i];
+      if (list.size() == 0) list = ExactSums(others[i].size());
+      list.merge(others[i]);
     }
   }
 

@@ -15,17 +15,10 @@ namespace {
 
 constexpr double long_run_seconds = 3600.0;
 
-/// A pass as a checkpoint holds it: over all tile rows, so that any layout can take it up.
-struct PassState {
-  std::vector<Index> next_offsets;
-  BlockSums::Lists row_sums;
-  std::vector<ExactSums> totals;
-
-  template <typename Archive>
-  void fields(Archive& archive) {
-    archive(next_offsets, row_sums, totals);
-  }
-};
+/// The size of some rows' sums in a checkpoint, at most.
+Index saved_bytes(const Grid& grid, Index tile_rows, const PassPlan& plan) {
+  return tile_rows * plan.row_sums * (grid.side() + 1) * ExactSums::bytes_per_sum;
+}
 
 struct ThreadState {
   Buffer<std::byte> memory;
@@ -59,8 +52,7 @@ class Pass {
   PassResult run() {
     total_tiles_ = comm_.sum(schedule_.tiles_left());
     if (!plan_.name.empty()) {
-      if (const auto saved = context_.journal->recall(comm_, plan_.name))
-        restore(from_bytes<PassState>(*saved));
+      if (const auto saved = context_.journal->recall(comm_, plan_.name)) restore(*saved);
     }
     tiles_at_start_ = comm_.sum(schedule_.tiles_left());
     if (tiles_at_start_ > 0) run_steps();
@@ -156,19 +148,34 @@ class Pass {
     return totals;
   }
 
+  /// The next offsets, the totals, and then each list of row sums. It covers all tile rows, so that any
+  /// layout can take it up, and is put together in place, since it can be the largest thing on the root.
   Bytes state() {
-    PassState whole{comm_.concatenate(schedule_.next_offsets()), {}, summed_totals()};
-    for (BlockSums::Lists& lists : comm_.gather(own_sums_.lists())) {
-      std::move(lists.begin(), lists.end(), std::back_inserter(whole.row_sums));
+    Bytes bytes = to_bytes(comm_.concatenate(schedule_.next_offsets()), summed_totals());
+    if (!comm_.is_root()) bytes.clear();
+    bytes.reserve(bytes.size() +
+                  saved_bytes(grid_, comm_.is_root() ? grid_.tile_rows() : own_.size(), plan_));
+    for (const ExactSums& list : own_sums_.lists()) {
+      const Bytes part = to_bytes(list);
+      bytes.insert(bytes.end(), part.begin(), part.end());
     }
-    return to_bytes(whole);
+    comm_.append_on_root(bytes);
+    return bytes;
   }
 
-  void restore(PassState saved) {
-    std::copy_n(saved.next_offsets.begin() + own_.begin, own_.size(), schedule_.next_offsets().begin());
-    own_sums_.merge(
-        std::span(saved.row_sums).subspan(own_.begin * plan_.row_sums, own_.size() * plan_.row_sums));
-    if (comm_.is_root()) threads_.front().totals = std::move(saved.totals);
+  void restore(const Bytes& state) {
+    ByteReader reader(state);
+    std::vector<Index> next_offsets;
+    std::vector<ExactSums> totals;
+    reader(next_offsets, totals);
+    std::copy_n(next_offsets.begin() + own_.begin, own_.size(), schedule_.next_offsets().begin());
+    if (comm_.is_root()) threads_.front().totals = std::move(totals);
+    for (Index place = 0; place < own_.end * plan_.row_sums; ++place) {
+      ExactSums list;
+      reader(list);
+      if (own_.contains(place / plan_.row_sums))
+        own_sums_.merge({&list, 1}, place - own_.begin * plan_.row_sums);
+    }
   }
 
   const Context& context_;
@@ -255,6 +262,7 @@ bool Pass::take_tiles() {
     schedule_.mark_done(std::span(batch_).first(done));
     batch_.erase(batch_.begin(), batch_.begin() + done);
     tiles_done_ += done;
+    context_.log->count_tiles(done);
   } while (clock.seconds() < seconds);
   return true;
 }
@@ -273,7 +281,8 @@ Index pass_bytes(const Context& context, const Grid& grid, const PassPlan& plan)
   const Index totals = std::accumulate(plan.totals.begin(), plan.totals.end(), Index{0});
   // On several ranks, the visiting block's sums and the messages that carry them stand beside a rank's own.
   const Index row_copies = ranks == 1 ? 1 : 4;
-  return grid.blocks_held(ranks) * block * plan.cargo_bytes_per_tile +
+  const Index saved = context.journal->holds_states() ? 2 * saved_bytes(grid, grid.tile_rows(), plan) : 0;
+  return saved + grid.blocks_held(ranks) * block * plan.cargo_bytes_per_tile +
          block * grid.side() * plan.row_sums *
              (row_copies * ExactSums::bytes_per_sum + Index{sizeof(double)}) +
          (threads + 2) * totals * ExactSums::bytes_per_sum +

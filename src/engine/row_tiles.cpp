@@ -76,6 +76,7 @@ bool check_row_tiles(const Context& context, const RowSource& rows, const Metric
     return false;
   }
   const Index resident = resident_bytes(grid, metric, ranks);
+  if (resident <= context.memory_bytes) context.log->expect_bytes(context.held_bytes + resident);
   if (rows.root_only()) context.require(resident, "run `mmdkit convert` first, since HDF5 can be streamed");
   context.require(std::min(resident, least_streaming_bytes(grid, metric)));
   return resident + grid.slots(grid.largest_block(ranks)) * grid.tile_bytes(metric.precision) <=

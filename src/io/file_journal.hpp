@@ -24,6 +24,7 @@ class FileJournal final : public Journal {
   void keep(const Communicator& comm, const std::string& key, const State& state) override;
   void forget(const std::string& key) override { stages_.erase(key); }
   [[nodiscard]] double round_seconds() const override;
+  [[nodiscard]] bool holds_states() const override { return true; }
 
   [[nodiscard]] Index checkpoints() const { return checkpoints_; }
   /// The time spent on collecting states and saving them.

@@ -124,13 +124,14 @@ WrittenCohort convert_alone(const Context& context, const CohortRequest& request
     if (std::error_code absent; !std::filesystem::equivalent(source, output.path, absent)) continue;
     throw usage_error("{} is an input itself; name another file to write", output.path);
   }
-  CohortWriter writer(output.path, output.replace);
-  CohortParts parts = read_cohort_parts(
-      context, request, [&](const Context& rest, const InputSpec& input, const ReadOptions& options) {
-        return container_of(input.file) == Container::text
-                   ? read_text_through_scratch(rest, input, options, writer)
-                   : read_dataset(rest, input, options);
-      });
+  // The output is begun as late as can be, since a file that crashes HDF5 leaves no chance to remove it.
+  std::optional<CohortWriter> writer;
+  const auto read = [&](const Context& rest, const InputSpec& input, const ReadOptions& options) {
+    if (container_of(input.file) != Container::text) return read_dataset(rest, input, options);
+    return read_text_through_scratch(rest, input, options, writer.emplace(output.path, output.replace));
+  };
+  CohortParts parts = read_cohort_parts(context, request, read);
+  if (!writer) writer.emplace(output.path, output.replace);
   const bool prepares = selects_or_prepares(request);
   Dataset dataset = prepares ? parts.inputs.front() : std::move(parts.inputs.front());
   assign_roles(context.comm, dataset, request.read.id, metadata_columns(request, parts.sheets));
@@ -140,9 +141,9 @@ WrittenCohort convert_alone(const Context& context, const CohortRequest& request
   const Value inputs =
       prepares ? prepare(context, std::move(parts), request, dataset) : describe_input(dataset);
 
-  WrittenCohort written = write_dataset(context, dataset, writer);
+  WrittenCohort written = write_dataset(context, dataset, *writer);
   written.inputs = inputs;
-  writer.commit();
+  writer->commit();
   return written;
 }
 

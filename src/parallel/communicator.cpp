@@ -176,6 +176,18 @@ void Communicator::receive(Transfer& transfer, std::span<std::byte> memory, int 
   });
 }
 
+void Communicator::append_on_root(Bytes& bytes) const {
+  const std::vector<Index> sizes = gather<Index>(std::ssize(bytes));
+  Transfer transfer;
+  if (!is_root()) send(transfer, bytes, 0);
+  for (int from = 1; from < std::ssize(sizes); ++from) {
+    bytes.resize(bytes.size() + sizes[from]);
+    receive(transfer, std::span(bytes).last(sizes[from]), from);
+    transfer.wait();
+  }
+  transfer.wait();
+}
+
 Bytes Communicator::exchange(const Bytes& message, int to, int from) const {
   if (size_ == 1) return message;
   const Index size_out = std::ssize(message);

@@ -85,6 +85,8 @@ class Communicator {
     for (const std::vector<T>& part : all_gather(items)) all.insert(all.end(), part.begin(), part.end());
     return all;
   }
+  /// Puts the other ranks' bytes after the root's own, in rank order, with no copy in between.
+  void append_on_root(Bytes& bytes) const;
 
   /// Add one message to a transfer. Both ends know its size; messages between two ranks keep their order.
   void send(Transfer& transfer, std::span<const std::byte> memory, int to) const;

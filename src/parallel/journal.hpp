@@ -31,6 +31,8 @@ class Journal {
   virtual void forget(const std::string& /*key*/) {}
   /// How long ranks work between two agreements on errors, signals and checkpoints.
   [[nodiscard]] virtual double round_seconds() const { return 2.0; }
+  /// Whether states take memory: one copy here, and another while a stage recalls its own.
+  [[nodiscard]] virtual bool holds_states() const { return false; }
 };
 
 }  // namespace mmdkit

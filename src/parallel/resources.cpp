@@ -140,6 +140,8 @@ Index default_memory_bytes(const Communicator& comm) {
   return comm.min(bytes);
 }
 
+Index most_ranks_on_a_node(const Communicator& comm) { return comm.max(look_around(comm).ranks); }
+
 Index allocation_for(Index memory_bytes) { return divide_up(memory_bytes + overhead_bytes, 9) * 10; }
 
 std::vector<std::string> launch_mistakes(const Communicator& comm, int threads) {

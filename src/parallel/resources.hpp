@@ -18,6 +18,9 @@ int default_threads(const Communicator& comm);
 /// control group's limit, less a margin.
 Index default_memory_bytes(const Communicator& comm);
 
+/// Collective.
+Index most_ranks_on_a_node(const Communicator& comm);
+
 /// The allocation for one rank whose default memory is at least `memory_bytes`.
 Index allocation_for(Index memory_bytes);
 

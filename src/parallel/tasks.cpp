@@ -45,6 +45,7 @@ class TaskJournal final : public Journal {
   }
   void forget(const std::string& key) override { parent_.forget(own(key)); }
   [[nodiscard]] double round_seconds() const override { return parent_.round_seconds(); }
+  [[nodiscard]] bool holds_states() const override { return parent_.holds_states(); }
 
   void forget_all() {
     for (const std::string& key : used_) parent_.forget(key);
@@ -76,7 +77,7 @@ Outcome run_together(Context context, const Tasks& tasks, Index index, const Byt
   const auto journal =
       std::make_shared<TaskJournal>(*context.journal, tasks.name + '/' + std::to_string(index) + '/');
   context.journal = journal;
-  context.log = std::make_shared<Log>(context.log->for_part());
+  context.log = std::make_shared<Log>(context.log->for_part(tasks.count - index));
   Outcome outcome{index, task(index, context)};
   journal->forget_all();
   return outcome;

@@ -1,5 +1,7 @@
 """The HDF5 family and .npy. `convert` shows what mmdkit read; h5py, NumPy and SciPy say what is right."""
 
+import struct
+import subprocess
 from types import SimpleNamespace
 
 import h5py
@@ -424,3 +426,48 @@ def test_genuine_matlab(read, refuse, data):
     assert "4 dimensions" in refuse(f"{arrays}:/x_10_1_1_10")
     assert "MATLAB's char" in refuse(f"{structs}:/data/arr_char")
     assert "complex double" in refuse(f"{structs}:/data/complex_")
+
+
+# Damage
+
+
+@pytest.mark.parametrize("name", ["own.h5", "a.h5ad", "a.loom", "a.gctx", "a.mat"])
+def test_a_mutated_file_is_read_or_refused_with_one_message(mmdkit, new, tmp_path, name):
+    if name == "own.h5":
+        mmdkit.run("generate", "cohort", name, "--samples", 3, "--features", 4)
+    with new("a.h5ad") as file:
+        write_sparse(file, "X", "csc", (6, 4), **vectors_of(sparse.csc_matrix(VALUES)))
+        write_frame(file, "obs", CELLS, kind={"codes": [0, 1] * 3, "categories": np.array(["T", "B"], TEXT)})
+        write_frame(file, "var", GENES)
+    with new("a.loom") as file:
+        file.create_dataset("matrix", data=VALUES.T, compression="lzf")
+        file["row_attrs/Gene"], file["col_attrs/CellID"] = np.array(GENES, "S"), np.array(CELLS, "S")
+    with new("a.gctx") as file:
+        file["0/DATA/0/matrix"], file["0/META/COL/id"], file["0/META/ROW/id"] = VALUES, range(6), range(4)
+    with new("a.mat") as file:
+        write_matlab(file, "X", VALUES)
+    whole = np.fromfile(tmp_path / name, np.uint8)
+    places = np.flatnonzero(np.convolve(whole > 0, np.ones(5), "same"))  # Much of such a file is padding.
+    codes = []
+    for seed in range(20):
+        random, mutated = np.random.default_rng(seed), whole.copy()
+        mutated[random.choice(places, 3)] = random.integers(256, size=3)
+        mutated.tofile(tmp_path / "mutated")
+        command = mmdkit.command("convert", "mutated", f"{seed}.h5", "--quiet")
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=120)
+        assert (done.returncode, done.stderr.count(b"mmdkit: ")) in [(0, 0), (3, 1), (4, 1)], (seed, done.stderr)
+        assert len(list(tmp_path.glob(f"{seed}.h5"))) == (done.returncode == 0)
+        codes.append(done.returncode)
+    assert 3 in codes
+
+
+@pytest.mark.parametrize("size", [0, 2**40], ids=["endless loop", "crash"])
+def test_damage_that_breaks_the_hdf5_library_is_one_message(mmdkit, new, tmp_path, size):
+    with new("a.h5") as file:
+        file["v"], file["samples"] = VALUES, np.array(CELLS, TEXT)
+    whole = bytearray((tmp_path / "a.h5").read_bytes())
+    # The first object of the heap of strings: its number, its references, padding and its size.
+    first = whole.index(b"GCOL") + 16
+    whole[first : first + 16] = struct.pack("<HHIQ", 1 if size else 0, 0, 0, size)
+    (tmp_path / "a.h5").write_bytes(whole)
+    assert "is damaged" in mmdkit.error(3, "test", "a.h5", "a.h5", ranks=2 if size else None)

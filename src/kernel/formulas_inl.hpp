@@ -16,7 +16,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace mmdkit::HWY_NAMESPACE {
 
-inline constexpr Index batch = lanes<double> >= 8 ? 8 : 4;
+inline constexpr Index batch = lanes<double> >= 8 ? 8 : 6;
 template <typename Real>
 using Batch = Vector<Real>[batch];
 

@@ -82,6 +82,8 @@ def test_a_sweep_follows_the_definition(mmdkit):
     points = [(name, sigma) for name in kernels for sigma in ([None] if name == "polynomial" else grid)]
     labelings = list(all_labelings(np.arange(11) < 6))
     draws = np.array([[unbiased(k, labels) for labels in labelings] for k in (gram(z, *point) for point in points)])
+    # At the narrowest bandwidth, labelings that differ only in far rows tie to within rounding.
+    draws = draws.round(13)
     p = (draws[:, None, :] >= draws[:, :, None]).mean(axis=2)
     minus_z = (draws.mean(axis=1, keepdims=True) - draws) / draws.std(axis=1, keepdims=True)
     best = [min(zip(p[:, b], minus_z[:, b], strict=True)) for b in range(len(labelings))]

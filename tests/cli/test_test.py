@@ -194,8 +194,9 @@ def test_wrong_usage_is_refused_before_any_file_is_read(mmdkit, options, named):
 
 def test_overflow_is_an_error_on_any_rank(mmdkit):
     y = np.ones((300, 5))
-    y[-40, 0] = 1e200
-    assert "overflows" in mmdkit.error(3, "test", *pair(mmdkit, np.zeros((200, 5)), y), ranks=3)
+    y[-40, 0] = 1e30
+    inputs = pair(mmdkit, np.zeros((200, 5)), y)
+    assert "overflows single" in mmdkit.error(3, "test", *inputs, "--precision", "single", ranks=3)
     inputs = pair(mmdkit, [1e100, 2e100], [1e100, 3e100])
     assert "overflow" in mmdkit.error(3, "test", *inputs, "--kernel", "polynomial")
 

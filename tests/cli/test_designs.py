@@ -32,7 +32,11 @@ def test_d6_strata_find_what_the_pooled_statistic_misses(mmdkit):
 @pytest.mark.parametrize("kernel", ["gaussian", "polynomial"])
 def test_subjects_follow_the_definition(mmdkit, stratified, kernel):
     # Subjects a, b and c are in both groups. With 13 to 15 replicates, the units span several tiles.
-    subjects, groups, sites = list("abcdefgabchi"), np.array(list("xxxxxxxyyyyy")), np.array(list("ppqppqqppqpq"))
+    subjects, groups, sites = (
+        list("abcdefgabchi"),
+        np.array(list("xxxxxxxyyyyy")),
+        np.array(list("ppqppqqppqpq")),
+    )
     random = np.random.default_rng(1)
     unit = random.permutation(np.repeat(np.arange(12), 13 + np.arange(12) % 3))
     z = random.standard_normal((12, 3))[unit] + 0.3 * random.standard_normal((len(unit), 3))
@@ -77,11 +81,15 @@ def test_a_large_stratified_test_follows_the_definition(mmdkit):
 def test_a_sweep_follows_the_definition(mmdkit):
     z = np.random.default_rng(3).standard_normal((11, 2)) * np.repeat([1, 3], [6, 5])[:, None]
     kernels = ["gaussian", "polynomial", "laplacian"]
-    result = mmdkit.result("sweep", *save_pair(mmdkit.folder, z[:6], z[6:]), "--grid", 4, "--kernel", ",".join(kernels))
+    result = mmdkit.result(
+        "sweep", *save_pair(mmdkit.folder, z[:6], z[6:]), "--grid", 4, "--kernel", ",".join(kernels)
+    )
     grid = np.geomspace(np.quantile(pdist(z), 0.01) / 2, np.quantile(pdist(z), 0.95) * 2, 4)
     points = [(name, sigma) for name in kernels for sigma in ([None] if name == "polynomial" else grid)]
     labelings = list(all_labelings(np.arange(11) < 6))
-    draws = np.array([[unbiased(k, labels) for labels in labelings] for k in (gram(z, *point) for point in points)])
+    draws = np.array(
+        [[unbiased(k, labels) for labels in labelings] for k in (gram(z, *point) for point in points)]
+    )
     # At the narrowest bandwidth, labelings that differ only in far rows tie to within rounding.
     draws = draws.round(13)
     p = (draws[:, None, :] >= draws[:, :, None]).mean(axis=2)
@@ -95,7 +103,9 @@ def test_a_sweep_follows_the_definition(mmdkit):
     assert result["p_value"] == min(point["p_adjusted"] for point in result["sweep"])
 
 
-@pytest.mark.parametrize("options", ["--grid 0", "--bandwidths 1,0", "--bandwidths ,", "--grid 3 --bandwidths 1"])
+@pytest.mark.parametrize(
+    "options", ["--grid 0", "--bandwidths 1,0", "--bandwidths ,", "--grid 3 --bandwidths 1"]
+)
 def test_a_bad_grid_is_refused(mmdkit, options):
     assert "bandwidth" in mmdkit.error(2, "sweep", "x.csv", "y.csv", *options.split())
 
@@ -127,11 +137,16 @@ def test_comparisons_share_one_bandwidth(mmdkit, against, pairs):
 
 def test_compare_names_the_groups_that_do_not_differ(mmdkit):
     z, groups, inputs = cohort(mmdkit, [20, 20, 20])
-    assert "No difference detected between: s1 and s2." in mmdkit.run("compare", *inputs, "--out", "result").stdout
+    assert (
+        "No difference detected between: s1 and s2."
+        in mmdkit.run("compare", *inputs, "--out", "result").stdout
+    )
     with h5py.File(mmdkit.folder / "result/result.h5") as file:
         distances = file["distances"][:]
         assert file["null"].shape == (3, 999)
-    assert np.loadtxt(mmdkit.folder / "result/distances.tsv", skiprows=1, usecols=(1, 2, 3)) == approx(distances)
+    assert np.loadtxt(mmdkit.folder / "result/distances.tsv", skiprows=1, usecols=(1, 2, 3)) == approx(
+        distances
+    )
     files = [save_table(mmdkit.folder, z[groups == group], f"{group}.csv") for group in ("s0", "s1", "s2")]
     by_file = mmdkit.result("compare", *files)["comparisons"]
     assert [found["mmd2"] for found in by_file] == distances[np.triu_indices(3, 1)].tolist()
@@ -182,5 +197,7 @@ def test_stem_cell_studies_differ_within_cell_types(mmdkit, data):
     assert len(result["comparisons"]) == 6
     for found in result["comparisons"]:
         rows = np.isin(studies, [found["a"], found["b"]])
-        assert found["statistic"] == approx(centred(k[np.ix_(rows, rows)], studies[rows] == found["a"], types[rows]))
+        assert found["statistic"] == approx(
+            centred(k[np.ix_(rows, rows)], studies[rows] == found["a"], types[rows])
+        )
         assert found["reject"]

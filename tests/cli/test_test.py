@@ -83,7 +83,9 @@ def test_each_kernel_follows_its_definition(mmdkit, kernel):
     assert result["mmd2"] == approx(unbiased(k, in_x), abs=1e-13)
     assert result["mmd2_biased"] == approx(centred(k, in_x), abs=1e-13)
     assert result["variance"] == approx(jackknife(k, in_x), rel=1e-9)
-    assert result["interval"] == approx(result["mmd2"] + np.array([-1, 1]) * 1.959964 * result["variance"] ** 0.5)
+    assert result["interval"] == approx(
+        result["mmd2"] + np.array([-1, 1]) * 1.959964 * result["variance"] ** 0.5
+    )
     assert result["reject"] == (result["statistic"] > result["threshold"])
 
     k, in_x = gram(z[:9], kernel, median_distance(z[:9])), np.arange(9) < 5
@@ -146,7 +148,9 @@ def test_instruction_sets_agree_to_rounding(mmdkit):
 
 def test_gamma_is_scikit_learns(mmdkit):
     inputs = pair(mmdkit, range(4), range(2, 9))
-    assert mmdkit.answer("test", *inputs, "--gamma", 0.125) == mmdkit.answer("test", *inputs, "--bandwidth", 2)
+    assert mmdkit.answer("test", *inputs, "--gamma", 0.125) == mmdkit.answer(
+        "test", *inputs, "--bandwidth", 2
+    )
 
 
 def test_the_command_line_wins_over_a_config_file(mmdkit):
@@ -156,7 +160,11 @@ def test_the_command_line_wins_over_a_config_file(mmdkit):
         "kernel = Laplacian  # Another\r\npermutations = 19\r\nfail_on_difference = no\r\n"
     )
     result = mmdkit.result("test", "--config", "run.ini", "--permutations", 39)
-    assert (result["groups"], result["kernel"]["name"], result["permutations"]) == (["d", "b c"], "laplacian", 39)
+    assert (result["groups"], result["kernel"]["name"], result["permutations"]) == (
+        ["d", "b c"],
+        "laplacian",
+        39,
+    )
     (mmdkit.folder / "run.ini").write_text("permutatons = 19\n")
     assert "permutatons" in mmdkit.error(2, "test", table, "--config", "run.ini")
 

@@ -65,7 +65,7 @@ std::vector<std::string> categorical_columns(Log& log, const CohortParts& parts,
   }
   for (const Dataset& input : parts.inputs) {
     const std::vector<std::string> spare = spare_columns(input, with_roles);
-    if (spare.empty()) continue;
+    if (spare.empty() || !request.column.empty()) continue;
     log.warn(
         fmt::format("{}: columns of text are not used: {}; --categorical makes them features, and --ignore "
                     "silences this",
@@ -197,7 +197,7 @@ Cohort assemble_cohort(const Context& context, CohortParts parts, const CohortRe
   for (Dataset& input : parts.inputs) {
     if (input.values->rows() == 0) throw input_error("{}: it holds no samples; check the file", input.name);
     assign_roles(context.comm, input, request.read.id, text_columns);
-    if (!request.is_gram) warn_about_names(log, input);
+    if (!request.is_gram && request.column.empty()) warn_about_names(log, input);
   }
   const std::vector<std::string> categorical = categorical_columns(log, parts, request);
   join_sheets(log, parts.inputs, parts.sheets);
@@ -218,6 +218,7 @@ Cohort assemble_cohort(const Context& context, CohortParts parts, const CohortRe
   align_features(log, pool);
   if (!parts.listed_features.empty())
     keep_listed_features(log, pool, request.features_file, parts.listed_features);
+  if (!request.column.empty()) keep_listed_features(log, pool, "--column", std::span(&request.column, 1));
   const std::vector<std::uint64_t> checksums = prepare_values(context, pool, request.preparation);
   require_groups(pool, request.grouping);
   return std::move(pool).finish(checksums);

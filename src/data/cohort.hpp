@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/value.hpp"
-#include "data/row_source.hpp"
+#include "data/recipe.hpp"
 
 namespace mmdkit {
 
@@ -40,6 +40,9 @@ struct Cohort {
   std::vector<Index> input_sizes;
   /// For the result's `inputs` key: shapes, checksums and all that was dropped.
   Value inputs;
+  Recipe recipe;
+  /// The rows of the request's `points_file`, or null.
+  std::shared_ptr<const Cohort> points;
 
   [[nodiscard]] Index rows() const { return values->rows(); }
   [[nodiscard]] Range group_rows(Index level) const {

@@ -56,7 +56,11 @@ struct CohortRequest {
   std::vector<std::string> categorical;
   /// A file that lists the features to keep.
   std::string features_file;
+  /// Or the one feature to keep.
+  std::string column;
   Preparation preparation;
+  /// Further rows, which are prepared as the cohort's are, but have no say in that.
+  std::string points_file;
   /// The one input has a column for each of its rows, and the cohort keeps those of the rows in use.
   bool is_gram = false;
 };

@@ -175,6 +175,7 @@ Cohort Pool::finish(std::span<const std::uint64_t> checksums) && {
     cohort.input_sizes.push_back(starts_[i + 1] - starts_[i]);
   }
   cohort.inputs = std::move(descriptions);
+  cohort.recipe = std::move(recipe);
   cohort.features = std::move(features_);
   cohort.groups = std::move(groups);
   cohort.strata = std::move(strata);

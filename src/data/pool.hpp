@@ -26,6 +26,7 @@ class Pool {
   Factor labels;
   /// The rows and features in use. Null until set_features.
   SourcePointer values;
+  Recipe recipe;
 
   [[nodiscard]] Index rows() const { return std::ssize(rows_); }
   [[nodiscard]] Origin origin(Index row) const;

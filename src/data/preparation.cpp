@@ -54,14 +54,15 @@ class Preparer {
   }
 
   void apply_floor(double floor) {
-    pool_.values = raise_to_floor(context_, pool_.values, floor);
+    take_step(raise_to_floor(context_, floor));
     measure();
     if (!moments_.finite) throw overflow_error();
   }
 
   void apply(Transform transform) {
     const SourcePointer before = pool_.values;
-    pool_.values = keep_if_small(context_, fit_transform(context_, before, transform, moments_.pooled));
+    take_step(fit_transform(context_, before, transform, moments_.pooled));
+    pool_.values = keep_if_small(context_, pool_.values);
     measure();
     if (moments_.finite) return;
     const Gaps gaps = find_gaps(context_, *pool_.values);
@@ -81,6 +82,10 @@ class Preparer {
     std::vector<bool> kept(variances.size());
     for (Index k = 0; k < count; ++k) kept[order[k]] = true;
     pool_.keep_features(kept, "not in --top-variance");
+    order.resize(count);
+    std::ranges::sort(order);
+    pool_.recipe.steps.emplace_back(
+        [order](SourcePointer source) { return select_columns(std::move(source), order); });
     pool_.values = keep_if_small(context_, pool_.values);
     measure();
   }
@@ -88,6 +93,11 @@ class Preparer {
   void warn() const { warn_about_values(*context_.log, pool_, moments_); }
 
  private:
+  void take_step(SourceMap step) {
+    pool_.values = step(pool_.values);
+    pool_.recipe.steps.push_back(std::move(step));
+  }
+
   /// The groups' rows, if there are few enough to keep the moments of each.
   [[nodiscard]] std::vector<Range> parts() const {
     const std::vector<Index>& codes = pool_.groups.codes;
@@ -185,6 +195,7 @@ std::vector<std::uint64_t> prepare_values(const Context& context, Pool& pool,
   Preparer preparer(context, pool);
   std::vector<std::uint64_t> checksums = preparer.survey();
   preparer.settle_gaps(preparation.missing);
+  pool.recipe = {pool.values->columns(), pool.features()};
   if (preparation.floor) preparer.apply_floor(*preparation.floor);
   for (const Transform& transform : preparation.transforms) {
     // A closing zscore makes all variances equal, so those before it break the tie.

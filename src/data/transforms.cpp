@@ -10,11 +10,24 @@ namespace {
 
 /// Applies function(value, column) to every cell.
 template <typename Function>
+SourceMap each_value(const Context& context, Function function) {
+  const CellMap map = [function = std::move(function)](std::span<double> cells, Index first) {
+    for (Index j = 0; j < std::ssize(cells); ++j) cells[j] = function(cells[j], first + j);
+  };
+  return [threads = context.threads, map](SourcePointer source) {
+    return map_cells(std::move(source), threads, map);
+  };
+}
+
+SourceMap each_row(const Context& context, RowMap map) {
+  return [threads = context.threads, map = std::move(map)](SourcePointer source) {
+    return map_rows(std::move(source), threads, map);
+  };
+}
+
+template <typename Function>
 SourcePointer map_values(const Context& context, SourcePointer source, Function function) {
-  return map_cells(std::move(source), context.threads,
-                   [function = std::move(function)](std::span<double> cells, Index first) {
-                     for (Index j = 0; j < std::ssize(cells); ++j) cells[j] = function(cells[j], first + j);
-                   });
+  return each_value(context, std::move(function))(std::move(source));
 }
 
 std::vector<double> column_means(const Context& context, const RowSource& source) {
@@ -50,49 +63,47 @@ void to_counts_per_million(std::span<double> row) {
   for (double& count : row) count = count < 0.0 ? not_a_number : count / total * 1e6;
 }
 
-SourcePointer normalise_quantiles(const Context& context, SourcePointer source) {
+SourceMap normalise_quantiles(const Context& context, const SourcePointer& source) {
   const SourcePointer sorted =
       map_rows(source, context.threads, [](std::span<double> row) { std::ranges::sort(row); });
-  return map_rows(std::move(source), context.threads,
-                  [reference = column_means(context, *sorted)](std::span<double> row) {
-                    score_by_rank(row, [&](Index first, Index last) {
-                      return (reference[(first + last) / 2] + reference[(first + last + 1) / 2]) / 2.0;
-                    });
-                  });
+  return each_row(context, [reference = column_means(context, *sorted)](std::span<double> row) {
+    score_by_rank(row, [&](Index first, Index last) {
+      return (reference[(first + last) / 2] + reference[(first + last + 1) / 2]) / 2.0;
+    });
+  });
 }
 
-SourcePointer standardise(const Context& context, SourcePointer source, const Moments& moments) {
+SourceMap standardise(const Context& context, const Moments& moments) {
   std::vector<double> deviations;
   for (const double variance : moments.variances) deviations.push_back(std::sqrt(variance));
-  return map_values(context, std::move(source), [means = moments.means, deviations](double value, Index j) {
+  return each_value(context, [means = moments.means, deviations](double value, Index j) {
     return deviations[j] > 0.0 ? (value - means[j]) / deviations[j] : 0.0;
   });
 }
 
 }  // namespace
 
-SourcePointer fit_transform(const Context& context, SourcePointer source, Transform transform,
-                            const Moments& moments) {
+SourceMap fit_transform(const Context& context, const SourcePointer& source, Transform transform,
+                        const Moments& moments) {
   switch (transform) {
     case Transform::log2:
-      return map_values(context, std::move(source), [](double value, Index) { return std::log2(value); });
+      return each_value(context, [](double value, Index) { return std::log2(value); });
     case Transform::log1p:
-      return map_values(context, std::move(source), [](double value, Index) { return std::log1p(value); });
+      return each_value(context, [](double value, Index) { return std::log1p(value); });
     case Transform::cpm:
-      return map_rows(std::move(source), context.threads, to_counts_per_million);
+      return each_row(context, to_counts_per_million);
     case Transform::rank:
-      return map_rows(std::move(source), context.threads, to_ranks);
+      return each_row(context, to_ranks);
     case Transform::quantile:
-      return normalise_quantiles(context, std::move(source));
+      return normalise_quantiles(context, source);
     case Transform::zscore:
       break;
   }
-  return standardise(context, std::move(source), moments);
+  return standardise(context, moments);
 }
 
-SourcePointer raise_to_floor(const Context& context, SourcePointer source, double floor) {
-  return map_values(context, std::move(source),
-                    [floor](double value, Index) { return std::max(value, floor); });
+SourceMap raise_to_floor(const Context& context, double floor) {
+  return each_value(context, [floor](double value, Index) { return std::max(value, floor); });
 }
 
 SourcePointer fill_with_means(const Context& context, SourcePointer source,

@@ -1,11 +1,12 @@
 #pragma once
 
 #include "data/cohort_request.hpp"
+#include "data/recipe.hpp"
 #include "data/scan.hpp"
 
 namespace mmdkit {
 
-/// Collective. Fits a transform to finite values with the given moments, and returns a source that applies it
+/// Collective. Fits a transform to finite values with the given moments, and returns the map that applies it
 /// on reading. A value outside its domain becomes NaN or infinite.
 ///
 /// - log2, log1p: of each value.
@@ -13,10 +14,10 @@ namespace mmdkit {
 /// - rank: 1 to d within each row; tied values share their mean rank.
 /// - quantile: the mean over all rows of the value with that rank, interpolated at half ranks.
 /// - zscore: (x - mean) / (standard deviation) of each column, or 0 if it is constant.
-SourcePointer fit_transform(const Context& context, SourcePointer source, Transform transform,
-                            const Moments& moments);
+SourceMap fit_transform(const Context& context, const SourcePointer& source, Transform transform,
+                        const Moments& moments);
 
-SourcePointer raise_to_floor(const Context& context, SourcePointer source, double floor);
+SourceMap raise_to_floor(const Context& context, double floor);
 
 /// Collective. Fills each missing cell with the mean of its column's other cells. `largest` is the largest
 /// value of each column, and `missing` the number of its missing cells.

@@ -4,6 +4,7 @@
 #include "data/gram.hpp"
 #include "data/grouping.hpp"
 #include "data/naming.hpp"
+#include "io/load_points.hpp"
 #include "io/text/side_files.hpp"
 #include "parallel/fingerprint.hpp"
 
@@ -54,6 +55,13 @@ Cohort load_cohort(const Context& context, const CohortRequest& request) {
   CohortRequest sparing = request;
   sparing.read.all_annotations = false;
   Cohort cohort = assemble_cohort(context, read_cohort_parts(context, sparing), request);
+  if (!request.points_file.empty()) {
+    cohort.points = std::make_shared<Cohort>(
+        load_points(context.holding(cohort.values->held_bytes()), sparing, cohort.recipe));
+    Value::List inputs = std::get<Value::List>(cohort.inputs.content());
+    inputs.push_back(std::get<Value::List>(cohort.points->inputs.content()).front());
+    cohort.inputs = std::move(inputs);
+  }
   require_same_inputs(context, cohort.inputs);
   return cohort;
 }

@@ -5,6 +5,9 @@ namespace mmdkit {
 std::unique_ptr<Command> make_test_command();
 std::unique_ptr<Command> make_sweep_command();
 std::unique_ptr<Command> make_compare_command();
+std::unique_ptr<Command> make_explain_command();
+std::unique_ptr<Command> make_study_command();
+std::unique_ptr<Command> make_fit_command();
 std::unique_ptr<Command> make_match_command();
 std::unique_ptr<Command> make_convert_command();
 std::unique_ptr<Command> make_generate_command();
@@ -15,6 +18,9 @@ const std::vector<CommandEntry>& all_commands() {
       {"test", "Do two samples come from one distribution?", make_test_command},
       {"sweep", "The same over many bandwidths, with one valid p-value", make_sweep_command},
       {"compare", "All pairs of groups, corrected for their number", make_compare_command},
+      {"explain", "Which samples and which features make the difference", make_explain_command},
+      {"study", "Level and power of tests, by repeated subsampling", make_study_command},
+      {"fit", "Minimum-MMD estimates of a model, and a test of its fit", make_fit_command},
       {"match", "Which columns of two tables correspond", make_match_command},
       {"convert", "Copy any input to mmdkit's HDF5 layout", make_convert_command},
       {"generate", "Write seeded synthetic samples", make_generate_command},

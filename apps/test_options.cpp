@@ -21,7 +21,7 @@ void declare_implied_choice(OptionSet& options, const char* name, std::optional<
 
 }  // namespace
 
-void GroupTestArguments::declare(OptionSet& options, PermutationOptions& test) {
+void GroupTestArguments::declare(OptionSet& options, PermutationOptions& test, bool has_verdict) {
   options.section("Design");
   options.value("strata", "COL", request.strata, "sites or batches: compare the groups within each");
   options.value("subject", "COL", request.subject, "whose each row is, for replicates and paired designs");
@@ -31,7 +31,8 @@ void GroupTestArguments::declare(OptionSet& options, PermutationOptions& test) {
   options.value("alpha", "LEVEL", test.alpha, "reject when p is at most this");
   options.choice("precision", test.precision, precision_names,
                  "of distances and kernel values; single is faster");
-  options.flag("fail-on-difference", fail_on_difference, "exit with status 6 if a difference is found");
+  if (has_verdict)
+    options.flag("fail-on-difference", fail_on_difference, "exit with status 6 if a difference is found");
 }
 
 Cohort GroupTestArguments::load(const Invocation& invocation, KernelKind kernel) {

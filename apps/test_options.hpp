@@ -12,7 +12,7 @@ struct GroupTestArguments {
   bool fail_on_difference = false;
 
   /// The sections on the design and the test. The command may add to the latter.
-  void declare(OptionSet& options, PermutationOptions& test);
+  void declare(OptionSet& options, PermutationOptions& test, bool has_verdict = true);
   [[nodiscard]] Cohort load(const Invocation& invocation, KernelKind kernel = KernelKind::gaussian);
   [[nodiscard]] Status status(bool rejected) const {
     return fail_on_difference && rejected ? Status::difference_found : Status::finished;

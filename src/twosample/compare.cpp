@@ -57,13 +57,6 @@ std::vector<Index> rows_of(const Cohort& cohort, const Comparison& pair) {
   return rows;
 }
 
-Factor subset_of(const Factor& factor, const std::vector<Index>& rows) {
-  Factor part{factor.column, factor.levels, {}};
-  for (std::size_t i = 0; !factor.empty() && i < rows.size(); ++i)
-    part.codes.push_back(factor.codes[rows[i]]);
-  return part;
-}
-
 /// What all comparisons share.
 struct Common {
   const Cohort& cohort;

@@ -29,6 +29,13 @@ TwoSamples two_samples(const Cohort& cohort) {
           cohort.subjects, cohort.groups.levels[0],     cohort.groups.levels[1]};
 }
 
+Factor subset_of(const Factor& factor, const std::vector<Index>& rows) {
+  Factor part{factor.column, factor.levels, {}};
+  for (std::size_t i = 0; !factor.empty() && i < rows.size(); ++i)
+    part.codes.push_back(factor.codes[rows[i]]);
+  return part;
+}
+
 Design::Design(Index m, Index n, const Factor& strata, const Factor& subjects)
     : m_(m), rows_(m + n), m_units_(m), strata_column_(strata.column) {
   if (strata.empty() && subjects.empty()) {

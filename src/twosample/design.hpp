@@ -22,6 +22,9 @@ struct TwoSamples {
 
 TwoSamples two_samples(const Cohort& cohort);
 
+/// The factor of the listed rows, with all its levels.
+Factor subset_of(const Factor& factor, const std::vector<Index>& rows);
+
 /// Which relabelings are as likely as the observed one if the groups do not differ.
 ///
 /// Labels belong to units: one subject's rows in one group, or else single rows. Units of X come first.

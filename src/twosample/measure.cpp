@@ -129,7 +129,10 @@ std::vector<Measurement> measure(const Context& context, TileSource& tiles, cons
                                  std::span<const PassKernel> kernels) {
   const Design& design = request.design;
   const Index labelings = request.labelings.count();
-  const LabelBlock labels(context, tiles.grid(), design, request.labelings);
+  std::optional<LabelBlock> drawn;
+  const LabelBlock& labels = request.labels != nullptr
+                                 ? *request.labels
+                                 : drawn.emplace(context, tiles.grid(), design, request.labelings);
   KernelSumsPass pass(context, tiles, design, labels, labelings, kernels,
                       fmt::format("sums/{}", kernel_names[kernels.front().kernel.kind]));
 

@@ -40,6 +40,8 @@ struct MeasureRequest {
   Contrast contrast;
   /// For the interval.
   double alpha;
+  /// The labelings' bits for this grid and these ranks, if they are drawn already.
+  const LabelBlock* labels = nullptr;
 };
 
 /// Collective. The estimates and the permuted statistics of kernels that share the tiles' geometry, from one

@@ -30,6 +30,21 @@ std::optional<double> NullDraws::threshold(double alpha) const {
   return others[allowed - 1] + tolerance;
 }
 
+NullDraws NullDraws::standardised() const {
+  const auto count = static_cast<double>(statistics.size());
+  const auto [lowest, highest] = std::ranges::minmax(statistics);
+  const double range = highest - lowest;
+  if (range <= tolerance) return {std::vector<double>(statistics.size())};
+  const double mean = std::accumulate(statistics.begin(), statistics.end(), 0.0) / count;
+  // In units of the range, since a narrow kernel's statistics would underflow when squared.
+  double squares = 0.0;
+  for (const double value : statistics) squares += std::pow((value - mean) / range, 2);
+  const double deviation = range * std::sqrt(squares / count);
+  NullDraws z{statistics, tolerance / deviation};
+  for (double& value : z.statistics) value = (value - mean) / deviation;
+  return z;
+}
+
 void validate(const PermutationOptions& options) {
   if (!(options.alpha > 0.0 && options.alpha < 1.0)) {
     throw usage_error("--alpha is {}; give a level between 0 and 1, such as 0.05", options.alpha);

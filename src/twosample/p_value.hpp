@@ -21,6 +21,8 @@ struct NullDraws {
   [[nodiscard]] double p_value() const;
   /// The value above which the observed statistic has p <= alpha. Empty if there are too few labelings.
   [[nodiscard]] std::optional<double> threshold(double alpha) const;
+  /// Less their mean and over their standard deviation, or all 0 if they are all ties.
+  [[nodiscard]] NullDraws standardised() const;
   [[nodiscard]] std::vector<double> permuted() const { return {statistics.begin() + 1, statistics.end()}; }
 };
 

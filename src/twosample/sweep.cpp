@@ -24,23 +24,16 @@ struct Standing {
 /// Also returns by how much two values of z may differ and still be a tie.
 std::vector<Standing> standings(const NullDraws& draws, double& z_tolerance) {
   const std::vector<double>& values = draws.statistics;
-  const auto count = static_cast<double>(values.size());
-  const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
   std::vector<double> sorted = values;
   std::sort(sorted.begin(), sorted.end());
-  const double range = sorted.back() - sorted.front();
-  const bool flat = range <= draws.tolerance;
-  double squares =
-      0.0;  // In units of the range, since a narrow kernel's statistics would underflow when squared.
-  for (const double value : values) squares += flat ? 0.0 : std::pow((value - mean) / range, 2);
-  const double deviation = range * std::sqrt(squares / count);
-  z_tolerance = flat ? 0.0 : draws.tolerance / deviation;
+  const NullDraws z = draws.standardised();
+  z_tolerance = z.tolerance;
 
   std::vector<Standing> result;
   result.reserve(values.size());
-  for (const double value : values) {
-    const auto first_tie = std::lower_bound(sorted.begin(), sorted.end(), value - draws.tolerance);
-    result.push_back({sorted.end() - first_tie, flat ? 0.0 : (value - mean) / deviation});
+  for (std::size_t b = 0; b < values.size(); ++b) {
+    const auto first_tie = std::lower_bound(sorted.begin(), sorted.end(), values[b] - draws.tolerance);
+    result.push_back({sorted.end() - first_tie, z.statistics[b]});
   }
   return result;
 }

@@ -17,6 +17,11 @@ LabelStatistic on_every_rank(const Context& context, const std::function<LabelSt
 
 bool rows_are_independent(const Design& design) { return !design.has_strata() && !design.has_subjects(); }
 
+bool needs_distances(Method method, Index rows, Index features) {
+  if (method == Method::hotelling) return features >= rows - 1;
+  return method != Method::ks && method != Method::biau_gyorfi;
+}
+
 LabelStatistic from_rows(const Context& context, const TestProblem& problem) {
   const Design& design = problem.design;
   const Index features = problem.rows->columns();
@@ -50,11 +55,6 @@ LabelStatistic from_distances(const Context& context, const TestProblem& problem
 }
 
 }  // namespace
-
-bool needs_distances(Method method, Index rows, Index features) {
-  if (method == Method::hotelling) return features >= rows - 1;
-  return method != Method::ks && method != Method::biau_gyorfi;
-}
 
 TestResult classical_test(const Context& context, const TestProblem& problem) {
   const Design& design = problem.design;

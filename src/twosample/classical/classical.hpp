@@ -8,7 +8,4 @@ namespace mmdkit {
 /// Every rank holds all the rows or all their distances, and the ranks share the labelings.
 TestResult classical_test(const Context& context, const TestProblem& problem);
 
-/// Whether such a method works on the distances between the rows, and not on the rows.
-bool needs_distances(Method method, Index rows, Index features);
-
 }  // namespace mmdkit

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+namespace mmdkit {
+
+/// Returns its value at a point, and sets its gradient there.
+using Objective = std::function<double(std::span<const double> point, std::span<double> gradient)>;
+
+struct Minimum {
+  std::vector<double> point;
+  double value = 0.0;
+  /// The gradient vanished, or no step lowers the value by more than rounding.
+  bool converged = false;
+};
+
+/// The local minimum near `start`, by BFGS, of a smooth function whose values and coordinates are of order 1.
+Minimum minimise(const Objective& objective, std::vector<double> start);
+
+/// Takes the gradient by central differences.
+Objective with_differences(std::function<double(std::span<const double>)> value);
+
+}  // namespace mmdkit

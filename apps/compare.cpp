@@ -4,6 +4,7 @@
 #include "input_options.hpp"
 #include "kernel_options.hpp"
 #include "report/compare_report.hpp"
+#include "report/html/pages/compare_page.hpp"
 #include "test_options.hpp"
 
 namespace mmdkit {
@@ -55,6 +56,7 @@ class CompareCommand final : public Command {
     const CompareResult result = compare(invocation.context, cohort, options_);
     Report report = compare_report(cohort, options_, result);
     const auto rejected = [&](const Comparison& pair) { return pair.p_adjusted <= options_.alpha; };
+    if (invocation.writes_files) report.page = html::compare_page(cohort, options_, result);
     report.status =
         arguments_.status(std::any_of(result.comparisons.begin(), result.comparisons.end(), rejected));
     return report;

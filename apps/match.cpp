@@ -10,6 +10,7 @@
 #include "kernel_options.hpp"
 #include "match/constraints.hpp"
 #include "match/load.hpp"
+#include "report/html/pages/match_page.hpp"
 #include "report/match_report.hpp"
 
 namespace mmdkit {
@@ -93,6 +94,7 @@ class MatchCommand final : public Command {
                                                         : match_groups(invocation);
     Report report = match_report(result, options_, invocation.writes_files);
     report.inputs = inputs;
+    if (invocation.writes_files) report.page = html::match_page(request_.inputs, options_, result);
     return report;
   }
 

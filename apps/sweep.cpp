@@ -2,6 +2,7 @@
 
 #include "input_options.hpp"
 #include "kernel_options.hpp"
+#include "report/html/pages/sweep_page.hpp"
 #include "report/sweep_report.hpp"
 #include "test_options.hpp"
 
@@ -36,6 +37,7 @@ class SweepCommand final : public Command {
     const Cohort cohort = arguments_.load(invocation);
     const SweepResult result = sweep(invocation.context, two_samples(cohort), options_);
     Report report = sweep_report(cohort, options_, result);
+    if (invocation.writes_files) report.page = html::sweep_page(cohort, options_, result);
     report.status = arguments_.status(result.reject.value_or(false));
     return report;
   }

@@ -2,6 +2,7 @@
 
 #include "input_options.hpp"
 #include "kernel_options.hpp"
+#include "report/html/pages/test_page.hpp"
 #include "report/test_report.hpp"
 #include "test_options.hpp"
 #include "twosample/test_choice.hpp"
@@ -37,6 +38,10 @@ class TestCommand final : public Command {
     const Cohort cohort = arguments_.load(invocation, options_.kernel.kind);
     const TestResult result = two_sample_test(invocation.context, two_samples(cohort), options_);
     Report report = test_report(cohort, options_, result);
+    if (invocation.writes_files) {
+      const SampleMap map = map_samples(invocation.context, two_samples(cohort), options_, result);
+      report.page = html::test_page(cohort, options_, result, map);
+    }
     report.status = arguments_.status(result.reject.value_or(false));
     return report;
   }

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/value.hpp"
 #include "mmdkit/error.hpp"
+#include "report/html/page.hpp"
 
 namespace mmdkit {
 
@@ -35,6 +37,8 @@ struct Report {
   std::vector<Table> tables;
   std::vector<NamedArray> arrays;
   Status status = Status::finished;
+  /// Written as report.html.
+  std::optional<html::Page> page;
 };
 
 }  // namespace mmdkit

@@ -1,0 +1,176 @@
+#include "report/html/pages/common.hpp"
+
+#include <map>
+
+#include "engine/distance_sample.hpp"
+
+namespace mmdkit::html {
+namespace {
+
+std::string typeset(std::string formula) {
+  for (const auto& [plain, set] :
+       {std::pair{"r^2", "r²"}, {"sigma^2", "σ²"}, {"sigma", "σ"}, {"x.y", "x·y"}, {"-", "−"}}) {
+    const std::size_t at = formula.find(plain);
+    if (at != std::string::npos) formula.replace(at, std::string_view(plain).size(), set);
+  }
+  return formula;
+}
+
+std::string group_clause(const Cohort& cohort, Index level, Index rows, Index units) {
+  return fmt::format("{} ({}{})", group_label(cohort, level), count_of(rows, "sample"),
+                     cohort.subjects.empty() ? "" : " from " + count_of(units, "subject"));
+}
+
+}  // namespace
+
+std::string percent_text(double share) { return fmt::format("{:.3g}%", 100.0 * share); }
+
+std::string prose_list(std::vector<std::string> items) {
+  if (items.size() < 2) return join(items, "");
+  const std::string last = std::move(items.back());
+  items.pop_back();
+  return join(items, ", ") + " and " + last;
+}
+
+std::string group_label(const Cohort& cohort, Index level) {
+  const std::string& name = cohort.groups.levels[level];
+  // "0 and 1 differ" would be a riddle.
+  const bool is_code =
+      !cohort.groups.column.empty() && name.find_first_not_of("+-.0123456789") == std::string::npos;
+  return short_name(is_code ? cohort.groups.column + " " + name : name);
+}
+
+std::string two_groups_subject(const Cohort& cohort) {
+  return group_label(cohort, 0) + " against " + group_label(cohort, 1);
+}
+
+std::string statistic_name(const Cohort& cohort) {
+  return cohort.strata.empty() ? "MMD²" : "MMD² within strata";
+}
+
+std::string difference_finding(const Cohort& cohort, const Verdict& verdict, const std::string& size,
+                               bool p_is_bound) {
+  const std::string groups = group_label(cohort, 0) + " and " + group_label(cohort, 1);
+  const std::string within =
+      cohort.strata.empty() ? "" : fmt::format(" within each {}", short_name(cohort.strata.column));
+  std::vector<std::string> evidence{
+      size, verdict.p_value ? (p_is_bound ? "p ≤ " : "p = ") + number_text(verdict.p_value) : ""};
+  std::erase(evidence, "");
+  const std::string brackets = evidence.empty() ? "" : fmt::format(" ({})", join(evidence, ", "));
+  if (!verdict.reject)
+    return fmt::format("The difference between {} was measured but not tested{}.", groups, brackets);
+  return *verdict.reject
+             ? fmt::format("{} differ{}{}.", groups, within, brackets)
+             : fmt::format("No difference was detected between {}{}{}.", groups, within, brackets);
+}
+
+std::vector<std::string> verdict_remarks(const Verdict& verdict) {
+  if (verdict.reject.value_or(true)) return {};
+  if (verdict.smallest_p_value.value_or(0.0) > verdict.alpha) {
+    return {
+        fmt::format("This test could not have detected any difference: its p-value cannot go below {}, and "
+                    "its level is {}.",
+                    number_text(verdict.smallest_p_value), verdict.alpha)};
+  }
+  return {
+      "That does not show that the samples come from one distribution: a small difference needs many samples "
+      "to be seen."};
+}
+
+KeyNumber p_value_number(const Verdict& verdict, std::string_view draws) {
+  if (!verdict.p_value) return {"p-value", "–", "no test was made"};
+  KeyNumber number{"p-value", number_text(verdict.p_value), fmt::format("level {}", verdict.alpha)};
+  if (verdict.permutations == 0) return number;
+  const bool smallest = *verdict.p_value <= verdict.smallest_p_value.value_or(0.0);
+  number.detail = (smallest ? "the smallest possible with " : "from ") +
+                  (verdict.exact ? fmt::format("all {} labelings", with_commas(verdict.permutations + 1))
+                                 : count_of(verdict.permutations, draws));
+  return number;
+}
+
+std::vector<KeyNumber> size_numbers(const Cohort& cohort, const SampleSizes& sizes) {
+  const std::string subjects =
+      fmt::format("from {} and {} subjects", with_commas(sizes.m_units), with_commas(sizes.n_units));
+  return {{"Samples", with_commas(sizes.m) + " and " + with_commas(sizes.n),
+           cohort.subjects.empty() ? "" : subjects},
+          {"Features", with_commas(sizes.d)}};
+}
+
+std::string comparison_clause(const Cohort& cohort, const SampleSizes& sizes) {
+  return fmt::format("We compared {} with {} on {}", group_clause(cohort, 0, sizes.m, sizes.m_units),
+                     group_clause(cohort, 1, sizes.n, sizes.n_units), count_of(sizes.d, "feature"));
+}
+
+std::string kernel_phrase(const KernelUsed& kernel) {
+  static const std::map<std::string, std::string> titles{
+      {"gaussian", "Gaussian"}, {"laplacian", "Laplacian"}, {"imq", "inverse multiquadric"}};
+  if (kernel.name == "precomputed") return "precomputed kernel";
+  return fmt::format("{} kernel k = {}", titles.contains(kernel.name) ? titles.at(kernel.name) : kernel.name,
+                     typeset(kernel.formula));
+}
+
+std::string kernel_sentence(const KernelUsed& kernel, bool median) {
+  std::string sentence = "We used the " + kernel_phrase(kernel);
+  if (kernel.bandwidth || kernel.name == "energy")
+    sentence += ", where r is the Euclidean distance between two samples";
+  if (kernel.bandwidth) sentence += fmt::format(", with σ = {:.6g}", *kernel.bandwidth);
+  if (kernel.bandwidth && median) {
+    sentence +=
+        fmt::format(", the median non-zero distance among the pooled samples (at most {}, drawn at random)",
+                    with_commas(median_rows));
+  }
+  return sentence + '.';
+}
+
+std::string design_sentences(const Cohort& cohort, const PermutationOptions& options, bool has_kernel) {
+  std::vector<std::string> sentences;
+  if (!cohort.strata.empty()) {
+    sentences.push_back(fmt::format("Labels were permuted only within each level of “{}” ({}).",
+                                    short_name(cohort.strata.column),
+                                    count_of(std::ssize(cohort.strata.levels), "level")));
+    if (has_kernel)
+      sentences.emplace_back(
+          "The statistic was c′Kc / (c′c)², where K is the kernel matrix and c the 0/1 label less its "
+          "level’s mean.");
+  }
+  if (!cohort.subjects.empty()) {
+    sentences.push_back(fmt::format("The samples of one “{}” in one group formed a unit{}.",
+                                    short_name(cohort.subjects.column),
+                                    has_kernel ? ", over which the kernel was averaged" : ""));
+    sentences.emplace_back(
+        "Whole units were permuted, and the two units of a subject in both groups were only swapped with "
+        "each other.");
+  }
+  if (options.precision == Precision::float32)
+    sentences.emplace_back("Kernel values were computed in single precision.");
+  return join(sentences, " ");
+}
+
+std::string permutation_sentence(const Verdict& verdict) {
+  if (!verdict.p_value || verdict.permutations == 0) return "";
+  const std::string basis =
+      verdict.exact ? fmt::format("exactly, over all {} labelings", with_commas(verdict.permutations + 1))
+                    : fmt::format("from {} of the group labels, counting the observed labelling as one more",
+                                  count_of(verdict.permutations, "random permutation"));
+  return fmt::format("The p-value was computed {}, and judged at the {} level.", basis,
+                     percent_text(verdict.alpha));
+}
+
+Markup null_chart(std::span<const double> draws, const std::string& draws_name, const std::string& statistic,
+                  double observed, std::optional<double> threshold) {
+  // Any further out, and the observed value would squeeze the histogram into a line.
+  constexpr double reach = 6.0;
+  const Extent range = extent_of(draws);
+  const bool near =
+      range.is_point() ||
+      Extent{range.low - reach * range.width(), range.high + reach * range.width()}.contains(observed);
+  Plot plot{.x = {statistic}, .y = {"Count", AxisKind::counts, {0.0}}};
+  plot.series.push_back(
+      {draws_name, Shape::histogram, Ink::grey, histogram(draws, range, bins_for(std::ssize(draws)))});
+  if (threshold) plot.x_rules.push_back({"threshold", *threshold, Ink::red});
+  plot.x_rules.push_back(
+      {near ? "observed" : "observed: " + number_text(observed), observed, Ink::black, near});
+  return draw(plot);
+}
+
+}  // namespace mmdkit::html

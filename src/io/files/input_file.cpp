@@ -49,9 +49,12 @@ void InputFile::require_unchanged() const {
   struct stat status {};
   const bool exists = stat(path().c_str(), &status) == 0;
   if (exists && stamp_of(status) == stamp_) return;
-  const char* change = status.st_size < stamp_[1] ? "cut short" : "changed or replaced";
+  const char* change = !exists                            ? "removed"
+                       : stamp_of(status)[0] != stamp_[0] ? "replaced"
+                       : status.st_size < stamp_[1]       ? "cut short"
+                                                          : "changed";
   throw input_error("{} was {} during the run; restore it, leave it alone while mmdkit runs, and run again",
-                    path(), exists ? change : "removed");
+                    path(), change);
 }
 
 Dataset read_on_every_rank(const Communicator& comm, const std::string& path,

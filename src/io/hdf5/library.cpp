@@ -54,6 +54,12 @@ std::string last_error() {
     return 0;
   };
   H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_first, &reason);
+  // A failed system call comes with a page of details, of which one matters.
+  constexpr std::string_view system_key = "error message = '";
+  if (const std::size_t key = reason.find(system_key); key != std::string::npos) {
+    reason.erase(0, key + system_key.size());
+    return reason.substr(0, reason.find('\''));
+  }
   return reason.substr(0, reason.find('\n'));
 }
 

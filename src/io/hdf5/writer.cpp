@@ -1,8 +1,6 @@
 #include "io/hdf5/writer.hpp"
 
 #include <array>
-#include <cerrno>
-#include <cstring>
 
 #include "base/error.hpp"
 #include "io/hdf5/library.hpp"
@@ -48,11 +46,7 @@ struct Writer::File {
   template <typename T>
   T written(T result) const {
     if (result >= 0) return result;
-    const int cause = errno;
-    const std::string reason = last_error();
-    const bool from_system = reason.find("errno") != std::string::npos;
-    throw resource_error("cannot write {}: {}; free some space or choose another place", name,
-                         from_system ? std::strerror(cause) : reason);
+    throw resource_error("cannot write {}: {}; free some space or choose another place", name, last_error());
   }
 
   [[nodiscard]] Handle open(const std::string& path) const {

@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# sbatch [SBATCH_OPTION...] jobs/test.sbatch [CONFIG [MMDKIT_OPTION...]]
+# One two-sample test. CONFIG defaults to config/test.ini.
+#SBATCH --job-name=mmdkit-test
+#SBATCH --nodes=2 --ntasks-per-node=2 --cpus-per-task=2 --mem-per-cpu=1G
+#SBATCH --time=04:00:00 --signal=USR1@180 --requeue
+#SBATCH --output=%x-%j.log --open-mode=append
+
+# Slurm runs a copy of this file, and knows where the original lies.
+# shellcheck source=jobs/common.sh
+source "${MMDKIT_JOBS:=$(squeue -hj "$SLURM_JOB_ID" -o %o | sed 's|/test\.sbatch.*||')}/common.sh" || exit
+run_mmdkit test "$@"

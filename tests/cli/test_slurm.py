@@ -1,0 +1,100 @@
+"""The scripts in jobs/ and the examples in config/, on a real Slurm of two nodes.
+
+MMDKIT_WITH_SLURM names a program that runs its arguments inside a throw-away cluster.
+"""
+
+import csv
+import json
+import os
+import subprocess
+
+import pytest
+from conftest import ROOT
+
+COMMANDS = ["test", "sweep", "compare", "match", "kmm"]
+
+SHELL_FUNCTIONS = """
+set -eu
+await() { for _ in $(seq 3000); do "$@" && return; sleep 0.05; done; echo "waited in vain: $*" >&2; exit 1; }
+queue_is_empty() { [[ -z $(squeue -h) ]]; }
+has_progress() { [[ $(stat -c %s "$1/checkpoint" 2>/dev/null || echo 0) -gt 10000 ]]; }
+is_pending() { [[ $(squeue -hj "$1" -o %T) == PENDING ]]; }
+"""
+
+
+@pytest.fixture
+def slurm(mmdkit):
+    if not os.environ.get("MMDKIT_WITH_SLURM"):
+        pytest.skip("MMDKIT_WITH_SLURM is not set, so there is no Slurm to run on")
+
+    def run(script):
+        environment = {**os.environ, "MMDKIT": mmdkit.executable, "ROOT": str(ROOT), "OMPI_MCA_pml": "ob1"}
+        command = [
+            os.environ["MMDKIT_WITH_SLURM"],
+            "bash",
+            "-c",
+            f"{SHELL_FUNCTIONS}{script}\nawait queue_is_empty",
+        ]
+        done = subprocess.run(
+            command, cwd=mmdkit.folder, env=environment, capture_output=True, text=True, timeout=400
+        )
+        logs = "".join(path.read_text() for path in sorted(mmdkit.folder.rglob("*.log")))
+        assert done.returncode == 0, done.stderr + logs
+        print(logs)
+        return logs
+
+    return run
+
+
+def stored(mmdkit, folder):
+    result = json.loads((mmdkit.folder / folder / "result.json").read_text())
+    return result, result.pop("run")
+
+
+def test_each_job_script_runs_its_example(mmdkit, slurm):
+    mmdkit.run("generate", "cohort", "cohort.h5", "--samples", 100, "--features", 20)
+    mmdkit.run("generate", "regression", "regression.h5")
+    slurm("\n".join(f'sbatch "$ROOT/jobs/{command}.sbatch"' for command in COMMANDS))
+    for command in COMMANDS:
+        result, run = stored(mmdkit, f"results/{command}")
+        assert (run["ranks"], run["threads"]) == (2 if command == "match" else 4, 2)
+        assert run["memory_bytes"] < 2 * 2**30
+        assert result == mmdkit.answer(command, "--config", ROOT / f"config/{command}.ini", "--out", command)
+
+
+def test_a_signalled_job_requeues_itself_and_a_cancelled_one_does_not(mmdkit, slurm):
+    mmdkit.run("generate", "cohort", "cohort.h5", "--samples", 7000, "--features", 4)
+    logs = slurm("""
+        submit() {
+          sbatch --parsable --ntasks-per-node=1 --cpus-per-task=1 "$ROOT/jobs/test.sbatch" \
+            "$ROOT/config/test.ini" --checkpoint-every 0 --out "$1"
+        }
+        job=$(submit cancelled)
+        await has_progress cancelled
+        scancel "$job"
+        job=$(submit requeued)
+        await has_progress requeued
+        scancel --signal=USR1 "$job"
+        await is_pending "$job"
+        scontrol update job="$job" StartTime=now
+    """)
+    assert logs.count("Requeuing job") == 1
+    assert not (mmdkit.folder / "cancelled/result.json").exists()
+    result, run = stored(mmdkit, "requeued")
+    assert run["resumed"] and result == mmdkit.answer("test", "--config", ROOT / "config/test.ini")
+
+
+def test_the_array_gathers_one_table_and_shows_what_failed(mmdkit, slurm):
+    mmdkit.run("generate", "cohort", "cohort.h5", "--samples", 40, "--features", 20)
+    (mmdkit.folder / "list.txt").write_text(
+        (ROOT / "config/array.txt").read_text() + "\r\n'no such $(file).h5'\r\n"
+    )
+    logs = slurm('"$ROOT/jobs/submit-array" test "$ROOT/config/test.ini" list.txt "my runs" --partition=test')
+    with (mmdkit.folder / "my runs/summary.tsv").open() as file:
+        rows = list(csv.DictReader(file, delimiter="\t"))
+    assert [row["status"] for row in rows] == ["finished"] * 3 + ["unfinished"]
+    assert "no such $(file).h5: cannot open" in logs
+    energy = mmdkit.result(
+        "test", "--config", ROOT / "config/test.ini", "--kernel", "energy", "--transform", "zscore"
+    )
+    assert (rows[1]["kernel.name"], float(rows[1]["mmd2"])) == ("energy", energy["mmd2"])

@@ -384,7 +384,7 @@ def test_genuine_gctx_equals_its_gct(read, data, name):
     binary, text = read(data / f"formats/{name}.gctx"), read(data / f"formats/{name}.gct")
     with h5py.File(data / f"formats/{name}.gctx") as file:
         equal(binary.values, file["0/DATA/0/matrix"])
-    np.testing.assert_allclose(binary.values, text.values, atol=1e-4)  # The text has four decimals.
+    np.testing.assert_allclose(binary.values, text.values, atol=0.0051)  # The text has two decimals.
     assert (binary.samples, binary.features) == (text.samples, text.features)
     assert set(binary.meta) == set(text.meta)
     assert binary.meta["distil_nsample"] == text.meta["distil_nsample"]
@@ -455,7 +455,10 @@ def test_a_mutated_file_is_read_or_refused_with_one_message(mmdkit, new, tmp_pat
         mutated.tofile(tmp_path / "mutated")
         command = mmdkit.command("convert", "mutated", f"{seed}.h5", "--quiet")
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=120)
-        assert (done.returncode, done.stderr.count(b"mmdkit: ")) in [(0, 0), (3, 1), (4, 1)], (seed, done.stderr)
+        assert (done.returncode, done.stderr.count(b"mmdkit: ")) in [(0, 0), (3, 1), (4, 1)], (
+            seed,
+            done.stderr,
+        )
         assert len(list(tmp_path.glob(f"{seed}.h5"))) == (done.returncode == 0)
         codes.append(done.returncode)
     assert 3 in codes

@@ -1,0 +1,105 @@
+"""scaling.py [PART...]: how a run behaves on several ranks, with checkpoints and in little memory.
+
+strong       50,000 against 50,000 rows on 1, 2, ... ranks, up to the CPUs at hand
+weak         the same work for each rank: the rows grow with the root of the ranks
+checkpoints  their share of a run's time
+balance      tiles and bytes of each rank at 2 to 32 ranks; these are counts, so ranks may share CPUs
+tcp          two network namespaces against shared memory; needs root
+stream       a data set of over 2^31 bytes under --memory 256M
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from harness import MMDKIT, mmdkit, normal_pair, peak_megabytes
+
+FEATURES = 16
+ONE_THREAD = ("--threads", 1)
+RANK_COUNTS = [2**power for power in range(len(os.sched_getaffinity(0)).bit_length())]
+
+
+def answer(result: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in result.items() if key != "run"}
+
+
+def require_same(results: list[dict[str, Any]]) -> None:
+    if any(answer(result) != answer(results[0]) for result in results):
+        sys.exit("The layouts disagree.")
+
+
+def strong(folder: str) -> None:
+    inputs = normal_pair(folder, 50_000, FEATURES)
+    runs = [mmdkit("test", *inputs, *ONE_THREAD, ranks=ranks) for ranks in RANK_COUNTS]
+    require_same([result for _, result in runs])
+    for ranks, (seconds, result) in zip(RANK_COUNTS, runs, strict=True):
+        print(
+            f"{ranks} ranks: {seconds:.1f} s, {runs[0][0] / seconds:.2f}x, {peak_megabytes(result):.0f} MB a rank"
+        )
+
+
+def weak(folder: str) -> None:
+    times = []
+    for ranks in RANK_COUNTS:
+        rows = round(20_000 * ranks**0.5)
+        times.append(mmdkit("test", *normal_pair(folder, rows, FEATURES), *ONE_THREAD, ranks=ranks)[0])
+        print(f"{ranks} ranks, {2 * rows:,} rows: {times[-1]:.1f} s, efficiency {times[0] / times[-1]:.2f}")
+
+
+def checkpoints(folder: str) -> None:
+    command = ("test", *normal_pair(folder, 50_000, FEATURES), *ONE_THREAD)
+    plain_seconds, plain = mmdkit(*command, ranks=2)
+    seconds, result = mmdkit(*command, "--out", Path(folder, "out"), "--checkpoint-every", 5, ranks=2)
+    require_same([plain, result])
+    run = result["run"]
+    print(
+        f"{run['checkpoints']} checkpoints, one every 5 s: {run['checkpoint_seconds']:.3f} s, "
+        f"{run['checkpoint_seconds'] / run['seconds']:.2%} of the run; {seconds:.1f} s against {plain_seconds:.1f} s without"
+    )
+
+
+def balance(folder: str) -> None:
+    inputs = normal_pair(folder, 50_000, FEATURES)
+    results = []
+    for ranks in (2, 4, 8, 16, 32):
+        results.append(mmdkit("test", *inputs, "--permutations", 31, *ONE_THREAD, ranks=ranks)[1])
+        tiles, sent = results[-1]["run"]["tiles"], results[-1]["run"]["bytes_sent"]
+        print(
+            f"{ranks} ranks: {sum(tiles) / ranks:,.0f} tiles a rank, the busiest {max(tiles) * ranks / sum(tiles):.3f}x that; "
+            f"at most {max(sent) / 2**20:.1f} MB sent and {peak_megabytes(results[-1]):.0f} MB held"
+        )
+    require_same(results)
+
+
+def tcp(folder: str) -> None:
+    command = ["test", *normal_pair(folder, 25_000, FEATURES), "--threads", "1"]
+    local = mmdkit(*command, ranks=2)[1]
+    launcher = [str(Path(__file__).with_name("two-hosts")), "1"]
+    remote = json.loads(subprocess.check_output([*launcher, MMDKIT, *command, "--json", "--quiet"]))
+    require_same([local, remote])
+    print(f"TCP: {remote['run']['seconds']:.2f} s; shared memory: {local['run']['seconds']:.2f} s")
+
+
+def stream(folder: str) -> None:
+    inputs = normal_pair(folder, 1_000, 140_000)
+    runs = {memory: mmdkit("test", *inputs, "--memory", memory) for memory in ("256M", "8G")}
+    require_same([result for _, result in runs.values()])
+    for memory, (seconds, result) in runs.items():
+        print(f"2.24 GB under --memory {memory}: {seconds:.1f} s, {peak_megabytes(result):.0f} MB")
+
+
+PARTS: list[Callable[[str], None]] = [strong, weak, checkpoints, balance, tcp, stream]
+
+if __name__ == "__main__":
+    by_name = {part.__name__: part for part in PARTS}
+    if not set(sys.argv[1:]) <= set(by_name):
+        sys.exit(__doc__)
+    for name in sys.argv[1:] or by_name:
+        print(f"# {name}", flush=True)
+        with tempfile.TemporaryDirectory() as scratch:
+            by_name[name](scratch)

@@ -196,6 +196,12 @@ def test_what_is_not_one_matrix_of_numbers_is_named(refuse, new):
         assert cause in refuse("a.h5" + path)
 
 
+def test_a_small_file_that_declares_too_many_samples_is_refused_at_once(mmdkit, new):
+    with new("a.h5") as file:
+        file.create_dataset("v", (10**9, 2), float, chunks=(10, 2))[0] = 1
+    assert "1,000,000,000 samples" in mmdkit.error(4, "test", "a.h5", "a.h5", "--memory", "1G", timeout=20)
+
+
 def test_f10_truncation_damage_and_a_missing_filter(refuse, new, tmp_path):
     with new("a.h5") as file:
         chunk = file.create_dataset("v", data=VALUES, compression="gzip").id.get_chunk_info(0)

@@ -25,7 +25,7 @@ def test_s10_a_memory_cap_changes_no_bit(mmdkit):
 
 
 def test_the_figure_in_a_refusal_is_enough_to_stream_more_than_it(mmdkit):
-    mmdkit.run("generate", "variance", "data.h5", "--samples", 300, "--features", 25000)
+    mmdkit.run("generate", "variance", "data.h5", "--samples", 140, "--features", 40000)
     needed = re.search(r"allow --memory (\d+)M", mmdkit.error(4, *TEST, "--memory", "2M", "--threads", 2))[1]
     streamed = mmdkit.result(*TEST, "--memory", f"{needed}M", "--threads", 2)
     peak = streamed.pop("run")["peak_memory_bytes"]

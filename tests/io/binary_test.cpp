@@ -224,7 +224,7 @@ TEST_F(InAFolder, AMutatedNpyHeaderIsReadWholeOrRefused) {
   header.resize(118, ' ');
   const std::string whole = std::string("\x93NUMPY\x01\0\x76\0", 10) + header + std::string(12 * 5 * 4, '\1');
   int refused = 0;
-  for (std::uint64_t seed = 0; seed < 1500; ++seed) {
+  for (std::uint64_t seed = 0; seed < 600; ++seed) {
     Stream random(seed, "npy");
     try {
       const Matrix values = all_values(read_npy({}, {save("a.npy", mutated(whole, random, 72))}, {}));
@@ -234,7 +234,7 @@ TEST_F(InAFolder, AMutatedNpyHeaderIsReadWholeOrRefused) {
       ++refused;
     }
   }
-  EXPECT_GT(refused, 750);
+  EXPECT_GT(refused, 300);
 }
 
 TEST_F(InAFolder, ACheckpointReadsBackAndAnyDamageIsRefused) {

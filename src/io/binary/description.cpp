@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "data/naming.hpp"
 #include "io/limits.hpp"
+#include "parallel/resources.hpp"
 
 namespace mmdkit {
 namespace {
@@ -52,9 +53,20 @@ void drop_unused(std::vector<Annotation>& annotations, Index samples, const Read
   if (!name_is_wrong) std::erase_if(annotations, is_unused);
 }
 
+/// The engine states the whole need later. This comes first where the wait for that could itself be fatal.
+void require_room(const std::string& name, Index samples, Index text_columns, Index memory_bytes) {
+  constexpr Index bookkeeping_bytes = 48;
+  const Index needed = samples * (bookkeeping_bytes + text_columns * Index{sizeof(std::string)});
+  if (needed <= memory_bytes + overhead_bytes / 2) return;
+  throw resource_error(
+      "{} has {}, whose names and labels alone take {} on each rank; allow a larger --memory", name,
+      count_of(samples, "sample"), size_text(needed));
+}
+
 }  // namespace
 
-Dataset to_dataset(const std::string& name, Description description, const ReadOptions& options) {
+Dataset to_dataset(const std::string& name, Description description, const ReadOptions& options,
+                   Index memory_bytes) {
   const ShownMatrix& matrix = description.matrix;
   const bool turned = in_columns(name, description, options);
   const Index samples = turned ? matrix.columns : matrix.rows;
@@ -76,6 +88,8 @@ Dataset to_dataset(const std::string& name, Description description, const ReadO
     require_one_each(name, "feature names", std::ssize(dataset.features), features, "feature");
   }
   if (!dataset.is_table) drop_unused(sample_axis.annotations, samples, options);
+  require_room(name, samples, std::ssize(sample_axis.annotations) + (dataset.samples.empty() ? 0 : 1),
+               memory_bytes);
   for (const Annotation& annotation : sample_axis.annotations) {
     const TextColumn& column = dataset.metadata.emplace_back(TextColumn{annotation.name, annotation.read()});
     require_one_each(name, fmt::format("values of \"{}\"", column.name), std::ssize(column.values), samples,

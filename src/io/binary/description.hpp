@@ -41,8 +41,9 @@ struct Description {
   bool is_table = false;
 };
 
-/// Checks the shape against the limits and the names against the shape, and puts the samples in rows.
-Dataset to_dataset(const std::string& name, Description description, const ReadOptions& options);
+/// Checks the shape against the limits, the names and the memory, and puts the samples in rows.
+Dataset to_dataset(const std::string& name, Description description, const ReadOptions& options,
+                   Index memory_bytes);
 
 /// Whether the options name this column as the id or as metadata.
 bool is_asked_for(const std::string& column, const ReadOptions& options);

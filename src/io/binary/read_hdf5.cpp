@@ -113,7 +113,7 @@ Dataset read_hdf5(const Context& context, const InputSpec& input, const ReadOpti
     if (!named) {
       throw input_error("{} has no data set {}; {}", input.file, input.path, choices(candidates_under(root)));
     }
-    return to_dataset(input.name(), describe(*named, options), options);
+    return to_dataset(input.name(), describe(*named, options), options, context.memory_bytes);
   });
 }
 

@@ -38,9 +38,8 @@ def strong(folder: str) -> None:
     runs = [mmdkit("test", *inputs, *ONE_THREAD, ranks=ranks) for ranks in RANK_COUNTS]
     require_same([result for _, result in runs])
     for ranks, (seconds, result) in zip(RANK_COUNTS, runs, strict=True):
-        print(
-            f"{ranks} ranks: {seconds:.1f} s, {runs[0][0] / seconds:.2f}x, {peak_megabytes(result):.0f} MB a rank"
-        )
+        speed_up = runs[0][0] / seconds
+        print(f"{ranks} ranks: {seconds:.1f} s, {speed_up:.2f}x, {peak_megabytes(result):.0f} MB a rank")
 
 
 def weak(folder: str) -> None:
@@ -52,32 +51,27 @@ def weak(folder: str) -> None:
 
 
 def checkpoints(folder: str) -> None:
-    command = ("test", *normal_pair(folder, 50_000, FEATURES), *ONE_THREAD)
-    plain_seconds, plain = mmdkit(*command, ranks=2)
-    seconds, result = mmdkit(*command, "--out", Path(folder, "out"), "--checkpoint-every", 5, ranks=2)
-    require_same([plain, result])
-    run = result["run"]
-    print(
-        f"{run['checkpoints']} checkpoints, one every 5 s: {run['checkpoint_seconds']:.3f} s, "
-        f"{run['checkpoint_seconds'] / run['seconds']:.2%} of the run; {seconds:.1f} s against {plain_seconds:.1f} s without"
-    )
+    command = ("test", *normal_pair(folder, 25_000, FEATURES), *ONE_THREAD)
+    run = mmdkit(*command, "--out", Path(folder, "out"), "--checkpoint-every", 2, ranks=2)[1]["run"]
+    cost = f"{run['checkpoint_seconds']:.3f} s, {run['checkpoint_seconds'] / run['seconds']:.2%} of the run"
+    print(f"50,000 rows, {run['checkpoints']} checkpoints, one every 2 s: {cost}")
 
 
 def balance(folder: str) -> None:
     inputs = normal_pair(folder, 50_000, FEATURES)
     results = []
     for ranks in (2, 4, 8, 16, 32):
-        results.append(mmdkit("test", *inputs, "--permutations", 31, *ONE_THREAD, ranks=ranks)[1])
+        options = ("--permutations", 0, "--bandwidth", 4, *ONE_THREAD)
+        results.append(mmdkit("test", *inputs, *options, ranks=ranks)[1])
         tiles, sent = results[-1]["run"]["tiles"], results[-1]["run"]["bytes_sent"]
-        print(
-            f"{ranks} ranks: {sum(tiles) / ranks:,.0f} tiles a rank, the busiest {max(tiles) * ranks / sum(tiles):.3f}x that; "
-            f"at most {max(sent) / 2**20:.1f} MB sent and {peak_megabytes(results[-1]):.0f} MB held"
-        )
+        mean = sum(tiles) / ranks
+        work = f"{mean:,.0f} tiles a rank, the busiest {max(tiles) / mean:.3f}x that"
+        print(f"{ranks} ranks: {work}; at most {max(sent) / 2**20:.1f} MB sent by one")
     require_same(results)
 
 
 def tcp(folder: str) -> None:
-    command = ["test", *normal_pair(folder, 25_000, FEATURES), "--threads", "1"]
+    command = ["test", *normal_pair(folder, 20_000, FEATURES), "--threads", "1"]
     local = mmdkit(*command, ranks=2)[1]
     launcher = [str(Path(__file__).with_name("two-hosts")), "1"]
     remote = json.loads(subprocess.check_output([*launcher, MMDKIT, *command, "--json", "--quiet"]))

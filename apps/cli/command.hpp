@@ -44,6 +44,8 @@ class Command {
   virtual void declare(OptionSet& options) = 0;
   /// Whether it writes a file that its arguments name, and so cannot be rehearsed by --dry-run.
   [[nodiscard]] virtual bool writes_own_file() const { return false; }
+  /// For --dry-run, which times one pass over the data: how many a run usually takes.
+  [[nodiscard]] virtual Index usual_passes() const { return 1; }
   /// Collective. Only the root's report is used.
   virtual Report run(const Invocation& invocation) = 0;
 };

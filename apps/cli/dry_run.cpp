@@ -15,34 +15,38 @@ constexpr Index megabyte = Index{1} << 20;
 /// A longer job is spread over more nodes.
 constexpr double longest_job_seconds = 12 * 3600.0;
 
-struct PaceIsKnown {};
+struct PaceIsKnown {
+  double seconds_left = 0.0;
+};
 
 /// Ends the work once a stage has been timed that would go on for a while. Shorter stages run to their end,
 /// and so do those that only prepare for the main one, which have no key, unless they take long.
 class Rehearsal final : public Journal {
  public:
-  Rehearsal(const Log& log, bool with_checkpoints) : log_(log), with_checkpoints_(with_checkpoints) {}
+  Rehearsal(const Log& log, const DryRun& plan) : log_(log), plan_(plan) {}
 
   void offer(const Communicator& comm, const std::string& key, const State& /*state*/) override {
     if (key != stage_) in_stage_ = {};
     stage_ = key;
-    const double seconds_left = log_.workload().seconds_left;
+    const double in_pass = log_.workload().seconds_left;
+    const double left = in_pass + static_cast<double>(plan_.passes - 1) * (since_kept_.seconds() + in_pass);
     const bool is_timed = !key.empty() && !key.ends_with('/') && in_stage_.seconds() > 0.4;
-    const bool enough =
-        (is_timed && seconds_left > 2.0) || (after_inputs_.seconds() > 20.0 && seconds_left > 0.0);
-    if (comm.any(comm.is_root() && enough)) throw PaceIsKnown();
+    const bool enough = (is_timed && left > 2.0) || (after_inputs_.seconds() > 20.0 && in_pass > 0.0);
+    if (comm.any(comm.is_root() && enough)) throw PaceIsKnown{left};
   }
   void keep(const Communicator& /*comm*/, const std::string& key, const State& /*state*/) override {
+    since_kept_ = {};
     if (key == inputs_stage) after_inputs_ = {};
   }
   [[nodiscard]] double round_seconds() const override { return 0.5; }
-  [[nodiscard]] bool holds_states() const override { return with_checkpoints_; }
+  [[nodiscard]] bool holds_states() const override { return plan_.with_checkpoints; }
 
  private:
   const Log& log_;
-  bool with_checkpoints_;
+  DryRun plan_;
   std::string stage_;
   Stopwatch in_stage_;
+  Stopwatch since_kept_;
   Stopwatch after_inputs_;
 };
 
@@ -82,15 +86,15 @@ std::string summary_of(const Context& context, const Allocation& here, const All
 
 }  // namespace
 
-Report dry_run(Context context, bool with_checkpoints, const std::function<void(const Context&)>& work) {
+Report dry_run(Context context, const DryRun& plan, const std::function<void(const Context&)>& work) {
   const Communicator& comm = context.comm;
   const Log& log = *context.log;
-  context.journal = std::make_shared<Rehearsal>(log, with_checkpoints);
+  context.journal = std::make_shared<Rehearsal>(log, plan);
   double seconds_left = 0.0;
   try {
     work(context);
-  } catch (const PaceIsKnown&) {
-    seconds_left = log.workload().seconds_left;
+  } catch (const PaceIsKnown& pace) {
+    seconds_left = pace.seconds_left;
   }
 
   Allocation here{.ranks_per_node = most_ranks_on_a_node(comm),

@@ -97,8 +97,8 @@ class Execution {
       throw usage_error("--dry-run estimates an analysis, and does not apply to {}; leave it out",
                         request_.name);
     }
-    const Report estimate =
-        dry_run(context_, !common_.out.empty(), [&](const Context& context) { call_command(context); });
+    const Report estimate = dry_run(context_, {!common_.out.empty(), request_.command.usual_passes()},
+                                    [&](const Context& context) { call_command(context); });
     return show(result_of({.fields = {{"dry_run", true}}}, estimate.fields), estimate.summary);
   }
 

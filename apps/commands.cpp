@@ -9,6 +9,7 @@ std::unique_ptr<Command> make_explain_command();
 std::unique_ptr<Command> make_study_command();
 std::unique_ptr<Command> make_fit_command();
 std::unique_ptr<Command> make_match_command();
+std::unique_ptr<Command> make_kmm_command();
 std::unique_ptr<Command> make_convert_command();
 std::unique_ptr<Command> make_generate_command();
 std::unique_ptr<Command> make_inspect_command();
@@ -22,6 +23,7 @@ const std::vector<CommandEntry>& all_commands() {
       {"study", "Level and power of tests, by repeated subsampling", make_study_command},
       {"fit", "Minimum-MMD estimates of a model, and a test of its fit", make_fit_command},
       {"match", "Which columns of two tables correspond", make_match_command},
+      {"kmm", "Weights that make a training sample resemble a test sample", make_kmm_command},
       {"convert", "Copy any input to mmdkit's HDF5 layout", make_convert_command},
       {"generate", "Write seeded synthetic samples", make_generate_command},
       {"inspect", "What a file holds, and what a run on it would need", make_inspect_command},

@@ -1,8 +1,10 @@
 #include "engine/pair_table.hpp"
 
 #include "data/views.hpp"
+#include "engine/kernel_table.hpp"
 #include "engine/pass.hpp"
 #include "engine/row_tiles.hpp"
+#include "kernel/evaluate.hpp"
 #include "parallel/threads.hpp"
 
 namespace mmdkit {
@@ -54,20 +56,14 @@ void mirror(const Grid& grid, Index tile_row, Matrix& table) {
   }
 }
 
-}  // namespace
-
-Matrix pair_table(const Context& context, TileSource& tiles) {
+/// `fill` writes each tile's part of the table, or for a diagonal tile its upper half.
+Matrix symmetric_table(const Context& context, TileSource& tiles,
+                       const std::function<void(TileJob&, MutableMatrixView)>& fill) {
   const Grid& grid = tiles.grid();
   const Communicator& comm = context.comm;
   Matrix table;
   comm.all_or_none([&] { table = Matrix(grid.rows(), grid.rows()); });
-  run_pass(context, tiles, {}, [&](TileJob& job) {
-    const Tile pairs = job.pairs();
-    const MutableMatrixView out = table.view().block(job.rows, job.columns);
-    for (Index i = 0; i < out.rows; ++i) {
-      for (Index j = pairs.diagonal ? i : 0; j < out.columns; ++j) out(i, j) = pairs.at(i, j);
-    }
-  });
+  run_pass(context, tiles, {}, [&](TileJob& job) { fill(job, table.view().block(job.rows, job.columns)); });
   for (int owner = 0; owner < grid.owners(comm.size()); ++owner) {
     const Range rows = grid.rows_of(grid.block_of(owner, comm.size()));
     comm.broadcast_in_place(
@@ -77,6 +73,28 @@ Matrix pair_table(const Context& context, TileSource& tiles) {
   parallel_for(context.threads, grid.tile_rows(),
                [&](Index tile_row, int /*thread*/) { mirror(grid, tile_row, table); });
   return table;
+}
+
+}  // namespace
+
+Matrix pair_table(const Context& context, TileSource& tiles) {
+  return symmetric_table(context, tiles, [](TileJob& job, MutableMatrixView out) {
+    const Tile pairs = job.pairs();
+    for (Index i = 0; i < out.rows; ++i) {
+      for (Index j = pairs.diagonal ? i : 0; j < out.columns; ++j) out(i, j) = pairs.at(i, j);
+    }
+  });
+}
+
+Matrix kernel_table(const Context& context, TileSource& tiles, const Kernel& kernel) {
+  return symmetric_table(context, tiles, [&](TileJob& job, MutableMatrixView out) {
+    const Tile pairs = job.pairs();
+    const MatrixView values = kernel_values(kernel, pairs, job.scratch).view<double>();
+    for (Index i = 0; i < out.rows; ++i) {
+      std::ranges::copy(values.row(i), out.row(i).begin());
+      if (pairs.diagonal) out(i, i) = kernel(pairs.at(i, i));
+    }
+  });
 }
 
 std::unique_ptr<TileSource> table_tiles(MatrixView table, std::vector<Index> row_list, Index features,

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "base/matrix.hpp"
+
+namespace mmdkit {
+
+/// A zeroed matrix whose rows are padded for the products of kernel/dense.hpp.
+Matrix padded_zeros(Index rows, Index columns);
+
+/// The inverse V of the Cholesky factor of a small positive semidefinite matrix A, with the largest remaining
+/// diagonal as each pivot: V A[pivots, pivots] V' = I. A row that the others explain to within rounding is no
+/// pivot. O(size^3) time.
+class InverseFactor {
+ public:
+  /// Reads the diagonal and what lies above it.
+  explicit InverseFactor(MatrixView matrix);
+
+  [[nodiscard]] const std::vector<Index>& pivots() const { return pivots_; }
+  [[nodiscard]] Index rank() const { return std::ssize(pivots_); }
+  /// Lower triangular, rank x rank.
+  [[nodiscard]] double operator()(Index row, Index column) const { return inverse_(row, column); }
+  /// A solution of A x = right_side that is zero outside the pivots.
+  [[nodiscard]] std::vector<double> solve(std::span<const double> right_side) const;
+
+ private:
+  std::vector<Index> pivots_;
+  Matrix inverse_;
+};
+
+}  // namespace mmdkit

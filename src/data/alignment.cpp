@@ -35,11 +35,11 @@ NameIndex index_of(std::span<const std::string> names) {
   return index;
 }
 
-/// The names that `other` lacks, in lower case.
+/// The names that `other` lacks, in the form that survives R and spreadsheets.
 NameIndex index_of_leftovers(std::span<const std::string> names, const NameIndex& other) {
   NameIndex index;
   for (Index j = 0; j < std::ssize(names); ++j) {
-    if (other.find(names[j]) == absent) index.add(lower_case(names[j]), j);
+    if (other.find(names[j]) == absent) index.add(damaged_form(names[j]), j);
   }
   return index;
 }
@@ -51,18 +51,18 @@ std::vector<Index> partner_columns(Log& log, const Dataset& first, const Dataset
   const NameIndex own_leftovers = index_of_leftovers(first.features, theirs);
   const NameIndex their_leftovers = index_of_leftovers(other.features, own);
   std::vector<Index> partners;
-  std::vector<std::string> recased;
+  std::vector<std::string> respelled;
   for (const std::string& name : first.features) {
     Index partner = own.find(name) == repeated ? repeated : theirs.find(name);
-    if (partner == absent && own_leftovers.find(lower_case(name)) >= 0) {
-      partner = their_leftovers.find(lower_case(name));
-      if (partner >= 0) recased.push_back(name);
+    if (partner == absent && own_leftovers.find(damaged_form(name)) >= 0) {
+      partner = their_leftovers.find(damaged_form(name));
+      if (partner >= 0) respelled.push_back(name);
     }
     partners.push_back(partner);
   }
-  if (!recased.empty()) {
-    log.warn(fmt::format("{}: aligned with features of {} that differ in letter case: {}", first.name,
-                         other.name, quoted_list(recased)));
+  if (!respelled.empty()) {
+    log.warn(fmt::format("{}: aligned with features of {} that differ in letter case or punctuation: {}",
+                         first.name, other.name, quoted_list(respelled)));
   }
   return partners;
 }
@@ -164,13 +164,13 @@ void keep_listed_features(Log& log, Pool& pool, const std::string& file, std::sp
   std::vector<bool> kept;
   std::unordered_set<std::string> found;
   for (const std::string& feature : features) {
-    kept.push_back(listed.find(feature) != absent || listed_otherwise.find(lower_case(feature)) != absent);
-    if (kept.back()) found.insert(lower_case(feature));
+    kept.push_back(listed.find(feature) != absent || listed_otherwise.find(damaged_form(feature)) != absent);
+    if (kept.back()) found.insert(damaged_form(feature));
   }
   std::vector<std::string> unknown;
   for (const std::string& name : names) {
     const bool is_header = &name == names.data() && heads_features(name);
-    if (!found.contains(lower_case(name)) && !is_header) unknown.push_back(name);
+    if (!found.contains(damaged_form(name)) && !is_header) unknown.push_back(name);
   }
   if (found.empty()) {
     throw input_error(

@@ -159,7 +159,7 @@ std::optional<Index> shared_features(std::span<const Inspection> inputs) {
   for (const Inspection& input : inputs) {
     if (input.dataset.features.empty()) return {};
     std::set<std::string> names;
-    for (const std::string& name : input.dataset.features) names.insert(lower_case(name));
+    for (const std::string& name : input.dataset.features) names.insert(damaged_form(name));
     for (const std::string& name : names) ++counts[name];
   }
   return std::ranges::count_if(counts, [&](const auto& entry) { return entry.second == std::ssize(inputs); });

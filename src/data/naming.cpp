@@ -1,5 +1,6 @@
 #include "data/naming.hpp"
 
+#include <cctype>
 #include <unordered_map>
 
 #include "base/error.hpp"
@@ -22,6 +23,11 @@ bool is_gene_as_date(std::string_view name) {
          key_among(letters, {"feb", "mar", "mrz", "apr", "sep", "oct", "okt", "nov", "dec", "dez"});
 }
 
+bool is_probe_name(std::string_view name) {
+  return name.ends_with("_at") || name.starts_with("ILMN_") || name.starts_with("ENSG0") ||
+         name.starts_with("ENSMUSG0");
+}
+
 bool is_summary_row(std::string_view name) {
   return key_among(name, {"total", "totals", "grandtotal", "sum", "mean", "average"});
 }
@@ -37,8 +43,20 @@ std::vector<std::string> names_where(std::span<const std::string> names, bool (*
 std::string name_key(std::string_view name) {
   std::string key = lower_case(name);
   std::erase_if(key,
-                [](char letter) { return letter == ' ' || letter == '_' || letter == '-' || letter == '.'; });
+                [](char letter) { return std::string_view(" _-.#").find(letter) != std::string_view::npos; });
   return key;
+}
+
+std::string damaged_form(std::string_view name) {
+  std::string form = lower_case(name);
+  for (const std::string_view ending : {".gz", ".cel", ".0"}) {
+    if (form.ends_with(ending)) form.resize(form.size() - ending.size());
+  }
+  std::ranges::replace_if(
+      form, [](unsigned char letter) { return letter < 0x80 && std::isalnum(letter) == 0; }, '.');
+  if (form.size() > 1 && form[0] == 'x' && is_integer(form.substr(1, 1))) form.erase(0, 1);
+  while (form.size() > 1 && form[0] == '0') form.erase(0, 1);
+  return form;
 }
 
 std::vector<Index> find_name(std::span<const std::string> names, std::string_view wanted) {
@@ -122,6 +140,13 @@ void warn_about_names(Log& log, const Dataset& dataset) {
     log.warn(
         fmt::format("{}: used as a feature, but named like a label: {}; if it is one, list it under --ignore",
                     input, quoted_list(labels)));
+  }
+  if (!dataset.samples_in_columns &&
+      2 * std::ranges::count_if(dataset.samples, is_probe_name) > std::ssize(dataset.samples)) {
+    log.warn(
+        fmt::format("{}: its rows are read as samples, but are named like genes: {}; if they are, give "
+                    "--samples-in columns",
+                    input, quoted_list(dataset.samples, 3)));
   }
   const std::vector<std::string>& row_names = dataset.samples_in_columns ? dataset.features : dataset.samples;
   if (!row_names.empty() && is_summary_row(row_names.back())) {

@@ -16,6 +16,10 @@ namespace mmdkit {
 /// Lower case, without spaces, underscores, hyphens and full stops: "Cell Type" and "cell_type" share a key.
 std::string name_key(std::string_view name);
 
+/// What is left of a name after R and spreadsheets have had their way: R writes 1-a as X1.a, and Excel 007
+/// as 7.
+std::string damaged_form(std::string_view name);
+
 /// The positions of a name as typed or, if there are none, of the names with its key.
 std::vector<Index> find_name(std::span<const std::string> names, std::string_view wanted);
 
@@ -41,7 +45,8 @@ bool is_named_like_class(std::string_view name);
 /// That, or another name that no measurement would have, such as "batch" or "patient".
 bool is_named_like_label(std::string_view name);
 
-/// Warns of repeated names, gene names turned into dates, features named like labels, and a row of totals.
+/// Warns of repeated names, gene names turned into dates, features named like labels, samples named like
+/// genes, and a row of totals.
 void warn_about_names(Log& log, const Dataset& dataset);
 
 /// Where a value stands in its file: `cohort.csv:418: row "s17", column "age"`.

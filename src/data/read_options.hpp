@@ -43,6 +43,8 @@ struct ReadOptions {
   /// position.
   std::vector<std::string> sheet_ids;
   Index positional_labels = 0;
+  /// The names of the sheets' columns, which are among `text_columns`.
+  std::vector<std::string> sheet_columns;
 };
 
 }  // namespace mmdkit

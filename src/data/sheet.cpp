@@ -1,6 +1,5 @@
 #include "data/sheet.hpp"
 
-#include <cctype>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -11,20 +10,6 @@
 
 namespace mmdkit {
 namespace {
-
-/// What is left of an id after R and spreadsheets have had their way: R writes 1-a as X1.a, and Excel 007
-/// as 7.
-std::string damaged_form(std::string_view id) {
-  std::string form = lower_case(id);
-  for (const std::string_view ending : {".gz", ".cel", ".0"}) {
-    if (form.ends_with(ending)) form.resize(form.size() - ending.size());
-  }
-  std::ranges::replace_if(
-      form, [](unsigned char letter) { return letter < 0x80 && std::isalnum(letter) == 0; }, '.');
-  if (form.size() > 1 && form[0] == 'x' && is_integer(form.substr(1, 1))) form.erase(0, 1);
-  while (form.size() > 1 && form[0] == '0') form.erase(0, 1);
-  return form;
-}
 
 /// The names by which an input's samples can be found in a sheet.
 std::vector<std::string> sample_ids(const Dataset& input, const Sheet& sheet) {
@@ -54,6 +39,18 @@ const TextColumn& id_column(const Sheet& sheet, std::span<const std::string> ids
     best_score = std::max(best_score, score);
   }
   return *best;
+}
+
+/// Spells the ids as the sheet does, where letter case alone differs and that leaves no doubt.
+void adopt_letter_case(const TextColumn& key, std::vector<std::string>& ids) {
+  std::unordered_map<std::string, std::unordered_set<std::string>> in_sheet;
+  std::unordered_map<std::string, std::unordered_set<std::string>> in_input;
+  for (const std::string& id : key.values) in_sheet[lower_case(id)].insert(id);
+  for (const std::string& id : ids) in_input[lower_case(id)].insert(id);
+  for (std::string& id : ids) {
+    const std::string lower = lower_case(id);
+    if (in_input[lower].size() == 1 && in_sheet[lower].size() == 1) id = *in_sheet[lower].begin();
+  }
 }
 
 /// For each id its row in the sheet, or -1. Rows that repeat an id must agree.
@@ -119,9 +116,13 @@ void add_column(Log& log, Dataset& input, const Sheet& sheet, const TextColumn& 
 
 /// Returns false if the sheet has none of the input's samples.
 bool join_by_id(Log& log, Dataset& input, const Sheet& sheet) {
-  const std::vector<std::string> ids = sample_ids(input, sheet);
+  std::vector<std::string> ids = sample_ids(input, sheet);
   const TextColumn& key = id_column(sheet, ids, !input.samples.empty());
-  const std::vector<Index> rows = rows_in_sheet(sheet, key, ids);
+  std::vector<Index> rows = rows_in_sheet(sheet, key, ids);
+  if (std::ranges::count(rows, -1) > 0) {
+    adopt_letter_case(key, ids);
+    rows = rows_in_sheet(sheet, key, ids);
+  }
   std::vector<std::string> absent;
   for (Index sample = 0; sample < std::ssize(ids); ++sample) {
     if (rows[sample] < 0) absent.push_back(ids[sample]);

@@ -32,6 +32,7 @@ CohortParts read_cohort_parts(const Context& context, const CohortRequest& reque
   for (const Sheet& sheet : parts.sheets) {
     if (sheet.by_position) label_counts.push_back(sheet.rows());
     for (const TextColumn& column : sheet.columns) {
+      options.sheet_columns.push_back(column.name);
       // The ids come first as a rule, but any column without repeats may prove to hold them.
       const bool may_hold_ids = &column == sheet.columns.data() || repeated_names(column.values).empty();
       if (sheet.by_position || !may_hold_ids) continue;

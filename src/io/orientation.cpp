@@ -8,9 +8,9 @@
 namespace mmdkit {
 namespace {
 
-double share_among(std::span<const std::string> names, const std::unordered_set<std::string_view>& ids) {
+double share_among(std::span<const std::string> names, const std::unordered_set<std::string>& ids) {
   const auto found =
-      std::ranges::count_if(names, [&](const std::string& name) { return ids.contains(name); });
+      std::ranges::count_if(names, [&](const std::string& name) { return ids.contains(damaged_form(name)); });
   return static_cast<double>(found) / static_cast<double>(std::max<std::size_t>(1, names.size()));
 }
 
@@ -26,7 +26,9 @@ Error ambiguity_error(const std::string& name, std::string_view cause) {
 bool samples_are_columns(const std::string& name, const StoredShape& shape, const ReadOptions& options) {
   if (options.samples_in != SamplesIn::automatic) return options.samples_in == SamplesIn::columns;
   if (!options.sheet_ids.empty()) {
-    const std::unordered_set<std::string_view> ids(options.sheet_ids.begin(), options.sheet_ids.end());
+    // Near matches count, so that joining the sheet can go on to show them.
+    std::unordered_set<std::string> ids;
+    for (const std::string& id : options.sheet_ids) ids.insert(damaged_form(id));
     const double of_rows = share_among(shape.row_names, ids);
     const double of_columns = share_among(shape.column_names, ids);
     if (of_rows != of_columns) return of_columns > of_rows;

@@ -38,11 +38,14 @@ def text(rows, separator=",", **dialect):
 
 
 def sample_rows(values=VALUES):
-    return [["sample", "class", *GENES], *([s, c, *row] for s, c, row in zip(SAMPLES, CLASSES, values))]
+    return [
+        ["sample", "class", *GENES],
+        *([s, c, *row] for s, c, row in zip(SAMPLES, CLASSES, values, strict=True)),
+    ]
 
 
 def gene_rows(corner="gene"):
-    return [[corner, *SAMPLES], *([gene, *column] for gene, column in zip(GENES, VALUES.T))]
+    return [[corner, *SAMPLES], *([gene, *column] for gene, column in zip(GENES, VALUES.T, strict=True))]
 
 
 def write(mmdkit, name, content):

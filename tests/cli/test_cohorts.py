@@ -31,7 +31,7 @@ def refusal(mmdkit, code, rows, *options):
 
 
 def with_column(name, cells):
-    return [[*row, cell] for row, cell in zip(sample_rows(), [name, *cells])]
+    return [[*row, cell] for row, cell in zip(sample_rows(), [name, *cells], strict=True)]
 
 
 def test_groups_choose_and_order_the_levels(mmdkit):
@@ -94,10 +94,25 @@ def test_conditions_on_one_column_are_alternatives(mmdkit):
 
 
 def test_f6_a_sheet_joins_by_id_and_names_the_missing_one(mmdkit):
-    lines = [["class", "array"], *reversed([*zip(CLASSES, SAMPLES)][1:])]
+    lines = [["class", "array"], *reversed([*zip(CLASSES, SAMPLES, strict=True)][1:])]
     result = run(mmdkit, gene_rows(), "--sheet", write(mmdkit, "s.csv", text(lines, ";")))
     assert result["mmd2"] == mmd2(VALUES[[2, 5]], VALUES[~IS_A])
     assert dropped(result, "samples") == ["s1"] and warned(result, "s.csv", '"s1"')
+
+
+def test_a_sheet_joins_in_any_letter_case_and_leaves_genes_alone(mmdkit):
+    sheet = [
+        ["#SampleID", "class", "G1"],
+        *([s.upper(), c, "x"] for s, c in zip(SAMPLES, CLASSES, strict=True)),
+    ]
+    for rows in [gene_rows(""), sample_rows()]:
+        assert run(mmdkit, rows, "--sheet", write(mmdkit, "s.csv", sheet))["mmd2"] == by_class()
+
+
+def test_names_that_r_has_respelled_are_aligned(mmdkit):
+    names = ["HLA-B", "1007_s_at", "IL1-1", "g"]
+    result = mmdkit.result(*two_tables(mmdkit, names, ["X1007_s_at", "HLA.B", "IL11", "g"], [1, 0, 2, 3]))
+    assert result["mmd2"] == by_class(VALUES[:, [0, 1, 3]]) and warned(result, "punctuation", "HLA-B")
 
 
 def test_f17_ids_that_nearly_match_are_shown(mmdkit):

@@ -54,6 +54,7 @@ SAVED_AS = {
         [[""] + sample_rows()[0][1:], *([i, *r[1:]] for i, r in enumerate(sample_rows()[1:]))]
     ),
     "numbers as gene names": "sample,class,7157,672,675,5728\n" + BODY,
+    "header after #": "#" + CLEAN,
     "genes in rows, labels in a row": text([gene_rows()[0], ["class", *CLASSES], *gene_rows()[1:]]),
 }
 
@@ -79,6 +80,27 @@ def test_a_bare_matrix_keeps_all_its_rows(mmdkit, start):
 def test_one_column_with_decimal_commas_is_not_two(mmdkit):
     x, y = write(mmdkit, "x", '"v"\n1,5\n2,25\n3\n'), write(mmdkit, "y", "v\n4.5\n7\n")
     assert mmdkit.result("test", x, y, *QUICK)["mmd2"] == mmd2([[1.5], [2.25], [3]], [[4.5], [7]])
+
+
+def test_one_column_of_words_with_spaces_is_not_two(mmdkit):
+    (column,) = mmdkit.result("inspect", write(mmdkit, "x", "time\nday 1\nday 2\nday 3\n"))["inputs"][0][
+        "metadata"
+    ]
+    assert (column["name"], column["levels"][0]["name"]) == ("time", "day 1")
+
+
+def test_whole_numbers_over_decimals_are_a_header(mmdkit):
+    rows = [
+        ["person", 2020, 2021, 2022, 2023],
+        *([name, *row] for name, row in zip(SAMPLES, VALUES, strict=True)),
+    ]
+    result = mmdkit.result("inspect", write(mmdkit, "x", rows))
+    assert result["inputs"][0]["sample_names"] == SAMPLES and warned(result, "--header no")
+
+
+def test_probes_that_are_read_as_samples_are_pointed_out(mmdkit):
+    result = mmdkit.result("inspect", write(mmdkit, "x", ",a,b\n1007_s_at,1,2\n1053_at,3,4\n"))
+    assert warned(result, "--samples-in columns")
 
 
 def test_f11_numbers_in_every_spelling(mmdkit):
@@ -160,8 +182,9 @@ def test_damage_is_refused_with_its_place(mmdkit, fault):
     assert [word for word in ["t.csv", *words] if word not in message] == [], message
 
 
-def test_f1_a_mistyped_first_row_is_not_taken_for_a_header(mmdkit):
-    x = write(mmdkit, "x.csv", "1,4o\n2,3\n4,5\n")
+@pytest.mark.parametrize("content", ["1,4o\n2,3\n4,5\n", "1,abc,2\n2,3,4\n4,5,6\n"])
+def test_f1_a_mistyped_first_row_is_not_taken_for_a_header(mmdkit, content):
+    x = write(mmdkit, "x.csv", content)
     assert "x.csv:1" in mmdkit.error(3, "test", x, x)
 
 
@@ -180,7 +203,7 @@ def test_a_gzip_bomb_is_refused(mmdkit, line_end, words):
 def test_f2_both_ways_round_give_one_result(mmdkit):
     cls, sheet = (
         write(mmdkit, "c.cls", CLS),
-        write(mmdkit, "s.csv", [["id", "class"], *zip(SAMPLES, CLASSES)]),
+        write(mmdkit, "s.csv", [["id", "class"], *zip(SAMPLES, CLASSES, strict=True)]),
     )
     for content, labels in [(VALUES, cls), (VALUES.T, cls), (gene_rows(""), sheet), (GCT, cls), (GCT, sheet)]:
         result = mmdkit.result(
@@ -286,7 +309,8 @@ def read_with_python(path):
     else:
         header, *body = (row for row in rows if row and not row[0].startswith("!"))
         first = 1
-    return header[first:], [row[0] for row in body], np.array([row[first:] for row in body], float).T
+    values = [[cell.replace("NA", "nan") for cell in row[first:]] for row in body]
+    return header[first:], [row[0] for row in body], np.array(values, float).T
 
 
 def test_public_files_agree_with_an_outside_reader(mmdkit, data):

@@ -24,28 +24,36 @@ RowNames find_row_names(const TableHead& head, const ReadOptions& options) {
   }
   const Index leading = head.leading_column;
   const std::vector<std::string>& cells = head.leading_cells;
-  const bool words = head.kinds[leading] == ColumnKind::text;
-  const bool integers = std::ranges::all_of(cells, is_integer);
   const std::string& header = head.names[leading];
   if (header.empty() || name_key(header) == "id") return {leading, true};
-  if (heads_samples(header) || heads_features(header)) {
-    const auto is_fraction = [&](const std::string& cell) {
-      return !is_integer(cell) && head.format.number(cell);
-    };
-    if (words || (std::ranges::none_of(cells, is_fraction) && (!integers || are_distinct_names(cells))))
-      return {leading, true};
-  }
+  const bool words = head.kinds[leading] == ColumnKind::text;
+  const auto is_fraction = [&](const std::string& cell) {
+    return !is_integer(cell) && head.format.number(cell);
+  };
+  const bool measured = !words && std::ranges::any_of(cells, is_fraction);
+  if (head.names.size() == 1) return {};
+  if ((heads_samples(header) || heads_features(header)) && !measured) return {leading, true};
+  const bool serials = std::ranges::all_of(cells, is_integer) && are_distinct_names(cells);
   const auto is_padded = [](const std::string& cell) { return cell.size() > 1 && cell.front() == '0'; };
-  if (words || (integers && std::ranges::any_of(cells, is_padded) && are_distinct_names(cells)))
-    return {leading, false};
-  return {};
+  const bool could_be_names = words || (serials && std::ranges::any_of(cells, is_padded));
+  return could_be_names ? RowNames{leading, false} : RowNames{};
+}
+
+/// Where a table has a column that the options name. A sheet's column stands for its exact name only, since
+/// the gene SET is not the column "set".
+std::vector<Index> find_wanted(std::span<const std::string> names, const std::string& name,
+                               const ReadOptions& options) {
+  std::vector<Index> found = find_name(names, name);
+  if (!find_name(options.sheet_columns, name).empty())
+    std::erase_if(found, [&](Index j) { return names[j] != name; });
+  return found;
 }
 
 /// The columns that the options keep from being features.
 std::vector<bool> wanted_as_text(const TableHead& head, const ReadOptions& options) {
   std::vector<bool> wanted(head.names.size());
   for (const std::string& name : options.text_columns) {
-    for (const Index column : find_name(head.names, name)) wanted[column] = true;
+    for (const Index column : find_wanted(head.names, name, options)) wanted[column] = true;
   }
   return wanted;
 }
@@ -59,7 +67,7 @@ std::vector<std::string> names_of_numbers(const BodyPlan& plan) {
 }
 
 BodyPlan plan_columns(const TableHead& head, const std::vector<bool>& wanted, RowNames row_names) {
-  BodyPlan plan{head.separator, head.format, head.names, head.kinds};
+  BodyPlan plan{head.separator, head.format, head.names, head.kinds, head.has_header};
   for (Index j = 0; j < std::ssize(plan.kinds); ++j) {
     if (wanted[j] || j == row_names.column) plan.kinds[j] = ColumnKind::text;
     if (plan.names[j].empty() && j != row_names.column) plan.names[j] = std::to_string(j);
@@ -71,7 +79,8 @@ BodyPlan plan_columns(const TableHead& head, const std::vector<bool>& wanted, Ro
 std::vector<std::string> wanted_rows(const TableHead& head, const ReadOptions& options) {
   std::vector<std::string> names = options.text_columns;
   for (const std::string& name : options.text_columns) {
-    for (const Index row : find_name(head.leading_cells, name)) names.push_back(head.leading_cells[row]);
+    for (const Index row : find_wanted(head.leading_cells, name, options))
+      names.push_back(head.leading_cells[row]);
   }
   return names;
 }
@@ -115,8 +124,7 @@ Dataset read_delimited(const Context& context, LineReader& reader, const ReadOpt
 
   Dataset dataset{.name = reader.name(), .format = "csv", .is_table = true, .notes = std::move(head.notes)};
   if (head.has_header) dataset.features = names_of_numbers(plan);
-  if (has_row_names && !find_name({&head.names[row_names.column], 1}, options.id).empty())
-    dataset.id_column = options.id;
+  if (!options.id.empty() && !find_name(head.names, options.id).empty()) dataset.id_column = options.id;
   StoredShape shape{.rows = head.saw_all_rows ? std::ssize(head.leading_cells) : limits::samples,
                     .columns = std::ranges::count(plan.kinds, ColumnKind::numbers),
                     .column_names = dataset.features,

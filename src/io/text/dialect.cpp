@@ -55,6 +55,13 @@ bool is_one_column_with_decimal_commas(std::span<const std::string_view> lines) 
          std::ranges::all_of(lines.subspan(1), fits);
 }
 
+/// Words hold spaces too, so under a header of one cell they separate only numbers or quoted cells.
+bool is_one_column_with_spaces(std::span<const std::string_view> lines) {
+  const std::vector<Field> last = split_fields(lines.back(), ' ');
+  return split_fields(lines.front(), ' ').size() == 1 && !last.front().quoted &&
+         std::ranges::count_if(last, looks_like_number, &Field::raw) < 2;
+}
+
 }  // namespace
 
 char detect_separator(LineReader& reader, Separator asked) {
@@ -76,7 +83,7 @@ char detect_separator(LineReader& reader, Separator asked) {
     if (count > best_agreement) best = candidate;
     best_agreement = std::max(best_agreement, count);
   }
-  return best;
+  return best == ' ' && is_one_column_with_spaces(lines) ? no_separator : best;
 }
 
 std::string separator_text(char separator) {

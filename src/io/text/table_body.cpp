@@ -116,6 +116,10 @@ class RowParser {
           "also allows the other mark between thousands",
           plan_.format.decimal_mark);
     }
+    if (!plan_.has_header) {
+      return "correct it, list it under --na if it means missing, or give --header yes if the first line "
+             "names the columns";
+    }
     if (numbers_in_line == 0 && std::ranges::count(plan_.kinds, ColumnKind::numbers) > 1) {
       return "the line has no numbers at all, so delete it if it is a note or a second header, --skip the "
              "lines "
@@ -220,7 +224,8 @@ bool is_comment(std::string_view line, char separator, Index width) {
   if (!line.starts_with('#')) return false;
   const std::vector<Field> cells = split_fields(line, separator);
   if (CellFormat().is_missing(cells.front().raw)) return false;
-  return width == 1 || std::ssize(filled_cells(line, separator)) == 1 ||
+  if (width == 1) return line.starts_with("# ");
+  return std::ssize(filled_cells(line, separator)) == 1 ||
          (std::ssize(cells) != width && std::ranges::none_of(cells, looks_like_number, &Field::raw));
 }
 

@@ -15,6 +15,7 @@ struct BodyPlan {
   /// One of each for every column.
   std::vector<std::string> names;
   std::vector<ColumnKind> kinds;
+  bool has_header = true;
   bool samples_in_columns = false;
 
   /// If set, rows describe the samples and are no features if they hold only words, or if the cell in this

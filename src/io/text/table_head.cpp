@@ -7,71 +7,10 @@
 #include "data/naming.hpp"
 #include "io/limits.hpp"
 #include "io/text/dialect.hpp"
+#include "io/text/sample_rows.hpp"
 
 namespace mmdkit {
 namespace {
-
-enum class CellKind : std::uint8_t { missing, number, word };
-
-/// One of the first lines that hold something.
-struct SampleRow {
-  /// Among the lines of the peek.
-  Index position = 0;
-  Index line = 0;
-  bool comment = false;
-  std::vector<Field> cells;
-  std::vector<CellKind> kinds;
-  Index filled = 0;
-  /// The cells up to the last that is filled.
-  Index extent = 0;
-
-  [[nodiscard]] Index size() const { return std::ssize(cells); }
-  [[nodiscard]] std::string_view cell(Index j) const { return j < size() ? cells[j].raw : ""; }
-  [[nodiscard]] CellKind kind(Index j) const { return j < size() ? kinds[j] : CellKind::missing; }
-  [[nodiscard]] bool has(CellKind wanted) const { return std::ranges::count(kinds, wanted) > 0; }
-};
-
-using SampleRows = std::span<const SampleRow>;
-
-CellKind cell_kind(std::string_view cell, const CellFormat& format) {
-  if (is_integer(cell)) return CellKind::number;
-  if (format.is_missing(cell)) return CellKind::missing;
-  return looks_like_number(cell) ? CellKind::number : CellKind::word;
-}
-
-SampleRow sample_row(std::string_view text, char separator, const CellFormat& format) {
-  SampleRow row{.cells = split_fields(text, separator)};
-  row.comment = text.starts_with('#') && !format.is_missing(row.cell(0));
-  for (const Field& cell : row.cells) {
-    row.kinds.push_back(cell_kind(cell.raw, format));
-    if (cell.raw.empty()) continue;
-    ++row.filled;
-    row.extent = std::ssize(row.kinds);
-  }
-  return row;
-}
-
-/// A column is numeric if a third of its filled cells are. So a mistyped number is an error, and does not
-/// turn its column into text.
-std::vector<ColumnKind> column_kinds(SampleRows body, Index width) {
-  std::vector<Index> balance(width);
-  for (const SampleRow& row : body) {
-    for (Index j = 0; j < std::min(width, row.size()); ++j) {
-      if (row.kinds[j] != CellKind::missing) balance[j] += row.kinds[j] == CellKind::number ? 2 : -1;
-    }
-  }
-  std::vector<ColumnKind> kinds;
-  for (const Index score : balance) kinds.push_back(score >= 0 ? ColumnKind::numbers : ColumnKind::text);
-  return kinds;
-}
-
-/// True for the cells 0, 1, 2, ... from column `first` on, as pandas numbers columns that have no names.
-bool counts_from_zero(const SampleRow& row, Index first) {
-  for (Index j = first; j < row.extent; ++j) {
-    if (row.cell(j) != std::to_string(j - first)) return false;
-  }
-  return row.extent > first;
-}
 
 /// Finds the header among the first rows, and what lies above it.
 class HeadFinder {
@@ -137,6 +76,12 @@ class HeadFinder {
       most_filled_ = std::max(most_filled_, row.filled);
       extent_ = std::max(extent_, row.extent);
     }
+    // Names may start with #, as in "#SampleID".
+    for (SampleRow& row : rows_) {
+      const bool fits =
+          row.size() == usual_size_ && row.filled > 1 && !lines_[row.position].text.starts_with("# ");
+      row.comment = row.comment && !fits;
+    }
   }
 
   /// False for titles and comments.
@@ -167,55 +112,19 @@ class HeadFinder {
     return is_there(options_.id) || std::ranges::any_of(options_.text_columns, is_there);
   }
 
-  /// Among numbers, a word that starts with a digit is taken for a mistyped one and does not count.
-  static Index words_over_numbers(const SampleRow& row, SampleRows body) {
-    const std::vector<ColumnKind> kinds = column_kinds(body, row.size());
-    const bool among_numbers = std::ranges::count(row.kinds, CellKind::number) * 2 >= row.size();
-    Index count = 0;
-    for (Index j = 0; j < row.size(); ++j) {
-      if (row.kinds[j] != CellKind::word || kinds[j] != ColumnKind::numbers) continue;
-      const bool mistyped = among_numbers && is_integer(row.cell(j).substr(0, 1));
-      const auto has_number = [&](const SampleRow& other) { return other.kind(j) == CellKind::number; };
-      if (!mistyped && std::ranges::any_of(body, has_number)) ++count;
-    }
-    return count;
-  }
-
-  /// An empty corner, or a header that is one cell short, over a column of row names.
-  [[nodiscard]] bool leaves_room_for_row_names(const SampleRow& row, SampleRows body) const {
-    const auto all = [&](auto test) { return !body.empty() && std::ranges::all_of(body, test); };
-    const bool named =
-        all([](const SampleRow& other) { return other.kind(0) == CellKind::word || other.cells[0].quoted; });
-    if (row.size() + 1 == extent_) return named && row.kind(0) == CellKind::number;
-    return row.cell(0).empty() && (named || (counts_from_zero(row, 1) && all([](const SampleRow& other) {
-                                               return is_integer(other.cell(0));
-                                             })));
-  }
-
-  /// A short run of column numbers could be data, unless only it lacks decimals.
-  static bool numbers_the_columns(const SampleRow& row, SampleRows body) {
-    const auto has_integer = [](const SampleRow& other) {
-      return std::ranges::any_of(other.cells, is_integer, &Field::raw);
-    };
-    if (row.extent < 2 || body.size() < 2 || !counts_from_zero(row, 0)) return false;
-    return row.extent >= 8 || std::ranges::none_of(body, has_integer);
-  }
-
   [[nodiscard]] bool is_header(const SampleRow& row, SampleRows body) const {
     if (!row.has(CellKind::number)) return row.has(CellKind::word);
     const std::string_view corner = row.cell(0);
     if ((!corner.empty() && heads_samples(corner)) || heads_features(corner) || names_a_wanted_column(row) ||
-        leaves_room_for_row_names(row, body)) {
+        leaves_room_for_row_names(row, body, extent_)) {
       return true;
     }
-    const Index words = words_over_numbers(row, body);
-    if (words == 0 && !numbers_the_columns(row, body)) return false;
-    if (words < std::ranges::count(row.kinds, CellKind::number)) {
-      log_.warn(
-          fmt::format("{}:{}: read as the header, though it holds mostly numbers; if it is data, give "
-                      "--header no",
-                      reader_.name(), row.line));
-    }
+    // A few words among numbers are more likely mistakes, which must not pass for names.
+    if (words_over_numbers(row, body) >= row.count(CellKind::number)) return true;
+    if (!numbers_the_columns(row, body)) return false;
+    log_.warn(
+        fmt::format("{}:{}: read as the header, though it holds numbers; if it is data, give --header no",
+                    reader_.name(), row.line));
     return true;
   }
 
@@ -238,10 +147,8 @@ class HeadFinder {
       return first + 1;
     }
     // Rows with many gaps are no titles, and neither is a header with few names.
-    const auto is_data = [&](const SampleRow& row) {
-      if (row.comment)
-        return row.size() == usual_size_ && std::ranges::count(row.kinds, CellKind::number) * 2 > row.size();
-      return !row.has(CellKind::word) || row.has(CellKind::number);
+    const auto is_data = [](const SampleRow& row) {
+      return !row.comment && (!row.has(CellKind::word) || row.has(CellKind::number));
     };
     while (first > 0 && is_data(rows_[first - 1])) --first;
     if (first == 0 || options_.header == Header::no) return first;
@@ -300,8 +207,9 @@ class HeadFinder {
   }
 
   void write_notes(Index first_row) {
-    if (head_.separator != no_separator)
+    if (head_.separator != no_separator) {
       head_.notes.push_back("separated by " + separator_text(head_.separator));
+    }
     if (head_.format.decimal_mark == ',') head_.notes.emplace_back("decimal commas");
     if (!header_) head_.notes.emplace_back("no header");
     const Index titles = first_row - (header_ ? 1 : 0);

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "io/text/fields.hpp"
+#include "io/text/table_head.hpp"
+
+// The first lines of a table, cut into cells, and the evidence in them about types and a header.
+
+namespace mmdkit {
+
+enum class CellKind : std::uint8_t { missing, number, word };
+
+struct SampleRow {
+  /// Among the lines at hand.
+  Index position = 0;
+  Index line = 0;
+  bool comment = false;
+  std::vector<Field> cells;
+  std::vector<CellKind> kinds;
+  Index filled = 0;
+  /// The cells up to the last that is filled.
+  Index extent = 0;
+
+  [[nodiscard]] Index size() const { return std::ssize(cells); }
+  [[nodiscard]] std::string_view cell(Index j) const { return j < size() ? cells[j].raw : ""; }
+  [[nodiscard]] CellKind kind(Index j) const { return j < size() ? kinds[j] : CellKind::missing; }
+  [[nodiscard]] Index count(CellKind wanted) const { return std::ranges::count(kinds, wanted); }
+  [[nodiscard]] bool has(CellKind wanted) const { return count(wanted) > 0; }
+};
+
+using SampleRows = std::span<const SampleRow>;
+
+SampleRow sample_row(std::string_view text, char separator, const CellFormat& format);
+
+/// A column is numeric if a third of its filled cells are. So a mistyped number is an error, and does not
+/// turn its column into text.
+std::vector<ColumnKind> column_kinds(SampleRows body, Index width);
+
+/// The columns in which `row` has a word and `body` has numbers. A word that starts with a digit does not
+/// count in a row of numbers, since it is more likely a mistyped one.
+Index words_over_numbers(const SampleRow& row, SampleRows body);
+
+/// True if `row` has an empty corner, or is one cell short of `width`, over a column of row names.
+bool leaves_room_for_row_names(const SampleRow& row, SampleRows body, Index width);
+
+/// True if the numbers in `row` seem to name the columns: 0, 1, 2, ... as pandas counts them, or distinct
+/// whole numbers, such as years or gene ids, beside a word and over decimals.
+bool numbers_the_columns(const SampleRow& row, SampleRows body);
+
+}  // namespace mmdkit

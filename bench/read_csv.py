@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Times the reading of a 200 MB numeric CSV file beside pandas.read_csv, and of a tenth of its rows.
 
-mmdkit is timed as a whole `mmdkit inspect` process, which also starts up and scans the values. pandas is timed on
-read_csv alone. Each time is the best of three, from the page cache. The files are kept for later runs.
+mmdkit is timed as a whole `mmdkit inspect` process, which also starts up and scans the values.
+pandas is timed on read_csv alone. Each time is the best of five, from the page cache.
+The files are kept for later runs.
 """
 
 import argparse
@@ -29,9 +30,9 @@ def write_table(path: Path, rows: int) -> None:
     partial.rename(path)
 
 
-def best_of_three(work: Callable[[], Any]) -> tuple[float, Any]:
+def best_of_five(work: Callable[[], Any]) -> tuple[float, Any]:
     seconds = []
-    for _ in range(3):
+    for _ in range(5):
         start = time.perf_counter()
         result = work()
         seconds.append(time.perf_counter() - start)
@@ -40,7 +41,7 @@ def best_of_three(work: Callable[[], Any]) -> tuple[float, Any]:
 
 def time_mmdkit(executable: str, path: Path, *options: str) -> tuple[float, dict[str, Any]]:
     command = [executable, "inspect", str(path), "--json", *options]
-    seconds, output = best_of_three(lambda: subprocess.check_output(command))
+    seconds, output = best_of_five(lambda: subprocess.check_output(command))
     return seconds, json.loads(output)
 
 
@@ -62,7 +63,7 @@ def main() -> None:
     ours, result = time_mmdkit(options.mmdkit, large)
     alone, _ = time_mmdkit(options.mmdkit, large, "--threads", "1")
     tenth, _ = time_mmdkit(options.mmdkit, small)
-    theirs, frame = best_of_three(lambda: pd.read_csv(large))
+    theirs, frame = best_of_five(lambda: pd.read_csv(large))
     found = result["inputs"][0]
     assert (found["samples"], found["features"]) == frame.shape
     assert np.allclose(

@@ -97,10 +97,11 @@ Moments moments_from(std::span<const ExactSum> totals, std::span<const double> p
 }
 
 void note_gaps(Gaps& gaps, Index row, std::span<const double> values) {
+  double smallest = gaps.smallest;
   for (Index j = 0; j < std::ssize(values); ++j) {
     if (std::isfinite(values[j])) {
       gaps.largest[j] = std::max(gaps.largest[j], values[j]);
-      gaps.smallest = std::min(gaps.smallest, values[j]);
+      smallest = std::min(smallest, values[j]);
     } else if (std::isinf(values[j])) {
       if (gaps.infinite_cells++ == 0) gaps.first_infinite = Cell{row, j};
     } else {
@@ -110,6 +111,7 @@ void note_gaps(Gaps& gaps, Index row, std::span<const double> values) {
         gaps.rows_with_missing.push_back(row);
     }
   }
+  gaps.smallest = smallest;
 }
 
 /// Adds the gaps of later rows.

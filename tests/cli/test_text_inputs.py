@@ -157,6 +157,7 @@ DAMAGED = {
     "F1 infinite": (with_cell("-Inf"), ["t.csv:4", '"g2"', "infinite"]),
     "F1 out of range": (with_cell("1e999"), ["t.csv:4", "infinite"]),
     "F1 word": (with_cell("4o"), ["t.csv:4", '"g2"', '"4o"']),
+    "two signs": (with_cell("--4"), ["t.csv:4", '"--4"']),
     "F1 word in the first row": (with_cell("4o", 1), ["t.csv:2", '"4o"']),
     "too large to square": (with_cell("1e200"), ['"g2"', "overflow"]),
     "mixed decimal marks": (with_cell("2,345"), ["t.csv:4", "--decimal"]),
@@ -310,7 +311,7 @@ def read_with_python(path):
         header, *body = (row for row in rows if row and not row[0].startswith("!"))
         first = 1
     values = [[cell.replace("NA", "nan") for cell in row[first:]] for row in body]
-    return header[first:], [row[0] for row in body], np.array(values, float).T
+    return header[first:], [row[0].strip() for row in body], np.array(values, float).T
 
 
 def test_public_files_agree_with_an_outside_reader(mmdkit, data):

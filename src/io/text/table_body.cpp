@@ -2,6 +2,9 @@
 
 #include <fast_float/fast_float.h>
 
+#include <bit>
+#include <cmath>
+
 #include "base/text.hpp"
 #include "data/naming.hpp"
 #include "io/limits.hpp"
@@ -70,9 +73,14 @@ class RowParser {
   /// first.
   bool take_plain_number(Fields& fields, double& value) const {
     const std::string_view rest = fields.rest();
+    if (rest.empty()) return false;
+    // Signs are as good as random, so they are kept from the parser's branches.
+    const std::uint64_t negative = rest.front() == '-' ? 1 : 0;
+    double size = 0.0;
     const auto parsed =
-        fast_float::from_chars_advanced(rest.data(), rest.data() + rest.size(), value, options_);
-    return parsed.ec == std::errc() && fields.step_over(parsed.ptr - rest.data());
+        fast_float::from_chars_advanced(rest.data() + negative, rest.data() + rest.size(), size, options_);
+    value = std::bit_cast<double>(std::bit_cast<std::uint64_t>(size) ^ (negative << 63));
+    return parsed.ec == std::errc() && !std::signbit(size) && fields.step_over(parsed.ptr - rest.data());
   }
 
   bool take_other_number(Fields& fields, double& value) const {

@@ -4,6 +4,22 @@ function(mmdkit_compile_options target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
                                            -ffp-contract=off $<$<BOOL:${MMDKIT_WARNINGS_AS_ERRORS}>:-Werror>)
   target_compile_definitions(${target} PRIVATE EIGEN_DONT_PARALLELIZE)
+  # Sanitizing only some targets leaves the others to ccache. Compiling each folder as one unit is three
+  # times as fast, but needs the names in a folder's anonymous namespaces to differ.
+  if(target IN_LIST MMDKIT_SANITIZED_TARGETS)
+    set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+    target_compile_options(${target} PRIVATE -O0 -g1 ${sanitizers} -Wno-shadow -Wno-subobject-linkage)
+    target_compile_definitions(${target} PRIVATE _GLIBCXX_ASSERTIONS)
+    # A position-independent program can land in AddressSanitizer's own address range.
+    target_link_options(${target} PRIVATE ${sanitizers} -no-pie)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+    get_target_property(sources ${target} SOURCES)
+    foreach(source IN LISTS sources)
+      cmake_path(GET source PARENT_PATH folder)
+      cmake_path(GET folder FILENAME group)
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+    endforeach()
+  endif()
 endfunction()
 
 # mmdkit_layer(NAME [BELOW layer] [USES library...])

@@ -6,8 +6,8 @@
 namespace mmdkit {
 namespace {
 
-constexpr Index double_bytes = sizeof(double);
-constexpr Index entry_bytes = 2 * double_bytes;
+constexpr Index word_bytes = sizeof(double);
+constexpr Index entry_bytes = 2 * word_bytes;
 constexpr Index entries_in_one_read = Index{1} << 15;
 
 Index line_count(const SparseLines& matrix) { return std::ssize(matrix.starts) - 1; }
@@ -66,12 +66,12 @@ SparseLines transpose_lines(const SparseLines& matrix, Index pass_bytes, Descrip
       lines[slot - first] = static_cast<double>(line);
       values[slot - first] = value;
     });
-    scratch.write_at(first * double_bytes, std::as_bytes(lines.span().first(part.size())));
-    scratch.write_at((total + first) * double_bytes, std::as_bytes(values.span().first(part.size())));
+    scratch.write_at(first * word_bytes, std::as_bytes(lines.span().first(part.size())));
+    scratch.write_at((total + first) * word_bytes, std::as_bytes(values.span().first(part.size())));
   }
   const auto file = std::make_shared<const Descriptor>(std::move(scratch));
   return {matrix.name, all.size(), std::move(starts), raw_array(file, 0, total, 1),
-          raw_array(file, total * double_bytes, total, 1)};
+          raw_array(file, total * word_bytes, total, 1)};
 }
 
 class SparseRows final : public RowSource {

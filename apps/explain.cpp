@@ -4,6 +4,7 @@
 #include "input_options.hpp"
 #include "kernel_options.hpp"
 #include "report/explain_report.hpp"
+#include "report/html/pages/explain_page.hpp"
 #include "test_options.hpp"
 
 namespace mmdkit {
@@ -49,6 +50,8 @@ class ExplainCommand final : public Command {
     const ExplainResult result = explain(invocation.context, two_samples(cohort),
                                          cohort.points ? cohort.points->values : nullptr, options_);
     Report report = explain_report(cohort, options_, result);
+    if (invocation.writes_files)
+      report.page = html::explain_page(invocation.context, cohort, options_, result);
     report.status = arguments_.status(result.overall.reject.value_or(false));
     return report;
   }

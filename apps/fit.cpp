@@ -4,6 +4,7 @@
 #include "input_options.hpp"
 #include "kernel_options.hpp"
 #include "report/fit_report.hpp"
+#include "report/html/pages/fit_page.hpp"
 #include "test_options.hpp"
 
 namespace mmdkit {
@@ -49,6 +50,7 @@ class FitCommand final : public Command {
     const Cohort cohort = arguments_.load(invocation);
     const FitResult result = fit_model(invocation.context, cohort, options_);
     Report report = fit_report(cohort, options_, result);
+    if (invocation.writes_files) report.page = html::fit_page(cohort, options_, result);
     if (result.converged) report.status = arguments_.status(result.reject.value_or(false));
     return report;
   }

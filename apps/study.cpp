@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "input_options.hpp"
 #include "kernel_options.hpp"
+#include "report/html/pages/study_page.hpp"
 #include "report/study_report.hpp"
 #include "test_options.hpp"
 
@@ -45,7 +46,10 @@ class StudyCommand final : public Command {
     options_.seed = invocation.seed;
     validate(options_);
     const Cohort cohort = arguments_.load(invocation, options_.kernel.kind);
-    return study_report(cohort, options_, study(invocation.context, two_samples(cohort), options_));
+    const StudyResult result = study(invocation.context, two_samples(cohort), options_);
+    Report report = study_report(cohort, options_, result);
+    if (invocation.writes_files) report.page = html::study_page(cohort, options_, result);
+    return report;
   }
 
  private:

@@ -14,12 +14,6 @@ double error_of(const FittedParameter& parameter, std::size_t component) {
   return parameter.standard_errors.empty() ? not_a_number : parameter.standard_errors[component];
 }
 
-/// With enough digits to show a mean that is far larger than its error.
-std::string estimate_text(double value, double error) {
-  const double digits = error > 0.0 ? std::log10(std::abs(value) / error) + 2.5 : 6.0;
-  return fmt::format("{:.{}g}", value, static_cast<int>(std::clamp(digits, 3.0, 15.0)));
-}
-
 std::string fit_verdict(const FitResult& result) {
   if (!result.p_value) return "The fit was not tested, since --permutations is 0.\n";
   return fmt::format("{} at level {}: p = {:.3g}, {} {}.\n",
@@ -30,6 +24,11 @@ std::string fit_verdict(const FitResult& result) {
 }
 
 }  // namespace
+
+std::string estimate_text(double value, double error) {
+  const double digits = error > 0.0 ? std::log10(std::abs(value) / error) + 2.5 : 6.0;
+  return fmt::format("{:.{}g}", value, static_cast<int>(std::clamp(digits, 3.0, 15.0)));
+}
 
 Report fit_report(const Cohort& cohort, const FitOptions& options, const FitResult& result) {
   const bool mixture = options.model == ModelKind::mixture;

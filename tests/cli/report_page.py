@@ -39,7 +39,9 @@ def axis_values(figure):
         if re.fullmatch(NUMBER, text.text) and text.get("text-anchor") in ticks:
             place = text.get("x" if text.get("text-anchor") == "middle" else "y")
             ticks[text.get("text-anchor")].append((float(place), float(text.text)))
-    return [np.poly1d(np.polyfit(*zip(*pairs, strict=True), 1)) if pairs else None for pairs in ticks.values()]
+    return [
+        np.poly1d(np.polyfit(*zip(*pairs, strict=True), 1)) if pairs else None for pairs in ticks.values()
+    ]
 
 
 def vertices(path):
@@ -56,4 +58,6 @@ def named_points(figure):
     """For each marker with a tooltip, its x and y as the axes read."""
     x, y = axis_values(figure)
     markers = [path for path in figure.iter("path") if path.find("title") is not None]
-    return {path.findtext("title"): (x(marker_centre(path)[0]), y(marker_centre(path)[1])) for path in markers}
+    return {
+        path.findtext("title"): (x(marker_centre(path)[0]), y(marker_centre(path)[1])) for path in markers
+    }

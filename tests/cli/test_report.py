@@ -18,7 +18,14 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import cdist, squareform
 from tabular import write
 
-HOSTILE = ["<script>alert(1)</script>", 'say "é", ok', "=1+2", "it's & <img src=x>", "日本語" * 40, "W" * 5000]
+HOSTILE = [
+    "<script>alert(1)</script>",
+    'say "é", ok',
+    "=1+2",
+    "it's & <img src=x>",
+    "日本語" * 40,
+    "W" * 5000,
+]
 QUICK = ("--permutations", 39)
 GROUPS = ("hostile.csv", "--by", "<b>class", "--id", "id")
 TWO_GROUPS = (*GROUPS, "--groups", HOSTILE[0], HOSTILE[2])
@@ -55,7 +62,9 @@ def two_groups(mmdkit, rows=60, features=5, shift=1.0):
 
 def write_hostile(mmdkit):
     random = np.random.default_rng(2)
-    rows = [[f"{HOSTILE[i % 4]}{i}", HOSTILE[i % 6], *random.normal(i % 6, np.arange(1, 7))] for i in range(72)]
+    rows = [
+        [f"{HOSTILE[i % 4]}{i}", HOSTILE[i % 6], *random.normal(i % 6, np.arange(1, 7))] for i in range(72)
+    ]
     write(mmdkit, "hostile.csv", [["id", "<b>class", *HOSTILE], *rows])
     write(mmdkit, "one.csv", [[HOSTILE[0]], *([row[2]] for row in rows)])
 
@@ -91,9 +100,14 @@ def test_chromium_lays_out_every_report_without_cut_or_overlapping_labels(mmdkit
     chromium = shutil.which("chromium") or pytest.skip("chromium is not installed")
     write_hostile(mmdkit)
     pages = {name: report(mmdkit, name, *arguments)[1] for name, arguments in COMMANDS.items()}
-    frames = [f'<iframe name="{n}" width="1040" srcdoc="{html.escape(p.source)}"></iframe>' for n, p in pages.items()]
+    frames = [
+        f'<iframe name="{n}" width="1040" srcdoc="{html.escape(p.source)}"></iframe>'
+        for n, p in pages.items()
+    ]
     script = Path(__file__).with_name("report_layout.js").read_text()
-    write(mmdkit, "all.html", f'<meta charset="utf-8"><script>{script}</script><body>{"".join(frames)}</body>')
+    write(
+        mmdkit, "all.html", f'<meta charset="utf-8"><script>{script}</script><body>{"".join(frames)}</body>'
+    )
     flags = (
         "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
         "--disable-component-update --disable-sync --dump-dom"
@@ -101,11 +115,16 @@ def test_chromium_lays_out_every_report_without_cut_or_overlapping_labels(mmdkit
     address = (mmdkit.folder / "all.html").as_uri()
     done = subprocess.run(
         [chromium, *flags, f"--user-data-dir={mmdkit.folder}/profile", address],
-        capture_output=True, text=True, timeout=120, check=True,
+        capture_output=True,
+        text=True,
+        timeout=120,
+        check=True,
     )
 
     found = json.loads(html.unescape(re.search("<body>(.*)</body>", done.stdout, re.DOTALL)[1]))
-    assert found == {name: {"charts": page.source.count("<svg"), "faults": []} for name, page in pages.items()}
+    assert found == {
+        name: {"charts": page.source.count("<svg"), "faults": []} for name, page in pages.items()
+    }
 
 
 @pytest.mark.parametrize("rows, features, strata", [(60, 5, False), (60, 5, True), (300, 400, False)])
@@ -147,14 +166,34 @@ def test_the_histogram_counts_the_null_statistics(mmdkit):
 
 def test_the_methods_follow_the_options(mmdkit):
     arguments, _, _ = two_groups(mmdkit)
-    options = ("--floor", 0.5, "--transform", "log2,zscore", "--top-variance", 3, "--strata", "site", "--seed", 7)
+    options = (
+        "--floor",
+        0.5,
+        "--transform",
+        "log2,zscore",
+        "--top-variance",
+        3,
+        "--strata",
+        "site",
+        "--seed",
+        7,
+    )
     result, page = report(mmdkit, "test", *arguments, *options, "--kernel", "laplacian")
 
-    assert page.finding == f"well and sick differ within each site (MMD² = {result['statistic']:.3g}, p = {result['p_value']:.3g})."
+    assert (
+        page.finding
+        == f"well and sick differ, allowing for site (MMD² = {result['statistic']:.3g}, p = {result['p_value']:.3g})."
+    )
     expected = [
-        "raised to 0.5", "log2-transformed, then standardised", "The 3 features of largest variance",
-        "well (20 samples) with sick (40 samples)", "Laplacian", f"σ = {result['kernel']['bandwidth']:.6g}, the median",
-        "within each level of “site”", "999 random permutations", "seed 7",
+        "raised to 0.5",
+        "log2-transformed, then standardised",
+        "The 3 features of largest variance",
+        "well (20 samples) with sick (40 samples)",
+        "Laplacian",
+        f"σ = {result['kernel']['bandwidth']:.6g}, the median",
+        "within each level of “site”",
+        "999 random permutations",
+        "seed 7",
     ]
     places = [page.methods.index(words) for words in expected]
     assert places == sorted(places)
@@ -177,7 +216,7 @@ def test_the_methods_name_only_what_was_done(mmdkit, options, named, absent):
 def test_s8_a_test_that_cannot_reject_says_so_and_shows_its_warning(mmdkit):
     name = table(mmdkit, np.arange(6.0)[:, None], group=list("aaabbb"))
     result, page = report(mmdkit, "test", name, "--by", "group")
-    assert "could not have detected any difference" in text_of(page.root)
+    assert page.finding.startswith("There are too few samples to detect any difference between a and b")
     assert [item.text for item in page.root.iter("li")] == result["warnings"] != []
 
 
@@ -185,7 +224,9 @@ def test_s8_a_test_that_cannot_reject_says_so_and_shows_its_warning(mmdkit):
 @pytest.mark.parametrize("spread, offset", [(0, 0), (1e-3, 1.7e9), (1e100, 0)])
 def test_flat_and_extreme_data_give_finite_pictures(mmdkit, command, spread, offset):
     values = offset + spread * np.random.default_rng(3).normal(size=(12, 1))
-    assert_self_contained(report(mmdkit, command, table(mmdkit, values, group=list("ab") * 6), "--by", "group")[1])
+    assert_self_contained(
+        report(mmdkit, command, table(mmdkit, values, group=list("ab") * 6), "--by", "group")[1]
+    )
 
 
 def test_the_heat_map_is_ordered_by_average_linkage(mmdkit):

@@ -14,7 +14,7 @@ constexpr const char* head = R"(<meta charset="utf-8">
 <style>
 body { max-width: 960px; margin: 0 auto; padding: 28px 20px 48px; color: #1b1f24; background: #fff;
        font: 15px/1.5 Helvetica, Arial, sans-serif; overflow-wrap: anywhere; }
-h1 { font-size: 25px; line-height: 1.25; margin: 4px 0 10px; }
+h1 { font-size: 25px; line-height: 1.25; margin: 4px 0 10px; text-wrap: balance; }
 h2 { font-size: 17px; margin: 32px 0 8px; break-after: avoid; }
 figure h2 { margin: 0 0 4px; }
 p { margin: 6px 0; }

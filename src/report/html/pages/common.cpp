@@ -16,6 +16,8 @@ std::string typeset(std::string formula) {
   return formula;
 }
 
+bool cannot_reject(const Verdict& verdict) { return verdict.smallest_p_value.value_or(0.0) > verdict.alpha; }
+
 std::string group_clause(const Cohort& cohort, Index level, Index rows, Index units) {
   return fmt::format("{} ({}{})", group_label(cohort, level), count_of(rows, "sample"),
                      cohort.subjects.empty() ? "" : " from " + count_of(units, "subject"));
@@ -52,13 +54,17 @@ std::string difference_finding(const Cohort& cohort, const Verdict& verdict, con
                                bool p_is_bound) {
   const std::string groups = group_label(cohort, 0) + " and " + group_label(cohort, 1);
   const std::string within =
-      cohort.strata.empty() ? "" : fmt::format(" within each {}", short_name(cohort.strata.column));
+      cohort.strata.empty() ? "" : fmt::format(", allowing for {}", short_name(cohort.strata.column));
   std::vector<std::string> evidence{
       size, verdict.p_value ? (p_is_bound ? "p ≤ " : "p = ") + number_text(verdict.p_value) : ""};
   std::erase(evidence, "");
   const std::string brackets = evidence.empty() ? "" : fmt::format(" ({})", join(evidence, ", "));
   if (!verdict.reject)
     return fmt::format("The difference between {} was measured but not tested{}.", groups, brackets);
+  if (cannot_reject(verdict)) {
+    return fmt::format("There are too few {} to detect any difference between {}{}.",
+                       verdict.exact ? "samples" : "permutations", groups, brackets);
+  }
   return *verdict.reject
              ? fmt::format("{} differ{}{}.", groups, within, brackets)
              : fmt::format("No difference was detected between {}{}{}.", groups, within, brackets);
@@ -66,11 +72,10 @@ std::string difference_finding(const Cohort& cohort, const Verdict& verdict, con
 
 std::vector<std::string> verdict_remarks(const Verdict& verdict) {
   if (verdict.reject.value_or(true)) return {};
-  if (verdict.smallest_p_value.value_or(0.0) > verdict.alpha) {
-    return {
-        fmt::format("This test could not have detected any difference: its p-value cannot go below {}, and "
-                    "its level is {}.",
-                    number_text(verdict.smallest_p_value), verdict.alpha)};
+  if (cannot_reject(verdict)) {
+    return {fmt::format(
+        "However large the difference, the p-value cannot go below {}, and the test’s level is {}.",
+        number_text(verdict.smallest_p_value), verdict.alpha)};
   }
   return {
       "That does not show that the samples come from one distribution: a small difference needs many samples "

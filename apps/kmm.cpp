@@ -4,6 +4,7 @@
 #include "cli/command.hpp"
 #include "input_options.hpp"
 #include "kernel_options.hpp"
+#include "report/html/pages/kmm_page.hpp"
 #include "report/kmm_report.hpp"
 
 namespace mmdkit {
@@ -66,9 +67,13 @@ class KmmCommand final : public Command {
 
     const KmmResult result = match_means(context, samples.rows, samples.m, options_);
     Report report = kmm_report(cohort, options_, result, invocation.writes_files);
-    if (targets)
-      add_learner(report, cohort, *targets,
-                  compare_learners(context, samples, *targets, options_, result, learning_));
+    if (invocation.writes_files) report.page = html::kmm_page(cohort, options_, result);
+    if (targets) {
+      const LearnerComparison fits =
+          compare_learners(context, samples, *targets, options_, result, learning_);
+      add_learner(report, cohort, *targets, fits);
+      if (report.page) html::add_learner(*report.page, cohort, *targets, fits);
+    }
     return report;
   }
 

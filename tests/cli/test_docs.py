@@ -1,7 +1,7 @@
 """Runs the manual's examples, and follows its links.
 
-Each page's ```sh blocks run in order, as one script, in a scratch folder. A block that calls no mmdkit, such as
-one that installs or builds, is left out; so are ```console blocks, which show output or need a cluster.
+Each page's ```sh blocks run in order, as one script, in a scratch folder. A block that calls no mmdkit,
+such as one that builds it, is left out; so are ```console blocks, which show output or need a cluster.
 """
 
 import os

@@ -180,10 +180,8 @@ def test_the_methods_follow_the_options(mmdkit):
     )
     result, page = report(mmdkit, "test", *arguments, *options, "--kernel", "laplacian")
 
-    assert (
-        page.finding
-        == f"well and sick differ, allowing for site (MMD² = {result['statistic']:.3g}, p = {result['p_value']:.3g})."
-    )
+    evidence = f"MMD² = {result['statistic']:.3g}, p = {result['p_value']:.3g}"
+    assert page.finding == f"well and sick differ, allowing for site ({evidence})."
     expected = [
         "raised to 0.5",
         "log2-transformed, then standardised",

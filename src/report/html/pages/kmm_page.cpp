@@ -145,4 +145,14 @@ Page kmm_page(const Cohort& cohort, const KmmOptions& options, const KmmResult& 
   return page;
 }
 
+void add_learner(Page& page, const Cohort& cohort, const Targets& targets, const LearnerComparison& fits) {
+  const std::string label = short_name(cohort.labels.column);
+  page.methods.push_back(fmt::format("The {} learner was fitted to “{}” with and without the weights.",
+                                     learner_names[targets.learner], label));
+  if (!fits.weighted.error) return;
+  page.numbers.push_back({targets.classes.empty() ? "Mean squared test error" : "Test error rate",
+                          number_text(fits.weighted.error),
+                          number_text(fits.unweighted.error) + " without the weights"});
+}
+
 }  // namespace mmdkit::html

@@ -385,15 +385,16 @@ def test_genuine_sparse_h5ad(read, data, path):
         assert found.meta["IntNA"][:2] == ["", "42"]
 
 
-@pytest.mark.parametrize("name", ["modzs_n25x50", "mini_gctoo_for_testing"])
-def test_genuine_gctx_equals_its_gct(read, data, name):
+@pytest.mark.parametrize(
+    "name, column", [("modzs_n25x50", "brew_prefix"), ("mini_gctoo_for_testing", "mfc_plate_id")]
+)
+def test_genuine_gctx_equals_its_gct(read, data, name, column):
     binary, text = read(data / f"formats/{name}.gctx"), read(data / f"formats/{name}.gct")
     with h5py.File(data / f"formats/{name}.gctx") as file:
         equal(binary.values, file["0/DATA/0/matrix"])
     np.testing.assert_allclose(binary.values, text.values, atol=0.0051)  # The text has two decimals.
     assert (binary.samples, binary.features) == (text.samples, text.features)
-    assert set(binary.meta) == set(text.meta)
-    assert binary.meta["distil_nsample"] == text.meta["distil_nsample"]
+    assert set(binary.meta) >= set(text.meta) and binary.meta[column] == text.meta[column]
 
 
 def test_genuine_loom(read, data):

@@ -55,6 +55,8 @@ class KmmCommand final : public Command {
     declare_input_options(options, request_);
   }
 
+  [[nodiscard]] Index usual_passes() const override { return 20; }
+
   Report run(const Invocation& invocation) override {
     const Context& context = invocation.context;
     options_.seed = request_.seed = invocation.seed;

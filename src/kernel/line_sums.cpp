@@ -61,6 +61,11 @@ void add_cell_moments(std::span<const double> values, double origin, double widt
   const auto last_cell = hn::Set(doubles, static_cast<double>(cells - 1));
   HWY_ALIGN std::array<double, chunk> offsets{};
   HWY_ALIGN std::array<std::int32_t, chunk> cell_of{};
+  // Most values fall into a few cells, and each would wait for the sums of the one before. So they take turns
+  // among several copies of the sums.
+  constexpr Index copies = 4;
+  HWY_ALIGN std::array<double, most_moment_cells * copies * moments_per_cell> sums;
+  std::fill_n(sums.begin(), cells * copies * moments_per_cell, 0.0);
   for (Index first = 0; first < std::ssize(values); first += chunk) {
     const Index count = std::min(chunk, std::ssize(values) - first);
     std::copy_n(&values[first], count, offsets.begin());
@@ -72,7 +77,12 @@ void add_cell_moments(std::span<const double> values, double origin, double widt
       hn::Store(hn::DemoteTo(integers, cell), integers, &cell_of[i]);
       hn::Store(hn::Sub(hn::Sub(widths, cell), hn::Set(doubles, 0.5)), doubles, &offsets[i]);
     }
-    for (Index i = 0; i < count; ++i) add_powers(offsets[i], &moments[cell_of[i] * moments_per_cell]);
+    for (Index i = 0; i < count; ++i)
+      add_powers(offsets[i], &sums[(cell_of[i] * copies + i % copies) * moments_per_cell]);
+  }
+  for (Index row = 0; row < cells * copies; ++row) {
+    for (Index k = 0; k < moments_per_cell; ++k)
+      moments[row / copies * moments_per_cell + k] += sums[row * moments_per_cell + k];
   }
 }
 
@@ -142,12 +152,6 @@ HWY_EXPORT(extent_of);
 HWY_EXPORT(add_cell_moments);
 HWY_EXPORT(gauss_form);
 HWY_EXPORT(gauss_sums);
-
-void transpose_into(MatrixView block, MutableMatrixView out) {
-  for (Index j = 0; j < block.columns; ++j) {
-    for (Index i = 0; i < block.rows; ++i) out(j, i) = block(i, j);
-  }
-}
 
 Extent extent_of(std::span<const double> values) { return HWY_DYNAMIC_DISPATCH(extent_of)(values); }
 

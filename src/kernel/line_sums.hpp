@@ -3,14 +3,11 @@
 #include <span>
 #include <vector>
 
-#include "base/matrix.hpp"
+#include "base/index.hpp"
 
 // Vector loops for samples of one feature.
 
 namespace mmdkit {
-
-/// out(j, i) = block(i, j)
-void transpose_into(MatrixView block, MutableMatrixView out);
 
 struct Extent {
   Index count = 0;
@@ -25,6 +22,7 @@ Extent extent_of(std::span<const double> values);
 void sort_numbers(std::span<double> values);
 
 inline constexpr Index moments_per_cell = 16;
+inline constexpr Index most_moment_cells = 64;
 
 /// Cell c is the interval of the given width that starts at origin + c width. Adds t^k to moments[16 c + k]
 /// for each value in it, where t is its distance from the cell's middle, in widths. The values may come in

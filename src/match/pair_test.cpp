@@ -6,6 +6,8 @@ namespace mmdkit {
 namespace {
 
 constexpr Index batch_bytes = Index{32} << 20;
+/// Not 1,024, at which all words of a labeling would compete for one set of the cache.
+constexpr Index most_in_batch = 1008;
 /// Kernel values lie in [0, 1], so labelings that tie in exact arithmetic differ by less than this.
 constexpr double tie_tolerance = 1e-13;
 
@@ -33,7 +35,8 @@ std::optional<double> pair_p_value(const PooledSample& pooled, const Permutation
   // Every batch starts with all rows, then the observed labeling.
   constexpr Index fixed = 2;
   const Index words = divide_up(rows, rows_per_pick_word);
-  const Index room = std::clamp<Index>(batch_bytes / (4 * words + 8 * pooled.scratch_per_labeling), 16, 1024);
+  const Index room =
+      std::clamp<Index>(batch_bytes / (4 * words + 8 * pooled.scratch_per_labeling), 16, most_in_batch);
   std::vector<std::uint32_t> bits(words * room, ~std::uint32_t{0});
   View<std::uint32_t> batch{bits.data(), words, room, room};
   store(observed, batch, 1);

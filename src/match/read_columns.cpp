@@ -5,9 +5,9 @@
 
 #include "base/error.hpp"
 #include "data/naming.hpp"
-#include "data/scan.hpp"
 #include "data/views.hpp"
 #include "kernel/line_sums.hpp"
+#include "match/read_transposed.hpp"
 #include "parallel/threads.hpp"
 
 namespace mmdkit {
@@ -46,20 +46,6 @@ RawInput read_raw(const Context& context, const InputSpec& input, const ReadOpti
     for (const std::string& cell : annotation.values) column.push_back(cell);
   }
   return raw;
-}
-
-/// Collective. The source with one column in each row, on every rank.
-Matrix read_transposed(const Context& context, const RowSource& source) {
-  Matrix columns(source.columns(), source.rows());
-  context.comm.on_root([&] {
-    Context alone = context;
-    alone.comm = {};
-    visit_blocks(alone, source, [&](Range rows, MatrixView block) {
-      transpose_into(block, columns.view().block({0, block.columns}, rows));
-    });
-  });
-  context.comm.broadcast_in_place(std::as_writable_bytes(columns.values()));
-  return columns;
 }
 
 CellColumn as_cells(std::span<const double> numbers) {

@@ -131,8 +131,8 @@ PointSet summarise_sorted(std::span<const double> sorted, double width) {
 }
 
 bool fits_few_cells(const Extent& extent, double width) {
-  const double cells = (extent.high - extent.low) / width + 1.0;
-  return cells <= std::min(64.0, static_cast<double>(extent.count) / 256) &&
+  const double cells = (extent.high - extent.low) / width + 2.0;
+  return cells <= static_cast<double>(std::min(most_moment_cells, extent.count / 256)) &&
          std::max(-extent.low, extent.high) / width < farthest_cell;
 }
 

@@ -1,7 +1,5 @@
 #include "base/random.hpp"
 
-#include <Random123/philox.h>
-
 #include <cmath>
 #include <numbers>
 #include <set>
@@ -9,21 +7,36 @@
 #include "base/bytes.hpp"
 
 namespace mmdkit {
+namespace {
+
+__extension__ using Wide = unsigned __int128;
+
+/// Philox 4x64-10 (Salmon et al. 2011). It is written out because conda-forge has no package of it.
+std::array<std::uint64_t, 4> philox(std::array<std::uint64_t, 4> words, std::array<std::uint64_t, 2> key) {
+#pragma GCC unroll 10
+  for (int round = 0; round < 10; ++round) {
+    const Wide first = Wide{0xD2E7470EE14C6C93} * words[0];
+    const Wide second = Wide{0xCA5A826395121157} * words[2];
+    words = {static_cast<std::uint64_t>(second >> 64) ^ words[1] ^ key[0], static_cast<std::uint64_t>(second),
+             static_cast<std::uint64_t>(first >> 64) ^ words[3] ^ key[1], static_cast<std::uint64_t>(first)};
+    key = {key[0] + 0x9E3779B97F4A7C15, key[1] + 0xBB67AE8584CAA73B};
+  }
+  return words;
+}
+
+}  // namespace
 
 Stream::Stream(std::uint64_t seed, std::string_view purpose, std::uint64_t item, std::uint64_t subitem)
     : key_{seed, checksum(std::as_bytes(std::span(purpose)))}, counter_{0, item, subitem, 0} {}
 
 void Stream::refill() {
-  const auto block =
-      r123::Philox4x64()({{counter_[0], counter_[1], counter_[2], counter_[3]}}, {{key_[0], key_[1]}});
-  std::copy(block.begin(), block.end(), block_.begin());
+  block_ = philox(counter_, key_);
   ++counter_[0];
   used_ = 0;
 }
 
 Index Stream::below(Index count) {
   // Lemire's method: the high word of a product, redrawn in the few cases that would bias it.
-  __extension__ using Wide = unsigned __int128;
   const auto bound = static_cast<std::uint64_t>(count);
   while (true) {
     const Wide product = Wide{bits()} * bound;

@@ -68,6 +68,14 @@ TEST(Stream, DependsOnEveryPartOfItsName) {
   }
 }
 
+TEST(Stream, GivesTheBitsOfNumpysPhilox) {
+  // numpy.random.Philox with the key (7, XXH3 of no bytes), from the counter (0, 3, 5, 0).
+  Stream random(7, "", 3, 5);
+  for (const std::uint64_t expected : {0x1ece535b24cb7349UL, 0xaa997d6c87e49f94UL, 0x8bdc277453943fffUL,
+                                       0x7efb6a5a244770c5UL, 0x6b61e59271c2ed42UL})
+    EXPECT_EQ(random.bits(), expected);
+}
+
 TEST(Stream, ChoosesEveryItemEquallyOften) {
   Stream random(0, "choose");
   std::array<int, 10> counts{};

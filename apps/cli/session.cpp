@@ -11,6 +11,7 @@
 #include "cli/common_options.hpp"
 #include "cli/dry_run.hpp"
 #include "cli/help.hpp"
+#include "cli/manual.hpp"
 #include "cli/output_folder.hpp"
 #include "cli/parse.hpp"
 #include "kernel/simd.hpp"
@@ -180,6 +181,8 @@ Status run_session(const Communicator& comm, const std::vector<std::string>& arg
   if (first == "help" && arguments.size() > 1) return run_command(comm, {arguments[1], "--help"});
   if (first == "--help" || first == "-h" || first == "help") return print(comm, overview_text());
   if (first == "--version") return print(comm, version_line());
+  if (first == "--man-page") return print(comm, man_page());
+  if (first == "--bash-completion") return print(comm, bash_completion());
   return run_command(comm, arguments);
 }
 

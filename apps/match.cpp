@@ -78,6 +78,14 @@ class MatchCommand final : public Command {
     // Columns skip their missing cells; this is the nearest thing for groups of rows.
     request_.preparation.missing = Missing::drop_samples;
     declare_input_options(options, request_);
+    for (Option& option : options.all()) {
+      if (option.name == "by")
+        option.help = "match the groups of rows that this column forms, not the columns";
+      if (option.name == "groups") option.help = "the only groups to match";
+      if (option.name == "id") option.help = "the column of ids, which then takes no part";
+      if (option.name == "missing")
+        option.help = "with --by, what to do about missing cells; columns skip them";
+    }
   }
 
   Report run(const Invocation& invocation) override {

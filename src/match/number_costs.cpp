@@ -42,7 +42,7 @@ void fill_octave(const Context& context, const NumberBlock& block, double width,
   }
   const std::vector<PointSet> a = summarise_all(context, used_a, width);
   const std::vector<PointSet> b = summarise_all(context, used_b, width);
-  const Tasks tasks{fmt::format("{} at bandwidths near {:.2g}", block.name, 0.6 * width), std::ssize(rows)};
+  const Tasks tasks{fmt::format("{} (costs at bandwidths near {:.2g})", block.name, 0.6 * width), std::ssize(rows)};
   const std::vector<Row> found = share_tasks<Row>(context, tasks, [&](Index task, const Context&) {
     Row row;
     for (const Index j : octave.at(rows[task]))
@@ -57,7 +57,7 @@ void fill_octave(const Context& context, const NumberBlock& block, double width,
 
 void fill_at_own_bandwidths(const Context& context, const NumberBlock& block, Matrix& costs) {
   const std::vector<Row> bandwidths = share_tasks<Row>(
-      context, {block.name + " given bandwidths", costs.rows()}, [&](Index i, const Context&) {
+      context, {block.name + " (finding bandwidths)", costs.rows()}, [&](Index i, const Context&) {
         Row row(costs.columns());
         for (Index j = 0; j < costs.columns(); ++j) row[j] = block.bandwidth(*block.a[i], *block.b[j]);
         return row;

@@ -30,11 +30,16 @@ class GapSearch {
 
   double median() {
     if (size_ < 2 || x_[0] == x_[size_ - 1]) return 0.0;
-    trace(0.0, *low_);
-    enclose_all(*high_);
+    // The outermost contours are known by their counts, and are traced only if no probe replaces them.
+    const double widest = x_[size_ - 1] - x_[0];
+    low_->count = zero_gaps();
+    high_->limit = widest;
+    high_->count = size_ * (size_ - 1) / 2;
     const Index positive = high_->count - low_->count;
     rank_ = low_->count + (positive + 1) / 2;
     narrow_by_secants();
+    if (low_->limit == 0.0) trace(0.0, *low_);
+    if (high_->limit == widest) trace(widest, *high_);
     const auto [lower, upper] = select();
     return positive % 2 == 1 ? lower : 0.5 * (lower + upper);
   }
@@ -94,10 +99,13 @@ class GapSearch {
     contour.count = sum - size_ * (size_ - 1);  // Each antidiagonal starts at j = k / 2 + 1.
   }
 
-  void enclose_all(Contour& contour) const {
-    contour.limit = HUGE_VAL;
-    contour.count = size_ * (size_ - 1) / 2;
-    for (Index k = 0; k < diagonals_; ++k) contour.beyond[k] = static_cast<std::uint16_t>(end_of(k));
+  [[nodiscard]] Index zero_gaps() const {
+    Index count = 0;
+    for (Index i = 1, equal_before = 0; i < size_; ++i) {
+      equal_before = (equal_before + 1) * static_cast<Index>(x_[i] == x_[i - 1]);
+      count += equal_before;
+    }
+    return count;
   }
 
   /// Moves one of the two contours that enclose the median to the limit. Returns the count there.

@@ -6,6 +6,7 @@ project(
   LANGUAGES C CXX)
 
 option(MMDKIT_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(MMDKIT_INSTALL "Build the command, and add the rules to install and package" ${PROJECT_IS_TOP_LEVEL})
 option(MMDKIT_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -16,13 +17,19 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
 
+include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 
 add_subdirectory(src)
-add_subdirectory(apps)
+if(MMDKIT_INSTALL)
+  add_subdirectory(apps)
+  include(cmake/Install.cmake)
+  include(cmake/Package.cmake)
+endif()
 if(MMDKIT_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
   add_subdirectory(bench)
+  add_subdirectory(examples)
 endif()

@@ -20,6 +20,8 @@ function(mmdkit_compile_options target)
       set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
     endforeach()
   endif()
+  # A parent project that names no build type would otherwise get an engine many times slower.
+  target_compile_options(${target} PRIVATE $<$<CONFIG:>:-O2>)
 endfunction()
 
 # mmdkit_layer(NAME [BELOW layer] [USES library...])

@@ -119,21 +119,15 @@ Dataset row_selectors(const RawInput& raw, const ColumnTable& table, std::span<c
   return rows;
 }
 
-}  // namespace
-
-ColumnInput read_columns(const Context& context, const std::string& input, const ReadOptions& options,
+ColumnInput type_columns(const Context& context, const RawInput& raw, const std::string& id,
                          ColumnChoice& choice) {
-  InputSpec place;
-  context.comm.on_root([&] { place = locate_input(input); });
-  context.comm.broadcast(place);
-  const RawInput raw = read_raw(context, place, options);
   std::vector<std::string> headers = raw.dataset.features;
   headers.resize(raw.features());
   for (const CellColumn& column : raw.text.columns) headers.push_back(column.name);
   const std::vector<ColumnPlan> plans = choice.plan(raw.dataset.name, std::move(headers), *context.log);
 
   ColumnInput result{lay_out(context, raw, plans)};
-  result.rows = row_selectors(raw, result.table, plans, options.id);
+  result.rows = row_selectors(raw, result.table, plans, id);
   std::vector<Column> columns = std::exchange(result.table.columns, {});
   std::vector<std::string> warnings(plans.size());
   std::vector<std::uint64_t> checksums(plans.size());
@@ -159,6 +153,21 @@ ColumnInput read_columns(const Context& context, const std::string& input, const
   }
   result.checksum = checksum(to_bytes(checksums));
   return result;
+}
+
+}  // namespace
+
+ColumnInput read_columns(const Context& context, const std::string& input, const ReadOptions& options,
+                         ColumnChoice& choice) {
+  InputSpec place;
+  context.comm.on_root([&] { place = locate_input(input); });
+  context.comm.broadcast(place);
+  return type_columns(context, read_raw(context, place, options), options.id, choice);
+}
+
+ColumnTable numbers_as_columns(const Context& context, Dataset dataset) {
+  ColumnChoice all({}, {}, {});
+  return type_columns(context, {std::move(dataset)}, "", all).table;
 }
 
 }  // namespace mmdkit

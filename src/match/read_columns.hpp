@@ -19,4 +19,7 @@ struct ColumnInput {
 ColumnInput read_columns(const Context& context, const std::string& input, const ReadOptions& options,
                          ColumnChoice& choice);
 
+/// Collective. The same for all features of a data set that is open already.
+ColumnTable numbers_as_columns(const Context& context, Dataset dataset);
+
 }  // namespace mmdkit

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "mmdkit/error.hpp"
+#include "mmdkit/kmm.hpp"
+#include "mmdkit/match.hpp"
+#include "mmdkit/samples.hpp"
+#include "mmdkit/test.hpp"
+
+// The library's entry points. Each gives the numbers of the command of its name, and throws mmdkit::Error for
+// options or samples that it cannot use.
+
+namespace mmdkit {
+
+/// What a call may use. None of it changes the answer.
+struct Resources {
+  /// `MPI_Comm_c2f(comm)` shares the work among the ranks of comm. Each must then make the same call with the
+  /// same samples, from the thread that started MPI, and gets the whole result or the same error. When empty,
+  /// MPI is not used.
+  std::optional<int> communicator;
+  /// For each rank. When empty, the CPUs that it may use.
+  std::optional<int> threads;
+  /// For each rank. When empty, its share of what is available.
+  std::optional<std::int64_t> memory_bytes;
+  /// Print progress and warnings to standard error.
+  bool verbose = false;
+};
+
+/// A result together with the doubts about it, which a report of it should mention.
+template <typename Result>
+struct WithWarnings : Result {
+  std::vector<std::string> warnings;
+};
+
+/// Do x and y come from one distribution?
+[[nodiscard]] WithWarnings<TestResult> test(const Samples& x, const Samples& y,
+                                            const TestOptions& options = {}, const Resources& resources = {});
+
+/// The same over many bandwidths, with one valid p-value.
+[[nodiscard]] WithWarnings<SweepResult> sweep(const Samples& x, const Samples& y,
+                                              const SweepOptions& options = {},
+                                              const Resources& resources = {});
+
+/// Which columns of a and b correspond? Their numbers may differ, and NaN is a missing cell.
+[[nodiscard]] WithWarnings<MatchResult> match(const Samples& a, const Samples& b,
+                                              const MatchOptions& options = {},
+                                              const Resources& resources = {});
+
+/// Weights for the rows of `train` that make it resemble `test`.
+[[nodiscard]] WithWarnings<KmmResult> kmm(const Samples& train, const Samples& test,
+                                          const KmmOptions& options = {}, const Resources& resources = {});
+
+}  // namespace mmdkit

@@ -51,7 +51,9 @@ def share_right(label: str, count: int, runs: list[dict]) -> None:
 def hidden_names(folder: str, table: pd.DataFrame, rows: int, seed: int) -> dict:
     drawn = table.sample(2 * rows, random_state=seed)
     drawn[:rows].to_csv(f"{folder}/a.csv", index=False)
-    drawn[rows:].sample(frac=1, axis=1, random_state=seed).add_prefix("b.").to_csv(f"{folder}/b.csv", index=False)
+    drawn[rows:].sample(frac=1, axis=1, random_state=seed).add_prefix("b.").to_csv(
+        f"{folder}/b.csv", index=False
+    )
     return mmdkit("match", f"{folder}/a.csv", f"{folder}/b.csv", "--permutations", 0)[1]
 
 

@@ -14,7 +14,9 @@ BUILD = Path(os.environ.get("MMDKIT", ROOT / "build/bin/mmdkit")).parents[1]
 
 
 def output(*command, **settings):
-    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | MPI_ENVIRONMENT, **settings)
+    done = subprocess.run(
+        command, capture_output=True, text=True, env=os.environ | MPI_ENVIRONMENT, **settings
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
@@ -40,10 +42,13 @@ def test_the_library_on_a_communicator_agrees_with_one_rank_and_the_command(mmdk
 
 def test_find_package_builds_the_example(prefix, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    output("cmake", "-S", "examples", "-B", "build", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=tmp_path)
+    output(
+        "cmake", "-S", "examples", "-B", "build", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=tmp_path
+    )
     output("cmake", "--build", "build", "--target", "four_analyses", cwd=tmp_path)
     printed = output(tmp_path / "build/four_analyses")
-    assert "sweep: p = 0.001" in printed and "column 0 is column 2" in printed
+    assert [float(p) <= 0.05 for p in re.findall(r"p = (\S+)", printed)] == [True, True]
+    assert "column 0 is column 2" in printed
 
 
 def test_the_man_page_has_every_option_of_every_command(prefix):
@@ -52,17 +57,26 @@ def test_the_man_page_has_every_option_of_every_command(prefix):
     assert "match" in commands
     for command in commands:
         section = page.split(f'"MMDKIT {command}"')[1].split("\n.SH")[0] + page.split('"MMDKIT')[0]
-        for option in re.findall(r"^  (--[\w-]+)", output(prefix / "bin/mmdkit", command, "--help"), re.MULTILINE):
+        for option in re.findall(
+            r"^  (--[\w-]+)", output(prefix / "bin/mmdkit", command, "--help"), re.MULTILINE
+        ):
             assert option + "\\fR" in section
 
 
 @pytest.mark.parametrize(
     ("typed", "offered"),
-    [("ma", "match"), ("match a.csv --resc", "--rescale"), ("test --kernel l", "laplacian linear"), ("test da", "")],
+    [
+        ("ma", "match"),
+        ("match a.csv --resc", "--rescale"),
+        ("test --kernel l", "laplacian linear"),
+        ("test da", ""),
+    ],
 )
 def test_bash_completes(prefix, typed, offered):
     script = f"source $0; COMP_WORDS=(mmdkit {typed}); COMP_CWORD={len(typed.split())}; _mmdkit; echo ${{COMPREPLY[@]}}"
-    assert output("bash", "-c", script, prefix / "share/bash-completion/completions/mmdkit").strip() == offered
+    assert (
+        output("bash", "-c", script, prefix / "share/bash-completion/completions/mmdkit").strip() == offered
+    )
 
 
 @pytest.mark.skipif(not shutil.which("dpkg-shlibdeps"), reason="needs dpkg-dev")

@@ -82,7 +82,9 @@ def test_the_cost_matrix_and_assignment_equal_numpy(mmdkit, sigma):
     del b["ties"]
     result = match(mmdkit, a, b, "--bandwidth", sigma or "median", "--max-cost", 9, "--out", "out")
 
-    costs = np.array([[biased_mmd2(gaussian_gram(np.r_[x, y], sigma), 300) for y in b.values()] for x in a.values()])
+    costs = np.array(
+        [[biased_mmd2(gaussian_gram(np.r_[x, y], sigma), 300) for y in b.values()] for x in a.values()]
+    )
     with h5py.File(mmdkit.folder / "out/result.h5") as stored:
         np.testing.assert_allclose(stored["costs"], costs, rtol=0, atol=1e-9)
     table = np.loadtxt(mmdkit.folder / "out/costs.tsv", skiprows=1, usecols=range(1, 5))
@@ -142,7 +144,12 @@ def test_m1_constant_and_empty_columns_get_a_status(mmdkit):
     a, b = ({"one": [7] * 80, "none": [], "p": rng.normal(size=80), "q": rng.normal(9, 1, 80)} for _ in "ab")
     result = match(mmdkit, a, b)
     assert mapping(result) == {"p": "p", "q": "q"}
-    assert described(result, "a", "status") == {"one": "constant", "none": "empty", "p": "matched", "q": "matched"}
+    assert described(result, "a", "status") == {
+        "one": "constant",
+        "none": "empty",
+        "p": "matched",
+        "q": "matched",
+    }
     assert result["unmatched_b"] == ["one", "none"] and result["suggested"] == []
     assert mapping(match(mmdkit, a, b, "--pin", "one=one"))["one"] == "one"
 
@@ -167,13 +174,21 @@ def test_m5_the_joint_test_sees_a_changed_correlation(mmdkit):
 
     def table(correlation):
         x = rng.multivariate_normal([0, 0], [[1, correlation], [correlation, 1]], 300)
-        return {"height": 1.7 + 0.1 * x[:, 0], "income": 5e4 + 1e4 * x[:, 1], "sex": rng.choice(["f", "m"], 300)}
+        return {
+            "height": 1.7 + 0.1 * x[:, 0],
+            "income": 5e4 + 1e4 * x[:, 1],
+            "sex": rng.choice(["f", "m"], 300),
+        }
 
     a, b = table(0.8), table(-0.8)
     result = match(mmdkit, a, b)
     assert mapping(result) == {name: name for name in a}
     pooled = {name: np.r_[a[name], b[name]] for name in a}
-    features = [rankdata(pooled["height"]) / 600, rankdata(pooled["income"]) / 600, *(pooled["sex"] == s for s in "fm")]
+    features = [
+        rankdata(pooled["height"]) / 600,
+        rankdata(pooled["income"]) / 600,
+        *(pooled["sex"] == s for s in "fm"),
+    ]
     assert result["joint"]["mmd2"] == pytest.approx(unbiased_mmd2(gaussian_gram(np.transpose(features)), 300))
     assert match(mmdkit, a, b, "--ignore", "sex")["joint"]["reject"]
     assert not match(mmdkit, a, table(0.8))["joint"]["reject"]
@@ -183,7 +198,9 @@ def test_m7_few_values_are_still_numbers(mmdkit):
     values = np.tile([0, 1, 2], 20)
     result = match(mmdkit, {"x": values}, {"y": values + 0.001})
     assert [(pair["b"], pair["type"]) for pair in result["matches"]] == [("y", "number")]
-    as_codes = match(mmdkit, {"x": values}, {"y": values + 0.0}, "--type", "x=category", "--type", "y=category")
+    as_codes = match(
+        mmdkit, {"x": values}, {"y": values + 0.0}, "--type", "x=category", "--type", "y=category"
+    )
     assert [(pair["type"], pair["cost"]) for pair in as_codes["matches"]] == [("category", 0)]
 
 
@@ -197,7 +214,9 @@ def test_dates_read_the_same_in_every_spelling(mmdkit):
     rng = np.random.default_rng(6)
     a, b = {}, {}
     for i, spelling in enumerate(SPELLINGS):
-        a[f"iso{i}"] = [datetime.date(1975 + 4 * i, 1, 1) + datetime.timedelta(int(d)) for d in rng.integers(0, 999, 40)]
+        a[f"iso{i}"] = [
+            datetime.date(1975 + 4 * i, 1, 1) + datetime.timedelta(int(d)) for d in rng.integers(0, 999, 40)
+        ]
         b[f"other{i}"] = [day.strftime(spelling) for day in a[f"iso{i}"]]
     result = match(mmdkit, a, b, "--permutations", 0)
     assert mapping(result) == dict(zip(a, b, strict=True))
@@ -205,7 +224,10 @@ def test_dates_read_the_same_in_every_spelling(mmdkit):
 
 
 def test_dates_that_read_both_ways_are_not_guessed(mmdkit):
-    a, b = {"iso": ["2021-03-04", "2021-05-06", "2021-01-02"]}, {"when": ["03/04/2021", "05/06/2021", "01/02/2021"]}
+    a, b = (
+        {"iso": ["2021-03-04", "2021-05-06", "2021-01-02"]},
+        {"when": ["03/04/2021", "05/06/2021", "01/02/2021"]},
+    )
     assert "--type when=date-mdy" in failure(mmdkit, 3, a, b)
     assert match(mmdkit, a, b, "--type", "when=date-mdy")["matches"][0]["cost"] == 0
 
@@ -220,7 +242,10 @@ def test_f1_a_stray_cell_never_retypes_a_column(mmdkit, good, bad):
 def test_a_small_sample_of_many_categories_finds_the_large_one(mmdkit):
     rng = np.random.default_rng(7)
     towns = [f"town-{letter}{i}" for letter in "abcde" for i in range(60)]
-    a, b = {"town": rng.choice(towns, 40)}, {"kind": rng.choice(["x", "y"], 3000), "place": rng.choice(towns, 3000)}
+    a, b = (
+        {"town": rng.choice(towns, 40)},
+        {"kind": rng.choice(["x", "y"], 3000), "place": rng.choice(towns, 3000)},
+    )
     result = match(mmdkit, a, b)
     assert described(result, "a", "type") == {"town": "text"} and mapping(result) == {"town": "place"}
     assert result["matches"][0]["runner_up"] is None

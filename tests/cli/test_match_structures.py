@@ -21,7 +21,9 @@ def test_groups_of_rows_equal_the_multivariate_formula(mmdkit):
     (x, a), (y, b) = table(["up", "down", "lone"]), table(["p", "q", "r"])
     result = match(mmdkit, a, b, "--by", "site")
     assert mapping(result) == {"up": "p", "down": "q"} and result["unmatched_a"] == ["lone"]
-    assert result["matches"][0]["cost"] == pytest.approx(biased_mmd2(gaussian_gram(np.r_[x[:60], y[:60]]), 60))
+    assert result["matches"][0]["cost"] == pytest.approx(
+        biased_mmd2(gaussian_gram(np.r_[x[:60], y[:60]]), 60)
+    )
     assert 0 < result["matches"][0]["p_value"] <= 1
     assert match(mmdkit, a, b, "--by", "site", ranks=3) == result
 
@@ -53,7 +55,10 @@ def subtree_gram(graphs):
     gram, labels = 0, [nodes for _, nodes, _ in graphs]
     for _ in range(3):
         labels = [
-            [(own, tuple(sorted(old[sum(edge) - i] for edge in edges if i in edge))) for i, own in enumerate(old)]
+            [
+                (own, tuple(sorted(old[sum(edge) - i] for edge in edges if i in edge)))
+                for i, own in enumerate(old)
+            ]
             for old, (_, _, edges) in zip(labels, graphs, strict=True)
         ]
         counts = [Counter(graph) for graph in labels]
@@ -124,7 +129,10 @@ def test_forest_types_match_as_groups(mmdkit, data):
     rows = np.random.default_rng(0).permutation(rows)
     first, second = rows[:7000], rows[7000:14000].copy()
     second[:, -1] = 8 - second[:, -1].astype(int)
-    names = [write(mmdkit, name, list(zip(header, half.T, strict=True))) for name, half in [("a", first), ("b", second)]]
+    names = [
+        write(mmdkit, name, list(zip(header, half.T, strict=True)))
+        for name, half in [("a", first), ("b", second)]
+    ]
     result = mmdkit.result("match", *names, "--by", "Cover_Type", "--permutations", 0)
     assert mapping(result) == {str(kind): str(8 - kind) for kind in range(1, 8)}
 
@@ -132,5 +140,7 @@ def test_forest_types_match_as_groups(mmdkit, data):
 @pytest.mark.parametrize(("name", "classes"), [("ENZYMES", 6), ("PROTEINS_full", 2)])
 def test_public_graphs(mmdkit, data, name, classes):
     for seed in range(10):
-        result = mmdkit.result("match", data / "graphs" / name, "--split", 0.5, "--seed", seed, "--permutations", 0)
+        result = mmdkit.result(
+            "match", data / "graphs" / name, "--split", 0.5, "--seed", seed, "--permutations", 0
+        )
         assert [pair["a"] == pair["b"] for pair in result["matches"]] == [True] * classes

@@ -114,10 +114,12 @@ double gauss_form(const PointSet& points, double sigma) {
     while (end < points.size() && x[end] - last <= gauss_reach * sigma) ++end;
     Batch<double> sums;
     MMDKIT_UNROLL for (auto& sum : sums) sum = hn::Zero(doubles);
-    // Pairs with later points stand for their mirror images too.
-    add_near(points, {first + batch, end}, x + first, sigma, sums);
+    // Pairs with later blocks stand for their mirror images too. A block is whole batches and whole vectors.
+    constexpr Index block = std::lcm(batch, lanes<double>);
+    const Range own{first - first % block, first - first % block + block};
+    add_near(points, {own.end, end}, x + first, sigma, sums);
     MMDKIT_UNROLL for (auto& sum : sums) sum = hn::Add(sum, sum);
-    add_near(points, {first, first + batch}, x + first, sigma, sums);
+    add_near(points, own, x + first, sigma, sums);
     MMDKIT_UNROLL for (Index i = 0; i < batch; ++i) total =
         hn::MulAdd(hn::Set(doubles, w[first + i]), sums[i], total);
   }

@@ -213,7 +213,9 @@ Cohort assemble_cohort(const Context& context, CohortParts parts, const CohortRe
     take_gram_columns(pool);
     const std::vector<std::uint64_t> checksums = survey_values(context, pool);
     check_gram_values(context, pool);
-    return std::move(pool).finish(checksums);
+    Cohort cohort = std::move(pool).finish(checksums);
+    cohort.is_gram = true;
+    return cohort;
   }
   align_features(log, pool);
   if (!parts.listed_features.empty())

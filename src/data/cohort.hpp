@@ -41,6 +41,8 @@ struct Cohort {
   /// For the result's `inputs` key: shapes, checksums and all that was dropped.
   Value inputs;
   Recipe recipe;
+  /// The columns are the rows again, and not features.
+  bool is_gram = false;
   /// The rows of the request's `points_file`, or null.
   std::shared_ptr<const Cohort> points;
 

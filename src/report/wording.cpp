@@ -53,11 +53,15 @@ Record kernel_record(const KernelUsed& kernel) {
 
 std::string samples_line(const Cohort& cohort, const SampleSizes& sizes) {
   return fmt::format("{} against {}, {}\n", group_text(cohort, 0, sizes.m, sizes.m_units),
-                     group_text(cohort, 1, sizes.n, sizes.n_units), count_of(sizes.d, "feature"));
+                     group_text(cohort, 1, sizes.n, sizes.n_units),
+                     cohort.is_gram ? "from a Gram matrix" : count_of(sizes.d, "feature"));
 }
 
 Record sample_fields(const Cohort& cohort, const SampleSizes& sizes) {
-  Record fields{{"groups", cohort.groups.levels}, {"m", sizes.m}, {"n", sizes.n}, {"d", sizes.d}};
+  Record fields{{"groups", cohort.groups.levels},
+                {"m", sizes.m},
+                {"n", sizes.n},
+                {"d", cohort.is_gram ? Value() : Value(sizes.d)}};
   if (!cohort.subjects.empty()) fields.set("units", std::vector{sizes.m_units, sizes.n_units});
   return fields;
 }

@@ -43,6 +43,8 @@ struct Common {
   const Subsampler& subsampler;
   std::vector<TestOptions> tests;
   SourcePointer rows;
+  /// What `rows` shows, if they fit on every rank.
+  Matrix values;
   std::map<Geometry, SharedRows> shared;
   /// Whether a test needs no reading and no communication, and so can be a task for one thread.
   bool local = false;
@@ -74,7 +76,8 @@ Context share_rows(const Context& context, const StudyOptions& options, Index tr
   const Index bytes = rows.rows() * rows.columns() * Index{sizeof(double)};
   common.local = bytes <= rest.memory_bytes / 3;
   if (common.local) {
-    common.rows = matrix_source(fetch_rows(context.comm, rows, indices({0, rows.rows()})));
+    common.values = fetch_rows(context.comm, rows, indices({0, rows.rows()}));
+    common.rows = view_source(common.values.view());
     rest = rest.holding(bytes);
   }
   const double pairs = std::pow(static_cast<double>(trial_rows), 2) * static_cast<double>(options.repeats);

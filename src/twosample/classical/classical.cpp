@@ -59,7 +59,7 @@ LabelStatistic from_distances(const Context& context, const TestProblem& problem
 TestResult classical_test(const Context& context, const TestProblem& problem) {
   const Design& design = problem.design;
   const TestOptions& options = problem.options;
-  const Context rest = context.holding(problem.shared != nullptr ? 0 : problem.rows->held_bytes());
+  const Context rest = context.holding(problem.rows->held_bytes());
   const LabelStatistic statistic = needs_distances(options.method, design.rows(), problem.rows->columns())
                                        ? from_distances(rest, problem)
                                        : from_rows(rest, problem);

@@ -15,8 +15,8 @@ namespace mmdkit {
 namespace {
 
 constexpr Index max_components = 20;
-/// The Poisson probabilities are tabulated, which takes time in proportion to the root of the rate.
-constexpr double max_poisson_median = 1e8;
+/// A spread changes MMD^2 by its fourth power in bandwidths, so smaller ones are lost.
+constexpr double least_resolved_spread = 0.01;
 
 std::unique_ptr<Model> make_model(const FitOptions& options) {
   if (options.model == ModelKind::laplace) return laplace_model();
@@ -49,12 +49,12 @@ void check_values(const Cohort& cohort, std::span<const double> values, const Fi
         cohort.sample_name(impossible - values.begin()), cohort.feature_name(0), *impossible, model,
         counts ? "whole numbers" : "values");
   }
-  if (counts && 4 * std::ranges::count_if(values, [](double value) { return value > max_poisson_median; }) >
+  if (counts && 4 * std::ranges::count_if(values, [](double value) { return value > max_poisson_count; }) >
                     std::ssize(values)) {
     throw input_error(
         "the poisson model takes counts up to about {:g}, apart from outliers; use --model normal for larger "
         "ones",
-        max_poisson_median);
+        max_poisson_count);
   }
 }
 
@@ -201,6 +201,11 @@ FitResult fit_model(const Context& context, const Cohort& cohort, const FitOptio
   if (!refits.empty()) test_fit(context, refits, result);
   if (!observed.converged)
     context.log->warn("the fit stopped short of a minimum; try fewer components, or another bandwidth");
+  if (model->least_spread(observed.parameters) < least_resolved_spread * sample.sigma) {
+    context.log->warn(
+        "a fitted spread is under a hundredth of the bandwidth, and too small for the kernel to measure; "
+        "give a smaller --bandwidth, or fit fewer components");
+  }
   result.picture = picture_of(*model, observed.parameters, sample, options.model == ModelKind::poisson);
   return result;
 }

@@ -65,6 +65,10 @@ class Laplace final : public Model {
     return 0.5 * std::exp(-std::abs(x - parameters[0]) / parameters[1]) / parameters[1];
   }
 
+  [[nodiscard]] double least_spread(std::span<const double> parameters) const override {
+    return parameters[1];
+  }
+
   void draw(std::span<const double> parameters, Stream& random, std::span<double> values) const override {
     for (double& value : values) {
       const double u = random.uniform();
@@ -138,7 +142,7 @@ class Poisson final : public Model {
     const double start = std::max(robust_scale(sample.sorted).median, 0.25);
     const double unit = std::max(1.0, 0.5 * sample.sigma / std::sqrt(start + sample.sigma));
     const auto rate_at = [&](double coordinate) {
-      return std::min(std::pow(std::sqrt(start) + unit * coordinate, 2), 2.0 * sample.sorted.back() + 1.0);
+      return std::min(std::pow(std::sqrt(start) + unit * coordinate, 2), 2.0 * max_poisson_count);
     };
     std::vector<double> embedding(sample.points.size());
     const auto loss = [&](std::span<const double> point) {

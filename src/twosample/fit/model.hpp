@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <memory>
 #include <span>
 #include <string_view>
@@ -48,6 +49,8 @@ class Model {
   /// The parameters that minimise E k(Y, Y') - 2 mean E k(x, Y), which is MMD^2 less the sample's own term.
   [[nodiscard]] virtual Minimum fit(const LineSample& sample) const = 0;
   [[nodiscard]] virtual double density(std::span<const double> parameters, double x) const = 0;
+  /// The smallest spread among the parameters, where the model has one of its own.
+  [[nodiscard]] virtual double least_spread(std::span<const double> /*parameters*/) const { return HUGE_VAL; }
   virtual void draw(std::span<const double> parameters, Stream& random, std::span<double> values) const = 0;
 };
 
@@ -56,5 +59,8 @@ std::unique_ptr<Model> normal_mixture_model(Index components, bool with_weights)
 std::unique_ptr<Model> laplace_model();
 std::unique_ptr<Model> exponential_model();
 std::unique_ptr<Model> poisson_model();
+
+/// The Poisson probabilities are tabulated, which takes time in proportion to the root of the rate.
+inline constexpr double max_poisson_count = 1e8;
 
 }  // namespace mmdkit

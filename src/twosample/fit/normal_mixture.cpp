@@ -165,6 +165,12 @@ class NormalMixture final : public Model {
     return sum / std::sqrt(2.0 * std::numbers::pi);
   }
 
+  [[nodiscard]] double least_spread(std::span<const double> parameters) const override {
+    double least = HUGE_VAL;
+    for (Index k = 0; k < count_; ++k) least = std::min(least, component(parameters, k).deviation);
+    return least;
+  }
+
   void draw(std::span<const double> parameters, Stream& random, std::span<double> values) const override {
     for (double& value : values) {
       Index k = 0;

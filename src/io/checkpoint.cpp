@@ -11,7 +11,7 @@
 namespace mmdkit {
 namespace {
 
-struct Header {
+struct FileHeader {
   std::array<char, 16> magic{"mmdkit-resume\r\n"};
   Index format_version = 1;
   Index stages = 0;
@@ -37,8 +37,8 @@ class PartReader {
 
   [[nodiscard]] bool at_end() const { return offset_ == file_.size(); }
 
-  Header header() {
-    Header found;
+  FileHeader header() {
+    FileHeader found;
     read(memory_of(found));
     checksum_ = checksum(memory_of(found));
     return found;
@@ -75,7 +75,7 @@ class PartReader {
 
 void write_checkpoint(const std::string& path, const Checkpoint& checkpoint) {
   PendingFile file(path, true);
-  Header header{.stages = std::ssize(checkpoint)};
+  FileHeader header{.stages = std::ssize(checkpoint)};
   file.append(memory_of(header));
   PartHeader part{.checksum = checksum(memory_of(header))};
   for (const auto& [key, state] : checkpoint) {
@@ -90,14 +90,14 @@ void write_checkpoint(const std::string& path, const Checkpoint& checkpoint) {
 
 Checkpoint read_checkpoint(const std::string& path) {
   PartReader reader(path);
-  const Header header = reader.header();
-  if (header.magic != Header().magic) throw damaged(path, "it does not begin as a checkpoint does");
-  if (header.format_version != Header().format_version) {
+  const FileHeader header = reader.header();
+  if (header.magic != FileHeader().magic) throw damaged(path, "it does not begin as a checkpoint does");
+  if (header.format_version != FileHeader().format_version) {
     throw input_error(
         "the checkpoint {} has format version {}, and this mmdkit reads version {}; resume with the mmdkit "
         "that "
         "wrote it, or remove it to start afresh",
-        path, header.format_version, Header().format_version);
+        path, header.format_version, FileHeader().format_version);
   }
   Checkpoint checkpoint;
   for (Index stage = 0; stage < header.stages; ++stage) {

@@ -38,6 +38,8 @@ struct Cohort {
   std::vector<Index> input_rows;
   /// How many rows each input had.
   std::vector<Index> input_sizes;
+  /// The ids of all rows of the first input, dropped or not. Empty if it names none.
+  std::vector<std::string> first_input_samples;
   /// For the result's `inputs` key: shapes, checksums and all that was dropped.
   Value inputs;
   Recipe recipe;

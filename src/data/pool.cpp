@@ -176,6 +176,7 @@ Cohort Pool::finish(std::span<const std::uint64_t> checksums) && {
   }
   cohort.inputs = std::move(descriptions);
   cohort.recipe = std::move(recipe);
+  cohort.first_input_samples = std::move(inputs.front().samples);
   cohort.features = std::move(features_);
   cohort.groups = std::move(groups);
   cohort.strata = std::move(strata);

@@ -1,7 +1,6 @@
 #include "engine/pair_table.hpp"
 
 #include "data/views.hpp"
-#include "engine/kernel_table.hpp"
 #include "engine/pass.hpp"
 #include "engine/row_tiles.hpp"
 #include "kernel/evaluate.hpp"

@@ -9,6 +9,8 @@ namespace mmdkit {
 
 /// Collective. All tiles as one symmetric N x N matrix, on every rank. The caller checks that it fits.
 Matrix pair_table(const Context& context, TileSource& tiles);
+/// Collective. The same with the kernel's value for each pair.
+Matrix kernel_table(const Context& context, TileSource& tiles, const Kernel& kernel);
 
 /// The tiles of some rows of such a table, which must outlive them. `features` and `precision` are those of
 /// the rows that it was made from, so that the tiles are the very ones that those rows would give.

@@ -1,6 +1,6 @@
 #include "kmm/kernel_matrix.hpp"
 
-#include "engine/kernel_table.hpp"
+#include "engine/pair_table.hpp"
 #include "engine/pass.hpp"
 #include "engine/resident_tiles.hpp"
 #include "engine/row_tiles.hpp"

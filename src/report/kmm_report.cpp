@@ -14,12 +14,6 @@ constexpr Index features_shown = 5;
 
 std::string percent_text(double share) { return fmt::format("{:.3g}%", 100.0 * share); }
 
-std::string landmarks_line(Index landmarks) {
-  if (landmarks == 0) return "";
-  return fmt::format("Approximate: the kernel is replaced by its projection on {}, in all figures.\n",
-                     count_of(landmarks, "landmark"));
-}
-
 std::string effect_lines(const KmmOptions& options, const KmmResult& result) {
   return fmt::format(
       "Weighting takes MMD^2 from {} to {}, and leaves an effective sample size of {} ({}).\n"
@@ -56,9 +50,7 @@ std::vector<double> weights_by_input_row(const Cohort& cohort, const KmmResult& 
 }
 
 Table weight_table(const Cohort& cohort, std::span<const double> weights) {
-  std::vector<std::string> ids(cohort.samples.empty() ? 0 : weights.size());
-  for (Index row = 0; !ids.empty() && row < cohort.group_rows(0).end; ++row)
-    ids[cohort.input_rows[row]] = cohort.samples[row];
+  const std::vector<std::string>& ids = cohort.first_input_samples;
   Table table{"weights", {"sample", "weight"}};
   for (std::size_t row = 0; row < weights.size(); ++row)
     table.rows.push_back({ids.empty() ? std::to_string(row) : ids[row], weights[row]});

@@ -66,6 +66,12 @@ Record sample_fields(const Cohort& cohort, const SampleSizes& sizes) {
   return fields;
 }
 
+std::string landmarks_line(Index landmarks) {
+  if (landmarks == 0) return "";
+  return fmt::format("Approximate: the kernel is replaced by its projection on {}, in all figures.\n",
+                     count_of(landmarks, "landmark"));
+}
+
 std::string design_lines(const Cohort& cohort, const PermutationOptions& options) {
   std::string lines;
   if (!cohort.strata.empty()) {
@@ -81,7 +87,17 @@ std::string design_lines(const Cohort& cohort, const PermutationOptions& options
         "Approximate: kernel values are in single precision, good to about 6 digits; the test's level is "
         "exact.\n";
   }
-  return lines;
+  if (options.bins > 0) {
+    lines += fmt::format(
+        "Approximate: whole bins of rows were permuted (--bins {}); the statistic and the test's level are "
+        "exact.\n",
+        options.bins);
+  }
+  return lines + landmarks_line(options.landmarks);
+}
+
+bool is_approximate(const PermutationOptions& options) {
+  return options.precision == Precision::float32 || options.bins > 0 || options.landmarks > 0;
 }
 
 std::string verdict_line(const Verdict& verdict) {

@@ -26,8 +26,12 @@ std::string samples_line(const Cohort& cohort, const SampleSizes& sizes);
 /// The result's `groups`, `m`, `n` and `d`, and with subjects `units`.
 Record sample_fields(const Cohort& cohort, const SampleSizes& sizes);
 
+/// That the kernel was approximated; nothing for 0 landmarks.
+std::string landmarks_line(Index landmarks);
 /// A line for each of strata, subjects and an approximation, where they apply.
 std::string design_lines(const Cohort& cohort, const PermutationOptions& options);
+/// The result's `approximate`.
+bool is_approximate(const PermutationOptions& options);
 
 /// Whether the samples differ, with the p-value and what it rests on. It never says that they are the same.
 std::string verdict_line(const Verdict& verdict);

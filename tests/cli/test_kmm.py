@@ -176,7 +176,7 @@ def test_k5_dropped_rows_keep_their_place(mmdkit):
     result = mmdkit.result("kmm", *inputs, "--missing", "drop-samples", "--out", "out")
     assert [i for i, weight in enumerate(result["weights"]) if weight is None] == list(gaps)
     table = read_table(mmdkit.folder / "out/weights.tsv")
-    assert [row["sample"] for row in table] == ["" if i in gaps else f"tr{i}" for i in range(699)]
+    assert [row["sample"] for row in table] == [f"tr{i}" for i in range(699)]
     assert [None if row["weight"] == "NA" else float(row["weight"]) for row in table] == result["weights"]
 
 

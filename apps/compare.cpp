@@ -38,6 +38,7 @@ class CompareCommand final : public Command {
     options.flag("sweep", sweep_, "test each pair at many bandwidths, as `mmdkit sweep` does");
     declare_grid_options(options, grid_);
     arguments_.declare(options, options_);
+    declare_faster_options(options, options_);
   }
 
   Report run(const Invocation& invocation) override {

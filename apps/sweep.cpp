@@ -28,6 +28,7 @@ class SweepCommand final : public Command {
     declare_grid_options(options, options_);
     declare_polynomial_options(options, options_.degree, options_.offset);
     arguments_.declare(options, options_);
+    declare_faster_options(options, options_);
   }
 
   Report run(const Invocation& invocation) override {

@@ -30,6 +30,7 @@ class TestCommand final : public Command {
     options.section("Other tests");
     options.choice("method", options_.method, method_names, "MMD, or a classical test on the same labelings");
     declare_null_options(options, options_);
+    declare_faster_options(options, options_);
   }
 
   Report run(const Invocation& invocation) override {

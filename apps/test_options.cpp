@@ -51,6 +51,14 @@ void declare_null_options(OptionSet& options, TestOptions& test) {
       "where p comes from; only permutation has the exact level");
 }
 
+void declare_faster_options(OptionSet& options, PermutationOptions& test) {
+  options.section("Faster tests for many rows, at the exact level");
+  options.value("bins", "S", test.bins,
+                "permute S bins of rows, at about the cost of one statistic; 0 permutes rows");
+  options.value("landmarks", "R", test.landmarks,
+                "approximate the kernel on R rows, in linear time; 0 is exact");
+}
+
 void declare_grid_options(OptionSet& options, SweepOptions& sweep) {
   options.list("bandwidths", "A,B,...", sweep.bandwidths, "the bandwidths to try");
   options.value("grid", "N", sweep.grid, "or this many, spread from the smallest distances to the largest");

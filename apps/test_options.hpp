@@ -26,4 +26,7 @@ void declare_null_options(OptionSet& options, TestOptions& test);
 void declare_grid_options(OptionSet& options, SweepOptions& sweep);
 void check_grid_options(const OptionSet& options);
 
+/// The section with --bins and --landmarks.
+void declare_faster_options(OptionSet& options, PermutationOptions& test);
+
 }  // namespace mmdkit

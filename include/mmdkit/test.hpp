@@ -18,6 +18,11 @@ struct PermutationOptions {
   double alpha = 0.05;
   std::uint64_t seed = 0;
   Precision precision = Precision::float64;
+  /// If not 0, about this many random bins of rows are permuted, at about the cost of the statistic alone.
+  std::int64_t bins = 0;
+  /// If not 0, the kernel is replaced by its Nystrom approximation on this many pooled rows, which takes time
+  /// in proportion to the rows. Both keep the test's level, and give up some power.
+  std::int64_t landmarks = 0;
 };
 
 /// MMD, or one of the classical tests. docs/other-tests.md defines these, the estimators and the nulls.

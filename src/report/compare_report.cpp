@@ -165,6 +165,7 @@ Report compare_report(const Cohort& cohort, const CompareOptions& options, const
                    {"comparisons", report.tables.front().records()},
                    {"p_value", result.p_value},
                    {"alpha", options.alpha},
+                   {"approximate", is_approximate(options)},
                    {"reject", result.p_value ? Value(*result.p_value <= options.alpha) : Value()}};
   if (options.against == "all") add_distances(subject, report);
   add_null_statistics(result.comparisons, report);

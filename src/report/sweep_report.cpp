@@ -50,6 +50,7 @@ Report sweep_report(const Cohort& cohort, const SweepOptions& options, const Swe
   report.fields = sample_fields(cohort, result);
   report.fields.set_all({{"sweep", table.records()}, {"best", result.best}});
   report.fields.set_all(verdict_fields(result));
+  report.fields.set("approximate", is_approximate(options));
   report.tables.push_back(std::move(table));
   if (!null.values.empty()) report.arrays.push_back(std::move(null));
   return report;

@@ -54,6 +54,7 @@ Report test_report(const Cohort& cohort, const TestOptions& options, const TestR
        {"statistic", result.statistic},
        {"threshold", result.threshold}});
   report.fields.set_all(verdict_fields(result));
+  report.fields.set("approximate", is_approximate(options));
   report.fields.set_all(method_fields(options, result));
 
   const auto add_array = [&](const char* name, const std::vector<double>& values) {

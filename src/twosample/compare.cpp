@@ -8,6 +8,7 @@
 #include "engine/pair_table.hpp"
 #include "engine/row_tiles.hpp"
 #include "parallel/tasks.hpp"
+#include "twosample/faster/faster.hpp"
 #include "twosample/kernel_plan.hpp"
 #include "twosample/sweep.hpp"
 
@@ -67,21 +68,30 @@ struct Common {
   bool keep_null_statistics = false;
 };
 
+std::vector<Measurement> measure_pair(const Context& context, const Common& common,
+                                      const std::vector<Index>& rows, const MeasureRequest& request) {
+  const SourcePointer values = select_rows(common.cohort.values, rows);
+  if (is_faster_test(common.options))
+    return measure_faster(context, values, request, common.kernels, common.options);
+  const Context rest =
+      context.holding(measure_bytes(context, *values, request.labelings.count(), std::ssize(common.kernels)));
+  const TileMaker make_tiles = [&](Geometry geometry) { return common.rows.at(geometry).subset(rest, rows); };
+  return measure_all(context, make_tiles, request, common.kernels);
+}
+
 Comparison run_comparison(const Context& context, const Common& common, Comparison pair) {
   const Cohort& cohort = common.cohort;
   const std::vector<Index> rows = rows_of(cohort, pair);
   const Design design(pair.m, pair.n, subset_of(cohort.strata, rows), subset_of(cohort.subjects, rows));
   pair.obstacle = design.obstacle(group_name(cohort, pair.a), group_name(cohort, pair.b)).value_or("");
+  if (pair.obstacle.empty()) pair.obstacle = faster_test_obstacle(design, common.options).value_or("");
   if (!pair.obstacle.empty()) return pair;
   pair.doubts = design.doubts();
 
-  const Labelings labelings(design, common.options.permutations, common.options.seed);
-  const Context rest = context.holding(measure_bytes(context, *select_rows(cohort.values, rows),
-                                                     labelings.count(), std::ssize(common.kernels)));
-  const TileMaker make_tiles = [&](Geometry geometry) { return common.rows.at(geometry).subset(rest, rows); };
-  const std::vector<Measurement> found =
-      measure_all(context, make_tiles, {design, labelings, default_contrast(design), common.options.alpha},
-                  common.kernels);
+  const TestLabelings relabelled(design, common.options, common.options.permutations);
+  const Labelings& labelings = *relabelled;
+  const std::vector<Measurement> found = measure_pair(
+      context, common, rows, {design, labelings, default_contrast(design), common.options.alpha});
   const Estimate& estimate = found.front().estimate;
   pair.mmd2 = estimate.mmd2;
   pair.mmd2_biased = estimate.mmd2_biased;
@@ -106,6 +116,8 @@ Comparison run_comparison(const Context& context, const Common& common, Comparis
 
 /// Whether the comparisons are too large or too few to keep every thread busy with one of its own.
 bool should_take_turns(const Context& context, const Common& common, const std::vector<Comparison>& list) {
+  // The faster tests read their rows from the input, which a task on a thread may not.
+  if (is_faster_test(common.options)) return true;
   Index most_rows = 0;
   for (const Comparison& pair : list) most_rows = std::max(most_rows, pair.m + pair.n);
   const Index features = common.cohort.values->columns();
@@ -203,8 +215,10 @@ CompareResult compare(const Context& context, const Cohort& cohort, const Compar
   Context rest = context.holding(cohort.values->held_bytes() + 3 * result_bytes);
   for (const Geometry geometry : plan.geometries()) {
     const Metric metric = make_metric(context, *cohort.values, geometry, options.precision);
+    // The faster tests have no use for shared rows, and without memory none are kept.
+    const Context sharing = is_faster_test(options) ? rest.holding(rest.memory_bytes) : rest;
     rest = rest.holding(
-        common.rows.try_emplace(geometry, rest, cohort.values, metric, pairs).first->second.held_bytes());
+        common.rows.try_emplace(geometry, sharing, cohort.values, metric, pairs).first->second.held_bytes());
   }
   const Index sample_rows = plan.sample_rows(/*may_round=*/true);
   DistanceSample sample =

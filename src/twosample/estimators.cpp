@@ -9,6 +9,7 @@
 #include "twosample/classical/label_statistic.hpp"
 #include "twosample/core_terms.hpp"
 #include "twosample/distributions.hpp"
+#include "twosample/faster/faster.hpp"
 #include "twosample/nulls.hpp"
 #include "twosample/test_choice.hpp"
 
@@ -47,12 +48,13 @@ void set_mean(std::span<const double> terms, double factor, TestResult& result) 
 TestResult whole_sample_test(const Context& context, const TestProblem& problem) {
   const Design& design = problem.design;
   const TestOptions& options = problem.options;
-  const Labelings labelings = labelings_for(design, options);
+  const TestLabelings labelings(design, options,
+                                null_of(options) == Null::permutation ? options.permutations : 0);
   const Contrast contrast =
       estimator_of(options) == Estimator::biased ? Contrast::centred : default_contrast(design);
-  Measurement found = problem.measure(context, {design, labelings, contrast, options.alpha});
+  Measurement found = problem.measure(context, {design, *labelings, contrast, options.alpha});
   TestResult result = start_result(problem, found.estimate);
-  conclude(context, labelings, found.draws, result);
+  conclude(context, *labelings, found.draws, result);
   if (null_of(options) == Null::gamma) apply_gamma_null(context, problem, found, result);
   result.row_sums_x = std::move(found.with_x);
   result.row_sums_y = std::move(found.with_y);

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "engine/row_tiles.hpp"
+#include "twosample/faster/faster.hpp"
 
 namespace mmdkit {
 namespace {
@@ -97,6 +98,15 @@ std::vector<Measurement> measure_all(const Context& context, const TileMaker& ma
 std::vector<Measurement> measure_rows(const Context& context, const SourcePointer& rows,
                                       const MeasureRequest& request, const KernelPlan& plan,
                                       const PermutationOptions& options) {
+  if (is_faster_test(options)) {
+    const Context rest = context.holding(rows->held_bytes());
+    DistanceSample sample;
+    if (const Index count = plan.sample_rows(/*may_round=*/false); count > 0) {
+      const Metric metric = make_metric(context, *rows, Geometry::squared_distance, options.precision);
+      sample = sample_distances(rest, rows, metric, options.seed, count);
+    }
+    return measure_faster(rest, rows, request, plan.settle(context, sample), options);
+  }
   const Index labelings = request.labelings.count();
   const Context rest =
       context.holding(rows->held_bytes() + measure_bytes(context, *rows, labelings, plan.size()));

@@ -8,9 +8,6 @@
 namespace mmdkit {
 namespace {
 
-/// The rounding error of a permuted statistic, as a share of the sizes of its terms.
-constexpr double tie_share = 64 * std::numeric_limits<double>::epsilon();
-
 /// Every rank adds the same values in the same order.
 double total(std::span<const double> values) {
   return static_cast<double>(std::accumulate(values.begin(), values.end(), 0.0L));
@@ -34,32 +31,6 @@ double jackknife_part(std::span<const double> within, std::span<const double> ac
     squares += change * change;
   }
   return (size - 1.0) / size * static_cast<double>(squares);
-}
-
-void add_estimates(const Design& design, const Kernel& kernel, double alpha, Measurement& result) {
-  const auto x_part = [&](std::span<const double> values) { return values.first(design.m_units()); };
-  const auto y_part = [&](std::span<const double> values) { return values.subspan(design.m_units()); };
-  const auto m = static_cast<double>(design.m_units());
-  const auto n = static_cast<double>(design.n_units());
-  const double xx = total(x_part(result.with_x));
-  const double yy = total(y_part(result.with_y));
-  const double cross = 2.0 * total(x_part(result.with_y)) / (m * n);
-
-  Estimate& estimate = result.estimate;
-  estimate.kernel = kernel.describe();
-  estimate.mmd2 = xx / (m * (m - 1.0)) + yy / (n * (n - 1.0)) - cross;
-  estimate.mmd2_biased = (xx + total(x_part(result.with_self))) / (m * m) +
-                         (yy + total(y_part(result.with_self))) / (n * n) - cross;
-  if (!std::isfinite(estimate.mmd2) || !std::isfinite(estimate.mmd2_biased)) {
-    throw input_error("the values of the {} kernel overflow; scale the data down, as with --transform zscore",
-                      estimate.kernel.name);
-  }
-  // It is a squared length, which only rounding can take below zero.
-  if (kernel.kind != KernelKind::precomputed) estimate.mmd2_biased = std::max(0.0, estimate.mmd2_biased);
-  if (m < 3.0 || n < 3.0) return;
-  estimate.variance = jackknife_part(x_part(result.with_x), x_part(result.with_y), n) +
-                      jackknife_part(y_part(result.with_y), y_part(result.with_x), m);
-  estimate.interval = normal_interval(estimate.mmd2, *estimate.variance, alpha);
 }
 
 /// A statistic as a function of the label bits s: form_factor * s'Ks + s'per_row + constant, K without its
@@ -124,6 +95,32 @@ NullDraws null_draws(const Communicator& comm, const LabelBlock& labels, const K
 }
 
 }  // namespace
+
+void add_estimates(const Design& design, const Kernel& kernel, double alpha, Measurement& result) {
+  const auto x_part = [&](std::span<const double> values) { return values.first(design.m_units()); };
+  const auto y_part = [&](std::span<const double> values) { return values.subspan(design.m_units()); };
+  const auto m = static_cast<double>(design.m_units());
+  const auto n = static_cast<double>(design.n_units());
+  const double xx = total(x_part(result.with_x));
+  const double yy = total(y_part(result.with_y));
+  const double cross = 2.0 * total(x_part(result.with_y)) / (m * n);
+
+  Estimate& estimate = result.estimate;
+  estimate.kernel = kernel.describe();
+  estimate.mmd2 = xx / (m * (m - 1.0)) + yy / (n * (n - 1.0)) - cross;
+  estimate.mmd2_biased = (xx + total(x_part(result.with_self))) / (m * m) +
+                         (yy + total(y_part(result.with_self))) / (n * n) - cross;
+  if (!std::isfinite(estimate.mmd2) || !std::isfinite(estimate.mmd2_biased)) {
+    throw input_error("the values of the {} kernel overflow; scale the data down, as with --transform zscore",
+                      estimate.kernel.name);
+  }
+  // It is a squared length, which only rounding can take below zero.
+  if (kernel.kind != KernelKind::precomputed) estimate.mmd2_biased = std::max(0.0, estimate.mmd2_biased);
+  if (m < 3.0 || n < 3.0) return;
+  estimate.variance = jackknife_part(x_part(result.with_x), x_part(result.with_y), n) +
+                      jackknife_part(y_part(result.with_y), y_part(result.with_x), m);
+  estimate.interval = normal_interval(estimate.mmd2, *estimate.variance, alpha);
+}
 
 std::vector<Measurement> measure(const Context& context, TileSource& tiles, const MeasureRequest& request,
                                  std::span<const PassKernel> kernels) {

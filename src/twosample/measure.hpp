@@ -49,6 +49,12 @@ struct MeasureRequest {
 std::vector<Measurement> measure(const Context& context, TileSource& tiles, const MeasureRequest& request,
                                  std::span<const PassKernel> kernels);
 
+/// Fills in a measurement's estimates, all but the statistic, from its sums.
+void add_estimates(const Design& design, const Kernel& kernel, double alpha, Measurement& result);
+
+/// The rounding error of a permuted statistic, as a share of the sizes of its terms.
+inline constexpr double tie_share = 64 * std::numeric_limits<double>::epsilon();
+
 /// Collective. The memory that `measure` takes beside the tiles.
 Index measure_bytes(const Context& context, const RowSource& rows, Index labelings, Index kernels);
 

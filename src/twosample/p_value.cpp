@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "twosample/faster/faster.hpp"
 
 namespace mmdkit {
 namespace {
@@ -46,6 +47,7 @@ NullDraws NullDraws::standardised() const {
 }
 
 void validate(const PermutationOptions& options) {
+  check_faster_test(options);
   if (!(options.alpha > 0.0 && options.alpha < 1.0)) {
     throw usage_error("--alpha is {}; give a level between 0 and 1, such as 0.05", options.alpha);
   }
@@ -57,7 +59,8 @@ void validate(const PermutationOptions& options) {
 
 Verdict make_verdict(const Labelings& labelings, std::optional<double> p_value, double alpha, Log& log) {
   if (!p_value) return {.alpha = alpha};
-  const double smallest = labelings.smallest_p_value();
+  // Rows that are left over from bins keep the mirror image from being a tie.
+  const double smallest = std::min(labelings.smallest_p_value(), *p_value);
   if (smallest > alpha) {
     log.warn(fmt::format(
         "p cannot go below {:.3g}, so no difference can be detected at level {}; {}", smallest, alpha,

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "twosample/faster/faster.hpp"
 #include "twosample/kernel_plan.hpp"
 #include "twosample/test.hpp"
 
@@ -85,14 +86,14 @@ Search adjust_for_search(std::span<const Measurement> measurements) {
 SweepResult sweep(const Context& context, const TwoSamples& samples, const SweepOptions& options) {
   validate(options);
   const Design design = checked_design(context, samples);
-  const Labelings labelings(design, options.permutations, options.seed);
+  const TestLabelings labelings(design, options, options.permutations);
   const std::vector<Measurement> found =
-      measure_rows(context, samples.rows, {design, labelings, default_contrast(design), options.alpha},
+      measure_rows(context, samples.rows, {design, *labelings, default_contrast(design), options.alpha},
                    KernelPlan(options), options);
 
   SweepResult result{design.sizes(samples.rows->columns()), {.alpha = options.alpha}};
   for (const Measurement& measurement : found) result.sweep.push_back({measurement.estimate});
-  if (labelings.count() == 0) return result;
+  if (labelings->count() == 0) return result;
   const Search search = adjust_for_search(found);
   for (std::size_t k = 0; k < found.size(); ++k) {
     result.sweep[k].p_value = found[k].draws.p_value();
@@ -101,7 +102,7 @@ SweepResult sweep(const Context& context, const TwoSamples& samples, const Sweep
   }
   result.best = search.best;
   const double p_value = *std::min_element(search.p_adjusted.begin(), search.p_adjusted.end());
-  static_cast<Verdict&>(result) = make_verdict(labelings, p_value, options.alpha, *context.log);
+  static_cast<Verdict&>(result) = make_verdict(*labelings, p_value, options.alpha, *context.log);
   return result;
 }
 

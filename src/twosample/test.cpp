@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "twosample/classical/classical.hpp"
 #include "twosample/estimators.hpp"
+#include "twosample/faster/faster.hpp"
 #include "twosample/test_choice.hpp"
 
 namespace mmdkit {
@@ -11,6 +12,7 @@ void validate(const TestOptions& options) {
   validate(static_cast<const PermutationOptions&>(options));
   validate(options.kernel);
   check_choice(options);
+  check_faster_test(options);
 }
 
 Design checked_design(const Context& context, const TwoSamples& samples) {

@@ -148,6 +148,18 @@ std::string design_sentences(const Cohort& cohort, const PermutationOptions& opt
   }
   if (options.precision == Precision::float32)
     sentences.emplace_back("Kernel values were computed in single precision.");
+  if (options.bins > 0) {
+    sentences.push_back(
+        fmt::format("Each group was cut at random into bins of ⌊N / {}⌋ of the N samples compared, and whole "
+                    "bins were permuted.",
+                    options.bins));
+  }
+  if (options.landmarks > 0) {
+    sentences.push_back(
+        fmt::format("The kernel was replaced by its Nyström approximation on {}, drawn at random from the "
+                    "pooled samples.",
+                    count_of(options.landmarks, "landmark")));
+  }
   return join(sentences, " ");
 }
 

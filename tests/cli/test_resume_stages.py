@@ -12,7 +12,7 @@ from background import Job
     ("samples", "command"),
     [
         (2500, "kmm --bandwidth 2 --ridge 0"),
-        (60000, "test --landmarks 96 --permutations 1100"),
+        (15000, "test --landmarks 48 --permutations 3100"),
         (8000, "test --bins 40"),
     ],
 )

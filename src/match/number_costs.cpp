@@ -42,7 +42,8 @@ void fill_octave(const Context& context, const NumberBlock& block, double width,
   }
   const std::vector<PointSet> a = summarise_all(context, used_a, width);
   const std::vector<PointSet> b = summarise_all(context, used_b, width);
-  const Tasks tasks{fmt::format("{} (costs at bandwidths near {:.2g})", block.name, 0.6 * width), std::ssize(rows)};
+  const Tasks tasks{fmt::format("{} (costs at bandwidths near {:.2g})", block.name, 0.6 * width),
+                    std::ssize(rows)};
   const std::vector<Row> found = share_tasks<Row>(context, tasks, [&](Index task, const Context&) {
     Row row;
     for (const Index j : octave.at(rows[task]))

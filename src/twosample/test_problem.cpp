@@ -53,7 +53,7 @@ void conclude(const Context& context, const Labelings& labelings, const NullDraw
               TestResult& result) {
   if (labelings.count() == 0) return;
   static_cast<Verdict&>(result) = make_verdict(labelings, draws.p_value(), result.alpha, *context.log);
-  result.threshold = draws.threshold(result.alpha);
+  if (labelings.smallest_p_value() <= result.alpha) result.threshold = draws.threshold(result.alpha);
   result.null_statistics = draws.permuted();
 }
 

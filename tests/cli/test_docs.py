@@ -15,8 +15,8 @@ from conftest import ROOT
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
 CALLS_MMDKIT = re.compile(r"(^|[ (]|build/bin/)mmdkit +[a-z-]", re.MULTILINE)
-# Public data is not in the repository. A page's download is replaced by the copy in MMDKIT_DATA.
-DOWNLOAD = re.compile(r"^\$ (?:curl|wget) .*/([\w.-]+)$", re.MULTILINE)
+# Public data is not in the repository. A gzipped file that an example names is taken from MMDKIT_DATA.
+PUBLIC_FILE = re.compile(r"[\w.-]+\.gz\b")
 
 
 def name_of(page):
@@ -29,12 +29,8 @@ def script_of(page):
 
 
 def link_public_data(page, folder, request):
-    for name in DOWNLOAD.findall(page.read_text()):
+    for name in set(PUBLIC_FILE.findall(script_of(page))):
         (folder / name).symlink_to(next(request.getfixturevalue("data").rglob(name)))
-    if os.environ.get("MMDKIT_DATA"):
-        for path in request.getfixturevalue("data").glob("*/*"):
-            if path.name in script_of(page) and not (folder / path.name).exists():
-                (folder / path.name).symlink_to(path)
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if script_of(page)], ids=name_of)

@@ -73,7 +73,8 @@ def test_the_man_page_has_every_option_of_every_command(prefix):
     ],
 )
 def test_bash_completes(prefix, typed, offered):
-    script = f"source $0; COMP_WORDS=(mmdkit {typed}); COMP_CWORD={len(typed.split())}; _mmdkit; echo ${{COMPREPLY[@]}}"
+    words = f"COMP_WORDS=(mmdkit {typed}); COMP_CWORD={len(typed.split())}"
+    script = f"source $0; {words}; _mmdkit; echo ${{COMPREPLY[@]}}"
     assert (
         output("bash", "-c", script, prefix / "share/bash-completion/completions/mmdkit").strip() == offered
     )

@@ -70,7 +70,7 @@ def test_equal_rows_tie(mmdkit, last, warned):
 def test_s8_tiny_samples(mmdkit):
     assert "at least 2" in mmdkit.error(3, "test", *pair(mmdkit, [1], range(50)))
     result = mmdkit.result("test", *pair(mmdkit, [0, 1, 2], [7, 8, 9]))
-    assert result["p_value"] == 0.1
+    assert (result["p_value"], result["threshold"]) == (0.1, None)
     assert any("cannot go below 0.1" in warning for warning in result["warnings"])
 
 

@@ -161,7 +161,8 @@ TEST(Level, D1HoldsAcrossSitesOnlyWithStrata) {
     }
     return test_rejects({view_source(values.view()), 40, strata}, seed);
   };
-  EXPECT_NEAR(rejection_rate(4 * null_draws, [&](int seed) { return rejects(seed, sites); }), 0.05, level_error / 2);
+  EXPECT_NEAR(rejection_rate(4 * null_draws, [&](int seed) { return rejects(seed, sites); }), 0.05,
+              level_error / 2);
   EXPECT_GT(rejection_rate(50, [&](int seed) { return rejects(seed, {}); }), 0.95);
 }
 

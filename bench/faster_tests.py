@@ -17,8 +17,8 @@ def million_rows(folder: str) -> None:
 def bins(folder: str) -> None:
     command = ["test", *normal_pair(folder, 20_000, 16), "--bandwidth", "4"]
     statistic = mmdkit(*command, "--permutations", 0, repeats=2)[0]
-    for name, options in [("rows", []), ("64 bins", ["--bins", "64"])]:
-        seconds = mmdkit(*command, *options, repeats=2)[0]
+    for name, options in [("rows", ""), ("64 bins", "--bins 64")]:
+        seconds = mmdkit(*command, *options.split(), repeats=2)[0]
         print(
             f"20,000 x 16 a side, 999 permutations of {name}: {seconds / statistic:.2f} times one statistic"
         )

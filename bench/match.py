@@ -63,12 +63,12 @@ def accuracy(folder: str, data: Path) -> None:
         table = pd.read_csv(data / f"tables/{name}.csv.gz", dtype=str).iloc[:, :columns]
         share_right(name, columns, [hidden_names(folder, table, rows, seed) for seed in range(100)])
     structures = [
-        ("tables/covertype_15120.csv.gz", 7, 5, ["--by", "Cover_Type"]),
-        ("graphs/ENZYMES", 6, 100, []),
-        ("graphs/PROTEINS_full", 2, 50, []),
+        ("tables/covertype_15120.csv.gz", 7, 5, "--by Cover_Type"),
+        ("graphs/ENZYMES", 6, 100, ""),
+        ("graphs/PROTEINS_full", 2, 50, ""),
     ]
     for name, count, repetitions, options in structures:
-        arguments = ["match", data / name, *options, "--split", 0.5, "--permutations", 0]
+        arguments = ["match", data / name, *options.split(), "--split", 0.5, "--permutations", 0]
         share_right(name, count, [mmdkit(*arguments, "--seed", seed)[1] for seed in range(repetitions)])
 
 

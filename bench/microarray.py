@@ -35,13 +35,13 @@ def numpy_study(values: np.ndarray, in_x: np.ndarray) -> float:
     subsamples = [random.permutation(x)[:50] for _ in range(100)]
     subsamples += [np.r_[random.permutation(x)[:25], random.permutation(y)[:25]] for _ in range(100)]
     p = [p_value(squared[np.ix_(rows, rows)], labelings(random, np.arange(50) < 25)) for rows in subsamples]
-    return np.mean(np.array(p[100:]) <= 0.05)
+    return float(np.mean(np.array(p[100:]) <= 0.05))
 
 
 def numpy_features(values: np.ndarray, in_x: np.ndarray) -> float:
     """The share of the genes with p <= 0.05."""
     labels = labelings(np.random.default_rng(0), in_x)
-    return np.mean([p_value((gene[:, None] - gene) ** 2, labels) <= 0.05 for gene in values.T])
+    return float(np.mean([p_value((gene[:, None] - gene) ** 2, labels) <= 0.05 for gene in values.T]))
 
 
 def main(path: Path) -> None:

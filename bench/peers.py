@@ -34,9 +34,8 @@ def race(package: str, call: str, rows: int, options: str) -> None:
         theirs, value = map(float, subprocess.check_output(["Rscript", "-e", program], cwd=folder).split())
     if not math.isclose(result["mmd2_biased"], value, rel_tol=1e-8):
         raise SystemExit(f"{package} gives {value}, and mmdkit {result['mmd2_biased']}")
-    print(
-        f"{rows:,} x {FEATURES} a side, {options}: mmdkit {ours:.3f} s, {package} {theirs:.2f} s, {theirs / ours:.0f}x"
-    )
+    problem = f"{rows:,} x {FEATURES} a side, {options}"
+    print(f"{problem}: mmdkit {ours:.3f} s, {package} {theirs:.2f} s, {theirs / ours:.0f}x")
 
 
 if __name__ == "__main__":

@@ -21,9 +21,9 @@ def growth(folder: str) -> None:
 
 
 def single_precision(folder: str) -> None:
-    cases = [(20000, 16, ["--bandwidth", "4", "--permutations", "0"]), (2000, 12600, [])]
+    cases = [(20000, 16, "--bandwidth 4 --permutations 0"), (2000, 12600, "")]
     for rows, features, options in cases:
-        arguments = ["test", *normal_pair(folder, rows, features), *options]
+        arguments = ["test", *normal_pair(folder, rows, features), *options.split()]
         double, exact = mmdkit(*arguments, repeats=3)
         single, rounded = mmdkit(*arguments, "--precision", "single", repeats=3)
         error = abs(rounded["mmd2"] - exact["mmd2"])
@@ -37,9 +37,7 @@ def many_groups(folder: str) -> None:
         file["site"], file["half"] = np.arange(2000) // 100, np.arange(2000) // 1000
     pairs, _ = mmdkit("compare", f"{path}:/values", "--by", "site", repeats=3)
     pooled, _ = mmdkit("test", f"{path}:/values", "--by", "half", repeats=3)
-    print(
-        f"190 pairs of 20 groups, 100 x 12,600 each: {pairs:.2f} s, {pairs / pooled:.2f} times one pooled test"
-    )
+    print(f"190 pairs of 20 groups, 100 x 12,600 each: {pairs:.2f} s, {pairs / pooled:.2f}x one pooled test")
 
 
 def prostate() -> None:

@@ -31,9 +31,9 @@ Value value_at(const Record& record, std::string_view key) {
 }
 
 /// What must not change between a run and its resumption, under the names that a message gives it.
+/// mmdkit's version is not among it: a later release must take up an earlier one's checkpoints.
 Record identity(const Record& header, const Record& options) {
-  Record named{{"the command", value_at(header, "command")},
-               {"mmdkit's version", value_at(header, "version")}};
+  Record named{{"the command", value_at(header, "command")}};
   for (const auto& [key, value] : options.entries()) named.set("--" + key, value);
   return named;
 }

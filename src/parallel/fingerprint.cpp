@@ -82,8 +82,7 @@ void require_same(const Context& context, const std::string& stage, const Value&
       if (!change) return;
       throw usage_error(
           "cannot resume: {} was {}, and is now {}; change it back, give --out another folder, or start "
-          "afresh "
-          "with --force in place of --resume",
+          "afresh with --force in place of --resume",
           describe(change->now), change->before, change->now.text);
     });
   }

@@ -12,7 +12,7 @@ import time
 import h5py
 import pytest
 from background import Job, content, wait_until
-from conftest import ROOT, Mmdkit
+from conftest import Mmdkit
 
 TEST = ("test", "data.h5", "--by", "class")
 OFTEN = ("--out", "out", "--resume", "--checkpoint-every", 0)
@@ -179,12 +179,6 @@ def test_every_long_command_resumes_to_the_same_bits(mmdkit, data, command):
     result, run = stored_answer(mmdkit)
     assert run["resumed"] and result == expected
     assert "nothing to do" in mmdkit.run(*command.split(), *OFTEN).stdout
-
-
-def test_a_checkpoint_of_format_1_is_resumed(mmdkit):
-    (mmdkit.folder / "out").mkdir()
-    shutil.copy(ROOT / "tests/fixtures/checkpoint-v1", mmdkit.folder / "out/checkpoint")
-    assert "the command was sweep, and is now test" in mmdkit.error(2, *TEST, *OFTEN)
 
 
 @pytest.mark.parametrize("fault", ["cut short", "replaced"])

@@ -41,6 +41,10 @@ class ConvertCommand final : public Command {
       throw usage_error("convert takes an input and a file to write, as in `convert cohort.csv cohort.h5`");
     }
     const std::string& path = invocation.inputs[1];
+    for (const char* ending : {".csv", ".tsv", ".txt", ".gz"}) {
+      if (lower_case(path).ends_with(ending))
+        throw usage_error("convert writes HDF5, not {}; end the name {} with .h5", ending, path);
+    }
     request_.inputs = {invocation.inputs[0]};
     const WrittenCohort written = convert_input(invocation.context, request_, {path, invocation.force});
     return {.summary = summary_of(path, written),

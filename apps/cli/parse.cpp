@@ -23,6 +23,16 @@ constexpr const char* input_key = "input";
 constexpr const char* config_key = "config";
 constexpr const char* config_format_version = "1";
 
+Error unknown_option_error(const std::string& typed, const OptionSet& options) {
+  const std::string name = typed.substr(0, typed.find('='));
+  for (const Option& option : options.all()) {
+    if (("--" + option.name).starts_with(name)) {
+      return usage_error("{} is not an option of this command; did you mean --{}?", name, option.name);
+    }
+  }
+  return usage_error("{} is not an option of this command; --help lists them", name);
+}
+
 Settings read_command_line(const std::vector<std::string>& arguments, const OptionSet& options) {
   po::options_description known;
   for (const Option& option : options.all()) {
@@ -44,6 +54,8 @@ Settings read_command_line(const std::vector<std::string>& arguments, const Opti
       values.insert(values.end(), found.value.begin(), found.value.end());
       if (found.value.empty()) values.emplace_back("true");
     }
+  } catch (const po::unknown_option& error) {
+    throw unknown_option_error(error.get_option_name(), options);
   } catch (const po::error& error) {
     throw usage_error("{}; --help lists the options", error.what());
   }

@@ -127,6 +127,11 @@ bool join_by_id(Log& log, Dataset& input, const Sheet& sheet) {
   for (Index sample = 0; sample < std::ssize(ids); ++sample) {
     if (rows[sample] < 0) absent.push_back(ids[sample]);
   }
+  if (!key.name.empty() && absent.size() < ids.size() && std::ranges::count(absent, key.name) > 0) {
+    throw input_error(
+        "{}: its first line is that of the sample {}, and not a header; add a line that names the columns",
+        sheet.name, quoted_cell(key.name));
+  }
   if (!absent.empty()) refuse_near_matches(input, sheet, key, ids, absent);
   if (absent.size() == ids.size()) return false;
   // A sheet numbered from 1 would meet the positions, one row off.

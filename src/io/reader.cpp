@@ -42,7 +42,9 @@ InputSpec locate_input(const std::string& text) {
 
 Container container_of(const std::string& file) {
   const std::optional<struct stat> status = status_of(file);
-  if (status && S_ISDIR(status->st_mode)) throw input_error("{}: this is a folder; name a file in it", file);
+  if (status && S_ISDIR(status->st_mode))
+    throw input_error("{}: this is a folder; name a file in it, or for a folder of graphs use `mmdkit match`",
+                      file);
   // A pipe can be read only once, and from its start.
   if (!status || !S_ISREG(status->st_mode)) return Container::text;
   std::ifstream stream(file, std::ios::binary);

@@ -1,5 +1,6 @@
 #include "match/dates.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cctype>
 #include <chrono>
@@ -154,12 +155,24 @@ DateReadings read_day(std::string_view text) {
   return second.digits == 0 || (dotted && both.day_first) ? only(both.day_first) : both;
 }
 
+/// C's ctime and the Unix date command put the year last: "thu jan 27 22:28:00 2022".
+std::string with_year_before_time(std::string text) {
+  const std::size_t colon = text.find(':');
+  const std::size_t time = text.rfind(' ', colon);
+  const std::size_t year = text.rfind(' ');
+  if (colon != std::string::npos && time != std::string::npos && year > colon && year + 5 == text.size() &&
+      text.find_first_not_of("0123456789", year + 1) == std::string::npos) {
+    std::rotate(text.begin() + time, text.begin() + year, text.end());
+  }
+  return text;
+}
+
 }  // namespace
 
 DateReadings read_date(std::string_view text) {
   constexpr std::size_t longest = 64;
   if (text.size() > longest) return {};
-  const std::string lower = lower_case(trim(text));
+  const std::string lower = with_year_before_time(lower_case(trim(text)));
   const std::size_t colon = lower.find(':');
   if (colon == std::string::npos) return read_day(lower);
 

@@ -97,6 +97,17 @@ std::vector<std::string> take_row_names(Body& body, const BodyPlan& plan, RowNam
   return names;
 }
 
+/// Row numbers follow the groups wherever those are sorted, and so fake a difference.
+void warn_of_counters(Log& log, const std::string& file, const TableHead& head, const BodyPlan& plan) {
+  if (plan.samples_in_columns || std::ranges::count(plan.kinds, ColumnKind::numbers) < 2) return;
+  for (const Index j : head.counters) {
+    if (plan.kinds[j] != ColumnKind::numbers) continue;
+    log.warn(fmt::format(
+        "{}: column {} seems to number the rows, but is read as a feature; leave it out with --ignore", file,
+        quoted_cell(plan.names[j])));
+  }
+}
+
 void turn_round(Log& log, Dataset& dataset, Body& body, const ReadOptions& options) {
   std::swap(dataset.samples, dataset.features);
   std::vector<std::string> unused = dataset.passed_over = column_names(body.text);
@@ -136,6 +147,7 @@ Dataset read_delimited(const Context& context, LineReader& reader, const ReadOpt
     plan.annotation_names = wanted_rows(head, options);
   }
 
+  warn_of_counters(*context.log, dataset.name, head, plan);
   Body body = read_body(context, reader, plan, take);
   if (body.rows == 0) {
     throw input_error("{}: the table has no rows of numbers; check the file and --samples-in", dataset.name);

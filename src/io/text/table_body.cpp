@@ -239,6 +239,12 @@ bool is_comment(std::string_view line, char separator, Index width) {
 
 Error ragged_line_error(const std::string& file, const Line& line, char separator, Index width) {
   const Index cells = std::ssize(split_fields(line.text, separator));
+  if (cells == width) {
+    return input_error(
+        "{}:{}: a comma cannot both mark decimals and separate cells; for one column of numbers, "
+        "give --separator semicolon",
+        file, line.number);
+  }
   return input_error("{}:{}: the line has {}, but the table has {}; {}", file, line.number,
                      count_of(cells, "cell"), count_of(width, "column"),
                      cells < width ? "complete or delete the line, or check that the file is not truncated"

@@ -7,6 +7,7 @@
 #include "data/naming.hpp"
 #include "io/limits.hpp"
 #include "io/text/dialect.hpp"
+#include "io/text/doubts.hpp"
 #include "io/text/sample_rows.hpp"
 
 namespace mmdkit {
@@ -29,6 +30,7 @@ class HeadFinder {
     }
     name_columns(body);
     type_columns(body);
+    raise_doubts(body);
     write_notes(first_row);
     reader_.skip(body.front().position);
     return std::move(head_);
@@ -204,6 +206,25 @@ class HeadFinder {
       }
     }
     head_.format = vote.format(reader_.name(), head_.separator, options_);
+  }
+
+  void raise_doubts(SampleRows body) {
+    std::vector<ColumnCells> numbers;
+    for (Index j = 0; j < std::ssize(head_.kinds); ++j) {
+      if (head_.kinds[j] != ColumnKind::numbers) continue;
+      ColumnCells& cells = numbers.emplace_back();
+      for (const SampleRow& row : body) {
+        if (row.kind(j) == CellKind::number) cells.push_back(row.cell(j));
+      }
+      if (counts_rows(cells)) head_.counters.push_back(j);
+    }
+    const auto warn = [&](const std::vector<std::string>& doubts) {
+      for (const std::string& doubt : doubts) log_.warn(fmt::format("{}: {}", reader_.name(), doubt));
+    };
+    if (options_.decimal_mark == DecimalMark::automatic && head_.format.decimal_mark == '.') {
+      warn(doubts_about_numbers(numbers, head_.separator));
+    }
+    if (!header_ && options_.header == Header::automatic) warn(doubts_about_missing_header(numbers));
   }
 
   void write_notes(Index first_row) {

@@ -26,6 +26,8 @@ struct TableHead {
   /// The first column that is not blank, and its cells in the first rows.
   Index leading_column = 0;
   std::vector<std::string> leading_cells;
+  /// The columns whose first cells number the rows.
+  std::vector<Index> counters;
   /// True if those rows are all that there are.
   bool saw_all_rows = false;
   /// For Dataset::notes.

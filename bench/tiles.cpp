@@ -1,6 +1,7 @@
 // The hot loops on one tile, on one core, for each instruction set. `peak` measures the core's multiply-add
 // rate, against which the others' `flops` can be read.
 #include <benchmark/benchmark.h>
+#include <fmt/core.h>
 
 #include "base/random.hpp"
 #include "kernel/evaluate.hpp"
@@ -82,10 +83,11 @@ void forms(benchmark::State& state, bool rounded) {
 const bool registered = [] {
   for (const std::string& simd : simd_choices()) {
     const auto add = [&](const std::string& name, auto function, auto... arguments) {
-      return benchmark::RegisterBenchmark((simd + "/" + name).c_str(), [=](benchmark::State& state) {
-        use_simd({}, simd);
-        function(state, arguments...);
-      });
+      return benchmark::RegisterBenchmark(fmt::format("{}/{}", simd, name).c_str(),
+                                          [=](benchmark::State& state) {
+                                            use_simd({}, simd);
+                                            function(state, arguments...);
+                                          });
     };
     add("peak", peak);
     for (const Precision precision : {Precision::float64, Precision::float32}) {

@@ -73,7 +73,7 @@ std::string add_design(CohortParts& parts, const std::string& member, const std:
   if (x.empty() != y.empty()) throw input_error("only one of the samples has {}; give them for both", member);
   if (x.empty()) return {};
   // The brackets keep it apart from any feature.
-  const std::string column = "<" + member + ">";
+  std::string column = "<" + member + ">";
   parts.inputs[0].metadata.push_back({column, x});
   parts.inputs[1].metadata.push_back({column, y});
   return column;

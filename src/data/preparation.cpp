@@ -105,7 +105,7 @@ class Preparer {
     if (groups > 2 && groups * pool_.values->columns() > 200'000) return {{0, pool_.rows()}};
     std::vector<Range> ranges;
     for (Index level = 0; level < groups; ++level) {
-      const auto [first, last] = std::ranges::equal_range(codes, level);
+      const auto [first, last] = std::equal_range(codes.begin(), codes.end(), level);
       ranges.push_back({first - codes.begin(), last - codes.begin()});
     }
     return ranges;

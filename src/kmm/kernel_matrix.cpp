@@ -35,9 +35,10 @@ struct Arrangement {
 
 Arrangement arrange(const Grid& grid, std::span<const double> vector) {
   std::vector<Index> rows = indices({0, grid.rows()});
-  const auto zeros = std::ranges::stable_partition(rows, [&](Index row) { return vector[row] != 0.0; });
+  const auto zeros =
+      std::stable_partition(rows.begin(), rows.end(), [&](Index row) { return vector[row] != 0.0; });
   const Index tiles = grid.tile_rows();
-  const Index live_tiles = divide_up(zeros.begin() - rows.begin(), grid.side());
+  const Index live_tiles = divide_up(zeros - rows.begin(), grid.side());
   Arrangement arranged;
   std::array<Index, 2> next{live_tiles * grid.side(), 0};
   for (Index tile = 0; tile < tiles; ++tile) {

@@ -47,8 +47,9 @@ double median_distance_from(double common, std::span<const double> a, std::span<
 std::pair<double, double> outlier_fences(std::span<const double> sorted) {
   const double median = sorted[sorted.size() / 2];
   const auto [first, last] = std::equal_range(sorted.begin(), sorted.end(), median);
-  const Index others = std::ssize(sorted) - (last - first);
-  const auto other = [&](Index i) { return sorted[i < first - sorted.begin() ? i : i + (last - first)]; };
+  const Range ties{first - sorted.begin(), last - sorted.begin()};
+  const Index others = std::ssize(sorted) - ties.size();
+  const auto other = [&](Index i) { return sorted[i < ties.begin ? i : i + ties.size()]; };
   const double low = std::min(median, other(others / 20));
   const double high = std::max(median, other(others - 1 - others / 20));
   return {low - (high - low), high + (high - low)};

@@ -133,7 +133,7 @@ bool should_take_turns(const Context& context, const Common& common, const std::
   }
   // In multiply-adds. A task cannot be stopped, so none may take more than a few seconds.
   const double work = 0.5 * std::pow(static_cast<double>(most_rows), 2) *
-                      static_cast<double>(features + kernels * (20 + labelings / 4));
+                      (static_cast<double>(features) + static_cast<double>(kernels * (80 + labelings)) / 4.0);
   return work > 1e11 || (work > 1e9 && std::ssize(list) < 3 * threads * context.comm.size());
 }
 

@@ -198,6 +198,7 @@ TEST(LinePValue, EqualsThatFromTheGramMatrix) {
     for (const double y : b) rows.emplace_back(y, true);
     std::ranges::sort(rows);
     std::vector<bool> in_x;
+    in_x.reserve(rows.size());
     for (const auto& row : rows) in_x.push_back(!row.second);
     const double sigma = median_by_listing(pooled(a, b)) + 1e-3;
     const double expected =

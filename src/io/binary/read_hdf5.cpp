@@ -49,7 +49,7 @@ std::vector<Candidate> candidates_under(const Node& top) {
       }
     }
   }
-  std::ranges::stable_partition(found, &Candidate::is_wide);
+  std::stable_partition(found.begin(), found.end(), std::mem_fn(&Candidate::is_wide));
   return found;
 }
 

@@ -140,9 +140,9 @@ std::optional<Index> Node::length() const {
 std::vector<Field> Node::fields() const {
   if (content() != Content::records) return {};
   const Handle type(H5Dget_type(open()));
-  std::vector<Field> members;
-  for (int i = 0; i < H5Tget_nmembers(type); ++i) {
-    members.push_back({member_name(type, i), content_of(Handle(H5Tget_member_type(type, i)))});
+  std::vector<Field> members(std::max(0, H5Tget_nmembers(type)));
+  for (int i = 0; i < std::ssize(members); ++i) {
+    members[i] = {member_name(type, i), content_of(Handle(H5Tget_member_type(type, i)))};
   }
   return members;
 }

@@ -41,7 +41,9 @@ std::vector<std::uint16_t> sorted_neighbours(const Neighbourhood& rows, int thre
     double squared;
     std::uint16_t precedence;
     std::uint16_t row;
-    auto operator<=>(const Neighbour&) const = default;
+    bool operator<(const Neighbour& other) const {
+      return squared < other.squared || (squared == other.squared && precedence < other.precedence);
+    }
   };
   const Index count = rows.squared.rows;
   std::vector<std::uint16_t> lists(count * (count - 1));

@@ -56,7 +56,7 @@ class FeatureTester {
     // A task cannot be stopped, so one that would take many seconds goes to all ranks together.
     in_turn_ =
         !on_line &&
-        std::pow(static_cast<double>(rows), 2) * static_cast<double>(20 + labelings.count() / 4) > 1e11;
+        std::pow(static_cast<double>(rows), 2) * static_cast<double>(80 + labelings.count()) / 4.0 > 1e11;
     held_bytes_ = std::min(features, block_features()) * rows * Index{sizeof(double)} +
                   (on_line ? LineTests::held_bytes(rows, labelings.count()) : 0);
     const Index task_bytes =

@@ -69,7 +69,7 @@ HWY_INLINE void multiply_block(const Slab<Real>& slab, Index i, Index j, Real* H
   Vector<Real> sums[block_rows][block_vectors];
   MMDKIT_UNROLL for (Index c = 0; c < block_vectors; ++c) {
     b[c] = start_of_row(slab.b, slab.depth, j + c * lanes<Real>);
-    MMDKIT_UNROLL for (Index r = 0; r < block_rows; ++r) sums[r][c] = hn::Zero(tag);
+    MMDKIT_UNROLL for (auto& row : sums) row[c] = hn::Zero(tag);
   }
   const Index end = slab.depth * panel_rows<Real>;
 #pragma GCC unroll 2

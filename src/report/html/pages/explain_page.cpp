@@ -171,9 +171,10 @@ std::vector<std::string> methods(const Explanation& subject) {
       comparison_clause(cohort, result.overall) +
           " by the squared maximum mean discrepancy (MMD²; Gretton et al., 2012).",
       kernel_sentence(result.overall.kernel, !options.kernel.bandwidth), design_sentences(cohort, options),
-      permutation_sentence(result.overall),
+      permutation_sentence(result.overall)};
+  sentences.emplace_back(
       "The witness function of a sample was its mean kernel value with the first group less that with the "
-      "second."};
+      "second.");
   if (!result.features.empty()) {
     sentences.emplace_back(
         "Each feature was also scored by its own one-dimensional MMD², with its own median bandwidth.");

@@ -18,22 +18,18 @@ constexpr Index wanted_lines = 32;
 constexpr Index large_buffer_bytes = Index{1} << 26;
 constexpr Index needed_lines = 3;
 
-/// The next place of one character, which is searched for only when the last one found has been passed.
-class Finder {
- public:
-  Finder(std::string_view text, char letter) : text_(text), letter_(letter) {}
-
-  /// The size of the text if there is none.
-  Index from(Index position) {
-    if (found_ < position) found_ = static_cast<Index>(std::min(text_.find(letter_, position), text_.size()));
-    return found_;
+/// The first CR or LF from `position` on, or the size of the text. The search goes window by window, or one
+/// for a letter that the file never uses would run to the end of the buffer for every line.
+Index next_break(std::string_view text, Index position) {
+  constexpr Index window_bytes = 4096;
+  for (; position < std::ssize(text); position += window_bytes) {
+    const std::string_view window = text.substr(position, window_bytes);
+    const std::size_t feed = window.find('\n');
+    const std::size_t found = std::min(feed, window.substr(0, feed).find('\r'));
+    if (found != std::string_view::npos) return position + static_cast<Index>(found);
   }
-
- private:
-  std::string_view text_;
-  char letter_;
-  Index found_ = -1;
-};
+  return std::ssize(text);
+}
 
 bool starts_cell(std::string_view before, char separator) {
   while (separator != ' ' && before.ends_with(' ')) before.remove_suffix(1);
@@ -43,15 +39,15 @@ bool starts_cell(std::string_view before, char separator) {
 /// Finds where lines end, minding quotes.
 class LineEnds {
  public:
-  LineEnds(std::string_view text, char separator)
-      : text_(text), separator_(separator), feeds_(text, '\n'), returns_(text, '\r'), quotes_(text, '"') {}
+  LineEnds(std::string_view text, char separator) : text_(text), separator_(separator) {}
 
   /// The end of the line that starts at `begin`, or nothing if the text ends within quotes.
   std::optional<Index> find(Index begin) {
-    for (Index at = begin;;) {
-      const Index end = std::min(feeds_.from(at), returns_.from(at));
-      const Index quote = separator_ == LineReader::ignore_quotes ? end : quotes_.from(at);
-      if (quote >= end) return end;
+    for (Index at = begin, end = -1;;) {
+      if (end < at) end = next_break(text_, at);
+      if (separator_ == LineReader::ignore_quotes) return end;
+      const auto quote = static_cast<Index>(text_.substr(0, end).find('"', at));
+      if (quote < 0) return end;
       at = quote + 1;
       if (!starts_cell(text_.substr(begin, quote - begin), separator_)) continue;
       const QuoteEnd closing = find_closing_quote(text_, quote, separator_);
@@ -67,9 +63,6 @@ class LineEnds {
  private:
   std::string_view text_;
   char separator_;
-  Finder feeds_;
-  Finder returns_;
-  Finder quotes_;
   Index breaks_in_quotes_ = 0;
 };
 

@@ -90,7 +90,7 @@ Record OutputFolder::describe_run() const {
 
 void OutputFolder::write(const Context& context, Record& result, const Report& report) const {
   context.comm.on_root([&] {
-    std::vector<TextFile> files;
+    std::vector<ResultText> files;
     files.reserve(report.tables.size() + 1);
     for (const Table& table : report.tables) files.push_back({table.name + ".tsv", to_tsv(table)});
     if (report.page) files.push_back({"report.html", to_html(*report.page, result)});

@@ -97,7 +97,7 @@ void ResultFolder::write_checkpoint(const Checkpoint& checkpoint) const {
   mmdkit::write_checkpoint(file(checkpoint_name), checkpoint);
 }
 
-void ResultFolder::write_result(Record& result, const std::vector<TextFile>& files,
+void ResultFolder::write_result(Record& result, const std::vector<ResultText>& files,
                                 const std::vector<NamedArray>& arrays, const Log& log) const {
   lock_->require_held();
   std::deque<PendingFile> pending;
@@ -106,7 +106,7 @@ void ResultFolder::write_result(Record& result, const std::vector<TextFile>& fil
     names.push_back(name);
     return pending.emplace_back(file(name), true);
   };
-  for (const TextFile& text : files) add(text.name).append(std::as_bytes(std::span(text.content)));
+  for (const ResultText& text : files) add(text.name).append(std::as_bytes(std::span(text.content)));
   if (!arrays.empty()) write_arrays(add(arrays_name), arrays);
   PendingFile& last = add(result_name);
   Record run = *member<Record>(&result, "run");

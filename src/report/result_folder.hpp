@@ -12,7 +12,7 @@
 namespace mmdkit {
 
 /// A file of a result that is already text, such as a table.
-struct TextFile {
+struct ResultText {
   std::string name;
   std::string content;
 };
@@ -37,8 +37,8 @@ class ResultFolder {
 
   /// Writes the files, the arrays as result.h5, and last result.json, whose `run.files` it fills in. They
   /// replace the earlier result and the checkpoint. Any other file in their way is renamed, with a note.
-  void write_result(Record& result, const std::vector<TextFile>& files, const std::vector<NamedArray>& arrays,
-                    const Log& log) const;
+  void write_result(Record& result, const std::vector<ResultText>& files,
+                    const std::vector<NamedArray>& arrays, const Log& log) const;
 
  private:
   [[nodiscard]] std::string file(const std::string& name) const { return path_ + "/" + name; }

@@ -1,7 +1,6 @@
 // The hot loops on one tile, on one core, for each instruction set. `peak` measures the core's multiply-add
 // rate, against which the others' `flops` can be read.
 #include <benchmark/benchmark.h>
-#include <fmt/core.h>
 
 #include "base/random.hpp"
 #include "kernel/evaluate.hpp"
@@ -42,19 +41,28 @@ void count(benchmark::State& state, const char* what, Index per_iteration) {
       benchmark::Counter(static_cast<double>(per_iteration), benchmark::Counter::kIsIterationInvariantRate);
 }
 
+/// A benchmark's first argument is its instruction set.
+void choose_simd(benchmark::State& state) {
+  use_simd({}, simd_choices()[state.range(0)]);
+  state.SetLabel(simd_in_use());
+}
+
 void peak(benchmark::State& state) {
+  choose_simd(state);
   Index flops = 0;
   while (state.KeepRunning()) flops = run_multiply_adds(100'000);
   count(state, "flops", flops);
 }
 
 void distances(benchmark::State& state, Precision precision) {
-  const Problem problem(state.range(0), state.range(1), precision);
+  choose_simd(state);
+  const Problem problem(state.range(1), state.range(2), precision);
   while (state.KeepRunning()) compute_pairs(Geometry::squared_distance, problem.a, problem.b, problem.pairs);
-  count(state, "flops", 2 * state.range(0) * state.range(0) * state.range(1));
+  count(state, "flops", 2 * state.range(1) * state.range(1) * state.range(2));
 }
 
 void gaussian_sums(benchmark::State& state, Precision precision) {
+  choose_simd(state);
   const Problem problem(144, 16, precision);
   TileSums sums;
   while (state.KeepRunning())
@@ -65,6 +73,7 @@ void gaussian_sums(benchmark::State& state, Precision precision) {
 }
 
 void forms(benchmark::State& state, bool rounded) {
+  choose_simd(state);
   constexpr Index labelings = 1000;
   const Problem problem(144, 16, Precision::float64);
   const Tile values = kernel_values({KernelKind::gaussian, 4.0}, problem.pairs, problem.scratch);
@@ -80,26 +89,23 @@ void forms(benchmark::State& state, bool rounded) {
         Index{2} * 144 * 144 * labelings);  // Those of the matrix product that the tables replace.
 }
 
-const bool registered = [] {
-  for (const std::string& simd : simd_choices()) {
-    const auto add = [&](const std::string& name, auto function, auto... arguments) {
-      return benchmark::RegisterBenchmark(fmt::format("{}/{}", simd, name).c_str(),
-                                          [=](benchmark::State& state) {
-                                            use_simd({}, simd);
-                                            function(state, arguments...);
-                                          });
-    };
-    add("peak", peak);
-    for (const Precision precision : {Precision::float64, Precision::float32}) {
-      const std::string suffix = "/" + std::string(precision_names[precision]);
-      add("distances" + suffix, distances, precision)->Args({144, 16})->Args({144, 64})->Args({288, 12600});
-      add("gaussian_sums" + suffix, gaussian_sums, precision);
-    }
-    add("forms/double", forms, false);
-    add("forms/rounded", forms, true);
+void on_each_target(benchmark::internal::Benchmark* loop) {
+  loop->DenseRange(0, std::ssize(simd_choices()) - 1);
+}
+
+void on_each_shape(benchmark::internal::Benchmark* loop) {
+  for (Index target = 0; target < std::ssize(simd_choices()); ++target) {
+    loop->Args({target, 144, 16})->Args({target, 144, 64})->Args({target, 288, 12600});
   }
-  return true;
-}();
+}
+
+BENCHMARK(peak)->Apply(on_each_target);
+BENCHMARK_CAPTURE(distances, double, Precision::float64)->Apply(on_each_shape);
+BENCHMARK_CAPTURE(distances, single, Precision::float32)->Apply(on_each_shape);
+BENCHMARK_CAPTURE(gaussian_sums, double, Precision::float64)->Apply(on_each_target);
+BENCHMARK_CAPTURE(gaussian_sums, single, Precision::float32)->Apply(on_each_target);
+BENCHMARK_CAPTURE(forms, double, false)->Apply(on_each_target);
+BENCHMARK_CAPTURE(forms, rounded, true)->Apply(on_each_target);
 
 }  // namespace
 }  // namespace mmdkit

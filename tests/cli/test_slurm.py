@@ -76,6 +76,7 @@ def test_a_signalled_job_requeues_itself_and_a_cancelled_one_does_not(mmdkit, sl
         await has_progress requeued
         scancel --signal=USR1 "$job"
         await is_pending "$job"
+        sleep 2  # The usual wait lets the old credential lapse. Cut it short, but not to the same second.
         scontrol update job="$job" StartTime=now
     """)
     assert logs.count("Requeuing job") == 1

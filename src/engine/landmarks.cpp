@@ -8,6 +8,7 @@
 #include "engine/inverse_factor.hpp"
 #include "kernel/dense.hpp"
 #include "kernel/evaluate.hpp"
+#include "kernel/overflow.hpp"
 #include "kernel/products.hpp"
 
 namespace mmdkit {
@@ -97,8 +98,7 @@ Matrix gram_matrix(MatrixView rows, const Metric& metric, const Kernel& kernel) 
     for (Index i = 0; i < rows.rows; ++i) std::copy_n(&values(i, 0), part.size(), &gram(i, part.begin));
   }
   if (!std::ranges::all_of(gram.values(), [](double value) { return std::isfinite(value); })) {
-    throw input_error("the values of the {} kernel overflow; scale the data down, as with --transform zscore",
-                      kernel_names[kernel.kind]);
+    throw kernel_overflow_error(kernel_names[kernel.kind]);
   }
   return gram;
 }

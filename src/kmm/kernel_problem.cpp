@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "base/error.hpp"
 #include "engine/landmarks.hpp"
 #include "engine/row_tiles.hpp"
+#include "kernel/overflow.hpp"
 
 namespace mmdkit {
 namespace {
@@ -12,8 +12,7 @@ namespace {
 /// The solver squares these sums, so their squares must be finite too.
 KernelMatrix::Product checked(KernelMatrix::Product product, const Kernel& kernel) {
   if (std::isfinite(dot(product.values, product.values))) return product;
-  throw input_error("the values of the {} kernel overflow; scale the data down, as with --transform zscore",
-                    kernel_names[kernel.kind]);
+  throw kernel_overflow_error(kernel_names[kernel.kind]);
 }
 
 }  // namespace

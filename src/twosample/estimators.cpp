@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "base/error.hpp"
 #include "base/random.hpp"
+#include "kernel/overflow.hpp"
 #include "twosample/classical/label_statistic.hpp"
 #include "twosample/core_terms.hpp"
 #include "twosample/distributions.hpp"
@@ -39,8 +39,7 @@ void set_mean(std::span<const double> terms, double factor, TestResult& result) 
   for (const double term : terms) squares += (term - result.statistic) * (term - result.statistic);
   result.variance = factor * static_cast<double>(squares) / count;
   if (!std::isfinite(*result.variance)) {
-    throw input_error("the values of the {} kernel overflow; scale the data down, as with --transform zscore",
-                      result.kernel.name);
+    throw kernel_overflow_error(result.kernel.name);
   }
   result.interval = normal_interval(result.statistic, *result.variance, result.alpha);
 }

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "kernel/overflow.hpp"
 #include "twosample/distributions.hpp"
 
 namespace mmdkit {
@@ -111,8 +112,7 @@ void add_estimates(const Design& design, const Kernel& kernel, double alpha, Mea
   estimate.mmd2_biased = (xx + total(x_part(result.with_self))) / (m * m) +
                          (yy + total(y_part(result.with_self))) / (n * n) - cross;
   if (!std::isfinite(estimate.mmd2) || !std::isfinite(estimate.mmd2_biased)) {
-    throw input_error("the values of the {} kernel overflow; scale the data down, as with --transform zscore",
-                      estimate.kernel.name);
+    throw kernel_overflow_error(estimate.kernel.name);
   }
   // It is a squared length, which only rounding can take below zero.
   if (kernel.kind != KernelKind::precomputed) estimate.mmd2_biased = std::max(0.0, estimate.mmd2_biased);

@@ -7,6 +7,7 @@ project(
 
 option(MMDKIT_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(MMDKIT_INSTALL "Build the command, and add the rules to install and package" ${PROJECT_IS_TOP_LEVEL})
+option(MMDKIT_WITH_MPI "Without MPI, mmdkit runs on the threads of one process" ON)
 option(MMDKIT_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 
 set(CMAKE_CXX_STANDARD 20)

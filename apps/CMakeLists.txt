@@ -1,6 +1,11 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-add_executable(mmdkit_cli ${sources})
+# Apart from the rest, for the test that aborts a job.
+add_library(mmdkit_world STATIC world.cpp)
+mmdkit_compile_options(mmdkit_world)
+target_compile_definitions(mmdkit_world PRIVATE MMDKIT_WITH_MPI=$<BOOL:${MMDKIT_WITH_MPI}>)
+target_include_directories(mmdkit_world PUBLIC .)
+target_link_libraries(mmdkit_world PUBLIC mmdkit_parallel $<$<BOOL:${MMDKIT_WITH_MPI}>:MPI::MPI_CXX>)
+
+add_executable(mmdkit_cli crash_guard.cpp help.cpp main.cpp manual.cpp parse.cpp signals.cpp)
 mmdkit_compile_options(mmdkit_cli)
 set_target_properties(mmdkit_cli PROPERTIES OUTPUT_NAME mmdkit)
-target_include_directories(mmdkit_cli PRIVATE .)
-target_link_libraries(mmdkit_cli PRIVATE mmdkit_report Boost::program_options)
+target_link_libraries(mmdkit_cli PRIVATE mmdkit_commands mmdkit_world Boost::program_options)

@@ -4,8 +4,8 @@
 
 #include <thread>
 
+#include "analyses/twosample/test.hpp"
 #include "base/random.hpp"
-#include "twosample/test.hpp"
 
 namespace mmdkit {
 namespace {

@@ -19,7 +19,6 @@ install(DIRECTORY docs/ TYPE DOC COMPONENT command)
 install(FILES LICENSE TYPE DOC RENAME copyright COMPONENT command)
 
 get_property(layers DIRECTORY src PROPERTY BUILDSYSTEM_TARGETS)
-list(REMOVE_ITEM layers mmdkit_report)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/mmdkit)
 install(TARGETS ${layers} EXPORT mmdkitTargets ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR}/mmdkit COMPONENT library)
 install(DIRECTORY include/ TYPE INCLUDE COMPONENT library)
@@ -27,5 +26,7 @@ install(EXPORT mmdkitTargets NAMESPACE mmdkit:: DESTINATION ${package_folder} CO
 
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(mmdkitConfigVersion.cmake COMPATIBILITY SameMinorVersion)
-install(FILES cmake/mmdkitConfig.cmake cmake/mmdkitDependencies.cmake ${PROJECT_BINARY_DIR}/mmdkitConfigVersion.cmake
+configure_file(cmake/mmdkitConfig.cmake.in mmdkitConfig.cmake @ONLY)
+install(FILES cmake/mmdkitDependencies.cmake ${PROJECT_BINARY_DIR}/mmdkitConfig.cmake
+              ${PROJECT_BINARY_DIR}/mmdkitConfigVersion.cmake
         DESTINATION ${package_folder} COMPONENT library)

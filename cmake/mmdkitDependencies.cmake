@@ -1,6 +1,8 @@
 # What a program that uses the library must link. An installed mmdkit's find_package runs this file too.
-set(MPI_CXX_SKIP_MPICXX ON)
-find_package(MPI REQUIRED COMPONENTS CXX)
+if(MMDKIT_WITH_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI REQUIRED COMPONENTS CXX)
+endif()
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 # Every rank reads its own rows through the default driver, so the serial library is enough.
 find_package(HDF5 REQUIRED COMPONENTS C)

@@ -1,15 +1,24 @@
-# The layers, from the bottom up. scripts/check-layers reads their order here.
+# The layers, from the bottom up. scripts/check-layers holds each to the layers that it is ABOVE.
 mmdkit_layer(base USES PkgConfig::xxhash)
-mmdkit_layer(parallel BELOW base USES MPI::MPI_CXX OpenMP::OpenMP_CXX)
-mmdkit_layer(kernel BELOW parallel USES hwy::hwy hwy::hwy_contrib)
-mmdkit_layer(data BELOW kernel)
-mmdkit_layer(engine BELOW data USES Eigen3::Eigen)
-mmdkit_layer(io BELOW engine USES HDF5::HDF5 ZLIB::ZLIB PkgConfig::lzf ICU::uc)
-mmdkit_layer(kmm BELOW io USES Eigen3::Eigen)
-mmdkit_layer(twosample BELOW kmm USES Eigen3::Eigen $<BUILD_INTERFACE:Boost::headers>)
-mmdkit_layer(match BELOW twosample)
-mmdkit_layer(report BELOW match USES nlohmann_json::nlohmann_json)
-mmdkit_layer(api BELOW match)
+mmdkit_layer(parallel ABOVE base USES OpenMP::OpenMP_CXX)
+mmdkit_layer(kernel ABOVE base parallel USES hwy::hwy hwy::hwy_contrib)
+mmdkit_layer(data ABOVE base parallel)
+mmdkit_layer(io ABOVE base parallel kernel data USES HDF5::HDF5 ZLIB::ZLIB PkgConfig::lzf ICU::uc)
+mmdkit_layer(engine ABOVE base parallel kernel data)
+mmdkit_layer(inference ABOVE base parallel data USES $<BUILD_INTERFACE:Boost::headers>)
+mmdkit_layer(analyses/classical ABOVE base parallel inference USES Eigen3::Eigen)
+mmdkit_layer(analyses/twosample ABOVE base parallel kernel data engine inference classical USES Eigen3::Eigen)
+mmdkit_layer(analyses/explain ABOVE base parallel kernel data engine inference twosample)
+mmdkit_layer(analyses/fit ABOVE base parallel kernel data engine inference USES Eigen3::Eigen)
+mmdkit_layer(analyses/match ABOVE base parallel kernel data engine inference twosample)
+mmdkit_layer(analyses/kmm ABOVE base parallel kernel data engine)
+mmdkit_layer(render ABOVE base USES $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+mmdkit_layer(commands ABOVE base parallel kernel data io engine twosample explain fit match kmm render)
+mmdkit_layer(api ABOVE base parallel kernel data io twosample match kmm render commands)
+
+if(MMDKIT_WITH_MPI)
+  target_link_libraries(mmdkit_parallel PRIVATE MPI::MPI_CXX)
+endif()
 
 add_library(mmdkit::mmdkit ALIAS mmdkit_api)
 set_target_properties(mmdkit_api PROPERTIES EXPORT_NAME mmdkit)
@@ -22,9 +31,10 @@ target_include_directories(mmdkit_base PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE
 target_link_libraries(mmdkit_base PUBLIC fmt::fmt)
 target_include_directories(mmdkit_data SYSTEM PRIVATE ${FAST_FLOAT_INCLUDE_DIR})
 target_include_directories(mmdkit_io SYSTEM PRIVATE ${FAST_FLOAT_INCLUDE_DIR})
+set_source_files_properties(parallel/transport.cpp PROPERTIES COMPILE_DEFINITIONS MMDKIT_WITH_MPI=$<BOOL:${MMDKIT_WITH_MPI}>)
 set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS MMDKIT_VERSION="${PROJECT_VERSION}")
 # Every value of the input and every tile's sums pass through these loops, which -O2 alone does not vectorise.
-set_source_files_properties(base/exact_sum.cpp data/scan.cpp PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(base/exact_sum.cpp data/sources/scan.cpp PROPERTIES COMPILE_OPTIONS -O3)
 
 # Three instruction sets on x86: AVX-512, AVX2 and a portable one. The loops need vectors of a fixed width.
 target_compile_definitions(

@@ -1,12 +1,13 @@
 find_package(GTest REQUIRED)
 
 # One GoogleTest program for each layer that has a folder here.
-file(GLOB folders RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *)
-foreach(layer IN LISTS folders)
+file(GLOB folders RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS * analyses/*)
+foreach(folder IN LISTS folders)
+  cmake_path(GET folder FILENAME layer)
   if(NOT TARGET mmdkit_${layer} OR layer STREQUAL "cli")
     continue()
   endif()
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${layer}_tests ${sources})
   mmdkit_compile_options(${layer}_tests)
   # Optimising GoogleTest's macros takes far longer than running them.

@@ -8,6 +8,7 @@
 #include "mmdkit/error.hpp"
 #include "mmdkit/kmm.hpp"
 #include "mmdkit/match.hpp"
+#include "mmdkit/resources.hpp"
 #include "mmdkit/samples.hpp"
 #include "mmdkit/test.hpp"
 
@@ -15,20 +16,6 @@
 // options or samples that it cannot use.
 
 namespace mmdkit {
-
-/// What a call may use. None of it changes the answer.
-struct Resources {
-  /// `MPI_Comm_c2f(comm)` shares the work among the ranks of comm. Each must then make the same call with the
-  /// same samples, from the thread that started MPI, and gets the whole result or the same error. When empty,
-  /// MPI is not used.
-  std::optional<int> communicator;
-  /// For each rank. When empty, the CPUs that it may use.
-  std::optional<int> threads;
-  /// For each rank. When empty, its share of what is available.
-  std::optional<std::int64_t> memory_bytes;
-  /// Print progress and warnings to standard error.
-  bool verbose = false;
-};
 
 /// A result together with the doubts about it, which a report of it should mention.
 template <typename Result>

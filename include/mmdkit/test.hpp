@@ -109,6 +109,8 @@ struct SweepPoint : Estimate {
   /// Valid after the search over all of them.
   std::optional<double> p_adjusted;
   std::vector<double> null_statistics;
+  /// Whether the samples differ under this kernel, by `p_adjusted`.
+  bool reject = false;
 };
 
 /// The verdict's p-value is the smallest adjusted one.

@@ -2,8 +2,8 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "data/assembly.hpp"
-#include "match/read_columns.hpp"
+#include "data/cohort/assembly.hpp"
+#include "io/columns/read_columns.hpp"
 
 namespace mmdkit {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "data/cohort.hpp"
-#include "match/column.hpp"
+#include "data/cohort/cohort.hpp"
+#include "data/columns/column.hpp"
 #include "mmdkit/samples.hpp"
 #include "parallel/context.hpp"
 

@@ -1,46 +1,31 @@
 #include "mmdkit/mmdkit.hpp"
 
+#include "analyses/kmm/kmm.hpp"
+#include "analyses/match/match.hpp"
+#include "analyses/match/pairing/constraints.hpp"
+#include "analyses/twosample/sweep.hpp"
+#include "analyses/twosample/test.hpp"
+#include "api/call.hpp"
 #include "api/inputs.hpp"
 #include "base/error.hpp"
-#include "kernel/simd.hpp"
-#include "kmm/kmm.hpp"
-#include "match/constraints.hpp"
-#include "match/match.hpp"
-#include "parallel/resources.hpp"
-#include "twosample/sweep.hpp"
-#include "twosample/test.hpp"
 
 namespace mmdkit {
 namespace {
 
-Context make_context(const Resources& resources) {
-  const Communicator comm =
-      resources.communicator ? Communicator::duplicate(*resources.communicator) : Communicator();
-  comm.all_or_none([&] {
-    if (resources.threads.value_or(1) < 1 || resources.memory_bytes.value_or(1) < 1)
-      throw usage_error(
-          "Resources::threads and memory_bytes must be positive; leave them empty for the defaults");
-  });
-  // Ranks must agree on the instruction set. One rank leaves this setting of the whole process alone.
-  if (comm.size() > 1) use_simd(comm, "auto");
-  return {.comm = comm,
-          .threads = resources.threads.value_or(default_threads(comm)),
-          .memory_bytes = comm.min(resources.memory_bytes.value_or(default_memory_bytes(comm))),
-          .log = std::make_shared<Log>(resources.verbose && comm.is_root())};
-}
-
 template <typename Analysis>
 auto run_analysis(const Resources& resources, const Analysis& analysis) {
-  const Context context = make_context(resources);
-  WithWarnings<decltype(analysis(context))> result{analysis(context), context.log->warnings()};
-  context.comm.broadcast(result.warnings);
+  WithWarnings<std::invoke_result_t<Analysis, Context>> result;
+  run_call(resources, [&](const Context& context) {
+    result = {analysis(context), context.log->warnings()};
+    context.comm.broadcast(result.warnings);
+  });
   return result;
 }
 
 void refuse_gram_matrix(KernelKind kind) {
   if (kind == KernelKind::precomputed)
     throw usage_error(
-        "the library takes samples, not a Gram matrix; give a precomputed kernel to the mmdkit command");
+        "this function takes samples, not a Gram matrix; give a precomputed kernel to mmdkit::run");
 }
 
 void refuse_design(const Samples& first, const Samples& second, std::string_view analysis) {

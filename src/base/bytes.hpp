@@ -14,15 +14,22 @@ namespace mmdkit {
 /// A message between ranks, or a piece of a checkpoint.
 using Bytes = std::vector<std::byte>;
 
-/// Writes plain values, strings, vectors, and any struct that lists its members:
+/// What is written as it lies in memory. No struct is, since its padding and layout are the compiler's.
+template <typename T>
+concept Plain = std::is_arithmetic_v<T> || std::is_enum_v<T>;
+
+/// Writes numbers, strings, vectors, arrays, optionals, and any struct that lists its members:
 ///
 ///     template <typename Archive> void fields(Archive& archive) { archive(name, values); }
+///
+/// The list of a struct that reaches the journal is part of the checkpoint format: see io/checkpoint.hpp.
 class ByteWriter {
  public:
   template <typename... T>
   void operator()(const T&... values) {
     (write(values), ...);
   }
+
   Bytes take() { return std::move(bytes_); }
 
  private:
@@ -30,17 +37,19 @@ class ByteWriter {
 
   template <typename T>
   void write(const T& value) {
-    if constexpr (std::is_trivially_copyable_v<T>) {
+    if constexpr (Plain<T>) {
       append(&value, sizeof value);
     } else if constexpr (requires(T writable) { writable.fields(*this); }) {
       const_cast<T&>(value).fields(*this);  // One list serves both directions; writing changes nothing.
+    } else if constexpr (requires { value.has_value(); }) {
+      write(value.has_value());
+      if (value) write(*value);
     } else {
-      using Item = typename T::value_type;
-      write(static_cast<Index>(value.size()));
-      if constexpr (std::is_trivially_copyable_v<Item>) {
-        append(value.data(), value.size() * sizeof(Item));
+      if constexpr (requires(T writable) { writable.resize(0); }) write(static_cast<Index>(value.size()));
+      if constexpr (Plain<typename T::value_type>) {
+        append(value.data(), value.size() * sizeof(typename T::value_type));
       } else {
-        for (const Item& item : value) write(item);
+        for (const auto& item : value) write(item);
       }
     }
   }
@@ -58,23 +67,30 @@ class ByteReader {
     (read(values), ...);
   }
 
+  /// What has not been read yet.
+  [[nodiscard]] std::span<const std::byte> rest() const { return rest_; }
+
  private:
   void extract(void* data, Index size);
   Index extract_count();
 
   template <typename T>
   void read(T& value) {
-    if constexpr (std::is_trivially_copyable_v<T>) {
+    if constexpr (Plain<T>) {
       extract(&value, sizeof value);
     } else if constexpr (requires { value.fields(*this); }) {
       value.fields(*this);
+    } else if constexpr (requires { value.has_value(); }) {
+      bool present = false;
+      read(present);
+      value.reset();
+      if (present) read(value.emplace());
     } else {
-      using Item = typename T::value_type;
-      value.resize(extract_count());
-      if constexpr (std::is_trivially_copyable_v<Item>) {
-        extract(value.data(), value.size() * sizeof(Item));
+      if constexpr (requires { value.resize(0); }) value.resize(extract_count());
+      if constexpr (Plain<typename T::value_type>) {
+        extract(value.data(), value.size() * sizeof(typename T::value_type));
       } else {
-        for (Item& item : value) read(item);
+        for (auto& item : value) read(item);
       }
     }
   }

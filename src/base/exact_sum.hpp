@@ -1,12 +1,18 @@
 #pragma once
 
 #include <array>
+#include <numeric>
 #include <span>
 #include <vector>
 
 #include "base/index.hpp"
 
 namespace mmdkit {
+
+/// The sum in extended precision. It has the same bits wherever the same values come in the same order.
+inline double total(std::span<const double> values) {
+  return static_cast<double>(std::accumulate(values.begin(), values.end(), 0.0L));
+}
 
 /// A sum whose bits do not depend on the order or grouping of its terms.
 ///
@@ -19,6 +25,11 @@ class ExactSum {
   void add(double term);
   void merge(const ExactSum& other);
   [[nodiscard]] double value() const;
+
+  template <typename Archive>
+  void fields(Archive& archive) {
+    archive(top_, digits_);
+  }
 
  private:
   friend class ExactSums;

@@ -23,6 +23,11 @@ struct Range {
   [[nodiscard]] bool empty() const { return end <= begin; }
   [[nodiscard]] bool contains(Index position) const { return begin <= position && position < end; }
   bool operator==(const Range&) const = default;
+
+  template <typename Archive>
+  void fields(Archive& archive) {
+    archive(begin, end);
+  }
 };
 
 constexpr Index divide_up(Index count, Index step) { return (count + step - 1) / step; }

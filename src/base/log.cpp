@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <cstdio>
-
 #include "base/text.hpp"
 
 namespace mmdkit {
@@ -23,14 +21,8 @@ Log Log::for_part(Index parts_left) const {
   return part;
 }
 
-void Log::expect_seconds(double seconds_left) {
-  workload_->seconds_left =
-      seconds_left + static_cast<double>(later_parts_) * (part_clock_.seconds() + seconds_left);
-}
-
 void Log::note(std::string_view line) const {
-  // A closed standard error is no reason to stop, so this does not go through fmt::print, which throws.
-  if (prints_) std::fputs(fmt::format("{}\n", line).c_str(), stderr);
+  if (lines_) lines_(line);
 }
 
 void Log::progress(std::string_view line) {
@@ -46,7 +38,9 @@ void Progress::update(Index done) {
   if (done <= done_before_ || done >= total_) return;
   const double left =
       clock_.seconds() * static_cast<double>(total_ - done) / static_cast<double>(done - done_before_);
-  log_.expect_seconds(left);
+  const double later = static_cast<double>(log_.later_parts_) * (log_.part_clock_.seconds() + left);
+  log_.workload_->pace = {clock_.seconds(), left + later, prepares_};
+  if (log_.progress_) return log_.progress_({unit_, done, total_, left});
   log_.progress(fmt::format("{}/{} {}, about {} left", with_commas(done), with_commas(total_), unit_,
                             duration_text(left)));
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/index.hpp"
+#include "mmdkit/resources.hpp"
 
 namespace mmdkit {
 
@@ -21,32 +22,43 @@ class Stopwatch {
   Clock::time_point start_ = Clock::now();
 };
 
+/// How the present stage of a run is going. All zero between stages.
+struct Pace {
+  double seconds_done = 0.0;
+  /// With the like stages that are known to follow.
+  double seconds_left = 0.0;
+  /// The stage only prepares for a longer one.
+  bool prepares = false;
+};
+
 /// A rank's work so far and ahead, for the result's `run` key and for --dry-run.
 struct Workload {
   Index tiles_done = 0;
-  /// Until the end of the present stage, at its present pace.
-  double seconds_left = 0.0;
+  Pace pace;
   /// The most memory that any stage has asked for.
   Index wanted_bytes = 0;
 };
 
-/// Collects a run's warnings, and prints them and its progress to standard error. Only the root
-/// rank's log is printed and reported, and only the main thread may use it.
+/// Collects a run's warnings, and passes them and its progress to the caller. Only the root rank's log is
+/// heard and reported, and only the main thread may use it.
 class Log {
  public:
-  explicit Log(bool prints = false) : prints_(prints) {}
+  Log() = default;
+  /// Either may be empty. Without a sink of its own, progress goes to `lines`.
+  explicit Log(Resources::LineSink lines, std::function<void(const ProgressUpdate&)> progress = {})
+      : lines_(std::move(lines)), progress_(std::move(progress)) {}
 
   /// A doubt about the answer. It goes into the result, so it must not depend on the layout or the clock.
   void warn(std::string warning);
-  /// A remark on the run itself, which is printed but is no part of the result.
+  /// A remark on the run itself, which is no part of the result.
   void note(std::string_view line) const;
-  /// A line with a time stamp, unless one was printed in the last few seconds.
+  /// A line with a time stamp, unless there was one in the last few seconds.
   void progress(std::string_view line);
   /// For the first of `parts_left` like tasks: it shows progress on the same clock, and drops warnings.
   [[nodiscard]] Log for_part(Index parts_left = 1) const;
 
   void count_tiles(Index tiles) { workload_->tiles_done += tiles; }
-  void expect_seconds(double seconds_left);
+
   void expect_bytes(Index bytes) { workload_->wanted_bytes = std::max(workload_->wanted_bytes, bytes); }
   [[nodiscard]] const Workload& workload() const { return *workload_; }
 
@@ -54,7 +66,10 @@ class Log {
   [[nodiscard]] double seconds() const { return clock_.seconds(); }
 
  private:
-  bool prints_;
+  friend class Progress;
+
+  Resources::LineSink lines_;
+  std::function<void(const ProgressUpdate&)> progress_;
   bool takes_warnings_ = true;
   Stopwatch clock_;
   double next_progress_seconds_ = 2.0;
@@ -67,8 +82,9 @@ class Log {
 /// Progress through counted work: "[00:12:40] 310/1,200 comparisons, about 36 min left".
 class Progress {
  public:
-  Progress(Log& log, std::string_view unit, Index total, Index done_before = 0)
-      : log_(log), unit_(unit), total_(total), done_before_(done_before) {}
+  Progress(Log& log, std::string_view unit, Index total, Index done_before = 0, bool prepares = false)
+      : log_(log), unit_(unit), total_(total), done_before_(done_before), prepares_(prepares) {}
+  ~Progress() { log_.workload_->pace = {}; }
   void update(Index done);
 
  private:
@@ -76,6 +92,7 @@ class Progress {
   std::string unit_;
   Index total_;
   Index done_before_;
+  bool prepares_;
   Stopwatch clock_;
 };
 

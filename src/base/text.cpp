@@ -1,6 +1,7 @@
 #include "base/text.hpp"
 
 #include <fmt/core.h>
+#include <algorithm>
 
 namespace mmdkit {
 
@@ -17,6 +18,20 @@ std::string lower_case(std::string_view text) {
     if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
   }
   return lower;
+}
+
+std::string replaced(std::string text, char old_letter, char new_letter) {
+  std::ranges::replace(text, old_letter, new_letter);
+  return text;
+}
+
+std::string shell_word(const std::string& word) {
+  const bool is_plain = lower_case(word).find_first_not_of(
+                            "abcdefghijklmnopqrstuvwxyz0123456789-_./:=,+@%") == std::string::npos;
+  if (is_plain && !word.empty() && word.front() != '=') return word;
+  std::string quoted = "'";
+  for (const char letter : word) quoted += letter == '\'' ? R"('\'')" : std::string(1, letter);
+  return quoted + '\'';
 }
 
 std::vector<std::string> split(std::string_view text, char separator) {
@@ -37,6 +52,11 @@ std::string join(std::span<const std::string> pieces, std::string_view separator
     text += piece;
   }
   return text;
+}
+
+std::string prose_list(std::span<const std::string> items, std::string_view conjunction) {
+  if (items.size() < 2) return join(items, "");
+  return fmt::format("{} {} {}", join(items.first(items.size() - 1), ", "), conjunction, items.back());
 }
 
 std::string quoted_list(std::span<const std::string> names, Index at_most) {

@@ -1,6 +1,8 @@
-#include "base/value.hpp"
+#include "mmdkit/value.hpp"
 
 #include <cmath>
+
+#include "base/index.hpp"
 
 namespace mmdkit {
 
@@ -26,11 +28,10 @@ void Record::set_all(const Record& other) {
   for (const auto& [key, value] : other.entries_) set(key, value);
 }
 
-const Value* Record::find(std::string_view key) const {
-  for (const Entry& entry : entries_) {
-    if (entry.first == key) return &entry.second;
-  }
-  return nullptr;
+const Value& Record::operator[](std::string_view key) const {
+  static const Value null;
+  const auto found = std::ranges::find(entries_, key, &Entry::first);
+  return found == entries_.end() ? null : found->second;
 }
 
 Value::Value() = default;
@@ -49,5 +50,10 @@ Value::Value(Value&& other) noexcept = default;
 Value& Value::operator=(const Value& other) = default;
 Value& Value::operator=(Value&& other) noexcept = default;
 Value::~Value() = default;
+
+double Value::number() const {
+  if (const auto* count = std::get_if<Index>(&content_)) return static_cast<double>(*count);
+  return std::holds_alternative<double>(content_) ? as<double>() : not_a_number;
+}
 
 }  // namespace mmdkit

@@ -4,7 +4,7 @@
 
 #include "base/random.hpp"
 #include "engine/pass.hpp"
-#include "engine/row_tiles.hpp"
+#include "engine/tiles/row_tiles.hpp"
 
 namespace mmdkit {
 namespace {
@@ -102,8 +102,8 @@ double median_bandwidth(const Context& context, DistanceSample& sample) {
 
 Kernel settle_kernel(const Context& context, const SourcePointer& rows, const KernelOptions& options,
                      std::uint64_t seed) {
-  Kernel kernel{options.kind, options.bandwidth.value_or(1.0), options.degree, options.offset};
-  if (has_bandwidth(kernel.kind) && !options.bandwidth) {
+  Kernel kernel = kernel_of(options);
+  if (traits(kernel.kind).has_bandwidth() && !options.bandwidth) {
     DistanceSample sample =
         sample_distances(context, rows, make_metric(context, *rows, Geometry::squared_distance), seed);
     kernel.bandwidth = median_bandwidth(context, sample);

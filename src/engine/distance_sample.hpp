@@ -4,8 +4,8 @@
 #include <memory>
 #include <vector>
 
-#include "data/row_source.hpp"
-#include "engine/tile_source.hpp"
+#include "data/sources/row_source.hpp"
+#include "engine/tiles/tile_source.hpp"
 
 namespace mmdkit {
 

@@ -8,6 +8,7 @@
 #include "engine/block_sums.hpp"
 #include "engine/schedule.hpp"
 #include "parallel/ring.hpp"
+#include "parallel/rounds.hpp"
 #include "parallel/threads.hpp"
 
 namespace mmdkit {
@@ -52,11 +53,11 @@ class Pass {
   PassResult run() {
     total_tiles_ = comm_.sum(schedule_.tiles_left());
     if (!plan_.name.empty()) {
-      if (const auto saved = context_.journal->recall(comm_, plan_.name)) restore(*saved);
+      if (const auto saved = context_.journal.recall(comm_, plan_.name)) restore(*saved);
     }
     tiles_at_start_ = comm_.sum(schedule_.tiles_left());
     if (tiles_at_start_ > 0) run_steps();
-    if (!plan_.name.empty()) context_.journal->keep(comm_, plan_.name, [this] { return state(); });
+    if (!plan_.name.empty()) end_stage(context_, plan_.name, [this] { return state(); });
 
     PassResult result{grid_.rows_of(own_), {}, {}};
     for (Index which = 0; which < plan_.row_sums; ++which)
@@ -82,7 +83,8 @@ class Pass {
   }
 
   void run_steps() {
-    Progress progress(*context_.log, "tiles", total_tiles_, total_tiles_ - tiles_at_start_);
+    Progress progress(*context_.log, "tiles", total_tiles_, total_tiles_ - tiles_at_start_,
+                      /*prepares=*/plan_.name.empty());
     row_ring_->start();
     cargo_ring_->start();
     for (Index step = 0; step <= schedule_.last_step(); ++step) {
@@ -97,7 +99,8 @@ class Pass {
         if (done == tiles_at_start_) return;
         progress.update(total_tiles_ - tiles_at_start_ + done);
         advise(done);
-        context_.journal->offer(comm_, plan_.name, [this] { return plan_.name.empty() ? Bytes() : state(); });
+        plan_.name.empty() ? end_round(context_)
+                           : end_round(context_, plan_.name, [this] { return state(); });
       }
       row_ring_->advance();
       cargo_ring_->advance();
@@ -123,9 +126,11 @@ class Pass {
 
   /// The sums of the visiting block's rows go straight back to its owner.
   void return_sums(Index step) {
-    if (own_.empty() || visiting_ == own_ || plan_.row_sums == 0) return;
-    own_sums_.merge(from_bytes<BlockSums::Lists>(
-        comm_.exchange(to_bytes(visiting_sums_->take()), peer(step), peer(-step))));
+    if (plan_.row_sums == 0) return;
+    const bool idle = own_.empty() || visiting_ == own_;
+    const Bytes sums = idle ? comm_.exchange({}, Communicator::no_peer, Communicator::no_peer)
+                            : comm_.exchange(to_bytes(visiting_sums_->take()), peer(step), peer(-step));
+    if (!idle) own_sums_.merge(from_bytes<BlockSums::Lists>(sums));
   }
 
   void advise(Index done) {
@@ -242,7 +247,7 @@ class Pass::Job final : public TileJob {
 };
 
 bool Pass::take_tiles() {
-  const double seconds = context_.journal->round_seconds();
+  const double seconds = context_.round_seconds;
   const auto take = [this](Index i, int thread) {
     Job job(*this, batch_[i], thread);
     work_(job);
@@ -281,7 +286,7 @@ Index pass_bytes(const Context& context, const Grid& grid, const PassPlan& plan)
   const Index totals = std::accumulate(plan.totals.begin(), plan.totals.end(), Index{0});
   // On several ranks, the visiting block's sums and the messages that carry them stand beside a rank's own.
   const Index row_copies = ranks == 1 ? 1 : 4;
-  const Index saved = context.journal->holds_states() ? 2 * saved_bytes(grid, grid.tile_rows(), plan) : 0;
+  const Index saved = context.journal.holds_states() ? 2 * saved_bytes(grid, grid.tile_rows(), plan) : 0;
   return saved + grid.blocks_held(ranks) * block * plan.cargo_bytes_per_tile +
          block * grid.side() * plan.row_sums *
              (row_copies * ExactSums::bytes_per_sum + Index{sizeof(double)}) +

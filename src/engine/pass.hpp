@@ -5,14 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "engine/tile_source.hpp"
+#include "engine/tiles/tile_source.hpp"
 
 namespace mmdkit {
 
 /// What a pass over all pairs of rows adds up.
 struct PassPlan {
   /// Its key in the journal. Leave it empty if the tiles' work has effects besides their sums: such a pass
-  /// still stops on a signal, but starts again from its beginning.
+  /// can still be cancelled, but starts again from its beginning.
   std::string name;
   /// How many sums each row has.
   Index row_sums = 0;

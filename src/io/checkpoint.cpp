@@ -4,6 +4,7 @@
 #include "io/checkpoint.hpp"
 
 #include <array>
+#include <utility>
 
 #include "base/error.hpp"
 #include "io/files/pending_file.hpp"
@@ -13,19 +14,24 @@ namespace {
 
 struct FileHeader {
   std::array<char, 16> magic{"mmdkit-resume\r\n"};
-  Index format_version = 1;
+  Index format_version = checkpoint_version;
   Index stages = 0;
+
+  template <typename Archive>
+  void fields(Archive& archive) {
+    archive(magic, format_version, stages);
+  }
 };
 
 struct PartHeader {
   Index bytes = 0;
   std::uint64_t checksum = 0;
-};
 
-template <typename T>
-std::span<std::byte> memory_of(T& value) {
-  return std::as_writable_bytes(std::span(&value, 1));
-}
+  template <typename Archive>
+  void fields(Archive& archive) {
+    archive(bytes, checksum);
+  }
+};
 
 Error damaged(const std::string& path, std::string_view how) {
   return input_error("the checkpoint {} is damaged: {}; restore it, or remove it to start afresh", path, how);
@@ -38,32 +44,25 @@ class PartReader {
   [[nodiscard]] bool at_end() const { return offset_ == file_.size(); }
 
   FileHeader header() {
-    FileHeader found;
-    read(memory_of(found));
-    checksum_ = checksum(memory_of(found));
-    return found;
+    const Bytes bytes = read(std::ssize(to_bytes(FileHeader())));
+    checksum_ = checksum(bytes);
+    return from_bytes<FileHeader>(bytes);
   }
 
   Bytes part() {
-    PartHeader found;
-    read(memory_of(found));
-    require(found.bytes);
-    Bytes bytes(found.bytes);
-    read(bytes);
+    const auto found = from_bytes<PartHeader>(read(std::ssize(to_bytes(PartHeader()))));
+    Bytes bytes = read(found.bytes);
     checksum_ = checksum(bytes, checksum_);
     if (checksum_ != found.checksum) throw damaged(file_.name(), "its checksum does not match");
     return bytes;
   }
 
  private:
-  void require(Index bytes) const {
-    if (bytes < 0 || bytes > file_.size() - offset_) throw damaged(file_.name(), "it is cut short");
-  }
-
-  void read(std::span<std::byte> memory) {
-    require(std::ssize(memory));
-    file_.read_at(offset_, memory);
-    offset_ += std::ssize(memory);
+  Bytes read(Index size) {
+    if (size < 0 || size > file_.size() - offset_) throw damaged(file_.name(), "it is cut short");
+    Bytes bytes(size);
+    file_.read_at(std::exchange(offset_, offset_ + size), bytes);
+    return bytes;
   }
 
   Descriptor file_;
@@ -73,39 +72,39 @@ class PartReader {
 
 }  // namespace
 
-void write_checkpoint(const std::string& path, const Checkpoint& checkpoint) {
+void write_checkpoint(const std::string& path, const Stages& stages) {
   PendingFile file(path, true);
-  FileHeader header{.stages = std::ssize(checkpoint)};
-  file.append(memory_of(header));
-  PartHeader part{.checksum = checksum(memory_of(header))};
-  for (const auto& [key, state] : checkpoint) {
+  const Bytes header = to_bytes(FileHeader{.stages = std::ssize(stages)});
+  file.append(header);
+  PartHeader part{.checksum = checksum(header)};
+  for (const auto& [key, state] : stages) {
     for (const std::span<const std::byte> bytes : {std::as_bytes(std::span(key)), std::span(state)}) {
       part = {std::ssize(bytes), checksum(bytes, part.checksum)};
-      file.append(memory_of(part));
+      file.append(to_bytes(part));
       file.append(bytes);
     }
   }
   file.commit();
 }
 
-Checkpoint read_checkpoint(const std::string& path) {
+Stages read_checkpoint(const std::string& path) {
   PartReader reader(path);
   const FileHeader header = reader.header();
   if (header.magic != FileHeader().magic) throw damaged(path, "it does not begin as a checkpoint does");
-  if (header.format_version != FileHeader().format_version) {
+  if (header.format_version < 1 || header.format_version > checkpoint_version) {
     throw input_error(
-        "the checkpoint {} has format version {}, and this mmdkit reads version {}; resume with the mmdkit "
-        "that "
-        "wrote it, or remove it to start afresh",
-        path, header.format_version, FileHeader().format_version);
+        "the checkpoint {} has format version {}, and this mmdkit reads up to version {}; resume with the "
+        "mmdkit that wrote it, or remove it to start afresh",
+        path, header.format_version, checkpoint_version);
   }
-  Checkpoint checkpoint;
+  Stages stages;
   for (Index stage = 0; stage < header.stages; ++stage) {
     const Bytes key = reader.part();
-    checkpoint[std::string(reinterpret_cast<const char*>(key.data()), key.size())] = reader.part();
+    stages[std::string(reinterpret_cast<const char*>(key.data()), key.size())] = reader.part();
   }
   if (!reader.at_end()) throw damaged(path, "it goes on past its end");
-  return checkpoint;
+  upgrade_stages(stages, header.format_version);
+  return stages;
 }
 
 }  // namespace mmdkit

@@ -1,19 +1,23 @@
 #pragma once
 
-#include <map>
 #include <string>
 
-#include "base/bytes.hpp"
+#include "parallel/journal.hpp"
 
 namespace mmdkit {
 
-/// The state of each stage of a run, by its key in the journal.
-using Checkpoint = std::map<std::string, Bytes>;
+/// Covers the file's frame, the stages' keys, and the `fields` of every struct in their states. A change to
+/// any of them takes a new version, and a step in checkpoint_upgrade.cpp.
+inline constexpr Index checkpoint_version = 2;
 
 /// Replaces the file in one step, so that a kill at any moment leaves the old checkpoint or the new one.
-void write_checkpoint(const std::string& path, const Checkpoint& checkpoint);
+void write_checkpoint(const std::string& path, const Stages& stages);
 
-/// Throws an input error if the file is cut short, altered or of another format version.
-Checkpoint read_checkpoint(const std::string& path);
+/// The stages in the present version's encoding. Throws an input error if the file is cut short, altered or
+/// of a later version.
+Stages read_checkpoint(const std::string& path);
+
+/// Rewrites the stages of an earlier version. Throws std::length_error if one is not of that version.
+void upgrade_stages(Stages& stages, Index version);
 
 }  // namespace mmdkit

@@ -7,8 +7,8 @@
 #include <fstream>
 
 #include "base/error.hpp"
-#include "data/cell_format.hpp"
-#include "data/transforms.hpp"
+#include "data/prepare/transforms.hpp"
+#include "data/sources/cell_format.hpp"
 #include "io/binary/readers.hpp"
 #include "io/text/text_reader.hpp"
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "data/dataset.hpp"
-#include "data/read_options.hpp"
+#include "data/sources/dataset.hpp"
+#include "data/sources/read_options.hpp"
 #include "parallel/context.hpp"
 
 namespace mmdkit {

@@ -5,7 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "data/cell_format.hpp"
+#include "data/sources/cell_format.hpp"
 #include "io/text/line_reader.hpp"
 
 namespace mmdkit {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "data/graph_set.hpp"
+#include "data/sources/graph_set.hpp"
 
 namespace mmdkit {
 

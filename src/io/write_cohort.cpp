@@ -4,10 +4,10 @@
 #include <filesystem>
 
 #include "base/error.hpp"
-#include "data/naming.hpp"
+#include "data/cohort/naming.hpp"
 #include "io/array/dense_source.hpp"
 #include "io/binary/cohort_file.hpp"
-#include "io/load_cohort.hpp"
+#include "io/load/load_cohort.hpp"
 #include "parallel/threads.hpp"
 
 namespace mmdkit {
@@ -36,7 +36,7 @@ Dataset read_text_through_scratch(const Context& context, const InputSpec& input
   Index width = 0;
   bool transposed = false;
   Dataset dataset = stream_text(context, input, options, [&](const TextBlock& block) {
-    writer.stop_if_signalled();
+    writer.stop_if_cancelled();
     width = block.values.columns;
     transposed = block.samples_in_columns;
     const Matrix packed(block.values);
@@ -128,10 +128,11 @@ WrittenCohort convert_alone(const Context& context, const CohortRequest& request
   std::optional<CohortWriter> writer;
   const auto read = [&](const Context& rest, const InputSpec& input, const ReadOptions& options) {
     if (container_of(input.file) != Container::text) return read_dataset(rest, input, options);
-    return read_text_through_scratch(rest, input, options, writer.emplace(output.path, output.replace));
+    return read_text_through_scratch(rest, input, options,
+                                     writer.emplace(output.path, output.replace, context.cancelled));
   };
   CohortParts parts = read_cohort_parts(context, request, read);
-  if (!writer) writer.emplace(output.path, output.replace);
+  if (!writer) writer.emplace(output.path, output.replace, context.cancelled);
   const bool prepares = selects_or_prepares(request);
   Dataset dataset = prepares ? parts.inputs.front() : std::move(parts.inputs.front());
   assign_roles(context.comm, dataset, request.read.id, metadata_columns(request, parts.sheets));
@@ -161,7 +162,7 @@ WrittenCohort convert_input(const Context& context, const CohortRequest& request
 WrittenCohort write_synthetic(const Context& context, const Synthetic& data, const OutputFile& output) {
   WrittenCohort written{.samples = data.x_rows + data.y_rows, .features = data.features};
   context.comm.on_root([&] {
-    CohortWriter writer(output.path, output.replace);
+    CohortWriter writer(output.path, output.replace, context.cancelled);
     write_in_blocks(context, writer, written, [&](Range rows, Matrix& block) {
       parallel_for(context.threads, context.threads, [&](Index part, int /*thread*/) {
         const Range share = even_share(rows.size(), context.threads, part);

@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "base/value.hpp"
-#include "data/cohort_request.hpp"
-#include "data/synthetic.hpp"
+#include "data/cohort/cohort_request.hpp"
+#include "data/sources/synthetic.hpp"
+#include "mmdkit/value.hpp"
 #include "parallel/context.hpp"
 
 /// Whole files in mmdkit's own layout, written a few megabytes at a time. The root does the work. A failure

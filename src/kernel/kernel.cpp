@@ -1,69 +1,77 @@
 #include "kernel/kernel.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace mmdkit {
 namespace {
 
 constexpr int max_degree = 100;
 
-std::string formula_of(const Kernel& kernel) {
-  switch (kernel.kind) {
-    case KernelKind::gaussian:
-      return "exp(-r^2 / (2 sigma^2))";
-    case KernelKind::laplacian:
-      return "exp(-r / sigma)";
-    case KernelKind::imq:
-      return "(1 + r^2 / sigma^2)^(-1/2)";
-    case KernelKind::energy:
-      return "-r";
-    case KernelKind::linear:
-      return "x.y";
-    case KernelKind::polynomial:
-      return fmt::format("({} + x.y)^{}", kernel.offset, kernel.degree);
-    case KernelKind::precomputed:
-      break;
-  }
-  return "the given Gram matrix";
-}
+using enum KernelTraits::Property;
+using enum Geometry;
 
 }  // namespace
 
+constexpr std::array<KernelTraits, kernel_count> all_kernels{{
+    {"gaussian", "Gaussian", "exp(-r^2 / (2 sigma^2))", squared_distance, scaled | within_unit | definite,
+     [](const Kernel& k, double r2) { return std::exp(-r2 / (2.0 * k.bandwidth * k.bandwidth)); }},
+    {"laplacian", "Laplacian", "exp(-r / sigma)", squared_distance, scaled | within_unit | definite,
+     [](const Kernel& k, double r2) { return std::exp(-std::sqrt(r2) / k.bandwidth); }},
+    {"imq", "inverse multiquadric", "(1 + r^2 / sigma^2)^(-1/2)", squared_distance,
+     scaled | within_unit | definite,
+     [](const Kernel& k, double r2) { return 1.0 / std::sqrt(1.0 + r2 / (k.bandwidth * k.bandwidth)); }},
+    {"energy", "energy", "-r", squared_distance, 0, [](const Kernel&, double r2) { return -std::sqrt(r2); }},
+    {"linear", "linear", "x.y", dot_product, definite,
+     [](const Kernel& k, double pair) { return k.for_contrasts ? -0.5 * pair : pair; }},
+    {"polynomial", "polynomial", "({0} + x.y)^{1}", dot_product, definite,
+     [](const Kernel& k, double dot) { return std::pow(k.offset + dot, k.degree); }},
+    {"precomputed", "precomputed", "the given Gram matrix", given, 0,
+     [](const Kernel&, double value) { return value; }},
+}};
+
+constexpr Names<KernelKind, kernel_count> kernel_names = [] {
+  Names<KernelKind, kernel_count> names;
+  std::ranges::transform(all_kernels, names.words.begin(), &KernelTraits::name);
+  return names;
+}();
+
 Geometry Kernel::geometry() const {
-  if (kind == KernelKind::precomputed) return Geometry::given;
-  const bool dot = kind == KernelKind::polynomial || (kind == KernelKind::linear && !for_contrasts);
-  return dot ? Geometry::dot_product : Geometry::squared_distance;
+  return kind == KernelKind::linear && for_contrasts ? squared_distance : traits(kind).geometry;
 }
 
-double Kernel::operator()(double pair) const {
-  switch (kind) {
-    case KernelKind::gaussian:
-      return std::exp(-pair / (2.0 * bandwidth * bandwidth));
-    case KernelKind::laplacian:
-      return std::exp(-std::sqrt(pair) / bandwidth);
-    case KernelKind::imq:
-      return 1.0 / std::sqrt(1.0 + pair / (bandwidth * bandwidth));
-    case KernelKind::energy:
-      return -std::sqrt(pair);
-    case KernelKind::linear:
-      return for_contrasts ? -0.5 * pair : pair;
-    case KernelKind::polynomial:
-      return std::pow(offset + pair, degree);
-    case KernelKind::precomputed:
-      break;
-  }
-  return pair;
+bool Kernel::needs_centring() const {
+  return geometry() == squared_distance &&
+         (kind == KernelKind::linear || !traits(kind).is_positive_definite());
 }
+
+double Kernel::operator()(double pair) const { return traits(kind).profile(*this, pair); }
 
 KernelUsed Kernel::describe() const {
-  return {std::string(kernel_names[kind]), has_bandwidth(kind) ? std::optional(bandwidth) : std::nullopt,
-          formula_of(*this)};
+  const KernelTraits& row = traits(kind);
+  return {std::string(row.name), row.has_bandwidth() ? std::optional(bandwidth) : std::nullopt,
+          fmt::format(fmt::runtime(row.formula), offset, degree)};
 }
 
-bool has_bandwidth(KernelKind kind) {
-  return kind == KernelKind::gaussian || kind == KernelKind::laplacian || kind == KernelKind::imq;
+std::string kernels_where(const std::function<bool(const KernelTraits&)>& holds) {
+  std::vector<std::string> names;
+  for (const KernelTraits& row : all_kernels) {
+    if (holds(row)) names.emplace_back(row.name);
+  }
+  return prose_list(names, "or");
+}
+
+Kernel kernel_of(const KernelOptions& options, std::optional<double> settled) {
+  return {options.kind, settled.value_or(options.bandwidth.value_or(1.0)), options.degree, options.offset};
+}
+
+Kernel contrast_kernel(const KernelOptions& options, std::optional<double> settled) {
+  Kernel kernel = kernel_of(options, settled);
+  kernel.for_contrasts = true;
+  return kernel;
 }
 
 void validate_bandwidth(double bandwidth) {
@@ -78,10 +86,9 @@ void validate_bandwidth(double bandwidth) {
 void validate(const KernelOptions& options) {
   if (options.bandwidth) {
     validate_bandwidth(*options.bandwidth);
-    if (!has_bandwidth(options.kind)) {
-      throw usage_error(
-          "the {} kernel has no bandwidth; leave out --bandwidth, or use --kernel gaussian, laplacian or imq",
-          kernel_names[options.kind]);
+    if (!traits(options.kind).has_bandwidth()) {
+      throw usage_error("the {} kernel has no bandwidth; leave out --bandwidth, or use --kernel {}",
+                        kernel_names[options.kind], kernels_where(&KernelTraits::has_bandwidth));
     }
   }
   if (options.degree < 1 || options.degree > max_degree) {

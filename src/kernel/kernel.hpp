@@ -1,18 +1,20 @@
 #pragma once
 
+#include <functional>
+
 #include "base/names.hpp"
 #include "mmdkit/kernel.hpp"
 
 namespace mmdkit {
 
-inline constexpr Names<KernelKind, 7> kernel_names{
-    {"gaussian", "laplacian", "imq", "energy", "linear", "polynomial", "precomputed"}};
-inline constexpr Names<Precision, 2> precision_names{{"double", "single"}};
-
-/// The number that stands for a pair of rows, and of which the kernel is a function.
+/// The number that stands for a pair of rows, and of which a kernel is a function.
 enum class Geometry { squared_distance, dot_product, given };
+/// Distances first, since bandwidths are taken from them.
+inline constexpr std::array all_geometries{Geometry::squared_distance, Geometry::dot_product,
+                                           Geometry::given};
 
-/// A kernel whose bandwidth is settled.
+/// A kernel whose bandwidth is settled: a geometry, and a profile that turns its number into the kernel's
+/// value. Make one with kernel_of or contrast_kernel.
 struct Kernel {
   KernelKind kind = KernelKind::gaussian;
   double bandwidth = 1.0;
@@ -23,13 +25,58 @@ struct Kernel {
   bool for_contrasts = false;
 
   [[nodiscard]] Geometry geometry() const;
-  /// The plain formula, and the scalar twin of the vector loops.
+  /// Whether it is positive definite only on contrasts, and so has no feature map until it is centred.
+  [[nodiscard]] bool needs_centring() const;
+  /// The profile: the plain formula, and the scalar twin of the vector loops.
   double operator()(double pair) const;
   [[nodiscard]] KernelUsed describe() const;
+
+  template <typename Archive>
+  void fields(Archive& archive) {
+    archive(kind, bandwidth, degree, offset, for_contrasts);
+  }
 };
 
-/// These kernels are also the bounded ones: their values lie in [0, 1].
-bool has_bandwidth(KernelKind kind);
+/// All that the rest of the program knows about a kind of kernel.
+struct KernelTraits {
+  enum Property : unsigned {
+    /// It has a length scale.
+    scaled = 1,
+    /// Its values lie in [0, 1].
+    within_unit = 2,
+    /// Every Gram matrix of it is positive semi-definite.
+    definite = 4,
+  };
+
+  std::string_view name;
+  /// For a sentence.
+  std::string_view title;
+  /// {0} is the offset and {1} the degree.
+  std::string_view formula;
+  Geometry geometry;
+  unsigned properties;
+  double (*profile)(const Kernel& kernel, double pair);
+
+  [[nodiscard]] bool has_bandwidth() const { return (properties & scaled) != 0; }
+  [[nodiscard]] bool is_bounded() const { return (properties & within_unit) != 0; }
+  [[nodiscard]] bool is_positive_definite() const { return (properties & definite) != 0; }
+};
+
+/// A row for each KernelKind, in its order.
+inline constexpr std::size_t kernel_count = 7;
+extern const std::array<KernelTraits, kernel_count> all_kernels;
+extern const Names<KernelKind, kernel_count> kernel_names;
+inline constexpr Names<Precision, 2> precision_names{{"double", "single"}};
+
+inline const KernelTraits& traits(KernelKind kind) { return all_kernels[static_cast<std::size_t>(kind)]; }
+
+/// For messages: "gaussian, laplacian or imq".
+std::string kernels_where(const std::function<bool(const KernelTraits&)>& holds);
+
+/// The options' kernel, with their own bandwidth unless one has been `settled`.
+Kernel kernel_of(const KernelOptions& options, std::optional<double> settled = {});
+/// The same, for contrasts.
+Kernel contrast_kernel(const KernelOptions& options, std::optional<double> settled = {});
 
 /// Throws a usage error for a bandwidth, degree or offset that makes no kernel.
 void validate(const KernelOptions& options);

@@ -1,90 +1,56 @@
 #include "parallel/communicator.hpp"
 
-#include <mpi.h>
-
 #include "base/error.hpp"
 
 namespace mmdkit {
 namespace {
 
-/// MPI 3 counts are ints, so longer messages go in pieces.
-constexpr Index piece_bytes = Index{1} << 30;
+/// Takes a rank out of `together` once another has left it. It is no Error, so that nothing on the way
+/// takes it for one and goes on.
+struct RankHasLeft {
+  Error error;
+};
 
-template <typename Byte, typename Action>
-void for_each_piece(std::span<Byte> memory, Action action) {
-  for (Index at = 0; at < std::ssize(memory); at += piece_bytes) {
-    action(memory.data() + at, static_cast<int>(std::min(piece_bytes, std::ssize(memory) - at)));
+std::optional<Error> failure_of(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const std::exception&) {
+    return as_error(std::current_exception());
   }
-}
-
-Index all_reduce(Index value, MPI_Op operation, MPI_Comm comm) {
-  MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT64_T, operation, comm);
-  return value;
+  return {};
 }
 
 }  // namespace
 
-struct Transfer::Requests {
-  std::vector<MPI_Request> all;
-};
-
-Transfer::Transfer() : requests_(std::make_unique<Requests>()) {}
-Transfer::Transfer(Transfer&& other) noexcept = default;
-Transfer& Transfer::operator=(Transfer&& other) noexcept = default;
-Transfer::~Transfer() = default;
-
-void Transfer::poll() {
-  std::vector<MPI_Request>& all = requests_->all;
-  if (all.empty()) return;
-  int finished = 0;
-  MPI_Testall(static_cast<int>(all.size()), all.data(), &finished, MPI_STATUSES_IGNORE);
-  if (finished != 0) all.clear();
-}
-
-void Transfer::wait() {
-  std::vector<MPI_Request>& all = requests_->all;
-  if (!all.empty()) MPI_Waitall(static_cast<int>(all.size()), all.data(), MPI_STATUSES_IGNORE);
-  all.clear();
-}
-
-struct Communicator::Handle {
-  explicit Handle(MPI_Comm parent) { MPI_Comm_dup(parent, &comm); }
-  Handle(const Handle&) = delete;
-  Handle& operator=(const Handle&) = delete;
-  ~Handle() {
-    int finalized = 0;
-    MPI_Finalized(&finalized);
-    if (finalized == 0) MPI_Comm_free(&comm);
-  }
-
-  MPI_Comm comm = MPI_COMM_NULL;
-  Index bytes_sent = 0;
-};
-
 Communicator Communicator::duplicate(int fortran_handle) {
   Communicator result;
-  result.handle_ = std::make_shared<Handle>(MPI_Comm_f2c(fortran_handle));
-  MPI_Comm_rank(result.handle_->comm, &result.rank_);
-  MPI_Comm_size(result.handle_->comm, &result.size_);
+  result.transport_ = mpi_transport(fortran_handle);
+  result.rank_ = result.transport_->rank;
+  result.size_ = result.transport_->size;
   return result;
+}
+
+Index Communicator::agree(Index value, const std::optional<Error>& failure, bool has_left) const {
+  if (size_ == 1) return value;
+  // Ranks that have left come before those that only failed, and lower ranks before higher ones.
+  std::array<Index, 2> votes{value, failure ? (has_left ? 2 : 1) * Index{size_} - rank_ : 0};
+  transport_->max(votes);
+  if (votes[1] == 0) return votes[0];
+
+  const auto speaker = static_cast<int>((2 * Index{size_} - votes[1]) % size_);
+  std::string message = failure ? failure->what() : "";
+  std::array<Index, 2> head{failure ? static_cast<Index>(failure->status()) : 0, std::ssize(message)};
+  transport_->broadcast(std::as_writable_bytes(std::span(head)), speaker);
+  message.resize(head[1]);
+  transport_->broadcast(std::as_writable_bytes(std::span(message)), speaker);
+  const auto status = static_cast<Status>(head[0]);
+  if (votes[1] > size_) throw RankHasLeft{{status, message}};
+  throw Error(status, message);
 }
 
 void Communicator::all_or_none(const std::function<void()>& work) const {
   if (size_ == 1) return work();
-  Status status = Status::finished;
-  std::string message;
-  try {
-    work();
-  } catch (const std::exception&) {
-    const Error error = as_error(std::current_exception());
-    status = error.status();
-    message = error.what();
-  }
-  const auto first_failed = static_cast<int>(min(status == Status::finished ? size_ : rank_));
-  if (first_failed == size_) return;
-  broadcast(status, first_failed);
-  broadcast(message, first_failed);
-  throw Error(status, message);
+  agree(0, failure_of(work));
 }
 
 void Communicator::on_root(const std::function<void()>& work) const {
@@ -93,66 +59,72 @@ void Communicator::on_root(const std::function<void()>& work) const {
   });
 }
 
-Index Communicator::max(Index value) const {
-  return size_ == 1 ? value : all_reduce(value, MPI_MAX, handle_->comm);
+void Communicator::together(const std::function<void()>& work) const {
+  if (size_ == 1) return work();
+  try {
+    agree(0, failure_of(work), /*has_left=*/true);
+  } catch (const RankHasLeft& left) {
+    throw Error(left.error);
+  }
 }
 
 Index Communicator::sum(Index value) const {
-  return size_ == 1 ? value : all_reduce(value, MPI_SUM, handle_->comm);
+  agree(0);
+  return size_ == 1 ? value : transport_->sum(value);
 }
 
 /// Merges up a binomial tree to the root, which then tells everyone.
 template <typename T, typename Merge>
 void Communicator::reduce(T& value, Merge merge) const {
   for (int distance = 1; distance < size_; distance *= 2) {
-    if (rank_ % (2 * distance) != 0) {
-      (void)exchange(to_bytes(value), rank_ - distance, MPI_PROC_NULL);
-      break;
-    }
-    if (rank_ + distance < size_) merge(value, from_bytes<T>(exchange({}, MPI_PROC_NULL, rank_ + distance)));
+    const bool gives = rank_ % (2 * distance) == distance;
+    const bool takes = rank_ % (2 * distance) == 0 && rank_ + distance < size_;
+    const Bytes part = exchange(gives ? to_bytes(value) : Bytes(), gives ? rank_ - distance : no_peer,
+                                takes ? rank_ + distance : no_peer);
+    if (takes) merge(value, from_bytes<T>(part));
   }
   broadcast(value);
 }
 
 void Communicator::sum(ExactSums& sums) const {
-  reduce(sums, [](ExactSums& total, const ExactSums& part) { total.merge(part); });
+  reduce(sums, [](ExactSums& whole, const ExactSums& part) { whole.merge(part); });
 }
 
 void Communicator::sum(std::vector<ExactSum>& sums) const {
-  reduce(sums, [](std::vector<ExactSum>& totals, const std::vector<ExactSum>& parts) {
-    for (std::size_t i = 0; i < totals.size(); ++i) totals[i].merge(parts[i]);
+  reduce(sums, [](std::vector<ExactSum>& wholes, const std::vector<ExactSum>& parts) {
+    for (std::size_t i = 0; i < wholes.size(); ++i) wholes[i].merge(parts[i]);
   });
 }
 
 void Communicator::broadcast_in_place(std::span<std::byte> memory, int from) const {
-  if (size_ == 1) return;
-  for_each_piece(memory,
-                 [&](std::byte* data, int count) { MPI_Bcast(data, count, MPI_BYTE, from, handle_->comm); });
+  agree(0);
+  if (size_ > 1) transport_->broadcast(memory, from);
 }
 
 Bytes Communicator::broadcast_bytes(Bytes bytes, int from) const {
-  Index size = std::ssize(bytes);
-  MPI_Bcast(&size, 1, MPI_INT64_T, from, handle_->comm);
-  bytes.resize(size);
-  broadcast_in_place(bytes, from);
+  const Index size = max(std::ssize(bytes));
+  all_or_none([&] { bytes.resize(size); });
+  transport_->broadcast(bytes, from);
   return bytes;
 }
 
+std::vector<Index> Communicator::gather_sizes(const Bytes& bytes) const {
+  std::vector<Index> sizes(is_root() ? size_ : 0);
+  agree(0);
+  transport_->gather(std::ssize(bytes), sizes);
+  return sizes;
+}
+
 std::vector<Bytes> Communicator::gather_bytes(Bytes bytes) const {
-  const Index size = std::ssize(bytes);
-  std::vector<Index> sizes(size_);
-  MPI_Gather(&size, 1, MPI_INT64_T, sizes.data(), 1, MPI_INT64_T, 0, handle_->comm);
-  std::vector<Bytes> all(is_root() ? size_ : 0);
+  const std::vector<Index> sizes = gather_sizes(bytes);
+  std::vector<Bytes> all(sizes.size());
+  on_root([&] {
+    all[0].swap(bytes);
+    for (int from = 1; from < size_; ++from) all[from].resize(sizes[from]);
+  });
   Transfer transfer;
-  if (is_root()) {
-    all[0] = std::move(bytes);
-    for (int from = 1; from < size_; ++from) {
-      all[from].resize(sizes[from]);
-      receive(transfer, all[from], from);
-    }
-  } else {
-    send(transfer, bytes, 0);
-  }
+  if (!is_root()) send(transfer, bytes, 0);
+  for (int from = 1; from < std::ssize(all); ++from) receive(transfer, all[from], from);
   transfer.wait();
   return all;
 }
@@ -163,45 +135,45 @@ std::vector<Bytes> Communicator::all_gather_bytes(Bytes bytes) const {
   return all;
 }
 
+void Communicator::append_on_root(Bytes& bytes) const {
+  if (size_ == 1) return;
+  const std::vector<Index> sizes = gather_sizes(bytes);
+  on_root([&] { bytes.resize(std::accumulate(sizes.begin(), sizes.end(), Index{0})); });
+  Transfer transfer;
+  if (!is_root()) send(transfer, bytes, 0);
+  Index at = 0;
+  for (int from = 1; from < std::ssize(sizes); ++from)
+    receive(transfer, std::span(bytes).subspan(at += sizes[from - 1], sizes[from]), from);
+}
+
 void Communicator::send(Transfer& transfer, std::span<const std::byte> memory, int to) const {
-  handle_->bytes_sent += std::ssize(memory);
-  for_each_piece(memory, [&](const std::byte* data, int count) {
-    MPI_Isend(data, count, MPI_BYTE, to, 0, handle_->comm, &transfer.requests_->all.emplace_back());
-  });
+  if (to == no_peer) return;
+  if (!transfer.requests_) transfer.requests_ = transport_->start_requests();
+  transport_->bytes_sent += std::ssize(memory);
+  transfer.requests_->send(memory, to);
 }
 
 void Communicator::receive(Transfer& transfer, std::span<std::byte> memory, int from) const {
-  for_each_piece(memory, [&](std::byte* data, int count) {
-    MPI_Irecv(data, count, MPI_BYTE, from, 0, handle_->comm, &transfer.requests_->all.emplace_back());
-  });
-}
-
-void Communicator::append_on_root(Bytes& bytes) const {
-  const std::vector<Index> sizes = gather<Index>(std::ssize(bytes));
-  Transfer transfer;
-  if (!is_root()) send(transfer, bytes, 0);
-  for (int from = 1; from < std::ssize(sizes); ++from) {
-    bytes.resize(bytes.size() + sizes[from]);
-    receive(transfer, std::span(bytes).last(sizes[from]), from);
-    transfer.wait();
-  }
-  transfer.wait();
+  if (from == no_peer) return;
+  if (!transfer.requests_) transfer.requests_ = transport_->start_requests();
+  transfer.requests_->receive(memory, from);
 }
 
 Bytes Communicator::exchange(const Bytes& message, int to, int from) const {
-  if (size_ == 1) return message;
-  const Index size_out = std::ssize(message);
-  Index size_in = 0;
-  MPI_Sendrecv(&size_out, 1, MPI_INT64_T, to, 0, &size_in, 1, MPI_INT64_T, from, 0, handle_->comm,
-               MPI_STATUS_IGNORE);
-  Bytes received(size_in);
-  Transfer transfer;
-  receive(transfer, received, from);
-  send(transfer, message, to);
-  transfer.wait();
+  if (size_ == 1) return from == no_peer ? Bytes() : message;
+  const auto trade = [&](std::span<const std::byte> out, std::span<std::byte> in) {
+    Transfer transfer;
+    receive(transfer, in, from);
+    send(transfer, out, to);
+  };
+  const std::array size_out{std::ssize(message)};
+  std::array<Index, 1> size_in{};
+  agree(0);
+  trade(std::as_bytes(std::span(size_out)), std::as_writable_bytes(std::span(size_in)));
+  Bytes received;
+  all_or_none([&] { received.resize(size_in[0]); });
+  trade(message, received);
   return received;
 }
-
-Index Communicator::bytes_sent() const { return handle_ ? handle_->bytes_sent : 0; }
 
 }  // namespace mmdkit

@@ -8,25 +8,24 @@
 
 #include "base/bytes.hpp"
 #include "base/exact_sum.hpp"
+#include "mmdkit/error.hpp"
+#include "parallel/transport.hpp"
 
 namespace mmdkit {
 
-/// Sends and receives that go on in the background. Their buffers must outlive this object.
+/// Sends and receives that go on in the background. Their buffers must outlive this object, which waits for
+/// them.
 class Transfer {
  public:
-  Transfer();
-  Transfer(Transfer&& other) noexcept;
-  Transfer& operator=(Transfer&& other) noexcept;
-  ~Transfer();
-
   /// Lets MPI move data, which it only does inside its own calls.
-  void poll();
-  void wait();
+  void poll() {
+    if (requests_) requests_->poll();
+  }
+  void wait() { requests_.reset(); }
 
  private:
   friend class Communicator;
-  struct Requests;
-  std::unique_ptr<Requests> requests_;
+  std::unique_ptr<Transport::Requests> requests_;
 };
 
 /// The ranks of a run. The default is one rank, which never calls MPI and may be used on any thread.
@@ -50,9 +49,13 @@ class Communicator {
   void all_or_none(const std::function<void()>& work) const;
   /// The same, for work that the root does alone.
   void on_root(const std::function<void()>& work) const;
+  /// The same, for the whole of a call, which does communicate. A rank that fails alone leaves the work, and
+  /// the others learn of it at the start of their next collective method. So nothing may throw between the
+  /// last of those and a send or receive that a peer counts on.
+  void together(const std::function<void()>& work) const;
 
   [[nodiscard]] bool any(bool flag) const { return max(flag ? 1 : 0) != 0; }
-  [[nodiscard]] Index max(Index value) const;
+  [[nodiscard]] Index max(Index value) const { return agree(value); }
   [[nodiscard]] Index min(Index value) const { return -max(-value); }
   [[nodiscard]] Index sum(Index value) const;
   /// Leaves the total over the ranks on each of them.
@@ -91,13 +94,16 @@ class Communicator {
   /// Add one message to a transfer. Both ends know its size; messages between two ranks keep their order.
   void send(Transfer& transfer, std::span<const std::byte> memory, int to) const;
   void receive(Transfer& transfer, std::span<std::byte> memory, int from) const;
-  /// Sends to one peer while receiving, at a size not known in advance, from another.
+  static constexpr int no_peer = -1;
+  /// Collective. Sends to one peer while receiving, at a size not known in advance, from another.
   [[nodiscard]] Bytes exchange(const Bytes& message, int to, int from) const;
   /// The bytes that this rank has sent to single peers.
-  [[nodiscard]] Index bytes_sent() const;
+  [[nodiscard]] Index bytes_sent() const { return transport_ ? transport_->bytes_sent : 0; }
 
  private:
-  struct Handle;
+  /// Every collective method starts with this. Returns the largest value, unless some rank brings a failure.
+  Index agree(Index value, const std::optional<Error>& failure = {}, bool has_left = false) const;
+  [[nodiscard]] std::vector<Index> gather_sizes(const Bytes& bytes) const;
 
   [[nodiscard]] Bytes broadcast_bytes(Bytes bytes, int from) const;
   [[nodiscard]] std::vector<Bytes> gather_bytes(Bytes bytes) const;
@@ -113,7 +119,7 @@ class Communicator {
     return values;
   }
 
-  std::shared_ptr<Handle> handle_;
+  std::shared_ptr<Transport> transport_;
   int rank_ = 0;
   int size_ = 1;
 };

@@ -9,6 +9,13 @@
 
 namespace mmdkit {
 
+struct Checkpointer;
+
+/// Called before a foreign library reads `place`, a file that may be damaged enough to crash it or, past
+/// `cpu_seconds` if that is not 0, to make it loop. The result is held until the reading is over. Only the
+/// owner of the process can do anything about either.
+using ReadGuard = std::function<std::shared_ptr<void>(const std::string& place, double cpu_seconds)>;
+
 /// What a computation runs on. Nothing here may change its answer. A function that takes a Context is
 /// collective, and returns the same result on every rank unless it says otherwise.
 struct Context {
@@ -18,7 +25,13 @@ struct Context {
   /// What the callee may still allocate, the same on all ranks. Caches shrink to fit it.
   Index memory_bytes = Index{1} << 31;
   std::shared_ptr<Log> log = std::make_shared<Log>();
-  std::shared_ptr<Journal> journal = std::make_shared<Journal>();
+  Journal journal;
+  /// These three may be empty. See parallel/rounds.hpp for the first two.
+  std::shared_ptr<Checkpointer> checkpointer;
+  std::function<bool()> cancelled;
+  ReadGuard read_guard;
+  /// How long the ranks work between two agreements on errors, cancelling and checkpoints.
+  double round_seconds = 2.0;
   /// What the callers hold already.
   Index held_bytes = 0;
 

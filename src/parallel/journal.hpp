@@ -1,38 +1,54 @@
 #pragma once
 
 #include <functional>
+#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 
-#include "base/bytes.hpp"
 #include "parallel/communicator.hpp"
 
 namespace mmdkit {
 
-/// Where long computations leave their state, so that a stopped run can go on. This base keeps nothing.
+/// The state of each stage of a run, by its key.
+using Stages = std::map<std::string, Bytes>;
+
+/// Where long computations leave their state, so that a stopped run can go on. Copies share one store, of
+/// which only the root holds anything.
 ///
 /// A resumed run starts again from the top, and each stage recalls its own state by a key. A state must
-/// not depend on the layout. All methods are collective, and only the root's copy of a state is kept.
+/// not depend on the layout.
 class Journal {
  public:
-  /// Collective, and only called when the state is wanted.
+  /// Collective, and only called when the state is wanted. The root's bytes count.
   using State = std::function<Bytes()>;
 
-  virtual ~Journal() = default;
+  /// Keeps nothing.
+  Journal() = default;
+  /// Starts from what an earlier run left, if anything.
+  explicit Journal(Stages stages) : stages_(std::make_shared<Stages>(std::move(stages))) {}
 
-  /// What the stage last offered or kept, on every rank.
-  virtual std::optional<Bytes> recall(const Communicator& /*comm*/, const std::string& /*key*/) { return {}; }
-  /// For the end of each round of work. Writes a checkpoint if one is due, and if a signal asked the run to
-  /// stop, then throws Status::interrupted.
-  virtual void offer(const Communicator& /*comm*/, const std::string& /*key*/, const State& /*state*/) {}
-  /// For the end of a stage that later stages follow: its state goes into their checkpoints.
-  virtual void keep(const Communicator& /*comm*/, const std::string& /*key*/, const State& /*state*/) {}
-  /// Drops a stage whose outcome is now part of another stage's state.
-  virtual void forget(const std::string& /*key*/) {}
-  /// How long ranks work between two agreements on errors, signals and checkpoints.
-  [[nodiscard]] virtual double round_seconds() const { return 2.0; }
   /// Whether states take memory: one copy here, and another while a stage recalls its own.
-  [[nodiscard]] virtual bool holds_states() const { return false; }
+  [[nodiscard]] bool holds_states() const { return stages_ != nullptr; }
+  [[nodiscard]] const Stages& stages() const { return *stages_; }
+
+  /// Collective. The stage's state, on every rank.
+  [[nodiscard]] std::optional<Bytes> recall(const Communicator& comm, const std::string& key) const;
+  /// Collective. Replaces the stage's state.
+  void keep(const Communicator& comm, const std::string& key, const State& state) const;
+  /// Collective. Adds to its end.
+  void append(const Communicator& comm, const std::string& key, const State& piece) const;
+  /// Drops a stage whose outcome is now part of another stage's state.
+  void forget(const std::string& key) const;
+
+  /// The same store for one part of the work, whose keys get a prefix.
+  [[nodiscard]] Journal within(const std::string& prefix) const;
+  /// Drops all stages of that part.
+  void forget_all() const;
+
+ private:
+  std::shared_ptr<Stages> stages_;
+  std::string prefix_;
 };
 
 }  // namespace mmdkit

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <bit>
 #include <cstdlib>
 #include <fstream>
 
@@ -18,8 +19,15 @@ constexpr Index megabyte = Index{1} << 20;
 
 struct Placement {
   std::array<char, 256> host{};
-  cpu_set_t cpus{};
+  std::array<std::byte, sizeof(cpu_set_t)> cpu_bits{};
   int threads = 0;
+
+  [[nodiscard]] cpu_set_t cpus() const { return std::bit_cast<cpu_set_t>(cpu_bits); }
+
+  template <typename Archive>
+  void fields(Archive& archive) {
+    archive(host, cpu_bits, threads);
+  }
 };
 
 /// This rank among those of its node.
@@ -33,20 +41,23 @@ struct Neighbourhood {
 };
 
 Neighbourhood look_around(const Communicator& comm, int threads = 0) {
-  Placement own{.threads = threads};
+  cpu_set_t cpus{};
+  sched_getaffinity(0, sizeof cpus, &cpus);
+  Placement own{.cpu_bits = std::bit_cast<decltype(own.cpu_bits)>(cpus), .threads = threads};
   gethostname(own.host.data(), own.host.size() - 1);
-  sched_getaffinity(0, sizeof own.cpus, &own.cpus);
-  Neighbourhood node{.own_cpus = std::max(1, CPU_COUNT(&own.cpus))};
-  cpu_set_t shared = own.cpus;
+
+  Neighbourhood node{.own_cpus = std::max(1, CPU_COUNT(&cpus))};
+  cpu_set_t shared = cpus;
   for (const Placement& other : comm.all_gather(own)) {
     if (other.host != own.host) continue;
     ++node.ranks;
+    const cpu_set_t others = other.cpus();
     cpu_set_t common;
-    CPU_AND(&common, &own.cpus, &other.cpus);
+    CPU_AND(&common, &cpus, &others);
     if (CPU_COUNT(&common) == 0) continue;
     ++node.sharers;
     node.shared_threads += other.threads;
-    CPU_OR(&shared, &shared, &other.cpus);
+    CPU_OR(&shared, &shared, &others);
   }
   node.shared_cpus = std::max(1, CPU_COUNT(&shared));
   return node;

@@ -16,7 +16,7 @@ TestOptions with_bandwidth(double sigma) {
   return options;
 }
 
-TEST(Library, S11HoldsForEveryKindOfEigenObject) {
+TEST(Library, HoldsForEveryKindOfEigenObject) {
   const Eigen::Vector2d x(0, 1);
   Eigen::Matrix<double, 4, 2, Eigen::RowMajor> wide;
   wide << 7, 10, 7, 11, 7, 12, 7, 13;
@@ -31,7 +31,7 @@ TEST(Library, S11HoldsForEveryKindOfEigenObject) {
   }
 }
 
-TEST(Library, D6TakesStrata) {
+TEST(Library, TakesStrata) {
   const std::vector<double> cases{1, 1, 1, 1, 1, 1, 4, 4};
   const std::vector<double> controls{0, 0, 3, 3, 3, 3, 3, 3};
   Samples x(cases.data(), 8, 1, 1);
@@ -44,7 +44,7 @@ TEST(Library, D6TakesStrata) {
   EXPECT_EQ(result.p_value, 31.0 / 784);
 }
 
-TEST(Library, K1WeighsTheTrainingRows) {
+TEST(Library, WeighsTheTrainingRows) {
   Eigen::VectorXd train = Eigen::VectorXd::Zero(100);
   train.tail(20).setConstant(10);
   const auto result =

@@ -1,11 +1,11 @@
-#include "data/views.hpp"
+#include "data/sources/views.hpp"
 
 #include <gtest/gtest.h>
 
 #include <cmath>
 
 #include "base/random.hpp"
-#include "data/scan.hpp"
+#include "data/sources/scan.hpp"
 
 namespace mmdkit {
 namespace {

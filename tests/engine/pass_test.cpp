@@ -5,9 +5,9 @@
 #include <map>
 
 #include "base/error.hpp"
-#include "engine/pair_table.hpp"
-#include "engine/row_tiles.hpp"
 #include "engine/schedule.hpp"
+#include "engine/tiles/pair_table.hpp"
+#include "engine/tiles/row_tiles.hpp"
 #include "kernel/evaluate.hpp"
 #include "support/samples.hpp"
 
@@ -120,27 +120,14 @@ TEST(Pass, RefusesTooLittleMemoryWithTheFigureNeeded) {
   }
 }
 
-/// Stops the run after every round, and makes rounds as short as they can be.
-class StoppingJournal final : public Journal {
- public:
-  std::optional<Bytes> recall(const Communicator& /*comm*/, const std::string& /*key*/) override {
-    return saved_;
-  }
-  void offer(const Communicator& /*comm*/, const std::string& /*key*/, const State& state) override {
-    const Bytes now = state();
-    if (std::exchange(saved_, now) != now) throw Error(Status::interrupted, "stopped");
-  }
-  [[nodiscard]] double round_seconds() const override { return 0.0; }
-
- private:
-  std::optional<Bytes> saved_;
-};
-
 TEST(Pass, ResumesFromEveryRoundWithTheSameBits) {
   const SourcePointer rows = matrix_source(normal_rows(1000, 5, 3));
   const PassResult expected = kernel_pass({}, rows);
-  Context context{.journal = std::make_shared<StoppingJournal>()};
-  for (int stops = 0; stops < 100; ++stops) {
+  // Rounds are as short as they can be, and the run stops after each until it has made ten stops.
+  int stops = 0;
+  Context context{
+      .journal = Journal(Stages()), .cancelled = [&] { return stops < 10; }, .round_seconds = 0.0};
+  for (; stops < 100; ++stops) {
     context.threads = 1 + stops % 3;
     try {
       const PassResult result = kernel_pass(context, rows);

@@ -238,7 +238,7 @@ TEST_F(InAFolder, AMutatedNpyHeaderIsReadWholeOrRefused) {
 }
 
 TEST_F(InAFolder, ACheckpointReadsBackAndAnyDamageIsRefused) {
-  const Checkpoint saved{{"", {}}, {"sums/gaussian", to_bytes(std::vector<double>{1.5, -2.0})}};
+  const Stages saved{{"", {}}, {"sums/gaussian", to_bytes(std::vector<double>{1.5, -2.0})}};
   write_checkpoint(path("checkpoint"), saved);
   EXPECT_EQ(read_checkpoint(path("checkpoint")), saved);
 

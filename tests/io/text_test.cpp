@@ -10,7 +10,7 @@
 #include "base/error.hpp"
 #include "base/random.hpp"
 #include "base/text.hpp"
-#include "io/load_cohort.hpp"
+#include "io/load/load_cohort.hpp"
 #include "io/reader.hpp"
 #include "io/text/cell_table.hpp"
 #include "io/text/side_files.hpp"

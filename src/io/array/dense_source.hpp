@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "data/row_source.hpp"
+#include "data/sources/row_source.hpp"
 #include "io/array/stored_array.hpp"
 
 namespace mmdkit {

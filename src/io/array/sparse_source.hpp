@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "data/row_source.hpp"
+#include "data/sources/row_source.hpp"
 #include "io/array/stored_array.hpp"
 
 namespace mmdkit {

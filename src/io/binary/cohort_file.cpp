@@ -85,8 +85,8 @@ std::optional<Description> describe_cohort_file(const Node& node, const ReadOpti
   return description;
 }
 
-CohortWriter::CohortWriter(const std::string& path, bool replace)
-    : file_(path, replace), writer_(file_.temporary_path(), path) {
+CohortWriter::CohortWriter(const std::string& path, bool replace, std::function<bool()> cancelled)
+    : cancelled_(std::move(cancelled)), file_(path, replace), writer_(file_.temporary_path(), path) {
   writer_.attribute("/", "format", "mmdkit");
   writer_.attribute("/", "format_version", format_version);
 }
@@ -99,7 +99,7 @@ void CohortWriter::set_shape(Index samples, Index features) {
 }
 
 void CohortWriter::write_rows(Index first_sample, const Matrix& values) {
-  stop_if_signalled();
+  stop_if_cancelled();
   writer_.write_rows("/data", first_sample, values);
 }
 
@@ -122,9 +122,9 @@ void CohortWriter::add_view(const std::string& name, Range samples) {
   writer_.attribute("/" + name, first_row_key, samples.begin);
 }
 
-void CohortWriter::stop_if_signalled() const {
-  if (!signals_.received()) return;
-  throw Error(Status::interrupted, fmt::format("stopped by a signal; {} was not written", file_.path()));
+void CohortWriter::stop_if_cancelled() const {
+  if (!cancelled_ || !cancelled_()) return;
+  throw Error(Status::interrupted, fmt::format("stopped on request; {} was not written", file_.path()));
 }
 
 void CohortWriter::commit() {

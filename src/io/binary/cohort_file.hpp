@@ -7,7 +7,6 @@
 
 #include "io/files/pending_file.hpp"
 #include "io/hdf5/writer.hpp"
-#include "parallel/signals.hpp"
 
 namespace mmdkit {
 
@@ -18,7 +17,7 @@ class CohortWriter {
   using Texts = std::function<std::string(Index)>;
 
   /// Throws if the file exists, unless `replace`, or if its folder cannot be written to.
-  CohortWriter(const std::string& path, bool replace);
+  CohortWriter(const std::string& path, bool replace, std::function<bool()> cancelled = {});
 
   /// Comes before all else. Throws at once if the disk cannot hold the values.
   void set_shape(Index samples, Index features);
@@ -34,11 +33,11 @@ class CohortWriter {
 
   /// Where the file will lie, for scratch files of its size.
   [[nodiscard]] std::string folder() const { return file_.folder(); }
-  /// Throws if the process was asked to stop, so that no partial file is left. Writing rows calls it.
-  void stop_if_signalled() const;
+  /// Throws if the run was cancelled, so that no partial file is left. Writing rows calls it.
+  void stop_if_cancelled() const;
 
  private:
-  StopSignals signals_;
+  std::function<bool()> cancelled_;
   PendingFile file_;
   hdf5::Writer writer_;
   Index samples_ = 0;

@@ -2,7 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "data/naming.hpp"
+#include "data/cohort/naming.hpp"
 #include "io/limits.hpp"
 #include "parallel/resources.hpp"
 

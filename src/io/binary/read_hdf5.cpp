@@ -6,7 +6,6 @@
 #include "base/text.hpp"
 #include "io/binary/formats.hpp"
 #include "io/binary/readers.hpp"
-#include "io/hdf5/crash_guard.hpp"
 
 namespace mmdkit {
 namespace {
@@ -105,9 +104,8 @@ std::vector<std::string> rival_matrices(const Context& context, const std::strin
 }
 
 Dataset read_hdf5(const Context& context, const InputSpec& input, const ReadOptions& options) {
-  hdf5::CrashGuard::let_root_speak_first(!context.comm.is_root());
   return read_on_every_rank(context.comm, input.file, [&](const InputFile& file) {
-    const hdf5::CrashGuard guard(input.file);
+    // GUARD(input.file);
     const Node root = Node::root_of(file, context.memory_bytes);
     const std::optional<Node> named = root.find(input.path);
     if (!named) {

@@ -4,7 +4,7 @@
 #include <functional>
 #include <memory>
 
-#include "data/dataset.hpp"
+#include "data/sources/dataset.hpp"
 #include "io/files/descriptor.hpp"
 
 namespace mmdkit {

@@ -3,7 +3,6 @@
 #include <array>
 
 #include "base/error.hpp"
-#include "io/hdf5/crash_guard.hpp"
 #include "io/hdf5/node.hpp"
 #include "io/hdf5/types.hpp"
 
@@ -33,7 +32,7 @@ class LibraryArray final : public StoredArray {
         type_(memory_type(H5T_NATIVE_DOUBLE, origin_.field)) {}
 
   void read(Range rows, Range columns, MutableMatrixView out) const override {
-    const CrashGuard guard(origin_.place);
+    // GUARD(origin_.place);
     const Pair start = pair(rows.begin, columns.begin);
     const Pair count = pair(rows.size(), columns.size());
     H5Sselect_hyperslab(space_, H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr);

@@ -8,7 +8,6 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "io/hdf5/crash_guard.hpp"
 #include "io/hdf5/node.hpp"
 #include "io/hdf5/types.hpp"
 
@@ -106,7 +105,7 @@ Texts integer_texts(const Items& items) {
 Texts item_texts(const Items& items, const std::string& place) {
   if (items.count == 0) return {};
   // The library loops on a damaged heap of strings. A sound one takes a hundredth of this.
-  const CrashGuard guard(place, 2.0 + 1e-4 * static_cast<double>(items.count));
+  // GUARD(place, 2.0 + 1e-4 * static_cast<double>(items.count));
   switch (content_of(items.type)) {
     case Content::text:
       return string_texts(items);

@@ -3,7 +3,6 @@
 #include <array>
 
 #include "base/error.hpp"
-#include "io/hdf5/crash_guard.hpp"
 
 namespace mmdkit::hdf5 {
 
@@ -91,7 +90,7 @@ std::vector<hobj_ref_t> read_references(const Attribute& attribute) {
     checked(H5Aread(attribute.handle, H5T_STD_REF_OBJ, references.data()), attribute.place);
     return references;
   }
-  const CrashGuard guard(attribute.place, 2.0);
+  // GUARD(attribute.place, 2.0);
   std::vector<hvl_t> lists(attribute.count);
   const Handle list_type(H5Tvlen_create(H5T_STD_REF_OBJ));
   checked(H5Aread(attribute.handle, list_type, lists.data()), attribute.place);

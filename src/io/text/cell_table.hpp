@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "base/log.hpp"
-#include "data/cell_format.hpp"
-#include "data/read_options.hpp"
+#include "data/sources/cell_format.hpp"
+#include "data/sources/read_options.hpp"
 
 namespace mmdkit {
 

@@ -1,5 +1,5 @@
 #include "base/text.hpp"
-#include "data/naming.hpp"
+#include "data/cohort/naming.hpp"
 #include "io/limits.hpp"
 #include "io/text/formats.hpp"
 

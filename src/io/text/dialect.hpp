@@ -1,7 +1,7 @@
 #pragma once
 
-#include "data/cell_format.hpp"
-#include "data/read_options.hpp"
+#include "data/sources/cell_format.hpp"
+#include "data/sources/read_options.hpp"
 #include "io/text/fields.hpp"
 #include "io/text/line_reader.hpp"
 

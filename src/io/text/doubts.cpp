@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "data/cell_format.hpp"
+#include "data/sources/cell_format.hpp"
 
 namespace mmdkit {
 namespace {

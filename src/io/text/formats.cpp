@@ -1,6 +1,6 @@
 #include "io/text/formats.hpp"
 
-#include "data/naming.hpp"
+#include "data/cohort/naming.hpp"
 #include "io/text/dialect.hpp"
 
 namespace mmdkit {

@@ -1,7 +1,7 @@
 #include <map>
 
 #include "base/text.hpp"
-#include "data/naming.hpp"
+#include "data/cohort/naming.hpp"
 #include "io/text/fields.hpp"
 #include "io/text/formats.hpp"
 

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "data/naming.hpp"
+#include "data/cohort/naming.hpp"
 #include "io/text/cell_table.hpp"
 #include "io/text/dialect.hpp"
 #include "io/text/formats.hpp"

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "data/read_options.hpp"
-#include "data/sheet.hpp"
+#include "data/cohort/sheet.hpp"
+#include "data/sources/read_options.hpp"
 
 // The small files that go with a matrix. None of these functions is collective.
 

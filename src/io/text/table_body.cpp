@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
-#include "data/naming.hpp"
+#include "data/cohort/naming.hpp"
 #include "io/limits.hpp"
 #include "io/text/dialect.hpp"
 #include "parallel/threads.hpp"

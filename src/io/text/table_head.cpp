@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "data/naming.hpp"
+#include "data/cohort/naming.hpp"
 #include "io/limits.hpp"
 #include "io/text/dialect.hpp"
 #include "io/text/doubts.hpp"

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/log.hpp"
-#include "data/cell_format.hpp"
-#include "data/read_options.hpp"
+#include "data/sources/cell_format.hpp"
+#include "data/sources/read_options.hpp"
 #include "io/text/line_reader.hpp"
 
 namespace mmdkit {

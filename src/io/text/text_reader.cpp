@@ -1,7 +1,7 @@
 #include "io/text/text_reader.hpp"
 
 #include "base/text.hpp"
-#include "data/views.hpp"
+#include "data/sources/views.hpp"
 #include "io/text/formats.hpp"
 
 namespace mmdkit {

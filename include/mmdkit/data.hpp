@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace mmdkit {
+
+/// The caller's values, which are read where they lie and must outlive the call. NaN is a missing cell.
+using ValuePointer = std::variant<const double*, const float*>;
+using IndexPointer = std::variant<const std::int32_t*, const std::int64_t*>;
+
+/// Row i and column j is values[i * row_step + j * column_step].
+struct DenseMatrix {
+  ValuePointer values;
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+  std::int64_t row_step = columns;
+  std::int64_t column_step = 1;
+};
+
+/// Compressed rows or columns, as SciPy and R keep them. Line i has the entries from starts[i] up to
+/// starts[i + 1], in any order, and entries at one place add up.
+struct SparseMatrix {
+  enum class Layout { csr, csc };
+
+  Layout layout = Layout::csr;
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+  IndexPointer starts;
+  IndexPointer indices;
+  ValuePointer values;
+};
+
+/// One value for each row, of a type that is taken as given.
+struct DataColumn {
+  /// NaN is missing.
+  using Numbers = std::vector<double>;
+  /// The empty string is missing.
+  using Texts = std::vector<std::string>;
+  struct Categories {
+    std::vector<std::string> levels;
+    /// Positions in `levels`; -1 is missing.
+    std::vector<std::int32_t> codes;
+  };
+  struct Dates {
+    /// Since 1970; NaN is missing.
+    std::vector<double> days;
+  };
+
+  std::string name;
+  std::variant<Numbers, Texts, Categories, Dates> values;
+};
+
+/// An input in memory, with one sample in each row. Nothing about it is guessed.
+struct Data {
+  /// The features. Without a matrix this is a table, whose columns of numbers are the features unless an
+  /// option gives them another role.
+  std::variant<std::monostate, DenseMatrix, SparseMatrix> matrix;
+  /// Beside a matrix, its metadata.
+  std::vector<DataColumn> columns;
+  /// Optional: an id for each row, and a name for each column of the matrix.
+  std::vector<std::string> samples;
+  std::vector<std::string> features;
+};
+
+}  // namespace mmdkit

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "mmdkit/error.hpp"
+#include "mmdkit/value.hpp"
+
+namespace mmdkit {
+
+/// Written as NAME.tsv.
+struct Table {
+  std::string name;
+  std::vector<std::string> header;
+  /// One for each name in the header, once there is a row.
+  std::vector<Value::List> columns;
+
+  [[nodiscard]] std::int64_t rows() const { return columns.empty() ? 0 : std::ssize(columns.front()); }
+  void add_row(Value::List cells);
+  /// One record for each row, keyed by the header, as results list them.
+  [[nodiscard]] Value records() const;
+};
+
+/// Written as the data set /NAME of result.h5, row-major.
+struct NamedArray {
+  std::string name;
+  std::vector<std::int64_t> shape;
+  std::vector<double> values;
+};
+
+/// What a command found, in all the forms in which it can be shown.
+struct Report {
+  /// For people: short, leading with the size of the finding, then the verdict.
+  std::string summary;
+  /// The keys of result.json.
+  Record fields;
+  std::vector<Table> tables;
+  std::vector<NamedArray> arrays;
+  /// The command line's exit code: finished, not_converged or difference_found.
+  Status status = Status::finished;
+  /// report.html, on rank 0, if it was wanted and the command has one.
+  std::string html;
+
+  const Value& operator[](std::string_view key) const { return fields[key]; }
+  /// The fields as --json prints them.
+  [[nodiscard]] std::string json() const;
+};
+
+}  // namespace mmdkit

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <cstdio>
+#include <functional>
+#include <optional>
+#include <string_view>
+
+namespace mmdkit {
+
+/// How far one stage of a run has come.
+struct ProgressUpdate {
+  /// What is counted, in the plural: "tiles", "comparisons".
+  std::string_view unit;
+  std::int64_t done = 0;
+  std::int64_t total = 0;
+  double seconds_left = 0.0;
+};
+
+/// What a call may use, and how its caller follows it. None of it changes the answer. The callbacks run on
+/// the thread that made the call.
+struct Resources {
+  using LineSink = std::function<void(std::string_view)>;
+
+  /// `MPI_Comm_c2f(comm)` shares the work among the ranks of comm. Each must then make the same call with the
+  /// same samples, from the thread that started MPI, and gets the whole result or the same error. When empty,
+  /// MPI is not used.
+  std::optional<int> communicator;
+  /// For each rank. When empty, the CPUs that it may use.
+  std::optional<int> threads;
+  /// For each rank. When empty, its share of what is available.
+  std::optional<std::int64_t> memory_bytes;
+  /// Stands for a `log` that prints to standard error.
+  bool verbose = false;
+  /// On rank 0, takes each warning and note, and now and then a line of progress.
+  LineSink log;
+  /// On rank 0, takes the progress instead, after each round of work.
+  std::function<void(const ProgressUpdate&)> progress;
+  /// Asked about twice a second. Once it is true on any rank, the call throws Status::interrupted on all.
+  std::function<bool()> cancelled;
+
+  [[nodiscard]] LineSink line_sink() const {
+    if (log || !verbose) return log;
+    return [](std::string_view line) {
+      std::fprintf(stderr, "%.*s\n", static_cast<int>(line.size()), line.data());
+    };
+  }
+};
+
+}  // namespace mmdkit

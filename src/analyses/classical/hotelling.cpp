@@ -1,0 +1,134 @@
+// Hotelling's T^2 from one decomposition of the total scatter, which no labeling changes.
+//
+// Let Q be the left singular vectors of the centred rows, t their squared singular values, and z = Q'c for
+// the centred labels c of length 1. The scatter within the groups is then diag(t) - w w', with w = sqrt(t) z.
+// By the Sherman-Morrison formula T^2 = (N - 2) a / (1 - a), where a = sum w^2 / (t + ridge) is the score.
+
+#include <fmt/core.h>
+
+#include <Eigen/Eigenvalues>
+#include <cmath>
+
+#include "analyses/classical/statistics.hpp"
+#include "inference/distributions.hpp"
+
+namespace mmdkit {
+namespace {
+
+using RowMajor = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+/// Eigenvalues below this share of the largest are rounding, and their directions are left out.
+constexpr double rank_tolerance = 1e-11;
+constexpr double score_tolerance = 1e-11;
+
+RowMajor to_eigen(MatrixView values) {
+  return Eigen::Map<const RowMajor, 0, Eigen::OuterStride<>>(values.data, values.rows, values.columns,
+                                                             Eigen::OuterStride<>(values.stride));
+}
+
+/// The eigenvalues that count, ascending, and their vectors.
+struct Spectrum {
+  Eigen::VectorXd values;
+  RowMajor vectors;
+
+  explicit Spectrum(const Eigen::MatrixXd& symmetric) {
+    const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(symmetric);
+    const Index rank =
+        (solver.eigenvalues().array() > rank_tolerance * std::abs(solver.eigenvalues().maxCoeff())).count();
+    values = solver.eigenvalues().tail(rank);
+    vectors = solver.eigenvectors().rightCols(rank);
+  }
+};
+
+/// z^2. The columns of Q sum to zero, so the rows of either group will do.
+Eigen::ArrayXd squared_projections(const RowMajor& basis, Sides in_x) {
+  const Index m = count_x(in_x);
+  const Index n = std::ssize(in_x) - m;
+  const int smaller = m <= n ? 1 : 0;
+  Eigen::RowVectorXd sum = Eigen::RowVectorXd::Zero(basis.cols());
+  for (Index row = 0; row < m + n; ++row) {
+    if (in_x[row] == smaller) sum += basis.row(row);
+  }
+  return sum.transpose().array().square() * (static_cast<double>(m + n) / static_cast<double>(m * n));
+}
+
+/// The largest eigenvalue of diag(t) - w w', which lies between the two largest t, by bisection.
+double largest_within(const Eigen::ArrayXd& t, const Eigen::ArrayXd& squared_w) {
+  if (t.size() == 0) return 0.0;
+  double low = t.size() > 1 ? t[t.size() - 2] : 0.0;
+  double high = t[t.size() - 1];
+  for (int step = 0; step < 50; ++step) {
+    const double middle = 0.5 * (low + high);
+    ((squared_w / (t - middle)).sum() < 1.0 ? low : high) = middle;
+  }
+  return high;
+}
+
+LabelStatistic as_t_squared(std::function<double(Sides)> score, Index rows) {
+  const auto reported = [freedom = static_cast<double>(rows - 2)](double a) {
+    return a < 1.0 - 1e-14 ? freedom * a / (1.0 - a) : HUGE_VAL;
+  };
+  return {std::move(score), score_tolerance, reported};
+}
+
+/// Centred, and of length 1 unless constant, so that units do not decide the rank.
+RowMajor standard_columns(MatrixView rows) {
+  RowMajor columns = to_eigen(rows);
+  // The first step makes a constant column exactly zero, and keeps a large offset out of the mean.
+  columns.rowwise() -= Eigen::RowVectorXd(columns.row(0));
+  columns.rowwise() -= Eigen::RowVectorXd(columns.colwise().mean());
+  const Eigen::RowVectorXd lengths = columns.colwise().norm().cwiseMax(std::numeric_limits<double>::min());
+  columns.array().rowwise() /= lengths.array();
+  return columns;
+}
+
+}  // namespace
+
+LabelStatistic hotelling(MatrixView rows, bool f_test, Log& log) {
+  const RowMajor columns = standard_columns(rows);
+  const Spectrum scatter(columns.transpose() * columns);
+  const Index rank = scatter.values.size();
+  if (rank < rows.columns) {
+    log.warn(
+        fmt::format("some features are constant or are sums of others; Hotelling's test uses the {} of {} "
+                    "directions that vary",
+                    rank, rows.columns));
+  }
+  const RowMajor whitening = scatter.vectors * scatter.values.cwiseSqrt().cwiseInverse().asDiagonal();
+  LabelStatistic statistic = as_t_squared(
+      [basis = RowMajor(columns * whitening)](Sides in_x) { return squared_projections(basis, in_x).sum(); },
+      rows.rows);
+  if (!f_test || rank == 0) return statistic;
+  statistic.details = [d = static_cast<double>(rank),
+                       count = static_cast<double>(rows.rows)](double t_squared) {
+    const double freedom = count - d - 1.0;
+    const double f = t_squared * freedom / (d * (count - 2.0));
+    return std::vector<Detail>{
+        {"f", f}, {"f_df1", d}, {"f_df2", freedom}, {"f_p_value", f_tail(f, d, freedom)}};
+  };
+  return statistic;
+}
+
+LabelStatistic ridge_hotelling(MatrixView squared_distances, Index m) {
+  Eigen::MatrixXd gram = -0.5 * to_eigen(squared_distances);
+  const Eigen::VectorXd means = gram.rowwise().mean();
+  gram.colwise() -= means;
+  gram.rowwise() -= (means.array() - means.mean()).matrix().transpose();
+  Spectrum spectrum(gram);
+  const Eigen::ArrayXd t = spectrum.values;
+
+  std::vector<std::uint8_t> observed(gram.rows());
+  std::fill_n(observed.begin(), m, 1);
+  const double ridge = largest_within(t, t * squared_projections(spectrum.vectors, observed)) /
+                       static_cast<double>(gram.rows() - 2);
+  // Each labeling gets its own ridge. Keeping the observed one would break the test's level.
+  const auto score = [t, basis = std::move(spectrum.vectors)](Sides in_x) {
+    const Eigen::ArrayXd squared_w = t * squared_projections(basis, in_x);
+    return (squared_w / (t + largest_within(t, squared_w))).sum();
+  };
+  LabelStatistic statistic = as_t_squared(score, gram.rows());
+  statistic.details = [ridge](double /*observed*/) { return std::vector<Detail>{{"ridge", ridge}}; };
+  return statistic;
+}
+
+}  // namespace mmdkit

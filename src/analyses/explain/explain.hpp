@@ -1,0 +1,70 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/names.hpp"
+#include "inference/design.hpp"
+#include "parallel/context.hpp"
+
+namespace mmdkit {
+
+/// Benjamini and Hochberg's false discovery rate, or the family-wise error by the largest standardised
+/// statistic.
+enum class FeatureAdjust { bh, maxt };
+inline constexpr Names<FeatureAdjust, 2> feature_adjust_names{{"bh", "maxt"}};
+
+struct ExplainOptions : PermutationOptions {
+  /// A bandwidth given here serves the overall test and the witness. Features and selection take medians.
+  KernelOptions kernel;
+  FeatureAdjust adjust = FeatureAdjust::bh;
+  /// How many features backward elimination keeps.
+  std::optional<Index> select;
+};
+
+/// One feature by itself. Figures that are not defined are NaN.
+struct FeatureEffect {
+  Index feature = 0;
+  double bandwidth = not_a_number;
+  double mmd2 = 0.0;
+  /// mmd2, or with strata the difference within them.
+  double statistic = 0.0;
+  /// The mean in X less that in Y, which gives the difference a direction.
+  double mean_difference = 0.0;
+  double p_value = not_a_number;
+  double p_adjusted = not_a_number;
+  /// Made from `p_adjusted` once all features are tested, and not stored.
+  bool reject = false;
+
+  template <typename Archive>
+  void fields(Archive& archive) {
+    archive(feature, bandwidth, mmd2, statistic, mean_difference, p_value, p_adjusted);
+  }
+};
+
+struct Selection {
+  /// The features that were kept, ascending.
+  std::vector<Index> kept;
+  /// For each feature the round, from 1, that dropped it; 0 if it was kept.
+  std::vector<Index> dropped_in;
+};
+
+struct ExplainResult {
+  /// The test on all features together, whose kernel the witness uses.
+  TestResult overall;
+  /// f(z) = mean k(x, z) - mean k(y, z) at each pooled row, X first, and at each further point.
+  std::vector<double> witness;
+  std::vector<double> witness_at;
+  /// Largest statistic first. Empty for a precomputed kernel.
+  std::vector<FeatureEffect> features;
+  std::optional<Selection> selection;
+};
+
+/// Throws a usage error for options that do not go together. It reads no data, so call it first.
+void validate(const ExplainOptions& options);
+
+/// Which samples and which features make two samples differ. `points` may be null.
+ExplainResult explain(const Context& context, const TwoSamples& samples, const SourcePointer& points,
+                      const ExplainOptions& options);
+
+}  // namespace mmdkit

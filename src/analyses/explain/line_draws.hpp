@@ -1,0 +1,31 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "analyses/twosample/sums/measure.hpp"
+
+namespace mmdkit {
+
+/// The Gaussian-kernel test of single features in O(N) for each labeling, to within 1e-9, for a design
+/// without subjects. All features meet the same labelings.
+class LineTests {
+ public:
+  /// The design must outlive it.
+  LineTests(const Design& design, const Labelings& labelings);
+
+  /// Sets mmd2, the statistic and the draws. Safe on any thread.
+  [[nodiscard]] Measurement measure(std::span<const double> values, double sigma) const;
+
+  /// What the object holds, and what each call of `measure` takes beside it.
+  static Index held_bytes(Index rows, Index labelings);
+  static Index working_bytes(Index rows);
+
+ private:
+  const Design& design_;
+  Index labelings_;
+  /// For each batch of labelings, each row's bits under them. Bit 0 is set in all rows.
+  std::vector<std::vector<std::uint32_t>> batches_;
+};
+
+}  // namespace mmdkit

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "analyses/kmm/solver.hpp"
+
+namespace mmdkit {
+
+/// The pooled rows of the two samples.
+struct TrainAndTest {
+  /// The first m are those for training.
+  SourcePointer rows;
+  Index m = 0;
+
+  [[nodiscard]] Index n() const { return rows->rows() - m; }
+  [[nodiscard]] SourcePointer train() const { return select_rows(rows, indices({0, m})); }
+  [[nodiscard]] SourcePointer test() const { return select_rows(rows, indices({m, rows->rows()})); }
+};
+
+/// What a quadratic program on the training rows' kernel matrix works with, laid out to fit the memory.
+/// All methods are collective.
+class KernelProblem {
+ public:
+  /// With `landmarks`, the kernel is replaced by its approximation on that many pooled rows. Refuses if the
+  /// memory will not do. `name` begins its keys in the journal.
+  KernelProblem(const Context& context, TrainAndTest samples, const Kernel& kernel, Index landmarks,
+                std::uint64_t seed, std::string name);
+
+  /// The kernel matrix of the pooled rows, times a vector.
+  KernelMatrix::Product pooled_times(std::span<const double> vector, const std::string& name);
+  /// That of the training rows, times ones.
+  const KernelMatrix::Product& row_sums();
+  /// `minimise` with that matrix.
+  Solution minimise(double ridge, RowVector linear, FeasibleSet set, double start, SolverRules rules);
+
+ private:
+  Context context_;
+  TrainAndTest samples_;
+  Kernel kernel_;
+  Metric metric_;
+  std::string name_;
+  bool exact_;
+  std::shared_ptr<const FeatureMap> map_;
+  std::optional<FeatureBlocks> features_;
+  std::unique_ptr<KernelMatrix> matrix_;
+  std::optional<KernelMatrix::Product> row_sums_;
+};
+
+}  // namespace mmdkit

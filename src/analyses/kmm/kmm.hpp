@@ -1,0 +1,15 @@
+#pragma once
+
+#include "analyses/kmm/kernel_problem.hpp"
+#include "mmdkit/kmm.hpp"
+
+namespace mmdkit {
+
+/// Throws a usage error for options that make no problem. It reads no data, so call it first.
+void validate(const KmmOptions& options);
+
+/// Kernel mean matching, with its diagnostics and warnings. `rows` holds the m training rows, then the test
+/// rows. It takes one pass over all pairs, and one over the training pairs for each iteration.
+KmmResult match_means(const Context& context, const SourcePointer& rows, Index m, const KmmOptions& options);
+
+}  // namespace mmdkit

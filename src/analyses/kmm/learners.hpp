@@ -1,0 +1,48 @@
+#pragma once
+
+#include "analyses/kmm/kernel_problem.hpp"
+#include "analyses/kmm/targets.hpp"
+#include "mmdkit/kmm.hpp"
+
+namespace mmdkit {
+
+/// Kernel ridge regression is exact up to this many training rows, and takes this many landmarks beyond.
+inline constexpr Index ridge_landmarks = 1000;
+
+struct LearnerOptions {
+  /// Of the squared norm of the fitted function: scikit-learn's `alpha` for ridge regression, and 1 / C for
+  /// the classifier. Least squares has none.
+  double penalty = 1.0;
+};
+
+void validate(const LearnerOptions& options);
+
+/// One fit, judged on the test rows.
+struct LearnerFit {
+  /// For each test row, a number or the position of a class.
+  std::vector<double> predictions;
+  /// The mean squared error, or the share misclassified. Empty if no test row has a label.
+  std::optional<double> error;
+};
+
+struct LearnerComparison {
+  LearnerFit unweighted;
+  LearnerFit weighted;
+  /// The test rows that have a label, and for regression the variance of those labels.
+  Index scored_rows = 0;
+  std::optional<double> label_variance;
+  /// Not 0 if the kernel was approximated.
+  Index landmarks = 0;
+};
+
+/// Collective. Fits the learner with equal weights and with those of `matched`, whose kernel it shares. Each
+/// has an intercept that is not penalised, and minimises
+///
+///     least squares   sum_i b_i (y_i - f(x_i))^2 over linear f
+///     ridge           the same + penalty |f|^2 over the kernel's functions
+///     svc             sum_i b_i max(0, 1 - y_i f(x_i)) + penalty |f|^2 / 2, each class against the rest
+LearnerComparison compare_learners(const Context& context, const TrainAndTest& samples,
+                                   const Targets& targets, const KmmOptions& matching,
+                                   const KmmResult& matched, const LearnerOptions& options);
+
+}  // namespace mmdkit

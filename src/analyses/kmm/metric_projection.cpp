@@ -1,0 +1,131 @@
+#include "analyses/kmm/metric_projection.hpp"
+
+#include <cmath>
+
+#include "engine/landmarks/inverse_factor.hpp"
+
+namespace mmdkit {
+namespace {
+
+constexpr int max_newton_steps = 50;
+constexpr int max_line_steps = 30;
+
+class DualNewton {
+ public:
+  DualNewton(const Context& context, FeatureBlocks& features, const FeasibleSet& set,
+             std::span<const double> from, std::span<const double> gradient, double damping)
+      : context_(context),
+        features_(features),
+        set_(set),
+        from_(from),
+        damping_(damping),
+        dual_(features.width()),
+        unprojected_(add_scaled(from, -1.0 / damping, gradient)),
+        projection_(set.project(unprojected_)),
+        counted_(from.size()) {}
+
+  MetricStep solve() {
+    for (int step = 0; step < max_newton_steps; ++step) {
+      const std::vector<double> residual = add_scaled(update_moments(), -1.0, dual_);
+      const std::vector<double> direction = InverseFactor(hessian().view()).solve(residual);
+      const double slope = damping_ * dot(residual, direction);
+      if (!(slope > 1e-16 * dot(dual_, dual_))) return finish(true);
+      const std::vector<char> before = sides();
+      const double length = advance(direction, slope);
+      // On one piece of the dual, a full step reaches its top.
+      if (length == 1.0 && sides() == before) return finish(true);
+    }
+    return finish(false);
+  }
+
+ private:
+  MetricStep finish(bool solved) { return {std::move(projection_.point), dot(dual_, dual_), solved}; }
+
+  [[nodiscard]] bool sum_binds() const { return set_.least_sum == set_.most_sum || projection_.shift != 0.0; }
+
+  /// Which bounds are met, which is what names a piece of the dual.
+  [[nodiscard]] std::vector<char> sides() const {
+    std::vector<char> sides(from_.size());
+    for (Index i = 0; i < set_.size(); ++i) {
+      const double value = projection_.point[i];
+      sides[i] = static_cast<char>(static_cast<int>(value <= set_.lower[i]) +
+                                   2 * static_cast<int>(value >= set_.upper[i]));
+    }
+    sides.push_back(static_cast<char>(sum_binds() ? 1 : 0));
+    return sides;
+  }
+
+  /// Brings the moments of the free rows up to date, by the rows that changed or else afresh. Returns F'd.
+  std::vector<double> update_moments() {
+    RowVector free(from_.size());
+    for (Index i = 0; i < set_.size(); ++i) free[i] = set_.is_free(i, projection_.point[i]) ? 1.0 : 0.0;
+    const RowVector change = add_scaled(free, -1.0, counted_);
+    const bool afresh = dot(change, change) >= total(free);
+    FeatureBlocks::Moments found =
+        features_.moments(context_, afresh ? free : change, add_scaled(projection_.point, -1.0, from_));
+    if (!afresh) {
+      std::ranges::transform(found.products.values(), products_.values(), found.products.values().begin(),
+                             std::plus());
+      found.weighted = add_scaled(found.weighted, 1.0, sums_);
+    }
+    products_ = std::move(found.products);
+    sums_ = std::move(found.weighted);
+    counted_ = std::move(free);
+    return std::move(found.valued);
+  }
+
+  /// The dual's, times -damping. A binding sum centres the free rows.
+  [[nodiscard]] Matrix hessian() const {
+    const double centring = sum_binds() ? 1.0 / std::max(total(counted_), 1.0) : 0.0;
+    Matrix matrix(products_.view());
+    for (Index i = 0; i < matrix.rows(); ++i) {
+      for (Index j = i; j < matrix.rows(); ++j) matrix(i, j) -= centring * sums_[i] * sums_[j];
+      matrix(i, i) += damping_;
+    }
+    return matrix;
+  }
+
+  /// Moves the dual by up to damping * direction, to near its top on that line. Returns the share taken.
+  double advance(const std::vector<double>& direction, double first_slope) {
+    const RowVector pull = features_.times(context_, direction);
+    const double linear = dot(direction, dual_);
+    const double quadratic = damping_ * dot(direction, direction);
+    std::array<double, 2> ends{0.0, 1.0};
+    std::array<double, 2> slopes{first_slope, 0.0};
+    double length = 1.0;
+    for (int step = 0;; ++step) {
+      projection_ = set_.project(add_scaled(unprojected_, -length, pull), projection_.shift);
+      const double slope =
+          damping_ * (dot(pull, add_scaled(projection_.point, -1.0, from_)) - linear - length * quadratic);
+      if (std::abs(slope) <= 0.2 * first_slope || (step == 0 && slope > 0.0) || step == max_line_steps) break;
+      ends[slope > 0.0 ? 0 : 1] = length;
+      slopes[slope > 0.0 ? 0 : 1] = slope;
+      length = std::lerp(ends[0], ends[1], std::clamp(slopes[0] / (slopes[0] - slopes[1]), 0.1, 0.9));
+    }
+    unprojected_ = add_scaled(unprojected_, -length, pull);
+    dual_ = add_scaled(dual_, length * damping_, direction);
+    return length;
+  }
+
+  const Context& context_;
+  FeatureBlocks& features_;
+  const FeasibleSet& set_;
+  std::span<const double> from_;
+  double damping_;
+  std::vector<double> dual_;
+  RowVector unprojected_;
+  FeasibleSet::Projection projection_;
+  /// 1 for the rows whose features are in the products and sums.
+  RowVector counted_;
+  Matrix products_;
+  std::vector<double> sums_;
+};
+
+}  // namespace
+
+MetricStep project_in_metric(const Context& context, FeatureBlocks& features, const FeasibleSet& set,
+                             std::span<const double> from, std::span<const double> gradient, double damping) {
+  return DualNewton(context, features, set, from, gradient, damping).solve();
+}
+
+}  // namespace mmdkit

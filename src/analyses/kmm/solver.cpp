@@ -1,0 +1,217 @@
+#include "analyses/kmm/solver.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <utility>
+
+#include "analyses/kmm/metric_projection.hpp"
+#include "kernel/dense.hpp"
+#include "parallel/rounds.hpp"
+
+namespace mmdkit {
+namespace {
+
+/// Gradient steps go on while they promise to finish within this many more.
+constexpr double patience = 8.0;
+/// Working sets go on while this many of them in a row halve the gap.
+constexpr Index working_set_trial = 4;
+
+/// All that a checkpoint needs.
+struct State {
+  Iterate now;
+  Iterate before;
+  std::vector<double> gaps;
+  double multiplier = 0.0;
+  /// Nesterov's t, which is 1 after a restart.
+  double momentum = 1.0;
+  /// The curvature allowed for what the features miss of K.
+  double missed = 0.0;
+  bool on_working_sets = false;
+  /// The iteration at which the present kind of step began.
+  Index since = 0;
+  /// Gradient steps to take before working sets are tried. It doubles each time they fail.
+  Index stint = 3;
+
+  template <typename Archive>
+  void fields(Archive& archive) {
+    archive(now, before, gaps, multiplier, momentum, missed, on_working_sets, since, stint);
+  }
+};
+
+class Solver {
+ public:
+  Solver(const Context& context, const QuadraticProgram& program, const SolverRules& rules)
+      : context_(context), log_(*context.log), program_(program), set_(program.set), rules_(rules) {
+    // Passes show their own progress, and must not crowd out the lines with the gap.
+    context_.log = std::make_shared<Log>(log_.for_part());
+  }
+
+  Solution run(double start) {
+    if (const auto saved = context_.journal.recall(context_.comm, rules_.name)) {
+      state_ = from_bytes<State>(*saved);
+    } else {
+      state_.now = iterate_at(RowVector(set_.size(), start),
+                              add_scaled(RowVector(set_.size()), start, program_.row_sums.values));
+      record_gap();
+    }
+    if (!finished()) measure_features();
+    while (!finished()) {
+      state_.on_working_sets ? step_on_working_set() : step_along_gradient();
+      context_.journal.forget(product_name());
+      record_gap();
+      choose_kind_of_step();
+      end_stage(context_, rules_.name, [this] { return to_bytes(state_); });
+      log_.progress(fmt::format("iteration {}: the duality gap is {:.3g} times the one to reach",
+                                iterations(), gap_ratio()));
+    }
+    return {state_.now, state_.multiplier, state_.gaps, state_.gaps.back() <= rules_.enough_gap};
+  }
+
+ private:
+  [[nodiscard]] Index iterations() const { return std::ssize(state_.gaps) - 1; }
+  [[nodiscard]] double gap_ratio() const { return state_.gaps.back() / rules_.enough_gap; }
+  [[nodiscard]] bool finished() const {
+    return state_.gaps.back() <= rules_.enough_gap || iterations() >= rules_.max_iterations;
+  }
+  void record_gap() {
+    const FeasibleSet::Gap gap = set_.gap(state_.now.point, state_.now.gradient, program_.ridge);
+    state_.gaps.push_back(gap.bound);
+    state_.multiplier = gap.multiplier;
+  }
+  [[nodiscard]] std::string product_name() const { return fmt::format("{}/{}", rules_.name, iterations()); }
+  RowVector times(const RowVector& vector) {
+    return program_.matrix.times(context_, vector, product_name()).values;
+  }
+
+  [[nodiscard]] Iterate iterate_at(RowVector point, const RowVector& product) const {
+    RowVector gradient = add_scaled(add_scaled(product, -1.0, program_.linear), program_.ridge, point);
+    return {std::move(point), std::move(gradient)};
+  }
+
+  /// What the features miss has a known trace. Spread over as many directions as they hold, it is a fair
+  /// first guess of its largest eigenvalue. Both traces are taken about the mean, as the fixed sum suggests.
+  void measure_features() {
+    const auto rows = static_cast<double>(set_.size());
+    const auto sum = program_.features.weighted_sum(context_, RowVector(set_.size(), 1.0));
+    const double whole = program_.row_sums.trace - total(program_.row_sums.values) / rows;
+    const double caught = sum.squared_length - dot(sum.features, sum.features) / rows;
+    least_damping_ =
+        1e-10 * std::abs(whole) + 1e-12 * sum.squared_length + std::numeric_limits<double>::min();
+    if (iterations() > 0) return;
+    // With next to no damping the first projection, which frees or binds most rows, would be slow to find.
+    state_.missed = std::max((whole - caught) / static_cast<double>(program_.features.width()),
+                             1e4 * least_damping_ - program_.ridge);
+  }
+
+  /// gradient.move, without the rounding error of a sum that is meant to stay fixed.
+  [[nodiscard]] double slope(const RowVector& gradient, const RowVector& move) const {
+    const bool fixed = set_.least_sum == set_.most_sum || std::abs(total(move)) <= 1e-12 * set_.most_sum;
+    return dot(add_scaled(gradient, fixed ? state_.multiplier : 0.0, RowVector(move.size(), 1.0)), move);
+  }
+
+  /// The point that momentum carries the solver to. Gradients are linear in it, so it costs no product.
+  Iterate look_ahead() {
+    const double next = 0.5 + std::sqrt(0.25 + state_.momentum * state_.momentum);
+    const double root_condition = std::sqrt(program_.ridge / damping());
+    const double push =
+        std::min((state_.momentum - 1.0) / next, (1.0 - root_condition) / (1.0 + root_condition));
+    state_.momentum = next;
+    if (push <= 0.0) return state_.now;
+    return {blend(state_.now.point, state_.before.point, -push),
+            blend(state_.now.gradient, state_.before.gradient, -push)};
+  }
+
+  [[nodiscard]] double damping() const { return std::max(program_.ridge + state_.missed, least_damping_); }
+
+  /// Follows the curvature that the last step met: up at once, and down gently unless it was far lower.
+  void adapt_damping(const Iterate& from, const Iterate& to, const MetricStep& step) {
+    const RowVector move = add_scaled(to.point, -1.0, from.point);
+    const double length = dot(move, move);
+    const double curvature = dot(move, add_scaled(to.gradient, -1.0, from.gradient));
+    const double met = length > 0.0 ? (curvature - step.feature_curvature) / length - program_.ridge : 0.0;
+    const double lowered = state_.missed * (met < 0.01 * state_.missed ? 0.1 : 0.7);
+    state_.missed = step.solved ? std::max(met, lowered) : 10.0 * damping();
+  }
+
+  void step_along_gradient() {
+    const Iterate ahead = look_ahead();
+    const MetricStep step =
+        project_in_metric(context_, program_.features, set_, ahead.point, ahead.gradient, damping());
+    Iterate next = iterate_at(step.point, times(step.point));
+    adapt_damping(ahead, next, step);
+
+    const RowVector move = add_scaled(next.point, -1.0, state_.now.point);
+    const double leaving = slope(state_.now.gradient, move);
+    const double arriving = slope(next.gradient, move);
+    if (leaving + arriving > 0.0) {
+      // The objective rose: stop at its lowest point on the way, and restart the momentum.
+      const double share = leaving < 0.0 ? leaving / (leaving - arriving) : 0.0;
+      next = {blend(state_.now.point, next.point, share), blend(state_.now.gradient, next.gradient, share)};
+      state_.momentum = 1.0;
+    }
+    state_.before = std::exchange(state_.now, std::move(next));
+  }
+
+  void step_on_working_set() {
+    // With a ridge, the gap is quadratic in the violations.
+    const double needed = program_.ridge > 0.0 ? 1.0 / std::sqrt(gap_ratio()) : 1.0 / gap_ratio();
+    RowVector point = improve_working_set(context_, program_.matrix, program_.ridge, set_, state_.now,
+                                          std::max(0.25 * needed, 0.02));
+    const RowVector move = add_scaled(point, -1.0, state_.now.point);
+    state_.now = {std::move(point),
+                  add_scaled(state_.now.gradient, 1.0, add_scaled(times(move), program_.ridge, move))};
+    state_.momentum = 1.0;
+  }
+
+  /// The factor by which the last few iterations cut the gap.
+  [[nodiscard]] double recent_gain(Index count) const {
+    return state_.gaps[iterations() - count] / state_.gaps.back();
+  }
+
+  void choose_kind_of_step() {
+    const Index taken = iterations() - state_.since;
+    if (state_.on_working_sets) {
+      if (taken <= working_set_trial || recent_gain(working_set_trial) >= 2.0) return;
+      state_.stint *= 2;
+    } else {
+      if (!program_.matrix.has_parts() || taken < state_.stint) return;
+      Index free = 0;
+      for (Index i = 0; i < set_.size(); ++i) free += set_.is_free(i, state_.now.point[i]) ? 1 : 0;
+      if (free > 2 * working_set_rows || std::pow(recent_gain(2), patience / 2.0) >= gap_ratio()) return;
+    }
+    state_.on_working_sets = !state_.on_working_sets;
+    state_.since = iterations();
+  }
+
+  Context context_;
+  Log& log_;
+  const QuadraticProgram& program_;
+  const FeasibleSet& set_;
+  const SolverRules& rules_;
+  State state_;
+  double least_damping_ = 0.0;
+};
+
+}  // namespace
+
+Solution minimise(const Context& context, const QuadraticProgram& program, double start,
+                  const SolverRules& rules) {
+  return Solver(context, program, rules).run(start);
+}
+
+Index metric_landmarks(Index rows) {
+  // A projection costs rows x landmarks^2 and a product rows^2, so this keeps the two in balance.
+  const auto balanced = static_cast<Index>(1.6 * std::sqrt(static_cast<double>(rows)));
+  return std::clamp<Index>(round_up(balanced, dense_step), 96, 576);
+}
+
+Index solver_bytes(const Context& context, Index rows, Index landmarks, bool working_sets) {
+  constexpr Index row_vectors = 28;
+  const Index projection =
+      FeatureBlocks::moments_bytes(context, round_up(std::min(landmarks, rows), dense_step));
+  return row_vectors * rows * Index{sizeof(double)} +
+         std::max(projection, working_sets ? working_set_bytes(rows) : 0);
+}
+
+}  // namespace mmdkit

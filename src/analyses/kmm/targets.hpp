@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/names.hpp"
+#include "data/cohort/cohort.hpp"
+
+namespace mmdkit {
+
+enum class Learner { least_squares, ridge, svc };
+inline constexpr Names<Learner, 3> learner_names{{"least-squares", "ridge", "svc"}};
+
+/// What a learner is to predict.
+struct Targets {
+  Learner learner = Learner::ridge;
+  /// For each pooled row, its number or the position of its class. NaN where it has no label.
+  std::vector<double> values;
+  /// Empty for regression.
+  std::vector<std::string> classes;
+};
+
+/// Reads the labels of a cohort whose first group is for training. Without a `wanted` learner, numbers with
+/// more than two values get ridge regression, and all else is classified. Throws if the learner cannot use
+/// them.
+Targets read_targets(const Cohort& cohort, std::optional<Learner> wanted);
+
+}  // namespace mmdkit

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "analyses/kmm/kernel_matrix.hpp"
+
+namespace mmdkit {
+
+/// The most rows in a working set. Every rank holds their kernel matrix.
+inline constexpr Index working_set_rows = 1535;
+
+/// Where a solver stands. `gradient` is half that of its objective.
+struct Iterate {
+  RowVector point;
+  RowVector gradient;
+
+  template <typename Archive>
+  void fields(Archive& archive) {
+    archive(point, gradient);
+  }
+};
+
+/// Collective. A better feasible point for the quadratic with the matrix K + ridge I, which differs in the
+/// rows that are free or most want to leave their bound. Two-weight steps solve that smaller problem until
+/// its worst violation has fallen to `share`.
+RowVector improve_working_set(const Context& context, KernelMatrix& matrix, double ridge,
+                              const FeasibleSet& set, const Iterate& now, double share);
+
+Index working_set_bytes(Index rows);
+
+}  // namespace mmdkit

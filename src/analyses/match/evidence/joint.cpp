@@ -1,0 +1,119 @@
+#include "analyses/match/evidence/joint.hpp"
+
+#include <cmath>
+#include <map>
+
+#include "analyses/twosample/test.hpp"
+#include "base/random.hpp"
+#include "parallel/threads.hpp"
+
+namespace mmdkit {
+namespace {
+
+constexpr Index joint_rows = 2000;
+/// The 0/1 columns that categories share. Past that, each keeps only its commonest levels.
+constexpr Index joint_levels = 4096;
+
+/// Overwrites the numbers with mid-rank / N, and missing cells with the middle of that range.
+void to_mid_ranks(std::span<double> numbers) {
+  std::vector<std::pair<double, Index>> order;
+  for (Index row = 0; row < std::ssize(numbers); ++row) {
+    if (!std::isnan(numbers[row])) order.emplace_back(numbers[row], row);
+  }
+  std::ranges::sort(order);
+  std::ranges::fill(numbers, 0.5);
+  for (std::size_t first = 0, end = 0; first < order.size(); first = end) {
+    while (end < order.size() && order[end].first == order[first].first) ++end;
+    const double rank = 0.5 * static_cast<double>(first + 1 + end) / static_cast<double>(order.size());
+    for (std::size_t i = first; i < end; ++i) numbers[order[i].second] = rank;
+  }
+}
+
+/// One matched pair over the pooled rows: ranks, or the codes of `width` levels.
+struct JointColumn {
+  std::vector<double> ranks;
+  std::vector<Index> codes;
+  Index width = 1;
+};
+
+JointColumn pool_numbers(const Column& a, const Column& b, bool rescaled) {
+  JointColumn pooled{{a.numbers.begin(), a.numbers.end()}};
+  pooled.ranks.insert(pooled.ranks.end(), b.numbers.begin(), b.numbers.end());
+  if (rescaled) {
+    // Estimated units would split every tie between the tables, so each is ranked by itself.
+    to_mid_ranks(std::span(pooled.ranks).first(a.numbers.size()));
+    to_mid_ranks(std::span(pooled.ranks).last(b.numbers.size()));
+  } else {
+    to_mid_ranks(pooled.ranks);
+  }
+  return pooled;
+}
+
+JointColumn pool_levels(const Column& a, const Column& b, Index most_levels) {
+  std::map<std::string_view, Index> counts;
+  for (const Column* column : {&a, &b}) {
+    for (const std::int32_t code : column->codes) {
+      if (code >= 0) ++counts[column->levels[code]];
+    }
+  }
+  // Equal counts go by name, which is blind to the tables.
+  std::vector<std::pair<std::string_view, Index>> commonest(counts.begin(), counts.end());
+  std::ranges::stable_sort(commonest, std::greater(), &std::pair<std::string_view, Index>::second);
+  JointColumn pooled{.width = std::min(std::ssize(commonest), most_levels)};
+  std::map<std::string_view, Index> code_of;
+  for (Index i = 0; i < std::ssize(commonest); ++i) code_of[commonest[i].first] = i < pooled.width ? i : -1;
+  for (const Column* column : {&a, &b}) {
+    for (const std::int32_t code : column->codes)
+      pooled.codes.push_back(code < 0 ? -1 : code_of[column->levels[code]]);
+  }
+  return pooled;
+}
+
+Matrix joint_features(std::span<const JointColumn> columns, Index rows) {
+  Index width = 0;
+  for (const JointColumn& column : columns) width += column.width;
+  Matrix features(rows, width);
+  for (Index row = 0; row < rows; ++row) {
+    double* out = features.row(row).data();
+    for (const JointColumn& column : columns) {
+      for (Index k = 0; k < column.width; ++k)
+        *out++ = column.codes.empty() ? column.ranks[row] : static_cast<double>(column.codes[row] == k);
+    }
+  }
+  return features;
+}
+
+}  // namespace
+
+ColumnTable joint_sample(const ColumnTable& table, std::uint64_t seed, int side) {
+  return take_rows(table, Stream(seed, "joint rows", side).choose(table.rows, joint_rows));
+}
+
+std::optional<JointTest> joint_test(const Context& context, const ColumnTable& a, const ColumnTable& b,
+                                    std::vector<Match> matches, const MatchOptions& options) {
+  std::erase_if(matches, [&](const Match& match) {
+    return a.columns[match.a].type == AttributeType::text && b.columns[match.b].type == AttributeType::text;
+  });
+  const Index categories =
+      std::ranges::count_if(matches, [&](const Match& match) { return !a.columns[match.a].is_numeric(); });
+  const Index most_levels = std::max<Index>(8, joint_levels / std::max<Index>(categories, 1));
+  std::vector<JointColumn> columns(matches.size());
+  parallel_for(context.threads, std::ssize(matches), [&](Index i, int) {
+    const Column& x = a.columns[matches[i].a];
+    const Column& y = b.columns[matches[i].b];
+    columns[i] = x.is_numeric() ? pool_numbers(x, y, options.rescale && x.type == AttributeType::number)
+                                : pool_levels(x, y, most_levels);
+  });
+  Matrix features = joint_features(columns, a.rows + b.rows);
+  if (features.columns() == 0 || std::min(a.rows, b.rows) < 2) return {};
+
+  const TestResult test = two_sample_test(context, {matrix_source(std::move(features)), a.rows}, {options});
+  return JointTest{test.m,
+                   test.n,
+                   std::ssize(matches),
+                   test.mmd2,
+                   test.p_value.value_or(1.0),
+                   test.reject.value_or(false)};
+}
+
+}  // namespace mmdkit

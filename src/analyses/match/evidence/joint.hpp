@@ -1,0 +1,17 @@
+#pragma once
+
+#include "data/columns/column.hpp"
+#include "parallel/context.hpp"
+
+namespace mmdkit {
+
+/// Up to 2,000 seeded rows of the table. `side` is 0 for A and 1 for B.
+ColumnTable joint_sample(const ColumnTable& table, std::uint64_t seed, int side);
+
+/// Collective. The default two-sample test on the matched columns of such samples: numbers and dates as
+/// pooled mid-ranks / N with 1/2 for a missing cell, categories as 0/1 columns. Empty if only text was
+/// matched.
+std::optional<JointTest> joint_test(const Context& context, const ColumnTable& a, const ColumnTable& b,
+                                    std::vector<Match> matches, const MatchOptions& options);
+
+}  // namespace mmdkit

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "engine/line/labeling_forms.hpp"
+#include "mmdkit/test.hpp"
+
+namespace mmdkit {
+
+/// A pooled sample whose kernel has k(x, x) = 1, and a quicker way to its forms than through K.
+struct PooledSample {
+  /// For each row, whether it came from the first sample.
+  std::vector<bool> from_first;
+  /// The first labeling of every batch picks all rows.
+  std::function<LabelingForms(PickedRows)> forms;
+  /// The doubles that `forms` needs for each labeling, which limits the size of a batch.
+  Index scratch_per_labeling = 0;
+};
+
+/// The permutation test of the unbiased MMD^2, by enumeration where there are few labelings. Empty if a
+/// sample has fewer than two rows.
+std::optional<double> pair_p_value(const PooledSample& pooled, const PermutationOptions& options);
+
+}  // namespace mmdkit

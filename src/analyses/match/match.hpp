@@ -1,0 +1,23 @@
+#pragma once
+
+#include "data/cohort/cohort.hpp"
+#include "data/columns/column.hpp"
+#include "data/sources/graph_set.hpp"
+#include "parallel/context.hpp"
+
+// The three kinds of matching. Each is collective, and leaves its warnings in the context's log.
+
+namespace mmdkit {
+
+/// Columns, whose cells it rearranges.
+MatchResult match_columns(const Context& context, ColumnTable a, ColumnTable b, const MatchOptions& options);
+
+/// The groups of rows that `cohort.labels` forms within each of the cohort's two samples.
+MatchResult match_row_groups(const Context& context, const Cohort& cohort, const MatchOptions& options);
+
+/// Classes of graphs, under the mean of the normalised Weisfeiler-Lehman kernels after 1, 2 and 3
+/// refinements.
+MatchResult match_graph_classes(const Context& context, const GraphSet& a, const GraphSet& b,
+                                const MatchOptions& options);
+
+}  // namespace mmdkit

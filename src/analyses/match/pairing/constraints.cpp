@@ -1,0 +1,74 @@
+#include "analyses/match/pairing/constraints.hpp"
+
+#include "analyses/match/pairing/assignment.hpp"
+#include "analyses/twosample/faster/faster.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "data/cohort/naming.hpp"
+#include "inference/p_value.hpp"
+
+namespace mmdkit {
+namespace {
+
+std::vector<std::string> names_of(const std::vector<Attribute>& attributes) {
+  std::vector<std::string> names;
+  names.reserve(attributes.size());
+  for (const Attribute& attribute : attributes) names.push_back(attribute.name);
+  return names;
+}
+
+/// Names may hold equals signs themselves, so every way to cut A=B in two is tried.
+std::pair<Index, Index> positions_of(std::span<const std::string> a, std::span<const std::string> b,
+                                     std::string_view option, const NamePair& names) {
+  const std::string pair = names.a + "=" + names.b;
+  for (std::size_t at = names.a.size(); at != std::string::npos; at = pair.find('=', at + 1)) {
+    const std::vector<Index> in_a = find_name(a, pair.substr(0, at));
+    const std::vector<Index> in_b = find_name(b, pair.substr(at + 1));
+    if (in_a.size() == 1 && in_b.size() == 1) return {in_a.front(), in_b.front()};
+  }
+  const bool a_is_known = find_name(a, names.a).size() == 1;
+  throw usage_error("{} {}: the {} input has no \"{}\"; choose from {}", option, pair,
+                    a_is_known ? "second" : "first", a_is_known ? names.b : names.a,
+                    quoted_list(a_is_known ? b : a, 30));
+}
+
+}  // namespace
+
+void validate(const MatchOptions& options) {
+  if (options.bandwidth && !(*options.bandwidth >= 1e-300 && *options.bandwidth <= 1e300))
+    throw usage_error("--bandwidth is {}; give a positive number, or median", *options.bandwidth);
+  if (options.max_cost && !(*options.max_cost >= 0.0))
+    throw usage_error("--max-cost is {}; costs lie between 0 and 2, so give 0 or more", *options.max_cost);
+  check_faster_test(options);
+  validate(static_cast<const PermutationOptions&>(options));
+}
+
+Constraints::Constraints(const std::vector<Attribute>& a, const std::vector<Attribute>& b,
+                         const MatchOptions& options)
+    : pin_of_a_(a.size(), unassigned), pin_of_b_(b.size(), unassigned), forbidden_(a.size() * b.size()) {
+  const std::vector<std::string> names_a = names_of(a);
+  const std::vector<std::string> names_b = names_of(b);
+  for (const NamePair& names : options.forbidden) {
+    const auto [i, j] = positions_of(names_a, names_b, "--forbid", names);
+    forbidden_[i * b.size() + j] = true;
+  }
+  for (const NamePair& names : options.pins) {
+    const auto [i, j] = positions_of(names_a, names_b, "--pin", names);
+    if (forbidden_[i * b.size() + j])
+      throw usage_error("{}={} is under both --pin and --forbid; keep one of them", names.a, names.b);
+    if (!allowed(i, j)) {
+      const Index other_a = has_pin_a(i) ? i : pin_of_b_[j];
+      throw usage_error(
+          "--pin {}={} contradicts --pin {}={}; each name can have one partner, so drop one pin", names.a,
+          names.b, a[other_a].name, b[pin_of_a_[other_a]].name);
+    }
+    if (a[i].count == 0 || b[j].count == 0) {
+      throw usage_error("--pin {}={}: \"{}\" has no values to compare; drop the pin", names.a, names.b,
+                        a[i].count == 0 ? names.a : names.b);
+    }
+    pin_of_a_[i] = j;
+    pin_of_b_[j] = i;
+  }
+}
+
+}  // namespace mmdkit

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+#include <vector>
+
+#include "analyses/match/evidence/pair_test.hpp"
+
+// Kernels that are dot products of sparse vectors of length 1: those for categories, text and graphs. A
+// sample's mean vector is its whole summary, and the biased MMD^2 is the squared distance between two means.
+
+namespace mmdkit {
+
+struct SparseEntry {
+  std::uint64_t key = 0;
+  double value = 0.0;
+};
+
+/// In ascending order of distinct keys.
+using SparseVector = std::vector<SparseEntry>;
+
+/// How often each key occurs, scaled to the given length.
+SparseVector scaled_counts(std::vector<std::uint64_t> keys, double length = 1.0);
+
+/// For the equality kernel.
+SparseVector level_vector(std::string_view level);
+
+/// The counts of all runs of one, two and three characters in UTF-8 text. Its start and end count as
+/// characters in the longer runs.
+SparseVector ngram_vector(std::string_view text);
+
+/// A sample in which item i occurs counts[i] times. Vectors are made when needed, since those of a column
+/// of text are many times its size.
+struct Bag {
+  std::vector<Index> counts;
+  std::function<SparseVector(Index)> vector_of;
+};
+
+SparseVector mean_vector(const Bag& bag);
+double squared_distance(const SparseVector& a, const SparseVector& b);
+
+/// The permutation test between two bags. O(permutations x the entries of all items).
+std::optional<double> bag_p_value(const Bag& a, const Bag& b, const PermutationOptions& options);
+
+}  // namespace mmdkit

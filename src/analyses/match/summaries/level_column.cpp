@@ -1,0 +1,54 @@
+#include "analyses/match/summaries/level_column.hpp"
+
+namespace mmdkit {
+
+LevelColumn::LevelColumn(const Column& column) : column_(&column), counts_(column.levels.size()) {
+  for (const std::int32_t code : column.codes) {
+    if (code < 0) continue;
+    ++counts_[code];
+    ++count_;
+  }
+  level_shares_ = mean_vector(bag(false));
+  if (is_text()) mean_ngrams_ = mean_vector(bag(true));
+}
+
+Bag LevelColumn::bag(bool as_text) const {
+  return {counts_, [&levels = column_->levels, as_text](Index level) {
+            return as_text ? ngram_vector(levels[level]) : level_vector(levels[level]);
+          }};
+}
+
+std::vector<LevelShare> LevelColumn::common_levels() const {
+  std::vector<Index> order = indices({0, std::ssize(counts_)});
+  const auto shown = order.begin() + std::min<Index>(std::ssize(order), 12);
+  std::ranges::partial_sort(order, shown, {}, [&](Index level) { return std::pair(-counts_[level], level); });
+  std::vector<LevelShare> common;
+  for (auto level = order.begin(); level != shown; ++level)
+    common.push_back(
+        {column_->levels[*level], static_cast<double>(counts_[*level]) / static_cast<double>(count_)});
+  return common;
+}
+
+bool LevelColumn::passes_for(const LevelColumn& categories) const {
+  if (column_->type_given) return false;
+  double shared = 0.0;
+  for (const SparseEntry& level : categories.level_shares_) {
+    const auto own = std::ranges::lower_bound(level_shares_, level.key, {}, &SparseEntry::key);
+    if (own != level_shares_.end() && own->key == level.key) shared += own->value;
+  }
+  return shared >= 0.2;
+}
+
+double LevelColumn::cost(const LevelColumn& other) const {
+  if (is_text() && other.is_text()) return squared_distance(mean_ngrams_, other.mean_ngrams_);
+  if ((is_text() && !passes_for(other)) || (other.is_text() && !other.passes_for(*this))) return not_a_number;
+  return squared_distance(level_shares_, other.level_shares_);
+}
+
+std::optional<double> LevelColumn::p_value(const LevelColumn& other,
+                                           const PermutationOptions& options) const {
+  const bool as_text = is_text() && other.is_text();
+  return bag_p_value(bag(as_text), other.bag(as_text), options);
+}
+
+}  // namespace mmdkit

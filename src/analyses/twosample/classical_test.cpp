@@ -1,0 +1,82 @@
+#include "analyses/twosample/classical_test.hpp"
+
+#include "analyses/classical/statistics.hpp"
+#include "base/random.hpp"
+
+namespace mmdkit {
+namespace {
+
+constexpr std::string_view other_way = "use --method mmd, which can stream the rows";
+
+/// Runs work that every rank does for itself.
+LabelStatistic on_every_rank(const Context& context, const std::function<LabelStatistic()>& make) {
+  LabelStatistic statistic;
+  context.comm.all_or_none([&] { statistic = make(); });
+  return statistic;
+}
+
+bool rows_are_independent(const Design& design) { return !design.has_strata() && !design.has_subjects(); }
+
+bool needs_distances(Method method, Index rows, Index features) {
+  if (method == Method::hotelling) return features >= rows - 1;
+  return method != Method::ks && method != Method::biau_gyorfi;
+}
+
+LabelStatistic from_rows(const Context& context, const TestProblem& problem) {
+  const Design& design = problem.design;
+  const Index features = problem.rows->columns();
+  // The rows, up to three working copies of them, and some vectors.
+  context.require(design.rows() * (4 * features + 4) * Index{sizeof(double)}, other_way);
+  const Matrix rows = fetch_rows(context.comm, *problem.rows, indices({0, design.rows()}));
+  return on_every_rank(context, [&] {
+    if (problem.options.method == Method::ks) return kolmogorov_smirnov(rows.values());
+    if (problem.options.method == Method::hotelling)
+      return hotelling(rows.view(), rows_are_independent(design), *context.log);
+    return biau_gyorfi(rows.view(), std::min(design.m(), design.rows() - design.m()), *context.log);
+  });
+}
+
+LabelStatistic from_distances(const Context& context, const TestProblem& problem) {
+  const Design& design = problem.design;
+  const Method method = problem.options.method;
+  const Index bytes_per_pair = method == Method::hotelling ? 32 : method == Method::hall_tajvidi ? 10 : 8;
+  const Index bytes = design.rows() * design.rows() * bytes_per_pair;
+  context.require(bytes, other_way);
+  const Matrix table =
+      pair_table(context, *problem.tiles(context.holding(bytes), Geometry::squared_distance));
+  Neighbourhood rows{table.view(), indices({0, design.rows()})};
+  Stream(problem.options.seed, "ties between distances").shuffle(std::span(rows.precedence));
+  return on_every_rank(context, [&] {
+    if (method == Method::hotelling) return ridge_hotelling(table.view(), design.m());
+    if (method == Method::hall_tajvidi) return hall_tajvidi(rows, context.threads);
+    if (method == Method::fr_smirnov) return smirnov_on_tree(rows);
+    return wolf_runs(rows, rows_are_independent(design) ? design.m() : 0);
+  });
+}
+
+}  // namespace
+
+TestResult classical_test(const Context& context, const TestProblem& problem) {
+  const Design& design = problem.design;
+  const TestOptions& options = problem.options;
+  const Context rest = context.holding(problem.rows->held_bytes());
+  const LabelStatistic statistic = needs_distances(options.method, design.rows(), problem.rows->columns())
+                                       ? from_distances(rest, problem)
+                                       : from_rows(rest, problem);
+  std::vector<std::uint8_t> observed(design.rows());
+  std::fill_n(observed.begin(), design.m(), 1);
+  TestResult result{design.sizes(problem.rows->columns()),
+                    {.mmd2 = not_a_number,
+                     .mmd2_biased = not_a_number,
+                     .statistic = statistic.reported(statistic.score(observed))},
+                    {.alpha = options.alpha}};
+  if (statistic.details) result.details = statistic.details(result.statistic);
+
+  const Labelings labelings(design, options.permutations, options.seed);
+  conclude(context, labelings, score_labelings(context, design, labelings, statistic), result);
+  if (result.threshold) result.threshold = statistic.reported(*result.threshold);
+  for (double& draw : result.null_statistics) draw = statistic.reported(draw);
+  return result;
+}
+
+}  // namespace mmdkit

@@ -1,0 +1,120 @@
+#include "analyses/twosample/faster/label_sums.hpp"
+
+#include "kernel/dense.hpp"
+#include "parallel/threads.hpp"
+
+namespace mmdkit {
+namespace {
+
+/// Bits are spread out to numbers for this many rows and labelings at once, which stay in the second-level
+/// cache.
+constexpr Index patch_rows = 96;
+constexpr Index patch_labelings = 9 * dense_step;
+/// Labelings whose words share a cache line, and so go to one thread.
+constexpr Index labelings_per_task = 8;
+
+/// The bits of a rank's own units: for each run of 64 units, one word for each labelling.
+class OwnBits {
+ public:
+  OwnBits(const Context& context, const Labelings& labelings, Range numbers, Range units)
+      : first_word_(units.begin / 64), stride_(round_up(numbers.size(), dense_step)) {
+    const Index words = units.empty() ? 0 : divide_up(units.end, 64) - first_word_;
+    const auto fill = [&](Index task, int /*thread*/) {
+      for (Index b = task * labelings_per_task; b < std::min((task + 1) * labelings_per_task, numbers.size());
+           ++b) {
+        LabelBits labels = labelings.draw(numbers.begin + b);
+        for (Index word = 0; word < words; ++word)
+          words_[word * stride_ + b] = labels.words()[first_word_ + word];
+      }
+    };
+    context.comm.all_or_none([&] {
+      words_.resize(words * stride_);
+      if (words > 0) parallel_for(context.threads, divide_up(numbers.size(), labelings_per_task), fill);
+    });
+  }
+
+  void spread(Index first_unit, Index first_labelling, MutableMatrixView out) const {
+    for (Index i = 0; i < out.rows; ++i) {
+      const Index unit = first_unit + i;
+      const std::uint64_t* const words = &words_[(unit / 64 - first_word_) * stride_ + first_labelling];
+      const int shift = static_cast<int>(unit % 64);
+      double* const row = &out(i, 0);
+      for (Index b = 0; b < out.columns; ++b) row[b] = static_cast<int>(words[b] >> shift & 1);
+    }
+  }
+
+ private:
+  Index first_word_;
+  Index stride_;
+  std::vector<std::uint64_t> words_;
+};
+
+/// Where each sum stands among a block's terms: rows of features for the labelings and for two more, then the
+/// squared lengths for the labelings and for all.
+struct Layout {
+  Index labelings;
+  Index width;
+
+  [[nodiscard]] Index padded() const { return round_up(labelings, dense_step); }
+  [[nodiscard]] Index all_row() const { return padded(); }
+  [[nodiscard]] Index expected_row() const { return padded() + 1; }
+  [[nodiscard]] Index first_square() const { return (padded() + 2) * width; }
+  [[nodiscard]] Index size() const { return first_square() + padded() + 1; }
+};
+
+void add_block(const FeatureBlock& block, const Design& design, const OwnBits& bits, const Layout& layout,
+               Matrix& patch, std::span<double> terms) {
+  const MutableMatrixView sums{terms.data(), layout.padded() + 2, layout.width, layout.width};
+  const Index count = block.rows.size();
+  std::vector<double> factors(count, 1.0);
+  add_scaled_rows(block.features, factors.data(), &sums(layout.all_row(), 0));
+  for (Index i = 0; i < count; ++i) factors[i] = design.x_share(block.rows.begin + i);
+  add_scaled_rows(block.features, factors.data(), &sums(layout.expected_row(), 0));
+  squared_lengths(block.features, factors.data());
+  terms.back() = std::accumulate(factors.begin(), factors.end(), 0.0);
+
+  for (Index b = 0; b < layout.labelings; b += patch_labelings) {
+    const Index labelings = std::min(patch_labelings, layout.labelings - b);
+    for (Index i = 0; i < count; i += patch_rows) {
+      const Range rows{i, std::min(i + patch_rows, count)};
+      const MutableMatrixView marks =
+          patch.view().block({0, rows.size()}, {0, round_up(labelings, dense_step)});
+      bits.spread(block.rows.begin + i, b, marks);
+      add_transposed_product(marks.block({0, rows.size()}, {0, round_up(labelings, 8)}),
+                             block.features.row_block(rows), sums.row_block({b, layout.padded()}));
+      add_scaled_rows(marks, &factors[i], &terms[layout.first_square() + b]);
+    }
+  }
+}
+
+}  // namespace
+
+LabelSums sum_by_labelings(const Context& context, FeatureBlocks& units, const Design& design,
+                           const Labelings& labelings, Range numbers, const std::string& name) {
+  const OwnBits bits(context, labelings, numbers, units.own_rows());
+  const Layout layout{numbers.size(), units.width()};
+  std::vector<Matrix> patches;
+  patches.reserve(context.threads);
+  for (int thread = 0; thread < context.threads; ++thread) patches.emplace_back(patch_rows, patch_labelings);
+  const auto work = [&](const FeatureBlock& block, std::span<double> terms) {
+    add_block(block, design, bits, layout, patches[block.thread], terms);
+  };
+  const std::vector<double> totals = units.sum(context, layout.size(), work, name);
+
+  const auto row = [&](Index i) {
+    return std::vector(&totals[i * layout.width], &totals[(i + 1) * layout.width]);
+  };
+  LabelSums sums{{row(layout.all_row()), totals.back()}, row(layout.expected_row())};
+  for (Index b = 0; b < numbers.size(); ++b) sums.in_x.push_back({row(b), totals[layout.first_square() + b]});
+  return sums;
+}
+
+Index label_sums_bytes(const Context& context, Index units, Index width, Index labelings) {
+  const Layout layout{labelings, width};
+  const Index per_thread = patch_rows * patch_labelings * Index{sizeof(double)} + units / 8;
+  return layout.size() * FeatureBlocks::sum_bytes_per_term(context) +
+         context.comm.max(context.threads) * per_thread +
+         layout.padded() * (units / context.comm.size() + 1024) / 8;
+}
+
+}  // namespace mmdkit

@@ -1,0 +1,166 @@
+#include "analyses/twosample/faster/landmark_test.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "analyses/twosample/faster/label_sums.hpp"
+#include "engine/landmarks/landmarks.hpp"
+#include "engine/tiles/row_tiles.hpp"
+#include "kernel/dense.hpp"
+#include "parallel/rounds.hpp"
+
+namespace mmdkit {
+namespace {
+
+constexpr Index double_bytes = sizeof(double);
+constexpr Index labelings_per_sweep = 1008;
+/// There are only two sweeps, so features are worth keeping only while they take little memory.
+constexpr Index most_kept_bytes = Index{256} << 20;
+
+/// What the sweeps over the labelings have found so far.
+struct Findings {
+  FeatureSum all;
+  FeatureSum observed_x;
+  std::vector<double> statistics;
+
+  template <typename Archive>
+  void fields(Archive& archive) {
+    archive(all, observed_x, statistics);
+  }
+};
+
+/// Each unit's mean of the features of its rows, on every rank.
+Matrix unit_means(const Context& context, FeatureBlocks rows, const Design& design, const std::string& name) {
+  const Index width = rows.width();
+  const auto add = [&](const FeatureBlock& block, std::span<double> terms) {
+    for (Index i = 0; i < block.rows.size(); ++i) {
+      const double weight = design.weight_of(block.rows.begin + i);
+      add_scaled_rows(block.features.row_block({i, i + 1}), &weight,
+                      &terms[design.unit_of(block.rows.begin + i) * width]);
+    }
+  };
+  const std::vector<double> sums = rows.sum(context, design.units() * width, add, name);
+  return Matrix(MatrixView{sums.data(), design.units(), width, width});
+}
+
+/// With mean features a in X and b in Y, the unbiased statistic is |a - b|^2, less what each sample's own
+/// variance adds to that.
+double unbiased_statistic(const Design& design, const FeatureSum& all, const FeatureSum& in_x) {
+  const auto m = static_cast<double>(design.m_units());
+  const auto n = static_cast<double>(design.n_units());
+  double distance = 0.0;
+  double x_variance = in_x.squares / m;
+  double y_variance = (all.squares - in_x.squares) / n;
+  for (std::size_t k = 0; k < all.features.size(); ++k) {
+    const double a = in_x.features[k] / m;
+    const double b = (all.features[k] - in_x.features[k]) / n;
+    distance += (a - b) * (a - b);
+    x_variance -= a * a;
+    y_variance -= b * b;
+  }
+  return distance - x_variance / (m - 1.0) - y_variance / (n - 1.0);
+}
+
+void add_statistics(const MeasureRequest& request, const LabelSums& sums, std::vector<double>& statistics) {
+  const Design& design = request.design;
+  double length = 0.0;
+  for (Index unit = 0; unit < design.units(); ++unit)
+    length += design.x_share(unit) * (1.0 - design.x_share(unit));
+  for (const FeatureSum& in_x : sums.in_x) {
+    double centred = 0.0;
+    for (std::size_t k = 0; k < in_x.features.size(); ++k)
+      centred += std::pow((in_x.features[k] - sums.expected_x[k]) / length, 2);
+    statistics.push_back(request.contrast == Contrast::centred ? centred
+                                                               : unbiased_statistic(design, sums.all, in_x));
+  }
+}
+
+Findings score_labelings(const Context& context, FeatureBlocks& units, const MeasureRequest& request,
+                         const std::string& name) {
+  Findings found;
+  if (const auto saved = context.journal.recall(context.comm, name)) found = from_bytes<Findings>(*saved);
+  const Index count = std::max<Index>(request.labelings.count(), 1);
+  for (Index first = std::ssize(found.statistics); first < count; first += labelings_per_sweep) {
+    const std::string sweep = fmt::format("{}/{}", name, first);
+    const LabelSums sums = sum_by_labelings(context, units, request.design, request.labelings,
+                                            {first, std::min(first + labelings_per_sweep, count)}, sweep);
+    if (first == 0) found = {sums.all, sums.in_x.front()};
+    add_statistics(request, sums, found.statistics);
+    context.journal.forget(sweep);
+    end_stage(context, name, [&] { return to_bytes(found); });
+  }
+  return found;
+}
+
+/// The jackknife needs each unit's sums over both samples, and so a second sweep.
+Measurement row_sums(const Context& context, FeatureBlocks& units, const Design& design,
+                     const Findings& found) {
+  std::vector<double> y_features = found.all.features;
+  for (std::size_t k = 0; k < y_features.size(); ++k) y_features[k] -= found.observed_x.features[k];
+  const Range own = units.own_rows();
+  std::vector<double> with_x(own.size());
+  std::vector<double> with_y(own.size());
+  std::vector<double> with_self(own.size());
+  units.visit(context, [&](const FeatureBlock& block) {
+    const Index at = block.rows.begin - own.begin;
+    multiply_vector(block.features, found.observed_x.features.data(), &with_x[at]);
+    multiply_vector(block.features, y_features.data(), &with_y[at]);
+    squared_lengths(block.features, &with_self[at]);
+    for (Index i = at; i < at + block.rows.size(); ++i)
+      (own.begin + i < design.m_units() ? with_x : with_y)[i] -= with_self[i];
+  });
+  return {{},
+          {},
+          context.comm.concatenate(std::move(with_x)),
+          context.comm.concatenate(std::move(with_y)),
+          context.comm.concatenate(std::move(with_self))};
+}
+
+/// Each mean feature is rounded at the size of a feature, and more in a small Y, which is a difference of
+/// sums.
+double tie_tolerance(const Design& design, const Findings& found) {
+  const auto units = static_cast<double>(design.units());
+  const auto smaller = static_cast<double>(std::min(design.m_units(), design.n_units()));
+  const double square = found.all.squares / units;
+  const double distance = std::abs(found.statistics.front()) + square / smaller;
+  return tie_share * units / smaller * std::sqrt(distance * square);
+}
+
+}  // namespace
+
+Measurement measure_on_landmarks(const Context& context, const SourcePointer& rows,
+                                 const MeasureRequest& request, const Kernel& kernel,
+                                 const PermutationOptions& options, const std::string& name) {
+  constexpr Index vectors_over_units = 6;
+  const Design& design = request.design;
+  std::shared_ptr<const FeatureMap> map =
+      landmark_features(context, *rows, make_metric(context, *rows, kernel.geometry()), kernel,
+                        options.landmarks, options.seed);
+  const Index width = map->width();
+  SourcePointer unit_rows = rows;
+  if (design.has_subjects()) {
+    const Context rest = context.holding(design.units() * width * FeatureBlocks::sum_bytes_per_term(context));
+    unit_rows = matrix_source(
+        unit_means(rest, FeatureBlocks(rest, rows, map, /*keep=*/false), design, name + "/units"));
+    map = scaled_columns(std::vector(width, 0.0), std::vector(width, 1.0));
+  }
+
+  const Index labelings = std::clamp<Index>(request.labelings.count(), 1, labelings_per_sweep);
+  const Context rest =
+      context.holding((design.has_subjects() ? unit_rows->held_bytes() : 0) +
+                      label_sums_bytes(context, design.units(), width, labelings) +
+                      (vectors_over_units * design.units() + 2 * request.labelings.count()) * double_bytes);
+  FeatureBlocks units(rest, unit_rows, map, design.units() * width * double_bytes <= most_kept_bytes);
+  Findings found = score_labelings(context, units, request, name);
+
+  Measurement result = row_sums(context, units, design, found);
+  add_estimates(design, kernel, request.alpha, result);
+  result.estimate.statistic = design.has_strata()                      ? found.statistics.front()
+                              : request.contrast == Contrast::unbiased ? result.estimate.mmd2
+                                                                       : result.estimate.mmd2_biased;
+  if (request.labelings.count() > 0) result.draws = {found.statistics, tie_tolerance(design, found)};
+  return result;
+}
+
+}  // namespace mmdkit

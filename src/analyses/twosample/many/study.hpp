@@ -1,0 +1,54 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "inference/design.hpp"
+#include "parallel/context.hpp"
+
+namespace mmdkit {
+
+/// The test's options are those of the method "mmd". The others take the kernel, level and permutations.
+struct StudyOptions : TestOptions {
+  /// Rows a side, or with subjects subjects. When empty, 25 or as many as the groups allow.
+  std::optional<Index> size;
+  Index repeats = 100;
+  /// Some of study_method_names().
+  std::vector<std::string> methods{"mmd"};
+};
+
+/// The methods, and then the estimators and nulls, each of which stands for the MMD test that uses it.
+std::vector<std::string> study_method_names();
+
+struct RejectionRate {
+  double share = 0.0;
+  /// Clopper and Pearson's 95% interval.
+  std::array<double, 2> interval{};
+  /// One for each repetition.
+  std::vector<double> p_values;
+};
+
+struct MethodRates {
+  std::string method;
+  /// With both samples from one source, which gives the level; and with one from each, which gives the power.
+  RejectionRate same;
+  RejectionRate different;
+};
+
+struct StudyResult : SampleSizes {
+  Index size = 0;
+  /// The groups, 0 for X and 1 for Y, that take turns as the one source. Empty if neither has twice `size`
+  /// units, so that the two together serve.
+  std::vector<Index> same_sources;
+  std::vector<MethodRates> methods;
+};
+
+/// Throws a usage error for options that make no study. It reads no data, so call it first.
+void validate(const StudyOptions& options);
+
+/// The level and power of tests on random subsamples. All methods see the same subsamples and labelings.
+StudyResult study(const Context& context, const TwoSamples& samples, const StudyOptions& options);
+
+}  // namespace mmdkit

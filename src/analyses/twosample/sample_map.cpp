@@ -1,0 +1,132 @@
+#include "analyses/twosample/sample_map.hpp"
+
+#include <Eigen/Eigenvalues>
+#include <map>
+
+#include "analyses/twosample/test_choice.hpp"
+#include "base/random.hpp"
+#include "engine/tiles/pair_table.hpp"
+#include "engine/tiles/row_tiles.hpp"
+#include "mmdkit/error.hpp"
+
+namespace mmdkit {
+namespace {
+
+using Gram = Eigen::Map<Eigen::MatrixXd>;
+
+/// Enough for the flattest of spectra, that of wide noise, at a tenth of the cost of a whole decomposition.
+constexpr Index krylov_vectors = 96;
+/// Beside the largest kernel value, anything smaller is rounding.
+constexpr double negligible = 1e-12;
+
+std::vector<Index> choose_rows(const TwoSamples& samples, std::uint64_t seed) {
+  Stream random(seed, "sample map");
+  std::vector<Index> rows = random.choose(samples.m, mapped_rows_per_group);
+  for (const Index row : random.choose(samples.rows->rows() - samples.m, mapped_rows_per_group)) {
+    rows.push_back(samples.m + row);
+  }
+  return rows;
+}
+
+/// Collective. The distances, dot products or given kernel values of the chosen rows.
+Matrix pairs_of(const Context& context, const SourcePointer& all, const std::vector<Index>& chosen,
+                Geometry geometry) {
+  const Index count = std::ssize(chosen);
+  const Context free = context.holding(all->held_bytes());
+  const Index bytes = count * (count + 3 * krylov_vectors) * Index{sizeof(double)};
+  free.require(bytes);
+  const SourcePointer rows = select_samples(all, chosen, geometry);
+
+  const Context rest = free.holding(bytes);
+  return pair_table(rest, *row_tiles(rest, rows, make_metric(rest, *rows, geometry)));
+}
+
+/// Subtracts from each row's image in feature space the mean of its stratum.
+void centre(Gram& gram, const Factor& strata, const std::vector<Index>& chosen) {
+  std::map<Index, std::vector<Index>> members;
+  for (Index i = 0; i < gram.rows(); ++i) members[strata.empty() ? 0 : strata.codes[chosen[i]]].push_back(i);
+  for (int side = 0; side < 2; ++side) {
+    for (const auto& [stratum, columns] : members) {
+      Eigen::VectorXd mean = Eigen::VectorXd::Zero(gram.rows());
+      for (const Index j : columns) mean += gram.col(j) / static_cast<double>(columns.size());
+      for (const Index j : columns) gram.col(j) -= mean;
+    }
+    gram.transposeInPlace();
+  }
+}
+
+/// An orthonormal basis of the Krylov space of two random vectors. One would miss a repeated eigenvalue.
+Eigen::MatrixXd krylov_basis(const Gram& gram, std::uint64_t seed) {
+  Stream random(seed, "principal components");
+  Eigen::MatrixXd basis(gram.rows(), std::min(gram.rows(), krylov_vectors));
+  for (Index k = 0; k < basis.cols(); ++k) {
+    Eigen::VectorXd next(gram.rows());
+    const auto orthogonalise = [&] {
+      for (int pass = 0; pass < 2; ++pass) {
+        for (Index j = 0; j < k; ++j) next -= basis.col(j).dot(next) * basis.col(j);
+      }
+      return next.norm() > negligible;
+    };
+    if (k >= 2) next.noalias() = gram * basis.col(k - 2);
+    if (k < 2 || !orthogonalise()) {
+      for (double& value : next) value = random.normal();
+      orthogonalise();
+    }
+    basis.col(k) = next.normalized();
+  }
+  return basis;
+}
+
+/// Of a centred Gram matrix that was divided by `scale`. Its first `in_x` rows are those of X.
+std::array<Component, 2> leading_components(const Gram& gram, double scale, Index in_x, std::uint64_t seed) {
+  const Eigen::MatrixXd basis = krylov_basis(gram, seed);
+  const Eigen::MatrixXd image = gram * basis;
+  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(basis.transpose() * image);
+  std::array<Component, 2> components;
+  Index which = basis.cols();
+  for (Component& component : components) {
+    const double variance = solver.eigenvalues()[--which];
+    component.scores.assign(gram.rows(), 0.0);
+    if (!(variance > negligible)) continue;
+    const Eigen::VectorXd direction = basis * solver.eigenvectors().col(which);
+    const double length =
+        std::sqrt(variance) * std::sqrt(scale) * (direction.head(in_x).sum() > 0.0 ? -1.0 : 1.0);
+    for (Index i = 0; i < gram.rows(); ++i) component.scores[i] = length * direction[i];
+    component.share = variance / gram.trace();
+  }
+  return components;
+}
+
+}  // namespace
+
+SampleMap map_samples(const Context& context, const TwoSamples& samples, const TestOptions& options,
+                      const TestResult& result) {
+  const Kernel kernel =
+      contrast_kernel(uses_kernel(options.method) ? options.kernel : KernelOptions{KernelKind::linear},
+                      result.kernel.bandwidth);
+  SampleMap map{kernel, choose_rows(samples, options.seed)};
+  Matrix table;
+  try {
+    table = pairs_of(context, samples.rows, map.rows, kernel.geometry());
+  } catch (const Error& error) {
+    // A finished test must not be lost for the sake of its picture.
+    if (error.status() != Status::no_resource) throw;
+    context.log->note("note: report.html has no map of the samples, for lack of memory");
+    return {kernel};
+  }
+  context.comm.on_root([&] {
+    double scale = std::numeric_limits<double>::min();
+    for (double& value : table.values()) {
+      value = kernel(value);
+      scale = std::max(scale, std::abs(value));
+    }
+    Gram gram(table.values().data(), table.rows(), table.columns());
+    gram /= scale;
+    centre(gram, samples.strata, map.rows);
+    map.components =
+        leading_components(gram, scale, std::min(samples.m, mapped_rows_per_group), options.seed);
+  });
+  return map;
+}
+
+}  // namespace mmdkit

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "inference/design.hpp"
+#include "kernel/kernel.hpp"
+#include "parallel/context.hpp"
+
+namespace mmdkit {
+
+/// A larger group is represented by this many rows, drawn by the seed.
+inline constexpr Index mapped_rows_per_group = 300;
+
+struct Component {
+  /// Its share of the mapped rows' variance in the kernel's feature space.
+  double share = 0.0;
+  /// One for each mapped row. Their mean in X is no larger than that in Y.
+  std::vector<double> scores;
+};
+
+/// Some rows of two samples in the plane of their two leading kernel principal components.
+struct SampleMap {
+  Kernel kernel;
+  /// Positions among the pooled rows, ascending. Empty if the memory did not allow a map.
+  std::vector<Index> rows;
+  std::array<Component, 2> components;
+};
+
+/// Collective; the components are on the root alone. The kernel is that of the finished test, or the linear
+/// one if it had none. Each stratum is centred by itself, so that the map shows what the test compares. The
+/// cost does not grow with the rows beyond those mapped.
+SampleMap map_samples(const Context& context, const TwoSamples& samples, const TestOptions& options,
+                      const TestResult& result);
+
+}  // namespace mmdkit

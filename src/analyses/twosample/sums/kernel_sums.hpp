@@ -1,0 +1,58 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "analyses/twosample/sums/label_block.hpp"
+#include "engine/pass.hpp"
+
+namespace mmdkit {
+
+/// A kernel as the pass uses it.
+struct PassKernel {
+  Kernel kernel;
+  /// Whether the permuted statistics, the observed one among them, use its values rounded to 22 bits.
+  bool rounded = false;
+};
+
+/// All that the statistics need of one kernel. K is the kernel between units: each entry of two rows carries
+/// both rows' weights, so that adding the rows of a unit gives that unit's figure.
+struct KernelSums {
+  /// For each row, its sum over the other units of X, over those of Y, and over its own unit.
+  std::vector<double> with_x;
+  std::vector<double> with_y;
+  std::vector<double> with_self;
+  /// For each row, its sum over all other units of the kernel that the labelings use. With strata, each term
+  /// is weighted by the marked group's share of that unit's stratum.
+  std::vector<double> for_labelings;
+  /// With strata, the same of the exact kernel, which the reported statistic uses.
+  std::vector<double> with_shares;
+  /// For each labelling s, the sum of s_i K_ij s_j over pairs of distinct units, in both orders.
+  std::vector<double> forms;
+};
+
+/// One pass that serves several kernels of one geometry, sharing the distances and the labelings.
+class KernelSumsPass {
+ public:
+  /// Collective. `name` is the key in the journal.
+  KernelSumsPass(const Context& context, TileSource& tiles, const Design& design, const LabelBlock& labels,
+                 Index labelings, std::span<const PassKernel> kernels, const std::string& name);
+
+  /// Collective. Gathers one kernel's sums on every rank. Call it once for each.
+  KernelSums take(const Communicator& comm, Index kernel);
+
+  /// Collective. The memory for the pass, the labelings and one kernel's gathered sums.
+  static Index bytes(const Context& context, const Grid& grid, Index labelings, Index kernels);
+
+ private:
+  const Design& design_;
+  std::span<const PassKernel> kernels_;
+  PassResult result_;
+};
+
+/// The share of the group that the label bits mark, in a unit's stratum.
+inline double marked_share(const Design& design, Index unit) {
+  return bits_mark_x(design) ? design.x_share(unit) : 1.0 - design.x_share(unit);
+}
+
+}  // namespace mmdkit

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "inference/design.hpp"
+#include "mmdkit/test.hpp"
+#include "parallel/context.hpp"
+
+namespace mmdkit {
+
+/// Throws a usage error for options that make no test. It reads no data, so call it first.
+void validate(const TestOptions& options);
+
+/// The design of two samples. Throws an input error if they cannot be compared, and warns of its doubts.
+Design checked_design(const Context& context, const TwoSamples& samples);
+
+/// MMD^2 with its variance and its permutation test, in O(N^2 (d + permutations / 6)) time. The Gram matrix
+/// is never stored. The options may choose another estimator, null or method.
+TestResult two_sample_test(const Context& context, const TwoSamples& samples, const TestOptions& options);
+
+struct TestProblem;
+/// The same once the checks are made.
+TestResult run_test(const Context& context, const TestProblem& problem);
+
+}  // namespace mmdkit

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "commands/option_set.hpp"
+#include "data/cohort/cohort_request.hpp"
+#include "mmdkit/report.hpp"
+#include "parallel/context.hpp"
+#include "render/html/page.hpp"
+
+namespace mmdkit {
+
+/// What a command is run with, besides the variables that its own options set.
+struct Invocation {
+  Context context;
+  const OptionSet& options;
+  /// Paths, or names in `in_memory`.
+  std::vector<std::string> inputs;
+  std::map<std::string, const Data*> in_memory;
+  std::uint64_t seed = 0;
+  /// --force: existing output may be replaced.
+  bool force = false;
+  /// Otherwise the work that only they need is left out.
+  bool wants_tables = false;
+  bool wants_page = false;
+
+  /// The request, with the inputs and the seed.
+  [[nodiscard]] CohortRequest completed(CohortRequest request) const {
+    request.inputs = inputs;
+    request.read.in_memory = in_memory;
+    request.seed = seed;
+    return request;
+  }
+};
+
+struct Example {
+  std::string purpose;
+  std::string command_line;
+};
+
+struct CommandHelp {
+  /// The forms of the command line, each without the leading "mmdkit".
+  std::vector<std::string> usage;
+  std::string description;
+  std::vector<Example> examples;
+};
+
+/// One verb of mmdkit. An object serves one run, which calls declare, load, run and page in that order.
+class Command {
+ public:
+  virtual ~Command() = default;
+
+  [[nodiscard]] virtual CommandHelp help() const = 0;
+  /// Whether it writes a file that its arguments name, and so cannot be rehearsed by --dry-run.
+  [[nodiscard]] virtual bool writes_own_file() const { return false; }
+  /// For --dry-run, which times one pass over the data: how many a run usually takes.
+  [[nodiscard]] virtual Index usual_passes() const { return 1; }
+
+  virtual void declare(OptionSet& options) = 0;
+  /// Collective. Checks the options, and then reads the inputs. Returns the result's `inputs`, by which
+  /// --resume knows them again.
+  virtual Value load(const Invocation& invocation) = 0;
+  /// Collective. The report's fields are the command's own keys.
+  virtual Report run(const Invocation& invocation) = 0;
+  /// On the root alone, and only if the invocation wanted it.
+  [[nodiscard]] virtual std::optional<html::Page> page() const { return {}; }
+};
+
+struct CommandEntry {
+  std::string_view name;
+  std::string_view purpose;
+  std::unique_ptr<Command> (*make)();
+};
+
+/// Every command, in the order in which --help lists them.
+const std::vector<CommandEntry>& all_commands();
+
+/// Throws a usage error that lists the commands, if there is none of this name.
+const CommandEntry& find_command(std::string_view name);
+
+}  // namespace mmdkit

@@ -1,0 +1,58 @@
+#include "commands/common/input_options.hpp"
+
+#include "base/text.hpp"
+
+namespace mmdkit {
+namespace {
+
+void declare_preparation(OptionSet& options, CohortRequest& request) {
+  Preparation& preparation = request.preparation;
+  options.section("Preparation, in this order and blind to the groups");
+  options.value("features", "FILE", request.features_file, "keep only the features that this file lists")
+      .takes_data = true;
+  options.choice("missing", preparation.missing, missing_names.words, "what to do about missing cells");
+  options.value("floor", "VALUE", preparation.floor, "raise smaller values to this");
+  options
+      .choices("transform", preparation.transforms, transform_names.words, /*distinct=*/false,
+               "apply these in turn")
+      .may_be_empty = true;
+  options.value("top-variance", "K", preparation.top_variance, "keep the K features of the largest variance");
+}
+
+}  // namespace
+
+void declare_read_options(OptionSet& options, ReadOptions& read) {
+  options.section("Reading");
+  options.choice("samples-in", read.samples_in, samples_in_names.words, "where the file has its samples");
+  options.value("id", "COL", read.id, "the column of ids (default: a leading column of names)");
+  options.repeated("na", "TEXT", read.missing_words, "a further spelling of a missing cell; may be repeated");
+  options.choice("separator", read.separator, separator_names.words, "what stands between the cells of text");
+  options.choice("decimal", read.decimal_mark, decimal_mark_names.words, "the decimal mark of text");
+  options.choice("header", read.header, header_names.words,
+                 "whether a table starts with the names of its columns");
+  options.value("skip", "N", read.skip_lines, "pass over the first N lines of text");
+  options.value("encoding", "NAME", read.encoding,
+                "the encoding of text that is not Unicode or Windows-1252");
+}
+
+void declare_metadata_options(OptionSet& options, CohortRequest& request) {
+  options
+      .repeated("sheet", "FILE", request.sheets,
+                "add metadata by sample id, or from a .cls file; may be repeated")
+      .takes_data = true;
+  options.value("ignore", "COL,...", request.ignore, "columns that are no features");
+}
+
+void declare_input_options(OptionSet& options, CohortRequest& request) {
+  options.section("Groups and metadata");
+  options.value("by", "COL", request.by, "the column that holds the groups");
+  options.repeated("groups", "A B", request.groups, "the levels of that column to use, X first").arity =
+      Option::Arity::several;
+  declare_metadata_options(options, request);
+  options.repeated("where", "COL=VALUE", request.where, "keep only such samples; may be repeated");
+  options.value("categorical", "COL,...", request.categorical, "text columns to use as 0/1 features, or all");
+  declare_read_options(options, request.read);
+  declare_preparation(options, request);
+}
+
+}  // namespace mmdkit

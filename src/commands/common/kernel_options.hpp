@@ -1,0 +1,23 @@
+#pragma once
+
+#include "commands/option_set.hpp"
+#include "mmdkit/kernel.hpp"
+
+namespace mmdkit {
+
+/// The choices of --kernel where there is no other.
+inline constexpr std::array<std::string_view, 1> gaussian_only{"gaussian"};
+
+/// --bandwidth and --gamma, in the current section. --kernel must come before them.
+void declare_bandwidth_options(OptionSet& options, std::optional<double>& bandwidth);
+
+/// --degree and --offset, in the current section.
+void declare_polynomial_options(OptionSet& options, int& degree, double& offset);
+
+/// The section with --kernel and all of the above.
+void declare_kernel_options(OptionSet& options, KernelOptions& kernel);
+
+/// --kernel as a list, in the current section.
+void declare_kernel_list(OptionSet& options, std::vector<KernelKind>& kinds);
+
+}  // namespace mmdkit

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "data/cohort/cohort.hpp"
+#include "mmdkit/test.hpp"
+#include "mmdkit/value.hpp"
+
+namespace mmdkit {
+
+/// Three significant digits, or "-" for what is not defined.
+std::string number_text(std::optional<double> number);
+
+/// "5%", "97.5%"
+std::string percent_text(double share);
+
+/// "Tumor (52 samples from 26 subjects)"
+std::string group_text(const Cohort& cohort, std::string_view name, Index rows, Index units);
+
+/// What a p-value rests on: "from 999 permutations", "the smallest possible with all 20 labelings".
+std::string basis_text(const Verdict& verdict, std::string_view draws = "permutation");
+
+/// Rows of cells as aligned lines. The first `name_columns` are set to the left, and the rest to the right.
+std::string aligned_text(const std::vector<std::vector<std::string>>& rows, Index name_columns = 1);
+
+/// "Kernel: gaussian, k = exp(-r^2 / (2 sigma^2)), sigma = 4.2 (the median distance r).\n"
+std::string kernel_line(const KernelUsed& kernel, bool median);
+/// The result's `kernel`.
+Record kernel_record(const KernelUsed& kernel);
+
+/// "Tumor (52 samples) against Normal (50 samples), 12,600 features\n"
+std::string samples_line(const Cohort& cohort, const SampleSizes& sizes);
+/// The result's `groups`, `m`, `n` and `d`, and with subjects `units`.
+Record sample_fields(const Cohort& cohort, const SampleSizes& sizes);
+
+/// That the kernel was approximated; nothing for 0 landmarks.
+std::string landmarks_line(Index landmarks);
+/// A line for each of strata, subjects and an approximation, where they apply.
+std::string design_lines(const Cohort& cohort, const PermutationOptions& options);
+/// The result's `approximate`.
+bool is_approximate(const PermutationOptions& options);
+
+/// Whether the samples differ, with the p-value and what it rests on. It never says that they are the same.
+std::string verdict_line(const Verdict& verdict);
+/// The result's `permutations`, `exact`, `p_value`, `alpha` and `reject`.
+Record verdict_fields(const Verdict& verdict);
+
+}  // namespace mmdkit

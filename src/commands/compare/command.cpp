@@ -1,0 +1,80 @@
+#include "analyses/twosample/many/compare.hpp"
+#include "base/error.hpp"
+#include "commands/common/input_options.hpp"
+#include "commands/common/kernel_options.hpp"
+#include "commands/common/test_options.hpp"
+#include "commands/compare/output.hpp"
+
+namespace mmdkit {
+namespace {
+
+class CompareCommand final : public TestingCommand {
+ public:
+  [[nodiscard]] CommandHelp help() const override {
+    return {{"compare DATA --by COL [OPTION...]", "compare FILE FILE... [OPTION...]"},
+            "Tests many groups against each other with one bandwidth, corrects the p-values for their "
+            "number, and says "
+            "which groups show no detectable difference.",
+            {{"Which sites could be pooled?", "mmdkit compare cohort.h5 --by site --strata class"},
+             {"One cohort in each file", "mmdkit compare boston.csv lyon.csv osaka.csv --sweep"},
+             {"Each treatment against the control",
+              "mmdkit compare screen.gctx --by drug --against DMSO --adjust bh"}}};
+  }
+
+  void declare(OptionSet& options) override {
+    request_.grouping = CohortRequest::Grouping::several;
+    declare_input_options(options, request_);
+    options.section("Comparisons");
+    options.value("against", "WHAT", options_.against,
+                  "all pairs, each group against the rest, or against a named group");
+    options.choice("adjust", options_.adjust, adjust_names.words,
+                   "control the family-wise error, or the false discovery rate");
+    options.section("Kernel");
+    declare_kernel_list(options, grid_.kernels);
+    declare_bandwidth_options(options, options_.kernel.bandwidth);
+    declare_polynomial_options(options, options_.kernel.degree, options_.kernel.offset);
+    options.flag("sweep", sweep_, "test each pair at many bandwidths, as `mmdkit sweep` does");
+    declare_grid_options(options, grid_);
+    declare_test_options(options, options_);
+    declare_faster_options(options, options_);
+  }
+
+  Value load(const Invocation& invocation) override {
+    options_.seed = invocation.seed;
+    options_.kernel.kind = grid_.kernels.front();
+    check_grid_options(invocation.options);
+    grid_.degree = options_.kernel.degree;
+    grid_.offset = options_.kernel.offset;
+    if (sweep_) {
+      options_.sweep = grid_;
+    } else if (grid_.kernels.size() != 1 || invocation.options.given("bandwidths") ||
+               invocation.options.given("grid")) {
+      throw usage_error("several kernels or bandwidths need a sweep; add --sweep");
+    }
+    validate(options_);
+    return load_cohort(invocation);
+  }
+
+  Report run(const Invocation& invocation) override {
+    result_ = compare(invocation.context, cohort_, options_);
+    Report report = compare_report(cohort_, options_, result_);
+    report.status = status(std::ranges::any_of(result_.comparisons, &Comparison::reject));
+    return report;
+  }
+
+  [[nodiscard]] std::optional<html::Page> page() const override {
+    return html::compare_page(cohort_, options_, result_);
+  }
+
+ private:
+  CompareOptions options_;
+  bool sweep_ = false;
+  SweepOptions grid_;
+  CompareResult result_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_compare_command() { return std::make_unique<CompareCommand>(); }
+
+}  // namespace mmdkit

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "analyses/twosample/many/compare.hpp"
+#include "commands/common/page_parts.hpp"
+
+namespace mmdkit {
+
+/// The comparisons that ran.
+std::vector<const Comparison*> largest_first(const std::vector<Comparison>& list);
+
+Report compare_report(const Cohort& cohort, const CompareOptions& options, const CompareResult& result);
+
+namespace html {
+
+/// All pairs of groups as a clustered heat map, or each group against one reference as a row of dots.
+Page compare_page(const Cohort& cohort, const CompareOptions& options, const CompareResult& result);
+
+}  // namespace html
+}  // namespace mmdkit

@@ -1,0 +1,79 @@
+#include "analyses/explain/explain.hpp"
+#include "base/error.hpp"
+#include "base/random.hpp"
+#include "commands/common/input_options.hpp"
+#include "commands/common/kernel_options.hpp"
+#include "commands/common/test_options.hpp"
+#include "commands/explain/output.hpp"
+
+namespace mmdkit {
+namespace {
+
+class ExplainCommand final : public TestingCommand {
+ public:
+  [[nodiscard]] CommandHelp help() const override {
+    return {{"explain X Y [OPTION...]", "explain DATA --by COL [--groups A B] [OPTION...]"},
+            "Says where two samples differ: the witness function at each sample, each feature's own MMD^2 "
+            "with adjusted p-values, and on request the few features that differ most together.",
+            {{"Rank the genes, and write all of them to a folder",
+              "mmdkit explain expression.csv.gz --by class --out result"},
+             {"The five features that differ most together",
+              "mmdkit explain old.csv new.csv --transform zscore --select 5"},
+             {"Which group do new samples resemble?",
+              "mmdkit explain cohort.h5 --by class --at new.csv --json"}}};
+  }
+
+  void declare(OptionSet& options) override {
+    declare_input_options(options, request_);
+    options.section("Explanation");
+    options.value("select", "K", options_.select, "keep K features by backward elimination");
+    options.value("at", "FILE", request_.points_file, "further points at which to evaluate the witness")
+        .takes_data = true;
+    options.choice("adjust", options_.adjust, feature_adjust_names.words,
+                   "control the false discovery rate, or the family-wise error");
+    declare_kernel_options(options, options_.kernel);
+    declare_test_options(options, options_);
+  }
+
+  Value load(const Invocation& invocation) override {
+    options_.seed = invocation.seed;
+    validate(options_);
+    if (!request_.points_file.empty() &&
+        (options_.kernel.kind == KernelKind::precomputed || !request_.categorical.empty())) {
+      throw usage_error(
+          "--at needs numeric features, so it goes with neither --kernel precomputed nor --categorical; "
+          "leave it out for the witness at the samples");
+    }
+    return load_cohort(invocation, options_.kernel.kind);
+  }
+
+  Report run(const Invocation& invocation) override {
+    const Context& context = invocation.context;
+    result_ =
+        explain(context, two_samples(cohort_), cohort_.points ? cohort_.points->values : nullptr, options_);
+    if (invocation.wants_page && result_.features.size() == 1) {
+      const std::vector<Index> rows =
+          Stream(options_.seed, "witness curve").choose(cohort_.rows(), html::most_points);
+      const Matrix values = fetch_rows(context.comm, *cohort_.values, rows);
+      for (Index i = 0; i < values.rows(); ++i) curve_.push_back({values(i, 0), result_.witness[rows[i]]});
+    }
+    Report report = explain_report(cohort_, options_, result_);
+    report.status = status(result_.overall.reject.value_or(false));
+    return report;
+  }
+
+  [[nodiscard]] std::optional<html::Page> page() const override {
+    return html::explain_page(cohort_, options_, result_, curve_);
+  }
+
+ private:
+  ExplainOptions options_;
+  ExplainResult result_;
+  std::vector<html::Point> curve_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_explain_command() { return std::make_unique<ExplainCommand>(); }
+
+}  // namespace mmdkit

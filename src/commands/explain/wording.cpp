@@ -1,0 +1,132 @@
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "commands/explain/output.hpp"
+
+namespace mmdkit {
+namespace {
+
+constexpr Index features_shown = 10;
+constexpr Index samples_shown = 3;
+
+Table witness_table(const Cohort& cohort, const ExplainResult& result) {
+  Table table{"witness", {"sample", "group", "value"}};
+  for (Index row = 0; row < cohort.rows(); ++row)
+    table.add_row(
+        {cohort.sample_name(row), cohort.groups.levels[cohort.groups.codes[row]], result.witness[row]});
+  return table;
+}
+
+Table points_table(const Cohort& points, const ExplainResult& result) {
+  Table table{"witness_at", {"sample", "value"}};
+  for (Index row = 0; row < points.rows(); ++row)
+    table.add_row({points.sample_name(row), result.witness_at[row]});
+  return table;
+}
+
+Table features_table(const Cohort& cohort, const ExplainResult& result) {
+  Table table{"features",
+              {"name", "mmd2", "statistic", "bandwidth", "mean_difference", "p_value", "p_adjusted"}};
+  for (const FeatureEffect& effect : result.features) {
+    table.add_row({cohort.feature_name(effect.feature), effect.mmd2, effect.statistic, effect.bandwidth,
+                   effect.mean_difference, effect.p_value, effect.p_adjusted});
+  }
+  return table;
+}
+
+/// The kept features, and then the others from the last to go to the first.
+Table elimination_table(const Cohort& cohort, const Selection& selection) {
+  const std::vector<Index>& rounds = selection.dropped_in;
+  std::vector<Index> order = indices({0, std::ssize(rounds)});
+  std::ranges::stable_sort(order, {}, [&](Index j) { return std::pair(rounds[j] > 0, -rounds[j]); });
+  Table table{"elimination", {"name", "dropped_in_round"}};
+  for (const Index j : order)
+    table.add_row({cohort.feature_name(j), rounds[j] > 0 ? Value(rounds[j]) : Value()});
+  return table;
+}
+
+std::vector<std::string> selected_names(const Cohort& cohort, const Selection& selection) {
+  std::vector<std::string> names;
+  for (const Index feature : selection.kept) names.push_back(cohort.feature_name(feature));
+  return names;
+}
+
+std::string feature_lines(const Cohort& cohort, const ExplainOptions& options, const ExplainResult& result) {
+  const std::vector<FeatureEffect>& effects = result.features;
+  if (effects.empty()) return "";
+  std::string lines = "\nThe features that differ most, each by itself:\n";
+  if (result.overall.p_value) {
+    const Index found = std::ranges::count_if(effects, &FeatureEffect::reject);
+    lines = fmt::format(
+        "\nTaken one by one, {} of {} {} at a {} of {}. The largest differences:\n", with_commas(found),
+        count_of(std::ssize(effects), "feature"), found == 1 ? "differs" : "differ",
+        options.adjust == FeatureAdjust::bh ? "false discovery rate" : "family-wise error", options.alpha);
+  }
+  std::vector<std::vector<std::string>> rows{
+      {"feature", "higher mean", cohort.strata.empty() ? "MMD^2" : "within strata", "p", "adjusted"}};
+  for (const FeatureEffect& effect :
+       std::span(effects).first(std::min(features_shown, std::ssize(effects)))) {
+    rows.push_back(
+        {cohort.feature_name(effect.feature),
+         effect.mean_difference == 0.0 ? "-" : cohort.groups.levels[effect.mean_difference > 0.0 ? 0 : 1],
+         number_text(effect.statistic), number_text(effect.p_value), number_text(effect.p_adjusted)});
+  }
+  return lines + aligned_text(rows, 2);
+}
+
+std::string witness_lines(const Cohort& cohort, const ExplainResult& result) {
+  const std::vector<std::string>& groups = cohort.groups.levels;
+  std::string lines = fmt::format("\nThe witness is positive where {} is denser than {}. Its extremes:\n",
+                                  groups[0], groups[1]);
+  std::vector<std::vector<std::string>> rows{{"sample", "group", "witness"}};
+  for (const Index row : witness_extremes(result, samples_shown))
+    rows.push_back(
+        {cohort.sample_name(row), groups[cohort.groups.codes[row]], number_text(result.witness[row])});
+  lines += aligned_text(rows, 2);
+  if (!cohort.points) return lines;
+  const auto [lowest, highest] = std::ranges::minmax(result.witness_at);
+  return lines + fmt::format("At the {} of --at it runs from {} to {}; --json and --out list the values.\n",
+                             count_of(cohort.points->rows(), "point"), number_text(lowest),
+                             number_text(highest));
+}
+
+}  // namespace
+
+std::vector<Index> witness_extremes(const ExplainResult& result, Index count) {
+  std::vector<Index> order = indices({0, std::ssize(result.witness)});
+  std::ranges::stable_sort(order, std::greater(), [&](Index row) { return result.witness[row]; });
+  if (std::ssize(order) > 2 * count) order.erase(order.begin() + count, order.end() - count);
+  return order;
+}
+
+Report explain_report(const Cohort& cohort, const ExplainOptions& options, const ExplainResult& result) {
+  const TestResult& overall = result.overall;
+  Report report;
+  report.summary =
+      samples_line(cohort, overall) +
+      fmt::format("\n{} = {}.\n", cohort.strata.empty() ? "Difference: MMD^2" : "Difference within strata",
+                  number_text(overall.statistic)) +
+      verdict_line(overall) + feature_lines(cohort, options, result);
+  if (result.selection)
+    report.summary +=
+        fmt::format("\nSelected together: {}.\n", quoted_list(selected_names(cohort, *result.selection), 20));
+  report.summary += witness_lines(cohort, result) + '\n' +
+                    kernel_line(overall.kernel, !options.kernel.bandwidth) + design_lines(cohort, options);
+
+  report.fields = sample_fields(cohort, overall);
+  report.fields.set_all({{"kernel", kernel_record(overall.kernel)},
+                         {"mmd2", overall.mmd2},
+                         {"mmd2_biased", overall.mmd2_biased},
+                         {"statistic", overall.statistic}});
+  report.fields.set_all(verdict_fields(overall));
+  report.tables = {witness_table(cohort, result), features_table(cohort, result)};
+  if (cohort.points) report.tables.push_back(points_table(*cohort.points, result));
+  for (const Table& table : report.tables) report.fields.set(table.name, table.records());
+  report.fields.set("selected",
+                    result.selection ? Value(selected_names(cohort, *result.selection)) : Value());
+  if (result.selection) report.tables.push_back(elimination_table(cohort, *result.selection));
+  report.arrays.push_back({"witness", {cohort.rows()}, result.witness});
+  return report;
+}
+
+}  // namespace mmdkit

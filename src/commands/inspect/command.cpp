@@ -1,0 +1,182 @@
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "commands/command.hpp"
+#include "commands/common/input_options.hpp"
+#include "data/sources/cell_format.hpp"
+#include "io/load/inspect_files.hpp"
+
+namespace mmdkit {
+namespace {
+
+/// The options that change how files are read, as they were given.
+std::vector<std::string> read_arguments(const ReadOptions& read) {
+  std::vector<std::string> words;
+  const auto add = [&](std::string_view name, std::string_view value) {
+    if (!value.empty() && value != "auto") words.push_back(fmt::format("--{}={}", name, value));
+  };
+  add("samples-in", samples_in_names[read.samples_in]);
+  add("id", read.id);
+  for (const std::string& word : read.missing_words) add("na", word);
+  add("separator", separator_names[read.separator]);
+  add("decimal", decimal_mark_names[read.decimal_mark]);
+  add("header", header_names[read.header]);
+  add("skip", read.skip_lines > 0 ? std::to_string(read.skip_lines) : "");
+  add("encoding", read.encoding);
+  return words;
+}
+
+std::vector<std::string> command_words(const Suggestion& run, const CohortRequest& request) {
+  std::vector<std::string> words{"mmdkit", run.command};
+  words.insert(words.end(), request.inputs.begin(), request.inputs.begin() + run.inputs);
+  if (run.command == "test" || run.command == "compare") {
+    for (const std::string& sheet : request.sheets) words.insert(words.end(), {"--sheet", sheet});
+    if (!request.ignore.empty()) words.insert(words.end(), {"--ignore", join(request.ignore, ",")});
+  }
+  words.insert(words.end(), run.arguments.begin(), run.arguments.end());
+  std::ranges::move(read_arguments(request.read), std::back_inserter(words));
+  return words;
+}
+
+std::string column_line(const ColumnSummary& column) {
+  constexpr Index most_shown = 6;
+  const Index count = std::ssize(column.levels);
+  std::vector<std::string> parts;
+  for (Index i = 0; i < (count <= most_shown ? count : 3); ++i) {
+    parts.push_back(
+        fmt::format("{} {}", quoted_cell(column.levels[i].name), with_commas(column.levels[i].count)));
+  }
+  if (count > most_shown) parts.emplace_back("...");
+  if (column.missing > 0) parts.push_back(with_commas(column.missing) + " missing");
+  return fmt::format("    {}{}: {}: {}\n", column.name,
+                     column.is_feature ? " (a feature unless an option names it)" : "",
+                     count_of(count, "level"), join(parts, ", "));
+}
+
+/// Those with one level tell nothing about the samples, and GEO has dozens of them.
+std::string metadata_lines(const Inspection& input) {
+  if (input.columns.empty()) return "  Metadata  none\n";
+  std::string text = "  Metadata\n";
+  std::vector<std::string> constant;
+  for (const ColumnSummary& column : input.columns) {
+    if (column.levels.size() == 1 && column.missing == 0) {
+      constant.push_back(column.name);
+    } else {
+      text += column_line(column);
+    }
+  }
+  return constant.empty()
+             ? text
+             : text + fmt::format("    the same for all samples: {}\n", quoted_list(constant, 40));
+}
+
+std::string summary_of(const Inspection& input) {
+  const Dataset& data = input.dataset;
+  const auto names = [](const std::vector<std::string>& list) {
+    return list.empty() ? "unnamed" : quoted_list(list, 3);
+  };
+  std::vector<std::string> format{data.format};
+  format.insert(format.end(), data.notes.begin(), data.notes.end());
+  std::string text =
+      fmt::format("{}: {} x {}, samples in {}\n", data.name, count_of(data.values->rows(), "sample"),
+                  count_of(data.values->columns(), "feature"), data.samples_in_columns ? "columns" : "rows");
+  text += fmt::format("  Format    {}\n  Samples   {}\n", join(format, "; "), names(data.samples));
+  if (data.values->columns() > 0) text += fmt::format("  Features  {}\n", names(data.features));
+  if (input.smallest <= input.largest)
+    text += fmt::format("  Values    from {:g} to {:g}\n", input.smallest, input.largest);
+  text += input.missing_cells == 0
+              ? "  Missing   none\n"
+              : fmt::format("  Missing   {}, in {} and {}\n", count_of(input.missing_cells, "cell"),
+                            count_of(input.samples_with_missing, "sample"),
+                            count_of(input.features_with_missing, "feature"));
+  if (input.infinite_cells > 0)
+    text += fmt::format("  Infinite  {}\n", count_of(input.infinite_cells, "cell"));
+  return text + metadata_lines(input) + "\n";
+}
+
+Record column_record(const ColumnSummary& column) {
+  constexpr std::size_t most_listed = 1000;
+  Value::List levels;
+  for (const Level& level : std::span(column.levels).first(std::min(column.levels.size(), most_listed))) {
+    levels.emplace_back(Record{{"name", level.name}, {"count", level.count}});
+  }
+  return {{"name", column.name},
+          {"is_feature", column.is_feature},
+          {"missing", column.missing},
+          {"level_count", column.levels.size()},
+          {"levels", levels}};
+}
+
+Record record_of(const Inspection& input) {
+  const Dataset& data = input.dataset;
+  Value::List columns;
+  for (const ColumnSummary& column : input.columns) columns.emplace_back(column_record(column));
+  return {{"name", data.name},
+          {"format", data.format},
+          {"samples", data.values->rows()},
+          {"features", data.values->columns()},
+          {"samples_in", data.samples_in_columns ? "columns" : "rows"},
+          {"notes", data.notes},
+          {"missing_cells", input.missing_cells},
+          {"infinite_cells", input.infinite_cells},
+          {"minimum", input.smallest},
+          {"maximum", input.largest},
+          {"metadata", columns},
+          {"sample_names", data.samples},
+          {"feature_names", data.features}};
+}
+
+class InspectCommand final : public Command {
+ public:
+  [[nodiscard]] CommandHelp help() const override {
+    return {
+        .usage = {"inspect FILE... [options]"},
+        .description =
+            "Shows what each file holds: its shape and orientation, the metadata columns with their levels, "
+            "missing "
+            "cells and the range of the values. Warns of what usually goes wrong, and ends with a command "
+            "line "
+            "that fits the files.",
+        .examples = {{"Which column holds the groups?", "mmdkit inspect cohort.csv"},
+                     {"Can two cohorts be compared as they are?", "mmdkit inspect a.gct b.h5ad"},
+                     {"Does the sheet fit the matrix?", "mmdkit inspect counts.tsv --sheet samples.csv"}}};
+  }
+
+  void declare(OptionSet& options) override {
+    options.section("Metadata");
+    declare_metadata_options(options, request_);
+    declare_read_options(options, request_.read);
+  }
+
+  Value load(const Invocation& invocation) override {
+    request_ = invocation.completed(request_);
+    inputs_ = inspect_files(invocation.context, request_);
+    Value::List records;
+    for (const Inspection& input : inputs_) records.emplace_back(record_of(input));
+    return records;
+  }
+
+  Report run(const Invocation& /*invocation*/) override {
+    Report report;
+    for (const Inspection& input : inputs_) report.summary += summary_of(input);
+    const std::optional<Index> shared = shared_features(inputs_);
+    if (shared) report.summary += fmt::format("The inputs share {} by name.\n", count_of(*shared, "feature"));
+
+    const Suggestion suggestion = suggest_run(inputs_);
+    std::vector<std::string> words = command_words(suggestion, request_);
+    std::ranges::transform(words, words.begin(), shell_word);
+    report.summary += fmt::format("{}:\n  {}\n", suggestion.purpose, join(words, " "));
+    report.fields = {{"shared_features", shared}, {"suggested_command", join(words, " ")}};
+    return report;
+  }
+
+ private:
+  CohortRequest request_;
+  std::vector<Inspection> inputs_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_inspect_command() { return std::make_unique<InspectCommand>(); }
+
+}  // namespace mmdkit

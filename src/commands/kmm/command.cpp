@@ -1,0 +1,98 @@
+#include "commands/command.hpp"
+#include "analyses/kmm/kmm.hpp"
+#include "base/error.hpp"
+#include "commands/common/input_options.hpp"
+#include "commands/common/kernel_options.hpp"
+#include "commands/kmm/output.hpp"
+
+namespace mmdkit {
+namespace {
+
+class KmmCommand final : public Command {
+ public:
+  [[nodiscard]] CommandHelp help() const override {
+    return {
+        {"kmm TRAIN TEST [OPTION...]", "kmm DATA --by COL [--groups TRAIN TEST] [OPTION...]",
+         "kmm DATA --split FRACTION [OPTION...]"},
+        "Finds a weight for each training row, so that the weighted rows resemble the test rows (kernel mean "
+        "matching). The duality gap proves how near the weights' objective is to its minimum.",
+        {{"Weights for another program, in result/weights.tsv",
+          "mmdkit kmm train.csv test.csv --transform zscore --out result"},
+         {"Does weighting help to predict a column?",
+          "mmdkit kmm train.csv test.csv --label price --learner ridge"},
+         {"Millions of rows, approximately",
+          "mpirun -np 4 mmdkit kmm data.h5:/x data.h5:/y --landmarks 256 --out result"}}};
+  }
+
+  void declare(OptionSet& options) override {
+    options.section("Weights");
+    options.value("max-weight", "B", options_.max_weight, "the cap on any one weight");
+    options.value("ridge", "R", options_.ridge,
+                  "draws the weights towards each other; 0 matches the means alone");
+    options.value("epsilon", "E", options_.epsilon, "how far the mean weight may be from 1");
+    options.value(
+        "tolerance", "T", options_.tolerance,
+        "the duality gap to reach, as a share of the objective before (default: 1e-6; 1e-4 with ridge 0)");
+    options.value("max-iterations", "N", options_.max_iterations, "stop there with status 5");
+    options.value("landmarks", "R", options_.landmarks,
+                  "approximate the kernel on R rows, in linear time; 0 is exact");
+    options.value("split", "FRACTION", request_.split,
+                  "draw this share of a single input as the training rows");
+    options.section("Learner");
+    options.value("label", "COL", request_.label, "predict this column with and without the weights");
+    options.choice("learner", learner_, learner_names.words,
+                   "by default svc for text or two values, and otherwise ridge");
+    options.value("penalty", "P", learning_.penalty,
+                  "ridge regression's alpha, or one over the classifier's C");
+    declare_kernel_options(options, options_.kernel);
+    declare_input_options(options, request_);
+  }
+
+  [[nodiscard]] Index usual_passes() const override { return 20; }
+
+  Value load(const Invocation& invocation) override {
+    options_.seed = invocation.seed;
+    validate(options_);
+    validate(learning_);
+    if (request_.label.empty() && (learner_ || invocation.options.given("penalty")))
+      throw usage_error("a learner needs a column to predict; name it with --label");
+    if (!request_.by.empty() && invocation.inputs.size() > 1)
+      throw usage_error(
+          "--by divides one input into training and test rows; give one input, or leave out --by");
+    cohort_ = load_cohort(invocation.context, invocation.completed(request_));
+    if (!request_.label.empty()) targets_ = read_targets(cohort_, learner_);
+    return cohort_.inputs;
+  }
+
+  Report run(const Invocation& invocation) override {
+    const TrainAndTest samples{cohort_.values, cohort_.group_rows(0).size()};
+    result_ = match_means(invocation.context, samples.rows, samples.m, options_);
+    Report report = kmm_report(cohort_, options_, result_, invocation.wants_tables);
+    if (!targets_) return report;
+    fits_ = compare_learners(invocation.context, samples, *targets_, options_, result_, learning_);
+    add_learner(report, cohort_, *targets_, fits_);
+    return report;
+  }
+
+  [[nodiscard]] std::optional<html::Page> page() const override {
+    html::Page page = html::kmm_page(cohort_, options_, result_);
+    if (targets_) html::add_learner(page, cohort_, *targets_, fits_);
+    return page;
+  }
+
+ private:
+  CohortRequest request_;
+  KmmOptions options_;
+  std::optional<Learner> learner_;
+  LearnerOptions learning_;
+  Cohort cohort_;
+  std::optional<Targets> targets_;
+  KmmResult result_;
+  LearnerComparison fits_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_kmm_command() { return std::make_unique<KmmCommand>(); }
+
+}  // namespace mmdkit

@@ -1,0 +1,45 @@
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "commands/command.hpp"
+
+namespace mmdkit {
+
+std::unique_ptr<Command> make_test_command();
+std::unique_ptr<Command> make_sweep_command();
+std::unique_ptr<Command> make_compare_command();
+std::unique_ptr<Command> make_explain_command();
+std::unique_ptr<Command> make_study_command();
+std::unique_ptr<Command> make_fit_command();
+std::unique_ptr<Command> make_match_command();
+std::unique_ptr<Command> make_kmm_command();
+std::unique_ptr<Command> make_convert_command();
+std::unique_ptr<Command> make_generate_command();
+std::unique_ptr<Command> make_inspect_command();
+
+const std::vector<CommandEntry>& all_commands() {
+  static const std::vector<CommandEntry> commands = {
+      {"test", "Do two samples come from one distribution?", make_test_command},
+      {"sweep", "The same over many bandwidths, with one valid p-value", make_sweep_command},
+      {"compare", "All pairs of groups, corrected for their number", make_compare_command},
+      {"explain", "Which samples and which features make the difference", make_explain_command},
+      {"study", "Level and power of tests, by repeated subsampling", make_study_command},
+      {"fit", "Minimum-MMD estimates of a model, and a test of its fit", make_fit_command},
+      {"match", "Which columns of two tables correspond", make_match_command},
+      {"kmm", "Weights that make a training sample resemble a test sample", make_kmm_command},
+      {"convert", "Copy any input to mmdkit's HDF5 layout", make_convert_command},
+      {"generate", "Write seeded synthetic samples", make_generate_command},
+      {"inspect", "What a file holds, and what a run on it would need", make_inspect_command},
+  };
+  return commands;
+}
+
+const CommandEntry& find_command(std::string_view name) {
+  std::vector<std::string> names;
+  for (const CommandEntry& entry : all_commands()) {
+    if (entry.name == name) return entry;
+    names.emplace_back(entry.name);
+  }
+  throw usage_error("\"{}\" is not a command; choose from {}", name, join(names, ", "));
+}
+
+}  // namespace mmdkit

@@ -1,0 +1,147 @@
+#include "commands/running/result_folder.hpp"
+
+#include <deque>
+#include <filesystem>
+
+#include "base/error.hpp"
+#include "io/files/pending_file.hpp"
+#include "io/hdf5/writer.hpp"
+#include "render/json.hpp"
+#include "render/tsv.hpp"
+
+namespace mmdkit {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* result_name = "result.json";
+constexpr const char* arrays_name = "result.h5";
+constexpr const char* checkpoint_name = "checkpoint";
+constexpr Index arrays_format_version = 1;
+/// Less than any result with its report takes.
+constexpr Index least_free_bytes = Index{64} << 10;
+
+bool is_there(const std::string& path) {
+  std::error_code unknown;
+  return fs::exists(fs::symlink_status(path, unknown));
+}
+
+void remove_file(const std::string& path) {
+  std::error_code error;
+  fs::remove(path, error);
+  if (error) throw resource_error("cannot remove {}: {}; give --out another folder", path, error.message());
+}
+
+std::optional<Record> parse_result(const std::string& path) {
+  const Descriptor file = Descriptor::open_to_read(path);
+  std::string text(file.size(), ' ');
+  file.read_at(0, std::as_writable_bytes(std::span(text)));
+  const Value parsed = from_json(text);
+  const auto has_record = [&](const char* key) {
+    return std::holds_alternative<Record>(parsed[key].content());
+  };
+  if (!has_record("run") || !has_record("options")) return {};
+  return parsed.as<Record>();
+}
+
+void write_arrays(const PendingFile& file, const std::vector<NamedArray>& arrays) {
+  hdf5::Writer writer(file.temporary_path(), file.path());
+  writer.attribute("/", "format", "mmdkit result");
+  writer.attribute("/", "format_version", arrays_format_version);
+  for (const NamedArray& array : arrays) writer.numbers("/" + array.name, array.shape, array.values);
+  writer.close();
+}
+
+}  // namespace
+
+ResultFolder::ResultFolder(std::string path) : path_(std::move(path)) {
+  while (path_.size() > 1 && path_.ends_with('/')) path_.pop_back();
+  std::error_code error;
+  if (is_there(path_) && !fs::is_directory(path_, error)) {
+    throw usage_error("--out {} exists and is not a folder; name a folder, new or old", path_);
+  }
+  is_new_ = fs::create_directories(path_, error);
+  if (error) throw resource_error("cannot make {}: {}; give --out another folder", path_, error.message());
+  lock_.emplace(path_);
+  for (const fs::directory_entry& entry : fs::directory_iterator(path_, error)) {
+    // Another HDF5 file may be one that `convert` is writing at this moment.
+    const std::string name = PendingFile::destination_of(entry.path().filename());
+    if (name == arrays_name || (!name.empty() && !name.ends_with(".h5"))) remove_file(entry.path());
+  }
+  PendingFile(file(result_name), true).require_space(least_free_bytes);
+}
+
+ResultFolder::~ResultFolder() {
+  lock_.reset();
+  std::error_code not_empty;
+  if (is_new_) fs::remove(path_, not_empty);
+}
+
+bool ResultFolder::has_result() const { return is_there(file(result_name)); }
+
+Record ResultFolder::read_result() const {
+  if (std::optional<Record> result = parse_result(file(result_name))) return *std::move(result);
+  throw input_error("{} is not a whole result of mmdkit; remove it, or give --out another folder",
+                    file(result_name));
+}
+
+bool ResultFolder::has_checkpoint() const { return is_there(file(checkpoint_name)); }
+
+Stages ResultFolder::read_checkpoint() const { return mmdkit::read_checkpoint(file(checkpoint_name)); }
+
+void ResultFolder::write_checkpoint(const Stages& stages) const {
+  lock_->require_held();
+  mmdkit::write_checkpoint(file(checkpoint_name), stages);
+}
+
+void ResultFolder::write_result(Report& report, const Log& log) const {
+  lock_->require_held();
+  std::deque<PendingFile> pending;
+  std::vector<std::string> names;
+  const auto add = [&](const std::string& name) -> PendingFile& {
+    names.push_back(name);
+    return pending.emplace_back(file(name), true);
+  };
+  const auto fill = [](PendingFile& empty, const std::string& text) {
+    empty.append(std::as_bytes(std::span(text)));
+  };
+  for (const Table& table : report.tables) fill(add(table.name + ".tsv"), to_tsv(table));
+  if (!report.html.empty()) fill(add("report.html"), report.html);
+  if (!report.arrays.empty()) write_arrays(add(arrays_name), report.arrays);
+  PendingFile& last = add(result_name);
+  Record run = report["run"].as<Record>();
+  run.set("files", names);
+  report.fields.set("run", run);
+  fill(last, report.json() + '\n');
+
+  // Up to here a full disk leaves the earlier result and the checkpoint as they were.
+  for (PendingFile& written : pending) written.sync();
+  remove_result();
+  for (PendingFile& written : pending) {
+    move_aside(written.path(), log);
+    written.commit();
+  }
+  remove_file(file(checkpoint_name));
+}
+
+void ResultFolder::remove_result() const {
+  const std::optional<Record> old = has_result() ? parse_result(file(result_name)) : std::nullopt;
+  if (!old) return;
+  remove_file(file(result_name));
+  for (const Value& item : (*old)["run"]["files"].as<Value::List>()) {
+    const auto& name = item.as<std::string>();
+    if (!name.empty() && name.find('/') == std::string::npos) remove_file(file(name));
+  }
+}
+
+void ResultFolder::move_aside(const std::string& path, const Log& log) const {
+  if (!is_there(path)) return;
+  std::string aside = path + ".bak";
+  while (is_there(aside)) aside += ".bak";
+  std::error_code error;
+  fs::rename(path, aside, error);
+  if (error) throw resource_error("cannot rename {}: {}; give --out another folder", path, error.message());
+  log.note(fmt::format("note: {} was no part of a finished result, and is now {}", path, aside));
+}
+
+}  // namespace mmdkit

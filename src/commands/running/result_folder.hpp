@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/log.hpp"
+#include "io/checkpoint.hpp"
+#include "io/files/folder_lock.hpp"
+#include "mmdkit/report.hpp"
+
+namespace mmdkit {
+
+/// The folder that --out names, held by the root rank from the start of a run to its end.
+///
+/// It holds result.json only while all the files of that result are whole, whenever the run is killed.
+class ResultFolder {
+ public:
+  /// Makes and locks the folder. Throws if it is in use, read-only or full.
+  explicit ResultFolder(std::string path);
+  /// Removes the folder if this run made it and left nothing there.
+  ~ResultFolder();
+
+  [[nodiscard]] bool has_result() const;
+  /// Throws an input error if result.json is not a result.
+  [[nodiscard]] Record read_result() const;
+
+  [[nodiscard]] bool has_checkpoint() const;
+  [[nodiscard]] Stages read_checkpoint() const;
+  void write_checkpoint(const Stages& stages) const;
+
+  /// Writes the tables, the page, the arrays as result.h5, and last result.json, whose `run.files` it fills
+  /// in. They replace the earlier result and the checkpoint. Any other file in their way is renamed, with a
+  /// note.
+  void write_result(Report& report, const Log& log) const;
+
+ private:
+  [[nodiscard]] std::string file(const std::string& name) const { return path_ + "/" + name; }
+  void remove_result() const;
+  void move_aside(const std::string& path, const Log& log) const;
+
+  std::string path_;
+  bool is_new_ = false;
+  std::optional<FolderLock> lock_;
+};
+
+}  // namespace mmdkit

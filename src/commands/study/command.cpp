@@ -1,0 +1,65 @@
+#include "analyses/twosample/many/study.hpp"
+#include "base/text.hpp"
+#include "commands/common/input_options.hpp"
+#include "commands/common/kernel_options.hpp"
+#include "commands/common/test_options.hpp"
+#include "commands/study/output.hpp"
+#include "data/cohort/naming.hpp"
+
+namespace mmdkit {
+namespace {
+
+class StudyCommand final : public TestingCommand {
+ public:
+  [[nodiscard]] CommandHelp help() const override {
+    return {
+        {"study X Y [OPTION...]", "study DATA --by COL [--groups A B] [OPTION...]"},
+        "Measures how often tests reject on random subsamples: with both samples from one group, which gives "
+        "their level, and with one from each, which gives their power.",
+        {{"Would 15 samples a side have been enough?", "mmdkit study expression.csv.gz --by class --size 15"},
+         {"MMD beside the classical tests",
+          "mmdkit study cohort.h5 --by class --methods mmd,normal,hotelling,fr-wolf"}}};
+  }
+
+  void declare(OptionSet& options) override {
+    declare_input_options(options, request_);
+    options.section("Study");
+    options.value("size", "M", options_.size, "samples a side (default: 25, or fewer in small groups)");
+    options.value("repeats", "N", options_.repeats, "subsamples of each kind");
+    options.choices("methods", methods_, method_views_, /*distinct=*/true,
+                    "the tests; an estimator or a null stands for MMD with it");
+    declare_kernel_options(options, options_.kernel);
+    declare_test_options(options, options_, /*has_verdict=*/false);
+    declare_null_options(options, options_);
+  }
+
+  Value load(const Invocation& invocation) override {
+    options_.seed = invocation.seed;
+    options_.methods = items_at(method_words_, methods_);
+    validate(options_);
+    return load_cohort(invocation, options_.kernel.kind);
+  }
+
+  Report run(const Invocation& invocation) override {
+    result_ = study(invocation.context, two_samples(cohort_), options_);
+    return study_report(cohort_, options_, result_);
+  }
+
+  [[nodiscard]] std::optional<html::Page> page() const override {
+    return html::study_page(cohort_, options_, result_);
+  }
+
+ private:
+  const std::vector<std::string> method_words_ = study_method_names();
+  const std::vector<std::string_view> method_views_{method_words_.begin(), method_words_.end()};
+  /// Positions among those words, of which "mmd" is the first.
+  std::vector<Index> methods_{0};
+  StudyOptions options_;
+  StudyResult result_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_study_command() { return std::make_unique<StudyCommand>(); }
+
+}  // namespace mmdkit

@@ -1,0 +1,59 @@
+#include "analyses/twosample/sweep.hpp"
+#include "commands/common/input_options.hpp"
+#include "commands/common/kernel_options.hpp"
+#include "commands/common/test_options.hpp"
+#include "commands/sweep/output.hpp"
+
+namespace mmdkit {
+namespace {
+
+class SweepCommand final : public TestingCommand {
+ public:
+  [[nodiscard]] CommandHelp help() const override {
+    return {{"sweep X Y [OPTION...]", "sweep DATA --by COL [--groups A B] [OPTION...]"},
+            "Tests two samples at many bandwidths in one pass, and so finds differences at scales that the "
+            "median "
+            "bandwidth misses. The overall p-value allows for the search.",
+            {{"Ten bandwidths that span the data", "mmdkit sweep expression.csv.gz --by class"},
+             {"Two kernels at three bandwidths each",
+              "mmdkit sweep x.csv y.csv --kernel gaussian,laplacian --bandwidths 0.5,2,8"}}};
+  }
+
+  void declare(OptionSet& options) override {
+    declare_input_options(options, request_);
+    options.section("Kernels");
+    declare_kernel_list(options, options_.kernels);
+    declare_grid_options(options, options_);
+    declare_polynomial_options(options, options_.degree, options_.offset);
+    declare_test_options(options, options_);
+    declare_faster_options(options, options_);
+  }
+
+  Value load(const Invocation& invocation) override {
+    options_.seed = invocation.seed;
+    check_grid_options(invocation.options);
+    validate(options_);
+    return load_cohort(invocation);
+  }
+
+  Report run(const Invocation& invocation) override {
+    result_ = sweep(invocation.context, two_samples(cohort_), options_);
+    Report report = sweep_report(cohort_, options_, result_);
+    report.status = status(result_.reject.value_or(false));
+    return report;
+  }
+
+  [[nodiscard]] std::optional<html::Page> page() const override {
+    return html::sweep_page(cohort_, options_, result_);
+  }
+
+ private:
+  SweepOptions options_;
+  SweepResult result_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_sweep_command() { return std::make_unique<SweepCommand>(); }
+
+}  // namespace mmdkit

@@ -1,0 +1,56 @@
+#include <fmt/core.h>
+
+#include "commands/sweep/output.hpp"
+
+namespace mmdkit {
+namespace {
+
+std::string table_text(const Cohort& cohort, const SweepResult& result) {
+  std::vector<std::vector<std::string>> rows{
+      {"kernel", "bandwidth", cohort.strata.empty() ? "MMD^2" : "within strata", "p", "p adjusted"}};
+  for (const SweepPoint& point : result.sweep) {
+    const bool strongest = result.best == std::ssize(rows) - 1 && result.reject.value_or(false);
+    rows.push_back({point.kernel.name, number_text(point.kernel.bandwidth), number_text(point.statistic),
+                    number_text(point.p_value), number_text(point.p_adjusted),
+                    strongest ? "<- strongest evidence" : ""});
+  }
+  return aligned_text(rows);
+}
+
+std::string formula_lines(const SweepResult& result) {
+  std::string lines;
+  for (const SweepPoint& point : result.sweep) {
+    const std::string line = kernel_line({point.kernel.name, {}, point.kernel.formula}, false);
+    if (!lines.ends_with(line)) lines += line;
+  }
+  return lines;
+}
+
+}  // namespace
+
+Report sweep_report(const Cohort& cohort, const SweepOptions& options, const SweepResult& result) {
+  Report report;
+  report.summary =
+      samples_line(cohort, result) + '\n' + table_text(cohort, result) + '\n' + verdict_line(result) +
+      (result.p_value ? "That p-value allows for the search over all rows of the table.\n" : "") + '\n' +
+      formula_lines(result) + design_lines(cohort, options);
+
+  Table table{"sweep",
+              {"kernel", "bandwidth", "mmd2", "mmd2_biased", "variance", "statistic", "p_value", "p_adjusted",
+               "formula"}};
+  NamedArray null{"null", {std::ssize(result.sweep), result.permutations}};
+  for (const SweepPoint& point : result.sweep) {
+    table.add_row({point.kernel.name, point.kernel.bandwidth, point.mmd2, point.mmd2_biased, point.variance,
+                   point.statistic, point.p_value, point.p_adjusted, point.kernel.formula});
+    null.values.insert(null.values.end(), point.null_statistics.begin(), point.null_statistics.end());
+  }
+  report.fields = sample_fields(cohort, result);
+  report.fields.set_all({{"sweep", table.records()}, {"best", result.best}});
+  report.fields.set_all(verdict_fields(result));
+  report.fields.set("approximate", is_approximate(options));
+  report.tables.push_back(std::move(table));
+  if (!null.values.empty()) report.arrays.push_back(std::move(null));
+  return report;
+}
+
+}  // namespace mmdkit

@@ -1,0 +1,64 @@
+#include "analyses/twosample/test.hpp"
+#include "analyses/twosample/test_choice.hpp"
+#include "commands/common/input_options.hpp"
+#include "commands/common/kernel_options.hpp"
+#include "commands/common/test_options.hpp"
+#include "commands/test/output.hpp"
+
+namespace mmdkit {
+namespace {
+
+class TestCommand final : public TestingCommand {
+ public:
+  [[nodiscard]] CommandHelp help() const override {
+    return {{"test X Y [OPTION...]", "test DATA --by COL [--groups A B] [OPTION...]"},
+            "Tests whether two samples come from one distribution. It measures their difference as MMD^2, "
+            "and compares "
+            "that with what random relabelings of the pooled samples give.",
+            {{"Two groups in one table", "mmdkit test expression.csv.gz --by class"},
+             {"Cases against controls within each site",
+              "mmdkit test cohort.h5 --by class --strata site --out result"},
+             {"Two data sets, on four ranks", "mpirun -np 4 mmdkit test cohort.h5:/x cohort.h5:/y --json"}}};
+  }
+
+  void declare(OptionSet& options) override {
+    declare_input_options(options, request_);
+    declare_kernel_options(options, options_.kernel);
+    declare_test_options(options, options_);
+    options.section("Other tests");
+    options.choice("method", options_.method, method_names.words,
+                   "MMD, or a classical test on the same labelings");
+    declare_null_options(options, options_);
+    declare_faster_options(options, options_);
+  }
+
+  Value load(const Invocation& invocation) override {
+    options_.seed = invocation.seed;
+    validate(options_);
+    return load_cohort(invocation, options_.kernel.kind);
+  }
+
+  Report run(const Invocation& invocation) override {
+    result_ = two_sample_test(invocation.context, two_samples(cohort_), options_);
+    if (invocation.wants_page)
+      map_ = map_samples(invocation.context, two_samples(cohort_), options_, result_);
+    Report report = test_report(cohort_, options_, result_);
+    report.status = status(result_.reject.value_or(false));
+    return report;
+  }
+
+  [[nodiscard]] std::optional<html::Page> page() const override {
+    return html::test_page(cohort_, options_, result_, map_);
+  }
+
+ private:
+  TestOptions options_;
+  TestResult result_;
+  SampleMap map_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_test_command() { return std::make_unique<TestCommand>(); }
+
+}  // namespace mmdkit

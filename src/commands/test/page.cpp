@@ -1,0 +1,98 @@
+#include "analyses/twosample/test_choice.hpp"
+#include "commands/test/output.hpp"
+
+namespace mmdkit::html {
+namespace {
+
+/// Without relabelings there is no histogram, but the statistic still has a threshold.
+Markup threshold_chart(const std::string& statistic, double observed, double threshold) {
+  return draw({.x = {statistic, AxisKind::linear, {0.0}},
+               .y = {"", AxisKind::names, {}, {"observed", "threshold"}},
+               .series = {{"", Shape::bars, Ink::blue, {{observed, 0.0}}},
+                          {"", Shape::bars, Ink::red, {{threshold, 1.0}}}}});
+}
+
+std::optional<Figure> null_figure(const std::string& statistic, const TestOptions& options,
+                                  const TestResult& result) {
+  const char* title = "The difference against chance";
+  const std::string rule =
+      fmt::format("An observed value {} the threshold, {}, is significant at the {} level.",
+                  options.method == Method::fr_wolf ? "below" : "above", number_text(result.threshold),
+                  percent_text(result.alpha));
+  if (result.null_statistics.empty()) {
+    if (!result.threshold) return {};
+    return Figure{title, threshold_chart(statistic, result.statistic, *result.threshold), rule};
+  }
+  return Figure{
+      title, null_chart(result.null_statistics, "relabelings", statistic, result.statistic, result.threshold),
+      fmt::format("The statistic after {} of the samples, which is what chance alone gives. {}",
+                  count_of(std::ssize(result.null_statistics), "relabeling"), result.threshold ? rule : "")};
+}
+
+Figure map_figure(const Cohort& cohort, const SampleMap& map) {
+  const bool plain = map.kernel.kind == KernelKind::linear;
+  const char* title = plain ? "The samples" : "The samples as the kernel sees them";
+  if (map.rows.empty())
+    return {title, {}, "This picture needs more memory than the run had; raise --memory to get it."};
+  const auto axis = [&](Index i) {
+    return Axis{fmt::format("{} component {} ({:.0f}%)", plain ? "Principal" : "Kernel", i + 1,
+                            100.0 * map.components[i].share)};
+  };
+  Plot plot{axis(0), axis(1)};
+  for (const Index level : {0, 1})
+    plot.series.push_back({group_label(cohort, level), Shape::dots, nth_ink(level)});
+  for (Index i = 0; i < std::ssize(map.components[0].scores); ++i) {
+    plot.series[cohort.groups.codes[map.rows[i]]].points.push_back(
+        {.x = map.components[0].scores[i],
+         .y = map.components[1].scores[i],
+         .tooltip = cohort.sample_name(map.rows[i])});
+  }
+  std::string caption = fmt::format(
+      "The two leading {}principal components, with their shares of the variance. The test uses all "
+      "components, so groups that overlap here can still differ.",
+      plain ? "" : "kernel ");
+  if (!cohort.strata.empty())
+    caption += fmt::format(" Each {} is centred by itself.", short_name(cohort.strata.column));
+  if (std::ssize(map.rows) < cohort.rows()) {
+    caption += fmt::format(" At most {} random samples of each group are shown.", mapped_rows_per_group);
+  }
+  return {title, draw(plot), caption};
+}
+
+KeyNumber statistic_number(const Cohort& cohort, const TestOptions& options, const TestResult& result) {
+  KeyNumber number{statistic_name(cohort, options), number_text(result.statistic)};
+  if (options.method != Method::mmd) return number;
+  if (!cohort.strata.empty()) {
+    number.detail = number_text(result.mmd2) + " with the strata pooled";
+  } else if (result.interval && estimator_of(options) != Estimator::biased) {
+    number.detail = fmt::format("{} interval {} to {}", percent_text(1.0 - result.alpha),
+                                number_text(result.interval->front()), number_text(result.interval->back()));
+  }
+  return number;
+}
+
+}  // namespace
+
+Page test_page(const Cohort& cohort, const TestOptions& options, const TestResult& result,
+               const SampleMap& map) {
+  const std::string statistic = statistic_name(cohort, options);
+  const bool is_mmd2 = options.method == Method::mmd && null_of(options) != Null::mcdiarmid;
+  const std::string size = is_mmd2 ? "MMD² = " + number_text(result.statistic) : "";
+  Page page{two_groups_subject(cohort), difference_finding(cohort, result, size, gives_bound(options)),
+            verdict_remarks(result), size_numbers(cohort, result)};
+  if (is_mmd2 && result.statistic < 0.0) {
+    page.remarks.emplace_back(
+        "The estimate is unbiased, so it can be negative when the true difference is zero or small.");
+  }
+  if (const std::string caveat = caveat_of(options, result); !caveat.empty()) page.remarks.push_back(caveat);
+  page.numbers.insert(page.numbers.begin(),
+                      {statistic_number(cohort, options, result), p_value_number(result)});
+  if (const std::optional<Figure> figure = null_figure(statistic, options, result))
+    page.figures.push_back(*figure);
+  page.figures.push_back(map_figure(cohort, map));
+  page.methods = test_methods(cohort, options, result);
+  if (options.method == Method::mmd) page.references = {mmd_reference};
+  return page;
+}
+
+}  // namespace mmdkit::html

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "data/prepare/recipe.hpp"
+#include "mmdkit/value.hpp"
+
+namespace mmdkit {
+
+/// A category for each row.
+struct Factor {
+  /// The column that it came from. Empty if it was not asked for, or if the levels are whole inputs.
+  std::string column;
+  std::vector<std::string> levels;
+  /// Positions in `levels`; -1 is a missing value.
+  std::vector<Index> codes;
+
+  [[nodiscard]] bool empty() const { return codes.empty(); }
+};
+
+/// The prepared rows of all inputs, pooled, and sorted by group: what an analysis starts from. Within a
+/// group the rows keep their input order. The values are finite, and every rank holds the rest whole.
+struct Cohort {
+  SourcePointer values;
+  /// Empty where the inputs do not name them; see sample_name and feature_name.
+  std::vector<std::string> samples;
+  std::vector<std::string> features;
+
+  /// X is level 0. No row lacks a group.
+  Factor groups;
+  /// Empty unless asked for. No row lacks a stratum or subject, but a row may lack a label.
+  Factor strata;
+  Factor subjects;
+  Factor labels;
+
+  /// Where each row stood in its own input, counting the rows that were dropped.
+  std::vector<Index> input_rows;
+  /// How many rows each input had.
+  std::vector<Index> input_sizes;
+  /// The ids of all rows of the first input, dropped or not. Empty if it names none.
+  std::vector<std::string> first_input_samples;
+  /// For the result's `inputs` key: shapes, checksums and all that was dropped.
+  Value inputs;
+  Recipe recipe;
+  /// The columns are the rows again, and not features.
+  bool is_gram = false;
+  /// The rows of the request's `points_file`, or null.
+  std::shared_ptr<const Cohort> points;
+
+  [[nodiscard]] Index rows() const { return values->rows(); }
+  [[nodiscard]] Range group_rows(Index level) const {
+    const auto [first, last] = std::equal_range(groups.codes.begin(), groups.codes.end(), level);
+    return {first - groups.codes.begin(), last - groups.codes.begin()};
+  }
+  [[nodiscard]] std::string sample_name(Index row) const {
+    return samples.empty() ? std::to_string(input_rows[row]) : samples[row];
+  }
+  [[nodiscard]] std::string feature_name(Index column) const {
+    return features.empty() ? std::to_string(column) : features[column];
+  }
+};
+
+}  // namespace mmdkit

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "data/sources/read_options.hpp"
+
+namespace mmdkit {
+
+enum class Missing { error, drop_features, drop_samples, mean };
+inline constexpr Names<Missing, 4> missing_names{{"error", "drop-features", "drop-samples", "mean"}};
+
+enum class Transform { log2, log1p, cpm, rank, quantile, zscore };
+inline constexpr Names<Transform, 6> transform_names{{"log2", "log1p", "cpm", "rank", "quantile", "zscore"}};
+
+/// What is done to the pooled values, in this order and blind to the groups.
+struct Preparation {
+  Missing missing = Missing::error;
+  /// Smaller values are raised to this.
+  std::optional<double> floor;
+  std::vector<Transform> transforms;
+  /// Keeps this many features, those of the largest variance.
+  std::optional<Index> top_variance;
+};
+
+/// Which rows and features to take from which files, and how to prepare them.
+struct CohortRequest {
+  /// How the rows must fall into groups: by input, by the column `by`, or by `split`.
+  enum class Grouping {
+    one,      ///< All rows form one sample.
+    two,      ///< X and Y.
+    several,  ///< Two or more.
+  };
+
+  /// Each is FILE or FILE:/path/to/dataset.
+  std::vector<std::string> inputs;
+  Grouping grouping = Grouping::two;
+  std::uint64_t seed = 0;
+
+  std::string by;
+  std::vector<std::string> groups;
+  /// The share of one input's rows that is drawn into the first of two groups.
+  std::optional<double> split;
+  std::string strata;
+  std::string subject;
+  std::string label;
+
+  ReadOptions read;
+  /// Files of metadata.
+  std::vector<std::string> sheets;
+  /// Each is COL=VALUE. A row must meet one condition on every column named.
+  std::vector<std::string> where;
+  std::vector<std::string> ignore;
+  /// Text columns to use as features, or "all".
+  std::vector<std::string> categorical;
+  /// A file that lists the features to keep.
+  std::string features_file;
+  /// Or the one feature to keep.
+  std::string column;
+  Preparation preparation;
+  /// Further rows, which are prepared as the cohort's are, but have no say in that.
+  std::string points_file;
+  /// The one input has a column for each of its rows, and the cohort keeps those of the rows in use.
+  bool is_gram = false;
+};
+
+}  // namespace mmdkit

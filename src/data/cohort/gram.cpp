@@ -1,0 +1,142 @@
+#include "data/cohort/gram.hpp"
+
+#include <cmath>
+#include <unordered_map>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace mmdkit {
+namespace {
+
+/// Wide enough for a matrix that was computed in single precision, or saved with six digits.
+constexpr double tolerance = 1e-5;
+constexpr Index block_side = 512;
+
+/// For each row of the input, its column.
+std::vector<Index> columns_of_rows(const Dataset& input) {
+  std::unordered_map<std::string_view, Index> by_name;
+  for (const std::string& name : input.features) by_name.try_emplace(name, std::ssize(by_name));
+  std::vector<Index> columns;
+  for (const std::string& name : input.samples) {
+    if (const auto found = by_name.extract(name)) columns.push_back(found.mapped());
+  }
+  return std::ssize(columns) == input.values->rows() ? columns : indices({0, input.values->rows()});
+}
+
+class GramCheck {
+ public:
+  explicit GramCheck(const Pool& pool) : pool_(pool) {}
+
+  /// Finds the diagonal in one run of rows.
+  std::vector<double> diagonal_of(Range run) {
+    const MatrixView block = read(run, run, upper_);
+    std::vector<double> diagonal(run.size());
+    for (Index i = 0; i < run.size(); ++i) diagonal[i] = block(i, i);
+    return diagonal;
+  }
+
+  /// Returns whether some pair has a negative squared distance, K_ii + K_jj - 2 K_ij.
+  bool check_block(Range rows, Range columns, std::span<const double> diagonal) {
+    const MatrixView upper = read(rows, columns, upper_);
+    const MatrixView lower = read(columns, rows, lower_);
+    bool negative = false;
+    for (Index i = rows.begin; i < rows.end; ++i) {
+      for (Index j = columns.begin; j < columns.end; ++j) {
+        const double value = upper(i - rows.begin, j - columns.begin);
+        const double mirrored = lower(j - columns.begin, i - rows.begin);
+        const double slack =
+            tolerance * (std::abs(value) + 0.5 * (std::abs(diagonal[i]) + std::abs(diagonal[j])));
+        if (std::abs(value - mirrored) > slack) {
+          throw input_error(
+              "{} is {}, but its mirror image is {}; a Gram matrix is symmetric, with its columns in the "
+              "order "
+              "of its rows. If the columns are features, leave out --kernel precomputed",
+              pool_.place(i, j), value, mirrored);
+        }
+        negative = negative || 0.5 * (diagonal[i] + diagonal[j]) - value < -slack;
+      }
+    }
+    return negative;
+  }
+
+ private:
+  MatrixView read(Range rows, Range columns, Matrix& room) const {
+    const MutableMatrixView block = room.view().block({0, rows.size()}, {0, columns.size()});
+    pool_.values->read(indices(rows), columns, block);
+    return block;
+  }
+
+  const Pool& pool_;
+  Matrix upper_{block_side, block_side};
+  Matrix lower_{block_side, block_side};
+};
+
+}  // namespace
+
+void check_gram_request(const CohortRequest& request) {
+  if (request.inputs.size() > 1) {
+    throw usage_error(
+        "--kernel precomputed takes one Gram matrix of all samples; give that, and the groups with --by and "
+        "--sheet");
+  }
+  const Preparation& steps = request.preparation;
+  if (steps.missing != Missing::error || steps.floor || !steps.transforms.empty() || steps.top_variance ||
+      !request.features_file.empty() || !request.categorical.empty()) {
+    throw usage_error(
+        "a Gram matrix is used as it is; leave out --features, --categorical, --missing, --floor, "
+        "--transform and "
+        "--top-variance, and choose samples with --where");
+  }
+}
+
+void take_gram_columns(Pool& pool) {
+  const Dataset& input = pool.inputs.front();
+  if (input.values->rows() != input.values->columns()) {
+    throw input_error(
+        "{}: a Gram matrix is square, but this has {} and {} of numbers; list other columns under --ignore, "
+        "or "
+        "leave out --kernel precomputed if the columns are features",
+        input.name, count_of(input.values->rows(), "row"), count_of(input.values->columns(), "column"));
+  }
+  const std::vector<Index> column_of = columns_of_rows(input);
+  std::vector<Index> columns(pool.rows());
+  for (Index row = 0; row < pool.rows(); ++row) columns[row] = column_of[pool.origin(row).row];
+  pool.set_features({std::move(columns)});
+}
+
+void check_gram_values(const Context& context, const Pool& pool) {
+  const Communicator& comm = context.comm;
+  const Index blocks = divide_up(pool.rows(), block_side);
+  const auto run = [&](Index block) {
+    return intersect({block * block_side, (block + 1) * block_side}, {0, pool.rows()});
+  };
+  const Range own = pool.values->root_only() ? Range{0, comm.is_root() ? blocks : 0} : comm.share(blocks);
+  GramCheck check(pool);
+  std::vector<double> diagonal;
+  comm.all_or_none([&] {
+    for (Index a = own.begin; a < own.end; ++a)
+      std::ranges::copy(check.diagonal_of(run(a)), std::back_inserter(diagonal));
+  });
+  diagonal = comm.concatenate(std::move(diagonal));
+  bool negative = false;
+  comm.all_or_none([&] {
+    for (Index a = own.begin; a < own.end; ++a) {
+      for (Index b = a; b < blocks; ++b) negative = check.check_block(run(a), run(b), diagonal) || negative;
+    }
+  });
+  if (!comm.any(negative)) return;
+  if (std::ranges::count(diagonal, 0.0) == pool.rows()) {
+    throw input_error(
+        "{}: the diagonal is 0 and other entries are larger, as in a matrix of distances; a kernel is larger "
+        "for "
+        "samples that are alike, so give the negated distances, or exp(-distance / sigma)",
+        pool.name());
+  }
+  context.log->warn(
+      "the Gram matrix is not positive semidefinite: some samples are more like another than like "
+      "themselves; "
+      "the test keeps its level, but MMD^2 is no squared distance and differences may be missed");
+}
+
+}  // namespace mmdkit

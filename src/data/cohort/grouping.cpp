@@ -1,0 +1,271 @@
+#include "data/cohort/grouping.hpp"
+
+#include <cmath>
+#include <map>
+#include <unordered_map>
+
+#include "base/error.hpp"
+#include "base/random.hpp"
+#include "base/text.hpp"
+#include "data/cohort/naming.hpp"
+#include "data/sources/cell_format.hpp"
+
+namespace mmdkit {
+namespace {
+
+using Grouping = CohortRequest::Grouping;
+
+/// Each way to read COL=VALUE, since both may hold an equals sign.
+std::vector<std::pair<std::string, std::string>> readings_of(std::string_view condition) {
+  std::vector<std::pair<std::string, std::string>> readings;
+  for (std::size_t at = condition.find('=', 1); at != std::string_view::npos;
+       at = condition.find('=', at + 1)) {
+    readings.emplace_back(trim(condition.substr(0, at)), trim(condition.substr(at + 1)));
+  }
+  if (readings.empty()) throw usage_error("--where is \"{}\"; write it as COLUMN=VALUE", condition);
+  return readings;
+}
+
+/// Levels with the same form differ only by letter case, a closing full stop or the spelling of a number.
+std::string level_form(const std::string& level) {
+  if (const std::optional<double> number = CellFormat().number(level)) return fmt::format("{}", *number);
+  return lower_case(level.ends_with('.') ? level.substr(0, level.size() - 1) : level);
+}
+
+/// The level as typed or, failing that, the only one of its form.
+Index find_level(const Pool& pool, const Factor& factor, const std::string& wanted) {
+  const auto exact = std::ranges::find(factor.levels, wanted);
+  if (exact != factor.levels.end()) return exact - factor.levels.begin();
+  const std::string form = level_form(wanted);
+  if (std::ranges::count(factor.levels, form, level_form) == 1) {
+    return std::ranges::find(factor.levels, form, level_form) - factor.levels.begin();
+  }
+  throw usage_error("{}: no sample has \"{}\" in column \"{}\"; choose from {}", pool.name(), wanted,
+                    factor.column, quoted_list(factor.levels, 20));
+}
+
+void warn_about_lookalikes(Log& log, const Pool& pool, const Factor& factor) {
+  std::unordered_map<std::string, std::string_view> first_of_form;
+  for (const std::string& level : factor.levels) {
+    const auto [first, is_new] = first_of_form.emplace(level_form(level), level);
+    if (is_new) continue;
+    return log.warn(
+        fmt::format("{}: column \"{}\" holds both {} and {}, which count as different; if they mean the "
+                    "same, spell them alike",
+                    pool.name(), factor.column, quoted_cell(first->second), quoted_cell(level)));
+  }
+}
+
+template <typename Test>
+std::vector<bool> rows_where(const Factor& factor, Test test) {
+  std::vector<bool> kept;
+  kept.reserve(factor.codes.size());
+  for (const Index code : factor.codes) kept.push_back(test(code));
+  return kept;
+}
+
+void apply_conditions(Log& log, Pool& pool, const CohortRequest& request) {
+  std::map<std::string, std::vector<std::string>> values_by_column;
+  for (const std::string& condition : request.where) {
+    const auto readings = readings_of(condition);
+    const auto fitting = std::ranges::find_if(readings, [&](const auto& reading) {
+      return find_column(pool.inputs.front(), reading.first) != nullptr;
+    });
+    const auto& [column, value] = fitting == readings.end() ? readings.front() : *fitting;
+    values_by_column[column].push_back(value);
+  }
+  for (const auto& [column, values] : values_by_column) {
+    const Factor factor = read_factor(pool, request, "where", column, values);
+    warn_about_lookalikes(log, pool, factor);
+    std::vector<bool> wanted(factor.levels.size());
+    for (const std::string& value : values) wanted[find_level(pool, factor, value)] = true;
+    pool.keep_rows(rows_where(factor, [&](Index code) { return code >= 0 && wanted[code]; }),
+                   "--where " + column);
+  }
+}
+
+/// Sets one of the pool's factors, and drops the rows that have no level in it.
+void require_factor(Log& log, Pool& pool, Factor& target, Factor factor) {
+  target = std::move(factor);
+  warn_about_lookalikes(log, pool, target);
+  const std::vector<std::string> dropped = pool.keep_rows(
+      rows_where(target, [](Index code) { return code >= 0; }), "no value in " + target.column);
+  if (pool.rows() == 0) {
+    throw input_error("{}: column \"{}\" is empty for all samples; fill it in or choose another", pool.name(),
+                      target.column);
+  }
+  if (dropped.empty()) return;
+  log.warn(fmt::format("{}: left out {} unlabelled in column \"{}\": {}", pool.name(),
+                       count_of(std::ssize(dropped), "sample"), target.column, quoted_list(dropped)));
+}
+
+void keep_listed_groups(Pool& pool, const std::vector<std::string>& listed) {
+  Factor& groups = pool.groups;
+  std::vector<Index> new_codes(groups.levels.size(), -1);
+  std::vector<std::string> levels;
+  for (const std::string& name : listed) {
+    const Index level = find_level(pool, groups, name);
+    if (new_codes[level] >= 0) throw usage_error("--groups names \"{}\" twice; name different groups", name);
+    new_codes[level] = std::ssize(levels);
+    levels.push_back(groups.levels[level]);
+  }
+  groups.levels = std::move(levels);
+  for (Index& code : groups.codes) code = new_codes[code];
+  pool.keep_rows(rows_where(groups, [](Index code) { return code >= 0; }), "not in --groups");
+}
+
+void group_by_column(Log& log, Pool& pool, const CohortRequest& request) {
+  require_factor(log, pool, pool.groups, read_factor(pool, request, "by", request.by, request.groups));
+  if (!request.groups.empty()) keep_listed_groups(pool, request.groups);
+  const std::vector<std::string>& levels = pool.groups.levels;
+  if (request.grouping == Grouping::one) {
+    if (levels.size() == 1) return;
+    throw usage_error("column \"{}\" has the levels {}; choose one with --groups", request.by,
+                      quoted_list(levels, 20));
+  }
+  if (levels.size() == 1) {
+    throw input_error(
+        "{}: all samples have \"{}\" in column \"{}\", so there is nothing to compare; choose another "
+        "column",
+        pool.name(), levels.front(), request.by);
+  }
+  if (request.grouping == Grouping::two && levels.size() > 2) {
+    throw usage_error(
+        "column \"{}\" has {} levels: {}; choose two with --groups A B, or test all pairs with "
+        "`mmdkit compare`",
+        request.by, with_commas(std::ssize(levels)), quoted_list(levels, 20));
+  }
+}
+
+void group_by_split(Pool& pool, double share, std::uint64_t seed) {
+  const auto count = static_cast<Index>(std::llround(share * static_cast<double>(pool.rows())));
+  if (count == 0 || count == pool.rows()) {
+    throw input_error("{}: --split {} of {} leaves one part empty; give a share nearer to 0.5", pool.name(),
+                      share, count_of(pool.rows(), "row"));
+  }
+  pool.groups = {"", {"first part", "second part"}, std::vector<Index>(pool.rows(), 1)};
+  for (const Index row : Stream(seed, "split").choose(pool.rows(), count)) pool.groups.codes[row] = 0;
+}
+
+/// The inputs' file names if those tell them apart, and otherwise their whole names.
+std::vector<std::string> input_labels(const Pool& pool) {
+  std::vector<std::string> whole;
+  std::vector<std::string> brief;
+  for (const Dataset& input : pool.inputs) {
+    whole.push_back(input.name);
+    brief.push_back(input.name.substr(input.name.rfind('/', input.name.find(":/")) + 1));
+  }
+  if (repeated_names(brief).empty()) return brief;
+  if (repeated_names(whole).empty()) return whole;
+  for (std::size_t i = 0; i < whole.size(); ++i) whole[i] += fmt::format(" ({})", i + 1);
+  return whole;
+}
+
+void group_by_input(Pool& pool, Grouping grouping) {
+  if (grouping == Grouping::one) {
+    pool.groups = {"", {pool.name()}, std::vector<Index>(pool.rows())};
+    return;
+  }
+  pool.groups.levels = input_labels(pool);
+  pool.groups.codes.reserve(pool.rows());
+  for (Index row = 0; row < pool.rows(); ++row) pool.groups.codes.push_back(pool.origin(row).input);
+}
+
+void check_listed_groups(const CohortRequest& request) {
+  if (request.groups.empty()) return;
+  if (request.by.empty()) throw usage_error("--groups names levels of a column; name that column with --by");
+  const std::size_t fewest = request.grouping == Grouping::one ? 1 : 2;
+  if (request.groups.size() == fewest ||
+      (request.groups.size() > fewest && request.grouping == Grouping::several))
+    return;
+  throw usage_error("--groups names {}; give {}, separated by spaces, and put the inputs before it",
+                    quoted_list(request.groups),
+                    fewest == 1                         ? "one"
+                    : request.grouping == Grouping::two ? "two"
+                                                        : "two or more");
+}
+
+}  // namespace
+
+void check_grouping(const CohortRequest& request) {
+  const Index inputs = std::ssize(request.inputs);
+  check_listed_groups(request);
+  if (inputs == 0) throw usage_error("no input is named; --help shows how to name them");
+  if (request.split) {
+    if (inputs > 1 || !request.by.empty())
+      throw usage_error("--split divides one input; give only one, and no --by");
+    if (*request.split > 0.0 && *request.split < 1.0) return;
+    throw usage_error("--split is {}; give a share between 0 and 1", *request.split);
+  }
+  if (!request.by.empty() || request.grouping == Grouping::one) return;
+  if (inputs == 1) {
+    throw usage_error(
+        "{} is the only input; add a second, or name its column of groups with --by "
+        "(`mmdkit inspect` lists the columns)",
+        request.inputs.front());
+  }
+  if (inputs > 2 && request.grouping == Grouping::two) {
+    throw usage_error("there are {} inputs, {}; give two, or test all pairs with `mmdkit compare`", inputs,
+                      quoted_list(request.inputs));
+  }
+}
+
+std::vector<std::string> columns_with_roles(const CohortRequest& request) {
+  std::vector<std::string> columns = request.ignore;
+  columns.insert(columns.end(), {request.by, request.strata, request.subject, request.label});
+  for (const std::string& condition : request.where) {
+    for (const auto& reading : readings_of(condition)) columns.push_back(reading.first);
+  }
+  std::erase(columns, "");
+  return columns;
+}
+
+Factor read_factor(const Pool& pool, const CohortRequest& request, std::string_view option,
+                   const std::string& column, std::span<const std::string> real_levels) {
+  std::vector<const TextColumn*> sources;
+  for (const Dataset& input : pool.inputs) sources.push_back(find_column(input, column));
+  // Only a label may be absent from an input, since the rows to be predicted often have none.
+  const auto lacking = std::ranges::find(sources, nullptr);
+  if (lacking != sources.end() && (option != "label" || lacking == sources.begin())) {
+    const Dataset& input = pool.inputs[lacking - sources.begin()];
+    throw usage_error("{}: --{} names \"{}\", but there is no such column; {}", input.name, option, column,
+                      input.metadata.empty()
+                          ? "check the name, or add metadata with --sheet"
+                          : "its metadata are " + quoted_list(column_names(input.metadata), 40));
+  }
+  const CellFormat format{.missing_words = request.read.missing_words};
+  Factor factor{column};
+  std::unordered_map<std::string_view, Index> codes;
+  for (Index row = 0; row < pool.rows(); ++row) {
+    const Pool::Origin from = pool.origin(row);
+    const std::string_view cell =
+        sources[from.input] ? std::string_view(sources[from.input]->values[from.row]) : "";
+    const auto [entry, is_new] = codes.emplace(cell, -1);
+    if (is_new && (!format.is_missing(cell) || std::ranges::count(real_levels, cell) > 0)) {
+      entry->second = std::ssize(factor.levels);
+      factor.levels.emplace_back(cell);
+    }
+    factor.codes.push_back(entry->second);
+  }
+  return factor;
+}
+
+void group_rows(Log& log, Pool& pool, const CohortRequest& request) {
+  apply_conditions(log, pool, request);
+  if (!request.by.empty()) {
+    group_by_column(log, pool, request);
+  } else if (request.split) {
+    group_by_split(pool, *request.split, request.seed);
+  } else {
+    group_by_input(pool, request.grouping);
+  }
+  if (!request.strata.empty())
+    require_factor(log, pool, pool.strata, read_factor(pool, request, "strata", request.strata));
+  if (!request.subject.empty()) {
+    require_factor(log, pool, pool.subjects, read_factor(pool, request, "subject", request.subject));
+  }
+  if (!request.label.empty()) pool.labels = read_factor(pool, request, "label", request.label);
+  pool.sort_by_group();
+}
+
+}  // namespace mmdkit

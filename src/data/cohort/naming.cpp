@@ -1,0 +1,171 @@
+#include "data/cohort/naming.hpp"
+
+#include <cctype>
+#include <unordered_map>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "data/sources/cell_format.hpp"
+
+namespace mmdkit {
+namespace {
+
+bool key_among(std::string_view name, std::initializer_list<std::string_view> keys) {
+  return std::ranges::count(keys, name_key(name)) > 0;
+}
+
+/// "2-Sep", "Sep-02", "01-Mar", "1. Mrz": what spreadsheets make of SEPT2, MARCH1 and their like.
+bool is_gene_as_date(std::string_view name) {
+  if (name.size() > 9 || name.find_first_of("-/ ") == std::string_view::npos) return false;
+  std::string letters = name_key(name);
+  const auto erased = std::erase_if(letters, [](char letter) { return letter >= '/' && letter <= '9'; });
+  return erased > 0 &&
+         key_among(letters, {"feb", "mar", "mrz", "apr", "sep", "oct", "okt", "nov", "dec", "dez"});
+}
+
+bool is_probe_name(std::string_view name) {
+  return name.ends_with("_at") || name.starts_with("ILMN_") || name.starts_with("ENSG0") ||
+         name.starts_with("ENSMUSG0");
+}
+
+bool is_summary_row(std::string_view name) {
+  return key_among(name, {"total", "totals", "grandtotal", "sum", "mean", "average"});
+}
+
+std::vector<std::string> names_where(std::span<const std::string> names, bool (*test)(std::string_view)) {
+  std::vector<std::string> found;
+  std::copy_if(names.begin(), names.end(), std::back_inserter(found), test);
+  return found;
+}
+
+}  // namespace
+
+std::string name_key(std::string_view name) {
+  std::string key = lower_case(name);
+  std::erase_if(key,
+                [](char letter) { return std::string_view(" _-.#").find(letter) != std::string_view::npos; });
+  return key;
+}
+
+std::string damaged_form(std::string_view name) {
+  std::string form = lower_case(name);
+  for (const std::string_view ending : {".gz", ".cel", ".0"}) {
+    if (form.ends_with(ending)) form.resize(form.size() - ending.size());
+  }
+  std::ranges::replace_if(
+      form, [](unsigned char letter) { return letter < 0x80 && std::isalnum(letter) == 0; }, '.');
+  if (form.size() > 1 && form[0] == 'x' && is_integer(form.substr(1, 1))) form.erase(0, 1);
+  while (form.size() > 1 && form[0] == '0') form.erase(0, 1);
+  return form;
+}
+
+std::vector<Index> find_name(std::span<const std::string> names, std::string_view wanted) {
+  std::vector<Index> found;
+  for (Index i = 0; i < std::ssize(names); ++i) {
+    if (names[i] == wanted) found.push_back(i);
+  }
+  const std::string key = name_key(wanted);
+  // Among digits the punctuation matters: 1.5 is not 15.
+  if (!found.empty() || key.empty() || is_integer(key)) return found;
+  for (Index i = 0; i < std::ssize(names); ++i) {
+    if (name_key(names[i]) == key) found.push_back(i);
+  }
+  return found;
+}
+
+std::vector<std::string> column_names(std::span<const TextColumn> columns) {
+  std::vector<std::string> names;
+  for (const TextColumn& column : columns) names.push_back(column.name);
+  return names;
+}
+
+const TextColumn* find_column(const Dataset& dataset, std::string_view name) {
+  const std::vector<Index> found = find_name(column_names(dataset.metadata), name);
+  if (found.empty()) return nullptr;
+  const TextColumn& first = dataset.metadata[found.front()];
+  if (std::ranges::any_of(found, [&](Index i) { return dataset.metadata[i].values != first.values; })) {
+    throw input_error("{}: {} different columns are called \"{}\"; rename all but one", dataset.name,
+                      found.size(), name);
+  }
+  return &first;
+}
+
+std::vector<std::string> repeated_names(std::span<const std::string> names) {
+  std::unordered_map<std::string_view, Index> counts(names.size());
+  std::vector<std::string> repeated;
+  for (const std::string& name : names) {
+    if (++counts[name] == 2) repeated.push_back(name);
+  }
+  return repeated;
+}
+
+bool heads_features(std::string_view header) {
+  std::string key = name_key(header);
+  for (const std::string_view ending : {"s", "id", "name", "symbol"}) {
+    if (key.size() > ending.size() && key.ends_with(ending)) key.resize(key.size() - ending.size());
+  }
+  return key_among(key, {"idref", "gene", "probe", "probeset", "symbol", "feature", "transcript", "ensembl",
+                         "ensemblgene", "entrez", "entrezgene", "hugo", "hgnc", "mirna"});
+}
+
+bool heads_samples(std::string_view header) {
+  return key_among(header, {"", "id", "sample", "sampleid", "samplename", "unnamed:0", "rownames"});
+}
+
+bool is_named_like_class(std::string_view name) {
+  return key_among(name, {"class", "target", "label", "group", "outcome", "condition"});
+}
+
+bool is_named_like_label(std::string_view name) {
+  return is_named_like_class(name) ||
+         key_among(name, {"batch", "site", "study", "cluster", "id", "index", "sample", "sampleid", "subject",
+                          "subjectid", "patient", "patientid"});
+}
+
+void warn_about_names(Log& log, const Dataset& dataset) {
+  const std::string& input = dataset.name;
+  if (const auto dates = names_where(dataset.features, is_gene_as_date); !dates.empty()) {
+    log.warn(
+        fmt::format("{}: a spreadsheet seems to have turned gene names into dates: {}; they are kept as "
+                    "they are, so restore them from the source",
+                    input, quoted_list(dates)));
+  }
+  if (const auto repeated = repeated_names(dataset.features); !repeated.empty()) {
+    log.warn(fmt::format("{}: duplicate feature names: {}", input, quoted_list(repeated)));
+  }
+  if (const auto repeated = repeated_names(dataset.samples); !repeated.empty()) {
+    log.warn(fmt::format("{}: duplicate sample ids: {}", input, quoted_list(repeated)));
+  }
+  if (const auto labels = names_where(dataset.features, is_named_like_label); !labels.empty()) {
+    log.warn(
+        fmt::format("{}: used as a feature, but named like a label: {}; if it is one, list it under --ignore",
+                    input, quoted_list(labels)));
+  }
+  if (!dataset.samples_in_columns &&
+      2 * std::ranges::count_if(dataset.samples, is_probe_name) > std::ssize(dataset.samples)) {
+    log.warn(
+        fmt::format("{}: its rows are read as samples, but are named like genes: {}; if they are, give "
+                    "--samples-in columns",
+                    input, quoted_list(dataset.samples, 3)));
+  }
+  const std::vector<std::string>& row_names = dataset.samples_in_columns ? dataset.features : dataset.samples;
+  if (!row_names.empty() && is_summary_row(row_names.back())) {
+    log.warn(fmt::format("{}: the last row, \"{}\", is read as data; delete it if it sums up the others",
+                         input, row_names.back()));
+  }
+}
+
+std::string cell_place(const Dataset& dataset, Index sample, Index feature) {
+  std::string row = quoted_cell(name_at(dataset.samples, sample));
+  std::string column = quoted_cell(name_at(dataset.features, feature));
+  if (dataset.samples_in_columns) std::swap(row, column);
+  std::string place = dataset.name;
+  if (!dataset.lines.empty()) {
+    const Index stored_row = dataset.samples_in_columns ? feature : sample;
+    const LineRun run = *std::prev(std::ranges::upper_bound(dataset.lines, stored_row, {}, &LineRun::row));
+    place += fmt::format(":{}", run.line + stored_row - run.row);
+  }
+  return fmt::format("{}: row {}, column {}", place, row, column);
+}
+
+}  // namespace mmdkit

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/log.hpp"
+#include "data/sources/dataset.hpp"
+
+// The names of rows and columns: how they are looked up, and what they give away.
+
+namespace mmdkit {
+
+/// Lower case, without spaces, underscores, hyphens and full stops: "Cell Type" and "cell_type" share a key.
+std::string name_key(std::string_view name);
+
+/// What is left of a name after R and spreadsheets have had their way: R writes 1-a as X1.a, and Excel 007
+/// as 7.
+std::string damaged_form(std::string_view name);
+
+/// The positions of a name as typed or, if there are none, of the names with its key.
+std::vector<Index> find_name(std::span<const std::string> names, std::string_view wanted);
+
+std::vector<std::string> column_names(std::span<const TextColumn> columns);
+/// Null if there is no such column. Throws if several fit.
+const TextColumn* find_column(const Dataset& dataset, std::string_view name);
+
+/// An unnamed row or column is called by its position.
+inline std::string name_at(std::span<const std::string> names, Index position) {
+  return names.empty() ? std::to_string(position) : names[position];
+}
+
+/// Each name that occurs more than once.
+std::vector<std::string> repeated_names(std::span<const std::string> names);
+
+/// A header such as "ID_REF" or "gene", which stands over the names of features.
+bool heads_features(std::string_view header);
+/// A header such as "id" or "sample", or none at all.
+bool heads_samples(std::string_view header);
+
+/// A name such as "class" or "target".
+bool is_named_like_class(std::string_view name);
+/// That, or another name that no measurement would have, such as "batch" or "patient".
+bool is_named_like_label(std::string_view name);
+
+/// Warns of repeated names, gene names turned into dates, features named like labels, samples named like
+/// genes, and a row of totals.
+void warn_about_names(Log& log, const Dataset& dataset);
+
+/// Where a value stands in its file: `cohort.csv:418: row "s17", column "age"`.
+std::string cell_place(const Dataset& dataset, Index sample, Index feature);
+
+/// The listed items, in the order of the list. No items give none.
+template <typename T>
+std::vector<T> items_at(const std::vector<T>& items, std::span<const Index> positions) {
+  std::vector<T> chosen;
+  if (items.empty()) return chosen;
+  chosen.reserve(positions.size());
+  for (const Index position : positions) chosen.push_back(items[position]);
+  return chosen;
+}
+
+}  // namespace mmdkit

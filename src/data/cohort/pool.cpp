@@ -1,0 +1,188 @@
+#include "data/cohort/pool.hpp"
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "data/cohort/naming.hpp"
+#include "data/sources/views.hpp"
+
+namespace mmdkit {
+namespace {
+
+/// The result counts all that was dropped, but names only this many for each reason.
+constexpr Index most_names = 100'000;
+
+std::vector<Index> marked_positions(const std::vector<bool>& marks) {
+  std::vector<Index> positions;
+  for (Index i = 0; i < std::ssize(marks); ++i) {
+    if (marks[i]) positions.push_back(i);
+  }
+  return positions;
+}
+
+/// Leaves the levels that occur, in order of their first appearance.
+void drop_unused_levels(Factor& factor) {
+  std::vector<Index> new_codes(factor.levels.size(), -1);
+  std::vector<std::string> levels;
+  for (Index& code : factor.codes) {
+    if (code < 0) continue;
+    if (new_codes[code] < 0) {
+      new_codes[code] = std::ssize(levels);
+      levels.push_back(factor.levels[code]);
+    }
+    code = new_codes[code];
+  }
+  factor.levels = std::move(levels);
+}
+
+std::uint64_t hash_on(std::uint64_t seed, const Factor& factor) {
+  return checksum(to_bytes(factor.levels), checksum(std::as_bytes(std::span(factor.codes)), seed));
+}
+
+}  // namespace
+
+Pool::Pool(std::vector<Dataset> datasets) : inputs(std::move(datasets)) {
+  for (const Dataset& input : inputs) {
+    starts_.push_back(starts_.back() + input.values->rows());
+    accounts_.push_back({input.values->columns()});
+  }
+  rows_ = indices({0, starts_.back()});
+}
+
+Pool::Origin Pool::origin(Index row) const {
+  const Index input = std::ranges::upper_bound(starts_, rows_[row]) - starts_.begin() - 1;
+  return {input, rows_[row] - starts_[input]};
+}
+
+std::string Pool::sample_name(Index row) const {
+  const Origin from = origin(row);
+  return name_at(inputs[from.input].samples, from.row);
+}
+
+std::string Pool::place(Index row, Index feature) const {
+  const Origin from = origin(row);
+  return cell_place(inputs[from.input], from.row, columns_[from.input][feature]);
+}
+
+std::string Pool::name() const {
+  std::vector<std::string> names;
+  for (const Dataset& input : inputs) names.push_back(input.name);
+  return join(names, " and ");
+}
+
+void Pool::set_features(std::vector<std::vector<Index>> columns) {
+  columns_ = std::move(columns);
+  std::vector<SourcePointer> parts;
+  for (Index i = 0; i < std::ssize(inputs); ++i) {
+    if (features_.empty()) features_ = items_at(inputs[i].features, columns_[i]);
+    parts.push_back(select_columns(std::move(inputs[i].values), columns_[i]));
+  }
+  values = parts.size() == 1 ? parts.front() : stack_rows(std::move(parts));
+  if (rows() < values->rows() || !std::ranges::is_sorted(rows_)) values = select_rows(values, rows_);
+}
+
+void Pool::note_dropped_features(Index input, std::string_view reason, std::vector<std::string> names) {
+  const Index count = std::ssize(names);
+  names.resize(std::min(count, most_names));
+  if (count > 0) accounts_[input].features.push_back({std::string(reason), count, std::move(names)});
+}
+
+void Pool::select(const std::vector<Index>& row_list) {
+  rows_ = items_at(rows_, row_list);
+  for (Factor* factor : {&groups, &strata, &subjects, &labels})
+    factor->codes = items_at(factor->codes, row_list);
+  if (values) values = select_rows(values, row_list);
+}
+
+std::vector<std::string> Pool::keep_rows(const std::vector<bool>& kept, std::string_view reason) {
+  std::vector<std::string> names;
+  for (Index row = 0; row < rows(); ++row) {
+    if (kept[row]) continue;
+    std::vector<Dropped>& account = accounts_[origin(row).input].samples;
+    if (account.empty() || account.back().reason != reason) account.push_back({std::string(reason)});
+    names.push_back(sample_name(row));
+    if (++account.back().count <= most_names) account.back().names.push_back(names.back());
+  }
+  if (!names.empty()) select(marked_positions(kept));
+  return names;
+}
+
+std::vector<std::string> Pool::keep_features(const std::vector<bool>& kept, std::string_view reason) {
+  if (std::ranges::count(kept, false) == 0) return {};
+  std::vector<std::string> remaining;
+  std::vector<std::string> dropped;
+  for (Index j = 0; j < std::ssize(kept); ++j)
+    (kept[j] ? remaining : dropped).push_back(name_at(features_, j));
+  features_ = std::move(remaining);
+  const std::vector<Index> positions = marked_positions(kept);
+  for (Index i = 0; i < std::ssize(inputs); ++i) {
+    columns_[i] = items_at(columns_[i], positions);
+    note_dropped_features(i, reason, dropped);
+  }
+  values = select_columns(values, positions);
+  return dropped;
+}
+
+void Pool::sort_by_group() {
+  if (std::ranges::is_sorted(groups.codes)) return;
+  std::vector<Index> order = indices({0, rows()});
+  std::ranges::stable_sort(order, {}, [&](Index row) { return groups.codes[row]; });
+  select(order);
+}
+
+Value Pool::describe(Index input, Index rows_used, std::uint64_t checksum) const {
+  const auto listed = [](const std::vector<Dropped>& account) {
+    Value::List list;
+    for (const Dropped& part : account) {
+      list.emplace_back(Record{{"reason", part.reason}, {"count", part.count}, {"names", part.names}});
+    }
+    return list;
+  };
+  const Dataset& dataset = inputs[input];
+  return Record{{"name", dataset.name},
+                {"format", dataset.format},
+                {"samples", starts_[input + 1] - starts_[input]},
+                {"features", accounts_[input].columns},
+                {"samples_in", dataset.samples_in_columns ? "columns" : "rows"},
+                {"notes", dataset.notes},
+                {"samples_used", rows_used},
+                {"features_used", values->columns()},
+                {"checksum", fmt::format("{:016x}", checksum)},
+                {"dropped_samples", listed(accounts_[input].samples)},
+                {"dropped_features", listed(accounts_[input].features)}};
+}
+
+Cohort Pool::finish(std::span<const std::uint64_t> checksums) && {
+  Cohort cohort{.values = values};
+  const bool named = std::ranges::any_of(inputs, [](const Dataset& input) { return !input.samples.empty(); });
+  std::vector<Index> rows_used(inputs.size());
+  cohort.input_rows.reserve(rows());
+  for (Index row = 0; row < rows(); ++row) {
+    const Origin from = origin(row);
+    ++rows_used[from.input];
+    cohort.input_rows.push_back(from.row);
+    if (named) cohort.samples.push_back(sample_name(row));
+  }
+
+  std::uint64_t design = hash_on(checksum(to_bytes(cohort.samples, features_)), groups);
+  for (Factor* factor : {&strata, &subjects, &labels}) {
+    drop_unused_levels(*factor);
+    design = hash_on(design, *factor);
+  }
+  Value::List descriptions;
+  for (Index i = 0; i < std::ssize(inputs); ++i) {
+    descriptions.push_back(describe(i, rows_used[i], checksums[i] + design));
+    cohort.input_sizes.push_back(starts_[i + 1] - starts_[i]);
+  }
+  cohort.inputs = std::move(descriptions);
+  cohort.recipe = std::move(recipe);
+  cohort.first_input_samples = std::move(inputs.front().samples);
+  cohort.features = std::move(features_);
+  cohort.groups = std::move(groups);
+  cohort.strata = std::move(strata);
+  cohort.subjects = std::move(subjects);
+  cohort.labels = std::move(labels);
+  return cohort;
+}
+
+}  // namespace mmdkit

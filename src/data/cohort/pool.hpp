@@ -1,0 +1,78 @@
+#pragma once
+
+#include "data/cohort/cohort.hpp"
+#include "data/sources/dataset.hpp"
+
+namespace mmdkit {
+
+/// A cohort in the making: the rows and features of the inputs that are still in use, where each came from,
+/// and an account of the others. Every rank holds the same.
+class Pool {
+ public:
+  /// A row of one of the inputs.
+  struct Origin {
+    Index input = 0;
+    Index row = 0;
+  };
+
+  /// Starts with all rows, one input after the other, and no features.
+  explicit Pool(std::vector<Dataset> datasets);
+
+  std::vector<Dataset> inputs;
+  /// Each is empty, or has a code for every row in use.
+  Factor groups;
+  Factor strata;
+  Factor subjects;
+  Factor labels;
+  /// The rows and features in use. Null until set_features.
+  SourcePointer values;
+  Recipe recipe;
+
+  [[nodiscard]] Index rows() const { return std::ssize(rows_); }
+  [[nodiscard]] Origin origin(Index row) const;
+  [[nodiscard]] std::string sample_name(Index row) const;
+  [[nodiscard]] const std::vector<std::string>& features() const { return features_; }
+  /// Where a value stands in its file, for messages.
+  [[nodiscard]] std::string place(Index row, Index feature) const;
+  /// "a.csv and b.csv"
+  [[nodiscard]] std::string name() const;
+
+  /// Takes the listed columns of each input as the features; they must correspond. The rest are left to the
+  /// caller to account for.
+  void set_features(std::vector<std::vector<Index>> columns);
+  /// Records features of one input that were left out before set_features.
+  void note_dropped_features(Index input, std::string_view reason, std::vector<std::string> names);
+  /// Keeps the rows or features that are marked. Returns the names of the others, and records them.
+  std::vector<std::string> keep_rows(const std::vector<bool>& kept, std::string_view reason);
+  std::vector<std::string> keep_features(const std::vector<bool>& kept, std::string_view reason);
+  /// Otherwise the rows keep their order.
+  void sort_by_group();
+
+  /// `checksums` holds that of each input's values; the names and categories in use are added to it.
+  [[nodiscard]] Cohort finish(std::span<const std::uint64_t> checksums) &&;
+
+ private:
+  struct Dropped {
+    std::string reason;
+    Index count = 0;
+    std::vector<std::string> names;
+  };
+  struct Account {
+    Index columns = 0;
+    std::vector<Dropped> samples;
+    std::vector<Dropped> features;
+  };
+
+  void select(const std::vector<Index>& row_list);
+  [[nodiscard]] Value describe(Index input, Index rows_used, std::uint64_t checksum) const;
+
+  /// Where each input starts among all rows, and then their number.
+  std::vector<Index> starts_{0};
+  std::vector<Index> rows_;
+  std::vector<std::string> features_;
+  /// For each input, its column of every feature.
+  std::vector<std::vector<Index>> columns_;
+  std::vector<Account> accounts_;
+};
+
+}  // namespace mmdkit

@@ -1,0 +1,195 @@
+#include "data/cohort/sheet.hpp"
+
+#include <unordered_map>
+#include <unordered_set>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "data/cohort/naming.hpp"
+#include "data/sources/cell_format.hpp"
+
+namespace mmdkit {
+namespace {
+
+/// The names by which an input's samples can be found in a sheet.
+std::vector<std::string> sample_ids(const Dataset& input, const Sheet& sheet) {
+  if (!input.samples.empty()) return input.samples;
+  if (const TextColumn* shared = find_column(input, sheet.columns.front().name)) return shared->values;
+  std::vector<std::string> positions;
+  for (Index row = 0; row < input.values->rows(); ++row) positions.push_back(std::to_string(row));
+  return positions;
+}
+
+/// The sheet's column that holds the most of the ids, exactly or else nearly; the first of equals.
+const TextColumn& id_column(const Sheet& sheet, std::span<const std::string> ids, bool ids_are_named) {
+  // Any column of small numbers would seem to hold the positions.
+  if (!ids_are_named) return sheet.columns.front();
+  std::unordered_set<std::string> forms;
+  for (const std::string& id : ids) forms.insert(damaged_form(id));
+  const std::unordered_set<std::string_view> exact(ids.begin(), ids.end());
+  const TextColumn* best = &sheet.columns.front();
+  Index best_score = 0;
+  for (const TextColumn& column : sheet.columns) {
+    Index score = 0;
+    for (const std::string_view cell :
+         std::unordered_set<std::string_view>(column.values.begin(), column.values.end())) {
+      score += exact.contains(cell) ? 2 : forms.contains(damaged_form(cell)) ? 1 : 0;
+    }
+    if (score > best_score) best = &column;
+    best_score = std::max(best_score, score);
+  }
+  return *best;
+}
+
+/// Spells the ids as the sheet does, where letter case alone differs and that leaves no doubt.
+void adopt_letter_case(const TextColumn& key, std::vector<std::string>& ids) {
+  std::unordered_map<std::string, std::unordered_set<std::string>> in_sheet;
+  std::unordered_map<std::string, std::unordered_set<std::string>> in_input;
+  for (const std::string& id : key.values) in_sheet[lower_case(id)].insert(id);
+  for (const std::string& id : ids) in_input[lower_case(id)].insert(id);
+  for (std::string& id : ids) {
+    const std::string lower = lower_case(id);
+    if (in_input[lower].size() == 1 && in_sheet[lower].size() == 1) id = *in_sheet[lower].begin();
+  }
+}
+
+/// For each id its row in the sheet, or -1. Rows that repeat an id must agree.
+std::vector<Index> rows_in_sheet(const Sheet& sheet, const TextColumn& key,
+                                 std::span<const std::string> ids) {
+  const std::unordered_set<std::string_view> wanted(ids.begin(), ids.end());
+  std::unordered_map<std::string_view, Index> row_of;
+  for (Index row = 0; row < sheet.rows(); ++row) {
+    if (key.values[row].empty() || !wanted.contains(key.values[row])) continue;
+    const Index first = row_of.emplace(key.values[row], row).first->second;
+    for (const TextColumn& column : sheet.columns) {
+      if (column.values[first] == column.values[row]) continue;
+      throw input_error("{}: the id {} has two rows, which differ in column {}; keep one", sheet.name,
+                        quoted_cell(key.values[row]), quoted_cell(column.name));
+    }
+  }
+  std::vector<Index> rows;
+  for (const std::string& id : ids) rows.push_back(row_of.contains(id) ? row_of[id] : -1);
+  return rows;
+}
+
+void refuse_near_matches(const Dataset& input, const Sheet& sheet, const TextColumn& key,
+                         std::span<const std::string> ids, std::span<const std::string> absent) {
+  const std::unordered_set<std::string_view> taken(ids.begin(), ids.end());
+  std::unordered_map<std::string, std::string_view> spare;
+  for (const std::string& id : key.values) {
+    if (!taken.contains(id)) spare.emplace(damaged_form(id), id);
+  }
+  std::vector<std::string> pairs;
+  for (const std::string& id : absent) {
+    const auto near = spare.find(damaged_form(id));
+    if (near != spare.end() && pairs.size() < 10) {
+      pairs.push_back(fmt::format("{} and {}", quoted_cell(id), quoted_cell(near->second)));
+    }
+  }
+  if (pairs.empty()) return;
+  throw input_error(
+      "{}: sample ids nearly match those of {}, but not exactly: {}; R and spreadsheets change ids "
+      "in this way, so make them the same in both files",
+      input.name, sheet.name, join(pairs, ", "));
+}
+
+/// Copies a sheet's column for the samples that it has. It wins over a column of the same name.
+void add_column(Log& log, Dataset& input, const Sheet& sheet, const TextColumn& column,
+                std::span<const Index> rows) {
+  auto target = std::ranges::find(input.metadata, name_key(column.name),
+                                  [](const TextColumn& other) { return name_key(other.name); });
+  if (target == input.metadata.end()) {
+    target = input.metadata.insert(target, {column.name, std::vector<std::string>(rows.size())});
+  }
+  Index changed = 0;
+  for (Index sample = 0; sample < std::ssize(rows); ++sample) {
+    if (rows[sample] < 0) continue;
+    std::string& value = target->values[sample];
+    if (!value.empty() && value != column.values[rows[sample]]) ++changed;
+    value = column.values[rows[sample]];
+  }
+  if (changed > 0) {
+    log.warn(fmt::format("{}: its column {} replaces other values for {} of {}", sheet.name,
+                         quoted_cell(column.name), count_of(changed, "sample"), input.name));
+  }
+}
+
+/// Returns false if the sheet has none of the input's samples.
+bool join_by_id(Log& log, Dataset& input, const Sheet& sheet) {
+  std::vector<std::string> ids = sample_ids(input, sheet);
+  const TextColumn& key = id_column(sheet, ids, !input.samples.empty());
+  std::vector<Index> rows = rows_in_sheet(sheet, key, ids);
+  if (std::ranges::count(rows, -1) > 0) {
+    adopt_letter_case(key, ids);
+    rows = rows_in_sheet(sheet, key, ids);
+  }
+  std::vector<std::string> absent;
+  for (Index sample = 0; sample < std::ssize(ids); ++sample) {
+    if (rows[sample] < 0) absent.push_back(ids[sample]);
+  }
+  if (!key.name.empty() && absent.size() < ids.size() && std::ranges::count(absent, key.name) > 0) {
+    throw input_error(
+        "{}: its first line is that of the sample {}, and not a header; add a line that names the columns",
+        sheet.name, quoted_cell(key.name));
+  }
+  if (!absent.empty()) refuse_near_matches(input, sheet, key, ids, absent);
+  if (absent.size() == ids.size()) return false;
+  // A sheet numbered from 1 would meet the positions, one row off.
+  if (!absent.empty() && input.samples.empty() && find_column(input, key.name) == nullptr) return false;
+  if (!absent.empty()) {
+    log.warn(fmt::format("{}: it has no row for {} of {}: {}", sheet.name,
+                         count_of(std::ssize(absent), "sample"), input.name, quoted_list(absent)));
+  }
+  for (const TextColumn& column : sheet.columns) {
+    if (!column.name.empty()) add_column(log, input, sheet, column, rows);
+  }
+  return true;
+}
+
+Error no_match_error(const Dataset& input, const Sheet& sheet) {
+  if (input.samples.empty()) {
+    return input_error(
+        "{}: its samples have no ids by which to join {}; name their column with --id, number the "
+        "sheet's rows from 0, or give the labels in order as a .cls file",
+        input.name, sheet.name);
+  }
+  return input_error(
+      "{}: no column holds the sample ids of {}, such as {}; its first holds {}; correct the ids, or "
+      "check --id and --samples-in",
+      sheet.name, input.name, quoted_list(input.samples, 3), quoted_list(sheet.columns.front().values, 3));
+}
+
+void join_by_position(Log& log, std::span<Dataset> inputs, std::span<const Sheet> sheets) {
+  Sheet all{.columns = {{"class"}}};
+  std::vector<std::string>& labels = all.columns.front().values;
+  for (const Sheet& sheet : sheets) {
+    if (!sheet.by_position) continue;
+    all.name += (all.name.empty() ? "" : " and ") + sheet.name;
+    labels.insert(labels.end(), sheet.columns.front().values.begin(), sheet.columns.front().values.end());
+  }
+  if (labels.empty()) return;
+  Index samples = 0;
+  for (const Dataset& input : inputs) samples += input.values->rows();
+  if (samples != all.rows()) {
+    throw input_error("{}: there are {} for {}; give one label for each sample, and check --samples-in",
+                      all.name, count_of(all.rows(), "label"), count_of(samples, "sample"));
+  }
+  Index first = 0;
+  for (Dataset& input : inputs) {
+    add_column(log, input, all, all.columns.front(), indices({first, first + input.values->rows()}));
+    first += input.values->rows();
+  }
+}
+
+}  // namespace
+
+void join_sheets(Log& log, std::span<Dataset> inputs, std::span<const Sheet> sheets) {
+  join_by_position(log, inputs, sheets);
+  for (const Sheet& sheet : sheets) {
+    bool joined = sheet.by_position;
+    for (Dataset& input : inputs) joined = (!sheet.by_position && join_by_id(log, input, sheet)) || joined;
+    if (!joined) throw no_match_error(inputs.front(), sheet);
+  }
+}
+
+}  // namespace mmdkit

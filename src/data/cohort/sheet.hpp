@@ -1,0 +1,29 @@
+#pragma once
+
+#include "base/log.hpp"
+#include "data/sources/dataset.hpp"
+
+namespace mmdkit {
+
+/// Metadata that came in a file of its own.
+struct Sheet {
+  std::string name;
+  /// At least one, all of one size. Which of them holds the ids is found when the sheet is joined.
+  std::vector<TextColumn> columns;
+  /// True if it has no ids, and its rows are in the order of the samples.
+  bool by_position = false;
+
+  [[nodiscard]] Index rows() const { return std::ssize(columns.front().values); }
+
+  template <typename Archive>
+  void fields(Archive& archive) {
+    archive(name, columns, by_position);
+  }
+};
+
+/// Adds the sheets' columns to the metadata of the inputs. Sheets that join by position are laid end to end
+/// along the inputs. A sample that a sheet lacks gets missing values and a warning; ids that nearly match, or
+/// a sheet that matches nothing, are an error.
+void join_sheets(Log& log, std::span<Dataset> inputs, std::span<const Sheet> sheets);
+
+}  // namespace mmdkit

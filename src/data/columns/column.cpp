@@ -1,0 +1,30 @@
+#include "data/columns/column.hpp"
+
+namespace mmdkit {
+
+ColumnTable take_rows(const ColumnTable& table, std::span<const Index> rows) {
+  ColumnTable part{table.name, std::ssize(rows)};
+  Matrix& numbers =
+      part.storage.emplace_back(std::ranges::count_if(table.columns, &Column::is_numeric), part.rows);
+  Index stored = 0;
+  for (const Column& whole : table.columns) {
+    Column& column = part.columns.emplace_back(Column{whole.name, whole.type, whole.type_given});
+    if (whole.is_numeric()) {
+      column.numbers = numbers.row(stored++);
+      std::ranges::transform(rows, column.numbers.begin(), [&](Index row) { return whole.numbers[row]; });
+      continue;
+    }
+    std::vector<std::int32_t> new_code(whole.levels.size(), -1);
+    for (const Index row : rows) {
+      const std::int32_t code = whole.codes[row];
+      if (code >= 0 && new_code[code] < 0) {
+        new_code[code] = static_cast<std::int32_t>(column.levels.size());
+        column.levels.push_back(whole.levels[code]);
+      }
+      column.codes.push_back(code < 0 ? code : new_code[code]);
+    }
+  }
+  return part;
+}
+
+}  // namespace mmdkit

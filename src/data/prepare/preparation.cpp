@@ -1,0 +1,219 @@
+#include "data/prepare/preparation.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "data/cohort/naming.hpp"
+#include "data/prepare/transforms.hpp"
+#include "data/prepare/value_warnings.hpp"
+#include "data/sources/views.hpp"
+
+namespace mmdkit {
+namespace {
+
+class Preparer {
+ public:
+  Preparer(const Context& context, Pool& pool) : context_(context), pool_(pool) {}
+
+  /// A sum of the rows' hashes, so that no order or division of the rows changes it.
+  std::vector<std::uint64_t> survey() {
+    std::vector<std::uint64_t> own(pool_.inputs.size());
+    measure([&](Range rows, MatrixView values) {
+      for (Index i = 0; i < values.rows; ++i) {
+        const Pool::Origin from = pool_.origin(rows.begin + i);
+        own[from.input] +=
+            checksum(std::as_bytes(values.row(i))) * (2 * static_cast<std::uint64_t>(from.row) + 1);
+      }
+    });
+    std::vector<std::uint64_t> sums(own.size());
+    for (const std::vector<std::uint64_t>& part : context_.comm.all_gather(own)) {
+      std::ranges::transform(sums, part, sums.begin(), std::plus());
+    }
+    return sums;
+  }
+
+  void settle_gaps(Missing policy) {
+    if (moments_.finite) return;
+    const Gaps gaps = find_gaps(context_, *pool_.values);
+    if (const std::optional<Cell> cell = gaps.first_infinite) {
+      throw input_error("{} is infinite; correct it, or make it missing with --na inf or --na=-inf",
+                        pool_.place(cell->row, cell->column));
+    }
+    if (const std::optional<Cell> cell = gaps.first_missing) {
+      if (policy == Missing::error) {
+        throw input_error(
+            "{} is missing (empty, NA or NaN; {} in all); fill it in, or choose --missing drop-features, "
+            "drop-samples or mean",
+            pool_.place(cell->row, cell->column), count_of(gaps.missing_cells(), "cell"));
+      }
+      if (policy == Missing::drop_samples) drop_samples(gaps);
+      if (policy == Missing::drop_features) drop_features(gaps, 1, "with missing cells");
+      if (policy == Missing::mean) impute(gaps);
+      measure();
+    }
+    if (!moments_.finite) throw overflow_error();
+  }
+
+  void apply_floor(double floor) {
+    take_step(raise_to_floor(context_, floor));
+    measure();
+    if (!moments_.finite) throw overflow_error();
+  }
+
+  void apply(Transform transform) {
+    const SourcePointer before = pool_.values;
+    take_step(fit_transform(context_, before, transform, moments_.pooled));
+    pool_.values = keep_if_small(context_, pool_.values);
+    measure();
+    if (moments_.finite) return;
+    const Gaps gaps = find_gaps(context_, *pool_.values);
+    const std::optional<Cell> cell = earlier(gaps.first_missing, gaps.first_infinite);
+    if (!cell) throw overflow_error();
+    const double value = fetch_row(context_.comm, *before, cell->row)[cell->column];
+    throw input_error("{} is {:g}, but {}", pool_.place(cell->row, cell->column), value,
+                      domain_advice(transform, value));
+  }
+
+  /// Of equal variances the earlier feature is kept.
+  void keep_top_variance(Index count) {
+    const std::vector<double>& variances = moments_.pooled.variances;
+    if (count >= std::ssize(variances)) return;
+    std::vector<Index> order = indices({0, std::ssize(variances)});
+    std::ranges::stable_sort(order, std::greater(), [&](Index j) { return variances[j]; });
+    std::vector<bool> kept(variances.size());
+    for (Index k = 0; k < count; ++k) kept[order[k]] = true;
+    pool_.keep_features(kept, "not in --top-variance");
+    order.resize(count);
+    std::ranges::sort(order);
+    pool_.recipe.steps.emplace_back(
+        [order](SourcePointer source) { return select_columns(std::move(source), order); });
+    pool_.values = keep_if_small(context_, pool_.values);
+    measure();
+  }
+
+  void warn() const { warn_about_values(*context_.log, pool_, moments_); }
+
+ private:
+  void take_step(SourceMap step) {
+    pool_.values = step(pool_.values);
+    pool_.recipe.steps.push_back(std::move(step));
+  }
+
+  /// The groups' rows, if there are few enough to keep the moments of each.
+  [[nodiscard]] std::vector<Range> parts() const {
+    const std::vector<Index>& codes = pool_.groups.codes;
+    const Index groups = std::ssize(pool_.groups.levels);
+    if (groups > 2 && groups * pool_.values->columns() > 200'000) return {{0, pool_.rows()}};
+    std::vector<Range> ranges;
+    for (Index level = 0; level < groups; ++level) {
+      const auto [first, last] = std::equal_range(codes.begin(), codes.end(), level);
+      ranges.push_back({first - codes.begin(), last - codes.begin()});
+    }
+    return ranges;
+  }
+
+  void measure(const BlockVisitor& also = {}) {
+    moments_ = measure_moments(context_, *pool_.values, parts(), also);
+  }
+
+  static std::optional<Cell> earlier(std::optional<Cell> a, std::optional<Cell> b) {
+    if (!a || !b) return a ? a : b;
+    return std::pair(a->row, a->column) < std::pair(b->row, b->column) ? a : b;
+  }
+
+  static std::string_view domain_advice(Transform transform, double value) {
+    if (transform == Transform::log2)
+      return "log2 needs values above 0; raise small ones with --floor, such as --floor 1";
+    if (transform == Transform::log1p) return "log1p needs values above -1; raise small ones with --floor 0";
+    if (value < 0.0) return "cpm needs counts, which are never negative; give the counts, or --floor 0";
+    return "cpm needs a sample whose counts are not all 0; leave this sample out";
+  }
+
+  [[nodiscard]] Error overflow_error() const {
+    const auto is_broken = [](double variance) {
+      return !(variance < std::numeric_limits<double>::infinity());
+    };
+    const std::vector<double>& variances = moments_.pooled.variances;
+    return input_error(
+        "{}: feature \"{}\" has values so large that their squares overflow; rescale it, or list a code "
+        "for missing values under --na",
+        pool_.name(),
+        name_at(pool_.features(), std::ranges::find_if(variances, is_broken) - variances.begin()));
+  }
+
+  void drop_samples(const Gaps& gaps) {
+    if (std::ssize(gaps.rows_with_missing) == pool_.rows()) {
+      throw input_error("{}: every sample has a missing cell; choose --missing drop-features or mean",
+                        pool_.name());
+    }
+    std::vector<bool> kept(pool_.rows(), true);
+    for (const Index row : gaps.rows_with_missing) kept[row] = false;
+    const std::vector<std::string> dropped = pool_.keep_rows(kept, "missing cells");
+    context_.log->warn(fmt::format("left out {} with missing cells: {}",
+                                   count_of(std::ssize(dropped), "sample"), quoted_list(dropped)));
+  }
+
+  /// Drops the features with at least `too_many` missing cells, and returns the positions of the others.
+  std::vector<Index> drop_features(const Gaps& gaps, Index too_many, std::string_view which) {
+    std::vector<bool> kept;
+    std::vector<Index> positions;
+    for (const Index missing : gaps.missing_by_column) {
+      if (missing < too_many) positions.push_back(std::ssize(kept));
+      kept.push_back(missing < too_many);
+    }
+    if (positions.empty()) {
+      throw input_error(
+          "{}: only features {} are left; check the file, or choose another way under --missing",
+          pool_.name(), which);
+    }
+    const std::vector<std::string> dropped = pool_.keep_features(kept, "missing cells");
+    if (!dropped.empty()) {
+      context_.log->warn(fmt::format("left out {} {}: {}", count_of(std::ssize(dropped), "feature"), which,
+                                     quoted_list(dropped)));
+    }
+    return positions;
+  }
+
+  void impute(const Gaps& gaps) {
+    const std::vector<Index> kept = drop_features(gaps, pool_.rows(), "without any value");
+    const std::vector<Index> missing = items_at(gaps.missing_by_column, kept);
+    const Index cells = std::reduce(missing.begin(), missing.end());
+    if (cells == 0) return;
+    pool_.values = fill_with_means(context_, pool_.values, items_at(gaps.largest, kept), missing);
+    context_.log->warn(fmt::format("filled {} with the feature's mean", count_of(cells, "missing cell")));
+  }
+
+  const Context& context_;
+  Pool& pool_;
+  /// Always those of the pool's present values.
+  PartedMoments moments_;
+};
+
+}  // namespace
+
+std::vector<std::uint64_t> prepare_values(const Context& context, Pool& pool,
+                                          const Preparation& preparation) {
+  Preparer preparer(context, pool);
+  std::vector<std::uint64_t> checksums = preparer.survey();
+  preparer.settle_gaps(preparation.missing);
+  pool.recipe = {pool.values->columns(), pool.features()};
+  if (preparation.floor) preparer.apply_floor(*preparation.floor);
+  for (const Transform& transform : preparation.transforms) {
+    // A closing zscore makes all variances equal, so those before it break the tie.
+    const bool closing_zscore =
+        transform == Transform::zscore && &transform == &preparation.transforms.back();
+    if (closing_zscore && preparation.top_variance) preparer.keep_top_variance(*preparation.top_variance);
+    preparer.apply(transform);
+  }
+  if (preparation.top_variance) preparer.keep_top_variance(*preparation.top_variance);
+  preparer.warn();
+  return checksums;
+}
+
+std::vector<std::uint64_t> survey_values(const Context& context, Pool& pool) {
+  Preparer preparer(context, pool);
+  std::vector<std::uint64_t> checksums = preparer.survey();
+  preparer.settle_gaps(Missing::error);
+  return checksums;
+}
+
+}  // namespace mmdkit

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "data/cohort/cohort_request.hpp"
+#include "data/cohort/pool.hpp"
+#include "parallel/context.hpp"
+
+namespace mmdkit {
+
+/// Collective. Checks the pool's values, and leaves them finite and prepared. Returns a checksum of each
+/// input's values in use, as they were before.
+///
+/// With nothing to do this is one pass over the values, and each step adds one or two.
+std::vector<std::uint64_t> prepare_values(const Context& context, Pool& pool, const Preparation& preparation);
+
+/// Collective. Only the checks and the checksums, for values whose columns are not features.
+std::vector<std::uint64_t> survey_values(const Context& context, Pool& pool);
+
+}  // namespace mmdkit

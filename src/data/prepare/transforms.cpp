@@ -1,0 +1,130 @@
+#include "data/prepare/transforms.hpp"
+
+#include <array>
+#include <cmath>
+
+#include "data/sources/views.hpp"
+
+namespace mmdkit {
+namespace {
+
+/// Applies function(value, column) to every cell.
+template <typename Function>
+SourceMap each_value(const Context& context, Function function) {
+  const CellMap map = [function = std::move(function)](std::span<double> cells, Index first) {
+    for (Index j = 0; j < std::ssize(cells); ++j) cells[j] = function(cells[j], first + j);
+  };
+  return [threads = context.threads, map](SourcePointer source) {
+    return map_cells(std::move(source), threads, map);
+  };
+}
+
+SourceMap each_row(const Context& context, RowMap map) {
+  return [threads = context.threads, map = std::move(map)](SourcePointer source) {
+    return map_rows(std::move(source), threads, map);
+  };
+}
+
+template <typename Function>
+SourcePointer map_values(const Context& context, SourcePointer source, Function function) {
+  return each_value(context, std::move(function))(std::move(source));
+}
+
+std::vector<double> column_means(const Context& context, const RowSource& source) {
+  const std::array all{Range{0, source.rows()}};
+  return measure_moments(context, source, all).pooled.means;
+}
+
+/// Replaces each value by score(first, last): the places, from 0, that it and its ties take in the sorted
+/// row.
+template <typename Score>
+void score_by_rank(std::span<double> row, Score score) {
+  struct Entry {
+    double value;
+    Index column;
+  };
+  std::vector<Entry> sorted;
+  sorted.reserve(row.size());
+  for (Index j = 0; j < std::ssize(row); ++j) sorted.push_back({row[j], j});
+  std::ranges::sort(sorted, {}, &Entry::value);
+  for (Index first = 0, last = 0; first < std::ssize(sorted); first = ++last) {
+    while (last + 1 < std::ssize(sorted) && sorted[last + 1].value == sorted[first].value) ++last;
+    for (Index k = first; k <= last; ++k) row[sorted[k].column] = score(first, last);
+  }
+}
+
+void to_ranks(std::span<double> row) {
+  score_by_rank(row, [](Index first, Index last) { return static_cast<double>(first + last) / 2.0 + 1.0; });
+}
+
+void to_counts_per_million(std::span<double> row) {
+  double total = 0.0;
+  for (const double count : row) total += std::max(count, 0.0);
+  for (double& count : row) count = count < 0.0 ? not_a_number : count / total * 1e6;
+}
+
+SourceMap normalise_quantiles(const Context& context, const SourcePointer& source) {
+  const SourcePointer sorted =
+      map_rows(source, context.threads, [](std::span<double> row) { std::ranges::sort(row); });
+  return each_row(context, [reference = column_means(context, *sorted)](std::span<double> row) {
+    score_by_rank(row, [&](Index first, Index last) {
+      return (reference[(first + last) / 2] + reference[(first + last + 1) / 2]) / 2.0;
+    });
+  });
+}
+
+SourceMap standardise(const Context& context, const Moments& moments) {
+  std::vector<double> deviations;
+  for (const double variance : moments.variances) deviations.push_back(std::sqrt(variance));
+  return each_value(context, [means = moments.means, deviations](double value, Index j) {
+    return deviations[j] > 0.0 ? (value - means[j]) / deviations[j] : 0.0;
+  });
+}
+
+}  // namespace
+
+SourceMap fit_transform(const Context& context, const SourcePointer& source, Transform transform,
+                        const Moments& moments) {
+  switch (transform) {
+    case Transform::log2:
+      return each_value(context, [](double value, Index) { return std::log2(value); });
+    case Transform::log1p:
+      return each_value(context, [](double value, Index) { return std::log1p(value); });
+    case Transform::cpm:
+      return each_row(context, to_counts_per_million);
+    case Transform::rank:
+      return each_row(context, to_ranks);
+    case Transform::quantile:
+      return normalise_quantiles(context, source);
+    case Transform::zscore:
+      break;
+  }
+  return standardise(context, moments);
+}
+
+SourceMap raise_to_floor(const Context& context, double floor) {
+  return each_value(context, [floor](double value, Index) { return std::max(value, floor); });
+}
+
+SourcePointer fill_with_means(const Context& context, SourcePointer source,
+                              const std::vector<double>& largest, const std::vector<Index>& missing) {
+  // Measured from a value of the column, the mean of a constant column is that constant exactly.
+  const SourcePointer deviations = map_values(
+      context, source, [&](double value, Index j) { return std::isnan(value) ? 0.0 : value - largest[j]; });
+  std::vector<double> means = column_means(context, *deviations);
+  const Index rows = source->rows();
+  for (std::size_t j = 0; j < means.size(); ++j) {
+    means[j] = largest[j] + means[j] * static_cast<double>(rows) / static_cast<double>(rows - missing[j]);
+  }
+  return map_values(context, std::move(source),
+                    [means](double value, Index j) { return std::isnan(value) ? means[j] : value; });
+}
+
+SourcePointer mark_missing(const Context& context, SourcePointer source, std::vector<double> codes) {
+  if (codes.empty()) return source;
+  return map_values(context, std::move(source), [codes = std::move(codes)](double value, Index) {
+    return std::ranges::count(codes, value) > 0 ? not_a_number : value;
+  });
+}
+
+}  // namespace mmdkit

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "data/cohort/pool.hpp"
+#include "data/sources/scan.hpp"
+
+namespace mmdkit {
+
+/// Warns of what makes a comparison of the prepared values mislead: one feature that holds nearly all of the
+/// variance, inputs on different scales, and group means that agree too well. The parts of the moments are
+/// the pool's groups, or else there is just one.
+void warn_about_values(Log& log, const Pool& pool, const PartedMoments& moments);
+
+/// Whether the typical sizes of two inputs' values are far apart, and the warning if they are.
+bool scales_differ(double first_size, double second_size);
+void warn_about_scales(Log& log, const std::string& first, double first_size, const std::string& second,
+                       double second_size);
+
+}  // namespace mmdkit

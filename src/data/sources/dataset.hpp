@@ -1,0 +1,66 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "data/sources/row_source.hpp"
+
+namespace mmdkit {
+
+/// One piece of text for each sample. An empty string is a missing value.
+struct TextColumn {
+  std::string name;
+  std::vector<std::string> values;
+
+  template <typename Archive>
+  void fields(Archive& archive) {
+    archive(name, values);
+  }
+};
+
+/// From `row` on, the rows of a text file's matrix stand on consecutive lines from `line` on.
+struct LineRun {
+  Index row = 0;
+  Index line = 0;
+
+  template <typename Archive>
+  void fields(Archive& archive) {
+    archive(row, line);
+  }
+};
+
+/// One input as a reader returns it: samples in rows, nothing selected or transformed yet.
+struct Dataset {
+  /// The input as messages name it: "cohort.csv" or "cohort.h5:/x".
+  std::string name;
+  /// "csv", "hdf5", "h5ad", ...
+  std::string format;
+  /// Missing cells are NaN. Infinite ones are passed on, for the caller to refuse.
+  SourcePointer values;
+  /// Empty where the file does not name them.
+  std::vector<std::string> samples;
+  std::vector<std::string> features;
+  /// The format's annotations of the samples, and a table's text columns.
+  std::vector<TextColumn> metadata;
+  /// True if the file shows samples as columns, so that the reader turned it round.
+  bool samples_in_columns = false;
+  /// True for a plain table, whose metadata are columns that could have been meant as features.
+  bool is_table = false;
+  /// The value of --id, if the reader took names from that column.
+  std::string id_column;
+  /// The text columns of a table whose rows are features. They are neither values nor metadata.
+  std::vector<std::string> passed_over;
+  /// What the reader found out or passed over, for people: "separated by tabs".
+  std::vector<std::string> notes;
+  /// For messages about text. The rows are those of the file, before any turning round.
+  std::vector<LineRun> lines;
+
+  /// All but the values.
+  template <typename Archive>
+  void fields(Archive& archive) {
+    archive(name, format, samples, features, metadata, samples_in_columns, is_table, id_column, passed_over,
+            notes, lines);
+  }
+};
+
+}  // namespace mmdkit

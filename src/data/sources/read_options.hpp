@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/index.hpp"
+#include "base/names.hpp"
+#include "mmdkit/data.hpp"
+
+namespace mmdkit {
+
+enum class SamplesIn { automatic, rows, columns };
+inline constexpr Names<SamplesIn, 3> samples_in_names{{"auto", "rows", "columns"}};
+
+enum class Separator { automatic, tab, semicolon, comma, bar, space };
+inline constexpr Names<Separator, 6> separator_names{{"auto", "tab", "semicolon", "comma", "bar", "space"}};
+
+enum class DecimalMark { automatic, point, comma };
+inline constexpr Names<DecimalMark, 3> decimal_mark_names{{"auto", "point", "comma"}};
+
+enum class Header { automatic, yes, no };
+inline constexpr Names<Header, 3> header_names{{"auto", "yes", "no"}};
+
+struct ReadOptions {
+  /// Inputs, sheets and lists of these names are not files. Every rank holds them whole.
+  std::map<std::string, const Data*> in_memory;
+
+  SamplesIn samples_in = SamplesIn::automatic;
+  /// The column of a table that names its rows. Empty takes a leading column of names.
+  std::string id;
+  /// Columns of a table that are metadata even if they hold numbers. Those that it lacks are passed over.
+  std::vector<std::string> text_columns;
+  /// If false, a large file's annotations are read only where `id` or `text_columns` names them.
+  bool all_annotations = true;
+  /// Further spellings of a missing cell.
+  std::vector<std::string> missing_words;
+
+  /// The text's character encoding, by any name that ICU knows.
+  std::string encoding;
+  Separator separator = Separator::automatic;
+  DecimalMark decimal_mark = DecimalMark::automatic;
+  Header header = Header::automatic;
+  /// Lines above a table that are no part of it.
+  Index skip_lines = 0;
+
+  /// What the sample sheets tell about orientation: their ids, and the number of labels that join by
+  /// position.
+  std::vector<std::string> sheet_ids;
+  Index positional_labels = 0;
+  /// The names of the sheets' columns, which are among `text_columns`.
+  std::vector<std::string> sheet_columns;
+};
+
+}  // namespace mmdkit

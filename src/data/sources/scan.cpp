@@ -1,0 +1,190 @@
+#include "data/sources/scan.hpp"
+
+#include <array>
+#include <cmath>
+#include <future>
+#include <utility>
+
+namespace mmdkit {
+namespace {
+
+/// A block stays in the cache between reading and visiting.
+constexpr Index block_values = Index{1} << 17;
+/// Rows are summed in order within a stripe, and the stripes exactly. This many make the latter cheap.
+constexpr Index fewest_stripe_rows = 256;
+
+Index block_rows(const RowSource& source) {
+  return std::max<Index>(1, block_values / std::max<Index>(1, source.columns()));
+}
+
+std::vector<Range> cut(std::span<const Range> ranges, Index step) {
+  std::vector<Range> pieces;
+  for (const Range range : ranges) {
+    for (Index at = range.begin; at < range.end; at += step)
+      pieces.push_back({at, std::min(at + step, range.end)});
+  }
+  return pieces;
+}
+
+/// This rank's share of stripes that depend on the shape alone.
+std::vector<Range> own_stripes(const Communicator& comm, const RowSource& source,
+                               std::span<const Range> parts) {
+  const std::vector<Range> stripes = cut(parts, std::max(fewest_stripe_rows, block_rows(source)));
+  const Range own = source.root_only() ? Range{0, comm.is_root() ? std::ssize(stripes) : 0}
+                                       : comm.share(std::ssize(stripes));
+  return {stripes.begin() + own.begin, stripes.begin() + own.end};
+}
+
+/// Only the main thread may read, so with a second thread each block is visited while the next is read.
+void visit_stripes(const Context& context, const RowSource& source, std::span<const Range> stripes,
+                   const BlockVisitor& visit) {
+  context.comm.all_or_none([&] {
+    const std::vector<Range> blocks = cut(stripes, block_rows(source));
+    const Index height = blocks.empty() ? 0 : std::min(block_rows(source), source.rows());
+    std::array<Matrix, 2> buffers{Matrix(height, source.columns()), Matrix(height, source.columns())};
+    const bool overlap = context.threads > 1 && source.rows() > 2 * height;
+    Progress progress(*context.log, "blocks of the input read", std::ssize(blocks));
+    std::future<void> visiting;
+    for (Index b = 0; b < std::ssize(blocks); ++b) {
+      const MutableMatrixView values = buffers[overlap ? b % 2 : 0].view().row_block({0, blocks[b].size()});
+      source.read(indices(blocks[b]), {0, source.columns()}, values);
+      if (visiting.valid()) visiting.get();
+      if (overlap) {
+        visiting =
+            std::async(std::launch::async, [&visit, rows = blocks[b], values] { visit(rows, values); });
+      } else {
+        visit(blocks[b], values);
+      }
+      progress.update(b + 1);
+    }
+    if (visiting.valid()) visiting.get();
+  });
+}
+
+/// Adds x - pivot and its square. The pivot is a value of the column, so that large offsets do not cancel.
+void add_deviations(MatrixView values, const double* __restrict pivots, double* __restrict sums,
+                    double* __restrict squares) {
+  Index i = 0;
+  // Two rows at a time halve the traffic to the sums, and keep the order of the additions.
+  for (; i + 2 <= values.rows; i += 2) {
+    const double* const upper = values.row(i).data();
+    const double* const lower = values.row(i + 1).data();
+    for (Index j = 0; j < values.columns; ++j) {
+      const double first = upper[j] - pivots[j];
+      const double second = lower[j] - pivots[j];
+      sums[j] = sums[j] + first + second;
+      squares[j] = squares[j] + first * first + second * second;
+    }
+  }
+  for (Index j = 0; j < values.columns && i < values.rows; ++j) {
+    const double deviation = values(i, j) - pivots[j];
+    sums[j] += deviation;
+    squares[j] += deviation * deviation;
+  }
+}
+
+/// `totals` holds the sums of the deviations, then those of their squares.
+Moments moments_from(std::span<const ExactSum> totals, std::span<const double> pivots, Index rows) {
+  Moments moments{rows};
+  const auto count = static_cast<double>(std::max<Index>(1, rows));
+  for (Index j = 0; j < std::ssize(pivots); ++j) {
+    const double sum = totals[j].value();
+    const double spread = totals[std::ssize(pivots) + j].value() - sum * (sum / count);
+    moments.means.push_back(pivots[j] + sum / count);
+    moments.variances.push_back(std::max(spread, 0.0) / std::max(1.0, count - 1.0));  // NaN stays NaN.
+  }
+  return moments;
+}
+
+void note_gaps(Gaps& gaps, Index row, std::span<const double> values) {
+  double smallest = gaps.smallest;
+  for (Index j = 0; j < std::ssize(values); ++j) {
+    if (std::isfinite(values[j])) {
+      gaps.largest[j] = std::max(gaps.largest[j], values[j]);
+      smallest = std::min(smallest, values[j]);
+    } else if (std::isinf(values[j])) {
+      if (gaps.infinite_cells++ == 0) gaps.first_infinite = Cell{row, j};
+    } else {
+      ++gaps.missing_by_column[j];
+      if (gaps.rows_with_missing.empty()) gaps.first_missing = Cell{row, j};
+      if (gaps.rows_with_missing.empty() || gaps.rows_with_missing.back() != row)
+        gaps.rows_with_missing.push_back(row);
+    }
+  }
+  gaps.smallest = smallest;
+}
+
+/// Adds the gaps of later rows.
+void append_gaps(Gaps& gaps, const Gaps& later) {
+  if (!gaps.first_missing) gaps.first_missing = later.first_missing;
+  if (!gaps.first_infinite) gaps.first_infinite = later.first_infinite;
+  gaps.infinite_cells += later.infinite_cells;
+  gaps.smallest = std::min(gaps.smallest, later.smallest);
+  gaps.rows_with_missing.insert(gaps.rows_with_missing.end(), later.rows_with_missing.begin(),
+                                later.rows_with_missing.end());
+  for (std::size_t j = 0; j < gaps.largest.size(); ++j) {
+    gaps.missing_by_column[j] += later.missing_by_column[j];
+    gaps.largest[j] = std::max(gaps.largest[j], later.largest[j]);
+  }
+}
+
+}  // namespace
+
+void visit_blocks(const Context& context, const RowSource& source, const BlockVisitor& visit) {
+  const std::array all{Range{0, source.rows()}};
+  visit_stripes(context, source, own_stripes(context.comm, source, all), visit);
+}
+
+PartedMoments measure_moments(const Context& context, const RowSource& source, std::span<const Range> parts,
+                              const BlockVisitor& also) {
+  const Index width = source.columns();
+  const std::vector<double> pivots = fetch_row(context.comm, source, 0);
+  const std::vector<Range> stripes = own_stripes(context.comm, source, parts);
+  std::vector<ExactSum> totals(parts.size() * 2 * width);
+  std::vector<double> running(2 * width);
+  auto stripe = stripes.begin();
+  visit_stripes(context, source, stripes, [&](Range rows, MatrixView values) {
+    if (also) also(rows, values);
+    add_deviations(values, pivots.data(), running.data(), running.data() + width);
+    if (rows.end != stripe->end) return;
+    const Index part =
+        std::ranges::find_if(parts, [&](Range range) { return range.contains(rows.begin); }) - parts.begin();
+    for (Index j = 0; j < 2 * width; ++j) totals[part * 2 * width + j].add(std::exchange(running[j], 0.0));
+    ++stripe;
+  });
+  context.comm.sum(totals);
+
+  PartedMoments moments;
+  std::vector<ExactSum> pooled(2 * width);
+  for (Index part = 0; part < std::ssize(parts); ++part) {
+    const auto own = std::span(totals).subspan(part * 2 * width, 2 * width);
+    for (Index j = 0; j < 2 * width; ++j) pooled[j].merge(own[j]);
+    moments.parts.push_back(moments_from(own, pivots, parts[part].size()));
+  }
+  moments.pooled = moments_from(pooled, pivots, source.rows());
+  moments.finite =
+      std::ranges::all_of(moments.pooled.variances, [](double value) { return std::isfinite(value); });
+  return moments;
+}
+
+Gaps find_gaps(const Context& context, const RowSource& source) {
+  Gaps own{.missing_by_column = std::vector<Index>(source.columns()),
+           .largest = std::vector<double>(source.columns(), -HUGE_VAL)};
+  visit_blocks(context, source, [&](Range rows, MatrixView values) {
+    for (Index i = 0; i < values.rows; ++i) note_gaps(own, rows.begin + i, values.row(i));
+  });
+  std::vector<Gaps> all = context.comm.gather(own);
+  for (std::size_t rank = 1; rank < all.size(); ++rank) append_gaps(own, all[rank]);
+  context.comm.broadcast(own);
+  return own;
+}
+
+std::vector<double> fetch_row(const Communicator& comm, const RowSource& source, Index row) {
+  const Index width = source.columns();
+  std::vector<double> values(width);
+  comm.on_root([&] { source.read({&row, 1}, {0, width}, {values.data(), 1, width, width}); });
+  comm.broadcast_in_place(std::as_writable_bytes(std::span(values)));
+  return values;
+}
+
+}  // namespace mmdkit

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "data/sources/row_source.hpp"
+#include "parallel/context.hpp"
+
+// Passes over all values of a source, in a few megabytes of memory. The ranks share the rows unless only the
+// root can read them. No result depends on the layout.
+
+namespace mmdkit {
+
+/// Sees each of this rank's blocks of rows once, in order, though not always on the main thread.
+using BlockVisitor = std::function<void(Range rows, MatrixView values)>;
+
+/// Collective.
+void visit_blocks(const Context& context, const RowSource& source, const BlockVisitor& visit);
+
+/// Of each column, over some rows.
+struct Moments {
+  Index rows = 0;
+  std::vector<double> means;
+  /// With the divisor rows - 1. Exactly 0 for a constant column.
+  std::vector<double> variances;
+};
+
+struct PartedMoments {
+  Moments pooled;
+  std::vector<Moments> parts;
+  /// False if a value is missing or infinite, or so large that its square is.
+  bool finite = true;
+};
+
+/// Collective. One pass, which `also` may share. `parts` cut the rows into consecutive runs.
+PartedMoments measure_moments(const Context& context, const RowSource& source, std::span<const Range> parts,
+                              const BlockVisitor& also = {});
+
+struct Cell {
+  Index row = 0;
+  Index column = 0;
+
+  template <typename Archive>
+  void fields(Archive& archive) {
+    archive(row, column);
+  }
+};
+
+/// The cells that are not finite.
+struct Gaps {
+  std::optional<Cell> first_missing;
+  std::optional<Cell> first_infinite;
+  Index infinite_cells = 0;
+  std::vector<Index> missing_by_column;
+  /// Ascending.
+  std::vector<Index> rows_with_missing;
+  /// Of each column's finite values; -infinity if it has none.
+  std::vector<double> largest;
+  /// Of all finite values; infinity if there are none.
+  double smallest = std::numeric_limits<double>::infinity();
+
+  [[nodiscard]] Index missing_cells() const {
+    return std::reduce(missing_by_column.begin(), missing_by_column.end());
+  }
+
+  template <typename Archive>
+  void fields(Archive& archive) {
+    archive(first_missing, first_infinite, infinite_cells, missing_by_column, rows_with_missing, largest,
+            smallest);
+  }
+};
+
+/// Collective.
+Gaps find_gaps(const Context& context, const RowSource& source);
+
+/// Collective. One row, on every rank.
+std::vector<double> fetch_row(const Communicator& comm, const RowSource& source, Index row);
+
+}  // namespace mmdkit

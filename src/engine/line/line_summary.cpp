@@ -1,0 +1,164 @@
+#include "engine/line/line_summary.hpp"
+
+#include <array>
+#include <cmath>
+
+namespace mmdkit {
+namespace {
+
+constexpr Index node_count = moments_per_cell;
+using NodeValues = std::array<double, node_count>;
+
+/// Chebyshev's nodes, in widths from the middle of a cell. They are rounded to 1/1024, so that their
+/// positions are exact even far from 0, as for time stamps.
+constexpr NodeValues nodes = [] {
+  NodeValues offsets{-510, -490, -452, -396, -325, -241, -149, -50, 50, 149, 241, 325, 396, 452, 490, 510};
+  for (double& offset : offsets) offset /= 1024;
+  return offsets;
+}();
+
+/// Further from 0 than this many widths, a double has no bits left for a node's offset.
+constexpr double farthest_cell = 0x1p42;
+
+/// The constant factors of the Lagrange polynomials.
+constexpr NodeValues lagrange_factors = [] {
+  NodeValues factors{};
+  for (Index k = 0; k < node_count; ++k) {
+    double product = 1.0;
+    for (Index other = 0; other < node_count; ++other) product *= other == k ? 1.0 : nodes[k] - nodes[other];
+    factors[k] = 1.0 / product;
+  }
+  return factors;
+}();
+
+double edge_below(double value, double width) { return std::floor(value / width) * width; }
+double node_position(double edge, double width, Index k) { return edge + (0.5 + nodes[k]) * width; }
+
+/// Turns moments into the weights on the nodes that have them: Bjorck and Pereyra's Vandermonde solver.
+void moments_to_weights(std::span<double> values) {
+  constexpr Index last = node_count - 1;
+  for (Index k = 0; k < last; ++k) {
+    for (Index i = last; i > k; --i) values[i] -= nodes[k] * values[i - 1];
+  }
+  for (Index k = last - 1; k >= 0; --k) {
+    for (Index i = k + 1; i <= last; ++i) values[i] /= nodes[i] - nodes[i - k - 1];
+    for (Index i = k; i < last; ++i) values[i] -= values[i + 1];
+  }
+}
+
+void add_cell(PointSet& points, std::span<double> moments, double edge, double width, Index rows) {
+  moments_to_weights(moments);
+  for (Index k = 0; k < node_count; ++k)
+    points.add(node_position(edge, width, k), moments[k] / static_cast<double>(rows));
+}
+
+/// The end of the leading values from `first` on that satisfy the predicate, in time logarithmic in their
+/// number.
+template <typename Predicate>
+Index end_of_run(std::span<const double> sorted, Index first, Predicate holds) {
+  Index step = 1;
+  for (; first + step < std::ssize(sorted) && holds(sorted[first + step]); step *= 2) first += step;
+  const std::span<const double> rest = sorted.subspan(first, std::min(step, std::ssize(sorted) - first));
+  return first + (std::ranges::partition_point(rest, holds) - rest.begin());
+}
+
+}  // namespace
+
+double cell_width(double sigma) { return std::ldexp(1.0, std::ilogb(2.5 * sigma)); }
+
+std::vector<Segment> segments_of(std::span<const double> sorted, double width) {
+  std::vector<Segment> segments;
+  Index first_in_cell = 0;
+  double edge = not_a_number;
+  for (Index row = 0; row < std::ssize(sorted); row = segments.back().rows.end) {
+    const double value = sorted[row];
+    if (!(value < edge + width)) {
+      edge = std::abs(value) / width < farthest_cell ? edge_below(value, width) : not_a_number;
+      first_in_cell = std::ssize(segments);
+    }
+    if (std::ssize(segments) - first_in_cell < node_count) {
+      segments.push_back({{row, end_of_run(sorted, row, [&](double x) { return x == value; })}, value});
+    } else {
+      const Range rows{segments[first_in_cell].rows.begin,
+                       end_of_run(sorted, row, [&](double x) { return x < edge + width; })};
+      segments.resize(first_in_cell);
+      segments.push_back({rows, edge, true});
+    }
+  }
+  return segments;
+}
+
+std::vector<double> positions_of(std::span<const Segment> segments, double width) {
+  std::vector<double> positions;
+  for (const Segment& segment : segments) {
+    for (Index k = 0; k < segment.points(); ++k)
+      positions.push_back(segment.is_cell ? node_position(segment.position, width, k) : segment.position);
+  }
+  return positions;
+}
+
+void node_shares(double value, double cell_edge, double width, std::span<double> shares) {
+  const double t = (value - cell_edge) / width - 0.5;
+  double before = 1.0;
+  for (Index k = 0; k < node_count; ++k) {
+    shares[k] = before * lagrange_factors[k];
+    before *= t - nodes[k];
+  }
+  double after = 1.0;
+  for (Index k = node_count - 1; k >= 0; --k) {
+    shares[k] *= after;
+    after *= t - nodes[k];
+  }
+}
+
+PointSet summarise_sorted(std::span<const double> sorted, double width) {
+  const std::vector<Segment> segments = segments_of(sorted, width);
+  Index size = 0;
+  for (const Segment& segment : segments) size += segment.points();
+  PointSet points(size);
+  for (const Segment& segment : segments) {
+    if (segment.is_cell) {
+      NodeValues moments{};
+      add_cell_moments(sorted.subspan(segment.rows.begin, segment.rows.size()), segment.position, width,
+                       moments);
+      add_cell(points, moments, segment.position, width, std::ssize(sorted));
+    } else {
+      points.add(segment.position,
+                 static_cast<double>(segment.rows.size()) / static_cast<double>(sorted.size()));
+    }
+  }
+  return points;
+}
+
+bool fits_few_cells(const Extent& extent, double width) {
+  const double cells = (extent.high - extent.low) / width + 2.0;
+  return cells <= static_cast<double>(std::min(most_moment_cells, extent.count / 256)) &&
+         std::max(-extent.low, extent.high) / width < farthest_cell;
+}
+
+PointSet summarise_unsorted(std::span<const double> values, const Extent& extent, double width) {
+  const double origin = edge_below(extent.low, width);
+  const auto cells = static_cast<Index>((edge_below(extent.high, width) - origin) / width) + 1;
+  std::vector<double> moments(cells * node_count);
+  add_cell_moments(values, origin, width, moments);
+  PointSet points(cells * node_count);
+  for (Index cell = 0; cell < cells; ++cell) {
+    const std::span<double> own = std::span(moments).subspan(cell * node_count, node_count);
+    if (own[0] > 0.0) add_cell(points, own, origin + static_cast<double>(cell) * width, width, extent.count);
+  }
+  return points;
+}
+
+double line_mmd2(const PointSet& a, const PointSet& b, double sigma) {
+  PointSet difference(a.size() + b.size());
+  for (Index i = 0, j = 0; i < a.size() || j < b.size();) {
+    const double x = i < a.size() ? a.positions()[i] : HUGE_VAL;
+    const double y = j < b.size() ? b.positions()[j] : HUGE_VAL;
+    const double added = x <= y ? a.weights()[i++] : 0.0;
+    const double removed = y <= x ? b.weights()[j++] : 0.0;
+    difference.add(std::min(x, y), added - removed);
+  }
+  return std::max(gauss_form(difference, sigma), 0.0);
+}
+
+}  // namespace mmdkit

@@ -1,0 +1,113 @@
+#include "engine/tiles/resident_tiles.hpp"
+
+#include <utility>
+
+#include "kernel/products.hpp"
+#include "parallel/threads.hpp"
+
+namespace mmdkit {
+namespace {
+
+constexpr Index pack_step = 16;
+
+PackedRows packed_shape(const Grid& grid, const Metric& metric) {
+  return {nullptr, metric.precision, grid.side(), std::ssize(metric.centre)};
+}
+
+/// Rows are read a few megabytes at a time, so that they are still in cache when they are packed.
+Index staging_rows(const Grid& grid, const Metric& metric) {
+  const Index rows = round_up(divide_up(Index{1} << 19, std::ssize(metric.centre)), pack_step);
+  return std::min(rows, grid.tile_rows() * grid.side());
+}
+
+class ResidentTiles final : public TileSource {
+ public:
+  ResidentTiles(const Context& context, const RowSource& rows, const Metric& metric, bool keep)
+      : TileSource(Grid(rows.rows(), rows.columns())),
+        geometry_(metric.geometry),
+        shape_(packed_shape(grid(), metric)),
+        own_(grid().block_of(context.comm.rank(), context.comm.size())),
+        keep_(keep),
+        held_bytes_(resident_bytes(grid(), metric, context.comm.size())) {
+    const Index tile_bytes = grid().tile_bytes(metric.precision);
+    context.comm.all_or_none([&] {
+      block_ = Buffer<std::byte>(own_.size() * shape_.bytes());
+      if (keep) cache_ = Buffer<std::byte>(grid().slots(own_) * tile_bytes);
+    });
+    if (keep) {
+      cached_.resize(grid().slots(own_));
+      held_bytes_ += grid().slots(grid().largest_block(context.comm.size())) * tile_bytes;
+    }
+    read_block(context, rows, metric);
+  }
+
+  [[nodiscard]] Index held_bytes() const override { return held_bytes_; }
+  [[nodiscard]] bool keeps_tiles() const override { return keep_; }
+
+  Load load(const Communicator& comm) override {
+    const Index all_tiles = grid().tile_rows() * (grid().tile_rows() + 1) / 2;
+    if (keep_ && comm.sum(std::count(cached_.begin(), cached_.end(), 1)) == all_tiles) return {};
+    return {block_.span(), shape_.bytes()};
+  }
+
+  Tile tile(TilePosition at, const std::byte* column_load, std::byte* scratch) override {
+    const Index slot = grid().slot(own_, at);
+    const Tile tile = grid().tile(at, shape_.precision,
+                                  keep_ ? &cache_[slot * grid().tile_bytes(shape_.precision)] : scratch);
+    if (keep_ && std::exchange(cached_[slot], 1) == 1) return tile;
+    PackedRows columns = shape_;
+    columns.memory = const_cast<std::byte*>(column_load);
+    compute_pairs(geometry_, packed(at.row - own_.begin), columns, tile);
+    return tile;
+  }
+
+ private:
+  PackedRows packed(Index own_tile) {
+    PackedRows rows = shape_;
+    rows.memory = &block_[own_tile * shape_.bytes()];
+    return rows;
+  }
+
+  void read_block(const Context& context, const RowSource& rows, const Metric& metric) {
+    const Index side = grid().side();
+    const Range own_rows = grid().rows_of(own_);
+    Matrix staging(staging_rows(grid(), metric), rows.columns());
+    // Reading is collective, so every rank takes as many turns as the one with the most rows.
+    for (Index at = 0; at < grid().largest_block(context.comm.size()).size() * side; at += staging.rows()) {
+      const Range padded = intersect({at, at + staging.rows()}, {0, own_.size() * side});
+      const Range present = intersect({own_rows.begin + at, own_rows.begin + at + staging.rows()}, own_rows);
+      fetch_rows(context.comm, rows, indices(present), {0, rows.columns()},
+                 staging.view().row_block({0, present.size()}));
+      const auto pack = [&](Index step, int /*thread*/) {
+        const Index first = step * pack_step;
+        const Index row = at + first;
+        pack_rows(staging.view().row_block(intersect({first, first + pack_step}, {0, present.size()})),
+                  metric.centre, {row % side, row % side + pack_step}, true, packed(row / side));
+      };
+      context.comm.all_or_none([&] { parallel_for(context.threads, padded.size() / pack_step, pack); });
+    }
+  }
+
+  Geometry geometry_;
+  PackedRows shape_;
+  Range own_;
+  bool keep_;
+  Index held_bytes_;
+  Buffer<std::byte> block_;
+  Buffer<std::byte> cache_;
+  std::vector<char> cached_;
+};
+
+}  // namespace
+
+std::unique_ptr<TileSource> resident_tiles(const Context& context, const RowSource& rows,
+                                           const Metric& metric, bool keep) {
+  return std::make_unique<ResidentTiles>(context, rows, metric, keep);
+}
+
+Index resident_bytes(const Grid& grid, const Metric& metric, int ranks) {
+  return grid.blocks_held(ranks) * grid.largest_block(ranks).size() * packed_shape(grid, metric).bytes() +
+         staging_rows(grid, metric) * (std::ssize(metric.centre) + 2) * Index{sizeof(double)};
+}
+
+}  // namespace mmdkit

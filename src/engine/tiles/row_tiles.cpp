@@ -1,0 +1,97 @@
+#include "engine/tiles/row_tiles.hpp"
+
+#include <cmath>
+
+#include "base/error.hpp"
+#include "engine/tiles/gram_tiles.hpp"
+#include "engine/tiles/resident_tiles.hpp"
+#include "engine/tiles/streamed_tiles.hpp"
+
+namespace mmdkit {
+namespace {
+
+constexpr Index centre_rows = 32;
+constexpr Index centre_columns_at_once = 16384;
+
+/// A few runs of rows from end to end, and so from every group. Runs, since a compressed file is read in
+/// chunks.
+std::vector<Index> spread_rows(Index rows) {
+  if (rows <= centre_rows) return indices({0, rows});
+  constexpr Index runs = 4;
+  constexpr Index run = centre_rows / runs;
+  std::vector<Index> chosen;
+  for (Index i = 0; i < centre_rows; ++i) chosen.push_back((rows - run) * (i / run) / (runs - 1) + i % run);
+  return chosen;
+}
+
+/// Each feature's centre is the point of its range that is nearest to zero. Subtracting it makes no value
+/// larger, and so costs none its low bits, as the mean of two distant clusters would. Returns the widest
+/// range.
+double find_centre(const RowSource& rows, std::span<double> centre) {
+  const std::vector<Index> chosen = spread_rows(rows.rows());
+  Matrix sample(std::ssize(chosen), std::min(rows.columns(), centre_columns_at_once));
+  double widest = 0.0;
+  for (Index first = 0; first < rows.columns(); first += sample.columns()) {
+    const Index count = std::min(sample.columns(), rows.columns() - first);
+    rows.read(chosen, {first, first + count}, sample.view().block({0, sample.rows()}, {0, count}));
+    for (Index k = 0; k < count; ++k) {
+      double low = sample(0, k);
+      double high = low;
+      for (Index i = 1; i < sample.rows(); ++i) {
+        low = std::min(low, sample(i, k));
+        high = std::max(high, sample(i, k));
+      }
+      centre[first + k] = std::clamp(0.0, low, high);
+      widest = std::max(widest, high - low);
+    }
+  }
+  return widest;
+}
+
+}  // namespace
+
+Metric make_metric(const Context& context, const RowSource& rows, Geometry geometry, Precision precision) {
+  Metric metric{geometry, precision, std::vector<double>(rows.columns())};
+  if (geometry == Geometry::given) metric.precision = Precision::float64;
+  if (geometry != Geometry::squared_distance) return metric;
+  context.comm.on_root([&] {
+    const double widest = find_centre(rows, metric.centre);
+    const bool single = precision == Precision::float32;
+    if (widest > 0.0 && widest < (single ? 1e-14 : 1e-140)) {
+      throw input_error(
+          "rows differ by about {:.0e}, whose square is lost in {} precision; multiply the values by a "
+          "constant",
+          widest, precision_names[precision]);
+    }
+  });
+  context.comm.broadcast(metric.centre);
+  return metric;
+}
+
+bool check_row_tiles(const Context& context, const RowSource& rows, const Metric& metric) {
+  const Grid grid(rows.rows(), rows.columns());
+  const int ranks = context.comm.size();
+  if (metric.geometry == Geometry::given) {
+    context.require(gram_tile_bytes(rows, ranks));
+    return false;
+  }
+  const Index resident = resident_bytes(grid, metric, ranks);
+  if (resident <= context.memory_bytes) context.log->expect_bytes(context.held_bytes + resident);
+  if (rows.root_only()) context.require(resident, "run `mmdkit convert` first, since HDF5 can be streamed");
+  context.require(std::min(resident, least_streaming_bytes(grid, metric)));
+  return resident + grid.slots(grid.largest_block(ranks)) * grid.tile_bytes(metric.precision) <=
+         context.memory_bytes;
+}
+
+std::unique_ptr<TileSource> row_tiles(const Context& context, const SourcePointer& rows, const Metric& metric,
+                                      bool keep) {
+  const bool can_keep = check_row_tiles(context, *rows, metric);
+  if (metric.geometry == Geometry::given) return gram_tiles(context, rows);
+  if (resident_bytes(Grid(rows->rows(), rows->columns()), metric, context.comm.size()) >
+      context.memory_bytes) {
+    return streamed_tiles(rows, metric, context.memory_bytes);
+  }
+  return resident_tiles(context, *rows, metric, keep && can_keep);
+}
+
+}  // namespace mmdkit

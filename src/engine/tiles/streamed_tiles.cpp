@@ -1,0 +1,125 @@
+#include "engine/tiles/streamed_tiles.hpp"
+
+#include <map>
+
+#include "kernel/products.hpp"
+#include "parallel/threads.hpp"
+
+namespace mmdkit {
+namespace {
+
+constexpr Index piece_depth = 8 * slab_depth;
+
+PackedRows piece_shape(const Grid& grid, const Metric& metric) {
+  return {nullptr, metric.precision, grid.side(), std::min(piece_depth, std::ssize(metric.centre))};
+}
+
+Index streaming_bytes(const Grid& grid, const Metric& metric, Index band) {
+  const PackedRows piece = piece_shape(grid, metric);
+  return band * band * grid.tile_bytes(metric.precision) + 2 * band * piece.bytes() +
+         piece.side * piece.depth * Index{sizeof(double)};
+}
+
+Index widest_band(const Grid& grid, const Metric& metric, Index memory_bytes) {
+  // A checkpoint waits for the batch in hand, so a batch is kept to some 10^11 multiply-adds.
+  const Index most_tiles = (Index{1} << 37) / (grid.side() * grid.side() * std::ssize(metric.centre));
+  Index band = 1;
+  while (band < std::min<Index>(32, grid.tile_rows()) && band * band < std::max<Index>(16, most_tiles) &&
+         streaming_bytes(grid, metric, band + 1) <= memory_bytes) {
+    ++band;
+  }
+  return band;
+}
+
+class StreamedTiles final : public TileSource {
+ public:
+  StreamedTiles(SourcePointer rows, const Metric& metric, Index memory_bytes)
+      : TileSource(Grid(rows->rows(), rows->columns())),
+        rows_(std::move(rows)),
+        metric_(metric),
+        shape_(piece_shape(grid(), metric)),
+        band_(widest_band(grid(), metric, memory_bytes)),
+        tiles_(band_ * band_ * grid().tile_bytes(metric.precision)),
+        pieces_(2 * band_ * shape_.bytes()),
+        staging_(shape_.side, shape_.depth) {}
+
+  [[nodiscard]] Index held_bytes() const override { return streaming_bytes(grid(), metric_, band_); }
+  [[nodiscard]] Index band() const override { return band_; }
+
+  void prepare(std::span<const TilePosition> batch, int threads) override {
+    slots_.clear();
+    for (const TilePosition at : batch) slots_.emplace(std::pair(at.row, at.column), std::ssize(slots_));
+    std::vector<char> marked(batch.size());
+    for_each_piece(batch, threads, [&](Index i, const PackedRows& a, const PackedRows& b, Piece piece) {
+      marked[i] = multiply_rows(metric_.geometry, a, b, piece, tile(batch[i], nullptr, nullptr)) ? 1 : 0;
+    });
+    std::vector<TilePosition> repairs;
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+      if (marked[i] != 0) repairs.push_back(batch[i]);
+    }
+    for_each_piece(repairs, threads, [&](Index i, const PackedRows& a, const PackedRows& b, Piece piece) {
+      repair_distances(a, b, piece, tile(repairs[i], nullptr, nullptr));
+    });
+  }
+
+  Tile tile(TilePosition at, const std::byte* /*column_load*/, std::byte* /*scratch*/) override {
+    const Index slot = slots_.at({at.row, at.column});
+    return grid().tile(at, metric_.precision, &tiles_[slot * grid().tile_bytes(metric_.precision)]);
+  }
+
+ private:
+  using PieceWork = std::function<void(Index, const PackedRows&, const PackedRows&, Piece)>;
+
+  /// Reads the batch's rows one piece of features at a time, and calls `work` for each tile and piece.
+  void for_each_piece(std::span<const TilePosition> batch, int threads, const PieceWork& work) {
+    std::map<Index, PackedRows> packed;
+    for (const TilePosition at : batch) {
+      for (const Index tile_row : {at.row, at.column}) {
+        const auto [entry, added] = packed.emplace(tile_row, shape_);
+        if (added) entry->second.memory = &pieces_[(std::ssize(packed) - 1) * shape_.bytes()];
+      }
+    }
+    for (Index first = 0; first < rows_->columns(); first += piece_depth) {
+      const Range features{first, std::min(first + piece_depth, rows_->columns())};
+      for (auto& [tile_row, piece] : packed) {
+        piece.depth = features.size();
+        read_piece(grid().rows_of(tile_row), features, threads, piece);
+      }
+      parallel_for(threads, std::ssize(batch), [&](Index i, int /*thread*/) {
+        work(i, packed.at(batch[i].row), packed.at(batch[i].column),
+             {first == 0, features.end == rows_->columns()});
+      });
+    }
+  }
+
+  void read_piece(Range rows, Range features, int threads, const PackedRows& piece) {
+    const MutableMatrixView values = staging_.view().block({0, rows.size()}, {0, features.size()});
+    rows_->read(indices(rows), features, values);
+    parallel_for(threads, piece.side / tile_step, [&](Index step, int /*thread*/) {
+      const Range part{step * tile_step, (step + 1) * tile_step};
+      pack_rows(values.row_block(intersect(part, {0, rows.size()})),
+                std::span(metric_.centre).subspan(features.begin), part, features.begin == 0, piece);
+    });
+  }
+
+  SourcePointer rows_;
+  Metric metric_;
+  PackedRows shape_;
+  Index band_;
+  Buffer<std::byte> tiles_;
+  Buffer<std::byte> pieces_;
+  Matrix staging_;
+  std::map<std::pair<Index, Index>, Index> slots_;
+};
+
+}  // namespace
+
+std::unique_ptr<TileSource> streamed_tiles(SourcePointer rows, const Metric& metric, Index memory_bytes) {
+  return std::make_unique<StreamedTiles>(std::move(rows), metric, memory_bytes);
+}
+
+Index least_streaming_bytes(const Grid& grid, const Metric& metric) {
+  return streaming_bytes(grid, metric, 1);
+}
+
+}  // namespace mmdkit

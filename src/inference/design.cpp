@@ -1,0 +1,147 @@
+#include "inference/design.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace mmdkit {
+namespace {
+
+void check_nesting(const Factor& strata, const Factor& subjects) {
+  std::vector<Index> home(subjects.levels.size(), -1);
+  for (std::size_t row = 0; row < subjects.codes.size(); ++row) {
+    Index& stratum = home[subjects.codes[row]];
+    if (stratum >= 0 && stratum != strata.codes[row]) {
+      throw input_error(
+          "subject \"{}\" has rows in the strata \"{}\" and \"{}\" of \"{}\", and must lie in one; if these "
+          "are "
+          "different subjects give them different names, and otherwise leave out --strata",
+          subjects.levels[subjects.codes[row]], strata.levels[stratum], strata.levels[strata.codes[row]],
+          strata.column);
+    }
+    stratum = strata.codes[row];
+  }
+}
+
+}  // namespace
+
+TwoSamples two_samples(const Cohort& cohort) {
+  return {cohort.values,   cohort.group_rows(0).size(), cohort.strata,
+          cohort.subjects, cohort.groups.levels[0],     cohort.groups.levels[1]};
+}
+
+Factor subset_of(const Factor& factor, const std::vector<Index>& rows) {
+  Factor part{factor.column, factor.levels, {}};
+  for (std::size_t i = 0; !factor.empty() && i < rows.size(); ++i)
+    part.codes.push_back(factor.codes[rows[i]]);
+  return part;
+}
+
+Design::Design(Index m, Index n, const Factor& strata, const Factor& subjects)
+    : m_(m), rows_(m + n), m_units_(m), strata_column_(strata.column) {
+  if (strata.empty() && subjects.empty()) {
+    blocks_.push_back({indices({0, rows_}), m});
+    return;
+  }
+  if (!strata.empty() && !subjects.empty()) check_nesting(strata, subjects);
+  const std::vector<Index> partners = subjects.empty() ? std::vector<Index>(rows_, -1) : form_units(subjects);
+  form_blocks(strata, partners);
+  if (has_subjects()) check_replicates(partners);
+}
+
+std::vector<Index> Design::form_units(const Factor& subjects) {
+  std::vector<std::array<Index, 2>> units_of_subject(subjects.levels.size(), {-1, -1});
+  m_units_ = 0;
+  for (Index row = 0; row < rows_; ++row) {
+    Index& unit = units_of_subject[subjects.codes[row]][row < m_ ? 0 : 1];
+    if (unit < 0) {
+      unit = std::ssize(unit_sizes_);
+      unit_sizes_.push_back(0);
+      if (row < m_) ++m_units_;
+    }
+    ++unit_sizes_[unit];
+    unit_of_row_.push_back(unit);
+  }
+  std::vector<Index> partners(units(), -1);
+  for (const auto [in_x, in_y] : units_of_subject) {
+    if (in_x < 0 || in_y < 0) continue;
+    partners[in_x] = in_y;
+    partners[in_y] = in_x;
+  }
+  return partners;
+}
+
+void Design::form_blocks(const Factor& strata, const std::vector<Index>& partners) {
+  std::vector<Index> stratum_of(units());
+  for (Index row = 0; row < std::ssize(strata.codes); ++row) stratum_of[unit_of(row)] = strata.codes[row];
+
+  struct Stratum {
+    Block unpaired;
+    double units = 0.0;
+    double in_x = 0.0;
+  };
+  std::vector<Stratum> all(std::max<std::size_t>(1, strata.levels.size()));
+  for (Index unit = 0; unit < units(); ++unit) {
+    Stratum& stratum = all[stratum_of[unit]];
+    const int in_x = unit < m_units_ ? 1 : 0;
+    stratum.units += 1.0;
+    stratum.in_x += in_x;
+    if (partners[unit] > unit) blocks_.push_back({{unit, partners[unit]}, 1});
+    if (partners[unit] >= 0) continue;
+    stratum.unpaired.units.push_back(unit);
+    stratum.unpaired.in_x += in_x;
+  }
+  std::vector<std::string> one_sided;
+  for (std::size_t level = 0; level < all.size(); ++level) {
+    Stratum& stratum = all[level];
+    if (stratum.units == 0.0) continue;
+    if (!strata.empty() && (stratum.in_x == 0.0 || stratum.in_x == stratum.units))
+      one_sided.push_back(strata.levels[level]);
+    if (!stratum.unpaired.units.empty()) blocks_.push_back(std::move(stratum.unpaired));
+  }
+  if (strata.empty()) return;
+  for (const Index level : stratum_of) x_shares_.push_back(all[level].in_x / all[level].units);
+  if (!one_sided.empty()) {
+    doubts_.push_back(
+        fmt::format("these strata hold only one of the two groups, and add nothing to the test: {}",
+                    quoted_list(one_sided)));
+  }
+}
+
+void Design::check_replicates(const std::vector<Index>& partners) {
+  bool differ = false;
+  std::array<double, 2> rows{};
+  std::array<double, 2> unpaired{};
+  for (Index unit = 0; unit < units(); ++unit) {
+    if (partners[unit] >= 0) {
+      differ = differ || unit_sizes_[unit] != unit_sizes_[partners[unit]];
+    } else {
+      rows[unit < m_units_ ? 0 : 1] += static_cast<double>(unit_sizes_[unit]);
+      unpaired[unit < m_units_ ? 0 : 1] += 1.0;
+    }
+  }
+  if (differ || rows[0] * unpaired[1] != rows[1] * unpaired[0]) {
+    doubts_.emplace_back(
+        "the number of replicates for each subject differs between the groups, so the test's level is not "
+        "guaranteed; keep equally many for each subject to be safe");
+  }
+}
+
+std::optional<std::string> Design::obstacle(const std::string& x_name, const std::string& y_name) const {
+  if (m_units() < 2 || n_units() < 2) {
+    return fmt::format(
+        "\"{}\" has {}, and a comparison needs at least 2 in each group; add samples or choose other groups",
+        m_units() < 2 ? x_name : y_name,
+        count_of(m_units() < 2 ? m_units() : n_units(), has_subjects() ? "subject" : "row"));
+  }
+  const auto mixed = [](const Block& block) {
+    return block.in_x > 0 && block.in_x < std::ssize(block.units);
+  };
+  if (std::any_of(blocks_.begin(), blocks_.end(), mixed)) return {};
+  return fmt::format(
+      "no stratum of \"{}\" holds both \"{}\" and \"{}\", so the groups are confounded with the strata and "
+      "the two "
+      "cannot be told apart; without --strata the test compares both at once",
+      strata_column_, x_name, y_name);
+}
+
+}  // namespace mmdkit

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "data/cohort/cohort.hpp"
+#include "mmdkit/test.hpp"
+
+namespace mmdkit {
+
+/// The pooled rows of two samples, X first, and how they were collected.
+struct TwoSamples {
+  SourcePointer rows;
+  Index m = 0;
+  /// Either may be empty.
+  Factor strata;
+  Factor subjects;
+  std::string x_name = "X";
+  std::string y_name = "Y";
+};
+
+TwoSamples two_samples(const Cohort& cohort);
+
+/// The factor of the listed rows, with all its levels.
+Factor subset_of(const Factor& factor, const std::vector<Index>& rows);
+
+/// Which relabelings are as likely as the observed one if the groups do not differ.
+///
+/// Labels belong to units: one subject's rows in one group, or else single rows. Units of X come first.
+class Design {
+ public:
+  /// Units that may trade labels. Its first `in_x` units are those of X.
+  struct Block {
+    std::vector<Index> units;
+    Index in_x = 0;
+  };
+
+  /// Throws an input error if a subject lies in two strata.
+  Design(Index m, Index n, const Factor& strata = {}, const Factor& subjects = {});
+  explicit Design(const TwoSamples& samples)
+      : Design(samples.m, samples.rows->rows() - samples.m, samples.strata, samples.subjects) {}
+
+  [[nodiscard]] Index m() const { return m_; }
+  [[nodiscard]] Index rows() const { return rows_; }
+  [[nodiscard]] Index m_units() const { return m_units_; }
+  [[nodiscard]] Index n_units() const { return units() - m_units_; }
+  [[nodiscard]] Index units() const { return has_subjects() ? std::ssize(unit_sizes_) : rows_; }
+  [[nodiscard]] SampleSizes sizes(Index features) const {
+    return {m_, rows_ - m_, features, m_units(), n_units()};
+  }
+
+  [[nodiscard]] bool has_subjects() const { return !unit_of_row_.empty(); }
+  [[nodiscard]] Index unit_of(Index row) const { return has_subjects() ? unit_of_row_[row] : row; }
+  /// One over the size of the row's unit.
+  [[nodiscard]] double weight_of(Index row) const {
+    return has_subjects() ? 1.0 / static_cast<double>(unit_sizes_[unit_of_row_[row]]) : 1.0;
+  }
+
+  [[nodiscard]] bool has_strata() const { return !x_shares_.empty(); }
+  /// The share of X among the units of this unit's stratum, which no relabelling changes.
+  [[nodiscard]] double x_share(Index unit) const {
+    return has_strata() ? x_shares_[unit] : static_cast<double>(m_units_) / static_cast<double>(units());
+  }
+
+  [[nodiscard]] const std::vector<Block>& blocks() const { return blocks_; }
+
+  /// Why the groups cannot be compared, with the remedy; nothing if they can.
+  [[nodiscard]] std::optional<std::string> obstacle(const std::string& x_name,
+                                                    const std::string& y_name) const;
+  /// What weakens the test or its level.
+  [[nodiscard]] const std::vector<std::string>& doubts() const { return doubts_; }
+
+ private:
+  /// For each unit of a subject that is in both groups, its other unit; otherwise -1.
+  std::vector<Index> form_units(const Factor& subjects);
+  void form_blocks(const Factor& strata, const std::vector<Index>& partners);
+  void check_replicates(const std::vector<Index>& partners);
+
+  Index m_;
+  Index rows_;
+  Index m_units_;
+  std::vector<Index> unit_of_row_;
+  std::vector<Index> unit_sizes_;
+  std::vector<double> x_shares_;
+  std::vector<Block> blocks_;
+  std::string strata_column_;
+  std::vector<std::string> doubts_;
+};
+
+}  // namespace mmdkit

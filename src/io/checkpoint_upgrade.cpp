@@ -1,0 +1,83 @@
+// Earlier encodings are spelled out here, in bytes, since the structs that wrote them have moved on.
+#include "io/checkpoint.hpp"
+
+namespace mmdkit {
+namespace {
+
+/// Copies one task's result, piece by piece.
+class Rewriter {
+ public:
+  explicit Rewriter(const Bytes& old) : reader_(old) {}
+
+  template <typename T>
+  T take() {
+    T value{};
+    reader_(value);
+    return value;
+  }
+
+  template <typename T>
+  void put(const T& value) {
+    writer_(value);
+  }
+
+  template <typename... T>
+  void copy() {
+    (put(take<T>()), ...);
+  }
+
+  Bytes result() { return writer_.take(); }
+
+ private:
+  ByteReader reader_;
+  ByteWriter writer_;
+};
+
+template <std::size_t size>
+using Raw = std::array<std::byte, size>;
+
+/// Applies `rewrite` to each result in the state of a stage of tasks.
+void rewrite_results(Stages& stages, const std::string& key, void (*rewrite)(Rewriter&)) {
+  const auto stage = stages.find(key);
+  if (stage == stages.end()) return;
+  ByteReader reader(stage->second);
+  ByteWriter writer;
+  while (!reader.rest().empty()) {
+    Index count = 0;
+    reader(count);
+    for (writer(count); count > 0; --count) {
+      Index task = 0;
+      Bytes result;
+      reader(task, result);
+      Rewriter rewriter(result);
+      rewrite(rewriter);
+      writer(task, rewriter.result());
+    }
+  }
+  stage->second = writer.take();
+}
+
+/// Version 1 held a Kernel and an optional number as they lay in memory, with their padding.
+void upgrade_from_1(Stages& stages) {
+  rewrite_results(stages, "comparisons", [](Rewriter& pair) {
+    pair.copy<Raw<32>, std::string, std::vector<std::string>, Raw<65>>();
+    pair.put(static_cast<std::int32_t>(pair.take<Index>()));  // The kind.
+    pair.copy<double>();
+    pair.put(static_cast<std::int32_t>(pair.take<Index>()));  // The degree.
+    pair.copy<double, bool>();
+    pair.take<Raw<7>>();
+    pair.copy<std::vector<double>>();
+  });
+  rewrite_results(stages, "pair tests", [](Rewriter& test) {
+    const auto p_value = test.take<double>();
+    test.put(test.take<bool>() ? std::optional(p_value) : std::nullopt);
+  });
+}
+
+}  // namespace
+
+void upgrade_stages(Stages& stages, Index version) {
+  if (version < 2) upgrade_from_1(stages);
+}
+
+}  // namespace mmdkit

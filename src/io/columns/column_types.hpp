@@ -1,0 +1,32 @@
+#pragma once
+
+#include "base/names.hpp"
+#include "data/columns/column.hpp"
+#include "io/text/cell_table.hpp"
+
+namespace mmdkit {
+
+/// What --type can say of a column.
+enum class DeclaredType { number, date, date_dmy, date_mdy, category, text };
+inline constexpr Names<DeclaredType, 6> declared_type_names{
+    {"number", "date", "date-dmy", "date-mdy", "category", "text"}};
+
+/// A column as its file spells them.
+struct ColumnCells {
+  /// The input, for messages.
+  const std::string& file;
+  const CellColumn& cells;
+  const CellFormat& format;
+};
+
+/// Fills in a column that has its name and room for its `numbers`. Returns a warning, or nothing.
+///
+/// Unless a type is declared, cells that are all numbers or all dates make those types. Other cells are
+/// categories if most of them recur, and otherwise text. Throws where a few cells spoil a column of numbers
+/// or dates, and where day and month cannot be told apart.
+std::string read_column(const ColumnCells& source, std::optional<DeclaredType> declared, Column& column);
+
+/// Turns a column whose numbers all are like 20210304 into dates.
+void recognise_compact_dates(Column& column);
+
+}  // namespace mmdkit

@@ -1,0 +1,76 @@
+#include "base/error.hpp"
+#include "data/cohort/grouping.hpp"
+#include "io/columns/read_columns.hpp"
+#include "io/load/load_cohort.hpp"
+#include "io/load/sides.hpp"
+
+namespace mmdkit {
+namespace {
+
+Value dropped(std::string_view reason, Index count, const std::vector<std::string>& names = {}) {
+  return count == 0 ? Value::List()
+                    : Value::List{Record{{"reason", reason}, {"count", count}, {"names", names}}};
+}
+
+Value describe(const Dataset& dataset, const ColumnInput& input, const std::vector<Index>& rows) {
+  const Index columns = std::ssize(input.table.columns);
+  return Record{
+      {"name", dataset.name},
+      {"format", dataset.format},
+      {"samples", input.table.rows},
+      {"features", columns + std::ssize(input.left_out)},
+      {"samples_in", dataset.samples_in_columns ? "columns" : "rows"},
+      {"notes", dataset.notes},
+      {"samples_used", rows.size()},
+      {"features_used", columns},
+      {"checksum", fmt::format("{:016x}", checksum(to_bytes(rows), input.checksum))},
+      {"dropped_samples", dropped("--where", input.table.rows - std::ssize(rows))},
+      {"dropped_features", dropped("left out by an option", std::ssize(input.left_out), input.left_out)}};
+}
+
+ColumnTable side_of(ColumnInput& input, const std::vector<Index>& rows, const std::string& name) {
+  if (rows.empty()) throw input_error("{}: no row is left; check --where", input.table.name);
+  if (std::ssize(rows) == input.table.rows) return std::move(input.table);
+  ColumnTable part = take_rows(input.table, rows);
+  part.name = name;
+  return part;
+}
+
+}  // namespace
+
+Sides<ColumnTable> load_tables(const Context& context, const CohortRequest& request,
+                               std::span<const std::string> types) {
+  check_grouping(request);
+  CohortRequest side_files = request;
+  side_files.inputs.clear();
+  const CohortParts parts = read_cohort_parts(context, side_files);
+
+  ColumnChoice choice(request, types, parts.listed_features);
+  std::vector<ColumnInput> inputs;
+  std::vector<Dataset> datasets;
+  for (const std::string& name : request.inputs) {
+    inputs.push_back(read_columns(context.holding(inputs.empty() ? 0 : inputs[0].table.bytes()), name,
+                                  request.read, choice));
+    datasets.push_back(std::move(inputs.back().rows));
+  }
+  choice.check_all_found();
+
+  join_sheets(*context.log, datasets, parts.sheets);
+  Pool pool(std::move(datasets));
+  group_rows(*context.log, pool, request);
+  std::vector<std::vector<Index>> rows_of_input(inputs.size());
+  std::vector<std::vector<Index>> rows_of_side(2);
+  for (Index row = 0; row < pool.rows(); ++row) {
+    const Pool::Origin origin = pool.origin(row);
+    rows_of_input[origin.input].push_back(origin.row);
+    rows_of_side[pool.groups.codes[row]].push_back(origin.row);
+  }
+  Sides<ColumnTable> sides;
+  for (std::size_t i = 0; i < inputs.size(); ++i)
+    sides.inputs.push_back(describe(pool.inputs[i], inputs[i], rows_of_input[i]));
+  sides.a = side_of(inputs.front(), rows_of_side[0], pool.groups.levels[0]);
+  sides.b = side_of(inputs.back(), rows_of_side[1], pool.groups.levels[1]);
+  return sides;
+}
+
+}  // namespace mmdkit

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "data/cohort/cohort_request.hpp"
+#include "data/columns/column.hpp"
+#include "data/sources/graph_set.hpp"
+#include "mmdkit/value.hpp"
+#include "parallel/context.hpp"
+
+// The two sides of a matching, from two inputs or from one that is split. Both functions are collective.
+
+namespace mmdkit {
+
+template <typename Side>
+struct Sides {
+  Side a;
+  Side b;
+  /// For the result's `inputs` key.
+  Value::List inputs;
+};
+
+/// Each of `types` is COL=TYPE.
+Sides<ColumnTable> load_tables(const Context& context, const CohortRequest& request,
+                               std::span<const std::string> types);
+
+/// A split takes the same share of every class.
+Sides<GraphSet> load_graphs(const Context& context, const CohortRequest& request);
+
+}  // namespace mmdkit

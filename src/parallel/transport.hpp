@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "base/index.hpp"
+
+namespace mmdkit {
+
+/// Moves bytes between ranks: all that Communicator needs of MPI. Messages may be of any size.
+class Transport {
+ public:
+  /// Sends and receives in flight. Destroying it waits for them.
+  class Requests {
+   public:
+    virtual ~Requests() = default;
+    virtual void send(std::span<const std::byte> memory, int to) = 0;
+    virtual void receive(std::span<std::byte> memory, int from) = 0;
+    virtual void poll() = 0;
+  };
+
+  virtual ~Transport() = default;
+  virtual void max(std::span<Index> values) = 0;
+  virtual Index sum(Index value) = 0;
+  virtual void broadcast(std::span<std::byte> memory, int from) = 0;
+  /// `all` is filled on the root.
+  virtual void gather(Index value, std::span<Index> all) = 0;
+  virtual std::unique_ptr<Requests> start_requests() = 0;
+
+  int rank = 0;
+  int size = 1;
+  /// To single peers.
+  Index bytes_sent = 0;
+};
+
+/// Works on a duplicate of the communicator. Throws a usage error in a build without MPI.
+std::shared_ptr<Transport> mpi_transport(int fortran_handle);
+
+}  // namespace mmdkit

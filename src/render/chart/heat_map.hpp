@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "render/chart/clustering.hpp"
+#include "render/chart/scale.hpp"
+#include "render/chart/svg.hpp"
+
+namespace mmdkit::html {
+
+struct HeatCell {
+  /// NaN leaves the cell blank.
+  double value = not_a_number;
+  bool marked = false;
+};
+
+/// A table of numbers as colours, whose lightness alone gives their order.
+struct HeatMap {
+  std::vector<std::string> row_names;
+  std::vector<std::string> column_names;
+  std::string row_title;
+  std::string column_title;
+  std::function<HeatCell(Index row, Index column)> cell;
+  /// The colour bar. Negative values get the shade of 0.
+  Axis values;
+  /// Low values are the ones of interest: they are dark, and a block of cells shows its least, not its mean.
+  bool seeks_low = false;
+  /// What a marked cell means, for the legend.
+  std::string mark_name;
+  /// Drawn above the columns, which must be in its order.
+  std::optional<Dendrogram> tree;
+};
+
+/// A longer side has no room for names.
+inline constexpr Index most_named_cells = 56;
+/// A longer side is drawn in blocks of neighbouring cells, which bounds the size of a page.
+inline constexpr Index most_heat_cells = 112;
+
+Markup draw(const HeatMap& map);
+
+}  // namespace mmdkit::html

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "render/chart/scale.hpp"
+#include "render/chart/svg.hpp"
+
+namespace mmdkit::html {
+
+/// A colour of Okabe and Ito's palette for the colour-blind. Each comes with a marker and a dash pattern of
+/// its own, which tell series apart in grey too.
+enum class Ink { blue, red, green, purple, orange, sky, grey, black };
+
+/// The ink of series number `position`.
+Ink nth_ink(Index position);
+
+enum class Shape {
+  dots,
+  line,
+  joined_dots,
+  faint_line,  ///< Thin and dotted, for context.
+  histogram,   ///< Each point is the left edge and height of a bin, and the last is the right edge.
+  bars,        ///< Horizontal, from 0 to x.
+};
+
+struct Point {
+  double x = 0.0;
+  double y = 0.0;
+  /// An interval around x.
+  double low = not_a_number;
+  double high = not_a_number;
+  /// Drawn as an outline, as for "not significant".
+  bool hollow = false;
+  std::string tooltip;
+};
+
+struct Series {
+  /// For the legend, which leaves out those without one.
+  std::string name;
+  Shape shape = Shape::dots;
+  Ink ink = Ink::blue;
+  std::vector<Point> points;
+};
+
+/// A series that has more is thinned evenly, which bounds the size of a page.
+inline constexpr Index most_points = 1000;
+
+/// Points that an axis cannot show must have been removed.
+Markup draw_series(const Series& series, const Scale& x, const Scale& y);
+/// A sample of the series' look, `swatch_width` wide, for a legend.
+Markup draw_swatch(const Series& series, double left, double middle);
+inline constexpr double swatch_width = 20.0;
+
+/// Bins of equal width over a range, with the counts of the values in them times `unit`. Values beyond the
+/// range count in its end bins, and NaN in none.
+std::vector<Point> histogram(std::span<const double> values, Extent range, Index bins, double unit = 1.0);
+/// A number of bins that suits so many values.
+Index bins_for(Index values);
+Extent extent_of(std::span<const double> values);
+/// The order statistic nearest to a share of the values, of which there must be some.
+double order_statistic(std::span<const double> values, double share);
+
+}  // namespace mmdkit::html

@@ -1,0 +1,28 @@
+#include "mmdkit/report.hpp"
+
+#include <cassert>
+
+#include "render/json.hpp"
+
+namespace mmdkit {
+
+void Table::add_row(Value::List cells) {
+  assert(cells.size() == header.size());
+  columns.resize(header.size());
+  for (std::size_t j = 0; j < columns.size(); ++j) columns[j].push_back(std::move(cells[j]));
+}
+
+Value Table::records() const {
+  Value::List list;
+  list.reserve(rows());
+  for (std::int64_t i = 0; i < rows(); ++i) {
+    Record record;
+    for (std::size_t j = 0; j < header.size(); ++j) record.set(header[j], columns[j][i]);
+    list.emplace_back(std::move(record));
+  }
+  return list;
+}
+
+std::string Report::json() const { return to_json(fields); }
+
+}  // namespace mmdkit

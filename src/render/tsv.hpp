@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "mmdkit/report.hpp"
+
+namespace mmdkit {
+
+/// A header line and one line for each row, as pandas, R and spreadsheets read them. Numbers read back as the
+/// same bits, and null is NA. Text that a spreadsheet would run as a formula gets an apostrophe in front.
+std::string to_tsv(const Table& table);
+
+}  // namespace mmdkit

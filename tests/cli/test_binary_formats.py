@@ -127,7 +127,7 @@ def test_a_vector_is_one_feature(read, new, tmp_path):
 
 
 @pytest.mark.parametrize("stored", [VALUES, VALUES.T], ids=["samples in rows", "samples in columns"])
-def test_f2_names_and_labels_beside_a_matrix(read, new, stored):
+def test_names_and_labels_beside_a_matrix_are_read(read, new, stored):
     with new("a.h5") as file:
         file["expression"], file["class"] = stored, [0, 0, 0, 1, 1, 1]
         file["samples"], file["genes"] = np.array(CELLS, dtype=TEXT), np.array(GENES, dtype="S")
@@ -202,7 +202,7 @@ def test_a_small_file_that_declares_too_many_samples_is_refused_at_once(mmdkit, 
     assert "1,000,000,000 samples" in mmdkit.error(4, "test", "a.h5", "a.h5", "--memory", "1G", timeout=20)
 
 
-def test_f10_truncation_damage_and_a_missing_filter(refuse, new, tmp_path):
+def test_truncation_damage_and_a_missing_filter_are_named(refuse, new, tmp_path):
     with new("a.h5") as file:
         chunk = file.create_dataset("v", data=VALUES, compression="gzip").id.get_chunk_info(0)
         other = file.create_dataset("w", (2, 2), "f8", compression=32099, allow_unknown_filter=True)
@@ -235,7 +235,7 @@ def test_npy_that_is_not_one_matrix_of_numbers_is_named(refuse, tmp_path):
 # AnnData
 
 
-def test_f7_a_code_of_minus_one_is_an_unlabelled_sample(mmdkit, read, new):
+def test_a_code_of_minus_one_is_an_unlabelled_sample(mmdkit, read, new):
     kind = {"codes": np.array([0, 0, 1, 1, -1], "i1"), "categories": np.array(["T", "B"], dtype=TEXT)}
     with new("a.h5ad") as file:
         file["X"] = VALUES[:5]
@@ -247,7 +247,7 @@ def test_f7_a_code_of_minus_one_is_an_unlabelled_sample(mmdkit, read, new):
     assert "c5" in str(result["inputs"])
 
 
-def test_f15_unsorted_and_repeated_indices_add_up(read, refuse, new):
+def test_unsorted_and_repeated_indices_add_up(read, refuse, new):
     vectors = {"data": [1, 2, 5, 4], "indices": [2, 2, 0, 1], "indptr": [0, 3, 4]}
     with new("a.h5ad") as file:
         write_frame(file, "obs", CELLS[:2])
@@ -261,7 +261,7 @@ def test_f15_unsorted_and_repeated_indices_add_up(read, refuse, new):
         assert f"a.h5ad:/layers/{layer} is a damaged sparse matrix" in refuse(f"a.h5ad:/layers/{layer}")
 
 
-def test_f16_nullable_and_integer_ids_align_with_text(mmdkit, new, tmp_path):
+def test_nullable_and_integer_ids_align_with_text(mmdkit, new, tmp_path):
     ids = [101, 102, 103, 104, 105, 106]
     with new("a.h5ad") as file:
         file["X"] = VALUES

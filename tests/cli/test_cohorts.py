@@ -77,7 +77,7 @@ def test_columns_with_a_role_are_no_features(mmdkit):
     assert warned(run(mmdkit, with_column("remark", "uvwxyz")), '"remark"', "--categorical")
 
 
-def test_f20_odd_names_can_be_typed(mmdkit):
+def test_odd_names_can_be_typed(mmdkit):
     rows = with_column("in=come", ["<=50K"] * 5 + [">50K"])
     rows[0][1] = "1:00-2:00"
     result = mmdkit.result(
@@ -93,7 +93,7 @@ def test_conditions_on_one_column_are_alternatives(mmdkit):
     assert result["mmd2"] == mmd2(VALUES[[0, 5]], VALUES[[1, 4]])
 
 
-def test_f6_a_sheet_joins_by_id_and_names_the_missing_one(mmdkit):
+def test_a_sheet_joins_by_id_and_names_the_missing_one(mmdkit):
     lines = [["class", "array"], *reversed([*zip(CLASSES, SAMPLES, strict=True)][1:])]
     result = run(mmdkit, gene_rows(), "--sheet", write(mmdkit, "s.csv", text(lines, ";")))
     assert result["mmd2"] == mmd2(VALUES[[2, 5]], VALUES[~IS_A])
@@ -115,7 +115,7 @@ def test_names_that_r_has_respelled_are_aligned(mmdkit):
     assert result["mmd2"] == by_class(VALUES[:, [0, 1, 3]]) and warned(result, "punctuation", "HLA-B")
 
 
-def test_f17_ids_that_nearly_match_are_shown(mmdkit):
+def test_ids_that_nearly_match_are_shown(mmdkit):
     sheet = write(mmdkit, "s.csv", "id,class\n1-a,A\n7,B\nc,A\nd,B\n")
     message = refusal(mmdkit, 3, "id,g\nX1.a,1\n007,2\nc,3\nd,4\n", "--sheet", sheet, "--by", "class")
     assert '"X1.a" and "1-a"' in message and '"007" and "7"' in message
@@ -139,13 +139,13 @@ def two_tables(mmdkit, x_names, y_names, y_columns):
     return "test", x, write(mmdkit, "y.csv", [y_names, *VALUES[~IS_A][:, y_columns]]), *QUICK
 
 
-def test_f4_two_inputs_are_aligned_by_name(mmdkit):
+def test_two_inputs_are_aligned_by_name(mmdkit):
     result = mmdkit.result(*two_tables(mmdkit, GENES, ["g4", "g9", "G1", "g3"], [3, 1, 0, 2]))
     assert result["mmd2"] == by_class(VALUES[:, [0, 2, 3]]) and warned(result, "3 shared features")
     assert (dropped(result, "features", 0), dropped(result, "features", 1)) == (["g2"], ["g9"])
 
 
-def test_f5_dates_and_duplicates_are_not_guessed_at(mmdkit):
+def test_dates_and_duplicates_are_not_guessed_at(mmdkit):
     result = mmdkit.result(
         *two_tables(mmdkit, ["2-Sep", "1-Mar", "1-Mar", "g"], ["g", "1-Mar", "2-Sep"], [3, 1, 0])
     )
@@ -159,7 +159,7 @@ def test_inputs_that_cannot_be_aligned_are_refused(mmdkit):
     assert "x has 4 features but y has 3" in message
 
 
-def test_f19_categories_become_indicators_of_the_pooled_levels(mmdkit):
+def test_categories_become_indicators_of_the_pooled_levels(mmdkit):
     x, y = write(mmdkit, "x", "v\na\na\na\nb\n"), write(mmdkit, "y", "v\nb\nc\nc\nc\n")
     result = mmdkit.result("test", x, y, "--categorical", "all", "--bandwidth", 1)
     assert (result["d"], result["p_value"]) == (3, pytest.approx(4 / 70))
@@ -227,7 +227,7 @@ def test_transforms_agree_with_numpy(mmdkit, names):
     )
 
 
-def test_f13_log2_needs_a_floor(mmdkit):
+def test_log2_needs_a_floor(mmdkit):
     x, y = write(mmdkit, "x", "-9\n0\n1\n8\n"), write(mmdkit, "y", "2\n4\n")
     message = mmdkit.error(3, "test", x, y, "--transform", "log2")
     assert "x:1" in message and "-9" in message and "--floor" in message

@@ -8,13 +8,13 @@ from pytest import approx
 from scipy.spatial.distance import pdist
 
 
-def test_d3_groups_confounded_with_strata_are_refused(mmdkit):
+def test_groups_confounded_with_strata_are_refused(mmdkit):
     table = save_table(mmdkit.folder, range(8), group="aaaabbbb", site="ppppqqqq")
     for command in ("test", "sweep", "compare"):
         assert "cannot be told apart" in mmdkit.error(3, command, table, "--by", "group", "--strata", "site")
 
 
-def test_d6_strata_find_what_the_pooled_statistic_misses(mmdkit):
+def test_strata_find_what_the_pooled_statistic_misses(mmdkit):
     values = [1] * 6 + [0] * 2 + [4] * 2 + [3] * 6
     table = save_table(mmdkit.folder, values, group="xxxxxxyyxxyyyyyy", site="A" * 8 + "B" * 8)
     arguments = [table, "--by", "group", "--strata", "site"]
@@ -159,14 +159,14 @@ def test_compare_with_a_sweep_gives_the_sweeps_p_value(mmdkit):
     assert compared["p_value"] == swept["p_value"]
 
 
-def test_d4_too_few_permutations_for_the_correction(mmdkit):
+def test_too_few_permutations_for_the_correction_get_a_warning(mmdkit):
     _, _, inputs = cohort(mmdkit, [12] * 20, d=2)
     assert any("3,799 are needed" in warning for warning in mmdkit.result("compare", *inputs)["warnings"])
     enough = mmdkit.result("compare", *inputs, "--permutations", 3799)
     assert not any("too few" in warning for warning in enough["warnings"])
 
 
-def test_d5_a_tiny_group_is_skipped(mmdkit):
+def test_a_tiny_group_is_skipped(mmdkit):
     _, _, inputs = cohort(mmdkit, [10, 1, 10])
     result = mmdkit.result("compare", *inputs)
     assert [found["status"] for found in result["comparisons"]] == ["skipped", "ok", "skipped"]

@@ -56,7 +56,7 @@ def test_few_landmarks_keep_most_of_a_smooth_difference(mmdkit):
 
 @pytest.mark.parametrize("option", ["--landmarks", "--bins"])
 @pytest.mark.parametrize("last", [1, 5])
-def test_s6_s7_ties_count(mmdkit, option, last):
+def test_tied_labelings_count_in_the_faster_tests(mmdkit, option, last):
     inputs = save_pair(mmdkit.folder, np.full(4, 1.0), np.array([1.0, 1, 1, last]))
     assert mmdkit.result("test", *inputs, option, 8)["p_value"] == 1
 

@@ -138,7 +138,7 @@ def test_random_problems_meet_the_optimality_conditions(mmdkit, seed):
 
 
 @pytest.mark.parametrize(("cap", "expected"), [(1000, (0.25, 4)), (2, (0.75, 2))])
-def test_k1_two_clusters(mmdkit, cap, expected):
+def test_weights_undo_the_shares_of_two_clusters_as_far_as_the_cap_allows(mmdkit, cap, expected):
     command = save(mmdkit, np.repeat([0.0, 10.0], [80, 20]), np.repeat([0.0, 10.0], [20, 80]))
     result = mmdkit.result(*command, "--bandwidth", 1, "--ridge", 0, "--max-weight", cap)
     assert result["weights"] == pytest.approx(np.repeat(expected, [80, 20]), abs=1e-3)
@@ -146,7 +146,7 @@ def test_k1_two_clusters(mmdkit, cap, expected):
 
 
 @pytest.mark.parametrize("ridge", [0, 0.1])
-def test_k2_equal_samples_keep_equal_weights(mmdkit, ridge):
+def test_equal_samples_keep_equal_weights(mmdkit, ridge):
     x, _ = shifted(333, 1, 4)
     result = mmdkit.result(*save(mmdkit, x, x[::-1]), "--ridge", ridge)
     assert (result["weights"], result["iterations"], result["converged"]) == ([1] * 333, 0, True)
@@ -154,21 +154,21 @@ def test_k2_equal_samples_keep_equal_weights(mmdkit, ridge):
 
 
 @pytest.mark.parametrize("bandwidth", [1, "median"])
-def test_k3_distant_samples_get_a_warning(mmdkit, bandwidth):
+def test_distant_samples_get_a_warning(mmdkit, bandwidth):
     x, y = shifted(60, 50, 1, shift=100)
     result = mmdkit.result(*save(mmdkit, x, y), "--bandwidth", bandwidth)
     assert np.mean(result["weights"]) == pytest.approx(1)
     assert warned(result, "overlap")
 
 
-def test_k4_all_rows_form_one_problem(mmdkit):
+def test_all_rows_form_one_problem(mmdkit):
     x, y = shifted(1001, 200, 2)
     result = mmdkit.result(*save(mmdkit, x, y))
     assert len(result["weights"]) == 1001 and result["warnings"] == []
     Program(x, y, result).check(result)
 
 
-def test_k5_dropped_rows_keep_their_place(mmdkit):
+def test_dropped_rows_keep_their_place(mmdkit):
     x, y = shifted(699, 100, 3)
     gaps = np.arange(16) * 43
     x[gaps, 1] = np.nan

@@ -134,12 +134,12 @@ def test_categories_and_text_equal_their_kernels(mmdkit):
     assert pairs[0]["p_value"] == pytest.approx(34 / 70)  # Fisher's exact test
 
 
-def test_s11_small_samples_are_enumerated(mmdkit):
+def test_small_samples_are_enumerated(mmdkit):
     result = match(mmdkit, {"x": [0, 1]}, {"y": [10, 11, 12, 13]}, "--bandwidth", 1, "--max-cost", 2)
     assert result["matches"][0]["p_value"] == pytest.approx(1 / 15)
 
 
-def test_m1_constant_and_empty_columns_get_a_status(mmdkit):
+def test_constant_and_empty_columns_get_a_status(mmdkit):
     rng = np.random.default_rng(3)
     a, b = ({"one": [7] * 80, "none": [], "p": rng.normal(size=80), "q": rng.normal(9, 1, 80)} for _ in "ab")
     result = match(mmdkit, a, b)
@@ -154,7 +154,7 @@ def test_m1_constant_and_empty_columns_get_a_status(mmdkit):
     assert mapping(match(mmdkit, a, b, "--pin", "one=one"))["one"] == "one"
 
 
-def test_m2_like_columns_are_ambiguous_until_pinned(mmdkit):
+def test_like_columns_are_ambiguous_until_pinned(mmdkit):
     rng = np.random.default_rng(4)
     a, b = ({name: rng.normal(size=200) for name in names} for names in (["p", "q=1"], ["r=2", "s"]))
     assert [pair["ambiguous"] for pair in match(mmdkit, a, b)["matches"]] == [True, True]
@@ -163,13 +163,13 @@ def test_m2_like_columns_are_ambiguous_until_pinned(mmdkit):
     assert [pair["ambiguous"] for pair in pinned["matches"]] == [False, False]
 
 
-def test_m3_a_column_with_no_allowed_partner_is_left(mmdkit):
+def test_a_column_with_no_allowed_partner_is_left(mmdkit):
     a, b = {"p": range(30), "q": range(30), "kind": list("ab") * 15}, {"r": range(30)}
     result = match(mmdkit, a, b, "--forbid", "p=r")
     assert mapping(result) == {"q": "r"} and result["unmatched_a"] == ["p", "kind"]
 
 
-def test_m5_the_joint_test_sees_a_changed_correlation(mmdkit):
+def test_the_joint_test_sees_a_changed_correlation(mmdkit):
     rng = np.random.default_rng(5)
 
     def table(correlation):
@@ -194,7 +194,7 @@ def test_m5_the_joint_test_sees_a_changed_correlation(mmdkit):
     assert not match(mmdkit, a, table(0.8))["joint"]["reject"]
 
 
-def test_m7_few_values_are_still_numbers(mmdkit):
+def test_few_values_are_still_numbers(mmdkit):
     values = np.tile([0, 1, 2], 20)
     result = match(mmdkit, {"x": values}, {"y": values + 0.001})
     assert [(pair["b"], pair["type"]) for pair in result["matches"]] == [("y", "number")]
@@ -233,7 +233,7 @@ def test_dates_that_read_both_ways_are_not_guessed(mmdkit):
 
 
 @pytest.mark.parametrize(("good", "bad"), [("41", "4o"), ("41", "inf"), ("2021-02-20", "2021-02-30")])
-def test_f1_a_stray_cell_never_retypes_a_column(mmdkit, good, bad):
+def test_a_stray_cell_never_retypes_a_column(mmdkit, good, bad):
     table = {"x": range(21), "age": [good] * 12 + [bad] + [good] * 8}
     assert f'a.csv: row 13 of column "age" holds "{bad}"' in failure(mmdkit, 3, table, table)
     assert described(match(mmdkit, table, table, "--na", bad), "a", "missing")["age"] == 1

@@ -79,7 +79,7 @@ def test_a_failed_run_leaves_no_folder_and_other_files_are_never_lost(ready):
     assert (ready.folder / "sweep.tsv.bak").read_text() == "mine"
 
 
-def test_f12_names_stay_text(mmdkit):
+def test_names_like_formulas_stay_text_in_the_tables(mmdkit):
     names = ["a,b", 'say "x"', "Zürich", "<script>", "=1+1", "-2+3", "@x", "-1", "tab\there"]
     with (mmdkit.folder / "data.csv").open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([("group", "v"), *((name, i) for i, name in enumerate(names * 3))])
@@ -89,7 +89,7 @@ def test_f12_names_stay_text(mmdkit):
     assert shown == [*names[:4], "'=1+1", "'-2+3", "'@x", *names[7:]]
 
 
-def test_f21_no_file_lock_is_needed(ready):
+def test_no_file_lock_is_needed(ready):
     source = "#include <errno.h>\nint flock(int file, int how) { errno = ENOLCK; return -1; }"
     library = ready.folder / "no_locks.so"
     subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-o", library, "-"], input=source, text=True, check=True)
@@ -178,7 +178,7 @@ def test_the_layout_of_version_1_is_read_and_a_later_one_refused(mmdkit):
     path = mmdkit.folder / "cohort.h5"
     path.write_bytes((ROOT / "tests/fixtures/cohort-v1.h5").read_bytes())
     result = mmdkit.result("test", "cohort.h5", "--by", "class", "--bandwidth", 1)
-    assert result["mmd2"] == pytest.approx(0.956759250071, abs=1e-12)  # Case S11.
+    assert result["mmd2"] == pytest.approx(0.956759250071, abs=1e-12)
     with h5py.File(path, "r+") as file:
         file.attrs["format_version"] = 2
     assert "use a newer mmdkit" in mmdkit.error(3, "test", "cohort.h5", "--by", "class")

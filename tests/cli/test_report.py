@@ -1,4 +1,4 @@
-"""report.html: what it says, that its pictures show the data, and that names stay text (F12)."""
+"""report.html: what it says, that its pictures show the data, and that names stay text."""
 
 import csv
 import html
@@ -79,7 +79,7 @@ def assert_self_contained(page):
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_f12_names_stay_text_in_every_output(mmdkit, command):
+def test_names_stay_text_in_every_output(mmdkit, command):
     write_hostile(mmdkit)
     result, page = report(mmdkit, command, *COMMANDS[command])
 
@@ -211,7 +211,7 @@ def test_the_methods_name_only_what_was_done(mmdkit, options, named, absent):
     assert_self_contained(page)
 
 
-def test_s8_a_test_that_cannot_reject_says_so_and_shows_its_warning(mmdkit):
+def test_a_test_that_cannot_reject_says_so_and_shows_its_warning(mmdkit):
     name = table(mmdkit, np.arange(6.0)[:, None], group=list("aaabbb"))
     result, page = report(mmdkit, "test", name, "--by", "group")
     assert page.finding.startswith("There are too few samples to detect any difference between a and b")

@@ -17,7 +17,7 @@ def small(mmdkit):
     return mmdkit
 
 
-def test_s10_a_memory_cap_changes_no_bit(mmdkit):
+def test_a_memory_cap_changes_no_bit(mmdkit):
     mmdkit.run("generate", "mean-shift", "data.h5", "--samples", 2000, "--samples-y", 18000, "--effect", 0.05)
     capped = mmdkit.result(*TEST, "--permutations", 99, "--memory", "256M")
     assert capped.pop("run")["peak_memory_bytes"] < 256 * MEGABYTE

@@ -19,7 +19,7 @@ def normal_pair(mmdkit, m, n, d):
     return z, pair(mmdkit, z[:m], z[m:])
 
 
-def test_s1_equal_samples_give_a_negative_estimate(mmdkit):
+def test_equal_samples_give_a_negative_estimate(mmdkit):
     inputs = pair(mmdkit, range(4), range(4))
     result = mmdkit.result("test", *inputs, "--bandwidth", 1)
     assert result["mmd2"] == approx(-0.324885704821, abs=1e-12)
@@ -29,14 +29,14 @@ def test_s1_equal_samples_give_a_negative_estimate(mmdkit):
     assert "negative" in summary and "No difference detected" in summary
 
 
-def test_s2_a_large_offset_costs_no_digits(mmdkit):
+def test_a_large_offset_costs_no_digits(mmdkit):
     x = np.arange(4) + 1.7e9
     result = mmdkit.result("test", *pair(mmdkit, x, x + 0.5), "--bandwidth", 1)
     assert result["mmd2"] == approx(-0.291385187643, abs=1e-12)
     assert result["mmd2_biased"] == approx(0.033500517178, abs=1e-12)
 
 
-def test_s3_ties_count_and_zero_distances_do_not(mmdkit):
+def test_ties_count_and_zero_distances_do_not(mmdkit):
     inputs = pair(mmdkit, [0] * 18 + [1] * 2, [0] * 14 + [1] * 6)
     result = mmdkit.result("test", *inputs, "--permutations", 99999)
     assert result["kernel"]["bandwidth"] == 1
@@ -44,14 +44,14 @@ def test_s3_ties_count_and_zero_distances_do_not(mmdkit):
     assert result["p_value"] == approx(0.2351, abs=0.005)  # Fisher's exact test; 4 standard errors.
 
 
-def test_s4_p_is_never_zero(mmdkit):
+def test_p_is_never_zero(mmdkit):
     arguments = ["test", *pair(mmdkit, range(50), range(1000, 1050)), "--permutations", 99]
     assert mmdkit.result(*arguments)["p_value"] == 0.01
     assert "smallest possible" in mmdkit.run(*arguments).stdout
     mmdkit.run(*arguments, "--fail-on-difference", code=6)
 
 
-def test_s5_s11_few_labelings_are_enumerated(mmdkit):
+def test_few_labelings_are_enumerated(mmdkit):
     result = mmdkit.result("test", *pair(mmdkit, range(4), range(100, 104)))
     assert (result["exact"], result["p_value"], result["reject"]) == (True, 2 / 70, True)
     result = mmdkit.result("test", *pair(mmdkit, [0, 1], range(10, 14)), "--bandwidth", 1)
@@ -59,7 +59,7 @@ def test_s5_s11_few_labelings_are_enumerated(mmdkit):
     assert (result["p_value"], result["variance"], result["interval"]) == (1 / 15, None, None)
 
 
-@pytest.mark.parametrize("last, warned", [(0.7, False), (0.1, True)], ids=["s6", "s7"])
+@pytest.mark.parametrize("last, warned", [(0.7, False), (0.1, True)], ids=["all but one", "all"])
 def test_equal_rows_tie(mmdkit, last, warned):
     result = mmdkit.result("test", *pair(mmdkit, [0.1] * 4, [0.1] * 3 + [last]))
     assert result["mmd2"] == approx(0, abs=1e-15)
@@ -67,7 +67,7 @@ def test_equal_rows_tie(mmdkit, last, warned):
     assert any("all rows are equal" in warning for warning in result["warnings"]) == warned
 
 
-def test_s8_tiny_samples(mmdkit):
+def test_one_row_is_refused_and_three_cannot_reject(mmdkit):
     assert "at least 2" in mmdkit.error(3, "test", *pair(mmdkit, [1], range(50)))
     result = mmdkit.result("test", *pair(mmdkit, [0, 1, 2], [7, 8, 9]))
     assert (result["p_value"], result["threshold"]) == (0.1, None)

@@ -49,7 +49,7 @@ SAVED_AS = {
     "empty rows": HEADER + "\n" + LINES[0] + ",,,,,\n   \n" + "".join(LINES[1:]) + ",,,,,\n\n",
     "margins": "".join(f",{line.rstrip()},,\n" for line in [HEADER, *LINES]),
     "trailing separator in rows only": HEADER + BODY.replace("\n", ",\n"),
-    "F3 write.table": text([sample_rows()[0][1:], *sample_rows()[1:]], " ", quoting=csv.QUOTE_NONNUMERIC),
+    "write.table": text([sample_rows()[0][1:], *sample_rows()[1:]], " ", quoting=csv.QUOTE_NONNUMERIC),
     "pandas index": text(
         [[""] + sample_rows()[0][1:], *([i, *r[1:]] for i, r in enumerate(sample_rows()[1:]))]
     ),
@@ -103,7 +103,7 @@ def test_probes_that_are_read_as_samples_are_pointed_out(mmdkit):
     assert warned(result, "--samples-in columns")
 
 
-def test_f11_numbers_in_every_spelling(mmdkit):
+def test_numbers_are_read_in_every_spelling(mmdkit):
     x = write(mmdkit, "x", 'v\tw\n+1\t 2 \n1e-400\t1E+03\n"\u22123"\t1,002.5\n.5\t1 001\n')
     y = write(mmdkit, "y", "v,w\n0,999\n1,1001\n")
     expected = mmd2([[1, 2], [0, 1000], [-3, 1002.5], [0.5, 1001]], [[0, 999], [1, 1001]])
@@ -131,7 +131,7 @@ def test_an_accent_stored_apart_makes_no_new_level(mmdkit):
     assert mmdkit.result("test", file, "--by", "class", *QUICK)["groups"] == ["A", "é"]
 
 
-def test_f12_names_are_unchanged(mmdkit):
+def test_names_are_unchanged(mmdkit):
     names = ["a,b", 'say "hi"', "é<script>", "=1+1", "two\nlines"]
     file = write(mmdkit, "t.csv", [["id", *names], *([name, 1, 2, 3, 4, 5] for name in ["007", *names])])
     found = mmdkit.result("inspect", file)["inputs"][0]
@@ -151,14 +151,14 @@ def with_cell(cell, row=3):
 
 
 DAMAGED = {
-    "F1 empty": (with_cell(""), ["t.csv:4", '"s3"', '"g2"', "--missing"]),
-    "F1 NaN": ("\n\n" + with_cell("NaN"), ["t.csv:6", '"s3"', '"g2"']),
-    "F1 spreadsheet error": (with_cell("#DIV/0!"), ["t.csv:4", "missing"]),
-    "F1 infinite": (with_cell("-Inf"), ["t.csv:4", '"g2"', "infinite"]),
-    "F1 out of range": (with_cell("1e999"), ["t.csv:4", "infinite"]),
-    "F1 word": (with_cell("4o"), ["t.csv:4", '"g2"', '"4o"']),
+    "empty cell": (with_cell(""), ["t.csv:4", '"s3"', '"g2"', "--missing"]),
+    "NaN": ("\n\n" + with_cell("NaN"), ["t.csv:6", '"s3"', '"g2"']),
+    "spreadsheet error": (with_cell("#DIV/0!"), ["t.csv:4", "missing"]),
+    "infinite": (with_cell("-Inf"), ["t.csv:4", '"g2"', "infinite"]),
+    "out of range": (with_cell("1e999"), ["t.csv:4", "infinite"]),
+    "word": (with_cell("4o"), ["t.csv:4", '"g2"', '"4o"']),
     "two signs": (with_cell("--4"), ["t.csv:4", '"--4"']),
-    "F1 word in the first row": (with_cell("4o", 1), ["t.csv:2", '"4o"']),
+    "word in the first row": (with_cell("4o", 1), ["t.csv:2", '"4o"']),
     "too large to square": (with_cell("1e200"), ['"g2"', "overflow"]),
     "mixed decimal marks": (with_cell("2,345"), ["t.csv:4", "--decimal"]),
     "short line": (CLEAN + "s7,A,1", ["t.csv:8", "3 cells", "6 columns"]),
@@ -170,8 +170,8 @@ DAMAGED = {
     "workbook": (b"PK\x03\x04\x14\x00" + bytes(50), ["Excel", "CSV"]),
     "truncated gzip": (gzip.compress(CLEAN.encode())[:-12], ["truncated"]),
     "too many columns": ("1," * 5_000_001, ["limit of 5,000,000"]),
-    "F9 rows": (GCT.replace("4\t6", "5\t6", 1), ["t.csv:2", "5 rows", "has 4"]),
-    "F9 columns": (GCT.replace("4\t6", "4\t7", 1), ["t.csv:3", "6 samples", "declares 7"]),
+    "fewer rows than declared": (GCT.replace("4\t6", "5\t6", 1), ["t.csv:2", "5 rows", "has 4"]),
+    "fewer columns than declared": (GCT.replace("4\t6", "4\t7", 1), ["t.csv:3", "6 samples", "declares 7"]),
     "huge declared shape": (GCT.replace("4\t6", "99999999999\t6", 1), ["t.csv:2", "limit"]),
 }
 
@@ -184,7 +184,7 @@ def test_damage_is_refused_with_its_place(mmdkit, fault):
 
 
 @pytest.mark.parametrize("content", ["1,4o\n2,3\n4,5\n", "1,abc,2\n2,3,4\n4,5,6\n"])
-def test_f1_a_mistyped_first_row_is_not_taken_for_a_header(mmdkit, content):
+def test_a_mistyped_first_row_is_not_taken_for_a_header(mmdkit, content):
     x = write(mmdkit, "x.csv", content)
     assert "x.csv:1" in mmdkit.error(3, "test", x, x)
 
@@ -201,7 +201,7 @@ def test_a_gzip_bomb_is_refused(mmdkit, line_end, words):
     assert words in mmdkit.error(3, "inspect", write(mmdkit, "t.gz", megabyte * 2000))
 
 
-def test_f2_both_ways_round_give_one_result(mmdkit):
+def test_samples_in_rows_or_columns_give_one_result(mmdkit):
     cls, sheet = (
         write(mmdkit, "c.cls", CLS),
         write(mmdkit, "s.csv", [["id", "class"], *zip(SAMPLES, CLASSES, strict=True)]),
@@ -213,7 +213,7 @@ def test_f2_both_ways_round_give_one_result(mmdkit):
         assert result["mmd2"] == by_class()
 
 
-def test_f2_a_square_matrix_asks_for_its_orientation(mmdkit):
+def test_a_square_matrix_asks_for_its_orientation(mmdkit):
     square = np.hstack([VALUES, VALUES[:, :2] ** 2])
     run = (
         "test",
@@ -238,7 +238,7 @@ def test_annotations_of_genes_are_no_samples(mmdkit):
 
 
 @pytest.mark.parametrize("labels", ["A A B B", "0 0 1 1", "1 1 2 2", "x x y y"])
-def test_f14_cls_labels(mmdkit, labels):
+def test_cls_labels_name_the_groups(mmdkit, labels):
     matrix, cls = write(mmdkit, "t", VALUES[:4, :3]), write(mmdkit, "c.cls", f"4 2 1\n# A B\n{labels}\n")
     result = mmdkit.result("test", matrix, "--sheet", cls, "--by", "class", "--groups", "A", "B", *QUICK)
     assert result["mmd2"] == mmd2(VALUES[:2, :3], VALUES[2:4, :3])
@@ -248,7 +248,7 @@ def test_f14_cls_labels(mmdkit, labels):
 @pytest.mark.parametrize(
     ("labels", "words"), [("1 1 0 0", "ambiguous"), ("0 0 1", "3 labels"), ("0 1 2 2", "fit")]
 )
-def test_f14_doubtful_cls_labels_are_refused(mmdkit, labels, words):
+def test_doubtful_cls_labels_are_refused(mmdkit, labels, words):
     matrix, cls = write(mmdkit, "t", VALUES[:4, :3]), write(mmdkit, "c.cls", f"4 2 1\n# A B\n{labels}\n")
     assert words in mmdkit.error(3, "test", matrix, "--sheet", cls, "--by", "class")
 
@@ -269,14 +269,14 @@ def series_matrix(characteristics, table):
     return lines + "!series_matrix_table_end\n"
 
 
-def test_f8_geo_characteristics_are_read_by_key(mmdkit):
+def test_geo_characteristics_are_read_by_key(mmdkit):
     states = [f"disease state: {label}" for label in CLASSES]
     lines = [[states[0], *["sex: F"] * 5], ["", *states[1:]]]
     file = write(mmdkit, "gse.txt", series_matrix(lines, gene_rows("ID_REF")))
     assert mmdkit.result("test", file, "--by", "disease state", *QUICK)["mmd2"] == by_class()
 
 
-def test_f8_geo_without_a_table_says_so_and_serves_as_a_sheet(mmdkit):
+def test_geo_without_a_table_says_so_and_serves_as_a_sheet(mmdkit):
     file = write(
         mmdkit, "gse.txt", series_matrix([[f"k: {label}" for label in CLASSES]], gene_rows("ID_REF")[:1])
     )
@@ -290,7 +290,7 @@ def test_a_geo_table_that_stops_between_lines_is_truncated(mmdkit):
     assert "truncated" in mmdkit.error(3, "inspect", write(mmdkit, "gse.txt", content))
 
 
-def test_f18_repeated_geo_keys_are_joined(mmdkit):
+def test_repeated_geo_keys_are_joined(mmdkit):
     lines = [[cell] + [""] * 5 for cell in ["drug: A", "drug: B", "time: 10:30"]]
     found = mmdkit.result("inspect", write(mmdkit, "gse.txt", series_matrix(lines, gene_rows("ID_REF"))))
     levels = {column["name"]: column["levels"][0]["name"] for column in found["inputs"][0]["metadata"]}

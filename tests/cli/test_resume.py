@@ -173,8 +173,10 @@ def test_every_long_command_resumes_to_the_same_bits(mmdkit, data, command):
     for ranks in (None, 2):
         with Job(mmdkit, *command.split(), *OFTEN, "--threads", 1, ranks=ranks) as job:
             job.wait_for_progress(least_bytes=3000)
-            job.process.send_signal(signal.SIGUSR1)
-            assert job.finish()[0] == 75 or ranks
+            # Not through mpirun, which may pass the signal on only when the run is over.
+            os.kill(job.rank_ids()[0], signal.SIGUSR1)
+            assert job.finish()[0] == 75
+        assert left_in_out(mmdkit) == ["checkpoint"]
     mmdkit.run(*command.split(), *OFTEN, "--threads", 3)
     result, run = stored_answer(mmdkit)
     assert run["resumed"] and result == expected

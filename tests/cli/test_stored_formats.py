@@ -90,8 +90,8 @@ def files_in(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
-def with_stage_emptied(checkpoint, stage):
-    """A checkpoint of format 1 with sound checksums, in which one stage's state has no bytes."""
+def with_stage_cut(checkpoint, stage):
+    """A checkpoint of format 1 with sound checksums, in which one stage's state is a single byte."""
     xxh3 = ctypes.CDLL(ctypes.util.find_library("xxhash")).XXH3_64bits_withSeed
     xxh3.argtypes, xxh3.restype = [ctypes.c_char_p, ctypes.c_size_t, ctypes.c_uint64], ctypes.c_uint64
     written, offset, previous = checkpoint[:32], 32, None
@@ -99,7 +99,7 @@ def with_stage_emptied(checkpoint, stage):
     while offset < len(checkpoint):
         (size,) = struct.unpack_from("<q", checkpoint, offset)
         offset += 16 + size
-        previous = part = b"" if previous == stage.encode() else checkpoint[offset - size : offset]
+        previous = part = b"x" if previous == stage.encode() else checkpoint[offset - size : offset]
         checksum = xxh3(part, len(part), checksum)
         written += struct.pack("<qQ", len(part), checksum) + part
     return written
@@ -137,9 +137,9 @@ def test_each_stage_in_a_checkpoint_of_the_release_is_read(mmdkit, checkpoint):
     """A stage whose key has changed would silently start over, and still end with the right result."""
     copy_inputs(mmdkit, checkpoint)
     pinned, stored = json.loads(checkpoint.with_suffix(".json").read_text()), checkpoint.read_bytes()
-    assert pinned["stages"] and with_stage_emptied(stored, "no such stage") == stored
+    assert pinned["stages"] and with_stage_cut(stored, "no such stage") == stored
     for stage in pinned["stages"]:
-        put_checkpoint(mmdkit, with_stage_emptied(stored, stage))
+        put_checkpoint(mmdkit, with_stage_cut(stored, stage))
         command = mmdkit.command(*pinned["arguments"], "--resume")
         done = subprocess.run(command, cwd=mmdkit.folder, env=mmdkit.environment, capture_output=True)
         assert done.returncode in (1, 3), f"the run did not stumble over {stage!r}"

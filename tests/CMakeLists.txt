@@ -17,3 +17,12 @@ foreach(folder IN LISTS folders)
   add_test(NAME ${layer} COMMAND ${layer}_tests)
   set_tests_properties(${layer} PROPERTIES TIMEOUT 600)
 endforeach()
+
+if(MMDKIT_WITH_MPI)
+  add_subdirectory(ranks)
+endif()
+
+# This links only if every layer is position-independent, as a binding needs.
+add_library(shared_object MODULE ${PROJECT_SOURCE_DIR}/examples/any_command.cpp)
+mmdkit_compile_options(shared_object)
+target_link_libraries(shared_object PRIVATE mmdkit::mmdkit)

@@ -45,7 +45,8 @@ def test_find_package_builds_the_example(prefix, tmp_path):
     output(
         "cmake", "-S", "examples", "-B", "build", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=tmp_path
     )
-    output("cmake", "--build", "build", "--target", "four_analyses", cwd=tmp_path)
+    output("cmake", "--build", "build", "--target", "four_analyses", "any_command", cwd=tmp_path)
+    assert "No difference detected between: A and B." in output(tmp_path / "build/any_command")
     printed = output(tmp_path / "build/four_analyses")
     assert [float(p) <= 0.05 for p in re.findall(r"p = (\S+)", printed)] == [True, True]
     assert "column 0 is column 2" in printed

@@ -1,0 +1,102 @@
+#include "parallel/tasks.hpp"
+
+#include <gmock/gmock.h>
+
+#include <atomic>
+
+#include "base/error.hpp"
+#include "parallel/rounds.hpp"
+#include "parallel/threads.hpp"
+
+namespace mmdkit {
+namespace {
+
+using testing::ElementsAre;
+using testing::Key;
+
+Status status_of(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    return error.status();
+  }
+  return Status::finished;
+}
+
+Journal::State state(Index value) {
+  return [value] { return to_bytes(value); };
+}
+
+TEST(Threads, DoEveryItemOnce) {
+  std::vector<std::atomic<int>> visits(1000);
+  parallel_for(3, 1000, [&](Index item, int /*thread*/) { ++visits[item]; });
+  for (const std::atomic<int>& count : visits) EXPECT_EQ(count, 1);
+}
+
+TEST(Threads, RethrowTheErrorOfTheLowestItem) {
+  const auto work = [](Index item, int /*thread*/) {
+    if (item >= 40) throw input_error("item {}", item);
+  };
+  EXPECT_THAT([&] { parallel_for(3, 1000, work); }, testing::ThrowsMessage<Error>("item 40"));
+}
+
+TEST(Journal, ThatKeepsNothingNeverAsksForAState) {
+  const Journal journal;
+  journal.keep({}, "stage", []() -> Bytes { throw std::logic_error("asked"); });
+  EXPECT_EQ(journal.recall({}, "stage"), std::nullopt);
+}
+
+TEST(Journal, ReplacesAppendsAndForgetsWithinAPart) {
+  const Journal journal{Stages()};
+  const Journal first = journal.within("task/1/");
+  journal.keep({}, "a", state(1));
+  journal.keep({}, "a", state(2));
+  journal.append({}, "a", state(3));
+  first.keep({}, "a", state(4));
+  journal.within("task/10/").keep({}, "a", state(5));
+  EXPECT_EQ(journal.recall({}, "a"), to_bytes(Index{2}, Index{3}));
+  EXPECT_EQ(first.recall({}, "a"), to_bytes(Index{4}));
+  first.forget_all();
+  EXPECT_THAT(journal.stages(), ElementsAre(Key("a"), Key("task/10/a")));
+}
+
+TEST(Rounds, CollectAStateOnlyForACheckpointAndSaveItBeforeStopping) {
+  Stages saved;
+  bool cancel = false;
+  const Context context{.journal = Journal(Stages()),
+                        .checkpointer = std::make_shared<Checkpointer>(
+                            Checkpointer{1e9, [&](const Stages& all) { saved = all; }}),
+                        .cancelled = [&] { return cancel; }};
+  end_stage(context, "first", state(1));
+  end_round(context, "second", state(2));
+  EXPECT_TRUE(saved.empty());
+  EXPECT_THAT(context.journal.stages(), ElementsAre(Key("first")));
+
+  cancel = true;
+  EXPECT_EQ(status_of([&] { end_round(context, "second", state(3)); }), Status::interrupted);
+  EXPECT_EQ(saved, (Stages{{"first", to_bytes(Index{1})}, {"second", to_bytes(Index{3})}}));
+}
+
+TEST(Tasks, RunOnceEachAndAreJournalledOnceHoweverOftenTheRunStops) {
+  constexpr Index count = 20;
+  std::atomic<Index> runs = 0;
+  const auto square = [&](Index i, const Context& /*team*/) { return ++runs, i * i; };
+  Context context{.journal = Journal(Stages()), .cancelled = [] { return true; }, .round_seconds = 0.0};
+  std::vector<Index> squares;
+  Index stops = 0;
+  // Each start is in the other form, and on other threads.
+  while (status_of([&] {
+           squares = share_tasks<Index>(context, {"squares", count, stops % 2 == 0}, square);
+         }) == Status::interrupted) {
+    context.threads = 1 + static_cast<int>(++stops % 3);
+  }
+  EXPECT_GE(stops, count / 3);
+  EXPECT_EQ(runs, count);
+  ASSERT_EQ(std::ssize(squares), count);
+  for (Index i = 0; i < count; ++i) EXPECT_EQ(squares[i], i * i);
+  // A count for each round; a number, a size and a result for each task.
+  EXPECT_EQ(std::ssize(context.journal.stages().at("squares")), 8 * stops + 24 * count);
+}
+
+}  // namespace
+}  // namespace mmdkit

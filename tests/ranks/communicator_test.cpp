@@ -1,0 +1,101 @@
+// Every test holds on any number of ranks.
+#include "parallel/communicator.hpp"
+
+#include <gmock/gmock.h>
+#include <mpi.h>
+
+#include "base/error.hpp"
+#include "parallel/ring.hpp"
+#include "parallel/tasks.hpp"
+
+namespace mmdkit {
+namespace {
+
+using testing::ThrowsMessage;
+
+class Ranks : public testing::Test {
+ protected:
+  const Communicator comm = Communicator::duplicate(MPI_Comm_c2f(MPI_COMM_WORLD));
+  const Index rank = comm.rank();
+  const Index size = comm.size();
+};
+
+TEST_F(Ranks, Reduce) {
+  EXPECT_EQ(comm.sum(rank + 1), size * (size + 1) / 2);
+  EXPECT_EQ(comm.min(5 - rank), 6 - size);
+  // In floating point, the ones would be lost.
+  ExactSums sums(1);
+  sums.add(std::array{rank == 0 ? 1e20 : 0.0});
+  sums.add(std::array{1.0});
+  sums.add(std::array{rank == size - 1 ? -1e20 : 0.0});
+  comm.sum(sums);
+  EXPECT_EQ(sums.values().front(), size);
+}
+
+TEST_F(Ranks, JoinPartsOfAnySizeInTheirOrder) {
+  // Rank r brings r items, so the root brings none.
+  const std::vector<Index> own = indices({rank * (rank - 1) / 2, rank * (rank + 1) / 2});
+  EXPECT_EQ(comm.concatenate(own), indices({0, size * (size - 1) / 2}));
+  Bytes bytes(rank + 1, static_cast<std::byte>(rank));
+  comm.append_on_root(bytes);
+  if (!comm.is_root()) return;
+  EXPECT_EQ(std::ssize(bytes), size * (size + 1) / 2);
+  EXPECT_TRUE(std::ranges::is_sorted(bytes));
+}
+
+TEST_F(Ranks, PassBlocksRoundTheRing) {
+  const Bytes own(1 + rank, static_cast<std::byte>(rank));
+  Ring ring(comm, own, indices({1, size + 1}), size);
+  ring.start();
+  for (Index step = 0; step <= size; ++step, ring.advance()) {
+    const Index owner = (rank + step) % size;
+    EXPECT_TRUE(std::ranges::equal(ring.current(), Bytes(1 + owner, static_cast<std::byte>(owner))));
+  }
+}
+
+TEST_F(Ranks, ShareFewerTasksThanRanks) {
+  const auto name = [](Index i, const Context& /*alone*/) { return std::to_string(i); };
+  EXPECT_THAT(share_tasks<std::string>({comm}, {"names", 2}, name), testing::ElementsAre("0", "1"));
+}
+
+TEST_F(Ranks, AllThrowTheErrorOfTheLowestThatFails) {
+  const auto work = [&] {
+    if (rank >= size / 2) throw input_error("rank {}", rank);
+  };
+  const std::string expected = fmt::format("rank {}", size / 2);
+  EXPECT_THAT([&] { comm.all_or_none(work); }, ThrowsMessage<Error>(expected));
+  EXPECT_THAT([&] { comm.together([&] { comm.all_or_none(work); }); }, ThrowsMessage<Error>(expected));
+}
+
+TEST_F(Ranks, LearnInAnyCollectiveThatOneHasLeft) {
+  ExactSums sums(3);
+  std::string text = "text";
+  const std::vector<std::function<void()>> collectives{
+      [] {},
+      [&] { (void)comm.sum(1); },
+      [&] { comm.sum(sums); },
+      [&] { comm.broadcast(text); },
+      [&] { (void)comm.all_gather(text); },
+      [&] { comm.all_or_none([] { throw usage_error("other"); }); }};
+  for (const Index leaver : {Index{0}, size - 1}) {
+    for (const auto& collective : collectives) {
+      const auto work = [&] {
+        if (rank == leaver) throw resource_error("alone");
+        collective();
+      };
+      EXPECT_THAT([&] { comm.together(work); }, ThrowsMessage<Error>("alone"));
+      EXPECT_EQ(comm.sum(1), size);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace mmdkit
+
+int main(int argc, char** argv) {
+  testing::InitGoogleMock(&argc, argv);
+  MPI_Init(&argc, &argv);
+  const int failed = RUN_ALL_TESTS();
+  MPI_Finalize();
+  return failed;
+}

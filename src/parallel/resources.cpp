@@ -118,8 +118,7 @@ std::string joining_mistake(const Communicator& comm) {
   if (copies > 1) {
     return fmt::format(
         "{} copies were started, but MPI did not join them, so each does all the work; use srun --mpi=pmix, "
-        "or the "
-        "mpirun of the MPI that mmdkit was built with",
+        "or the mpirun of the MPI that mmdkit was built with",
         copies);
   }
   const Index tasks = positive_variable("SLURM_NTASKS");

@@ -13,8 +13,7 @@ class CompareCommand final : public TestingCommand {
   [[nodiscard]] CommandHelp help() const override {
     return {{"compare DATA --by COL [OPTION...]", "compare FILE FILE... [OPTION...]"},
             "Tests many groups against each other with one bandwidth, corrects the p-values for their "
-            "number, and says "
-            "which groups show no detectable difference.",
+            "number, and says which groups show no detectable difference.",
             {{"Which sites could be pooled?", "mmdkit compare cohort.h5 --by site --strata class"},
              {"One cohort in each file", "mmdkit compare boston.csv lyon.csv osaka.csv --sweep"},
              {"Each treatment against the control",

@@ -133,10 +133,8 @@ class InspectCommand final : public Command {
         .usage = {"inspect FILE... [options]"},
         .description =
             "Shows what each file holds: its shape and orientation, the metadata columns with their levels, "
-            "missing "
-            "cells and the range of the values. Warns of what usually goes wrong, and ends with a command "
-            "line "
-            "that fits the files.",
+            "missing cells and the range of the values. Warns of what usually goes wrong, and ends with a "
+            "command line that fits the files.",
         .examples = {{"Which column holds the groups?", "mmdkit inspect cohort.csv"},
                      {"Can two cohorts be compared as they are?", "mmdkit inspect a.gct b.h5ad"},
                      {"Does the sheet fit the matrix?", "mmdkit inspect counts.tsv --sheet samples.csv"}}};

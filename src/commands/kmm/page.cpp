@@ -7,8 +7,7 @@ namespace {
 
 constexpr const char* kmm_reference =
     "Huang, J., Smola, A. J., Gretton, A., Borgwardt, K. M. and Schölkopf, B. (2006). Correcting sample "
-    "selection "
-    "bias by unlabeled data. Advances in Neural Information Processing Systems 19.";
+    "selection bias by unlabeled data. Advances in Neural Information Processing Systems 19.";
 /// The usual rule of thumb for a standardised mean difference.
 constexpr double good_balance = 0.1;
 constexpr Index most_features = 25;
@@ -107,8 +106,7 @@ std::vector<std::string> methods(const KmmOptions& options, const KmmResult& res
                       "mean matching (Huang et al., 2006).",
                       with_commas(result.m), with_commas(result.n), count_of(result.d, "feature")),
           fmt::format("The weights b minimise the squared maximum mean discrepancy between the weighted "
-                      "training samples and the test "
-                      "samples{}, subject to 0 ≤ b ≤ {} and a mean {}.",
+                      "training samples and the test samples{}, subject to 0 ≤ b ≤ {} and a mean {}.",
                       ridge, options.max_weight, mean),
           kernel_sentence(result.kernel, !options.kernel.bandwidth),
           options.landmarks > 0 ? fmt::format("The kernel was replaced by its Nyström approximation on {}.",

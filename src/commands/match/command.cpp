@@ -43,16 +43,15 @@ void check_input_count(const CohortRequest& request) {
 class MatchCommand final : public Command {
  public:
   [[nodiscard]] CommandHelp help() const override {
-    return {{"match A B [OPTION...]", "match DATA --split FRACTION [OPTION...]"},
-            "Finds which columns of two tables correspond, from their values alone: numbers, dates, "
-            "categories and "
-            "text. It says how sure each match is, and tests whether the aligned tables can be merged. With "
-            "--by it "
-            "matches groups of rows, and given folders in the TU format, classes of graphs.",
-            {{"Two exports with renamed, shuffled columns", "mmdkit match old.csv new.csv --out mapping"},
-             {"Other units, and one pair that is known",
-              "mmdkit match metric.csv imperial.csv --rescale --pin age=Age"},
-             {"Groups of rows whose labels differ", "mmdkit match 2019.csv 2024.csv --by forest_type"}}};
+    return {
+        {"match A B [OPTION...]", "match DATA --split FRACTION [OPTION...]"},
+        "Finds which columns of two tables correspond, from their values alone: numbers, dates, categories "
+        "and text. It says how sure each match is, and tests whether the aligned tables can be merged. With "
+        "--by it matches groups of rows, and given folders in the TU format, classes of graphs.",
+        {{"Two exports with renamed, shuffled columns", "mmdkit match old.csv new.csv --out mapping"},
+         {"Other units, and one pair that is known",
+          "mmdkit match metric.csv imperial.csv --rescale --pin age=Age"},
+         {"Groups of rows whose labels differ", "mmdkit match 2019.csv 2024.csv --by forest_type"}}};
   }
 
   void declare(OptionSet& options) override {

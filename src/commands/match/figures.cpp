@@ -87,8 +87,7 @@ Figure cost_figure(const MatchResult& result) {
   };
   std::string caption =
       "Darker pairs are more alike. The matches lie on the diagonal, so a dark cell off it is a rival. Blank "
-      "pairs cannot be "
-      "compared, as when their types differ.";
+      "pairs cannot be compared, as when their types differ.";
   const Index longer = std::max(std::ssize(rows), std::ssize(columns));
   if (longer > most_named_cells) caption += " There are too many to name; costs.tsv has them all.";
   if (longer > most_heat_cells) caption += " Each cell is the cheapest of a block of neighbouring pairs.";
@@ -111,8 +110,7 @@ std::optional<Figure> overlay_figure(const MatchResult& result, const std::vecto
   }
   std::string caption = fmt::format(
       "Curves give the percentage of values up to each number or date{}. Bars give the percentage in each of "
-      "the commonest "
-      "categories; one that is missing on a side is not among that side’s commonest.",
+      "the commonest categories; one that is missing on a side is not among that side’s commonest.",
       rescaled ? ", after rescaling" : "");
   if (std::ssize(pairs) > most_overlays)
     caption += fmt::format(" These are the {} of {} pairs that most need a look.", most_overlays,

@@ -111,15 +111,14 @@ std::string kernels_sentence(const MatchOptions& options, const MatchResult& res
 
 std::vector<std::string> methods(const MatchOptions& options, const MatchResult& result) {
   std::vector<std::string> sentences{
-      fmt::format("We matched the {} {} of one data set to the {} of another by their values. The cost of a "
-                  "pair was the biased estimate "
-                  "of the squared maximum mean discrepancy (MMD²; Gretton et al., 2012).",
-                  with_commas(std::ssize(result.a)), things(result), with_commas(std::ssize(result.b))),
+      fmt::format(
+          "We matched the {} {} of one data set to the {} of another by their values. The cost of a pair was "
+          "the biased estimate of the squared maximum mean discrepancy (MMD²; Gretton et al., 2012).",
+          with_commas(std::ssize(result.a)), things(result), with_commas(std::ssize(result.b))),
       kernels_sentence(options, result),
       fmt::format("For a pair of m and n values, costs were capped at {}, and the one-to-one assignment of "
-                  "least total cost was found exactly. "
-                  "Pairs above the cap were not matches, and a match was called ambiguous if a rival pair "
-                  "cost at most 1/m + 1/n more.",
+                  "least total cost was found exactly. Pairs above the cap were not matches, and a match was "
+                  "called ambiguous if a rival pair cost at most 1/m + 1/n more.",
                   options.max_cost ? number_text(options.max_cost) : "0.1 + 1/m + 1/n")};
   if (!options.pins.empty())
     sentences.push_back(fmt::format("We fixed {} in advance.", count_of(std::ssize(options.pins), "pair")));

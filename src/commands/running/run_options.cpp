@@ -38,7 +38,7 @@ void RunOptions::declare(OptionSet& options) {
 
   options.section("Long runs", false);
   options.value("checkpoint-every", "SECONDS", checkpoint_seconds,
-                "time between checkpoints in the --out folder ");
+                "time between checkpoints in the --out folder");
   options.flag("resume", resume, "go on from the checkpoint, if there is one; leave a finished result alone");
   options.flag("dry-run", dry_run, "estimate the time and memory, print #SBATCH lines, and write nothing");
 

@@ -12,8 +12,7 @@ class SweepCommand final : public TestingCommand {
   [[nodiscard]] CommandHelp help() const override {
     return {{"sweep X Y [OPTION...]", "sweep DATA --by COL [--groups A B] [OPTION...]"},
             "Tests two samples at many bandwidths in one pass, and so finds differences at scales that the "
-            "median "
-            "bandwidth misses. The overall p-value allows for the search.",
+            "median bandwidth misses. The overall p-value allows for the search.",
             {{"Ten bandwidths that span the data", "mmdkit sweep expression.csv.gz --by class"},
              {"Two kernels at three bandwidths each",
               "mmdkit sweep x.csv y.csv --kernel gaussian,laplacian --bandwidths 0.5,2,8"}}};

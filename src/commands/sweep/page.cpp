@@ -135,8 +135,8 @@ Page sweep_page(const Cohort& cohort, const SweepOptions& options, const SweepRe
   if (result.p_value) {
     page.methods.emplace_back(
         "All kernels shared the labelings. To allow for the search, the overall p-value is the share of "
-        "labelings whose best "
-        "kernel gave evidence at least as strong as the best one did for the observed labels.");
+        "labelings whose best kernel gave evidence at least as strong as the best one did for the observed "
+        "labels.");
   }
   page.references = {mmd_reference};
   return page;

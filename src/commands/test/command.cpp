@@ -13,8 +13,7 @@ class TestCommand final : public TestingCommand {
   [[nodiscard]] CommandHelp help() const override {
     return {{"test X Y [OPTION...]", "test DATA --by COL [--groups A B] [OPTION...]"},
             "Tests whether two samples come from one distribution. It measures their difference as MMD^2, "
-            "and compares "
-            "that with what random relabelings of the pooled samples give.",
+            "and compares that with what random relabelings of the pooled samples give.",
             {{"Two groups in one table", "mmdkit test expression.csv.gz --by class"},
              {"Cases against controls within each site",
               "mmdkit test cohort.h5 --by class --strata site --out result"},

@@ -27,8 +27,7 @@ constexpr Names<Null, 5> null_caveats{
      "The bound holds for every distribution but is very loose: trust a rejection, and read nothing into its "
      "absence. The permutation test is far more powerful.",
      "The gamma distribution has the null's mean and variance only. Its level is near the nominal 5%, but "
-     "very "
-     "small p-values can be much too small. The permutation test has the exact level."}};
+     "very small p-values can be much too small. The permutation test has the exact level."}};
 
 double detail(const TestResult& result, std::string_view name) {
   const auto found = std::ranges::find(result.details, name, &Detail::name);

@@ -1,12 +1,16 @@
 #include "analyses/fit/minimise.hpp"
 
 #include <Eigen/Core>
+#include <cmath>
+#include <optional>
 
 namespace mmdkit {
 namespace {
 
 constexpr int max_iterations = 5000;
 constexpr double gradient_tolerance = 1e-8;
+/// A gradient g promises a decrease of about g^2 / 2, which below this is lost in the rounding of the values.
+constexpr double rounding_gradient = 1e-6;
 /// The loss is flat far from the data, so a long step could land there and never come back.
 constexpr double longest_step = 0.5;
 
@@ -19,16 +23,20 @@ struct Place {
     const auto size = static_cast<std::size_t>(point.size());
     value = objective({point.data(), size}, {gradient.data(), size});
   }
+
+  [[nodiscard]] bool is_level(double tolerance) const {
+    return std::isfinite(value) && (gradient.array().abs() < tolerance).all();
+  }
 };
 
 /// Halves the step until it brings a fair share of the decrease that the gradient promises.
-Place search_line(const Objective& objective, const Place& from, Eigen::VectorXd step) {
+std::optional<Place> search_line(const Objective& objective, const Place& from, Eigen::VectorXd step) {
   step *= std::min(1.0, longest_step / step.norm());
-  for (; - from.gradient.dot(step) > 1e-16; step *= 0.5) {
+  for (; from.gradient.dot(step) < -1e-16; step *= 0.5) {
     Place next(objective, from.point + step);
     if (next.value < from.value + 1e-4 * from.gradient.dot(step)) return next;
   }
-  return from;
+  return {};
 }
 
 }  // namespace
@@ -39,8 +47,17 @@ Minimum minimise(const Objective& objective, std::vector<double> start) {
   Eigen::MatrixXd inverse_hessian = Eigen::MatrixXd::Identity(size, size);
   bool converged = false;
   for (int iteration = 0; iteration < max_iterations && !converged; ++iteration) {
-    Place next = search_line(objective, here, -inverse_hessian.lazyProduct(here.gradient));
-    converged = next.value == here.value || next.gradient.lpNorm<Eigen::Infinity>() < gradient_tolerance;
+    std::optional<Place> found = search_line(objective, here, -inverse_hessian.lazyProduct(here.gradient));
+    if (!found) {
+      converged = here.is_level(rounding_gradient);
+      if (converged) break;
+      // The estimate of the curvature may be at fault, so start afresh, straight downhill.
+      inverse_hessian.setIdentity();
+      found = search_line(objective, here, -here.gradient);
+      if (!found) break;
+    }
+    Place& next = *found;
+    converged = next.is_level(gradient_tolerance);
     const Eigen::VectorXd step = next.point - here.point;
     const Eigen::VectorXd change = next.gradient - here.gradient;
     if (const double curvature = step.dot(change); curvature > 1e-10 * step.norm() * change.norm()) {

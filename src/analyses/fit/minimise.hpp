@@ -12,7 +12,7 @@ using Objective = std::function<double(std::span<const double> point, std::span<
 struct Minimum {
   std::vector<double> point;
   double value = 0.0;
-  /// The gradient vanished, or no step lowers the value by more than rounding.
+  /// The gradient vanished, or is too small for any step to lower the value by more than rounding.
   bool converged = false;
 };
 

@@ -13,8 +13,7 @@ void check_nesting(const Factor& strata, const Factor& subjects) {
     if (stratum >= 0 && stratum != strata.codes[row]) {
       throw input_error(
           "subject \"{}\" has rows in the strata \"{}\" and \"{}\" of \"{}\", and must lie in one; if these "
-          "are "
-          "different subjects give them different names, and otherwise leave out --strata",
+          "are different subjects give them different names, and otherwise leave out --strata",
           subjects.levels[subjects.codes[row]], strata.levels[stratum], strata.levels[strata.codes[row]],
           strata.column);
     }
@@ -27,13 +26,6 @@ void check_nesting(const Factor& strata, const Factor& subjects) {
 TwoSamples two_samples(const Cohort& cohort) {
   return {cohort.values,   cohort.group_rows(0).size(), cohort.strata,
           cohort.subjects, cohort.groups.levels[0],     cohort.groups.levels[1]};
-}
-
-Factor subset_of(const Factor& factor, const std::vector<Index>& rows) {
-  Factor part{factor.column, factor.levels, {}};
-  for (std::size_t i = 0; !factor.empty() && i < rows.size(); ++i)
-    part.codes.push_back(factor.codes[rows[i]]);
-  return part;
 }
 
 Design::Design(Index m, Index n, const Factor& strata, const Factor& subjects)
@@ -126,6 +118,12 @@ void Design::check_replicates(const std::vector<Index>& partners) {
   }
 }
 
+double Design::label_scatter() const {
+  double scatter = 0.0;
+  for (Index unit = 0; unit < units(); ++unit) scatter += x_share(unit) * (1.0 - x_share(unit));
+  return scatter;
+}
+
 std::optional<std::string> Design::obstacle(const std::string& x_name, const std::string& y_name) const {
   if (m_units() < 2 || n_units() < 2) {
     return fmt::format(
@@ -136,11 +134,10 @@ std::optional<std::string> Design::obstacle(const std::string& x_name, const std
   const auto mixed = [](const Block& block) {
     return block.in_x > 0 && block.in_x < std::ssize(block.units);
   };
-  if (std::any_of(blocks_.begin(), blocks_.end(), mixed)) return {};
+  if (std::ranges::any_of(blocks_, mixed)) return {};
   return fmt::format(
       "no stratum of \"{}\" holds both \"{}\" and \"{}\", so the groups are confounded with the strata and "
-      "the two "
-      "cannot be told apart; without --strata the test compares both at once",
+      "the two cannot be told apart; without --strata the test compares both at once",
       strata_column_, x_name, y_name);
 }
 

@@ -22,9 +22,6 @@ struct TwoSamples {
 
 TwoSamples two_samples(const Cohort& cohort);
 
-/// The factor of the listed rows, with all its levels.
-Factor subset_of(const Factor& factor, const std::vector<Index>& rows);
-
 /// Which relabelings are as likely as the observed one if the groups do not differ.
 ///
 /// Labels belong to units: one subject's rows in one group, or else single rows. Units of X come first.
@@ -61,6 +58,16 @@ class Design {
   /// The share of X among the units of this unit's stratum, which no relabelling changes.
   [[nodiscard]] double x_share(Index unit) const {
     return has_strata() ? x_shares_[unit] : static_cast<double>(m_units_) / static_cast<double>(units());
+  }
+
+  /// c'c, where c is each unit's 0/1 label less that share.
+  [[nodiscard]] double label_scatter() const;
+
+  /// Sums over a labeling are taken over the smaller group, which is called the marked one. Those over the
+  /// larger then follow by a subtraction that does not cancel.
+  [[nodiscard]] bool marks_x() const { return m_units() <= n_units(); }
+  [[nodiscard]] double marked_share(Index unit) const {
+    return marks_x() ? x_share(unit) : 1.0 - x_share(unit);
   }
 
   [[nodiscard]] const std::vector<Block>& blocks() const { return blocks_; }

@@ -29,6 +29,12 @@ struct LabelStatistic {
 NullDraws score_labelings(const Context& context, const Design& design, const Labelings& labelings,
                           const LabelStatistic& statistic);
 
+inline std::vector<std::uint8_t> observed_sides(Index m, Index rows) {
+  std::vector<std::uint8_t> in_x(rows);
+  std::fill_n(in_x.begin(), m, 1);
+  return in_x;
+}
+
 inline Index count_x(Sides in_x) { return std::accumulate(in_x.begin(), in_x.end(), Index{0}); }
 
 }  // namespace mmdkit

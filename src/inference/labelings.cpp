@@ -64,8 +64,8 @@ LabelBits random_subset(Index size, Index chosen, Stream& random) {
 
 }  // namespace
 
-Labelings::Labelings(const Design& design, Index permutations, std::uint64_t seed)
-    : design_(design), seed_(seed) {
+Labelings::Labelings(const Design& design, Index permutations, std::uint64_t seed, bool symmetric)
+    : design_(design), seed_(seed), symmetric_(symmetric) {
   if (permutations == 0) return;
   Index possible = 1;
   for (const Design::Block& block : design.blocks())
@@ -79,7 +79,7 @@ double Labelings::smallest_p_value() const {
   const auto balanced = [&](const Design::Block& block) {
     return 2 * block.in_x == std::ssize(block.units) || (design_.has_strata() && ways_of(block) == 1);
   };
-  const bool mirrored = exact_ && std::all_of(design_.blocks().begin(), design_.blocks().end(), balanced);
+  const bool mirrored = symmetric_ && exact_ && std::ranges::all_of(design_.blocks(), balanced);
   return (mirrored ? 2.0 : 1.0) / static_cast<double>(count_);
 }
 

@@ -26,12 +26,12 @@ class LabelBits {
 class Labelings {
  public:
   /// If the design allows no more than 1 + permutations labelings, these are all of them, once each.
-  Labelings(const Design& design, Index permutations, std::uint64_t seed);
+  /// `symmetric` says that the statistic does not change when X and Y trade places.
+  Labelings(const Design& design, Index permutations, std::uint64_t seed, bool symmetric = true);
 
   /// With the observed one; 0 if no permutations were asked for.
   [[nodiscard]] Index count() const { return count_; }
   [[nodiscard]] bool exact() const { return exact_; }
-  /// For a statistic that does not change when X and Y trade places.
   [[nodiscard]] double smallest_p_value() const;
   /// Safe on any thread.
   [[nodiscard]] LabelBits draw(Index number) const;
@@ -39,6 +39,7 @@ class Labelings {
  private:
   const Design& design_;
   std::uint64_t seed_;
+  bool symmetric_;
   Index count_ = 0;
   bool exact_ = false;
 };

@@ -14,16 +14,15 @@ constexpr Index max_permutations = 100'000'000;
 }  // namespace
 
 double NullDraws::p_value() const {
-  const double observed = statistics.front();
-  const auto at_least = std::count_if(statistics.begin(), statistics.end(),
-                                      [&](double value) { return value >= observed - tolerance; });
-  return static_cast<double>(at_least) / static_cast<double>(statistics.size());
+  Tally tally(statistics.front(), tolerance);
+  for (const double statistic : statistics) tally.add(statistic);
+  return tally.p_value();
 }
 
 std::optional<double> NullDraws::threshold(double alpha) const {
   const auto count = static_cast<double>(statistics.size());
   auto allowed = static_cast<Index>(std::ceil(alpha * count));
-  while (static_cast<double>(allowed) / count > alpha) --allowed;
+  while (!rejects(static_cast<double>(allowed) / count, alpha)) --allowed;
   if (allowed == 0) return {};
   std::vector<double> others = permuted();
   std::nth_element(others.begin(), others.begin() + allowed - 1, others.end(), std::greater());
@@ -55,36 +54,27 @@ void validate(const PermutationOptions& options) {
   }
 }
 
-Verdict make_verdict(const Labelings& labelings, std::optional<double> p_value, double alpha, Log& log) {
-  if (!p_value) return {.alpha = alpha};
-  // Rows that are left over from bins keep the mirror image from being a tie.
-  const double smallest = std::min(labelings.smallest_p_value(), *p_value);
-  if (smallest > alpha) {
-    log.warn(fmt::format(
-        "p cannot go below {:.3g}, so no difference can be detected at level {}; {}", smallest, alpha,
-        labelings.exact() ? "more samples are needed"
-                          : fmt::format("give --permutations {} or more", std::ceil(1.0 / alpha) - 1.0)));
-  }
-  return {labelings.count() - 1, labelings.exact(), p_value, smallest, alpha, *p_value <= alpha};
+Index permutations_needed(double alpha, Index tests) {
+  // The quotient may land an ulp above a whole number, or far beyond any integer.
+  const double labelings = std::ceil(static_cast<double>(tests) / alpha * (1.0 - 1e-12));
+  return static_cast<Index>(std::min(labelings, 1e18)) - 1;
 }
 
-std::vector<double> adjust_p_values(std::span<const double> p_values, Adjust method) {
-  const Index count = std::ssize(p_values);
-  std::vector<Index> order = indices({0, count});
-  std::sort(order.begin(), order.end(), [&](Index a, Index b) { return p_values[a] < p_values[b]; });
-  std::vector<double> adjusted(count);
-  double bound = method == Adjust::holm ? 0.0 : 1.0;
-  for (Index step = 0; step < count; ++step) {
-    const Index rank = method == Adjust::holm ? step : count - 1 - step;
-    const double p = p_values[order[rank]];
-    // A p-value is a ratio of counts. Fifteen digits keep 190 / 3800 from landing an ulp above 0.05.
-    const double factor = method == Adjust::holm ? static_cast<double>(count - rank)
-                                                 : static_cast<double>(count) / static_cast<double>(rank + 1);
-    const double scaled = factor == 1.0 ? p : std::max(p, std::round(p * factor * 1e15) / 1e15);
-    bound = method == Adjust::holm ? std::max(bound, scaled) : std::min(bound, scaled);
-    adjusted[order[rank]] = std::min(1.0, bound);
-  }
-  return adjusted;
+void decide(Verdict& verdict, Log& log, std::string_view finding) {
+  verdict.reject = rejects(verdict.p_value.value_or(not_a_number), verdict.alpha);
+  const double smallest = verdict.smallest_p_value.value_or(0.0);
+  if (rejects(smallest, verdict.alpha)) return;
+  log.warn(fmt::format(
+      "p cannot go below {:.3g}, so no {} can be detected at level {}; {}", smallest, finding, verdict.alpha,
+      verdict.exact ? "more samples are needed"
+                    : fmt::format("give --permutations {} or more", permutations_needed(verdict.alpha))));
+}
+
+Verdict make_verdict(const Labelings& labelings, double p_value, double alpha, Log& log) {
+  Verdict verdict{labelings.count() - 1, labelings.exact(), p_value, smallest_p_value(labelings, p_value),
+                  alpha};
+  decide(verdict, log);
+  return verdict;
 }
 
 }  // namespace mmdkit

@@ -117,10 +117,9 @@ LabelStatistic ridge_hotelling(MatrixView squared_distances, Index m) {
   Spectrum spectrum(gram);
   const Eigen::ArrayXd t = spectrum.values;
 
-  std::vector<std::uint8_t> observed(gram.rows());
-  std::fill_n(observed.begin(), m, 1);
-  const double ridge = largest_within(t, t * squared_projections(spectrum.vectors, observed)) /
-                       static_cast<double>(gram.rows() - 2);
+  const double ridge =
+      largest_within(t, t * squared_projections(spectrum.vectors, observed_sides(m, gram.rows()))) /
+      static_cast<double>(gram.rows() - 2);
   // Each labeling gets its own ridge. Keeping the observed one would break the test's level.
   const auto score = [t, basis = std::move(spectrum.vectors)](Sides in_x) {
     const Eigen::ArrayXd squared_w = t * squared_projections(basis, in_x);

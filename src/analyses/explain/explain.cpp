@@ -1,11 +1,11 @@
 #include "analyses/explain/explain.hpp"
 
-#include "analyses/explain/features.hpp"
-#include "analyses/explain/selection.hpp"
-#include "analyses/explain/witness.hpp"
 #include "analyses/twosample/test.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "engine/pass.hpp"
+#include "engine/tiles/row_tiles.hpp"
+#include "kernel/evaluate.hpp"
 
 namespace mmdkit {
 namespace {
@@ -14,20 +14,58 @@ TestOptions overall_options(const ExplainOptions& options) {
   return {static_cast<const PermutationOptions&>(options), options.kernel};
 }
 
+/// Selection takes each feature's part out of the squared distances.
+bool can_select_with(KernelKind kind) {
+  return contrast_kernel({kind}).geometry() == Geometry::squared_distance;
+}
+
+/// Collective. f(z) = mean k(x, z) - mean k(y, z), with the means over the design's units, at each of the
+/// rows. Those past the design's own are further points. One pass, in O(N (N + points) d).
+std::vector<double> witness_values(const Context& context, const SourcePointer& rows, const Design& design,
+                                   const Kernel& kernel, Precision precision) {
+  std::vector<double> weights(rows->rows());
+  for (Index row = 0; row < design.rows(); ++row)
+    weights[row] =
+        design.weight_of(row) / static_cast<double>(row < design.m() ? design.m_units() : -design.n_units());
+  const auto weights_of = [&](Range run) {
+    return std::span<const double>(weights).subspan(run.begin, run.size());
+  };
+
+  const PassPlan plan{.name = "witness", .row_sums = 1, .wanted = [&](Range tile_rows, Range tile_columns) {
+                        return std::min(tile_rows.begin, tile_columns.begin) < design.rows();
+                      }};
+  const Context rest =
+      context.holding(rows->held_bytes() + pass_bytes(context, Grid(rows->rows(), rows->columns()), plan) +
+                      3 * rows->rows() * Index{sizeof(double)});
+  // The centre comes from the samples alone, since the points may lie anywhere.
+  const Metric metric =
+      make_metric(context, *select_rows(rows, indices({0, design.rows()})), kernel.geometry(), precision);
+  PassResult result = run_pass(context, *row_tiles(rest, rows, metric), plan, [&](TileJob& job) {
+    const Tile pairs = job.pairs();
+    TileSums sums;
+    sum_kernel(kernel, pairs, {weights_of(job.rows), weights_of(job.columns)}, job.scratch, sums);
+    for (Index i = 0; pairs.diagonal && i < pairs.rows; ++i)
+      sums.rows[i] += weights[job.rows.begin + i] * kernel(pairs.at(i, i));
+    job.add_to_rows(0, sums.rows.data());
+    job.add_to_columns(0, sums.columns.data());
+  });
+  return context.comm.concatenate(std::move(result.row_sums.front()));
+}
+
 }  // namespace
 
 void validate(const ExplainOptions& options) {
   validate(overall_options(options));
   if (!options.select) return;
   if (*options.select < 1) throw usage_error("--select is {}; keep one feature or more", *options.select);
-  const KernelKind kind = options.kernel.kind;
-  if (kind == KernelKind::polynomial || kind == KernelKind::precomputed) {
-    throw usage_error(
-        "--select needs a kernel of the distances between rows, which the {} kernel is not; use --kernel "
-        "gaussian, "
-        "laplacian, imq, energy or linear",
-        kernel_names[kind]);
+  if (can_select_with(options.kernel.kind)) return;
+  std::vector<std::string> able;
+  for (std::size_t kind = 0; kind < kernel_count; ++kind) {
+    if (can_select_with(static_cast<KernelKind>(kind))) able.emplace_back(kernel_names.words[kind]);
   }
+  throw usage_error(
+      "--select needs a kernel of the distances between rows, which the {} kernel is not; use --kernel {}",
+      kernel_names[options.kernel.kind], prose_list(able, "or"));
 }
 
 ExplainResult explain(const Context& context, const TwoSamples& samples, const SourcePointer& points,
@@ -40,15 +78,13 @@ ExplainResult explain(const Context& context, const TwoSamples& samples, const S
   }
   ExplainResult result{two_sample_test(context, samples, overall_options(options))};
   const Design design(samples);
-  const KernelOptions& chosen = options.kernel;
-  const Kernel kernel = kernel_of(chosen, result.overall.kernel.bandwidth);
+  const Kernel kernel = kernel_of(options.kernel, result.overall.kernel.bandwidth);
 
   result.witness =
       witness_values(context, points ? stack_rows({rows, points}) : rows, design, kernel, options.precision);
   result.witness_at.assign(result.witness.begin() + design.rows(), result.witness.end());
   result.witness.resize(design.rows());
-  if (chosen.kind != KernelKind::precomputed)
-    result.features = test_features(context, *rows, design, options);
+  if (kernel.geometry() != Geometry::given) result.features = test_features(context, *rows, design, options);
   if (options.select) result.selection = select_features(context, rows, design, options, *options.select);
   return result;
 }

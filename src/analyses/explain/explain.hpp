@@ -67,4 +67,15 @@ void validate(const ExplainOptions& options);
 ExplainResult explain(const Context& context, const TwoSamples& samples, const SourcePointer& points,
                       const ExplainOptions& options);
 
+/// Collective. Each feature's own test under its own median bandwidth, on shared labelings, with adjusted
+/// p-values and the largest statistic first. The features are read a block at a time.
+std::vector<FeatureEffect> test_features(const Context& context, const RowSource& rows, const Design& design,
+                                         const ExplainOptions& options);
+
+/// Collective. Backward elimination (Song et al. 2007) down to `count` features. Each round takes the median
+/// bandwidth of those that are left, and drops the tenth whose removal leaves the largest statistic. All
+/// rounds together evaluate the kernel about 5 N^2 d times.
+Selection select_features(const Context& context, const SourcePointer& rows, const Design& design,
+                          const ExplainOptions& options, Index count);
+
 }  // namespace mmdkit

@@ -1,14 +1,14 @@
-#include "analyses/explain/features.hpp"
-
 #include <fmt/core.h>
 
 #include <cmath>
 
+#include "analyses/explain/explain.hpp"
 #include "analyses/explain/line_draws.hpp"
+#include "analyses/twosample/many/driver.hpp"
 #include "base/text.hpp"
 #include "engine/line/line_median.hpp"
 #include "engine/tiles/row_tiles.hpp"
-#include "parallel/tasks.hpp"
+#include "inference/corrections.hpp"
 
 namespace mmdkit {
 namespace {
@@ -19,22 +19,17 @@ constexpr Index most_rows_for_tiles = 500;
 /// What some features found. A checkpoint holds these, so their extent depends on the data's shape alone.
 struct Findings {
   std::vector<FeatureEffect> effects;
-  /// For each feature, the least standardised statistic that ties with its observed one.
-  std::vector<double> least_z;
-  /// For each labeling, the largest standardised statistic of any feature.
-  std::vector<double> largest_z;
+  /// Empty unless the correction needs it.
+  LargestZ z;
 
   void absorb(const Findings& other) {
     effects.insert(effects.end(), other.effects.begin(), other.effects.end());
-    least_z.insert(least_z.end(), other.least_z.begin(), other.least_z.end());
-    largest_z.resize(other.largest_z.size(), -HUGE_VAL);
-    for (std::size_t b = 0; b < largest_z.size(); ++b)
-      largest_z[b] = std::max(largest_z[b], other.largest_z[b]);
+    z.merge(other.z);
   }
 
   template <typename Archive>
   void fields(Archive& archive) {
-    archive(effects, least_z, largest_z);
+    archive(effects, z);
   }
 };
 
@@ -53,17 +48,10 @@ class FeatureTester {
     const Index rows = design.rows();
     const bool on_line =
         options.kernel.kind == KernelKind::gaussian && !design.has_subjects() && rows > most_rows_for_tiles;
-    // A task cannot be stopped, so one that would take many seconds goes to all ranks together.
-    in_turn_ =
-        !on_line &&
-        std::pow(static_cast<double>(rows), 2) * static_cast<double>(80 + labelings.count()) / 4.0 > 1e11;
     held_bytes_ = std::min(features, block_features()) * rows * Index{sizeof(double)} +
                   (on_line ? LineTests::held_bytes(rows, labelings.count()) : 0);
-    const Index task_bytes =
-        on_line ? LineTests::working_bytes(rows)
-                : KernelSumsPass::bytes(Context(), grid_, labelings.count(), 1) + 48 * (rows + max_tile_side);
-    context.require(held_bytes_ + (in_turn_ ? 0 : context.comm.max(context.threads) * task_bytes),
-                    "use fewer threads or permutations");
+    const Index line_bytes = on_line ? context.comm.max(context.threads) * LineTests::working_bytes(rows) : 0;
+    context.require(held_bytes_ + line_bytes, "use fewer threads or permutations");
     if (on_line) context.comm.all_or_none([&] { line_tests_.emplace(design, labelings); });
   }
 
@@ -77,9 +65,13 @@ class FeatureTester {
     context.comm.all_or_none([&] { values = Matrix(design_.rows(), block.size()); });
     fetch_rows(context.comm, rows, indices({0, design_.rows()}), block, values.view());
     const Index step = std::max<Index>(1, 4096 / design_.rows());
-    const Tasks tasks{step == 1 ? "features" : "batches of features", divide_up(block.size(), step),
-                      in_turn_};
-    return gather_findings(context.holding(held_bytes_), tasks, [&](Index task, const Context& team) {
+    const Context rest = context.holding(held_bytes_);
+    const Index count = divide_up(block.size(), step);
+    // A test on the line has no tiles to share.
+    const bool in_turn =
+        !line_tests_ && needs_all_ranks(rest, count, {design_.rows(), 1, labelings_.count()});
+    const Tasks tasks{step == 1 ? "features" : "batches of features", count, in_turn};
+    return gather_findings(rest, tasks, [&](Index task, const Context& team) {
       const Range run = intersect({task * step, (task + 1) * step}, {0, block.size()});
       return test_run(team, values.view().block({0, values.rows()}, run), block.begin + run.begin);
     });
@@ -118,10 +110,7 @@ class FeatureTester {
         {{feature, sigma, found.estimate.mmd2, found.estimate.statistic, mean_difference(column.values())}}};
     if (labelings_.count() == 0) return one;
     one.effects.front().p_value = found.draws.p_value();
-    if (options_.adjust != FeatureAdjust::maxt) return one;
-    NullDraws z = found.draws.standardised();
-    one.least_z = {z.statistics.front() - z.tolerance};
-    one.largest_z = std::move(z.statistics);
+    if (options_.adjust == FeatureAdjust::maxt) one.z.add(found.draws);
     return one;
   }
 
@@ -137,36 +126,29 @@ class FeatureTester {
   const ExplainOptions& options_;
   Grid grid_;
   std::optional<LineTests> line_tests_;
-  bool in_turn_ = false;
   Index held_bytes_ = 0;
 };
 
-/// Westfall and Young's single step.
-void adjust_by_largest(Findings& found) {
-  std::ranges::sort(found.largest_z);
-  for (std::size_t j = 0; j < found.effects.size(); ++j) {
-    const auto as_large = found.largest_z.end() - std::ranges::lower_bound(found.largest_z, found.least_z[j]);
-    FeatureEffect& effect = found.effects[j];
-    effect.p_adjusted =
-        std::max(effect.p_value, static_cast<double>(as_large) / static_cast<double>(found.largest_z.size()));
+void adjust_features(Log& log, Findings& found, const Labelings& labelings, const ExplainOptions& options) {
+  std::vector<double> p_values(found.effects.size());
+  std::ranges::transform(found.effects, p_values.begin(), &FeatureEffect::p_value);
+  const bool by_largest = options.adjust == FeatureAdjust::maxt;
+  const std::vector<double> adjusted =
+      by_largest ? found.z.adjust(p_values) : adjust_p_values(p_values, Adjust::bh);
+  for (std::size_t j = 0; j < adjusted.size(); ++j) {
+    found.effects[j].p_adjusted = adjusted[j];
+    found.effects[j].reject = rejects(adjusted[j], options.alpha);
   }
-}
 
-void adjust_for_discoveries(Log& log, std::vector<FeatureEffect>& effects, const Labelings& labelings,
-                            double alpha) {
-  std::vector<double> p_values(effects.size());
-  std::ranges::transform(effects, p_values.begin(), &FeatureEffect::p_value);
-  const std::vector<double> adjusted = adjust_p_values(p_values, Adjust::bh);
-  for (std::size_t j = 0; j < effects.size(); ++j) effects[j].p_adjusted = adjusted[j];
   const double smallest = labelings.smallest_p_value();
-  const auto needed = static_cast<Index>(std::ceil(smallest * static_cast<double>(effects.size()) / alpha));
-  if (labelings.exact() || smallest > alpha || std::ranges::min(adjusted) <= alpha ||
-      std::ranges::min(p_values) > smallest)
-    return;
-  log.warn(fmt::format(
-      "with {} a feature only passes the correction if about {} reach the smallest possible p-value; to find "
-      "a few strong ones, give --adjust maxt or more --permutations",
-      count_of(labelings.count() - 1, "permutation"), with_commas(needed)));
+  const bool held_back = rejects(smallest, options.alpha) && std::ranges::min(p_values) <= smallest &&
+                         !rejects(std::ranges::min(adjusted), options.alpha);
+  if (by_largest || labelings.exact() || !held_back) return;
+  const double needed = std::ceil(smallest * static_cast<double>(p_values.size()) / options.alpha);
+  log.warn(
+      fmt::format("with {} a feature only passes the correction if about {} reach the smallest possible "
+                  "p-value; to find a few strong ones, give --adjust maxt or more --permutations",
+                  count_of(labelings.count() - 1, "permutation"), with_commas(static_cast<Index>(needed))));
 }
 
 }  // namespace
@@ -183,12 +165,7 @@ std::vector<FeatureEffect> test_features(const Context& context, const RowSource
                         return tester.test_block(
                             team, rows, intersect({block * step, (block + 1) * step}, {0, rows.columns()}));
                       });
-  if (labelings.count() > 0) {
-    if (options.adjust == FeatureAdjust::maxt) adjust_by_largest(found);
-    if (options.adjust == FeatureAdjust::bh)
-      adjust_for_discoveries(*context.log, found.effects, labelings, options.alpha);
-  }
-  for (FeatureEffect& effect : found.effects) effect.reject = rejects(effect.p_adjusted, options.alpha);
+  if (labelings.count() > 0) adjust_features(*context.log, found, labelings, options);
   std::ranges::stable_sort(found.effects, std::greater(), &FeatureEffect::statistic);
   return std::move(found.effects);
 }

@@ -12,8 +12,6 @@ constexpr Index batch_words = 8;
 /// The first place of a batch picks all rows, and the labelings follow.
 constexpr Index batch_places = batch_words * word_bits;
 constexpr Index batch_labelings = batch_places - 1;
-/// Kernel values lie in [0, 1], so labelings that tie in exact arithmetic differ by less than this.
-constexpr double tie_tolerance = 1e-13;
 
 /// Square matrices of bits, one for each word of a batch and side by side, so that their loops vectorise.
 using BitSquares = std::array<std::array<std::uint32_t, batch_words>, word_bits>;
@@ -62,8 +60,8 @@ std::vector<Index> ascending_order(std::span<const double> values) {
 }  // namespace
 
 LineTests::LineTests(const Design& design, const Labelings& labelings)
-    : design_(design), labelings_(labelings.count()) {
-  const bool marks_x = bits_mark_x(design);
+    : design_(design), labelings_(labelings.count()), scatter_(design.label_scatter()) {
+  const bool marks_x = design.marks_x();
   // The observed labeling is needed even without a test.
   for (Index number = 0; number < std::max<Index>(1, labelings_); ++number) {
     if (number % batch_labelings == 0) batches_.emplace_back(design.rows() * batch_words, 0);
@@ -81,18 +79,16 @@ Measurement LineTests::measure(std::span<const double> values, double sigma) con
   const std::vector<Index> order = ascending_order(values);
   std::vector<double> sorted;
   std::vector<double> shares;
-  double length = 0.0;
   for (const Index row : order) {
     sorted.push_back(values[row]);
-    if (!design_.has_strata()) continue;
-    shares.push_back(marked_share(design_, row));
-    length += shares.back() * (1.0 - shares.back());
+    if (design_.has_strata()) shares.push_back(design_.marked_share(row));
   }
   const PooledLine line(std::move(sorted), sigma);
-  const auto marked = static_cast<double>(std::min(design_.m_units(), design_.n_units()));
-  const double others = static_cast<double>(design_.rows()) - marked;
+  const auto of_place = [](const LabelingForms& forms, Index place) {
+    return LabelForms{forms.own[place], forms.with_all[place], forms.own[0]};
+  };
 
-  Measurement found{.draws = {.tolerance = tie_tolerance}};
+  Measurement found{.draws = {.tolerance = bounded_kernel_tolerance}};
   std::vector<double>& statistics = found.draws.statistics;
   const Index words = divide_up(design_.rows(), word_bits);
   Buffer<std::uint32_t> bits(words * batch_places);
@@ -101,12 +97,12 @@ Measurement LineTests::measure(std::span<const double> values, double sigma) con
     const View<std::uint32_t> picked{bits.data(), words, places, batch_places};
     pick_in_order(batch, order, picked);
     if (statistics.empty())
-      found.estimate.mmd2 = unbiased_mmd2(line.forms(picked.block({0, words}, {0, 2})), 1, marked, others);
+      found.estimate.mmd2 =
+          of_place(line.forms(picked.block({0, words}, {0, 2})), 1).group_sums(design_).mmd2();
     const LabelingForms forms = line.forms(picked, shares);
     for (Index l = 1; l < places; ++l) {
-      statistics.push_back(design_.has_strata()
-                               ? (forms.own[l] - 2.0 * forms.with_all[l] + forms.own[0]) / (length * length)
-                               : unbiased_mmd2(forms, l, marked, others));
+      const LabelForms one = of_place(forms, l);
+      statistics.push_back(design_.has_strata() ? one.centred(scatter_) : one.group_sums(design_).mmd2());
     }
   }
   found.estimate.statistic = design_.has_strata() ? statistics.front() : found.estimate.mmd2;

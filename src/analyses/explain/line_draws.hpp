@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "analyses/twosample/sums/measure.hpp"
+#include "inference/contrast.hpp"
 
 namespace mmdkit {
 
@@ -24,6 +24,7 @@ class LineTests {
  private:
   const Design& design_;
   Index labelings_;
+  double scatter_;
   /// For each batch of labelings, each row's bits under them. Bit 0 is set in all rows.
   std::vector<std::vector<std::uint32_t>> batches_;
 };

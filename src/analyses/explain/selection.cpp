@@ -1,30 +1,15 @@
-#include "analyses/explain/selection.hpp"
-
+#include "analyses/explain/explain.hpp"
 #include "base/error.hpp"
 #include "data/sources/views.hpp"
 #include "engine/distance_sample.hpp"
 #include "engine/pass.hpp"
 #include "engine/tiles/row_tiles.hpp"
+#include "inference/contrast.hpp"
 #include "kernel/leave_out.hpp"
 #include "parallel/rounds.hpp"
 
 namespace mmdkit {
 namespace {
-
-/// The weight of k(a, b) in the test's statistic, up to a common factor.
-double coefficient(const Design& design, Index a, Index b) {
-  if (design.unit_of(a) == design.unit_of(b)) return 0.0;
-  const double weight = design.weight_of(a) * design.weight_of(b);
-  const auto centred = [&](Index row) {
-    return (row < design.m() ? 1.0 : 0.0) - design.x_share(design.unit_of(row));
-  };
-  if (design.has_strata()) return weight * centred(a) * centred(b);
-  const auto size = [&](Index row) {
-    return static_cast<double>(row < design.m() ? design.m_units() : design.n_units());
-  };
-  const bool together = (a < design.m()) == (b < design.m());
-  return together ? weight / (size(a) * (size(a) - 1.0)) : -weight / (size(a) * size(b));
-}
 
 /// Collective. This rank's rows, tile by tile and then feature by feature, with zeros for missing rows.
 std::vector<double> features_by_tile(const Communicator& comm, const RowSource& rows, const Grid& grid) {
@@ -44,13 +29,12 @@ std::vector<double> features_by_tile(const Communicator& comm, const RowSource& 
 }
 
 /// Fills in a tile's coefficients, and clears both them and the distances wherever there is no pair.
-void weigh_tile(const Design& design, const TileJob& job, const Tile& squared, double* coefficients) {
+void weigh_tile(const PairWeights& weight, const TileJob& job, const Tile& squared, double* coefficients) {
   const MutableMatrixView distances = squared.view<double>();
   for (Index i = 0; i < squared.side; ++i) {
     for (Index j = 0; j < squared.side; ++j) {
       const bool is_pair = i < squared.rows && j < squared.columns && (!squared.diagonal || i < j);
-      coefficients[i * squared.side + j] =
-          is_pair ? coefficient(design, job.rows.begin + i, job.columns.begin + j) : 0.0;
+      coefficients[i * squared.side + j] = is_pair ? weight(job.rows.begin + i, job.columns.begin + j) : 0.0;
       if (!is_pair) distances(i, j) = 0.0;
     }
   }
@@ -74,18 +58,17 @@ std::vector<double> scores_without_each(const Context& context, const SourcePoin
   const Kernel kernel = contrast_kernel(options.kernel, opened.sample.quantile(0.5));
   const std::vector<double> cargo = features_by_tile(context.comm, *rows, grid);
   plan.cargo = std::as_bytes(std::span(cargo));
-  return run_pass(context, *opened.tiles, plan,
-                  [&](TileJob& job) {
-                    const Tile squared = job.pairs();
-                    auto* const coefficients = reinterpret_cast<double*>(job.scratch);
-                    weigh_tile(design, job, squared, coefficients);
-                    std::vector<double> sums(features);
-                    sum_without_each_feature(kernel, squared, coefficients,
-                                             reinterpret_cast<const double*>(job.row_cargo),
-                                             reinterpret_cast<const double*>(job.column_cargo), sums);
-                    job.add_to_total(0, sums);
-                  })
-      .totals.front();
+  const PairWeights weights(design);
+  const auto work = [&](TileJob& job) {
+    const Tile squared = job.pairs();
+    auto* const coefficients = reinterpret_cast<double*>(job.scratch);
+    weigh_tile(weights, job, squared, coefficients);
+    std::vector<double> sums(features);
+    sum_without_each_feature(kernel, squared, coefficients, reinterpret_cast<const double*>(job.row_cargo),
+                             reinterpret_cast<const double*>(job.column_cargo), sums);
+    job.add_to_total(0, sums);
+  };
+  return run_pass(context, *opened.tiles, plan, work).totals.front();
 }
 
 }  // namespace

@@ -17,6 +17,8 @@ namespace {
 constexpr Index max_components = 20;
 /// A spread changes MMD^2 by its fourth power in bandwidths, so smaller ones are lost.
 constexpr double least_resolved_spread = 0.01;
+/// For ties between minima, which are found less exactly than sums.
+constexpr double refit_tolerance = 1e-12;
 
 std::unique_ptr<Model> make_model(const FitOptions& options) {
   if (options.model == ModelKind::laplace) return laplace_model();
@@ -107,18 +109,14 @@ std::vector<FittedParameter> name_parameters(const Model& model, const Estimated
 }
 
 void test_fit(const Context& context, const std::vector<Estimated>& refits, FitResult& result) {
-  NullDraws draws{{result.mmd2_biased}, 1e-12};
+  NullDraws draws{{result.mmd2_biased}, refit_tolerance};
   for (const Estimated& refit : refits) draws.statistics.push_back(refit.mmd2_biased);
   result.permutations = std::ssize(refits);
   result.p_value = draws.p_value();
   result.smallest_p_value = 1.0 / static_cast<double>(draws.statistics.size());
-  result.reject = draws.p_value() <= result.alpha;
+  decide(result, *context.log, "misfit");
   result.threshold = draws.threshold(result.alpha);
   result.null_statistics = draws.permuted();
-  if (result.threshold) return;
-  context.log->warn(fmt::format(
-      "p cannot go below {:.3g}, so no misfit can be detected at level {}; give --permutations {} or more",
-      1.0 / static_cast<double>(draws.statistics.size()), result.alpha, std::ceil(1.0 / result.alpha) - 1.0));
 }
 
 FitPicture picture_of(const Model& model, std::span<const double> parameters, const LineSample& sample,
@@ -184,13 +182,13 @@ FitResult fit_model(const Context& context, const Cohort& cohort, const FitOptio
   const LineSample sample = prepare({column.values().begin(), column.values().end()}, options);
   const Estimated observed = estimate(*model, sample);
 
-  const auto refits = share_tasks<Estimated>(context, {"bootstrap draws", options.permutations},
-                                             [&](Index number, const Context& /*alone*/) {
-                                               Stream random(options.seed, "bootstrap", number);
-                                               std::vector<double> values(rows);
-                                               model->draw(observed.parameters, random, values);
-                                               return estimate(*model, prepare(std::move(values), options));
-                                             });
+  const auto refit = [&](Index number, const Context& /*alone*/) {
+    Stream random(options.seed, "bootstrap", number);
+    std::vector<double> values(rows);
+    model->draw(observed.parameters, random, values);
+    return estimate(*model, prepare(std::move(values), options));
+  };
+  const auto refits = share_tasks<Estimated>(context, {"bootstrap draws", options.permutations}, refit);
   FitResult result{{.alpha = options.alpha},
                    rows,
                    kernel_of(options.kernel, sample.sigma).describe(),

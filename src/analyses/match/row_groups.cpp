@@ -1,16 +1,13 @@
 #include "analyses/match/match.hpp"
 #include "analyses/match/pairing/pair_tasks.hpp"
 #include "analyses/match/pairing/pairing.hpp"
+#include "analyses/twosample/many/driver.hpp"
 #include "analyses/twosample/test.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "parallel/tasks.hpp"
 
 namespace mmdkit {
 namespace {
-
-/// Above this many rows, a pair of groups keeps all ranks busy by itself.
-constexpr Index rows_for_all_ranks = 20'000;
 
 /// The groups of one sample, in the order of their first rows.
 struct RowGroups {
@@ -56,67 +53,46 @@ struct GroupCost {
   }
 };
 
-class GroupPairs {
- public:
-  GroupPairs(const Context& context, const Cohort& cohort, const MatchOptions& options)
-      : a(cohort, 0, *context.log),
-        b(cohort, 1, *context.log),
-        options_{options, {.bandwidth = options.bandwidth}} {
-    in_turn_ = a.largest + b.largest > rows_for_all_ranks;
-    // Tasks on worker threads cannot read files.
-    values_ = in_turn_ ? cohort.values
-                       : matrix_source(fetch_rows(context.comm, *cohort.values, indices({0, cohort.rows()})));
-  }
-
-  [[nodiscard]] std::vector<GroupCost> costs(const Context& context) const {
-    TestOptions untested = options_;
-    untested.permutations = 0;
-    const Index width = std::ssize(b.rows);
-    const Tasks tasks{"pairs of groups", std::ssize(a.rows) * width, in_turn_};
-    return share_tasks<GroupCost>(context, tasks, [&](Index pair, const Context& own) {
-      if (a.rows[pair / width].size() < 2 || b.rows[pair % width].size() < 2) return GroupCost();
-      const TestResult found = test(own, pair / width, pair % width, untested);
-      return GroupCost{std::max(found.mmd2_biased, 0.0), found.kernel.bandwidth.value_or(not_a_number)};
-    });
-  }
-
-  void add_p_values(const Context& context, MatchResult& result) const {
-    share_pair_tests(
-        context, result,
-        [&](const Match& match, const Context& own) { return test(own, match.a, match.b, options_).p_value; },
-        in_turn_);
-  }
-
-  RowGroups a;
-  RowGroups b;
-
- private:
-  [[nodiscard]] TestResult test(Context context, Index i, Index j, const TestOptions& options) const {
-    std::vector<Index> rows = a.rows[i];
-    rows.insert(rows.end(), b.rows[j].begin(), b.rows[j].end());
-    context.log = std::make_shared<Log>();  // One pair's warnings are not those of the matching.
-    return two_sample_test(context, {select_rows(values_, std::move(rows)), std::ssize(a.rows[i])}, options);
-  }
-
-  TestOptions options_;
-  bool in_turn_ = false;
-  SourcePointer values_;
-};
-
 }  // namespace
 
 MatchResult match_row_groups(const Context& context, const Cohort& cohort, const MatchOptions& options) {
   validate(options);
-  const GroupPairs pairs(context, cohort, options);
-  MatchResult result{pairs.a.attributes, pairs.b.attributes};
-  const Context rest = holding_costs(context, std::ssize(result.a), std::ssize(result.b));
+  const RowGroups a(cohort, 0, *context.log);
+  const RowGroups b(cohort, 1, *context.log);
+  MatchResult result{a.attributes, b.attributes};
+  const Index width = std::ssize(b.rows);
+  Context rest = holding_costs(context, std::ssize(a.rows), width);
   const Constraints constraints(result.a, result.b, options);
-  const std::vector<GroupCost> costs = pairs.costs(rest);
+  const SharedSamples shared(rest.holding(cohort.values->held_bytes()), cohort.values, {.rows = true});
+  // A test that reads the source itself also counts what that holds.
+  if (shared.local()) rest = rest.holding(cohort.values->held_bytes() + shared.held_bytes());
+
+  const auto test = [&](const Context& team, Index i, Index j, Index permutations) {
+    TestOptions chosen{options, {.bandwidth = options.bandwidth}};
+    chosen.permutations = permutations;
+    std::vector<Index> rows = a.rows[i];
+    rows.insert(rows.end(), b.rows[j].begin(), b.rows[j].end());
+    return two_sample_test(team, {select_rows(shared.rows(), std::move(rows)), std::ssize(a.rows[i])},
+                           chosen);
+  };
+  const auto cost = [&](Index pair, const Context& team) {
+    if (a.rows[pair / width].size() < 2 || b.rows[pair % width].size() < 2) return GroupCost();
+    const TestResult found = test(team, pair / width, pair % width, 0);
+    return GroupCost{found.mmd2_biased, found.kernel.bandwidth.value_or(not_a_number)};
+  };
+  TestSize size{.rows = a.largest + b.largest, .features = cohort.values->columns(), .local = shared.local()};
+  const auto costs = share_tests<GroupCost>(rest, "pairs of groups", std::ssize(a.rows) * width, size, cost);
   for (const GroupCost& pair : costs) result.costs.push_back(pair.cost);
+
   choose_pairs(result, constraints, options.max_cost, *context.log);
-  for (Match* match : chosen_pairs(result))
-    match->bandwidth = costs[match->a * result.b.size() + match->b].bandwidth;
-  if (options.permutations > 0) pairs.add_p_values(rest, result);
+  const std::vector<Match*> pairs = chosen_pairs(result);
+  for (Match* match : pairs) match->bandwidth = costs[match->a * width + match->b].bandwidth;
+  if (options.permutations == 0) return result;
+  size.labelings = options.permutations + 1;
+  const auto p_value = [&](const Match& match, const Context& team) {
+    return test(team, match.a, match.b, options.permutations).p_value;
+  };
+  share_pair_tests(rest, result, p_value, needs_all_ranks(rest, std::ssize(pairs), size));
   return result;
 }
 

@@ -1,6 +1,5 @@
-#include "analyses/twosample/classical_test.hpp"
-
 #include "analyses/classical/statistics.hpp"
+#include "analyses/twosample/test_problem.hpp"
 #include "base/random.hpp"
 
 namespace mmdkit {
@@ -63,13 +62,11 @@ TestResult classical_test(const Context& context, const TestProblem& problem) {
   const LabelStatistic statistic = needs_distances(options.method, design.rows(), problem.rows->columns())
                                        ? from_distances(rest, problem)
                                        : from_rows(rest, problem);
-  std::vector<std::uint8_t> observed(design.rows());
-  std::fill_n(observed.begin(), design.m(), 1);
-  TestResult result{design.sizes(problem.rows->columns()),
-                    {.mmd2 = not_a_number,
-                     .mmd2_biased = not_a_number,
-                     .statistic = statistic.reported(statistic.score(observed))},
-                    {.alpha = options.alpha}};
+  const double observed = statistic.score(observed_sides(design.m(), design.rows()));
+  TestResult result{
+      design.sizes(problem.rows->columns()),
+      {.mmd2 = not_a_number, .mmd2_biased = not_a_number, .statistic = statistic.reported(observed)},
+      {.alpha = options.alpha}};
   if (statistic.details) result.details = statistic.details(result.statistic);
 
   const Labelings labelings(design, options.permutations, options.seed);

@@ -1,7 +1,5 @@
 #include "analyses/twosample/core_terms.hpp"
 
-#include <array>
-
 #include "parallel/rounds.hpp"
 #include "parallel/threads.hpp"
 
@@ -24,11 +22,17 @@ class RowBlock {
 
   [[nodiscard]] double pair(Geometry geometry, Index first, Index second) const {
     const std::span<const double> a = row(first);
-    if (geometry == Geometry::given) return a[second];
     const std::span<const double> b = row(second);
-    if (geometry == Geometry::dot_product) return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
-    return std::inner_product(a.begin(), a.end(), b.begin(), 0.0, std::plus(),
-                              [](double u, double v) { return (u - v) * (u - v); });
+    switch (geometry) {
+      case Geometry::squared_distance:
+        return std::inner_product(a.begin(), a.end(), b.begin(), 0.0, std::plus(),
+                                  [](double u, double v) { return (u - v) * (u - v); });
+      case Geometry::dot_product:
+        return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+      case Geometry::given:
+        break;
+    }
+    return a[second];
   }
 
  private:

@@ -16,8 +16,4 @@ Design checked_design(const Context& context, const TwoSamples& samples);
 /// is never stored. The options may choose another estimator, null or method.
 TestResult two_sample_test(const Context& context, const TwoSamples& samples, const TestOptions& options);
 
-struct TestProblem;
-/// The same once the checks are made.
-TestResult run_test(const Context& context, const TestProblem& problem);
-
 }  // namespace mmdkit

@@ -1,27 +1,20 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <vector>
 
-#include "analyses/twosample/sums/measure.hpp"
-#include "engine/tiles/pair_table.hpp"
+#include "analyses/twosample/many/driver.hpp"
 
 namespace mmdkit {
-
-/// Says that a test's rows are some of a larger set, whose pairs may be known already.
-struct SharedSubset {
-  const std::map<Geometry, SharedRows>& all;
-  std::vector<Index> row_list;
-};
 
 /// One two-sample test that has passed its checks, and the way to the pairs of its rows.
 struct TestProblem {
   const SourcePointer& rows;
   const Design& design;
   const TestOptions& options;
-  /// May be null.
-  const SharedSubset* shared = nullptr;
+  /// If set, the rows are the listed ones of these, whose pairs may be known already.
+  const SharedSamples* shared = nullptr;
+  std::vector<Index> row_list;
 
   /// Collective. The caller's context holds the rows and what its pass needs.
   [[nodiscard]] std::unique_ptr<TileSource> tiles(const Context& context, Geometry geometry) const;
@@ -32,6 +25,16 @@ struct TestProblem {
   /// Collective. `measure` under that kernel.
   [[nodiscard]] Measurement measure(const Context& context, const MeasureRequest& request) const;
 };
+
+/// Collective. Whichever of the next two the options ask for.
+TestResult run_test(const Context& context, const TestProblem& problem);
+
+/// Collective. The MMD test with the options' estimator and null.
+TestResult mmd_test(const Context& context, const TestProblem& problem);
+
+/// Collective. One of the methods that use no kernel, with the labelings and the design of the MMD test.
+/// Every rank holds all the rows or all their distances, and the ranks share the labelings.
+TestResult classical_test(const Context& context, const TestProblem& problem);
 
 /// Sets the verdict, the threshold and the null statistics, unless there are no labelings.
 void conclude(const Context& context, const Labelings& labelings, const NullDraws& draws, TestResult& result);

@@ -1,7 +1,9 @@
 #include <gtest/gtest.h>
 
+#include "analyses/twosample/faster/faster.hpp"
 #include "analyses/twosample/sweep.hpp"
 #include "analyses/twosample/test.hpp"
+#include "mmdkit/error.hpp"
 #include "support/samples.hpp"
 
 namespace mmdkit {
@@ -67,6 +69,18 @@ TEST(Landmarks, HoldTheLevelForReplicates) {
     const TwoSamples samples{matrix_source(std::move(values)), 30, {}, people};
     return *two_sample_test({}, samples, {{.permutations = 39, .seed = seed, .landmarks = 8}}).reject;
   });
+}
+
+TEST(FasterTests, RefuseAKernelThatIsNotComputedFromRows) {
+  const Design design(8, 8);
+  const std::array kernels{PassKernel{kernel_of({})}, PassKernel{kernel_of({KernelKind::precomputed})}};
+  for (const PermutationOptions options :
+       {PermutationOptions{.bins = 4}, PermutationOptions{.landmarks = 4}}) {
+    const TestLabelings labelings(design, options, 9);
+    EXPECT_THROW(measure_faster({}, matrix_source(normal_rows(16, 16, 0)),
+                                {design, *labelings, Contrast::unbiased, 0.05}, kernels, options),
+                 Error);
+  }
 }
 
 TEST(FasterTests, HoldTheLevelAfterASweep) {

@@ -1,7 +1,5 @@
 #include <gtest/gtest.h>
 
-#include <map>
-
 #include "analyses/twosample/many/compare.hpp"
 #include "analyses/twosample/sweep.hpp"
 #include "analyses/twosample/test.hpp"
@@ -42,35 +40,6 @@ bool test_rejects(const TwoSamples& samples, std::uint64_t seed, Precision preci
 // Three standard errors of a rate of 5% in 1,000 draws.
 constexpr int null_draws = 1000;
 constexpr double level_error = 0.021;
-
-std::string text_of(const LabelBits& bits, Index units) {
-  std::string text;
-  for (Index unit = 0; unit < units; ++unit) text += bits[unit] ? 'x' : 'y';
-  return text;
-}
-
-TEST(Labelings, AreEnumeratedOnceEachWithTheObservedFirst) {
-  const Design design(5, 4, factor_of(9, [](Index row) { return row % 2; }));
-  const Labelings labelings(design, 999, 0);
-  ASSERT_TRUE(labelings.exact());
-  ASSERT_EQ(labelings.count(), 10 * 6);  // 3 of 5 in one stratum, and 2 of 4 in the other.
-  EXPECT_EQ(text_of(labelings.draw(0), 9), "xxxxxyyyy");
-  std::map<std::string, int> seen;
-  for (Index number = 0; number < 60; ++number) EXPECT_EQ(++seen[text_of(labelings.draw(number), 9)], 1);
-}
-
-TEST(Labelings, AreUniform) {
-  for (const Index m : {2, 5}) {
-    const Design design(m, 7 - m);
-    std::map<std::string, double> counts;
-    for (std::uint64_t seed = 0; seed < 21'000; ++seed)
-      counts[text_of(Labelings(design, 1, seed).draw(1), 7)] += 1.0;
-    ASSERT_EQ(counts.size(), 21U);
-    double chi_square = 0.0;
-    for (const auto& [labels, count] : counts) chi_square += std::pow(count - 1000.0, 2) / 1000.0;
-    EXPECT_LT(chi_square, 45.3);  // The 99.9% point for 20 degrees of freedom.
-  }
-}
 
 /// The unbiased statistic of a labelling, straight from the Gram matrix.
 double plain_mmd2(const Matrix& gram, const LabelBits& labels, double m, double n) {
@@ -227,24 +196,6 @@ TEST(Sweep, FindsAFineDifferenceThatTheMedianMisses) {
       rejection_rate(40, [](int seed) { return *sweep({}, blobs(seed), {{.permutations = 199}}).reject; }),
       0.85);
   EXPECT_LE(rejection_rate(40, [](int seed) { return test_rejects(blobs(seed), 0); }), 0.15);
-}
-
-TEST(Sweep, AdjustsAsWorkedByHand) {
-  // The p-values of the four labelings are (2, 1, 3, 4) / 4 and (3, 4, 1, 2) / 4. Their best are 2, 1, 1 and
-  // 2, and the last labelling's z of 0.45 is above the observed one's 0.13.
-  const std::vector<Measurement> found{{.draws = {{3.0, 8.0, 0.0, -1.0}}}, {.draws = {{1.0, 0.0, 3.0, 2.0}}}};
-  EXPECT_EQ(adjust_for_search(found).p_adjusted, (std::vector{1.0, 1.0}));
-  // Here the best are 1, 3, 1 and 2. Under the second kernel the observed has 3 with z = -0.45, which beats
-  // the 3 with z = -0.57.
-  const std::vector<Measurement> clear{{.draws = {{9.0, 1.0, 0.0, 2.0}}}, found[1]};
-  EXPECT_EQ(adjust_for_search(clear).p_adjusted, (std::vector{0.25, 0.75}));
-}
-
-TEST(Adjustment, FollowsHolmAndBenjaminiHochberg) {
-  const std::vector<double> p{0.01, 0.04, 0.03, 0.005};
-  EXPECT_EQ(adjust_p_values(p, Adjust::holm), (std::vector{0.03, 0.06, 0.06, 0.02}));
-  EXPECT_EQ(adjust_p_values(p, Adjust::bh), (std::vector{0.02, 0.04, 0.04, 0.02}));
-  EXPECT_EQ(adjust_p_values(std::vector(190, 1.0 / 3800.0), Adjust::holm)[0], 0.05);
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include "analyses/match/evidence/pair_test.hpp"
 
-#include "inference/labelings.hpp"
+#include "inference/contrast.hpp"
 
 namespace mmdkit {
 namespace {
@@ -8,8 +8,6 @@ namespace {
 constexpr Index batch_bytes = Index{32} << 20;
 /// Not 1,024, at which all words of a labeling would compete for one set of the cache.
 constexpr Index most_in_batch = 1008;
-/// Kernel values lie in [0, 1], so labelings that tie in exact arithmetic differ by less than this.
-constexpr double tie_tolerance = 1e-13;
 
 void store(LabelBits labels, View<std::uint32_t> batch, Index column) {
   const std::span<const std::uint64_t> words = labels.words();
@@ -42,18 +40,21 @@ std::optional<double> pair_p_value(const PooledSample& pooled, const Permutation
   store(observed, batch, 1);
 
   // An enumeration includes the observed labeling; random draws have it added.
-  Index at_least_observed = labelings.exact() ? 0 : 1;
-  for (Index next = at_least_observed; next < labelings.count(); next += batch.columns - fixed) {
+  std::optional<Tally> tally;
+  for (Index next = labelings.exact() ? 0 : 1; next < labelings.count(); next += batch.columns - fixed) {
     batch.columns = std::min(room, labelings.count() - next + fixed);
     for (Index l = fixed; l < batch.columns; ++l) store(labelings.draw(next + l - fixed), batch, l);
     const LabelingForms forms = pooled.forms(batch);
     const auto statistic = [&](Index l) {
-      return unbiased_mmd2(forms, l, static_cast<double>(picked), static_cast<double>(rows - picked));
+      return LabelForms{forms.own[l], forms.with_all[l], forms.own[0]}.group_sums(design).mmd2();
     };
-    for (Index l = fixed; l < batch.columns; ++l)
-      at_least_observed += statistic(l) >= statistic(1) - tie_tolerance;
+    if (!tally) {
+      tally.emplace(statistic(1), bounded_kernel_tolerance);
+      if (!labelings.exact()) tally->add(statistic(1));
+    }
+    for (Index l = fixed; l < batch.columns; ++l) tally->add(statistic(l));
   }
-  return static_cast<double>(at_least_observed) / static_cast<double>(labelings.count());
+  return tally ? std::optional(tally->p_value()) : std::nullopt;
 }
 
 }  // namespace mmdkit

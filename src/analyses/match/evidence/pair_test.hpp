@@ -20,7 +20,7 @@ struct PooledSample {
 };
 
 /// The permutation test of the unbiased MMD^2, by enumeration where there are few labelings. Empty if a
-/// sample has fewer than two rows.
+/// sample has fewer than two rows, or without permutations.
 std::optional<double> pair_p_value(const PooledSample& pooled, const PermutationOptions& options);
 
 }  // namespace mmdkit

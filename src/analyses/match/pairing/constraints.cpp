@@ -39,8 +39,7 @@ void validate(const MatchOptions& options) {
     throw usage_error("--bandwidth is {}; give a positive number, or median", *options.bandwidth);
   if (options.max_cost && !(*options.max_cost >= 0.0))
     throw usage_error("--max-cost is {}; costs lie between 0 and 2, so give 0 or more", *options.max_cost);
-  check_faster_test(options);
-  validate(static_cast<const PermutationOptions&>(options));
+  validate_permutation_test(options);
 }
 
 Constraints::Constraints(const std::vector<Attribute>& a, const std::vector<Attribute>& b,

@@ -1,20 +1,22 @@
-#include "analyses/twosample/faster/bins.hpp"
-
 #include <fmt/core.h>
 
 #include <cmath>
 
+#include "analyses/twosample/faster/faster.hpp"
+#include "analyses/twosample/sums/row_sum_work.hpp"
+#include "base/exact_sum.hpp"
 #include "base/random.hpp"
 #include "engine/landmarks/inverse_factor.hpp"
 #include "engine/tiles/row_tiles.hpp"
 #include "kernel/dense.hpp"
-#include "kernel/evaluate.hpp"
 #include "parallel/threads.hpp"
 
 namespace mmdkit {
 namespace {
 
-enum RowSum : Index { with_x, with_y, with_self, sums_per_kernel };
+using enum RowSumWork::Sum;
+/// Bins need none of the later ones.
+constexpr Index row_sums_each = with_self + 1;
 
 /// The rows in the order of the pass. They fall into cells: X's bins, what is left of X, Y's bins, and what
 /// is left of Y.
@@ -31,7 +33,6 @@ class Cells {
 
   [[nodiscard]] const std::vector<Index>& order() const { return order_; }
   [[nodiscard]] Index count() const { return bins_.in_x + bins_.in_y + 2; }
-  [[nodiscard]] Index m() const { return m_; }
   [[nodiscard]] Range rows_of(Index cell) const {
     const bool in_x = cell <= bins_.in_x;
     const Index first = in_x ? cell * bins_.size : m_ + (cell - bins_.in_x - 1) * bins_.size;
@@ -59,71 +60,33 @@ class Cells {
 /// One tile's work for one kernel.
 class TileWork {
  public:
-  TileWork(TileJob& job, const Cells& cells, Index kernel_number)
+  TileWork(TileJob& job, const Design& design, const Cells& cells, Index kernel_number)
       : job_(job),
+        rows_(job, design, kernel_number * row_sums_each),
         cells_(cells),
         kernel_number_(kernel_number),
         down_(cells.spanned_by(job.rows)),
         across_(cells.spanned_by(job.columns)) {}
 
   void add(const Kernel& kernel, const Tile& pairs) const {
-    if (pairs.diagonal) add_diagonal(kernel, pairs);
-    TileSums sums;
-    if (down_.size() == 1 && in_one_sample(job_.columns)) {
+    if (pairs.diagonal) rows_.add_diagonal(kernel, pairs);
+    if (rows_.pure() && (down_.size() == 1 || across_.size() == 1)) {
+      TileSums sums;
       sum_kernel(kernel, pairs, {}, job_.scratch, sums);
-      add_row_sums(sample_of(job_.columns), sample_of(job_.rows), sums);
-      return add_to_cells(down_.begin, across_, job_.columns, sums.columns.data());
-    }
-    if (across_.size() == 1 && in_one_sample(job_.rows)) {
-      sum_kernel(kernel, pairs, {}, job_.scratch, sums);
-      add_row_sums(sample_of(job_.columns), sample_of(job_.rows), sums);
+      rows_.add_pure(sums);
+      if (down_.size() == 1) return add_to_cells(down_.begin, across_, job_.columns, sums.columns.data());
       return add_to_cells(across_.begin, down_, job_.rows, sums.rows.data());
     }
     const Tile values = kernel_values(kernel, pairs, job_.scratch);
-    add_by_sample(values);
+    rows_.add_by_group(values);
     add_by_cell(values.view<double>());
   }
 
  private:
-  using TileVector = std::array<double, max_tile_side>;
-
-  [[nodiscard]] bool in_one_sample(Range rows) const {
-    return rows.end <= cells_.m() || rows.begin >= cells_.m();
-  }
-  [[nodiscard]] RowSum sample_of(Range rows) const { return rows.begin < cells_.m() ? with_x : with_y; }
   /// Where a cell's rows stand among those of the tile.
   [[nodiscard]] Range part(Index cell, Range rows) const {
     const Range common = intersect(cells_.rows_of(cell), rows);
     return {common.begin - rows.begin, common.end - rows.begin};
-  }
-
-  void add_diagonal(const Kernel& kernel, const Tile& pairs) const {
-    TileVector terms{};
-    for (Index i = 0; i < pairs.rows; ++i) terms[i] = kernel(pairs.at(i, i));
-    job_.add_to_rows(kernel_number_ * sums_per_kernel + with_self, terms.data());
-  }
-
-  void add_row_sums(RowSum of_rows, RowSum of_columns, const TileSums& sums) const {
-    job_.add_to_rows(kernel_number_ * sums_per_kernel + of_rows, sums.rows.data());
-    job_.add_to_columns(kernel_number_ * sums_per_kernel + of_columns, sums.columns.data());
-  }
-
-  void add_by_sample(const Tile& values) const {
-    TileSums sums;
-    if (in_one_sample(job_.rows) && in_one_sample(job_.columns)) {
-      sum_values(values, {}, sums);
-      return add_row_sums(sample_of(job_.columns), sample_of(job_.rows), sums);
-    }
-    for (const RowSum sample : {with_x, with_y}) {
-      const auto members = [&](Range rows) {
-        std::vector<double> marks(rows.size());
-        for (Index i = 0; i < rows.size(); ++i)
-          marks[i] = (rows.begin + i < cells_.m()) == (sample == with_x) ? 1.0 : 0.0;
-        return marks;
-      };
-      sum_values(values, {members(job_.rows), members(job_.columns)}, sums);
-      add_row_sums(sample, sample, sums);
-    }
   }
 
   void add_by_cell(MatrixView values) const {
@@ -149,76 +112,78 @@ class TileWork {
   }
 
   TileJob& job_;
+  RowSumWork rows_;
   const Cells& cells_;
   Index kernel_number_;
   Range down_;
   Range across_;
 };
 
-/// The kernel summed over each pair of cells. The pass met each pair of rows once, in either order.
-Matrix cell_matrix(const Cells& cells, std::span<const double> halves, std::span<const double> diagonal) {
-  const Index count = cells.count();
-  Matrix sums = padded_zeros(count, count);
-  for (Index a = 0; a < count; ++a) {
-    for (Index b = 0; b < count; ++b) sums(a, b) = halves[a * count + b] + halves[b * count + a];
-    const Range rows = diagonal.empty() ? Range() : cells.rows_of(a);
-    sums(a, a) += std::accumulate(diagonal.begin() + rows.begin, diagonal.begin() + rows.end, 0.0);
+/// The kernel summed over each pair of cells.
+struct CellSums {
+  /// The pass met each pair of rows once, in either order.
+  CellSums(const Cells& cells, std::span<const double> halves, std::span<const double> diagonal)
+      : distinct(padded_zeros(cells.count(), cells.count())), self(cells.count()) {
+    const Index count = cells.count();
+    for (Index a = 0; a < count; ++a) {
+      for (Index b = 0; b < count; ++b) distinct(a, b) = halves[a * count + b] + halves[b * count + a];
+      for (const Index place : indices(cells.rows_of(a))) self[a] += diagonal[cells.order()[place]];
+    }
   }
-  return sums;
-}
 
-NullDraws null_draws(const Context& context, const Cells& cells, const Matrix& sums,
-                     const MeasureRequest& request) {
-  const auto m = static_cast<double>(cells.m());
-  const auto n = static_cast<double>(request.design.rows()) - m;
-  const double self = request.contrast == Contrast::unbiased ? 1.0 : 0.0;
-  const double per_xx = 1.0 / (m * (m - self));
-  const double per_yy = 1.0 / (n * (n - self));
-  const Range own = context.comm.share(request.labelings.count());
-  std::vector<double> statistics(own.size());
-  parallel_for(context.threads, own.size(), [&](Index i, int /*thread*/) {
-    const LabelBits labels = request.labelings.draw(own.begin + i);
-    std::vector<double> in_x(sums.columns());
-    std::vector<double> in_y(sums.columns());
+  [[nodiscard]] GroupSums by_group(const Design& design, const Cells& cells, const LabelBits& labels) const {
+    std::vector<double> in_x(distinct.columns());
+    std::vector<double> in_y(distinct.columns());
     for (Index cell = 0; cell < cells.count(); ++cell)
       (cells.labelled_x(labels, cell) ? in_x : in_y)[cell] = 1.0;
     std::vector<double> to_x(cells.count());
     std::vector<double> to_y(cells.count());
-    multiply_vector(sums.view(), in_x.data(), to_x.data());
-    multiply_vector(sums.view(), in_y.data(), to_y.data());
-    long double statistic = 0.0L;
-    for (Index cell = 0; cell < cells.count(); ++cell)
-      statistic += in_x[cell] > 0.0 ? per_xx * to_x[cell] - 2.0 * to_y[cell] / (m * n) : per_yy * to_y[cell];
-    statistics[i] = static_cast<double>(statistic);
+    multiply_vector(distinct.view(), in_x.data(), to_x.data());
+    multiply_vector(distinct.view(), in_y.data(), to_y.data());
+    const auto over = [](const std::vector<double>& marks, const std::vector<double>& sums) {
+      return static_cast<double>(std::inner_product(sums.begin(), sums.end(), marks.begin(), 0.0L));
+    };
+    return {static_cast<double>(design.m_units()),
+            static_cast<double>(design.n_units()),
+            over(in_x, to_x),
+            over(in_y, to_y),
+            over(in_x, to_y),
+            over(in_x, self),
+            over(in_y, self)};
+  }
+
+  Matrix distinct;
+  /// Each row with itself.
+  std::vector<double> self;
+};
+
+NullDraws null_draws(const Context& context, const Cells& cells, const CellSums& sums,
+                     const MeasureRequest& request) {
+  const bool unbiased = request.contrast == Contrast::unbiased;
+  const Range own = context.comm.share(request.labelings.count());
+  std::vector<double> statistics(own.size());
+  parallel_for(context.threads, own.size(), [&](Index i, int /*thread*/) {
+    const GroupSums groups = sums.by_group(request.design, cells, request.labelings.draw(own.begin + i));
+    statistics[i] = unbiased ? groups.mmd2() : groups.mmd2_biased();
   });
-  double size = 0.0;
-  for (const double sum : sums.values()) size += std::abs(sum) / ((m + n) * (m + n));
-  return {context.comm.concatenate(std::move(statistics)), 4.0 * tie_share * size};
+  double size = unbiased ? 0.0 : std::abs(total(sums.self));
+  for (const double sum : sums.distinct.values()) size += std::abs(sum);
+  return {context.comm.concatenate(std::move(statistics)),
+          4.0 * tie_share * size / std::pow(static_cast<double>(request.design.rows()), 2)};
 }
 
-Measurement conclude_kernel(const Context& context, const Cells& cells, const MeasureRequest& request,
-                            const Kernel& kernel, PassResult& pass, Index number) {
-  Measurement result;
-  const auto gather = [&](RowSum which, std::vector<double>& by_input_row) {
-    std::vector<double> sums =
-        context.comm.concatenate(std::move(pass.row_sums[number * sums_per_kernel + which]));
-    by_input_row.resize(sums.size());
-    for (std::size_t i = 0; i < sums.size(); ++i) by_input_row[cells.order()[i]] = sums[i];
-    return sums;
+Measurement sums_and_draws(const Context& context, const Cells& cells, const MeasureRequest& request,
+                           PassResult& pass, Index kernel_number) {
+  const auto by_input_row = [&](RowSumWork::Sum which) {
+    const std::vector<double> sums =
+        context.comm.concatenate(std::move(pass.row_sums[kernel_number * row_sums_each + which]));
+    std::vector<double> ordered(sums.size());
+    for (std::size_t i = 0; i < sums.size(); ++i) ordered[cells.order()[i]] = sums[i];
+    return ordered;
   };
-  gather(with_x, result.with_x);
-  gather(with_y, result.with_y);
-  const std::vector<double> diagonal = gather(with_self, result.with_self);
-  add_estimates(request.design, kernel, request.alpha, result);
-  const bool unbiased = request.contrast == Contrast::unbiased;
-  result.estimate.statistic = unbiased ? result.estimate.mmd2 : result.estimate.mmd2_biased;
-  const Matrix sums =
-      cell_matrix(cells, pass.totals[number], unbiased ? std::span<const double>() : diagonal);
-  result.draws = null_draws(context, cells, sums, request);
-  // Values of either sign may cancel in the sums, but none is larger than the diagonal.
-  if (kernel.geometry() == Geometry::dot_product)
-    result.draws.tolerance += tie_share * std::accumulate(diagonal.begin(), diagonal.end(), 0.0) /
-                              static_cast<double>(diagonal.size());
+  Measurement result{{}, {}, by_input_row(with_x), by_input_row(with_y), by_input_row(with_self)};
+  result.draws =
+      null_draws(context, cells, CellSums(cells, pass.totals[kernel_number], result.with_self), request);
   return result;
 }
 
@@ -229,33 +194,33 @@ std::vector<Measurement> measure_in_bins(const Context& context, const SourcePoi
                                          const PermutationOptions& options) {
   constexpr Index vectors_over_rows = 8;
   const Cells cells(request.design, options);
-  std::vector<Measurement> results(kernels.size());
-  for (const Geometry geometry : all_geometries) {
-    std::vector<Index> chosen = indices({0, std::ssize(kernels)});
-    std::erase_if(chosen, [&](Index k) { return kernels[k].kernel.geometry() != geometry; });
-    if (chosen.empty()) continue;
-    const PassPlan plan{.name = fmt::format("bins/{}", chosen.front()),
-                        .row_sums = std::ssize(chosen) * sums_per_kernel,
-                        .totals = std::vector(chosen.size(), cells.count() * cells.count()),
+  return by_geometry(kernels, [&](std::span<const PassKernel> part, Index first) {
+    const PassPlan plan{.name = fmt::format("bins/{}", first),
+                        .row_sums = std::ssize(part) * row_sums_each,
+                        .totals = std::vector(part.size(), cells.count() * cells.count()),
                         .faster_way = "--landmarks 256 takes time in proportion to the rows"};
     const Index numbers = vectors_over_rows * rows->rows() +
                           (std::ssize(kernels) + 1) * (plan.totals.front() + request.labelings.count());
     const Context rest = context.holding(pass_bytes(context, Grid(rows->rows(), rows->columns()), plan) +
                                          numbers * Index{sizeof(double)});
-    const Metric metric = make_metric(context, *rows, geometry, options.precision);
-    PassResult pass = run_pass(context, *row_tiles(rest, select_rows(rows, cells.order()), metric), plan,
-                               [&](TileJob& job) {
-                                 const Tile pairs = job.pairs();
-                                 for (Index k = 0; k < std::ssize(chosen); ++k)
-                                   TileWork(job, cells, k).add(kernels[chosen[k]].kernel, pairs);
-                               });
-    for (Index k = 0; k < std::ssize(chosen); ++k) {
-      Measurement found = conclude_kernel(context, cells, request, kernels[chosen[k]].kernel, pass, k);
-      results[chosen[k]] =
-          kernels.size() == 1 ? std::move(found) : Measurement{found.estimate, std::move(found.draws)};
+    const Metric metric = make_metric(context, *rows, part.front().kernel.geometry(), options.precision);
+    const auto work = [&](TileJob& job) {
+      const Tile pairs = job.pairs();
+      for (Index k = 0; k < std::ssize(part); ++k)
+        TileWork(job, request.design, cells, k).add(part[k].kernel, pairs);
+    };
+    PassResult pass =
+        run_pass(context, *row_tiles(rest, select_rows(rows, cells.order()), metric), plan, work);
+
+    std::vector<Measurement> results;
+    for (const PassKernel& entry : part) {
+      Measurement found = sums_and_draws(context, cells, request, pass, std::ssize(results));
+      found.draws.tolerance += tie_share * cancelled_size(entry.kernel, found.with_self);
+      add_estimate(request, entry.kernel, kernels.size() == 1, found);
+      results.push_back(std::move(found));
     }
-  }
-  return results;
+    return results;
+  });
 }
 
 }  // namespace mmdkit

@@ -1,15 +1,27 @@
 #include "analyses/twosample/faster/faster.hpp"
 
-#include "analyses/twosample/faster/bins.hpp"
-#include "analyses/twosample/faster/landmark_test.hpp"
 #include "analyses/twosample/test_choice.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "engine/landmarks/landmarks.hpp"
-#include "kernel/simd.hpp"
 
 namespace mmdkit {
 namespace {
+
+constexpr Index max_bins = 1024;
+/// With subjects, every rank holds the mean features of each unit.
+constexpr Index max_landmark_units = 20'000;
+
+std::string_view option_name(const PermutationOptions& options) {
+  return options.bins > 0 ? "--bins" : "--landmarks";
+}
+
+/// Both tests pick rows and compute their pairs.
+void check_geometry(const PermutationOptions& options, Geometry geometry) {
+  if (geometry == Geometry::given)
+    throw usage_error("{} needs the rows themselves; leave it out for a precomputed kernel",
+                      option_name(options));
+}
 
 std::optional<Design> design_of_bins(const Design& design, const PermutationOptions& options) {
   if (const auto obstacle = faster_test_obstacle(design, options)) throw usage_error("{}", *obstacle);
@@ -20,7 +32,7 @@ std::optional<Design> design_of_bins(const Design& design, const PermutationOpti
 
 }  // namespace
 
-void check_faster_test(const PermutationOptions& options) {
+void validate_permutation_test(const PermutationOptions& options) {
   validate_landmarks(options.landmarks);
   if (options.bins != 0 && (options.bins < 2 || options.bins > max_bins))
     throw usage_error("--bins is {}; give a number from 2 to {}, such as 64", options.bins,
@@ -30,21 +42,20 @@ void check_faster_test(const PermutationOptions& options) {
   if (options.landmarks > 0 && options.precision == Precision::float32)
     throw usage_error(
         "landmarks need double precision; leave out --precision single, or use fewer --landmarks for speed");
+  validate(options);
 }
 
 void check_faster_test(const TestOptions& options) {
   if (!is_faster_test(options)) return;
-  const std::string_view option = options.bins > 0 ? "--bins" : "--landmarks";
   const Estimator estimator = estimator_of(options);
   if (!uses_kernel(options.method) || null_of(options) != Null::permutation ||
       estimator == Estimator::paired || estimator == Estimator::linear) {
     throw usage_error(
         "{} speeds up the permutation test of the unbiased or biased MMD^2; leave it out, or leave out "
         "--method, --estimator and --null",
-        option);
+        option_name(options));
   }
-  if (options.kernel.kind == KernelKind::precomputed)
-    throw usage_error("{} needs the rows themselves; leave it out for a precomputed kernel", option);
+  check_geometry(options, traits(options.kernel.kind).geometry);
 }
 
 std::optional<std::string> faster_test_obstacle(const Design& design, const PermutationOptions& options) {
@@ -74,16 +85,9 @@ TestLabelings::TestLabelings(const Design& design, const PermutationOptions& opt
 std::vector<Measurement> measure_faster(const Context& context, const SourcePointer& rows,
                                         const MeasureRequest& request, std::span<const PassKernel> kernels,
                                         const PermutationOptions& options) {
-  if (options.bins > 0) return measure_in_bins(context, rows, request, kernels, options);
-  std::vector<Measurement> results;
-  // Rounding may order the features otherwise on another instruction set, so its sums are of no use here.
-  for (const PassKernel& entry : kernels) {
-    Measurement found = measure_on_landmarks(context, rows, request, entry.kernel, options,
-                                             fmt::format("landmarks/{}/{}", simd_in_use(), results.size()));
-    results.push_back(kernels.size() == 1 ? std::move(found)
-                                          : Measurement{found.estimate, std::move(found.draws)});
-  }
-  return results;
+  for (const PassKernel& entry : kernels) check_geometry(options, entry.kernel.geometry());
+  return (options.bins > 0 ? measure_in_bins : measure_on_landmarks)(context, rows, request, kernels,
+                                                                     options);
 }
 
 }  // namespace mmdkit

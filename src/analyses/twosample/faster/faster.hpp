@@ -11,8 +11,10 @@ inline bool is_faster_test(const PermutationOptions& options) {
   return options.bins > 0 || options.landmarks > 0;
 }
 
-/// Throws a usage error for bins or landmarks that are out of range, or do not go with the other options.
-void check_faster_test(const PermutationOptions& options);
+/// Throws a usage error for bins, landmarks, permutations or a level that are out of range, or do not go
+/// together.
+void validate_permutation_test(const PermutationOptions& options);
+/// The same for bins or landmarks that do not go with the choice of a test.
 void check_faster_test(const TestOptions& options);
 
 /// Why they do not suit a design, with the remedy; nothing if they do.
@@ -39,5 +41,29 @@ class TestLabelings {
 std::vector<Measurement> measure_faster(const Context& context, const SourcePointer& rows,
                                         const MeasureRequest& request, std::span<const PassKernel> kernels,
                                         const PermutationOptions& options);
+
+/// Each sample is cut into bins of one size. Bins of unequal size could not trade labels at the exact level,
+/// so the rows left over keep theirs.
+struct Bins {
+  Bins(const Design& design, Index wanted)
+      : size(design.rows() / wanted), in_x(design.m() / size), in_y((design.rows() - design.m()) / size) {}
+
+  Index size;
+  Index in_x;
+  Index in_y;
+};
+
+/// Collective. The exact estimates, and permuted statistics for labelings of the bins, which the seed fills
+/// at random. One pass sums the kernel over each pair of bins, after which a labelling costs O(bins^2).
+std::vector<Measurement> measure_in_bins(const Context& context, const SourcePointer& rows,
+                                         const MeasureRequest& request, std::span<const PassKernel> kernels,
+                                         const PermutationOptions& options);
+
+/// Collective. What `measure` gives for each kernel's Nystrom approximation on R landmarks, in O(N R (d + R +
+/// labelings)) time. The landmarks are drawn blind to the groups, so the level stays exact.
+std::vector<Measurement> measure_on_landmarks(const Context& context, const SourcePointer& rows,
+                                              const MeasureRequest& request,
+                                              std::span<const PassKernel> kernels,
+                                              const PermutationOptions& options);
 
 }  // namespace mmdkit

@@ -4,20 +4,9 @@
 #include <vector>
 
 #include "engine/landmarks/feature_blocks.hpp"
-#include "inference/labelings.hpp"
+#include "inference/contrast.hpp"
 
 namespace mmdkit {
-
-/// The sums of the features, and of their squared lengths, over some units.
-struct FeatureSum {
-  std::vector<double> features;
-  double squares = 0.0;
-
-  template <typename Archive>
-  void fields(Archive& archive) {
-    archive(features, squares);
-  }
-};
 
 struct LabelSums {
   FeatureSum all;

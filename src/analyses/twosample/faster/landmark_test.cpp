@@ -1,13 +1,13 @@
-#include "analyses/twosample/faster/landmark_test.hpp"
-
 #include <fmt/core.h>
 
 #include <cmath>
 
+#include "analyses/twosample/faster/faster.hpp"
 #include "analyses/twosample/faster/label_sums.hpp"
 #include "engine/landmarks/landmarks.hpp"
 #include "engine/tiles/row_tiles.hpp"
 #include "kernel/dense.hpp"
+#include "kernel/simd.hpp"
 #include "parallel/rounds.hpp"
 
 namespace mmdkit {
@@ -44,49 +44,22 @@ Matrix unit_means(const Context& context, FeatureBlocks rows, const Design& desi
   return Matrix(MatrixView{sums.data(), design.units(), width, width});
 }
 
-/// With mean features a in X and b in Y, the unbiased statistic is |a - b|^2, less what each sample's own
-/// variance adds to that.
-double unbiased_statistic(const Design& design, const FeatureSum& all, const FeatureSum& in_x) {
-  const auto m = static_cast<double>(design.m_units());
-  const auto n = static_cast<double>(design.n_units());
-  double distance = 0.0;
-  double x_variance = in_x.squares / m;
-  double y_variance = (all.squares - in_x.squares) / n;
-  for (std::size_t k = 0; k < all.features.size(); ++k) {
-    const double a = in_x.features[k] / m;
-    const double b = (all.features[k] - in_x.features[k]) / n;
-    distance += (a - b) * (a - b);
-    x_variance -= a * a;
-    y_variance -= b * b;
-  }
-  return distance - x_variance / (m - 1.0) - y_variance / (n - 1.0);
-}
-
-void add_statistics(const MeasureRequest& request, const LabelSums& sums, std::vector<double>& statistics) {
-  const Design& design = request.design;
-  double length = 0.0;
-  for (Index unit = 0; unit < design.units(); ++unit)
-    length += design.x_share(unit) * (1.0 - design.x_share(unit));
-  for (const FeatureSum& in_x : sums.in_x) {
-    double centred = 0.0;
-    for (std::size_t k = 0; k < in_x.features.size(); ++k)
-      centred += std::pow((in_x.features[k] - sums.expected_x[k]) / length, 2);
-    statistics.push_back(request.contrast == Contrast::centred ? centred
-                                                               : unbiased_statistic(design, sums.all, in_x));
-  }
-}
-
 Findings score_labelings(const Context& context, FeatureBlocks& units, const MeasureRequest& request,
                          const std::string& name) {
   Findings found;
   if (const auto saved = context.journal.recall(context.comm, name)) found = from_bytes<Findings>(*saved);
+  const double scatter = request.design.label_scatter();
   const Index count = std::max<Index>(request.labelings.count(), 1);
   for (Index first = std::ssize(found.statistics); first < count; first += labelings_per_sweep) {
     const std::string sweep = fmt::format("{}/{}", name, first);
     const LabelSums sums = sum_by_labelings(context, units, request.design, request.labelings,
                                             {first, std::min(first + labelings_per_sweep, count)}, sweep);
     if (first == 0) found = {sums.all, sums.in_x.front()};
-    add_statistics(request, sums, found.statistics);
+    for (const FeatureSum& in_x : sums.in_x) {
+      found.statistics.push_back(request.contrast == Contrast::centred
+                                     ? centred_contrast(scatter, sums.expected_x, in_x)
+                                     : unbiased_contrast(request.design, sums.all, in_x));
+    }
     context.journal.forget(sweep);
     end_stage(context, name, [&] { return to_bytes(found); });
   }
@@ -127,11 +100,9 @@ double tie_tolerance(const Design& design, const Findings& found) {
   return tie_share * units / smaller * std::sqrt(distance * square);
 }
 
-}  // namespace
-
-Measurement measure_on_landmarks(const Context& context, const SourcePointer& rows,
-                                 const MeasureRequest& request, const Kernel& kernel,
-                                 const PermutationOptions& options, const std::string& name) {
+Measurement measure_kernel(const Context& context, const SourcePointer& rows, const MeasureRequest& request,
+                           const Kernel& kernel, bool only_kernel, const PermutationOptions& options,
+                           const std::string& name) {
   constexpr Index vectors_over_units = 6;
   const Design& design = request.design;
   std::shared_ptr<const FeatureMap> map =
@@ -155,12 +126,26 @@ Measurement measure_on_landmarks(const Context& context, const SourcePointer& ro
   Findings found = score_labelings(context, units, request, name);
 
   Measurement result = row_sums(context, units, design, found);
-  add_estimates(design, kernel, request.alpha, result);
-  result.estimate.statistic = design.has_strata()                      ? found.statistics.front()
-                              : request.contrast == Contrast::unbiased ? result.estimate.mmd2
-                                                                       : result.estimate.mmd2_biased;
+  add_estimate(request, kernel, only_kernel, result);
+  if (design.has_strata()) result.estimate.statistic = found.statistics.front();
   if (request.labelings.count() > 0) result.draws = {found.statistics, tie_tolerance(design, found)};
   return result;
+}
+
+}  // namespace
+
+std::vector<Measurement> measure_on_landmarks(const Context& context, const SourcePointer& rows,
+                                              const MeasureRequest& request,
+                                              std::span<const PassKernel> kernels,
+                                              const PermutationOptions& options) {
+  std::vector<Measurement> results;
+  for (const PassKernel& entry : kernels) {
+    // Rounding may order the features otherwise on another instruction set, so its sums are of no use here.
+    const std::string name = fmt::format("landmarks/{}/{}", simd_in_use(), results.size());
+    results.push_back(
+        measure_kernel(context, rows, request, entry.kernel, kernels.size() == 1, options, name));
+  }
+  return results;
 }
 
 }  // namespace mmdkit

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "data/cohort/cohort.hpp"
-#include "inference/p_value.hpp"
+#include "inference/corrections.hpp"
 #include "kernel/kernel.hpp"
 #include "parallel/context.hpp"
 

@@ -3,16 +3,12 @@
 #include <cmath>
 
 #include "analyses/twosample/many/subsample.hpp"
-#include "analyses/twosample/sums/kernel_plan.hpp"
 #include "analyses/twosample/test.hpp"
 #include "analyses/twosample/test_choice.hpp"
 #include "analyses/twosample/test_problem.hpp"
 #include "base/error.hpp"
-#include "base/random.hpp"
 #include "base/text.hpp"
-#include "engine/tiles/row_tiles.hpp"
 #include "inference/distributions.hpp"
-#include "parallel/tasks.hpp"
 
 namespace mmdkit {
 namespace {
@@ -27,109 +23,46 @@ std::optional<Enum> named(const Names<Enum, count>& names, std::string_view word
   return static_cast<Enum>(found - names.words.begin());
 }
 
+Geometry geometry_of(const TestOptions& test) { return contrast_kernel(test.kernel).geometry(); }
+
 TestOptions options_of(const StudyOptions& study, const std::string& name) {
   TestOptions test = study;
   if (name == method_names[Method::mmd]) return test;
   test.method = named(method_names, name).value_or(Method::mmd);
   test.estimator = named(estimator_names, name);
   test.null = named(null_names, name);
-  if (!uses_kernel(test.method) && test.kernel.kind != KernelKind::precomputed) test.kernel = {};
+  if (!uses_kernel(test.method) && geometry_of(test) != Geometry::given) test.kernel = {};
   return test;
 }
 
-/// What all repetitions share.
-struct Common {
-  const TwoSamples& samples;
-  const Subsampler& subsampler;
-  std::vector<TestOptions> tests;
-  SourcePointer rows;
-  /// What `rows` shows, if they fit on every rank.
-  Matrix values;
-  std::map<Geometry, SharedRows> shared;
-  /// Whether a test needs no reading and no communication, and so can be a task for one thread.
-  bool local = false;
-};
-
-Design design_of(const TwoSamples& samples, const Subsample& drawn) {
-  return {drawn.m, std::ssize(drawn.rows) - drawn.m, subset_of(samples.strata, drawn.rows),
-          subset_of(samples.subjects, drawn.rows)};
-}
-
-/// The p-value, or NaN if the strata that were drawn leave no comparison. Even trials take both samples from
-/// one source.
-double run_trial(const Context& context, const Common& common, Index trial, Index method) {
-  const Subsample drawn = common.subsampler.draw(trial / 2, /*same=*/trial % 2 == 0);
-  const Design design = design_of(common.samples, drawn);
+/// The p-value, or NaN if the strata that were drawn leave no comparison.
+double run_trial(const Context& context, const TwoSamples& samples, const SharedSamples& shared,
+                 const Subsample& drawn, TestOptions options) {
+  const Design design = design_of(drawn, samples.strata, samples.subjects);
   if (design.obstacle("X", "Y")) return not_a_number;
-  TestOptions options = common.tests[method];
   options.seed = drawn.seed;
-  const SourcePointer rows =
-      select_samples(common.rows, drawn.rows, KernelPlan(options.kernel).geometries().front());
-  const SharedSubset subset{common.shared, drawn.rows};
-  return run_test(context, {rows, design, options, &subset}).p_value.value_or(1.0);
-}
-
-/// Keeps the rows and their pairs on every rank as far as they fit, and returns the context that is left.
-Context share_rows(const Context& context, const StudyOptions& options, Index trial_rows, Common& common) {
-  const RowSource& rows = *common.samples.rows;
-  Context rest = context.holding(rows.held_bytes());
-  const Index bytes = rows.rows() * rows.columns() * Index{sizeof(double)};
-  common.local = bytes <= rest.memory_bytes / 3;
-  if (common.local) {
-    common.values = fetch_rows(context.comm, rows, indices({0, rows.rows()}));
-    common.rows = view_source(common.values.view());
-    rest = rest.holding(bytes);
-  }
-  const double pairs = std::pow(static_cast<double>(trial_rows), 2) * static_cast<double>(options.repeats);
-  for (const TestOptions& test : common.tests) {
-    const Geometry geometry = KernelPlan(test.kernel).geometries().front();
-    if (common.shared.contains(geometry)) continue;
-    const SharedRows& shared =
-        common.shared
-            .try_emplace(geometry, rest, common.rows, make_metric(context, rows, geometry, options.precision),
-                         pairs)
-            .first->second;
-    rest = rest.holding(shared.held_bytes());
-    common.local = common.local && shared.local();
-  }
-  return rest;
-}
-
-/// Whether a test is too large for one thread's share of the memory, or would run for long without a stop.
-bool is_large(const Context& context, const Common& common, Index trial_rows, Index labelings) {
-  const Index features = common.rows->columns();
-  const bool classical =
-      std::ranges::any_of(common.tests, [](const TestOptions& test) { return !uses_kernel(test.method); });
-  const Index bytes = KernelSumsPass::bytes(Context(), Grid(trial_rows, features), labelings, 1) +
-                      5 * round_up(trial_rows, max_tile_side) * (features + 1) * Index{sizeof(double)} +
-                      (classical ? 32 * trial_rows * trial_rows : 0) + (Index{24} << 20);
-  const double work = std::pow(static_cast<double>(trial_rows), 2) *
-                      static_cast<double>(features + (classical ? 8 * labelings : labelings / 4));
-  return context.comm.max(context.threads) * bytes > context.memory_bytes || work > 2e11;
+  const SourcePointer rows = select_samples(shared.rows(), drawn.rows, geometry_of(options));
+  return run_test(context, {rows, design, options, &shared, drawn.rows}).p_value.value_or(1.0);
 }
 
 RejectionRate rate_of(std::vector<double> p_values, double alpha) {
-  const Index rejected = std::ranges::count_if(p_values, [&](double p) { return p <= alpha; });
+  const Index rejected = std::ranges::count_if(p_values, [&](double p) { return rejects(p, alpha); });
   return {static_cast<double>(rejected) / static_cast<double>(p_values.size()),
           binomial_interval(rejected, std::ssize(p_values), interval_alpha), std::move(p_values)};
 }
 
-/// The checks of a test, on a subsample of the size that all have. Returns its rows.
-Index check_trial(const Context& context, const Common& common, const StudyOptions& options) {
-  const Subsample drawn = common.subsampler.draw(0, /*same=*/false);
-  const Design design = design_of(common.samples, drawn);
-  const Index most_rows = common.subsampler.most_rows();
-  for (const TestOptions& test : common.tests) {
-    check_choice(test, design, common.rows->columns());
-    if (!uses_kernel(test.method))
-      check_choice(test, Design(most_rows / 2, most_rows - most_rows / 2), common.rows->columns());
+/// The checks of a test, on a subsample of the size that all have.
+void check_trial(const Context& context, const TwoSamples& samples, const Subsampler& subsampler,
+                 const TestOptions& test) {
+  const Design design = design_of(subsampler.draw(0, /*same=*/false), samples.strata, samples.subjects);
+  check_choice(test, design, samples.rows->columns());
+  if (!uses_kernel(test.method)) {
+    const Index rows = subsampler.most_rows();
+    check_choice(test, Design(rows / 2, rows - rows / 2), samples.rows->columns());
   }
-  const bool permutes = std::ranges::any_of(
-      common.tests, [](const TestOptions& test) { return null_of(test) == Null::permutation; });
   // Only for its warning, if no p-value can reach the level.
-  if (permutes)
-    make_verdict(Labelings(design, options.permutations, options.seed), 1.0, options.alpha, *context.log);
-  return most_rows;
+  if (null_of(test) == Null::permutation)
+    make_verdict(Labelings(design, test.permutations, test.seed), 1.0, test.alpha, *context.log);
 }
 
 }  // namespace
@@ -165,17 +98,31 @@ StudyResult study(const Context& context, const TwoSamples& samples, const Study
   validate(options);
   const Design design = checked_design(context, samples);
   const Subsampler subsampler(samples, design, options.size, options.seed);
-  Common common{samples, subsampler, {}, samples.rows};
-  for (const std::string& name : options.methods) common.tests.push_back(options_of(options, name));
-  const Index trial_rows = check_trial(context, common, options);
-  const Context rest = share_rows(context, options, trial_rows, common);
+  TestSize size{subsampler.most_rows(), samples.rows->columns(), options.permutations + 1};
+  SharedSamples::Needs needs{
+      .rows = true,
+      .pairs = std::pow(static_cast<double>(size.rows), 2) * static_cast<double>(options.repeats),
+      .precision = options.precision};
+  std::vector<TestOptions> tests;
+  for (const std::string& name : options.methods) {
+    const TestOptions& test = tests.emplace_back(options_of(options, name));
+    check_trial(context, samples, subsampler, test);
+    needs.geometries.insert(geometry_of(test));
+    size.classical = size.classical || !uses_kernel(test.method);
+  }
+  const Context rest = context.holding(samples.rows->held_bytes());
+  const SharedSamples shared(rest, samples.rows, needs);
+  size.local = shared.local();
 
-  const Index methods = std::ssize(common.tests);
-  const Tasks tasks{"tests", 2 * options.repeats * methods,
-                    !common.local || is_large(rest, common, trial_rows, options.permutations + 1)};
-  const auto outcomes = share_tasks<double>(rest, tasks, [&](Index task, const Context& team) {
-    return run_trial(team, common, task / methods, task % methods);
-  });
+  // Each repetition has two trials. The first takes both samples from one source.
+  const Index methods = std::ssize(tests);
+  const auto run = [&](Index task, const Context& team) {
+    const Index trial = task / methods;
+    return run_trial(team, samples, shared, subsampler.draw(trial / 2, /*same=*/trial % 2 == 0),
+                     tests[task % methods]);
+  };
+  const auto outcomes = share_tests<double>(rest.holding(shared.held_bytes()), "tests",
+                                            2 * options.repeats * methods, size, run);
   if (const Index blocked = std::ranges::count_if(outcomes, [](double p) { return std::isnan(p); });
       blocked > 0) {
     context.log->warn(

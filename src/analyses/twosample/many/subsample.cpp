@@ -94,7 +94,7 @@ Subsampler::Units Subsampler::draw_units(Index repetition, bool same) const {
 }
 
 Subsample Subsampler::draw(Index repetition, bool same) const {
-  Subsample drawn{.seed = Stream(seed_, "seed of a subsample", repetition, same ? 1 : 0).bits()};
+  Subsample drawn{{}, Stream(seed_, "seed of a subsample", repetition, same ? 1 : 0).bits()};
   for (const std::vector<Index>& side : draw_units(repetition, same)) {
     drawn.m = std::ssize(drawn.rows);
     for (const Index unit : side)

@@ -4,14 +4,11 @@
 #include <optional>
 #include <vector>
 
-#include "inference/design.hpp"
+#include "analyses/twosample/many/driver.hpp"
 
 namespace mmdkit {
 
-struct Subsample {
-  /// The first m are X.
-  std::vector<Index> rows;
-  Index m = 0;
+struct Subsample : Subset {
   /// For its labelings, so that no two subsamples share them.
   std::uint64_t seed = 0;
 };

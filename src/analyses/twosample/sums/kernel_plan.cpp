@@ -34,12 +34,9 @@ void KernelPlan::append(const KernelPlan& other) {
   entries_.insert(entries_.end(), other.entries_.begin(), other.entries_.end());
 }
 
-std::vector<Geometry> KernelPlan::geometries() const {
-  std::vector<Geometry> needed;
-  for (const Geometry geometry : all_geometries) {
-    const auto uses = [&](const Entry& entry) { return entry.kernel.geometry() == geometry; };
-    if (std::any_of(entries_.begin(), entries_.end(), uses)) needed.push_back(geometry);
-  }
+std::set<Geometry> KernelPlan::geometries() const {
+  std::set<Geometry> needed;
+  for (const Entry& entry : entries_) needed.insert(entry.kernel.geometry());
   return needed;
 }
 
@@ -66,22 +63,12 @@ std::vector<PassKernel> KernelPlan::settle(const Context& context, DistanceSampl
 }
 
 std::vector<Measurement> measure_all(const Context& context, const TileMaker& make_tiles,
-                                     const MeasureRequest& request, std::span<const PassKernel> kernels) {
+                                     const MeasureRequest& request, std::vector<PassKernel> kernels) {
   const bool rounding = may_round(request.design, request.labelings.count());
-  std::vector<Measurement> results(kernels.size());
-  for (const Geometry geometry : all_geometries) {
-    std::vector<PassKernel> part;
-    std::vector<std::size_t> places;
-    for (std::size_t k = 0; k < kernels.size(); ++k) {
-      if (kernels[k].kernel.geometry() != geometry) continue;
-      part.push_back({kernels[k].kernel, rounding && kernels[k].rounded});
-      places.push_back(k);
-    }
-    if (part.empty()) continue;
-    std::vector<Measurement> found = measure(context, *make_tiles(geometry), request, part);
-    for (std::size_t i = 0; i < places.size(); ++i) results[places[i]] = std::move(found[i]);
-  }
-  return results;
+  for (PassKernel& kernel : kernels) kernel.rounded = kernel.rounded && rounding;
+  return by_geometry(kernels, [&](std::span<const PassKernel> part, Index /*first*/) {
+    return measure(context, *make_tiles(part.front().kernel.geometry()), request, part);
+  });
 }
 
 std::vector<Measurement> measure_rows(const Context& context, const SourcePointer& rows,
@@ -98,11 +85,12 @@ std::vector<Measurement> measure_rows(const Context& context, const SourcePointe
   }
   const Index labelings = request.labelings.count();
   const Context rest =
-      context.holding(rows->held_bytes() + measure_bytes(context, *rows, labelings, plan.size()));
+      context.holding(rows->held_bytes() + KernelSumsPass::bytes(context, Grid(rows->rows(), rows->columns()),
+                                                                 labelings, plan.size()));
   const auto metric = [&](Geometry geometry) {
     return make_metric(context, *rows, geometry, options.precision);
   };
-  TilesAndSample first = tiles_and_sample(rest, rows, metric(plan.geometries().front()), options.seed,
+  TilesAndSample first = tiles_and_sample(rest, rows, metric(*plan.geometries().begin()), options.seed,
                                           plan.sample_rows(may_round(request.design, labelings)));
   const TileMaker make_tiles = [&](Geometry geometry) {
     return first.tiles ? std::move(first.tiles) : row_tiles(rest, rows, metric(geometry));

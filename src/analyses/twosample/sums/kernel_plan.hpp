@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 #include <vector>
 
 #include "analyses/twosample/sums/measure.hpp"
@@ -18,7 +19,7 @@ class KernelPlan {
 
   [[nodiscard]] Index size() const { return std::ssize(entries_); }
   /// Those that the kernels need, distances first.
-  [[nodiscard]] std::vector<Geometry> geometries() const;
+  [[nodiscard]] std::set<Geometry> geometries() const;
   /// How many rows `settle` needs in its sample of distances; 0 for none.
   [[nodiscard]] Index sample_rows(bool may_round) const;
   /// `rounded` says whether a kernel rounds well. measure_all applies it to tests that are large enough.
@@ -40,7 +41,7 @@ using TileMaker = std::function<std::unique_ptr<TileSource>(Geometry)>;
 
 /// Collective. `measure` for any kernels, with one pass for each geometry.
 std::vector<Measurement> measure_all(const Context& context, const TileMaker& make_tiles,
-                                     const MeasureRequest& request, std::span<const PassKernel> kernels);
+                                     const MeasureRequest& request, std::vector<PassKernel> kernels);
 
 /// Collective. The whole way from rows: the memory check, the bandwidths and the passes.
 std::vector<Measurement> measure_rows(const Context& context, const SourcePointer& rows,

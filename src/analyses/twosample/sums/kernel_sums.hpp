@@ -50,9 +50,4 @@ class KernelSumsPass {
   PassResult result_;
 };
 
-/// The share of the group that the label bits mark, in a unit's stratum.
-inline double marked_share(const Design& design, Index unit) {
-  return bits_mark_x(design) ? design.x_share(unit) : 1.0 - design.x_share(unit);
-}
-
 }  // namespace mmdkit

@@ -40,7 +40,7 @@ LabelBlock::LabelBlock(const Context& context, const Grid& grid, const Design& d
     : grid_(grid), own_(grid.block_of(context.comm.rank(), context.comm.size())), count_(labelings.count()) {
   const Index stride = TileLabels::stride(count_);
   const Index word_rows = own_.size() * grid.side() / 16;
-  const std::uint16_t flip = bits_mark_x(design) ? 0 : 0xffff;
+  const std::uint16_t flip = design.marks_x() ? 0 : 0xffff;
   // Every rank draws whole labelings and keeps its own rows. That costs less than sending them would.
   const auto fill = [&](Index task, int /*thread*/) {
     const Range numbers =

@@ -10,11 +10,8 @@
 
 namespace mmdkit {
 
-/// Whether a set bit in a LabelBlock means X. Bits mark the smaller group, because sums over the larger one
-/// then follow by a subtraction that does not cancel.
-inline bool bits_mark_x(const Design& design) { return design.m_units() <= design.n_units(); }
-
-/// The bits of this rank's rows under all labelings, tile by tile, as the cargo of a pass.
+/// The bits of this rank's rows under all labelings, tile by tile, as the cargo of a pass. A set bit means
+/// the design's marked group.
 class LabelBlock {
  public:
   /// Collective.

@@ -1,38 +1,14 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
 #include "analyses/twosample/sums/kernel_sums.hpp"
 #include "engine/distance_sample.hpp"
-#include "inference/p_value.hpp"
+#include "inference/contrast.hpp"
 
 namespace mmdkit {
-
-/// Which statistic the labelings are given.
-enum class Contrast {
-  /// The unbiased mmd2.
-  unbiased,
-  /// c'Kc / (c'c)^2, where c is the 0/1 label less its stratum's mean. With one stratum that is mmd2_biased.
-  /// Strata need it, since the pooled mmd2 can be blind to an effect within them.
-  centred,
-};
-
-inline Contrast default_contrast(const Design& design) {
-  return design.has_strata() ? Contrast::centred : Contrast::unbiased;
-}
-
-/// What one kernel says of two samples.
-struct Measurement {
-  Estimate estimate;
-  /// Empty without labelings.
-  NullDraws draws;
-  /// For each unit, its sums over the other units of X and of Y, and its kernel value with itself. Only kept
-  /// when a single kernel is measured.
-  std::vector<double> with_x;
-  std::vector<double> with_y;
-  std::vector<double> with_self;
-};
 
 struct MeasureRequest {
   const Design& design;
@@ -45,18 +21,22 @@ struct MeasureRequest {
 };
 
 /// Collective. The estimates and the permuted statistics of kernels that share the tiles' geometry, from one
-/// pass.
+/// pass. The sums of units are only kept for a single kernel.
 std::vector<Measurement> measure(const Context& context, TileSource& tiles, const MeasureRequest& request,
                                  std::span<const PassKernel> kernels);
 
-/// Fills in a measurement's estimates, all but the statistic, from its sums.
-void add_estimates(const Design& design, const Kernel& kernel, double alpha, Measurement& result);
+/// Measures some kernels of one geometry, of which the first has the given number among all.
+using MeasurePart = std::function<std::vector<Measurement>(std::span<const PassKernel> part, Index first)>;
+/// The measurements of any kernels, in their order, from one call for each geometry.
+std::vector<Measurement> by_geometry(std::span<const PassKernel> kernels, const MeasurePart& measure_part);
 
-/// The rounding error of a permuted statistic, as a share of the sizes of its terms.
-inline constexpr double tie_share = 64 * std::numeric_limits<double>::epsilon();
+/// Fills in a measurement's estimate from its sums, and drops those unless the kernel is the only one. With
+/// strata, the caller must then set the statistic.
+void add_estimate(const MeasureRequest& request, const Kernel& kernel, bool only_kernel, Measurement& result);
 
-/// Collective. The memory that `measure` takes beside the tiles.
-Index measure_bytes(const Context& context, const RowSource& rows, Index labelings, Index kernels);
+/// What a statistic's tolerance must cover beside its terms. In those, values of either sign may cancel, but
+/// none is larger than the diagonal.
+double cancelled_size(const Kernel& kernel, std::span<const double> with_self);
 
 /// Whether a test is large enough for a rounded kernel to be worth its slightly changed null statistics.
 bool may_round(const Design& design, Index labelings);

@@ -1,4 +1,9 @@
-#include "analyses/twosample/estimators.hpp"
+// The estimators of MMD^2. With h((x, y), (x', y')) = k(x, x') + k(y, y') - k(x, y') - k(x', y):
+//
+// - paired is the mean of h over all pairs of distinct (x_i, y_i), in O(N^2 d);
+// - linear is its mean over disjoint pairs, after a seeded shuffle of each sample, in O(N d).
+//
+// Under the permutation null, both trade x_i and y_i within pairs.
 
 #include <array>
 #include <cmath>
@@ -6,15 +11,103 @@
 
 #include "analyses/twosample/core_terms.hpp"
 #include "analyses/twosample/faster/faster.hpp"
-#include "analyses/twosample/nulls.hpp"
 #include "analyses/twosample/test_choice.hpp"
+#include "analyses/twosample/test_problem.hpp"
+#include "base/exact_sum.hpp"
 #include "base/random.hpp"
 #include "inference/distributions.hpp"
 #include "inference/label_statistic.hpp"
+#include "kernel/evaluate.hpp"
 #include "kernel/overflow.hpp"
 
 namespace mmdkit {
 namespace {
+
+/// For the nulls that need no permutations (Gretton et al. 2012). Each completes a result that has its sizes,
+/// its estimate and its level.
+void set_outcome(double p_value, std::optional<double> threshold, TestResult& result) {
+  result.p_value = std::max(p_value, std::numeric_limits<double>::min());
+  result.threshold = threshold;
+  result.reject = rejects(p_value, result.alpha);
+}
+
+/// The unbiased HSIC of K with itself, as the sum of squares of K after U-centring (Szekely and Rizzo 2014).
+/// Unlike the textbook formula that does not cancel when all kernel values are alike.
+double self_hsic(const Context& context, const TestProblem& problem, const Kernel& kernel,
+                 std::vector<double> row_sums, double off_diagonal) {
+  const auto count = static_cast<double>(row_sums.size());
+  std::vector<double>& offsets = row_sums;
+  for (double& sum : offsets) sum = (sum - 0.5 * off_diagonal / (count - 1.0)) / (count - 2.0);
+
+  const PassPlan plan{.name = "gamma", .totals = {1}};
+  const Grid grid(problem.rows->rows(), problem.rows->columns());
+  const Context rest = context.holding(problem.rows->held_bytes() + pass_bytes(context, grid, plan) +
+                                       4 * grid.rows() * Index{sizeof(double)});
+  const PassResult sums = run_pass(context, *problem.tiles(rest, kernel.geometry()), plan, [&](TileJob& job) {
+    const Tile values = kernel_values(kernel, job.pairs(), job.scratch);
+    const MatrixView view = values.view<double>();
+    std::array<double, max_tile_side> by_column{};
+    for (Index i = 0; i < view.rows; ++i) {
+      for (Index j = values.diagonal ? i + 1 : 0; j < view.columns; ++j) {
+        const double centred = view(i, j) - offsets[job.rows.begin + i] - offsets[job.columns.begin + j];
+        by_column[j] += centred * centred;
+      }
+    }
+    job.add_to_total(0, std::array{std::accumulate(by_column.begin(), by_column.end(), 0.0)});
+  });
+  return 2.0 * sums.totals[0][0] / (count * (count - 3.0));
+}
+
+/// The statistic over the root of its variance, taken as standard normal.
+void apply_normal_null(TestResult& result) {
+  const double error = std::sqrt(result.variance.value_or(0.0));
+  const double p_value = error > 0.0              ? normal_tail(result.statistic / error)
+                         : result.statistic > 0.0 ? 0.0
+                                                  : 1.0;
+  set_outcome(p_value, normal_tail_inverse(result.alpha) * error, result);
+}
+
+/// P(statistic > t) <= exp(-t^2 floor(m / 2) / 8), for an unbiased estimator and a kernel within [0, 1].
+void apply_hoeffding_bound(TestResult& result) {
+  const double terms = std::floor(0.5 * static_cast<double>(result.m));
+  set_outcome(std::exp(-std::pow(std::max(result.statistic, 0.0), 2) * terms / 8.0),
+              std::sqrt(-8.0 * std::log(result.alpha) / terms), result);
+}
+
+/// P(MMD_b > sqrt(2 / m) (1 + t)) <= exp(-t^2 / 2) for such a kernel. The statistic becomes MMD_b, the root
+/// of mmd2_biased.
+void apply_mcdiarmid_bound(TestResult& result) {
+  result.statistic = std::sqrt(result.mmd2_biased);
+  const double unit = std::sqrt(2.0 / static_cast<double>(result.m));
+  set_outcome(std::exp(-0.5 * std::pow(std::max(result.statistic / unit - 1.0, 0.0), 2)),
+              unit * (1.0 + std::sqrt(-2.0 * std::log(result.alpha))), result);
+}
+
+/// Collective. The gamma distribution with the null mean and variance of mmd2_biased. It takes one more pass.
+void apply_gamma_null(const Context& context, const TestProblem& problem, const Measurement& found,
+                      TestResult& result) {
+  const auto m = static_cast<double>(result.m);
+  const auto n = static_cast<double>(result.n);
+  std::vector<double> row_sums(found.with_x.size());
+  std::ranges::transform(found.with_x, found.with_y, row_sums.begin(), std::plus());
+
+  const double off_diagonal = total(row_sums);
+  const double mean = (1.0 / m + 1.0 / n) * (total(found.with_self) - off_diagonal / (m + n - 1.0)) / (m + n);
+  const double variance =
+      2.0 * self_hsic(context, problem, problem.kernel(found), std::move(row_sums), off_diagonal) *
+      (1.0 / (m * (m - 1.0)) + 1.0 / (n * (n - 1.0)) + 2.0 / (m * n));
+  const double shape = mean * mean / variance;
+  const double scale = variance / mean;
+  if (!(mean > 0.0 && shape < 1e20)) {
+    context.log->warn(
+        "the kernel cannot tell any rows apart, so there is no gamma distribution to fit and p is 1; "
+        "check the data and the bandwidth");
+    return set_outcome(1.0, {}, result);
+  }
+  result.details = {{"shape", shape}, {"scale", scale}};
+  set_outcome(gamma_tail(shape, result.statistic / scale), scale * gamma_tail_inverse(shape, result.alpha),
+              result);
+}
 
 /// Unit i of X may only trade places with unit i of Y.
 Design swap_design(Index pairs) {
@@ -23,8 +116,8 @@ Design swap_design(Index pairs) {
   return {pairs, pairs, {}, partners};
 }
 
-Labelings labelings_for(const Design& design, const TestOptions& options) {
-  return {design, null_of(options) == Null::permutation ? options.permutations : 0, options.seed};
+Index permutations_of(const TestOptions& options) {
+  return null_of(options) == Null::permutation ? options.permutations : 0;
 }
 
 TestResult start_result(const TestProblem& problem, const Estimate& estimate) {
@@ -34,21 +127,18 @@ TestResult start_result(const TestProblem& problem, const Estimate& estimate) {
 /// Makes the statistic the terms' mean, with the variance `factor` times their mean squared deviation.
 void set_mean(std::span<const double> terms, double factor, TestResult& result) {
   const auto count = static_cast<double>(terms.size());
-  result.statistic = static_cast<double>(std::accumulate(terms.begin(), terms.end(), 0.0L)) / count;
+  result.statistic = total(terms) / count;
   long double squares = 0.0L;
   for (const double term : terms) squares += (term - result.statistic) * (term - result.statistic);
   result.variance = factor * static_cast<double>(squares) / count;
-  if (!std::isfinite(*result.variance)) {
-    throw kernel_overflow_error(result.kernel.name);
-  }
+  if (!std::isfinite(*result.variance)) throw kernel_overflow_error(result.kernel.name);
   result.interval = normal_interval(result.statistic, *result.variance, result.alpha);
 }
 
 TestResult whole_sample_test(const Context& context, const TestProblem& problem) {
   const Design& design = problem.design;
   const TestOptions& options = problem.options;
-  const TestLabelings labelings(design, options,
-                                null_of(options) == Null::permutation ? options.permutations : 0);
+  const TestLabelings labelings(design, options, permutations_of(options));
   const Contrast contrast =
       estimator_of(options) == Estimator::biased ? Contrast::centred : default_contrast(design);
   Measurement found = problem.measure(context, {design, *labelings, contrast, options.alpha});
@@ -79,7 +169,7 @@ TestResult paired_test(const Context& context, const TestProblem& problem) {
   const auto m = static_cast<double>(problem.design.m());
   const bool swaps = null_of(problem.options) == Null::permutation;
   const Design design = swaps ? swap_design(problem.design.m()) : problem.design;
-  const Labelings labelings = labelings_for(design, problem.options);
+  const Labelings labelings(design, permutations_of(problem.options), problem.options.seed);
   Measurement found =
       problem.measure(context, {design, labelings, Contrast::unbiased, problem.options.alpha});
   TestResult result = start_result(problem, found.estimate);
@@ -128,10 +218,10 @@ TestResult linear_test(const Context& context, const TestProblem& problem) {
   result.mmd2 = result.statistic;
   if (null_of(problem.options) == Null::permutation) {
     const Design design = swap_design(std::ssize(terms));
-    const Labelings labelings = labelings_for(design, problem.options);
-    conclude(context, labelings, score_labelings(context, design, labelings, mean_with_signs(terms)), result);
     // The mirror image of the observed signs does not tie with them.
-    if (result.p_value) result.smallest_p_value = 1.0 / static_cast<double>(labelings.count());
+    const Labelings labelings(design, problem.options.permutations, problem.options.seed,
+                              /*symmetric=*/false);
+    conclude(context, labelings, score_labelings(context, design, labelings, mean_with_signs(terms)), result);
   }
   return result;
 }

@@ -1,0 +1,110 @@
+#include "inference/contrast.hpp"
+
+#include <cmath>
+
+#include "base/exact_sum.hpp"
+#include "inference/distributions.hpp"
+
+namespace mmdkit {
+namespace {
+
+/// Of the marked group and of the other.
+std::pair<double, double> marked_sizes(const Design& design) {
+  const auto m = static_cast<double>(design.m_units());
+  const auto n = static_cast<double>(design.n_units());
+  return {std::min(m, n), std::max(m, n)};
+}
+
+Quadratic unbiased_quadratic(const Design& design, std::span<const double> with_others) {
+  const auto [marked, others] = marked_sizes(design);
+  const UnbiasedWeights weights(marked, others);
+  Quadratic quadratic{weights.within_x + weights.within_y - 2.0 * weights.across,
+                      {with_others.begin(), with_others.end()},
+                      weights.within_y * total(with_others)};
+  for (double& term : quadratic.per_row) term *= -2.0 * (weights.within_y - weights.across);
+  return quadratic;
+}
+
+/// One sample's part of the delete-one jackknife. Leaving out unit i changes mmd2 only through its two sums.
+double jackknife_part(std::span<const double> within, std::span<const double> across, double others) {
+  const auto size = static_cast<double>(within.size());
+  const double mean_within = total(within) / size;
+  const double mean_across = total(across) / size;
+  long double squares = 0.0L;
+  for (std::size_t i = 0; i < within.size(); ++i) {
+    const double change =
+        2.0 / (size - 1.0) * ((across[i] - mean_across) / others - (within[i] - mean_within) / (size - 2.0));
+    squares += change * change;
+  }
+  return (size - 1.0) / size * static_cast<double>(squares);
+}
+
+}  // namespace
+
+GroupSums LabelForms::group_sums(const Design& design) const {
+  const auto [m, n] = marked_sizes(design);
+  const double across = with_weights - own;
+  return {m, n, own - m, weights - own - 2.0 * across - n, across, m, n};
+}
+
+Quadratic quadratic_of(Contrast contrast, const Design& design, std::span<const double> with_others,
+                       std::span<const double> with_self) {
+  if (contrast == Contrast::unbiased) return unbiased_quadratic(design, with_others);
+  const double scatter = design.label_scatter();
+  Quadratic quadratic{1.0 / (scatter * scatter), std::vector<double>(design.rows()), 0.0};
+  long double constant = 0.0L;
+  for (Index row = 0; row < design.rows(); ++row) {
+    const double share = design.marked_share(design.unit_of(row));
+    const double with_shares =
+        with_others[row] * (design.has_strata() ? 1.0 : share) + with_self[row] * share;
+    quadratic.per_row[row] = quadratic.form_factor * (with_self[row] - 2.0 * with_shares);
+    constant += share * with_shares;
+  }
+  quadratic.constant = quadratic.form_factor * static_cast<double>(constant);
+  return quadratic;
+}
+
+// With mean features a in X and b in Y, the unbiased statistic is |a - b|^2, less what each sample's own
+// variance adds to that.
+double unbiased_contrast(const Design& design, const FeatureSum& all, const FeatureSum& in_x) {
+  const auto m = static_cast<double>(design.m_units());
+  const auto n = static_cast<double>(design.n_units());
+  double distance = 0.0;
+  double x_variance = in_x.squares / m;
+  double y_variance = (all.squares - in_x.squares) / n;
+  for (std::size_t k = 0; k < all.features.size(); ++k) {
+    const double a = in_x.features[k] / m;
+    const double b = (all.features[k] - in_x.features[k]) / n;
+    distance += (a - b) * (a - b);
+    x_variance -= a * a;
+    y_variance -= b * b;
+  }
+  return distance - x_variance / (m - 1.0) - y_variance / (n - 1.0);
+}
+
+double centred_contrast(double scatter, std::span<const double> expected_x, const FeatureSum& in_x) {
+  double contrast = 0.0;
+  for (std::size_t k = 0; k < expected_x.size(); ++k)
+    contrast += std::pow((in_x.features[k] - expected_x[k]) / scatter, 2);
+  return contrast;
+}
+
+Estimate estimate_difference(const Design& design, const Measurement& sums, double alpha) {
+  const auto x_part = [&](std::span<const double> values) { return values.first(design.m_units()); };
+  const auto y_part = [&](std::span<const double> values) { return values.subspan(design.m_units()); };
+  const GroupSums groups{.m = static_cast<double>(design.m_units()),
+                         .n = static_cast<double>(design.n_units()),
+                         .within_x = total(x_part(sums.with_x)),
+                         .within_y = total(y_part(sums.with_y)),
+                         .across = total(x_part(sums.with_y)),
+                         .self_x = total(x_part(sums.with_self)),
+                         .self_y = total(y_part(sums.with_self))};
+  Estimate estimate{.mmd2 = groups.mmd2(), .mmd2_biased = groups.mmd2_biased()};
+  if (groups.m < 3.0 || groups.n < 3.0) return estimate;
+  estimate.variance = jackknife_part(x_part(sums.with_x), x_part(sums.with_y), groups.n) +
+                      jackknife_part(y_part(sums.with_y), y_part(sums.with_x), groups.m);
+  estimate.interval = normal_interval(estimate.mmd2, *estimate.variance, alpha);
+  return estimate;
+}
+
+}  // namespace mmdkit

@@ -1,0 +1,143 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "inference/p_value.hpp"
+
+// The statistics of a kernel K between units, from each of the forms in which its sums can be had.
+namespace mmdkit {
+
+/// Which statistic the labelings are given.
+enum class Contrast {
+  /// The unbiased mmd2.
+  unbiased,
+  /// c'Kc / (c'c)^2, where c is the 0/1 label less its stratum's mean. With one stratum that is mmd2_biased.
+  /// Strata need it, since the pooled mmd2 can be blind to an effect within them.
+  centred,
+};
+
+inline Contrast default_contrast(const Design& design) {
+  return design.has_strata() ? Contrast::centred : Contrast::unbiased;
+}
+
+/// The sums of K under a labeling with m units of X and n of Y.
+struct GroupSums {
+  double m = 0.0;
+  double n = 0.0;
+  /// Over pairs of distinct units, in both orders.
+  double within_x = 0.0;
+  double within_y = 0.0;
+  /// Over one unit of X and one of Y.
+  double across = 0.0;
+  /// Over each unit with itself.
+  double self_x = 0.0;
+  double self_y = 0.0;
+
+  /// Gretton et al. (2012), eqs. 3 and 5.
+  [[nodiscard]] double mmd2() const {
+    return within_x / (m * (m - 1.0)) + within_y / (n * (n - 1.0)) - 2.0 * across / (m * n);
+  }
+  [[nodiscard]] double mmd2_biased() const {
+    return (within_x + self_x) / (m * m) + (within_y + self_y) / (n * n) - 2.0 * across / (m * n);
+  }
+};
+
+/// mmd2 is linear in those sums. These are its weights for one ordered pair of each kind.
+struct UnbiasedWeights {
+  UnbiasedWeights(double m, double n)
+      : within_x(GroupSums{m, n, 1.0}.mmd2()),
+        within_y(GroupSums{m, n, 0.0, 1.0}.mmd2()),
+        across(GroupSums{m, n, 0.0, 0.0, 0.5}.mmd2()) {}
+
+  double within_x;
+  double within_y;
+  double across;
+};
+
+/// s'Ks, s'Kw and w'Kw, for the 0/1 vector s of the marked units and some fixed weights w.
+struct LabelForms {
+  double own = 0.0;
+  double with_weights = 0.0;
+  double weights = 0.0;
+
+  /// If all weights and all k(x, x) are 1. The marked group stands for X.
+  [[nodiscard]] GroupSums group_sums(const Design& design) const;
+  /// The centred contrast, if the weights are the marked shares. `scatter` is the design's.
+  [[nodiscard]] double centred(double scatter) const {
+    return (own - 2.0 * with_weights + weights) / (scatter * scatter);
+  }
+};
+
+/// A contrast as a function of the marked rows s: form_factor * s'Ks + s'per_row + constant, where K has no
+/// pairs within a unit.
+struct Quadratic {
+  double form_factor = 0.0;
+  std::vector<double> per_row;
+  double constant = 0.0;
+};
+
+/// From each row's sums over its own unit and over all others. With strata, each of the others is weighted by
+/// its marked share.
+Quadratic quadratic_of(Contrast contrast, const Design& design, std::span<const double> with_others,
+                       std::span<const double> with_self);
+
+/// The weight of each pair in the observed default contrast, up to a common factor.
+class PairWeights {
+ public:
+  explicit PairWeights(const Design& design)
+      : design_(design),
+        unbiased_(static_cast<double>(design.m_units()), static_cast<double>(design.n_units())) {}
+
+  /// Of two rows; 0 if they are of one unit.
+  double operator()(Index a, Index b) const {
+    if (design_.unit_of(a) == design_.unit_of(b)) return 0.0;
+    const double weight = design_.weight_of(a) * design_.weight_of(b);
+    if (design_.has_strata()) return weight * centred(a) * centred(b);
+    return weight * (in_x(a) != in_x(b) ? unbiased_.across
+                     : in_x(a)          ? unbiased_.within_x
+                                        : unbiased_.within_y);
+  }
+
+ private:
+  [[nodiscard]] bool in_x(Index row) const { return row < design_.m(); }
+  [[nodiscard]] double centred(Index row) const {
+    return (in_x(row) ? 1.0 : 0.0) - design_.x_share(design_.unit_of(row));
+  }
+
+  const Design& design_;
+  UnbiasedWeights unbiased_;
+};
+
+/// The sums of the features, and of their squared lengths, over some units.
+struct FeatureSum {
+  std::vector<double> features;
+  double squares = 0.0;
+
+  template <typename Archive>
+  void fields(Archive& archive) {
+    archive(features, squares);
+  }
+};
+
+/// The contrasts of K = F F' from the sums of the features F, which cancel less than those of K. `expected_x`
+/// has each unit's features weighted by its share of X.
+double unbiased_contrast(const Design& design, const FeatureSum& all, const FeatureSum& in_x);
+double centred_contrast(double scatter, std::span<const double> expected_x, const FeatureSum& in_x);
+
+/// What one kernel says of two samples.
+struct Measurement {
+  Estimate estimate;
+  /// Empty without labelings.
+  NullDraws draws;
+  /// For each unit, its sums over the other units of X and of Y, and its kernel value with itself.
+  std::vector<double> with_x;
+  std::vector<double> with_y;
+  std::vector<double> with_self;
+};
+
+/// The sizes of the difference from those sums, with an interval of the level 1 - alpha. It leaves out the
+/// kernel and the statistic.
+Estimate estimate_difference(const Design& design, const Measurement& sums, double alpha);
+
+}  // namespace mmdkit

@@ -85,14 +85,10 @@ class Pass {
   void run_steps() {
     Progress progress(*context_.log, "tiles", total_tiles_, total_tiles_ - tiles_at_start_,
                       /*prepares=*/plan_.name.empty());
-    row_ring_->start();
-    cargo_ring_->start();
     for (Index step = 0; step <= schedule_.last_step(); ++step) {
-      schedule_.begin_step(step);
-      visiting_ = grid_.block_of(peer(step), comm_.size());
-      visiting_sums_.emplace(visiting_ == own_ ? Range() : visiting_, plan_.row_sums);
+      begin_step(step);
       for (bool more = true; more;) {
-        comm_.all_or_none([&] { more = work_for_a_round(); });
+        comm_.all_or_none([&] { more = take_tiles(); });
         return_sums(step);
         more = comm_.any(more);
         const Index done = comm_.sum(tiles_done_);
@@ -102,26 +98,20 @@ class Pass {
         plan_.name.empty() ? end_round(context_)
                            : end_round(context_, plan_.name, [this] { return state(); });
       }
-      row_ring_->advance();
-      cargo_ring_->advance();
     }
   }
 
-  /// Returns whether the step may have more tiles. No transfer is left in flight, whatever happens.
-  bool work_for_a_round() {
-    std::exception_ptr failure;
-    bool more = false;
-    try {
-      more = take_tiles();
-    } catch (const std::exception&) {
-      failure = std::current_exception();
-    }
-    row_ring_->settle();
-    cargo_ring_->settle();
-    if (failure) std::rethrow_exception(failure);
-    return more;
+  void begin_step(Index step) {
+    comm_.all_or_none([&] {
+      schedule_.begin_step(step);
+      visiting_ = grid_.block_of(peer(step), comm_.size());
+      visiting_sums_.emplace(visiting_ == own_ ? Range() : visiting_, plan_.row_sums);
+    });
+    // Straight after an agreement, so that no block is sent to a rank that has failed and will not take it.
+    for (Ring* ring : {&*row_ring_, &*cargo_ring_}) step == 0 ? ring->start() : ring->advance();
   }
 
+  /// Works for a round. Returns whether the step may have more tiles.
   bool take_tiles();
 
   /// The sums of the visiting block's rows go straight back to its owner.

@@ -26,7 +26,7 @@ void Ring::start() {
 }
 
 void Ring::advance() {
-  settle();
+  transfer_.wait();
   current_ = next_;
   ++step_;
   start();

@@ -20,9 +20,6 @@ class Ring {
   [[nodiscard]] std::span<const std::byte> current() const { return current_; }
   /// Call now and then, on the main thread, to keep the transfer moving.
   void poll() { transfer_.poll(); }
-  /// Waits for the transfer in flight. Call it before any error leaves the loop, so that no message outlives
-  /// its buffer.
-  void settle() { transfer_.wait(); }
   /// Goes on to the next step.
   void advance();
 
@@ -37,6 +34,7 @@ class Ring {
   std::span<const std::byte> current_;
   std::span<const std::byte> next_;
   std::array<Buffer<std::byte>, 2> buffers_;
+  /// After the buffers, since it waits for its messages when it is destroyed.
   Transfer transfer_;
 };
 

@@ -94,7 +94,9 @@ void scatter_rows(const Communicator& comm, const RowSource& source, std::span<c
                   Range column_range, MutableMatrixView out) {
   const Index piece_rows = std::max<Index>(1, (Index{1} << 19) / std::max<Index>(1, column_range.size()));
   const auto lists = comm.gather(std::vector<Index>(row_list.begin(), row_list.end()));
-  Matrix piece(piece_rows, column_range.size());
+  // The last agreement: from here on no rank may leave before its pieces have gone or come.
+  Matrix piece;
+  comm.all_or_none([&] { piece = Matrix(piece_rows, column_range.size()); });
   const auto bytes_of = [&](Index rows) {
     return std::as_writable_bytes(piece.values().first(rows * piece.columns()));
   };

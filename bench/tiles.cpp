@@ -3,9 +3,9 @@
 #include <benchmark/benchmark.h>
 
 #include "base/random.hpp"
+#include "kernel/dense.hpp"
 #include "kernel/evaluate.hpp"
 #include "kernel/forms.hpp"
-#include "kernel/peak.hpp"
 #include "kernel/products.hpp"
 #include "kernel/simd.hpp"
 

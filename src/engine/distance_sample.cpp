@@ -1,5 +1,6 @@
 #include "engine/distance_sample.hpp"
 
+#include <cassert>
 #include <cmath>
 
 #include "base/random.hpp"
@@ -79,6 +80,7 @@ double DistanceSample::quantile(double share) {
 
 DistanceSample sample_distances(const Context& context, const SourcePointer& rows, const Metric& metric,
                                 std::uint64_t seed, Index count, TileSource* all_tiles) {
+  assert(metric.geometry == Geometry::squared_distance);  // The quantiles take roots.
   Stream random(seed, "bandwidth");
   std::vector<Index> chosen = random.choose(rows->rows(), count);
   const bool whole = std::ssize(chosen) == rows->rows();
@@ -105,7 +107,7 @@ Kernel settle_kernel(const Context& context, const SourcePointer& rows, const Ke
   Kernel kernel = kernel_of(options);
   if (traits(kernel.kind).has_bandwidth() && !options.bandwidth) {
     DistanceSample sample =
-        sample_distances(context, rows, make_metric(context, *rows, Geometry::squared_distance), seed);
+        sample_distances(context, rows, make_metric(context, *rows, kernel.geometry()), seed);
     kernel.bandwidth = median_bandwidth(context, sample);
   }
   return kernel;

@@ -111,6 +111,20 @@ void row_squares(MatrixView matrix, double* out) {
   for (Index i = 0; i < matrix.rows; ++i) out[i] = dot_row(&matrix(i, 0), &matrix(i, 0), matrix.columns);
 }
 
+Index multiply_adds(Index rounds, double factor, double* result) {
+  constexpr Index chains = 12;
+  const Tag<double> tag;
+  Vector<double> values[chains];
+  MMDKIT_UNROLL for (Index i = 0; i < chains; ++i) values[i] = hn::Set(tag, static_cast<double>(i));
+  for (Index round = 0; round < rounds; ++round) {
+    MMDKIT_UNROLL for (Vector<double>& value : values) {
+      value = hn::MulAdd(value, hn::Set(tag, factor), hn::Set(tag, 1.0));
+    }
+  }
+  MMDKIT_UNROLL for (const Vector<double>& value : values) { *result += hn::GetLane(value); }
+  return 2 * rounds * chains * width;
+}
+
 }  // namespace mmdkit::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -121,6 +135,7 @@ HWY_EXPORT(transposed_product);
 HWY_EXPORT(vector_product);
 HWY_EXPORT(scaled_rows);
 HWY_EXPORT(row_squares);
+HWY_EXPORT(multiply_adds);
 
 void add_transposed_product(MatrixView left, MatrixView right, MutableMatrixView out, Sparsity sparsity) {
   HWY_DYNAMIC_DISPATCH(transposed_product)(left, right, out, sparsity);
@@ -135,6 +150,11 @@ void add_scaled_rows(MatrixView matrix, const double* factors, double* out) {
 }
 
 void squared_lengths(MatrixView matrix, double* out) { HWY_DYNAMIC_DISPATCH(row_squares)(matrix, out); }
+
+Index run_multiply_adds(Index rounds) {
+  double result = 0.0;
+  return HWY_DYNAMIC_DISPATCH(multiply_adds)(rounds, 0.5, &result);
+}
 
 }  // namespace mmdkit
 #endif

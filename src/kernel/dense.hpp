@@ -33,4 +33,8 @@ void add_scaled_rows(MatrixView matrix, const double* factors, double* out);
 /// out[i] = sum_j matrix(i, j)^2
 void squared_lengths(MatrixView matrix, double* out);
 
+/// Runs rounds of independent multiply-adds in registers, and returns the floating-point operations done.
+/// Timing it gives the core's peak rate, which no product can pass.
+Index run_multiply_adds(Index rounds);
+
 }  // namespace mmdkit

@@ -3,6 +3,7 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernel/leave_out.cpp"
 #include <hwy/foreach_target.h>
+#include <stdexcept>
 
 #include "kernel/formulas_inl.hpp"
 
@@ -65,6 +66,8 @@ HWY_EXPORT(leave_out);
 
 void sum_without_each_feature(const Kernel& kernel, const Tile& squared, const double* coefficients,
                               const double* a, const double* b, std::span<double> sums) {
+  if (kernel.geometry() != Geometry::squared_distance)
+    throw std::logic_error("only squared distances can leave a feature out");
   HWY_DYNAMIC_DISPATCH(leave_out)(kernel, squared, coefficients, a, b, sums);
 }
 

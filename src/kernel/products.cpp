@@ -3,6 +3,7 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernel/products.cpp"
 #include <hwy/foreach_target.h>
+#include <stdexcept>
 
 #include "kernel/vectors_inl.hpp"
 
@@ -196,9 +197,9 @@ Real largest_of(const Real* values, Index count) {
 }
 
 template <typename Real>
-bool multiply_as(Geometry geometry, const PackedRows& a, const PackedRows& b, Piece piece, const Tile& tile) {
+bool multiply_as(bool as_distances, const PackedRows& a, const PackedRows& b, Piece piece, const Tile& tile) {
   const Tag<Real> tag;
-  const bool distances = geometry == Geometry::squared_distance && piece.last;
+  const bool distances = as_distances && piece.last;
   if (distances && piece.first && a.depth <= direct_depth) {
     multiply_slab<Step::difference, Real>(slab_at<Real>(a, b, 0, piece), tile, false, nullptr);
     return false;
@@ -236,9 +237,9 @@ void repair_as(const PackedRows& a, const PackedRows& b, Piece piece, const Tile
 
 }  // namespace
 
-bool multiply(Geometry geometry, const PackedRows& a, const PackedRows& b, Piece piece, const Tile& tile) {
-  if (tile.precision == Precision::float32) return multiply_as<float>(geometry, a, b, piece, tile);
-  return multiply_as<double>(geometry, a, b, piece, tile);
+bool multiply(bool as_distances, const PackedRows& a, const PackedRows& b, Piece piece, const Tile& tile) {
+  if (tile.precision == Precision::float32) return multiply_as<float>(as_distances, a, b, piece, tile);
+  return multiply_as<double>(as_distances, a, b, piece, tile);
 }
 
 void repair(const PackedRows& a, const PackedRows& b, Piece piece, const Tile& tile) {
@@ -257,7 +258,15 @@ HWY_EXPORT(repair);
 
 bool multiply_rows(Geometry geometry, const PackedRows& a, const PackedRows& b, Piece piece,
                    const Tile& tile) {
-  return HWY_DYNAMIC_DISPATCH(multiply)(geometry, a, b, piece, tile);
+  switch (geometry) {
+    case Geometry::squared_distance:
+      return HWY_DYNAMIC_DISPATCH(multiply)(/*as_distances=*/true, a, b, piece, tile);
+    case Geometry::dot_product:
+      return HWY_DYNAMIC_DISPATCH(multiply)(/*as_distances=*/false, a, b, piece, tile);
+    case Geometry::given:
+      break;
+  }
+  throw std::logic_error("a given matrix has no rows to multiply");
 }
 
 void repair_distances(const PackedRows& a, const PackedRows& b, Piece piece, const Tile& tile) {

@@ -15,7 +15,9 @@ ColumnMoments column_moments(const Context& context, const SourcePointer& rows,
 
   // Columns may differ in scale by any factor, so each sum keeps its own places.
   enum Sum : Index { plain, weighted, squared, sums_per_column };
-  std::vector<std::vector<ExactSum>> sums(context.threads, std::vector<ExactSum>(width * sums_per_column));
+  std::vector<std::vector<ExactSum>> sums;
+  context.comm.all_or_none(
+      [&] { sums.assign(context.threads, std::vector<ExactSum>(width * sums_per_column)); });
   FeatureBlocks blocks(context, rows, scaled_columns(moments.origin, std::vector(width, 1.0)),
                        /*keep=*/false);
   blocks.visit(context, [&](const FeatureBlock& block) {

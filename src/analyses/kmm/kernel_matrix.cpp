@@ -2,9 +2,8 @@
 
 #include "engine/pass.hpp"
 #include "engine/tiles/pair_table.hpp"
-#include "engine/tiles/resident_tiles.hpp"
 #include "engine/tiles/row_tiles.hpp"
-#include "engine/tiles/streamed_tiles.hpp"
+#include "engine/tiles/ways.hpp"
 #include "kernel/evaluate.hpp"
 
 namespace mmdkit {

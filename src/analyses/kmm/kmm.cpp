@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "engine/distance_sample.hpp"
 #include "engine/landmarks/landmarks.hpp"
+#include "engine/tiles/ways.hpp"
 
 namespace mmdkit {
 namespace {
@@ -94,11 +95,10 @@ void warn_of_concentration(Log& log, const KmmResult& result) {
   std::ranges::sort(weights, std::greater());
   std::partial_sum(weights.begin(), weights.end(), weights.begin());
   const Index carriers = std::ranges::lower_bound(weights, 0.9 * weights.back()) - weights.begin() + 1;
-  log.warn(
-      fmt::format("a few rows carry the weight: 90% of it lies on {} of {}, and the effective sample size is "
-                  "{:.1f}; a higher "
-                  "--ridge or a lower --max-weight spreads it",
-                  with_commas(carriers), count_of(result.m, "row"), result.effective_sample_size));
+  log.warn(fmt::format(
+      "a few rows carry the weight: 90% of it lies on {} of {}, and the effective sample size is {:.1f}; "
+      "a higher --ridge or a lower --max-weight spreads it",
+      with_commas(carriers), count_of(result.m, "row"), result.effective_sample_size));
 }
 
 KmmResult find_weights(const Context& context, const TrainAndTest& samples, const Kernel& kernel,
@@ -137,9 +137,10 @@ KmmResult find_weights(const Context& context, const TrainAndTest& samples, cons
 void validate(const KmmOptions& options) {
   validate(options.kernel);
   validate_landmarks(options.landmarks);
-  if (options.kernel.kind == KernelKind::precomputed)
-    throw usage_error(
-        "kernel mean matching needs the rows themselves; choose a --kernel other than precomputed");
+  const KernelTraits& kernel = traits(options.kernel.kind);
+  if (is_given(kernel.geometry))
+    throw usage_error("kernel mean matching needs the rows themselves; choose a --kernel other than {}",
+                      kernel.name);
   if (!(options.ridge >= 0.0 && options.ridge <= 1e100))
     throw usage_error("--ridge is {}; give 0, or a positive number up to 1e100", options.ridge);
   if (!(options.epsilon >= 0.0 && options.epsilon <= 1.0))
@@ -148,14 +149,15 @@ void validate(const KmmOptions& options) {
         options.epsilon);
   if (!(options.max_weight > 0.0 && options.max_weight + options.epsilon >= 1.0)) {
     throw usage_error(
-        "--max-weight is {}, but the weights must average at least {:g}; raise it above that, or raise "
-        "--epsilon",
+        "--max-weight is {}, but the weights must average at least {:g}; "
+        "raise it above that, or raise --epsilon",
         options.max_weight, 1.0 - options.epsilon);
   }
-  if (options.epsilon > 0.0 && !traits(options.kernel.kind).is_positive_definite()) {
+  if (options.epsilon > 0.0 && !kernel.is_positive_definite()) {
     throw usage_error(
-        "the energy kernel measures a distance only when the weights average 1; leave out --epsilon, or "
-        "choose another --kernel");
+        "the {} kernel measures a distance only when the weights average 1; leave out --epsilon, or "
+        "choose another --kernel",
+        kernel.name);
   }
   if (options.tolerance && !(*options.tolerance >= 0.0 && std::isfinite(*options.tolerance)))
     throw usage_error(
@@ -178,11 +180,10 @@ KmmResult match_means(const Context& context, const SourcePointer& rows, Index m
   KmmResult result = find_weights(context, samples, kernel, options);
   result.balance = feature_balance(rest, samples.train(), samples.test(), result.weights);
   if (!result.converged) {
-    context.log->warn(
-        fmt::format("not converged after {}: the weights are feasible, but the objective may be {:.3g} above "
-                    "its minimum; raise "
-                    "--max-iterations, --tolerance or --ridge",
-                    count_of(result.iterations, "iteration"), result.duality_gap));
+    context.log->warn(fmt::format(
+        "not converged after {}: the weights are feasible, but the objective may be {:.3g} above its "
+        "minimum; raise --max-iterations, --tolerance or --ridge",
+        count_of(result.iterations, "iteration"), result.duality_gap));
   }
   return result;
 }

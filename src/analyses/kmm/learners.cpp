@@ -19,49 +19,33 @@ constexpr double classifier_tolerance = 1e-6;
 using Fitter = std::function<std::vector<double>(const RowVector& weights, const std::string& name)>;
 
 /// Penalised least squares on features, from their weighted moments about the mean.
-class Regression {
- public:
-  Regression(const Context& context, const TrainAndTest& samples,
-             const std::shared_ptr<const FeatureMap>& map, std::span<const double> labels, double penalty)
-      : context_(context.holding(FeatureBlocks::moments_bytes(context, map->width()))),
-        samples_(samples),
-        map_(map),
-        labels_(labels),
-        penalty_(penalty) {}
+std::vector<double> regress(const Context& context, const TrainAndTest& samples,
+                            const std::shared_ptr<const FeatureMap>& map, std::span<const double> labels,
+                            const RowVector& weights, double penalty) {
+  const Context rest = context.holding(FeatureBlocks::moments_bytes(context, map->width()));
+  const double weight = total(weights);
+  RowVector pulls(weights.size());
+  for (Index i = 0; i < samples.m; ++i) pulls[i] = weights[i] > 0.0 ? weights[i] * labels[i] : 0.0;
+  const double mean_label = total(pulls) / weight;
+  auto [products, sums, right_side] = FeatureBlocks(rest, samples.train(), map, /*keep=*/false)
+                                          .moments(rest, weights, add_scaled(pulls, -mean_label, weights));
 
-  std::vector<double> operator()(const RowVector& weights, const std::string& /*name*/) const {
-    const double weight = total(weights);
-    RowVector pulls(weights.size());
-    for (Index i = 0; i < samples_.m; ++i) pulls[i] = weights[i] > 0.0 ? weights[i] * labels_[i] : 0.0;
-    const double mean_label = total(pulls) / weight;
-    auto [products, sums, right_side] =
-        FeatureBlocks(context_, samples_.train(), map_, /*keep=*/false)
-            .moments(context_, weights, add_scaled(pulls, -mean_label, weights));
-
-    // The intercept is the first variable. As a pivot it centres the others, and takes the place of any that
-    // are constant where the weights lie.
-    Matrix system(products.rows() + 1, products.rows() + 1);
-    system(0, 0) = weight;
-    for (Index i = 0; i < products.rows(); ++i) {
-      system(0, i + 1) = sums[i];
-      std::ranges::copy(products.row(i), &system(i + 1, 1));
-      system(i + 1, i + 1) += penalty_;
-    }
-    right_side.insert(right_side.begin(), 0.0);
-    const std::vector<double> fitted = InverseFactor(system.view()).solve(right_side);
-    std::vector<double> predictions = FeatureBlocks(context_, samples_.test(), map_, /*keep=*/false)
-                                          .times(context_, std::span(fitted).subspan(1));
-    for (double& prediction : predictions) prediction += mean_label + fitted[0];
-    return predictions;
+  // The intercept is the first variable. As a pivot it centres the others, and takes the place of any that
+  // are constant where the weights lie.
+  Matrix system(products.rows() + 1, products.rows() + 1);
+  system(0, 0) = weight;
+  for (Index i = 0; i < products.rows(); ++i) {
+    system(0, i + 1) = sums[i];
+    std::ranges::copy(products.row(i), &system(i + 1, 1));
+    system(i + 1, i + 1) += penalty;
   }
-
- private:
-  Context context_;
-  const TrainAndTest& samples_;
-  std::shared_ptr<const FeatureMap> map_;
-  std::span<const double> labels_;
-  double penalty_;
-};
+  right_side.insert(right_side.begin(), 0.0);
+  const std::vector<double> fitted = InverseFactor(system.view()).solve(right_side);
+  std::vector<double> predictions =
+      FeatureBlocks(rest, samples.test(), map, /*keep=*/false).times(rest, std::span(fitted).subspan(1));
+  for (double& prediction : predictions) prediction += mean_label + fitted[0];
+  return predictions;
+}
 
 std::shared_ptr<const FeatureMap> standardised_columns(const Context& context, const SourcePointer& rows) {
   const ColumnMoments moments = column_moments(context, rows, RowVector(rows->rows(), 1.0));
@@ -116,8 +100,8 @@ class Classifier {
     Solution solution = problem_.minimise(0.0, std::move(signs), std::move(set), 0.0, rules);
     if (!solution.converged)
       log_.warn(
-          "the classifier did not converge, so its scores are rough; raise --penalty, or use --transform "
-          "zscore");
+          "the classifier did not converge, so its scores are rough; "
+          "raise --penalty, or use --transform zscore");
     solution.point.resize(samples_.rows->rows());
     const RowVector sums = problem_.pooled_times(solution.point, name + " margins").values;
     return add_scaled(std::span(sums).subspan(samples_.m), solution.multiplier, RowVector(samples_.n(), 1.0));
@@ -181,15 +165,15 @@ LearnerComparison compare_learners(const Context& context, const TrainAndTest& s
   }
   const Context rest = context.holding(samples.rows->held_bytes());
   const SourcePointer train = samples.train();
-  if (targets.learner == Learner::least_squares) {
-    return compare_fits(Regression(rest, samples, standardised_columns(rest, train), targets.values, 0.0),
-                        targets, matched.weights, 0);
-  }
+  const bool ridge = targets.learner == Learner::ridge;
   const Index count = matching.landmarks > 0 ? matching.landmarks : ridge_landmarks;
-  const auto map = landmark_features(rest, *train, make_metric(rest, *train, kernel.geometry()), kernel,
-                                     count, matching.seed);
-  return compare_fits(Regression(rest, samples, map, targets.values, options.penalty), targets,
-                      matched.weights, count < samples.m ? count : 0);
+  const auto map = ridge ? landmark_features(rest, *train, make_metric(rest, *train, kernel.geometry()),
+                                             kernel, count, matching.seed)
+                         : standardised_columns(rest, train);
+  const auto fit = [&](const RowVector& weights, const std::string& /*name*/) {
+    return regress(rest, samples, map, targets.values, weights, ridge ? options.penalty : 0.0);
+  };
+  return compare_fits(fit, targets, matched.weights, ridge && count < samples.m ? count : 0);
 }
 
 }  // namespace mmdkit

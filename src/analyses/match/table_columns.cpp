@@ -101,7 +101,7 @@ class ColumnMatcher {
     });
     add_number_costs(AttributeType::number);
     add_number_costs(AttributeType::date);
-    choose_pairs(result_, constraints, options_.max_cost, *context_.log);
+    context_.comm.all_or_none([&] { choose_pairs(result_, constraints, options_.max_cost, *context_.log); });
 
     for (Match* match : chosen_pairs(result_)) {
       if (a_.is_numeric(match->a))
@@ -161,14 +161,17 @@ MatchResult match_columns(const Context& context, ColumnTable a, ColumnTable b, 
       holding_costs(context.holding(a.bytes() + b.bytes()), std::ssize(a.columns), std::ssize(b.columns));
   // Both samples of rows are drawn first, since preparing a column gives up the order of its cells.
   const bool tests = options.permutations > 0;
-  const ColumnTable joint_a = tests ? joint_sample(a, options.seed, 0) : ColumnTable();
-  const ColumnTable joint_b = tests ? joint_sample(b, options.seed, 1) : ColumnTable();
-  const auto draws = options.bandwidth ? std::array<RowDraws, 2>() : draw_rows(a.rows, b.rows, options.seed);
+  std::array<ColumnTable, 2> joint;
+  std::array<RowDraws, 2> draws;
+  context.comm.all_or_none([&] {
+    if (tests) joint = {joint_sample(a, options.seed, 0), joint_sample(b, options.seed, 1)};
+    if (!options.bandwidth) draws = draw_rows(a.rows, b.rows, options.seed);
+  });
 
   Side first(rest, std::move(a), options.bandwidth ? nullptr : &draws[0], options.rescale);
   Side second(rest, std::move(b), options.bandwidth ? nullptr : &draws[1], options.rescale);
   MatchResult result = ColumnMatcher(rest, first, second, options).match();
-  if (tests) result.joint = joint_test(rest, joint_a, joint_b, result.matches, options);
+  if (tests) result.joint = joint_test(rest, joint[0], joint[1], result.matches, options);
   return result;
 }
 

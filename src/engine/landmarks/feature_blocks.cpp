@@ -147,8 +147,12 @@ void FeatureBlocks::visit(const Context& context, const std::function<void(const
 std::vector<double> FeatureBlocks::sum(const Context& context, Index size, const Terms& work,
                                        const std::string& name) {
   const Communicator& comm = context.comm;
-  std::vector<ExactSums> totals(context.threads, ExactSums(size));
-  Matrix terms(context.threads, round_up(size, 8));
+  std::vector<ExactSums> totals;
+  Matrix terms;
+  comm.all_or_none([&] {
+    totals.assign(context.threads, ExactSums(size));
+    terms = Matrix(context.threads, round_up(size, 8));
+  });
   std::vector<char> done(own_.size());
   if (const auto saved = name.empty() ? std::nullopt : context.journal.recall(comm, name)) {
     auto state = from_bytes<SweepState>(*saved);
@@ -209,9 +213,10 @@ FeatureBlocks::WeightedSum FeatureBlocks::weighted_sum(const Context& context,
 FeatureBlocks::Moments FeatureBlocks::moments(const Context& context, std::span<const double> weights,
                                               std::span<const double> values) {
   const Index size = width();
-  std::vector<Matrix> gathered;
-  gathered.reserve(context.threads);
-  for (int thread = 0; thread < context.threads; ++thread) gathered.emplace_back(2 * gathered_rows, size);
+  std::vector<Matrix> gathered(context.threads);
+  context.comm.all_or_none([&] {
+    for (Matrix& rows : gathered) rows = Matrix(2 * gathered_rows, size);
+  });
   const std::vector<double> sums =
       sum(context, (size + 2) * size, [&](const FeatureBlock& block, std::span<double> terms) {
         const MutableMatrixView all{terms.data(), size + 2, size, size};

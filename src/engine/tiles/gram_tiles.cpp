@@ -1,4 +1,5 @@
-#include "engine/tiles/gram_tiles.hpp"
+
+#include "engine/tiles/ways.hpp"
 
 namespace mmdkit {
 namespace {

@@ -3,6 +3,7 @@
 #include "data/sources/views.hpp"
 #include "engine/pass.hpp"
 #include "engine/tiles/row_tiles.hpp"
+#include "engine/tiles/ways.hpp"
 #include "kernel/evaluate.hpp"
 #include "parallel/threads.hpp"
 
@@ -12,6 +13,8 @@ namespace {
 /// With fewer features, computing a distance again is quicker than looking it up.
 constexpr Index least_features_for_table = 32;
 
+/// The tiles of some rows of a pair_table, which must outlive them. `features` and `precision` are those of
+/// the rows that it was made from, so that the tiles are the very ones that those rows would give.
 class TableTiles final : public TileSource {
  public:
   TableTiles(MatrixView table, std::vector<Index> row_list, Index features, Precision precision)
@@ -96,13 +99,8 @@ Matrix kernel_table(const Context& context, TileSource& tiles, const Kernel& ker
   });
 }
 
-std::unique_ptr<TileSource> table_tiles(MatrixView table, std::vector<Index> row_list, Index features,
-                                        Precision precision) {
-  return std::make_unique<TableTiles>(table, std::move(row_list), features, precision);
-}
-
 SourcePointer select_samples(SourcePointer rows, std::vector<Index> row_list, Geometry geometry) {
-  if (geometry == Geometry::given) rows = select_columns(std::move(rows), row_list);
+  if (is_given(geometry)) rows = select_columns(std::move(rows), row_list);
   return select_rows(std::move(rows), std::move(row_list));
 }
 
@@ -128,7 +126,8 @@ SharedRows::SharedRows(const Context& context, SourcePointer rows, Metric metric
 
 std::unique_ptr<TileSource> SharedRows::subset(const Context& context, std::vector<Index> row_list) const {
   if (table_.rows() > 0)
-    return table_tiles(table_.view(), std::move(row_list), rows_->columns(), metric_.precision);
+    return std::make_unique<TableTiles>(table_.view(), std::move(row_list), rows_->columns(),
+                                        metric_.precision);
   return row_tiles(context, select_samples(rows_, std::move(row_list), metric_.geometry), metric_);
 }
 

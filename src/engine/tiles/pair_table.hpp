@@ -12,11 +12,6 @@ Matrix pair_table(const Context& context, TileSource& tiles);
 /// Collective. The same with the kernel's value for each pair.
 Matrix kernel_table(const Context& context, TileSource& tiles, const Kernel& kernel);
 
-/// The tiles of some rows of such a table, which must outlive them. `features` and `precision` are those of
-/// the rows that it was made from, so that the tiles are the very ones that those rows would give.
-std::unique_ptr<TileSource> table_tiles(MatrixView table, std::vector<Index> row_list, Index features,
-                                        Precision precision);
-
 /// The listed rows, and of a Gram matrix those columns too.
 SourcePointer select_samples(SourcePointer rows, std::vector<Index> row_list, Geometry geometry);
 

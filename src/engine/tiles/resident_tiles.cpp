@@ -1,7 +1,7 @@
-#include "engine/tiles/resident_tiles.hpp"
 
 #include <utility>
 
+#include "engine/tiles/ways.hpp"
 #include "kernel/products.hpp"
 #include "parallel/threads.hpp"
 
@@ -30,15 +30,15 @@ class ResidentTiles final : public TileSource {
         keep_(keep),
         held_bytes_(resident_bytes(grid(), metric, context.comm.size())) {
     const Index tile_bytes = grid().tile_bytes(metric.precision);
+    Matrix staging;
     context.comm.all_or_none([&] {
       block_ = Buffer<std::byte>(own_.size() * shape_.bytes());
+      staging = Matrix(staging_rows(grid(), metric), rows.columns());
       if (keep) cache_ = Buffer<std::byte>(grid().slots(own_) * tile_bytes);
+      if (keep) cached_.resize(grid().slots(own_));
     });
-    if (keep) {
-      cached_.resize(grid().slots(own_));
-      held_bytes_ += grid().slots(grid().largest_block(context.comm.size())) * tile_bytes;
-    }
-    read_block(context, rows, metric);
+    if (keep) held_bytes_ += grid().slots(grid().largest_block(context.comm.size())) * tile_bytes;
+    read_block(context, rows, metric, staging);
   }
 
   [[nodiscard]] Index held_bytes() const override { return held_bytes_; }
@@ -68,10 +68,9 @@ class ResidentTiles final : public TileSource {
     return rows;
   }
 
-  void read_block(const Context& context, const RowSource& rows, const Metric& metric) {
+  void read_block(const Context& context, const RowSource& rows, const Metric& metric, Matrix& staging) {
     const Index side = grid().side();
     const Range own_rows = grid().rows_of(own_);
-    Matrix staging(staging_rows(grid(), metric), rows.columns());
     // Reading is collective, so every rank takes as many turns as the one with the most rows.
     for (Index at = 0; at < grid().largest_block(context.comm.size()).size() * side; at += staging.rows()) {
       const Range padded = intersect({at, at + staging.rows()}, {0, own_.size() * side});

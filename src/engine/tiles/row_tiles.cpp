@@ -3,9 +3,7 @@
 #include <cmath>
 
 #include "base/error.hpp"
-#include "engine/tiles/gram_tiles.hpp"
-#include "engine/tiles/resident_tiles.hpp"
-#include "engine/tiles/streamed_tiles.hpp"
+#include "engine/tiles/ways.hpp"
 
 namespace mmdkit {
 namespace {
@@ -52,8 +50,15 @@ double find_centre(const RowSource& rows, std::span<double> centre) {
 
 Metric make_metric(const Context& context, const RowSource& rows, Geometry geometry, Precision precision) {
   Metric metric{geometry, precision, std::vector<double>(rows.columns())};
-  if (geometry == Geometry::given) metric.precision = Precision::float64;
-  if (geometry != Geometry::squared_distance) return metric;
+  switch (geometry) {
+    case Geometry::given:
+      metric.precision = Precision::float64;
+      return metric;
+    case Geometry::dot_product:
+      return metric;
+    case Geometry::squared_distance:
+      break;
+  }
   context.comm.on_root([&] {
     const double widest = find_centre(rows, metric.centre);
     const bool single = precision == Precision::float32;
@@ -71,7 +76,7 @@ Metric make_metric(const Context& context, const RowSource& rows, Geometry geome
 bool check_row_tiles(const Context& context, const RowSource& rows, const Metric& metric) {
   const Grid grid(rows.rows(), rows.columns());
   const int ranks = context.comm.size();
-  if (metric.geometry == Geometry::given) {
+  if (is_given(metric.geometry)) {
     context.require(gram_tile_bytes(rows, ranks));
     return false;
   }
@@ -86,11 +91,9 @@ bool check_row_tiles(const Context& context, const RowSource& rows, const Metric
 std::unique_ptr<TileSource> row_tiles(const Context& context, const SourcePointer& rows, const Metric& metric,
                                       bool keep) {
   const bool can_keep = check_row_tiles(context, *rows, metric);
-  if (metric.geometry == Geometry::given) return gram_tiles(context, rows);
-  if (resident_bytes(Grid(rows->rows(), rows->columns()), metric, context.comm.size()) >
-      context.memory_bytes) {
-    return streamed_tiles(rows, metric, context.memory_bytes);
-  }
+  if (is_given(metric.geometry)) return gram_tiles(context, rows);
+  const Index resident = resident_bytes(Grid(rows->rows(), rows->columns()), metric, context.comm.size());
+  if (resident > context.memory_bytes) return streamed_tiles(context, rows, metric);
   return resident_tiles(context, *rows, metric, keep && can_keep);
 }
 

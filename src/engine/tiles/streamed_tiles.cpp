@@ -1,7 +1,7 @@
-#include "engine/tiles/streamed_tiles.hpp"
 
 #include <map>
 
+#include "engine/tiles/ways.hpp"
 #include "kernel/products.hpp"
 #include "parallel/threads.hpp"
 
@@ -33,15 +33,18 @@ Index widest_band(const Grid& grid, const Metric& metric, Index memory_bytes) {
 
 class StreamedTiles final : public TileSource {
  public:
-  StreamedTiles(SourcePointer rows, const Metric& metric, Index memory_bytes)
+  StreamedTiles(const Context& context, SourcePointer rows, const Metric& metric)
       : TileSource(Grid(rows->rows(), rows->columns())),
         rows_(std::move(rows)),
         metric_(metric),
         shape_(piece_shape(grid(), metric)),
-        band_(widest_band(grid(), metric, memory_bytes)),
-        tiles_(band_ * band_ * grid().tile_bytes(metric.precision)),
-        pieces_(2 * band_ * shape_.bytes()),
-        staging_(shape_.side, shape_.depth) {}
+        band_(widest_band(grid(), metric, context.memory_bytes)) {
+    context.comm.all_or_none([&] {
+      tiles_ = Buffer<std::byte>(band_ * band_ * grid().tile_bytes(metric.precision));
+      pieces_ = Buffer<std::byte>(2 * band_ * shape_.bytes());
+      staging_ = Matrix(shape_.side, shape_.depth);
+    });
+  }
 
   [[nodiscard]] Index held_bytes() const override { return streaming_bytes(grid(), metric_, band_); }
   [[nodiscard]] Index band() const override { return band_; }
@@ -114,8 +117,8 @@ class StreamedTiles final : public TileSource {
 
 }  // namespace
 
-std::unique_ptr<TileSource> streamed_tiles(SourcePointer rows, const Metric& metric, Index memory_bytes) {
-  return std::make_unique<StreamedTiles>(std::move(rows), metric, memory_bytes);
+std::unique_ptr<TileSource> streamed_tiles(const Context& context, SourcePointer rows, const Metric& metric) {
+  return std::make_unique<StreamedTiles>(context, std::move(rows), metric);
 }
 
 Index least_streaming_bytes(const Grid& grid, const Metric& metric) {

@@ -98,13 +98,17 @@ std::optional<JointTest> joint_test(const Context& context, const ColumnTable& a
       std::ranges::count_if(matches, [&](const Match& match) { return !a.columns[match.a].is_numeric(); });
   const Index most_levels = std::max<Index>(8, joint_levels / std::max<Index>(categories, 1));
   std::vector<JointColumn> columns(matches.size());
-  parallel_for(context.threads, std::ssize(matches), [&](Index i, int) {
+  const auto pool = [&](Index i, int /*thread*/) {
     const Column& x = a.columns[matches[i].a];
     const Column& y = b.columns[matches[i].b];
     columns[i] = x.is_numeric() ? pool_numbers(x, y, options.rescale && x.type == AttributeType::number)
                                 : pool_levels(x, y, most_levels);
+  };
+  Matrix features;
+  context.comm.all_or_none([&] {
+    parallel_for(context.threads, std::ssize(matches), pool);
+    features = joint_features(columns, a.rows + b.rows);
   });
-  Matrix features = joint_features(columns, a.rows + b.rows);
   if (features.columns() == 0 || std::min(a.rows, b.rows) < 2) return {};
 
   const TestResult test = two_sample_test(context, {matrix_source(std::move(features)), a.rows}, {options});

@@ -123,7 +123,8 @@ void fill_at_one_bandwidth(const Context& context, const NumberBlock& block, dou
 }  // namespace
 
 Matrix number_costs(const Context& context, const NumberBlock& block) {
-  Matrix costs(std::ssize(block.a), std::ssize(block.b));
+  Matrix costs;
+  context.comm.all_or_none([&] { costs = Matrix(std::ssize(block.a), std::ssize(block.b)); });
   if (block.a.empty() || block.b.empty()) return costs;
   if (block.bandwidth.given) {
     fill_at_one_bandwidth(context, block, *block.bandwidth.given, costs);

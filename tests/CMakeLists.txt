@@ -8,6 +8,7 @@ foreach(folder IN LISTS folders)
     continue()
   endif()
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "_mpi\\.cpp$")
   add_executable(${layer}_tests ${sources})
   mmdkit_compile_options(${layer}_tests)
   # Optimising GoogleTest's macros takes far longer than running them.
@@ -26,3 +27,24 @@ endif()
 add_library(shared_object MODULE ${PROJECT_SOURCE_DIR}/examples/any_command.cpp)
 mmdkit_compile_options(shared_object)
 target_link_libraries(shared_object PRIVATE mmdkit::mmdkit)
+
+# A program of its own, since it starts MPI and replaces the allocators.
+if(MMDKIT_WITH_MPI)
+  add_executable(failing_rank_tests api/failing_rank_mpi.cpp)
+  mmdkit_compile_options(failing_rank_tests)
+  target_compile_options(failing_rank_tests PRIVATE -O0)
+  target_include_directories(failing_rank_tests PRIVATE .)
+  target_link_libraries(failing_rank_tests PRIVATE mmdkit_api GTest::gtest MPI::MPI_CXX)
+  target_link_options(failing_rank_tests PRIVATE LINKER:--wrap=aligned_alloc)
+  # Let mpirun start anywhere, with more ranks than cores, and without probing for network hardware.
+  set(mpi_environment
+      OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+      OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_pml=ob1
+      OMPI_MCA_btl=self,vader)
+  foreach(ranks 2 3)
+    add_test(NAME failing_rank_of_${ranks} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks}
+                                                   $<TARGET_FILE:failing_rank_tests> --gtest_brief=1)
+    # Ranks that wait for each other thousands of times crawl beside other work.
+    set_tests_properties(failing_rank_of_${ranks} PROPERTIES TIMEOUT 300 RUN_SERIAL ON ENVIRONMENT "${mpi_environment}")
+  endforeach()
+endif()

@@ -12,7 +12,10 @@ function(mmdkit_compile_options target)
     target_compile_definitions(${target} PRIVATE _GLIBCXX_ASSERTIONS)
     # A position-independent program can land in AddressSanitizer's own address range.
     target_link_options(${target} PRIVATE ${sanitizers} -no-pie)
-    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+    # The vector loops include themselves once for each instruction set, and so must stay apart.
+    if(NOT target STREQUAL "mmdkit_kernel")
+      set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+    endif()
     get_target_property(sources ${target} SOURCES)
     foreach(source IN LISTS sources)
       cmake_path(GET source PARENT_PATH folder)

@@ -1,10 +1,8 @@
 // The loops of landmarks and working sets, on every instruction set that this CPU runs.
 #include "kernel/dense.hpp"
 
-#include <gtest/gtest.h>
-
 #include "kernel/pair_steps.hpp"
-#include "kernel/simd.hpp"
+#include "support/each_target.hpp"
 #include "support/samples.hpp"
 
 namespace mmdkit {
@@ -13,20 +11,13 @@ namespace {
 /// Sums of a few hundred products of normal numbers.
 constexpr double rounding = 1e-11;
 
-class DenseLoops : public testing::TestWithParam<std::string> {
-  void SetUp() override { use_simd({}, GetParam()); }
-  void TearDown() override { use_simd({}, "auto"); }
-};
-INSTANTIATE_TEST_SUITE_P(Simd, DenseLoops, testing::ValuesIn(simd_choices()),
-                         [](const auto& test) { return test.param; });
-
 double column_product(const Matrix& left, Index i, const Matrix& right, Index j) {
   double sum = 0.0;
   for (Index k = 0; k < left.rows(); ++k) sum += left(k, i) * right(k, j);
   return sum;
 }
 
-TEST_P(DenseLoops, TransposedProductsAddWhatTheFormulaGives) {
+TEST_P(OnEachTarget, TransposedProductsAddWhatTheFormulaGives) {
   for (const Sparsity sparsity : {Sparsity::none, Sparsity::upper_result, Sparsity::upper_right}) {
     for (const Index depth : {0, 1, 143, 144, 145}) {
       const Matrix left = normal_rows(depth, 48, 1);
@@ -44,7 +35,7 @@ TEST_P(DenseLoops, TransposedProductsAddWhatTheFormulaGives) {
   }
 }
 
-TEST_P(DenseLoops, VectorProductsGiveWhatTheFormulaGives) {
+TEST_P(OnEachTarget, VectorProductsGiveWhatTheFormulaGives) {
   const Matrix matrix = normal_rows(7, 72, 1);
   const Matrix vector = normal_rows(1, 72, 2);
   const Matrix factors = normal_rows(7, 1, 3);
@@ -61,7 +52,7 @@ TEST_P(DenseLoops, VectorProductsGiveWhatTheFormulaGives) {
   for (Index j = 0; j < 72; ++j) EXPECT_NEAR(sums[j], 1.0 + column_product(factors, 0, matrix, j), rounding);
 }
 
-TEST_P(DenseLoops, PairStepsReachTheOptimalityConditions) {
+TEST_P(OnEachTarget, PairStepsReachTheOptimalityConditions) {
   constexpr Index size = 2 * pair_problem_step;
   // Of rank 20, so that some directions have no curvature.
   const Matrix root = normal_rows(20, size, 1);
@@ -86,6 +77,11 @@ TEST_P(DenseLoops, PairStepsReachTheOptimalityConditions) {
   }
   EXPECT_LE(most_falling, least_rising + 1e-9);
   EXPECT_NEAR(std::accumulate(values.begin(), values.end(), 0.0), 0.0, rounding);
+}
+
+TEST_P(OnEachTarget, ThePeakRateCountsTwoOperationsForEachLaneOfTwelveChains) {
+  const Index lanes = GetParam() == "avx512" ? 8 : GetParam() == "avx2" ? 4 : run_multiply_adds(1) / 24;
+  EXPECT_EQ(run_multiply_adds(10), 10 * 12 * 2 * lanes);
 }
 
 }  // namespace

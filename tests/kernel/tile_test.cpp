@@ -1,10 +1,10 @@
 // Every vector loop, on every instruction set that this CPU runs, against the plain formula.
-#include <gtest/gtest.h>
 
 #include "kernel/evaluate.hpp"
 #include "kernel/forms.hpp"
+#include "kernel/leave_out.hpp"
 #include "kernel/products.hpp"
-#include "kernel/simd.hpp"
+#include "support/each_target.hpp"
 #include "support/samples.hpp"
 
 namespace mmdkit {
@@ -61,10 +61,6 @@ OwnedTile random_pairs(Shape shape, Precision precision, double largest, Index s
   return owned;
 }
 
-class OnEachTarget : public testing::TestWithParam<std::string> {
-  void SetUp() override { use_simd({}, GetParam()); }
-  void TearDown() override { use_simd({}, "auto"); }
-};
 INSTANTIATE_TEST_SUITE_P(Simd, OnEachTarget, testing::ValuesIn(simd_choices()),
                          [](const auto& test) { return test.param; });
 
@@ -120,14 +116,17 @@ TEST_P(OnEachTarget, ADistanceDependsOnItsTwoRowsAlone) {
   }
 }
 
-const std::vector<Kernel> kernels{{KernelKind::gaussian, 1.5},
-                                  {KernelKind::laplacian, 2.0},
-                                  {KernelKind::imq, 0.7},
-                                  {KernelKind::energy},
-                                  {KernelKind::linear},
-                                  {.kind = KernelKind::linear, .for_contrasts = true},
-                                  {KernelKind::polynomial, 1.0, 3, 0.5},
-                                  {KernelKind::precomputed}};
+/// Every kind in the table, and both forms of those that have another for contrasts.
+std::vector<Kernel> all_kernels() {
+  std::vector<Kernel> kernels;
+  for (std::size_t kind = 0; kind < kernel_count; ++kind) {
+    const KernelOptions options{static_cast<KernelKind>(kind), 1.5, 3, 0.5};
+    kernels.push_back(kernel_of(options));
+    if (contrast_kernel(options).geometry() != kernels.back().geometry())
+      kernels.push_back(contrast_kernel(options));
+  }
+  return kernels;
+}
 
 TEST_P(OnEachTarget, KernelValuesAndSumsFollowTheFormulas) {
   Buffer<std::byte> scratch(side * side * 8);
@@ -136,7 +135,7 @@ TEST_P(OnEachTarget, KernelValuesAndSumsFollowTheFormulas) {
     const double tolerance = precision == Precision::float64 ? 4e-15 : 2e-6;
     for (const Shape shape : shapes) {
       const OwnedTile pairs = random_pairs(shape, precision, 30.0);
-      for (const Kernel& kernel : kernels) {
+      for (const Kernel& kernel : all_kernels()) {
         const Tile values = kernel_values(kernel, pairs.tile, scratch.data());
         std::vector<double> by_row(side);
         std::vector<double> by_column(side);
@@ -187,6 +186,54 @@ TEST_P(OnEachTarget, TheExponentialHoldsOverItsWholeRange) {
       // Rounding the exponent x alone moves exp(x) by |x| units in the last place.
       const double x = pairs.tile.at(i, j) / 2.0;
       ASSERT_NEAR(values.at(i, j) / std::exp(-x), 1.0, (3.0 + x) * 2.3e-16);
+    }
+  }
+}
+
+TEST_P(OnEachTarget, AGivenMatrixIsNeverMultiplied) {
+  const Matrix a = normal_rows(2, 2, 1);
+  EXPECT_THROW(pairs_of(Geometry::given, a.view(), a.view(), true), std::logic_error);
+}
+
+TEST_P(OnEachTarget, LeavingOutAFeatureEqualsComputingWithoutIt) {
+  constexpr Index features = 3;
+  for (const Shape shape : {Shape{143, 49, false}, Shape{1, 144, false}, Shape{47, 47, true}}) {
+    const Matrix a = normal_rows(features, side, 6);
+    const Matrix b = normal_rows(features, side, shape.diagonal ? 6 : 7);
+    const auto distance_without = [&](Index i, Index j, Index left_out) {
+      double sum = 0.0;
+      for (Index f = 0; f < features; ++f)
+        sum += f == left_out ? 0.0 : (a(f, i) - b(f, j)) * (a(f, i) - b(f, j));
+      return sum;
+    };
+    const OwnedTile squared(shape, Precision::float64);
+    Matrix coefficients = normal_rows(side, side, 8);
+    for (Index i = 0; i < side; ++i) {
+      for (Index j = 0; j < side; ++j) {
+        squared.tile.view<double>()(i, j) = distance_without(i, j, features);
+        if (i >= shape.rows || j >= shape.columns || (shape.diagonal && j <= i)) coefficients(i, j) = 0.0;
+      }
+    }
+    std::array<double, features> sums{};
+    const auto sum = [&](const Kernel& kernel) {
+      sum_without_each_feature(kernel, squared.tile, &coefficients(0, 0), a.values().data(),
+                               b.values().data(), sums);
+    };
+    for (const Kernel& kernel : all_kernels()) {
+      if (kernel.geometry() != Geometry::squared_distance) {
+        EXPECT_THROW(sum(kernel), std::logic_error);
+        continue;
+      }
+      sum(kernel);
+      for (Index f = 0; f < features; ++f) {
+        double expected = 0.0;
+        for (Index i = 0; i < shape.rows; ++i) {
+          for (Index j = 0; j < shape.columns; ++j)
+            expected += coefficients(i, j) * kernel(distance_without(i, j, f));
+        }
+        // Thousands of terms near 1, of which a few lose digits in the subtraction.
+        EXPECT_NEAR(sums[f], expected, 1e-10) << kernel_names[kernel.kind];
+      }
     }
   }
 }

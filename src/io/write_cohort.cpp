@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "data/cohort/naming.hpp"
+#include "data/cohort/pool.hpp"
 #include "io/array/dense_source.hpp"
 #include "io/binary/cohort_file.hpp"
 #include "io/load/load_cohort.hpp"
@@ -49,13 +50,6 @@ Dataset read_text_through_scratch(const Context& context, const InputSpec& input
   return dataset;
 }
 
-bool selects_or_prepares(const CohortRequest& request) {
-  const Preparation& preparation = request.preparation;
-  return !request.where.empty() || !request.groups.empty() || !request.categorical.empty() ||
-         !request.features_file.empty() || preparation.missing != Missing::error || preparation.floor ||
-         !preparation.transforms.empty() || preparation.top_variance;
-}
-
 /// Replaces a data set, whose sheets are joined, by the cohort that the request makes of the same parts.
 /// Returns the account of what was dropped.
 Value prepare(const Context& context, CohortParts parts, CohortRequest request, Dataset& dataset) {
@@ -82,15 +76,6 @@ void require_columns(const Dataset& dataset, const CohortRequest& request) {
     throw usage_error("{} has no column \"{}\"; `mmdkit inspect` lists those that it has", dataset.name,
                       name);
   }
-}
-
-Value describe_input(const Dataset& dataset) {
-  return Value::List{Record{{"name", dataset.name},
-                            {"format", dataset.format},
-                            {"samples", dataset.values->rows()},
-                            {"features", dataset.values->columns()},
-                            {"samples_in", dataset.samples_in_columns ? "columns" : "rows"},
-                            {"notes", dataset.notes}}};
 }
 
 WrittenCohort write_dataset(const Context& context, const Dataset& dataset, CohortWriter& writer) {
@@ -133,14 +118,15 @@ WrittenCohort convert_alone(const Context& context, const CohortRequest& request
   };
   CohortParts parts = read_cohort_parts(context, request, read);
   if (!writer) writer.emplace(output.path, output.replace, context.cancelled);
-  const bool prepares = selects_or_prepares(request);
+  const bool prepares = !request.where.empty() || !request.groups.empty() || request.changes_values();
   Dataset dataset = prepares ? parts.inputs.front() : std::move(parts.inputs.front());
   assign_roles(context.comm, dataset, request.read.id, metadata_columns(request, parts.sheets));
   warn_about_names(*context.log, dataset);
   join_sheets(*context.log, {&dataset, 1}, parts.sheets);
   require_columns(dataset, request);
   const Value inputs =
-      prepares ? prepare(context, std::move(parts), request, dataset) : describe_input(dataset);
+      prepares ? prepare(context, std::move(parts), request, dataset)
+               : Value::List{input_record(dataset, dataset.values->rows(), dataset.values->columns())};
 
   WrittenCohort written = write_dataset(context, dataset, *writer);
   written.inputs = inputs;

@@ -9,7 +9,6 @@
 #include "commands/common/kernel_options.hpp"
 #include "commands/match/output.hpp"
 #include "io/load/sides.hpp"
-#include "io/tu_graphs.hpp"
 
 namespace mmdkit {
 namespace {

@@ -1,6 +1,5 @@
 #include "data/cohort/alignment.hpp"
 
-#include <unordered_map>
 #include <unordered_set>
 
 #include "base/error.hpp"
@@ -10,30 +9,8 @@
 namespace mmdkit {
 namespace {
 
-constexpr Index absent = -1;
-constexpr Index repeated = -2;
-
-/// The position of each name, or `repeated`.
-class NameIndex {
- public:
-  void add(std::string name, Index position) {
-    const auto [entry, is_new] = positions_.emplace(std::move(name), position);
-    if (!is_new) entry->second = repeated;
-  }
-  [[nodiscard]] Index find(const std::string& name) const {
-    const auto entry = positions_.find(name);
-    return entry == positions_.end() ? absent : entry->second;
-  }
-
- private:
-  std::unordered_map<std::string, Index> positions_;
-};
-
-NameIndex index_of(std::span<const std::string> names) {
-  NameIndex index;
-  for (Index j = 0; j < std::ssize(names); ++j) index.add(names[j], j);
-  return index;
-}
+constexpr Index absent = NameIndex::absent;
+constexpr Index repeated = NameIndex::repeated;
 
 /// The names that `other` lacks, in the form that survives R and spreadsheets.
 NameIndex index_of_leftovers(std::span<const std::string> names, const NameIndex& other) {
@@ -46,8 +23,8 @@ NameIndex index_of_leftovers(std::span<const std::string> names, const NameIndex
 
 /// For each feature of `first`, its column in `other`, or a negative number.
 std::vector<Index> partner_columns(Log& log, const Dataset& first, const Dataset& other) {
-  const NameIndex own = index_of(first.features);
-  const NameIndex theirs = index_of(other.features);
+  const NameIndex own(first.features);
+  const NameIndex theirs(other.features);
   const NameIndex own_leftovers = index_of_leftovers(first.features, theirs);
   const NameIndex their_leftovers = index_of_leftovers(other.features, own);
   std::vector<Index> partners;
@@ -70,7 +47,7 @@ std::vector<Index> partner_columns(Log& log, const Dataset& first, const Dataset
 /// Records the features of one input that are not among `columns`, and says how many they are.
 std::string account_for_rest(Pool& pool, Index input, std::span<const Index> columns) {
   const Dataset& dataset = pool.inputs[input];
-  const NameIndex index = index_of(dataset.features);
+  const NameIndex index(dataset.features);
   std::vector<bool> used(dataset.features.size());
   for (const Index column : columns) used[column] = true;
   std::vector<std::string> rest;
@@ -158,8 +135,8 @@ void align_features(Log& log, Pool& pool) {
 void keep_listed_features(Log& log, Pool& pool, const std::string& file, std::span<const std::string> names) {
   std::vector<std::string> features;
   for (Index j = 0; j < pool.values->columns(); ++j) features.push_back(name_at(pool.features(), j));
-  const NameIndex present = index_of(features);
-  const NameIndex listed = index_of(names);
+  const NameIndex present(features);
+  const NameIndex listed(names);
   const NameIndex listed_otherwise = index_of_leftovers(names, present);
   std::vector<bool> kept;
   std::unordered_set<std::string> found;

@@ -1,7 +1,5 @@
 #include "data/cohort/assembly.hpp"
 
-#include <cmath>
-
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "data/cohort/alignment.hpp"
@@ -9,6 +7,7 @@
 #include "data/cohort/grouping.hpp"
 #include "data/cohort/naming.hpp"
 #include "data/prepare/preparation.hpp"
+#include "data/sources/cell_format.hpp"
 #include "data/sources/scan.hpp"
 #include "data/sources/views.hpp"
 
@@ -140,8 +139,7 @@ TextColumn feature_as_text(const Communicator& comm, const Dataset& dataset, Ind
   });
   comm.broadcast(values);
   TextColumn column{name_at(dataset.features, feature)};
-  for (const double value : values)
-    column.values.push_back(std::isnan(value) ? "" : fmt::format("{}", value));
+  for (const double value : values) column.values.push_back(number_cell(value));
   return column;
 }
 
@@ -189,6 +187,9 @@ void assign_roles(const Communicator& comm, Dataset& dataset, const std::string&
   }
   dataset.samples = column->values;
   dataset.id_column = id;
+  // As in a text table, the ids are no column to spare, unless an option names them too.
+  if (dataset.is_table && find_name(text_columns, id).empty())
+    dataset.metadata.erase(dataset.metadata.begin() + (column - dataset.metadata.data()));
 }
 
 Cohort assemble_cohort(const Context& context, CohortParts parts, const CohortRequest& request) {
@@ -211,17 +212,14 @@ Cohort assemble_cohort(const Context& context, CohortParts parts, const CohortRe
   require_values(pool);
   if (request.is_gram) {
     take_gram_columns(pool);
-    const std::vector<std::uint64_t> checksums = survey_values(context, pool);
-    check_gram_values(context, pool);
-    Cohort cohort = std::move(pool).finish(checksums);
-    cohort.is_gram = true;
-    return cohort;
+  } else {
+    align_features(log, pool);
   }
-  align_features(log, pool);
   if (!parts.listed_features.empty())
     keep_listed_features(log, pool, request.features_file, parts.listed_features);
   if (!request.column.empty()) keep_listed_features(log, pool, "--column", std::span(&request.column, 1));
   const std::vector<std::uint64_t> checksums = prepare_values(context, pool, request.preparation);
+  if (request.is_gram) check_gram_values(context, pool);
   require_groups(pool, request.grouping);
   return std::move(pool).finish(checksums);
 }

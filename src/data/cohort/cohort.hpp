@@ -17,6 +17,11 @@ struct Factor {
   std::vector<Index> codes;
 
   [[nodiscard]] bool empty() const { return codes.empty(); }
+  /// If the rows are sorted by level.
+  [[nodiscard]] Range rows_of(Index level) const {
+    const auto [first, last] = std::equal_range(codes.begin(), codes.end(), level);
+    return {first - codes.begin(), last - codes.begin()};
+  }
 };
 
 /// The prepared rows of all inputs, pooled, and sorted by group: what an analysis starts from. Within a
@@ -49,10 +54,7 @@ struct Cohort {
   std::shared_ptr<const Cohort> points;
 
   [[nodiscard]] Index rows() const { return values->rows(); }
-  [[nodiscard]] Range group_rows(Index level) const {
-    const auto [first, last] = std::equal_range(groups.codes.begin(), groups.codes.end(), level);
-    return {first - groups.codes.begin(), last - groups.codes.begin()};
-  }
+  [[nodiscard]] Range group_rows(Index level) const { return groups.rows_of(level); }
   [[nodiscard]] std::string sample_name(Index row) const {
     return samples.empty() ? std::to_string(input_rows[row]) : samples[row];
   }

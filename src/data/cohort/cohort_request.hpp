@@ -63,6 +63,12 @@ struct CohortRequest {
   std::string points_file;
   /// The one input has a column for each of its rows, and the cohort keeps those of the rows in use.
   bool is_gram = false;
+
+  /// Whether the features or their values may come out other than they are stored.
+  [[nodiscard]] bool changes_values() const {
+    return !categorical.empty() || !features_file.empty() || preparation.missing != Missing::error ||
+           preparation.floor || !preparation.transforms.empty() || preparation.top_variance;
+  }
 };
 
 }  // namespace mmdkit

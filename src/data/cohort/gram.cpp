@@ -24,53 +24,34 @@ std::vector<Index> columns_of_rows(const Dataset& input) {
   return std::ssize(columns) == input.values->rows() ? columns : indices({0, input.values->rows()});
 }
 
-class GramCheck {
- public:
-  explicit GramCheck(const Pool& pool) : pool_(pool) {}
+Matrix read_block(const Pool& pool, Range rows, Range columns) {
+  Matrix block(rows.size(), columns.size());
+  pool.values->read(indices(rows), columns, block.view());
+  return block;
+}
 
-  /// Finds the diagonal in one run of rows.
-  std::vector<double> diagonal_of(Range run) {
-    const MatrixView block = read(run, run, upper_);
-    std::vector<double> diagonal(run.size());
-    for (Index i = 0; i < run.size(); ++i) diagonal[i] = block(i, i);
-    return diagonal;
-  }
-
-  /// Returns whether some pair has a negative squared distance, K_ii + K_jj - 2 K_ij.
-  bool check_block(Range rows, Range columns, std::span<const double> diagonal) {
-    const MatrixView upper = read(rows, columns, upper_);
-    const MatrixView lower = read(columns, rows, lower_);
-    bool negative = false;
-    for (Index i = rows.begin; i < rows.end; ++i) {
-      for (Index j = columns.begin; j < columns.end; ++j) {
-        const double value = upper(i - rows.begin, j - columns.begin);
-        const double mirrored = lower(j - columns.begin, i - rows.begin);
-        const double slack =
-            tolerance * (std::abs(value) + 0.5 * (std::abs(diagonal[i]) + std::abs(diagonal[j])));
-        if (std::abs(value - mirrored) > slack) {
-          throw input_error(
-              "{} is {}, but its mirror image is {}; a Gram matrix is symmetric, with its columns in the "
-              "order "
-              "of its rows. If the columns are features, leave out --kernel precomputed",
-              pool_.place(i, j), value, mirrored);
-        }
-        negative = negative || 0.5 * (diagonal[i] + diagonal[j]) - value < -slack;
+/// Returns whether some pair has a negative squared distance, K_ii + K_jj - 2 K_ij.
+bool check_block(const Pool& pool, Range rows, Range columns, std::span<const double> diagonal) {
+  const Matrix upper = read_block(pool, rows, columns);
+  const Matrix lower = read_block(pool, columns, rows);
+  bool negative = false;
+  for (Index i = rows.begin; i < rows.end; ++i) {
+    for (Index j = columns.begin; j < columns.end; ++j) {
+      const double value = upper(i - rows.begin, j - columns.begin);
+      const double mirrored = lower(j - columns.begin, i - rows.begin);
+      const double slack =
+          tolerance * (std::abs(value) + 0.5 * (std::abs(diagonal[i]) + std::abs(diagonal[j])));
+      if (std::abs(value - mirrored) > slack) {
+        throw input_error(
+            "{} is {}, but its mirror image is {}; a Gram matrix is symmetric, with its columns in the order "
+            "of its rows. If the columns are features, leave out --kernel precomputed",
+            pool.place(i, j), value, mirrored);
       }
+      negative = negative || 0.5 * (diagonal[i] + diagonal[j]) - value < -slack;
     }
-    return negative;
   }
-
- private:
-  MatrixView read(Range rows, Range columns, Matrix& room) const {
-    const MutableMatrixView block = room.view().block({0, rows.size()}, {0, columns.size()});
-    pool_.values->read(indices(rows), columns, block);
-    return block;
-  }
-
-  const Pool& pool_;
-  Matrix upper_{block_side, block_side};
-  Matrix lower_{block_side, block_side};
-};
+  return negative;
+}
 
 }  // namespace
 
@@ -80,9 +61,7 @@ void check_gram_request(const CohortRequest& request) {
         "--kernel precomputed takes one Gram matrix of all samples; give that, and the groups with --by and "
         "--sheet");
   }
-  const Preparation& steps = request.preparation;
-  if (steps.missing != Missing::error || steps.floor || !steps.transforms.empty() || steps.top_variance ||
-      !request.features_file.empty() || !request.categorical.empty()) {
+  if (request.changes_values()) {
     throw usage_error(
         "a Gram matrix is used as it is; leave out --features, --categorical, --missing, --floor, "
         "--transform and "
@@ -103,6 +82,7 @@ void take_gram_columns(Pool& pool) {
   std::vector<Index> columns(pool.rows());
   for (Index row = 0; row < pool.rows(); ++row) columns[row] = column_of[pool.origin(row).row];
   pool.set_features({std::move(columns)});
+  pool.is_gram = true;
 }
 
 void check_gram_values(const Context& context, const Pool& pool) {
@@ -112,17 +92,19 @@ void check_gram_values(const Context& context, const Pool& pool) {
     return intersect({block * block_side, (block + 1) * block_side}, {0, pool.rows()});
   };
   const Range own = pool.values->root_only() ? Range{0, comm.is_root() ? blocks : 0} : comm.share(blocks);
-  GramCheck check(pool);
+
   std::vector<double> diagonal;
   comm.all_or_none([&] {
-    for (Index a = own.begin; a < own.end; ++a)
-      std::ranges::copy(check.diagonal_of(run(a)), std::back_inserter(diagonal));
+    for (Index a = own.begin; a < own.end; ++a) {
+      const Matrix block = read_block(pool, run(a), run(a));
+      for (Index i = 0; i < block.rows(); ++i) diagonal.push_back(block(i, i));
+    }
   });
   diagonal = comm.concatenate(std::move(diagonal));
   bool negative = false;
   comm.all_or_none([&] {
     for (Index a = own.begin; a < own.end; ++a) {
-      for (Index b = a; b < blocks; ++b) negative = check.check_block(run(a), run(b), diagonal) || negative;
+      for (Index b = a; b < blocks; ++b) negative = check_block(pool, run(a), run(b), diagonal) || negative;
     }
   });
   if (!comm.any(negative)) return;

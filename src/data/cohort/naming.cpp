@@ -73,6 +73,20 @@ std::vector<Index> find_name(std::span<const std::string> names, std::string_vie
   return found;
 }
 
+NameIndex::NameIndex(std::span<const std::string> names) {
+  for (Index j = 0; j < std::ssize(names); ++j) add(names[j], j);
+}
+
+void NameIndex::add(std::string name, Index position) {
+  const auto [entry, is_new] = positions_.emplace(std::move(name), position);
+  if (!is_new) entry->second = repeated;
+}
+
+Index NameIndex::find(const std::string& name) const {
+  const auto entry = positions_.find(name);
+  return entry == positions_.end() ? absent : entry->second;
+}
+
 std::vector<std::string> column_names(std::span<const TextColumn> columns) {
   std::vector<std::string> names;
   for (const TextColumn& column : columns) names.push_back(column.name);

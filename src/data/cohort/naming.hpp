@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "base/log.hpp"
@@ -22,6 +23,20 @@ std::string damaged_form(std::string_view name);
 
 /// The positions of a name as typed or, if there are none, of the names with its key.
 std::vector<Index> find_name(std::span<const std::string> names, std::string_view wanted);
+
+/// The position of each of many names, as typed.
+class NameIndex {
+ public:
+  static constexpr Index absent = -1;
+  static constexpr Index repeated = -2;
+
+  explicit NameIndex(std::span<const std::string> names = {});
+  void add(std::string name, Index position);
+  [[nodiscard]] Index find(const std::string& name) const;
+
+ private:
+  std::unordered_map<std::string, Index> positions_;
+};
 
 std::vector<std::string> column_names(std::span<const TextColumn> columns);
 /// Null if there is no such column. Throws if several fit.

@@ -39,12 +39,40 @@ std::uint64_t hash_on(std::uint64_t seed, const Factor& factor) {
   return checksum(to_bytes(factor.levels), checksum(std::as_bytes(std::span(factor.codes)), seed));
 }
 
+Value::List dropped_records(const std::vector<Dropped>& parts) {
+  Value::List list;
+  for (const Dropped& part : parts) {
+    if (part.count > 0)
+      list.emplace_back(Record{{"reason", part.reason}, {"count", part.count}, {"names", part.names}});
+  }
+  return list;
+}
+
 }  // namespace
+
+Record input_record(const Dataset& dataset, Index samples, Index features) {
+  return {{"name", dataset.name},
+          {"format", dataset.format},
+          {"samples", samples},
+          {"features", features},
+          {"samples_in", dataset.samples_in_columns ? "columns" : "rows"},
+          {"notes", dataset.notes}};
+}
+
+Record input_record(const Dataset& dataset, const InputAccount& account) {
+  Record record = input_record(dataset, account.samples, account.features);
+  record.set_all({{"samples_used", account.samples_used},
+                  {"features_used", account.features_used},
+                  {"checksum", fmt::format("{:016x}", account.checksum)},
+                  {"dropped_samples", dropped_records(account.dropped_samples)},
+                  {"dropped_features", dropped_records(account.dropped_features)}});
+  return record;
+}
 
 Pool::Pool(std::vector<Dataset> datasets) : inputs(std::move(datasets)) {
   for (const Dataset& input : inputs) {
     starts_.push_back(starts_.back() + input.values->rows());
-    accounts_.push_back({input.values->columns()});
+    accounts_.push_back({input.values->rows(), input.values->columns()});
   }
   rows_ = indices({0, starts_.back()});
 }
@@ -84,7 +112,7 @@ void Pool::set_features(std::vector<std::vector<Index>> columns) {
 void Pool::note_dropped_features(Index input, std::string_view reason, std::vector<std::string> names) {
   const Index count = std::ssize(names);
   names.resize(std::min(count, most_names));
-  if (count > 0) accounts_[input].features.push_back({std::string(reason), count, std::move(names)});
+  accounts_[input].dropped_features.push_back({std::string(reason), count, std::move(names)});
 }
 
 void Pool::select(const std::vector<Index>& row_list) {
@@ -98,7 +126,7 @@ std::vector<std::string> Pool::keep_rows(const std::vector<bool>& kept, std::str
   std::vector<std::string> names;
   for (Index row = 0; row < rows(); ++row) {
     if (kept[row]) continue;
-    std::vector<Dropped>& account = accounts_[origin(row).input].samples;
+    std::vector<Dropped>& account = accounts_[origin(row).input].dropped_samples;
     if (account.empty() || account.back().reason != reason) account.push_back({std::string(reason)});
     names.push_back(sample_name(row));
     if (++account.back().count <= most_names) account.back().names.push_back(names.back());
@@ -130,36 +158,14 @@ void Pool::sort_by_group() {
   select(order);
 }
 
-Value Pool::describe(Index input, Index rows_used, std::uint64_t checksum) const {
-  const auto listed = [](const std::vector<Dropped>& account) {
-    Value::List list;
-    for (const Dropped& part : account) {
-      list.emplace_back(Record{{"reason", part.reason}, {"count", part.count}, {"names", part.names}});
-    }
-    return list;
-  };
-  const Dataset& dataset = inputs[input];
-  return Record{{"name", dataset.name},
-                {"format", dataset.format},
-                {"samples", starts_[input + 1] - starts_[input]},
-                {"features", accounts_[input].columns},
-                {"samples_in", dataset.samples_in_columns ? "columns" : "rows"},
-                {"notes", dataset.notes},
-                {"samples_used", rows_used},
-                {"features_used", values->columns()},
-                {"checksum", fmt::format("{:016x}", checksum)},
-                {"dropped_samples", listed(accounts_[input].samples)},
-                {"dropped_features", listed(accounts_[input].features)}};
-}
-
 Cohort Pool::finish(std::span<const std::uint64_t> checksums) && {
-  Cohort cohort{.values = values};
+  Cohort cohort{.values = values, .is_gram = is_gram};
   const bool named = std::ranges::any_of(inputs, [](const Dataset& input) { return !input.samples.empty(); });
-  std::vector<Index> rows_used(inputs.size());
+
   cohort.input_rows.reserve(rows());
   for (Index row = 0; row < rows(); ++row) {
     const Origin from = origin(row);
-    ++rows_used[from.input];
+    ++accounts_[from.input].samples_used;
     cohort.input_rows.push_back(from.row);
     if (named) cohort.samples.push_back(sample_name(row));
   }
@@ -171,8 +177,10 @@ Cohort Pool::finish(std::span<const std::uint64_t> checksums) && {
   }
   Value::List descriptions;
   for (Index i = 0; i < std::ssize(inputs); ++i) {
-    descriptions.push_back(describe(i, rows_used[i], checksums[i] + design));
-    cohort.input_sizes.push_back(starts_[i + 1] - starts_[i]);
+    accounts_[i].features_used = values->columns();
+    accounts_[i].checksum = checksums[i] + design;
+    descriptions.emplace_back(input_record(inputs[i], accounts_[i]));
+    cohort.input_sizes.push_back(accounts_[i].samples);
   }
   cohort.inputs = std::move(descriptions);
   cohort.recipe = std::move(recipe);

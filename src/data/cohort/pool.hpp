@@ -5,6 +5,29 @@
 
 namespace mmdkit {
 
+/// The rows or features of an input that were left out for one reason. Not all need be named.
+struct Dropped {
+  std::string reason;
+  Index count = 0;
+  std::vector<std::string> names;
+};
+
+/// What became of an input's rows and features.
+struct InputAccount {
+  Index samples = 0;
+  Index features = 0;
+  Index samples_used = 0;
+  Index features_used = 0;
+  std::uint64_t checksum = 0;
+  std::vector<Dropped> dropped_samples;
+  std::vector<Dropped> dropped_features;
+};
+
+/// A record of the result's `inputs`: how the input was read, and its shape.
+Record input_record(const Dataset& dataset, Index samples, Index features);
+/// The same, and what was used of it.
+Record input_record(const Dataset& dataset, const InputAccount& account);
+
 /// A cohort in the making: the rows and features of the inputs that are still in use, where each came from,
 /// and an account of the others. Every rank holds the same.
 class Pool {
@@ -27,6 +50,7 @@ class Pool {
   /// The rows and features in use. Null until set_features.
   SourcePointer values;
   Recipe recipe;
+  bool is_gram = false;
 
   [[nodiscard]] Index rows() const { return std::ssize(rows_); }
   [[nodiscard]] Origin origin(Index row) const;
@@ -52,19 +76,7 @@ class Pool {
   [[nodiscard]] Cohort finish(std::span<const std::uint64_t> checksums) &&;
 
  private:
-  struct Dropped {
-    std::string reason;
-    Index count = 0;
-    std::vector<std::string> names;
-  };
-  struct Account {
-    Index columns = 0;
-    std::vector<Dropped> samples;
-    std::vector<Dropped> features;
-  };
-
   void select(const std::vector<Index>& row_list);
-  [[nodiscard]] Value describe(Index input, Index rows_used, std::uint64_t checksum) const;
 
   /// Where each input starts among all rows, and then their number.
   std::vector<Index> starts_{0};
@@ -72,7 +84,7 @@ class Pool {
   std::vector<std::string> features_;
   /// For each input, its column of every feature.
   std::vector<std::vector<Index>> columns_;
-  std::vector<Account> accounts_;
+  std::vector<InputAccount> accounts_;
 };
 
 }  // namespace mmdkit

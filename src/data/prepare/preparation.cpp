@@ -66,7 +66,7 @@ class Preparer {
     measure();
     if (moments_.finite) return;
     const Gaps gaps = find_gaps(context_, *pool_.values);
-    const std::optional<Cell> cell = earlier(gaps.first_missing, gaps.first_infinite);
+    const std::optional<Cell> cell = gaps.first();
     if (!cell) throw overflow_error();
     const double value = fetch_row(context_.comm, *before, cell->row)[cell->column];
     throw input_error("{} is {:g}, but {}", pool_.place(cell->row, cell->column), value,
@@ -85,7 +85,7 @@ class Preparer {
     order.resize(count);
     std::ranges::sort(order);
     pool_.recipe.steps.emplace_back(
-        [order](SourcePointer source) { return select_columns(std::move(source), order); });
+        [order](const SourcePointer& source) { return select_columns(source, order); });
     pool_.values = keep_if_small(context_, pool_.values);
     measure();
   }
@@ -100,24 +100,15 @@ class Preparer {
 
   /// The groups' rows, if there are few enough to keep the moments of each.
   [[nodiscard]] std::vector<Range> parts() const {
-    const std::vector<Index>& codes = pool_.groups.codes;
     const Index groups = std::ssize(pool_.groups.levels);
     if (groups > 2 && groups * pool_.values->columns() > 200'000) return {{0, pool_.rows()}};
     std::vector<Range> ranges;
-    for (Index level = 0; level < groups; ++level) {
-      const auto [first, last] = std::equal_range(codes.begin(), codes.end(), level);
-      ranges.push_back({first - codes.begin(), last - codes.begin()});
-    }
+    for (Index level = 0; level < groups; ++level) ranges.push_back(pool_.groups.rows_of(level));
     return ranges;
   }
 
   void measure(const BlockVisitor& also = {}) {
     moments_ = measure_moments(context_, *pool_.values, parts(), also);
-  }
-
-  static std::optional<Cell> earlier(std::optional<Cell> a, std::optional<Cell> b) {
-    if (!a || !b) return a ? a : b;
-    return std::pair(a->row, a->column) < std::pair(b->row, b->column) ? a : b;
   }
 
   static std::string_view domain_advice(Transform transform, double value) {
@@ -205,14 +196,7 @@ std::vector<std::uint64_t> prepare_values(const Context& context, Pool& pool,
     preparer.apply(transform);
   }
   if (preparation.top_variance) preparer.keep_top_variance(*preparation.top_variance);
-  preparer.warn();
-  return checksums;
-}
-
-std::vector<std::uint64_t> survey_values(const Context& context, Pool& pool) {
-  Preparer preparer(context, pool);
-  std::vector<std::uint64_t> checksums = preparer.survey();
-  preparer.settle_gaps(Missing::error);
+  if (!pool.is_gram) preparer.warn();
   return checksums;
 }
 

@@ -12,7 +12,4 @@ namespace mmdkit {
 /// With nothing to do this is one pass over the values, and each step adds one or two.
 std::vector<std::uint64_t> prepare_values(const Context& context, Pool& pool, const Preparation& preparation);
 
-/// Collective. Only the checks and the checksums, for values whose columns are not features.
-std::vector<std::uint64_t> survey_values(const Context& context, Pool& pool);
-
 }  // namespace mmdkit

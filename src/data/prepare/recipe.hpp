@@ -9,7 +9,7 @@
 namespace mmdkit {
 
 /// Wraps a source in one that changes its values, or keeps some of its columns, on reading.
-using SourceMap = std::function<SourcePointer(SourcePointer)>;
+using SourceMap = std::function<SourcePointer(const SourcePointer&)>;
 
 /// How a cohort's rows were prepared, so that further rows can be prepared alike without changing the fit.
 struct Recipe {

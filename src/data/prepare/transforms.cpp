@@ -14,20 +14,15 @@ SourceMap each_value(const Context& context, Function function) {
   const CellMap map = [function = std::move(function)](std::span<double> cells, Index first) {
     for (Index j = 0; j < std::ssize(cells); ++j) cells[j] = function(cells[j], first + j);
   };
-  return [threads = context.threads, map](SourcePointer source) {
-    return map_cells(std::move(source), threads, map);
+  return [threads = context.threads, map](const SourcePointer& source) {
+    return map_cells(source, threads, map);
   };
 }
 
-SourceMap each_row(const Context& context, RowMap map) {
-  return [threads = context.threads, map = std::move(map)](SourcePointer source) {
-    return map_rows(std::move(source), threads, map);
+SourceMap each_row(const Context& context, const RowMap& map) {
+  return [threads = context.threads, map](const SourcePointer& source) {
+    return map_rows(source, threads, map);
   };
-}
-
-template <typename Function>
-SourcePointer map_values(const Context& context, SourcePointer source, Function function) {
-  return each_value(context, std::move(function))(std::move(source));
 }
 
 std::vector<double> column_means(const Context& context, const RowSource& source) {
@@ -106,25 +101,25 @@ SourceMap raise_to_floor(const Context& context, double floor) {
   return each_value(context, [floor](double value, Index) { return std::max(value, floor); });
 }
 
-SourcePointer fill_with_means(const Context& context, SourcePointer source,
+SourcePointer fill_with_means(const Context& context, const SourcePointer& source,
                               const std::vector<double>& largest, const std::vector<Index>& missing) {
   // Measured from a value of the column, the mean of a constant column is that constant exactly.
-  const SourcePointer deviations = map_values(
-      context, source, [&](double value, Index j) { return std::isnan(value) ? 0.0 : value - largest[j]; });
+  const SourcePointer deviations = each_value(
+      context, [&](double value, Index j) { return std::isnan(value) ? 0.0 : value - largest[j]; })(source);
   std::vector<double> means = column_means(context, *deviations);
   const Index rows = source->rows();
   for (std::size_t j = 0; j < means.size(); ++j) {
     means[j] = largest[j] + means[j] * static_cast<double>(rows) / static_cast<double>(rows - missing[j]);
   }
-  return map_values(context, std::move(source),
-                    [means](double value, Index j) { return std::isnan(value) ? means[j] : value; });
+  return each_value(context,
+                    [means](double value, Index j) { return std::isnan(value) ? means[j] : value; })(source);
 }
 
 SourcePointer mark_missing(const Context& context, SourcePointer source, std::vector<double> codes) {
   if (codes.empty()) return source;
-  return map_values(context, std::move(source), [codes = std::move(codes)](double value, Index) {
+  return each_value(context, [codes = std::move(codes)](double value, Index) {
     return std::ranges::count(codes, value) > 0 ? not_a_number : value;
-  });
+  })(source);
 }
 
 }  // namespace mmdkit

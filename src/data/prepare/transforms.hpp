@@ -21,7 +21,7 @@ SourceMap raise_to_floor(const Context& context, double floor);
 
 /// Collective. Fills each missing cell with the mean of its column's other cells. `largest` is the largest
 /// value of each column, and `missing` the number of its missing cells.
-SourcePointer fill_with_means(const Context& context, SourcePointer source,
+SourcePointer fill_with_means(const Context& context, const SourcePointer& source,
                               const std::vector<double>& largest, const std::vector<Index>& missing);
 
 /// Makes the listed values missing.

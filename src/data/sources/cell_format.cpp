@@ -3,7 +3,9 @@
 #include <fast_float/fast_float.h>
 
 #include <array>
+#include <cmath>
 
+#include "base/error.hpp"
 #include "base/text.hpp"
 
 namespace mmdkit {
@@ -92,5 +94,7 @@ std::string quoted_cell(std::string_view cell) {
       text, [](unsigned char letter) { return letter < ' '; }, '?');
   return '"' + text + (length < cell.size() ? "...\"" : "\"");
 }
+
+std::string number_cell(double number) { return std::isnan(number) ? "" : fmt::format("{}", number); }
 
 }  // namespace mmdkit

@@ -34,4 +34,7 @@ bool is_integer(std::string_view cell);
 /// A cell for a message: in quotes, cut short, and without control characters.
 std::string quoted_cell(std::string_view cell);
 
+/// A number in its shortest exact form, so 1 and not 1.0. Empty for NaN.
+std::string number_cell(double number);
+
 }  // namespace mmdkit

@@ -3,91 +3,29 @@
 namespace mmdkit {
 namespace {
 
-class MemorySource final : public RowSource {
+class FunctionSource final : public RowSource {
  public:
-  explicit MemorySource(MatrixView values) : view_(values) {}
-  MemorySource(Matrix values, Index rows, Index columns, bool root_only)
-      : owned_(std::move(values)),
-        view_{owned_.values().data(), rows, columns, columns},
-        root_only_(root_only),
-        held_bytes_(rows * columns * Index{sizeof(double)}) {}
+  FunctionSource(const SourceShape& shape, std::function<void(RowList, Range, MutableMatrixView)> read)
+      : shape_(shape), read_(std::move(read)) {}
 
-  [[nodiscard]] Index rows() const override { return view_.rows; }
-  [[nodiscard]] Index columns() const override { return view_.columns; }
-  [[nodiscard]] bool root_only() const override { return root_only_; }
-  [[nodiscard]] Index held_bytes() const override { return held_bytes_; }
+  [[nodiscard]] Index rows() const override { return shape_.rows; }
+  [[nodiscard]] Index columns() const override { return shape_.columns; }
+  [[nodiscard]] bool root_only() const override { return shape_.root_only; }
+  [[nodiscard]] Index held_bytes() const override { return shape_.held_bytes; }
 
-  void read(std::span<const Index> row_list, Range column_range, MutableMatrixView out) const override {
-    for (Index i = 0; i < std::ssize(row_list); ++i) {
-      std::copy_n(view_.row(row_list[i]).data() + column_range.begin, column_range.size(), out.row(i).data());
-    }
+  void read(RowList row_list, Range column_range, MutableMatrixView out) const override {
+    if (!row_list.empty() && !column_range.empty()) read_(row_list, column_range, out);
   }
 
  private:
-  Matrix owned_;
-  MatrixView view_;
-  bool root_only_ = false;
-  Index held_bytes_ = 0;
+  SourceShape shape_;
+  std::function<void(RowList, Range, MutableMatrixView)> read_;
 };
 
-class SelectedRows final : public RowSource {
- public:
-  SelectedRows(SourcePointer source, std::vector<Index> chosen)
-      : source_(std::move(source)), chosen_(std::move(chosen)) {}
-
-  [[nodiscard]] Index rows() const override { return std::ssize(chosen_); }
-  [[nodiscard]] Index columns() const override { return source_->columns(); }
-  [[nodiscard]] bool root_only() const override { return source_->root_only(); }
-  [[nodiscard]] Index held_bytes() const override {
-    return source_->held_bytes() + rows() * Index{sizeof(Index)};
-  }
-
-  void read(std::span<const Index> row_list, Range column_range, MutableMatrixView out) const override {
-    std::vector<Index> underlying;
-    underlying.reserve(row_list.size());
-    for (const Index row : row_list) underlying.push_back(chosen_[row]);
-    source_->read(underlying, column_range, out);
-  }
-
- private:
-  SourcePointer source_;
-  std::vector<Index> chosen_;
-};
-
-class StackedRows final : public RowSource {
- public:
-  explicit StackedRows(std::vector<SourcePointer> parts) : parts_(std::move(parts)) {
-    for (const SourcePointer& part : parts_) {
-      starts_.push_back(starts_.back() + part->rows());
-      root_only_ = root_only_ || part->root_only();
-      held_bytes_ += part->held_bytes();
-    }
-  }
-
-  [[nodiscard]] Index rows() const override { return starts_.back(); }
-  [[nodiscard]] Index columns() const override { return parts_.front()->columns(); }
-  [[nodiscard]] bool root_only() const override { return root_only_; }
-  [[nodiscard]] Index held_bytes() const override { return held_bytes_; }
-
-  void read(std::span<const Index> row_list, Range column_range, MutableMatrixView out) const override {
-    std::vector<Index> run;
-    for (Index at = 0; at < std::ssize(row_list); at += std::ssize(run)) {
-      const Index part = std::upper_bound(starts_.begin(), starts_.end(), row_list[at]) - starts_.begin() - 1;
-      const Range covered{starts_[part], starts_[part + 1]};
-      run.clear();
-      for (Index i = at; i < std::ssize(row_list) && covered.contains(row_list[i]); ++i) {
-        run.push_back(row_list[i] - covered.begin);
-      }
-      parts_[part]->read(run, column_range, out.row_block({at, at + std::ssize(run)}));
-    }
-  }
-
- private:
-  std::vector<SourcePointer> parts_;
-  std::vector<Index> starts_{0};
-  bool root_only_ = false;
-  Index held_bytes_ = 0;
-};
+void copy_listed_rows(MatrixView values, RowList rows, Range columns, MutableMatrixView out) {
+  for (Index i = 0; i < std::ssize(rows); ++i)
+    std::copy_n(&values(rows[i], columns.begin), columns.size(), &out(i, 0));
+}
 
 /// The root reads each rank's rows and sends them, a few megabytes at a time.
 void scatter_rows(const Communicator& comm, const RowSource& source, std::span<const Index> row_list,
@@ -133,22 +71,60 @@ void scatter_rows(const Communicator& comm, const RowSource& source, std::span<c
 
 }  // namespace
 
-SourcePointer view_source(MatrixView values) { return std::make_shared<MemorySource>(values); }
+SourcePointer make_source(const SourceShape& shape,
+                          std::function<void(RowList, Range, MutableMatrixView)> read) {
+  return std::make_shared<FunctionSource>(shape, std::move(read));
+}
+
+SourcePointer view_source(MatrixView values) {
+  return make_source({values.rows, values.columns}, std::bind_front(copy_listed_rows, values));
+}
 
 SourcePointer matrix_source(Matrix values) { return root_source(Communicator(), std::move(values)); }
 
 SourcePointer root_source(const Communicator& comm, Matrix values) {
   const Index rows = comm.max(values.rows());
   const Index columns = comm.max(values.columns());
-  return std::make_shared<MemorySource>(std::move(values), rows, columns, comm.size() > 1);
+  const auto owned = std::make_shared<const Matrix>(std::move(values));
+  return make_source({rows, columns, rows * columns * Index{sizeof(double)}, comm.size() > 1},
+                     [owned](RowList listed, Range range, MutableMatrixView out) {
+                       copy_listed_rows(owned->view(), listed, range, out);
+                     });
 }
 
 SourcePointer select_rows(SourcePointer source, std::vector<Index> row_list) {
-  return std::make_shared<SelectedRows>(std::move(source), std::move(row_list));
+  SourceShape shape = source->shape();
+  shape.rows = std::ssize(row_list);
+  shape.held_bytes += shape.rows * Index{sizeof(Index)};
+  return make_source(shape, [source = std::move(source), chosen = std::move(row_list)](
+                                RowList rows, Range columns, MutableMatrixView out) {
+    std::vector<Index> underlying;
+    underlying.reserve(rows.size());
+    for (const Index row : rows) underlying.push_back(chosen[row]);
+    source->read(underlying, columns, out);
+  });
 }
 
 SourcePointer stack_rows(std::vector<SourcePointer> parts) {
-  return std::make_shared<StackedRows>(std::move(parts));
+  SourceShape shape{.columns = parts.front()->columns()};
+  std::vector<Index> starts{0};
+  for (const SourcePointer& part : parts) {
+    starts.push_back(shape.rows += part->rows());
+    shape.held_bytes += part->held_bytes();
+    shape.root_only = shape.root_only || part->root_only();
+  }
+  return make_source(shape,
+                     [parts = std::move(parts), starts](RowList rows, Range columns, MutableMatrixView out) {
+                       std::vector<Index> run;
+                       for (Index at = 0; at < std::ssize(rows); at += std::ssize(run)) {
+                         const Index part = std::ranges::upper_bound(starts, rows[at]) - starts.begin() - 1;
+                         const Range covered{starts[part], starts[part + 1]};
+                         run.clear();
+                         for (Index i = at; i < std::ssize(rows) && covered.contains(rows[i]); ++i)
+                           run.push_back(rows[i] - covered.begin);
+                         parts[part]->read(run, columns, out.row_block({at, at + std::ssize(run)}));
+                       }
+                     });
 }
 
 void fetch_rows(const Communicator& comm, const RowSource& source, std::span<const Index> row_list,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -8,6 +9,14 @@
 #include "parallel/communicator.hpp"
 
 namespace mmdkit {
+
+/// What RowSource's functions of these names return.
+struct SourceShape {
+  Index rows = 0;
+  Index columns = 0;
+  Index held_bytes = 0;
+  bool root_only = false;
+};
 
 /// A table of numbers with one sample in each row, wherever it is kept. Every rank knows its shape.
 class RowSource {
@@ -25,9 +34,16 @@ class RowSource {
   [[nodiscard]] virtual bool root_only() const { return false; }
   /// The memory that the source keeps occupied on the root, and the same figure on all ranks.
   [[nodiscard]] virtual Index held_bytes() const { return 0; }
+
+  [[nodiscard]] SourceShape shape() const { return {rows(), columns(), held_bytes(), root_only()}; }
 };
 
 using SourcePointer = std::shared_ptr<const RowSource>;
+using RowList = std::span<const Index>;
+
+/// The source that `read` reads. It is not called for no rows or no columns.
+SourcePointer make_source(const SourceShape& shape,
+                          std::function<void(RowList, Range, MutableMatrixView)> read);
 
 /// Values that the caller keeps alive, on every rank.
 SourcePointer view_source(MatrixView values);

@@ -40,6 +40,8 @@ struct Cell {
   Index row = 0;
   Index column = 0;
 
+  auto operator<=>(const Cell&) const = default;
+
   template <typename Archive>
   void fields(Archive& archive) {
     archive(row, column);
@@ -59,6 +61,10 @@ struct Gaps {
   /// Of all finite values; infinity if there are none.
   double smallest = std::numeric_limits<double>::infinity();
 
+  [[nodiscard]] std::optional<Cell> first() const {
+    if (!first_missing || !first_infinite) return first_missing ? first_missing : first_infinite;
+    return std::min(*first_missing, *first_infinite);
+  }
   [[nodiscard]] Index missing_cells() const {
     return std::reduce(missing_by_column.begin(), missing_by_column.end());
   }

@@ -12,18 +12,18 @@ namespace mmdkit {
 /// The listed columns of a source, in the order of the list.
 SourcePointer select_columns(SourcePointer source, std::vector<Index> column_list);
 /// Two sources of one height, side by side.
-SourcePointer join_columns(SourcePointer left, SourcePointer right);
+SourcePointer join_columns(const SourcePointer& left, const SourcePointer& right);
 /// Rows as columns.
-SourcePointer transpose(SourcePointer source);
+SourcePointer transpose(const SourcePointer& source);
 /// One 0/1 column for each of `levels` codes. A row whose code is -1 is missing in all of them.
 SourcePointer indicator_source(std::vector<Index> codes, Index levels);
 
 /// Changes some cells of one row in place, given the column of the first. It runs on any thread.
 using CellMap = std::function<void(std::span<double> cells, Index first_column)>;
-SourcePointer map_cells(SourcePointer source, int threads, CellMap map);
+SourcePointer map_cells(const SourcePointer& source, int threads, const CellMap& map);
 /// Changes one whole row in place, on any thread. Reading part of a row costs as much as reading all of it.
 using RowMap = std::function<void(std::span<double> row)>;
-SourcePointer map_rows(SourcePointer source, int threads, RowMap map);
+SourcePointer map_rows(const SourcePointer& source, int threads, const RowMap& map);
 
 /// Collective. A source that only the root has; the other ranks pass null.
 SourcePointer serve_from_root(const Communicator& comm, SourcePointer source);

@@ -22,41 +22,31 @@ std::vector<Index> file_order(std::span<const Index> row_list) {
 }
 
 /// Rows that lie end to end. Runs are read in place; rows that lie close together are read as one window.
-class PlainRows final : public RowSource {
- public:
-  explicit PlainRows(ArrayPointer array) : array_(std::move(array)) {}
-
-  [[nodiscard]] Index rows() const override { return array_->layout().rows; }
-  [[nodiscard]] Index columns() const override { return array_->layout().columns; }
-
-  void read(std::span<const Index> row_list, Range column_range, MutableMatrixView out) const override {
-    const Index max_step = 1 + 512 / columns();
-    const Index max_span = window_values / column_range.size();
-    const std::vector<Index> order = file_order(row_list);
-    const auto row = [&](Index at) { return row_list[order[at]]; };
-    for (Index first = 0, end = 0; first < std::ssize(order); first = end) {
-      bool is_run = true;
-      for (end = first + 1; end < std::ssize(order); ++end) {
-        const Index step = row(end) - row(end - 1);
-        if (step > max_step || row(end) - row(first) >= max_span) break;
-        is_run = is_run && step == 1 && order[end] == order[end - 1] + 1;
-      }
-      const Range span{row(first), row(end - 1) + 1};
-      if (is_run) {
-        array_->read(span, column_range, out.row_block({order[first], order[first] + span.size()}));
-        continue;
-      }
-      Matrix window(span.size(), column_range.size());
-      array_->read(span, column_range, window.view());
-      for (Index at = first; at < end; ++at) {
-        std::copy_n(window.row(row(at) - span.begin).data(), window.columns(), out.row(order[at]).data());
-      }
+void read_plain_rows(const std::shared_ptr<const StoredArray>& array, RowList rows, Range columns,
+                     MutableMatrixView out) {
+  const Index max_step = 1 + 512 / array->layout().columns;
+  const Index max_span = window_values / columns.size();
+  const std::vector<Index> order = file_order(rows);
+  const auto row = [&](Index at) { return rows[order[at]]; };
+  for (Index first = 0, end = 0; first < std::ssize(order); first = end) {
+    bool is_run = true;
+    for (end = first + 1; end < std::ssize(order); ++end) {
+      const Index step = row(end) - row(end - 1);
+      if (step > max_step || row(end) - row(first) >= max_span) break;
+      is_run = is_run && step == 1 && order[end] == order[end - 1] + 1;
+    }
+    const Range span{row(first), row(end - 1) + 1};
+    if (is_run) {
+      array->read(span, columns, out.row_block({order[first], order[first] + span.size()}));
+      continue;
+    }
+    Matrix window(span.size(), columns.size());
+    array->read(span, columns, window.view());
+    for (Index at = first; at < end; ++at) {
+      std::copy_n(window.row(row(at) - span.begin).data(), window.columns(), out.row(order[at]).data());
     }
   }
-
- private:
-  ArrayPointer array_;
-};
+}
 
 /// Cuts samples x features into bands x panels, so that no tile ends inside a chunk that it could hold.
 struct TileGrid {
@@ -227,7 +217,11 @@ class BandedRows final : public RowSource {
 
 SourcePointer dense_source(const std::string& name, ArrayPointer array, bool transposed, Index memory_bytes) {
   const ArrayLayout layout = array->layout();
-  if (!transposed && layout.chunk_rows == 0) return std::make_shared<PlainRows>(std::move(array));
+  if (!transposed && layout.chunk_rows == 0) {
+    return make_source(
+        {layout.rows, layout.columns},
+        std::bind_front(read_plain_rows, std::shared_ptr<const StoredArray>(std::move(array))));
+  }
   const TileGrid grid = plan_tiles(layout, transposed, cache_share(memory_bytes));
   SourcePointer source = std::make_shared<BandedRows>(std::move(array), transposed, grid);
   if (layout.compressed && source->held_bytes() > memory_bytes) {

@@ -74,32 +74,22 @@ SparseLines transpose_lines(const SparseLines& matrix, Index pass_bytes, Descrip
           raw_array(file, total * word_bytes, total, 1)};
 }
 
-class SparseRows final : public RowSource {
- public:
-  SparseRows(SparseLines matrix, Index cached_bytes) : matrix_(std::move(matrix)), cached_(cached_bytes) {}
-
-  [[nodiscard]] Index rows() const override { return line_count(matrix_); }
-  [[nodiscard]] Index columns() const override { return matrix_.line_length; }
-  [[nodiscard]] Index held_bytes() const override { return cached_ + rows() * Index{sizeof(Index)}; }
-
-  void read(std::span<const Index> row_list, Range column_range, MutableMatrixView out) const override {
-    for (Index i = 0; i < out.rows; ++i) std::fill_n(out.row(i).data(), out.columns, 0.0);
-    for (Index first = 0, end = 0; first < std::ssize(row_list); first = end) {
+SourcePointer sparse_rows(SparseLines lines, Index cached_bytes) {
+  const auto matrix = std::make_shared<const SparseLines>(std::move(lines));
+  const SourceShape shape{line_count(*matrix), matrix->line_length,
+                          cached_bytes + line_count(*matrix) * word_bytes};
+  return make_source(shape, [=](RowList rows, Range columns, MutableMatrixView out) {
+    for (Index i = 0; i < std::ssize(rows); ++i) std::fill_n(out.row(i).data(), columns.size(), 0.0);
+    for (Index first = 0, end = 0; first < std::ssize(rows); first = end) {
       end = first + 1;
-      while (end < std::ssize(row_list) && row_list[end] == row_list[end - 1] + 1) ++end;
-      const Range run{row_list[first], row_list[end - 1] + 1};
-      for_each_entry(matrix_, run, [&](Index line, Index position, double value) {
-        if (column_range.contains(position)) {
-          out(first + line - run.begin, position - column_range.begin) += value;
-        }
+      while (end < std::ssize(rows) && rows[end] == rows[end - 1] + 1) ++end;
+      const Range run{rows[first], rows[end - 1] + 1};
+      for_each_entry(*matrix, run, [&](Index line, Index position, double value) {
+        if (columns.contains(position)) out(first + line - run.begin, position - columns.begin) += value;
       });
     }
-  }
-
- private:
-  SparseLines matrix_;
-  Index cached_;
-};
+  });
+}
 
 /// Returns the memory that the chunks will take.
 Index cache_chunks(StoredArray& array, Index bytes) {
@@ -118,7 +108,7 @@ SourcePointer sparse_source(SparseLines matrix, bool transposed, Index memory_by
   const Index cache_bytes = cache_share(memory_bytes);
   const Index cached =
       cache_chunks(*matrix.positions, cache_bytes / 2) + cache_chunks(*matrix.values, cache_bytes / 2);
-  if (!transposed) return std::make_shared<SparseRows>(std::move(matrix), cached);
+  if (!transposed) return sparse_rows(std::move(matrix), cached);
 
   if (const Index needed = 2 * matrix.line_length * Index{sizeof(Index)}; needed > memory_bytes) {
     throw resource_error("{} has {}, and sorting its entries by sample takes {}; raise --memory", matrix.name,
@@ -128,8 +118,7 @@ SourcePointer sparse_source(SparseLines matrix, bool transposed, Index memory_by
   const bool fits = sorted_bytes <= cache_bytes;
   Descriptor scratch = fits ? Descriptor::scratch_in_memory() : Descriptor::scratch_on_disk();
   const Index pass_bytes = std::max(cache_bytes, memory_bytes / 2);
-  return std::make_shared<SparseRows>(transpose_lines(matrix, pass_bytes, std::move(scratch)),
-                                      fits ? sorted_bytes : 0);
+  return sparse_rows(transpose_lines(matrix, pass_bytes, std::move(scratch)), fits ? sorted_bytes : 0);
 }
 
 }  // namespace mmdkit

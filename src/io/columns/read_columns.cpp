@@ -1,17 +1,54 @@
 #include "io/columns/read_columns.hpp"
 
+#include <array>
 #include <cmath>
 #include <utility>
 
 #include "base/error.hpp"
 #include "data/cohort/naming.hpp"
 #include "data/sources/views.hpp"
-#include "io/columns/read_transposed.hpp"
 #include "kernel/line_sums.hpp"
 #include "parallel/threads.hpp"
 
 namespace mmdkit {
 namespace {
+
+/// A block stays in the cache between reading and turning.
+constexpr Index block_values = Index{1} << 18;
+/// One cache line of each of a block's rows.
+constexpr Index strip_width = 8;
+
+void turn_strip(MatrixView block, Index strip, MutableMatrixView out) {
+  for (Index j = strip * strip_width; j < std::min(block.columns, (strip + 1) * strip_width); ++j) {
+    for (Index i = 0; i < block.rows; ++i) out(j, i) = block(i, j);
+  }
+}
+
+/// Puts each of the source's columns in a row of `out`.
+void fill_transposed(const Context& context, const RowSource& source, MutableMatrixView out) {
+  const Range all_columns{0, source.columns()};
+  const Index height = std::max(strip_width, block_values / source.columns());
+  std::array<Matrix, 2> buffers{Matrix(height, source.columns()), Matrix(height, source.columns())};
+  const auto rows_of = [&](Index b) { return intersect({b * height, (b + 1) * height}, {0, source.rows()}); };
+  const auto block = [&](Index b) { return buffers[b % 2].view().row_block({0, rows_of(b).size()}); };
+  Index blocks_read = 0;
+  const auto read_up_to = [&](Index b) {
+    if (blocks_read > b || rows_of(b).empty()) return;
+    source.read(indices(rows_of(b)), all_columns, block(b));
+    ++blocks_read;
+  };
+
+  Progress progress(*context.log, "rows read", source.rows());
+  for (Index b = 0; !rows_of(b).empty(); ++b) {
+    read_up_to(b);
+    parallel_for(context.threads, divide_up(source.columns(), strip_width), [&](Index strip, int thread) {
+      turn_strip(block(b), strip, out.block(all_columns, rows_of(b)));
+      // Only the main thread may read. It fetches the next block while the others finish this one.
+      if (thread == 0) read_up_to(b + 1);
+    });
+    progress.update(rows_of(b).end);
+  }
+}
 
 /// An input before typing: its features, which are numbers already, and then its columns of cells.
 struct RawInput {
@@ -86,13 +123,13 @@ ColumnTable lay_out(const Context& context, const RawInput& raw, std::span<const
   ColumnTable table{raw.dataset.name, raw.dataset.values->rows(), std::vector<Column>(plans.size())};
   context.require((std::ssize(features) + std::ssize(others)) * table.rows * Index{sizeof(double)},
                   "match fewer rows or columns");
-  const bool all_features = std::ssize(features) == raw.features();
-  table.storage.push_back(
-      features.empty()
-          ? Matrix()
-          : read_transposed(
-                context, all_features ? *raw.dataset.values : *select_columns(raw.dataset.values, features)));
-  table.storage.emplace_back(std::ssize(others), table.rows);
+  context.comm.all_or_none([&] {
+    table.storage.emplace_back(std::ssize(features), table.rows);
+    table.storage.emplace_back(std::ssize(others), table.rows);
+    if (!context.comm.is_root() || features.empty()) return;
+    fill_transposed(context, *select_columns(raw.dataset.values, features), table.storage[0].view());
+  });
+  context.comm.broadcast_in_place(std::as_writable_bytes(table.storage[0].values()));
   for (Index k = 0; k < std::ssize(features); ++k)
     table.columns[features[k]].numbers = table.storage[0].row(k);
   for (Index k = 0; k < std::ssize(others); ++k) table.columns[others[k]].numbers = table.storage[1].row(k);

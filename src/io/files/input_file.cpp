@@ -12,29 +12,17 @@ std::array<Index, 4> stamp_of(const struct stat& status) {
 }
 
 /// The check follows the read, since HDF5 returns zeros, and no error, for what was cut off a file.
-class WatchedSource final : public RowSource {
- public:
-  WatchedSource(SourcePointer source, InputFile file) : source_(std::move(source)), file_(std::move(file)) {}
-
-  [[nodiscard]] Index rows() const override { return source_->rows(); }
-  [[nodiscard]] Index columns() const override { return source_->columns(); }
-  [[nodiscard]] Index held_bytes() const override { return source_->held_bytes(); }
-
-  void read(std::span<const Index> row_list, Range column_range, MutableMatrixView out) const override {
-    if (row_list.empty() || column_range.empty()) return;
+SourcePointer watched(const SourcePointer& source, const InputFile& file) {
+  return make_source(source->shape(), [=](RowList rows, Range columns, MutableMatrixView out) {
     try {
-      source_->read(row_list, column_range, out);
+      source->read(rows, columns, out);
     } catch (const Error&) {
-      file_.require_unchanged();
+      file.require_unchanged();
       throw;
     }
-    file_.require_unchanged();
-  }
-
- private:
-  SourcePointer source_;
-  InputFile file_;
-};
+    file.require_unchanged();
+  });
+}
 
 }  // namespace
 
@@ -65,7 +53,7 @@ Dataset read_on_every_rank(const Communicator& comm, const std::string& path,
     const InputFile file(path);
     dataset = read(file);
     file.require_unchanged();
-    dataset.values = std::make_shared<WatchedSource>(dataset.values, file);
+    dataset.values = watched(dataset.values, file);
     seen = {file.descriptor()->size(), dataset.values->rows(), dataset.values->columns()};
   });
   std::array<Index, 3> seen_by_root = seen;

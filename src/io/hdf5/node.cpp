@@ -7,7 +7,6 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "io/hdf5/library.hpp"
-#include "io/hdf5/types.hpp"
 
 namespace mmdkit::hdf5 {
 namespace {

@@ -3,8 +3,8 @@
 #include <array>
 
 #include "base/error.hpp"
+#include "io/hdf5/library.hpp"
 #include "io/hdf5/node.hpp"
-#include "io/hdf5/types.hpp"
 
 namespace mmdkit::hdf5 {
 namespace {

@@ -8,8 +8,8 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "io/hdf5/library.hpp"
 #include "io/hdf5/node.hpp"
-#include "io/hdf5/types.hpp"
 
 namespace mmdkit::hdf5 {
 namespace {

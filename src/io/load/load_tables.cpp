@@ -7,25 +7,15 @@
 namespace mmdkit {
 namespace {
 
-Value dropped(std::string_view reason, Index count, const std::vector<std::string>& names = {}) {
-  return count == 0 ? Value::List()
-                    : Value::List{Record{{"reason", reason}, {"count", count}, {"names", names}}};
-}
-
-Value describe(const Dataset& dataset, const ColumnInput& input, const std::vector<Index>& rows) {
+InputAccount account_of(const ColumnInput& input, const std::vector<Index>& rows) {
   const Index columns = std::ssize(input.table.columns);
-  return Record{
-      {"name", dataset.name},
-      {"format", dataset.format},
-      {"samples", input.table.rows},
-      {"features", columns + std::ssize(input.left_out)},
-      {"samples_in", dataset.samples_in_columns ? "columns" : "rows"},
-      {"notes", dataset.notes},
-      {"samples_used", rows.size()},
-      {"features_used", columns},
-      {"checksum", fmt::format("{:016x}", checksum(to_bytes(rows), input.checksum))},
-      {"dropped_samples", dropped("--where", input.table.rows - std::ssize(rows))},
-      {"dropped_features", dropped("left out by an option", std::ssize(input.left_out), input.left_out)}};
+  return {.samples = input.table.rows,
+          .features = columns + std::ssize(input.left_out),
+          .samples_used = std::ssize(rows),
+          .features_used = columns,
+          .checksum = checksum(to_bytes(rows), input.checksum),
+          .dropped_samples = {{"--where", input.table.rows - std::ssize(rows)}},
+          .dropped_features = {{"left out by an option", std::ssize(input.left_out), input.left_out}}};
 }
 
 ColumnTable side_of(ColumnInput& input, const std::vector<Index>& rows, const std::string& name) {
@@ -67,7 +57,7 @@ Sides<ColumnTable> load_tables(const Context& context, const CohortRequest& requ
   }
   Sides<ColumnTable> sides;
   for (std::size_t i = 0; i < inputs.size(); ++i)
-    sides.inputs.push_back(describe(pool.inputs[i], inputs[i], rows_of_input[i]));
+    sides.inputs.emplace_back(input_record(pool.inputs[i], account_of(inputs[i], rows_of_input[i])));
   sides.a = side_of(inputs.front(), rows_of_side[0], pool.groups.levels[0]);
   sides.b = side_of(inputs.back(), rows_of_side[1], pool.groups.levels[1]);
   return sides;

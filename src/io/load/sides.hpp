@@ -6,7 +6,7 @@
 #include "mmdkit/value.hpp"
 #include "parallel/context.hpp"
 
-// The two sides of a matching, from two inputs or from one that is split. Both functions are collective.
+// The two sides of a matching, from two inputs or from one that is split.
 
 namespace mmdkit {
 
@@ -21,6 +21,9 @@ struct Sides {
 /// Each of `types` is COL=TYPE.
 Sides<ColumnTable> load_tables(const Context& context, const CohortRequest& request,
                                std::span<const std::string> types);
+
+/// Not collective. Whether an input is a folder, the one kind of input that holds graphs.
+bool names_graph_folder(const CohortRequest& request);
 
 /// A split takes the same share of every class.
 Sides<GraphSet> load_graphs(const Context& context, const CohortRequest& request);

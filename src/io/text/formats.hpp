@@ -2,6 +2,9 @@
 
 #include "io/text/table_body.hpp"
 
+/// The reader of all text formats. The root parses the file, and keeps the values in memory.
+Dataset read_text(const Context& context, const InputSpec& input, const ReadOptions& options);
+
 // The text formats that hold a matrix. Each reader starts at the first line that holds something, hands the
 // numbers to `take` as they are stored, and returns the rest.
 

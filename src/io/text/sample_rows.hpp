@@ -1,9 +1,13 @@
 #pragma once
 
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/index.hpp"
 #include "io/text/fields.hpp"
 #include "io/text/table_head.hpp"
-
-// The first lines of a table, cut into cells, and the evidence in them about types and a header.
 
 namespace mmdkit {
 
@@ -45,5 +49,15 @@ bool leaves_room_for_row_names(const SampleRow& row, SampleRows body, Index widt
 /// True if the numbers in `row` seem to name the columns: 0, 1, 2, ... as pandas counts them, or distinct
 /// whole numbers, such as years or gene ids, beside a word and over decimals.
 bool numbers_the_columns(const SampleRow& row, SampleRows body);
+
+/// The first cells of one column of numbers. They may show that a table is not what it is read as.
+using FirstCells = std::vector<std::string_view>;
+
+/// Whether the cells run 0, 1, 2, ... or 1, 2, 3, ...
+bool counts_rows(const FirstCells& cells);
+
+/// Warnings, each with its remedy, for a table whose columns of numbers start with these cells.
+std::vector<std::string> doubts_about_numbers(std::span<const FirstCells> columns, char separator);
+std::vector<std::string> doubts_about_missing_header(std::span<const FirstCells> columns);
 
 }  // namespace mmdkit

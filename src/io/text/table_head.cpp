@@ -7,7 +7,6 @@
 #include "data/cohort/naming.hpp"
 #include "io/limits.hpp"
 #include "io/text/dialect.hpp"
-#include "io/text/doubts.hpp"
 #include "io/text/sample_rows.hpp"
 
 namespace mmdkit {
@@ -209,10 +208,10 @@ class HeadFinder {
   }
 
   void raise_doubts(SampleRows body) {
-    std::vector<ColumnCells> numbers;
+    std::vector<FirstCells> numbers;
     for (Index j = 0; j < std::ssize(head_.kinds); ++j) {
       if (head_.kinds[j] != ColumnKind::numbers) continue;
-      ColumnCells& cells = numbers.emplace_back();
+      FirstCells& cells = numbers.emplace_back();
       for (const SampleRow& row : body) {
         if (row.kind(j) == CellKind::number) cells.push_back(row.cell(j));
       }

@@ -139,7 +139,8 @@ WrittenCohort convert_alone(const Context& context, const CohortRequest& request
 WrittenCohort convert_input(const Context& context, const CohortRequest& request, const OutputFile& output) {
   WrittenCohort written;
   context.comm.on_root([&] {
-    const Context alone{.threads = context.threads, .memory_bytes = context.memory_bytes, .log = context.log};
+    Context alone = context;
+    alone.comm = Communicator();
     written = convert_alone(alone, request, output);
   });
   return written;

@@ -91,27 +91,30 @@ Description describe(const Node& named, const ReadOptions& options) {
 
 std::vector<std::string> rival_matrices(const Context& context, const std::string& file,
                                         const ReadOptions& options) {
-  const InputFile input(file);
-  const Node root = Node::root_of(input, context.memory_bytes);
-  if (describe_by_format(root, options)) return {};
-  const std::vector<Candidate> candidates = candidates_under(root);
-  if (first_is_obvious(candidates)) return {};
   std::vector<std::string> paths;
-  for (const Candidate& candidate : candidates) {
-    if (candidate.is_wide == candidates.front().is_wide) paths.push_back(candidate.node.path());
-  }
+  Node::with_root(context, InputFile(file), [&](const Node& root) {
+    if (describe_by_format(root, options)) return;
+    const std::vector<Candidate> candidates = candidates_under(root);
+    if (first_is_obvious(candidates)) return;
+    for (const Candidate& candidate : candidates) {
+      if (candidate.is_wide == candidates.front().is_wide) paths.push_back(candidate.node.path());
+    }
+  });
   return paths;
 }
 
 Dataset read_hdf5(const Context& context, const InputSpec& input, const ReadOptions& options) {
   return read_on_every_rank(context.comm, input.file, [&](const InputFile& file) {
-    // GUARD(input.file);
-    const Node root = Node::root_of(file, context.memory_bytes);
-    const std::optional<Node> named = root.find(input.path);
-    if (!named) {
-      throw input_error("{} has no data set {}; {}", input.file, input.path, choices(candidates_under(root)));
-    }
-    return to_dataset(input.name(), describe(*named, options), options, context.memory_bytes);
+    Dataset dataset;
+    Node::with_root(context, file, [&](const Node& root) {
+      const std::optional<Node> named = root.find(input.path);
+      if (!named) {
+        throw input_error("{} has no data set {}; {}", input.file, input.path,
+                          choices(candidates_under(root)));
+      }
+      dataset = to_dataset(input.name(), describe(*named, options), options, context.memory_bytes);
+    });
+    return dataset;
   });
 }
 

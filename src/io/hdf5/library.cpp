@@ -31,18 +31,24 @@ std::size_t inflate_lzf(unsigned /*flags*/, std::size_t parameter_count, const u
   return 0;
 }
 
-bool set_up_library() {
-  // Its clean-up at exit crashes on a file that a full disk kept from closing.
-  H5dont_atexit();
-  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
-  const H5Z_class2_t lzf{H5Z_CLASS_T_VERS, 32000, 0, 1, "lzf", nullptr, nullptr, inflate_lzf};
-  return H5Zregister(&lzf) >= 0;
-}
-
 }  // namespace
 
+Quiet::Quiet() {
+  // The library's clean-up at exit crashes on a file that a full disk kept from closing. This only has an
+  // effect before the first other call in the process.
+  H5dont_atexit();
+  H5Eget_auto2(H5E_DEFAULT, &printer_, &printer_data_);
+  if (printer_ != nullptr) H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+}
+
+Quiet::~Quiet() {
+  if (printer_ != nullptr) H5Eset_auto2(H5E_DEFAULT, printer_, printer_data_);
+}
+
 Handle file_access() {
-  [[maybe_unused]] static const bool ready = set_up_library();
+  // One that is there already, such as h5py's, may also compress, which this one cannot.
+  const H5Z_class2_t lzf{H5Z_CLASS_T_VERS, 32000, 0, 1, "lzf", nullptr, nullptr, inflate_lzf};
+  if (unsigned abilities = 0; H5Zget_filter_info(lzf.id, &abilities) < 0) H5Zregister(&lzf);
   Handle access(H5Pcreate(H5P_FILE_ACCESS));
   H5Pset_file_locking(access, false, true);
   return access;
@@ -153,14 +159,14 @@ Attribute::Attribute(hid_t object, const std::string& key, const std::string& ob
       type(checked(H5Aget_type(handle), place)),
       count(item_count(shape_of(Handle(checked(H5Aget_space(handle), place)), place))) {}
 
-std::vector<hobj_ref_t> read_references(const Attribute& attribute) {
+std::vector<hobj_ref_t> read_references(const OpenFile& file, const Attribute& attribute) {
   std::vector<hobj_ref_t> references(attribute.count);
   if (references.empty()) return references;
   if (H5Tget_class(attribute.type) != H5T_VLEN) {
     checked(H5Aread(attribute.handle, H5T_STD_REF_OBJ, references.data()), attribute.place);
     return references;
   }
-  // GUARD(attribute.place, 2.0);
+  const auto guard = file.guard(attribute.place, 2.0);
   std::vector<hvl_t> lists(attribute.count);
   const Handle list_type(H5Tvlen_create(H5T_STD_REF_OBJ));
   checked(H5Aread(attribute.handle, list_type, lists.data()), attribute.place);

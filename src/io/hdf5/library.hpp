@@ -33,8 +33,22 @@ class Handle {
   hid_t id_;
 };
 
-/// How every file is opened or created: without locks, which shared file systems often lack. The first
-/// call turns off the library's stack dumps and adds the lzf filter.
+/// Keeps the library from printing its errors on this thread, and then gives the process its setting back.
+/// Every use of the library lies within the life of one.
+class Quiet {
+ public:
+  Quiet();
+  Quiet(const Quiet&) = delete;
+  Quiet& operator=(const Quiet&) = delete;
+  ~Quiet();
+
+ private:
+  H5E_auto2_t printer_ = nullptr;
+  void* printer_data_ = nullptr;
+};
+
+/// How every file is opened or created: without locks, which shared file systems often lack. Adds the lzf
+/// filter if the process has none.
 Handle file_access();
 
 /// The library's innermost reason for the call that just failed.
@@ -51,8 +65,14 @@ T checked(T result, const std::string& place) {
 
 struct OpenFile {
   InputFile input;
-  Handle handle;
   Index memory_bytes = 0;
+  ReadGuard read_guard;
+  Handle handle;
+
+  /// To be held while the library reads something that may be damaged. See ReadGuard.
+  [[nodiscard]] std::shared_ptr<void> guard(const std::string& place, double cpu_seconds = 0.0) const {
+    return read_guard ? read_guard(place, cpu_seconds) : nullptr;
+  }
 };
 
 Content content_of(hid_t type);
@@ -82,6 +102,6 @@ struct Attribute {
 };
 
 /// One for each item; the first of a list, and 0 for an empty list.
-std::vector<hobj_ref_t> read_references(const Attribute& attribute);
+std::vector<hobj_ref_t> read_references(const OpenFile& file, const Attribute& attribute);
 
 }  // namespace mmdkit::hdf5

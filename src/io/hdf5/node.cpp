@@ -44,10 +44,14 @@ void require_virtual_sources(hid_t creation, const std::string& file, const std:
 
 }  // namespace
 
-Node Node::root_of(const InputFile& file, Index memory_bytes) {
+void Node::with_root(const Context& context, const InputFile& file,
+                     const std::function<void(const Node&)>& use) {
+  const Quiet quiet;
+  OpenFile opened{file, context.memory_bytes, context.read_guard, Handle()};
+  const auto guard = opened.guard(file.path());
   const Handle access = file_access();
-  Handle handle(checked(H5Fopen(file.path().c_str(), H5F_ACC_RDONLY, access), file.path()));
-  return {std::make_shared<OpenFile>(OpenFile{file, std::move(handle), memory_bytes}), "/"};
+  opened.handle = Handle(checked(H5Fopen(file.path().c_str(), H5F_ACC_RDONLY, access), file.path()));
+  use({std::make_shared<OpenFile>(std::move(opened)), "/"});
 }
 
 std::string Node::name() const { return file_->input.path() + (path_ == "/" ? "" : ":" + path_); }
@@ -179,7 +183,7 @@ std::vector<std::optional<Node>> Node::referenced_by(const std::string& key) con
   if (!has_attribute(key)) return {};
   const std::string place = name();
   std::vector<std::optional<Node>> nodes;
-  for (const hobj_ref_t reference : read_references(Attribute(open(), key, place))) {
+  for (const hobj_ref_t reference : read_references(*file_, Attribute(open(), key, place))) {
     const std::string target = library_text([&](char* text, std::size_t size) {
       return H5Rget_name(file_->handle, H5R_OBJECT, &reference, text, size);
     });

@@ -7,6 +7,7 @@
 
 #include "io/array/stored_array.hpp"
 #include "io/files/input_file.hpp"
+#include "parallel/context.hpp"
 
 namespace mmdkit::hdf5 {
 
@@ -26,8 +27,10 @@ struct Field {
 /// or damaged gives an input error that names the node.
 class Node {
  public:
-  /// `memory_bytes` bounds what is read whole, and the caches of what is not.
-  static Node root_of(const InputFile& file, Index memory_bytes);
+  /// Opens a file and calls `use` with its root, under the context's guard. Only arrays may outlive the call.
+  /// The context's memory bounds what is read whole, and the caches of what is not.
+  static void with_root(const Context& context, const InputFile& file,
+                        const std::function<void(const Node&)>& use);
 
   /// "/obs/site"
   [[nodiscard]] const std::string& path() const { return path_; }

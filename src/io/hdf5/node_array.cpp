@@ -32,7 +32,8 @@ class LibraryArray final : public StoredArray {
         type_(memory_type(H5T_NATIVE_DOUBLE, origin_.field)) {}
 
   void read(Range rows, Range columns, MutableMatrixView out) const override {
-    // GUARD(origin_.place);
+    const Quiet quiet;
+    const auto guard = origin_.file->guard(origin_.place);
     const Pair start = pair(rows.begin, columns.begin);
     const Pair count = pair(rows.size(), columns.size());
     H5Sselect_hyperslab(space_, H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr);

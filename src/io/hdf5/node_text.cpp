@@ -102,10 +102,10 @@ Texts integer_texts(const Items& items) {
   return texts;
 }
 
-Texts item_texts(const Items& items, const std::string& place) {
+Texts item_texts(const OpenFile& file, const Items& items, const std::string& place) {
   if (items.count == 0) return {};
   // The library loops on a damaged heap of strings. A sound one takes a hundredth of this.
-  // GUARD(place, 2.0 + 1e-4 * static_cast<double>(items.count));
+  const auto guard = file.guard(place, 2.0 + 1e-4 * static_cast<double>(items.count));
   switch (content_of(items.type)) {
     case Content::text:
       return string_texts(items);
@@ -140,7 +140,7 @@ Texts Node::attributes(const std::string& key) const {
   const auto read = [&](hid_t type, void* out) {
     checked(H5Aread(attribute.handle, type, out), attribute.place);
   };
-  return item_texts({attribute.type, attribute.count, read}, attribute.place);
+  return item_texts(*file_, {attribute.type, attribute.count, read}, attribute.place);
 }
 
 Texts Node::texts(const std::string& field) const {
@@ -151,7 +151,7 @@ Texts Node::texts(const std::string& field) const {
     checked(H5Dread(dataset, memory_type(native, field), H5S_ALL, H5S_ALL, H5P_DEFAULT, out), place);
   };
   const Index count = count_to_load(sizeof(std::string) + H5Tget_size(type));
-  return item_texts({type, count, read, missing_integer(*this, type)}, place);
+  return item_texts(*file_, {type, count, read, missing_integer(*this, type)}, place);
 }
 
 Texts Node::matlab_texts() const {

@@ -41,6 +41,7 @@ Handle creation_list(hid_t kind) {
 
 struct Writer::File {
   std::string name;
+  Quiet quiet;
   Handle handle;
 
   template <typename T>
@@ -83,7 +84,7 @@ struct Writer::File {
   }
 };
 
-Writer::Writer(const std::string& path, std::string name) : file_(new File{std::move(name), Handle()}) {
+Writer::Writer(const std::string& path, std::string name) : file_(new File{std::move(name), {}, Handle()}) {
   const Handle access = file_access();
   // From 1.8 on the structure of a file has checksums; virtual data sets need 1.10.
   H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V110);

@@ -11,7 +11,7 @@ namespace mmdkit {
 using ValuePointer = std::variant<const double*, const float*>;
 using IndexPointer = std::variant<const std::int32_t*, const std::int64_t*>;
 
-/// Row i and column j is values[i * row_step + j * column_step].
+/// Row i and column j is values[i * row_step + j * column_step]. A step may be negative.
 struct DenseMatrix {
   ValuePointer values;
   std::int64_t rows = 0;
@@ -45,7 +45,7 @@ struct DataColumn {
     std::vector<std::int32_t> codes;
   };
   struct Dates {
-    /// Since 1970; NaN is missing.
+    /// Since 1970, in the years 0 to 9999; NaN is missing.
     std::vector<double> days;
   };
 

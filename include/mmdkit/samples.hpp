@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "mmdkit/data.hpp"
+
 namespace mmdkit {
 
 /// A matrix with one sample in each row. Any dense Eigen matrix, array, block, map or expression converts to
@@ -42,6 +44,8 @@ class Samples {
   double operator()(std::int64_t i, std::int64_t j) const {
     return values_[i * row_step_ + j * column_step_];
   }
+
+  [[nodiscard]] DenseMatrix matrix() const { return {values_, rows_, columns_, row_step_, column_step_}; }
 
   /// Optional, one for each column. Two samples that both name their features are aligned by name.
   std::vector<std::string> features;

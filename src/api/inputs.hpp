@@ -1,11 +1,11 @@
 #pragma once
 
 #include "data/cohort/cohort.hpp"
-#include "data/columns/column.hpp"
+#include "io/load/sides.hpp"
 #include "mmdkit/samples.hpp"
 #include "parallel/context.hpp"
 
-// A caller's matrices, put through the checks that files get. Both functions are collective.
+// A caller's matrices, loaded as any input in memory is. Both functions are collective.
 
 namespace mmdkit {
 
@@ -18,6 +18,6 @@ struct NamedSamples {
 /// It views the samples.
 Cohort cohort_of(const Context& context, NamedSamples x, NamedSamples y, std::uint64_t seed);
 
-ColumnTable columns_of(const Context& context, NamedSamples input);
+Sides<ColumnTable> columns_of(const Context& context, NamedSamples a, NamedSamples b);
 
 }  // namespace mmdkit

@@ -60,9 +60,8 @@ WithWarnings<MatchResult> match(const Samples& a, const Samples& b, const MatchO
   validate(options);
   refuse_design(a, b, "match");
   return run_analysis(resources, [&](const Context& context) {
-    ColumnTable first = columns_of(context, {"a", a});
-    ColumnTable second = columns_of(context.holding(first.bytes()), {"b", b});
-    return match_columns(context, std::move(first), std::move(second), options);
+    Sides<ColumnTable> sides = columns_of(context, {"a", a}, {"b", b});
+    return match_columns(context, std::move(sides.a), std::move(sides.b), options);
   });
 }
 

@@ -13,6 +13,7 @@
 #include "data/prepare/transforms.hpp"
 #include "data/sources/cell_format.hpp"
 #include "io/binary/readers.hpp"
+#include "io/in_memory.hpp"
 #include "io/text/formats.hpp"
 
 namespace mmdkit {
@@ -42,9 +43,7 @@ Error ambiguity_error(const std::string& name, std::string_view cause) {
       name, cause);
 }
 
-}  // namespace
-
-InputSpec locate_input(const std::string& text) {
+InputSpec find_file(const std::string& text) {
   if (status_of(text)) return {text};
   const std::string cause = std::strerror(errno);
   for (std::size_t colon = text.rfind(':'); colon != std::string::npos && colon > 0;
@@ -72,15 +71,43 @@ Container container_of(const std::string& file) {
   return Container::text;
 }
 
+}  // namespace
+
+InputSpec locate_input(const Communicator& comm, const std::string& text, const ReadOptions& options) {
+  InputSpec input{text, "", Container::memory};
+  comm.on_root([&] {
+    if (options.in_memory.contains(text)) return;
+    input = find_file(text);
+    input.container = container_of(input.file);
+  });
+  comm.broadcast(input);
+  return input;
+}
+
 Dataset read_dataset(const Context& context, const InputSpec& input, const ReadOptions& options) {
-  Container container = Container::text;
-  context.comm.on_root([&] { container = container_of(input.file); });
-  context.comm.broadcast(container);
-  if (container == Container::text) return read_text(context, input, options);
-  Dataset dataset = (container == Container::hdf5 ? read_hdf5 : read_npy)(context, input, options);
+  if (input.container == Container::text) return read_text(context, input, options);
+  const auto read_binary = input.container == Container::hdf5 ? read_hdf5 : read_npy;
+  Dataset dataset = input.container == Container::memory ? read_in_memory(context, input.file, options)
+                                                         : read_binary(context, input, options);
   dataset.values = mark_missing(context, dataset.values,
                                 CellFormat{.missing_words = options.missing_words}.missing_codes());
   return dataset;
+}
+
+std::vector<Index> find_wanted(std::span<const std::string> names, const std::string& name,
+                               const ReadOptions& options) {
+  std::vector<Index> found = find_name(names, name);
+  if (!find_name(options.sheet_columns, name).empty())
+    std::erase_if(found, [&](Index j) { return names[j] != name; });
+  return found;
+}
+
+std::vector<bool> wanted_as_text(std::span<const std::string> names, const ReadOptions& options) {
+  std::vector<bool> wanted(names.size());
+  for (const std::string& name : options.text_columns) {
+    for (const Index column : find_wanted(names, name, options)) wanted[column] = true;
+  }
+  return wanted;
 }
 
 bool samples_are_columns(const std::string& name, const StoredShape& shape, const ReadOptions& options) {

@@ -11,32 +11,39 @@
 
 namespace mmdkit {
 
+/// What a file's first bytes say that it is, unless the input is no file. Text may be gzipped.
+enum class Container { text, hdf5, npy, memory };
+
 /// Where a matrix is kept.
 struct InputSpec {
   std::string file;
   /// The data set within an HDF5 file, with its leading slash. Empty asks for the one obvious matrix.
   std::string path;
+  Container container = Container::text;
 
   [[nodiscard]] std::string name() const { return path.empty() ? file : file + ":" + path; }
 
   template <typename Archive>
   void fields(Archive& archive) {
-    archive(file, path);
+    archive(file, path, container);
   }
 };
 
-/// Reads FILE or FILE:/path/to/dataset; the name of an existing file wins. Throws if there is no such file.
-InputSpec locate_input(const std::string& text);
+/// Collective. Finds data in memory, FILE or FILE:/path/to/dataset, in that order. Throws if there is none.
+InputSpec locate_input(const Communicator& comm, const std::string& text, const ReadOptions& options);
 
-/// What a file's first bytes say that it is. Text may be gzipped.
-enum class Container { text, hdf5, npy };
-Container container_of(const std::string& file);
-
-/// Reads any input. Each format has a reader of this same form, which read_dataset picks by content.
+/// Reads any input. Each format has a reader of this same form, which read_dataset picks by container.
 ///
 /// A reader is collective, and returns the same description on every rank. It puts samples in rows, applies
 /// no other option, and leaves missing and infinite cells for its caller to find.
 Dataset read_dataset(const Context& context, const InputSpec& input, const ReadOptions& options);
+
+/// Where a table has a column that the options name. A sheet's column stands for its exact name only, since
+/// the gene SET is not the column "set".
+std::vector<Index> find_wanted(std::span<const std::string> names, const std::string& name,
+                               const ReadOptions& options);
+/// The columns of a table that the options keep from being features.
+std::vector<bool> wanted_as_text(std::span<const std::string> names, const ReadOptions& options);
 
 /// A matrix as its file shows it, in a format that does not say where the samples are.
 struct StoredShape {

@@ -8,6 +8,7 @@
 #include "data/cohort/pool.hpp"
 #include "io/array/dense_source.hpp"
 #include "io/binary/cohort_file.hpp"
+#include "io/in_memory.hpp"
 #include "io/load/load_cohort.hpp"
 #include "parallel/threads.hpp"
 
@@ -104,15 +105,16 @@ WrittenCohort write_dataset(const Context& context, const Dataset& dataset, Coho
 
 WrittenCohort convert_alone(const Context& context, const CohortRequest& request, const OutputFile& output) {
   std::vector<std::string> sources = request.sheets;
-  sources.push_back(locate_input(request.inputs.front()).file);
+  sources.push_back(locate_input(context.comm, request.inputs.front(), request.read).file);
   for (const std::string& source : sources) {
+    if (request.read.in_memory.contains(source)) continue;
     if (std::error_code absent; !std::filesystem::equivalent(source, output.path, absent)) continue;
     throw usage_error("{} is an input itself; name another file to write", output.path);
   }
   // The output is begun as late as can be, since a file that crashes HDF5 leaves no chance to remove it.
   std::optional<CohortWriter> writer;
   const auto read = [&](const Context& rest, const InputSpec& input, const ReadOptions& options) {
-    if (container_of(input.file) != Container::text) return read_dataset(rest, input, options);
+    if (input.container != Container::text) return read_dataset(rest, input, options);
     return read_text_through_scratch(rest, input, options,
                                      writer.emplace(output.path, output.replace, context.cancelled));
   };
@@ -137,6 +139,7 @@ WrittenCohort convert_alone(const Context& context, const CohortRequest& request
 }  // namespace
 
 WrittenCohort convert_input(const Context& context, const CohortRequest& request, const OutputFile& output) {
+  require_same_on_all_ranks(context.comm, request.read);
   WrittenCohort written;
   context.comm.on_root([&] {
     Context alone = context;

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <fstream>
 #include <list>
+#include <thread>
 
 #include "base/random.hpp"
 #include "io/array/dense_source.hpp"
@@ -198,6 +199,29 @@ TEST_F(InAFolder, ACohortReadsBackAsWritten) {
   EXPECT_EQ(view.metadata.front().values.front(), "élevée");
   Stream random(0, "view");
   expect_random_reads(*view.values, random, [](Index i, Index j) { return value_at(10 + i, j); });
+}
+
+TEST_F(InAFolder, HdfIsReadUnderTheCallersGuard) {
+  std::vector<std::pair<std::string, bool>> guarded;
+  const Context context{.read_guard = [&](const std::string& place, double cpu_seconds) {
+    guarded.emplace_back(place, cpu_seconds > 0.0);
+    return nullptr;
+  }};
+  const std::string file = write_cohort();
+  EXPECT_THAT(rival_matrices(context, file, {}), testing::IsEmpty());
+  EXPECT_THAT(guarded, testing::Contains(std::pair(file, false)));
+  EXPECT_THAT(guarded, testing::Contains(std::pair(file + ":/samples", true)));
+}
+
+TEST_F(InAFolder, HdfPrintsNothingOnAnyThread) {
+  const std::string file = save("damaged.h5", "\x89HDF\r\n\x1a\n and no more");
+  const auto read = [&] {
+    EXPECT_THAT([&] { read_hdf5({}, {file}, {}); }, ThrowsMessage<Error>(HasSubstr("damaged.h5 is")));
+  };
+  testing::internal::CaptureStderr();
+  read();
+  std::thread(read).join();
+  EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
 }
 
 TEST_F(InAFolder, AFileThatChangesAfterOpeningIsNoticed) {

@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "commands/command.hpp"
 #include "commands/common/input_options.hpp"
+#include "data/cohort/pool.hpp"
 #include "data/sources/cell_format.hpp"
 #include "io/load/inspect_files.hpp"
 
@@ -111,19 +112,15 @@ Record record_of(const Inspection& input) {
   const Dataset& data = input.dataset;
   Value::List columns;
   for (const ColumnSummary& column : input.columns) columns.emplace_back(column_record(column));
-  return {{"name", data.name},
-          {"format", data.format},
-          {"samples", data.values->rows()},
-          {"features", data.values->columns()},
-          {"samples_in", data.samples_in_columns ? "columns" : "rows"},
-          {"notes", data.notes},
-          {"missing_cells", input.missing_cells},
-          {"infinite_cells", input.infinite_cells},
-          {"minimum", input.smallest},
-          {"maximum", input.largest},
-          {"metadata", columns},
-          {"sample_names", data.samples},
-          {"feature_names", data.features}};
+  Record record = input_record(data, data.values->rows(), data.values->columns());
+  record.set_all({{"missing_cells", input.missing_cells},
+                  {"infinite_cells", input.infinite_cells},
+                  {"minimum", input.smallest},
+                  {"maximum", input.largest},
+                  {"metadata", columns},
+                  {"sample_names", data.samples},
+                  {"feature_names", data.features}});
+  return record;
 }
 
 class InspectCommand final : public Command {

@@ -85,11 +85,7 @@ class MatchCommand final : public Command {
     options_.forbidden = read_pairs("forbid", forbidden_);
     validate(options_);
     check_input_count(request_);
-    const auto holds_graphs = [&](const std::string& name) {
-      return !invocation.in_memory.contains(name) && is_graph_folder(name);
-    };
-    if (invocation.context.comm.any(std::ranges::any_of(request_.inputs, holds_graphs)))
-      return load_classes(invocation);
+    if (invocation.context.comm.any(names_graph_folder(request_))) return load_classes(invocation);
     return request_.by.empty() ? load_columns(invocation) : load_groups(invocation);
   }
 

@@ -64,8 +64,7 @@ void check_gram_request(const CohortRequest& request) {
   if (request.changes_values()) {
     throw usage_error(
         "a Gram matrix is used as it is; leave out --features, --categorical, --missing, --floor, "
-        "--transform and "
-        "--top-variance, and choose samples with --where");
+        "--transform and --top-variance, and choose samples with --where");
   }
 }
 
@@ -74,8 +73,7 @@ void take_gram_columns(Pool& pool) {
   if (input.values->rows() != input.values->columns()) {
     throw input_error(
         "{}: a Gram matrix is square, but this has {} and {} of numbers; list other columns under --ignore, "
-        "or "
-        "leave out --kernel precomputed if the columns are features",
+        "or leave out --kernel precomputed if the columns are features",
         input.name, count_of(input.values->rows(), "row"), count_of(input.values->columns(), "column"));
   }
   const std::vector<Index> column_of = columns_of_rows(input);
@@ -111,14 +109,12 @@ void check_gram_values(const Context& context, const Pool& pool) {
   if (std::ranges::count(diagonal, 0.0) == pool.rows()) {
     throw input_error(
         "{}: the diagonal is 0 and other entries are larger, as in a matrix of distances; a kernel is larger "
-        "for "
-        "samples that are alike, so give the negated distances, or exp(-distance / sigma)",
+        "for samples that are alike, so give the negated distances, or exp(-distance / sigma)",
         pool.name());
   }
   context.log->warn(
       "the Gram matrix is not positive semidefinite: some samples are more like another than like "
-      "themselves; "
-      "the test keeps its level, but MMD^2 is no squared distance and differences may be missed");
+      "themselves; the test keeps its level, but MMD^2 is no squared distance and differences may be missed");
 }
 
 }  // namespace mmdkit

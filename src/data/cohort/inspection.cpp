@@ -181,8 +181,7 @@ Suggestion suggest_run(std::span<const Inspection> inputs) {
   } else {
     return {
         "No column divides the samples into groups, so a test needs a second input or a --sheet. Meanwhile, "
-        "to "
-        "store the values in mmdkit's own layout",
+        "to store the values in mmdkit's own layout",
         "convert",
         1,
         {"converted.h5"}};

@@ -23,7 +23,7 @@ std::vector<std::string> sample_ids(const Dataset& input, const Sheet& sheet) {
 /// The sheet's column that holds the most of the ids, exactly or else nearly; the first of equals.
 const TextColumn& id_column(const Sheet& sheet, std::span<const std::string> ids, bool ids_are_named) {
   // Any column of small numbers would seem to hold the positions.
-  if (!ids_are_named) return sheet.columns.front();
+  if (!ids_are_named || sheet.ids_come_first) return sheet.columns.front();
   std::unordered_set<std::string> forms;
   for (const std::string& id : ids) forms.insert(damaged_form(id));
   const std::unordered_set<std::string_view> exact(ids.begin(), ids.end());

@@ -12,12 +12,14 @@ struct Sheet {
   std::vector<TextColumn> columns;
   /// True if it has no ids, and its rows are in the order of the samples.
   bool by_position = false;
+  /// True if the first column is known to hold the ids.
+  bool ids_come_first = false;
 
   [[nodiscard]] Index rows() const { return std::ssize(columns.front().values); }
 
   template <typename Archive>
   void fields(Archive& archive) {
-    archive(name, columns, by_position);
+    archive(name, columns, by_position, ids_come_first);
   }
 };
 

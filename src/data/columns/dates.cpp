@@ -9,6 +9,7 @@
 #include <tuple>
 #include <vector>
 
+#include "base/error.hpp"
 #include "base/text.hpp"
 
 namespace mmdkit {
@@ -193,6 +194,20 @@ std::optional<double> read_compact_date(double number) {
   if (!(number >= 18000101 && number <= 21991231) || number != std::floor(number)) return {};
   const auto digits = static_cast<int>(number);
   return days_of({digits / 10000, 4}, digits / 100 % 100, digits % 100);
+}
+
+std::string date_cell(double days) {
+  if (std::isnan(days)) return "";
+  const std::chrono::milliseconds since_1970(std::llround(days * 86'400'000));
+  const auto day = std::chrono::floor<std::chrono::days>(since_1970);
+  const std::chrono::year_month_day date{std::chrono::sys_days(day)};
+  std::string cell = fmt::format("{:04}-{:02}-{:02}", static_cast<int>(date.year()),
+                                 static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()));
+  const auto time = (since_1970 - day).count();
+  if (time > 0)
+    cell += fmt::format("T{:02}:{:02}:{:02}", time / 3'600'000, time / 60'000 % 60, time / 1000 % 60);
+  if (time % 1000 > 0) cell += fmt::format(".{:03}", time % 1000);
+  return cell;
 }
 
 }  // namespace mmdkit

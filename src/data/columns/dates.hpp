@@ -20,4 +20,11 @@ DateReadings read_date(std::string_view text);
 /// The date that a number like 20210304 spells, for the years 1800 to 2199.
 std::optional<double> read_compact_date(double number);
 
+/// The days that date_cell takes: 0000-01-01 to 9999-12-31.
+inline constexpr double first_iso_day = -719'528;
+inline constexpr double last_iso_day = 2'932'896;
+
+/// "2021-03-04", "2021-03-04T09:30:00" or "2021-03-04T09:30:00.250", to the millisecond. Empty for NaN.
+std::string date_cell(double days);
+
 }  // namespace mmdkit

@@ -17,21 +17,6 @@ bool in_columns(const std::string& name, const Description& description, ReadOpt
   return samples_are_columns(name, shape, options);
 }
 
-void require_within_limits(const std::string& name, Index samples, Index features) {
-  if (samples <= 0 || features <= 0) {
-    throw input_error("{} holds no values: it has {} and {}; name another matrix, or export it again", name,
-                      count_of(samples, "sample"), count_of(features, "feature"));
-  }
-  if (samples > limits::samples || features > limits::features || samples * features > limits::values) {
-    throw input_error(
-        "{} declares {} of {}; the limits are {} samples, {} features and {} values, so split it or, if it "
-        "is "
-        "damaged, export it again",
-        name, count_of(samples, "sample"), count_of(features, "feature"), with_commas(limits::samples),
-        with_commas(limits::features), with_commas(limits::values));
-  }
-}
-
 void require_one_each(const std::string& name, const std::string& what, Index found, Index expected,
                       std::string_view noun) {
   if (found == expected) return;
@@ -71,6 +56,11 @@ Dataset to_dataset(const std::string& name, Description description, const ReadO
   const bool turned = in_columns(name, description, options);
   const Index samples = turned ? matrix.columns : matrix.rows;
   const Index features = turned ? matrix.rows : matrix.columns;
+  // A table may consist of text.
+  if (samples <= 0 || (features <= 0 && !description.is_table)) {
+    throw input_error("{} holds no values: it has {} and {}; name another matrix, or export it again", name,
+                      count_of(samples, "sample"), count_of(features, "feature"));
+  }
   require_within_limits(name, samples, features);
   Axis& sample_axis = turned ? description.columns : description.rows;
   Axis& feature_axis = turned ? description.rows : description.columns;
@@ -104,6 +94,16 @@ bool is_asked_for(const std::string& column, const ReadOptions& options) {
     return !name.empty() && !find_name({&column, 1}, name).empty();
   };
   return means_it(options.id) || std::ranges::any_of(options.text_columns, means_it);
+}
+
+void require_within_limits(const std::string& name, Index samples, Index features) {
+  if (samples > limits::samples || features > limits::features || samples * features > limits::values) {
+    throw input_error(
+        "{} declares {} of {}; the limits are {} samples, {} features and {} values, so split it or, if it "
+        "is damaged, export it again",
+        name, count_of(samples, "sample"), count_of(features, "feature"), with_commas(limits::samples),
+        with_commas(limits::features), with_commas(limits::values));
+  }
 }
 
 }  // namespace mmdkit

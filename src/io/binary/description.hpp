@@ -28,7 +28,8 @@ struct Axis {
   std::vector<Annotation> annotations;
 };
 
-/// What a binary format says about one matrix. Each format fills this in, and to_dataset does the rest.
+/// What a binary format, or a caller, says about one matrix. Each fills this in, and to_dataset does the
+/// rest.
 struct Description {
   std::string format;
   ShownMatrix matrix;
@@ -47,5 +48,8 @@ Dataset to_dataset(const std::string& name, Description description, const ReadO
 
 /// Whether the options name this column as the id or as metadata.
 bool is_asked_for(const std::string& column, const ReadOptions& options);
+
+/// Throws for more samples, features or values than io/limits.hpp allows.
+void require_within_limits(const std::string& name, Index samples, Index features);
 
 }  // namespace mmdkit

@@ -42,6 +42,11 @@ class ColumnReader {
     }
   }
 
+  void read_words() {
+    read_levels(false);
+    column_.type = most_cells_recur() ? AttributeType::category : AttributeType::text;
+  }
+
   std::string infer() {
     const Fit numbers = read_numbers();
     if (numbers.misfits == 0) {
@@ -54,8 +59,7 @@ class ColumnReader {
       keep(AttributeType::date, dates);
       return {};
     }
-    read_levels(false);
-    column_.type = most_cells_recur() ? AttributeType::category : AttributeType::text;
+    read_words();
     if (!numbers.mostly() && !dates.mostly()) return {};
     return fmt::format(
         "{}, so the column is not compared as {}; list such cells under --na if they mean missing",
@@ -163,6 +167,8 @@ std::string read_column(const ColumnCells& source, std::optional<DeclaredType> d
   reader.read_as(*declared);
   return {};
 }
+
+void read_words(const ColumnCells& source, Column& column) { ColumnReader(source, column).read_words(); }
 
 void recognise_compact_dates(Column& column) {
   bool found = false;

@@ -26,6 +26,9 @@ struct ColumnCells {
 /// or dates, and where day and month cannot be told apart.
 std::string read_column(const ColumnCells& source, std::optional<DeclaredType> declared, Column& column);
 
+/// The same for cells that are known to be no numbers and no dates.
+void read_words(const ColumnCells& source, Column& column);
+
 /// Turns a column whose numbers all are like 20210304 into dates.
 void recognise_compact_dates(Column& column);
 

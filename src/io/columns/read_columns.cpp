@@ -6,8 +6,9 @@
 
 #include "base/error.hpp"
 #include "data/cohort/naming.hpp"
+#include "data/prepare/transforms.hpp"
 #include "data/sources/views.hpp"
-#include "kernel/line_sums.hpp"
+#include "io/in_memory.hpp"
 #include "parallel/threads.hpp"
 
 namespace mmdkit {
@@ -50,53 +51,64 @@ void fill_transposed(const Context& context, const RowSource& source, MutableMat
   }
 }
 
-/// An input before typing: its features, which are numbers already, and then its columns of cells.
+/// An input before typing: its features, which are numbers already, and then its columns of cells or the
+/// caller's typed ones.
 struct RawInput {
   Dataset dataset;
   CellTable text;
+  std::span<const DataColumn> typed;
 
   [[nodiscard]] Index features() const { return dataset.values->columns(); }
 };
 
-std::optional<RawInput> read_as_cells(const Context& context, const InputSpec& input,
+std::optional<RawInput> read_as_cells(const Context& context, const std::string& file,
                                       const ReadOptions& options) {
   CellTable text;
-  context.comm.on_root([&] {
-    if (container_of(input.file) == Container::text && input.path.empty() &&
-        options.samples_in != SamplesIn::columns)
-      text = read_cell_table(input.file, options, *context.log).value_or(CellTable());
-  });
+  context.comm.on_root([&] { text = read_cell_table(file, options, *context.log).value_or(CellTable()); });
   context.comm.broadcast(text);
   if (text.columns.empty()) return {};
-  Dataset dataset{input.name(), "table", view_source({.rows = text.rows()})};
-  dataset.notes = text.notes;
+  Dataset dataset{
+      .name = file, .format = "table", .values = view_source({.rows = text.rows()}), .notes = text.notes};
   return RawInput{std::move(dataset), std::move(text)};
 }
 
-RawInput read_raw(const Context& context, const InputSpec& input, const ReadOptions& options) {
-  if (std::optional<RawInput> table = read_as_cells(context, input, options)) return std::move(*table);
-  RawInput raw{read_dataset(context, input, options), {.format = {.missing_words = options.missing_words}}};
-  if (raw.dataset.values->rows() == 0)
-    throw input_error("{}: it holds no samples; check the file", raw.dataset.name);
-  for (const TextColumn& annotation : std::exchange(raw.dataset.metadata, {})) {
-    CellColumn& column = raw.text.columns.emplace_back(annotation.name);
-    for (const std::string& cell : annotation.values) column.push_back(cell);
-  }
-  return raw;
-}
-
-CellColumn as_cells(std::span<const double> numbers) {
-  CellColumn cells;
-  for (const double number : numbers) cells.push_back(std::isnan(number) ? "" : fmt::format("{}", number));
+CellColumn as_cells(const std::string& name, const std::vector<std::string>& values) {
+  CellColumn cells(name);
+  for (const std::string& value : values) cells.push_back(value);
   return cells;
 }
 
+std::vector<std::string> number_cells(std::span<const double> numbers) {
+  std::vector<std::string> cells;
+  std::ranges::transform(numbers, std::back_inserter(cells), number_cell);
+  return cells;
+}
+
+RawInput read_raw(const Context& context, const InputSpec& input, const ReadOptions& options) {
+  const CellFormat format{.missing_words = options.missing_words};
+  const bool stays_upright = input.path.empty() && options.samples_in != SamplesIn::columns;
+  if (stays_upright && input.container == Container::text) {
+    if (std::optional<RawInput> table = read_as_cells(context, input.file, options)) return std::move(*table);
+  }
+  if (stays_upright && input.container == Container::memory) {
+    Dataset matrix = read_in_memory(context, input.file, options, /*with_columns=*/false);
+    matrix.values = mark_missing(context, matrix.values, format.missing_codes());
+    return {std::move(matrix), {.format = format}, options.in_memory.at(input.file)->columns};
+  }
+  RawInput raw{read_dataset(context, input, options), {.format = format}};
+  if (raw.dataset.values->rows() == 0)
+    throw input_error("{}: it holds no samples; check the file", raw.dataset.name);
+  for (const TextColumn& annotation : std::exchange(raw.dataset.metadata, {}))
+    raw.text.columns.push_back(as_cells(annotation.name, annotation.values));
+  return raw;
+}
+
+bool is_too_large(double number) { return std::abs(number) > largest_column_number; }
+
 /// Types one of the data set's features, whose numbers the column holds.
 void type_feature(const Dataset& dataset, Index feature, std::optional<DeclaredType> type, Column& column) {
-  if (const Extent extent = extent_of(column.numbers);
-      std::max(-extent.low, extent.high) > largest_column_number) {
-    const auto cell =
-        std::ranges::find_if(column.numbers, [](double x) { return std::abs(x) > largest_column_number; });
+  const auto cell = std::ranges::find_if(column.numbers, is_too_large);
+  if (cell != column.numbers.end()) {
     throw input_error(
         "{} holds {}, which is too large to compare; correct it, or list it under --na if it means missing",
         cell_place(dataset, cell - column.numbers.begin(), feature), *cell);
@@ -104,8 +116,32 @@ void type_feature(const Dataset& dataset, Index feature, std::optional<DeclaredT
   if (!type) {
     recognise_compact_dates(column);
   } else if (type != DeclaredType::number) {
-    read_column({dataset.name, as_cells(column.numbers), {}}, type, column);
+    read_column({dataset.name, as_cells("", number_cells(column.numbers)), {}}, type, column);
   }
+}
+
+/// A caller's column keeps its type unless another is declared.
+void take_typed(const RawInput& raw, const DataColumn& source, std::optional<DeclaredType> type,
+                Column& column) {
+  const CellFormat& format = raw.text.format;
+  const auto* numbers = std::get_if<DataColumn::Numbers>(&source.values);
+  const auto* dates = std::get_if<DataColumn::Dates>(&source.values);
+  if (!type && (numbers != nullptr || dates != nullptr)) {
+    const std::vector<double> codes = numbers != nullptr ? format.missing_codes() : std::vector<double>();
+    std::ranges::transform(
+        numbers != nullptr ? *numbers : dates->days, column.numbers.begin(),
+        [&](double x) { return std::isnan(x) || std::ranges::count(codes, x) > 0 ? not_a_number : x; });
+    column.type = numbers != nullptr ? AttributeType::number : AttributeType::date;
+    if (std::ranges::none_of(column.numbers, is_too_large)) return;
+    type = DeclaredType::number;  // Reading its cells refuses the first, and names the row.
+  }
+  const CellColumn cells = as_cells("", cells_of(source));
+  if (type) {
+    read_column({raw.dataset.name, cells, format}, type, column);
+    return;
+  }
+  read_words({raw.dataset.name, cells, format}, column);
+  if (std::holds_alternative<DataColumn::Categories>(source.values)) column.type = AttributeType::category;
 }
 
 std::uint64_t checksum_of(const Column& column) {
@@ -143,28 +179,33 @@ Dataset row_selectors(const RawInput& raw, const ColumnTable& table, std::span<c
   rows.values = view_source({.rows = table.rows});
   for (Index j = 0; j < std::ssize(plans); ++j) {
     if (!plans[j].selects_rows) continue;
-    rows.metadata.push_back({plans[j].name, j < raw.features()
-                                                ? as_cells(table.columns[j].numbers).strings()
-                                                : raw.text.columns[j - raw.features()].strings()});
+    const Index other = j - raw.features();
+    rows.metadata.push_back({plans[j].name, other < 0           ? number_cells(table.columns[j].numbers)
+                                            : raw.typed.empty() ? raw.text.columns[other].strings()
+                                                                : cells_of(raw.typed[other])});
   }
   if (const TextColumn* ids = id.empty() ? nullptr : find_column(rows, id)) {
     rows.samples = ids->values;
-  } else if (raw.features() == 0 && plans.front().selects_rows &&
+  } else if (raw.features() == 0 && raw.typed.empty() && plans.front().selects_rows &&
              repeated_names(rows.metadata.front().values).empty()) {
     rows.samples = rows.metadata.front().values;
   }
   return rows;
 }
 
-ColumnInput type_columns(const Context& context, const RawInput& raw, const std::string& id,
+}  // namespace
+
+ColumnInput read_columns(const Context& context, const std::string& input, const ReadOptions& options,
                          ColumnChoice& choice) {
+  const RawInput raw = read_raw(context, locate_input(context.comm, input, options), options);
   std::vector<std::string> headers = raw.dataset.features;
   headers.resize(raw.features());
   for (const CellColumn& column : raw.text.columns) headers.push_back(column.name);
+  for (const DataColumn& column : raw.typed) headers.push_back(column.name);
   const std::vector<ColumnPlan> plans = choice.plan(raw.dataset.name, std::move(headers), *context.log);
 
   ColumnInput result{lay_out(context, raw, plans)};
-  result.rows = row_selectors(raw, result.table, plans, id);
+  result.rows = row_selectors(raw, result.table, plans, options.id);
   std::vector<Column> columns = std::exchange(result.table.columns, {});
   std::vector<std::string> warnings(plans.size());
   std::vector<std::uint64_t> checksums(plans.size());
@@ -173,6 +214,8 @@ ColumnInput type_columns(const Context& context, const RawInput& raw, const std:
       if (!plans[j].takes_part) return;
       if (j < raw.features()) {
         type_feature(raw.dataset, j, plans[j].type, columns[j]);
+      } else if (!raw.typed.empty()) {
+        take_typed(raw, raw.typed[j - raw.features()], plans[j].type, columns[j]);
       } else {
         warnings[j] = read_column({raw.dataset.name, raw.text.columns[j - raw.features()], raw.text.format},
                                   plans[j].type, columns[j]);
@@ -190,21 +233,6 @@ ColumnInput type_columns(const Context& context, const RawInput& raw, const std:
   }
   result.checksum = checksum(to_bytes(checksums));
   return result;
-}
-
-}  // namespace
-
-ColumnInput read_columns(const Context& context, const std::string& input, const ReadOptions& options,
-                         ColumnChoice& choice) {
-  InputSpec place;
-  context.comm.on_root([&] { place = locate_input(input); });
-  context.comm.broadcast(place);
-  return type_columns(context, read_raw(context, place, options), options.id, choice);
-}
-
-ColumnTable numbers_as_columns(const Context& context, Dataset dataset) {
-  ColumnChoice all({}, {}, {});
-  return type_columns(context, {std::move(dataset)}, "", all).table;
 }
 
 }  // namespace mmdkit

@@ -15,11 +15,9 @@ struct ColumnInput {
   std::uint64_t checksum = 0;
 };
 
-/// Collective. A delimited table is typed cell by cell. Other formats give their features and annotations.
+/// Collective. A delimited table is typed cell by cell. Other formats give their features and annotations,
+/// and data in memory their matrix and their typed columns.
 ColumnInput read_columns(const Context& context, const std::string& input, const ReadOptions& options,
                          ColumnChoice& choice);
-
-/// Collective. The same for all features of a data set that is open already.
-ColumnTable numbers_as_columns(const Context& context, Dataset dataset);
 
 }  // namespace mmdkit

@@ -34,7 +34,7 @@ class Handle {
 };
 
 /// Keeps the library from printing its errors on this thread, and then gives the process its setting back.
-/// Every use of the library lies within the life of one.
+/// Whatever opens, reads or writes a file does so within the life of one.
 class Quiet {
  public:
   Quiet();

@@ -59,8 +59,7 @@ std::string Node::name() const { return file_->input.path() + (path_ == "/" ? ""
 Index Node::memory_bytes() const { return file_->memory_bytes; }
 
 Handle Node::open() const {
-  const std::string place = name();
-  return Handle(checked(H5Oopen(file_->handle, path_.c_str(), H5P_DEFAULT), place));
+  return Handle(checked(H5Oopen(file_->handle, path_.c_str(), H5P_DEFAULT), name()));
 }
 
 Handle Node::open_values() const {
@@ -170,8 +169,7 @@ std::vector<Index> Node::integers() const {
 }
 
 bool Node::has_attribute(const std::string& key) const {
-  const std::string place = name();
-  return checked(H5Aexists_by_name(file_->handle, path_.c_str(), key.c_str(), H5P_DEFAULT), place) > 0;
+  return checked(H5Aexists_by_name(file_->handle, path_.c_str(), key.c_str(), H5P_DEFAULT), name()) > 0;
 }
 
 std::string Node::attribute(const std::string& key) const {
@@ -181,9 +179,8 @@ std::string Node::attribute(const std::string& key) const {
 
 std::vector<std::optional<Node>> Node::referenced_by(const std::string& key) const {
   if (!has_attribute(key)) return {};
-  const std::string place = name();
   std::vector<std::optional<Node>> nodes;
-  for (const hobj_ref_t reference : read_references(*file_, Attribute(open(), key, place))) {
+  for (const hobj_ref_t reference : read_references(*file_, Attribute(open(), key, name()))) {
     const std::string target = library_text([&](char* text, std::size_t size) {
       return H5Rget_name(file_->handle, H5R_OBJECT, &reference, text, size);
     });

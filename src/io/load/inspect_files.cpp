@@ -13,12 +13,12 @@ namespace {
 std::vector<std::string> matrices_of(const Context& alone, const std::string& text,
                                      const ReadOptions& options) {
   constexpr Index most_shown = 30;
-  const InputSpec input = locate_input(text);
-  if (!input.path.empty() || container_of(input.file) != Container::hdf5) return {text};
+  const InputSpec input = locate_input(alone.comm, text, options);
+  if (!input.path.empty() || input.container != Container::hdf5) return {text};
   std::vector<std::string> readable;
   const std::vector<std::string> paths = rival_matrices(alone, input.file, options);
   for (Index i = 0; i < std::min(std::ssize(paths), most_shown); ++i) {
-    const InputSpec matrix{input.file, paths[i]};
+    const InputSpec matrix{input.file, paths[i], Container::hdf5};
     try {
       read_dataset(alone, matrix, options);
       readable.push_back(matrix.name());
@@ -38,7 +38,7 @@ std::vector<std::string> matrices_of(const Context& alone, const std::string& te
 std::vector<Inspection> inspect_files(const Context& context, CohortRequest& request) {
   std::vector<std::string> inputs;
   for (const std::string& text : request.inputs)
-    (is_cls_name(text) ? request.sheets : inputs).push_back(text);
+    (is_cls_name(text) && !request.read.in_memory.contains(text) ? request.sheets : inputs).push_back(text);
   if (inputs.empty()) {
     throw usage_error("name a file of values to inspect; a .cls file goes beside the matrix that it labels");
   }

@@ -7,6 +7,7 @@
 #include "data/cohort/naming.hpp"
 #include "data/sources/scan.hpp"
 #include "data/sources/views.hpp"
+#include "io/in_memory.hpp"
 #include "io/text/side_files.hpp"
 
 namespace mmdkit {
@@ -73,16 +74,18 @@ Cohort load_points(const Context& context, const CohortRequest& request, const R
 
 CohortParts read_cohort_parts(const Context& context, const CohortRequest& request,
                               const DatasetReader& read) {
-  CohortParts parts;
+  require_same_on_all_ranks(context.comm, request.read);
   std::vector<InputSpec> inputs;
+  for (const std::string& text : request.inputs)
+    inputs.push_back(locate_input(context.comm, text, request.read));
+  CohortParts parts;
   context.comm.on_root([&] {
-    for (const std::string& text : request.inputs) inputs.push_back(locate_input(text));
     for (const std::string& file : request.sheets)
       parts.sheets.push_back(read_sheet(file, request.read, *context.log));
     if (!request.features_file.empty())
       parts.listed_features = read_name_list(request.features_file, request.read);
   });
-  context.comm.broadcast(inputs);
+
   context.comm.broadcast(parts.sheets);
   context.comm.broadcast(parts.listed_features);
 

@@ -39,25 +39,6 @@ RowNames find_row_names(const TableHead& head, const ReadOptions& options) {
   return could_be_names ? RowNames{leading, false} : RowNames{};
 }
 
-/// Where a table has a column that the options name. A sheet's column stands for its exact name only, since
-/// the gene SET is not the column "set".
-std::vector<Index> find_wanted(std::span<const std::string> names, const std::string& name,
-                               const ReadOptions& options) {
-  std::vector<Index> found = find_name(names, name);
-  if (!find_name(options.sheet_columns, name).empty())
-    std::erase_if(found, [&](Index j) { return names[j] != name; });
-  return found;
-}
-
-/// The columns that the options keep from being features.
-std::vector<bool> wanted_as_text(const TableHead& head, const ReadOptions& options) {
-  std::vector<bool> wanted(head.names.size());
-  for (const std::string& name : options.text_columns) {
-    for (const Index column : find_wanted(head.names, name, options)) wanted[column] = true;
-  }
-  return wanted;
-}
-
 std::vector<std::string> names_of_numbers(const BodyPlan& plan) {
   std::vector<std::string> names;
   for (Index j = 0; j < std::ssize(plan.kinds); ++j) {
@@ -129,7 +110,7 @@ Dataset read_delimited(const Context& context, LineReader& reader, const ReadOpt
                        const BlockSink& take) {
   TableHead head = read_table_head(reader, options, *context.log);
   const RowNames row_names = find_row_names(head, options);
-  const std::vector<bool> wanted = wanted_as_text(head, options);
+  const std::vector<bool> wanted = wanted_as_text(head.names, options);
   BodyPlan plan = plan_columns(head, wanted, row_names);
   const bool has_row_names = row_names.column >= 0;
 

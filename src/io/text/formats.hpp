@@ -2,9 +2,6 @@
 
 #include "io/text/table_body.hpp"
 
-/// The reader of all text formats. The root parses the file, and keeps the values in memory.
-Dataset read_text(const Context& context, const InputSpec& input, const ReadOptions& options);
-
 // The text formats that hold a matrix. Each reader starts at the first line that holds something, hands the
 // numbers to `take` as they are stored, and returns the rest.
 
@@ -34,5 +31,8 @@ BodyPlan feature_rows_plan(LineReader& reader, char separator, std::vector<std::
 /// The data set of such a format. `metadata` describes the columns of numbers.
 Dataset feature_rows_dataset(const BodyPlan& plan, Body body, std::vector<TextColumn> metadata,
                              const ReadOptions& options);
+
+/// read_dataset for all of them. The root parses the file, and keeps the values in memory.
+Dataset read_text(const Context& context, const InputSpec& input, const ReadOptions& options);
 
 }  // namespace mmdkit

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "data/cohort/naming.hpp"
+#include "io/in_memory.hpp"
 #include "io/text/cell_table.hpp"
 #include "io/text/dialect.hpp"
 #include "io/text/formats.hpp"
@@ -92,6 +93,7 @@ bool is_cls_name(const std::string& file) {
 }
 
 Sheet read_sheet(const std::string& file, const ReadOptions& options, Log& log) {
+  if (options.in_memory.contains(file)) return sheet_in_memory(file, options);
   LineReader reader(file, options.encoding);
   skip_to_content(reader, 0);
   if (is_cls_name(file)) return read_cls(reader);
@@ -111,6 +113,7 @@ Sheet read_sheet(const std::string& file, const ReadOptions& options, Log& log) 
 }
 
 std::vector<std::string> read_name_list(const std::string& file, const ReadOptions& options) {
+  if (options.in_memory.contains(file)) return list_in_memory(file, options);
   LineReader reader(file, options.encoding);
   skip_to_content(reader, 0);
   const char detected = detect_separator(reader, Separator::automatic);

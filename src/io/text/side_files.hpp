@@ -3,7 +3,7 @@
 #include "data/cohort/sheet.hpp"
 #include "data/sources/read_options.hpp"
 
-// The small files that go with a matrix. None of these functions is collective.
+// The small files that go with a matrix, or data in their place. None of these functions is collective.
 
 namespace mmdkit {
 
@@ -11,7 +11,7 @@ namespace mmdkit {
 bool is_cls_name(const std::string& file);
 
 /// A sample sheet: a delimited table with a header, the sample lines of a GEO series matrix, or a CLS file.
-/// Of the options, only the encoding applies.
+/// Of the options, only the encoding applies to a file.
 Sheet read_sheet(const std::string& file, const ReadOptions& options, Log& log);
 
 /// The names in a list: one on each line, or the first column of a table, or all the cells of a single line.

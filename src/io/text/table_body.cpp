@@ -130,8 +130,7 @@ class RowParser {
     }
     if (numbers_in_line == 0 && std::ranges::count(plan_.kinds, ColumnKind::numbers) > 1) {
       return "the line has no numbers at all, so delete it if it is a note or a second header, --skip the "
-             "lines "
-             "above it if it is the header, or give --samples-in columns if it labels the columns";
+             "lines above it if it is the header, or give --samples-in columns if it labels the columns";
     }
     return "correct it, list it under --na if it means missing, or name the column under --ignore, --id or "
            "--categorical";

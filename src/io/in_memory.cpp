@@ -1,0 +1,296 @@
+#include "io/in_memory.hpp"
+
+#include <cmath>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "data/cohort/naming.hpp"
+#include "data/columns/dates.hpp"
+#include "data/sources/cell_format.hpp"
+#include "data/sources/scan.hpp"
+#include "data/sources/views.hpp"
+#include "io/array/sparse_source.hpp"
+#include "io/binary/description.hpp"
+#include "io/reader.hpp"
+
+namespace mmdkit {
+namespace {
+
+using Numbers = DataColumn::Numbers;
+
+/// NaNs differ in their bits, as R's NA does, and those would reach the checksums.
+double plain_value(double value) { return std::isnan(value) ? not_a_number : value; }
+
+/// The source of cell(row, column), read in strips of some columns, so that no order of storage leaves the
+/// cache lines half used.
+template <typename CellAt>
+SourcePointer cell_source(const SourceShape& shape, bool rows_are_runs, CellAt cell) {
+  const Index strip = rows_are_runs ? shape.columns : 8;
+  return make_source(shape, [=](RowList rows, Range columns, MutableMatrixView out) {
+    for (Index first = columns.begin; first < columns.end; first += strip) {
+      const Index end = std::min(first + strip, columns.end);
+      for (Index i = 0; i < std::ssize(rows); ++i) {
+        for (Index j = first; j < end; ++j) out(i, j - columns.begin) = plain_value(cell(rows[i], j));
+      }
+    }
+  });
+}
+
+SourcePointer dense_rows(const DenseMatrix& matrix) {
+  const auto source = [&](const auto* values) {
+    return cell_source({matrix.rows, matrix.columns}, matrix.column_step == 1, [=](Index i, Index j) {
+      return values[i * matrix.row_step + j * matrix.column_step];
+    });
+  };
+  return std::visit(source, matrix.values);
+}
+
+template <typename T>
+class CallersVector final : public StoredArray {
+ public:
+  CallersVector(const T* values, Index size) : StoredArray({size, 1}), values_(values) {}
+
+  void read(Range rows, Range /*columns*/, MutableMatrixView out) const override {
+    for (Index i = 0; i < rows.size(); ++i)
+      out(i, 0) = plain_value(static_cast<double>(values_[rows.begin + i]));
+  }
+
+ private:
+  const T* values_;
+};
+
+template <typename... T>
+ArrayPointer callers_vector(const std::variant<const T*...>& pointer, Index size) {
+  return std::visit([&](const auto* values) { return ArrayPointer(new CallersVector(values, size)); },
+                    pointer);
+}
+
+template <typename... T>
+void require_pointer(const std::string& name, const char* member, const std::variant<T...>& pointer) {
+  if (std::visit([](const auto* items) { return items != nullptr; }, pointer)) return;
+  throw input_error("{}.{} is a null pointer; point it to the matrix's {}", name, member, member);
+}
+
+void require_shape(const std::string& name, Index rows, Index columns) {
+  if (rows < 1 || columns < 1)
+    throw input_error("{} is {} x {}; give a matrix with one sample in each row", name, rows, columns);
+  require_within_limits(name, rows, columns);
+}
+
+SparseLines sparse_lines(const std::string& name, const SparseMatrix& matrix) {
+  const bool by_rows = matrix.layout == SparseMatrix::Layout::csr;
+  const Index lines = by_rows ? matrix.rows : matrix.columns;
+  require_pointer(name, "starts", matrix.starts);
+  std::vector<Index> starts = std::visit(
+      [&](const auto* items) { return std::vector<Index>(items, items + lines + 1); }, matrix.starts);
+  // The last start is all that tells how long the other vectors are.
+  if (starts.front() != 0 || !std::ranges::is_sorted(starts))
+    throw input_error(
+        "{}.starts does not ascend from 0; give where each line's entries start, then their number", name);
+  const Index entries = starts.back();
+  if (entries > 0) {
+    require_pointer(name, "indices", matrix.indices);
+    require_pointer(name, "values", matrix.values);
+  }
+  return {name, by_rows ? matrix.columns : matrix.rows, std::move(starts),
+          callers_vector(matrix.indices, entries), callers_vector(matrix.values, entries)};
+}
+
+/// Checks the matrix as far as is needed to read it safely. A table has none.
+std::optional<ShownMatrix> shown_matrix(const std::string& name, const Data& data, Index memory_bytes) {
+  if (const auto* dense = std::get_if<DenseMatrix>(&data.matrix)) {
+    require_shape(name, dense->rows, dense->columns);
+    require_pointer(name, "values", dense->values);
+    return ShownMatrix{dense->rows, dense->columns, [=](bool turned) {
+                         return turned ? transpose(dense_rows(*dense)) : dense_rows(*dense);
+                       }};
+  }
+  const auto* sparse = std::get_if<SparseMatrix>(&data.matrix);
+  if (sparse == nullptr) return {};
+  require_shape(name, sparse->rows, sparse->columns);
+  return ShownMatrix{sparse->rows, sparse->columns, [=](bool turned) {
+                       return sparse_source(sparse_lines(name, *sparse),
+                                            turned != (sparse->layout == SparseMatrix::Layout::csc),
+                                            memory_bytes);
+                     }};
+}
+
+/// Calls use(items) with the vector that has an item for each row.
+template <typename Use>
+auto with_items(const DataColumn& column, const Use& use) {
+  if (const auto* numbers = std::get_if<Numbers>(&column.values)) return use(*numbers);
+  if (const auto* texts = std::get_if<DataColumn::Texts>(&column.values)) return use(*texts);
+  if (const auto* dates = std::get_if<DataColumn::Dates>(&column.values)) return use(dates->days);
+  return use(std::get<DataColumn::Categories>(column.values).codes);
+}
+
+Index length_of(const DataColumn& column) {
+  return with_items(column, [](const auto& items) { return std::ssize(items); });
+}
+
+Index table_rows(const std::string& name, const Data& data) {
+  const Index rows = data.columns.empty() ? 0 : length_of(data.columns.front());
+  require_shape(name, rows, std::ssize(data.columns));
+  return rows;
+}
+
+void check_columns(const std::string& name, const Data& data, Index rows) {
+  require_all_or_no_names(name + ".samples", data.samples, rows, "row");
+  for (const DataColumn& column : data.columns) {
+    const std::string place = fmt::format("{}: column {}", name, quoted_cell(column.name));
+    if (length_of(column) != rows)
+      throw input_error("{} has {} for {}; give one for each", place, count_of(length_of(column), "value"),
+                        count_of(rows, "row"));
+    if (const auto* categories = std::get_if<DataColumn::Categories>(&column.values)) {
+      for (const Index code : categories->codes) {
+        if (code >= -1 && code < std::ssize(categories->levels)) continue;
+        throw input_error("{} has the code {}, but {}; count them from 0, and give -1 for a missing cell",
+                          place, code, count_of(std::ssize(categories->levels), "level"));
+      }
+    } else if (const auto* dates = std::get_if<DataColumn::Dates>(&column.values)) {
+      for (const double days : dates->days) {
+        if (std::isnan(days) || (days >= first_iso_day && days < last_iso_day + 1)) continue;
+        throw input_error("{} holds {}, which is no date of the years 0 to 9999; give days since 1970", place,
+                          days);
+      }
+    }
+  }
+}
+
+/// Gives each column its role. A table's numbers are features unless the options name them.
+void add_columns(const Data& data, const ReadOptions& options, Description& description) {
+  std::vector<std::string> names;
+  for (const DataColumn& column : data.columns)
+    names.push_back(column.name.empty() ? std::to_string(names.size()) : column.name);
+  std::vector<bool> wanted = wanted_as_text(names, options);
+  for (const Index j : find_name(names, options.id)) wanted[j] = true;
+
+  std::vector<const double*> features;
+  for (std::size_t j = 0; j < names.size(); ++j) {
+    const DataColumn* column = &data.columns[j];
+    if (const auto* numbers = std::get_if<Numbers>(&column->values);
+        numbers && description.is_table && !wanted[j]) {
+      features.push_back(numbers->data());
+      description.columns.names.push_back(names[j]);
+    } else {
+      description.rows.annotations.push_back({names[j], [=] { return cells_of(*column); }});
+    }
+  }
+  if (features.empty()) return;
+  const SourcePointer values = cell_source({description.matrix.rows, std::ssize(features)}, false,
+                                           [=](Index i, Index j) { return features[j][i]; });
+  description.matrix = {values->rows(), values->columns(),
+                        [=](bool turned) { return turned ? transpose(values) : values; }};
+}
+
+const Data& data_called(const std::string& name, const ReadOptions& options) {
+  return *options.in_memory.at(name);
+}
+
+/// Of all that the data hold, as they are stored.
+std::uint64_t checksum_of(const std::string& name, const Data& data) {
+  std::uint64_t sum = checksum(to_bytes(data.samples, data.features));
+  const auto add = [&](const auto& items) { sum = checksum(std::as_bytes(std::span(items)), sum); };
+  for (const DataColumn& column : data.columns) {
+    add(to_bytes(column.name, column.values.index()));
+    add(with_items(column, [](const auto& items) { return to_bytes(items); }));
+    if (const auto* categories = std::get_if<DataColumn::Categories>(&column.values))
+      add(to_bytes(categories->levels));
+  }
+  const std::optional<ShownMatrix> matrix = shown_matrix(name, data, 0);
+  if (!matrix) return sum;
+  add(to_bytes(matrix->rows, matrix->columns));
+  if (const auto* sparse = std::get_if<SparseMatrix>(&data.matrix)) {
+    const std::vector<Index> starts = sparse_lines(name, *sparse).starts;
+    const auto add_entries = [&](const auto* items) { add(std::span(items, starts.back())); };
+    add(to_bytes(sparse->layout, starts));
+    std::visit(add_entries, sparse->indices);
+    std::visit(add_entries, sparse->values);
+    return sum;
+  }
+  visit_blocks({}, *matrix->open(false), [&](Range /*rows*/, MatrixView block) {
+    add(std::span(block.data, block.rows * block.columns));
+  });
+  return sum;
+}
+
+}  // namespace
+
+void require_same_on_all_ranks(const Communicator& comm, const ReadOptions& options) {
+  if (comm.size() == 1) return;
+  std::vector<std::string> names;
+  for (const auto& entry : options.in_memory) names.push_back(entry.first);
+  comm.broadcast(names);
+  for (const std::string& name : names) {
+    std::optional<std::uint64_t> own;
+    comm.all_or_none([&] {
+      if (options.in_memory.contains(name)) own = checksum_of(name, data_called(name, options));
+    });
+    const auto sums = comm.all_gather(own);
+    const auto other = std::ranges::find_if(sums, [&](const auto& sum) { return sum != sums.front(); });
+    if (other == sums.end()) continue;
+    throw input_error("{} differs between ranks 0 and {}; give every rank the whole sample", name,
+                      other - sums.begin());
+  }
+}
+
+Dataset read_in_memory(const Context& context, const std::string& name, const ReadOptions& options,
+                       bool with_columns) {
+  Dataset dataset;
+  context.comm.all_or_none([&] {
+    const Data& data = data_called(name, options);
+    const std::optional<ShownMatrix> matrix = shown_matrix(name, data, context.memory_bytes);
+    const Index rows = matrix ? matrix->rows : table_rows(name, data);
+    const ShownMatrix no_features{rows, 0, [=](bool /*turned*/) { return view_source({.rows = rows}); }};
+    Description description{.format = "memory",
+                            .matrix = matrix.value_or(no_features),
+                            .samples_in = SamplesIn::rows,
+                            .rows = {data.samples},
+                            .columns = {data.features},
+                            .is_table = !matrix};
+    require_all_or_no_names(name + ".features", data.features, description.matrix.columns, "column");
+    check_columns(name, data, rows);
+    if (with_columns) add_columns(data, options, description);
+    dataset = to_dataset(name, std::move(description), options, context.memory_bytes);
+  });
+  return dataset;
+}
+
+Sheet sheet_in_memory(const std::string& name, const ReadOptions& options) {
+  const Data& data = data_called(name, options);
+  if (!std::holds_alternative<std::monostate>(data.matrix) || data.columns.empty())
+    throw input_error("{} is a sheet; give it columns, and no matrix", name);
+  check_columns(name, data, table_rows(name, data));
+  Sheet sheet{.name = name, .ids_come_first = !data.samples.empty()};
+  if (sheet.ids_come_first) sheet.columns.push_back({"", data.samples});
+  for (const DataColumn& column : data.columns) sheet.columns.push_back({column.name, cells_of(column)});
+  return sheet;
+}
+
+std::vector<std::string> list_in_memory(const std::string& name, const ReadOptions& options) {
+  const std::vector<std::string>& names = data_called(name, options).features;
+  if (names.empty()) throw input_error("{}: it lists no names; give them as its features", name);
+  return names;
+}
+
+std::vector<std::string> cells_of(const DataColumn& column) {
+  if (const auto* texts = std::get_if<DataColumn::Texts>(&column.values)) return *texts;
+  std::vector<std::string> cells;
+  if (const auto* categories = std::get_if<DataColumn::Categories>(&column.values)) {
+    for (const Index code : categories->codes) cells.push_back(code < 0 ? "" : categories->levels[code]);
+  } else if (const auto* dates = std::get_if<DataColumn::Dates>(&column.values)) {
+    std::ranges::transform(dates->days, std::back_inserter(cells), date_cell);
+  } else {
+    std::ranges::transform(std::get<Numbers>(column.values), std::back_inserter(cells), number_cell);
+  }
+  return cells;
+}
+
+void require_all_or_no_names(const std::string& what, std::span<const std::string> names, Index wanted,
+                             std::string_view noun) {
+  if (names.empty() || std::ssize(names) == wanted) return;
+  throw input_error("{} has {} for {}; give one for each, or none", what, count_of(std::ssize(names), "name"),
+                    count_of(wanted, noun));
+}
+
+}  // namespace mmdkit

@@ -7,5 +7,6 @@ target_link_libraries(mmdkit_world PUBLIC mmdkit_parallel $<$<BOOL:${MMDKIT_WITH
 
 add_executable(mmdkit_cli crash_guard.cpp help.cpp main.cpp manual.cpp parse.cpp signals.cpp)
 mmdkit_compile_options(mmdkit_cli)
+mmdkit_join_folders(mmdkit_cli)
 set_target_properties(mmdkit_cli PROPERTIES OUTPUT_NAME mmdkit)
 target_link_libraries(mmdkit_cli PRIVATE mmdkit_commands mmdkit_world Boost::program_options)

@@ -1,4 +1,4 @@
-#include "api/inputs.hpp"
+#include "api/call.hpp"
 
 #include "base/error.hpp"
 #include "io/in_memory.hpp"

@@ -3,10 +3,8 @@
 #include "analyses/kmm/kmm.hpp"
 #include "analyses/match/match.hpp"
 #include "analyses/match/pairing/constraints.hpp"
-#include "analyses/twosample/sweep.hpp"
 #include "analyses/twosample/test.hpp"
 #include "api/call.hpp"
-#include "api/inputs.hpp"
 #include "base/error.hpp"
 
 namespace mmdkit {

@@ -3,7 +3,7 @@
 #include "api/call.hpp"
 #include "base/error.hpp"
 #include "commands/door.hpp"
-#include "render/json.hpp"
+#include "render/text_formats.hpp"
 
 namespace mmdkit {
 namespace {

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <span>
 #include <string>
+#include <tuple>
 #include <type_traits>
 #include <vector>
 
@@ -20,7 +21,7 @@ concept Plain = std::is_arithmetic_v<T> || std::is_enum_v<T>;
 
 /// Writes numbers, strings, vectors, arrays, optionals, and any struct that lists its members:
 ///
-///     template <typename Archive> void fields(Archive& archive) { archive(name, values); }
+///     auto fields() { return std::tie(name, values); }
 ///
 /// The list of a struct that reaches the journal is part of the checkpoint format: see io/checkpoint.hpp.
 class ByteWriter {
@@ -39,8 +40,10 @@ class ByteWriter {
   void write(const T& value) {
     if constexpr (Plain<T>) {
       append(&value, sizeof value);
-    } else if constexpr (requires(T writable) { writable.fields(*this); }) {
-      const_cast<T&>(value).fields(*this);  // One list serves both directions; writing changes nothing.
+    } else if constexpr (requires(T writable) { writable.fields(); }) {
+      std::apply(
+          *this,
+          const_cast<T&>(value).fields());  // One list serves both directions; writing changes nothing.
     } else if constexpr (requires { value.has_value(); }) {
       write(value.has_value());
       if (value) write(*value);
@@ -78,8 +81,8 @@ class ByteReader {
   void read(T& value) {
     if constexpr (Plain<T>) {
       extract(&value, sizeof value);
-    } else if constexpr (requires { value.fields(*this); }) {
-      value.fields(*this);
+    } else if constexpr (requires { value.fields(); }) {
+      std::apply(*this, value.fields());
     } else if constexpr (requires { value.has_value(); }) {
       bool present = false;
       read(present);

@@ -13,6 +13,8 @@ Error as_error(const std::exception_ptr& exception) {
     return resource_error("out of memory; use more ranks, or set --memory to what a rank may use");
   } catch (const std::exception& error) {
     return {Status::internal_error, fmt::format("internal error: {}; please report it", error.what())};
+  } catch (...) {
+    return {Status::internal_error, "a callback threw something that is no std::exception"};
   }
 }
 

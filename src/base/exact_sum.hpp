@@ -3,6 +3,7 @@
 #include <array>
 #include <numeric>
 #include <span>
+#include <tuple>
 #include <vector>
 
 #include "base/index.hpp"
@@ -26,10 +27,7 @@ class ExactSum {
   void merge(const ExactSum& other);
   [[nodiscard]] double value() const;
 
-  template <typename Archive>
-  void fields(Archive& archive) {
-    archive(top_, digits_);
-  }
+  auto fields() { return std::tie(top_, digits_); }
 
  private:
   friend class ExactSums;
@@ -55,10 +53,7 @@ class ExactSums {
 
   static constexpr Index bytes_per_sum = ExactSum::places * sizeof(std::int64_t);
 
-  template <typename Archive>
-  void fields(Archive& archive) {
-    archive(top_, load_, digits_, carries_);
-  }
+  auto fields() { return std::tie(top_, load_, digits_, carries_); }
 
  private:
   void raise_to(Index top);

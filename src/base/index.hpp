@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <limits>
 #include <numeric>
+#include <tuple>
 #include <vector>
 
 namespace mmdkit {
@@ -24,10 +25,7 @@ struct Range {
   [[nodiscard]] bool contains(Index position) const { return begin <= position && position < end; }
   bool operator==(const Range&) const = default;
 
-  template <typename Archive>
-  void fields(Archive& archive) {
-    archive(begin, end);
-  }
+  auto fields() { return std::tie(begin, end); }
 };
 
 constexpr Index divide_up(Index count, Index step) { return (count + step - 1) / step; }

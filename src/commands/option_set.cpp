@@ -23,6 +23,13 @@ std::optional<T> parse_whole(std::string_view text) {
   return number;
 }
 
+Index read_count(std::string_view option, std::string_view text) {
+  if (const auto count = parse_whole<Index>(text); count && *count >= 0) return *count;
+  const double number = parse_whole<double>(text).value_or(-1.0);  // As in 1e6.
+  if (number >= 0.0 && number < 0x1p53 && number == std::floor(number)) return static_cast<Index>(number);
+  throw usage_error("--{} is \"{}\"; give a whole number from 0 to 2^63 - 1", option, text);
+}
+
 template <typename T>
 constexpr bool is_list =
     std::is_same_v<T, std::vector<std::string>> || std::is_same_v<T, std::vector<double>>;
@@ -75,13 +82,6 @@ double read_number(std::string_view option, std::string_view text) {
   const std::optional<double> number = parse_whole<double>(text);
   if (number && std::isfinite(*number)) return *number;
   throw usage_error("--{} is \"{}\", which is not a finite number; write it like 0.5 or 1e-3", option, text);
-}
-
-Index read_count(std::string_view option, std::string_view text) {
-  if (const auto count = parse_whole<Index>(text); count && *count >= 0) return *count;
-  const double number = parse_whole<double>(text).value_or(-1.0);  // As in 1e6.
-  if (number >= 0.0 && number < 0x1p53 && number == std::floor(number)) return static_cast<Index>(number);
-  throw usage_error("--{} is \"{}\"; give a whole number from 0 to 2^63 - 1", option, text);
 }
 
 Index read_choice(std::string_view option, std::string_view text, Words words) {

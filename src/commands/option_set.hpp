@@ -47,7 +47,7 @@ using Words = std::span<const std::string_view>;
 
 /// Each throws a usage error that names the option.
 double read_number(std::string_view option, std::string_view text);
-Index read_count(std::string_view option, std::string_view text);
+
 Index read_choice(std::string_view option, std::string_view text, Words words);
 
 class OptionSet {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <tuple>
 #include <vector>
 
 #include "inference/p_value.hpp"
@@ -114,10 +115,7 @@ struct FeatureSum {
   std::vector<double> features;
   double squares = 0.0;
 
-  template <typename Archive>
-  void fields(Archive& archive) {
-    archive(features, squares);
-  }
+  auto fields() { return std::tie(features, squares); }
 };
 
 /// The contrasts of K = F F' from the sums of the features F, which cancel less than those of K. `expected_x`

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <tuple>
 #include <vector>
 
 #include "base/names.hpp"
@@ -29,10 +30,7 @@ struct LargestZ {
   /// The tests' p-values, in their order, adjusted for the family-wise error.
   [[nodiscard]] std::vector<double> adjust(std::vector<double> p_values) const;
 
-  template <typename Archive>
-  void fields(Archive& archive) {
-    archive(least, largest);
-  }
+  auto fields() { return std::tie(least, largest); }
 };
 
 /// The outcome of picking the best of several kernels.

@@ -17,20 +17,14 @@ struct FileHeader {
   Index format_version = checkpoint_version;
   Index stages = 0;
 
-  template <typename Archive>
-  void fields(Archive& archive) {
-    archive(magic, format_version, stages);
-  }
+  auto fields() { return std::tie(magic, format_version, stages); }
 };
 
 struct PartHeader {
   Index bytes = 0;
   std::uint64_t checksum = 0;
 
-  template <typename Archive>
-  void fields(Archive& archive) {
-    archive(bytes, checksum);
-  }
+  auto fields() { return std::tie(bytes, checksum); }
 };
 
 Error damaged(const std::string& path, std::string_view how) {

@@ -23,10 +23,7 @@ struct InputSpec {
 
   [[nodiscard]] std::string name() const { return path.empty() ? file : file + ":" + path; }
 
-  template <typename Archive>
-  void fields(Archive& archive) {
-    archive(file, path, container);
-  }
+  auto fields() { return std::tie(file, path, container); }
 };
 
 /// Collective. Finds data in memory, FILE or FILE:/path/to/dataset, in that order. Throws if there is none.

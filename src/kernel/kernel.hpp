@@ -1,17 +1,18 @@
 #pragma once
 
 #include <functional>
+#include <string_view>
+#include <tuple>
 
+#include "base/error.hpp"
 #include "base/names.hpp"
 #include "mmdkit/kernel.hpp"
 
 namespace mmdkit {
 
-/// The number that stands for a pair of rows, and of which a kernel is a function.
+/// The number that stands for a pair of rows, and of which a kernel is a function. Distances come first,
+/// since bandwidths are taken from them.
 enum class Geometry { squared_distance, dot_product, given };
-/// Distances first, since bandwidths are taken from them.
-inline constexpr std::array all_geometries{Geometry::squared_distance, Geometry::dot_product,
-                                           Geometry::given};
 
 /// A kernel whose bandwidth is settled: a geometry, and a profile that turns its number into the kernel's
 /// value. Make one with kernel_of or contrast_kernel.
@@ -31,10 +32,7 @@ struct Kernel {
   double operator()(double pair) const;
   [[nodiscard]] KernelUsed describe() const;
 
-  template <typename Archive>
-  void fields(Archive& archive) {
-    archive(kind, bandwidth, degree, offset, for_contrasts);
-  }
+  auto fields() { return std::tie(kind, bandwidth, degree, offset, for_contrasts); }
 };
 
 /// All that the rest of the program knows about a kind of kernel.
@@ -81,5 +79,11 @@ Kernel contrast_kernel(const KernelOptions& options, std::optional<double> settl
 /// Throws a usage error for a bandwidth, degree or offset that makes no kernel.
 void validate(const KernelOptions& options);
 void validate_bandwidth(double bandwidth);
+
+/// For a sum of kernel values that is not finite.
+[[nodiscard]] inline Error kernel_overflow_error(std::string_view kernel_name) {
+  return input_error("the values of the {} kernel overflow; scale the data down, as with --transform zscore",
+                     kernel_name);
+}
 
 }  // namespace mmdkit

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <tuple>
 #include <vector>
 
 #include "base/index.hpp"
@@ -43,10 +44,7 @@ class PointSet {
   [[nodiscard]] std::span<const double> positions() const { return std::span(positions_).first(size_); }
   [[nodiscard]] std::span<const double> weights() const { return std::span(weights_).first(size_); }
 
-  template <typename Archive>
-  void fields(Archive& archive) {
-    archive(size_, positions_, weights_);
-  }
+  auto fields() { return std::tie(size_, positions_, weights_); }
 
  private:
   /// Points of no weight follow the last one, so that loops can run on in whole vectors.

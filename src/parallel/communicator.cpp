@@ -14,7 +14,9 @@ struct RankHasLeft {
 std::optional<Error> failure_of(const std::function<void()>& work) {
   try {
     work();
-  } catch (const std::exception&) {
+  } catch (const RankHasLeft&) {
+    throw;
+  } catch (...) {
     return as_error(std::current_exception());
   }
   return {};

@@ -24,10 +24,7 @@ struct Placement {
 
   [[nodiscard]] cpu_set_t cpus() const { return std::bit_cast<cpu_set_t>(cpu_bits); }
 
-  template <typename Archive>
-  void fields(Archive& archive) {
-    archive(host, cpu_bits, threads);
-  }
+  auto fields() { return std::tie(host, cpu_bits, threads); }
 };
 
 /// This rank among those of its node.

@@ -1,7 +1,5 @@
 #include "parallel/rounds.hpp"
 
-#include "base/error.hpp"
-
 namespace mmdkit {
 namespace {
 

@@ -10,10 +10,7 @@ struct Outcome {
   Index task = 0;
   Bytes result;
 
-  template <typename Archive>
-  void fields(Archive& archive) {
-    archive(task, result);
-  }
+  auto fields() { return std::tie(task, result); }
 };
 
 /// The unfinished tasks are dealt out afresh in every round, so a slow rank does not hold up the end.

@@ -1,4 +1,4 @@
-#include "render/json.hpp"
+#include "render/text_formats.hpp"
 
 #include <nlohmann/json.hpp>
 

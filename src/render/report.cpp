@@ -2,7 +2,7 @@
 
 #include <cassert>
 
-#include "render/json.hpp"
+#include "render/text_formats.hpp"
 
 namespace mmdkit {
 

@@ -1,4 +1,4 @@
-#include "render/tsv.hpp"
+#include "render/text_formats.hpp"
 
 #include <fmt/core.h>
 

@@ -5,8 +5,7 @@
 #include "render/chart/clustering.hpp"
 #include "render/chart/plot.hpp"
 #include "render/html/page.hpp"
-#include "render/json.hpp"
-#include "render/tsv.hpp"
+#include "render/text_formats.hpp"
 
 namespace mmdkit::html {
 namespace {

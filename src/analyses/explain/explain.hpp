@@ -36,9 +36,8 @@ struct FeatureEffect {
   /// Made from `p_adjusted` once all features are tested, and not stored.
   bool reject = false;
 
-  template <typename Archive>
-  void fields(Archive& archive) {
-    archive(feature, bandwidth, mmd2, statistic, mean_difference, p_value, p_adjusted);
+  auto fields() {
+    return std::tie(feature, bandwidth, mmd2, statistic, mean_difference, p_value, p_adjusted);
   }
 };
 

@@ -27,10 +27,7 @@ struct Findings {
     z.merge(other.z);
   }
 
-  template <typename Archive>
-  void fields(Archive& archive) {
-    archive(effects, z);
-  }
+  auto fields() { return std::tie(effects, z); }
 };
 
 template <typename Task>

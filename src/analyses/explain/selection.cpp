@@ -1,5 +1,4 @@
 #include "analyses/explain/explain.hpp"
-#include "base/error.hpp"
 #include "data/sources/views.hpp"
 #include "engine/distance_sample.hpp"
 #include "engine/pass.hpp"

@@ -75,10 +75,7 @@ struct Estimated {
   double mmd2_biased = 0.0;
   bool converged = false;
 
-  template <typename Archive>
-  void fields(Archive& archive) {
-    archive(parameters, mmd2, mmd2_biased, converged);
-  }
+  auto fields() { return std::tie(parameters, mmd2, mmd2_biased, converged); }
 };
 
 Estimated estimate(const Model& model, const LineSample& sample) {

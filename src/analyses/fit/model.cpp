@@ -2,7 +2,6 @@
 
 #include "analyses/fit/model.hpp"
 
-#include <cmath>
 #include <numbers>
 
 #include "inference/distributions.hpp"

@@ -4,7 +4,7 @@
 
 #include "engine/landmarks/landmarks.hpp"
 #include "engine/tiles/row_tiles.hpp"
-#include "kernel/overflow.hpp"
+#include "kernel/kernel.hpp"
 
 namespace mmdkit {
 namespace {

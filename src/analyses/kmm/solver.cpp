@@ -33,9 +33,8 @@ struct State {
   /// Gradient steps to take before working sets are tried. It doubles each time they fail.
   Index stint = 3;
 
-  template <typename Archive>
-  void fields(Archive& archive) {
-    archive(now, before, gaps, multiplier, momentum, missed, on_working_sets, since, stint);
+  auto fields() {
+    return std::tie(now, before, gaps, multiplier, momentum, missed, on_working_sets, since, stint);
   }
 };
 

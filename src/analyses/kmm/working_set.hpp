@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tuple>
+
 #include "analyses/kmm/kernel_matrix.hpp"
 
 namespace mmdkit {
@@ -12,10 +14,7 @@ struct Iterate {
   RowVector point;
   RowVector gradient;
 
-  template <typename Archive>
-  void fields(Archive& archive) {
-    archive(point, gradient);
-  }
+  auto fields() { return std::tie(point, gradient); }
 };
 
 /// Collective. A better feasible point for the quadratic with the matrix K + ridge I, which differs in the

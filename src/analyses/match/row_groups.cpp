@@ -47,10 +47,7 @@ struct GroupCost {
   double cost = not_a_number;
   double bandwidth = not_a_number;
 
-  template <typename Archive>
-  void fields(Archive& archive) {
-    archive(cost, bandwidth);
-  }
+  auto fields() { return std::tie(cost, bandwidth); }
 };
 
 }  // namespace

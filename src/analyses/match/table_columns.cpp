@@ -1,7 +1,6 @@
-#include <cmath>
 
 #include "analyses/match/evidence/joint.hpp"
-#include "analyses/match/evidence/line_test.hpp"
+#include "analyses/match/evidence/pair_test.hpp"
 #include "analyses/match/match.hpp"
 #include "analyses/match/pairing/pair_tasks.hpp"
 #include "analyses/match/pairing/pairing.hpp"

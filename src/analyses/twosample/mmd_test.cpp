@@ -18,7 +18,7 @@
 #include "inference/distributions.hpp"
 #include "inference/label_statistic.hpp"
 #include "kernel/evaluate.hpp"
-#include "kernel/overflow.hpp"
+#include "kernel/kernel.hpp"
 
 namespace mmdkit {
 namespace {

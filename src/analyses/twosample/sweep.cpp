@@ -1,4 +1,3 @@
-#include "analyses/twosample/sweep.hpp"
 
 #include "analyses/twosample/faster/faster.hpp"
 #include "analyses/twosample/sums/kernel_plan.hpp"

@@ -16,4 +16,10 @@ Design checked_design(const Context& context, const TwoSamples& samples);
 /// is never stored. The options may choose another estimator, null or method.
 TestResult two_sample_test(const Context& context, const TwoSamples& samples, const TestOptions& options);
 
+/// Throws a usage error for an empty grid and the like. It reads no data, so call it first.
+void validate(const SweepOptions& options);
+
+/// The test under many kernels and bandwidths, from one pass over the distances.
+SweepResult sweep(const Context& context, const TwoSamples& samples, const SweepOptions& options);
+
 }  // namespace mmdkit

@@ -1,6 +1,4 @@
-#include "commands/common/input_options.hpp"
-
-#include "base/text.hpp"
+#include "commands/common/options.hpp"
 
 namespace mmdkit {
 namespace {

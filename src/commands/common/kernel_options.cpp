@@ -1,4 +1,4 @@
-#include "commands/common/kernel_options.hpp"
+#include "commands/common/options.hpp"
 
 #include <cmath>
 

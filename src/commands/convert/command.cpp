@@ -1,7 +1,7 @@
 #include "commands/command.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "commands/common/input_options.hpp"
+#include "commands/common/options.hpp"
 #include "io/write_cohort.hpp"
 
 namespace mmdkit {

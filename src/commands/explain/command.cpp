@@ -1,8 +1,7 @@
 #include "analyses/explain/explain.hpp"
 #include "base/error.hpp"
 #include "base/random.hpp"
-#include "commands/common/input_options.hpp"
-#include "commands/common/kernel_options.hpp"
+#include "commands/common/options.hpp"
 #include "commands/common/test_options.hpp"
 #include "commands/explain/output.hpp"
 

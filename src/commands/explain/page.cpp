@@ -1,4 +1,3 @@
-#include <cmath>
 
 #include "commands/explain/output.hpp"
 

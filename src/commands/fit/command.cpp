@@ -1,7 +1,6 @@
 #include "analyses/fit/fit.hpp"
 #include "base/error.hpp"
-#include "commands/common/input_options.hpp"
-#include "commands/common/kernel_options.hpp"
+#include "commands/common/options.hpp"
 #include "commands/common/test_options.hpp"
 #include "commands/fit/output.hpp"
 

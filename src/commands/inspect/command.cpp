@@ -2,10 +2,10 @@
 
 #include "base/text.hpp"
 #include "commands/command.hpp"
-#include "commands/common/input_options.hpp"
+#include "commands/common/options.hpp"
 #include "data/cohort/pool.hpp"
 #include "data/sources/cell_format.hpp"
-#include "io/load/inspect_files.hpp"
+#include "io/load/load_cohort.hpp"
 
 namespace mmdkit {
 namespace {

@@ -1,8 +1,7 @@
 #include "commands/command.hpp"
 #include "analyses/kmm/kmm.hpp"
 #include "base/error.hpp"
-#include "commands/common/input_options.hpp"
-#include "commands/common/kernel_options.hpp"
+#include "commands/common/options.hpp"
 #include "commands/kmm/output.hpp"
 
 namespace mmdkit {

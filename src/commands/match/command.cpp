@@ -5,8 +5,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "commands/command.hpp"
-#include "commands/common/input_options.hpp"
-#include "commands/common/kernel_options.hpp"
+#include "commands/common/options.hpp"
 #include "commands/match/output.hpp"
 #include "io/load/sides.hpp"
 

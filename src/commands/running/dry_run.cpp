@@ -6,7 +6,6 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "commands/running/fingerprint.hpp"
 #include "parallel/resources.hpp"
 
 namespace mmdkit {

@@ -22,10 +22,7 @@ struct Leaf {
   /// The option, or the input, that it is part of.
   [[nodiscard]] std::string root() const { return path.substr(0, path.find_first_of("[.", 1)); }
 
-  template <typename Archive>
-  void fields(Archive& archive) {
-    archive(path, owner, text);
-  }
+  auto fields() { return std::tie(path, owner, text); }
 };
 
 using Leaves = std::vector<Leaf>;

@@ -6,8 +6,7 @@
 #include "base/error.hpp"
 #include "io/files/pending_file.hpp"
 #include "io/hdf5/writer.hpp"
-#include "render/json.hpp"
-#include "render/tsv.hpp"
+#include "render/text_formats.hpp"
 
 namespace mmdkit {
 namespace {

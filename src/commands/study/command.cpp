@@ -1,7 +1,5 @@
 #include "analyses/twosample/many/study.hpp"
-#include "base/text.hpp"
-#include "commands/common/input_options.hpp"
-#include "commands/common/kernel_options.hpp"
+#include "commands/common/options.hpp"
 #include "commands/common/test_options.hpp"
 #include "commands/study/output.hpp"
 #include "data/cohort/naming.hpp"

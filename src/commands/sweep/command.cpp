@@ -1,6 +1,5 @@
-#include "analyses/twosample/sweep.hpp"
-#include "commands/common/input_options.hpp"
-#include "commands/common/kernel_options.hpp"
+#include "analyses/twosample/test.hpp"
+#include "commands/common/options.hpp"
 #include "commands/common/test_options.hpp"
 #include "commands/sweep/output.hpp"
 

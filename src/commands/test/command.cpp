@@ -1,7 +1,6 @@
 #include "analyses/twosample/test.hpp"
 #include "analyses/twosample/test_choice.hpp"
-#include "commands/common/input_options.hpp"
-#include "commands/common/kernel_options.hpp"
+#include "commands/common/options.hpp"
 #include "commands/common/test_options.hpp"
 #include "commands/test/output.hpp"
 

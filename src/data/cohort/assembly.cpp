@@ -3,12 +3,10 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "data/cohort/alignment.hpp"
-#include "data/cohort/gram.hpp"
 #include "data/cohort/grouping.hpp"
 #include "data/cohort/naming.hpp"
 #include "data/prepare/preparation.hpp"
 #include "data/sources/cell_format.hpp"
-#include "data/sources/scan.hpp"
 #include "data/sources/views.hpp"
 
 namespace mmdkit {

@@ -1,4 +1,4 @@
-#include "data/cohort/gram.hpp"
+#include "data/cohort/alignment.hpp"
 
 #include <cmath>
 #include <unordered_map>

@@ -1,7 +1,6 @@
 #include "data/cohort/naming.hpp"
 
 #include <cctype>
-#include <unordered_map>
 
 #include "base/error.hpp"
 #include "base/text.hpp"

@@ -73,14 +73,14 @@ std::vector<Index> rows_in_sheet(const Sheet& sheet, const TextColumn& key,
 }
 
 void refuse_near_matches(const Dataset& input, const Sheet& sheet, const TextColumn& key,
-                         std::span<const std::string> ids, std::span<const std::string> absent) {
+                         std::span<const std::string> ids, std::span<const std::string> unlisted) {
   const std::unordered_set<std::string_view> taken(ids.begin(), ids.end());
   std::unordered_map<std::string, std::string_view> spare;
   for (const std::string& id : key.values) {
     if (!taken.contains(id)) spare.emplace(damaged_form(id), id);
   }
   std::vector<std::string> pairs;
-  for (const std::string& id : absent) {
+  for (const std::string& id : unlisted) {
     const auto near = spare.find(damaged_form(id));
     if (near != spare.end() && pairs.size() < 10) {
       pairs.push_back(fmt::format("{} and {}", quoted_cell(id), quoted_cell(near->second)));
@@ -123,22 +123,22 @@ bool join_by_id(Log& log, Dataset& input, const Sheet& sheet) {
     adopt_letter_case(key, ids);
     rows = rows_in_sheet(sheet, key, ids);
   }
-  std::vector<std::string> absent;
+  std::vector<std::string> unlisted;
   for (Index sample = 0; sample < std::ssize(ids); ++sample) {
-    if (rows[sample] < 0) absent.push_back(ids[sample]);
+    if (rows[sample] < 0) unlisted.push_back(ids[sample]);
   }
-  if (!key.name.empty() && absent.size() < ids.size() && std::ranges::count(absent, key.name) > 0) {
+  if (!key.name.empty() && unlisted.size() < ids.size() && std::ranges::count(unlisted, key.name) > 0) {
     throw input_error(
         "{}: its first line is that of the sample {}, and not a header; add a line that names the columns",
         sheet.name, quoted_cell(key.name));
   }
-  if (!absent.empty()) refuse_near_matches(input, sheet, key, ids, absent);
-  if (absent.size() == ids.size()) return false;
+  if (!unlisted.empty()) refuse_near_matches(input, sheet, key, ids, unlisted);
+  if (unlisted.size() == ids.size()) return false;
   // A sheet numbered from 1 would meet the positions, one row off.
-  if (!absent.empty() && input.samples.empty() && find_column(input, key.name) == nullptr) return false;
-  if (!absent.empty()) {
+  if (!unlisted.empty() && input.samples.empty() && find_column(input, key.name) == nullptr) return false;
+  if (!unlisted.empty()) {
     log.warn(fmt::format("{}: it has no row for {} of {}: {}", sheet.name,
-                         count_of(std::ssize(absent), "sample"), input.name, quoted_list(absent)));
+                         count_of(std::ssize(unlisted), "sample"), input.name, quoted_list(unlisted)));
   }
   for (const TextColumn& column : sheet.columns) {
     if (!column.name.empty()) add_column(log, input, sheet, column, rows);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tuple>
+
 #include "base/log.hpp"
 #include "data/sources/dataset.hpp"
 
@@ -17,10 +19,7 @@ struct Sheet {
 
   [[nodiscard]] Index rows() const { return std::ssize(columns.front().values); }
 
-  template <typename Archive>
-  void fields(Archive& archive) {
-    archive(name, columns, by_position, ids_come_first);
-  }
+  auto fields() { return std::tie(name, columns, by_position, ids_come_first); }
 };
 
 /// Adds the sheets' columns to the metadata of the inputs. Sheets that join by position are laid end to end

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 namespace mmdkit {
@@ -22,10 +23,7 @@ struct CellFormat {
   /// The missing words that are numbers, such as -999. They stand for every spelling of that number.
   [[nodiscard]] std::vector<double> missing_codes() const;
 
-  template <typename Archive>
-  void fields(Archive& archive) {
-    archive(decimal_mark, digit_groups, missing_words);
-  }
+  auto fields() { return std::tie(decimal_mark, digit_groups, missing_words); }
 };
 
 /// Digits alone, with or without a minus sign.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "data/sources/row_source.hpp"
@@ -12,10 +13,7 @@ struct TextColumn {
   std::string name;
   std::vector<std::string> values;
 
-  template <typename Archive>
-  void fields(Archive& archive) {
-    archive(name, values);
-  }
+  auto fields() { return std::tie(name, values); }
 };
 
 /// From `row` on, the rows of a text file's matrix stand on consecutive lines from `line` on.
@@ -23,10 +21,7 @@ struct LineRun {
   Index row = 0;
   Index line = 0;
 
-  template <typename Archive>
-  void fields(Archive& archive) {
-    archive(row, line);
-  }
+  auto fields() { return std::tie(row, line); }
 };
 
 /// One input as a reader returns it: samples in rows, nothing selected or transformed yet.
@@ -56,10 +51,9 @@ struct Dataset {
   std::vector<LineRun> lines;
 
   /// All but the values.
-  template <typename Archive>
-  void fields(Archive& archive) {
-    archive(name, format, samples, features, metadata, samples_in_columns, is_table, id_column, passed_over,
-            notes, lines);
+  auto fields() {
+    return std::tie(name, format, samples, features, metadata, samples_in_columns, is_table, id_column,
+                    passed_over, notes, lines);
   }
 };
 

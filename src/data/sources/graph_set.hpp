@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "base/index.hpp"
@@ -14,10 +15,7 @@ struct Graph {
   /// Each node's neighbours, ascending.
   std::vector<std::vector<Index>> neighbours;
 
-  template <typename Archive>
-  void fields(Archive& archive) {
-    archive(label, node_labels, neighbours);
-  }
+  auto fields() { return std::tie(label, node_labels, neighbours); }
 };
 
 using GraphSet = std::vector<Graph>;

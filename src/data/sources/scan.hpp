@@ -42,10 +42,7 @@ struct Cell {
 
   auto operator<=>(const Cell&) const = default;
 
-  template <typename Archive>
-  void fields(Archive& archive) {
-    archive(row, column);
-  }
+  auto fields() { return std::tie(row, column); }
 };
 
 /// The cells that are not finite.
@@ -69,10 +66,9 @@ struct Gaps {
     return std::reduce(missing_by_column.begin(), missing_by_column.end());
   }
 
-  template <typename Archive>
-  void fields(Archive& archive) {
-    archive(first_missing, first_infinite, infinite_cells, missing_by_column, rows_with_missing, largest,
-            smallest);
+  auto fields() {
+    return std::tie(first_missing, first_infinite, infinite_cells, missing_by_column, rows_with_missing,
+                    largest, smallest);
   }
 };
 

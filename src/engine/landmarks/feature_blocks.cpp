@@ -38,10 +38,7 @@ struct SweepState {
   std::vector<char> done;
   ExactSums totals = ExactSums();
 
-  template <typename Archive>
-  void fields(Archive& archive) {
-    archive(done, totals);
-  }
+  auto fields() { return std::tie(done, totals); }
 };
 
 /// Adds the products and the sum of a block's rows, of which those with a weight are first gathered.

@@ -8,7 +8,7 @@
 #include "engine/landmarks/inverse_factor.hpp"
 #include "kernel/dense.hpp"
 #include "kernel/evaluate.hpp"
-#include "kernel/overflow.hpp"
+#include "kernel/kernel.hpp"
 #include "kernel/products.hpp"
 
 namespace mmdkit {

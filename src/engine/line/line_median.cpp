@@ -2,7 +2,6 @@
 
 #include "base/random.hpp"
 #include "engine/distance_sample.hpp"
-#include "engine/line/median_gap.hpp"
 #include "kernel/line_sums.hpp"
 
 namespace mmdkit {

@@ -1,4 +1,4 @@
-#include "engine/line/median_gap.hpp"
+#include "engine/line/line_median.hpp"
 
 #include <array>
 #include <cassert>

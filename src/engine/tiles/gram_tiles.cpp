@@ -4,7 +4,7 @@
 namespace mmdkit {
 namespace {
 
-constexpr Index widest_band = 16;
+constexpr Index most_band_tiles = 16;
 
 bool must_be_sent(const RowSource& gram, int ranks) { return gram.root_only() && ranks > 1; }
 
@@ -16,7 +16,7 @@ class GramTiles final : public TileSource {
         held_bytes_(gram_tile_bytes(*gram_, context.comm.size())) {
     const Index tile_bytes = grid().tile_bytes(Precision::float64);
     held_bytes_ -= tile_bytes;
-    while (band_ < std::min(widest_band, grid().tile_rows()) &&
+    while (band_ < std::min(most_band_tiles, grid().tile_rows()) &&
            held_bytes_ + (band_ + 1) * (band_ + 1) * tile_bytes <= context.memory_bytes)
       ++band_;
     held_bytes_ += band_ * band_ * tile_bytes;

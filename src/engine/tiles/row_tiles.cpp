@@ -1,7 +1,5 @@
 #include "engine/tiles/row_tiles.hpp"
 
-#include <cmath>
-
 #include "base/error.hpp"
 #include "engine/tiles/ways.hpp"
 

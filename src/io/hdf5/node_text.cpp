@@ -3,7 +3,6 @@
 #include <unicode/unistr.h>
 
 #include <cmath>
-#include <cstring>
 #include <map>
 
 #include "base/error.hpp"

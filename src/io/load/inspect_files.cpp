@@ -1,4 +1,3 @@
-#include "io/load/inspect_files.hpp"
 
 #include "base/error.hpp"
 #include "base/text.hpp"

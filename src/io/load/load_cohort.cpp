@@ -2,7 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "data/cohort/gram.hpp"
+#include "data/cohort/alignment.hpp"
 #include "data/cohort/grouping.hpp"
 #include "data/cohort/naming.hpp"
 #include "data/sources/scan.hpp"

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "data/cohort/assembly.hpp"
+#include "data/cohort/cohort_request.hpp"
+#include "data/cohort/inspection.hpp"
 #include "io/reader.hpp"
 
 namespace mmdkit {
@@ -13,5 +15,10 @@ CohortParts read_cohort_parts(const Context& context, const CohortRequest& reque
 
 /// Reads, joins, selects, aligns and prepares the inputs.
 Cohort load_cohort(const Context& context, const CohortRequest& request);
+
+/// Collective. Reads and inspects the inputs of a request, with its sheets joined. The request is completed:
+/// a .cls file among the inputs becomes a sheet, and an HDF5 file with several matrices becomes those that
+/// can be read.
+std::vector<Inspection> inspect_files(const Context& context, CohortRequest& request);
 
 }  // namespace mmdkit

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "base/log.hpp"
@@ -27,10 +28,7 @@ class CellColumn {
   /// Throws once the column holds 4 GB.
   void push_back(std::string_view cell);
 
-  template <typename Archive>
-  void fields(Archive& archive) {
-    archive(name, text_, ends_);
-  }
+  auto fields() { return std::tie(name, text_, ends_); }
 
  private:
   std::string text_;
@@ -49,10 +47,7 @@ struct CellTable {
 
   [[nodiscard]] Index rows() const { return columns.front().size(); }
 
-  template <typename Archive>
-  void fields(Archive& archive) {
-    archive(columns, has_header, format, notes);
-  }
+  auto fields() { return std::tie(columns, has_header, format, notes); }
 };
 
 class LineReader;

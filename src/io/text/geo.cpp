@@ -1,7 +1,6 @@
 #include <map>
 
 #include "base/text.hpp"
-#include "data/cohort/naming.hpp"
 #include "io/text/fields.hpp"
 #include "io/text/formats.hpp"
 

@@ -3,7 +3,6 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "data/cohort/naming.hpp"
 #include "io/in_memory.hpp"
 #include "io/text/cell_table.hpp"
 #include "io/text/dialect.hpp"

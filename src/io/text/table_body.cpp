@@ -6,7 +6,6 @@
 #include <cmath>
 
 #include "base/text.hpp"
-#include "data/cohort/naming.hpp"
 #include "io/limits.hpp"
 #include "io/text/dialect.hpp"
 #include "parallel/threads.hpp"

@@ -8,7 +8,6 @@
 namespace mmdkit::html {
 namespace {
 
-constexpr double gap = 6.0;
 constexpr double longest_side = 672.0;
 constexpr double name_room = 150.0;
 constexpr double tree_height = 64.0;

@@ -5,7 +5,6 @@
 namespace mmdkit::html {
 namespace {
 
-constexpr double gap = 6.0;
 constexpr double row_height = 19.0;
 constexpr double right_margin = 14.0;
 /// The share of a plot's width that names may take.

@@ -8,6 +8,8 @@ namespace mmdkit::html {
 
 inline constexpr double font_size = 12.0;
 inline constexpr double line_height = 17.0;
+/// Between a label and what it names.
+inline constexpr double gap = 6.0;
 inline constexpr const char* text_colour = "#1b1f24";
 inline constexpr const char* axis_colour = "#535b66";
 inline constexpr const char* grid_colour = "#e6e9ec";

@@ -1,6 +1,6 @@
 // The fast paths for columns against the formulas that they replace, on every instruction set.
 
-#include "analyses/match/evidence/line_test.hpp"
+#include "analyses/match/evidence/pair_test.hpp"
 
 #include <gmock/gmock.h>
 
@@ -10,7 +10,7 @@
 #include "analyses/match/summaries/bag.hpp"
 #include "analyses/match/summaries/number_costs.hpp"
 #include "base/random.hpp"
-#include "engine/line/median_gap.hpp"
+#include "engine/line/line_median.hpp"
 #include "inference/labelings.hpp"
 #include "kernel/simd.hpp"
 

@@ -1,7 +1,6 @@
 #include <gtest/gtest.h>
 
 #include "analyses/twosample/faster/faster.hpp"
-#include "analyses/twosample/sweep.hpp"
 #include "analyses/twosample/test.hpp"
 #include "mmdkit/error.hpp"
 #include "support/samples.hpp"

@@ -1,7 +1,6 @@
 #include <gtest/gtest.h>
 
 #include "analyses/twosample/many/compare.hpp"
-#include "analyses/twosample/sweep.hpp"
 #include "analyses/twosample/test.hpp"
 #include "support/samples.hpp"
 

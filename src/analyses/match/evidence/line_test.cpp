@@ -1,4 +1,4 @@
-#include "analyses/match/evidence/line_test.hpp"
+#include "analyses/match/evidence/pair_test.hpp"
 
 #include "engine/line/pooled_line.hpp"
 

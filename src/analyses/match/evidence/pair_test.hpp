@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "engine/line/labeling_forms.hpp"
@@ -22,5 +23,10 @@ struct PooledSample {
 /// The permutation test of the unbiased MMD^2, by enumeration where there are few labelings. Empty if a
 /// sample has fewer than two rows, or without permutations.
 std::optional<double> pair_p_value(const PooledSample& pooled, const PermutationOptions& options);
+
+/// The permutation test between two samples of numbers, in any order, under the Gaussian kernel. Each
+/// labeling is summarised on the pooled sample's cells, so it costs O(rows), not O(rows^2).
+std::optional<double> line_p_value(std::span<const double> a, std::span<const double> b, double sigma,
+                                   const PermutationOptions& options);
 
 }  // namespace mmdkit

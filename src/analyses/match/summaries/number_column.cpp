@@ -6,8 +6,8 @@
 #include "base/random.hpp"
 #include "data/columns/column.hpp"
 #include "engine/distance_sample.hpp"
+#include "engine/line/line_median.hpp"
 #include "engine/line/line_summary.hpp"
-#include "engine/line/median_gap.hpp"
 
 namespace mmdkit {
 namespace {

@@ -24,10 +24,7 @@ struct Findings {
   FeatureSum observed_x;
   std::vector<double> statistics;
 
-  template <typename Archive>
-  void fields(Archive& archive) {
-    archive(all, observed_x, statistics);
-  }
+  auto fields() { return std::tie(all, observed_x, statistics); }
 };
 
 /// Each unit's mean of the features of its rows, on every rank.

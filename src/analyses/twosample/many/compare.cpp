@@ -5,7 +5,7 @@
 #include "analyses/twosample/faster/faster.hpp"
 #include "analyses/twosample/many/driver.hpp"
 #include "analyses/twosample/sums/kernel_plan.hpp"
-#include "analyses/twosample/sweep.hpp"
+#include "analyses/twosample/test.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 

@@ -48,10 +48,9 @@ struct Comparison {
   /// Those of the one kernel, or of the best.
   std::vector<double> null_statistics;
 
-  template <typename Archive>
-  void fields(Archive& archive) {
-    archive(a, b, m, n, obstacle, doubts, mmd2, mmd2_biased, variance, statistic, permutations, exact,
-            smallest_p_value, p_value, p_adjusted, best, null_statistics);
+  auto fields() {
+    return std::tie(a, b, m, n, obstacle, doubts, mmd2, mmd2_biased, variance, statistic, permutations, exact,
+                    smallest_p_value, p_value, p_adjusted, best, null_statistics);
   }
 };
 

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "base/exact_sum.hpp"
-#include "kernel/overflow.hpp"
+#include "kernel/kernel.hpp"
 
 namespace mmdkit {
 namespace {

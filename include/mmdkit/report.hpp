@@ -29,6 +29,12 @@ struct NamedArray {
   std::vector<double> values;
 };
 
+/// One figure of the page, written as NAME.svg and NAME.tsv under the name of its table.
+struct ReportFigure {
+  std::string svg;
+  Table coordinates;
+};
+
 /// What a command found, in all the forms in which it can be shown.
 struct Report {
   /// For people: short, leading with the size of the finding, then the verdict.
@@ -39,8 +45,9 @@ struct Report {
   std::vector<NamedArray> arrays;
   /// The command line's exit code: finished, not_converged or difference_found.
   Status status = Status::finished;
-  /// report.html, on rank 0, if it was wanted and the command has one.
+  /// report.html and its figures, on rank 0, if the page was wanted and the command has one.
   std::string html;
+  std::vector<ReportFigure> figures;
 
   const Value& operator[](std::string_view key) const { return fields[key]; }
   /// The fields as --json prints them.

@@ -84,7 +84,7 @@ class Execution {
 
     Report report = declared_.command->run(invocation_);
     report.fields = result_of(report.fields, inputs, folder ? folder->describe_run(context()) : Record());
-    if (invocation_.wants_page) context().comm.on_root([&] { report.html = page_of(report.fields); });
+    if (invocation_.wants_page) context().comm.on_root([&] { illustrate(report); });
     if (folder) folder->write(context(), report);
     return report;
   }
@@ -130,11 +130,11 @@ class Execution {
   }
 
   /// On the root.
-  [[nodiscard]] std::string page_of(const Record& result) const {
+  void illustrate(Report& report) const {
     std::optional<html::Page> page = declared_.command->page();
-    if (!page) return "";
+    if (!page) return;
     page->methods.insert(page->methods.begin(), html::preparation_sentences(options_));
-    return to_html(*page, result);
+    add_page(report, *page);
   }
 
   DeclaredCommand declared_;

@@ -56,7 +56,7 @@ TEST(Page, ShowsNamesAsTextEverywhere) {
                   name,
                   {name},
                   {{name, name, name}},
-                  {{name, draw(plot), name}},
+                  {{"dots", name, {draw(plot)}, name}},
                   {{name, name, 2, 1, {name}, {{name}}}},
                   {name},
                   {name}};
@@ -91,7 +91,7 @@ TEST(Plot, DrawsDegenerateValuesWithFiniteCoordinates) {
     for (const AxisKind kind : {AxisKind::linear, AxisKind::log}) {
       const Plot plot{.x = {"x", kind},
                       .series = {{"", Shape::joined_dots, Ink::blue, {{value, value}, {value, 1.0}}}}};
-      EXPECT_THAT(draw(plot).source(), Not(testing::ContainsRegex("nan|inf"))) << value;
+      EXPECT_THAT(draw(plot).svg().source(), Not(testing::ContainsRegex("nan|inf"))) << value;
     }
   }
 }

@@ -188,8 +188,8 @@ std::string permutation_sentence(const Verdict& verdict) {
                      percent_text(verdict.alpha));
 }
 
-Markup null_chart(std::span<const double> draws, const std::string& draws_name, const std::string& statistic,
-                  double observed, std::optional<double> threshold) {
+Chart null_chart(std::span<const double> draws, const std::string& draws_name, const std::string& statistic,
+                 double observed, std::optional<double> threshold) {
   // Any further out, and the observed value would squeeze the histogram into a line.
   constexpr double reach = 6.0;
   const Extent range = extent_of(draws);

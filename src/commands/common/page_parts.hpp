@@ -49,7 +49,7 @@ std::string design_sentences(const Cohort& cohort, const PermutationOptions& opt
 std::string permutation_sentence(const Verdict& verdict);
 
 /// A histogram of a statistic's null distribution, with the observed value and the threshold.
-Markup null_chart(std::span<const double> draws, const std::string& draws_name, const std::string& statistic,
-                  double observed, std::optional<double> threshold);
+Chart null_chart(std::span<const double> draws, const std::string& draws_name, const std::string& statistic,
+                 double observed, std::optional<double> threshold);
 
 }  // namespace mmdkit::html

@@ -69,7 +69,7 @@ Figure heat_figure(const Ranking& ranking) {
       "compared.";
   if (size > most_named_cells) caption += " There are too many groups to name; distances.tsv has them all.";
   if (!marks) caption += " Each cell is the mean over a block of neighbouring groups.";
-  return {"How far apart the groups are", draw(map), caption, true};
+  return {"distances", "How far apart the groups are", {draw(map)}, caption, true};
 }
 
 Figure reference_figure(const Ranking& ranking) {
@@ -90,7 +90,7 @@ Figure reference_figure(const Ranking& ranking) {
   if (ranking.cohort.strata.empty()) caption += " Lines span one standard error either way.";
   if (ranking.leading().size() < ranking.pairs.size())
     caption += fmt::format(" The {} largest are shown.", Listing::most_rows);
-  return {"Each group against " + reference, draw(plot), caption, true};
+  return {"groups", "Each group against " + reference, {draw(plot)}, caption, true};
 }
 
 Listing pairs_listing(const Ranking& ranking, const CompareResult& result) {

@@ -61,7 +61,9 @@ Figure witness_histograms(const Explanation& subject) {
                            histogram(values, extent_of(subject.result.witness), bins,
                                      100.0 / static_cast<double>(values.size()))});
   }
-  return {"Which samples make the difference", draw(plot),
+  return {"witness",
+          "Which samples make the difference",
+          {draw(plot)},
           witness_meaning(subject) +
               " A sample counts towards its own value, so even like groups lie a little apart."};
 }
@@ -71,8 +73,9 @@ Figure witness_curve(const Cohort& cohort, const std::vector<Point>& points) {
   std::ranges::sort(curve.points, {}, &Point::x);
   const std::string name = cohort.features.empty() ? "Value" : cohort.feature_name(0);
   return {
+      "witness_curve",
       "Where the groups differ",
-      draw({.x = {name}, .y = {"Witness"}, .series = {curve}, .y_rules = {{"", 0.0}}}),
+      {draw({.x = {name}, .y = {"Witness"}, .series = {curve}, .y_rules = {{"", 0.0}}})},
       fmt::format("The witness at {}, joined by straight lines.", count_of(std::ssize(points), "sample"))};
 }
 
@@ -86,7 +89,9 @@ Figure p_value_histogram(const Explanation& subject) {
       .y = {"Features", AxisKind::counts, {0.0}},
       .series = {{"features", Shape::histogram, Ink::grey, histogram(p_values, {0.0, 1.0}, bins)}},
       .y_rules = {{"if none differed", static_cast<double>(p_values.size()) / bins, Ink::red}}};
-  return {"How many features differ", draw(plot),
+  return {"p_values",
+          "How many features differ",
+          {draw(plot)},
           "The p-values before adjustment. Features that differ pile up on the left."};
 }
 
@@ -102,7 +107,9 @@ Figure features_figure(const Explanation& subject, bool wide) {
     plot.y.names.push_back(subject.cohort.feature_name(effect.feature));
   }
   return {
-      "The features that differ most", draw(plot),
+      "features",
+      "The features that differ most",
+      {draw(plot)},
       fmt::format(
           "Filled points are significant at a {} of {}. A feature can also differ in spread or shape alone.",
           subject.error_rate(), percent_text(subject.options.alpha)),

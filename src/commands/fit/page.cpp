@@ -39,7 +39,7 @@ Figure model_figure(const Cohort& cohort, const FitOptions& options, const FitPi
   std::string caption = "The fit follows the bulk of the data, and far outliers hardly move it.";
   if (picture.rows_outside > 0)
     caption += fmt::format(" Too far out to be drawn: {}.", count_of(picture.rows_outside, "value"));
-  return {"The data against the model", draw(plot), caption};
+  return {"model", "The data against the model", {draw(plot)}, caption};
 }
 
 Listing parameters_listing(const FitResult& result) {
@@ -80,9 +80,10 @@ Page fit_page(const Cohort& cohort, const FitOptions& options, const FitResult& 
                   kernel_sentence(result.kernel, !options.kernel.bandwidth)};
   page.references = {mmd_reference};
   if (result.null_statistics.empty()) return page;
-  page.figures.push_back({"The misfit against chance",
-                          null_chart(result.null_statistics, "bootstrap draws", "MMD² from the model",
-                                     result.mmd2_biased, result.threshold),
+  page.figures.push_back({"null",
+                          "The misfit against chance",
+                          {null_chart(result.null_statistics, "bootstrap draws", "MMD² from the model",
+                                      result.mmd2_biased, result.threshold)},
                           "The misfit of samples that were drawn from the fitted model and then fitted "
                           "themselves. An observed value above the threshold rejects the model."});
   page.methods.push_back(

@@ -42,7 +42,7 @@ Figure weights_figure(const KmmResult& result) {
       percent_text(result.share_at_zero), percent_text(result.share_at_max));
   if (shown.high < range.high)
     caption += fmt::format(" The last bin also holds all larger weights, up to {}.", number_text(range.high));
-  return {"The weights", draw(plot), caption};
+  return {"weights", "The weights", {draw(plot)}, caption};
 }
 
 Figure convergence_figure(const KmmResult& result) {
@@ -53,7 +53,9 @@ Figure convergence_figure(const KmmResult& result) {
     gaps.points.push_back({static_cast<double>(gaps.points.size()), gap / result.objective_before});
   plot.series = {gaps};
   plot.y_rules.push_back({"tolerance", result.tolerance, Ink::red});
-  return {"How near the optimum they are", draw(plot),
+  return {"convergence",
+          "How near the optimum they are",
+          {draw(plot)},
           fmt::format("The gap is a proven bound on how far the objective is above its minimum; a gap of 0 "
                       "is not drawn. The solver {} after {}.",
                       result.converged ? "converged" : "stopped short of its tolerance",
@@ -84,7 +86,7 @@ Figure balance_figure(const Cohort& cohort, const KmmResult& result) {
     caption += fmt::format(" These are the {} of {} features that are furthest out, before or after.",
                            most_features, with_commas(result.d));
   }
-  return {"The balance of the features", draw(plot), caption, true};
+  return {"balance", "The balance of the features", {draw(plot)}, caption, true};
 }
 
 KeyNumber balance_number(const KmmResult& result) {

@@ -25,9 +25,11 @@ std::vector<Index> diagonal_order(const MatchResult& result, const std::vector<A
   return order;
 }
 
+const char* side_of(Ink ink) { return ink == Ink::blue ? "A" : "B"; }
+
 /// The distribution function from the 1st to the 99th percentile, so that an outlier cannot flatten it.
 Series distribution(const Attribute& attribute, Ink ink) {
-  Series series{"", Shape::line, ink};
+  Series series{side_of(ink), Shape::line, ink};
   for (Index percent = 1; percent + 1 < std::ssize(attribute.percentiles); ++percent) {
     series.points.push_back({attribute.percentiles[percent], static_cast<double>(percent)});
   }
@@ -51,7 +53,7 @@ Plot levels_overlay(const Attribute& a, const Attribute& b) {
     }
   }
   const auto bars = [&](const Attribute& attribute, Ink ink, double offset) {
-    Series series{"", Shape::bars, ink};
+    Series series{side_of(ink), Shape::bars, ink};
     for (const LevelShare& entry : attribute.common_levels) {
       const auto row = std::ranges::find(names, entry.level);
       if (row != names.end())
@@ -91,13 +93,13 @@ Figure cost_figure(const MatchResult& result) {
   const Index longer = std::max(std::ssize(rows), std::ssize(columns));
   if (longer > most_named_cells) caption += " There are too many to name; costs.tsv has them all.";
   if (longer > most_heat_cells) caption += " Each cell is the cheapest of a block of neighbouring pairs.";
-  return {"The cost of every pair", draw(map), caption, true};
+  return {"costs", "The cost of every pair", {draw(map)}, caption, true};
 }
 
 std::optional<Figure> overlay_figure(const MatchResult& result, const std::vector<const Match*>& pairs,
                                      bool rescaled) {
   if (pairs.empty() || compared_type(result, *pairs.front()) > AttributeType::text) return {};
-  Markup charts = draw_legend({{"A", Shape::line, Ink::blue}, {"B", Shape::line, Ink::red}});
+  std::vector charts{draw_legend({{"A", Shape::line, Ink::blue}, {"B", Shape::line, Ink::red}})};
   for (const Match* match : std::span(pairs).first(std::min(most_overlays, std::ssize(pairs)))) {
     const Attribute& a = result.a[match->a];
     const Attribute& b = result.b[match->b];
@@ -106,7 +108,7 @@ std::optional<Figure> overlay_figure(const MatchResult& result, const std::vecto
     plot.width = quarter_width;
     plot.heading = {a.name == b.name ? a.name : shortened(a.name, 8.0) + " ↔ " + shortened(b.name, 8.0),
                     fmt::format("cost {:.2g}{}", match->cost, status.empty() ? "" : ", " + status)};
-    charts += draw(plot);
+    charts.push_back(draw(plot));
   }
   std::string caption = fmt::format(
       "Curves give the percentage of values up to each number or date{}. Bars give the percentage in each of "
@@ -115,7 +117,7 @@ std::optional<Figure> overlay_figure(const MatchResult& result, const std::vecto
   if (std::ssize(pairs) > most_overlays)
     caption += fmt::format(" These are the {} of {} pairs that most need a look.", most_overlays,
                            with_commas(std::ssize(pairs)));
-  return Figure{"Each pair’s two distributions", charts, caption, true};
+  return Figure{"pairs", "Each pair’s two distributions", charts, caption, true};
 }
 
 }  // namespace mmdkit::html

@@ -106,6 +106,10 @@ void ResultFolder::write_result(Report& report, const Log& log) const {
   };
   for (const Table& table : report.tables) fill(add(table.name + ".tsv"), to_tsv(table));
   if (!report.html.empty()) fill(add("report.html"), report.html);
+  for (const auto& [svg, coordinates] : report.figures) {
+    fill(add(coordinates.name + ".svg"), svg);
+    fill(add(coordinates.name + ".tsv"), to_tsv(coordinates));
+  }
   if (!report.arrays.empty()) write_arrays(add(arrays_name), report.arrays);
   PendingFile& last = add(result_name);
   Record run = report["run"].as<Record>();

@@ -33,8 +33,13 @@ std::vector<Figure> figures(const StudyOptions& options, const StudyResult& resu
   Plot level = rates_plot(result, &MethodRates::same, {"both from one source", Shape::dots, Ink::red});
   level.x_rules = {{"nominal level", 100.0 * options.alpha}};
   return {
-      {"Power", draw(power), "How often the test finds the difference, with 95% intervals. More is better."},
-      {"Level", draw(level),
+      {"power",
+       "Power",
+       {draw(power)},
+       "How often the test finds the difference, with 95% intervals. More is better."},
+      {"level",
+       "Level",
+       {draw(level)},
        "How often it reports a difference where there is none. A sound test’s interval reaches the dashed "
        "line, or lies to its left."}};
 }

@@ -58,7 +58,7 @@ Figure statistic_figure(const Cohort& cohort, const SweepResult& result) {
         " Chance alone stays below the dotted line in {} of relabelings. Filled points are significant.",
         percent_text(1.0 - result.alpha));
   }
-  return {"The difference at each bandwidth", draw(plot), caption};
+  return {"differences", "The difference at each bandwidth", {draw(plot)}, caption};
 }
 
 Figure p_value_figure(const SweepResult& result) {
@@ -67,7 +67,9 @@ Figure p_value_figure(const SweepResult& result) {
       [](const SweepPoint& point) { return point.p_value.value_or(not_a_number); }, "not adjusted");
   plot.y = {"Adjusted p-value", AxisKind::log, {1.0}};
   plot.y_rules.push_back({fmt::format("level {}", result.alpha), result.alpha});
-  return {"The evidence at each bandwidth", draw(plot),
+  return {"p_values",
+          "The evidence at each bandwidth",
+          {draw(plot)},
           fmt::format("Adjusted p-values allow for having tried all the kernels, and the smallest is the "
                       "overall p-value. None can go below {}.",
                       number_text(result.smallest_p_value))};

@@ -5,7 +5,7 @@ namespace mmdkit::html {
 namespace {
 
 /// Without relabelings there is no histogram, but the statistic still has a threshold.
-Markup threshold_chart(const std::string& statistic, double observed, double threshold) {
+Chart threshold_chart(const std::string& statistic, double observed, double threshold) {
   return draw({.x = {statistic, AxisKind::linear, {0.0}},
                .y = {"", AxisKind::names, {}, {"observed", "threshold"}},
                .series = {{"", Shape::bars, Ink::blue, {{observed, 0.0}}},
@@ -21,10 +21,12 @@ std::optional<Figure> null_figure(const std::string& statistic, const TestOption
                   percent_text(result.alpha));
   if (result.null_statistics.empty()) {
     if (!result.threshold) return {};
-    return Figure{title, threshold_chart(statistic, result.statistic, *result.threshold), rule};
+    return Figure{"null", title, {threshold_chart(statistic, result.statistic, *result.threshold)}, rule};
   }
   return Figure{
-      title, null_chart(result.null_statistics, "relabelings", statistic, result.statistic, result.threshold),
+      "null",
+      title,
+      {null_chart(result.null_statistics, "relabelings", statistic, result.statistic, result.threshold)},
       fmt::format("The statistic after {} of the samples, which is what chance alone gives. {}",
                   count_of(std::ssize(result.null_statistics), "relabeling"), result.threshold ? rule : "")};
 }
@@ -33,7 +35,8 @@ Figure map_figure(const Cohort& cohort, const SampleMap& map) {
   const bool plain = map.kernel.kind == KernelKind::linear;
   const char* title = plain ? "The samples" : "The samples as the kernel sees them";
   if (map.rows.empty())
-    return {title, {}, "This picture needs more memory than the run had; raise --memory to get it."};
+    return {
+        "samples", title, {}, "This picture needs more memory than the run had; raise --memory to get it."};
   const auto axis = [&](Index i) {
     return Axis{fmt::format("{} component {} ({:.0f}%)", plain ? "Principal" : "Kernel", i + 1,
                             100.0 * map.components[i].share)};
@@ -56,7 +59,7 @@ Figure map_figure(const Cohort& cohort, const SampleMap& map) {
   if (std::ssize(map.rows) < cohort.rows()) {
     caption += fmt::format(" At most {} random samples of each group are shown.", mapped_rows_per_group);
   }
-  return {title, draw(plot), caption};
+  return {"samples", title, {draw(plot)}, caption};
 }
 
 KeyNumber statistic_number(const Cohort& cohort, const TestOptions& options, const TestResult& result) {

@@ -41,17 +41,17 @@ class Painter {
         blocks_(gather_blocks()),
         scale_(map.values, value_extent(), 0.0) {}
 
-  [[nodiscard]] Markup chart() const {
+  [[nodiscard]] Chart chart() const {
     const double names_height = upright_ ? line_height : names_width(map_.column_names);
     const double foot = bottom() + gap + names_height;
     const Markup titles = label(line_height / 2.0, (top_ + bottom()) / 2.0, map_.row_title,
                                 {.room = bottom() - top_, .degrees = -90.0, .bold = true}) +
                           label((left_ + right()) / 2.0, foot + gap + line_height / 2.0, map_.column_title,
                                 {.room = right() - left_, .bold = true});
-    return svg(std::max(right() + 130.0, left_ + 24.0 + text_width(map_.mark_name)),
-               std::max(foot + title_room(map_.column_title), top_ + bar_height()) + 2.0 * gap,
-               "Heat map of " + map_.values.title,
-               cells() + marks() + names() + titles + tree() + colour_bar());
+    return {std::max(right() + 130.0, left_ + 24.0 + text_width(map_.mark_name)),
+            std::max(foot + title_room(map_.column_title), top_ + bar_height()) + 2.0 * gap,
+            "Heat map of " + map_.values.title, cells() + marks() + names() + titles + tree() + colour_bar(),
+            coordinates()};
   }
 
  private:
@@ -90,6 +90,19 @@ class Painter {
                         even_share(std::ssize(map_.column_names), columns_, k % columns_));
     }
     return blocks;
+  }
+
+  [[nodiscard]] Table coordinates() const {
+    const auto name = [](const std::vector<std::string>& names, Index blocks, Index block) {
+      const Range run = even_share(std::ssize(names), blocks, block);
+      return names[run.begin] + (run.size() > 1 ? " to " + names[run.end - 1] : "");
+    };
+    Table table{"", {"row", "column", "value", "marked"}};
+    for (Index k = 0; k < std::ssize(blocks_); ++k) {
+      table.add_row({name(map_.row_names, rows_, k / columns_),
+                     name(map_.column_names, columns_, k % columns_), blocks_[k].value, blocks_[k].marked});
+    }
+    return table;
   }
 
   [[nodiscard]] Extent value_extent() const {
@@ -222,6 +235,6 @@ class Painter {
 
 }  // namespace
 
-Markup draw(const HeatMap& map) { return Painter(map).chart(); }
+Chart draw(const HeatMap& map) { return Painter(map).chart(); }
 
 }  // namespace mmdkit::html

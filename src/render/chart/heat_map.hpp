@@ -37,6 +37,6 @@ inline constexpr Index most_named_cells = 56;
 /// A longer side is drawn in blocks of neighbouring cells, which bounds the size of a page.
 inline constexpr Index most_heat_cells = 112;
 
-Markup draw(const HeatMap& map);
+Chart draw(const HeatMap& map);
 
 }  // namespace mmdkit::html

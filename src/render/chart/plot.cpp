@@ -1,6 +1,7 @@
 #include "render/chart/plot.hpp"
 
 #include <cmath>
+#include <numeric>
 
 namespace mmdkit::html {
 namespace {
@@ -153,9 +154,33 @@ Markup rules(const Plot& plot, const Scale& x, const Scale& y, const Frame& fram
   return all;
 }
 
+/// A bin of a histogram is given by its middle and its two edges, and a rule by one coordinate.
+Table coordinates(const Plot& plot) {
+  Table table{"", {"series", "x", "y", "x_low", "x_high", "label", "hollow"}};
+  const auto add = [&](const std::string& series, const Point& point) {
+    const bool named = plot.y.kind == AxisKind::names && !std::isnan(point.y);
+    table.add_row({series, point.x, named ? Value(plot.y.names.at(std::llround(point.y))) : Value(point.y),
+                   point.low, point.high, point.tooltip, point.hollow});
+  };
+  for (const Series& series : plot.series) {
+    const std::vector<Point>& points = series.points;
+    for (std::size_t i = 0; i < points.size(); ++i) {
+      if (series.shape != Shape::histogram) {
+        add(series.name, points[i]);
+      } else if (i > 0) {
+        add(series.name,
+            {std::midpoint(points[i - 1].x, points[i].x), points[i - 1].y, points[i - 1].x, points[i].x});
+      }
+    }
+  }
+  for (const Rule& rule : plot.x_rules) add(rule.name, {rule.at, not_a_number});
+  for (const Rule& rule : plot.y_rules) add(rule.name, {not_a_number, rule.at});
+  return table;
+}
+
 }  // namespace
 
-Markup draw(Plot plot) {
+Chart draw(Plot plot) {
   for (Series& series : plot.series) {
     std::erase_if(series.points,
                   [&](const Point& point) { return !plot.x.can_show(point.x) || !plot.y.can_show(point.y); });
@@ -182,13 +207,13 @@ Markup draw(Plot plot) {
   const std::string description = !plot.heading.empty()  ? plot.heading.front()
                                   : plot.y.title.empty() ? plot.x.title
                                                          : plot.y.title + " against " + plot.x.title;
-  return svg(plot.width, frame.bottom + 26.0 + (plot.x.title.empty() ? 0.0 : line_height + 2.0), description,
-             content);
+  return {plot.width, frame.bottom + 26.0 + (plot.x.title.empty() ? 0.0 : line_height + 2.0), description,
+          content, coordinates(plot)};
 }
 
-Markup draw_legend(const std::vector<Series>& series) {
+Chart draw_legend(const std::vector<Series>& series) {
   const Strip strip = legend(series, full_width);
-  return svg(full_width, strip.height, "Legend", strip.markup);
+  return {full_width, strip.height, "Legend", strip.markup};
 }
 
 }  // namespace mmdkit::html

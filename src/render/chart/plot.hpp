@@ -29,9 +29,9 @@ struct Plot {
   std::vector<std::string> heading;
 };
 
-Markup draw(Plot plot);
+Chart draw(Plot plot);
 
 /// The legend alone, for small multiples.
-Markup draw_legend(const std::vector<Series>& series);
+Chart draw_legend(const std::vector<Series>& series);
 
 }  // namespace mmdkit::html

@@ -7,7 +7,7 @@
 
 namespace mmdkit::html {
 
-Markup svg(double width, double height, std::string_view description, const Markup& content) {
+Markup Chart::svg() const {
   return element("svg",
                  {{"xmlns", "http://www.w3.org/2000/svg"},
                   {"width", width},
@@ -19,6 +19,31 @@ Markup svg(double width, double height, std::string_view description, const Mark
                   {"font-size", font_size},
                   {"fill", text_colour}},
                  content);
+}
+
+Chart side_by_side(const std::vector<Chart>& charts, std::string description) {
+  Chart all{.description = std::move(description)};
+  double left = 0.0;
+  double top = 0.0;
+  for (const Chart& chart : charts) {
+    if (left + chart.width > full_width) {
+      left = 0.0;
+      top = all.height;
+    }
+    all.content +=
+        element("g", {{"transform", fmt::format("translate({:g} {:g})", left, top)}}, chart.content);
+    left += chart.width;
+    all.width = std::max(all.width, left);
+    all.height = std::max(all.height, top + chart.height);
+    for (std::int64_t i = 0; i < chart.coordinates.rows(); ++i) {
+      all.coordinates.header = chart.coordinates.header;
+      all.coordinates.header.insert(all.coordinates.header.begin(), "panel");
+      Value::List row{chart.description};
+      for (const Value::List& column : chart.coordinates.columns) row.push_back(column[i]);
+      all.coordinates.add_row(std::move(row));
+    }
+  }
+  return all;
 }
 
 Markup label(double x, double y, std::string_view text, const Lettering& lettering) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/index.hpp"
+#include "mmdkit/report.hpp"
 #include "render/html/markup.hpp"
 
 /// What all charts are drawn with. Lengths are CSS pixels, and y runs downwards.
@@ -21,8 +22,21 @@ inline constexpr double quarter_width = 240.0;
 
 inline double text_width(std::string_view text) { return font_size * text_ems(text); }
 
-/// A chart that keeps its look when it is copied out of the page. Screen readers read the description.
-Markup svg(double width, double height, std::string_view description, const Markup& content);
+/// A picture, and the numbers that it shows.
+struct Chart {
+  double width = 0.0;
+  double height = 0.0;
+  /// For screen readers.
+  std::string description;
+  Markup content;
+  Table coordinates;
+
+  /// It keeps its look when it is copied out of the page.
+  [[nodiscard]] Markup svg() const;
+};
+
+/// The charts in rows across the full width, as a page shows them. The coordinates name their `panel`.
+Chart side_by_side(const std::vector<Chart>& charts, std::string description);
 
 struct Lettering {
   /// "start", "middle" or "end": which part of the text lies at the position.

@@ -57,8 +57,10 @@ Markup key_numbers(const std::vector<KeyNumber>& numbers) {
 Markup figures(const std::vector<Figure>& list) {
   Markup all;
   for (const Figure& figure : list) {
+    Markup charts;
+    for (const Chart& chart : figure.charts) charts += chart.svg();
     all += element("figure", {{"class", figure.wide ? "wide" : ""}},
-                   element("h2", figure.title) + figure.charts + element("figcaption", figure.caption));
+                   element("h2", figure.title) + charts + element("figcaption", figure.caption));
   }
   return element("div", {{"class", "figures"}}, all);
 }
@@ -107,6 +109,17 @@ std::string to_html(const Page& page, const Record& result) {
                                   element("head", Markup::verbatim(head) + element("title", title)) +
                                       element("body", element("main", body)));
   return "<!DOCTYPE html>\n" + document.source() + '\n';
+}
+
+void add_page(Report& report, const Page& page) {
+  report.html = to_html(page, report.fields);
+  for (const Figure& figure : page.figures) {
+    if (figure.charts.empty()) continue;
+    Chart chart =
+        figure.charts.size() == 1 ? figure.charts.front() : side_by_side(figure.charts, figure.title);
+    chart.coordinates.name = "figure_" + figure.name;
+    report.figures.push_back({chart.svg().source() + '\n', std::move(chart.coordinates)});
+  }
 }
 
 }  // namespace mmdkit::html

@@ -5,7 +5,7 @@
 
 #include "base/index.hpp"
 #include "mmdkit/value.hpp"
-#include "render/html/markup.hpp"
+#include "render/chart/svg.hpp"
 
 namespace mmdkit::html {
 
@@ -17,9 +17,11 @@ struct KeyNumber {
 };
 
 struct Figure {
+  /// For its files, figure_NAME.svg and figure_NAME.tsv.
+  std::string name;
   std::string title;
   /// Several flow side by side, as small multiples.
-  Markup charts;
+  std::vector<Chart> charts;
   /// How to read it.
   std::string caption;
   /// Takes a whole row of the page, and not half of one.
@@ -60,5 +62,8 @@ struct Page {
 
 /// The whole file, which needs no script and no network. The warnings and the provenance come from `result`.
 std::string to_html(const Page& page, const Record& result);
+
+/// Gives the report that file, and each figure as a file of its own and as a table.
+void add_page(Report& report, const Page& page);
 
 }  // namespace mmdkit::html

@@ -51,8 +51,12 @@ struct Estimate {
   /// when the samples differ: this is not the variance under the null hypothesis.
   std::optional<double> variance;
   std::optional<std::array<double, 2>> interval;
-  /// What is tested: mmd2, or with strata the difference within them.
+  /// What is tested: mmd2, or with strata a contrast within them, whose bias all labelings share.
   double statistic = 0.0;
+  /// The size to report: mmd2, or with strata or paired subjects its unbiased counterpart within them.
+  std::optional<double> difference;
+  /// The part of the variation that lies between the groups, were they equally large.
+  std::optional<double> share;
 };
 
 /// The outcome of a test. The optional parts are empty if it was skipped.

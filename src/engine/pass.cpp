@@ -135,6 +135,7 @@ class Pass {
 
   [[nodiscard]] std::vector<ExactSums> summed_totals() const {
     std::vector<ExactSums> totals = threads_.front().totals;
+    totals.resize(whole_totals_);
     for (std::size_t which = 0; which < totals.size(); ++which) {
       for (std::size_t thread = 1; thread < threads_.size(); ++thread)
         totals[which].merge(threads_[thread].totals[which]);
@@ -164,7 +165,9 @@ class Pass {
     std::vector<ExactSums> totals;
     reader(next_offsets, totals);
     std::copy_n(next_offsets.begin() + own_.begin, own_.size(), schedule_.next_offsets().begin());
-    if (comm_.is_root()) threads_.front().totals = std::move(totals);
+    whole_totals_ = std::min(whole_totals_, totals.size());
+    if (comm_.is_root())
+      std::move(totals.begin(), totals.begin() + whole_totals_, threads_.front().totals.begin());
     for (Index place = 0; place < own_.end * plan_.row_sums; ++place) {
       ExactSums list;
       reader(list);
@@ -193,6 +196,7 @@ class Pass {
   std::vector<TilePosition> batch_;
 
   Stopwatch clock_;
+  std::size_t whole_totals_ = plan_.totals.size();
   Index total_tiles_ = 0;
   Index tiles_at_start_ = 0;
   Index tiles_done_ = 0;

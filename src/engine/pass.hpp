@@ -54,7 +54,7 @@ struct PassResult {
   Range own_rows;
   /// The sums of this rank's rows. Communicator::concatenate gives those of all rows.
   std::vector<std::vector<double>> row_sums;
-  /// On every rank.
+  /// On every rank. A pass that goes on from a state with fewer lists than its plan has only those.
   std::vector<std::vector<double>> totals;
 };
 

@@ -4,6 +4,7 @@
 
 #include "base/exact_sum.hpp"
 #include "inference/distributions.hpp"
+#include "inference/effect_size.hpp"
 
 namespace mmdkit {
 namespace {
@@ -89,22 +90,22 @@ double centred_contrast(double scatter, std::span<const double> expected_x, cons
   return contrast;
 }
 
-Estimate estimate_difference(const Design& design, const Measurement& sums, double alpha) {
+void estimate_difference(const Design& design, double alpha, Measurement& sums) {
   const auto x_part = [&](std::span<const double> values) { return values.first(design.m_units()); };
   const auto y_part = [&](std::span<const double> values) { return values.subspan(design.m_units()); };
-  const GroupSums groups{.m = static_cast<double>(design.m_units()),
-                         .n = static_cast<double>(design.n_units()),
-                         .within_x = total(x_part(sums.with_x)),
-                         .within_y = total(y_part(sums.with_y)),
-                         .across = total(x_part(sums.with_y)),
-                         .self_x = total(x_part(sums.with_self)),
-                         .self_y = total(y_part(sums.with_self))};
-  Estimate estimate{.mmd2 = groups.mmd2(), .mmd2_biased = groups.mmd2_biased()};
-  if (groups.m < 3.0 || groups.n < 3.0) return estimate;
+  const GroupSums& groups = sums.groups = {.m = static_cast<double>(design.m_units()),
+                                           .n = static_cast<double>(design.n_units()),
+                                           .within_x = total(x_part(sums.with_x)),
+                                           .within_y = total(y_part(sums.with_y)),
+                                           .across = total(x_part(sums.with_y)),
+                                           .self_x = total(x_part(sums.with_self)),
+                                           .self_y = total(y_part(sums.with_self))};
+  Estimate& estimate = sums.estimate = {.mmd2 = groups.mmd2(), .mmd2_biased = groups.mmd2_biased()};
+  set_effect_size(groups, estimate);
+  if (groups.m < 3.0 || groups.n < 3.0) return;
   estimate.variance = jackknife_part(x_part(sums.with_x), x_part(sums.with_y), groups.n) +
                       jackknife_part(y_part(sums.with_y), y_part(sums.with_x), groups.m);
   estimate.interval = normal_interval(estimate.mmd2, *estimate.variance, alpha);
-  return estimate;
 }
 
 }  // namespace mmdkit

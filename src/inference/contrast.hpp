@@ -42,6 +42,10 @@ struct GroupSums {
   [[nodiscard]] double mmd2_biased() const {
     return (within_x + self_x) / (m * m) + (within_y + self_y) / (n * n) - 2.0 * across / (m * n);
   }
+  /// The sum of the two groups' variances in feature space.
+  [[nodiscard]] double spread() const {
+    return (self_x - within_x / (m - 1.0)) / m + (self_y - within_y / (n - 1.0)) / n;
+  }
 };
 
 /// mmd2 is linear in those sums. These are its weights for one ordered pair of each kind.
@@ -132,10 +136,12 @@ struct Measurement {
   std::vector<double> with_x;
   std::vector<double> with_y;
   std::vector<double> with_self;
+  /// Their totals.
+  GroupSums groups;
 };
 
-/// The sizes of the difference from those sums, with an interval of the level 1 - alpha. It leaves out the
-/// kernel and the statistic.
-Estimate estimate_difference(const Design& design, const Measurement& sums, double alpha);
+/// Sets the totals, and from them the estimate with an interval of the level 1 - alpha. It leaves out the
+/// kernel and the statistic, and gives the sizes as if there were no strata or pairs.
+void estimate_difference(const Design& design, double alpha, Measurement& sums);
 
 }  // namespace mmdkit

@@ -38,6 +38,7 @@ Design::Design(Index m, Index n, const Factor& strata, const Factor& subjects)
   const std::vector<Index> partners = subjects.empty() ? std::vector<Index>(rows_, -1) : form_units(subjects);
   form_blocks(strata, partners);
   if (has_subjects()) check_replicates(partners);
+  if (!partners.empty() && std::ranges::max(partners) >= 0) partners_ = partners;
 }
 
 std::vector<Index> Design::form_units(const Factor& subjects) {
@@ -92,6 +93,7 @@ void Design::form_blocks(const Factor& strata, const std::vector<Index>& partner
   }
   if (strata.empty()) return;
   for (const Index level : stratum_of) x_shares_.push_back(all[level].in_x / all[level].units);
+  strata_ = std::move(stratum_of);
   if (!one_sided.empty()) {
     doubts_.push_back(
         fmt::format("these strata hold only one of the two groups, and add nothing to the test: {}",

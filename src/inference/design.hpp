@@ -55,6 +55,11 @@ class Design {
   }
 
   [[nodiscard]] bool has_strata() const { return !x_shares_.empty(); }
+  [[nodiscard]] Index stratum_of(Index unit) const { return has_strata() ? strata_[unit] : 0; }
+  /// Whether some subject is in both groups.
+  [[nodiscard]] bool has_pairs() const { return !partners_.empty(); }
+  /// The other unit of such a subject, or -1.
+  [[nodiscard]] Index partner_of(Index unit) const { return has_pairs() ? partners_[unit] : -1; }
   /// The share of X among the units of this unit's stratum, which no relabelling changes.
   [[nodiscard]] double x_share(Index unit) const {
     return has_strata() ? x_shares_[unit] : static_cast<double>(m_units_) / static_cast<double>(units());
@@ -90,6 +95,8 @@ class Design {
   std::vector<Index> unit_of_row_;
   std::vector<Index> unit_sizes_;
   std::vector<double> x_shares_;
+  std::vector<Index> strata_;
+  std::vector<Index> partners_;
   std::vector<Block> blocks_;
   std::string strata_column_;
   std::vector<std::string> doubts_;

@@ -26,6 +26,9 @@ class Rewriter {
     (put(take<T>()), ...);
   }
 
+  /// `difference`, `share` and `lacks_sizes`.
+  void put_unknown_sizes() { writer_(not_a_number, not_a_number, true); }
+
   Bytes result() { return writer_.take(); }
 
  private:
@@ -57,7 +60,8 @@ void rewrite_results(Stages& stages, const std::string& key, void (*rewrite)(Rew
   stage->second = writer.take();
 }
 
-/// Version 1 held a Kernel and an optional number as they lay in memory, with their padding.
+/// Version 1 held a Kernel and an optional number as they lay in memory, with their padding. Its comparisons
+/// and features had no sizes.
 void upgrade_from_1(Stages& stages) {
   rewrite_results(stages, "comparisons", [](Rewriter& pair) {
     pair.copy<Raw<32>, std::string, std::vector<std::string>, Raw<65>>();
@@ -67,7 +71,20 @@ void upgrade_from_1(Stages& stages) {
     pair.copy<double, bool>();
     pair.take<Raw<7>>();
     pair.copy<std::vector<double>>();
+    pair.put_unknown_sizes();
   });
+  for (const auto& [key, state] : stages) {
+    if (!key.ends_with("features")) continue;
+    rewrite_results(stages, key, [](Rewriter& block) {
+      const auto count = block.take<Index>();
+      block.put(count);
+      for (Index feature = 0; feature < count; ++feature) {
+        block.copy<Raw<56>>();
+        block.put_unknown_sizes();
+      }
+      block.copy<std::vector<double>, std::vector<double>>();
+    });
+  }
   rewrite_results(stages, "pair tests", [](Rewriter& test) {
     const auto p_value = test.take<double>();
     test.put(test.take<bool>() ? std::optional(p_value) : std::nullopt);

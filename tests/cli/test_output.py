@@ -86,7 +86,7 @@ def test_names_like_formulas_stay_text_in_the_tables(mmdkit):
     result = mmdkit.result("compare", "data.csv", "--by", "group", "--against", "rest", "--out", "out")
     assert [row["a"] for row in result["comparisons"]] == names
     shown = [row["a"] for row in read_tsv(mmdkit.folder / "out/comparisons.tsv")]
-    assert shown == [*names[:4], "'=1+1", "'-2+3", "'@x", *names[7:]]
+    assert sorted(shown) == sorted([*names[:4], "'=1+1", "'-2+3", "'@x", *names[7:]])
 
 
 def test_no_file_lock_is_needed(ready):

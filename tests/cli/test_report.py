@@ -180,8 +180,9 @@ def test_the_methods_follow_the_options(mmdkit):
     )
     result, page = report(mmdkit, "test", *arguments, *options, "--kernel", "laplacian")
 
-    evidence = f"MMD² = {result['statistic']:.3g}, p = {result['p_value']:.3g}"
-    assert page.finding == f"well and sick differ, allowing for site ({evidence})."
+    evidence = f"MMD² = {result['difference']:.3g}, p = {result['p_value']:.3g}"
+    size = f"by an estimated {100 * result['share']:.2g}% of the variation within strata"
+    assert page.finding == f"well and sick differ, allowing for site, {size} ({evidence})."
     expected = [
         "raised to 0.5",
         "log2-transformed, then standardised",

@@ -58,7 +58,19 @@ def changes(old, new, rounding, place=""):
         yield f"{place} was {old!r}, and is {new!r}"
 
 
+def without_corrections(result):
+    """A result less what docs/results.md lists as corrected. The right values have tests of their own."""
+    options, kept = result["options"], dict(result)
+    if result["command"] == "compare" and options["adjust"] == "bh":
+        del kept["p_value"], kept["reject"]
+    if result["command"] == "explain" and (options["strata"] or options["subject"] or result["exact"]):
+        wrong = "mean_difference" if options["strata"] else None
+        kept["features"] = {row["name"]: row | {wrong: None} for row in result["features"]}
+    return kept
+
+
 def assert_kept(old, new):
+    old, new = without_corrections(old), without_corrections(new)
     answer = {key: value for key, value in old.items() if key not in ("run", "version")}
     assert list(changes(answer, new, rounding_of(old))) == [], old["run"]["command_line"]
     assert "version" in new and old["run"].keys() <= new["run"].keys()
@@ -82,6 +94,9 @@ def tables_and_arrays(folder):
         with path.open(newline="", encoding="utf-8") as file:
             rows = csv.DictReader(file, delimiter="\t")
             found[path.name] = [{column: value(cell) for column, cell in row.items()} for row in rows]
+    # The release wrote these in the order of the result's keys, and not in that of the summary.
+    for name in found.keys() & {"comparisons.tsv", "balance.tsv"}:
+        found[name] = {str([row.get(key) for key in ("a", "b", "feature")]): row for row in found[name]}
     with h5py.File(folder / "result.h5") as file:
         return found | {name: file[name][()].tolist() for name in file}
 
@@ -127,7 +142,11 @@ def test_a_checkpoint_of_the_release_goes_on_to_its_result(mmdkit, checkpoint):
     put_checkpoint(mmdkit, checkpoint.read_bytes())
     resumed = repeat(mmdkit, pinned, "--resume")
     assert resumed["resumed"]
-    assert sum(whole["tiles"]) - sum(resumed["tiles"]) >= pinned["tiles_saved"]
+    # The release did not add up what `difference` needs. Its finished comparisons, and its pass within
+    # strata, are therefore gone through once more without labelings; a half-done comparison is not.
+    saved = min(pinned["tiles_saved"], 1) if pinned["arguments"][0] == "compare" else pinned["tiles_saved"]
+    for_sizes = sum(whole["tiles"]) if pinned["result"]["options"].get("strata") else 0
+    assert sum(whole["tiles"]) + for_sizes - sum(resumed["tiles"]) >= saved
     found = tables_and_arrays(mmdkit.folder / "out")
     assert list(changes(uninterrupted, found, rounding_of(pinned["result"]))) == []
 

@@ -27,17 +27,22 @@ struct FeatureEffect {
   Index feature = 0;
   double bandwidth = not_a_number;
   double mmd2 = 0.0;
-  /// mmd2, or with strata the difference within them.
+  /// As in Estimate, and so are the two sizes.
   double statistic = 0.0;
-  /// The mean in X less that in Y, which gives the difference a direction.
+  /// The mean in X less that in Y, within strata, which gives the difference a direction.
   double mean_difference = 0.0;
   double p_value = not_a_number;
   double p_adjusted = not_a_number;
   /// Made from `p_adjusted` once all features are tested, and not stored.
   bool reject = false;
+  double difference = not_a_number;
+  double share = not_a_number;
+  /// It comes from a checkpoint of version 1, which has neither, and a direction that ignores the strata.
+  bool lacks_sizes = false;
 
   auto fields() {
-    return std::tie(feature, bandwidth, mmd2, statistic, mean_difference, p_value, p_adjusted);
+    return std::tie(feature, bandwidth, mmd2, statistic, mean_difference, p_value, p_adjusted, difference,
+                    share, lacks_sizes);
   }
 };
 
@@ -54,7 +59,7 @@ struct ExplainResult {
   /// f(z) = mean k(x, z) - mean k(y, z) at each pooled row, X first, and at each further point.
   std::vector<double> witness;
   std::vector<double> witness_at;
-  /// Largest statistic first. Empty for a precomputed kernel.
+  /// Strongest first. Empty for a precomputed kernel.
   std::vector<FeatureEffect> features;
   std::optional<Selection> selection;
 };
@@ -67,7 +72,8 @@ ExplainResult explain(const Context& context, const TwoSamples& samples, const S
                       const ExplainOptions& options);
 
 /// Collective. Each feature's own test under its own median bandwidth, on shared labelings, with adjusted
-/// p-values and the largest statistic first. The features are read a block at a time.
+/// p-values and the strongest first: by their `difference`, or in a study so small that all labelings are
+/// taken, by p and then by the change of the mean. The features are read a block at a time.
 std::vector<FeatureEffect> test_features(const Context& context, const RowSource& rows, const Design& design,
                                          const ExplainOptions& options);
 

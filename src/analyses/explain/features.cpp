@@ -103,19 +103,14 @@ class FeatureTester {
                                 std::array{PassKernel{kernel}})
                             .front());
     }
-    Findings one{
-        {{feature, sigma, found.estimate.mmd2, found.estimate.statistic, mean_difference(column.values())}}};
+    Findings one{{{feature, sigma, found.estimate.mmd2, found.estimate.statistic,
+                   mean_difference(design_, column.values())}}};
+    one.effects.front().difference = found.estimate.difference.value_or(not_a_number);
+    one.effects.front().share = found.estimate.share.value_or(not_a_number);
     if (labelings_.count() == 0) return one;
     one.effects.front().p_value = found.draws.p_value();
     if (options_.adjust == FeatureAdjust::maxt) one.z.add(found.draws);
     return one;
-  }
-
-  [[nodiscard]] double mean_difference(std::span<const double> values) const {
-    std::array<long double, 2> sums{};
-    for (Index row = 0; row < design_.rows(); ++row)
-      sums[row < design_.m() ? 0 : 1] += design_.weight_of(row) * (values[row] - values.front());
-    return static_cast<double>(sums[0] / design_.m_units() - sums[1] / design_.n_units());
   }
 
   const Design& design_;
@@ -148,22 +143,48 @@ void adjust_features(Log& log, Findings& found, const Labelings& labelings, cons
                   count_of(labelings.count() - 1, "permutation"), with_commas(static_cast<Index>(needed))));
 }
 
+/// Collective. In the order of the features.
+Findings test_blocks(const Context& context, const RowSource& rows, const Design& design,
+                     const Labelings& labelings, const ExplainOptions& options) {
+  const Context rest = context.holding(rows.held_bytes() + 3 * rows.columns() * Index{sizeof(FeatureEffect)});
+  const FeatureTester tester(rest, design, labelings, options, rows.columns());
+  const Index step = tester.block_features();
+  return gather_findings(rest, {"blocks of features", divide_up(rows.columns(), step), /*in_turn=*/true},
+                         [&](Index block, const Context& team) {
+                           return tester.test_block(
+                               team, rows,
+                               intersect({block * step, (block + 1) * step}, {0, rows.columns()}));
+                         });
+}
+
+/// Under its own bandwidth a feature's difference has no unit. Among a handful of rows it then favours a tiny
+/// change that happens to be tidy, so there the size of the change decides.
+void put_strongest_first(std::vector<FeatureEffect>& effects, bool is_small_study) {
+  std::ranges::stable_sort(effects, std::greater(), [&](const FeatureEffect& effect) {
+    const double size = std::isnan(effect.difference) ? effect.statistic : effect.difference;
+    return is_small_study ? std::tuple(-effect.p_value, std::abs(effect.mean_difference), size)
+                          : std::tuple(0.0, 0.0, size);
+  });
+}
+
 }  // namespace
 
 std::vector<FeatureEffect> test_features(const Context& context, const RowSource& rows, const Design& design,
                                          const ExplainOptions& options) {
   const Labelings labelings(design, options.permutations, options.seed);
-  const Context rest = context.holding(rows.held_bytes() + 3 * rows.columns() * Index{sizeof(FeatureEffect)});
-  const FeatureTester tester(rest, design, labelings, options, rows.columns());
-  const Index step = tester.block_features();
-  Findings found =
-      gather_findings(rest, {"blocks of features", divide_up(rows.columns(), step), /*in_turn=*/true},
-                      [&](Index block, const Context& team) {
-                        return tester.test_block(
-                            team, rows, intersect({block * step, (block + 1) * step}, {0, rows.columns()}));
-                      });
+  Findings found = test_blocks(context, rows, design, labelings, options);
+  if (std::ranges::any_of(found.effects, &FeatureEffect::lacks_sizes)) {
+    Context sizing = context;
+    sizing.journal = context.journal.within("sizes/");
+    for (const FeatureEffect& sized :
+         test_blocks(sizing, rows, design, Labelings(design, 0, 0), options).effects) {
+      FeatureEffect& effect = found.effects[sized.feature];
+      std::tie(effect.difference, effect.share, effect.mean_difference) =
+          std::tie(sized.difference, sized.share, sized.mean_difference);
+    }
+  }
   if (labelings.count() > 0) adjust_features(*context.log, found, labelings, options);
-  std::ranges::stable_sort(found.effects, std::greater(), &FeatureEffect::statistic);
+  put_strongest_first(found.effects, labelings.count() > 0 && labelings.exact());
   return std::move(found.effects);
 }
 

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "engine/line/pooled_line.hpp"
+#include "inference/effect_size.hpp"
 
 namespace mmdkit {
 namespace {
@@ -57,6 +58,24 @@ std::vector<Index> ascending_order(std::span<const double> values) {
   return order;
 }
 
+void set_size_within_strata(const Design& design, std::span<const double> values,
+                            std::span<const Index> order, double sigma, Estimate& estimate) {
+  const DesignCells cells(design);
+  std::vector<std::vector<double>> sorted(cells.count());
+  for (const Index row : order) sorted[cells.cell_of(row)].push_back(values[row]);
+  const auto of_cells = [&](Index a, Index b) {
+    const PointSet first = summarise_sorted(sorted[a], cell_width(sigma));
+    double mean = gauss_form(first, sigma);
+    if (a != b) {
+      const PointSet second = summarise_sorted(sorted[b], cell_width(sigma));
+      mean = 0.5 * (mean + gauss_form(second, sigma) - line_mmd2(first, second, sigma));
+    }
+    return mean * static_cast<double>(sorted[a].size() * sorted[b].size());
+  };
+  const std::vector<double> with_self(values.size(), 1.0);
+  cells.set_effect_size(cells.terms_of(of_cells, {}, with_self), with_self, estimate);
+}
+
 }  // namespace
 
 LineTests::LineTests(const Design& design, const Labelings& labelings)
@@ -97,15 +116,20 @@ Measurement LineTests::measure(std::span<const double> values, double sigma) con
     const View<std::uint32_t> picked{bits.data(), words, places, batch_places};
     pick_in_order(batch, order, picked);
     if (statistics.empty())
-      found.estimate.mmd2 =
-          of_place(line.forms(picked.block({0, words}, {0, 2})), 1).group_sums(design_).mmd2();
+      found.groups = of_place(line.forms(picked.block({0, words}, {0, 2})), 1).group_sums(design_);
     const LabelingForms forms = line.forms(picked, shares);
     for (Index l = 1; l < places; ++l) {
       const LabelForms one = of_place(forms, l);
       statistics.push_back(design_.has_strata() ? one.centred(scatter_) : one.group_sums(design_).mmd2());
     }
   }
+  found.estimate.mmd2 = found.groups.mmd2();
   found.estimate.statistic = design_.has_strata() ? statistics.front() : found.estimate.mmd2;
+  if (design_.has_strata()) {
+    set_size_within_strata(design_, values, order, sigma, found.estimate);
+  } else {
+    set_effect_size(found.groups, found.estimate);
+  }
   statistics.resize(labelings_);
   return found;
 }

@@ -14,7 +14,7 @@ class LineTests {
   /// The design must outlive it.
   LineTests(const Design& design, const Labelings& labelings);
 
-  /// Sets mmd2, the statistic and the draws. Safe on any thread.
+  /// Sets mmd2, the statistic, the sizes and the draws. Safe on any thread.
   [[nodiscard]] Measurement measure(std::span<const double> values, double sigma) const;
 
   /// What the object holds, and what each call of `measure` takes beside it.

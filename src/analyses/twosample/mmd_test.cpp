@@ -172,6 +172,8 @@ TestResult paired_test(const Context& context, const TestProblem& problem) {
   const Labelings labelings(design, permutations_of(problem.options), problem.options.seed);
   Measurement found =
       problem.measure(context, {design, labelings, Contrast::unbiased, problem.options.alpha});
+  // The pairs are only those of the rows' order, and no part of the design.
+  set_effect_size(found.groups, found.estimate);
   TestResult result = start_result(problem, found.estimate);
   set_mean(paired_row_means(context, problem, found), 4.0 / m, result);
 
@@ -215,7 +217,7 @@ TestResult linear_test(const Context& context, const TestProblem& problem) {
                                                disjoint_quadruples(problem.design.m(), problem.options.seed));
   TestResult result = start_result(problem, {.kernel = kernel.describe(), .mmd2_biased = not_a_number});
   set_mean(terms, 1.0 / static_cast<double>(terms.size() - 1), result);
-  result.mmd2 = result.statistic;
+  result.difference = result.mmd2 = result.statistic;
   if (null_of(problem.options) == Null::permutation) {
     const Design design = swap_design(std::ssize(terms));
     // The mirror image of the observed signs does not tie with them.

@@ -43,7 +43,10 @@ SweepResult sweep(const Context& context, const TwoSamples& samples, const Sweep
                    KernelPlan(options), options);
 
   SweepResult result{design.sizes(samples.rows->columns()), {.alpha = options.alpha}};
-  for (const Measurement& measurement : found) result.sweep.push_back({measurement.estimate});
+  for (const Measurement& measurement : found) {
+    result.sweep.push_back({measurement.estimate});
+    if (const auto doubt = rounding_doubt(measurement, options.precision)) context.log->warn(*doubt);
+  }
   if (labelings->count() == 0) return result;
   const Search search = adjust_for_search(found);
   for (std::size_t k = 0; k < found.size(); ++k) {

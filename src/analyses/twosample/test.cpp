@@ -65,8 +65,12 @@ Kernel TestProblem::kernel(const Measurement& found) const {
 }
 
 Measurement TestProblem::measure(const Context& context, const MeasureRequest& request) const {
-  if (shared == nullptr)
-    return std::move(measure_rows(context, rows, request, KernelPlan(options.kernel), options).front());
+  if (shared == nullptr) {
+    Measurement found =
+        std::move(measure_rows(context, rows, request, KernelPlan(options.kernel), options).front());
+    if (const auto doubt = rounding_doubt(found, options.precision)) context.log->warn(*doubt);
+    return found;
+  }
   const bool rounding = may_round(request.design, request.labelings.count());
   return std::move(
       shared->measure(context, row_list, request, settle_on_subset(context, *this, rounding)).front());

@@ -65,12 +65,22 @@ std::string two_groups_subject(const Cohort& cohort) {
   return group_label(cohort, 0) + " against " + group_label(cohort, 1);
 }
 
-std::string statistic_name(const Cohort& cohort) {
-  return cohort.strata.empty() ? "MMD²" : "MMD² within strata";
+std::string difference_name(const Cohort& cohort) { return fmt::format("MMD²{}", within_phrase(cohort)); }
+
+KeyNumber share_number(const Cohort& cohort, std::optional<double> share) {
+  return {"Between the groups", share_text(share),
+          cohort.strata.empty() ? "of the variation" : "of the variation within strata"};
 }
 
-std::string difference_finding(const Cohort& cohort, const Verdict& verdict, const std::string& size,
-                               bool p_is_bound) {
+std::string size_sentence(const Cohort& cohort) {
+  return fmt::format(
+      "The groups’ share of the variation was D / (D + 2 V), where D is the unbiased estimate of {} and V "
+      "the sum of the two groups’ variances in the kernel’s feature space{}.",
+      difference_name(cohort), cohort.strata.empty() ? "" : ", pooled over the strata");
+}
+
+std::string difference_finding(const Cohort& cohort, const Verdict& verdict, std::optional<double> share,
+                               const std::string& size, bool p_is_bound) {
   const std::string groups = group_label(cohort, 0) + " and " + group_label(cohort, 1);
   const std::string within =
       cohort.strata.empty() ? "" : fmt::format(", allowing for {}", short_name(cohort.strata.column));
@@ -84,8 +94,9 @@ std::string difference_finding(const Cohort& cohort, const Verdict& verdict, con
     return fmt::format("There are too few {} to detect any difference between {}{}.",
                        verdict.exact ? "samples" : "permutations", groups, brackets);
   }
+  const std::string part = share > 0.0 ? ", by " + variation_phrase(cohort, share.value_or(0.0)) : "";
   return *verdict.reject
-             ? fmt::format("{} differ{}{}.", groups, within, brackets)
+             ? fmt::format("{} differ{}{}{}.", groups, within, part, brackets)
              : fmt::format("No difference was detected between {}{}{}.", groups, within, brackets);
 }
 
@@ -129,41 +140,45 @@ std::string kernel_phrase(const KernelUsed& kernel) {
   return fmt::format("{} kernel k = {}", row.title, typeset(kernel.formula));
 }
 
-std::string kernel_sentence(const KernelUsed& kernel, bool median) {
+std::string kernel_sentence(const KernelUsed& kernel, bool median, Index rows) {
   std::string sentence = "We used the " + kernel_phrase(kernel);
-  if (traits_of(kernel).geometry == Geometry::squared_distance)
-    sentence += ", where r is the Euclidean distance between two samples";
+  if (traits_of(kernel).geometry == Geometry::squared_distance) sentence += distance_clause;
   if (kernel.bandwidth) sentence += fmt::format(", with σ = {:.6g}", *kernel.bandwidth);
   if (kernel.bandwidth && median) {
-    sentence +=
-        fmt::format(", the median non-zero distance among the pooled samples (at most {}, drawn at random)",
-                    with_commas(median_rows));
+    sentence += ", the median non-zero distance among the pooled samples";
+    if (rows > median_rows)
+      sentence += fmt::format(" ({} of them, drawn at random)", with_commas(median_rows));
   }
   return sentence + '.';
 }
 
 std::string design_sentences(const Cohort& cohort, const PermutationOptions& options, bool has_kernel) {
   std::vector<std::string> sentences;
+  const bool permutes = options.permutations > 0;
   if (!cohort.strata.empty()) {
-    sentences.push_back(fmt::format("Labels were permuted only within each level of “{}” ({}).",
+    sentences.push_back(fmt::format("{} only within each level of “{}” ({}).",
+                                    permutes ? "Labels were permuted" : "The groups were compared",
                                     short_name(cohort.strata.column),
                                     count_of(std::ssize(cohort.strata.levels), "level")));
-    if (has_kernel)
+    if (has_kernel && permutes)
       sentences.emplace_back(
           "The statistic was c′Kc / (c′c)², where K is the kernel matrix and c the 0/1 label less its "
           "level’s mean.");
   }
-  if (!cohort.subjects.empty()) {
-    sentences.push_back(fmt::format("The samples of one “{}” in one group formed a unit{}.",
-                                    short_name(cohort.subjects.column),
+  const SubjectUse subjects(cohort);
+  const std::string subject = short_name(cohort.subjects.column);
+  if (subjects.replicated) {
+    sentences.push_back(fmt::format("The samples of one “{}” in one group formed a unit{}.", subject,
                                     has_kernel ? ", over which the kernel was averaged" : ""));
-    sentences.emplace_back(
-        "Whole units were permuted, and the two units of a subject in both groups were only swapped with "
-        "each other.");
+    if (permutes && subjects.unpaired) sentences.emplace_back("Whole units were permuted.");
+  }
+  if (permutes && subjects.paired) {
+    sentences.push_back(fmt::format("The two {} of one “{}” were only swapped with each other.",
+                                    subjects.replicated ? "units" : "samples", subject));
   }
   if (options.precision == Precision::float32)
     sentences.emplace_back("Kernel values were computed in single precision.");
-  if (options.bins > 0) {
+  if (options.bins > 0 && permutes) {
     sentences.push_back(
         fmt::format("Each group was cut at random into bins of ⌊N / {}⌋ of the N samples compared, and whole "
                     "bins were permuted.",

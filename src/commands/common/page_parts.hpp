@@ -23,12 +23,20 @@ std::string preparation_sentences(const Record& options);
 std::string group_label(const Cohort& cohort, Index level);
 /// "Tumor against Normal"
 std::string two_groups_subject(const Cohort& cohort);
-/// The name of what is tested: "MMD²", or with strata the difference within them.
-std::string statistic_name(const Cohort& cohort);
+/// "MMD²", or "MMD² within strata".
+std::string difference_name(const Cohort& cohort);
 
-/// "Tumor and Normal differ (MMD² = 0.07, p = 0.001)." `size` is the first part of the brackets, if any.
-std::string difference_finding(const Cohort& cohort, const Verdict& verdict, const std::string& size,
-                               bool p_is_bound = false);
+KeyNumber share_number(const Cohort& cohort, std::optional<double> share);
+
+/// How the difference and the share were defined.
+std::string size_sentence(const Cohort& cohort);
+
+inline constexpr const char* distance_clause = ", where r is the Euclidean distance between two samples";
+
+/// "Tumor and Normal differ, by an estimated 4% of the variation (MMD² = 0.07, p = 0.001)." `size` is the
+/// first part of the brackets, if any.
+std::string difference_finding(const Cohort& cohort, const Verdict& verdict, std::optional<double> share,
+                               const std::string& size, bool p_is_bound = false);
 /// That a test which does not reject proves nothing; that one which cannot reject says nothing.
 std::vector<std::string> verdict_remarks(const Verdict& verdict);
 
@@ -41,8 +49,8 @@ std::vector<KeyNumber> size_numbers(const Cohort& cohort, const SampleSizes& siz
 std::string comparison_clause(const Cohort& cohort, const SampleSizes& sizes);
 /// "Gaussian kernel k = exp(-r² / (2 σ²))"
 std::string kernel_phrase(const KernelUsed& kernel);
-/// With the bandwidth, and whether that is the median distance.
-std::string kernel_sentence(const KernelUsed& kernel, bool median);
+/// With the bandwidth, and whether that is the median distance among the `rows`.
+std::string kernel_sentence(const KernelUsed& kernel, bool median, Index rows);
 /// On strata, subjects and precision. Empty if none applies.
 std::string design_sentences(const Cohort& cohort, const PermutationOptions& options, bool has_kernel = true);
 /// Empty if no test was made.

@@ -2,13 +2,81 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/text.hpp"
 
 namespace mmdkit {
 
 std::string percent_text(double share) { return fmt::format("{:.3g}%", 100.0 * share); }
+
+std::string share_text(std::optional<double> share) {
+  if (!share || std::isnan(*share)) return "-";
+  return fmt::format("{:.{}g}%", 100.0 * *share, std::abs(*share) < 0.1 ? 2 : 3);
+}
+
+std::string variation_phrase(const Cohort& cohort, double share) {
+  const std::string part = share <= 0.0   ? "none"
+                           : share < 1e-4 ? "under 0.01%"
+                                          : "an estimated " + share_text(share);
+  return part + " of the variation" + (cohort.strata.empty() ? "" : " within strata");
+}
+
+SubjectUse::SubjectUse(const Cohort& cohort) {
+  // The rows are sorted by group.
+  std::vector<Index> last_group(cohort.subjects.levels.size(), -1);
+  std::vector<Index> groups(last_group.size());
+  for (std::size_t row = 0; row < cohort.subjects.codes.size(); ++row) {
+    const Index subject = cohort.subjects.codes[row];
+    const bool again =
+        std::exchange(last_group[subject], cohort.groups.codes[row]) == cohort.groups.codes[row];
+    replicated = replicated || again;
+    if (!again && ++groups[subject] > 1) paired = true;
+  }
+  unpaired = std::ranges::count(groups, 1) > 0;
+}
+
+std::string_view within_phrase(const Cohort& cohort) {
+  if (!cohort.strata.empty()) return " within strata";
+  return SubjectUse(cohort).paired ? " within subjects" : "";
+}
+
+std::string size_lines(const Cohort& cohort, const Estimate& estimate, double alpha) {
+  const std::string_view within = within_phrase(cohort);
+  if (!estimate.difference)
+    return fmt::format("The size of the difference{} could not be estimated.\n", within);
+  std::string lines =
+      estimate.share ? fmt::format("The groups account for {}.\n", variation_phrase(cohort, *estimate.share))
+                     : "";
+  lines += fmt::format("Difference{}: MMD^2 = {}", within, number_text(estimate.difference));
+  const auto interval = within.empty() ? estimate.interval : std::nullopt;
+  if (interval) {
+    lines += fmt::format(", with a {:g}% interval from {} to {}", 100.0 * (1.0 - alpha),
+                         number_text(interval->front()), number_text(interval->back()));
+  }
+  const std::string remark = sign_remark(*estimate.difference, interval);
+  return lines + ".\n" + (remark.empty() ? "" : remark + '\n');
+}
+
+std::string sign_remark(double estimate, const std::optional<std::array<double, 2>>& interval) {
+  if (estimate >= 0.0) return "";
+  const std::string remark =
+      "The estimate is unbiased, so it can be negative when the true difference is zero or small.";
+  if (!interval || interval->back() >= 0.0) return remark;
+  return remark +
+         " No squared distance is below 0, so this interval only means that no difference shows: it holds "
+         "when the samples differ, and is too narrow when they do not.";
+}
+
+Record estimate_fields(const Estimate& estimate) {
+  return {{"mmd2", estimate.mmd2},
+          {"mmd2_biased", estimate.mmd2_biased},
+          {"difference", estimate.difference},
+          {"share", estimate.share},
+          {"statistic", estimate.statistic}};
+}
 
 std::string group_text(const Cohort& cohort, std::string_view name, Index rows, Index units) {
   const std::string subjects = cohort.subjects.empty() ? "" : " from " + count_of(units, "subject");

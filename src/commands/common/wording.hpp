@@ -16,6 +16,33 @@ std::string number_text(std::optional<double> number);
 /// "5%", "97.5%"
 std::string percent_text(double share);
 
+/// For a table: "4.2%", or "-" if it is not defined.
+std::string share_text(std::optional<double> share);
+
+/// "an estimated 4.2% of the variation within strata", or "none of the variation".
+std::string variation_phrase(const Cohort& cohort, double share);
+
+/// Whether some subject has rows in two groups, some in only one, and some several in one.
+struct SubjectUse {
+  explicit SubjectUse(const Cohort& cohort);
+
+  bool paired = false;
+  bool unpaired = false;
+  bool replicated = false;
+};
+
+/// Where `difference` is taken: " within strata", " within subjects", or nothing if it is the plain MMD^2.
+std::string_view within_phrase(const Cohort& cohort);
+
+/// The share in words, and then the difference, with its interval if it has one.
+std::string size_lines(const Cohort& cohort, const Estimate& estimate, double alpha);
+
+/// What an estimate or an interval below zero means. Empty if neither is.
+std::string sign_remark(double estimate, const std::optional<std::array<double, 2>>& interval);
+
+/// The result's `mmd2`, `mmd2_biased`, `difference`, `share` and `statistic`.
+Record estimate_fields(const Estimate& estimate);
+
 /// "Tumor (52 samples from 26 subjects)"
 std::string group_text(const Cohort& cohort, std::string_view name, Index rows, Index units);
 

@@ -23,8 +23,9 @@ class CompareCommand final : public TestingCommand {
     request_.grouping = CohortRequest::Grouping::several;
     declare_input_options(options, request_);
     options.section("Comparisons");
-    options.value("against", "WHAT", options_.against,
-                  "all pairs, each group against the rest, or against a named group");
+    options.value("against", "WHAT", against_,
+                  "all pairs, each group against the rest, or against a named group; level:NAME or "
+                  "scheme:NAME says which, where a group is called all or rest");
     options.choice("adjust", options_.adjust, adjust_names.words,
                    "control the family-wise error, or the false discovery rate");
     options.section("Kernel");
@@ -50,7 +51,9 @@ class CompareCommand final : public TestingCommand {
       throw usage_error("several kernels or bandwidths need a sweep; add --sweep");
     }
     validate(options_);
-    return load_cohort(invocation);
+    Value inputs = load_cohort(invocation);
+    if (invocation.options.given("against")) read_against();
+    return inputs;
   }
 
   Report run(const Invocation& invocation) override {
@@ -65,6 +68,24 @@ class CompareCommand final : public TestingCommand {
   }
 
  private:
+  void read_against() {
+    const auto scheme = [](std::string_view word) {
+      return word == "all" ? Against::all : word == "rest" ? Against::rest : Against::level;
+    };
+    options_.reference = against_;
+    if (std::ranges::count(cohort_.groups.levels, against_) == 0) {
+      if (against_.starts_with("level:")) options_.reference.erase(0, against_.find(':') + 1);
+      options_.against =
+          scheme(against_.starts_with("scheme:") ? against_.substr(against_.find(':') + 1) : against_);
+    } else if ((options_.against = scheme(against_)) != Against::level) {
+      throw usage_error(
+          "--against {0} is ambiguous, since a group is called \"{0}\"; give --against level:{0} for that "
+          "group, or --against scheme:{0} for {1}",
+          against_, options_.against == Against::all ? "all pairs" : "each group against all others");
+    }
+  }
+
+  std::string against_ = "all";
   CompareOptions options_;
   bool sweep_ = false;
   SweepOptions grid_;

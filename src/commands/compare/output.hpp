@@ -5,7 +5,7 @@
 
 namespace mmdkit {
 
-/// The comparisons that ran.
+/// The comparisons that ran: those that differ and then the others, each by their `difference`.
 std::vector<const Comparison*> largest_first(const std::vector<Comparison>& list);
 
 Report compare_report(const Cohort& cohort, const CompareOptions& options, const CompareResult& result);

@@ -27,17 +27,19 @@ struct Ranking {
 std::string finding(const Ranking& ranking, const CompareResult& result) {
   const Index tested = std::ssize(ranking.pairs);
   if (tested == 0) return "None of the comparisons could be made.";
-  const std::string largest =
-      fmt::format("the largest difference is between {} and {}", ranking.name(ranking.pairs[0]->a),
-                  ranking.name(ranking.pairs[0]->b));
+  const Comparison& first = *ranking.pairs.front();
+  const std::string size =
+      std::isnan(first.share) ? "" : ", at " + variation_phrase(ranking.cohort, first.share);
+  const std::string largest = fmt::format("the largest difference is between {} and {}{}",
+                                          ranking.name(first.a), ranking.name(first.b), size);
   if (!result.p_value) return fmt::format("No test was made; {}.", largest);
   if (ranking.differing == 0) {
     return fmt::format("No difference was detected among the {} groups (p = {}).",
                        with_commas(ranking.groups()), number_text(result.p_value));
   }
   if (tested == 1)
-    return fmt::format("{} and {} differ (p = {}).", ranking.name(ranking.pairs[0]->a),
-                       ranking.name(ranking.pairs[0]->b), number_text(result.p_value));
+    return fmt::format("{} and {} differ{} (p = {}).", ranking.name(first.a), ranking.name(first.b), size,
+                       number_text(result.p_value));
   return fmt::format("The groups differ in {} {} comparisons; {}.",
                      ranking.differing == tested ? "all" : with_commas(ranking.differing) + " of",
                      with_commas(tested), largest);
@@ -49,12 +51,12 @@ Figure heat_figure(const Ranking& ranking) {
   std::ranges::fill(distances.values(), not_a_number);
   std::vector<bool> differs(size * size);
   for (const Comparison* pair : ranking.pairs) {
-    distances(pair->a, pair->b) = distances(pair->b, pair->a) = pair->statistic;
+    distances(pair->a, pair->b) = distances(pair->b, pair->a) = pair->difference;
     differs[pair->a * size + pair->b] = differs[pair->b * size + pair->a] = pair->reject;
   }
   const Dendrogram tree = cluster(distances.view());
   const bool marks = size <= most_heat_cells;
-  HeatMap map{.values = {statistic_name(ranking.cohort), AxisKind::linear, {0.0}},
+  HeatMap map{.values = {difference_name(ranking.cohort), AxisKind::linear, {0.0}},
               .mark_name = "the pair differs",
               .tree = tree};
   for (const Index level : tree.order) map.row_names.push_back(ranking.cohort.groups.levels[level]);
@@ -74,35 +76,37 @@ Figure heat_figure(const Ranking& ranking) {
 
 Figure reference_figure(const Ranking& ranking) {
   const std::string reference = ranking.name(ranking.pairs[0]->b);
-  Plot plot{.x = {statistic_name(ranking.cohort) + " against " + reference, AxisKind::linear, {0.0}},
+  Plot plot{.x = {difference_name(ranking.cohort) + " against " + reference, AxisKind::linear, {0.0}},
             .y = {"", AxisKind::names},
             .width = full_width};
+  const bool pooled = within_phrase(ranking.cohort).empty();
   Series dots;
   for (const Comparison* pair : ranking.leading()) {
-    // The variance is that of the pooled estimate, which with strata is not the statistic.
-    const double error = ranking.cohort.strata.empty() ? std::sqrt(pair->variance) : not_a_number;
-    dots.points.push_back({pair->statistic, static_cast<double>(plot.y.names.size()), pair->statistic - error,
-                           pair->statistic + error, !pair->reject});
+    // The variance is that of the pooled estimate, which with strata or pairs is not the difference.
+    const double error = pooled ? std::sqrt(pair->variance) : not_a_number;
+    dots.points.push_back({pair->difference, static_cast<double>(plot.y.names.size()),
+                           pair->difference - error, pair->difference + error, !pair->reject});
     plot.y.names.push_back(ranking.name(pair->a));
   }
   plot.series = {dots};
   std::string caption = fmt::format("Filled points differ significantly after {}.", ranking.correction());
-  if (ranking.cohort.strata.empty()) caption += " Lines span one standard error either way.";
+  if (pooled) caption += " Lines span one standard error either way.";
   if (ranking.leading().size() < ranking.pairs.size())
     caption += fmt::format(" The {} largest are shown.", Listing::most_rows);
   return {"groups", "Each group against " + reference, {draw(plot)}, caption, true};
 }
 
 Listing pairs_listing(const Ranking& ranking, const CompareResult& result) {
-  Listing listing{"The comparisons, largest difference first",
-                  "comparisons.tsv",
-                  std::ssize(result.comparisons),
-                  2,
-                  {"Group", "Against", "Samples", statistic_name(ranking.cohort), "p", "p adjusted", ""}};
+  Listing listing{
+      "The comparisons, those that differ most first",
+      "comparisons.tsv",
+      std::ssize(result.comparisons),
+      2,
+      {"Group", "Against", "Samples", "Share", difference_name(ranking.cohort), "p", "p adjusted", ""}};
   for (const Comparison* pair : ranking.leading()) {
     listing.rows.push_back({ranking.name(pair->a), ranking.name(pair->b),
-                            with_commas(pair->m) + " and " + with_commas(pair->n),
-                            number_text(pair->statistic), number_text(pair->p_value),
+                            with_commas(pair->m) + " and " + with_commas(pair->n), share_text(pair->share),
+                            number_text(pair->difference), number_text(pair->p_value),
                             number_text(pair->p_adjusted), pair->reject ? "differ" : ""});
   }
   return listing;
@@ -110,20 +114,25 @@ Listing pairs_listing(const Ranking& ranking, const CompareResult& result) {
 
 std::vector<std::string> methods(const Ranking& ranking, const CompareResult& result) {
   const CompareOptions& options = ranking.options;
-  const std::string scheme = options.against == "all"    ? "pair by pair"
-                             : options.against == "rest" ? "each against all the others together"
-                                                         : "each against " + short_name(options.against);
+  const std::string scheme = options.against == Against::all ? "pair by pair"
+                             : options.against == Against::rest
+                                 ? "each against all the others together"
+                                 : "each against " + short_name(options.reference);
   std::vector<std::string> sentences{
       fmt::format("We compared {} groups ({}, {}), {}, by the squared maximum mean discrepancy (MMD²; "
                   "Gretton et al., 2012).",
                   with_commas(ranking.groups()), count_of(ranking.cohort.rows(), "sample"),
                   count_of(ranking.cohort.values->columns(), "feature"), scheme),
-      kernel_sentence(result.kernel, !options.kernel.bandwidth), "The same kernel served all comparisons.",
+      kernel_sentence(result.kernel, !options.kernel.bandwidth, ranking.cohort.rows()),
+      "The same kernel gave the size of each difference.", size_sentence(ranking.cohort),
       design_sentences(ranking.cohort, options)};
   if (!result.p_value) return sentences;
   sentences.push_back(fmt::format(
-      "Each p-value came from {} of the group labels, or from all labelings where there were no more{}.",
+      "Each p-value came from {} of the group labels{}{}.",
       count_of(options.permutations, "random permutation"),
+      std::ranges::any_of(ranking.pairs, &Comparison::exact)
+          ? ", or from all labelings where there were no more"
+          : "",
       options.sweep ? ", with a search over a grid of bandwidths for which it was adjusted" : ""));
   sentences.push_back(
       fmt::format("The {} was held at {} by {}.",
@@ -149,13 +158,13 @@ Page compare_page(const Cohort& cohort, const CompareOptions& options, const Com
         {"Comparisons that differ",
          fmt::format("{} of {}", with_commas(ranking.differing), with_commas(std::ssize(ranking.pairs))),
          fmt::format("at level {} after {}", options.alpha, ranking.correction())},
-        {"Overall p-value", number_text(result.p_value), "for any difference, by Holm’s correction"}};
+        {"Overall p-value", number_text(result.p_value), "for any difference: the smallest adjusted one"}};
   }
   page.numbers.insert(page.numbers.end(),
                       {{"Samples", with_commas(cohort.rows()), "in " + count_of(ranking.groups(), "group")},
                        {"Features", with_commas(cohort.values->columns())}});
   if (!ranking.pairs.empty())
-    page.figures = {options.against == "all" ? heat_figure(ranking) : reference_figure(ranking)};
+    page.figures = {options.against == Against::all ? heat_figure(ranking) : reference_figure(ranking)};
   page.listings = {pairs_listing(ranking, result)};
   page.methods = methods(ranking, result);
   page.references = {mmd_reference};

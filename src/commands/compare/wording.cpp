@@ -22,9 +22,7 @@ struct Subject {
   [[nodiscard]] std::string pair_text(const Comparison& pair) const {
     return groups()[pair.a] + " and " + group_name(cohort, pair.b);
   }
-  [[nodiscard]] const char* measure() const {
-    return cohort.strata.empty() ? "MMD^2" : "Difference within strata";
-  }
+  [[nodiscard]] std::string measure() const { return fmt::format("MMD^2{}", within_phrase(cohort)); }
 };
 
 /// The statistics of all pairs, symmetric, with 0 on the diagonal and NaN where a pair was skipped.
@@ -42,22 +40,27 @@ std::string square_text(const Subject& subject) {
   for (const Comparison& pair : subject.list) {
     rows[0][pair.a + 1] = groups[pair.a] + "  ";
     rows[pair.b][0] = groups[pair.b];
-    rows[pair.b][pair.a + 1] = number_text(pair.statistic) + (pair.reject ? " *" : "  ");
+    rows[pair.b][pair.a + 1] = fmt::format("{} ({})", number_text(pair.difference), share_text(pair.share)) +
+                               (pair.reject ? " *" : "  ");
   }
-  return fmt::format("{} for each pair (* the pair differs):\n{}", subject.measure(), aligned_text(rows));
+  return fmt::format(
+      "{} for each pair, and the share of the variation that lies between the two (* they differ):\n{}",
+      subject.measure(), aligned_text(rows));
 }
 
 std::string list_text(const Subject& subject) {
   const std::vector<const Comparison*> shown = largest_first(subject.list);
-  std::vector<std::vector<std::string>> rows{{"group", "against", subject.measure(), "p", "p adjusted"}};
+  std::vector<std::vector<std::string>> rows{
+      {"group", "against", "samples", "share", subject.measure(), "p", "p adjusted"}};
   for (const Comparison* pair : std::span(shown).first(std::min<Index>(most_listed, std::ssize(shown)))) {
-    rows.push_back({subject.groups()[pair->a], group_name(subject.cohort, pair->b),
-                    number_text(pair->statistic), number_text(pair->p_value), number_text(pair->p_adjusted),
-                    pair->reject ? "differ" : ""});
+    rows.push_back({subject.groups()[pair->a], group_name(subject.cohort, pair->b), with_commas(pair->m),
+                    share_text(pair->share), number_text(pair->difference), number_text(pair->p_value),
+                    number_text(pair->p_adjusted), pair->reject ? "differ" : ""});
   }
   const Index hidden = std::ssize(shown) - most_listed;
-  return aligned_text(rows, 2) +
-         (hidden > 0 ? fmt::format("  and {} smaller; --out or --json gives them all.\n", with_commas(hidden))
+  return "The share is the part of the variation that lies between the two groups.\n" +
+         aligned_text(rows, 2) +
+         (hidden > 0 ? fmt::format("  and {} more; --out or --json gives them all.\n", with_commas(hidden))
                      : "");
 }
 
@@ -86,7 +89,7 @@ std::string verdict_text(const Subject& subject, const CompareResult& result) {
 std::string summary_text(const Subject& subject, const CompareResult& result) {
   const Cohort& cohort = subject.cohort;
   const bool square =
-      subject.options.against == "all" && std::ssize(subject.groups()) <= most_groups_in_square;
+      subject.options.against == Against::all && std::ssize(subject.groups()) <= most_groups_in_square;
   std::string text =
       fmt::format("{}, {}, {}\n\n", count_of(std::ssize(subject.groups()), "group"),
                   count_of(cohort.rows(), "sample"), count_of(cohort.values->columns(), "feature"));
@@ -101,12 +104,14 @@ std::string summary_text(const Subject& subject, const CompareResult& result) {
   return text + design_lines(cohort, subject.options);
 }
 
-Table comparisons_table(const Subject& subject) {
+Table comparisons_table(const Subject& subject, const std::vector<const Comparison*>& pairs) {
   Table table{"comparisons",
               {"a", "b", "m", "n", "mmd2", "mmd2_biased", "variance", "statistic", "permutations", "exact",
                "p_value", "p_adjusted", "reject", "status", "reason"}};
   if (subject.options.sweep) table.header.insert(table.header.end(), {"best_kernel", "best_bandwidth"});
-  for (const Comparison& pair : subject.list) {
+  table.header.insert(table.header.end(), {"difference", "share"});
+  for (const Comparison* listed : pairs) {
+    const Comparison& pair = *listed;
     const bool ran = pair.obstacle.empty();
     const bool tested = !std::isnan(pair.p_value);
     Value::List row{subject.groups()[pair.a],
@@ -128,6 +133,7 @@ Table comparisons_table(const Subject& subject) {
       const KernelUsed best = pair.best.describe();
       row.insert(row.end(), {tested ? Value(best.name) : Value(), tested ? Value(best.bandwidth) : Value()});
     }
+    row.insert(row.end(), {pair.difference, pair.share});
     table.add_row(std::move(row));
   }
   return table;
@@ -165,23 +171,32 @@ std::vector<const Comparison*> largest_first(const std::vector<Comparison>& list
   for (const Comparison& pair : list) {
     if (pair.obstacle.empty()) pairs.push_back(&pair);
   }
-  std::ranges::stable_sort(pairs, std::greater(), &Comparison::statistic);
+  // The estimate for a tiny group is noisy, so a pair that is not shown to differ must not lead.
+  std::ranges::stable_sort(pairs, std::greater(), [](const Comparison* pair) {
+    return std::pair(pair->reject, std::isnan(pair->difference) ? -HUGE_VAL : pair->difference);
+  });
   return pairs;
 }
 
 Report compare_report(const Cohort& cohort, const CompareOptions& options, const CompareResult& result) {
   const Subject subject{cohort, options, result.comparisons};
   Report report{.summary = summary_text(subject, result)};
-  report.tables.push_back(comparisons_table(subject));
+  std::vector<const Comparison*> as_made;
+  std::vector<const Comparison*> as_shown = largest_first(subject.list);
+  for (const Comparison& pair : subject.list) {
+    as_made.push_back(&pair);
+    if (!pair.obstacle.empty()) as_shown.push_back(&pair);
+  }
+  report.tables.push_back(comparisons_table(subject, as_shown));
   report.fields = {{"groups", subject.groups()},
                    {"d", cohort.values->columns()},
                    {"kernel", kernel_record(result.kernel)},
-                   {"comparisons", report.tables.front().records()},
+                   {"comparisons", comparisons_table(subject, as_made).records()},
                    {"p_value", result.p_value},
                    {"alpha", options.alpha},
                    {"approximate", is_approximate(options)},
                    {"reject", result.reject}};
-  if (options.against == "all") add_distances(subject, report);
+  if (options.against == Against::all) add_distances(subject, report);
   add_null_statistics(result.comparisons, report);
   return report;
 }

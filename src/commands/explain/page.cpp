@@ -29,7 +29,8 @@ struct Explanation {
 };
 
 std::string finding(const Explanation& subject) {
-  std::string sentence = difference_finding(subject.cohort, subject.result.overall, "");
+  std::string sentence =
+      difference_finding(subject.cohort, subject.result.overall, subject.result.overall.share, "");
   if (!subject.result.overall.p_value || subject.result.features.size() < 2) return sentence;
   sentence.pop_back();
   const Index differing = subject.differing();
@@ -96,14 +97,14 @@ Figure p_value_histogram(const Explanation& subject) {
 }
 
 Figure features_figure(const Explanation& subject, bool wide) {
-  Plot plot{.x = {statistic_name(subject.cohort) + " of the feature alone", AxisKind::linear, {0.0}},
+  Plot plot{.x = {difference_name(subject.cohort) + " of the feature alone", AxisKind::linear, {0.0}},
             .y = {"", AxisKind::names},
             .width = wide ? full_width : half_width};
   for (const Index level : {0, 1})
     plot.series.push_back({"mean higher in " + subject.group(level), Shape::dots, nth_ink(level)});
   for (const FeatureEffect& effect : subject.leading(most_features)) {
     plot.series[effect.mean_difference >= 0.0 ? 0 : 1].points.push_back(
-        {.x = effect.statistic, .y = static_cast<double>(plot.y.names.size()), .hollow = !effect.reject});
+        {.x = effect.difference, .y = static_cast<double>(plot.y.names.size()), .hollow = !effect.reject});
     plot.y.names.push_back(subject.cohort.feature_name(effect.feature));
   }
   return {
@@ -117,16 +118,17 @@ Figure features_figure(const Explanation& subject, bool wide) {
 }
 
 Listing features_listing(const Explanation& subject) {
-  Listing listing{
-      "The leading features",
-      "features.tsv",
-      std::ssize(subject.result.features),
-      1,
-      {"Feature", statistic_name(subject.cohort), "Difference of the means", "p", "p adjusted", ""}};
+  Listing listing{"The leading features",
+                  "features.tsv",
+                  std::ssize(subject.result.features),
+                  1,
+                  {"Feature", "Share", difference_name(subject.cohort), "Difference of the means", "p",
+                   "p adjusted", ""}};
   for (const FeatureEffect& effect : subject.leading(most_features)) {
-    listing.rows.push_back({subject.cohort.feature_name(effect.feature), number_text(effect.statistic),
-                            number_text(effect.mean_difference), number_text(effect.p_value),
-                            number_text(effect.p_adjusted), effect.reject ? "significant" : ""});
+    listing.rows.push_back({subject.cohort.feature_name(effect.feature), share_text(effect.share),
+                            number_text(effect.difference), number_text(effect.mean_difference),
+                            number_text(effect.p_value), number_text(effect.p_adjusted),
+                            effect.reject ? "significant" : ""});
   }
   return listing;
 }
@@ -160,14 +162,15 @@ std::vector<std::string> methods(const Explanation& subject) {
   std::vector<std::string> sentences{
       comparison_clause(cohort, result.overall) +
           " by the squared maximum mean discrepancy (MMD²; Gretton et al., 2012).",
-      kernel_sentence(result.overall.kernel, !options.kernel.bandwidth), design_sentences(cohort, options),
-      permutation_sentence(result.overall)};
+      kernel_sentence(result.overall.kernel, !options.kernel.bandwidth, cohort.rows()), size_sentence(cohort),
+      design_sentences(cohort, options), permutation_sentence(result.overall)};
   sentences.emplace_back(
       "The witness function of a sample was its mean kernel value with the first group less that with the "
       "second.");
   if (!result.features.empty()) {
-    sentences.emplace_back(
-        "Each feature was also scored by its own one-dimensional MMD², with its own median bandwidth.");
+    sentences.push_back(
+        fmt::format("Each feature was also scored by its own one-dimensional MMD²{}.",
+                    result.overall.kernel.bandwidth ? ", with its own median bandwidth" : ""));
     if (result.overall.p_value) {
       sentences.push_back(
           fmt::format("The features’ permutation p-values were adjusted by {}, to hold the {} at {}.",
@@ -198,7 +201,8 @@ Page explain_page(const Cohort& cohort, const ExplainOptions& options, const Exp
     page.numbers.back().detail = with_commas(subject.differing()) + " significant";
   }
   page.numbers.insert(page.numbers.begin(),
-                      {{statistic_name(cohort), number_text(overall.statistic), "of all features together"},
+                      {share_number(cohort, overall.share),
+                       {difference_name(cohort), number_text(overall.difference), "of all features together"},
                        p_value_number(overall)});
 
   page.figures = {witness_histograms(subject)};

@@ -26,10 +26,12 @@ Table points_table(const Cohort& points, const ExplainResult& result) {
 
 Table features_table(const Cohort& cohort, const ExplainResult& result) {
   Table table{"features",
-              {"name", "mmd2", "statistic", "bandwidth", "mean_difference", "p_value", "p_adjusted"}};
+              {"name", "mmd2", "statistic", "bandwidth", "mean_difference", "p_value", "p_adjusted",
+               "difference", "share"}};
   for (const FeatureEffect& effect : result.features) {
     table.add_row({cohort.feature_name(effect.feature), effect.mmd2, effect.statistic, effect.bandwidth,
-                   effect.mean_difference, effect.p_value, effect.p_adjusted});
+                   effect.mean_difference, effect.p_value, effect.p_adjusted, effect.difference,
+                   effect.share});
   }
   return table;
 }
@@ -62,16 +64,21 @@ std::string feature_lines(const Cohort& cohort, const ExplainOptions& options, c
         count_of(std::ssize(effects), "feature"), found == 1 ? "differs" : "differ",
         options.adjust == FeatureAdjust::bh ? "false discovery rate" : "family-wise error", options.alpha);
   }
-  std::vector<std::vector<std::string>> rows{
-      {"feature", "higher mean", cohort.strata.empty() ? "MMD^2" : "within strata", "p", "adjusted"}};
+  std::vector<std::vector<std::string>> rows{{"feature", "higher mean", "by", "share",
+                                              fmt::format("MMD^2{}", within_phrase(cohort)), "p",
+                                              "adjusted"}};
   for (const FeatureEffect& effect :
        std::span(effects).first(std::min(features_shown, std::ssize(effects)))) {
     rows.push_back(
         {cohort.feature_name(effect.feature),
          effect.mean_difference == 0.0 ? "-" : cohort.groups.levels[effect.mean_difference > 0.0 ? 0 : 1],
-         number_text(effect.statistic), number_text(effect.p_value), number_text(effect.p_adjusted)});
+         number_text(std::abs(effect.mean_difference)), share_text(effect.share),
+         number_text(effect.difference), number_text(effect.p_value), number_text(effect.p_adjusted)});
   }
-  return lines + aligned_text(rows, 2);
+  return lines + aligned_text(rows, 2) +
+         (result.overall.exact ? "So few samples tie many p-values, and among those the largest change of "
+                                 "the mean comes first.\n"
+                               : "");
 }
 
 std::string witness_lines(const Cohort& cohort, const ExplainResult& result) {
@@ -102,11 +109,8 @@ std::vector<Index> witness_extremes(const ExplainResult& result, Index count) {
 Report explain_report(const Cohort& cohort, const ExplainOptions& options, const ExplainResult& result) {
   const TestResult& overall = result.overall;
   Report report;
-  report.summary =
-      samples_line(cohort, overall) +
-      fmt::format("\n{} = {}.\n", cohort.strata.empty() ? "Difference: MMD^2" : "Difference within strata",
-                  number_text(overall.statistic)) +
-      verdict_line(overall) + feature_lines(cohort, options, result);
+  report.summary = samples_line(cohort, overall) + '\n' + size_lines(cohort, overall, overall.alpha) +
+                   verdict_line(overall) + feature_lines(cohort, options, result);
   if (result.selection)
     report.summary +=
         fmt::format("\nSelected together: {}.\n", quoted_list(selected_names(cohort, *result.selection), 20));
@@ -114,10 +118,8 @@ Report explain_report(const Cohort& cohort, const ExplainOptions& options, const
                     kernel_line(overall.kernel, !options.kernel.bandwidth) + design_lines(cohort, options);
 
   report.fields = sample_fields(cohort, overall);
-  report.fields.set_all({{"kernel", kernel_record(overall.kernel)},
-                         {"mmd2", overall.mmd2},
-                         {"mmd2_biased", overall.mmd2_biased},
-                         {"statistic", overall.statistic}});
+  report.fields.set("kernel", kernel_record(overall.kernel));
+  report.fields.set_all(estimate_fields(overall));
   report.fields.set_all(verdict_fields(overall));
   report.tables = {witness_table(cohort, result), features_table(cohort, result)};
   if (cohort.points) report.tables.push_back(points_table(*cohort.points, result));

@@ -77,7 +77,7 @@ Page fit_page(const Cohort& cohort, const FitOptions& options, const FitResult& 
                               model_phrase(options),
                               count_of(result.rows, "value") +
                                   (cohort.features.empty() ? "" : " of " + feature_label(cohort))),
-                  kernel_sentence(result.kernel, !options.kernel.bandwidth)};
+                  kernel_sentence(result.kernel, !options.kernel.bandwidth, result.rows)};
   page.references = {mmd_reference};
   if (result.null_statistics.empty()) return page;
   page.figures.push_back({"null",

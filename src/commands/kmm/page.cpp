@@ -110,7 +110,7 @@ std::vector<std::string> methods(const KmmOptions& options, const KmmResult& res
           fmt::format("The weights b minimise the squared maximum mean discrepancy between the weighted "
                       "training samples and the test samples{}, subject to 0 ≤ b ≤ {} and a mean {}.",
                       ridge, options.max_weight, mean),
-          kernel_sentence(result.kernel, !options.kernel.bandwidth),
+          kernel_sentence(result.kernel, !options.kernel.bandwidth, result.m + result.n),
           options.landmarks > 0 ? fmt::format("The kernel was replaced by its Nyström approximation on {}.",
                                               count_of(options.landmarks, "pooled sample"))
                                 : "",

@@ -23,10 +23,16 @@ std::string effect_lines(const KmmOptions& options, const KmmResult& result) {
       number_text(result.duality_gap));
 }
 
-std::string balance_lines(const Cohort& cohort, const KmmResult& result) {
+/// The features, from the one that differed most before the weighting.
+std::vector<Index> by_imbalance(const KmmResult& result) {
   std::vector<Index> order = indices({0, result.d});
   std::ranges::stable_sort(order, std::greater(),
                            [&](Index k) { return std::abs(result.balance[k].before.value_or(0.0)); });
+  return order;
+}
+
+std::string balance_lines(const Cohort& cohort, const KmmResult& result) {
+  std::vector<Index> order = by_imbalance(result);
   order.resize(std::min(result.d, features_shown));
   const auto cell = [](std::optional<double> value) { return value ? fmt::format("{:.3f}", *value) : "-"; };
   std::vector<std::vector<std::string>> rows{{"feature", "before", "after"}};
@@ -53,9 +59,9 @@ Table weight_table(const Cohort& cohort, std::span<const double> weights) {
   return table;
 }
 
-Table balance_table(const Cohort& cohort, const KmmResult& result) {
+Table balance_table(const Cohort& cohort, const KmmResult& result, const std::vector<Index>& order) {
   Table table{"balance", {"feature", "before", "after"}};
-  for (Index k = 0; k < result.d; ++k)
+  for (const Index k : order)
     table.add_row({cohort.feature_name(k), result.balance[k].before, result.balance[k].after});
   return table;
 }
@@ -102,7 +108,7 @@ Report kmm_report(const Cohort& cohort, const KmmOptions& options, const KmmResu
   if (!wants_tables) report.summary += "Add --out DIR to write the weights to DIR/weights.tsv.\n";
 
   const std::vector<double> weights = weights_by_input_row(cohort, result);
-  Table balance = balance_table(cohort, result);
+
   report.fields = sample_fields(cohort, sizes);
   report.fields.set_all({{"kernel", kernel_record(result.kernel)},
                          {"approximate", options.landmarks > 0},
@@ -117,11 +123,11 @@ Report kmm_report(const Cohort& cohort, const KmmOptions& options, const KmmResu
                          {"tolerance", result.tolerance},
                          {"iterations", result.iterations},
                          {"converged", result.converged},
-                         {"balance", balance.records()}});
+                         {"balance", balance_table(cohort, result, indices({0, result.d})).records()}});
   report.fields.set("weights", weights);
   if (wants_tables) {
     report.tables.push_back(weight_table(cohort, weights));
-    report.tables.push_back(std::move(balance));
+    report.tables.push_back(balance_table(cohort, result, by_imbalance(result)));
     report.arrays = {{"weights", {std::ssize(weights)}, weights},
                      {"duality_gaps", {result.iterations + 1}, result.gap_history}};
   }

@@ -69,7 +69,14 @@ std::string test_phrase(const std::string& name) {
 std::vector<std::string> methods(const Cohort& cohort, const StudyOptions& options,
                                  const StudyResult& result) {
   std::vector<std::string> tests;
-  for (const MethodRates& rates : result.methods) tests.push_back(test_phrase(rates.method));
+  bool has_kernel = false;
+  bool permutes = false;
+  for (const std::string& name : options.methods) {
+    tests.push_back(test_phrase(name));
+    const TestOptions test = options_of(options, name);
+    has_kernel = has_kernel || uses_kernel(test.method);
+    permutes = permutes || null_of(test) == Null::permutation;
+  }
   std::vector<std::string> sources;
   for (const Index level : result.same_sources) sources.push_back(group_label(cohort, level));
   const KernelOptions& kernel = options.kernel;
@@ -84,10 +91,12 @@ std::vector<std::string> methods(const Cohort& cohort, const StudyOptions& optio
                       "and the level that with both from {}.",
                       percent_text(options.alpha),
                       sources.empty() ? "the pooled groups" : join(sources, " or, in turn, from ")),
-          fmt::format("We tested by {}, with {} where a test used them.", prose_list(tests),
-                      count_of(options.permutations, "permutation")),
-          fmt::format("Tests with a kernel used the {}{}.", kernel_phrase(used), width),
-          design_sentences(cohort, options),
+          fmt::format("We tested by {}{}.", prose_list(tests),
+                      permutes ? fmt::format(", with {} where a test used them",
+                                             count_of(options.permutations, "permutation"))
+                               : ""),
+          has_kernel ? fmt::format("Tests with a kernel used the {}{}.", kernel_phrase(used), width) : "",
+          design_sentences(cohort, options, has_kernel),
           "Intervals are Clopper–Pearson 95% intervals over the repetitions."};
 }
 

@@ -1,6 +1,7 @@
 #include <functional>
 
 #include "commands/sweep/output.hpp"
+#include "kernel/kernel.hpp"
 
 namespace mmdkit::html {
 namespace {
@@ -46,12 +47,15 @@ Plot against_bandwidth(const SweepResult& result, const Height& height, const He
 
 Figure statistic_figure(const Cohort& cohort, const SweepResult& result) {
   const auto chance = [&](const SweepPoint& point) {
-    return point.null_statistics.empty() ? not_a_number
-                                         : order_statistic(point.null_statistics, 1.0 - result.alpha);
+    if (point.null_statistics.empty()) return not_a_number;
+    // The relabelings share the statistic's bias.
+    const double bias = point.statistic - point.difference.value_or(not_a_number);
+    return order_statistic(point.null_statistics, 1.0 - result.alpha) - bias;
   };
   Plot plot = against_bandwidth(
-      result, [](const SweepPoint& point) { return point.statistic; }, chance, "chance");
-  plot.y = {statistic_name(cohort), AxisKind::linear, {0.0}};
+      result, [](const SweepPoint& point) { return point.difference.value_or(not_a_number); }, chance,
+      "chance");
+  plot.y = {difference_name(cohort), AxisKind::linear, {0.0}};
   std::string caption = "A narrow bandwidth sees fine structure, and a wide one mostly the means.";
   if (result.p_value) {
     caption += fmt::format(
@@ -80,11 +84,11 @@ Listing sweep_listing(const Cohort& cohort, const SweepResult& result) {
                   "sweep.tsv",
                   std::ssize(result.sweep),
                   1,
-                  {"Kernel", "Bandwidth", statistic_name(cohort), "p", "p adjusted", ""}};
+                  {"Kernel", "Bandwidth", "Share", difference_name(cohort), "p", "p adjusted", ""}};
   for (const SweepPoint& point : result.sweep) {
     if (listing.full()) break;
-    listing.rows.push_back({point.kernel.name, number_text(point.kernel.bandwidth),
-                            number_text(point.statistic), number_text(point.p_value),
+    listing.rows.push_back({point.kernel.name, number_text(point.kernel.bandwidth), share_text(point.share),
+                            number_text(point.difference), number_text(point.p_value),
                             number_text(point.p_adjusted), point.reject ? "significant" : ""});
   }
   return listing;
@@ -93,6 +97,7 @@ Listing sweep_listing(const Cohort& cohort, const SweepResult& result) {
 std::string kernels_sentence(const SweepOptions& options, const SweepResult& result) {
   std::vector<std::string> kernels;
   std::string widths;
+  const auto is_radial = [](KernelKind kind) { return traits(kind).geometry == Geometry::squared_distance; };
   for (const Curve& curve : curves_of(result)) {
     kernels.push_back("the " + kernel_phrase(curve.front()->kernel));
     if (!curve.front()->kernel.bandwidth) continue;
@@ -105,14 +110,14 @@ std::string kernels_sentence(const SweepOptions& options, const SweepResult& res
           "distances";
     }
   }
-  return fmt::format("We used {}, where r is the Euclidean distance between two samples{}.",
-                     prose_list(kernels), widths);
+  return fmt::format("We used {}{}{}.", prose_list(kernels),
+                     std::ranges::any_of(options.kernels, is_radial) ? distance_clause : "", widths);
 }
 
 }  // namespace
 
 Page sweep_page(const Cohort& cohort, const SweepOptions& options, const SweepResult& result) {
-  Page page{two_groups_subject(cohort), difference_finding(cohort, result, ""), verdict_remarks(result),
+  Page page{two_groups_subject(cohort), difference_finding(cohort, result, {}, ""), verdict_remarks(result),
             size_numbers(cohort, result)};
   if (result.p_value)
     page.remarks.push_back(fmt::format("The p-value allows for the search over {}.",
@@ -121,8 +126,9 @@ Page sweep_page(const Cohort& cohort, const SweepOptions& options, const SweepRe
   if (result.best && result.reject.value_or(false)) {
     const SweepPoint& best = result.sweep[*result.best];
     const std::string width = best.kernel.bandwidth ? ", σ = " + number_text(best.kernel.bandwidth) : "";
-    page.numbers.insert(page.numbers.begin(), {statistic_name(cohort) + " at the strongest evidence",
-                                               number_text(best.statistic), best.kernel.name + width});
+    page.numbers.insert(page.numbers.begin(), {share_number(cohort, best.share),
+                                               {difference_name(cohort) + " at the strongest evidence",
+                                                number_text(best.difference), best.kernel.name + width}});
   }
   if (std::ranges::any_of(result.sweep,
                           [](const SweepPoint& point) { return point.kernel.bandwidth.has_value(); })) {
@@ -133,7 +139,8 @@ Page sweep_page(const Cohort& cohort, const SweepOptions& options, const SweepRe
   page.methods = {
       comparison_clause(cohort, result) +
           " by the squared maximum mean discrepancy (MMD²; Gretton et al., 2012) under several kernels.",
-      kernels_sentence(options, result), design_sentences(cohort, options), permutation_sentence(result)};
+      kernels_sentence(options, result), size_sentence(cohort), design_sentences(cohort, options),
+      permutation_sentence(result)};
   if (result.p_value) {
     page.methods.emplace_back(
         "All kernels shared the labelings. To allow for the search, the overall p-value is the share of "

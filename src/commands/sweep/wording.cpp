@@ -7,14 +7,22 @@ namespace {
 
 std::string table_text(const Cohort& cohort, const SweepResult& result) {
   std::vector<std::vector<std::string>> rows{
-      {"kernel", "bandwidth", cohort.strata.empty() ? "MMD^2" : "within strata", "p", "p adjusted"}};
+      {"kernel", "bandwidth", "share", fmt::format("MMD^2{}", within_phrase(cohort)), "p", "p adjusted"}};
   for (const SweepPoint& point : result.sweep) {
     const bool strongest = result.best == std::ssize(rows) - 1 && result.reject.value_or(false);
-    rows.push_back({point.kernel.name, number_text(point.kernel.bandwidth), number_text(point.statistic),
-                    number_text(point.p_value), number_text(point.p_adjusted),
+    rows.push_back({point.kernel.name, number_text(point.kernel.bandwidth), share_text(point.share),
+                    number_text(point.difference), number_text(point.p_value), number_text(point.p_adjusted),
                     strongest ? "<- strongest evidence" : ""});
   }
   return aligned_text(rows);
+}
+
+std::string share_line(const Cohort& cohort, const SweepResult& result) {
+  const std::optional<double> share =
+      result.reject.value_or(false) ? result.sweep[result.best.value_or(0)].share : std::nullopt;
+  if (!share) return "The share is the part of the variation that lies between the groups.\n";
+  return fmt::format("At the strongest evidence the groups account for {}.\n",
+                     variation_phrase(cohort, *share));
 }
 
 std::string formula_lines(const SweepResult& result) {
@@ -31,17 +39,19 @@ std::string formula_lines(const SweepResult& result) {
 Report sweep_report(const Cohort& cohort, const SweepOptions& options, const SweepResult& result) {
   Report report;
   report.summary =
-      samples_line(cohort, result) + '\n' + table_text(cohort, result) + '\n' + verdict_line(result) +
+      samples_line(cohort, result) + '\n' + table_text(cohort, result) + '\n' + share_line(cohort, result) +
+      verdict_line(result) +
       (result.p_value ? "That p-value allows for the search over all rows of the table.\n" : "") + '\n' +
       formula_lines(result) + design_lines(cohort, options);
 
   Table table{"sweep",
               {"kernel", "bandwidth", "mmd2", "mmd2_biased", "variance", "statistic", "p_value", "p_adjusted",
-               "formula"}};
+               "formula", "difference", "share"}};
   NamedArray null{"null", {std::ssize(result.sweep), result.permutations}};
   for (const SweepPoint& point : result.sweep) {
     table.add_row({point.kernel.name, point.kernel.bandwidth, point.mmd2, point.mmd2_biased, point.variance,
-                   point.statistic, point.p_value, point.p_adjusted, point.kernel.formula});
+                   point.statistic, point.p_value, point.p_adjusted, point.kernel.formula, point.difference,
+                   point.share});
     null.values.insert(null.values.end(), point.null_statistics.begin(), point.null_statistics.end());
   }
   report.fields = sample_fields(cohort, result);

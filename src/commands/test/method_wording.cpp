@@ -46,7 +46,9 @@ std::string statistic_line(const TestOptions& options, const TestResult& result)
     line += fmt::format(", with a {:g}% interval from {} to {}", 100.0 * (1.0 - result.alpha),
                         number_text(result.interval->front()), number_text(result.interval->back()));
   }
-  return line + ".\n";
+  const std::string remark =
+      options.method == Method::mmd ? sign_remark(result.statistic, result.interval) : "";
+  return line + ".\n" + (remark.empty() ? "" : remark + '\n');
 }
 
 std::string detail_line(const TestResult& result) {
@@ -80,8 +82,11 @@ bool is_default_test(const TestOptions& options) {
          null_of(options) == Null::permutation;
 }
 
-std::string other_test_lines(const TestOptions& options, const TestResult& result) {
-  std::string lines = statistic_line(options, result);
+std::string other_test_lines(const Cohort& cohort, const TestOptions& options, const TestResult& result) {
+  std::string lines =
+      result.share ? fmt::format("The groups account for {}.\n", variation_phrase(cohort, *result.share))
+                   : "";
+  lines += statistic_line(options, result);
   if (result.threshold) {
     lines += fmt::format("The test rejects {} {}.\n", options.method == Method::fr_wolf ? "below" : "above",
                          number_text(result.threshold));

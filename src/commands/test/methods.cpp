@@ -31,7 +31,7 @@ std::string statistic_sentences(const Cohort& cohort, const TestOptions& options
   const Estimator estimator = estimator_of(options);
   return fmt::format("The statistic was {}the {} of MMD².{}",
                      null_of(options) == Null::mcdiarmid ? "the root of " : "", estimates[estimator],
-                     result.interval && estimator == Estimator::unbiased
+                     result.interval && estimator == Estimator::unbiased && within_phrase(cohort).empty()
                          ? " Its interval is the normal one, from the delete-one jackknife variance."
                          : "");
 }
@@ -42,9 +42,8 @@ std::string statistic_name(const Cohort& cohort, const TestOptions& options) {
   if (options.method != Method::mmd) return std::string(short_names[options.method]);
   if (null_of(options) == Null::mcdiarmid) return "MMD (biased)";
   const Estimator estimator = estimator_of(options);
-  return estimator == Estimator::unbiased || !cohort.strata.empty()
-             ? statistic_name(cohort)
-             : fmt::format("MMD² ({})", estimator_names[estimator]);
+  if (!within_phrase(cohort).empty()) return "Test statistic, with its bias";
+  return estimator == Estimator::unbiased ? "MMD²" : fmt::format("MMD² ({})", estimator_names[estimator]);
 }
 
 std::string_view method_phrase(Method method) { return phrases[method]; }
@@ -53,7 +52,10 @@ std::vector<std::string> test_methods(const Cohort& cohort, const TestOptions& o
                                       const TestResult& result) {
   const Null null = null_of(options);
   return {fmt::format("{} by {}.", comparison_clause(cohort, result), phrases[options.method]),
-          uses_kernel(options.method) ? kernel_sentence(result.kernel, !options.kernel.bandwidth) : "",
+          uses_kernel(options.method)
+              ? kernel_sentence(result.kernel, !options.kernel.bandwidth, cohort.rows())
+              : "",
+          result.share ? size_sentence(cohort) : "",
           statistic_sentences(cohort, options, result),
           design_sentences(cohort, options, uses_kernel(options.method)),
           null == Null::permutation ? permutation_sentence(result)

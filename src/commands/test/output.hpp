@@ -16,7 +16,7 @@ bool is_default_test(const TestOptions& options);
 bool gives_bound(const TestOptions& options);
 
 /// The statistic, its threshold and the verdict.
-std::string other_test_lines(const TestOptions& options, const TestResult& result);
+std::string other_test_lines(const Cohort& cohort, const TestOptions& options, const TestResult& result);
 
 /// How far to trust the test. Empty for the default one.
 std::string caveat_of(const TestOptions& options, const TestResult& result);

@@ -1,6 +1,8 @@
 #include "analyses/twosample/test_choice.hpp"
 #include "commands/test/output.hpp"
 
+#include <cmath>
+
 namespace mmdkit::html {
 namespace {
 
@@ -63,11 +65,11 @@ Figure map_figure(const Cohort& cohort, const SampleMap& map) {
 }
 
 KeyNumber statistic_number(const Cohort& cohort, const TestOptions& options, const TestResult& result) {
+  if (is_default_test(options) && !within_phrase(cohort).empty())
+    return {difference_name(cohort), number_text(result.difference),
+            number_text(result.mmd2) + " with all samples pooled"};
   KeyNumber number{statistic_name(cohort, options), number_text(result.statistic)};
-  if (options.method != Method::mmd) return number;
-  if (!cohort.strata.empty()) {
-    number.detail = number_text(result.mmd2) + " with the strata pooled";
-  } else if (result.interval && estimator_of(options) != Estimator::biased) {
+  if (options.method == Method::mmd && result.interval && estimator_of(options) != Estimator::biased) {
     number.detail = fmt::format("{} interval {} to {}", percent_text(1.0 - result.alpha),
                                 number_text(result.interval->front()), number_text(result.interval->back()));
   }
@@ -80,16 +82,18 @@ Page test_page(const Cohort& cohort, const TestOptions& options, const TestResul
                const SampleMap& map) {
   const std::string statistic = statistic_name(cohort, options);
   const bool is_mmd2 = options.method == Method::mmd && null_of(options) != Null::mcdiarmid;
-  const std::string size = is_mmd2 ? "MMD² = " + number_text(result.statistic) : "";
-  Page page{two_groups_subject(cohort), difference_finding(cohort, result, size, gives_bound(options)),
+  const double shown = is_default_test(options) ? result.difference.value_or(not_a_number) : result.statistic;
+  const std::string size = is_mmd2 && !std::isnan(shown) ? "MMD² = " + number_text(shown) : "";
+  Page page{two_groups_subject(cohort),
+            difference_finding(cohort, result, result.share, size, gives_bound(options)),
             verdict_remarks(result), size_numbers(cohort, result)};
-  if (is_mmd2 && result.statistic < 0.0) {
-    page.remarks.emplace_back(
-        "The estimate is unbiased, so it can be negative when the true difference is zero or small.");
-  }
+  if (is_mmd2 && shown < 0.0)
+    page.remarks.push_back(
+        sign_remark(shown, within_phrase(cohort).empty() ? result.interval : std::nullopt));
   if (const std::string caveat = caveat_of(options, result); !caveat.empty()) page.remarks.push_back(caveat);
   page.numbers.insert(page.numbers.begin(),
                       {statistic_number(cohort, options, result), p_value_number(result)});
+  if (result.share) page.numbers.insert(page.numbers.begin(), share_number(cohort, result.share));
   if (const std::optional<Figure> figure = null_figure(statistic, options, result))
     page.figures.push_back(*figure);
   page.figures.push_back(map_figure(cohort, map));

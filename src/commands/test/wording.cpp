@@ -6,27 +6,28 @@
 namespace mmdkit {
 namespace {
 
-std::string size_lines(const Cohort& cohort, const TestResult& result) {
-  std::string lines;
-  if (!cohort.strata.empty()) {
-    lines =
-        fmt::format("Difference within strata: {}. MMD^2 = {} also holds the differences between strata.\n",
-                    number_text(result.statistic), number_text(result.mmd2));
-  } else if (result.interval) {
-    lines = fmt::format("Difference: MMD^2 = {}, with a {:g}% interval from {} to {}.\n",
-                        number_text(result.mmd2), 100.0 * (1.0 - result.alpha),
-                        number_text(result.interval->front()), number_text(result.interval->back()));
-  } else {
-    lines = fmt::format("Difference: MMD^2 = {}.\n", number_text(result.mmd2));
+/// With strata or pairs, the statistic is not the size that the summary leads with.
+std::string chance_line(const Cohort& cohort, const TestResult& result) {
+  if (!result.threshold) return "";
+  const std::string chance = fmt::format("up to {} in {:g}% of relabelings.\n", number_text(result.threshold),
+                                         100.0 * (1.0 - result.alpha));
+  if (within_phrase(cohort).empty()) return "Chance alone gives " + chance;
+  return fmt::format("The test statistic, whose bias all labelings share, is {}; chance alone gives {}",
+                     number_text(result.statistic), chance);
+}
+
+/// One row, so that the tables of many tests can be stacked.
+Table test_table(const Record& fields) {
+  const auto& groups = fields["groups"].as<Value::List>();
+  Table table{"test", {"a", "b", "kernel", "bandwidth"}};
+  Value::List row{groups[0], groups[1], fields["kernel"]["name"], fields["kernel"]["bandwidth"]};
+  for (const char* key : {"m", "n", "d", "method", "share", "difference", "mmd2", "mmd2_biased", "variance",
+                          "statistic", "threshold", "permutations", "exact", "p_value", "reject"}) {
+    table.header.emplace_back(key);
+    row.push_back(fields[key]);
   }
-  if (result.statistic < 0.0 && cohort.strata.empty()) {
-    lines += "The estimate is unbiased, so it can be negative when the true difference is zero or small.\n";
-  }
-  if (result.threshold) {
-    lines += fmt::format("Chance alone gives up to {} in {:g}% of relabelings.\n",
-                         number_text(result.threshold), 100.0 * (1.0 - result.alpha));
-  }
-  return lines;
+  table.add_row(std::move(row));
+  return table;
 }
 
 }  // namespace
@@ -35,24 +36,25 @@ Report test_report(const Cohort& cohort, const TestOptions& options, const TestR
   Report report;
   const bool has_kernel = uses_kernel(options.method);
   report.summary = samples_line(cohort, result) + '\n' +
-                   (is_default_test(options) ? size_lines(cohort, result) + verdict_line(result)
-                                             : other_test_lines(options, result)) +
+                   (is_default_test(options) ? size_lines(cohort, result, result.alpha) +
+                                                   chance_line(cohort, result) + verdict_line(result)
+                                             : other_test_lines(cohort, options, result)) +
                    '\n' + (has_kernel ? kernel_line(result.kernel, !options.kernel.bandwidth) : "") +
                    design_lines(cohort, options);
 
   report.fields = sample_fields(cohort, result);
+  report.fields.set("kernel", has_kernel ? Value(kernel_record(result.kernel)) : Value());
+  report.fields.set_all(estimate_fields(result));
   report.fields.set_all(
-      {{"kernel", has_kernel ? Value(kernel_record(result.kernel)) : Value()},
-       {"mmd2", result.mmd2},
-       {"mmd2_biased", result.mmd2_biased},
-       {"variance", result.variance},
+      {{"variance", result.variance},
        {"interval",
         result.interval ? Value(std::vector(result.interval->begin(), result.interval->end())) : Value()},
-       {"statistic", result.statistic},
        {"threshold", result.threshold}});
   report.fields.set_all(verdict_fields(result));
   report.fields.set("approximate", is_approximate(options));
   report.fields.set_all(method_fields(options, result));
+
+  report.tables = {test_table(report.fields)};
 
   const auto add_array = [&](const char* name, const std::vector<double>& values) {
     if (!values.empty()) report.arrays.push_back({name, {std::ssize(values)}, values});

@@ -18,6 +18,9 @@ constexpr Index labelings_per_sweep = 1008;
 /// There are only two sweeps, so features are worth keeping only while they take little memory.
 constexpr Index most_kept_bytes = Index{256} << 20;
 
+/// Every block of rows adds this many terms at most, which take some 40 MB.
+constexpr Index most_cell_features = Index{1} << 18;
+
 /// What the sweeps over the labelings have found so far.
 struct Findings {
   FeatureSum all;
@@ -87,6 +90,36 @@ Measurement row_sums(const Context& context, FeatureBlocks& units, const Design&
           context.comm.concatenate(std::move(with_self))};
 }
 
+/// One more sweep, if the design needs it and does not have too many cells. With subjects, `unit_rows` are
+/// the units' features, in memory.
+std::optional<DesignCells::Terms> cell_terms(const Context& context, FeatureBlocks& units,
+                                             const RowSource& unit_rows, const Design& design,
+                                             const Measurement& found, const std::string& name) {
+  if (!DesignCells::are_needed(design)) return {};
+  const DesignCells cells(design);
+  const Index width = units.width();
+  if (cells.count() * width > most_cell_features) {
+    context.log->warn(
+        "there are too many strata for --landmarks to give the size of the difference; use fewer landmarks");
+    return {};
+  }
+  const auto add = [&](const FeatureBlock& block, std::span<double> terms) {
+    constexpr double whole = 1.0;
+    for (Index i = 0; i < block.rows.size(); ++i)
+      add_scaled_rows(block.features.row_block({i, i + 1}), &whole,
+                      &terms[cells.cell_of(block.rows.begin + i) * width]);
+  };
+  const std::vector<double> sums = units.sum(context, cells.count() * width, add, name);
+  const auto dot = [&](const double* a, const double* b) { return std::inner_product(a, a + width, b, 0.0); };
+  Matrix pair(2, width);
+  const auto of_units = [&](Index a, Index b) {
+    unit_rows.read(std::array{a, b}, {0, width}, pair.view());
+    return dot(&pair(0, 0), &pair(1, 0));
+  };
+  return cells.terms_of([&](Index a, Index b) { return dot(&sums[a * width], &sums[b * width]); }, of_units,
+                        found.with_self);
+}
+
 /// Each mean feature is rounded at the size of a feature, and more in a small Y, which is a difference of
 /// sums.
 double tie_tolerance(const Design& design, const Findings& found) {
@@ -123,8 +156,9 @@ Measurement measure_kernel(const Context& context, const SourcePointer& rows, co
   Findings found = score_labelings(context, units, request, name);
 
   Measurement result = row_sums(context, units, design, found);
-  add_estimate(request, kernel, only_kernel, result);
-  if (design.has_strata()) result.estimate.statistic = found.statistics.front();
+  add_estimate(
+      request, kernel, only_kernel, result,
+      {found.statistics.front(), cell_terms(context, units, *unit_rows, design, result, name + "/cells")});
   if (request.labelings.count() > 0) result.draws = {found.statistics, tie_tolerance(design, found)};
   return result;
 }

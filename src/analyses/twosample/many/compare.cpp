@@ -16,15 +16,16 @@ constexpr Index max_comparisons = 1'000'000;
 /// Null statistics are returned only while they take less than this.
 constexpr Index max_null_values = 4'000'000;
 
-std::vector<Comparison> list_comparisons(const Cohort& cohort, const std::string& against) {
+std::vector<Comparison> list_comparisons(const Cohort& cohort, const CompareOptions& options) {
+  const Against against = options.against;
   const std::vector<std::string>& levels = cohort.groups.levels;
   const Index groups = std::ssize(levels);
-  const Index reference = std::find(levels.begin(), levels.end(), against) - levels.begin();
-  if (against != "all" && against != "rest" && reference == groups) {
-    throw usage_error("--against \"{}\" is not a group; give all, rest, or one of {}", against,
+  const Index reference = std::find(levels.begin(), levels.end(), options.reference) - levels.begin();
+  if (against == Against::level && reference == groups) {
+    throw usage_error("--against \"{}\" is not a group; give all, rest, or one of {}", options.reference,
                       quoted_list(levels, 30));
   }
-  if (against == "all" && groups * (groups - 1) / 2 > max_comparisons) {
+  if (against == Against::all && groups * (groups - 1) / 2 > max_comparisons) {
     throw usage_error("{} groups make more than {} pairs; check --by, or use --against rest",
                       with_commas(groups), with_commas(max_comparisons));
   }
@@ -34,9 +35,9 @@ std::vector<Comparison> list_comparisons(const Cohort& cohort, const std::string
     list.push_back({a, b, m, b == rest_of_groups ? cohort.rows() - m : cohort.group_rows(b).size()});
   };
   for (Index a = 0; a < groups; ++a) {
-    if (against == "all") {
+    if (against == Against::all) {
       for (Index b = a + 1; b < groups; ++b) add(a, b);
-    } else if (against == "rest") {
+    } else if (against == Against::rest) {
       add(a, rest_of_groups);
     } else if (a != reference) {
       add(a, reference);
@@ -86,6 +87,9 @@ Comparison run_comparison(const Context& context, const Common& common, Comparis
   pair.mmd2_biased = estimate.mmd2_biased;
   pair.variance = estimate.variance.value_or(not_a_number);
   pair.statistic = estimate.statistic;
+  pair.difference = estimate.difference.value_or(not_a_number);
+  pair.share = estimate.share.value_or(not_a_number);
+  if (const auto doubt = rounding_doubt(found.front(), options.precision)) pair.doubts.push_back(*doubt);
   if (labelings->count() == 0) return pair;
 
   pair.p_value = found.front().draws.p_value();
@@ -151,7 +155,7 @@ std::optional<double> adjust_comparisons(const Context& context, const CompareOp
     tested[i]->p_adjusted = adjusted[i];
     tested[i]->reject = rejects(adjusted[i], options.alpha);
   }
-  return std::ranges::min(adjust_p_values(p_values, Adjust::holm));
+  return std::ranges::min(adjusted);
 }
 
 }  // namespace
@@ -168,7 +172,7 @@ void validate(const CompareOptions& options) {
 
 CompareResult compare(const Context& context, const Cohort& cohort, const CompareOptions& options) {
   validate(options);
-  const std::vector<Comparison> list = list_comparisons(cohort, options.against);
+  const std::vector<Comparison> list = list_comparisons(cohort, options);
   KernelPlan plan(options.kernel);
   if (options.sweep) plan.append(KernelPlan(*options.sweep));
   SharedSamples::Needs needs{.geometries = plan.geometries(), .precision = options.precision};
@@ -196,6 +200,20 @@ CompareResult compare(const Context& context, const Cohort& cohort, const Compar
   result.comparisons = share_tests<Comparison>(
       rest, "comparisons", std::ssize(list), size,
       [&](Index i, const Context& team) { return run_comparison(team, common, list[i]); });
+  if (std::ranges::any_of(result.comparisons, &Comparison::lacks_sizes)) {
+    CompareOptions untested = options;
+    untested.permutations = 0;
+    const Common sizing{cohort, untested, shared, {common.kernels.front()}};
+    const auto sized =
+        share_tests<Comparison>(rest, "sizes", std::ssize(list), size, [&](Index i, const Context& team) {
+          return result.comparisons[i].lacks_sizes ? run_comparison(team, sizing, list[i])
+                                                   : result.comparisons[i];
+        });
+    for (std::size_t i = 0; i < list.size(); ++i) {
+      result.comparisons[i].difference = sized[i].difference;
+      result.comparisons[i].share = sized[i].share;
+    }
+  }
   const auto skipped = [](const Comparison& pair) { return !pair.obstacle.empty(); };
   if (std::ranges::all_of(result.comparisons, skipped)) {
     throw input_error("no comparison can be made: {}", result.comparisons.front().obstacle);

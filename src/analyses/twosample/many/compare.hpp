@@ -11,12 +11,16 @@
 
 namespace mmdkit {
 
+/// All pairs, each group against all others together, or each against one.
+enum class Against { all, rest, level };
+
 struct CompareOptions : PermutationOptions {
   /// One kernel, with one bandwidth from the pooled rows, so that the comparisons' statistics can be
   /// compared.
   KernelOptions kernel;
-  /// "all" pairs, each group against the "rest", or the name of a reference group.
-  std::string against = "all";
+  Against against = Against::all;
+  /// For Against::level, the name of the reference group.
+  std::string reference;
   Adjust adjust = Adjust::holm;
   /// If set, each p-value is that of a sweep over this grid. Only its kernels and bandwidths are used.
   std::optional<SweepOptions> sweep;
@@ -47,10 +51,15 @@ struct Comparison {
   Kernel best;
   /// Those of the one kernel, or of the best.
   std::vector<double> null_statistics;
+  double difference = not_a_number;
+  double share = not_a_number;
+  /// It comes from a checkpoint of version 1, which has neither.
+  bool lacks_sizes = false;
 
   auto fields() {
     return std::tie(a, b, m, n, obstacle, doubts, mmd2, mmd2_biased, variance, statistic, permutations, exact,
-                    smallest_p_value, p_value, p_adjusted, best, null_statistics);
+                    smallest_p_value, p_value, p_adjusted, best, null_statistics, difference, share,
+                    lacks_sizes);
   }
 };
 
@@ -63,7 +72,7 @@ inline std::string group_name(const Cohort& cohort, Index group) {
 struct CompareResult {
   KernelUsed kernel;
   std::vector<Comparison> comparisons;
-  /// That any group differs: the smallest Holm-adjusted p-value.
+  /// That any group differs: the smallest adjusted p-value.
   std::optional<double> p_value;
   std::optional<bool> reject;
 };

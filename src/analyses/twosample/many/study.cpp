@@ -25,16 +25,6 @@ std::optional<Enum> named(const Names<Enum, count>& names, std::string_view word
 
 Geometry geometry_of(const TestOptions& test) { return contrast_kernel(test.kernel).geometry(); }
 
-TestOptions options_of(const StudyOptions& study, const std::string& name) {
-  TestOptions test = study;
-  if (name == method_names[Method::mmd]) return test;
-  test.method = named(method_names, name).value_or(Method::mmd);
-  test.estimator = named(estimator_names, name);
-  test.null = named(null_names, name);
-  if (!uses_kernel(test.method) && geometry_of(test) != Geometry::given) test.kernel = {};
-  return test;
-}
-
 /// The p-value, or NaN if the strata that were drawn leave no comparison.
 double run_trial(const Context& context, const TwoSamples& samples, const SharedSamples& shared,
                  const Subsample& drawn, TestOptions options) {
@@ -66,6 +56,16 @@ void check_trial(const Context& context, const TwoSamples& samples, const Subsam
 }
 
 }  // namespace
+
+TestOptions options_of(const StudyOptions& study, const std::string& name) {
+  TestOptions test = study;
+  if (name == method_names[Method::mmd]) return test;
+  test.method = named(method_names, name).value_or(Method::mmd);
+  test.estimator = named(estimator_names, name);
+  test.null = named(null_names, name);
+  if (!uses_kernel(test.method) && geometry_of(test) != Geometry::given) test.kernel = {};
+  return test;
+}
 
 std::vector<std::string> study_method_names() {
   std::vector<std::string> names(method_names.words.begin(), method_names.words.end());

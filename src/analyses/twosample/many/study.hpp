@@ -22,6 +22,9 @@ struct StudyOptions : TestOptions {
 /// The methods, and then the estimators and nulls, each of which stands for the MMD test that uses it.
 std::vector<std::string> study_method_names();
 
+/// The test that one of those names stands for.
+TestOptions options_of(const StudyOptions& study, const std::string& name);
+
 struct RejectionRate {
   double share = 0.0;
   /// Clopper and Pearson's 95% interval.

@@ -31,13 +31,17 @@ KernelSumsPass::KernelSumsPass(const Context& context, TileSource& tiles, const 
   PassPlan plan = plan_for(tiles.grid(), labelings, std::ssize(kernels));
   plan.name = name;
   plan.cargo = labels.cargo();
+  std::optional<DesignCells> cells;
+  if (DesignCells::are_needed(design)) cells.emplace(design);
+  const Index count = std::ssize(kernels);
+  if (cells) plan.totals.resize(2 * count, std::tuple_size_v<DesignCells::Terms>);
   std::vector<FormScratch> scratch;
   scratch.reserve(context.threads);
   for (int thread = 0; thread < context.threads; ++thread) scratch.emplace_back(labelings);
 
   result_ = run_pass(context, tiles, plan, [&](TileJob& job) {
     const Tile pairs = job.pairs();
-    for (Index k = 0; k < std::ssize(kernels); ++k) {
+    for (Index k = 0; k < count; ++k) {
       const auto& [kernel, rounded] = kernels[k];
       const RowSumWork work(job, design, k * sums_per_kernel);
       if (pairs.diagonal) work.add_diagonal(kernel, pairs);
@@ -50,6 +54,7 @@ KernelSumsPass::KernelSumsPass(const Context& context, TileSource& tiles, const 
       const Tile values = kernel_values(kernel, pairs, job.scratch);
       if (design.has_subjects()) work.average_over_units(values);
       work.add_by_group(values);
+      if (cells) job.add_to_total(count + k, cells->terms_of(values.view<double>(), job.rows, job.columns));
       if (design.has_strata()) work.add_by_share(with_shares, values);
       if (rounded) {
         round_values(values);
@@ -62,6 +67,14 @@ KernelSumsPass::KernelSumsPass(const Context& context, TileSource& tiles, const 
       job.add_to_total(k, forms);
     }
   });
+  if (result_.totals.size() == plan.totals.size()) return;
+
+  // The pass went on from a checkpoint of version 1, which has no terms of cells.
+  const Labelings none(design, 0, 0);
+  KernelSumsPass again(context, tiles, design, LabelBlock(context, tiles.grid(), design, none), 0, kernels,
+                       name + "/cells");
+  result_.totals.insert(result_.totals.end(), again.result_.totals.begin() + count,
+                        again.result_.totals.end());
 }
 
 KernelSums KernelSumsPass::take(const Communicator& comm, Index kernel) {
@@ -74,6 +87,8 @@ KernelSums KernelSumsPass::take(const Communicator& comm, Index kernel) {
     sums.for_labelings[row] =
         design_.has_strata() ? sums.with_shares[row] : sums.with_x[row] + sums.with_y[row];
   }
+  if (DesignCells::are_needed(design_))
+    std::ranges::copy(result_.totals[std::ssize(kernels_) + kernel], sums.cell_terms.emplace().begin());
   for (double& form : sums.forms) form *= 2.0;
   return sums;
 }

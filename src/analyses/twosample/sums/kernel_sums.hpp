@@ -5,6 +5,7 @@
 
 #include "analyses/twosample/sums/label_block.hpp"
 #include "engine/pass.hpp"
+#include "inference/effect_size.hpp"
 
 namespace mmdkit {
 
@@ -29,6 +30,8 @@ struct KernelSums {
   std::vector<double> with_shares;
   /// For each labelling s, the sum of s_i K_ij s_j over pairs of distinct units, in both orders.
   std::vector<double> forms;
+  /// If the design needs them.
+  std::optional<DesignCells::Terms> cell_terms;
 };
 
 /// One pass that serves several kernels of one geometry, sharing the distances and the labelings.

@@ -54,8 +54,8 @@ std::vector<Measurement> measure(const Context& context, TileSource& tiles, cons
     const KernelSums sums = pass.take(context.comm, std::ssize(results));
     Measurement result{
         {}, {}, by_unit(design, sums.with_x), by_unit(design, sums.with_y), by_unit(design, sums.with_self)};
-    add_estimate(request, kernel, kernels.size() == 1, result);
-    if (design.has_strata()) result.estimate.statistic = statistic_within_strata(design, sums);
+    add_estimate(request, kernel, kernels.size() == 1, result,
+                 {design.has_strata() ? statistic_within_strata(design, sums) : 0.0, sums.cell_terms});
     if (labelings > 0) {
       result.draws = null_draws(context.comm, labels, kernel, sums,
                                 quadratic_of(request.contrast, design, sums.for_labelings, sums.with_self));
@@ -78,17 +78,22 @@ std::vector<Measurement> by_geometry(std::span<const PassKernel> kernels, const 
   return results;
 }
 
-void add_estimate(const MeasureRequest& request, const Kernel& kernel, bool only_kernel,
-                  Measurement& result) {
-  Estimate estimate = estimate_difference(request.design, result, request.alpha);
+void add_estimate(const MeasureRequest& request, const Kernel& kernel, bool only_kernel, Measurement& result,
+                  const WithinCells& cells) {
+  const Design& design = request.design;
+  estimate_difference(design, request.alpha, result);
+  Estimate& estimate = result.estimate;
   estimate.kernel = kernel.describe();
   if (!std::isfinite(estimate.mmd2) || !std::isfinite(estimate.mmd2_biased))
     throw kernel_overflow_error(estimate.kernel.name);
   // It is a squared length, which only rounding can take below zero, unless the values are just given.
   if (kernel.geometry() != Geometry::given) estimate.mmd2_biased = std::max(0.0, estimate.mmd2_biased);
   estimate.statistic = request.contrast == Contrast::unbiased ? estimate.mmd2 : estimate.mmd2_biased;
-  if (!only_kernel) result = {.draws = std::move(result.draws)};
-  result.estimate = std::move(estimate);
+  if (design.has_strata()) estimate.statistic = cells.statistic;
+  if (DesignCells::are_needed(design)) estimate.difference = estimate.share = std::nullopt;
+  if (cells.terms) DesignCells(design).set_effect_size(*cells.terms, result.with_self, estimate);
+  if (!only_kernel)
+    result = {.estimate = std::move(estimate), .draws = std::move(result.draws), .groups = result.groups};
 }
 
 double cancelled_size(const Kernel& kernel, std::span<const double> with_self) {

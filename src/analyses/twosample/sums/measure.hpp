@@ -7,6 +7,7 @@
 #include "analyses/twosample/sums/kernel_sums.hpp"
 #include "engine/distance_sample.hpp"
 #include "inference/contrast.hpp"
+#include "inference/effect_size.hpp"
 
 namespace mmdkit {
 
@@ -30,9 +31,17 @@ using MeasurePart = std::function<std::vector<Measurement>(std::span<const PassK
 /// The measurements of any kernels, in their order, from one call for each geometry.
 std::vector<Measurement> by_geometry(std::span<const PassKernel> kernels, const MeasurePart& measure_part);
 
-/// Fills in a measurement's estimate from its sums, and drops those unless the kernel is the only one. With
-/// strata, the caller must then set the statistic.
-void add_estimate(const MeasureRequest& request, const Kernel& kernel, bool only_kernel, Measurement& result);
+/// What a design with strata or pairs needs beside the sums of its units.
+struct WithinCells {
+  /// Only read with strata.
+  double statistic = 0.0;
+  /// Without them the sizes stay unknown.
+  std::optional<DesignCells::Terms> terms;
+};
+
+/// Fills in a measurement's estimate from its sums, and drops those unless the kernel is the only one.
+void add_estimate(const MeasureRequest& request, const Kernel& kernel, bool only_kernel, Measurement& result,
+                  const WithinCells& cells = {});
 
 /// What a statistic's tolerance must cover beside its terms. In those, values of either sign may cancel, but
 /// none is larger than the diagonal.

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <array>
+#include <functional>
+
+#include "base/matrix.hpp"
+#include "inference/contrast.hpp"
+
+namespace mmdkit {
+
+// The size of a difference: Estimate::difference and Estimate::share. docs/methods.md has the formulas.
+
+/// Sets both, for a design without strata or pairs.
+void set_effect_size(const GroupSums& sums, Estimate& estimate);
+
+/// With strata or pairs, sizes come from cells: the units of one group in one stratum. Cell 2s holds the X
+/// of stratum s, and cell 2s + 1 its Y.
+class DesignCells {
+ public:
+  /// Weighted sums of K, each over pairs of distinct units taken once: within the cells of X, within those
+  /// of Y, and between the two cells of a stratum.
+  using Terms = std::array<double, 3>;
+  using Product = std::function<double(Index, Index)>;
+
+  static bool are_needed(const Design& design) { return design.has_strata() || design.has_pairs(); }
+
+  /// The design must outlive it.
+  explicit DesignCells(const Design& design);
+
+  [[nodiscard]] Index count() const { return std::ssize(sizes_); }
+  [[nodiscard]] Index cell_of(Index unit) const {
+    return 2 * design_.stratum_of(unit) + (unit < design_.m_units() ? 0 : 1);
+  }
+
+  /// The part of some rows and columns of K, in which each pair of rows stands once and carries their
+  /// weights.
+  [[nodiscard]] Terms terms_of(MatrixView values, Range rows, Range columns) const;
+  /// All of them, from the sum of K over two cells, its value for two units, and its diagonal.
+  [[nodiscard]] Terms terms_of(const Product& of_cells, const Product& of_units,
+                               std::span<const double> with_self) const;
+
+  /// Sets both sizes, unless the design leaves no way to tell them from noise. The estimate has its
+  /// statistic.
+  void set_effect_size(const Terms& terms, std::span<const double> with_self, Estimate& estimate) const;
+
+ private:
+  const Design& design_;
+  std::vector<double> sizes_;
+  /// For each stratum, the weight in the third term of any pair across it, and what partners have on top.
+  std::vector<double> across_weights_;
+  std::vector<double> partner_weights_;
+  /// For each group, the sum of its cells' sizes less one.
+  std::array<double, 2> freedom_{};
+  /// The partners behind the third term.
+  double weighed_partners_ = 0.0;
+};
+
+/// The mean of X less that of Y, over units, and within strata. Strata count by the variance of their labels,
+/// as in a regression on the group and the strata.
+double mean_difference(const Design& design, std::span<const double> by_row);
+
+/// A warning, if rounding errors are as large as what the measurement could tell apart.
+std::optional<std::string> rounding_doubt(const Measurement& found, Precision precision);
+
+}  // namespace mmdkit

@@ -36,6 +36,8 @@ set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS MMDK
 # Every value of the input and every tile's sums pass through these loops, which -O2 alone does not vectorise.
 set_source_files_properties(base/exact_sum.cpp data/sources/scan.cpp PROPERTIES COMPILE_OPTIONS -O3)
 
-# Three instruction sets on x86: AVX-512, AVX2 and a portable one. The loops need vectors of a fixed width.
+# One target for each name of --simd, whatever others a version of Highway knows: the loops need vectors of a fixed
+# width, and its later kinds of AVX-512 add nothing that they use. "Attainable" keeps the lesser ones under -march.
 target_compile_definitions(
-  mmdkit_kernel PRIVATE "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+  mmdkit_kernel PRIVATE "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_NEON|HWY_EMU128|HWY_SCALAR))"
+                        HWY_COMPILE_ALL_ATTAINABLE)

@@ -8,10 +8,15 @@
 namespace mmdkit {
 namespace {
 
+constexpr std::int64_t portable_target = HWY_TARGETS & ~(HWY_AVX3 | HWY_AVX2 | HWY_NEON);
+static_assert(
+    portable_target == HWY_EMU128 || portable_target == HWY_SCALAR,
+    "Every compiled target needs a name of its own; see HWY_DISABLED_TARGETS in src/CMakeLists.txt");
+
 std::string name_of(std::int64_t target) {
   if (target == HWY_AVX3) return "avx512";
   if (target == HWY_AVX2) return "avx2";
-  return target == HWY_NEON ? "neon" : "portable";
+  return target == portable_target ? "portable" : "neon";
 }
 
 /// One bit for each target; a lower bit is a better one.

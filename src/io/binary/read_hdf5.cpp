@@ -104,7 +104,7 @@ std::vector<std::string> rival_matrices(const Context& context, const std::strin
 }
 
 Dataset read_hdf5(const Context& context, const InputSpec& input, const ReadOptions& options) {
-  return read_on_every_rank(context.comm, input.file, [&](const InputFile& file) {
+  return read_on_every_rank(context.comm, input.file, [=](const InputFile& file) {
     Dataset dataset;
     Node::with_root(context, file, [&](const Node& root) {
       const std::optional<Node> named = root.find(input.path);

@@ -110,7 +110,7 @@ Dataset read_npy(const Context& context, const InputSpec& input, const ReadOptio
   if (!input.path.empty()) {
     throw input_error("{} holds one array and no data sets; leave out \":{}\"", input.file, input.path);
   }
-  return read_on_every_rank(context.comm, input.file, [&](const InputFile& file) {
+  return read_on_every_rank(context.comm, input.file, [=](const InputFile& file) {
     return to_dataset(input.name(), describe_npy(file, context.memory_bytes), options, context.memory_bytes);
   });
 }

@@ -1,5 +1,6 @@
 #include "io/files/input_file.hpp"
 
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "base/error.hpp"
@@ -9,6 +10,23 @@ namespace {
 
 std::array<Index, 4> stamp_of(const struct stat& status) {
   return {static_cast<Index>(status.st_ino), status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+}
+
+bool descriptors_are_scarce(const InputFile& file) {
+  // The system hands out the lowest free number, so all below it are in use.
+  rlimit limit{};
+  return getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+         static_cast<rlim_t>(file.descriptor()->number()) >= limit.rlim_cur / 2;
+}
+
+/// Like `source`, but it holds no descriptor between reads.
+SourcePointer reopening(const RowSource& source, const InputFile& file,
+                        const std::function<Dataset(const InputFile&)>& read) {
+  return make_source(source.shape(), [=](RowList rows, Range columns, MutableMatrixView out) {
+    const SourcePointer reopened = read(InputFile(file.path())).values;
+    file.require_unchanged();  // Another file may have another shape.
+    reopened->read(rows, columns, out);
+  });
 }
 
 /// The check follows the read, since HDF5 returns zeros, and no error, for what was cut off a file.
@@ -27,7 +45,7 @@ SourcePointer watched(const SourcePointer& source, const InputFile& file) {
 }  // namespace
 
 InputFile::InputFile(const std::string& path)
-    : descriptor_(std::make_shared<Descriptor>(Descriptor::open_to_read(path))) {
+    : path_(path), descriptor_(std::make_shared<Descriptor>(Descriptor::open_to_read(path))) {
   struct stat status {};
   fstat(descriptor_->number(), &status);
   stamp_ = stamp_of(status);
@@ -50,11 +68,15 @@ Dataset read_on_every_rank(const Communicator& comm, const std::string& path,
   Dataset dataset;
   std::array<Index, 3> seen{};
   comm.all_or_none([&] {
-    const InputFile file(path);
+    InputFile file(path);
     dataset = read(file);
     file.require_unchanged();
-    dataset.values = watched(dataset.values, file);
     seen = {file.descriptor()->size(), dataset.values->rows(), dataset.values->columns()};
+    if (descriptors_are_scarce(file)) {
+      file.close();
+      dataset.values = reopening(*dataset.values, file, read);
+    }
+    dataset.values = watched(dataset.values, file);
   });
   std::array<Index, 3> seen_by_root = seen;
   comm.broadcast(seen_by_root);

@@ -1,11 +1,11 @@
 # Apart from the rest, for the test that aborts a job.
-add_library(mmdkit_world STATIC world.cpp)
+add_library(mmdkit_world STATIC signals.cpp world.cpp)
 mmdkit_compile_options(mmdkit_world)
 target_compile_definitions(mmdkit_world PRIVATE MMDKIT_WITH_MPI=$<BOOL:${MMDKIT_WITH_MPI}>)
 target_include_directories(mmdkit_world PUBLIC .)
 target_link_libraries(mmdkit_world PUBLIC mmdkit_parallel $<$<BOOL:${MMDKIT_WITH_MPI}>:MPI::MPI_CXX>)
 
-add_executable(mmdkit_cli crash_guard.cpp help.cpp main.cpp manual.cpp parse.cpp signals.cpp)
+add_executable(mmdkit_cli crash_guard.cpp help.cpp main.cpp manual.cpp parse.cpp)
 mmdkit_compile_options(mmdkit_cli)
 mmdkit_join_folders(mmdkit_cli)
 set_target_properties(mmdkit_cli PROPERTIES OUTPUT_NAME mmdkit)

@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -28,6 +29,14 @@ void make_bad_writes_fail() {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY);
   }
+}
+
+/// Binary inputs are read fastest if all can stay open.
+void allow_many_open_files() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 /// Collective. The root's text goes to standard output.
@@ -62,6 +71,9 @@ Status run_command(const Communicator& comm, const std::string& name,
   // With nothing to save or to clear away, a signal may as well end the process at once.
   if ((!declared.run.out.empty() && !declared.run.dry_run) || declared.command->writes_own_file())
     context.cancelled = catch_stop_signals();
+  release_stop_signals();
+  declared.run.validate(declared.options);  // Before any thread is started.
+  unpin_crowded_threads(comm, static_cast<int>(declared.run.threads.value_or(context.threads)));
 
   Delivery delivery{.tables = false, .command_line = {"mmdkit", name}};
   delivery.command_line.insert(delivery.command_line.end(), arguments.begin(), arguments.end());
@@ -86,6 +98,7 @@ Status run_program(const Communicator& comm, const std::vector<std::string>& arg
 
 int main(int argc, char** argv) {
   mmdkit::make_bad_writes_fail();
+  mmdkit::allow_many_open_files();
   return static_cast<int>(mmdkit::run_on_world([&](const mmdkit::Communicator& comm) {
     return mmdkit::run_program(comm, {argv + 1, argv + argc});
   }));

@@ -99,6 +99,7 @@ A summary goes to standard output, and progress and warnings go to standard erro
 .fi
 .SH "SEE ALSO"
 The manual is in \fIshare/doc/mmdkit\fR, under the prefix where mmdkit is installed.
+Job scripts for Slurm are in \fIshare/mmdkit/jobs\fR, and example configs in \fIshare/mmdkit/config\fR.
 )";
 }
 

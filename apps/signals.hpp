@@ -4,6 +4,13 @@
 
 namespace mmdkit {
 
+/// SIGUSR1, SIGTERM and SIGINT wait until they are released. Threads that start meanwhile never get them.
+void hold_stop_signals();
+void release_stop_signals();
+
+/// For a process that has only to exit, and whose status they must no longer change.
+void ignore_stop_signals();
+
 /// From now on SIGUSR1, SIGTERM and SIGINT ask the process to stop instead of ending it. Schedulers repeat
 /// their signals, so only a second SIGINT, which a person sends, ends it at once.
 ///

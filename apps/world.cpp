@@ -6,10 +6,12 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <string_view>
 #include <thread>
 
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "signals.hpp"
 
 namespace mmdkit {
 namespace {
@@ -22,10 +24,24 @@ Status report(const Error& error) {
 }
 
 #if MMDKIT_WITH_MPI
-bool has_launcher() {
-  // Set by mpirun and srun --mpi=pmix, and by the launchers of the MPICH family.
-  return std::getenv("PMIX_RANK") != nullptr || std::getenv("OMPI_COMM_WORLD_RANK") != nullptr ||
-         std::getenv("PMI_RANK") != nullptr;
+std::string_view variable(const char* name) {
+  const char* text = std::getenv(name);
+  return text == nullptr ? "" : text;
+}
+
+/// Whether a launcher may have started other ranks. One rank does without MPI, which each of a launcher's
+/// tasks can start only once. Launchers nest, as mpirun does in a shell under srun, so each has its say.
+bool may_have_peers() {
+  const auto started_by = [](const char* rank, const char* size) {
+    return !variable(rank).empty() && variable(size) != "1";
+  };
+  const bool pmix_is_slurms = variable("PMIX_NAMESPACE").starts_with("slurm.pmix.");
+#ifndef OPEN_MPI
+  // Cray's launchers. Open MPI would not join their ranks, but abort.
+  if (started_by("PALS_RANKID", "PMI_SIZE") || started_by("ALPS_APP_PE", "PMI_SIZE")) return true;
+#endif
+  return started_by("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE") || started_by("PMI_RANK", "PMI_SIZE") ||
+         started_by("PMIX_RANK", pmix_is_slurms ? "SLURM_STEP_NUM_TASKS" : "OMPI_COMM_WORLD_SIZE");
 }
 
 /// Whether every rank gets here in time. Higher ranks wait longer, so that the lowest one speaks.
@@ -42,6 +58,8 @@ bool all_ranks_failed(const Communicator& world) {
 }
 
 Status run_launched(const Program& program) {
+  // MPI takes seconds to start on a large job, and the program decides only then what a signal means.
+  hold_stop_signals();
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
   const Communicator world = Communicator::duplicate(MPI_Comm_c2f(MPI_COMM_WORLD));
@@ -54,6 +72,7 @@ Status run_launched(const Program& program) {
     if (!all_ranks_failed(world)) MPI_Abort(MPI_COMM_WORLD, static_cast<int>(report(error)));
     status = world.is_root() ? report(error) : error.status();
   }
+  ignore_stop_signals();
   MPI_Finalize();
   return status;
 }
@@ -63,7 +82,7 @@ Status run_launched(const Program& program) {
 
 Status run_on_world(const Program& program) {
 #if MMDKIT_WITH_MPI
-  if (has_launcher()) return run_launched(program);
+  if (may_have_peers()) return run_launched(program);
 #endif
   try {
     return program({});

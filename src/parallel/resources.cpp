@@ -11,6 +11,7 @@
 
 #include "base/text.hpp"
 #include "parallel/cgroup.hpp"
+#include "parallel/threads.hpp"
 
 namespace mmdkit {
 namespace {
@@ -38,8 +39,7 @@ struct Neighbourhood {
 };
 
 Neighbourhood look_around(const Communicator& comm, int threads = 0) {
-  cpu_set_t cpus{};
-  sched_getaffinity(0, sizeof cpus, &cpus);
+  const cpu_set_t cpus = usable_cpus();
   Placement own{.cpu_bits = std::bit_cast<decltype(own.cpu_bits)>(cpus), .threads = threads};
   gethostname(own.host.data(), own.host.size() - 1);
 
@@ -66,6 +66,15 @@ Index positive_variable(const char* name) {
   return text == nullptr ? 0 : std::clamp<Index>(std::atoll(text), 0, Index{1} << 30);
 }
 
+/// The number after `key` in the status file of a process, or 0.
+Index process_figure(std::string_view process, std::string_view key) {
+  std::ifstream status(fmt::format("/proc/{}/status", process));
+  for (std::string line; std::getline(status, line);) {
+    if (line.starts_with(key)) return std::stoll(line.substr(key.size()));
+  }
+  return 0;
+}
+
 /// 0 outside Slurm, and for a job that has whole nodes.
 Index slurm_bytes_per_rank(Index ranks_on_node) {
   if (const Index per_node = positive_variable("SLURM_MEM_PER_NODE"))
@@ -78,6 +87,18 @@ Index slurm_bytes_per_rank(Index ranks_on_node) {
 /// Passing such a limit kills the job, so a tenth of it is left for what the estimates miss.
 Index usable_part(Index allocation_bytes) {
   return std::max(allocation_bytes / 4, allocation_bytes / 10 * 9 - overhead_bytes);
+}
+
+/// Whether Open MPI's mpirun has taken CPUs from this rank.
+bool bound_by_mpirun(Index own_cpus) {
+  if (std::getenv("OMPI_MCA_orte_bound_at_launch") != nullptr) return true;
+  if (std::getenv("PRTE_LAUNCHED") == nullptr) return false;
+  // Version 5 does not say, so compare with the launcher's CPUs. It is the parent of the process group's
+  // leader, even if a script stands between.
+  const Index launcher = process_figure(std::to_string(getpgrp()), "PPid:");
+  cpu_set_t cpus{};
+  return launcher == 0 || sched_getaffinity(static_cast<pid_t>(launcher), sizeof cpus, &cpus) != 0 ||
+         CPU_COUNT(&cpus) > own_cpus;
 }
 
 std::string cpu_mistake(const Neighbourhood& node, int threads) {
@@ -95,11 +116,10 @@ std::string cpu_mistake(const Neighbourhood& node, int threads) {
         node.shared_threads, count_of(node.shared_cpus, "CPU"));
   }
   const Index allocated = positive_variable("SLURM_CPUS_PER_TASK");
-  const bool by_mpirun = std::getenv("OMPI_MCA_orte_bound_at_launch") != nullptr;
   const Index due = allocated > 0                            ? allocated
                     : std::getenv("SLURM_JOB_ID") != nullptr ? 0
                                                              : machine_cpus / node.ranks;
-  if (is_bound && (by_mpirun || allocated > 0) && due >= 2 * node.own_cpus) {
+  if (is_bound && due >= 2 * node.own_cpus && (allocated > 0 || bound_by_mpirun(node.own_cpus))) {
     return fmt::format(
         "a rank is bound to {} of the {} that it could use; give mpirun --bind-to none or srun "
         "--cpus-per-task={}",
@@ -110,13 +130,18 @@ std::string cpu_mistake(const Neighbourhood& node, int threads) {
 
 std::string joining_mistake(const Communicator& comm) {
   if (comm.size() > 1) return "";
-  const Index copies = std::max({positive_variable("SLURM_STEP_NUM_TASKS"), positive_variable("PMI_SIZE"),
-                                 positive_variable("OMPI_COMM_WORLD_SIZE")});
-  if (copies > 1) {
+  const auto largest = [](std::initializer_list<const char*> names) {
+    return positive_variable(std::ranges::max(names, {}, positive_variable));
+  };
+  const Index copies = largest({"SLURM_STEP_NUM_TASKS", "PMI_SIZE", "OMPI_COMM_WORLD_SIZE"});
+  // Cray's launchers and plain PMIx may give a copy its own number alone, or the number of those on its node.
+  if (copies > 1 || largest({"PMIX_RANK", "PMI_RANK", "PALS_RANKID", "ALPS_APP_PE"}) > 0 ||
+      positive_variable("PALS_LOCAL_SIZE") > 1) {
     return fmt::format(
-        "{} copies were started, but MPI did not join them, so each does all the work; use srun --mpi=pmix, "
-        "or the mpirun of the MPI that mmdkit was built with",
-        copies);
+        "{} copies were started, but MPI did not join them, so each does all the work; use srun --mpi=pmix "
+        "or the type that your MPI needs (MMDKIT_MPI sets it in the job scripts), or the mpirun of the MPI "
+        "that mmdkit was built with",
+        copies > 1 ? std::to_string(copies) : "several");
   }
   const Index tasks = positive_variable("SLURM_NTASKS");
   if (copies == 1 || tasks <= 1) return "";
@@ -147,6 +172,10 @@ Index default_memory_bytes(const Communicator& comm) {
   return comm.min(bytes);
 }
 
+void unpin_crowded_threads(const Communicator& comm, int threads) {
+  if (pinning_crowds(look_around(comm).sharers > 1)) unpin_threads(threads);
+}
+
 Index most_ranks_on_a_node(const Communicator& comm) { return comm.max(look_around(comm).ranks); }
 
 Index allocation_for(Index memory_bytes) { return divide_up(memory_bytes + overhead_bytes, 9) * 10; }
@@ -162,12 +191,7 @@ std::vector<std::string> launch_mistakes(const Communicator& comm, int threads) 
 
 Index peak_memory_bytes() {
   // getrusage would include the peak of the process that started this one.
-  std::ifstream status("/proc/self/status");
-  constexpr std::string_view key = "VmHWM:";
-  for (std::string line; std::getline(status, line);) {
-    if (line.starts_with(key)) return std::stoll(line.substr(key.size())) * 1024;
-  }
-  return 0;
+  return process_figure("self", "VmHWM:") * 1024;
 }
 
 }  // namespace mmdkit

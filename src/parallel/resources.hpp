@@ -18,6 +18,10 @@ int default_threads(const Communicator& comm);
 /// control group's limit, less a margin.
 Index default_memory_bytes(const Communicator& comm);
 
+/// Collective. Undoes OpenMP's pinning where it would leave CPUs idle. Only the owner of the process calls
+/// it.
+void unpin_crowded_threads(const Communicator& comm, int threads);
+
 /// Collective.
 Index most_ranks_on_a_node(const Communicator& comm);
 

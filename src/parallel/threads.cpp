@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cmath>
 #include <exception>
+#include <vector>
 
 #include "base/log.hpp"
 
@@ -48,6 +49,32 @@ Index parallel_for_a_while(int threads, Index count, double seconds,
   }
   if (failure) std::rethrow_exception(failure);
   return std::min(next.load(), count);
+}
+
+cpu_set_t usable_cpus() {
+  cpu_set_t cpus{};
+  const int places = omp_get_proc_bind() == omp_proc_bind_false ? 0 : omp_get_num_places();
+  for (int place = 0; place < places; ++place) {
+    std::vector<int> numbers(omp_get_place_num_procs(place));
+    omp_get_place_proc_ids(place, numbers.data());
+    for (const int number : numbers) CPU_SET(number, &cpus);
+  }
+  if (CPU_COUNT(&cpus) == 0) sched_getaffinity(0, sizeof cpus, &cpus);
+  return cpus;
+}
+
+bool pinning_crowds(bool cpus_are_shared) {
+  const omp_proc_bind_t policy = omp_get_proc_bind();
+  if (policy == omp_proc_bind_false) return false;
+  const bool spreads =
+      policy == omp_proc_bind_true || policy == omp_proc_bind_close || policy == omp_proc_bind_spread;
+  return cpus_are_shared || !spreads;
+}
+
+void unpin_threads(int threads) {
+  cpu_set_t cpus = usable_cpus();
+#pragma omp parallel num_threads(threads) default(none) shared(cpus)
+  sched_setaffinity(0, sizeof cpus, &cpus);
 }
 
 }  // namespace mmdkit

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sched.h>
+
 #include <functional>
 
 #include "base/index.hpp"
@@ -14,5 +16,17 @@ void parallel_for(int threads, Index count, const std::function<void(Index, int)
 /// always the first ones, and at least one.
 Index parallel_for_a_while(int threads, Index count, double seconds,
                            const std::function<void(Index, int)>& work);
+
+/// The CPUs on which this process's threads may run. Under OMP_PROC_BIND or OMP_PLACES these are the CPUs of
+/// all places: OpenMP has pinned the first thread to one of them before main.
+cpu_set_t usable_cpus();
+
+/// Whether OpenMP pins several threads to one CPU while others idle. It does so if told to keep them with the
+/// first, and if `cpus_are_shared` with other processes, since all start from the same place.
+bool pinning_crowds(bool cpus_are_shared);
+
+/// Lets the caller and the others of a team of `threads` run on all usable CPUs. This lasts, so it is for the
+/// owner of the process to call.
+void unpin_threads(int threads);
 
 }  // namespace mmdkit

@@ -1,14 +1,21 @@
 """--memory, --dry-run, and what mmdkit makes of the way it was launched."""
 
+import json
 import os
 import re
+import resource
 import subprocess
+from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
+from background import Job
 
 TEST = ("test", "data.h5", "--by", "class")
 MEGABYTE = 2**20
+CPUS = os.sched_getaffinity(0)
+needs_two_cpus = pytest.mark.skipif(len(CPUS) < 2, reason="needs two CPUs")
 
 
 @pytest.fixture
@@ -89,6 +96,81 @@ def test_launch_mistakes_are_pointed_out_but_stay_out_of_the_result(small):
     small.environment["SLURM_STEP_NUM_TASKS"] = "4"
     assert "4 copies were started, but MPI did not join them" in small.run(*TEST).stderr
     assert small.answer(*TEST) == expected
+
+
+@pytest.mark.parametrize("variables", [{"OMP_PROC_BIND": "true"}, {"OMP_PLACES": "cores"}])
+def test_pinned_threads_are_as_many_as_free_ones(small, variables):
+    threads = small.result(*TEST)["run"]["threads"]
+    small.environment.update(variables)
+    done = small.run(*TEST, "--json")
+    assert (json.loads(done.stdout)["run"]["threads"], done.stderr) == (threads, "")
+
+
+@needs_two_cpus
+@pytest.mark.parametrize("policy, ranks, threads", [("true", 2, 1), ("master", None, 2), ("close", None, 2)])
+def test_pinning_holds_unless_it_crowds_threads_on_one_cpu(mmdkit, policy, ranks, threads):
+    mmdkit.run("generate", "laplace", "data.h5", "--samples", 20_000)
+    mmdkit.environment["OMP_PROC_BIND"] = policy
+    with Job(
+        mmdkit, *TEST, "--out", "out", "--checkpoint-every", 0, "--threads", threads, ranks=ranks
+    ) as job:
+        job.wait_for_progress()
+        tasks = [int(task.name) for rank in job.rank_ids() for task in Path(f"/proc/{rank}/task").iterdir()]
+        allowed = [os.sched_getaffinity(task) for task in (job.rank_ids() if ranks else tasks)]
+    if policy == "close":
+        assert {len(cpus) for cpus in allowed} == {1} and len(set().union(*allowed)) == 2
+    else:
+        assert all(cpus == CPUS for cpus in allowed)
+
+
+@needs_two_cpus
+def test_a_rank_that_mpirun_binds_to_one_core_is_pointed_out(small):
+    def errors(*launcher):
+        command = [*launcher, *small.command(*TEST)]
+        done = subprocess.run(
+            command, cwd=small.folder, env=small.environment, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stderr
+
+    warning = "a rank is bound to 1 of the"
+    assert warning in errors("mpirun", "-np", "1", "--bind-to", "hwthread")
+    assert errors("mpirun", "-np", "1", "--bind-to", "none") == ""
+    # As Open MPI 5 starts a rank: first bound by the launcher, then under one that had only that CPU itself.
+    version_5, one_cpu = ("setsid", "env", "PRTE_LAUNCHED=1"), ("taskset", "-c", str(min(CPUS)))
+    assert warning in errors(*version_5, *one_cpu)
+    assert errors(*one_cpu, "setsid", "--fork", "--wait", *version_5[1:]) == ""
+
+
+@pytest.mark.parametrize("variable", ["PALS_RANKID", "ALPS_APP_PE", "PALS_LOCAL_SIZE"])
+def test_a_copy_from_a_launcher_of_cray_is_noticed(small, variable):
+    small.environment[variable] = "2"
+    assert "several copies were started, but MPI did not join them" in small.run(*TEST).stderr
+
+
+@pytest.mark.parametrize("ranks", [None, 2])
+def test_there_may_be_more_inputs_than_open_files(mmdkit, ranks):
+    names = []
+    for number, values in enumerate(np.random.default_rng(0).normal(size=(150, 4, 3))):
+        names.append(f"{number}.npy" if number % 3 == 0 else f"{number}.h5")
+        if number % 3 == 0:
+            np.save(mmdkit.folder / names[-1], values)
+            continue
+        with h5py.File(mmdkit.folder / names[-1], "w") as file:
+            file.create_dataset("x", data=values, compression="gzip" if number % 3 == 1 else None)
+    line = "compare", *names, "--against", "rest", "--permutations", 0
+    done = subprocess.run(
+        mmdkit.command(*line, "--json", ranks=ranks),
+        cwd=mmdkit.folder,
+        env=mmdkit.environment,
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128)),
+    )
+    assert done.returncode == 0, done.stderr
+    result = json.loads(done.stdout)
+    del result["run"]
+    assert result == mmdkit.answer(*line)
 
 
 def test_ranks_share_the_tiles_evenly(mmdkit):

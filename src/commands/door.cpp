@@ -79,8 +79,7 @@ class Execution {
 
     const Value inputs = declared_.command->load(invocation_);
     if (folder) folder->check_inputs(context(), inputs);
-    if (folder && folder->is_finished())
-      return {fmt::format("{} holds the finished result; nothing to do.\n", out), folder->finished_result()};
+    if (folder && folder->is_finished()) return folder->finished_report(out);
 
     Report report = declared_.command->run(invocation_);
     report.fields = result_of(report.fields, inputs, folder ? folder->describe_run(context()) : Record());

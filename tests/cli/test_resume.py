@@ -1,5 +1,6 @@
 """Checkpoints, --resume, and the faults that a long run meets."""
 
+import itertools
 import json
 import os
 import random
@@ -264,3 +265,102 @@ def test_a_job_that_lost_its_lock_writes_nothing_more(ready):
         code, errors = job.finish()
     assert code == 4 and "in use by another" in one_message(errors)
     assert left_in_out(ready) == [".mmdkit-lock", "checkpoint"]
+
+
+@pytest.mark.parametrize(
+    "data, command, status",
+    [
+        ("mean-shift --effect 3", "test data.h5 --by class", 6),
+        ("mean-shift --effect 3", "test data.h5 --by class --permutations 0", 0),
+        ("mean-shift --effect 3", "sweep data.h5 --by class", 6),
+        ("mean-shift --effect 3", "compare data.h5 --by class", 6),
+        ("mean-shift --effect 3", "explain data.h5 --by class", 6),
+        ("mean-shift --effect 20 --features 1", "fit data.h5 --bandwidth 3 --permutations 39", 6),
+    ],
+)
+def test_a_finished_run_fails_on_its_difference_whenever_that_is_asked(mmdkit, data, command, status):
+    mmdkit.run("generate", data.split()[0], "data.h5", "--samples", 30, *data.split()[1:])
+    line, flag = [*command.split(), "--resume", "--out"], "--fail-on-difference"
+    mmdkit.run(*line, "asked", flag, code=status)
+    mmdkit.run(*line, "plain")
+    for folder in ("asked", "plain"):
+        assert "nothing to do" in mmdkit.run(*line, folder, flag, code=status).stdout
+        assert "nothing to do" in mmdkit.run(*line, folder).stdout
+
+
+def test_a_finished_run_that_did_not_converge_says_so_again(mmdkit):
+    mmdkit.run("generate", "mean-shift", "data.h5", "--samples", 400, "--features", 6, "--effect", 1)
+    line = "kmm", "data.h5:/x", "data.h5:/y", "--ridge", 0, "--max-iterations", 1, *OFTEN
+    mmdkit.run(*line, code=5)
+    assert "did not converge; nothing to do" in mmdkit.run(*line, code=5, ranks=2).stdout
+
+
+def preload(mmdkit, source):
+    """Puts the functions of this C source in place of the libraries' own."""
+    library = mmdkit.folder / "preloaded.so"
+    headers = "".join(f"#include <{name}.h>\n" for name in ("dlfcn", "signal", "stdlib", "unistd"))
+    compiler = ["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-xc", "-o", library, "-"]
+    subprocess.run(compiler, input=headers + source, text=True, check=True)
+    mmdkit.environment["LD_PRELOAD"] = str(library)
+
+
+@pytest.mark.parametrize(
+    "function, number, out, status",
+    [
+        ("MPI_Init_thread", "SIGUSR1", True, 75),
+        ("MPI_Init_thread", "SIGTERM", True, 75),
+        ("MPI_Init_thread", "SIGTERM", False, 128 + signal.SIGTERM),
+        ("MPI_Finalize", "SIGUSR1", True, 0),
+        ("MPI_Finalize", "SIGTERM", False, 0),
+    ],
+)
+def test_a_signal_while_mpi_starts_or_ends(mmdkit, function, number, out, status):
+    mmdkit.run("generate", "blobs", "data.h5", "--samples", 20)
+    preload(
+        mmdkit,
+        f"""int {function}(void* a, void* b, int c, void* d) {{
+          kill(getpid(), {number});
+          return ((int (*)(void*, void*, int, void*))dlsym(RTLD_NEXT, "{function}"))(a, b, c, d);
+        }}""",
+    )
+    mmdkit.run(*TEST, *(OFTEN if out else ()), ranks=2, code=status)
+    assert (mmdkit.folder / "out/checkpoint").exists() == (status == 75)
+
+
+@pytest.mark.parametrize("replacing", [False, True])
+def test_a_kill_at_any_step_of_the_last_write_leaves_nothing_behind(mmdkit, replacing):
+    mmdkit.run("generate", "blobs", "data.h5", "--samples", 20)
+    out, line = mmdkit.folder / "out", ("sweep", *TEST[1:], "--out", "out", "--force")
+    mmdkit.run("explain", *TEST[1:], "--out", "old")
+    mmdkit.run(*line)
+    expected = sorted([*left_in_out(mmdkit), *([] if replacing else ["sweep.tsv.bak"])])
+    preload(
+        mmdkit,
+        """static void step() { static int count; if (++count == atoi(getenv("FATAL_STEP"))) raise(SIGKILL); }
+        int rename(const char* from, const char* to) {
+          step();
+          return ((int (*)(const char*, const char*))dlsym(RTLD_NEXT, "rename"))(from, to);
+        }
+        int remove(const char* path) {
+          step();
+          return ((int (*)(const char*))dlsym(RTLD_NEXT, "remove"))(path);
+        }""",
+    )
+    for step in itertools.count(1):
+        shutil.rmtree(out)
+        if replacing:
+            shutil.copytree(mmdkit.folder / "old", out)
+        else:
+            out.mkdir()
+            (out / "sweep.tsv").write_text("mine")
+        mmdkit.environment["FATAL_STEP"] = str(step)
+        with Job(mmdkit, *line) as job:
+            if job.finish()[0] == 0:
+                break
+        if (out / "result.json").exists():
+            assert set(stored_answer(mmdkit)[1]["files"]) <= set(left_in_out(mmdkit))
+        mmdkit.environment["FATAL_STEP"] = "0"
+        mmdkit.run(*line)
+        assert left_in_out(mmdkit) == expected
+        assert replacing or (out / "sweep.tsv.bak").read_text() == "mine"
+    assert step > len(expected)

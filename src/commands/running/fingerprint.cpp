@@ -103,8 +103,11 @@ void require_same_options(const Bytes& stored, const Bytes& now, const Bytes& de
   for (const Leaf& leaf : from_bytes<Leaves>(defaults)) {
     if (!known.contains(leaf.root())) before.push_back(leaf);
   }
-  require_same(before, from_bytes<Leaves>(now),
-               [](const Leaf& leaf) { return replaced(leaf.root(), '_', '-'); });
+  auto after = from_bytes<Leaves>(now);
+  // It decides the exit status alone.
+  for (Leaves* leaves : {&before, &after})
+    std::erase_if(*leaves, [](const Leaf& leaf) { return leaf.path == "--fail_on_difference"; });
+  require_same(before, after, [](const Leaf& leaf) { return replaced(leaf.root(), '_', '-'); });
 }
 
 void require_same_inputs(const Bytes& stored, const Bytes& now) {

@@ -18,6 +18,17 @@ void check_fingerprint(const Context& context, const char* stage, const Bytes& n
   end_stage(context, stage, [&] { return now; });
 }
 
+/// The status that the command gave, or would have given under `options`. A result does not store it.
+Status status_of(const Record& result, const Record& options) {
+  const Value& converged = result["converged"];
+  if (!converged.is_null() && !converged.as<bool>()) return Status::not_converged;
+  const auto rejects = [](const Value& verdict) { return verdict["reject"].as<bool>(); };
+  // Release 0.1 fails on any comparison, even where its overall test does not reject.
+  const bool differs =
+      result["reject"].as<bool>() || std::ranges::any_of(result["comparisons"].as<Value::List>(), rejects);
+  return differs && options["fail_on_difference"].as<bool>() ? Status::difference_found : Status::finished;
+}
+
 }  // namespace
 
 OutputFolder::OutputFolder(Context& context, const RunOptions& run, std::string_view command,
@@ -26,7 +37,10 @@ OutputFolder::OutputFolder(Context& context, const RunOptions& run, std::string_
   context.comm.on_root([&] { stages = open(run); });
   context.comm.broadcast(state_);
   context.journal = Journal(std::move(stages));
-  if (!is_finished()) {
+  if (is_finished()) {
+    finished_status_ = status_of(finished_, options);
+    context.comm.broadcast(finished_status_);
+  } else {
     context.checkpointer = std::make_shared<Checkpointer>(
         Checkpointer{run.checkpoint_seconds, [this](const Stages& all) { folder_->write_checkpoint(all); }});
     // After SIGTERM, mpirun leaves its ranks one second.
@@ -68,6 +82,15 @@ void OutputFolder::check_inputs(const Context& context, const Value& inputs) con
   const Bytes now = inputs_fingerprint(inputs);
   check_fingerprint(context, inputs_stage, now,
                     [&](const Bytes& stored) { require_same_inputs(stored, now); });
+}
+
+Report OutputFolder::finished_report(const std::string& path) const {
+  const char* outcome = finished_status_ == Status::not_converged      ? ", which did not converge"
+                        : finished_status_ == Status::difference_found ? ", which found a difference"
+                                                                       : "";
+  return {.summary = fmt::format("{} holds the finished result{}; nothing to do.\n", path, outcome),
+          .fields = finished_,
+          .status = finished_status_};
 }
 
 Record OutputFolder::describe_run(const Context& context) const {

@@ -19,8 +19,8 @@ class OutputFolder {
 
   /// Whether --resume found the result of this very run, once the inputs have proved to be the same too.
   [[nodiscard]] bool is_finished() const { return state_ == State::finished; }
-  /// That result, on the root.
-  [[nodiscard]] const Record& finished_result() const { return finished_; }
+  /// That result, on the root, with the status of its run under the present --fail-on-difference.
+  [[nodiscard]] Report finished_report(const std::string& path) const;
 
   /// For the result's `run` key.
   [[nodiscard]] Record describe_run(const Context& context) const;
@@ -36,6 +36,7 @@ class OutputFolder {
   std::optional<ResultFolder> folder_;
   State state_ = State::fresh;
   Record finished_;
+  Status finished_status_ = Status::finished;
 };
 
 }  // namespace mmdkit

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "io/files/pending_file.hpp"
 #include "io/hdf5/writer.hpp"
 #include "render/text_formats.hpp"
@@ -16,6 +17,8 @@ namespace fs = std::filesystem;
 constexpr const char* result_name = "result.json";
 constexpr const char* arrays_name = "result.h5";
 constexpr const char* checkpoint_name = "checkpoint";
+/// Lists the files of the old and the new result while one replaces the other.
+constexpr const char* list_name = ".mmdkit-files";
 constexpr Index arrays_format_version = 1;
 /// Less than any result with its report takes.
 constexpr Index least_free_bytes = Index{64} << 10;
@@ -31,11 +34,15 @@ void remove_file(const std::string& path) {
   if (error) throw resource_error("cannot remove {}: {}; give --out another folder", path, error.message());
 }
 
-std::optional<Record> parse_result(const std::string& path) {
+std::string text_of(const std::string& path) {
   const Descriptor file = Descriptor::open_to_read(path);
   std::string text(file.size(), ' ');
   file.read_at(0, std::as_writable_bytes(std::span(text)));
-  const Value parsed = from_json(text);
+  return text;
+}
+
+std::optional<Record> parse_result(const std::string& path) {
+  const Value parsed = from_json(text_of(path));
   const auto has_record = [&](const char* key) {
     return std::holds_alternative<Record>(parsed[key].content());
   };
@@ -67,6 +74,8 @@ ResultFolder::ResultFolder(std::string path) : path_(std::move(path)) {
     const std::string name = PendingFile::destination_of(entry.path().filename());
     if (name == arrays_name || (!name.empty() && !name.ends_with(".h5"))) remove_file(entry.path());
   }
+  // A list beside a result is left from before or after the replacement.
+  if (has_result()) remove_file(file(list_name));
   PendingFile(file(result_name), true).require_space(least_free_bytes);
 }
 
@@ -117,24 +126,36 @@ void ResultFolder::write_result(Report& report, const Log& log) const {
   report.fields.set("run", run);
   fill(last, report.json() + '\n');
 
+  const std::vector<std::string> old_names = own_files();
+  PendingFile list(file(list_name), true);
+  fill(list, join(old_names, "\n") + '\n' + join(names, "\n"));
+
   // Up to here a full disk leaves the earlier result and the checkpoint as they were.
+  list.sync();
   for (PendingFile& written : pending) written.sync();
-  remove_result();
-  for (PendingFile& written : pending) {
-    move_aside(written.path(), log);
-    written.commit();
+  for (const std::string& name : names) {
+    if (std::ranges::count(old_names, name) == 0) move_aside(file(name), log);
   }
+  list.commit();
+  remove_file(file(result_name));
+  for (const std::string& name : old_names) remove_file(file(name));
+  for (PendingFile& written : pending) written.commit();
+  remove_file(file(list_name));
   remove_file(file(checkpoint_name));
 }
 
-void ResultFolder::remove_result() const {
-  const std::optional<Record> old = has_result() ? parse_result(file(result_name)) : std::nullopt;
-  if (!old) return;
-  remove_file(file(result_name));
-  for (const Value& item : (*old)["run"]["files"].as<Value::List>()) {
-    const auto& name = item.as<std::string>();
-    if (!name.empty() && name.find('/') == std::string::npos) remove_file(file(name));
+std::vector<std::string> ResultFolder::own_files() const {
+  std::vector<std::string> names;
+  if (is_there(file(list_name))) {
+    names = split(text_of(file(list_name)), '\n');
+  } else if (const auto old = has_result() ? parse_result(file(result_name)) : std::nullopt) {
+    names.emplace_back(result_name);
+    for (const Value& item : (*old)["run"]["files"].as<Value::List>())
+      names.push_back(item.as<std::string>());
   }
+  std::erase_if(names,
+                [](const std::string& name) { return name.empty() || name.find('/') != std::string::npos; });
+  return names;
 }
 
 void ResultFolder::move_aside(const std::string& path, const Log& log) const {

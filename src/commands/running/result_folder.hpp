@@ -36,7 +36,8 @@ class ResultFolder {
 
  private:
   [[nodiscard]] std::string file(const std::string& name) const { return path_ + "/" + name; }
-  void remove_result() const;
+  /// The files of the finished result, or those that a run may have left which was killed in its last write.
+  [[nodiscard]] std::vector<std::string> own_files() const;
   void move_aside(const std::string& path, const Log& log) const;
 
   std::string path_;

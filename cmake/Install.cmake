@@ -1,4 +1,5 @@
-# Two components: `command` is the program with its manual, and `library` is what other programs build with.
+# Two components: `command` is the program with its manual and job scripts, and `library` is what other programs
+# build with.
 
 set(man_page ${PROJECT_BINARY_DIR}/mmdkit.1)
 set(completion ${PROJECT_BINARY_DIR}/mmdkit.bash)
@@ -15,6 +16,8 @@ install(TARGETS mmdkit_cli COMPONENT command)
 install(FILES ${man_page} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 COMPONENT command)
 install(FILES ${completion} DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME mmdkit
         COMPONENT command)
+# jobs/common.sh finds the configs and the command from its own place.
+install(DIRECTORY jobs config DESTINATION ${CMAKE_INSTALL_DATADIR}/mmdkit USE_SOURCE_PERMISSIONS COMPONENT command)
 install(DIRECTORY docs/ TYPE DOC COMPONENT command)
 install(FILES LICENSE TYPE DOC RENAME copyright COMPONENT command)
 

@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
-# One task of the job array that jobs/submit-array starts: COMMAND CONFIG OUT.
+# One task of the job array that jobs/submit-array starts: COMMAND CONFIG OUT [VARIABLE=VALUE...].
 #SBATCH --job-name=mmdkit-array
-#SBATCH --nodes=1 --ntasks-per-node=1 --cpus-per-task=2 --mem-per-cpu=1G
+#SBATCH --nodes=1 --ntasks-per-node=1 --cpus-per-task=2
 #SBATCH --time=04:00:00 --signal=USR1@180 --requeue --open-mode=append
 
+for setting in "${@:4}"; do export "${setting?}"; done
 # shellcheck source=jobs/common.sh
 source "$MMDKIT_JOBS/common.sh" || exit
 # xargs splits at spaces and honours quotes, but unlike the shell it runs nothing that the line holds.

@@ -2,7 +2,7 @@
 # sbatch [SBATCH_OPTION...] jobs/kmm.sbatch [CONFIG [MMDKIT_OPTION...]]
 # Weights that make a training set resemble a test set. CONFIG defaults to config/kmm.ini.
 #SBATCH --job-name=mmdkit-kmm
-#SBATCH --nodes=2 --ntasks-per-node=2 --cpus-per-task=2 --mem-per-cpu=1G
+#SBATCH --nodes=2 --ntasks-per-node=2 --cpus-per-task=2
 #SBATCH --time=04:00:00 --signal=USR1@180 --requeue
 #SBATCH --output=%x-%j.log --open-mode=append
 

@@ -2,7 +2,7 @@
 # sbatch [SBATCH_OPTION...] jobs/match.sbatch [CONFIG [MMDKIT_OPTION...]]
 # Which columns of two tables correspond. CONFIG defaults to config/match.ini.
 #SBATCH --job-name=mmdkit-match
-#SBATCH --nodes=1 --ntasks-per-node=2 --cpus-per-task=2 --mem-per-cpu=1G
+#SBATCH --nodes=1 --ntasks-per-node=2 --cpus-per-task=2
 #SBATCH --time=04:00:00 --signal=USR1@180 --requeue
 #SBATCH --output=%x-%j.log --open-mode=append
 

@@ -2,7 +2,7 @@
 # sbatch [SBATCH_OPTION...] jobs/sweep.sbatch [CONFIG [MMDKIT_OPTION...]]
 # A test over many bandwidths. CONFIG defaults to config/sweep.ini.
 #SBATCH --job-name=mmdkit-sweep
-#SBATCH --nodes=2 --ntasks-per-node=2 --cpus-per-task=2 --mem-per-cpu=1G
+#SBATCH --nodes=2 --ntasks-per-node=2 --cpus-per-task=2
 #SBATCH --time=04:00:00 --signal=USR1@180 --requeue
 #SBATCH --output=%x-%j.log --open-mode=append
 

@@ -90,3 +90,7 @@ def test_the_debian_packages_name_their_dependencies(tmp_path):
     assert needed <= set((ROOT / "scripts/packages.txt").read_text().split())
     output("dpkg-deb", "--extract", command, tmp_path / "root")
     assert output(tmp_path / "root/usr/bin/mmdkit", "--version").startswith("mmdkit ")
+    for source in [*ROOT.glob("jobs/*"), *ROOT.glob("config/*")]:
+        packed = tmp_path / "root/usr/share/mmdkit" / source.relative_to(ROOT)
+        assert packed.read_bytes() == source.read_bytes()
+        assert os.access(packed, os.X_OK) == os.access(source, os.X_OK)

@@ -6,7 +6,9 @@ MMDKIT_WITH_SLURM names a program that runs its arguments inside a throw-away cl
 import csv
 import json
 import os
+import re
 import subprocess
+from pathlib import Path
 
 import pytest
 from conftest import ROOT
@@ -54,7 +56,7 @@ def stored(mmdkit, folder):
 def test_each_job_script_runs_its_example(mmdkit, slurm):
     mmdkit.run("generate", "cohort", "cohort.h5", "--samples", 100, "--features", 20)
     mmdkit.run("generate", "regression", "regression.h5")
-    slurm("\n".join(f'sbatch "$ROOT/jobs/{command}.sbatch"' for command in COMMANDS))
+    slurm("\n".join(f'sbatch --mem=2G "$ROOT/jobs/{command}.sbatch"' for command in COMMANDS))
     for command in COMMANDS:
         result, run = stored(mmdkit, f"results/{command}")
         assert (run["ranks"], run["threads"]) == (2 if command == "match" else 4, 2)
@@ -99,3 +101,62 @@ def test_the_array_gathers_one_table_and_shows_what_failed(mmdkit, slurm):
         "test", "--config", ROOT / "config/test.ini", "--kernel", "energy", "--transform", "zscore"
     )
     assert (rows[1]["kernel.name"], float(rows[1]["mmd2"])) == ("energy", energy["mmd2"])
+
+
+@pytest.fixture
+def cohort(mmdkit):
+    mmdkit.run("generate", "cohort", "cohort.h5", "--samples", 40, "--features", 20)
+
+
+@pytest.mark.usefixtures("cohort")
+def test_every_job_of_an_array_is_placed_alike_and_needs_no_exported_variable(mmdkit, slurm):
+    (mmdkit.folder / "list.txt").write_text("--seed 1\n")
+    wrapper = mmdkit.folder / "chosen mmdkit"
+    wrapper.write_text(f'#!/bin/sh\necho "threads: $OMP_NUM_THREADS"; exec "{mmdkit.executable}" "$@"\n')
+    wrapper.chmod(0o755)
+    logs = slurm("""
+        scontrol create PartitionName=short Nodes=ALL
+        submit() { "$ROOT/jobs/submit-array" test "$ROOT/config/test.ini" list.txt "$@"; }
+        MMDKIT="$PWD/chosen mmdkit" SBATCH_EXPORT=NONE submit a -p short -A lab --mem-per-cpu=300M
+        submit b --mem 1G --part short -Alab
+        await queue_is_empty
+        cp "$WITH_SLURM_DIR/log/jobs.txt" .
+    """)
+    jobs = (mmdkit.folder / "jobs.txt").read_text()
+    assert (
+        re.findall(r"JobState=(\w+) Partition=(\w+) .* Account=(\w*)", jobs)
+        == [("COMPLETED", "short", "lab")] * 4
+    )
+    assert logs.count("threads: 2") == 1
+
+
+@pytest.mark.usefixtures("cohort")
+def test_one_task_runs_mmdkit_twice_and_under_any_kind_of_mpi(mmdkit, slurm):
+    slurm("""
+        twice='for n in 1 2; do "$MMDKIT" test cohort.h5 --by class --out $0$n; done'
+        for kind in pmix pmi2; do srun --mpi=$kind -n1 bash -ec "$twice" $kind; done
+    """)
+    assert len(list(mmdkit.folder.glob("pmi*/result.json"))) == 4
+
+
+@pytest.mark.usefixtures("cohort")
+@pytest.mark.parametrize("setting", ["MMDKIT_MPI=none", "SLURM_MPI_TYPE=cray_shasta"])
+def test_the_kind_of_mpi_can_be_set_and_one_that_joins_nothing_is_noticed(slurm, setting):
+    assert "4 copies were started, but MPI did not join" in slurm(
+        f'{setting} sbatch "$ROOT/jobs/test.sbatch"'
+    )
+
+
+@pytest.mark.usefixtures("cohort")
+def test_installed_scripts_find_the_installed_command_and_configs(mmdkit, slurm):
+    build = Path(mmdkit.executable).parents[1]
+    subprocess.run(
+        ["cmake", "--install", build, "--component", "command", "--prefix", mmdkit.folder / "opt"], check=True
+    )
+    slurm("""
+        unset MMDKIT
+        sbatch --export=NONE --mem-per-cpu=500M opt/share/mmdkit/jobs/test.sbatch
+        opt/share/mmdkit/jobs/submit-array test opt/share/mmdkit/config/{test.ini,array.txt} array
+    """)
+    assert stored(mmdkit, "results/test")[1]["ranks"] == 4
+    assert (mmdkit.folder / "array/summary.tsv").read_text().count("\tfinished") == 3

@@ -31,8 +31,9 @@ double value_of(const Quadratic& quadratic, Index a, Index b) {
 }
 
 TEST(Contrast, FromTheSumsOfUnits) {
-  const Measurement sums{{}, {}, with_others({1, 1, 1, 0, 0}), with_others({0, 0, 0, 1, 1}), with_self};
-  const Estimate estimate = estimate_difference(Design(3, 2), sums, 0.05);
+  Measurement sums{{}, {}, with_others({1, 1, 1, 0, 0}), with_others({0, 0, 0, 1, 1}), with_self};
+  estimate_difference(Design(3, 2), 0.05, sums);
+  const Estimate& estimate = sums.estimate;
   EXPECT_NEAR(estimate.mmd2, mmd2, rounding);
   EXPECT_NEAR(estimate.mmd2_biased, 0.0, rounding);
   EXPECT_FALSE(estimate.variance);

@@ -8,6 +8,7 @@
 #include <ctime>
 
 #include "base/error.hpp"
+#include "base/unicode.hpp"
 
 namespace mmdkit {
 namespace {
@@ -59,8 +60,9 @@ void set_timer(double seconds) {
 class CrashGuard {
  public:
   CrashGuard(const std::string& place, double cpu_seconds)
-      : message_(fmt::format(
-            "mmdkit: {} is damaged: the HDF5 library broke down on it; copy or export it again\n", place)),
+      : message_(
+            fmt::format("mmdkit: {} is damaged: the HDF5 library broke down on it; copy or export it again\n",
+                        terminal_text(place))),
         outer_message_(watch.message.exchange(&message_)) {
     static const bool has_timer = start_watching();
     is_timed_ = has_timer && cpu_seconds > 0.0;

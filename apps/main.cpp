@@ -9,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/unicode.hpp"
 #include "base/version.hpp"
 #include "crash_guard.hpp"
 #include "help.hpp"
@@ -78,7 +79,8 @@ Status run_command(const Communicator& comm, const std::string& name,
   Delivery delivery{.tables = false, .command_line = {"mmdkit", name}};
   delivery.command_line.insert(delivery.command_line.end(), arguments.begin(), arguments.end());
   const Report report = run(name, line.settings, line.inputs, context, delivery);
-  return print(comm, shell.json && comm.is_root() ? report.json() + '\n' : report.summary, report.status);
+  return print(comm, shell.json && comm.is_root() ? report.json() + '\n' : terminal_text(report.summary),
+               report.status);
 }
 
 /// Collective. `arguments` follow the program's name.

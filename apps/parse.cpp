@@ -1,15 +1,16 @@
 #include "parse.hpp"
 
+#include <unistd.h>
 #include <boost/program_options/options_description.hpp>
 #include <boost/program_options/parsers.hpp>
 #include <boost/program_options/positional_options.hpp>
 #include <filesystem>
-#include <fstream>
 #include <map>
-#include <sstream>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/unicode.hpp"
+#include "io/text/line_reader.hpp"
 
 namespace mmdkit {
 namespace {
@@ -54,18 +55,33 @@ Settings read_command_line(const std::vector<std::string>& arguments, const Opti
   return settings;
 }
 
-/// The file without its byte-order mark and the INI comments that start with a semicolon.
-std::stringstream config_text(const std::string& path) {
-  std::ifstream file(path);
-  if (!file || std::filesystem::is_directory(path)) {
-    throw usage_error("{}: cannot read this config file; check the path after --config", path);
+bool value_is_any_of(const Option& option, std::initializer_list<std::string_view> kinds) {
+  return std::ranges::any_of(
+      kinds, [&](std::string_view kind) { return option.value_name.find(kind) != std::string::npos; });
+}
+
+bool takes_paths(const Option& option) { return value_is_any_of(option, {"FILE", "DIR"}); }
+
+/// Paths, columns or levels, as opposed to numbers and keywords.
+bool takes_names(const Option& option) {
+  return option.arity == Option::Arity::several || option.arity == Option::Arity::repeated ||
+         takes_paths(option) || value_is_any_of(option, {"COL", "TEXT", "WHAT"});
+}
+
+/// A value without the comment that # starts. In names, # is a letter if it is quoted, or joined to the text
+/// on both sides or to the last word of the line.
+std::string without_comment(std::string_view value, bool holds_names) {
+  const auto is_gap = [](char letter) { return letter == ' ' || letter == '\t'; };
+  std::size_t end = holds_names ? 0 : value.find('#');
+  for (bool starts_word = true; holds_names && end < value.size(); ++end) {
+    const char letter = value[end];
+    if (letter == '#' && (starts_word || (end + 1 < value.size() && is_gap(value[end + 1])))) break;
+    const bool is_quoted = starts_word && (letter == '"' || letter == '\'') &&
+                           value.find(letter, end + 1) != std::string_view::npos;
+    if (is_quoted) end = value.find(letter, end + 1);
+    starts_word = is_quoted || is_gap(letter);
   }
-  std::stringstream text;
-  for (std::string line; std::getline(file, line);) {
-    if (line.starts_with("\xEF\xBB\xBF")) line.erase(0, 3);
-    if (!trim(line).starts_with(';')) text << line << '\n';
-  }
-  return text;
+  return std::string(trim(value.substr(0, end)));
 }
 
 /// "[test] Max_Weight" and "--max-weight" both mean "max-weight".
@@ -80,33 +96,41 @@ std::string unquoted(const std::string& text) {
   return quoted && text.find(text.front(), 1) + 1 == text.size() ? text.substr(1, text.size() - 2) : text;
 }
 
-Settings read_config(const std::string& path, const OptionSet& options) {
-  std::stringstream text = config_text(path);
-  Settings settings;
-  try {
-    for (const po::option& found : po::parse_config_file(text, po::options_description(), true).options) {
-      const std::string name = option_name(found.string_key);
-      const std::string& value = found.value.front();
-
-      if (name == "format-version") {
-        if (value == config_format_version) continue;
-        throw usage_error("{}: format_version is {}, and this mmdkit reads {}; upgrade it", path, value,
-                          config_format_version);
-      }
-      if (name == config_key || (!options.has(name) && name != input_key)) {
-        throw usage_error("{}: \"{}\" is not a setting of this command; --help lists them", path,
-                          found.string_key);
-      }
-      const bool several = name != input_key && options.at(name).arity == Option::Arity::several;
-      for (const std::string& piece : several ? po::split_unix(value) : std::vector{unquoted(value)}) {
-        settings[name].push_back(piece);
-      }
-    }
-  } catch (const Error&) {
-    throw;
-  } catch (const std::exception& error) {
-    throw usage_error("{}: {}; each line must read `option = value`", path, error.what());
+void add_config_line(const std::string& place, std::string_view line, const OptionSet& options,
+                     Settings& settings) {
+  const std::string_view bare = trim(line.substr(0, line.find('#')));
+  if (bare.empty() || bare.starts_with(';') || (bare.starts_with('[') && bare.ends_with(']'))) return;
+  const std::size_t equals = bare.find('=');
+  if (equals == std::string_view::npos)
+    throw usage_error("{}: the line is \"{}\"; each line must read `option = value`", place, line);
+  const std::string key(trim(line.substr(0, equals)));
+  const std::string name = option_name(key);
+  const bool is_option = options.has(name);
+  const std::string value = without_comment(
+      line.substr(equals + 1), name == input_key || (is_option && takes_names(options.at(name))));
+  if (name == "format-version") {
+    if (value == config_format_version) return;
+    throw usage_error("{}: format_version is {}, and this mmdkit reads {}; upgrade it", place, value,
+                      config_format_version);
   }
+  if (name == config_key || (!is_option && name != input_key))
+    throw usage_error("{}: \"{}\" is not a setting of this command; --help lists them", place, key);
+  const bool several = is_option && options.at(name).arity == Option::Arity::several;
+  try {
+    for (const std::string& piece : several ? po::split_unix(value) : std::vector{unquoted(value)})
+      settings[name].push_back(piece);
+  } catch (const std::runtime_error& error) {
+    throw usage_error("{}: {}; write a backslash in a name twice", place, error.what());
+  }
+}
+
+Settings read_config(const std::string& path, const OptionSet& options) {
+  if (access(path.c_str(), R_OK) != 0 || std::filesystem::is_directory(path))
+    throw usage_error("{}: cannot read this config file; check the path after --config", path);
+  Settings settings;
+  LineReader reader(path, "");
+  while (const std::optional<Line> line = reader.next(LineReader::ignore_quotes))
+    add_config_line(fmt::format("{}:{}", path, line->number), trim(line->text), options, settings);
   return settings;
 }
 
@@ -128,7 +152,9 @@ CommandLine parse_arguments(const std::vector<std::string>& arguments, OptionSet
   CommandLine line{.inputs = {settings[input_key].begin(), settings[input_key].end()}};
   settings.erase(input_key);
   for (const auto& [name, texts] : settings) {
-    for (const std::string& text : texts) line.settings.emplace_back(name, text);
+    // A path must keep its bytes, and a name must equal what the readers make of the same bytes.
+    for (const std::string& text : texts)
+      line.settings.emplace_back(name, takes_paths(options.at(name)) ? text : utf8_text(text));
   }
   options.apply(line.settings);
   std::erase_if(line.settings,

@@ -11,6 +11,7 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "base/unicode.hpp"
 #include "signals.hpp"
 
 namespace mmdkit {
@@ -19,7 +20,7 @@ namespace {
 using Program = std::function<Status(const Communicator&)>;
 
 Status report(const Error& error) {
-  std::fprintf(stderr, "mmdkit: %s\n", error.what());
+  std::fprintf(stderr, "mmdkit: %s\n", terminal_text(error.what()).c_str());
   return error.status();
 }
 

@@ -1,5 +1,5 @@
 # The layers, from the bottom up. scripts/check-layers holds each to the layers that it is ABOVE.
-mmdkit_layer(base USES PkgConfig::xxhash)
+mmdkit_layer(base USES PkgConfig::xxhash ICU::uc)
 mmdkit_layer(parallel ABOVE base USES OpenMP::OpenMP_CXX)
 mmdkit_layer(kernel ABOVE base parallel USES hwy::hwy hwy::hwy_contrib)
 mmdkit_layer(data ABOVE base parallel)

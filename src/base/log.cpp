@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "base/unicode.hpp"
 
 namespace mmdkit {
 
@@ -22,7 +23,7 @@ Log Log::for_part(Index parts_left) const {
 }
 
 void Log::note(std::string_view line) const {
-  if (lines_) lines_(line);
+  if (lines_) lines_(terminal_text(line));
 }
 
 void Log::progress(std::string_view line) {

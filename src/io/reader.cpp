@@ -15,6 +15,7 @@
 #include "io/binary/readers.hpp"
 #include "io/in_memory.hpp"
 #include "io/text/formats.hpp"
+#include "io/text/tenx_folder.hpp"
 
 namespace mmdkit {
 namespace {
@@ -44,7 +45,8 @@ Error ambiguity_error(const std::string& name, std::string_view cause) {
 }
 
 InputSpec find_file(const std::string& text) {
-  if (status_of(text)) return {text};
+  // A folder's name labels its samples, and shells complete it with a slash.
+  if (status_of(text)) return {text.substr(0, std::max<std::size_t>(1, text.find_last_not_of('/') + 1))};
   const std::string cause = std::strerror(errno);
   for (std::size_t colon = text.rfind(':'); colon != std::string::npos && colon > 0;
        colon = text.rfind(':', colon - 1)) {
@@ -57,9 +59,13 @@ InputSpec find_file(const std::string& text) {
 
 Container container_of(const std::string& file) {
   const std::optional<struct stat> status = status_of(file);
-  if (status && S_ISDIR(status->st_mode))
-    throw input_error("{}: this is a folder; name a file in it, or for a folder of graphs use `mmdkit match`",
-                      file);
+  if (status && S_ISDIR(status->st_mode)) {
+    if (is_tenx_folder(file)) return Container::tenx_folder;
+    throw input_error(
+        "{}: this is a folder without a 10x matrix.mtx; name a file or folder in it, or for a folder of "
+        "graphs use `mmdkit match`",
+        file);
+  }
   // A pipe can be read only once, and from its start.
   if (!status || !S_ISREG(status->st_mode)) return Container::text;
   std::ifstream stream(file, std::ios::binary);
@@ -85,7 +91,8 @@ InputSpec locate_input(const Communicator& comm, const std::string& text, const 
 }
 
 Dataset read_dataset(const Context& context, const InputSpec& input, const ReadOptions& options) {
-  if (input.container == Container::text) return read_text(context, input, options);
+  if (input.container == Container::text || input.container == Container::tenx_folder)
+    return read_text(context, input, options);
   const auto read_binary = input.container == Container::hdf5 ? read_hdf5 : read_npy;
   Dataset dataset = input.container == Container::memory ? read_in_memory(context, input.file, options)
                                                          : read_binary(context, input, options);

@@ -12,7 +12,7 @@
 namespace mmdkit {
 
 /// What a file's first bytes say that it is, unless the input is no file. Text may be gzipped.
-enum class Container { text, hdf5, npy, memory };
+enum class Container { text, hdf5, npy, memory, tenx_folder };
 
 /// Where a matrix is kept.
 struct InputSpec {
@@ -65,7 +65,8 @@ struct TextBlock {
 };
 
 /// read_dataset for text that may be larger than memory. Hands the values to `take` in order, a few megabytes
-/// at a time, and returns all the rest: `values` is null. Not collective; `take` runs on the calling thread.
+/// at a time, and returns all the rest: `values` is null. Matrix Market, which is not stored line by line,
+/// comes as `values` instead. Not collective; `take` runs on the calling thread.
 Dataset stream_text(const Context& context, const InputSpec& input, const ReadOptions& options,
                     const std::function<void(const TextBlock&)>& take);
 

@@ -45,6 +45,7 @@ Dataset read_text_through_scratch(const Context& context, const InputSpec& input
     scratch->write_at(lines * width * Index{sizeof(double)}, std::as_bytes(packed.values()));
     lines += packed.rows();
   });
+  if (dataset.values) return dataset;
   if (lines * width == 0) return read_dataset(context, input, options);
   dataset.values =
       dense_source(dataset.name, raw_array(scratch, 0, lines, width), transposed, context.memory_bytes);

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/index.hpp"
+#include "base/unicode.hpp"
 
 namespace mmdkit {
 namespace {
@@ -11,6 +12,8 @@ using Json = nlohmann::ordered_json;
 
 struct Converter {
   Json operator()(std::monostate /*null*/) const { return nullptr; }
+  Json operator()(const std::string& text) const { return utf8_words(text); }
+
   Json operator()(const Value::List& list) const {
     Json array = Json::array();
     for (const Value& item : list) array.push_back(std::visit(*this, item.content()));
@@ -18,7 +21,8 @@ struct Converter {
   }
   Json operator()(const Record& record) const {
     Json object = Json::object();
-    for (const auto& [key, item] : record.entries()) object[key] = std::visit(*this, item.content());
+    for (const auto& [key, item] : record.entries())
+      object[utf8_words(key)] = std::visit(*this, item.content());
     return object;
   }
   template <typename Scalar>
@@ -46,9 +50,7 @@ Value value_of(const Json& json) {
 
 }  // namespace
 
-std::string to_json(const Value& value) {
-  return std::visit(Converter(), value.content()).dump(2, ' ', false, Json::error_handler_t::replace);
-}
+std::string to_json(const Value& value) { return std::visit(Converter(), value.content()).dump(2); }
 
 Value from_json(const std::string& text) { return value_of(Json::parse(text, nullptr, false)); }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "base/unicode.hpp"
 
 namespace mmdkit {
 namespace {
@@ -16,7 +17,7 @@ bool looks_like_formula(std::string_view text) {
 }
 
 std::string text_cell(const std::string& text) {
-  std::string cell = looks_like_formula(text) ? "'" + text : text;
+  std::string cell = (looks_like_formula(text) ? "'" : "") + utf8_words(text);
   // Spreadsheets may also be set to split at commas and semicolons.
   if (cell.find_first_of("\t\r\n\",;") == std::string::npos) return cell;
   std::string quoted = "\"";

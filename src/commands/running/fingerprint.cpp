@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/unicode.hpp"
 
 namespace mmdkit {
 namespace {
@@ -75,7 +76,8 @@ void require_same(const Leaves& before, const Leaves& now, Describe describe) {
   for (const Leaf& leaf : before) unseen[leaf.path] = &leaf;
   for (const Leaf& leaf : now) {
     const auto old = unseen.extract(leaf.path);
-    if (!old || old.mapped()->text != leaf.text)
+    // A finished result holds a file's name as UTF-8, whatever its bytes were.
+    if (!old || utf8_words(old.mapped()->text) != utf8_words(leaf.text))
       throw changed(leaf, old ? old.mapped()->text : absent, leaf.text);
   }
   if (!unseen.empty()) throw changed(*unseen.begin()->second, unseen.begin()->second->text, absent);

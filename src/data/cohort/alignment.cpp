@@ -1,5 +1,6 @@
 #include "data/cohort/alignment.hpp"
 
+#include <unordered_map>
 #include <unordered_set>
 
 #include "base/error.hpp"
@@ -14,9 +15,12 @@ constexpr Index repeated = NameIndex::repeated;
 
 /// The names that `other` lacks, in the form that survives R and spreadsheets.
 NameIndex index_of_leftovers(std::span<const std::string> names, const NameIndex& other) {
+  const NameIndex own(names);
   NameIndex index;
   for (Index j = 0; j < std::ssize(names); ++j) {
-    if (other.find(names[j]) == absent) index.add(damaged_form(names[j]), j);
+    // R writes CD8+ and CD8- as CD8. and CD8..1, which no longer tells which is which.
+    const bool is_one_of_two = names[j].ends_with('.') && own.find(names[j] + ".1") != absent;
+    if (other.find(names[j]) == absent && !is_one_of_two) index.add(damaged_form(names[j]), j);
   }
   return index;
 }
@@ -33,6 +37,7 @@ std::vector<Index> partner_columns(Log& log, const Dataset& first, const Dataset
     Index partner = own.find(name) == repeated ? repeated : theirs.find(name);
     if (partner == absent && own_leftovers.find(damaged_form(name)) >= 0) {
       partner = their_leftovers.find(damaged_form(name));
+      if (partner >= 0 && !is_respelling(name, other.features[partner])) partner = absent;
       if (partner >= 0) respelled.push_back(name);
     }
     partners.push_back(partner);
@@ -137,17 +142,25 @@ void keep_listed_features(Log& log, Pool& pool, const std::string& file, std::sp
   for (Index j = 0; j < pool.values->columns(); ++j) features.push_back(name_at(pool.features(), j));
   const NameIndex present(features);
   const NameIndex listed(names);
-  const NameIndex listed_otherwise = index_of_leftovers(names, present);
+  std::unordered_multimap<std::string, std::string> listed_otherwise;
+  for (const std::string& name : names) {
+    if (present.find(name) == absent) listed_otherwise.emplace(damaged_form(name), name);
+  }
   std::vector<bool> kept;
   std::unordered_set<std::string> found;
   for (const std::string& feature : features) {
-    kept.push_back(listed.find(feature) != absent || listed_otherwise.find(damaged_form(feature)) != absent);
-    if (kept.back()) found.insert(damaged_form(feature));
+    kept.push_back(listed.find(feature) != absent);
+    if (kept.back()) found.insert(feature);
+    for (auto [entry, end] = listed_otherwise.equal_range(damaged_form(feature)); entry != end; ++entry) {
+      if (!is_respelling(entry->second, feature)) continue;
+      kept.back() = true;
+      found.insert(entry->second);
+    }
   }
   std::vector<std::string> unknown;
   for (const std::string& name : names) {
     const bool is_header = &name == names.data() && heads_features(name);
-    if (!found.contains(damaged_form(name)) && !is_header) unknown.push_back(name);
+    if (!found.contains(name) && !is_header) unknown.push_back(name);
   }
   if (found.empty()) {
     throw input_error(

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/random.hpp"
 #include "base/text.hpp"
+#include "base/unicode.hpp"
 #include "data/cohort/naming.hpp"
 #include "data/sources/cell_format.hpp"
 
@@ -152,8 +153,8 @@ std::vector<std::string> input_labels(const Pool& pool) {
   std::vector<std::string> whole;
   std::vector<std::string> brief;
   for (const Dataset& input : pool.inputs) {
-    whole.push_back(input.name);
-    brief.push_back(input.name.substr(input.name.rfind('/', input.name.find(":/")) + 1));
+    const std::string& name = whole.emplace_back(utf8_text(input.name));
+    brief.push_back(name.substr(name.rfind('/', name.find(":/")) + 1));
   }
   if (repeated_names(brief).empty()) return brief;
   if (repeated_names(whole).empty()) return whole;

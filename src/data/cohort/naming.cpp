@@ -31,6 +31,17 @@ bool is_summary_row(std::string_view name) {
   return key_among(name, {"total", "totals", "grandtotal", "sum", "mean", "average"});
 }
 
+/// In lower case, and without what programs add to a name or take from its ends.
+std::string without_affixes(std::string_view name) {
+  std::string form = lower_case(name);
+  for (const std::string_view ending : {".gz", ".cel", ".0"}) {
+    if (form.ends_with(ending)) form.resize(form.size() - ending.size());
+  }
+  if (form.size() > 1 && form[0] == 'x' && is_integer(form.substr(1, 1))) form.erase(0, 1);
+  while (form.size() > 1 && form[0] == '0') form.erase(0, 1);
+  return form;
+}
+
 std::vector<std::string> names_where(std::span<const std::string> names, bool (*test)(std::string_view)) {
   std::vector<std::string> found;
   std::copy_if(names.begin(), names.end(), std::back_inserter(found), test);
@@ -47,15 +58,20 @@ std::string name_key(std::string_view name) {
 }
 
 std::string damaged_form(std::string_view name) {
-  std::string form = lower_case(name);
-  for (const std::string_view ending : {".gz", ".cel", ".0"}) {
-    if (form.ends_with(ending)) form.resize(form.size() - ending.size());
-  }
+  std::string form = without_affixes(name);
   std::ranges::replace_if(
       form, [](unsigned char letter) { return letter < 0x80 && std::isalnum(letter) == 0; }, '.');
-  if (form.size() > 1 && form[0] == 'x' && is_integer(form.substr(1, 1))) form.erase(0, 1);
-  while (form.size() > 1 && form[0] == '0') form.erase(0, 1);
   return form;
+}
+
+bool is_respelling(std::string_view one, std::string_view other) {
+  const std::string a = without_affixes(one);
+  const std::string b = without_affixes(other);
+  const auto becomes = [](unsigned char letter, char written) {
+    return letter == static_cast<unsigned char>(written) ||
+           (written == '.' && letter < 0x80 && std::isalnum(letter) == 0);
+  };
+  return std::ranges::equal(a, b, becomes) || std::ranges::equal(b, a, becomes);
 }
 
 std::vector<Index> find_name(std::span<const std::string> names, std::string_view wanted) {

@@ -21,6 +21,10 @@ std::string name_key(std::string_view name);
 /// as 7.
 std::string damaged_form(std::string_view name);
 
+/// Whether one name is the other after such damage. R turns punctuation into full stops and nothing else, so
+/// CD8. may be CD8+ or CD8-, but those two are different names.
+bool is_respelling(std::string_view one, std::string_view other);
+
 /// The positions of a name as typed or, if there are none, of the names with its key.
 std::vector<Index> find_name(std::span<const std::string> names, std::string_view wanted);
 

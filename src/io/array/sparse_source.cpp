@@ -47,30 +47,40 @@ void for_each_entry(const SparseLines& matrix, Range lines, const Visit& visit) 
   }
 }
 
-/// A counting sort by position. It is stable, so repeated entries add up in one order for any `pass_bytes`.
-SparseLines transpose_lines(const SparseLines& matrix, Index pass_bytes, Descriptor scratch) {
-  const Range all{0, line_count(matrix)};
-  const Index total = matrix.starts.back();
-  std::vector<Index> starts(matrix.line_length + 1);
-  for_each_entry(matrix, all, [&](Index, Index position, double) { ++starts[position + 1]; });
+/// What a counting sort makes of `total` entries.
+struct SortedShape {
+  std::string name;
+  Index lines = 0;
+  Index line_length = 0;
+  Index total = 0;
+};
+
+/// A counting sort of the entries that each_entry(visit) hands to visit(line, position, value). It is stable,
+/// so repeated entries add up in one order for any `pass_bytes`.
+template <typename EachEntry>
+SparseLines sort_into_lines(const SortedShape& shape, const EachEntry& each_entry, Index pass_bytes,
+                            Descriptor scratch) {
+  const Index total = shape.total;
+  std::vector<Index> starts(shape.lines + 1);
+  each_entry([&](Index line, Index, double) { ++starts[line + 1]; });
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
 
-  Buffer<double> lines(std::min(total, pass_bytes / entry_bytes));
-  Buffer<double> values(lines.size());
-  for (Index first = 0; first < total; first += lines.size()) {
-    const Range part = intersect({first, first + lines.size()}, {0, total});
+  Buffer<double> positions(std::min(total, pass_bytes / entry_bytes));
+  Buffer<double> values(positions.size());
+  for (Index first = 0; first < total; first += positions.size()) {
+    const Range part = intersect({first, first + positions.size()}, {0, total});
     std::vector<Index> next = starts;
-    for_each_entry(matrix, all, [&](Index line, Index position, double value) {
-      const Index slot = next[position]++;
+    each_entry([&](Index line, Index position, double value) {
+      const Index slot = next[line]++;
       if (!part.contains(slot)) return;
-      lines[slot - first] = static_cast<double>(line);
+      positions[slot - first] = static_cast<double>(position);
       values[slot - first] = value;
     });
-    scratch.write_at(first * word_bytes, std::as_bytes(lines.span().first(part.size())));
+    scratch.write_at(first * word_bytes, std::as_bytes(positions.span().first(part.size())));
     scratch.write_at((total + first) * word_bytes, std::as_bytes(values.span().first(part.size())));
   }
   const auto file = std::make_shared<const Descriptor>(std::move(scratch));
-  return {matrix.name, all.size(), std::move(starts), raw_array(file, 0, total, 1),
+  return {shape.name, shape.line_length, std::move(starts), raw_array(file, 0, total, 1),
           raw_array(file, total * word_bytes, total, 1)};
 }
 
@@ -89,6 +99,21 @@ SourcePointer sparse_rows(SparseLines lines, Index cached_bytes) {
       });
     }
   });
+}
+
+template <typename EachEntry>
+SourcePointer sorted_rows(const SortedShape& shape, const EachEntry& each_entry, Index memory_bytes) {
+  if (const Index needed = 2 * shape.lines * Index{sizeof(Index)}; needed > memory_bytes) {
+    throw resource_error("{} has {}, and sorting its entries by sample takes {}; raise --memory", shape.name,
+                         count_of(shape.lines, "sample"), size_text(needed));
+  }
+  const Index cache_bytes = cache_share(memory_bytes);
+  const Index sorted_bytes = shape.total * entry_bytes;
+  const bool fits = sorted_bytes <= cache_bytes;
+  Descriptor scratch = fits ? Descriptor::scratch_in_memory() : Descriptor::scratch_on_disk();
+  const Index pass_bytes = std::max(cache_bytes, memory_bytes / 2);
+  return sparse_rows(sort_into_lines(shape, each_entry, pass_bytes, std::move(scratch)),
+                     fits ? sorted_bytes : 0);
 }
 
 /// Returns the memory that the chunks will take.
@@ -110,15 +135,27 @@ SourcePointer sparse_source(SparseLines matrix, bool transposed, Index memory_by
       cache_chunks(*matrix.positions, cache_bytes / 2) + cache_chunks(*matrix.values, cache_bytes / 2);
   if (!transposed) return sparse_rows(std::move(matrix), cached);
 
-  if (const Index needed = 2 * matrix.line_length * Index{sizeof(Index)}; needed > memory_bytes) {
-    throw resource_error("{} has {}, and sorting its entries by sample takes {}; raise --memory", matrix.name,
-                         count_of(matrix.line_length, "sample"), size_text(needed));
-  }
-  const Index sorted_bytes = matrix.starts.back() * entry_bytes;
-  const bool fits = sorted_bytes <= cache_bytes;
-  Descriptor scratch = fits ? Descriptor::scratch_in_memory() : Descriptor::scratch_on_disk();
-  const Index pass_bytes = std::max(cache_bytes, memory_bytes / 2);
-  return sparse_rows(transpose_lines(matrix, pass_bytes, std::move(scratch)), fits ? sorted_bytes : 0);
+  const auto each_entry = [&](const auto& visit) {
+    for_each_entry(matrix, {0, line_count(matrix)},
+                   [&](Index row, Index column, double value) { visit(column, row, value); });
+  };
+  return sorted_rows({matrix.name, matrix.line_length, line_count(matrix), matrix.starts.back()}, each_entry,
+                     memory_bytes);
+}
+
+SourcePointer coordinate_source(const std::string& name, Index samples, Index features,
+                                const StoredArray& entries, Index memory_bytes) {
+  const Index total = entries.layout().rows;
+  Matrix piece(std::min(total, entries_in_one_read), 3);
+  const auto each_entry = [&](const auto& visit) {
+    for (Index first = 0; first < total; first += entries_in_one_read) {
+      const Range part = intersect({first, first + entries_in_one_read}, {0, total});
+      entries.read(part, {0, 3}, piece.view().row_block({0, part.size()}));
+      for (Index i = 0; i < part.size(); ++i)
+        visit(static_cast<Index>(piece(i, 0)), static_cast<Index>(piece(i, 1)), piece(i, 2));
+    }
+  };
+  return sorted_rows({name, samples, features, total}, each_entry, memory_bytes);
 }
 
 }  // namespace mmdkit

@@ -2,12 +2,18 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/unicode.hpp"
 #include "data/cohort/naming.hpp"
 #include "io/limits.hpp"
 #include "parallel/resources.hpp"
 
 namespace mmdkit {
 namespace {
+
+std::vector<std::string> as_utf8(std::vector<std::string> items) {
+  for (std::string& item : items) item = utf8_text(std::move(item));
+  return items;
+}
 
 bool in_columns(const std::string& name, const Description& description, ReadOptions options) {
   if (options.samples_in == SamplesIn::automatic) options.samples_in = description.samples_in;
@@ -52,6 +58,7 @@ void require_room(const std::string& name, Index samples, Index text_columns, In
 
 Dataset to_dataset(const std::string& name, Description description, const ReadOptions& options,
                    Index memory_bytes) {
+  for (Axis* axis : {&description.rows, &description.columns}) axis->names = as_utf8(std::move(axis->names));
   const ShownMatrix& matrix = description.matrix;
   const bool turned = in_columns(name, description, options);
   const Index samples = turned ? matrix.columns : matrix.rows;
@@ -81,7 +88,8 @@ Dataset to_dataset(const std::string& name, Description description, const ReadO
   require_room(name, samples, std::ssize(sample_axis.annotations) + (dataset.samples.empty() ? 0 : 1),
                memory_bytes);
   for (const Annotation& annotation : sample_axis.annotations) {
-    const TextColumn& column = dataset.metadata.emplace_back(TextColumn{annotation.name, annotation.read()});
+    const TextColumn& column =
+        dataset.metadata.emplace_back(TextColumn{utf8_text(annotation.name), as_utf8(annotation.read())});
     require_one_each(name, fmt::format("values of \"{}\"", column.name), std::ssize(column.values), samples,
                      "sample");
   }
@@ -90,8 +98,9 @@ Dataset to_dataset(const std::string& name, Description description, const ReadO
 }
 
 bool is_asked_for(const std::string& column, const ReadOptions& options) {
+  const std::string text = utf8_text(column);
   const auto means_it = [&](const std::string& name) {
-    return !name.empty() && !find_name({&column, 1}, name).empty();
+    return !name.empty() && !find_name({&text, 1}, name).empty();
   };
   return means_it(options.id) || std::ranges::any_of(options.text_columns, means_it);
 }

@@ -42,7 +42,8 @@ struct Description {
   bool is_table = false;
 };
 
-/// Checks the shape against the limits, the names and the memory, and puts the samples in rows.
+/// Checks the shape against the limits, the names and the memory, and puts the samples in rows. Up to here
+/// names are the bytes that the file has; the data set holds UTF-8.
 Dataset to_dataset(const std::string& name, Description description, const ReadOptions& options,
                    Index memory_bytes);
 

@@ -25,6 +25,11 @@ std::vector<Annotation> mended_vectors(const hdf5::Node& group, void (*mend)(std
   return annotations;
 }
 
+/// A format's main matrix is needed unless the input names another.
+hdf5::BrokenLink broken_main_matrix(const hdf5::Node& named) {
+  return named.path() == "/" ? hdf5::BrokenLink::is_error : hdf5::BrokenLink::is_absent;
+}
+
 Axis gctx_axis(const hdf5::Node& group) {
   // The Connectivity Map writes -666 for a missing annotation.
   const auto mend = [](std::string& item) { item = std::string(trim(item) == "-666" ? "" : trim(item)); };
@@ -56,7 +61,7 @@ Axis loom_axis(const hdf5::Node& group, std::initializer_list<std::string_view> 
 /// The Connectivity Map's GCTX: a GCT table, genes in rows, stored column by column.
 std::optional<Description> describe_gctx(const hdf5::Node& node, const ReadOptions& /*options*/) {
   constexpr const char* matrix_path = "/0/DATA/0/matrix";
-  const std::optional<hdf5::Node> matrix = node.find(matrix_path);
+  const std::optional<hdf5::Node> matrix = node.find(matrix_path, broken_main_matrix(node));
   if (!matrix || (node.path() != "/" && node.path() != matrix_path)) return {};
   return Description{"gctx", dense_matrix(*matrix, Order::column_major), SamplesIn::columns,
                      gctx_axis(node.at("/0/META/ROW")), gctx_axis(node.at("/0/META/COL"))};
@@ -64,7 +69,8 @@ std::optional<Description> describe_gctx(const hdf5::Node& node, const ReadOptio
 
 /// Loom 2 and 3: https://linnarssonlab.org/loompy/format/
 std::optional<Description> describe_loom(const hdf5::Node& node, const ReadOptions& /*options*/) {
-  if (!node.find("/matrix") || !node.find("/row_attrs") || !node.find("/col_attrs")) return {};
+  if (!node.find("/row_attrs") || !node.find("/col_attrs") || !node.find("/matrix", broken_main_matrix(node)))
+    return {};
   const hdf5::Node matrix = node.path() == "/" ? node.at("matrix") : node;
   const std::string home = matrix.parent().path();
   const bool is_embedding = home == "/col_attrs";

@@ -20,6 +20,9 @@ Description describe_plain(const hdf5::Node& dataset, const ReadOptions& options
 /// Gives the vectors of a matrix's own group to the axis whose length they have.
 void annotate_from_siblings(const hdf5::Node& matrix, const ReadOptions& options, Description& description);
 
+/// Whether the node's file has AnnData's `obs` and `var`.
+bool lies_in_h5ad(const hdf5::Node& node);
+
 /// False for MATLAB's characters, objects and empty arrays, which it also stores as numbers.
 bool holds_matlab_numbers(const hdf5::Node& node);
 

@@ -122,10 +122,15 @@ ShownMatrix element_matrix(const Node& node) {
 
 }  // namespace
 
-std::optional<Description> describe_h5ad(const Node& node, const ReadOptions& options) {
+bool lies_in_h5ad(const Node& node) {
   const std::optional<Node> obs = node.find("/obs");
-  if (!obs || !node.find("/var") || (!obs->is_group() && obs->fields().empty())) return {};
-  const std::optional<Node> matrix = node.path() == "/" || node.path() == "/raw" ? node.find("X") : node;
+  return obs && node.find("/var") && (obs->is_group() || !obs->fields().empty());
+}
+
+std::optional<Description> describe_h5ad(const Node& node, const ReadOptions& options) {
+  if (!lies_in_h5ad(node)) return {};
+  const std::optional<Node> matrix =
+      node.path() == "/" || node.path() == "/raw" ? node.find("X", hdf5::BrokenLink::is_error) : node;
   if (!matrix) return {};
   const std::string home = matrix->parent().path();
 
@@ -149,7 +154,8 @@ std::optional<Description> describe_h5ad(const Node& node, const ReadOptions& op
   }
   description.format = "h5ad";
   description.samples_in = SamplesIn::rows;
-  const std::vector<Annotation> own = std::exchange(description.rows, frame_axis(*obs)).annotations;
+  const std::vector<Annotation> own =
+      std::exchange(description.rows, frame_axis(node.at("/obs"))).annotations;
   description.rows.annotations.insert(description.rows.annotations.end(), own.begin(), own.end());
   if (!feature_frame.empty()) description.columns = frame_axis(node.at(feature_frame));
   return description;

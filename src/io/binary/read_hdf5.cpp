@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/unicode.hpp"
 #include "io/binary/formats.hpp"
 #include "io/binary/readers.hpp"
 
@@ -30,10 +31,12 @@ bool holds_numbers(const Node& node) {
 }
 
 /// The numeric nodes under a group, nearest first. MATLAB hides its own groups behind #, and R behind a dot.
-std::vector<Candidate> candidates_under(const Node& top) {
+/// The broken links that are met on the way go to `broken`.
+std::vector<Candidate> candidates_under(const Node& top, std::vector<std::string>* broken = nullptr) {
   std::vector<Candidate> found;
   std::deque<Node> groups{top};
   for (Index searched = 0; !groups.empty() && searched < max_nodes_searched; groups.pop_front()) {
+    if (broken != nullptr) std::ranges::move(groups.front().broken_links(), std::back_inserter(*broken));
     for (const Node& node : groups.front().children()) {
       ++searched;
       if (node.leaf().starts_with('#') || node.leaf().starts_with('.')) continue;
@@ -64,10 +67,35 @@ bool first_is_obvious(const std::vector<Candidate>& candidates) {
   return std::ranges::count_if(candidates, &Candidate::is_wide) == 1 || candidates.size() == 1;
 }
 
-Node obvious_matrix(const Node& group) {
-  const std::vector<Candidate> candidates = candidates_under(group);
-  if (first_is_obvious(candidates)) return candidates.front().node;
-  throw input_error("{} has no one obvious matrix; {}", group.name(), choices(candidates));
+/// Warns if the matrix that was meant may be one that the file has lost.
+Node obvious_matrix(Log& log, const Node& group) {
+  std::vector<std::string> broken;
+  const std::vector<Candidate> candidates = candidates_under(group, &broken);
+  // A vector may well be labels, and so is no stand-in for a matrix.
+  const bool has_matrix = !candidates.empty() && candidates.front().is_wide;
+  if (!broken.empty() && !has_matrix) return group.at(broken.front());  // Throws, and names its target.
+  const bool lacks_x = lies_in_h5ad(group) && (group.path() == "/" || group.path() == "/raw");
+  if (lacks_x && !(has_matrix && first_is_obvious(candidates)))
+    throw input_error("{} has no matrix X; {}", group.name(), choices(candidates));
+  if (!first_is_obvious(candidates))
+    throw input_error("{} has no one obvious matrix; {}", group.name(), choices(candidates));
+  const Node& matrix = candidates.front().node;
+  if (lacks_x || !broken.empty()) {
+    log.warn(fmt::format("{} has {}, and {} is read as its one matrix; if that is meant, name it as {}",
+                         group.name(), lacks_x ? "no matrix X" : "a dangling link at " + quoted_list(broken),
+                         matrix.path(), matrix.name()));
+  }
+  return matrix;
+}
+
+/// By its bytes, or as messages show them.
+Node named_node(const Node& root, const InputSpec& input) {
+  if (const std::optional<Node> named = root.find(input.path, hdf5::BrokenLink::is_error)) return *named;
+  const std::vector<Candidate> candidates = candidates_under(root);
+  for (const Candidate& candidate : candidates) {
+    if (utf8_text(candidate.node.path()) == input.path) return candidate.node;
+  }
+  throw input_error("{} has no data set {}; {}", input.file, input.path, choices(candidates));
 }
 
 std::optional<Description> describe_by_format(const Node& node, const ReadOptions& options) {
@@ -78,13 +106,13 @@ std::optional<Description> describe_by_format(const Node& node, const ReadOption
   return {};
 }
 
-Description describe(const Node& named, const ReadOptions& options) {
+Description describe(Log& log, const Node& named, const ReadOptions& options) {
   if (auto description = describe_by_format(named, options)) return *std::move(description);
   if (!named.is_group()) return describe_plain(named, options);
   if (is_sparse(named)) {
     throw input_error("{} is a sparse matrix in an unknown layout; save it as .h5ad, or dense", named.name());
   }
-  return describe(obvious_matrix(named), options);
+  return describe(log, obvious_matrix(log, named), options);
 }
 
 }  // namespace
@@ -107,12 +135,8 @@ Dataset read_hdf5(const Context& context, const InputSpec& input, const ReadOpti
   return read_on_every_rank(context.comm, input.file, [=](const InputFile& file) {
     Dataset dataset;
     Node::with_root(context, file, [&](const Node& root) {
-      const std::optional<Node> named = root.find(input.path);
-      if (!named) {
-        throw input_error("{} has no data set {}; {}", input.file, input.path,
-                          choices(candidates_under(root)));
-      }
-      dataset = to_dataset(input.name(), describe(*named, options), options, context.memory_bytes);
+      dataset = to_dataset(input.name(), describe(*context.log, named_node(root, input), options), options,
+                           context.memory_bytes);
     });
     return dataset;
   });

@@ -91,6 +91,12 @@ Description describe_npy(const InputFile& file, Index memory_bytes) {
   const bool flipped = !is_vector && order.starts_with("True");
   const Index rows = shape[0];
   const Index columns = is_vector ? 1 : shape[1];
+  // This comes before the checks of the shape, which would blame the limits or the memory.
+  const Index stored_bytes = file.descriptor()->size() - header.data_offset;
+  if (columns > 0 && rows > stored_bytes / type.bytes / columns) {
+    throw input_error("{} is truncated: it declares {} x {} values, but holds {}; copy or export it again",
+                      name, with_commas(rows), with_commas(columns), with_commas(stored_bytes / type.bytes));
+  }
   const auto open = [=, offset = header.data_offset](bool samples_in_columns) {
     ArrayPointer array =
         raw_array(file.descriptor(), offset, flipped ? columns : rows, flipped ? rows : columns, type);

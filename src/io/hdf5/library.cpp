@@ -79,6 +79,14 @@ void throw_unreadable(const std::string& place) {
     throw input_error(
         "{} is marked as being written; close the program that has it open, or run `h5clear -s`", place);
   }
+  // The header of an object has had two versions since 1.8, so a third is damage.
+  if (reason.find("version") != std::string::npos && reason.find("object header") == std::string::npos) {
+    throw input_error(
+        "{} was written by a newer HDF5 library than mmdkit's {}.{}, or else is damaged (HDF5: {}); "
+        "write it in the earliest format, as h5py does with libver=\"earliest\", or build mmdkit with a "
+        "newer HDF5",
+        place, H5_VERS_MAJOR, H5_VERS_MINOR, reason);
+  }
   throw input_error("{} is damaged or cannot be read (HDF5: {}); copy or export it again", place, reason);
 }
 

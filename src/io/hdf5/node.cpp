@@ -1,45 +1,27 @@
 #include "io/hdf5/node.hpp"
 
-#include <unistd.h>
-
-#include <array>
-
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "io/hdf5/library.hpp"
+#include "io/hdf5/storage.hpp"
 
 namespace mmdkit::hdf5 {
+
 namespace {
 
-/// Chunks that did not compress read without their filter, so waiting for an error would find this late.
-void require_filters(hid_t creation, const std::string& place) {
-  for (int i = 0; i < H5Pget_nfilters(creation); ++i) {
-    std::array<char, 48> label{};
-    std::size_t parameter_count = 0;
-    const H5Z_filter_t filter =
-        H5Pget_filter2(creation, i, nullptr, &parameter_count, nullptr, label.size(), label.data(), nullptr);
-    if (H5Zfilter_avail(checked(filter, place)) > 0) continue;
-    throw input_error(
-        "{} is compressed with HDF5 filter {}{}, which is not installed; save it with gzip, lzf or no "
-        "compression, or name the filter's folder in HDF5_PLUGIN_PATH",
-        place, filter, label[0] == '\0' ? "" : fmt::format(" ({})", label.data()));
-  }
-}
-
-/// HDF5 fills the parts of a virtual data set whose files are missing, and reports nothing.
-void require_virtual_sources(hid_t creation, const std::string& file, const std::string& place) {
-  std::size_t count = 0;
-  if (H5Pget_layout(creation) == H5D_VIRTUAL) H5Pget_virtual_count(creation, &count);
-  const std::string folder = file.substr(0, file.rfind('/') + 1);
-  for (std::size_t i = 0; i < count; ++i) {
-    const std::string source = library_text(
-        [&](char* text, std::size_t size) { return H5Pget_virtual_filename(creation, i, text, size); });
-    if (source == "." || access(source.c_str(), R_OK) == 0 || access((folder + source).c_str(), R_OK) == 0) {
-      continue;
-    }
-    throw input_error("{} takes its values from {}, which cannot be read; put that file beside it", place,
-                      source);
-  }
+/// Where a soft or an external link points.
+std::string link_target(hid_t file, const std::string& path) {
+  H5L_info_t link{};
+  if (H5Lget_info(file, path.c_str(), &link, H5P_DEFAULT) < 0 || link.type == H5L_TYPE_HARD)
+    return "its target";
+  std::vector<char> value(link.u.val_size + 1);
+  H5Lget_val(file, path.c_str(), value.data(), link.u.val_size, H5P_DEFAULT);
+  const char* other_file = nullptr;
+  const char* other_path = nullptr;
+  if (link.type == H5L_TYPE_SOFT ||
+      H5Lunpack_elink_val(value.data(), link.u.val_size, nullptr, &other_file, &other_path) < 0)
+    return value.data();
+  return fmt::format("{}:{}", other_file, other_path);
 }
 
 }  // namespace
@@ -66,13 +48,11 @@ Handle Node::open_values() const {
   const std::string place = name();
   if (is_group()) throw input_error("{} is a group where a data set should be; export it again", place);
   Handle dataset = open();
-  const Handle creation(checked(H5Dget_create_plist(dataset), place));
-  require_filters(creation, place);
-  require_virtual_sources(creation, file_->input.path(), place);
+  require_readable_storage(dataset, place);
   return dataset;
 }
 
-std::optional<Node> Node::find(const std::string& path) const {
+std::optional<Node> Node::find(const std::string& path, BrokenLink broken) const {
   const std::string place = name();
   std::string reached = path.starts_with('/') || path_ == "/" ? "" : path_;
   for (std::size_t begin = 0, end = 0; begin < path.size(); begin = end + 1) {
@@ -81,37 +61,54 @@ std::optional<Node> Node::find(const std::string& path) const {
     if (!reached.empty() && !Node(file_, reached).is_group()) return {};
     reached += "/" + path.substr(begin, end - begin);
     if (checked(H5Lexists(file_->handle, reached.c_str(), H5P_DEFAULT), place) == 0) return {};
-    if (H5Oexists_by_name(file_->handle, reached.c_str(), H5P_DEFAULT) <= 0) return {};
+    if (H5Oexists_by_name(file_->handle, reached.c_str(), H5P_DEFAULT) > 0) continue;
+    if (broken == BrokenLink::is_absent) return {};
+    throw input_error(
+        "{} is a dangling link: {} is not there or cannot be read; restore it, or export the file again",
+        Node(file_, reached).name(), link_target(file_->handle, reached));
   }
   return Node(file_, reached.empty() ? "/" : reached);
 }
 
 Node Node::at(const std::string& path) const {
-  if (const std::optional<Node> found = find(path)) return *found;
+  if (const std::optional<Node> found = find(path, BrokenLink::is_error)) return *found;
   throw input_error("{} lacks \"{}\", which its format requires; export it again", name(), path);
 }
 
 Node Node::parent() const { return {file_, path_.substr(0, std::max<std::size_t>(1, path_.rfind('/')))}; }
 
-std::vector<Node> Node::children() const {
+std::vector<std::string> Node::leaves() const {
   if (!is_group()) return {};
   const std::string place = name();
   const Handle group = open();
   unsigned order = 0;
   H5Pget_link_creation_order(Handle(checked(H5Gget_create_plist(group), place)), &order);
-  std::vector<std::string> leaves;
+  std::vector<std::string> names;
   const auto collect = [](hid_t, const char* leaf, const H5L_info_t*, void* list) -> herr_t {
     static_cast<std::vector<std::string>*>(list)->emplace_back(leaf);
     return 0;
   };
   const H5_index_t index = order == 0 ? H5_INDEX_NAME : H5_INDEX_CRT_ORDER;
-  checked(H5Literate(group, index, H5_ITER_INC, nullptr, collect, &leaves), place);
+  checked(H5Literate(group, index, H5_ITER_INC, nullptr, collect, &names), place);
 
+  std::erase(names, "");
+  return names;
+}
+
+std::vector<Node> Node::children() const {
   std::vector<Node> nodes;
-  for (const std::string& leaf : leaves) {
-    if (std::optional<Node> child = leaf.empty() ? std::nullopt : find(leaf)) nodes.push_back(*child);
+  for (const std::string& leaf : leaves()) {
+    if (std::optional<Node> child = find(leaf)) nodes.push_back(*child);
   }
   return nodes;
+}
+
+std::vector<std::string> Node::broken_links() const {
+  std::vector<std::string> paths;
+  for (const std::string& leaf : leaves()) {
+    if (!find(leaf)) paths.push_back((path_ == "/" ? "/" : path_ + "/") + leaf);
+  }
+  return paths;
 }
 
 Content Node::content() const {

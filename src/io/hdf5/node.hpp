@@ -23,6 +23,9 @@ struct Field {
   Content content = Content::other;
 };
 
+/// What a link that leads nowhere counts as.
+enum class BrokenLink { is_absent, is_error };
+
 /// A group or data set of a file that is open for reading. For the main thread alone. Whatever is absent
 /// or damaged gives an input error that names the node.
 class Node {
@@ -41,11 +44,14 @@ class Node {
   [[nodiscard]] Index memory_bytes() const;
 
   /// A path with a leading slash starts from the root.
-  [[nodiscard]] std::optional<Node> find(const std::string& path) const;
+  [[nodiscard]] std::optional<Node> find(const std::string& path,
+                                         BrokenLink broken = BrokenLink::is_absent) const;
   [[nodiscard]] Node at(const std::string& path) const;
   [[nodiscard]] Node parent() const;
   /// In the order of creation if the file keeps it, otherwise by name. Broken links are left out.
   [[nodiscard]] std::vector<Node> children() const;
+  /// The paths of those that are left out.
+  [[nodiscard]] std::vector<std::string> broken_links() const;
 
   [[nodiscard]] Content content() const;
   [[nodiscard]] bool is_group() const { return content() == Content::group; }
@@ -77,6 +83,8 @@ class Node {
   Node(std::shared_ptr<const OpenFile> file, std::string path)
       : file_(std::move(file)), path_(std::move(path)) {}
 
+  /// The names of a group's links.
+  [[nodiscard]] std::vector<std::string> leaves() const;
   /// Nodes keep no handle, since a data set's chunk cache is fixed by the first handle that is open.
   [[nodiscard]] Handle open() const;
   /// Opens a data set whose values are about to be read, and checks that they can be.

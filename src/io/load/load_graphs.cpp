@@ -9,10 +9,12 @@
 #include "base/error.hpp"
 #include "base/random.hpp"
 #include "base/text.hpp"
+#include "base/unicode.hpp"
 #include "data/cohort/grouping.hpp"
 #include "data/sources/cell_format.hpp"
 #include "io/load/sides.hpp"
 #include "io/text/line_reader.hpp"
+#include "io/text/tenx_folder.hpp"
 
 namespace mmdkit {
 namespace {
@@ -140,7 +142,7 @@ GraphSet read_tu_graphs(const std::string& folder) {
   const std::string stem = find_stem(folder);
   GraphSet graphs;
   for (NumberLines lines(stem + "_graph_labels.txt"); lines.next();)
-    graphs.push_back({std::string(lines.text())});
+    graphs.push_back({utf8_text(std::string(lines.text()))});
   if (graphs.empty())
     throw input_error("{}_graph_labels.txt: the file is empty; list each graph's class", stem);
   const std::vector<NodePlace> nodes = read_nodes(stem + "_graph_indicator.txt", graphs);
@@ -170,7 +172,8 @@ void split_classes(Sides<GraphSet>& sides, double share, std::uint64_t seed) {
 bool names_graph_folder(const CohortRequest& request) {
   return std::ranges::any_of(request.inputs, [&](const std::string& input) {
     std::error_code unreadable;
-    return !request.read.in_memory.contains(input) && std::filesystem::is_directory(input, unreadable);
+    return !request.read.in_memory.contains(input) && std::filesystem::is_directory(input, unreadable) &&
+           !is_tenx_folder(input);
   });
 }
 

@@ -22,7 +22,8 @@ struct Sides {
 Sides<ColumnTable> load_tables(const Context& context, const CohortRequest& request,
                                std::span<const std::string> types);
 
-/// Not collective. Whether an input is a folder, the one kind of input that holds graphs.
+/// Not collective. Whether an input is a folder other than a 10x one, the one kind of input that holds
+/// graphs.
 bool names_graph_folder(const CohortRequest& request);
 
 /// A split takes the same share of every class.

@@ -4,6 +4,7 @@
 
 #include "io/text/fields.hpp"
 #include "io/text/formats.hpp"
+#include "io/text/matrix_market.hpp"
 
 namespace mmdkit {
 namespace {
@@ -77,7 +78,7 @@ std::optional<CellTable> read_cell_table(const std::string& file, const ReadOpti
   LineReader reader(file, options.encoding);
   skip_to_content(reader, options.skip_lines);
   const std::string_view first_line = reader.peek(LineReader::ignore_quotes, 1).front().text;
-  if (starts_geo(first_line) || starts_gct(first_line)) return {};
+  if (starts_geo(first_line) || starts_gct(first_line) || starts_matrix_market(first_line)) return {};
   return read_cell_table(reader, options, log);
 }
 

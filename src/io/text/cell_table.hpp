@@ -52,7 +52,7 @@ struct CellTable {
 
 class LineReader;
 
-/// Not collective. Returns nothing for a GEO or GCT file, which read_dataset reads.
+/// Not collective. Returns nothing for a GEO, GCT or Matrix Market file, which read_dataset reads.
 std::optional<CellTable> read_cell_table(const std::string& file, const ReadOptions& options, Log& log);
 /// The same from a reader that stands at the start of a delimited table.
 CellTable read_cell_table(LineReader& reader, const ReadOptions& options, Log& log);

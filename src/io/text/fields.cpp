@@ -1,8 +1,8 @@
 #include "io/text/fields.hpp"
 
 #include "base/text.hpp"
+#include "base/unicode.hpp"
 #include "io/limits.hpp"
-#include "io/text/text_file.hpp"
 
 namespace mmdkit {
 namespace {

@@ -4,6 +4,8 @@
 #include "data/cohort/naming.hpp"
 #include "data/sources/views.hpp"
 #include "io/text/dialect.hpp"
+#include "io/text/matrix_market.hpp"
+#include "io/text/tenx_folder.hpp"
 
 namespace mmdkit {
 namespace {
@@ -47,13 +49,21 @@ class RowStore final : public RowSource {
 
 Dataset stream_text(const Context& context, const InputSpec& input, const ReadOptions& options,
                     const BlockSink& take) {
+  const bool is_folder = input.container == Container::tenx_folder;
+  LineReader reader(is_folder ? tenx_matrix_in(input.file) : input.file, options.encoding);
   if (!input.path.empty()) {
     throw input_error("{}: this is text, which holds no data set \"{}\"; give the file alone", input.file,
                       input.path);
   }
-  LineReader reader(input.file, options.encoding);
   skip_to_content(reader, options.skip_lines);
   const std::string_view first_line = reader.peek(LineReader::ignore_quotes, 1).front().text;
+  if (is_folder || starts_matrix_market(first_line))
+    return read_matrix_market(context, input.file, reader, options);
+  const bool is_named_mtx = input.file.ends_with(".mtx") || input.file.ends_with(".mtx.gz");
+  if (is_named_mtx && options.skip_lines == 0)
+    context.log->warn(fmt::format(
+        "{} lacks Matrix Market's first line, and is read as a table; if it lists entries, restore that line",
+        input.file));
   const auto read = starts_geo(first_line) ? read_geo : starts_gct(first_line) ? read_gct : read_delimited;
   Dataset dataset = read(context, reader, options, take);
   dataset.name = input.file;
@@ -75,7 +85,8 @@ Dataset read_text(const Context& context, const InputSpec& input, const ReadOpti
           "into HDF5 with `mmdkit convert`, which is read piece by piece",
           input.file, size_text(std::max<Index>(0, context.memory_bytes)));
     });
-    values = dataset.samples_in_columns ? transpose(store) : store;
+    values = dataset.values;
+    if (!values) values = dataset.samples_in_columns ? transpose(store) : store;
   });
   context.comm.broadcast(dataset);
   dataset.values = serve_from_root(context.comm, std::move(values));

@@ -1,4 +1,5 @@
 #include "base/text.hpp"
+#include "base/unicode.hpp"
 #include "io/limits.hpp"
 #include "io/text/dialect.hpp"
 #include "io/text/formats.hpp"

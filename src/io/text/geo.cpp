@@ -1,6 +1,8 @@
 #include <map>
+#include <set>
 
 #include "base/text.hpp"
+#include "data/cohort/naming.hpp"
 #include "io/text/fields.hpp"
 #include "io/text/formats.hpp"
 
@@ -24,30 +26,47 @@ class SampleFields {
       const std::size_t colon =
           field.starts_with("characteristics") ? cell.find(':') : std::string_view::npos;
       if (colon == std::string_view::npos || colon == 0) {
-        append(field, sample, cell);
+        append({field, false}, sample, cell);
       } else {
-        append(characteristic_name(field, trim(cell.substr(0, colon))), sample, trim(cell.substr(colon + 1)));
+        append({characteristic_name(field, trim(cell.substr(0, colon))), true}, sample,
+               trim(cell.substr(colon + 1)));
       }
     }
   }
 
   [[nodiscard]] Index samples() const { return samples_; }
 
+  /// A field whose name a characteristic has too, as is common for "status", leaves it the name.
   std::vector<TextColumn> take(Index samples) {
+    std::set<std::string> keys;
+    for (const auto& [source, position] : positions_) {
+      if (source.is_characteristic) keys.insert(name_key(source.name));
+    }
+    for (const auto& [source, position] : positions_) {
+      if (!source.is_characteristic && keys.contains(name_key(source.name)))
+        columns_[position].name.insert(0, sample_prefix.substr(1));
+    }
     for (TextColumn& column : columns_) column.values.resize(samples);
     return std::move(columns_);
   }
 
  private:
+  struct Source {
+    std::string name;
+    bool is_characteristic = false;
+
+    auto operator<=>(const Source&) const = default;
+  };
+
   /// The two channels of an array hold different material, so the second's keys are kept apart.
   static std::string characteristic_name(std::string_view field, std::string_view key) {
     return std::string(key) + (field.ends_with("_ch2") ? "_ch2" : "");
   }
 
-  void append(const std::string& name, Index sample, std::string_view value) {
+  void append(const Source& source, Index sample, std::string_view value) {
     if (value.empty()) return;
-    const auto [entry, is_new] = positions_.emplace(name, columns_.size());
-    if (is_new) columns_.push_back({name});
+    const auto [entry, is_new] = positions_.emplace(source, columns_.size());
+    if (is_new) columns_.push_back({source.name});
     std::vector<std::string>& values = columns_[entry->second].values;
     if (std::ssize(values) <= sample) values.resize(sample + 1);
     if (!values[sample].empty()) values[sample] += "; ";
@@ -56,7 +75,7 @@ class SampleFields {
   }
 
   std::vector<TextColumn> columns_;
-  std::map<std::string, Index> positions_;
+  std::map<Source, Index> positions_;
   Index samples_ = 0;
 };
 
@@ -70,13 +89,25 @@ Error no_values_error(const std::string& file) {
 /// Consumes the lines up to and including the one that opens the table.
 SampleFields read_sample_fields(LineReader& reader, char separator) {
   SampleFields fields;
-  // GEO does not escape quotes, and its cells hold no line breaks.
+  std::string record;
+  bool within_quotes = false;
+  const auto end_record = [&] {
+    const std::vector<std::string> cells = filled_cells(std::exchange(record, {}), separator);
+    if (!cells.empty() && cells.front().starts_with(sample_prefix)) fields.add(cells);
+    within_quotes = false;
+  };
+  // GEO does not escape quotes, so they cannot tell where a line ends. But it keeps the line breaks that a
+  // submitter's cells hold, and what follows one starts no field.
   while (const std::optional<Line> line = reader.next(LineReader::ignore_quotes)) {
-    const std::vector<std::string> cells = filled_cells(line->text, separator);
-    if (cells.empty()) continue;
-    if (cells.front() == table_begin) break;
-    if (cells.front().starts_with(sample_prefix)) fields.add(cells);
+    const std::string_view text = line->text;
+    const std::string_view first_cell = Fields(text, separator).next().raw;
+    if (first_cell == table_begin) break;
+    if (first_cell.starts_with('!') || !(within_quotes || text.starts_with(separator))) end_record();
+    if (!record.empty()) record += ' ';
+    record += text;
+    within_quotes = within_quotes != (std::ranges::count(text, '"') % 2 == 1);
   }
+  end_record();
   return fields;
 }
 
@@ -89,7 +120,8 @@ char geo_separator(LineReader& reader) {
 
 void check_samples(const std::string& file, Index line, std::span<const std::string> samples,
                    std::span<const TextColumn> metadata) {
-  const auto listed = std::ranges::find(metadata, accession, &TextColumn::name);
+  auto listed = std::ranges::find(metadata, fmt::format("Sample_{}", accession), &TextColumn::name);
+  if (listed == metadata.end()) listed = std::ranges::find(metadata, accession, &TextColumn::name);
   if (listed == metadata.end()) return;
   const auto [named, expected] = std::ranges::mismatch(samples, listed->values);
   if (named == samples.end() || lower_case(*named) == lower_case(*expected)) return;

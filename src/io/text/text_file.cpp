@@ -1,18 +1,12 @@
 #include "io/text/text_file.hpp"
 
-#include <unicode/normalizer2.h>
 #include <unicode/ucnv.h>
-#include <unicode/unistr.h>
-#include <unicode/ustring.h>
-#include <zlib.h>
 
 #include <array>
-#include <cerrno>
-#include <cstring>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "io/limits.hpp"
+#include "io/text/unzipped_file.hpp"
 
 namespace mmdkit {
 namespace {
@@ -31,15 +25,45 @@ constexpr auto foreign_formats = std::to_array<ForeignFormat>({
     {"\x93NUMPY", "a NumPy array, gzipped or in a pipe; give it as a plain file"},
     {"MATLAB 5.0", "an older MATLAB file; save it with -v7.3"},
     {"RDX", "R data; save the table with write.csv"},
+    {"\x1f\x8b", "gzipped twice; unzip it once"},
     {"BZh9", "compressed with bzip2; unpack it, or use gzip"},
     {"\xfd\x37zXZ", "compressed with xz; unpack it, or use gzip"},
     {"\x28\xb5\x2f\xfd", "compressed with zstd; unpack it, or use gzip"},
     {"PAR1", "a Parquet file; save the table as CSV or HDF5"},
 });
 
+/// What a download leaves in place of the data, under the data's name.
+void require_no_stand_in(const std::string& name, std::string_view start) {
+  const std::string opening = lower_case(trim(start).substr(0, 32));
+  for (const std::string_view tag :
+       {"<!doctype", "<!--", "<html", "<head", "<body", "<title", "<h1", "<?xml"}) {
+    if (!opening.starts_with(tag)) continue;
+    throw input_error(
+        "{}: this is a web page (HTML or XML), such as a failed download leaves; see what it says, and "
+        "download the file again or save the table as CSV",
+        name);
+  }
+  if (opening.starts_with("version https://git-lfs"))
+    throw input_error("{}: this is a Git LFS pointer; fetch the file with `git lfs pull`", name);
+}
+
+/// Archives, which are told by more than their first bytes.
+void require_no_archive(const std::string& name, std::string_view start) {
+  if (start.starts_with("PK\x03\x04") && start.substr(0, 300).find(".npy") != std::string_view::npos) {
+    throw input_error(
+        "{}: this is a NumPy .npz archive; unzip it and give one of its .npy files, or write a sparse matrix "
+        "with scipy.io.mmwrite",
+        name);
+  }
+  constexpr std::size_t tar_mark_offset = 257;
+  if (start.find("ustar", tar_mark_offset) == tar_mark_offset)
+    throw input_error("{}: this is a tar archive; unpack it, and name a file or a 10x folder in it", name);
+}
+
 void require_text(const std::string& name, std::string_view start) {
   const auto is_control = [](unsigned char byte) { return byte < '\t'; };
   if (std::ranges::none_of(start.substr(0, 1024), is_control)) return;
+  require_no_archive(name, start);
   for (const ForeignFormat& format : foreign_formats) {
     if (start.starts_with(format.signature)) throw input_error("{}: this is {}", name, format.advice);
   }
@@ -62,8 +86,9 @@ icu::LocalUConverterPointer open_converter(const char* encoding) {
 }  // namespace
 
 struct TextFile::State {
-  std::unique_ptr<gzFile_s, decltype(&gzclose)> file{nullptr, gzclose};
-  Index bytes_read = 0;
+  explicit State(const std::string& name) : file(name) {}
+
+  UnzippedFile file;
   std::vector<char> piece = std::vector<char>(piece_bytes);
   /// What is left of `piece`.
   std::string_view pending;
@@ -77,12 +102,8 @@ struct TextFile::State {
 };
 
 TextFile::TextFile(std::string name, const std::string& encoding)
-    : name_(std::move(name)), state_(std::make_unique<State>()) {
+    : name_(std::move(name)), state_(std::make_unique<State>(name_)) {
   State& state = *state_;
-  state.file.reset(gzopen(name_.c_str(), "rb"));
-  if (!state.file)
-    throw input_error("{}: cannot open this file: {}; check the path", name_, std::strerror(errno));
-  gzbuffer(state.file.get(), piece_bytes);
   refill();
 
   UErrorCode status = U_ZERO_ERROR;
@@ -91,6 +112,7 @@ TextFile::TextFile(std::string name, const std::string& encoding)
       state.pending.data(), static_cast<int>(state.pending.size()), &mark_bytes, &status);
   state.pending.remove_prefix(mark_bytes);
   const std::string declared = marked != nullptr ? marked : encoding;
+  require_no_stand_in(name_, state.pending);
   if (declared.empty()) require_text(name_, state.pending);
   if (declared.empty() || declared == "UTF-8") return;
   state.source = open_converter(declared.c_str());
@@ -99,32 +121,8 @@ TextFile::TextFile(std::string name, const std::string& encoding)
 
 TextFile::~TextFile() = default;
 
-Index TextFile::read_bytes(std::span<char> out) {
-  gzFile file = state_->file.get();
-  const auto count = static_cast<Index>(gzfread(out.data(), 1, out.size(), file));
-  int status = Z_OK;
-  gzerror(file, &status);
-  if (status == Z_ERRNO)
-    throw input_error("{}: cannot read this file: {}; check the path", name_, std::strerror(errno));
-  if (status != Z_OK) {
-    throw input_error("{}: the gzip data is {}; copy or download the file again", name_,
-                      status == Z_BUF_ERROR ? "truncated" : "damaged");
-  }
-  const Index total = state_->bytes_read += count;
-  if (total > limits::freely_expanded_bytes && gzdirect(file) == 0) {
-    const Index stored = gzoffset(file);  // Negative for a pipe.
-    if (total > limits::decompressed_bytes || (stored > 0 && total > limits::expansion * stored)) {
-      throw input_error(
-          "{}: this unzips to more than {} times its size or to more than {}, which is the limit; "
-          "if it is a real table, unzip it first",
-          name_, limits::expansion, size_text(limits::decompressed_bytes));
-    }
-  }
-  return count;
-}
-
 void TextFile::refill() {
-  state_->pending = std::string_view(state_->piece.data(), read_bytes(state_->piece));
+  state_->pending = std::string_view(state_->piece.data(), state_->file.read(state_->piece));
 }
 
 Index TextFile::read(std::span<char> out) {
@@ -132,7 +130,7 @@ Index TextFile::read(std::span<char> out) {
   if (state.source.isNull()) {
     const std::size_t kept = state.pending.copy(out.data(), out.size());
     state.pending.remove_prefix(kept);
-    return static_cast<Index>(kept) + read_bytes(out.subspan(kept));
+    return static_cast<Index>(kept) + state.file.read(out.subspan(kept));
   }
   char* written = out.data();
   char* const end = written + out.size();
@@ -148,18 +146,6 @@ Index TextFile::read(std::span<char> out) {
     state.pending.remove_prefix(unread - state.pending.data());
   }
   return written - out.data();
-}
-
-std::string unicode_text(std::string cell) {
-  if (std::ranges::all_of(cell, [](unsigned char byte) { return byte < 0x80; })) return cell;
-  const auto length = static_cast<std::int32_t>(cell.size());
-  UErrorCode status = U_ZERO_ERROR;
-  u_strFromUTF8(nullptr, 0, nullptr, cell.data(), length, &status);
-  icu::UnicodeString text(cell.data(), length, status == U_INVALID_CHAR_FOUND ? "windows-1252" : "UTF-8");
-  text.findAndReplace(u"\u00a0", u" ").trim();
-  status = U_ZERO_ERROR;
-  cell.clear();
-  return icu::Normalizer2::getNFCInstance(status)->normalize(text, status).toUTF8String(cell);
 }
 
 }  // namespace mmdkit

@@ -24,15 +24,10 @@ class TextFile {
  private:
   struct State;
 
-  Index read_bytes(std::span<char> out);
   void refill();
 
   std::string name_;
   std::unique_ptr<State> state_;
 };
-
-/// A cell as composed UTF-8 with plain spaces, so that names which look equal are equal. Bytes that are not
-/// UTF-8 are Windows-1252, as Excel saves them.
-std::string unicode_text(std::string cell);
 
 }  // namespace mmdkit

@@ -5,6 +5,8 @@
 #include <cctype>
 #include <vector>
 
+#include "base/unicode.hpp"
+
 namespace mmdkit::html {
 namespace {
 
@@ -31,7 +33,7 @@ double character_ems(std::string_view character) {
 }  // namespace
 
 Markup::Markup(std::string_view text) {
-  for (const char letter : text) {
+  for (const char letter : utf8_words(text)) {
     const auto code = static_cast<unsigned char>(letter);
     if (std::string_view("&<>\"").find(letter) != std::string_view::npos) {
       source_ += fmt::format("&#{};", code);

@@ -31,9 +31,8 @@ bool has_signature(std::ifstream& file, Index offset, std::string_view signature
   return file.seekg(offset).read(found.data(), std::ssize(found)) && found == signature;
 }
 
-double share_among(std::span<const std::string> names, const std::unordered_set<std::string>& ids) {
-  const auto found =
-      std::ranges::count_if(names, [&](const std::string& name) { return ids.contains(damaged_form(name)); });
+double share_in_sheets(std::span<const std::string> names, const ReadOptions& options) {
+  const auto found = std::ranges::count(named_by_sheets(names, options), true);
   return static_cast<double>(found) / static_cast<double>(std::max<std::size_t>(1, names.size()));
 }
 
@@ -117,23 +116,29 @@ std::vector<bool> wanted_as_text(std::span<const std::string> names, const ReadO
   return wanted;
 }
 
+std::vector<bool> named_by_sheets(std::span<const std::string> names, const ReadOptions& options) {
+  std::unordered_set<std::string> ids;
+  for (const std::string& id : options.sheet_ids) ids.insert(damaged_form(id));
+  std::vector<bool> named;
+  for (const std::string& name : names) named.push_back(!ids.empty() && ids.contains(damaged_form(name)));
+  return named;
+}
+
 bool samples_are_columns(const std::string& name, const StoredShape& shape, const ReadOptions& options) {
   if (options.samples_in != SamplesIn::automatic) return options.samples_in == SamplesIn::columns;
+  const bool rows_are_features = shape.rows_are_features || heads_features(shape.corner);
   if (!options.sheet_ids.empty()) {
-    // Near matches count, so that joining the sheet can go on to show them.
-    std::unordered_set<std::string> ids;
-    for (const std::string& id : options.sheet_ids) ids.insert(damaged_form(id));
-    const double of_rows = share_among(shape.row_names, ids);
-    const double of_columns = share_among(shape.column_names, ids);
+    const double of_rows = share_in_sheets(shape.row_names, options);
+    const double of_columns = share_in_sheets(shape.column_names, options);
     if (of_rows != of_columns) return of_columns > of_rows;
     // Equal names on both sides are a matrix of samples by samples, which reads the same either way.
     const bool symmetric =
         !shape.row_names.empty() && std::ranges::equal(shape.row_names, shape.column_names);
-    if (of_rows > 0.0 && !symmetric && !heads_features(shape.corner)) {
+    if (of_rows > 0.0 && !symmetric && !rows_are_features) {
       throw ambiguity_error(name, "the sheet's ids name both its rows and its columns");
     }
   }
-  if (heads_features(shape.corner)) return true;
+  if (rows_are_features) return true;
   if (options.positional_labels != shape.columns || shape.columns == 0) return false;
   if (shape.rows != shape.columns) return true;
   if (!shape.corner.empty() && heads_samples(shape.corner) && name_key(shape.corner) != "id") return false;

@@ -42,6 +42,9 @@ std::vector<Index> find_wanted(std::span<const std::string> names, const std::st
 /// The columns of a table that the options keep from being features.
 std::vector<bool> wanted_as_text(std::span<const std::string> names, const ReadOptions& options);
 
+/// The names that are among the sheets' ids. Near matches count, so that joining can go on to show them.
+std::vector<bool> named_by_sheets(std::span<const std::string> names, const ReadOptions& options);
+
 /// A matrix as its file shows it, in a format that does not say where the samples are.
 struct StoredShape {
   Index rows = 0;
@@ -51,10 +54,12 @@ struct StoredShape {
   std::span<const std::string> column_names;
   /// The header of the column that holds the row names, such as "ID_REF".
   std::string corner;
+  /// True in the layout of a tool that writes a row for each feature.
+  bool rows_are_features = false;
 };
 
-/// Decides by --samples-in, then the sheets, then the corner; otherwise rows are samples. Throws if the
-/// sheets fit both ways round. `name` is for that message.
+/// Decides by --samples-in, then the sheets, then the layout or the corner; otherwise rows are samples.
+/// Throws if the sheets fit both ways round. `name` is for that message.
 bool samples_are_columns(const std::string& name, const StoredShape& shape, const ReadOptions& options);
 
 /// Consecutive lines of a text file, as numbers. All blocks of a file have one width and orientation.

@@ -163,7 +163,7 @@ DAMAGED = {
     "mixed decimal marks": (with_cell("2,345"), ["t.csv:4", "--decimal"]),
     "short line": (CLEAN + "s7,A,1", ["t.csv:8", "3 cells", "6 columns"]),
     "long line": (HEADER + "s0,A,1,2,3,4,5\n" + BODY, ["t.csv:2", "7 cells"]),
-    "units": (HEADER + ",,mg,mg,mg,mg\n" + BODY, ["t.csv:2", "second header"]),
+    "units among the rows": (CLEAN + ",,mg,mg,mg,mg\n", ["t.csv:8", "second header"]),
     "open quote": (CLEAN.replace("s3", '"s3'), ["t.csv:4", "quote"]),
     "header only": (HEADER, ["no rows"]),
     "empty": ("", ["empty"]),

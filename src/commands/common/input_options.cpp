@@ -24,6 +24,8 @@ void declare_read_options(OptionSet& options, ReadOptions& read) {
   options.choice("samples-in", read.samples_in, samples_in_names.words, "where the file has its samples");
   options.value("id", "COL", read.id, "the column of ids (default: a leading column of names)");
   options.repeated("na", "TEXT", read.missing_words, "a further spelling of a missing cell; may be repeated");
+  options.repeated("keep-level", "TEXT", read.kept_levels,
+                   "a level that is spelt like a missing cell, such as NA; may be repeated");
   options.choice("separator", read.separator, separator_names.words, "what stands between the cells of text");
   options.choice("decimal", read.decimal_mark, decimal_mark_names.words, "the decimal mark of text");
   options.choice("header", read.header, header_names.words,

@@ -43,6 +43,7 @@ std::string preparation_sentences(const Record& options) {
   if (missing == "drop-features") sentences.emplace_back("Features with missing values were left out.");
   if (missing == "drop-samples") sentences.emplace_back("Samples with missing values were left out.");
   if (missing == "mean") sentences.emplace_back("Missing values were replaced by the feature's mean.");
+  if (missing == "zero") sentences.emplace_back("Missing values were replaced by 0.");
   add("floor", "Values below {0} were raised to {0}.");
   std::vector<std::string> steps;
   for (const Value& name : options["transform"].as<Value::List>())

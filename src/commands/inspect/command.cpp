@@ -19,6 +19,7 @@ std::vector<std::string> read_arguments(const ReadOptions& read) {
   add("samples-in", samples_in_names[read.samples_in]);
   add("id", read.id);
   for (const std::string& word : read.missing_words) add("na", word);
+  for (const std::string& level : read.kept_levels) add("keep-level", level);
   add("separator", separator_names[read.separator]);
   add("decimal", decimal_mark_names[read.decimal_mark]);
   add("header", header_names[read.header]);

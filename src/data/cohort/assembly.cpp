@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "data/cohort/alignment.hpp"
 #include "data/cohort/grouping.hpp"
+#include "data/cohort/missing_levels.hpp"
 #include "data/cohort/naming.hpp"
 #include "data/prepare/preparation.hpp"
 #include "data/sources/cell_format.hpp"
@@ -90,9 +91,13 @@ void check_ignored_columns(const Pool& pool, const CohortRequest& request) {
 }
 
 /// Adds the features COLUMN=LEVEL to every input, for the levels of the rows in use.
-void add_indicators(Pool& pool, const Factor& factor) {
+void add_indicators(Log& log, Pool& pool, const Factor& factor) {
   if (factor.levels.empty()) {
     throw input_error("{}: column \"{}\" is empty; list it under --ignore", pool.name(), factor.column);
+  }
+  if (const std::string advice = missing_levels_advice(pool, factor); !advice.empty()) {
+    log.warn(
+        fmt::format("{}: some samples have no level in column \"{}\"{}", pool.name(), factor.column, advice));
   }
   std::vector<std::vector<Index>> codes;
   for (const Dataset& input : pool.inputs) codes.emplace_back(input.values->rows(), -1);
@@ -199,14 +204,16 @@ Cohort assemble_cohort(const Context& context, CohortParts parts, const CohortRe
     if (!request.is_gram && request.column.empty()) warn_about_names(log, input);
   }
   const std::vector<std::string> categorical = categorical_columns(log, parts, request);
-  join_sheets(log, parts.inputs, parts.sheets);
+  const ListedSamples listed = join_sheets(log, parts.inputs, parts.sheets);
+  if (!request.is_gram && request.subject.empty()) warn_of_same_samples(log, parts.inputs);
 
   Pool pool(std::move(parts.inputs));
   check_ignored_columns(pool, request);
   group_rows(log, pool, request);
+  drop_unlisted_columns(log, pool, listed);
   require_groups(pool, request.grouping);
   for (const std::string& column : categorical)
-    add_indicators(pool, read_factor(pool, request, "categorical", column));
+    add_indicators(log, pool, read_factor(pool, request, "categorical", column));
   require_values(pool);
   if (request.is_gram) {
     take_gram_columns(pool);
@@ -216,6 +223,7 @@ Cohort assemble_cohort(const Context& context, CohortParts parts, const CohortRe
   if (!parts.listed_features.empty())
     keep_listed_features(log, pool, request.features_file, parts.listed_features);
   if (!request.column.empty()) keep_listed_features(log, pool, "--column", std::span(&request.column, 1));
+  warn_of_nested_clades(log, pool.name(), pool.features());
   const std::vector<std::uint64_t> checksums = prepare_values(context, pool, request.preparation);
   if (request.is_gram) check_gram_values(context, pool);
   require_groups(pool, request.grouping);

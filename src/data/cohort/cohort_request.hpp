@@ -8,8 +8,8 @@
 
 namespace mmdkit {
 
-enum class Missing { error, drop_features, drop_samples, mean };
-inline constexpr Names<Missing, 4> missing_names{{"error", "drop-features", "drop-samples", "mean"}};
+enum class Missing { error, drop_features, drop_samples, mean, zero };
+inline constexpr Names<Missing, 5> missing_names{{"error", "drop-features", "drop-samples", "mean", "zero"}};
 
 enum class Transform { log2, log1p, cpm, rank, quantile, zscore };
 inline constexpr Names<Transform, 6> transform_names{{"log2", "log1p", "cpm", "rank", "quantile", "zscore"}};

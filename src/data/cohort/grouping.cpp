@@ -8,6 +8,7 @@
 #include "base/random.hpp"
 #include "base/text.hpp"
 #include "base/unicode.hpp"
+#include "data/cohort/missing_levels.hpp"
 #include "data/cohort/naming.hpp"
 #include "data/sources/cell_format.hpp"
 
@@ -89,6 +90,7 @@ void apply_conditions(Log& log, Pool& pool, const CohortRequest& request) {
 void require_factor(Log& log, Pool& pool, Factor& target, Factor factor) {
   target = std::move(factor);
   warn_about_lookalikes(log, pool, target);
+  const std::string advice = missing_levels_advice(pool, target);
   const std::vector<std::string> dropped = pool.keep_rows(
       rows_where(target, [](Index code) { return code >= 0; }), "no value in " + target.column);
   if (pool.rows() == 0) {
@@ -96,8 +98,8 @@ void require_factor(Log& log, Pool& pool, Factor& target, Factor factor) {
                       target.column);
   }
   if (dropped.empty()) return;
-  log.warn(fmt::format("{}: left out {} unlabelled in column \"{}\": {}", pool.name(),
-                       count_of(std::ssize(dropped), "sample"), target.column, quoted_list(dropped)));
+  log.warn(fmt::format("{}: left out {} unlabelled in column \"{}\": {}{}", pool.name(),
+                       count_of(std::ssize(dropped), "sample"), target.column, quoted_list(dropped), advice));
 }
 
 void keep_listed_groups(Pool& pool, const std::vector<std::string>& listed) {
@@ -234,7 +236,6 @@ Factor read_factor(const Pool& pool, const CohortRequest& request, std::string_v
                           ? "check the name, or add metadata with --sheet"
                           : "its metadata are " + quoted_list(column_names(input.metadata), 40));
   }
-  const CellFormat format{.missing_words = request.read.missing_words};
   Factor factor{column};
   std::unordered_map<std::string_view, Index> codes;
   for (Index row = 0; row < pool.rows(); ++row) {
@@ -242,7 +243,8 @@ Factor read_factor(const Pool& pool, const CohortRequest& request, std::string_v
     const std::string_view cell =
         sources[from.input] ? std::string_view(sources[from.input]->values[from.row]) : "";
     const auto [entry, is_new] = codes.emplace(cell, -1);
-    if (is_new && (!format.is_missing(cell) || std::ranges::count(real_levels, cell) > 0)) {
+    if (is_new && ((!cell.empty() && is_level(*sources[from.input], cell, request.read)) ||
+                   std::ranges::count(real_levels, cell) > 0)) {
       entry->second = std::ssize(factor.levels);
       factor.levels.emplace_back(cell);
     }

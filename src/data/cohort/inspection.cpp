@@ -8,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "data/cohort/assembly.hpp"
+#include "data/cohort/missing_levels.hpp"
 #include "data/cohort/naming.hpp"
 #include "data/prepare/value_warnings.hpp"
 #include "data/sources/cell_format.hpp"
@@ -19,11 +20,11 @@ namespace {
 /// Fewer features than this are more likely measurements of several kinds than an expression profile.
 constexpr Index profile_features = 50;
 
-ColumnSummary summarise(const TextColumn& column, const CellFormat& format) {
+ColumnSummary summarise(const TextColumn& column, const ReadOptions& options) {
   ColumnSummary summary{column.name};
   std::unordered_map<std::string_view, Index> positions;
   for (const std::string& cell : column.values) {
-    if (format.is_missing(cell)) {
+    if (!is_level(column, cell, options)) {
       ++summary.missing;
       continue;
     }
@@ -41,6 +42,7 @@ void summarise_values(const Context& context, Inspection& input) {
   input.features_with_missing =
       std::ssize(gaps.missing_by_column) - std::ranges::count(gaps.missing_by_column, 0);
   input.infinite_cells = gaps.infinite_cells;
+  input.blanks_may_be_zeros = blanks_may_be_zeros(gaps, input.dataset.values->rows());
   std::vector<double> sizes;
   for (const double largest : gaps.largest) {
     if (std::isfinite(largest)) sizes.push_back(std::abs(largest));
@@ -56,13 +58,13 @@ void summarise_values(const Context& context, Inspection& input) {
   input.seems_unlogged = is_profile && input.largest > 1000.0 && input.typical_size > 20.0;
 }
 
-Inspection inspect(const Context& context, Dataset dataset, const CellFormat& format) {
+Inspection inspect(const Context& context, Dataset dataset, const ReadOptions& options) {
   Inspection input{std::move(dataset)};
   const Dataset& data = input.dataset;
-  for (const TextColumn& column : data.metadata) input.columns.push_back(summarise(column, format));
+  for (const TextColumn& column : data.metadata) input.columns.push_back(summarise(column, options));
   for (Index j = 0; j < std::ssize(data.features); ++j) {
     if (!is_named_like_label(data.features[j])) continue;
-    input.columns.push_back(summarise(feature_as_text(context.comm, data, j), format));
+    input.columns.push_back(summarise(feature_as_text(context.comm, data, j), options));
     input.columns.back().is_feature = true;
   }
   if (data.values->columns() > 0) summarise_values(context, input);
@@ -128,7 +130,8 @@ void add_preparation(Suggestion& run, std::span<const Inspection> inputs) {
     const bool widespread = infinite || any([](const Inspection& input) {
                               return 5 * input.features_with_missing > input.dataset.values->columns();
                             });
-    add({"--missing", widespread ? "mean" : "drop-features"});
+    const bool counts = !infinite && any(&Inspection::blanks_may_be_zeros);
+    add({"--missing", counts ? "zero" : widespread ? "mean" : "drop-features"});
   }
   const Inspection& first = inputs.front();
   if (first.dataset.values->columns() < profile_features) return;
@@ -142,11 +145,10 @@ void add_preparation(Suggestion& run, std::span<const Inspection> inputs) {
 }  // namespace
 
 std::vector<Inspection> inspect_datasets(const Context& context, std::vector<Dataset> datasets,
-                                         std::span<const std::string> missing_words) {
-  const CellFormat format{.missing_words = {missing_words.begin(), missing_words.end()}};
+                                         const ReadOptions& options) {
   std::vector<Inspection> inputs;
   for (Dataset& dataset : datasets) {
-    inputs.push_back(inspect(context, std::move(dataset), format));
+    inputs.push_back(inspect(context, std::move(dataset), options));
     warn_about_scales(*context.log, inputs.front().dataset.name, inputs.front().typical_size,
                       inputs.back().dataset.name, inputs.back().typical_size);
   }

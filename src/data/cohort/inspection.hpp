@@ -1,6 +1,7 @@
 #pragma once
 
 #include "data/sources/dataset.hpp"
+#include "data/sources/read_options.hpp"
 #include "parallel/context.hpp"
 
 namespace mmdkit {
@@ -29,6 +30,7 @@ struct Inspection {
   Index samples_with_missing = 0;
   Index features_with_missing = 0;
   Index infinite_cells = 0;
+  bool blanks_may_be_zeros = false;
   /// Of the finite values; NaN if there are none.
   double smallest = not_a_number;
   double largest = not_a_number;
@@ -41,7 +43,7 @@ struct Inspection {
 /// Collective. One pass over each input's values. Warns of what usually goes wrong, within and between
 /// inputs.
 std::vector<Inspection> inspect_datasets(const Context& context, std::vector<Dataset> datasets,
-                                         std::span<const std::string> missing_words);
+                                         const ReadOptions& options);
 
 /// How many feature names all inputs have, or nothing unless there are several and all name their features.
 std::optional<Index> shared_features(std::span<const Inspection> inputs);

@@ -42,6 +42,14 @@ std::string without_affixes(std::string_view name) {
   return form;
 }
 
+/// Like 1 or sample_1, with which any list of samples may start.
+bool is_serial_name(std::string_view name) {
+  const std::size_t digits = name.find_last_not_of("0123456789") + 1;
+  if (digits == 0) return name.size() <= 1;
+  return digits < name.size() &&
+         key_among(name.substr(0, digits), {"s", "sample", "subject", "patient", "id", "row", "rep", "cell"});
+}
+
 std::vector<std::string> names_where(std::span<const std::string> names, bool (*test)(std::string_view)) {
   std::vector<std::string> found;
   std::copy_if(names.begin(), names.end(), std::back_inserter(found), test);
@@ -141,14 +149,17 @@ bool heads_samples(std::string_view header) {
   return key_among(header, {"", "id", "sample", "sampleid", "samplename", "unnamed:0", "rownames"});
 }
 
+bool is_named_like_id(std::string_view name) {
+  return key_among(name, {"id", "sample", "sampleid", "subject", "subjectid", "patient", "patientid"});
+}
+
 bool is_named_like_class(std::string_view name) {
   return key_among(name, {"class", "target", "label", "group", "outcome", "condition"});
 }
 
 bool is_named_like_label(std::string_view name) {
-  return is_named_like_class(name) ||
-         key_among(name, {"batch", "site", "study", "cluster", "id", "index", "sample", "sampleid", "subject",
-                          "subjectid", "patient", "patientid"});
+  return is_named_like_class(name) || is_named_like_id(name) ||
+         key_among(name, {"batch", "site", "study", "cluster", "index"});
 }
 
 void warn_about_names(Log& log, const Dataset& dataset) {
@@ -181,6 +192,34 @@ void warn_about_names(Log& log, const Dataset& dataset) {
   if (!row_names.empty() && is_summary_row(row_names.back())) {
     log.warn(fmt::format("{}: the last row, \"{}\", is read as data; delete it if it sums up the others",
                          input, row_names.back()));
+  }
+}
+
+void warn_of_same_samples(Log& log, std::span<const Dataset> inputs) {
+  const Dataset& first = inputs.front();
+  if (inputs.size() < 2 || first.samples.empty() || is_serial_name(first.samples.front())) return;
+  const NameIndex own(first.samples);
+  const auto is_shared = [&](const std::string& name) { return own.find(name) != NameIndex::absent; };
+  for (const Dataset& other : inputs.subspan(1)) {
+    if (!first.orientation_assumed && !other.orientation_assumed) continue;
+    if (2 * std::ranges::count_if(other.samples, is_shared) <= std::ssize(other.samples)) continue;
+    return log.warn(
+        fmt::format("{} and {} have the same samples, {}, so they may be transposed; if those are features, "
+                    "give --samples-in columns, and otherwise --samples-in rows",
+                    first.name, other.name, quoted_list(other.samples, 3)));
+  }
+}
+
+void warn_of_nested_clades(Log& log, const std::string& input, std::span<const std::string> features) {
+  if (features.empty() || !features.back().starts_with("k__")) return;
+  const NameIndex index(features);
+  for (const std::string& name : features) {
+    const std::string parent = name.substr(0, name.rfind('|'));
+    if (parent == name || index.find(parent) == NameIndex::absent) continue;
+    return log.warn(
+        fmt::format("{}: the features are clades of several ranks, so that {} counts again in {}; list those "
+                    "of one rank in a file for --features",
+                    input, quoted_cell(name), quoted_cell(parent)));
   }
 }
 

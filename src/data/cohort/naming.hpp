@@ -59,6 +59,8 @@ bool heads_features(std::string_view header);
 /// A header such as "id" or "sample", or none at all.
 bool heads_samples(std::string_view header);
 
+/// A name such as "sample" or "patient_id".
+bool is_named_like_id(std::string_view name);
 /// A name such as "class" or "target".
 bool is_named_like_class(std::string_view name);
 /// That, or another name that no measurement would have, such as "batch" or "patient".
@@ -67,6 +69,12 @@ bool is_named_like_label(std::string_view name);
 /// Warns of repeated names, gene names turned into dates, features named like labels, samples named like
 /// genes, and a row of totals.
 void warn_about_names(Log& log, const Dataset& dataset);
+
+/// Warns if two tables of uncertain orientation name their rows alike, as tables of the same genes do.
+void warn_of_same_samples(Log& log, std::span<const Dataset> inputs);
+
+/// Warns if the features hold both clades and their parts: "k__Bacteria" and "k__Bacteria|p__Firmicutes".
+void warn_of_nested_clades(Log& log, const std::string& input, std::span<const std::string> features);
 
 /// Where a value stands in its file: `cohort.csv:418: row "s17", column "age"`.
 std::string cell_place(const Dataset& dataset, Index sample, Index feature);

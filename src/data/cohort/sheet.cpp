@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "data/cohort/naming.hpp"
+#include "data/cohort/pool.hpp"
 #include "data/sources/cell_format.hpp"
 
 namespace mmdkit {
@@ -114,8 +115,8 @@ void add_column(Log& log, Dataset& input, const Sheet& sheet, const TextColumn& 
   }
 }
 
-/// Returns false if the sheet has none of the input's samples.
-bool join_by_id(Log& log, Dataset& input, const Sheet& sheet) {
+/// Marks the input's samples that the sheet has. Returns false if it has none.
+bool join_by_id(Log& log, Dataset& input, const Sheet& sheet, std::vector<bool>& listed) {
   std::vector<std::string> ids = sample_ids(input, sheet);
   const TextColumn& key = id_column(sheet, ids, !input.samples.empty());
   std::vector<Index> rows = rows_in_sheet(sheet, key, ids);
@@ -143,6 +144,7 @@ bool join_by_id(Log& log, Dataset& input, const Sheet& sheet) {
   for (const TextColumn& column : sheet.columns) {
     if (!column.name.empty()) add_column(log, input, sheet, column, rows);
   }
+  for (std::size_t i = 0; i < rows.size(); ++i) listed[i] = listed[i] || rows[i] >= 0;
   return true;
 }
 
@@ -183,13 +185,37 @@ void join_by_position(Log& log, std::span<Dataset> inputs, std::span<const Sheet
 
 }  // namespace
 
-void join_sheets(Log& log, std::span<Dataset> inputs, std::span<const Sheet> sheets) {
+ListedSamples join_sheets(Log& log, std::span<Dataset> inputs, std::span<const Sheet> sheets) {
   join_by_position(log, inputs, sheets);
+  ListedSamples listed;
+  for (const Dataset& input : inputs)
+    listed.emplace_back(input.values->rows(), std::ranges::any_of(sheets, &Sheet::by_position));
   for (const Sheet& sheet : sheets) {
-    bool joined = sheet.by_position;
-    for (Dataset& input : inputs) joined = (!sheet.by_position && join_by_id(log, input, sheet)) || joined;
+    if (sheet.by_position) continue;
+    bool joined = false;
+    for (std::size_t i = 0; i < inputs.size(); ++i)
+      joined = join_by_id(log, inputs[i], sheet, listed[i]) || joined;
     if (!joined) throw no_match_error(inputs.front(), sheet);
   }
+  return listed;
+}
+
+void drop_unlisted_columns(Log& log, Pool& pool, const ListedSamples& listed) {
+  std::vector<bool> sheets_decide;
+  for (std::size_t i = 0; i < listed.size(); ++i) {
+    const Dataset& input = pool.inputs[i];
+    sheets_decide.push_back((input.format == "csv" || input.format == "soft") && input.samples_in_columns &&
+                            std::ranges::count(listed[i], true) > 0);
+  }
+  std::vector<bool> kept;
+  for (Index row = 0; row < pool.rows(); ++row) {
+    const Pool::Origin from = pool.origin(row);
+    kept.push_back(!sheets_decide[from.input] || listed[from.input][from.row]);
+  }
+  const std::vector<std::string> dropped = pool.keep_rows(kept, "not in --sheet");
+  if (dropped.empty()) return;
+  log.warn(fmt::format("{}: left out {} that no sheet names: {}", pool.name(),
+                       count_of(std::ssize(dropped), "column"), quoted_list(dropped)));
 }
 
 }  // namespace mmdkit

@@ -22,9 +22,17 @@ struct Sheet {
   auto fields() { return std::tie(name, columns, by_position, ids_come_first); }
 };
 
+/// For each input, the samples that some sheet has a row for.
+using ListedSamples = std::vector<std::vector<bool>>;
+
 /// Adds the sheets' columns to the metadata of the inputs. Sheets that join by position are laid end to end
 /// along the inputs. A sample that a sheet lacks gets missing values and a warning; ids that nearly match, or
 /// a sheet that matches nothing, are an error.
-void join_sheets(Log& log, std::span<Dataset> inputs, std::span<const Sheet> sheets);
+ListedSamples join_sheets(Log& log, std::span<Dataset> inputs, std::span<const Sheet> sheets);
+
+class Pool;
+
+/// Where the sheets name columns of a text table as its samples, its other columns are none.
+void drop_unlisted_columns(Log& log, Pool& pool, const ListedSamples& listed);
 
 }  // namespace mmdkit

@@ -39,12 +39,20 @@ class Preparer {
                         pool_.place(cell->row, cell->column));
     }
     if (const std::optional<Cell> cell = gaps.first_missing) {
+      constexpr std::string_view zero_advice =
+          "the values seem to be counts, with many blanks and no 0, so if a blank stands for none, give "
+          "--missing zero";
+      const bool may_be_zeros = blanks_may_be_zeros(gaps, pool_.rows());
       if (policy == Missing::error) {
-        throw input_error(
-            "{} is missing (empty, NA or NaN; {} in all); fill it in, or choose --missing drop-features, "
-            "drop-samples or mean",
-            pool_.place(cell->row, cell->column), count_of(gaps.missing_cells(), "cell"));
+        throw input_error("{} is missing (empty, NA or NaN; {} in all); {}",
+                          pool_.place(cell->row, cell->column), count_of(gaps.missing_cells(), "cell"),
+                          may_be_zeros
+                              ? zero_advice
+                              : "fill it in, or choose --missing drop-features, drop-samples, mean or zero");
       }
+      if (policy == Missing::mean && may_be_zeros)
+        context_.log->warn(fmt::format("{}: {}", pool_.name(), zero_advice));
+      if (policy == Missing::zero) pool_.values = fill_with_zeros(context_, pool_.values);
       if (policy == Missing::drop_samples) drop_samples(gaps);
       if (policy == Missing::drop_features) drop_features(gaps, 1, "with missing cells");
       if (policy == Missing::mean) impute(gaps);

@@ -115,6 +115,10 @@ SourcePointer fill_with_means(const Context& context, const SourcePointer& sourc
                     [means](double value, Index j) { return std::isnan(value) ? means[j] : value; })(source);
 }
 
+SourcePointer fill_with_zeros(const Context& context, const SourcePointer& source) {
+  return each_value(context, [](double value, Index) { return std::isnan(value) ? 0.0 : value; })(source);
+}
+
 SourcePointer mark_missing(const Context& context, SourcePointer source, std::vector<double> codes) {
   if (codes.empty()) return source;
   return each_value(context, [codes = std::move(codes)](double value, Index) {

@@ -24,6 +24,8 @@ SourceMap raise_to_floor(const Context& context, double floor);
 SourcePointer fill_with_means(const Context& context, const SourcePointer& source,
                               const std::vector<double>& largest, const std::vector<Index>& missing);
 
+SourcePointer fill_with_zeros(const Context& context, const SourcePointer& source);
+
 /// Makes the listed values missing.
 SourcePointer mark_missing(const Context& context, SourcePointer source, std::vector<double> codes);
 

@@ -10,6 +10,9 @@ namespace mmdkit {
 /// the pool's groups, or else there is just one.
 void warn_about_values(Log& log, const Pool& pool, const PartedMoments& moments);
 
+/// True for what seem counts without a single 0 and with many missing cells, as a pivot table writes them.
+bool blanks_may_be_zeros(const Gaps& gaps, Index rows);
+
 /// Whether the typical sizes of two inputs' values are far apart, and the warning if they are.
 bool scales_differ(double first_size, double second_size);
 void warn_about_scales(Log& log, const std::string& first, double first_size, const std::string& second,

@@ -12,8 +12,10 @@ namespace mmdkit {
 struct TextColumn {
   std::string name;
   std::vector<std::string> values;
+  /// True if the format marks missing values apart from the levels, so that "NA" is a level.
+  bool is_categorical = false;
 
-  auto fields() { return std::tie(name, values); }
+  auto fields() { return std::tie(name, values, is_categorical); }
 };
 
 /// From `row` on, the rows of a text file's matrix stand on consecutive lines from `line` on.
@@ -41,9 +43,11 @@ struct Dataset {
   bool samples_in_columns = false;
   /// True for a plain table, whose metadata are columns that could have been meant as features.
   bool is_table = false;
+  /// True for a table whose rows are the samples only because nothing in it or beside it says otherwise.
+  bool orientation_assumed = false;
   /// The value of --id, if the reader took names from that column.
   std::string id_column;
-  /// The text columns of a table whose rows are features. They are neither values nor metadata.
+  /// The columns of a table that are neither values nor metadata, such as those that describe its features.
   std::vector<std::string> passed_over;
   /// What the reader found out or passed over, for people: "separated by tabs".
   std::vector<std::string> notes;
@@ -52,8 +56,8 @@ struct Dataset {
 
   /// All but the values.
   auto fields() {
-    return std::tie(name, format, samples, features, metadata, samples_in_columns, is_table, id_column,
-                    passed_over, notes, lines);
+    return std::tie(name, format, samples, features, metadata, samples_in_columns, is_table,
+                    orientation_assumed, id_column, passed_over, notes, lines);
   }
 };
 

@@ -35,6 +35,8 @@ struct ReadOptions {
   bool all_annotations = true;
   /// Further spellings of a missing cell.
   std::vector<std::string> missing_words;
+  /// Spellings of a missing cell that are levels in a column of metadata.
+  std::vector<std::string> kept_levels;
 
   /// The text's character encoding, by any name that ICU knows.
   std::string encoding;
@@ -50,6 +52,8 @@ struct ReadOptions {
   Index positional_labels = 0;
   /// The names of the sheets' columns, which are among `text_columns`.
   std::vector<std::string> sheet_columns;
+  /// Another input's feature names, by which a header of numbers is known.
+  std::vector<std::string> other_features;
 };
 
 }  // namespace mmdkit

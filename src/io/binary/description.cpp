@@ -88,8 +88,8 @@ Dataset to_dataset(const std::string& name, Description description, const ReadO
   require_room(name, samples, std::ssize(sample_axis.annotations) + (dataset.samples.empty() ? 0 : 1),
                memory_bytes);
   for (const Annotation& annotation : sample_axis.annotations) {
-    const TextColumn& column =
-        dataset.metadata.emplace_back(TextColumn{utf8_text(annotation.name), as_utf8(annotation.read())});
+    const TextColumn& column = dataset.metadata.emplace_back(
+        TextColumn{utf8_text(annotation.name), as_utf8(annotation.read()), annotation.is_categorical});
     require_one_each(name, fmt::format("values of \"{}\"", column.name), std::ssize(column.values), samples,
                      "sample");
   }

@@ -20,6 +20,8 @@ struct ShownMatrix {
 struct Annotation {
   std::string name;
   std::function<std::vector<std::string>()> read;
+  /// As in TextColumn.
+  bool is_categorical = false;
 };
 
 struct Axis {

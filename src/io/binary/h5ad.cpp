@@ -59,7 +59,8 @@ Texts column_texts(const Node& column) {
 }
 
 FrameColumn frame_column(const std::string& name, const Node& column) {
-  FrameColumn described{{name, [column] { return column_texts(column); }}};
+  const bool is_categorical = column.find("codes") || column.has_attribute("categories");
+  FrameColumn described{{name, [column] { return column_texts(column); }, is_categorical}};
   if (column.is_numeric() && !column.has_attribute("categories")) {
     described.numbers = [column] { return column.array(); };
   }
@@ -78,7 +79,7 @@ FrameColumn record_column(const Node& frame, const std::string& field) {
     }
     return decode(frame.name(), codes, categories->texts());
   };
-  return {{field, read}};
+  return {{field, read, frame.find("/uns/" + field + "_categories").has_value()}};
 }
 
 /// The index, then the columns.

@@ -55,7 +55,7 @@ std::vector<Inspection> inspect_files(const Context& context, CohortRequest& req
   const std::vector<std::string> text_columns = metadata_columns(request, parts.sheets);
   for (Dataset& input : parts.inputs) assign_roles(context.comm, input, request.read.id, text_columns);
   join_sheets(*context.log, parts.inputs, parts.sheets);
-  return inspect_datasets(context, std::move(parts.inputs), request.read.missing_words);
+  return inspect_datasets(context, std::move(parts.inputs), request.read);
 }
 
 }  // namespace mmdkit

@@ -8,6 +8,7 @@
 #include "data/sources/scan.hpp"
 #include "data/sources/views.hpp"
 #include "io/in_memory.hpp"
+#include "io/text/formats.hpp"
 #include "io/text/side_files.hpp"
 
 namespace mmdkit {
@@ -36,13 +37,29 @@ std::vector<Index> columns_by_name(const std::string& file, const Cohort& points
       file, quoted_list(lacking));
 }
 
+/// Collective. Tables that start with numbers come last, since the others' features may show those to be
+/// names.
+std::vector<Index> reading_order(const Context& context, std::span<const InputSpec> inputs,
+                                 const ReadOptions& options) {
+  std::vector<Index> order = indices({0, std::ssize(inputs)});
+  if (inputs.size() < 2) return order;
+  context.comm.on_root([&] {
+    std::ranges::stable_partition(
+        order, [&](Index i) { return !starts_with_numbers(inputs[i], options, *context.log); });
+  });
+  context.comm.broadcast(order);
+  return order;
+}
+
 /// The rows of the request's `points_file`, with the recipe's features, prepared by it.
 Cohort load_points(const Context& context, const CohortRequest& request, const Recipe& recipe) {
   const std::string& file = request.points_file;
-  const CohortRequest plain{.inputs = {file},
-                            .grouping = CohortRequest::Grouping::one,
-                            .read = request.read,
-                            .features_file = "the samples"};
+  const CohortRequest plain{
+      .inputs = {file},
+      .grouping = CohortRequest::Grouping::one,
+      .read = request.read,
+      .features_file = "the samples",
+      .preparation = {request.preparation.missing == Missing::zero ? Missing::zero : Missing::error}};
   // Its warnings would be about columns and scales that play no part here.
   Context quiet = context;
   quiet.log = std::make_shared<Log>(context.log->for_part());
@@ -104,10 +121,13 @@ CohortParts read_cohort_parts(const Context& context, const CohortRequest& reque
     }
   }
   Index held_bytes = 0;
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
+  parts.inputs.resize(inputs.size());
+  for (const Index i : reading_order(context, inputs, options)) {
     if (label_counts.size() == inputs.size()) options.positional_labels = label_counts[i];
-    parts.inputs.push_back(read(context.holding(held_bytes), inputs[i], options));
-    held_bytes += parts.inputs.back().values->held_bytes();
+    parts.inputs[i] = read(context.holding(held_bytes), inputs[i], options);
+    held_bytes += parts.inputs[i].values->held_bytes();
+    if (inputs.size() > 1 && options.other_features.empty())
+      options.other_features = parts.inputs[i].features;
   }
   return parts;
 }

@@ -53,6 +53,7 @@ void CellColumn::push_back(std::string_view cell) {
 
 CellTable read_cell_table(LineReader& reader, const ReadOptions& options, Log& log) {
   TableHead head = read_table_head(reader, options, log);
+  skip_second_header(reader, head, head.notes);
   CellTable table{.columns = std::vector<CellColumn>(head.names.begin(), head.names.end()),
                   .has_header = head.has_header,
                   .format = std::move(head.format),
@@ -78,7 +79,9 @@ std::optional<CellTable> read_cell_table(const std::string& file, const ReadOpti
   LineReader reader(file, options.encoding);
   skip_to_content(reader, options.skip_lines);
   const std::string_view first_line = reader.peek(LineReader::ignore_quotes, 1).front().text;
-  if (starts_geo(first_line) || starts_gct(first_line) || starts_matrix_market(first_line)) return {};
+  if (starts_geo(first_line) || starts_soft(first_line) || starts_gct(first_line) ||
+      starts_matrix_market(first_line))
+    return {};
   return read_cell_table(reader, options, log);
 }
 

@@ -2,6 +2,7 @@
 #include "data/cohort/naming.hpp"
 #include "io/limits.hpp"
 #include "io/text/formats.hpp"
+#include "io/text/known_layouts.hpp"
 
 namespace mmdkit {
 namespace {
@@ -23,6 +24,7 @@ RowNames find_row_names(const TableHead& head, const ReadOptions& options) {
     if (!found.empty()) return {found.front(), true};
   }
   const Index leading = head.leading_column;
+  if (head.layout != nullptr) return {std::max(leading, head.layout->key_column(head.names)), true};
   const std::vector<std::string>& cells = head.leading_cells;
   const std::string& header = head.names[leading];
   if (header.empty() || name_key(header) == "id") return {leading, true};
@@ -51,9 +53,53 @@ BodyPlan plan_columns(const TableHead& head, const std::vector<bool>& wanted, Ro
   BodyPlan plan{head.separator, head.format, head.names, head.kinds, head.has_header};
   for (Index j = 0; j < std::ssize(plan.kinds); ++j) {
     if (wanted[j] || j == row_names.column) plan.kinds[j] = ColumnKind::text;
+    // Row numbers before a known layout.
+    if (head.layout != nullptr && j < row_names.column && head.names[j].empty())
+      plan.kinds[j] = ColumnKind::unread;
     if (plan.names[j].empty() && j != row_names.column) plan.names[j] = std::to_string(j);
   }
   return plan;
+}
+
+/// The layout that the header shows, or else the counters among the first rows.
+const KnownLayout* layout_of(const TableHead& head) {
+  const KnownLayout* layout = head.layout;
+  for (const std::string& name : head.leading_cells) {
+    if (layout == nullptr) layout = layout_with_counter(name);
+  }
+  return layout;
+}
+
+/// Leaves the marked columns unread, unless they name the rows or an option asks for them.
+void leave_unread(BodyPlan& plan, Dataset& dataset, const std::vector<bool>& marked,
+                  const std::vector<bool>& wanted, RowNames row_names) {
+  for (Index j = 0; j < std::ssize(marked); ++j) {
+    if (!marked[j] || wanted[j] || j == row_names.column || plan.kinds[j] == ColumnKind::blank) continue;
+    plan.kinds[j] = ColumnKind::unread;
+    dataset.passed_over.push_back(plan.names[j]);
+  }
+}
+
+std::vector<bool> counter_columns(std::span<const std::string> names) {
+  std::vector<bool> marked(names.size());
+  for (std::size_t j = 0; j < names.size(); ++j) marked[j] = layout_with_counter(names[j]) != nullptr;
+  return marked;
+}
+
+/// Where sheets name some columns of numbers as the samples, the others.
+std::vector<bool> unlisted_columns(const BodyPlan& plan, const ReadOptions& options) {
+  if (options.positional_labels > 0 ||
+      std::ranges::count(named_by_sheets(names_of_numbers(plan), options), true) == 0)
+    return {};
+  std::vector<bool> unlisted = named_by_sheets(plan.names, options);
+  unlisted.flip();
+  return unlisted;
+}
+
+void note_layout(Dataset& dataset, const KnownLayout* layout, const std::vector<std::string>& counters) {
+  if (layout == nullptr && !counters.empty()) layout = layout_with_counter(counters.front());
+  if (layout != nullptr) dataset.notes.push_back(layout->note());
+  if (!counters.empty()) dataset.notes.push_back("left out as no features: " + quoted_list(counters));
 }
 
 /// The rows whose names the options ask for as metadata, in the file's spelling.
@@ -89,10 +135,21 @@ void warn_of_counters(Log& log, const std::string& file, const TableHead& head, 
   }
 }
 
+/// Counters at the end of a long table come too late to turn it round.
+void warn_of_late_counters(Log& log, const Dataset& dataset) {
+  if (!dataset.orientation_assumed || dataset.samples.empty()) return;
+  const KnownLayout* layout = layout_with_counter(dataset.samples.back());
+  if (layout == nullptr) return;
+  log.warn(fmt::format("{}: its rows are read as samples, but end in {}, as {} do; give --samples-in columns",
+                       dataset.name, quoted_cell(dataset.samples.back()), layout->name));
+}
+
 void turn_round(Log& log, Dataset& dataset, Body& body, const ReadOptions& options) {
   std::swap(dataset.samples, dataset.features);
-  std::vector<std::string> unused = dataset.passed_over = column_names(body.text);
-  if (!unused.empty()) dataset.notes.push_back("columns that are no samples: " + quoted_list(unused));
+  std::vector<std::string> unused = column_names(body.text);
+  std::ranges::copy(unused, std::back_inserter(dataset.passed_over));
+  if (!dataset.passed_over.empty())
+    dataset.notes.push_back("columns that are no samples: " + quoted_list(dataset.passed_over));
   for (const std::string& name : options.text_columns) {
     const std::vector<Index> found = find_name(unused, name);
     if (!found.empty()) unused.erase(unused.begin() + found.front());
@@ -108,21 +165,44 @@ void turn_round(Log& log, Dataset& dataset, Body& body, const ReadOptions& optio
 
 Dataset read_delimited(const Context& context, LineReader& reader, const ReadOptions& options,
                        const BlockSink& take) {
+  return read_delimited_until({}, context, reader, options, take);
+}
+
+Dataset read_delimited_until(std::string_view end_marker, const Context& context, LineReader& reader,
+                             const ReadOptions& options, const BlockSink& take) {
   TableHead head = read_table_head(reader, options, *context.log);
   const RowNames row_names = find_row_names(head, options);
   const std::vector<bool> wanted = wanted_as_text(head.names, options);
   BodyPlan plan = plan_columns(head, wanted, row_names);
+  plan.end_marker = end_marker;
   const bool has_row_names = row_names.column >= 0;
+  const KnownLayout* layout = layout_of(head);
 
   Dataset dataset{.name = reader.name(), .format = "csv", .is_table = true, .notes = std::move(head.notes)};
-  if (head.has_header) dataset.features = names_of_numbers(plan);
+  const std::vector<std::string> header =
+      head.has_header ? names_of_numbers(plan) : std::vector<std::string>();
   if (!options.id.empty() && !find_name(head.names, options.id).empty()) dataset.id_column = options.id;
   StoredShape shape{.rows = head.saw_all_rows ? std::ssize(head.leading_cells) : limits::samples,
                     .columns = std::ranges::count(plan.kinds, ColumnKind::numbers),
-                    .column_names = dataset.features,
-                    .corner = has_row_names ? head.names[row_names.column] : ""};
+                    .column_names = header,
+                    .corner = has_row_names ? head.names[row_names.column] : "",
+                    .rows_are_features = layout != nullptr && layout->samples_in_columns};
   if (row_names.column == head.leading_column) shape.row_names = head.leading_cells;
   dataset.samples_in_columns = plan.samples_in_columns = samples_are_columns(dataset.name, shape, options);
+  dataset.orientation_assumed = !plan.samples_in_columns && options.samples_in == SamplesIn::automatic &&
+                                layout == nullptr && options.sheet_ids.empty() && dataset.id_column.empty() &&
+                                (name_key(shape.corner) == "id" || !is_named_like_id(shape.corner));
+  // Read the other way round, a layout's annotations may be the very features.
+  if (layout != nullptr && layout->samples_in_columns != plan.samples_in_columns) layout = nullptr;
+  if (!plan.samples_in_columns) leave_unread(plan, dataset, counter_columns(plan.names), wanted, row_names);
+  const std::vector<std::string> counters = dataset.passed_over;
+  // Over samples in columns, a line of words that has a name is their metadata.
+  if (!plan.samples_in_columns || head.leading_cells.front().empty())
+    skip_second_header(reader, head, dataset.notes);
+  if (layout != nullptr)
+    leave_unread(plan, dataset, layout->other_columns(plan.names, options), wanted, row_names);
+  if (head.has_header) dataset.features = names_of_numbers(plan);
+  if (plan.samples_in_columns) plan.unlisted = unlisted_columns(plan, options);
   if (plan.samples_in_columns && has_row_names) {
     plan.annotation_key = row_names.column;
     plan.annotation_names = wanted_rows(head, options);
@@ -133,6 +213,11 @@ Dataset read_delimited(const Context& context, LineReader& reader, const ReadOpt
   if (body.rows == 0) {
     throw input_error("{}: the table has no rows of numbers; check the file and --samples-in", dataset.name);
   }
+  if (!end_marker.empty() && !body.met_end_marker) {
+    throw input_error("{}:{}: the table stops without {}, so the file is truncated; download it again",
+                      dataset.name, body.last_line, end_marker);
+  }
+  note_layout(dataset, layout, plan.samples_in_columns ? body.counters : counters);
   // Only now is a long table known to be square, which labels that join by position cannot settle.
   shape.rows = body.rows;
   samples_are_columns(dataset.name, shape, options);
@@ -143,6 +228,7 @@ Dataset read_delimited(const Context& context, LineReader& reader, const ReadOpt
     turn_round(*context.log, dataset, body, options);
   } else {
     dataset.metadata = std::move(body.text);
+    warn_of_late_counters(*context.log, dataset);
   }
   return dataset;
 }

@@ -7,6 +7,8 @@
 #include "io/text/matrix_market.hpp"
 #include "io/text/tenx_folder.hpp"
 
+#include <filesystem>
+
 namespace mmdkit {
 namespace {
 
@@ -64,10 +66,25 @@ Dataset stream_text(const Context& context, const InputSpec& input, const ReadOp
     context.log->warn(fmt::format(
         "{} lacks Matrix Market's first line, and is read as a table; if it lists entries, restore that line",
         input.file));
-  const auto read = starts_geo(first_line) ? read_geo : starts_gct(first_line) ? read_gct : read_delimited;
+  const auto read = starts_soft(first_line)  ? read_soft
+                    : starts_geo(first_line) ? read_geo
+                    : starts_gct(first_line) ? read_gct
+                                             : read_delimited;
   Dataset dataset = read(context, reader, options, take);
   dataset.name = input.file;
   return dataset;
+}
+
+bool starts_with_numbers(const InputSpec& input, const ReadOptions& options, const Log& log) {
+  if (input.container != Container::text || !std::filesystem::is_regular_file(input.file)) return false;
+  LineReader reader(input.file, options.encoding);
+  skip_to_content(reader, options.skip_lines);
+  const char separator = detect_separator(reader, options.separator);
+  const std::span<const Line> lines = reader.peek(LineReader::ignore_quotes, 1);
+  const std::vector<Field> cells = split_fields(lines.empty() ? "" : lines.front().text, separator);
+  if (std::ranges::count_if(cells, looks_like_number, &Field::raw) < 2) return false;
+  Log quiet = log.for_part();
+  return !read_table_head(reader, options, quiet).has_header;
 }
 
 Dataset read_text(const Context& context, const InputSpec& input, const ReadOptions& options) {

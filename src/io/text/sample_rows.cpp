@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <set>
 
+#include "data/cohort/naming.hpp"
 #include "data/sources/cell_format.hpp"
 #include "io/text/dialect.hpp"
 
@@ -32,6 +34,41 @@ double share_of_integers(SampleRows rows) {
     numbers += row.count(CellKind::number);
   }
   return numbers == 0 ? 1.0 : static_cast<double>(integers) / static_cast<double>(numbers);
+}
+
+/// Such as "numeric", "units", "[mg]" or QIIME's "#q2:types".
+bool is_type_word(std::string_view cell) {
+  constexpr auto words = std::to_array<std::string_view>(
+      {"type",        "types",      "unit",    "units", "string",   "str",     "text",    "character",
+       "categorical", "category",   "factor",  "group", "discrete", "boolean", "date",    "number",
+       "numeric",     "continuous", "integer", "int",   "int64",    "float",   "float64", "double",
+       "object",      "chr",        "dbl",     "id",    "name",     "q2:types"});
+  const bool bracketed = cell.size() > 1 &&
+                         std::string_view("[(<").find(cell.front()) != std::string_view::npos &&
+                         std::string_view("])>").find(cell.back()) != std::string_view::npos;
+  return bracketed || std::ranges::count(words, name_key(cell)) > 0;
+}
+
+/// Such as "<0.1" or "n.d.", which stand for a measurement.
+bool is_non_detect(std::string_view cell) {
+  constexpr auto words =
+      std::to_array<std::string_view>({"nd", "bdl", "lod", "loq", "missing", "unknown", "failed", "error"});
+  return cell.starts_with('<') || cell.starts_with('>') || std::ranges::count(words, name_key(cell)) > 0;
+}
+
+/// Like wavelengths over absorbances: the first cells rise or fall throughout, each far from those below it.
+bool starts_with_a_scale(std::span<const FirstCells> columns) {
+  std::vector<double> scale;
+  for (const FirstCells& cells : columns) {
+    std::vector<double> values;
+    values.reserve(cells.size());
+    for (const std::string_view cell : cells) values.push_back(CellFormat().number(cell).value_or(0.0));
+    if (values.size() < 6) return false;
+    const auto [low, high] = std::ranges::minmax(std::span(values).subspan(1));
+    if (values.front() >= low - 3 * (high - low) && values.front() <= high + 3 * (high - low)) return false;
+    scale.push_back(values.front());
+  }
+  return scale.size() > 2 && (std::ranges::is_sorted(scale) || std::ranges::is_sorted(scale, std::greater()));
 }
 
 /// Fewer cells could show any of these patterns by chance.
@@ -99,7 +136,102 @@ bool leaves_room_for_row_names(const SampleRow& row, SampleRows body, Index widt
   const auto has_index = [](const SampleRow& other) { return is_integer(other.cell(0)); };
   const bool named = std::ranges::all_of(body, has_name);
   if (row.size() + 1 == width) return named && row.kind(0) == CellKind::number;
-  return row.cell(0).empty() && (named || (counts_from_zero(row, 1) && std::ranges::all_of(body, has_index)));
+  if (!row.cell(0).empty()) return false;
+  if (named || !std::ranges::all_of(body, has_index)) return named;
+  // An index of pandas, under names that count from 0 too, or else are distinct as it is.
+  std::set<std::string_view> index;
+  std::set<std::string_view> names;
+  for (const SampleRow& other : body) index.insert(other.cell(0));
+  for (const Field& cell : row.cells) names.insert(cell.raw);
+  const bool is_index = index.size() == body.size() && (index.contains("0") || index.contains("1"));
+  return counts_from_zero(row, 1) || (is_index && std::ssize(names) == row.size());
+}
+
+bool quotes_its_numbers(const SampleRow& row, SampleRows body) {
+  const auto count_numbers = [](const SampleRow& other, Index first, bool quoted) {
+    Index count = 0;
+    for (Index j = first; j < other.size(); ++j) {
+      // A comma needs its quotes.
+      const bool free = other.cell(j).find(',') == std::string_view::npos;
+      if (other.kinds[j] == CellKind::number && free && other.cells[j].quoted == quoted) ++count;
+    }
+    return count;
+  };
+  return count_numbers(row, 0, true) == row.count(CellKind::number) &&
+         std::ranges::any_of(body,
+                             [&](const SampleRow& other) { return count_numbers(other, 0, false) > 0; }) &&
+         std::ranges::none_of(body,
+                              [&](const SampleRow& other) { return count_numbers(other, 1, true) > 0; });
+}
+
+bool lists_features(const SampleRow& row, SampleRows body, std::span<const std::string> features) {
+  const std::set<std::string_view> known(features.begin(), features.end());
+  const auto lists_them = [&](const SampleRow& other) {
+    std::set<std::string_view> found;
+    for (Index j = 0; j < other.size(); ++j) {
+      if (other.kinds[j] == CellKind::number && known.contains(other.cell(j))) found.insert(other.cell(j));
+    }
+    return found.size() > 1 && 2 * std::ssize(found) > other.count(CellKind::number);
+  };
+  // Small counts fall among the names 0, 1, 2, ... by chance, but then in other rows too.
+  const auto has_one = [&](const SampleRow& other) {
+    return std::ranges::any_of(other.cells, [&](const Field& cell) { return known.contains(cell.raw); });
+  };
+  return lists_them(row) && std::ranges::none_of(body, lists_them) &&
+         (row.size() >= telling_cells || 2 * std::ranges::count_if(body, has_one) < std::ssize(body));
+}
+
+bool recurs_below(const SampleRow& row, SampleRows body) {
+  return std::ranges::any_of(body, [&](const SampleRow& other) {
+    for (Index j = 0; j < row.size(); ++j) {
+      if (!row.cell(j).empty() && row.cell(j) == other.cell(j)) return true;
+    }
+    return false;
+  });
+}
+
+bool gives_types_or_units(const SampleRow& row, SampleRows body) {
+  if (body.empty() || row.size() < 2 || row.has(CellKind::number)) return false;
+  if (row.cell(0) == "#q2:types") return true;
+  const std::vector<ColumnKind> kinds = column_kinds(body, row.size());
+  Index types = 0;
+  Index units = 0;
+  for (Index j = 0; j < row.size(); ++j) {
+    if (row.kinds[j] != CellKind::word || row.cell(j) == "-") continue;
+    if (is_type_word(row.cell(j))) {
+      ++types;
+    } else if (kinds[j] != ColumnKind::numbers || is_non_detect(row.cell(j))) {
+      return false;
+    } else if (!is_integer(row.cell(j).substr(0, 1))) {
+      ++units;
+    }
+  }
+  // Among columns of text alone, "date" and "text" could be levels.
+  if (words_over_numbers(row, body) == 0) return types == row.size() && !recurs_below(row, body);
+  // A lone word where no id is lacking is a mistyped number.
+  return types + units >= (kinds.front() == ColumnKind::text ? 1 : 2);
+}
+
+bool groups_whole_numbers(SampleRows body, std::span<const Index> columns, char decimal_mark) {
+  const char other_mark = decimal_mark == '.' ? ',' : '.';
+  bool settled = false;
+  bool found = false;
+  for (const Index j : columns) {
+    bool decimals = false;
+    bool groups = false;
+    for (const SampleRow& row : body) {
+      if (row.kind(j) != CellKind::number) continue;
+      const std::string_view cell = row.cell(j);
+      if (cell.find(decimal_mark) != std::string_view::npos) {
+        decimals = true;
+        settled = settled || !CellFormat{other_mark, true}.number(cell);
+      }
+      groups = groups || cell.find(other_mark) != std::string_view::npos;
+    }
+    if (groups && decimals) return false;
+    found = found || groups;
+  }
+  return settled && found;
 }
 
 bool numbers_the_columns(const SampleRow& row, SampleRows body) {
@@ -139,7 +271,12 @@ std::vector<std::string> doubts_about_missing_header(std::span<const FirstCells>
     return std::ssize(cells) >= telling_cells && is_integer(cells.front()) &&
            4 * std::ranges::count_if(cells, is_integer) <= std::ssize(cells);
   };
-  if (columns.size() < 2 || !std::ranges::all_of(columns, stands_out)) return {};
+  if (columns.size() < 2 || !std::ranges::all_of(columns, stands_out)) {
+    if (!starts_with_a_scale(columns)) return {};
+    return {
+        "its first line is read as data, but its numbers are in order and far from all the others; if it is "
+        "a header, give --header yes"};
+  }
   return {
       fmt::format("its first line is read as data, but holds whole numbers like {} where the others have "
                   "decimals; if it is a header, give --header yes",

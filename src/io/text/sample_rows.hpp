@@ -50,6 +50,22 @@ bool leaves_room_for_row_names(const SampleRow& row, SampleRows body, Index widt
 /// whole numbers, such as years or gene ids, beside a word and over decimals.
 bool numbers_the_columns(const SampleRow& row, SampleRows body);
 
+/// True if the numbers of `row` alone are in quotes, as R writes names.
+bool quotes_its_numbers(const SampleRow& row, SampleRows body);
+
+/// True if the numbers of `row` are distinct and mostly among `features`, unlike those below.
+bool lists_features(const SampleRow& row, SampleRows body, std::span<const std::string> features);
+
+/// True if a cell of `row` comes again in its column, as a level does and a name does not.
+bool recurs_below(const SampleRow& row, SampleRows body);
+
+/// True if `row` holds the types or units of the columns, and nothing that could be a sample's id or level.
+bool gives_types_or_units(const SampleRow& row, SampleRows body);
+
+/// True if some of the columns leave no doubt of the decimal mark, and only columns of whole numbers have
+/// the other mark, between thousands. Among decimals it is more likely a slip.
+bool groups_whole_numbers(SampleRows body, std::span<const Index> columns, char decimal_mark);
+
 /// The first cells of one column of numbers. They may show that a table is not what it is read as.
 using FirstCells = std::vector<std::string_view>;
 

@@ -4,10 +4,12 @@
 
 #include <bit>
 #include <cmath>
+#include <map>
 
 #include "base/text.hpp"
 #include "io/limits.hpp"
 #include "io/text/dialect.hpp"
+#include "io/text/known_layouts.hpp"
 #include "parallel/threads.hpp"
 
 namespace mmdkit {
@@ -16,7 +18,13 @@ namespace {
 constexpr Index cells_per_batch = Index{1} << 18;
 constexpr Index cells_per_task = Index{1} << 13;
 
-enum class RowKind : std::uint8_t { values, annotation, nothing };
+enum class RowKind : std::uint8_t { values, annotation, counter, nothing };
+
+/// The refusal of a word in a column of numbers.
+struct WordError : Error {
+  WordError(const Error& error, Index place) : Error(error), column(place) {}
+  Index column;
+};
 
 /// Turns single lines into numbers and text. Its methods may run on several threads at once.
 class RowParser {
@@ -38,14 +46,17 @@ class RowParser {
       if (fields.done()) throw ragged_line_error(file_, line, plan_.separator, width_);
       if (kind == ColumnKind::numbers) {
         if (!take_plain_number(fields, *number) && !take_other_number(fields, *number)) {
-          return settle_word(line, column);
+          if (!is_unlisted(column)) return settle_word(line, column);
+          *number = not_a_number;
         }
         ++number;
       } else if (kind == ColumnKind::text) {
         *texts = fields.next().text();
         if (column == plan_.annotation_key && is_annotation_name(*texts)) return settle_word(line, column);
+        if (plan_.annotation_key && column == 0 && layout_with_counter(*texts) != nullptr)
+          return RowKind::counter;
         ++texts;
-      } else if (!fields.next().raw.empty()) {
+      } else if (!fields.next().raw.empty() && kind == ColumnKind::blank) {
         throw input_error(
             "{}:{}: cell {} is filled, but its column has no name; name the column or clear the cell", file_,
             line.number, column + 1);
@@ -67,7 +78,32 @@ class RowParser {
     return row;
   }
 
+  /// Describes the line's words in columns of numbers, for each column that `found` lacks.
+  void find_words(const Line& line, std::map<Index, std::string>& found) const {
+    const std::vector<Field> cells = split_fields(line.text, plan_.separator);
+    if (std::ssize(cells) < width_ || count_numbers(cells) == 0) return;
+    if (plan_.annotation_key && is_annotation_name(cells[*plan_.annotation_key].text())) return;
+    for (Index j = 0; j < width_; ++j) {
+      if (plan_.kinds[j] != ColumnKind::numbers || is_unlisted(j) || found.contains(j)) continue;
+      if (cell_value(cells[j].raw) || cell_value(cells[j].text())) continue;
+      found[j] = fmt::format("{} ({} on line {})", quoted_cell(plan_.names[j]), quoted_cell(cells[j].text()),
+                             line.number);
+    }
+  }
+
  private:
+  [[nodiscard]] bool is_unlisted(Index column) const {
+    return !plan_.unlisted.empty() && plan_.unlisted[column];
+  }
+
+  [[nodiscard]] Index count_numbers(std::span<const Field> cells) const {
+    Index numbers = 0;
+    for (Index j = 0; j < width_; ++j) {
+      if (plan_.kinds[j] == ColumnKind::numbers && looks_like_number(cells[j].raw)) ++numbers;
+    }
+    return numbers;
+  }
+
   /// Nearly all of the time is spent here, so the cell is parsed where it stands, without finding its end
   /// first.
   bool take_plain_number(Fields& fields, double& value) const {
@@ -106,14 +142,12 @@ class RowParser {
     const Index filled = std::ssize(filled_cells(line.text, plan_.separator));
     if (std::ssize(cells) < width_ || filled > width_)
       throw ragged_line_error(file_, line, plan_.separator, width_);
-    Index numbers = 0;
-    for (Index j = 0; j < width_; ++j) {
-      if (plan_.kinds[j] == ColumnKind::numbers && looks_like_number(cells[j].raw)) ++numbers;
-    }
+    const Index numbers = count_numbers(cells);
     if (plan_.annotation_key && (numbers == 0 || column == plan_.annotation_key)) return RowKind::annotation;
     const std::string cell = cells[column].text();
-    throw input_error("{}:{}: column {} holds {}, not a number; {}", file_, line.number,
-                      quoted_cell(plan_.names[column]), quoted_cell(cell), remedy(cell, numbers));
+    throw WordError(input_error("{}:{}: column {} holds {}, not a number; {}", file_, line.number,
+                                quoted_cell(plan_.names[column]), quoted_cell(cell), remedy(cell, numbers)),
+                    column);
   }
 
   [[nodiscard]] std::string remedy(const std::string& cell, Index numbers_in_line) const {
@@ -174,6 +208,7 @@ class BatchReader {
     Index kept = 0;
     for (Index i = 0; i < count; ++i) {
       if (kinds_[i] == RowKind::annotation) body_.annotations.push_back(parser_.annotation(lines[i]));
+      if (kinds_[i] == RowKind::counter) body_.counters.push_back(texts_[i * text_width]);
       if (kinds_[i] != RowKind::values) continue;
       if (kept != i) std::ranges::copy(numbers_.row(i), numbers_.row(kept).begin());
       for (Index j = 0; j < text_width; ++j)
@@ -199,6 +234,31 @@ class BatchReader {
   Body body_;
 };
 
+/// The refusal, and every other column of numbers that holds a word, so that one more run is enough.
+Error with_other_words(const WordError& refusal, LineReader& reader, const BodyPlan& plan) {
+  constexpr Index most_cells = 20'000'000;
+  constexpr Index most_shown = 50;
+  const RowParser parser(reader.name(), plan);
+  std::map<Index, std::string> found{{refusal.column, ""}};
+  for (Index cells = 0; cells < most_cells;) {
+    const std::span<const Line> lines =
+        reader.peek(plan.separator, divide_up(cells_per_batch, std::ssize(plan.kinds)));
+    if (lines.empty()) break;
+    for (const Line& line : lines) parser.find_words(line, found);
+    cells += std::ssize(lines) * std::ssize(plan.kinds);
+    reader.skip(std::ssize(lines));
+  }
+  found.erase(refusal.column);
+  if (found.empty()) return input_error("{}", refusal.what());
+  std::vector<std::string> shown;
+  for (const auto& [column, text] : found) {
+    if (std::ssize(shown) < most_shown) shown.push_back(text);
+  }
+  return input_error("{}; the same goes for {}: {}{}", refusal.what(),
+                     count_of(std::ssize(found), "more column"), join(shown, ", "),
+                     shown.size() < found.size() ? ", ..." : "");
+}
+
 }  // namespace
 
 Body read_body(const Context& context, LineReader& reader, const BodyPlan& plan, const BlockSink& take) {
@@ -214,7 +274,12 @@ Body read_body(const Context& context, LineReader& reader, const BodyPlan& plan,
     if (lines.empty()) break;
     const Index count = std::ranges::find_if(lines, ends_table) - lines.begin();
     body.met_end_marker = count < std::ssize(lines);
-    const MatrixView values = batches.read(lines.first(count));
+    MatrixView values;
+    try {
+      values = batches.read(lines.first(count));
+    } catch (const WordError& refusal) {
+      throw with_other_words(refusal, reader, plan);
+    }
     if (body.rows > most_rows) {
       throw input_error("{}: there are more rows than the limit of {}; split the file", reader.name(),
                         with_commas(most_rows));

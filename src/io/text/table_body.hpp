@@ -17,9 +17,11 @@ struct BodyPlan {
   std::vector<ColumnKind> kinds;
   bool has_header = true;
   bool samples_in_columns = false;
+  /// Empty, or marks the columns that no sheet names. They will not be used, so a word in them is missing.
+  std::vector<bool> unlisted;
 
   /// If set, rows describe the samples and are no features if they hold only words, or if the cell in this
-  /// column is among `annotation_names`.
+  /// column is among `annotation_names`. Nor are a known layout's counters features.
   std::optional<Index> annotation_key;
   std::vector<std::string> annotation_names;
   /// The start of a line that ends the table, if the format has one.
@@ -31,6 +33,8 @@ struct Body {
   std::vector<TextColumn> text;
   /// The annotation rows, with one value for each column of numbers.
   std::vector<TextColumn> annotations;
+  /// The names of the rows that were passed over as a known layout's counters.
+  std::vector<std::string> counters;
   std::vector<LineRun> lines;
   Index rows = 0;
   Index last_line = 0;
@@ -38,7 +42,8 @@ struct Body {
 };
 
 /// Parses the remaining lines on all threads, and hands their numbers to `take` in order. Blank lines and
-/// comments are passed over. Throws for the first line that does not fit.
+/// comments are passed over. Throws for the first line that does not fit; if that is for a word among
+/// numbers, the message lists the other columns that hold one.
 Body read_body(const Context& context, LineReader& reader, const BodyPlan& plan, const BlockSink& take);
 
 /// True for a line that starts with # and has too few or too many cells to be a row.

@@ -6,7 +6,9 @@
 #include "base/text.hpp"
 #include "data/cohort/naming.hpp"
 #include "io/limits.hpp"
+#include "io/reader.hpp"
 #include "io/text/dialect.hpp"
+#include "io/text/known_layouts.hpp"
 #include "io/text/sample_rows.hpp"
 
 namespace mmdkit {
@@ -29,6 +31,11 @@ class HeadFinder {
     }
     name_columns(body);
     type_columns(body);
+    settle_number_format(body);
+    if (header_) {
+      head_.layout = layout_with_header(*header_, rows_);
+      head_.has_second_header = gives_types_or_units(body.front(), body.subspan(1));
+    }
     raise_doubts(body);
     write_notes(first_row);
     reader_.skip(body.front().position);
@@ -117,7 +124,8 @@ class HeadFinder {
     if (!row.has(CellKind::number)) return row.has(CellKind::word);
     const std::string_view corner = row.cell(0);
     if ((!corner.empty() && heads_samples(corner)) || heads_features(corner) || names_a_wanted_column(row) ||
-        leaves_room_for_row_names(row, body, extent_)) {
+        leaves_room_for_row_names(row, body, extent_) || quotes_its_numbers(row, body) ||
+        lists_features(row, body, options_.other_features) || layout_with_header(row, rows_) != nullptr) {
       return true;
     }
     // A few words among numbers are more likely mistakes, which must not pass for names.
@@ -136,11 +144,28 @@ class HeadFinder {
     return row;
   }
 
+  /// Row i, or the row after the # lines that start there if they are remarks and it holds the names.
+  [[nodiscard]] Index after_remarks(Index i) const {
+    Index next = i;
+    while (next < std::ssize(rows_) && rows_[next].cell(0).starts_with('#')) ++next;
+    if (next == i || next + 1 >= std::ssize(rows_)) return i;
+    const SampleRow& row = rows_[next];
+    if (!spans_table(row) || gives_types_or_units(row, below(next))) return i;
+    const auto is_heading = [](std::string_view cell) {
+      return is_named_like_id(cell) || heads_features(cell);
+    };
+    if (is_heading(row.cell(0))) return next;
+    if (is_heading(rows_[i].cell(0)) || layout_with_header(rows_[i], rows_) != nullptr) return i;
+    const bool stands_apart = !row.has(CellKind::number) && !recurs_below(row, below(next));
+    return stands_apart && (next > i + 1 || words_over_numbers(row, below(next)) > 0) ? next : i;
+  }
+
   /// Sets the header, if there is one, and returns the first row of data.
   Index find_header() {
     Index first =
         std::ranges::find_if(rows_, [&](const SampleRow& row) { return spans_table(row); }) - rows_.begin();
     if (first == std::ssize(rows_)) first = 0;
+    if (options_.header != Header::no) first = after_remarks(first);
     while (options_.header != Header::no && is_wide_title(first)) ++first;
     if (options_.header == Header::yes ||
         (options_.header != Header::no && is_header(rows_[first], below(first)))) {
@@ -197,14 +222,28 @@ class HeadFinder {
     while (head_.leading_column + 1 < width && head_.kinds[head_.leading_column] == ColumnKind::blank) {
       ++head_.leading_column;
     }
+    for (const SampleRow& row : body)
+      head_.leading_cells.push_back(Field{row.cell(head_.leading_column), true}.text());
+  }
+
+  void settle_number_format(SampleRows body) {
+    std::vector<Index> columns = indices({0, std::ssize(head_.kinds)});
+    std::erase_if(columns, [&](Index j) { return head_.kinds[j] != ColumnKind::numbers; });
+    // Where sheets name columns and no rows, the other columns have no say.
+    const std::vector<bool> listed = named_by_sheets(head_.names, options_);
+    const auto is_listed = [&](Index j) { return listed[j]; };
+    if (std::ranges::any_of(columns, is_listed) &&
+        std::ranges::count(named_by_sheets(head_.leading_cells, options_), true) == 0)
+      std::erase_if(columns, std::not_fn(is_listed));
     DecimalVote vote;
     for (const SampleRow& row : body) {
-      head_.leading_cells.push_back(Field{row.cell(head_.leading_column), true}.text());
-      for (Index j = 0; j < std::min(width, row.size()); ++j) {
-        if (head_.kinds[j] == ColumnKind::numbers) vote.add(row.cell(j), row.line);
-      }
+      for (const Index j : columns) vote.add(row.cell(j), row.line);
     }
     head_.format = vote.format(reader_.name(), head_.separator, options_);
+    if (head_.format.digit_groups || !groups_whole_numbers(body, columns, head_.format.decimal_mark)) return;
+    head_.format.digit_groups = true;
+    head_.notes.push_back(
+        fmt::format("{} between thousands", head_.format.decimal_mark == '.' ? "commas" : "points"));
   }
 
   void raise_doubts(SampleRows body) {
@@ -252,6 +291,13 @@ class HeadFinder {
 
 TableHead read_table_head(LineReader& reader, const ReadOptions& options, Log& log) {
   return HeadFinder(reader, options, log).read();
+}
+
+void skip_second_header(LineReader& reader, const TableHead& head, std::vector<std::string>& notes) {
+  if (!head.has_second_header) return;
+  notes.push_back(
+      fmt::format("line {}, of types or units, passed over", reader.peek(head.separator, 1).front().number));
+  reader.skip(1);
 }
 
 void skip_to_content(LineReader& reader, Index skip_lines) {

@@ -10,14 +10,21 @@ namespace mmdkit {
 enum class ColumnKind : std::uint8_t {
   numbers,
   text,
-  blank,  ///< No name and no cells, as in the margin of a spreadsheet.
+  blank,   ///< No name and no cells, as in the margin of a spreadsheet.
+  unread,  ///< Whatever its cells hold is passed over.
 };
+
+struct KnownLayout;
 
 /// What the first lines of a delimited table show.
 struct TableHead {
   char separator = ',';
   CellFormat format;
   bool has_header = false;
+  /// True if the first row under the header seems to give the columns' types or units.
+  bool has_second_header = false;
+  /// Null unless the header is that of a known tool.
+  const KnownLayout* layout = nullptr;
   /// One for each column. Without a header they are the positions, and under one they may be empty.
   std::vector<std::string> names;
   /// By the cells alone.
@@ -36,6 +43,9 @@ struct TableHead {
 
 /// Consumes titles, comments and the header, and leaves the reader at the first row of data.
 TableHead read_table_head(LineReader& reader, const ReadOptions& options, Log& log);
+
+/// Consumes and notes the head's second header, if it has one.
+void skip_second_header(LineReader& reader, const TableHead& head, std::vector<std::string>& notes);
 
 /// Passes over the lines that --skip names and the blank ones after them. Throws if nothing is left.
 void skip_to_content(LineReader& reader, Index skip_lines);

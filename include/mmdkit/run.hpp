@@ -27,7 +27,7 @@ struct Setting {
   /// A number, a truth value, text as it would be typed, or a list for an option that takes several. Null
   /// leaves the default.
   Setting(std::string option, Value given) : name(std::move(option)), value(std::move(given)) {}
-  /// For `sheet`, `at` and `features`, in place of a file. The data go by the option's name.
+  /// For `sheet`, `at`, `features` and `subset`, in place of a file. The data go by the option's name.
   Setting(std::string option, const Data& in_memory) : name(std::move(option)), data(&in_memory) {}
 
   std::string name;

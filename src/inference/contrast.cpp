@@ -27,7 +27,7 @@ Quadratic unbiased_quadratic(const Design& design, std::span<const double> with_
 }
 
 /// One sample's part of the delete-one jackknife. Leaving out unit i changes mmd2 only through its two sums.
-double jackknife_part(std::span<const double> within, std::span<const double> across, double others) {
+long double jackknife_part(std::span<const double> within, std::span<const double> across, double others) {
   const auto size = static_cast<double>(within.size());
   const double mean_within = total(within) / size;
   const double mean_across = total(across) / size;
@@ -35,9 +35,9 @@ double jackknife_part(std::span<const double> within, std::span<const double> ac
   for (std::size_t i = 0; i < within.size(); ++i) {
     const double change =
         2.0 / (size - 1.0) * ((across[i] - mean_across) / others - (within[i] - mean_within) / (size - 2.0));
-    squares += change * change;
+    squares += static_cast<long double>(change) * change;
   }
-  return (size - 1.0) / size * static_cast<double>(squares);
+  return (size - 1.0) / size * squares;
 }
 
 }  // namespace
@@ -103,8 +103,12 @@ void estimate_difference(const Design& design, double alpha, Measurement& sums) 
   Estimate& estimate = sums.estimate = {.mmd2 = groups.mmd2(), .mmd2_biased = groups.mmd2_biased()};
   set_effect_size(groups, estimate);
   if (groups.m < 3.0 || groups.n < 3.0) return;
-  estimate.variance = jackknife_part(x_part(sums.with_x), x_part(sums.with_y), groups.n) +
-                      jackknife_part(y_part(sums.with_y), y_part(sums.with_x), groups.m);
+  const long double variance = jackknife_part(x_part(sums.with_x), x_part(sums.with_y), groups.n) +
+                               jackknife_part(y_part(sums.with_y), y_part(sums.with_x), groups.m);
+  // A variance is of the fourth power of the values under the linear kernel, and so the first to leave the
+  // range.
+  if (variance != 0.0L && !std::isnormal(static_cast<double>(variance))) return;
+  estimate.variance = static_cast<double>(variance);
   estimate.interval = normal_interval(estimate.mmd2, *estimate.variance, alpha);
 }
 

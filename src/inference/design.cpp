@@ -2,6 +2,11 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "data/cohort/design_columns.hpp"
+#include "data/cohort/grouping.hpp"
+#include "inference/distributions.hpp"
+
+#include <cmath>
 
 namespace mmdkit {
 namespace {
@@ -19,6 +24,26 @@ void check_nesting(const Factor& strata, const Factor& subjects) {
     }
     stratum = strata.codes[row];
   }
+}
+
+/// Whether the means of the logarithms in two samples differ by a tenth or more, and by Student's test at 1%.
+/// An empty second sample stands for 0.
+bool differ_systematically(std::span<const double> first, std::span<const double> second = {}) {
+  double gap = 0.0;
+  double squares = 0.0;
+  double freedom = 0.0;
+  double scale = 0.0;
+  for (const std::span<const double> sample : {first, second}) {
+    if (sample.empty()) continue;
+    const auto count = static_cast<double>(sample.size());
+    const double mean = std::accumulate(sample.begin(), sample.end(), 0.0) / count;
+    for (const double value : sample) squares += (value - mean) * (value - mean);
+    gap = mean - gap;
+    freedom += count - 1.0;
+    scale += 1.0 / count;
+  }
+  if (std::abs(gap) < 0.1 || freedom == 0.0) return false;
+  return squares == 0.0 || f_tail(gap * gap * freedom / (squares * scale), 1.0, freedom) < 0.01;
 }
 
 }  // namespace
@@ -102,21 +127,19 @@ void Design::form_blocks(const Factor& strata, const std::vector<Index>& partner
 }
 
 void Design::check_replicates(const std::vector<Index>& partners) {
-  bool differ = false;
-  std::array<double, 2> rows{};
-  std::array<double, 2> unpaired{};
+  std::vector<double> in_pairs;
+  std::array<std::vector<double>, 2> unpaired;
+  const auto log_size = [&](Index unit) { return std::log(static_cast<double>(unit_sizes_[unit])); };
   for (Index unit = 0; unit < units(); ++unit) {
-    if (partners[unit] >= 0) {
-      differ = differ || unit_sizes_[unit] != unit_sizes_[partners[unit]];
-    } else {
-      rows[unit < m_units_ ? 0 : 1] += static_cast<double>(unit_sizes_[unit]);
-      unpaired[unit < m_units_ ? 0 : 1] += 1.0;
-    }
+    if (partners[unit] > unit) in_pairs.push_back(log_size(unit) - log_size(partners[unit]));
+    if (partners[unit] < 0) unpaired[unit < m_units_ ? 0 : 1].push_back(log_size(unit));
   }
-  if (differ || rows[0] * unpaired[1] != rows[1] * unpaired[0]) {
+  if (differ_systematically(in_pairs) ||
+      (!unpaired[0].empty() && !unpaired[1].empty() && differ_systematically(unpaired[0], unpaired[1]))) {
     doubts_.emplace_back(
-        "the number of replicates for each subject differs between the groups, so the test's level is not "
-        "guaranteed; keep equally many for each subject to be safe");
+        "the number of replicates for each subject differs systematically between the groups, so the test's "
+        "level is not "
+        "guaranteed; --replicates N keeps equally many of each");
   }
 }
 
@@ -137,10 +160,19 @@ std::optional<std::string> Design::obstacle(const std::string& x_name, const std
     return block.in_x > 0 && block.in_x < std::ssize(block.units);
   };
   if (std::ranges::any_of(blocks_, mixed)) return {};
+  // With several strata in each group, they can be the units of a test.
+  const auto in_x = std::ranges::count_if(blocks_, [](const Block& block) { return block.in_x > 0; });
+  const bool could_be_subjects = !has_subjects() && in_x >= 2 && std::ssize(blocks_) - in_x >= 2 &&
+                                 std::ssize(blocks_) < rows_ && !is_named_like_block(strata_column_) &&
+                                 strata_column_.find(crossing_mark) == std::string::npos;
   return fmt::format(
       "no stratum of \"{}\" holds both \"{}\" and \"{}\", so the groups are confounded with the strata and "
-      "the two cannot be told apart; without --strata the test compares both at once",
-      strata_column_, x_name, y_name);
+      "the two cannot be told apart; {}",
+      strata_column_, x_name, y_name,
+      could_be_subjects ? fmt::format("if its levels are subjects, whose rows are replicates, give --subject "
+                                      "{} in place of --strata",
+                                      shell_word(strata_column_))
+                        : "without --strata the test compares both at once");
 }
 
 }  // namespace mmdkit

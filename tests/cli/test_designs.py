@@ -56,7 +56,7 @@ def test_subjects_follow_the_definition(mmdkit, stratified, kernel):
     assert result["mmd2_biased"] == approx(centred(k, in_x), abs=1e-13)
     assert result["statistic"] == approx(statistic(in_x), abs=1e-13)
     assert result["p_value"] == approx(exact_p(statistic, in_x, blocks))
-    assert any("replicates" in warning for warning in result["warnings"])
+    assert not any("replicates" in warning for warning in result["warnings"])  # 13 to 15 in both groups.
 
 
 def test_a_subject_in_two_strata_is_refused(mmdkit):

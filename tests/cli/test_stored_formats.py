@@ -7,6 +7,7 @@ import csv
 import ctypes
 import ctypes.util
 import json
+import re
 import shutil
 import struct
 import subprocess
@@ -66,6 +67,11 @@ def without_corrections(result):
     if result["command"] == "explain" and (options["strata"] or options["subject"] or result["exact"]):
         wrong = "mean_difference" if options["strata"] else None
         kept["features"] = {row["name"]: row | {wrong: None} for row in result["features"]}
+    kept["warnings"] = [warning for warning in result["warnings"] if "give --subject subject" not in warning]
+    if result["command"] == "inspect":
+        kept["suggested_command"] = re.sub(
+            r" --(strata|subject) \w+| --transform zscore", "", result["suggested_command"]
+        )
     return kept
 
 

@@ -20,6 +20,8 @@ struct ExplainOptions : PermutationOptions {
   FeatureAdjust adjust = FeatureAdjust::bh;
   /// How many features backward elimination keeps.
   std::optional<Index> select;
+  /// Missing cells were given their feature's mean.
+  bool has_filled_cells = false;
 };
 
 /// One feature by itself. Figures that are not defined are NaN.

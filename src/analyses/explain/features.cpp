@@ -5,6 +5,7 @@
 #include "analyses/explain/explain.hpp"
 #include "analyses/explain/line_draws.hpp"
 #include "analyses/twosample/many/driver.hpp"
+#include "base/exact_sum.hpp"
 #include "base/text.hpp"
 #include "engine/line/line_median.hpp"
 #include "engine/tiles/row_tiles.hpp"
@@ -35,6 +36,22 @@ Findings gather_findings(const Context& context, const Tasks& tasks, const Task&
   Findings all;
   for (const Findings& part : share_tasks<Findings>(context, tasks, task)) all.absorb(part);
   return all;
+}
+
+/// The mean of a feature that is mostly 0 lies just beside 0. If cells were filled with it, that gap can
+/// become the median, and the test would then be one of which cells were missing.
+double feature_bandwidth(std::span<const double> values, const ExplainOptions& options) {
+  const double median = line_median(values, options.seed);
+  if (!options.has_filled_cells) return median;
+  const auto [least, most] = std::ranges::minmax(values);
+  if (least == most) return median;
+  const double mean = total(values) / static_cast<double>(values.size());
+  const double slack = 1e-9 * (most - least);
+  std::vector<double> measured;
+  std::ranges::copy_if(values, std::back_inserter(measured),
+                       [&](double value) { return std::abs(value - mean) > slack; });
+  const double of_measured = measured.size() < values.size() ? line_median(measured, options.seed) : median;
+  return median < 0.5 * of_measured ? of_measured : median;
 }
 
 class FeatureTester {
@@ -90,7 +107,7 @@ class FeatureTester {
                                   const LabelBlock* labels) const {
     const KernelOptions& chosen = options_.kernel;
     const double sigma =
-        traits(chosen.kind).has_bandwidth() ? line_median(column.values(), options_.seed) : not_a_number;
+        traits(chosen.kind).has_bandwidth() ? feature_bandwidth(column.values(), options_) : not_a_number;
     Measurement found;
     if (line_tests_) {
       found = line_tests_->measure(column.values(), sigma);

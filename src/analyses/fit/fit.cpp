@@ -40,6 +40,12 @@ void check_values(const Cohort& cohort, std::span<const double> values, const Fi
     throw input_error("every value of \"{}\" is {}, so there is no distribution to fit; check the column",
                       cohort.feature_name(0), values.front());
   }
+  if (const double range = std::ranges::max(values) - std::ranges::min(values); range < 1e-290) {
+    throw input_error(
+        "the values of \"{}\" differ by only {:.2g}, where double precision loses its digits; multiply them "
+        "by a constant",
+        cohort.feature_name(0), range);
+  }
   const bool counts = options.model == ModelKind::poisson;
   if (!counts && options.model != ModelKind::exponential) return;
   const auto impossible = std::ranges::find_if(
@@ -97,10 +103,10 @@ std::vector<FittedParameter> name_parameters(const Model& model, const Estimated
     if (refits.size() < 2) continue;
     double mean = 0.0;
     for (const Estimated& refit : refits) mean += (refit.parameters[i] - observed.parameters[i]) / count;
-    double squares = 0.0;
+    double length = 0.0;
     for (const Estimated& refit : refits)
-      squares += std::pow(refit.parameters[i] - observed.parameters[i] - mean, 2);
-    parameter.standard_errors.push_back(std::sqrt(squares / (count - 1.0)));
+      length = std::hypot(length, refit.parameters[i] - observed.parameters[i] - mean);
+    parameter.standard_errors.push_back(length / std::sqrt(count - 1.0));
   }
   return named;
 }

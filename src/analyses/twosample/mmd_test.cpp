@@ -96,6 +96,7 @@ void apply_gamma_null(const Context& context, const TestProblem& problem, const 
   const double variance =
       2.0 * self_hsic(context, problem, problem.kernel(found), std::move(row_sums), off_diagonal) *
       (1.0 / (m * (m - 1.0)) + 1.0 / (n * (n - 1.0)) + 2.0 / (m * n));
+  if (!std::isfinite(variance)) throw kernel_overflow_error(result.kernel.name);
   const double shape = mean * mean / variance;
   const double scale = variance / mean;
   if (!(mean > 0.0 && shape < 1e20)) {
@@ -129,9 +130,16 @@ void set_mean(std::span<const double> terms, double factor, TestResult& result) 
   const auto count = static_cast<double>(terms.size());
   result.statistic = total(terms) / count;
   long double squares = 0.0L;
-  for (const double term : terms) squares += (term - result.statistic) * (term - result.statistic);
+  for (const double term : terms)
+    squares += static_cast<long double>(term - result.statistic) * (term - result.statistic);
   result.variance = factor * static_cast<double>(squares) / count;
   if (!std::isfinite(*result.variance)) throw kernel_overflow_error(result.kernel.name);
+  if (squares > 0.0L && !std::isnormal(*result.variance)) {
+    throw input_error(
+        "the values of the {} kernel are so small that their squares are lost; scale the data up, as with "
+        "--transform zscore",
+        result.kernel.name);
+  }
   result.interval = normal_interval(result.statistic, *result.variance, result.alpha);
 }
 

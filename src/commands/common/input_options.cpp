@@ -14,6 +14,10 @@ void declare_preparation(OptionSet& options, CohortRequest& request) {
       .choices("transform", preparation.transforms, transform_names.words, /*distinct=*/false,
                "apply these in turn")
       .may_be_empty = true;
+  options
+      .value("subset", "FILE", request.subset_file,
+             "after the transforms, keep only the features listed here")
+      .takes_data = true;
   options.value("top-variance", "K", preparation.top_variance, "keep the K features of the largest variance");
 }
 

@@ -2,6 +2,7 @@
 
 #include "commands/option_set.hpp"
 #include "data/cohort/cohort_request.hpp"
+#include "data/cohort/grouping.hpp"
 #include "engine/distance_sample.hpp"
 #include "render/html/provenance.hpp"
 
@@ -37,6 +38,9 @@ std::string preparation_sentences(const Record& options) {
     if (!text.empty()) sentences.push_back(fmt::format(sentence, text));
   };
   add("where", "Only samples with {} were used.");
+  add("replicates",
+      "Of each subject’s samples in a group, {} were drawn at random; a subject with fewer was left out of "
+      "that group.");
   add("features", "Only the features listed in {} were used.");
   add("categorical", "Categorical columns ({}) were coded as one 0/1 feature for each level.");
   const std::string missing = text_at(options, "missing");
@@ -50,6 +54,7 @@ std::string preparation_sentences(const Record& options) {
     steps.emplace_back(
         transform_phrases.words[read_choice("transform", name.as<std::string>(), transform_names.words)]);
   if (!steps.empty()) sentences.push_back(fmt::format("Values were {}.", join(steps, ", then ")));
+  add("subset", "After any transforms, only the features listed in {} were kept.");
   add("top_variance", "The {} features of largest variance were kept, without regard to the groups.");
   return join(sentences, " ");
 }
@@ -161,6 +166,8 @@ std::string design_sentences(const Cohort& cohort, const PermutationOptions& opt
                                     permutes ? "Labels were permuted" : "The groups were compared",
                                     short_name(cohort.strata.column),
                                     count_of(std::ssize(cohort.strata.levels), "level")));
+    if (cohort.strata.column.find(crossing_mark) != std::string::npos)
+      sentences.emplace_back("Each combination of those columns’ values was one level.");
     if (has_kernel && permutes)
       sentences.emplace_back(
           "The statistic was c′Kc / (c′c)², where K is the kernel matrix and c the 0/1 label less its "

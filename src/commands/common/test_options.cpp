@@ -8,8 +8,11 @@ namespace mmdkit {
 
 void TestingCommand::declare_test_options(OptionSet& options, PermutationOptions& test, bool has_verdict) {
   options.section("Design");
-  options.value("strata", "COL", request_.strata, "sites or batches: compare the groups within each");
+  request_.is_for_test = true;
+  options.value("strata", "COL,...", request_.strata,
+                "sites or batches: compare the groups within each; several are crossed");
   options.value("subject", "COL", request_.subject, "whose each row is, for replicates and paired designs");
+  options.value("replicates", "N", request_.replicates, "keep N random rows of each subject in each group");
   options.section("Test");
   options.value("permutations", "N", test.permutations,
                 "random relabelings behind the p-value; 0 skips the test");

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "data/columns/dates.hpp"
 
 namespace mmdkit {
 
@@ -146,8 +147,23 @@ std::string landmarks_line(Index landmarks) {
                      count_of(landmarks, "landmark"));
 }
 
+std::string ids_line(const Cohort& cohort) {
+  const auto is_date = [](const std::string& id) {
+    const DateReadings date = read_date(id);
+    return date.day_first || date.month_first;
+  };
+  for (Index level = 0; !cohort.samples.empty() && level < std::ssize(cohort.groups.levels); ++level) {
+    const Range rows = cohort.group_rows(level);
+    const auto ids = std::span(cohort.samples).subspan(rows.begin, rows.size());
+    if (ids.empty() || !std::ranges::all_of(ids, is_date)) continue;
+    return fmt::format("Ids: the column of dates ({}) was taken as the ids, so the dates are not compared.\n",
+                       quoted_list(ids, 1));
+  }
+  return "";
+}
+
 std::string design_lines(const Cohort& cohort, const PermutationOptions& options) {
-  std::string lines;
+  std::string lines = ids_line(cohort);
   if (!cohort.strata.empty()) {
     lines += fmt::format("Strata: the groups are compared within each \"{}\" ({}).\n", cohort.strata.column,
                          count_of(std::ssize(cohort.strata.levels), "level"));

@@ -64,7 +64,9 @@ Record sample_fields(const Cohort& cohort, const SampleSizes& sizes);
 
 /// That the kernel was approximated; nothing for 0 landmarks.
 std::string landmarks_line(Index landmarks);
-/// A line for each of strata, subjects and an approximation, where they apply.
+/// That dates name the samples, and so are no feature; nothing for other ids.
+std::string ids_line(const Cohort& cohort);
+/// A line for each of such ids, strata, subjects and an approximation, where they apply.
 std::string design_lines(const Cohort& cohort, const PermutationOptions& options);
 /// The result's `approximate`.
 bool is_approximate(const PermutationOptions& options);

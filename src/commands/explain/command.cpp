@@ -36,6 +36,7 @@ class ExplainCommand final : public TestingCommand {
 
   Value load(const Invocation& invocation) override {
     options_.seed = invocation.seed;
+    options_.has_filled_cells = request_.preparation.missing == Missing::mean;
     validate(options_);
     if (!request_.points_file.empty() &&
         (options_.kernel.kind == KernelKind::precomputed || !request_.categorical.empty())) {

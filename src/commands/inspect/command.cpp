@@ -93,6 +93,9 @@ std::string summary_of(const Inspection& input) {
                             count_of(input.features_with_missing, "feature"));
   if (input.infinite_cells > 0)
     text += fmt::format("  Infinite  {}\n", count_of(input.infinite_cells, "cell"));
+  if (!input.other_matrices.empty())
+    text +=
+        fmt::format("  Matrices  also {}; read one as FILE:PATH\n", quoted_list(input.other_matrices, 30));
   return text + metadata_lines(input) + "\n";
 }
 
@@ -119,6 +122,7 @@ Record record_of(const Inspection& input) {
                   {"minimum", input.smallest},
                   {"maximum", input.largest},
                   {"metadata", columns},
+                  {"other_matrices", input.other_matrices},
                   {"sample_names", data.samples},
                   {"feature_names", data.features}});
   return record;
@@ -158,7 +162,7 @@ class InspectCommand final : public Command {
     const std::optional<Index> shared = shared_features(inputs_);
     if (shared) report.summary += fmt::format("The inputs share {} by name.\n", count_of(*shared, "feature"));
 
-    const Suggestion suggestion = suggest_run(inputs_);
+    const Suggestion suggestion = suggest_run(inputs_, request_.read.missing_words);
     std::vector<std::string> words = command_words(suggestion, request_);
     std::ranges::transform(words, words.begin(), shell_word);
     report.summary += fmt::format("{}:\n  {}\n", suggestion.purpose, join(words, " "));

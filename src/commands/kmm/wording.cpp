@@ -104,7 +104,8 @@ Report kmm_report(const Cohort& cohort, const KmmOptions& options, const KmmResu
   Report report{.status = result.converged ? Status::finished : Status::not_converged};
   report.summary = samples_line(cohort, sizes) + '\n' + effect_lines(options, result) + '\n' +
                    balance_lines(cohort, result) + '\n' +
-                   kernel_line(result.kernel, !options.kernel.bandwidth) + landmarks_line(options.landmarks);
+                   kernel_line(result.kernel, !options.kernel.bandwidth) + ids_line(cohort) +
+                   landmarks_line(options.landmarks);
   if (!wants_tables) report.summary += "Add --out DIR to write the weights to DIR/weights.tsv.\n";
 
   const std::vector<double> weights = weights_by_input_row(cohort, result);

@@ -137,7 +137,8 @@ void align_features(Log& log, Pool& pool) {
       unnamed->name);
 }
 
-void keep_listed_features(Log& log, Pool& pool, const std::string& file, std::span<const std::string> names) {
+std::vector<bool> keep_listed_features(Log& log, Pool& pool, const std::string& file,
+                                       std::span<const std::string> names, std::string_view option) {
   std::vector<std::string> features;
   for (Index j = 0; j < pool.values->columns(); ++j) features.push_back(name_at(pool.features(), j));
   const NameIndex present(features);
@@ -171,7 +172,8 @@ void keep_listed_features(Log& log, Pool& pool, const std::string& file, std::sp
     log.warn(fmt::format("{}: {} not among the features: {}", file, count_of(std::ssize(unknown), "name"),
                          quoted_list(unknown)));
   }
-  pool.keep_features(kept, "not in --features");
+  pool.keep_features(kept, fmt::format("not in --{}", option));
+  return kept;
 }
 
 }  // namespace mmdkit

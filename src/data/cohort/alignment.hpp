@@ -14,8 +14,11 @@ namespace mmdkit {
 /// in the same order. Otherwise they are aligned by position, and must be of one width.
 void align_features(Log& log, Pool& pool);
 
-/// Keeps the features that `names` lists, in the order that they had. `file` is for messages.
-void keep_listed_features(Log& log, Pool& pool, const std::string& file, std::span<const std::string> names);
+/// Keeps the features that `names` lists, in the order that they had. `file` is for messages, and `option`
+/// for the account. Returns which were kept.
+std::vector<bool> keep_listed_features(Log& log, Pool& pool, const std::string& file,
+                                       std::span<const std::string> names,
+                                       std::string_view option = "features");
 
 /// Throws a usage error for what a Gram matrix does not allow: several inputs, or changes to its values.
 void check_gram_request(const CohortRequest& request);
@@ -26,5 +29,8 @@ void take_gram_columns(Pool& pool);
 
 /// Collective. Throws an input error unless the values are symmetric, to five digits, and could be a kernel.
 void check_gram_values(const Context& context, const Pool& pool);
+
+/// Collective. Warns if the rows of an input seem to hold their distances to each other, and not features.
+void warn_about_distances(const Context& context, const Dataset& input);
 
 }  // namespace mmdkit

@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "data/cohort/alignment.hpp"
+#include "data/cohort/design_columns.hpp"
 #include "data/cohort/grouping.hpp"
 #include "data/cohort/missing_levels.hpp"
 #include "data/cohort/naming.hpp"
@@ -132,6 +133,36 @@ void require_groups(const Pool& pool, CohortRequest::Grouping grouping) {
   }
 }
 
+/// Collective. Subjects that are numbered count as a feature until an option names them, so those are looked
+/// at too.
+void check_design(const Context& context, Pool& pool, const CohortRequest& request) {
+  for (Dataset& input : pool.inputs) {
+    if (!request.is_gram) warn_about_distances(context, input);
+    for (Index j = 0; input.is_table && !request.is_gram && j < std::ssize(input.features); ++j) {
+      if (is_named_like_subject(input.features[j]))
+        input.metadata.push_back(feature_as_text(context.comm, input, j));
+    }
+  }
+  warn_about_replicates(*context.log, pool, request);
+}
+
+/// A list that keeps thousands of features, or most, is a filter, and leaves the totals much as they were.
+void warn_about_totals(Log& log, const std::vector<bool>& kept, const CohortRequest& request) {
+  constexpr std::array within_sample{Transform::cpm, Transform::rank, Transform::quantile};
+  const auto& transforms = request.preparation.transforms;
+  const auto transform = std::ranges::find_first_of(transforms, within_sample);
+  const Index count = std::ranges::count(kept, true);
+  if (transform == transforms.end() || !request.subset_file.empty() || count >= 5000 ||
+      2 * count > std::ssize(kept))
+    return;
+  log.warn(
+      fmt::format("--features comes before --transform {}, so each sample's {} come from the subset of {} "
+                  "alone, which hides a "
+                  "change that they share; give the list as --subset, which comes after",
+                  transform_names[*transform], *transform == Transform::cpm ? "totals" : "ranks",
+                  count_of(count, "feature")));
+}
+
 }  // namespace
 
 TextColumn feature_as_text(const Communicator& comm, const Dataset& dataset, Index feature) {
@@ -212,6 +243,7 @@ Cohort assemble_cohort(const Context& context, CohortParts parts, const CohortRe
   group_rows(log, pool, request);
   drop_unlisted_columns(log, pool, listed);
   require_groups(pool, request.grouping);
+  if (request.is_for_test) check_design(context, pool, request);
   for (const std::string& column : categorical)
     add_indicators(log, pool, read_factor(pool, request, "categorical", column));
   require_values(pool);
@@ -221,10 +253,11 @@ Cohort assemble_cohort(const Context& context, CohortParts parts, const CohortRe
     align_features(log, pool);
   }
   if (!parts.listed_features.empty())
-    keep_listed_features(log, pool, request.features_file, parts.listed_features);
+    warn_about_totals(log, keep_listed_features(log, pool, request.features_file, parts.listed_features),
+                      request);
   if (!request.column.empty()) keep_listed_features(log, pool, "--column", std::span(&request.column, 1));
   warn_of_nested_clades(log, pool.name(), pool.features());
-  const std::vector<std::uint64_t> checksums = prepare_values(context, pool, request.preparation);
+  const std::vector<std::uint64_t> checksums = prepare_values(context, pool, request, parts.subset);
   if (request.is_gram) check_gram_values(context, pool);
   require_groups(pool, request.grouping);
   return std::move(pool).finish(checksums);

@@ -13,6 +13,8 @@ struct CohortParts {
   std::vector<Sheet> sheets;
   /// Empty keeps all features.
   std::vector<std::string> listed_features;
+  /// Likewise, after the transforms.
+  std::vector<std::string> subset;
 };
 
 /// The names of the columns that are never features under this request.

@@ -42,8 +42,14 @@ struct CohortRequest {
   std::vector<std::string> groups;
   /// The share of one input's rows that is drawn into the first of two groups.
   std::optional<double> split;
+  /// A column or, with `crosses_strata`, several between commas.
   std::string strata;
+  bool crosses_strata = false;
   std::string subject;
+  /// Keeps this many rows of each subject in each group, drawn by the seed.
+  std::optional<Index> replicates;
+  /// The groups will be tested, so that a design that misleads deserves a warning.
+  bool is_for_test = false;
   std::string label;
 
   ReadOptions read;
@@ -59,6 +65,8 @@ struct CohortRequest {
   /// Or the one feature to keep.
   std::string column;
   Preparation preparation;
+  /// A file that lists the features to keep after the transforms.
+  std::string subset_file;
   /// Further rows, which are prepared as the cohort's are, but have no say in that.
   std::string points_file;
   /// The one input has a column for each of its rows, and the cohort keeps those of the rows in use.
@@ -66,8 +74,9 @@ struct CohortRequest {
 
   /// Whether the features or their values may come out other than they are stored.
   [[nodiscard]] bool changes_values() const {
-    return !categorical.empty() || !features_file.empty() || preparation.missing != Missing::error ||
-           preparation.floor || !preparation.transforms.empty() || preparation.top_variance;
+    return !categorical.empty() || !features_file.empty() || !subset_file.empty() ||
+           preparation.missing != Missing::error || preparation.floor || !preparation.transforms.empty() ||
+           preparation.top_variance;
   }
 };
 

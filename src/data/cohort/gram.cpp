@@ -53,7 +53,38 @@ bool check_block(const Pool& pool, Range rows, Range columns, std::span<const do
   return negative;
 }
 
+/// Judges by the first rows: a zero diagonal, and beside it mirrored values that are mostly above 0.
+bool looks_like_distances(const Dataset& input) {
+  const Index count = std::min<Index>(input.values->rows(), 16);
+  const std::vector<Index> column_of = columns_of_rows(input);
+  Matrix rows(count, input.values->columns());
+  input.values->read(indices({0, count}), {0, rows.columns()}, rows.view());
+  Index positive = 0;
+  for (Index i = 0; i < count; ++i) {
+    if (!(std::abs(rows(i, column_of[i])) <= tolerance * std::ranges::max(rows.view().row(i)))) return false;
+    for (Index j = 0; j < i; ++j) {
+      const double value = rows(i, column_of[j]);
+      if (!(std::abs(value - rows(j, column_of[i])) <= tolerance * value)) return false;
+      if (value > 0.0) ++positive;
+    }
+  }
+  return 4 * positive > count * (count - 1);
+}
+
 }  // namespace
+
+void warn_about_distances(const Context& context, const Dataset& input) {
+  if (input.values->rows() != input.values->columns() || input.values->rows() < 4) return;
+  context.comm.on_root([&] {
+    if (!looks_like_distances(input)) return;
+    context.log->warn(
+        fmt::format("{}: it looks like a table of distances (square, symmetric, 0 on the diagonal), but its "
+                    "columns are read as "
+                    "features; to test the distances themselves, save them negated and give --kernel "
+                    "precomputed, which is the energy test",
+                    input.name));
+  });
+}
 
 void check_gram_request(const CohortRequest& request) {
   if (request.inputs.size() > 1) {
@@ -64,7 +95,7 @@ void check_gram_request(const CohortRequest& request) {
   if (request.changes_values()) {
     throw usage_error(
         "a Gram matrix is used as it is; leave out --features, --categorical, --missing, --floor, "
-        "--transform and --top-variance, and choose samples with --where");
+        "--transform, --subset and --top-variance, and choose samples with --where");
   }
 }
 

@@ -8,6 +8,7 @@
 #include "base/random.hpp"
 #include "base/text.hpp"
 #include "base/unicode.hpp"
+#include "data/cohort/design_columns.hpp"
 #include "data/cohort/missing_levels.hpp"
 #include "data/cohort/naming.hpp"
 #include "data/sources/cell_format.hpp"
@@ -174,6 +175,87 @@ void group_by_input(Pool& pool, Grouping grouping) {
   for (Index row = 0; row < pool.rows(); ++row) pool.groups.codes.push_back(pool.origin(row).input);
 }
 
+/// Matched sets are as many and as small, but each holds two groups.
+void refuse_continuous_strata(const Pool& pool, const Factor& column) {
+  const Crossing crossing(column, pool.groups);
+  const Index values = std::ssize(column.levels);
+  if (values < 10 || 2 * values <= crossing.rows || 2 * crossing.mixed_rows >= crossing.rows ||
+      !holds_quantities(column))
+    return;
+  throw input_error(
+      "{}: --strata names \"{}\", which looks continuous: it has {} in {}, and only {} of them share a value "
+      "with "
+      "another group; cut it into a few ranges, and give that column as --strata (adjusting for the number "
+      "itself "
+      "is a job for `associate`, which this version lacks)",
+      pool.name(), column.column, count_of(values, "value"), count_of(crossing.rows, "row"),
+      with_commas(crossing.mixed_rows));
+}
+
+/// A level for each combination that occurs.
+Factor crossed(const Factor& first, const Factor& second) {
+  Factor both{fmt::format("{}{}{}", first.column, crossing_mark, second.column)};
+  std::map<std::pair<Index, Index>, Index> codes;
+  for (std::size_t row = 0; row < first.codes.size(); ++row) {
+    const auto [a, b] = std::pair(first.codes[row], second.codes[row]);
+    const auto [entry, is_new] = codes.try_emplace({a, b}, -1);
+    if (is_new && a >= 0 && b >= 0) {
+      entry->second = std::ssize(both.levels);
+      both.levels.push_back(fmt::format("{}{}{}", first.levels[a], crossing_mark, second.levels[b]));
+    }
+    both.codes.push_back(entry->second);
+  }
+  return both;
+}
+
+Factor read_strata(const Pool& pool, const CohortRequest& request) {
+  Factor strata;
+  for (const std::string& name : strata_columns(request)) {
+    Factor column = read_factor(pool, request, "strata", name);
+    refuse_continuous_strata(pool, column);
+    strata = strata.empty() ? std::move(column) : crossed(strata, column);
+  }
+  return strata;
+}
+
+void keep_replicates(Log& log, Pool& pool, Index count, std::uint64_t seed) {
+  std::map<std::pair<Index, Index>, std::vector<Index>> units;
+  for (Index row = 0; row < pool.rows(); ++row)
+    units[{pool.subjects.codes[row], pool.groups.codes[row]}].push_back(row);
+  std::vector<bool> kept(pool.rows());
+  std::vector<std::string> too_small;
+  std::vector<Index> largest(pool.groups.levels.size());
+  for (const auto& [unit, rows] : units) {
+    const auto [subject, group] = unit;
+    largest[group] = std::max(largest[group], std::ssize(rows));
+    if (std::ssize(rows) < count) {
+      too_small.push_back(pool.subjects.levels[subject] + " in " + pool.groups.levels[group]);
+      continue;
+    }
+    for (const Index i : Stream(seed, "replicates", subject, group).choose(std::ssize(rows), count))
+      kept[rows[i]] = true;
+  }
+  std::ranges::sort(largest, std::greater());
+  if (largest.size() > 1 && largest[1] > 0 && largest[1] < count) {
+    throw input_error(
+        "{}: --replicates {} leaves no two groups to compare, since their subjects have fewer rows; give {} "
+        "or less",
+        pool.name(), count, largest[1]);
+  }
+  pool.keep_rows(kept, "--replicates");
+  if (too_small.empty()) return;
+  log.warn(fmt::format("left out {} with fewer rows than --replicates {}: {}",
+                       count_of(std::ssize(too_small), "subject"), count, quoted_list(too_small)));
+}
+
+void check_replicates(const CohortRequest& request) {
+  if (!request.replicates) return;
+  if (request.subject.empty())
+    throw usage_error("--replicates counts the rows of each subject; name their column with --subject");
+  if (request.replicates < 1)
+    throw usage_error("--replicates is {}; keep one row or more", request.replicates.value_or(0));
+}
+
 void check_listed_groups(const CohortRequest& request) {
   if (request.groups.empty()) return;
   if (request.by.empty()) throw usage_error("--groups names levels of a column; name that column with --by");
@@ -190,9 +272,18 @@ void check_listed_groups(const CohortRequest& request) {
 
 }  // namespace
 
+std::vector<std::string> strata_columns(const CohortRequest& request) {
+  if (request.strata.empty()) return {};
+  if (!request.crosses_strata) return {request.strata};
+  std::vector<std::string> names = split(request.strata, ',');
+  std::erase(names, "");
+  return names.empty() ? std::vector{request.strata} : names;
+}
+
 void check_grouping(const CohortRequest& request) {
   const Index inputs = std::ssize(request.inputs);
   check_listed_groups(request);
+  check_replicates(request);
   if (inputs == 0) throw usage_error("no input is named; --help shows how to name them");
   if (request.split) {
     if (inputs > 1 || !request.by.empty())
@@ -216,6 +307,7 @@ void check_grouping(const CohortRequest& request) {
 std::vector<std::string> columns_with_roles(const CohortRequest& request) {
   std::vector<std::string> columns = request.ignore;
   columns.insert(columns.end(), {request.by, request.strata, request.subject, request.label});
+  if (request.crosses_strata) std::ranges::move(strata_columns(request), std::back_inserter(columns));
   for (const std::string& condition : request.where) {
     for (const auto& reading : readings_of(condition)) columns.push_back(reading.first);
   }
@@ -262,11 +354,11 @@ void group_rows(Log& log, Pool& pool, const CohortRequest& request) {
   } else {
     group_by_input(pool, request.grouping);
   }
-  if (!request.strata.empty())
-    require_factor(log, pool, pool.strata, read_factor(pool, request, "strata", request.strata));
+  if (!request.strata.empty()) require_factor(log, pool, pool.strata, read_strata(pool, request));
   if (!request.subject.empty()) {
     require_factor(log, pool, pool.subjects, read_factor(pool, request, "subject", request.subject));
   }
+  if (request.replicates) keep_replicates(log, pool, *request.replicates, request.seed);
   if (!request.label.empty()) pool.labels = read_factor(pool, request, "label", request.label);
   pool.sort_by_group();
 }

@@ -6,6 +6,12 @@
 
 namespace mmdkit {
 
+/// Stands between the names of crossed columns, and between their levels.
+inline constexpr std::string_view crossing_mark = " × ";
+
+/// Those that --strata names.
+std::vector<std::string> strata_columns(const CohortRequest& request);
+
 /// Throws a usage error unless the inputs and options can give the grouping that is asked for. Reads nothing.
 void check_grouping(const CohortRequest& request);
 
@@ -18,7 +24,8 @@ std::vector<std::string> columns_with_roles(const CohortRequest& request);
 Factor read_factor(const Pool& pool, const CohortRequest& request, std::string_view option,
                    const std::string& column, std::span<const std::string> real_levels = {});
 
-/// Applies --where, sets the groups and the other factors, drops the rows that lack one, and sorts by group.
+/// Applies --where, sets the groups and the other factors, drops the rows that lack one, applies
+/// --replicates, and sorts by group.
 void group_rows(Log& log, Pool& pool, const CohortRequest& request);
 
 }  // namespace mmdkit

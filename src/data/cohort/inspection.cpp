@@ -7,7 +7,9 @@
 #include <unordered_map>
 
 #include "base/text.hpp"
+#include "data/cohort/alignment.hpp"
 #include "data/cohort/assembly.hpp"
+#include "data/cohort/design_columns.hpp"
 #include "data/cohort/missing_levels.hpp"
 #include "data/cohort/naming.hpp"
 #include "data/prepare/value_warnings.hpp"
@@ -16,9 +18,6 @@
 
 namespace mmdkit {
 namespace {
-
-/// Fewer features than this are more likely measurements of several kinds than an expression profile.
-constexpr Index profile_features = 50;
 
 ColumnSummary summarise(const TextColumn& column, const ReadOptions& options) {
   ColumnSummary summary{column.name};
@@ -33,6 +32,22 @@ ColumnSummary summarise(const TextColumn& column, const ReadOptions& options) {
     ++summary.levels[entry->second].count;
   }
   return summary;
+}
+
+/// Collective.
+void look_for_counts(const Context& context, Inspection& input) {
+  bool has_fraction = false;
+  bool has_empty_sample = false;
+  visit_blocks(context, *input.dataset.values, [&](Range /*rows*/, MatrixView values) {
+    for (Index i = 0; i < values.rows && !has_fraction; ++i) {
+      has_fraction =
+          std::ranges::any_of(values.row(i), [](double value) { return value > std::floor(value); });
+      has_empty_sample =
+          has_empty_sample || std::ranges::none_of(values.row(i), [](double value) { return value > 0.0; });
+    }
+  });
+  input.seems_counts = !context.comm.any(has_fraction);
+  input.has_empty_sample = context.comm.any(has_empty_sample);
 }
 
 void summarise_values(const Context& context, Inspection& input) {
@@ -54,92 +69,43 @@ void summarise_values(const Context& context, Inspection& input) {
   input.typical_size = sizes[sizes.size() / 2];
   // Logarithms of intensities stay below 20. A few columns of large numbers in a table are something else.
   const bool is_profile = std::ssize(sizes) >= profile_features || input.dataset.samples_in_columns ||
-                          (sizes.size() >= 10 && input.typical_size > 100.0);
+                          (sizes.size() >= 10 && input.typical_size > 100.0 && input.smallest >= 0.0);
   input.seems_unlogged = is_profile && input.largest > 1000.0 && input.typical_size > 20.0;
+  const bool is_wide = std::ssize(sizes) >= (input.dataset.samples_in_columns ? 20 : profile_features);
+  // Genotypes and ratings stay small, and pixels end at 255.
+  if (is_wide && input.smallest >= 0.0 && input.largest > 10.0 && input.largest != 255.0 &&
+      input.largest == std::floor(input.largest))
+    look_for_counts(context, input);
+  std::erase(sizes, 0.0);
+  input.has_unlike_units = !is_wide && !input.dataset.samples_in_columns && !sizes.empty() &&
+                           std::ranges::max(sizes) > 20.0 * std::ranges::min(sizes);
 }
 
 Inspection inspect(const Context& context, Dataset dataset, const ReadOptions& options) {
   Inspection input{std::move(dataset)};
-  const Dataset& data = input.dataset;
+  Dataset& data = input.dataset;
   for (const TextColumn& column : data.metadata) input.columns.push_back(summarise(column, options));
   for (Index j = 0; j < std::ssize(data.features); ++j) {
-    if (!is_named_like_label(data.features[j])) continue;
-    input.columns.push_back(summarise(feature_as_text(context.comm, data, j), options));
-    input.columns.back().is_feature = true;
+    const std::string& name = data.features[j];
+    const bool is_label = is_named_like_label(name) || (data.is_table && is_named_like_subject(name));
+    if (!is_label && (std::ssize(data.features) >= profile_features || !is_named_like_groups(name))) continue;
+    TextColumn column = feature_as_text(context.comm, data, j);
+    ColumnSummary summary = summarise(column, options);
+    if (!is_label && summary.levels.size() > 10) continue;
+    summary.is_feature = true;
+    input.columns.push_back(std::move(summary));
+    data.metadata.push_back(std::move(column));
   }
+  warn_about_distances(context, data);
   if (data.values->columns() > 0) summarise_values(context, input);
   warn_about_names(*context.log, data);
-  if (input.seems_unlogged) {
+  if (input.seems_unlogged && !input.seems_counts) {
     context.log->warn(
         fmt::format("{}: values reach {:g}, like unlogged intensities or counts, whose largest features "
                     "drown the rest; consider --floor 1 --transform log2",
                     data.name, input.largest));
   }
   return input;
-}
-
-bool has_groups(const ColumnSummary& column) {
-  const auto usable =
-      std::ranges::count_if(column.levels, [](const Level& level) { return level.count >= 2; });
-  return usable >= 2 && column.levels.size() <= 20 && 2 * usable >= std::ssize(column.levels);
-}
-
-/// The column that most likely holds the groups: one named like a class, and then one of few levels.
-const ColumnSummary* likely_groups(const Inspection& input) {
-  const auto rank = [](const ColumnSummary& column) {
-    return std::tuple(!has_groups(column), !is_named_like_class(column.name), column.levels.size());
-  };
-  const auto best = std::ranges::min_element(input.columns, {}, rank);
-  return best != input.columns.end() && has_groups(*best) ? &*best : nullptr;
-}
-
-bool can_be_aligned(std::span<const Inspection> inputs) {
-  if (const std::optional<Index> shared = shared_features(inputs)) return *shared > 0;
-  const Index width = inputs.front().dataset.values->columns();
-  return width > 0 && std::ranges::all_of(inputs, [&](const Inspection& input) {
-           return input.dataset.values->columns() == width;
-         });
-}
-
-void add_column_options(Suggestion& run, std::span<const Inspection> inputs, const ColumnSummary* groups) {
-  std::set<std::string> labels;
-  Index features = inputs.front().dataset.values->columns();
-  for (const Inspection& input : inputs) {
-    for (const ColumnSummary& column : input.columns) {
-      if (!column.is_feature) continue;
-      if (&input == inputs.data()) --features;
-      if (&column != groups) labels.insert(column.name);
-    }
-  }
-  if (features == 0) {
-    run.arguments.insert(run.arguments.end(), {"--categorical", "all"});
-  } else if (!labels.empty()) {
-    run.arguments.insert(run.arguments.end(),
-                         {"--ignore", join(std::vector(labels.begin(), labels.end()), ",")});
-  }
-}
-
-void add_preparation(Suggestion& run, std::span<const Inspection> inputs) {
-  const auto any = [&](auto test) { return std::ranges::any_of(inputs, test); };
-  const auto add = [&](std::initializer_list<std::string> words) {
-    run.arguments.insert(run.arguments.end(), words);
-  };
-  const bool infinite = any([](const Inspection& input) { return input.infinite_cells > 0; });
-  if (infinite) add({"--na", "inf", "--na=-inf"});
-  if (infinite || any([](const Inspection& input) { return input.missing_cells > 0; })) {
-    const bool widespread = infinite || any([](const Inspection& input) {
-                              return 5 * input.features_with_missing > input.dataset.values->columns();
-                            });
-    const bool counts = !infinite && any(&Inspection::blanks_may_be_zeros);
-    add({"--missing", counts ? "zero" : widespread ? "mean" : "drop-features"});
-  }
-  const Inspection& first = inputs.front();
-  if (first.dataset.values->columns() < profile_features) return;
-  if (any([&](const Inspection& input) { return scales_differ(first.typical_size, input.typical_size); })) {
-    add({"--transform", "rank"});
-  } else if (std::ranges::all_of(inputs, &Inspection::seems_unlogged)) {
-    add({"--floor", "1", "--transform", "log2"});
-  }
 }
 
 }  // namespace
@@ -165,32 +131,6 @@ std::optional<Index> shared_features(std::span<const Inspection> inputs) {
     for (const std::string& name : names) ++counts[name];
   }
   return std::ranges::count_if(counts, [&](const auto& entry) { return entry.second == std::ssize(inputs); });
-}
-
-Suggestion suggest_run(std::span<const Inspection> inputs) {
-  Suggestion run;
-  const ColumnSummary* groups = likely_groups(inputs.front());
-  if (inputs.size() > 1 && can_be_aligned(inputs)) {
-    run = {"To compare the inputs", inputs.size() == 2 ? "test" : "compare", std::ssize(inputs)};
-    groups = nullptr;
-  } else if (groups != nullptr) {
-    run = {"To compare the groups in " + quoted_cell(groups->name),
-           groups->levels.size() == 2 ? "test" : "compare",
-           1,
-           {"--by", groups->name}};
-  } else if (inputs.size() > 1) {
-    return {"The inputs have different features. To find the columns that correspond", "match", 2};
-  } else {
-    return {
-        "No column divides the samples into groups, so a test needs a second input or a --sheet. Meanwhile, "
-        "to store the values in mmdkit's own layout",
-        "convert",
-        1,
-        {"converted.h5"}};
-  }
-  add_column_options(run, inputs.first(run.inputs), groups);
-  add_preparation(run, inputs.first(run.inputs));
-  return run;
 }
 
 }  // namespace mmdkit

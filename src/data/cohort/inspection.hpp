@@ -21,8 +21,12 @@ struct ColumnSummary {
   bool is_feature = false;
 };
 
+/// Fewer features than this are more likely measurements of several kinds than an expression profile.
+inline constexpr Index profile_features = 50;
+
 /// What one input holds.
 struct Inspection {
+  /// Its metadata include the features among `columns`.
   Dataset dataset;
   std::vector<ColumnSummary> columns;
 
@@ -36,12 +40,19 @@ struct Inspection {
   double largest = not_a_number;
   /// The median over the features of the size of their largest value, which no outlier moves.
   double typical_size = not_a_number;
+  /// Many features, whose values are whole numbers from 0 up.
+  bool seems_counts = false;
+  bool has_empty_sample = false;
+  /// Few features, of which some are far larger than others.
+  bool has_unlike_units = false;
+  /// The paths of an h5ad file's other matrices.
+  std::vector<std::string> other_matrices;
   /// Many features, with values in the thousands.
   bool seems_unlogged = false;
 };
 
-/// Collective. One pass over each input's values. Warns of what usually goes wrong, within and between
-/// inputs.
+/// Collective. One pass over each input's values, or two. Warns of what usually goes wrong, within and
+/// between inputs.
 std::vector<Inspection> inspect_datasets(const Context& context, std::vector<Dataset> datasets,
                                          const ReadOptions& options);
 
@@ -59,6 +70,6 @@ struct Suggestion {
   std::vector<std::string> arguments;
 };
 
-Suggestion suggest_run(std::span<const Inspection> inputs);
+Suggestion suggest_run(std::span<const Inspection> inputs, std::span<const std::string> missing_words);
 
 }  // namespace mmdkit

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "data/cohort/alignment.hpp"
 #include "data/cohort/naming.hpp"
 #include "data/prepare/transforms.hpp"
 #include "data/prepare/value_warnings.hpp"
@@ -90,17 +91,26 @@ class Preparer {
     std::vector<bool> kept(variances.size());
     for (Index k = 0; k < count; ++k) kept[order[k]] = true;
     pool_.keep_features(kept, "not in --top-variance");
-    order.resize(count);
-    std::ranges::sort(order);
+    follow_selection(kept);
+  }
+
+  void keep_subset(const std::string& file, std::span<const std::string> names) {
+    follow_selection(keep_listed_features(*context_.log, pool_, file, names, "subset"));
+  }
+
+  void warn() const { warn_about_values(context_, pool_, moments_); }
+
+ private:
+  /// After the pool has kept these features.
+  void follow_selection(const std::vector<bool>& kept) {
+    std::vector<Index> columns = indices({0, std::ssize(kept)});
+    std::erase_if(columns, [&](Index j) { return !kept[j]; });
     pool_.recipe.steps.emplace_back(
-        [order](const SourcePointer& source) { return select_columns(source, order); });
+        [columns](const SourcePointer& source) { return select_columns(source, columns); });
     pool_.values = keep_if_small(context_, pool_.values);
     measure();
   }
 
-  void warn() const { warn_about_values(*context_.log, pool_, moments_); }
-
- private:
   void take_step(SourceMap step) {
     pool_.values = step(pool_.values);
     pool_.recipe.steps.push_back(std::move(step));
@@ -189,21 +199,22 @@ class Preparer {
 
 }  // namespace
 
-std::vector<std::uint64_t> prepare_values(const Context& context, Pool& pool,
-                                          const Preparation& preparation) {
+std::vector<std::uint64_t> prepare_values(const Context& context, Pool& pool, const CohortRequest& request,
+                                          std::span<const std::string> subset) {
+  const Preparation& preparation = request.preparation;
   Preparer preparer(context, pool);
   std::vector<std::uint64_t> checksums = preparer.survey();
   preparer.settle_gaps(preparation.missing);
   pool.recipe = {pool.values->columns(), pool.features()};
   if (preparation.floor) preparer.apply_floor(*preparation.floor);
-  for (const Transform& transform : preparation.transforms) {
-    // A closing zscore makes all variances equal, so those before it break the tie.
-    const bool closing_zscore =
-        transform == Transform::zscore && &transform == &preparation.transforms.back();
-    if (closing_zscore && preparation.top_variance) preparer.keep_top_variance(*preparation.top_variance);
+  // A closing zscore makes all variances equal, so it waits until features are chosen by them.
+  const std::span<const Transform> transforms = preparation.transforms;
+  const bool closing_zscore = !transforms.empty() && transforms.back() == Transform::zscore;
+  for (const Transform transform : transforms.first(transforms.size() - (closing_zscore ? 1 : 0)))
     preparer.apply(transform);
-  }
+  if (!subset.empty()) preparer.keep_subset(request.subset_file, subset);
   if (preparation.top_variance) preparer.keep_top_variance(*preparation.top_variance);
+  if (closing_zscore) preparer.apply(Transform::zscore);
   if (!pool.is_gram) preparer.warn();
   return checksums;
 }

@@ -76,6 +76,25 @@ SourceMap standardise(const Context& context, const Moments& moments) {
   });
 }
 
+/// The squares of tiny values are lost, so that their feature would pass for a constant one. A power of two
+/// brings them back, and changes no digit.
+SourceMap standardise_any_size(const Context& context, const SourcePointer& source, const Moments& moments) {
+  std::vector<double> factors;
+  bool any_lost = false;
+  for (std::size_t j = 0; j < moments.means.size(); ++j) {
+    const bool is_tiny = moments.variances[j] < 1e-280 && std::abs(moments.means[j]) < 1e-120;
+    factors.push_back(is_tiny ? 0x1p600 : 1.0);
+    any_lost = any_lost || (is_tiny && (moments.means[j] != 0.0 || moments.variances[j] != 0.0));
+  }
+  // Beside ordinary features, those with the mean 0 are taken for empty, which saves sparse data a pass.
+  if (!any_lost && std::ranges::count(factors, 1.0) > 0) return standardise(context, moments);
+  const SourceMap magnify =
+      each_value(context, [factors](double value, Index j) { return value * factors[j]; });
+  const std::array all{Range{0, source->rows()}};
+  const SourceMap rest = standardise(context, measure_moments(context, *magnify(source), all).pooled);
+  return [magnify, rest](const SourcePointer& rows) { return rest(magnify(rows)); };
+}
+
 }  // namespace
 
 SourceMap fit_transform(const Context& context, const SourcePointer& source, Transform transform,
@@ -94,7 +113,7 @@ SourceMap fit_transform(const Context& context, const SourcePointer& source, Tra
     case Transform::zscore:
       break;
   }
-  return standardise(context, moments);
+  return standardise_any_size(context, source, moments);
 }
 
 SourceMap raise_to_floor(const Context& context, double floor) {

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "data/cohort/design_columns.hpp"
 #include "data/cohort/naming.hpp"
 
 namespace mmdkit {
@@ -21,9 +22,80 @@ void warn_about_dominant_feature(Log& log, const Pool& pool, const Moments& mome
       name_at(pool.features(), largest - variances.begin()), 100.0 * *largest / total));
 }
 
-/// By chance alone, a feature's variance between the groups is about its variance overall: their ratio is
-/// near 1.
-void warn_about_equal_means(Log& log, const PartedMoments& moments) {
+/// What chance makes of the ratio below, for two groups: about `level` chi-squared(`freedom`) / `freedom`.
+struct ChanceRatio {
+  double level = 0.0;
+  double freedom = 0.0;
+};
+
+/// Collective. The mean products of the listed rows, over the features that vary, standardised.
+Matrix standardised_products(const Context& context, const Pool& pool, const Moments& moments,
+                             std::span<const Index> rows) {
+  constexpr Index step = 16'384;
+  const Index count = std::ssize(rows);
+  const Index width = pool.values->columns();
+  const auto varying = static_cast<double>(width - std::ranges::count(moments.variances, 0.0));
+  Matrix products(count, count);
+  std::ranges::fill(products.values(), 0.0);
+  std::vector<double> scores(count);
+  for (Index first = 0; first < width; first += step) {
+    Matrix block(count, std::min(step, width - first));
+    fetch_rows(context.comm, *pool.values, rows, {first, first + block.columns()}, block.view());
+    for (Index j = first; j < first + block.columns(); ++j) {
+      if (moments.variances[j] == 0.0) continue;
+      const double unit = std::sqrt(moments.variances[j]) * std::sqrt(varying);
+      for (Index a = 0; a < count; ++a) scores[a] = (block(a, j - first) - moments.means[j]) / unit;
+      for (Index a = 0; a < count; ++a) {
+        for (Index b = 0; b < count; ++b) products(a, b) += scores[a] * scores[b];
+      }
+    }
+  }
+  return products;
+}
+
+/// Collective. From a few rows at the same places in both groups. Correlated features leave less freedom; an
+/// outlier that inflates the variances, or rows that are paired by their order, lower the level.
+ChanceRatio chance_ratio(const Context& context, const Pool& pool, const Moments& moments) {
+  const std::array groups{pool.groups.rows_of(0), pool.groups.rows_of(1)};
+  const Index count = std::min({Index{32}, groups[0].size(), groups[1].size()});
+  std::vector<Index> rows;
+  for (const Range group : groups) {
+    for (Index i = 0; i < count; ++i) rows.push_back(group.begin + i * group.size() / count);
+  }
+  const Matrix products = standardised_products(context, pool, moments, rows);
+  const auto size = static_cast<double>(count);
+  std::array<double, 2> own{};
+  double paired = 0.0;
+  double squares = 0.0;
+  for (Index a = 0; a < 2 * count; ++a) {
+    own[a / count] += products(a, a) / size;
+    if (a < count) paired += products(a, a + count) / size;
+    for (Index b = 0; b < a; ++b) squares += std::pow(products(a, b), 2) / (size * (2.0 * size - 1.0));
+  }
+  const auto varying =
+      static_cast<double>(pool.values->columns() - std::ranges::count(moments.variances, 0.0));
+
+  const double shared = groups[0].size() == groups[1].size() ? std::max(paired, 0.0) : 0.0;
+  return {std::min({own[0], own[1], 1.0}) - shared,
+          std::min(varying, std::pow((own[0] + own[1]) / 2.0, 2) / squares)};
+}
+
+/// Collective. Whether two groups of unrelated rows give so small a ratio less than once in a thousand times,
+/// by Chernoff's bound.
+bool is_below_chance(const Context& context, const Pool& pool, const PartedMoments& moments, double ratio) {
+  const bool has_two_groups =
+      moments.parts.size() == 2 && moments.parts[0].rows >= 5 && moments.parts[1].rows >= 5;
+  // Strata and pairs are there to make the groups more alike than chance would.
+  if (ratio >= 0.5 || !has_two_groups || !pool.strata.empty() || !pool.subjects.empty()) return false;
+  const ChanceRatio chance = chance_ratio(context, pool, moments.pooled);
+  if (ratio >= 0.5 * chance.level) return false;
+  const double share = ratio / chance.level;
+  return 0.5 * chance.freedom * (std::log(share) + 1.0 - share) < std::log(1e-3) && !has_matched_groups(pool);
+}
+
+/// Collective. By chance alone, a feature's variance between the groups is about its variance overall: their
+/// ratio is near 1.
+void warn_about_equal_means(const Context& context, const Pool& pool, const PartedMoments& moments) {
   const Moments& pooled = moments.pooled;
   double ratios = 0.0;
   Index varying = 0;
@@ -40,11 +112,14 @@ void warn_about_equal_means(Log& log, const PartedMoments& moments) {
   const double mean_ratio = ratios / static_cast<double>(varying * (std::ssize(moments.parts) - 1));
   // One feature falls below the smaller bound once in 10,000 times; many, even if correlated, hardly ever
   // below the larger.
-  if (mean_ratio >= (varying < 5 ? 1e-8 : 1e-3)) return;
-  log.warn(
-      "the groups' means agree implausibly well, far better than chance allows; if each group was centred or "
-      "standardised by itself, that hides real differences, so use the original values with --transform "
-      "zscore");
+  const bool are_equal = mean_ratio < (varying < 5 ? 1e-8 : 1e-3);
+  if (!are_equal && (varying < 5 || !is_below_chance(context, pool, moments, mean_ratio))) return;
+  context.log->warn(
+      "the groups' means agree implausibly well, better than chance allows, as after a batch correction or "
+      "after "
+      "standardising each group by itself; a large p-value is then no sign of likeness: `mmdkit sweep` looks "
+      "for the "
+      "differences that remain, and the original values show those that were removed");
 }
 
 double root_mean_square(const Moments& moments) {
@@ -56,10 +131,11 @@ double root_mean_square(const Moments& moments) {
 
 }  // namespace
 
-void warn_about_values(Log& log, const Pool& pool, const PartedMoments& moments) {
+void warn_about_values(const Context& context, const Pool& pool, const PartedMoments& moments) {
+  Log& log = *context.log;
   warn_about_dominant_feature(log, pool, moments.pooled);
   if (moments.parts.size() < 2) return;
-  warn_about_equal_means(log, moments);
+  warn_about_equal_means(context, pool, moments);
   // With few features, a difference in scale is more likely the finding than a fault.
   constexpr std::size_t many_features = 50;
   if (pool.inputs.size() < 2 || !pool.groups.column.empty() || moments.pooled.means.size() < many_features)

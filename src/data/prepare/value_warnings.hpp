@@ -5,10 +5,10 @@
 
 namespace mmdkit {
 
-/// Warns of what makes a comparison of the prepared values mislead: one feature that holds nearly all of the
-/// variance, inputs on different scales, and group means that agree too well. The parts of the moments are
-/// the pool's groups, or else there is just one.
-void warn_about_values(Log& log, const Pool& pool, const PartedMoments& moments);
+/// Collective. Warns of what makes a comparison of the prepared values mislead: one feature that holds nearly
+/// all of the variance, inputs on different scales, and group means that agree too well. The parts of the
+/// moments are the pool's groups, or else there is just one.
+void warn_about_values(const Context& context, const Pool& pool, const PartedMoments& moments);
 
 /// True for what seem counts without a single 0 and with many missing cells, as a pivot table writes them.
 bool blanks_may_be_zeros(const Gaps& gaps, Index rows);

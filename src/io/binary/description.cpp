@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/unicode.hpp"
+#include "data/cohort/design_columns.hpp"
 #include "data/cohort/naming.hpp"
 #include "io/limits.hpp"
 #include "parallel/resources.hpp"
@@ -41,7 +42,12 @@ void drop_unused(std::vector<Annotation>& annotations, Index samples, const Read
   // If a name matches nothing, the message that follows lists all that there are.
   const bool name_is_wrong = !options.text_columns.empty() && options.sheet_ids.empty() &&
                              std::ranges::all_of(annotations, is_unused);
-  if (!name_is_wrong) std::erase_if(annotations, is_unused);
+  if (name_is_wrong) return;
+  // A test warns of subjects that the options overlook.
+  constexpr Index most_checked = 500'000;
+  std::erase_if(annotations, [&](const Annotation& annotation) {
+    return is_unused(annotation) && (samples > most_checked || !is_named_like_subject(annotation.name));
+  });
 }
 
 /// The engine states the whole need later. This comes first where the wait for that could itself be fatal.

@@ -2,6 +2,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "io/binary/readers.hpp"
+#include "io/hdf5/node.hpp"
 #include "io/load/load_cohort.hpp"
 #include "io/text/side_files.hpp"
 
@@ -32,6 +33,21 @@ std::vector<std::string> matrices_of(const Context& alone, const std::string& te
   return readable.empty() ? std::vector{text} : readable;
 }
 
+/// The paths of an h5ad file's layers, embeddings and raw values.
+std::vector<std::string> other_h5ad_matrices(const Context& alone, const InputSpec& input) {
+  std::vector<std::string> paths;
+  hdf5::Node::with_root(alone, InputFile(input.file), [&](const hdf5::Node& root) {
+    for (const char* home : {"/layers", "/obsm"}) {
+      const std::optional<hdf5::Node> group = root.find(home);
+      if (!group || !group->is_group()) continue;
+      for (const hdf5::Node& matrix : group->children()) paths.push_back(matrix.path());
+    }
+    if (root.find("/raw/X")) paths.emplace_back("/raw/X");
+  });
+  std::erase(paths, input.path);
+  return paths;
+}
+
 }  // namespace
 
 std::vector<Inspection> inspect_files(const Context& context, CohortRequest& request) {
@@ -42,9 +58,9 @@ std::vector<Inspection> inspect_files(const Context& context, CohortRequest& req
     throw usage_error("name a file of values to inspect; a .cls file goes beside the matrix that it labels");
   }
   request.inputs.clear();
+  Context alone = context;
+  alone.comm = Communicator();
   context.comm.on_root([&] {
-    Context alone = context;
-    alone.comm = Communicator();
     for (const std::string& text : inputs) {
       std::ranges::move(matrices_of(alone, text, request.read), std::back_inserter(request.inputs));
     }
@@ -55,7 +71,16 @@ std::vector<Inspection> inspect_files(const Context& context, CohortRequest& req
   const std::vector<std::string> text_columns = metadata_columns(request, parts.sheets);
   for (Dataset& input : parts.inputs) assign_roles(context.comm, input, request.read.id, text_columns);
   join_sheets(*context.log, parts.inputs, parts.sheets);
-  return inspect_datasets(context, std::move(parts.inputs), request.read);
+  std::vector<Inspection> found = inspect_datasets(context, std::move(parts.inputs), request.read);
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    if (found[i].dataset.format != "h5ad") continue;
+    context.comm.on_root([&] {
+      found[i].other_matrices =
+          other_h5ad_matrices(alone, locate_input(alone.comm, request.inputs[i], request.read));
+    });
+    context.comm.broadcast(found[i].other_matrices);
+  }
+  return found;
 }
 
 }  // namespace mmdkit

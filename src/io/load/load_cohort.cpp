@@ -87,6 +87,29 @@ Cohort load_points(const Context& context, const CohortRequest& request, const R
   return points;
 }
 
+/// Whether the first input or a sheet has such a column.
+bool has_column(const CohortParts& parts, const std::string& name) {
+  const Dataset& input = parts.inputs.front();
+  const auto among = [&](std::span<const TextColumn> columns) {
+    return !find_name(column_names(columns), name).empty();
+  };
+  return among(input.metadata) || std::ranges::count(input.features, name) > 0 ||
+         std::ranges::any_of(parts.sheets, among, &Sheet::columns);
+}
+
+/// Reads the files, and settles whether commas in --strata stand between columns or in the name of one.
+CohortParts read_with_strata(const Context& context, CohortRequest& request) {
+  request.crosses_strata = request.strata.find(',') != std::string::npos;
+  CohortParts parts = read_cohort_parts(context, request);
+  if (!request.crosses_strata || !has_column(parts, request.strata)) return parts;
+  const bool took_pieces = std::ranges::any_of(
+      strata_columns(request), [&](const std::string& piece) { return has_column(parts, piece); });
+  request.crosses_strata = false;
+  if (!took_pieces) return parts;
+  parts = {};
+  return read_cohort_parts(context, request);
+}
+
 }  // namespace
 
 CohortParts read_cohort_parts(const Context& context, const CohortRequest& request,
@@ -101,10 +124,12 @@ CohortParts read_cohort_parts(const Context& context, const CohortRequest& reque
       parts.sheets.push_back(read_sheet(file, request.read, *context.log));
     if (!request.features_file.empty())
       parts.listed_features = read_name_list(request.features_file, request.read);
+    if (!request.subset_file.empty()) parts.subset = read_name_list(request.subset_file, request.read);
   });
 
   context.comm.broadcast(parts.sheets);
   context.comm.broadcast(parts.listed_features);
+  context.comm.broadcast(parts.subset);
 
   ReadOptions options = request.read;
   if (request.is_gram && options.samples_in == SamplesIn::automatic) options.samples_in = SamplesIn::rows;
@@ -139,7 +164,8 @@ Cohort load_cohort(const Context& context, const CohortRequest& request) {
     throw usage_error("--top-variance is 0; keep one feature or more");
   CohortRequest sparing = request;
   sparing.read.all_annotations = false;
-  Cohort cohort = assemble_cohort(context, read_cohort_parts(context, sparing), request);
+  CohortParts parts = read_with_strata(context, sparing);
+  Cohort cohort = assemble_cohort(context, std::move(parts), sparing);
   if (!request.points_file.empty()) {
     cohort.points = std::make_shared<Cohort>(
         load_points(context.holding(cohort.values->held_bytes()), sparing, cohort.recipe));

@@ -40,7 +40,10 @@ struct Cell {
   Index row = 0;
   Index column = 0;
 
-  auto operator<=>(const Cell&) const = default;
+  /// In reading order.
+  bool operator<(const Cell& other) const {
+    return std::tie(row, column) < std::tie(other.row, other.column);
+  }
 
   auto fields() { return std::tie(row, column); }
 };

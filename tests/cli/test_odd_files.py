@@ -194,6 +194,7 @@ def test_only_what_r_respells_is_paired(mmdkit, tmp_path, one, others, paired):
     assert mmdkit.result("test", "a.csv", "b.csv")["d"] == 1 + paired
     (tmp_path / "list").write_text("\n".join(["x", others[0]]))
     if len(others) == 1:
+        assert mmdkit.result("inspect", "a.csv", "b.csv")["shared_features"] == 1 + paired
         result = mmdkit.result("test", "a.csv", "--by", "g", "--features", "list")
         assert result["d"] == 1 + paired
         assert ("not among the features" in str(result["warnings"])) != paired

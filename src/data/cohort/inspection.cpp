@@ -123,14 +123,19 @@ std::vector<Inspection> inspect_datasets(const Context& context, std::vector<Dat
 
 std::optional<Index> shared_features(std::span<const Inspection> inputs) {
   if (inputs.size() < 2) return {};
-  std::unordered_map<std::string, Index> counts;
-  for (const Inspection& input : inputs) {
+  const std::vector<std::string>& first = inputs.front().dataset.features;
+  if (first.empty()) return {};
+  std::set<std::string_view> shared(first.begin(), first.end());
+  for (const Inspection& input : inputs.subspan(1)) {
     if (input.dataset.features.empty()) return {};
-    std::set<std::string> names;
-    for (const std::string& name : input.dataset.features) names.insert(damaged_form(name));
-    for (const std::string& name : names) ++counts[name];
+    std::unordered_map<std::string, std::vector<std::string_view>> spellings;
+    for (const std::string& name : input.dataset.features) spellings[damaged_form(name)].push_back(name);
+    std::erase_if(shared, [&](std::string_view name) {
+      return std::ranges::none_of(spellings[damaged_form(name)],
+                                  [&](std::string_view other) { return is_respelling(name, other); });
+    });
   }
-  return std::ranges::count_if(counts, [&](const auto& entry) { return entry.second == std::ssize(inputs); });
+  return std::ssize(shared);
 }
 
 }  // namespace mmdkit

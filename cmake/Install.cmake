@@ -28,7 +28,7 @@ install(DIRECTORY include/ TYPE INCLUDE COMPONENT library)
 install(EXPORT mmdkitTargets NAMESPACE mmdkit:: DESTINATION ${package_folder} COMPONENT library)
 
 include(CMakePackageConfigHelpers)
-write_basic_package_version_file(mmdkitConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(mmdkitConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 configure_file(cmake/mmdkitConfig.cmake.in mmdkitConfig.cmake @ONLY)
 install(FILES cmake/mmdkitDependencies.cmake ${PROJECT_BINARY_DIR}/mmdkitConfig.cmake
               ${PROJECT_BINARY_DIR}/mmdkitConfigVersion.cmake

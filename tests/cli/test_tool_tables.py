@@ -257,3 +257,50 @@ def test_a_category_of_h5ad_is_a_level_however_it_is_spelt(mmdkit):
         file["obs/region/categories"], file["obs/region/codes"] = ["EU", "NA"], IS_A.astype("i1")
     result = mmdkit.result("test", "t.h5ad", "--by", "region", *QUICK)
     assert result["groups"] == ["NA", "EU"] and result["mmd2"] == by_class(COUNTS)
+
+
+@pytest.mark.parametrize("option", ["--features", "--subset"])
+@pytest.mark.parametrize("mark", "|;,")
+@pytest.mark.parametrize("count", [1, 3])
+def test_listed_names_may_hold_separators(mmdkit, option, mark, count):
+    content = table(["gene"], lambda name, k: [f"k{mark}{name}"])
+    listed = write(mmdkit, "list.txt", "".join(f"k{mark}{name}\n" for name in NAMES[:count]))
+    assert by_sheet(mmdkit, content, option, listed)["mmd2"] == by_class(COUNTS[:, :count])
+
+
+def test_zeros_among_intensities_are_taken_for_missing(mmdkit):
+    values = np.random.default_rng(3).integers(10**5, 10**7, (60, 6))
+    values[::2, 1] = values[1::2, 4] = 0
+    rows = [["Protein IDs", *SAMPLES], *([f"P{k}", *cells] for k, cells in enumerate(values))]
+    files = write(mmdkit, "t.csv", rows), "--sheet", write(mmdkit, "s.csv", SHEET)
+    line = mmdkit.result("inspect", *files)["suggested_command"]
+    assert "--na 0 --missing mean --floor 1 --transform log2" in line
+    assert not warned(mmdkit.result(*line.split()[1:]), "--missing zero")
+
+
+def test_a_mothur_file_of_several_labels_is_pointed_out(mmdkit):
+    content = LAYOUTS["mothur shared"]
+    content += content.split("\n", 1)[1].replace("0.03", "0.05")
+    assert warned(by_sheet(mmdkit, content), "--where label=")
+    chosen = by_sheet(mmdkit, content, "--where", "label=0.03")
+    assert chosen["mmd2"] == by_class(COUNTS) and not warned(chosen, "--where label=")
+
+
+def test_the_file_of_one_sample_is_pointed_out(mmdkit):
+    rows = [["N_unmapped", 9, 9, 9], *([name, *COUNTS[:3, k]] for k, name in enumerate(NAMES))]
+    assert warned(mmdkit.result("inspect", write(mmdkit, "t.csv", rows)), "STAR", "single sample")
+
+
+def test_a_kept_level_counts_in_suggestions_and_crossed_strata(mmdkit):
+    rows = [["class", "site", "sex", "x"]]
+    rows += [["AB"[i % 2], ["EU", "AS", "NA"][i // 8], "fm"[i // 2 % 2], i * i % 7] for i in range(24)]
+    crossed = mmdkit.result("test", write(mmdkit, "t.csv", rows), "--by", "class", "--strata", "site,sex")
+    assert warned(crossed, "--keep-level NA")
+    sites = write(mmdkit, "sites.csv", [cells[1::2] for cells in rows])
+    assert mmdkit.result("inspect", sites, "--keep-level", "NA")["suggested_command"].split()[1] == "compare"
+
+
+def test_bare_sparse_counts_may_be_transposed(mmdkit):
+    name = write(mmdkit, "a.mtx", "%%MatrixMarket matrix coordinate integer general\n60 4 2\n1 1 3\n60 4 1\n")
+    assert warned(mmdkit.result("inspect", name), "genes x cells")
+    assert not warned(mmdkit.result("inspect", name, "--samples-in", "rows"), "genes x cells")

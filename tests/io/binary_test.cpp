@@ -216,7 +216,7 @@ TEST_F(InAFolder, HdfIsReadUnderTheCallersGuard) {
 TEST_F(InAFolder, HdfPrintsNothingOnAnyThread) {
   const std::string file = save("damaged.h5", "\x89HDF\r\n\x1a\n and no more");
   const auto read = [&] {
-    EXPECT_THAT([&] { read_hdf5({}, {file}, {}); }, ThrowsMessage<Error>(HasSubstr("damaged.h5 is")));
+    EXPECT_THAT([&] { read_hdf5({}, {file}, {}); }, ThrowsMessage<Error>(HasSubstr("or else is damaged")));
   };
   testing::internal::CaptureStderr();
   read();

@@ -22,7 +22,9 @@ std::string variation_phrase(const Cohort& cohort, double share) {
   const std::string part = share <= 0.0   ? "none"
                            : share < 1e-4 ? "under 0.01%"
                                           : "an estimated " + share_text(share);
-  return part + " of the variation" + (cohort.strata.empty() ? "" : " within strata");
+  const bool spans_subjects = SubjectUse(cohort).paired && cohort.subjects.column != cohort.strata.column;
+  return part + " of the variation" + (cohort.strata.empty() ? "" : " within strata") +
+         (spans_subjects ? " (counting that between subjects)" : "");
 }
 
 SubjectUse::SubjectUse(const Cohort& cohort) {

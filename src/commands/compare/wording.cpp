@@ -74,8 +74,8 @@ std::string verdict_text(const Subject& subject, const CompareResult& result) {
   }
   const Index tested = differing + std::ssize(alike);
   std::string text = fmt::format(
-      "{} of {} show a difference at level {} after {}. Overall p = {:.3g}.\n", with_commas(differing),
-      count_of(tested, "comparison"), subject.options.alpha,
+      "{} of {} {} a difference at level {} after {}. Overall p = {:.3g}.\n", with_commas(differing),
+      count_of(tested, "comparison"), tested == 1 ? "shows" : "show", subject.options.alpha,
       subject.options.adjust == Adjust::holm ? "Holm's correction" : "the Benjamini-Hochberg correction",
       *result.p_value);
   if (differing == 0) return text + "No difference detected between any of the groups.\n";

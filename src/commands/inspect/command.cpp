@@ -162,7 +162,7 @@ class InspectCommand final : public Command {
     const std::optional<Index> shared = shared_features(inputs_);
     if (shared) report.summary += fmt::format("The inputs share {} by name.\n", count_of(*shared, "feature"));
 
-    const Suggestion suggestion = suggest_run(inputs_, request_.read.missing_words);
+    const Suggestion suggestion = suggest_run(inputs_, request_.read);
     std::vector<std::string> words = command_words(suggestion, request_);
     std::ranges::transform(words, words.begin(), shell_word);
     report.summary += fmt::format("{}:\n  {}\n", suggestion.purpose, join(words, " "));

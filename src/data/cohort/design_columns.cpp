@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <deque>
 #include <unordered_map>
 
 #include "base/text.hpp"
 #include "data/cohort/grouping.hpp"
+#include "data/cohort/missing_levels.hpp"
 #include "data/cohort/naming.hpp"
 #include "data/columns/dates.hpp"
 #include "data/sources/cell_format.hpp"
@@ -85,19 +87,20 @@ Evidence evidence_of_subjects(const Factor& column, const Factor& groups) {
              : Evidence::none;
 }
 
-/// `cells_of` gives an input's cells, or null if it has none, which makes the factor empty.
-template <typename Cells>
-Factor pooled_factor(const Pool& pool, const std::string& name, const CellFormat& format, Cells cells_of) {
-  std::vector<const std::vector<std::string>*> sources;
-  for (const Dataset& input : pool.inputs) sources.push_back(cells_of(input));
+/// `column_of` gives an input's column, or null if it has none, which makes the factor empty.
+template <typename Finder>
+Factor pooled_factor(const Pool& pool, const std::string& name, const ReadOptions& options,
+                     Finder column_of) {
+  std::vector<const TextColumn*> sources;
+  for (const Dataset& input : pool.inputs) sources.push_back(column_of(input));
   Factor factor{name};
   if (std::ranges::count(sources, nullptr) > 0) return factor;
   std::unordered_map<std::string_view, Index> codes;
   for (Index row = 0; row < pool.rows(); ++row) {
     const Pool::Origin from = pool.origin(row);
-    const std::string& cell = (*sources[from.input])[from.row];
+    const std::string& cell = sources[from.input]->values[from.row];
     const auto [entry, is_new] = codes.emplace(cell, -1);
-    if (is_new && !format.is_missing(cell)) {
+    if (is_new && is_level(*sources[from.input], cell, options)) {
       entry->second = std::ssize(factor.levels);
       factor.levels.push_back(cell);
     }
@@ -164,13 +167,12 @@ Crossing::Crossing(const Factor& column, const Factor& groups)
   units = std::reduce(units_in.begin(), units_in.end());
 }
 
-std::vector<Factor> metadata_factors(const Pool& pool, std::span<const std::string> missing_words) {
-  const CellFormat format{.missing_words = {missing_words.begin(), missing_words.end()}};
+std::vector<Factor> metadata_factors(const Pool& pool, const ReadOptions& options) {
   std::vector<Factor> factors;
   for (const TextColumn& column : pool.inputs.front().metadata) {
-    Factor factor = pooled_factor(pool, column.name, format, [&](const Dataset& input) {
+    Factor factor = pooled_factor(pool, column.name, options, [&](const Dataset& input) {
       const auto found = std::ranges::find(input.metadata, column.name, &TextColumn::name);
-      return found == input.metadata.end() ? nullptr : &found->values;
+      return found == input.metadata.end() ? nullptr : &*found;
     });
     // Ids and measurements would take as much memory again as the metadata do.
     if (factor.levels.size() > 1 && 10 * std::ssize(factor.levels) <= 9 * pool.rows())
@@ -196,7 +198,10 @@ bool has_matched_groups(const Pool& pool) {
   std::vector<Factor> columns = metadata_factors(pool, {});
   // Ids that start alike may just number the rows.
   if (pool.sample_name(0) != pool.sample_name(pool.groups.rows_of(0).end)) {
-    const auto ids_of = [](const Dataset& input) { return input.samples.empty() ? nullptr : &input.samples; };
+    std::deque<TextColumn> ids;
+    const auto ids_of = [&](const Dataset& input) {
+      return input.samples.empty() ? nullptr : &ids.emplace_back(TextColumn{"", input.samples});
+    };
     columns.push_back(pooled_factor(pool, "", {}, ids_of));
   }
   return std::ranges::any_of(columns, [&](const Factor& column) {
@@ -208,7 +213,7 @@ bool has_matched_groups(const Pool& pool) {
 
 void warn_about_replicates(Log& log, const Pool& pool, const CohortRequest& request) {
   if (!request.subject.empty()) return;
-  std::vector<Factor> columns = metadata_factors(pool, request.read.missing_words);
+  std::vector<Factor> columns = metadata_factors(pool, request.read);
   // --ignore is also the way to silence the warning about unused text, so it does not hide a plain subject.
   std::erase_if(columns, [&](const Factor& column) {
     const auto is_in = [&](std::span<const std::string> names) {

@@ -36,7 +36,7 @@ struct Crossing {
 };
 
 /// The columns of metadata that all inputs have, for the rows in use, if their values vary and recur.
-std::vector<Factor> metadata_factors(const Pool& pool, std::span<const std::string> missing_words);
+std::vector<Factor> metadata_factors(const Pool& pool, const ReadOptions& options);
 
 /// The column that seems to say whose replicates the rows are, or null. It is named like that, or else each
 /// of its levels lies in one group, which chance does not explain.

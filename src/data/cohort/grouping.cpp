@@ -87,11 +87,11 @@ void apply_conditions(Log& log, Pool& pool, const CohortRequest& request) {
   }
 }
 
-/// Sets one of the pool's factors, and drops the rows that have no level in it.
-void require_factor(Log& log, Pool& pool, Factor& target, Factor factor) {
+/// Sets one of the pool's factors, and drops the rows that have no level in it. `advice` ends the warning.
+void require_factor(Log& log, Pool& pool, Factor& target, Factor factor, std::string advice = {}) {
   target = std::move(factor);
   warn_about_lookalikes(log, pool, target);
-  const std::string advice = missing_levels_advice(pool, target);
+  if (advice.empty()) advice = missing_levels_advice(pool, target);
   const std::vector<std::string> dropped = pool.keep_rows(
       rows_where(target, [](Index code) { return code >= 0; }), "no value in " + target.column);
   if (pool.rows() == 0) {
@@ -183,7 +183,7 @@ void refuse_continuous_strata(const Pool& pool, const Factor& column) {
       !holds_quantities(column))
     return;
   throw input_error(
-      "{}: --strata names \"{}\", which looks continuous: it has {} in {}, and only {} of them share a value "
+      "{}: --strata names \"{}\", which looks continuous: it has {} in {}, and {} of them share a value "
       "with "
       "another group; cut it into a few ranges, and give that column as --strata (adjusting for the number "
       "itself "
@@ -208,14 +208,16 @@ Factor crossed(const Factor& first, const Factor& second) {
   return both;
 }
 
-Factor read_strata(const Pool& pool, const CohortRequest& request) {
+void require_strata(Log& log, Pool& pool, const CohortRequest& request) {
   Factor strata;
+  std::string advice;
   for (const std::string& name : strata_columns(request)) {
     Factor column = read_factor(pool, request, "strata", name);
     refuse_continuous_strata(pool, column);
+    if (advice.empty()) advice = missing_levels_advice(pool, column);
     strata = strata.empty() ? std::move(column) : crossed(strata, column);
   }
-  return strata;
+  require_factor(log, pool, pool.strata, std::move(strata), advice);
 }
 
 void keep_replicates(Log& log, Pool& pool, Index count, std::uint64_t seed) {
@@ -354,7 +356,7 @@ void group_rows(Log& log, Pool& pool, const CohortRequest& request) {
   } else {
     group_by_input(pool, request.grouping);
   }
-  if (!request.strata.empty()) require_factor(log, pool, pool.strata, read_strata(pool, request));
+  if (!request.strata.empty()) require_strata(log, pool, request);
   if (!request.subject.empty()) {
     require_factor(log, pool, pool.subjects, read_factor(pool, request, "subject", request.subject));
   }

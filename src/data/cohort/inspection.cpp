@@ -38,15 +38,22 @@ ColumnSummary summarise(const TextColumn& column, const ReadOptions& options) {
 void look_for_counts(const Context& context, Inspection& input) {
   bool has_fraction = false;
   bool has_empty_sample = false;
+  bool has_small = false;
   visit_blocks(context, *input.dataset.values, [&](Range /*rows*/, MatrixView values) {
-    for (Index i = 0; i < values.rows && !has_fraction; ++i) {
-      has_fraction =
-          std::ranges::any_of(values.row(i), [](double value) { return value > std::floor(value); });
+    for (Index i = 0; i < values.rows && !(has_fraction && has_small); ++i) {
+      has_small = has_small || std::ranges::any_of(values.row(i), [](double value) {
+                    return value > 0.0 && value < detection_limit;
+                  });
+      has_fraction = has_fraction || std::ranges::any_of(values.row(i), [](double value) {
+                       return value > std::floor(value);
+                     });
       has_empty_sample =
           has_empty_sample || std::ranges::none_of(values.row(i), [](double value) { return value > 0.0; });
     }
   });
-  input.seems_counts = !context.comm.any(has_fraction);
+  has_small = context.comm.any(has_small);
+  input.seems_counts = !context.comm.any(has_fraction) && has_small;
+  input.zeros_seem_missing = !has_small && input.smallest == 0.0;
   input.has_empty_sample = context.comm.any(has_empty_sample);
 }
 
@@ -74,7 +81,7 @@ void summarise_values(const Context& context, Inspection& input) {
   const bool is_wide = std::ssize(sizes) >= (input.dataset.samples_in_columns ? 20 : profile_features);
   // Genotypes and ratings stay small, and pixels end at 255.
   if (is_wide && input.smallest >= 0.0 && input.largest > 10.0 && input.largest != 255.0 &&
-      input.largest == std::floor(input.largest))
+      (input.largest == std::floor(input.largest) || input.typical_size > detection_limit))
     look_for_counts(context, input);
   std::erase(sizes, 0.0);
   input.has_unlike_units = !is_wide && !input.dataset.samples_in_columns && !sizes.empty() &&
@@ -99,6 +106,11 @@ Inspection inspect(const Context& context, Dataset dataset, const ReadOptions& o
   warn_about_distances(context, data);
   if (data.values->columns() > 0) summarise_values(context, input);
   warn_about_names(*context.log, data);
+  if (input.zeros_seem_missing) {
+    context.log->warn(fmt::format(
+        "{}: no value lies between 0 and {:g}, like intensities with 0 for none detected; consider --na 0",
+        data.name, detection_limit));
+  }
   if (input.seems_unlogged && !input.seems_counts) {
     context.log->warn(
         fmt::format("{}: values reach {:g}, like unlogged intensities or counts, whose largest features "

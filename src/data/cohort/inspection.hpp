@@ -43,6 +43,8 @@ struct Inspection {
   /// Many features, whose values are whole numbers from 0 up.
   bool seems_counts = false;
   bool has_empty_sample = false;
+  /// Intensities, with 0 where none was detected.
+  bool zeros_seem_missing = false;
   /// Few features, of which some are far larger than others.
   bool has_unlike_units = false;
   /// The paths of an h5ad file's other matrices.
@@ -70,6 +72,6 @@ struct Suggestion {
   std::vector<std::string> arguments;
 };
 
-Suggestion suggest_run(std::span<const Inspection> inputs, std::span<const std::string> missing_words);
+Suggestion suggest_run(std::span<const Inspection> inputs, const ReadOptions& options);
 
 }  // namespace mmdkit

@@ -152,7 +152,7 @@ Error no_match_error(const Dataset& input, const Sheet& sheet) {
   if (input.samples.empty()) {
     return input_error(
         "{}: its samples have no ids by which to join {}; name their column with --id, number the "
-        "sheet's rows from 0, or give the labels in order as a .cls file",
+        "sheet's rows from 0, give the labels in order as a .cls file, or check --samples-in",
         input.name, sheet.name);
   }
   return input_error(

@@ -112,8 +112,10 @@ void add_preparation(Suggestion& run, std::span<const Inspection> inputs) {
   };
   const bool infinite = any([](const Inspection& input) { return input.infinite_cells > 0; });
   if (infinite) add({"--na", "inf", "--na=-inf"});
-  if (infinite || any([](const Inspection& input) { return input.missing_cells > 0; })) {
-    const bool widespread = infinite || any([](const Inspection& input) {
+  const bool undetected = all(&Inspection::zeros_seem_missing);
+  if (undetected) add({"--na", "0"});
+  if (infinite || undetected || any([](const Inspection& input) { return input.missing_cells > 0; })) {
+    const bool widespread = infinite || undetected || any([](const Inspection& input) {
                               return 5 * input.features_with_missing > input.dataset.values->columns();
                             });
     const bool counts = !infinite && any(&Inspection::blanks_may_be_zeros);
@@ -135,10 +137,10 @@ void add_preparation(Suggestion& run, std::span<const Inspection> inputs) {
 
 }  // namespace
 
-Suggestion suggest_run(std::span<const Inspection> inputs, std::span<const std::string> missing_words) {
+Suggestion suggest_run(std::span<const Inspection> inputs, const ReadOptions& options) {
   const bool by_input = inputs.size() > 1 && can_be_aligned(inputs);
   const Pool pool = pool_of(by_input ? inputs : inputs.first(1));
-  const std::vector<Factor> columns = metadata_factors(pool, missing_words);
+  const std::vector<Factor> columns = metadata_factors(pool, options);
   Suggestion run;
   if (by_input) {
     run = {"To compare the inputs", inputs.size() == 2 ? "test" : "compare", std::ssize(inputs)};

@@ -150,7 +150,8 @@ bool blanks_may_be_zeros(const Gaps& gaps, Index rows) {
   const auto is_whole = [](double value) { return value == std::floor(value); };
   const Index missing = gaps.missing_cells();
   return missing > 2 && 10 * missing >= rows * std::ssize(gaps.largest) && gaps.smallest > 0.0 &&
-         is_whole(gaps.smallest) && std::ranges::all_of(gaps.largest, is_whole);
+         gaps.smallest < detection_limit && is_whole(gaps.smallest) &&
+         std::ranges::all_of(gaps.largest, is_whole);
 }
 
 bool scales_differ(double first_size, double second_size) {

@@ -10,6 +10,9 @@ namespace mmdkit {
 /// moments are the pool's groups, or else there is just one.
 void warn_about_values(const Context& context, const Pool& pool, const PartedMoments& moments);
 
+/// Some count is always below this, whereas an instrument detects no intensity that is.
+inline constexpr double detection_limit = 1000.0;
+
 /// True for what seem counts without a single 0 and with many missing cells, as a pivot table writes them.
 bool blanks_may_be_zeros(const Gaps& gaps, Index rows);
 

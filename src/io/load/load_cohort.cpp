@@ -87,6 +87,16 @@ Cohort load_points(const Context& context, const CohortRequest& request, const R
   return points;
 }
 
+/// Collective. The names in a list of the inputs' features; none if no file is named.
+std::vector<std::string> read_list(const Context& context, const std::string& file,
+                                   const ReadOptions& options, std::span<const Dataset> inputs) {
+  std::vector<std::string> names;
+  if (file.empty()) return names;
+  context.comm.on_root([&] { names = read_name_list(file, options, inputs.front().features); });
+  context.comm.broadcast(names);
+  return names;
+}
+
 /// Whether the first input or a sheet has such a column.
 bool has_column(const CohortParts& parts, const std::string& name) {
   const Dataset& input = parts.inputs.front();
@@ -122,14 +132,8 @@ CohortParts read_cohort_parts(const Context& context, const CohortRequest& reque
   context.comm.on_root([&] {
     for (const std::string& file : request.sheets)
       parts.sheets.push_back(read_sheet(file, request.read, *context.log));
-    if (!request.features_file.empty())
-      parts.listed_features = read_name_list(request.features_file, request.read);
-    if (!request.subset_file.empty()) parts.subset = read_name_list(request.subset_file, request.read);
   });
-
   context.comm.broadcast(parts.sheets);
-  context.comm.broadcast(parts.listed_features);
-  context.comm.broadcast(parts.subset);
 
   ReadOptions options = request.read;
   if (request.is_gram && options.samples_in == SamplesIn::automatic) options.samples_in = SamplesIn::rows;
@@ -154,6 +158,8 @@ CohortParts read_cohort_parts(const Context& context, const CohortRequest& reque
     if (inputs.size() > 1 && options.other_features.empty())
       options.other_features = parts.inputs[i].features;
   }
+  parts.listed_features = read_list(context, request.features_file, request.read, parts.inputs);
+  parts.subset = read_list(context, request.subset_file, request.read, parts.inputs);
   return parts;
 }
 

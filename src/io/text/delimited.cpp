@@ -144,6 +144,24 @@ void warn_of_late_counters(Log& log, const Dataset& dataset) {
                        dataset.name, quoted_cell(dataset.samples.back()), layout->name));
 }
 
+/// Some of the files that a tool writes do not hold each sample once.
+void warn_of_false_samples(Log& log, const Dataset& dataset, const KnownLayout& layout,
+                           const BodyPlan& plan) {
+  if (!plan.has_header && std::ranges::count(plan.kinds, ColumnKind::numbers) == layout.own_columns) {
+    log.warn(
+        fmt::format("{}: it looks like the {} of a single sample, but each of its columns is read as one; "
+                    "join the samples' files into one table, with one column and a header for each",
+                    dataset.name, layout.name));
+  }
+  if (layout.repeats_by.empty() || find_name(dataset.passed_over, layout.repeats_by).empty() ||
+      repeated_names(dataset.samples).empty())
+    return;
+  log.warn(
+      fmt::format("{0}: it lists the samples once for each \"{1}\", so that each counts several times; "
+                  "choose one with --where {1}=VALUE",
+                  dataset.name, layout.repeats_by));
+}
+
 void turn_round(Log& log, Dataset& dataset, Body& body, const ReadOptions& options) {
   std::swap(dataset.samples, dataset.features);
   std::vector<std::string> unused = column_names(body.text);
@@ -224,6 +242,7 @@ Dataset read_delimited_until(std::string_view end_marker, const Context& context
 
   dataset.samples = take_row_names(body, plan, row_names, has_row_names && wanted[row_names.column]);
   dataset.lines = std::move(body.lines);
+  if (layout != nullptr) warn_of_false_samples(*context.log, dataset, *layout, plan);
   if (plan.samples_in_columns) {
     turn_round(*context.log, dataset, body, options);
   } else {

@@ -32,6 +32,10 @@ struct KnownLayout {
   /// How the names of counters start, which stand among the features but are none. These mark the layout
   /// by themselves, since merging a tool's files replaces the header.
   std::string_view counters;
+  /// The columns of values in the file that the tool writes for each sample, which has no header.
+  Index own_columns = 0;
+  /// The column by whose values the tool lists all samples again.
+  std::string_view repeats_by;
 
   [[nodiscard]] std::string note() const { return "recognised as " + std::string(name); }
   /// The position of the column that names the rows, or -1.

@@ -238,6 +238,14 @@ Dataset read_matrix_market(const Context& context, const std::string& name, Line
   Dataset dataset = to_dataset(name, std::move(description), options, context.memory_bytes);
   dataset.values = mark_missing(context, dataset.values, format.missing_codes());
   dataset.notes = std::move(notes);
+  if (options.samples_in == SamplesIn::automatic && !dataset.samples_in_columns &&
+      options.sheet_ids.empty() && options.positional_labels == 0 && dataset.samples.empty() &&
+      head.kind == "coordinate integer general" && head.rows > head.columns && head.rows >= 50) {
+    context.log->warn(
+        fmt::format("{}: its {} are read as the samples, but sparse counts are often genes x cells; give "
+                    "--samples-in columns or rows",
+                    name, count_of(head.rows, "row")));
+  }
   return dataset;
 }
 

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "data/cohort/naming.hpp"
 #include "io/in_memory.hpp"
 #include "io/text/cell_table.hpp"
 #include "io/text/dialect.hpp"
@@ -111,7 +112,8 @@ Sheet read_sheet(const std::string& file, const ReadOptions& options, Log& log) 
   return sheet;
 }
 
-std::vector<std::string> read_name_list(const std::string& file, const ReadOptions& options) {
+std::vector<std::string> read_name_list(const std::string& file, const ReadOptions& options,
+                                        std::span<const std::string> features) {
   if (options.in_memory.contains(file)) return list_in_memory(file, options);
   LineReader reader(file, options.encoding);
   skip_to_content(reader, 0);
@@ -124,8 +126,13 @@ std::vector<std::string> read_name_list(const std::string& file, const ReadOptio
     }
     reader.skip(std::ssize(batch));
   }
-  // Names may hold spaces.
-  const char separator = detected == ' ' ? no_separator : detected;
+  const NameIndex known(features);
+  const auto is_whole_name = [&](const std::string& line) {
+    return line.find(detected) != std::string::npos &&
+           known.find(std::string(trim(line))) != NameIndex::absent;
+  };
+  const char separator =
+      detected == ' ' || std::ranges::any_of(lines, is_whole_name) ? no_separator : detected;
   std::vector<std::string> names;
   // R and pandas put a column of row numbers first, under an empty header.
   const bool numbered = lines.size() > 1 && split_fields(lines.front(), separator).front().raw.empty();

@@ -15,6 +15,8 @@ bool is_cls_name(const std::string& file);
 Sheet read_sheet(const std::string& file, const ReadOptions& options, Log& log);
 
 /// The names in a list: one on each line, or the first column of a table, or all the cells of a single line.
-std::vector<std::string> read_name_list(const std::string& file, const ReadOptions& options);
+/// Names may hold separators, like "k__A|p__B", so a list that has one of `features` as a line is no table.
+std::vector<std::string> read_name_list(const std::string& file, const ReadOptions& options,
+                                        std::span<const std::string> features = {});
 
 }  // namespace mmdkit

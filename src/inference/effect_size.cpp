@@ -48,7 +48,8 @@ DesignCells::Terms DesignCells::terms_of(MatrixView values, Range rows, Range co
   for (Index j = 0; j < columns.size(); ++j) by_cell[j] = {cell_of(design_.unit_of(columns.begin + j)), j};
   std::ranges::sort(by_cell);
   const auto columns_of = [&](Index cell) {
-    return std::ranges::equal_range(by_cell, cell, {}, &Column::first);
+    return std::span(std::ranges::lower_bound(by_cell, cell, {}, &Column::first),
+                     std::ranges::upper_bound(by_cell, cell, {}, &Column::first));
   };
 
   Terms terms{};

@@ -131,7 +131,7 @@ std::string cpu_mistake(const Neighbourhood& node, int threads) {
 std::string joining_mistake(const Communicator& comm) {
   if (comm.size() > 1) return "";
   const auto largest = [](std::initializer_list<const char*> names) {
-    return positive_variable(std::ranges::max(names, {}, positive_variable));
+    return positive_variable(*std::ranges::max_element(names, {}, positive_variable));
   };
   const Index copies = largest({"SLURM_STEP_NUM_TASKS", "PMI_SIZE", "OMPI_COMM_WORLD_SIZE"});
   // Cray's launchers and plain PMIx may give a copy its own number alone, or the number of those on its node.

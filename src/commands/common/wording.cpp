@@ -65,7 +65,7 @@ std::string size_lines(const Cohort& cohort, const Estimate& estimate, double al
 
 std::string sign_remark(double estimate, const std::optional<std::array<double, 2>>& interval) {
   if (estimate >= 0.0) return "";
-  const std::string remark =
+  std::string remark =
       "The estimate is unbiased, so it can be negative when the true difference is zero or small.";
   if (!interval || interval->back() >= 0.0) return remark;
   return remark +

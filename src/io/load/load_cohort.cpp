@@ -44,8 +44,8 @@ std::vector<Index> reading_order(const Context& context, std::span<const InputSp
   std::vector<Index> order = indices({0, std::ssize(inputs)});
   if (inputs.size() < 2) return order;
   context.comm.on_root([&] {
-    std::ranges::stable_partition(
-        order, [&](Index i) { return !starts_with_numbers(inputs[i], options, *context.log); });
+    std::stable_partition(order.begin(), order.end(),
+                          [&](Index i) { return !starts_with_numbers(inputs[i], options, *context.log); });
   });
   context.comm.broadcast(order);
   return order;

@@ -1,3 +1,5 @@
+find_package(Boost REQUIRED COMPONENTS program_options)
+
 # Apart from the rest, for the test that aborts a job.
 add_library(mmdkit_world STATIC signals.cpp world.cpp)
 mmdkit_compile_options(mmdkit_world)

@@ -22,27 +22,7 @@ std::string wrapped(std::string line, std::string_view text, std::size_t indent)
   return lines + line + '\n';
 }
 
-/// Empty for a flag and for a value that is not set.
-std::string default_text(const Value& value) {
-  const Value::Content& content = value.content();
-  if (const auto* count = std::get_if<Index>(&content)) return std::to_string(*count);
-  if (const auto* number = std::get_if<double>(&content)) return fmt::format("{}", *number);
-  if (const auto* text = std::get_if<std::string>(&content)) return *text;
-  std::vector<std::string> items;
-  if (const auto* list = std::get_if<Value::List>(&content)) {
-    for (const Value& item : *list) items.push_back(default_text(item));
-  }
-  return join(items, ",");
-}
-
 }  // namespace
-
-std::string option_description(const Option& option) {
-  std::string text = option.help;
-  if (!option.choices.empty()) text += ": " + join(option.choices, ", ");
-  const std::string initial = default_text(option.current());
-  return initial.empty() ? text : fmt::format("{} (default: {})", text, initial);
-}
 
 std::string overview_text() {
   std::string text =
@@ -64,7 +44,7 @@ std::string help_text(const CommandHelp& help, const OptionSet& options) {
   for (const Option& option : options.all()) {
     if (option.section != section) text += fmt::format("\n{}:\n", option.section);
     section = option.section;
-    text += wrapped(fmt::format("  --{} {}", option.name, option.value_name), option_description(option),
+    text += wrapped(fmt::format("  --{} {}", option.name, option.value_name), option.description(),
                     description_column);
   }
   return text;

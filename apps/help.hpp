@@ -12,7 +12,4 @@ std::string overview_text();
 /// For `mmdkit COMMAND --help`. The options must still hold their defaults.
 std::string help_text(const CommandHelp& help, const OptionSet& options);
 
-/// An option's help, with its choices and its default.
-std::string option_description(const Option& option);
-
 }  // namespace mmdkit

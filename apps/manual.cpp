@@ -27,7 +27,7 @@ std::string option_entries(const OptionSet& options) {
   std::string text;
   for (const Option& option : options.all()) {
     text += fmt::format(".TP\n\\fB{}\\fR \\fI{}\\fR\n{}\n", roff("--" + option.name), roff(option.value_name),
-                        roff(option_description(option)));
+                        roff(option.description()));
   }
   return text;
 }

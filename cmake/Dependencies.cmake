@@ -1,7 +1,7 @@
 include(${CMAKE_CURRENT_LIST_DIR}/mmdkitDependencies.cmake)
 
-# What only the build and the command need.
-find_package(Boost REQUIRED COMPONENTS program_options)
+# What only the build needs.
+find_package(Boost REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_path(FAST_FLOAT_INCLUDE_DIR fast_float/fast_float.h REQUIRED)
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -33,6 +34,14 @@ struct SparseMatrix {
   ValuePointer values;
 };
 
+/// A matrix that lies elsewhere or in another type, and is read a few megabytes at a time.
+struct StreamedMatrix {
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+  /// Writes `count` whole rows end to end. It runs on the thread that made the call, and may throw.
+  std::function<void(std::int64_t first, std::int64_t count, double* out)> read;
+};
+
 /// One value for each row, of a type that is taken as given.
 struct DataColumn {
   /// NaN is missing.
@@ -57,7 +66,7 @@ struct DataColumn {
 struct Data {
   /// The features. Without a matrix this is a table, whose columns of numbers are the features unless an
   /// option gives them another role.
-  std::variant<std::monostate, DenseMatrix, SparseMatrix> matrix;
+  std::variant<std::monostate, DenseMatrix, SparseMatrix, StreamedMatrix> matrix;
   /// Beside a matrix, its metadata.
   std::vector<DataColumn> columns;
   /// Optional: an id for each row, and a name for each column of the matrix.

@@ -5,15 +5,29 @@
 
 namespace mmdkit {
 
-/// r is the Euclidean distance between two rows, and sigma the bandwidth.
+/// What r is.
+enum class Distance {
+  euclidean,
+  manhattan,
+  cosine,       ///< sqrt(2 (1 - the cosine of the angle))
+  correlation,  ///< sqrt(2 (1 - Pearson's correlation))
+  bray_curtis,  ///< sum |x - y| / sum (x + y)
+  jaccard,      ///< Among the features that either row has, the share that only one has.
+  precomputed,  ///< The data are the N x N matrix of distances.
+};
+
+/// r is the distance between two rows, and sigma the bandwidth.
 enum class KernelKind {
   gaussian,     ///< exp(-r^2 / (2 sigma^2))
   laplacian,    ///< exp(-r / sigma)
   imq,          ///< (1 + r^2 / sigma^2)^(-1/2)
   energy,       ///< -r, which makes MMD^2 the energy distance
   linear,       ///< x.y
-  polynomial,   ///< (offset + x.y)^degree
+  polynomial,   ///< (offset + gamma x.y)^degree
   precomputed,  ///< The data are the N x N Gram matrix.
+  matern32,     ///< (1 + s) exp(-s), with s = sqrt(3) r / sigma
+  matern52,     ///< (1 + s + s^2 / 3) exp(-s), with s = sqrt(5) r / sigma
+  squared,      ///< -r^2 / 2, which makes the test that of PERMANOVA
 };
 
 /// The arithmetic of distances and kernel values. Sums over tiles are exact with either.
@@ -25,6 +39,9 @@ struct KernelOptions {
   std::optional<double> bandwidth;
   int degree = 2;
   double offset = 1.0;
+  Distance distance = Distance::euclidean;
+  /// Of the polynomial kernel.
+  double gamma = 1.0;
 };
 
 /// The kernel that a result was computed with.
@@ -32,6 +49,7 @@ struct KernelUsed {
   std::string name;
   std::optional<double> bandwidth;  ///< Empty for a kernel that has none.
   std::string formula;
+  Distance distance = Distance::euclidean;
 };
 
 }  // namespace mmdkit

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,7 +26,8 @@ struct Setting {
   /// A number, a truth value, text as it would be typed, or a list for an option that takes several. Null
   /// leaves the default.
   Setting(std::string option, Value given) : name(std::move(option)), value(std::move(given)) {}
-  /// For `sheet`, `at`, `features` and `subset`, in place of a file. The data go by the option's name.
+  /// In place of the file of an option such as `sheet` or `at`; the data then go by the option's name. Or, as
+  /// a table of one column, the labels for an option that names a column, such as `by`.
   Setting(std::string option, const Data& in_memory) : name(std::move(option)), data(&in_memory) {}
 
   std::string name;
@@ -42,8 +42,6 @@ struct Delivery {
   bool html = false;
   /// For the result's `run.command_line`.
   std::vector<std::string> command_line;
-  /// How the summary, warnings and errors name an option, such as "max-weight". When empty, "--max-weight".
-  std::function<std::string(std::string_view)> spell_option;
 };
 
 /// Runs any command of mmdkit, with the options, results and errors of the command line:

@@ -105,6 +105,8 @@ struct SweepOptions : PermutationOptions {
   std::int64_t grid = 10;
   int degree = KernelOptions().degree;
   double offset = KernelOptions().offset;
+  Distance distance = KernelOptions().distance;
+  double gamma = KernelOptions().gamma;
 };
 
 struct SweepPoint : Estimate {

@@ -20,7 +20,7 @@ void run_call(const Resources& resources, const std::function<void(const Context
                     .memory_bytes = comm.min(resources.memory_bytes.value_or(default_memory_bytes(comm))),
                     .cancelled = resources.cancelled};
     if (comm.is_root()) context.log = std::make_shared<Log>(resources.line_sink(), resources.progress);
-    if (comm.any(resources.cancelled || resources.progress)) context.round_seconds = 0.5;
+    if (comm.any(resources.cancelled || resources.progress)) context.round_seconds = 0.25;
     work(context);
   });
 }

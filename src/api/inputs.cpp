@@ -47,9 +47,11 @@ struct SamplePair {
 
 }  // namespace
 
-Cohort cohort_of(const Context& context, NamedSamples x, NamedSamples y, std::uint64_t seed) {
+Cohort cohort_of(const Context& context, NamedSamples x, NamedSamples y, std::uint64_t seed,
+                 Distance distance) {
   SamplePair pair(context.comm, x, y);
   pair.request.seed = seed;
+  pair.request.distance = distance;
   return load_cohort(context, pair.request);
 }
 

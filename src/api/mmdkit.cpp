@@ -20,10 +20,11 @@ auto run_analysis(const Resources& resources, const Analysis& analysis) {
   return result;
 }
 
-void refuse_gram_matrix(KernelKind kind) {
-  if (kind == KernelKind::precomputed)
+void refuse_gram_matrix(KernelKind kind, Distance distance) {
+  if (kind == KernelKind::precomputed || distance == Distance::precomputed)
     throw usage_error(
-        "this function takes samples, not a Gram matrix; give a precomputed kernel to mmdkit::run");
+        "this function takes samples, not a Gram matrix; give a precomputed kernel or distance to "
+        "mmdkit::run");
 }
 
 void refuse_design(const Samples& first, const Samples& second, std::string_view analysis) {
@@ -37,19 +38,21 @@ void refuse_design(const Samples& first, const Samples& second, std::string_view
 WithWarnings<TestResult> test(const Samples& x, const Samples& y, const TestOptions& options,
                               const Resources& resources) {
   validate(options);
-  refuse_gram_matrix(options.kernel.kind);
+  refuse_gram_matrix(options.kernel.kind, options.kernel.distance);
   return run_analysis(resources, [&](const Context& context) {
-    return two_sample_test(context, two_samples(cohort_of(context, {"x", x}, {"y", y}, options.seed)),
-                           options);
+    return two_sample_test(
+        context, two_samples(cohort_of(context, {"x", x}, {"y", y}, options.seed, options.kernel.distance)),
+        options);
   });
 }
 
 WithWarnings<SweepResult> sweep(const Samples& x, const Samples& y, const SweepOptions& options,
                                 const Resources& resources) {
   validate(options);
-  std::ranges::for_each(options.kernels, refuse_gram_matrix);
+  for (const KernelKind kind : options.kernels) refuse_gram_matrix(kind, options.distance);
   return run_analysis(resources, [&](const Context& context) {
-    return sweep(context, two_samples(cohort_of(context, {"x", x}, {"y", y}, options.seed)), options);
+    return sweep(context, two_samples(cohort_of(context, {"x", x}, {"y", y}, options.seed, options.distance)),
+                 options);
   });
 }
 
@@ -66,11 +69,13 @@ WithWarnings<MatchResult> match(const Samples& a, const Samples& b, const MatchO
 WithWarnings<KmmResult> kmm(const Samples& train, const Samples& test, const KmmOptions& options,
                             const Resources& resources) {
   validate(options);
-  refuse_gram_matrix(options.kernel.kind);
+  refuse_gram_matrix(options.kernel.kind, options.kernel.distance);
   refuse_design(train, test, "kmm");
   return run_analysis(resources, [&](const Context& context) {
-    return match_means(context, cohort_of(context, {"train", train}, {"test", test}, options.seed).values,
-                       train.rows(), options);
+    return match_means(
+        context,
+        cohort_of(context, {"train", train}, {"test", test}, options.seed, options.kernel.distance).values,
+        train.rows(), options);
   });
 }
 

@@ -8,30 +8,6 @@
 namespace mmdkit {
 namespace {
 
-/// Messages are written for the command line. This gives each of the command's options in them the spelling
-/// of the caller's door.
-class Speller {
- public:
-  Speller(std::string_view command, const Delivery& delivery) : spell_(delivery.spell_option) {
-    if (spell_) declared_.emplace(command);
-  }
-
-  std::string operator()(std::string text) const {
-    for (std::size_t at = 0; declared_ && (at = text.find("--", at)) != std::string::npos;) {
-      const std::size_t end = text.find_first_not_of("abcdefghijklmnopqrstuvwxyz-", at);
-      const std::string word = text.substr(at, end - at);
-      const std::string spelled = declared_->options.has(word.substr(2)) ? spell_(word.substr(2)) : word;
-      text.replace(at, word.size(), spelled);
-      at += spelled.size();
-    }
-    return text;
-  }
-
- private:
-  const std::function<std::string(std::string_view)>& spell_;
-  std::optional<DeclaredCommand> declared_;
-};
-
 /// Collective. Warnings, and what was read on one rank, are known to the root alone.
 void share_with_all(const Communicator& comm, Report& report) {
   if (comm.size() == 1) return;
@@ -43,28 +19,25 @@ void share_with_all(const Communicator& comm, Report& report) {
 
 }  // namespace
 
-Report run(std::string_view command, const std::vector<Setting>& options, const std::vector<Input>& inputs,
-           const Resources& resources, const Delivery& delivery) {
-  const Speller respell(command, delivery);
-  Resources heard = resources;
-  if (const Resources::LineSink sink = resources.line_sink())
-    heard.log = [&respell, sink](std::string_view line) { sink(respell(std::string(line))); };
-
+Report run_guarded(std::string_view command, const std::vector<Setting>& options,
+                   const std::vector<Input>& inputs, const Resources& resources, const Delivery& delivery,
+                   const ReadGuard& guard) {
   Report report;
   try {
-    run_call(heard, [&](const Context& context) {
+    run_call(resources, [&](Context context) {
+      context.read_guard = guard;
       report = run(command, options, inputs, context, delivery);
       share_with_all(context.comm, report);
     });
   } catch (const std::exception&) {
-    const Error error = as_error(std::current_exception());
-    throw Error(error.status(), respell(error.what()));
+    throw as_error(std::current_exception());
   }
-  report.summary = respell(report.summary);
-  Value::List warnings = report["warnings"].as<Value::List>();
-  for (Value& warning : warnings) warning = respell(warning.as<std::string>());
-  report.fields.set("warnings", warnings);
   return report;
+}
+
+Report run(std::string_view command, const std::vector<Setting>& options, const std::vector<Input>& inputs,
+           const Resources& resources, const Delivery& delivery) {
+  return run_guarded(command, options, inputs, resources, delivery, {});
 }
 
 }  // namespace mmdkit

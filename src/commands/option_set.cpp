@@ -76,7 +76,40 @@ void add_texts(const Option& option, const Value& value, std::vector<std::string
   }
 }
 
+/// Empty for a flag and for a value that is not set.
+std::string default_text(const Value& value) {
+  const Value::Content& content = value.content();
+  if (const auto* count = std::get_if<Index>(&content)) return std::to_string(*count);
+  if (const auto* number = std::get_if<double>(&content)) return fmt::format("{}", *number);
+  if (const auto* text = std::get_if<std::string>(&content)) return *text;
+  std::vector<std::string> items;
+  if (const auto* list = std::get_if<Value::List>(&content)) {
+    for (const Value& item : *list) items.push_back(default_text(item));
+  }
+  return join(items, ",");
+}
+
+/// The fewest insertions, deletions and changes of a letter that turn one into the other.
+Index edit_distance(std::string_view one, std::string_view other) {
+  std::vector<Index> row = indices({0, std::ssize(other) + 1});
+  for (const char letter : one) {
+    Index diagonal = row[0]++;
+    for (std::size_t j = 1; j < row.size(); ++j) {
+      const Index changed = diagonal + (letter == other[j - 1] ? 0 : 1);
+      diagonal = std::exchange(row[j], std::min({changed, row[j] + 1, row[j - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
 }  // namespace
+
+std::string Option::description() const {
+  std::string text = help;
+  if (!choices.empty()) text += ": " + join(choices, ", ");
+  const std::string initial = default_text(current());
+  return initial.empty() ? text : fmt::format("{} (default: {})", text, initial);
+}
 
 double read_number(std::string_view option, std::string_view text) {
   const std::optional<double> number = parse_whole<double>(text);
@@ -148,10 +181,15 @@ std::vector<Input> OptionSet::apply(std::span<const Setting> settings) {
       if (!setting.value.is_null()) add_texts(option, setting.value, given_texts[option.name]);
       continue;
     }
-    if (!option.takes_data) throw usage_error("--{} takes a value, and not data in memory", option.name);
-    std::vector<std::string>& names = given_texts[option.name];
-    names.push_back(names.empty() ? option.name : fmt::format("{} {}", option.name, names.size() + 1));
-    data.emplace_back(names.back(), *setting.data);
+    const bool is_labels = option.names_columns() && has("sheet") && setting.data->columns.size() == 1;
+    if (!option.takes_data && !is_labels)
+      throw usage_error("--{} takes a value, and not data in memory", option.name);
+    if (is_labels) given_texts[option.name].push_back(setting.data->columns.front().name);
+    const auto earlier =
+        std::ranges::count_if(data, [&](const Input& input) { return input.name.starts_with(option.name); });
+    data.emplace_back(earlier == 0 ? option.name : fmt::format("{} {}", option.name, earlier + 1),
+                      *setting.data);
+    given_texts[is_labels ? "sheet" : option.name].push_back(data.back().name);
   }
   for (Option& option : options_) {
     const std::vector<std::string>& texts = given_texts[option.name];
@@ -174,10 +212,17 @@ const Option& OptionSet::at(std::string_view name) const {
 }
 
 Error OptionSet::unknown(std::string_view name) const {
-  for (const Option& option : options_) {
-    if (option.name.starts_with(name))
-      return usage_error("--{} is not an option of this command; did you mean --{}?", name, option.name);
-  }
+  const std::string typed = lower_case(name);
+  const auto distance = [&](const Option& option) -> Index {
+    if (option.name.starts_with(typed)) return 0;
+    const Index edits = edit_distance(typed, option.name);
+    // Such as n-permutations, or random-seed.
+    return option.name.size() > 3 && typed.find(option.name) != typed.npos ? std::min<Index>(edits, 2)
+                                                                           : edits;
+  };
+  const auto nearest = std::ranges::min_element(options_, {}, distance);
+  if (nearest != options_.end() && 2 * distance(*nearest) <= std::ssize(typed) + 1)
+    return usage_error("--{} is not an option of this command; did you mean --{}?", name, nearest->name);
   return usage_error("--{} is not an option of this command; --help lists them", name);
 }
 

@@ -40,6 +40,11 @@ struct Option {
   /// For a list: empty text means none, and is no mistake.
   bool may_be_empty = false;
   bool given = false;
+
+  /// The help, with the choices and the present value as the default.
+  [[nodiscard]] std::string description() const;
+  /// One label for each row may then stand for a name.
+  [[nodiscard]] bool names_columns() const { return value_name == "COL" || value_name == "COL,..."; }
 };
 
 /// The words of a choice, in the order of its enumeration.

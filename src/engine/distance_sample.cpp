@@ -5,6 +5,7 @@
 
 #include "base/random.hpp"
 #include "engine/pass.hpp"
+#include "engine/tiles/pair_table.hpp"
 #include "engine/tiles/row_tiles.hpp"
 
 namespace mmdkit {
@@ -38,7 +39,7 @@ std::vector<double> collect(const Context& context, TileSource& tiles, const std
 
 std::vector<double> collect_afresh(const Context& context, const SourcePointer& rows, const Metric& metric,
                                    const std::vector<Index>& chosen) {
-  return collect(context, *row_tiles(context, select_rows(rows, chosen), metric),
+  return collect(context, *row_tiles(context, select_samples(rows, chosen, metric.geometry), metric),
                  indices({0, std::ssize(chosen)}));
 }
 
@@ -80,7 +81,7 @@ double DistanceSample::quantile(double share) {
 
 DistanceSample sample_distances(const Context& context, const SourcePointer& rows, const Metric& metric,
                                 std::uint64_t seed, Index count, TileSource* all_tiles) {
-  assert(metric.geometry == Geometry::squared_distance);  // The quantiles take roots.
+  assert(is_distance(metric.geometry));  // The quantiles take roots.
   Stream random(seed, "bandwidth");
   std::vector<Index> chosen = random.choose(rows->rows(), count);
   const bool whole = std::ssize(chosen) == rows->rows();

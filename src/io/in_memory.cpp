@@ -9,6 +9,7 @@
 #include "data/sources/cell_format.hpp"
 #include "data/sources/scan.hpp"
 #include "data/sources/views.hpp"
+#include "io/array/dense_source.hpp"
 #include "io/array/sparse_source.hpp"
 #include "io/binary/description.hpp"
 #include "io/reader.hpp"
@@ -59,6 +60,28 @@ class CallersVector final : public StoredArray {
   const T* values_;
 };
 
+/// Each row counts as a chunk, so that a band of them is asked for at once.
+class CallersStream final : public StoredArray {
+ public:
+  explicit CallersStream(const StreamedMatrix& matrix)
+      : StoredArray({.rows = matrix.rows,
+                     .columns = matrix.columns,
+                     .chunk_rows = 1,
+                     .chunk_columns = matrix.columns}),
+        read_(matrix.read) {}
+
+  void read(Range rows, Range columns, MutableMatrixView out) const override {
+    Matrix whole(rows.size(), layout().columns);
+    read_(rows.begin, rows.size(), whole.view().data);
+    for (Index i = 0; i < rows.size(); ++i)
+      std::ranges::transform(whole.row(i).subspan(columns.begin, columns.size()), out.row(i).begin(),
+                             plain_value);
+  }
+
+ private:
+  decltype(StreamedMatrix::read) read_;
+};
+
 template <typename... T>
 ArrayPointer callers_vector(const std::variant<const T*...>& pointer, Index size) {
   return std::visit([&](const auto* values) { return ArrayPointer(new CallersVector(values, size)); },
@@ -103,6 +126,13 @@ std::optional<ShownMatrix> shown_matrix(const std::string& name, const Data& dat
     require_pointer(name, "values", dense->values);
     return ShownMatrix{dense->rows, dense->columns, [=](bool turned) {
                          return turned ? transpose(dense_rows(*dense)) : dense_rows(*dense);
+                       }};
+  }
+  if (const auto* streamed = std::get_if<StreamedMatrix>(&data.matrix)) {
+    require_shape(name, streamed->rows, streamed->columns);
+    return ShownMatrix{streamed->rows, streamed->columns, [=](bool turned) {
+                         return dense_source(name, std::make_unique<CallersStream>(*streamed), turned,
+                                             memory_bytes);
                        }};
   }
   const auto* sparse = std::get_if<SparseMatrix>(&data.matrix);
@@ -261,15 +291,22 @@ Sheet sheet_in_memory(const std::string& name, const ReadOptions& options) {
   if (!std::holds_alternative<std::monostate>(data.matrix) || data.columns.empty())
     throw input_error("{} is a sheet; give it columns, and no matrix", name);
   check_columns(name, data, table_rows(name, data));
-  Sheet sheet{.name = name, .ids_come_first = !data.samples.empty()};
+  const bool has_ids = !data.samples.empty();
+  Sheet sheet{.name = name,
+              .by_position = !has_ids && data.columns.size() == 1,
+              .ids_come_first = has_ids,
+              .may_lack_ids = !has_ids};
   if (sheet.ids_come_first) sheet.columns.push_back({"", data.samples});
   for (const DataColumn& column : data.columns) sheet.columns.push_back({column.name, cells_of(column)});
   return sheet;
 }
 
 std::vector<std::string> list_in_memory(const std::string& name, const ReadOptions& options) {
-  const std::vector<std::string>& names = data_called(name, options).features;
-  if (names.empty()) throw input_error("{}: it lists no names; give them as its features", name);
+  const Data& data = data_called(name, options);
+  std::vector<std::string> names =
+      data.features.empty() && !data.columns.empty() ? cells_of(data.columns.front()) : data.features;
+  if (names.empty())
+    throw input_error("{}: it lists no names; give them as its features, or as its first column", name);
   return names;
 }
 

@@ -89,6 +89,27 @@ struct Exponential {
   }
 };
 
+/// (1 + s + curvature s^2) exp(-s), with s = factor r.
+template <typename Real>
+struct Matern {
+  Real factor;
+  Real curvature;
+  HWY_INLINE void operator()(Batch<Real>& values) const {
+    const Tag<Real> tag;
+    const Vector<Real> one = hn::Set(tag, 1);
+    Batch<Real> polynomials;
+    MMDKIT_UNROLL for (Index i = 0; i < batch; ++i) {
+      // Beyond this the exponential is 0, and the polynomial must stay finite.
+      const Vector<Real> s = hn::Min(hn::Mul(hn::Sqrt(values[i]), hn::Set(tag, factor)), hn::Set(tag, 1000));
+      polynomials[i] = hn::MulAdd(s, hn::MulAdd(s, hn::Set(tag, curvature), one), one);
+      values[i] = hn::Mul(s, hn::Set(tag, -std::numbers::log2e_v<Real>));
+    }
+    exp2_of<Real>(values);
+    MMDKIT_UNROLL for (Index i = 0; i < batch; ++i) values[i] =
+        hn::Min(hn::Mul(values[i], polynomials[i]), one);
+  }
+};
+
 template <typename Real>
 struct InverseMultiquadric {
   Real factor;
@@ -145,7 +166,13 @@ void with_formula(const Kernel& kernel, const Loop& loop) {
     case KernelKind::energy:
       return loop(NegativeRoot<Real>());
     case KernelKind::polynomial:
-      return loop(Power<Real>{finite_factor<Real>(kernel.offset), 1, kernel.degree});
+      return loop(
+          Power<Real>{finite_factor<Real>(kernel.offset), finite_factor<Real>(kernel.gamma), kernel.degree});
+    case KernelKind::matern32:
+      return loop(Matern<Real>{finite_factor<Real>(std::sqrt(3.0) / sigma), 0});
+    case KernelKind::matern52:
+      return loop(Matern<Real>{finite_factor<Real>(std::sqrt(5.0) / sigma), Real{1} / 3});
+    case KernelKind::squared:
     case KernelKind::linear:
     case KernelKind::precomputed:
       return loop(Power<Real>{0, static_cast<Real>(kernel(1.0)), 1});

@@ -13,23 +13,37 @@ constexpr int max_degree = 100;
 using enum KernelTraits::Property;
 using enum Geometry;
 
+double matern(double s, double curvature) {
+  return s > 1e3 ? 0.0 : (1.0 + s + curvature * s * s) * std::exp(-s);
+}
+
 }  // namespace
 
 constexpr std::array<KernelTraits, kernel_count> all_kernels{{
     {"gaussian", "Gaussian", "exp(-r^2 / (2 sigma^2))", squared_distance, scaled | within_unit | definite,
      [](const Kernel& k, double r2) { return std::exp(-r2 / (2.0 * k.bandwidth * k.bandwidth)); }},
-    {"laplacian", "Laplacian", "exp(-r / sigma)", squared_distance, scaled | within_unit | definite,
+    {"laplacian", "Laplacian", "exp(-r / sigma)", squared_distance,
+     scaled | within_unit | definite | any_distance,
      [](const Kernel& k, double r2) { return std::exp(-std::sqrt(r2) / k.bandwidth); }},
     {"imq", "inverse multiquadric", "(1 + r^2 / sigma^2)^(-1/2)", squared_distance,
      scaled | within_unit | definite,
      [](const Kernel& k, double r2) { return 1.0 / std::sqrt(1.0 + r2 / (k.bandwidth * k.bandwidth)); }},
-    {"energy", "energy", "-r", squared_distance, 0, [](const Kernel&, double r2) { return -std::sqrt(r2); }},
+    {"energy", "energy", "-r", squared_distance, any_distance,
+     [](const Kernel&, double r2) { return -std::sqrt(r2); }},
     {"linear", "linear", "x.y", dot_product, definite,
      [](const Kernel& k, double pair) { return k.for_contrasts ? -0.5 * pair : pair; }},
-    {"polynomial", "polynomial", "({0} + x.y)^{1}", dot_product, definite,
-     [](const Kernel& k, double dot) { return std::pow(k.offset + dot, k.degree); }},
+    {"polynomial", "polynomial", "({0} + {2}x.y)^{1}", dot_product, definite,
+     [](const Kernel& k, double dot) { return std::pow(k.offset + k.gamma * dot, k.degree); }},
     {"precomputed", "precomputed", "the given Gram matrix", given, 0,
      [](const Kernel&, double value) { return value; }},
+    {"matern32", "Matérn 3/2", "(1 + sqrt(3) r / sigma) exp(-sqrt(3) r / sigma)", squared_distance,
+     scaled | within_unit | definite,
+     [](const Kernel& k, double r2) { return matern(std::sqrt(3.0 * r2) / k.bandwidth, 0.0); }},
+    {"matern52", "Matérn 5/2", "(1 + sqrt(5) r / sigma + 5 r^2 / (3 sigma^2)) exp(-sqrt(5) r / sigma)",
+     squared_distance, scaled | within_unit | definite,
+     [](const Kernel& k, double r2) { return matern(std::sqrt(5.0 * r2) / k.bandwidth, 1.0 / 3.0); }},
+    {"squared", "squared-distance", "-r^2 / 2", squared_distance, 0,
+     [](const Kernel&, double r2) { return -0.5 * r2; }},
 }};
 
 constexpr Names<KernelKind, kernel_count> kernel_names = [] {
@@ -39,20 +53,28 @@ constexpr Names<KernelKind, kernel_count> kernel_names = [] {
 }();
 
 Geometry Kernel::geometry() const {
-  return kind == KernelKind::linear && for_contrasts ? squared_distance : traits(kind).geometry;
+  const bool is_radial =
+      traits(kind).geometry == squared_distance || (kind == KernelKind::linear && for_contrasts);
+  return is_radial ? geometry_of(distance) : traits(kind).geometry;
 }
 
 bool Kernel::needs_centring() const {
-  return geometry() == squared_distance &&
-         (kind == KernelKind::linear || !traits(kind).is_positive_definite());
+  return is_distance(geometry()) && (kind == KernelKind::linear || !traits(kind).is_positive_definite());
+}
+
+bool Kernel::gives_distances() const {
+  if (is_given(geometry())) return false;
+  return is_euclidean(geometry_of(distance)) || (traits(kind).properties & any_distance) != 0;
 }
 
 double Kernel::operator()(double pair) const { return traits(kind).profile(*this, pair); }
 
 KernelUsed Kernel::describe() const {
   const KernelTraits& row = traits(kind);
-  return {std::string(row.name), row.has_bandwidth() ? std::optional(bandwidth) : std::nullopt,
-          fmt::format(fmt::runtime(row.formula), offset, degree)};
+  return {
+      std::string(row.name), row.has_bandwidth() ? std::optional(bandwidth) : std::nullopt,
+      fmt::format(fmt::runtime(row.formula), offset, degree, gamma == 1.0 ? "" : fmt::format("{} ", gamma)),
+      distance};
 }
 
 std::string kernels_where(const std::function<bool(const KernelTraits&)>& holds) {
@@ -64,7 +86,10 @@ std::string kernels_where(const std::function<bool(const KernelTraits&)>& holds)
 }
 
 Kernel kernel_of(const KernelOptions& options, std::optional<double> settled) {
-  return {options.kind, settled.value_or(options.bandwidth.value_or(1.0)), options.degree, options.offset};
+  return {options.kind,   settled.value_or(options.bandwidth.value_or(1.0)),
+          options.degree, options.offset,
+          false,          options.distance,
+          options.gamma};
 }
 
 Kernel contrast_kernel(const KernelOptions& options, std::optional<double> settled) {
@@ -82,7 +107,26 @@ void validate_bandwidth(double bandwidth) {
       bandwidth);
 }
 
+void require_feature_space(const Kernel& kernel, std::string_view user) {
+  if (is_given(kernel.geometry())) {
+    throw usage_error("{} needs the rows themselves; choose a --{} other than precomputed", user,
+                      kernel.kind == KernelKind::precomputed ? "kernel" : "distance");
+  }
+  if (kernel.gives_distances()) return;
+  throw usage_error(
+      "{} needs a positive definite kernel, which the {} kernel of the {} distance is not; use --kernel {}",
+      user, kernel_names[kernel.kind], distance_titles[kernel.distance],
+      kernels_where([](const KernelTraits& row) { return (row.properties & any_distance) != 0; }));
+}
+
 void validate(const KernelOptions& options) {
+  const auto is_radial = [](const KernelTraits& row) { return is_distance(row.geometry); };
+  if (options.distance != Distance::euclidean && !is_radial(traits(options.kind))) {
+    throw usage_error("the {} kernel is no function of a distance; leave out --distance, or use --kernel {}",
+                      kernel_names[options.kind], kernels_where(is_radial));
+  }
+  if (!(options.gamma > 0.0 && std::isfinite(options.gamma)))
+    throw usage_error("--gamma is {}; give a positive number", options.gamma);
   if (options.bandwidth) {
     validate_bandwidth(*options.bandwidth);
     if (!traits(options.kind).has_bandwidth()) {

@@ -6,13 +6,9 @@
 
 #include "base/error.hpp"
 #include "base/names.hpp"
-#include "mmdkit/kernel.hpp"
+#include "kernel/geometry.hpp"
 
 namespace mmdkit {
-
-/// The number that stands for a pair of rows, and of which a kernel is a function. Distances come first,
-/// since bandwidths are taken from them.
-enum class Geometry { squared_distance, dot_product, given };
 
 /// A kernel whose bandwidth is settled: a geometry, and a profile that turns its number into the kernel's
 /// value. Make one with kernel_of or contrast_kernel.
@@ -24,14 +20,19 @@ struct Kernel {
   /// Lets the linear kernel be computed as -r^2 / 2, which does not cancel far from the origin. The two
   /// differ by f(x) + f(y), which drops out of any contrast whose weights sum to zero, and so out of MMD^2.
   bool for_contrasts = false;
+  Distance distance = Distance::euclidean;
+  double gamma = 1.0;
 
   [[nodiscard]] Geometry geometry() const;
   /// Whether it is positive definite only on contrasts, and so has no feature map until it is centred.
   [[nodiscard]] bool needs_centring() const;
+  /// Whether MMD^2 is sure to be a squared distance, and so never negative.
+  [[nodiscard]] bool gives_distances() const;
   /// The profile: the plain formula, and the scalar twin of the vector loops.
   double operator()(double pair) const;
   [[nodiscard]] KernelUsed describe() const;
 
+  /// What tells the kernels of one sweep apart.
   auto fields() { return std::tie(kind, bandwidth, degree, offset, for_contrasts); }
 };
 
@@ -44,13 +45,16 @@ struct KernelTraits {
     within_unit = 2,
     /// Every Gram matrix of it is positive semi-definite.
     definite = 4,
+    /// It needs only the root of its distance to be Euclidean, which holds for all that mmdkit computes.
+    any_distance = 8,
   };
 
   std::string_view name;
   /// For a sentence.
   std::string_view title;
-  /// {0} is the offset and {1} the degree.
+  /// {0} is the offset, {1} the degree, and {2} gamma unless that is 1.
   std::string_view formula;
+  /// For a kernel of distances, that of the default one.
   Geometry geometry;
   unsigned properties;
   double (*profile)(const Kernel& kernel, double pair);
@@ -61,9 +65,14 @@ struct KernelTraits {
 };
 
 /// A row for each KernelKind, in its order.
-inline constexpr std::size_t kernel_count = 7;
+inline constexpr std::size_t kernel_count = 10;
 extern const std::array<KernelTraits, kernel_count> all_kernels;
 extern const Names<KernelKind, kernel_count> kernel_names;
+inline constexpr Names<Distance, 7> distance_names{
+    {"euclidean", "manhattan", "cosine", "correlation", "bray-curtis", "jaccard", "precomputed"}};
+/// For a sentence.
+inline constexpr Names<Distance, 7> distance_titles{
+    {"Euclidean", "Manhattan", "cosine", "correlation", "Bray-Curtis", "Jaccard", "given"}};
 inline constexpr Names<Precision, 2> precision_names{{"double", "single"}};
 
 inline const KernelTraits& traits(KernelKind kind) { return all_kernels[static_cast<std::size_t>(kind)]; }
@@ -79,6 +88,8 @@ Kernel contrast_kernel(const KernelOptions& options, std::optional<double> settl
 /// Throws a usage error for a bandwidth, degree or offset that makes no kernel.
 void validate(const KernelOptions& options);
 void validate_bandwidth(double bandwidth);
+/// Throws a usage error unless the kernel has rows and gives_distances. `user` is like "--landmarks".
+void require_feature_space(const Kernel& kernel, std::string_view user);
 
 /// For a sum of kernel values that is not finite.
 [[nodiscard]] inline Error kernel_overflow_error(std::string_view kernel_name) {

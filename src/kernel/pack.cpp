@@ -30,13 +30,13 @@ void transpose_panel(MatrixView values, const double* centre, Real* HWY_RESTRICT
 }
 
 template <typename Real>
-void add_norms(const Real* panel, Index depth, Real* norms) {
+void add_norms(const Real* panel, Index depth, bool keeps_sums, Real* norms) {
   const Tag<Real> tag;
   for (Index i = 0; i < panel_rows<Real>; i += lanes<Real>) {
     Vector<Real> sum = hn::Zero(tag);
     for (Index k = 0; k < depth; ++k) {
       const Vector<Real> value = hn::Load(tag, panel + k * panel_rows<Real> + i);
-      sum = hn::MulAdd(value, value, sum);
+      sum = hn::MulAdd(value, keeps_sums ? hn::Set(tag, 1) : value, sum);
     }
     hn::Store(hn::Add(sum, hn::Load(tag, norms + i)), tag, norms + i);
   }
@@ -53,7 +53,7 @@ bool pack_as(MatrixView values, const double* centre, Range row_range, bool firs
       const Index depth = std::min(slab_depth, packed.depth - k);
       Real* const panel = packed.slab<Real>(k) + row * depth;
       transpose_panel(values.block(present, {k, k + depth}), centre + k, panel);
-      add_norms(panel, depth, norms + row);
+      add_norms(panel, depth, packed.keeps_sums, norms + row);
     }
   }
   bool in_range = true;

@@ -18,6 +18,8 @@ struct PackedRows {
   Precision precision = Precision::float64;
   Index side = 0;
   Index depth = 0;
+  /// The sums of the values stand in place of the squared lengths.
+  bool keeps_sums = false;
 
   [[nodiscard]] Index bytes() const { return side * (depth + 1) * bytes_per_value(precision); }
   template <typename Real>

@@ -26,7 +26,7 @@ template <typename Real>
 constexpr Real suspect_share = sizeof(Real) == 8 ? 0x1p-10 : 0x1p-6;
 
 /// What happens to a block's sums over one slab.
-enum class Step { dot, dot_then_distance, difference, repair };
+enum class Step { dot, dot_then_distance, difference, repair, absolute_difference, lesser };
 
 template <typename Real>
 struct Slab {
@@ -82,6 +82,10 @@ HWY_INLINE void multiply_block(const Slab<Real>& slab, Index i, Index j, Real* H
       MMDKIT_UNROLL for (Index c = 0; c < block_vectors; ++c) {
         if constexpr (step == Step::dot || step == Step::dot_then_distance) {
           sums[r][c] = hn::MulAdd(left, right[c], sums[r][c]);
+        } else if constexpr (step == Step::absolute_difference) {
+          sums[r][c] = hn::Add(sums[r][c], hn::Abs(hn::Sub(left, right[c])));
+        } else if constexpr (step == Step::lesser) {
+          sums[r][c] = hn::Add(sums[r][c], hn::Min(left, right[c]));
         } else {
           const Vector<Real> gap = hn::Sub(left, right[c]);
           sums[r][c] = hn::MulAdd(gap, gap, sums[r][c]);
@@ -221,6 +225,37 @@ bool multiply_as(bool as_distances, const PackedRows& a, const PackedRows& b, Pi
   return (!clear || tile.diagonal) && mark_suspects(a.norms<Real>(), b.norms<Real>(), tile);
 }
 
+/// Turns the sums over all features into squared distances. With s what two rows share and t the sum of their
+/// totals, Bray and Curtis's distance is (t - 2 s) / t and Jaccard's (t - 2 s) / (t - s). A row shares with
+/// its copy the very bits of its total.
+template <typename Real>
+void finish_distances(Geometry geometry, const Real* a_totals, const Real* b_totals, const Tile& tile) {
+  const Tag<Real> tag;
+  const Vector<Real> tiny = hn::Set(tag, std::numeric_limits<Real>::min());
+  for (Index i = 0; i < tile.rows; ++i) {
+    for (Index j = first_column<Real>(tile, i); j < tile.columns; j += lanes<Real>) {
+      Real* const entries = &tile.view<Real>()(i, j);
+      Vector<Real> r = hn::Load(tag, entries);
+      if (geometry != Geometry::manhattan) {
+        const Vector<Real> totals = hn::Add(hn::Set(tag, a_totals[i]), hn::Load(tag, b_totals + j));
+        const Vector<Real> whole = geometry == Geometry::jaccard ? hn::Sub(totals, r) : totals;
+        r = hn::Div(hn::NegMulAdd(hn::Set(tag, 2), r, totals), hn::Max(whole, tiny));
+      }
+      hn::Store(hn::Mul(r, r), tag, entries);
+    }
+  }
+}
+
+template <typename Real>
+void compare_as(Geometry geometry, const PackedRows& a, const PackedRows& b, Piece piece, const Tile& tile) {
+  const auto add_slab = geometry == Geometry::manhattan     ? multiply_slab<Step::absolute_difference, Real>
+                        : geometry == Geometry::bray_curtis ? multiply_slab<Step::lesser, Real>
+                                                            : multiply_slab<Step::dot, Real>;
+  for (Index k = 0; k < a.depth; k += slab_depth)
+    add_slab(slab_at<Real>(a, b, k, piece), tile, k + slab_depth < a.depth, nullptr);
+  if (piece.last) finish_distances(geometry, a.norms<Real>(), b.norms<Real>(), tile);
+}
+
 template <typename Real>
 void repair_as(const PackedRows& a, const PackedRows& b, Piece piece, const Tile& tile) {
   const Tag<Real> tag;
@@ -242,6 +277,12 @@ bool multiply(bool as_distances, const PackedRows& a, const PackedRows& b, Piece
   return multiply_as<double>(as_distances, a, b, piece, tile);
 }
 
+void compare_features(Geometry geometry, const PackedRows& a, const PackedRows& b, Piece piece,
+                      const Tile& tile) {
+  if (tile.precision == Precision::float32) return compare_as<float>(geometry, a, b, piece, tile);
+  compare_as<double>(geometry, a, b, piece, tile);
+}
+
 void repair(const PackedRows& a, const PackedRows& b, Piece piece, const Tile& tile) {
   if (tile.precision == Precision::float32) return repair_as<float>(a, b, piece, tile);
   repair_as<double>(a, b, piece, tile);
@@ -254,19 +295,16 @@ HWY_AFTER_NAMESPACE();
 namespace mmdkit {
 
 HWY_EXPORT(multiply);
+HWY_EXPORT(compare_features);
 HWY_EXPORT(repair);
 
 bool multiply_rows(Geometry geometry, const PackedRows& a, const PackedRows& b, Piece piece,
                    const Tile& tile) {
-  switch (geometry) {
-    case Geometry::squared_distance:
-      return HWY_DYNAMIC_DISPATCH(multiply)(/*as_distances=*/true, a, b, piece, tile);
-    case Geometry::dot_product:
-      return HWY_DYNAMIC_DISPATCH(multiply)(/*as_distances=*/false, a, b, piece, tile);
-    case Geometry::given:
-      break;
-  }
-  throw std::logic_error("a given matrix has no rows to multiply");
+  if (is_given(geometry)) throw std::logic_error("a given matrix has no rows to multiply");
+  if (is_euclidean(geometry) || geometry == Geometry::dot_product)
+    return HWY_DYNAMIC_DISPATCH(multiply)(is_distance(geometry), a, b, piece, tile);
+  HWY_DYNAMIC_DISPATCH(compare_features)(geometry, a, b, piece, tile);
+  return false;
 }
 
 void repair_distances(const PackedRows& a, const PackedRows& b, Piece piece, const Tile& tile) {

@@ -150,6 +150,12 @@ std::string joining_mistake(const Communicator& comm) {
       tasks);
 }
 
+/// Read once, since that takes as long as a small test.
+const CgroupLimits& own_limits() {
+  static const CgroupLimits limits = cgroup_limits();
+  return limits;
+}
+
 }  // namespace
 
 int default_threads(const Communicator& comm) {
@@ -159,8 +165,7 @@ int default_threads(const Communicator& comm) {
   Index threads = node.own_cpus / std::max<Index>(1, node.sharers);
   if (const Index allocated = positive_variable("SLURM_CPUS_PER_TASK"))
     threads = std::min(threads, allocated);
-  if (const std::optional<Index> quota = cgroup_limits().cpus)
-    threads = std::min(threads, *quota / node.ranks);
+  if (const std::optional<Index> quota = own_limits().cpus) threads = std::min(threads, *quota / node.ranks);
   return static_cast<int>(std::max<Index>(1, threads));
 }
 
@@ -168,7 +173,7 @@ Index default_memory_bytes(const Communicator& comm) {
   const Index ranks = look_around(comm).ranks;
   Index bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 4 * 3 / ranks;
   if (const Index allocated = slurm_bytes_per_rank(ranks)) bytes = std::min(bytes, usable_part(allocated));
-  if (const auto limit = cgroup_limits().memory_bytes) bytes = std::min(bytes, usable_part(*limit / ranks));
+  if (const auto limit = own_limits().memory_bytes) bytes = std::min(bytes, usable_part(*limit / ranks));
   return comm.min(bytes);
 }
 

@@ -77,4 +77,6 @@ void unpin_threads(int threads) {
   sched_setaffinity(0, sizeof cpus, &cpus);
 }
 
+void dismiss_threads() { omp_pause_resource_all(omp_pause_soft); }
+
 }  // namespace mmdkit

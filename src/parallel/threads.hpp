@@ -29,4 +29,8 @@ bool pinning_crowds(bool cpus_are_shared);
 /// owner of the process to call.
 void unpin_threads(int threads);
 
+/// Ends the idle threads that work for the caller. A forked child lacks them, and would wait for them for
+/// ever.
+void dismiss_threads();
+
 }  // namespace mmdkit

@@ -56,17 +56,14 @@ TEST_F(Guest, IsCancelledAfterSomeProgressAndResumesToTheSameBits) {
   EXPECT_EQ(resumed.arrays.front().values, whole.arrays.front().values);
 }
 
-TEST_F(Guest, SpellsOptionsAsItsCallerDoes) {
-  const Delivery keywords{.html = true,
-                          .spell_option = [](std::string_view name) { return std::string(name) + "="; }};
+TEST_F(Guest, HandsItsCallerTheWarningsAndThePage) {
   std::vector<std::string> lines;
-  const Report report = run("test", {{"by", "class"}, {"permutations", 9}}, {file},
-                            {.log = [&](std::string_view line) { lines.emplace_back(line); }}, keywords);
-  EXPECT_THAT(lines, Contains(HasSubstr("give permutations= 19")));
-  EXPECT_THAT(report.json(), HasSubstr("give permutations= 19"));
+  const Report report =
+      run("test", {{"by", "class"}, {"permutations", 9}}, {file},
+          {.log = [&](std::string_view line) { lines.emplace_back(line); }}, {.html = true});
+  EXPECT_THAT(lines, Contains(HasSubstr("give --permutations 19")));
+  EXPECT_THAT(report.json(), HasSubstr("give --permutations 19"));
   EXPECT_THAT(report.html, HasSubstr("</html>"));
-  const auto wrong_level = [&] { (void)run("test", {{"alpha", 2}}, {file}, {}, keywords); };
-  EXPECT_THAT(wrong_level, ThrowsMessage<Error>(HasSubstr("alpha= is 2")));
 }
 
 TEST_F(Guest, ForcesAnInstructionSetForOneCallOnly) {

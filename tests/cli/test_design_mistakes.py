@@ -190,8 +190,8 @@ def test_extreme_sizes_give_the_right_answer_or_a_refusal(mmdkit):
 def test_a_table_of_distances_is_noticed_and_its_remedy_gives_the_energy_distance(mmdkit):
     points = normal(12, 3)
     r, group = cdist(points, points), ["a"] * 6 + ["b"] * 6
-    assert warned(by_group(mmdkit, r, group=group), "distances", "negated", "--kernel precomputed")
-    result = by_group(mmdkit, -r, "--kernel", "precomputed", group=group)
+    assert warned(by_group(mmdkit, r, group=group), "distances", "--distance precomputed")
+    result = by_group(mmdkit, r, "--distance", "precomputed", "--kernel", "energy", group=group)
     assert result["mmd2"] == approx(2 * r[:6, 6:].mean() - (r[:6, :6].sum() + r[6:, 6:].sum()) / 30)
     assert result["warnings"] == by_group(mmdkit, np.abs(normal(12, 12)), group=group)["warnings"] == []
 

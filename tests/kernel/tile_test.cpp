@@ -31,8 +31,8 @@ struct OwnedTile {
 };
 
 struct OwnedPack {
-  OwnedPack(MatrixView rows, Precision precision)
-      : packed{nullptr, precision, side, rows.columns}, memory(packed.bytes()) {
+  OwnedPack(MatrixView rows, Precision precision, bool keeps_sums = false)
+      : packed{nullptr, precision, side, rows.columns, keeps_sums}, memory(packed.bytes()) {
     packed.memory = memory.data();
     pack_rows(rows, std::vector<double>(rows.columns), {0, side}, true, packed);
   }
@@ -43,7 +43,9 @@ struct OwnedPack {
 OwnedTile pairs_of(Geometry geometry, MatrixView a, MatrixView b, bool diagonal,
                    Precision precision = Precision::float64) {
   OwnedTile owned({a.rows, b.rows, diagonal}, precision);
-  compute_pairs(geometry, OwnedPack(a, precision).packed, OwnedPack(b, precision).packed, owned.tile);
+  const bool sums = geometry == Geometry::bray_curtis;
+  compute_pairs(geometry, OwnedPack(a, precision, sums).packed, OwnedPack(b, precision, sums).packed,
+                owned.tile);
   return owned;
 }
 
@@ -65,6 +67,24 @@ INSTANTIATE_TEST_SUITE_P(Simd, OnEachTarget, testing::ValuesIn(simd_choices()),
                          [](const auto& test) { return test.param; });
 
 TEST_P(OnEachTarget, IsTheOneInUse) { EXPECT_EQ(simd_in_use(), GetParam()); }
+
+TEST_P(OnEachTarget, OtherDistancesFollowTheirTwinsAndAreZeroForEqualRows) {
+  for (const Geometry geometry : {Geometry::manhattan, Geometry::bray_curtis, Geometry::jaccard}) {
+    for (const auto [rows, columns, diagonal] : shapes) {
+      Matrix amounts = normal_rows(side, slab_depth + 1, 1);
+      for (double& value : amounts.values()) value = std::max(value, 0.0);
+      for (Index i = 0; i < side; ++i) place_row(geometry, amounts.view().row(i));
+      const OwnedTile pairs = pairs_of(geometry, amounts.view().row_block({0, rows}),
+                                       amounts.view().row_block({0, columns}), diagonal);
+      for (Index i = 0; i < rows; ++i) {
+        for (Index j = diagonal ? i : 0; j < columns; j += 1 + i % 7) {
+          const double expected = pair_number(geometry, amounts.row(i), amounts.row(j));
+          ASSERT_NEAR(pairs.tile.at(i, j), expected, 1e-14 * expected) << i << " " << j;
+        }
+      }
+    }
+  }
+}
 
 TEST_P(OnEachTarget, ProductsFollowTheDefinition) {
   for (const Precision precision : {Precision::float64, Precision::float32}) {

@@ -58,6 +58,9 @@ void validate(const ExplainOptions& options) {
   validate(overall_options(options));
   if (!options.select) return;
   if (*options.select < 1) throw usage_error("--select is {}; keep one feature or more", *options.select);
+  if (options.kernel.distance != Distance::euclidean)
+    throw usage_error(
+        "--select takes each feature's part out of the Euclidean distance; leave out --distance");
   if (can_select_with(options.kernel.kind)) return;
   std::vector<std::string> able;
   for (std::size_t kind = 0; kind < kernel_count; ++kind) {
@@ -84,7 +87,10 @@ ExplainResult explain(const Context& context, const TwoSamples& samples, const S
       witness_values(context, points ? stack_rows({rows, points}) : rows, design, kernel, options.precision);
   result.witness_at.assign(result.witness.begin() + design.rows(), result.witness.end());
   result.witness.resize(design.rows());
-  if (kernel.geometry() != Geometry::given) result.features = test_features(context, *rows, design, options);
+  // A single feature has no angle and no composition.
+  ExplainOptions on_a_line = options;
+  on_a_line.kernel.distance = Distance::euclidean;
+  if (!is_given(kernel.geometry())) result.features = test_features(context, *rows, design, on_a_line);
   if (options.select) result.selection = select_features(context, rows, design, options, *options.select);
   return result;
 }

@@ -137,10 +137,7 @@ KmmResult find_weights(const Context& context, const TrainAndTest& samples, cons
 void validate(const KmmOptions& options) {
   validate(options.kernel);
   validate_landmarks(options.landmarks);
-  const KernelTraits& kernel = traits(options.kernel.kind);
-  if (is_given(kernel.geometry))
-    throw usage_error("kernel mean matching needs the rows themselves; choose a --kernel other than {}",
-                      kernel.name);
+  require_feature_space(kernel_of(options.kernel), "kernel mean matching");
   if (!(options.ridge >= 0.0 && options.ridge <= 1e100))
     throw usage_error("--ridge is {}; give 0, or a positive number up to 1e100", options.ridge);
   if (!(options.epsilon >= 0.0 && options.epsilon <= 1.0))
@@ -153,11 +150,11 @@ void validate(const KmmOptions& options) {
         "raise it above that, or raise --epsilon",
         options.max_weight, 1.0 - options.epsilon);
   }
-  if (options.epsilon > 0.0 && !kernel.is_positive_definite()) {
+  if (options.epsilon > 0.0 && !traits(options.kernel.kind).is_positive_definite()) {
     throw usage_error(
         "the {} kernel measures a distance only when the weights average 1; leave out --epsilon, or "
         "choose another --kernel",
-        kernel.name);
+        kernel_names[options.kernel.kind]);
   }
   if (options.tolerance && !(*options.tolerance >= 0.0 && std::isfinite(*options.tolerance)))
     throw usage_error(

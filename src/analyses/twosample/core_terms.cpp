@@ -21,18 +21,9 @@ class RowBlock {
   }
 
   [[nodiscard]] double pair(Geometry geometry, Index first, Index second) const {
-    const std::span<const double> a = row(first);
-    const std::span<const double> b = row(second);
-    switch (geometry) {
-      case Geometry::squared_distance:
-        return std::inner_product(a.begin(), a.end(), b.begin(), 0.0, std::plus(),
-                                  [](double u, double v) { return (u - v) * (u - v); });
-      case Geometry::dot_product:
-        return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
-      case Geometry::given:
-        break;
-    }
-    return a[second];
+    if (!is_given(geometry)) return pair_number(geometry, row(first), row(second));
+    const double given = row(first)[second];
+    return is_distance(geometry) ? given * given : given;
   }
 
  private:

@@ -16,6 +16,8 @@ using Gram = Eigen::Map<Eigen::MatrixXd>;
 
 /// Enough for the flattest of spectra, that of wide noise, at a tenth of the cost of a whole decomposition.
 constexpr Index krylov_vectors = 96;
+/// Most spectra fall off so fast that these settle the picture.
+constexpr Index first_krylov_vectors = 32;
 /// Beside the largest kernel value, anything smaller is rounding.
 constexpr double negligible = 1e-12;
 
@@ -56,9 +58,9 @@ void centre(Gram& gram, const Factor& strata, const std::vector<Index>& chosen) 
 }
 
 /// An orthonormal basis of the Krylov space of two random vectors. One would miss a repeated eigenvalue.
-Eigen::MatrixXd krylov_basis(const Gram& gram, std::uint64_t seed) {
+Eigen::MatrixXd krylov_basis(const Gram& gram, Index vectors, std::uint64_t seed) {
   Stream random(seed, "principal components");
-  Eigen::MatrixXd basis(gram.rows(), std::min(gram.rows(), krylov_vectors));
+  Eigen::MatrixXd basis(gram.rows(), std::min(gram.rows(), vectors));
   for (Index k = 0; k < basis.cols(); ++k) {
     Eigen::VectorXd next(gram.rows());
     const auto orthogonalise = [&] {
@@ -78,8 +80,9 @@ Eigen::MatrixXd krylov_basis(const Gram& gram, std::uint64_t seed) {
 }
 
 /// Of a centred Gram matrix that was divided by `scale`. Its first `in_x` rows are those of X.
-std::array<Component, 2> leading_components(const Gram& gram, double scale, Index in_x, std::uint64_t seed) {
-  const Eigen::MatrixXd basis = krylov_basis(gram, seed);
+std::array<Component, 2> leading_components(const Gram& gram, double scale, Index in_x, std::uint64_t seed,
+                                            Index vectors = first_krylov_vectors) {
+  const Eigen::MatrixXd basis = krylov_basis(gram, vectors, seed);
   const Eigen::MatrixXd image = gram * basis;
   const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(basis.transpose() * image);
   std::array<Component, 2> components;
@@ -89,6 +92,9 @@ std::array<Component, 2> leading_components(const Gram& gram, double scale, Inde
     component.scores.assign(gram.rows(), 0.0);
     if (!(variance > negligible)) continue;
     const Eigen::VectorXd direction = basis * solver.eigenvectors().col(which);
+    // The variance is then right to about the square of this.
+    if (vectors < krylov_vectors && (gram * direction - variance * direction).norm() > 1e-3 * variance)
+      return leading_components(gram, scale, in_x, seed, krylov_vectors);
     const double length =
         std::sqrt(variance) * std::sqrt(scale) * (direction.head(in_x).sum() > 0.0 ? -1.0 : 1.0);
     for (Index i = 0; i < gram.rows(); ++i) component.scores[i] = length * direction[i];

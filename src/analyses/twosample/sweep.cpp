@@ -14,7 +14,8 @@ constexpr Index max_bandwidths = 1000;
 
 void validate(const SweepOptions& options) {
   validate_permutation_test(options);
-  validate(KernelOptions{.degree = options.degree, .offset = options.offset});
+  for (const KernelKind kind : options.kernels)
+    validate(KernelOptions{kind, {}, options.degree, options.offset, options.distance, options.gamma});
   for (const double bandwidth : options.bandwidths) validate_bandwidth(bandwidth);
   const Index count = options.bandwidths.empty() ? options.grid : std::ssize(options.bandwidths);
   if (count < 1 || count > max_bandwidths) {

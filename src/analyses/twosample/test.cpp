@@ -14,9 +14,10 @@ std::vector<PassKernel> settle_on_subset(const Context& context, const TestProbl
   const KernelPlan plan(problem.options.kernel);
   DistanceSample sample;
   if (const Index count = plan.sample_rows(rounding); count > 0) {
-    const SharedRows& all = problem.shared->pairs(Geometry::squared_distance);
+    const Geometry geometry = geometry_of(problem.options.kernel.distance);
+    const SharedRows& all = problem.shared->pairs(geometry);
     sample = sample_distances(context, problem.rows, all.metric(), problem.options.seed, count,
-                              problem.tiles(context, Geometry::squared_distance).get());
+                              problem.tiles(context, geometry).get());
   }
   return plan.settle(context, sample);
 }

@@ -25,6 +25,9 @@ void check_other_method(const TestOptions& options) {
         "or use --method mmd",
         name);
   }
+  if (options.kernel.distance != Distance::euclidean)
+    throw usage_error(
+        "--method {} is defined on the rows as they are; leave out --distance, or use --method mmd", name);
   if (options.method == Method::parzen && options.kernel.kind != KernelKind::gaussian) {
     throw usage_error(
         "--method parzen uses Gaussian windows; for the {} kernel use --method mmd --estimator biased",
@@ -92,6 +95,8 @@ void check_choice(const TestOptions& options) {
         "use --kernel {}, or --null permutation",
         null_names[null], kernel_names[options.kernel.kind], kernels_where(&KernelTraits::is_bounded));
   }
+  if (is_bound(null))
+    require_feature_space(kernel_of(options.kernel), fmt::format("--null {}", null_names[null]));
 }
 
 void check_choice(const TestOptions& options, const Design& design, Index features) {

@@ -8,7 +8,17 @@
 
 namespace mmdkit {
 
-void declare_bandwidth_options(OptionSet& options, std::optional<double>& bandwidth) {
+namespace {
+
+void declare_distance(OptionSet& options, Distance& distance) {
+  options.choice("distance", distance, distance_names.words,
+                 "the r of a kernel; if precomputed, the input holds them");
+}
+
+}  // namespace
+
+void declare_bandwidth_options(OptionSet& options, std::optional<double>& bandwidth,
+                               double* polynomial_gamma) {
   options.add({.name = "bandwidth",
                .value_name = "SIGMA",
                .help = "the kernel's length scale: a number, or the median distance between rows",
@@ -19,24 +29,34 @@ void declare_bandwidth_options(OptionSet& options, std::optional<double>& bandwi
                    },
                .current = [&bandwidth] { return bandwidth ? Value(*bandwidth) : Value("median"); }});
   // Options are read in the order of their declaration, so the kernel and --bandwidth are known by now.
-  const auto read_gamma = [&](std::span<const std::string> texts) {
+  const auto read_gamma = [&options, &bandwidth, polynomial_gamma](std::span<const std::string> texts) {
     const double gamma = read_number("gamma", texts.front());
     const Value kernels = options.at("kernel").current();
     const auto& list = kernels.as<Value::List>();
     const auto& kernel = (list.empty() ? kernels : list.front()).as<std::string>();
     if (options.given("bandwidth")) throw usage_error("--gamma and --bandwidth set the same thing; keep one");
-    if (kernel != kernel_names[KernelKind::gaussian]) {
-      throw usage_error("--gamma is for the gaussian kernel only; give the {} kernel a --bandwidth", kernel);
-    }
     if (gamma <= 0.0) throw usage_error("--gamma is {}; give a positive number", gamma);
-    bandwidth = std::sqrt(0.5 / gamma);
+    if (kernel == kernel_names[KernelKind::gaussian]) {
+      bandwidth = std::sqrt(0.5 / gamma);
+    } else if (kernel == kernel_names[KernelKind::polynomial] && polynomial_gamma != nullptr) {
+      *polynomial_gamma = gamma;
+    } else {
+      const bool is_scaled = std::ranges::find(all_kernels, kernel, &KernelTraits::name)->has_bandwidth();
+      throw usage_error("--gamma is for the gaussian and polynomial kernels; {}",
+                        is_scaled ? fmt::format("give the {} kernel a --bandwidth", kernel) : "leave it out");
+    }
   };
-  options.add({.name = "gamma",
-               .value_name = "G",
-               .help = "the gaussian kernel as exp(-G r^2): scikit-learn's gamma, and kernlab's sigma",
-               .read = read_gamma,
-               .current = [] { return Value(); },
-               .decides_answer = false});  // It is recorded as the bandwidth.
+  // The Gaussian's is recorded as the bandwidth.
+  const auto current = [polynomial_gamma] {
+    return polynomial_gamma != nullptr && *polynomial_gamma != 1.0 ? Value(*polynomial_gamma) : Value();
+  };
+  options.add(
+      {.name = "gamma",
+       .value_name = "G",
+       .help = "as in scikit-learn: the gaussian kernel is exp(-G r^2), and the polynomial takes G x.y",
+       .read = read_gamma,
+       .current = current,
+       .decides_answer = polynomial_gamma != nullptr});
 }
 
 void declare_polynomial_options(OptionSet& options, int& degree, double& offset) {
@@ -47,16 +67,16 @@ void declare_polynomial_options(OptionSet& options, int& degree, double& offset)
 void declare_kernel_options(OptionSet& options, KernelOptions& kernel) {
   options.section("Kernel");
   options.choice("kernel", kernel.kind, kernel_names.words, "how alike two rows are");
-  declare_bandwidth_options(options, kernel.bandwidth);
+  declare_distance(options, kernel.distance);
+  declare_bandwidth_options(options, kernel.bandwidth, &kernel.gamma);
   declare_polynomial_options(options, kernel.degree, kernel.offset);
 }
 
-void declare_kernel_list(OptionSet& options, std::vector<KernelKind>& kinds) {
-  // All but the last, since a precomputed kernel is the only one of its data.
+void declare_kernel_list(OptionSet& options, std::vector<KernelKind>& kinds, Distance& distance) {
   options
-      .choices("kernel", kinds, Words(kernel_names.words).first(kernel_count - 1), /*distinct=*/true,
-               "one kernel, or for a sweep several")
+      .choices("kernel", kinds, kernel_names.words, /*distinct=*/true, "one kernel, or for a sweep several")
       .value_name = "NAME,...";
+  declare_distance(options, distance);
 }
 
 }  // namespace mmdkit

@@ -19,7 +19,8 @@ void declare_input_options(OptionSet& options, CohortRequest& request);
 inline constexpr std::array<std::string_view, 1> gaussian_only{"gaussian"};
 
 /// --bandwidth and --gamma, in the current section. --kernel must come before them.
-void declare_bandwidth_options(OptionSet& options, std::optional<double>& bandwidth);
+void declare_bandwidth_options(OptionSet& options, std::optional<double>& bandwidth,
+                               double* polynomial_gamma = nullptr);
 
 /// --degree and --offset, in the current section.
 void declare_polynomial_options(OptionSet& options, int& degree, double& offset);
@@ -28,6 +29,6 @@ void declare_polynomial_options(OptionSet& options, int& degree, double& offset)
 void declare_kernel_options(OptionSet& options, KernelOptions& kernel);
 
 /// --kernel as a list, in the current section.
-void declare_kernel_list(OptionSet& options, std::vector<KernelKind>& kinds);
+void declare_kernel_list(OptionSet& options, std::vector<KernelKind>& kinds, Distance& distance);
 
 }  // namespace mmdkit

@@ -140,6 +140,10 @@ std::string comparison_clause(const Cohort& cohort, const SampleSizes& sizes) {
       group_text(cohort, group_label(cohort, 1), sizes.n, sizes.n_units), count_of(sizes.d, "feature"));
 }
 
+std::string distance_clause(Distance distance) {
+  return fmt::format(", where r is the {} distance between two samples", distance_titles[distance]);
+}
+
 std::string kernel_phrase(const KernelUsed& kernel) {
   const KernelTraits& row = traits_of(kernel);
   if (row.geometry == Geometry::given) return "precomputed kernel";
@@ -148,7 +152,7 @@ std::string kernel_phrase(const KernelUsed& kernel) {
 
 std::string kernel_sentence(const KernelUsed& kernel, bool median, Index rows) {
   std::string sentence = "We used the " + kernel_phrase(kernel);
-  if (traits_of(kernel).geometry == Geometry::squared_distance) sentence += distance_clause;
+  if (traits_of(kernel).geometry == Geometry::squared_distance) sentence += distance_clause(kernel.distance);
   if (kernel.bandwidth) sentence += fmt::format(", with σ = {:.6g}", *kernel.bandwidth);
   if (kernel.bandwidth && median) {
     sentence += ", the median non-zero distance among the pooled samples";

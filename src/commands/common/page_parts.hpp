@@ -31,7 +31,7 @@ KeyNumber share_number(const Cohort& cohort, std::optional<double> share);
 /// How the difference and the share were defined.
 std::string size_sentence(const Cohort& cohort);
 
-inline constexpr const char* distance_clause = ", where r is the Euclidean distance between two samples";
+std::string distance_clause(Distance distance);
 
 /// "Tumor and Normal differ, by an estimated 4% of the variation (MMD² = 0.07, p = 0.001)." `size` is the
 /// first part of the brackets, if any.

@@ -23,8 +23,8 @@ void TestingCommand::declare_test_options(OptionSet& options, PermutationOptions
     options.flag("fail-on-difference", fail_on_difference_, "exit with status 6 if a difference is found");
 }
 
-Value TestingCommand::load_cohort(const Invocation& invocation, KernelKind kernel) {
-  request_.is_gram = traits(kernel).geometry == Geometry::given;
+Value TestingCommand::load_cohort(const Invocation& invocation, const KernelOptions& kernel) {
+  request_.compare_by(kernel);
   cohort_ = mmdkit::load_cohort(invocation.context, invocation.completed(request_));
   return cohort_.inputs;
 }

@@ -13,7 +13,7 @@ class TestingCommand : public Command {
   void declare_test_options(OptionSet& options, PermutationOptions& test, bool has_verdict = true);
 
   /// Fills in the cohort, and returns its `inputs`.
-  Value load_cohort(const Invocation& invocation, KernelKind kernel = KernelKind::gaussian);
+  Value load_cohort(const Invocation& invocation, const KernelOptions& kernel = {});
 
   [[nodiscard]] Status status(bool rejected) const {
     return fail_on_difference_ && rejected ? Status::difference_found : Status::finished;

@@ -120,7 +120,14 @@ std::string kernel_line(const KernelUsed& kernel, bool median) {
   std::string line = fmt::format("Kernel: {}, k = {}", kernel.name, kernel.formula);
   if (kernel.bandwidth)
     line += fmt::format(", sigma = {:.6g}{}", *kernel.bandwidth, median ? " (the median distance r)" : "");
-  return line + ".\n";
+  if (kernel.distance == Distance::euclidean) return line + ".\n";
+  line += fmt::format("; r is the {} distance.\n", distance_titles[kernel.distance]);
+  const auto kind = static_cast<KernelKind>(std::ranges::find(kernel_names.words, kernel.name) -
+                                            kernel_names.words.begin());
+  if (kernel_of({.kind = kind, .distance = kernel.distance}).gives_distances()) return line;
+  return line +
+         "With this distance the kernel may not be positive definite: the p-value holds, but a negative size "
+         "need not be noise.\n";
 }
 
 Record kernel_record(const KernelUsed& kernel) {
@@ -131,7 +138,7 @@ std::string samples_line(const Cohort& cohort, const SampleSizes& sizes) {
   return fmt::format("{} against {}, {}\n",
                      group_text(cohort, cohort.groups.levels[0], sizes.m, sizes.m_units),
                      group_text(cohort, cohort.groups.levels[1], sizes.n, sizes.n_units),
-                     cohort.is_gram ? "from a Gram matrix" : count_of(sizes.d, "feature"));
+                     cohort.is_gram ? "from a precomputed matrix" : count_of(sizes.d, "feature"));
 }
 
 Record sample_fields(const Cohort& cohort, const SampleSizes& sizes) {

@@ -29,8 +29,8 @@ class CompareCommand final : public TestingCommand {
     options.choice("adjust", options_.adjust, adjust_names.words,
                    "control the family-wise error, or the false discovery rate");
     options.section("Kernel");
-    declare_kernel_list(options, grid_.kernels);
-    declare_bandwidth_options(options, options_.kernel.bandwidth);
+    declare_kernel_list(options, grid_.kernels, options_.kernel.distance);
+    declare_bandwidth_options(options, options_.kernel.bandwidth, &options_.kernel.gamma);
     declare_polynomial_options(options, options_.kernel.degree, options_.kernel.offset);
     options.flag("sweep", sweep_, "test each pair at many bandwidths, as `mmdkit sweep` does");
     declare_grid_options(options, grid_);
@@ -44,6 +44,8 @@ class CompareCommand final : public TestingCommand {
     check_grid_options(invocation.options);
     grid_.degree = options_.kernel.degree;
     grid_.offset = options_.kernel.offset;
+    grid_.distance = options_.kernel.distance;
+    grid_.gamma = options_.kernel.gamma;
     if (sweep_) {
       options_.sweep = grid_;
     } else if (grid_.kernels.size() != 1 || invocation.options.given("bandwidths") ||
@@ -51,7 +53,7 @@ class CompareCommand final : public TestingCommand {
       throw usage_error("several kernels or bandwidths need a sweep; add --sweep");
     }
     validate(options_);
-    Value inputs = load_cohort(invocation);
+    Value inputs = load_cohort(invocation, options_.kernel);
     if (invocation.options.given("against")) read_against();
     return inputs;
   }

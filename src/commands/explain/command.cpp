@@ -4,6 +4,7 @@
 #include "commands/common/options.hpp"
 #include "commands/common/test_options.hpp"
 #include "commands/explain/output.hpp"
+#include "kernel/kernel.hpp"
 
 namespace mmdkit {
 namespace {
@@ -39,12 +40,13 @@ class ExplainCommand final : public TestingCommand {
     options_.has_filled_cells = request_.preparation.missing == Missing::mean;
     validate(options_);
     if (!request_.points_file.empty() &&
-        (options_.kernel.kind == KernelKind::precomputed || !request_.categorical.empty())) {
+        (is_given(kernel_of(options_.kernel).geometry()) || !request_.categorical.empty())) {
       throw usage_error(
-          "--at needs numeric features, so it goes with neither --kernel precomputed nor --categorical; "
+          "--at needs numeric features, so it goes with neither a precomputed kernel or distance nor "
+          "--categorical; "
           "leave it out for the witness at the samples");
     }
-    return load_cohort(invocation, options_.kernel.kind);
+    return load_cohort(invocation, options_.kernel);
   }
 
   Report run(const Invocation& invocation) override {

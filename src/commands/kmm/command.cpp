@@ -58,6 +58,7 @@ class KmmCommand final : public Command {
     if (!request_.by.empty() && invocation.inputs.size() > 1)
       throw usage_error(
           "--by divides one input into training and test rows; give one input, or leave out --by");
+    request_.compare_by(options_.kernel);
     cohort_ = load_cohort(invocation.context, invocation.completed(request_));
     if (!request_.label.empty()) targets_ = read_targets(cohort_, learner_);
     return cohort_.inputs;

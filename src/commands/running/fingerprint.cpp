@@ -120,8 +120,21 @@ void require_same_inputs(const Bytes& stored, const Bytes& now) {
   std::erase_if(after,
                 [&](const Leaf& leaf) { return inputs.contains(leaf.root()) && !facts.contains(leaf.path); });
   // Notes are for people, and a release may word them anew.
-  for (Leaves* leaves : {&before, &after})
-    std::erase_if(*leaves, [](const Leaf& leaf) { return leaf.path.starts_with(leaf.root() + ".notes["); });
+  const auto is_note = [](const Leaf& leaf) { return leaf.path.starts_with(leaf.root() + ".notes["); };
+  // Data in memory and a file of them share neither name nor format.
+  std::set<std::string> in_memory;
+  for (const Leaves* leaves : {&before, &after}) {
+    for (const Leaf& leaf : *leaves) {
+      if (leaf.path == leaf.root() + ".format" && leaf.text == "memory") in_memory.insert(leaf.root());
+    }
+  }
+  for (Leaves* leaves : {&before, &after}) {
+    std::erase_if(*leaves, [&](const Leaf& leaf) {
+      const std::string kept =
+          leaf.root() + (facts.contains(leaf.root() + ".data_checksum") ? ".data_checksum" : ".checksum");
+      return is_note(leaf) || (in_memory.contains(leaf.root()) && leaf.path != kept);
+    });
+  }
   require_same(before, after, [](const Leaf& leaf) {
     return fmt::format("the input {} changed: its {}", leaf.owner, leaf.path.substr(leaf.path.find('.') + 1));
   });

@@ -35,7 +35,7 @@ class StudyCommand final : public TestingCommand {
     options_.seed = invocation.seed;
     options_.methods = items_at(method_words_, methods_);
     validate(options_);
-    return load_cohort(invocation, options_.kernel.kind);
+    return load_cohort(invocation, options_.kernel);
   }
 
   Report run(const Invocation& invocation) override {

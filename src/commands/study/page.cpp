@@ -95,7 +95,10 @@ std::vector<std::string> methods(const Cohort& cohort, const StudyOptions& optio
                       permutes ? fmt::format(", with {} where a test used them",
                                              count_of(options.permutations, "permutation"))
                                : ""),
-          has_kernel ? fmt::format("Tests with a kernel used the {}{}.", kernel_phrase(used), width) : "",
+          has_kernel
+              ? fmt::format("Tests with a kernel used the {}{}{}.", kernel_phrase(used),
+                            used.distance == Distance::euclidean ? "" : distance_clause(used.distance), width)
+              : "",
           design_sentences(cohort, options, has_kernel),
           "Intervals are Clopper–Pearson 95% intervals over the repetitions."};
 }

@@ -20,7 +20,7 @@ class SweepCommand final : public TestingCommand {
   void declare(OptionSet& options) override {
     declare_input_options(options, request_);
     options.section("Kernels");
-    declare_kernel_list(options, options_.kernels);
+    declare_kernel_list(options, options_.kernels, options_.distance);
     declare_grid_options(options, options_);
     declare_polynomial_options(options, options_.degree, options_.offset);
     declare_test_options(options, options_);
@@ -31,7 +31,7 @@ class SweepCommand final : public TestingCommand {
     options_.seed = invocation.seed;
     check_grid_options(invocation.options);
     validate(options_);
-    return load_cohort(invocation);
+    return load_cohort(invocation, {.distance = options_.distance});
   }
 
   Report run(const Invocation& invocation) override {

@@ -111,7 +111,8 @@ std::string kernels_sentence(const SweepOptions& options, const SweepResult& res
     }
   }
   return fmt::format("We used {}{}{}.", prose_list(kernels),
-                     std::ranges::any_of(options.kernels, is_radial) ? distance_clause : "", widths);
+                     std::ranges::any_of(options.kernels, is_radial) ? distance_clause(options.distance) : "",
+                     widths);
 }
 
 }  // namespace

@@ -28,7 +28,8 @@ std::string share_line(const Cohort& cohort, const SweepResult& result) {
 std::string formula_lines(const SweepResult& result) {
   std::string lines;
   for (const SweepPoint& point : result.sweep) {
-    const std::string line = kernel_line({point.kernel.name, {}, point.kernel.formula}, false);
+    const std::string line =
+        kernel_line({point.kernel.name, {}, point.kernel.formula, point.kernel.distance}, false);
     if (!lines.ends_with(line)) lines += line;
   }
   return lines;

@@ -33,7 +33,7 @@ class TestCommand final : public TestingCommand {
   Value load(const Invocation& invocation) override {
     options_.seed = invocation.seed;
     validate(options_);
-    return load_cohort(invocation, options_.kernel.kind);
+    return load_cohort(invocation, options_.kernel);
   }
 
   Report run(const Invocation& invocation) override {

@@ -25,10 +25,10 @@ void check_gram_request(const CohortRequest& request);
 
 /// Makes the pool's columns follow its rows: by name if they bear the rows' names, and otherwise by position.
 /// Throws an input error unless the matrix is square.
-void take_gram_columns(Pool& pool);
+void take_gram_columns(Pool& pool, const CohortRequest& request);
 
 /// Collective. Throws an input error unless the values are symmetric, to five digits, and could be a kernel.
-void check_gram_values(const Context& context, const Pool& pool);
+void check_gram_values(const Context& context, const Pool& pool, const CohortRequest& request);
 
 /// Collective. Warns if the rows of an input seem to hold their distances to each other, and not features.
 void warn_about_distances(const Context& context, const Dataset& input);

@@ -248,7 +248,7 @@ Cohort assemble_cohort(const Context& context, CohortParts parts, const CohortRe
     add_indicators(log, pool, read_factor(pool, request, "categorical", column));
   require_values(pool);
   if (request.is_gram) {
-    take_gram_columns(pool);
+    take_gram_columns(pool, request);
   } else {
     align_features(log, pool);
   }
@@ -258,7 +258,7 @@ Cohort assemble_cohort(const Context& context, CohortParts parts, const CohortRe
   if (!request.column.empty()) keep_listed_features(log, pool, "--column", std::span(&request.column, 1));
   warn_of_nested_clades(log, pool.name(), pool.features());
   const std::vector<std::uint64_t> checksums = prepare_values(context, pool, request, parts.subset);
-  if (request.is_gram) check_gram_values(context, pool);
+  if (request.is_gram) check_gram_values(context, pool, request);
   require_groups(pool, request.grouping);
   return std::move(pool).finish(checksums);
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "data/sources/read_options.hpp"
+#include "mmdkit/kernel.hpp"
 
 namespace mmdkit {
 
@@ -71,6 +72,14 @@ struct CohortRequest {
   std::string points_file;
   /// The one input has a column for each of its rows, and the cohort keeps those of the rows in use.
   bool is_gram = false;
+  /// Rows for which it is not defined are refused. If it is precomputed, the Gram matrix holds distances.
+  Distance distance = Distance::euclidean;
+
+  /// Sets the two members above.
+  void compare_by(const KernelOptions& kernel) {
+    distance = kernel.distance;
+    is_gram = kernel.kind == KernelKind::precomputed || distance == Distance::precomputed;
+  }
 
   /// Whether the features or their values may come out other than they are stored.
   [[nodiscard]] bool changes_values() const {

@@ -13,6 +13,16 @@ namespace {
 constexpr double tolerance = 1e-5;
 constexpr Index block_side = 512;
 
+/// How messages speak of the matrix.
+struct MatrixWords {
+  explicit MatrixWords(const CohortRequest& request)
+      : holds_distances(request.distance == Distance::precomputed) {}
+
+  bool holds_distances;
+  const char* option = holds_distances ? "--distance precomputed" : "--kernel precomputed";
+  const char* noun = holds_distances ? "matrix of distances" : "Gram matrix";
+};
+
 /// For each row of the input, its column.
 std::vector<Index> columns_of_rows(const Dataset& input) {
   std::unordered_map<std::string_view, Index> by_name;
@@ -31,7 +41,8 @@ Matrix read_block(const Pool& pool, Range rows, Range columns) {
 }
 
 /// Returns whether some pair has a negative squared distance, K_ii + K_jj - 2 K_ij.
-bool check_block(const Pool& pool, Range rows, Range columns, std::span<const double> diagonal) {
+bool check_block(const Pool& pool, Range rows, Range columns, std::span<const double> diagonal,
+                 const MatrixWords& words) {
   const Matrix upper = read_block(pool, rows, columns);
   const Matrix lower = read_block(pool, columns, rows);
   bool negative = false;
@@ -43,9 +54,15 @@ bool check_block(const Pool& pool, Range rows, Range columns, std::span<const do
           tolerance * (std::abs(value) + 0.5 * (std::abs(diagonal[i]) + std::abs(diagonal[j])));
       if (std::abs(value - mirrored) > slack) {
         throw input_error(
-            "{} is {}, but its mirror image is {}; a Gram matrix is symmetric, with its columns in the order "
-            "of its rows. If the columns are features, leave out --kernel precomputed",
-            pool.place(i, j), value, mirrored);
+            "{} is {}, but its mirror image is {}; a {} is symmetric, with its columns in the order "
+            "of its rows. If the columns are features, leave out {}",
+            pool.place(i, j), value, mirrored, words.noun, words.option);
+      }
+      if (words.holds_distances && (i == j ? std::abs(value) : -value) > tolerance) {
+        throw input_error(
+            "{} is {}, but no distance is negative, and that of a sample from itself is 0; give similarities "
+            "with --kernel precomputed",
+            pool.place(i, j), value);
       }
       negative = negative || 0.5 * (diagonal[i] + diagonal[j]) - value < -slack;
     }
@@ -80,32 +97,34 @@ void warn_about_distances(const Context& context, const Dataset& input) {
     context.log->warn(
         fmt::format("{}: it looks like a table of distances (square, symmetric, 0 on the diagonal), but its "
                     "columns are read as "
-                    "features; to test the distances themselves, save them negated and give --kernel "
-                    "precomputed, which is the energy test",
+                    "features; to test the distances themselves, give --distance precomputed",
                     input.name));
   });
 }
 
 void check_gram_request(const CohortRequest& request) {
+  const MatrixWords words(request);
   if (request.inputs.size() > 1) {
-    throw usage_error(
-        "--kernel precomputed takes one Gram matrix of all samples; give that, and the groups with --by and "
-        "--sheet");
+    throw usage_error("{} takes one {} of all samples; give that, and the groups with --by and --sheet",
+                      words.option, words.noun);
   }
   if (request.changes_values()) {
     throw usage_error(
-        "a Gram matrix is used as it is; leave out --features, --categorical, --missing, --floor, "
-        "--transform, --subset and --top-variance, and choose samples with --where");
+        "a {} is used as it is; leave out --features, --categorical, --missing, --floor, "
+        "--transform, --subset and --top-variance, and choose samples with --where",
+        words.noun);
   }
 }
 
-void take_gram_columns(Pool& pool) {
+void take_gram_columns(Pool& pool, const CohortRequest& request) {
+  const MatrixWords words(request);
   const Dataset& input = pool.inputs.front();
   if (input.values->rows() != input.values->columns()) {
     throw input_error(
-        "{}: a Gram matrix is square, but this has {} and {} of numbers; list other columns under --ignore, "
-        "or leave out --kernel precomputed if the columns are features",
-        input.name, count_of(input.values->rows(), "row"), count_of(input.values->columns(), "column"));
+        "{}: a {} is square, but this has {} and {} of numbers; list other columns under --ignore, "
+        "or leave out {} if the columns are features",
+        input.name, words.noun, count_of(input.values->rows(), "row"),
+        count_of(input.values->columns(), "column"), words.option);
   }
   const std::vector<Index> column_of = columns_of_rows(input);
   std::vector<Index> columns(pool.rows());
@@ -114,7 +133,8 @@ void take_gram_columns(Pool& pool) {
   pool.is_gram = true;
 }
 
-void check_gram_values(const Context& context, const Pool& pool) {
+void check_gram_values(const Context& context, const Pool& pool, const CohortRequest& request) {
+  const MatrixWords words(request);
   const Communicator& comm = context.comm;
   const Index blocks = divide_up(pool.rows(), block_side);
   const auto run = [&](Index block) {
@@ -133,14 +153,15 @@ void check_gram_values(const Context& context, const Pool& pool) {
   bool negative = false;
   comm.all_or_none([&] {
     for (Index a = own.begin; a < own.end; ++a) {
-      for (Index b = a; b < blocks; ++b) negative = check_block(pool, run(a), run(b), diagonal) || negative;
+      for (Index b = a; b < blocks; ++b)
+        negative = check_block(pool, run(a), run(b), diagonal, words) || negative;
     }
   });
-  if (!comm.any(negative)) return;
+  if (words.holds_distances || !comm.any(negative)) return;
   if (std::ranges::count(diagonal, 0.0) == pool.rows()) {
     throw input_error(
         "{}: the diagonal is 0 and other entries are larger, as in a matrix of distances; a kernel is larger "
-        "for samples that are alike, so give the negated distances, or exp(-distance / sigma)",
+        "for samples that are alike, so give --distance precomputed in place of --kernel precomputed",
         pool.name());
   }
   context.log->warn(

@@ -170,16 +170,21 @@ Cohort Pool::finish(std::span<const std::uint64_t> checksums) && {
     if (named) cohort.samples.push_back(sample_name(row));
   }
 
-  std::uint64_t design = hash_on(checksum(to_bytes(cohort.samples, features_)), groups);
+  const std::uint64_t names = checksum(to_bytes(cohort.samples, features_));
+  std::uint64_t design = hash_on(names, groups);
+  std::uint64_t nameless_design = checksum(std::as_bytes(std::span(groups.codes)), names);
   for (Factor* factor : {&strata, &subjects, &labels}) {
     drop_unused_levels(*factor);
     design = hash_on(design, *factor);
+    nameless_design = hash_on(nameless_design, *factor);
   }
   Value::List descriptions;
   for (Index i = 0; i < std::ssize(inputs); ++i) {
     accounts_[i].features_used = values->columns();
     accounts_[i].checksum = checksums[i] + design;
-    descriptions.emplace_back(input_record(inputs[i], accounts_[i]));
+    Record description = input_record(inputs[i], accounts_[i]);
+    description.set("data_checksum", fmt::format("{:016x}", checksums[i] + nameless_design));
+    descriptions.emplace_back(std::move(description));
     cohort.input_sizes.push_back(accounts_[i].samples);
   }
   cohort.inputs = std::move(descriptions);

@@ -1,5 +1,6 @@
 #include "data/cohort/sheet.hpp"
 
+#include <map>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -161,24 +162,34 @@ Error no_match_error(const Dataset& input, const Sheet& sheet) {
       sheet.name, input.name, quoted_list(input.samples, 3), quoted_list(sheet.columns.front().values, 3));
 }
 
-void join_by_position(Log& log, std::span<Dataset> inputs, std::span<const Sheet> sheets) {
-  Sheet all{.columns = {{"class"}}};
-  std::vector<std::string>& labels = all.columns.front().values;
-  for (const Sheet& sheet : sheets) {
-    if (!sheet.by_position) continue;
-    all.name += (all.name.empty() ? "" : " and ") + sheet.name;
-    labels.insert(labels.end(), sheet.columns.front().values.begin(), sheet.columns.front().values.end());
+bool joins_by_position(const Sheet& sheet, std::span<const Dataset> inputs) {
+  const auto has_ids = [&](const Dataset& input) {
+    return !input.samples.empty() || find_column(input, sheet.columns.front().name) != nullptr;
+  };
+  return sheet.by_position || (sheet.may_lack_ids && std::ranges::none_of(inputs, has_ids));
+}
+
+/// Adds a sheet's columns to the lists, each of which is a sheet of one column.
+void lay_end_to_end(const Sheet& sheet, std::map<std::string, Sheet>& lists) {
+  for (const TextColumn& column : sheet.columns) {
+    const auto [found, is_new] = lists.try_emplace(column.name, Sheet{sheet.name, {column}});
+    if (is_new) continue;
+    found->second.name += " and " + sheet.name;
+    std::vector<std::string>& labels = found->second.columns.front().values;
+    labels.insert(labels.end(), column.values.begin(), column.values.end());
   }
-  if (labels.empty()) return;
+}
+
+void join_by_position(Log& log, std::span<Dataset> inputs, const Sheet& list) {
   Index samples = 0;
   for (const Dataset& input : inputs) samples += input.values->rows();
-  if (samples != all.rows()) {
+  if (samples != list.rows()) {
     throw input_error("{}: there are {} for {}; give one label for each sample, and check --samples-in",
-                      all.name, count_of(all.rows(), "label"), count_of(samples, "sample"));
+                      list.name, count_of(list.rows(), "label"), count_of(samples, "sample"));
   }
   Index first = 0;
   for (Dataset& input : inputs) {
-    add_column(log, input, all, all.columns.front(), indices({first, first + input.values->rows()}));
+    add_column(log, input, list, list.columns.front(), indices({first, first + input.values->rows()}));
     first += input.values->rows();
   }
 }
@@ -186,16 +197,23 @@ void join_by_position(Log& log, std::span<Dataset> inputs, std::span<const Sheet
 }  // namespace
 
 ListedSamples join_sheets(Log& log, std::span<Dataset> inputs, std::span<const Sheet> sheets) {
-  join_by_position(log, inputs, sheets);
-  ListedSamples listed;
-  for (const Dataset& input : inputs)
-    listed.emplace_back(input.values->rows(), std::ranges::any_of(sheets, &Sheet::by_position));
+  std::map<std::string, Sheet> lists;
+  std::vector<const Sheet*> with_ids;
   for (const Sheet& sheet : sheets) {
-    if (sheet.by_position) continue;
+    if (joins_by_position(sheet, inputs)) {
+      lay_end_to_end(sheet, lists);
+    } else {
+      with_ids.push_back(&sheet);
+    }
+  }
+  for (const auto& named : lists) join_by_position(log, inputs, named.second);
+  ListedSamples listed;
+  for (const Dataset& input : inputs) listed.emplace_back(input.values->rows(), !lists.empty());
+  for (const Sheet* sheet : with_ids) {
     bool joined = false;
     for (std::size_t i = 0; i < inputs.size(); ++i)
-      joined = join_by_id(log, inputs[i], sheet, listed[i]) || joined;
-    if (!joined) throw no_match_error(inputs.front(), sheet);
+      joined = join_by_id(log, inputs[i], *sheet, listed[i]) || joined;
+    if (!joined) throw no_match_error(inputs.front(), *sheet);
   }
   return listed;
 }

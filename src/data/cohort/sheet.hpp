@@ -16,18 +16,20 @@ struct Sheet {
   bool by_position = false;
   /// True if the first column is known to hold the ids.
   bool ids_come_first = false;
+  /// True if it joins by position where the inputs have no ids either, as a caller's arrays do.
+  bool may_lack_ids = false;
 
   [[nodiscard]] Index rows() const { return std::ssize(columns.front().values); }
 
-  auto fields() { return std::tie(name, columns, by_position, ids_come_first); }
+  auto fields() { return std::tie(name, columns, by_position, ids_come_first, may_lack_ids); }
 };
 
 /// For each input, the samples that some sheet has a row for.
 using ListedSamples = std::vector<std::vector<bool>>;
 
-/// Adds the sheets' columns to the metadata of the inputs. Sheets that join by position are laid end to end
-/// along the inputs. A sample that a sheet lacks gets missing values and a warning; ids that nearly match, or
-/// a sheet that matches nothing, are an error.
+/// Adds the sheets' columns to the metadata of the inputs. Columns of one name that join by position are laid
+/// end to end along the inputs. A sample that a sheet lacks gets missing values and a warning; ids that
+/// nearly match, or a sheet that matches nothing, are an error.
 ListedSamples join_sheets(Log& log, std::span<Dataset> inputs, std::span<const Sheet> sheets);
 
 class Pool;

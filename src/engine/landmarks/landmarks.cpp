@@ -28,7 +28,7 @@ class KernelColumns {
         count_(fixed.rows),
         packed_(tiles() * packed(nullptr).bytes()) {
     for (Index tile = 0; tile < tiles(); ++tile)
-      pack_rows(fixed.row_block(tile_rows(tile, count_)), metric_.centre, {0, side}, true, fixed_tile(tile));
+      pack(fixed.row_block(tile_rows(tile, count_)), fixed_tile(tile));
   }
 
   [[nodiscard]] Index held_bytes() const { return packed_.size(); }
@@ -37,7 +37,7 @@ class KernelColumns {
   /// A column for each of at most `side` rows, and zeros up to a multiple of 8 columns. It lies in `scratch`.
   MatrixView operator()(MatrixView rows, std::byte* scratch) const {
     const PackedRows others = packed(scratch + (tiles() + 1) * tile_bytes);
-    pack_rows(rows, metric_.centre, {0, side}, true, others);
+    pack(rows, others);
     for (Index tile = 0; tile < tiles(); ++tile) {
       const Tile pairs{scratch + tiles() * tile_bytes, Precision::float64, side,
                        tile_rows(tile, count_).size(), rows.rows};
@@ -50,7 +50,12 @@ class KernelColumns {
  private:
   [[nodiscard]] Index tiles() const { return divide_up(count_, side); }
   [[nodiscard]] PackedRows packed(std::byte* memory) const {
-    return {memory, Precision::float64, side, std::ssize(metric_.centre)};
+    return metric_.packed(side, std::ssize(metric_.centre), memory);
+  }
+  void pack(MatrixView rows, const PackedRows& out) const {
+    Matrix moved = moves_rows(metric_.geometry) ? Matrix(rows) : Matrix();
+    for (Index i = 0; i < moved.rows(); ++i) place_row(metric_.geometry, moved.view().row(i));
+    pack_rows(moved.rows() > 0 ? MatrixView(moved.view()) : rows, metric_.centre, {0, side}, true, out);
   }
   [[nodiscard]] PackedRows fixed_tile(Index tile) const {
     return packed(const_cast<std::byte*>(packed_.data()) + tile * packed(nullptr).bytes());

@@ -125,9 +125,9 @@ SharedRows::SharedRows(const Context& context, SourcePointer rows, Metric metric
 }
 
 std::unique_ptr<TileSource> SharedRows::subset(const Context& context, std::vector<Index> row_list) const {
+  const Index features = is_given(metric_.geometry) ? std::ssize(row_list) : rows_->columns();
   if (table_.rows() > 0)
-    return std::make_unique<TableTiles>(table_.view(), std::move(row_list), rows_->columns(),
-                                        metric_.precision);
+    return std::make_unique<TableTiles>(table_.view(), std::move(row_list), features, metric_.precision);
   return row_tiles(context, select_samples(rows_, std::move(row_list), metric_.geometry), metric_);
 }
 

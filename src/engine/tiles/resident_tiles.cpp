@@ -11,7 +11,7 @@ namespace {
 constexpr Index pack_step = 16;
 
 PackedRows packed_shape(const Grid& grid, const Metric& metric) {
-  return {nullptr, metric.precision, grid.side(), std::ssize(metric.centre)};
+  return metric.packed(grid.side(), std::ssize(metric.centre));
 }
 
 /// Rows are read a few megabytes at a time, so that they are still in cache when they are packed.

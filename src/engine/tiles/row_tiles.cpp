@@ -1,6 +1,7 @@
 #include "engine/tiles/row_tiles.hpp"
 
 #include "base/error.hpp"
+#include "data/sources/views.hpp"
 #include "engine/tiles/ways.hpp"
 
 namespace mmdkit {
@@ -44,19 +45,23 @@ double find_centre(const RowSource& rows, std::span<double> centre) {
   return widest;
 }
 
+/// The rows as they are packed, or the squares of given distances.
+SourcePointer placed_rows(const Context& context, const SourcePointer& rows, Geometry geometry) {
+  if (geometry == Geometry::given_distance) {
+    return map_cells(rows, context.threads, [](std::span<double> cells, Index /*first_column*/) {
+      for (double& cell : cells) cell *= cell;
+    });
+  }
+  return moves_rows(geometry) ? map_rows(rows, context.threads, std::bind_front(place_row, geometry)) : rows;
+}
+
 }  // namespace
 
 Metric make_metric(const Context& context, const RowSource& rows, Geometry geometry, Precision precision) {
   Metric metric{geometry, precision, std::vector<double>(rows.columns())};
-  switch (geometry) {
-    case Geometry::given:
-      metric.precision = Precision::float64;
-      return metric;
-    case Geometry::dot_product:
-      return metric;
-    case Geometry::squared_distance:
-      break;
-  }
+  if (is_given(geometry)) metric.precision = Precision::float64;
+  // The others change with the origin.
+  if (geometry != Geometry::squared_distance && geometry != Geometry::manhattan) return metric;
   context.comm.on_root([&] {
     const double widest = find_centre(rows, metric.centre);
     const bool single = precision == Precision::float32;
@@ -86,8 +91,9 @@ bool check_row_tiles(const Context& context, const RowSource& rows, const Metric
          context.memory_bytes;
 }
 
-std::unique_ptr<TileSource> row_tiles(const Context& context, const SourcePointer& rows, const Metric& metric,
-                                      bool keep) {
+std::unique_ptr<TileSource> row_tiles(const Context& context, const SourcePointer& stored,
+                                      const Metric& metric, bool keep) {
+  const SourcePointer rows = placed_rows(context, stored, metric.geometry);
   const bool can_keep = check_row_tiles(context, *rows, metric);
   if (is_given(metric.geometry)) return gram_tiles(context, rows);
   const Index resident = resident_bytes(Grid(rows->rows(), rows->columns()), metric, context.comm.size());

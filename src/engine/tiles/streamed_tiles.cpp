@@ -11,7 +11,7 @@ namespace {
 constexpr Index piece_depth = 8 * slab_depth;
 
 PackedRows piece_shape(const Grid& grid, const Metric& metric) {
-  return {nullptr, metric.precision, grid.side(), std::min(piece_depth, std::ssize(metric.centre))};
+  return metric.packed(grid.side(), std::min(piece_depth, std::ssize(metric.centre)));
 }
 
 Index streaming_bytes(const Grid& grid, const Metric& metric, Index band) {

@@ -4,6 +4,7 @@
 
 #include "engine/grid.hpp"
 #include "kernel/kernel.hpp"
+#include "kernel/pack.hpp"
 #include "parallel/context.hpp"
 
 namespace mmdkit {
@@ -14,6 +15,10 @@ struct Metric {
   Precision precision = Precision::float64;
   /// Subtracted from each row. With the same centre, a pair has the same bits in any set of rows.
   std::vector<double> centre;
+
+  [[nodiscard]] PackedRows packed(Index side, Index depth, std::byte* memory = nullptr) const {
+    return {memory, precision, side, depth, geometry == Geometry::bray_curtis};
+  }
 };
 
 /// Where a pass gets its tiles of distances or dot products: from rows in memory, rows in a file, or a table.

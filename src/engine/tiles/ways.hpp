@@ -9,19 +9,7 @@
 
 namespace mmdkit {
 
-/// Whether a source holds the numbers of the pairs themselves, as a symmetric N x N matrix, and not rows.
-constexpr bool is_given(Geometry geometry) {
-  switch (geometry) {
-    case Geometry::given:
-      return true;
-    case Geometry::squared_distance:
-    case Geometry::dot_product:
-      break;
-  }
-  return false;
-}
-
-/// Such a matrix is read batch by batch; if only the root can read, each rank is first sent its own rows.
+/// A given matrix is read batch by batch; if only the root can read, each rank is first sent its own rows.
 std::unique_ptr<TileSource> gram_tiles(const Context& context, const SourcePointer& gram);
 /// The least memory that this takes on a rank.
 Index gram_tile_bytes(const RowSource& gram, int ranks);

@@ -32,7 +32,11 @@ void Node::with_root(const Context& context, const InputFile& file,
   OpenFile opened{file, context.memory_bytes, context.read_guard, Handle()};
   const auto guard = opened.guard(file.path());
   const Handle access = file_access();
-  opened.handle = Handle(checked(H5Fopen(file.path().c_str(), H5F_ACC_RDONLY, access), file.path()));
+  hid_t id = H5Fopen(file.path().c_str(), H5F_ACC_RDONLY, access);
+  // A file that this process has open already, as through h5py, must be opened in the same way.
+  if (id < 0 && last_error().find("locking flag") != std::string::npos)
+    id = H5Fopen(file.path().c_str(), H5F_ACC_RDONLY, H5P_DEFAULT);
+  opened.handle = Handle(checked(id, file.path()));
   use({std::make_shared<OpenFile>(std::move(opened)), "/"});
 }
 

@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "data/cohort/alignment.hpp"
+#include "data/cohort/distance_rules.hpp"
 #include "data/cohort/grouping.hpp"
 #include "data/cohort/naming.hpp"
 #include "data/sources/scan.hpp"
@@ -179,6 +180,7 @@ Cohort load_cohort(const Context& context, const CohortRequest& request) {
     inputs.push_back(std::get<Value::List>(cohort.points->inputs.content()).front());
     cohort.inputs = std::move(inputs);
   }
+  require_rows_for(context, cohort, request.distance);
   return cohort;
 }
 

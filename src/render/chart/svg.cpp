@@ -68,7 +68,7 @@ Markup tooltip(std::string_view text) {
 }
 
 Path& Path::add(char command, double x, double y) {
-  data_ += fmt::format("{}{:g} {:g}", command, std::round(10.0 * x) / 10.0, std::round(10.0 * y) / 10.0);
+  data_ += fmt::format("{}{} {}", command, std::round(10.0 * x) / 10.0, std::round(10.0 * y) / 10.0);
   return *this;
 }
 

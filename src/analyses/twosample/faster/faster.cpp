@@ -17,10 +17,11 @@ std::string_view option_name(const PermutationOptions& options) {
 }
 
 /// Both tests pick rows and compute their pairs.
-void check_geometry(const PermutationOptions& options, Geometry geometry) {
-  if (geometry == Geometry::given)
-    throw usage_error("{} needs the rows themselves; leave it out for a precomputed kernel",
+void check_kernel(const PermutationOptions& options, const Kernel& kernel) {
+  if (is_given(kernel.geometry()))
+    throw usage_error("{} needs the rows themselves; leave it out for a precomputed kernel or distance",
                       option_name(options));
+  if (options.landmarks > 0) require_feature_space(kernel, "--landmarks");
 }
 
 std::optional<Design> design_of_bins(const Design& design, const PermutationOptions& options) {
@@ -55,7 +56,7 @@ void check_faster_test(const TestOptions& options) {
         "--method, --estimator and --null",
         option_name(options));
   }
-  check_geometry(options, traits(options.kernel.kind).geometry);
+  check_kernel(options, kernel_of(options.kernel));
 }
 
 std::optional<std::string> faster_test_obstacle(const Design& design, const PermutationOptions& options) {
@@ -85,7 +86,7 @@ TestLabelings::TestLabelings(const Design& design, const PermutationOptions& opt
 std::vector<Measurement> measure_faster(const Context& context, const SourcePointer& rows,
                                         const MeasureRequest& request, std::span<const PassKernel> kernels,
                                         const PermutationOptions& options) {
-  for (const PassKernel& entry : kernels) check_geometry(options, entry.kernel.geometry());
+  for (const PassKernel& entry : kernels) check_kernel(options, entry.kernel);
   return (options.bins > 0 ? measure_in_bins : measure_on_landmarks)(context, rows, request, kernels,
                                                                      options);
 }

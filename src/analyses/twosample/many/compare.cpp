@@ -163,10 +163,6 @@ std::optional<double> adjust_comparisons(const Context& context, const CompareOp
 void validate(const CompareOptions& options) {
   validate_permutation_test(options);
   validate(options.kernel);
-  if (traits(options.kernel.kind).geometry == Geometry::given) {
-    throw usage_error(
-        "compare does not take a precomputed kernel; run `mmdkit test` with --groups on each pair");
-  }
   if (options.sweep) validate(*options.sweep);
 }
 
@@ -191,7 +187,7 @@ CompareResult compare(const Context& context, const Cohort& cohort, const Compar
 
   DistanceSample sample;
   if (const Index count = plan.sample_rows(/*may_round=*/true); count > 0)
-    sample = shared.pairs(Geometry::squared_distance).sample(rest, options.seed, count);
+    sample = shared.pairs(geometry_of(options.kernel.distance)).sample(rest, options.seed, count);
   const Common common{cohort, options, shared, plan.settle(context, sample), keep_null_statistics};
 
   CompareResult result{common.kernels.front().kernel.describe()};

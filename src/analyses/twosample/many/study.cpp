@@ -63,7 +63,9 @@ TestOptions options_of(const StudyOptions& study, const std::string& name) {
   test.method = named(method_names, name).value_or(Method::mmd);
   test.estimator = named(estimator_names, name);
   test.null = named(null_names, name);
-  if (!uses_kernel(test.method) && geometry_of(test) != Geometry::given) test.kernel = {};
+  // Where the input or the distance would be misread, the kernel stays and the method is refused.
+  if (!uses_kernel(test.method) && !is_given(geometry_of(test)))
+    test.kernel = {.distance = test.kernel.distance};
   return test;
 }
 

@@ -15,7 +15,8 @@ KernelPlan::KernelPlan(const KernelOptions& options) {
 KernelPlan::KernelPlan(const SweepOptions& options) {
   for (const KernelKind kind : options.kernels) {
     const auto at = [&](double bandwidth) {
-      return contrast_kernel({kind, bandwidth, options.degree, options.offset});
+      return contrast_kernel(
+          {kind, bandwidth, options.degree, options.offset, options.distance, options.gamma});
     };
     if (!traits(kind).has_bandwidth()) {
       entries_.push_back({at(1.0)});
@@ -78,7 +79,7 @@ std::vector<Measurement> measure_rows(const Context& context, const SourcePointe
     const Context rest = context.holding(rows->held_bytes());
     DistanceSample sample;
     if (const Index count = plan.sample_rows(/*may_round=*/false); count > 0) {
-      const Metric metric = make_metric(context, *rows, Geometry::squared_distance, options.precision);
+      const Metric metric = make_metric(context, *rows, *plan.geometries().begin(), options.precision);
       sample = sample_distances(rest, rows, metric, options.seed, count);
     }
     return measure_faster(rest, rows, request, plan.settle(context, sample), options);

@@ -86,8 +86,8 @@ void add_estimate(const MeasureRequest& request, const Kernel& kernel, bool only
   estimate.kernel = kernel.describe();
   if (!std::isfinite(estimate.mmd2) || !std::isfinite(estimate.mmd2_biased))
     throw kernel_overflow_error(estimate.kernel.name);
-  // It is a squared length, which only rounding can take below zero, unless the values are just given.
-  if (kernel.geometry() != Geometry::given) estimate.mmd2_biased = std::max(0.0, estimate.mmd2_biased);
+  // Only rounding can take a squared length below zero.
+  if (kernel.gives_distances()) estimate.mmd2_biased = std::max(0.0, estimate.mmd2_biased);
   estimate.statistic = request.contrast == Contrast::unbiased ? estimate.mmd2 : estimate.mmd2_biased;
   if (design.has_strata()) estimate.statistic = cells.statistic;
   if (DesignCells::are_needed(design)) estimate.difference = estimate.share = std::nullopt;
@@ -97,7 +97,7 @@ void add_estimate(const MeasureRequest& request, const Kernel& kernel, bool only
 }
 
 double cancelled_size(const Kernel& kernel, std::span<const double> with_self) {
-  if (kernel.geometry() == Geometry::squared_distance) return 0.0;
+  if (is_distance(kernel.geometry())) return 0.0;
   return std::abs(total(with_self)) / static_cast<double>(with_self.size());
 }
 

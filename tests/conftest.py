@@ -1,4 +1,4 @@
-"""Fixtures for the tests that run the mmdkit executable as a user would."""
+"""Fixtures for the tests that run mmdkit as a user would."""
 
 import json
 import os
@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[1]
 
 # Let mpirun start anywhere, with more ranks than cores, and without probing for network hardware.
 MPI_ENVIRONMENT = {

@@ -1,0 +1,16 @@
+# What the Python and R packages share. It owns the child processes in which files are read, so it is no part of src/.
+add_library(mmdkit_bindings STATIC call.cpp catalogue.cpp child_process.cpp packed_report.cpp spelling.cpp
+                                   ../apps/crash_guard.cpp)
+mmdkit_compile_options(mmdkit_bindings)
+mmdkit_join_folders(mmdkit_bindings)
+set_target_properties(mmdkit_bindings PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_include_directories(mmdkit_bindings PUBLIC . PRIVATE ../apps)
+target_link_libraries(mmdkit_bindings PUBLIC mmdkit_api)
+
+# A module that a language loads. It exports none of the library, which could meet other packages' symbols.
+function(mmdkit_module target)
+  mmdkit_compile_options(${target})
+  set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden INSTALL_RPATH_USE_LINK_PATH ON)
+  target_link_libraries(${target} PRIVATE mmdkit_bindings)
+  target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL)
+endfunction()

@@ -1,0 +1,3 @@
+# ../configure has built mmdkit.so.
+all:
+clean:

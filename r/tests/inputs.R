@@ -1,0 +1,62 @@
+# Whatever holds the same numbers gives the answer of the formula.
+library(mmdkit)
+
+set.seed(1)
+counts <- matrix(rpois(240, 1), 40, dimnames = list(paste0("s", 1:40), paste0("g", 1:6)))
+arm <- rep(c("a", "b"), 20)
+sheet <- data.frame(arm, age = 1:40, row.names = rownames(counts))
+
+formula_of <- function(values) {
+  k <- exp(-as.matrix(dist(values))^2 / 8) - diag(40)
+  a <- arm == "a"
+  (sum(k[a, a]) + sum(k[!a, !a])) / 380 - 2 * mean(k[a, !a])
+}
+
+expect_formula <- function(..., values = counts) {
+  stopifnot(abs(mmd_test(..., bandwidth = 2, permutations = 0)$mmd2 - formula_of(values)) < 1e-14)
+}
+
+has <- function(package) requireNamespace(package, quietly = TRUE) || !is.null(cat("skipped:", package, "\n"))
+
+expect_formula(counts, by = arm)
+expect_formula(counts + 0, by = factor(arm))
+expect_formula(counts[arm == "a", ], counts[arm == "b", ])
+expect_formula(list(one = counts[arm == "a", ], other = counts[arm == "b", ]))
+expect_formula(data.frame(counts, arm), by = "arm")
+expect_formula(data.frame(block = I(counts), arm = arm == "a"), by = "arm", groups = c(TRUE, FALSE))
+expect_formula(counts, sheet = sheet[40:1, ], by = "arm")
+expect_formula(unname(counts), sheet = data.frame(arm, age = 1:40), by = "arm")
+expect_formula(counts, by = arm, features = c("g2", "g5"), values = counts[, c(2, 5)])
+expect_formula(counts, by = arm, features = I("g2"), values = counts[, 2])
+expect_formula(counts[, 1], by = as.Date("2020-01-01") + (arm == "b"), values = counts[, 1])
+expect_formula(dist(counts), by = arm)
+expect_formula(dist(counts), sheet = sheet, by = "arm")
+
+# A column that gives the labels is no feature.
+coded <- data.frame(counts, code = as.integer(arm == "a"))
+stopifnot(mmd_test(coded, by = coded$code)$d == 6, mmd_test(coded, by = coded[["code"]])$d == 6)
+stopifnot(mmd_test(data.frame(counts, sheet), by = "arm", where = list(age = 1:10))$m == 5)
+
+if (has("Matrix")) {
+  sparse <- Matrix::Matrix(counts, sparse = TRUE)
+  for (form in c("CsparseMatrix", "RsparseMatrix", "TsparseMatrix", "denseMatrix")) {
+    expect_formula(methods::as(sparse, form), by = arm)
+  }
+  expect_formula(sparse > 0, by = arm, values = counts > 0)
+}
+if (has("Biobase")) {
+  expect_formula(Biobase::ExpressionSet(t(counts + 0), Biobase::AnnotatedDataFrame(sheet)), by = "arm")
+}
+if (has("SummarizedExperiment")) {
+  assays <- list(counts = t(counts), twice = Matrix::Matrix(2 * t(counts), sparse = TRUE))
+  experiment <- SummarizedExperiment::SummarizedExperiment(assays, colData = sheet)
+  expect_formula(experiment, by = "arm")
+  expect_formula(experiment, by = "arm", use = "twice", values = 2 * counts)
+}
+
+typed <- data.frame(
+  day = as.Date("2020-03-01") + c(NA, 1:29), time = as.POSIXct("2001-01-01", "UTC") + 4e4 * (1:30),
+  code = factor(c(1, 2, NA)), dose = c(NA, 1:29)
+)
+columns <- as.data.frame(mmd_match(typed, typed, permutations = 0, quiet = TRUE), table = "attributes_a")
+stopifnot(columns$type == c("date", "date", "category", "number"), columns$missing == c(1, 0, 10, 1))

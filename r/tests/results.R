@@ -1,0 +1,48 @@
+# Results behave as R's own do, and so do errors, warnings and interrupts.
+library(mmdkit)
+
+x <- as.matrix(iris[51:100, 1:4])
+y <- as.matrix(iris[101:150, 1:4])
+result <- mmd_test(x, y, permutations = 99)
+as_htest <- capture.output(print(structure(result, class = "htest")))
+stopifnot(
+  inherits(result, "htest"), result$p.value == 0.01, result$p_value == 0.01, "data:  x and y" %in% as_htest,
+  any(grepl("p-value = 0.01", as_htest)), any(grepl("p = 0.01", capture.output(result))),
+  nrow(as.data.frame(result)) == 1, length(mmd_arrays(result)$null) == 99
+)
+
+pairs <- unserialize(serialize(mmd_compare(iris, by = "Species", permutations = 99), NULL))
+stopifnot(
+  is.data.frame(pairs$comparisons), pairs$comparisons$reject, nrow(as.data.frame(pairs)) == 3,
+  dim(mmd_arrays(pairs)$null) == c(3, 99), any(grepl("^comparisons \\(3 x", capture.output(summary(pairs))))
+)
+
+# Every figure is drawn, with its words.
+file <- tempfile()
+pdf(file, compress = FALSE, useKerning = FALSE)
+for (drawn in list(result, pairs, mmd_match(x, y, quiet = TRUE))) suppressWarnings(plot(drawn, plot(drawn)))
+invisible(dev.off())
+stopifnot(any(grepl("(versicolor) Tj", readLines(file, warn = FALSE), fixed = TRUE, useBytes = TRUE)))
+
+expect_failure <- function(call, status, words) {
+  error <- tryCatch(call, mmdkit_error = identity)
+  stopifnot(identical(error$status, status), grepl(words, conditionMessage(error), fixed = TRUE))
+}
+expect_failure(mmd_test(x, y, permutation = 9), 2L, "did you mean permutations =?")
+expect_failure(mmd_test(iris, by = "Species"), 2L, "groups =")
+expect_failure(mmd_test(replace(x, 1, NA), y), 3L, "missing = \"")
+expect_failure(mmd_test(x, sum), 2L, "no input")
+expect_failure(mmd_test("no such file.csv", y), 3L, "cannot open")
+expect_failure(mmd_test(x, y, fail_on_difference = TRUE), 6L, "differ")
+
+warned <- tryCatch(mmd_test(x, y, permutations = 9), mmdkit_warning = conditionMessage)
+stopifnot(grepl("give permutations = 19", warned))
+
+# The interrupt is sent once the call reports its progress.
+big <- matrix(rnorm(450000), ncol = 3)
+interrupt <- function(progress) tools::pskill(Sys.getpid(), tools::SIGINT)
+long_call <- function() withCallingHandlers(mmd_test(big, big + 1, threads = 1), message = interrupt)
+stopifnot(identical(tryCatch(long_call(), interrupt = function(condition) "stopped"), "stopped"))
+
+on_threads <- function(i) mmd_test(big[1:500, ], y[, 1:3], threads = 2)$mmd2
+stopifnot(on_threads(0) == unlist(parallel::mclapply(1:2, on_threads, mc.cores = 2)))

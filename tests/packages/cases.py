@@ -1,0 +1,63 @@
+"""A call of each command, which the command line and both packages must answer with the same bits."""
+
+import os
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from conftest import ROOT
+
+BUILD = Path(os.environ.get("MMDKIT_BUILD", ROOT / "build"))
+sys.path.append(str(BUILD / "python"))  # An installed package goes first.
+
+# Inputs bear the names that the packages give to data in memory.
+CASES = {
+    "test": (["data"], {"by": "class", "strata": "site", "permutations": 199}),
+    "sweep": (["x", "y"], {"bandwidths": [0.5, 2], "kernel": ["gaussian", "imq"], "seed": 3}),
+    "compare": (["data"], {"by": "site", "adjust": "bh", "ignore": "class"}),
+    "explain": (["data"], {"by": "class", "groups": ["b", "a"], "select": 2, "ignore": "site"}),
+    "study": (["x", "y"], {"size": 8, "repeats": 10, "permutations": 39}),
+    "fit": (["data"], {"column": "g1", "model": "normal", "permutations": 19}),
+    "match": (["x", "y"], {"permutations": 49}),
+    "kmm": (["x", "y"], {"max_weight": 4.5, "transform": "zscore"}),
+    "convert": (["data", "out.h5"], {"force": True}),
+    "generate": (["blobs", "out.h5"], {"samples": 9, "force": True}),
+    "inspect": (["data"], {}),
+}
+TABLES = ("data", "x", "y")
+
+
+def cohort(rows=60, seed=0):
+    """Multiples of 1/1024, which every reader of text gets exactly."""
+    random = np.random.default_rng(seed)
+    values = np.round(1024 * random.normal(size=(rows, 4))) / 1024 + np.arange(rows)[:, None] % 2 * 0.75
+    frame = pd.DataFrame(values, columns=["g0", "g1", "g2", "g3"])
+    frame["class"], frame["site"] = np.resize(["a", "b"], rows), np.resize(["p", "q", "r"], rows)
+    return frame
+
+
+def write_tables(folder):
+    data = cohort()
+    x, y = (data[data["class"] == level].iloc[:, :4].reset_index(drop=True) for level in "ab")
+    tables = dict(zip(TABLES, (data, x, y), strict=True))
+    for name, table in tables.items():
+        table.to_csv(folder / name, index=False)
+    return tables
+
+
+def shell_arguments(command):
+    words, options = CASES[command]
+    for keyword, value in options.items():
+        flag = "--" + keyword.replace("_", "-")
+        values = [] if value is True else value if isinstance(value, list) else [value]
+        words = words + ([word for item in values for word in (flag, item)] or [flag])
+    return [command, *words]
+
+
+def answer_of(result):
+    """Without what tells a file from memory."""
+    inputs = [{key: one[key] for key in one if key not in ("format", "notes")} for one in result["inputs"]]
+    if result["command"] in ("match", "drift"):  # Their checksums are of the cells as they were typed.
+        inputs = [{**one, "checksum": None} for one in inputs]
+    return {**result, "run": None, "inputs": inputs}

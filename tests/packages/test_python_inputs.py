@@ -1,0 +1,168 @@
+"""Whatever holds the same numbers gives the same answer, and is read where it lies."""
+
+import datetime
+import tracemalloc
+
+import anndata
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse
+from cases import cohort
+from scipy.spatial.distance import cdist
+
+import mmdkit as mk
+
+COUNTS = np.random.default_rng(0).poisson(1.0, (40, 6))
+LABELS = np.resize(["a", "b"], 40)
+QUICK = {"bandwidth": 2, "permutations": 0}
+
+
+def expected(values=COUNTS, in_x=LABELS == "a"):
+    k = np.exp(-cdist(values, values, "sqeuclidean") / 8) - np.eye(len(values))
+    within = sum(k[np.ix_(side, side)].sum() / (side.sum() * (side.sum() - 1)) for side in (in_x, ~in_x))
+    return pytest.approx(within - 2 * k[np.ix_(in_x, ~in_x)].mean(), abs=1e-14)
+
+
+class Wrapped:
+    def __init__(self, values):
+        self.values = values
+
+    def __array__(self, dtype=None, copy=None):
+        return self.values
+
+
+FORMS = {
+    "c": lambda v: v.astype(float),
+    "fortran": lambda v: np.asfortranarray(v, np.float32),
+    "backwards": lambda v: np.repeat(v[::-1].astype(float), 2, axis=1)[::-1, ::2],
+    "bytes": lambda v: v.astype(np.uint8),
+    "big-endian": lambda v: v.astype(">f8"),
+    "lists": lambda v: v.tolist(),
+    "objects": lambda v: v.astype(object),
+    "records": lambda v: np.rec.fromarrays(v.T),
+    "__array__": Wrapped,
+    "csr": scipy.sparse.csr_matrix,
+    "csc": lambda v: scipy.sparse.csc_array(v.astype(np.float32)),
+    "coo": scipy.sparse.coo_matrix,
+    "frame": pd.DataFrame,
+    "nullable frame": lambda v: pd.DataFrame(v).astype("Int64"),
+    "sparse frame": lambda v: pd.DataFrame(v).astype(pd.SparseDtype(float, 0)),
+}
+
+
+@pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
+def test_each_form_of_a_matrix(form):
+    assert mk.test(form(COUNTS), by=LABELS, **QUICK).mmd2 == expected()
+    assert mk.test(form(COUNTS[::2]), form(COUNTS[1::2]), **QUICK).mmd2 == expected()
+
+
+@pytest.mark.parametrize("form", [np.asfortranarray, np.float32, np.int16, scipy.sparse.csr_matrix])
+def test_a_matrix_is_not_copied(form):
+    values = form(np.random.default_rng(1).poisson(0.2, (6000, 600)).astype(float))
+    tracemalloc.start()
+    result = mk.inspect(values)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert result.inputs["samples"][0] == 6000 and peak < 6000 * 600 / 2
+
+
+def test_labels_in_any_form_and_beside_a_file(tmp_path):
+    dates = pd.to_datetime(np.where(LABELS == "a", "2020-01-01", "2021-06-30"))
+    for by in (list(LABELS), LABELS == "a", np.arange(40) % 2, pd.Categorical(LABELS), pd.Series(dates)):
+        assert mk.test(COUNTS, by=by, **QUICK).mmd2 == expected()
+    assert mk.test(COUNTS, by=LABELS == "b", groups=[True, False], **QUICK).groups == ["True", "False"]
+    np.save(tmp_path / "counts.npy", COUNTS)
+    assert mk.test(tmp_path / "counts.npy", by=LABELS, **QUICK).mmd2 == expected()
+    with pytest.raises(mk.Error, match="39 labels for 40 samples"):
+        mk.test(COUNTS, by=LABELS[1:])
+
+
+def test_a_column_given_as_labels_is_no_feature():
+    frame = pd.DataFrame(COUNTS).assign(arm=np.arange(40) % 2)
+    assert mk.test(frame, by=frame["arm"], **QUICK).mmd2 == expected()
+
+
+def test_strata_are_names_or_labels():
+    frame = cohort().assign(sex=np.repeat(["f", "m"], 30))
+    crossed = mk.test(frame, by="class", strata=["site", "sex"])
+    labelled = mk.test(frame.iloc[:, :5], by="class", strata=list(frame.site + frame.sex))
+    assert crossed.statistic == labelled.statistic != mk.test(frame.iloc[:, :5], by="class").statistic
+
+
+def test_a_sheet_joins_by_the_index_or_else_by_position():
+    ids = [f"s{i}" for i in range(40)]
+    sheet = pd.DataFrame({"arm": LABELS, "age": np.arange(40)}, index=ids)
+    named = pd.DataFrame(COUNTS, index=ids)
+    for shuffled in (
+        sheet[::-1],
+        sheet[::-1].reset_index(),
+        sheet["arm"][::-1],
+        [sheet[["age"]], sheet[["arm"]]],
+    ):
+        assert mk.test(named, sheet=shuffled, by="arm", **QUICK).mmd2 == expected()
+    assert mk.test(COUNTS, sheet=sheet.reset_index(drop=True), by="arm", **QUICK).mmd2 == expected()
+
+
+def test_lists_and_pairs():
+    frame = cohort()
+    kept = frame[frame.site != "r"]
+    result = mk.test(frame, by="class", features=["g3", "g1"], where={"site": ["p", "q"]}, **QUICK)
+    assert result.mmd2 == expected(kept[["g1", "g3"]].to_numpy(), (kept["class"] == "a").to_numpy())
+    named = mk.compare({"low": COUNTS[:20], "mid": COUNTS[20:], "high": COUNTS + 1})
+    assert list(named.comparisons.b) == ["mid", "high", "high"]
+
+
+def test_a_frame_keeps_its_types_and_its_missing_cells():
+    days = pd.date_range("2020-03-01", periods=30)
+    frame = pd.DataFrame(
+        {
+            "when": days.tz_localize("Europe/Oslo").insert(0, pd.NaT)[:30],
+            "born": [datetime.date(1950 + i, 1, 1) for i in range(30)],
+            "code": pd.Categorical([1, 2, None] * 10),
+            "dose": pd.array([None, *range(29)], dtype="Float64"),
+            "flag": pd.array([True, False, None] * 10, dtype="boolean"),
+        }
+    )
+    table = mk.match(frame, frame, permutations=0, quiet=True).tables["attributes_a"]
+    assert list(table["type"]) == ["date", "date", "category", "number", "category"]
+    assert list(table["missing"]) == [1, 0, 10, 1, 10]
+    with pytest.raises(mk.Error, match='missing="'):
+        mk.test(np.ma.masked_equal(COUNTS, 3), by=LABELS)
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_matrix, scipy.sparse.csc_matrix])
+def test_anndata_in_memory_and_backed(tmp_path, form):
+    obs = pd.DataFrame({"arm": pd.Categorical(LABELS)}, index=[f"cell{i}" for i in range(40)])
+    cells = anndata.AnnData(form(COUNTS.astype(np.float32)), obs, obsm={"X_pca": COUNTS[:, :2] / 2})
+    cells.layers["double"] = 2 * cells.X
+    cells.write_h5ad(tmp_path / "cells.h5ad")
+    backed = anndata.read_h5ad(tmp_path / "cells.h5ad", backed="r")
+    for adata in (cells, backed):
+        assert mk.test(adata, by="arm", **QUICK).mmd2 == expected()
+        assert mk.test(adata[:30], by="arm", **QUICK).mmd2 == expected(COUNTS[:30], LABELS[:30] == "a")
+        assert mk.test(adata, by="arm", use="double", **QUICK).mmd2 == expected(2 * COUNTS)
+        assert mk.test(adata, by="arm", use="X_pca", **QUICK).mmd2 == expected(COUNTS[:, :2] / 2)
+    # While h5py holds the file open.
+    assert mk.test(tmp_path / "cells.h5ad", by="arm", **QUICK).mmd2 == expected()
+    with pytest.raises(mk.Error, match="one of .*X_pca"):
+        mk.test(cells, by="arm", use="pca")
+
+
+@pytest.mark.parametrize(
+    ("value", "words"),
+    [
+        (np.zeros((4, 2, 2)), "reshape"),
+        (np.zeros((0, 3)), "0 x 3"),
+        (np.ones((4, 2), complex), "real numbers"),
+        (np.array([["a", "b"]] * 4), "data frame"),
+        ([[1, 2], [3]], "no matrix"),
+        (None, "no input"),
+        (pd.DataFrame(), "0 x 0"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:Creating an ndarray from ragged")
+def test_what_is_no_matrix_is_refused(value, words):
+    with pytest.raises(mk.Error, match=words):
+        mk.test(value, COUNTS)

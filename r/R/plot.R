@@ -44,7 +44,7 @@ draw_path <- function(style, zoom) {
   dashes <- paste(sprintf("%x", pmin(15, ceiling(numbers_in(style$`stroke-dasharray`)))), collapse = "")
   graphics::lines(corners,
     col = colour_of(style[["stroke"]]), lwd = zoom * as.double(style$`stroke-width`),
-    lty = if (nzchar(dashes)) dashes else "solid"
+    lty = if (nzchar(dashes)) dashes else "solid", lend = "butt"
   )
 }
 

@@ -102,7 +102,8 @@ Markup draw_series(const Series& series, const Scale& x, const Scale& y) {
   std::vector<Point> points = thinned(series.points);
   if (points.empty()) return {};
   for (Point& point : points) {
-    point = {x(point.x), y(point.y), x(point.low), x(point.high), point.hollow, point.tooltip};
+    const double low = std::isnan(point.low) ? point.low : x(point.low);
+    point = {x(point.x), y(point.y), low, x(point.high), point.hollow, point.tooltip};
   }
   const Look& look = look_of(series.ink);
   if (series.shape == Shape::dots) return dots(points, look);

@@ -136,7 +136,7 @@ void Design::check_replicates(const std::vector<Index>& partners) {
   }
   if (differ_systematically(in_pairs) ||
       (!unpaired[0].empty() && !unpaired[1].empty() && differ_systematically(unpaired[0], unpaired[1]))) {
-    doubts_.emplace_back(
+    level_doubt_ = doubts_.emplace_back(
         "the number of replicates for each subject differs systematically between the groups, so the test's "
         "level is not "
         "guaranteed; --replicates N keeps equally many of each");

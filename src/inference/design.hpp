@@ -82,6 +82,8 @@ class Design {
                                                     const std::string& y_name) const;
   /// What weakens the test or its level.
   [[nodiscard]] const std::vector<std::string>& doubts() const { return doubts_; }
+  /// The one among them that is about the level, if there is one.
+  [[nodiscard]] const std::optional<std::string>& level_doubt() const { return level_doubt_; }
 
  private:
   /// For each unit of a subject that is in both groups, its other unit; otherwise -1.
@@ -100,6 +102,7 @@ class Design {
   std::vector<Block> blocks_;
   std::string strata_column_;
   std::vector<std::string> doubts_;
+  std::optional<std::string> level_doubt_;
 };
 
 }  // namespace mmdkit

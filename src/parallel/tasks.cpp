@@ -14,10 +14,10 @@ struct Outcome {
 };
 
 /// The unfinished tasks are dealt out afresh in every round, so a slow rank does not hold up the end.
-std::vector<Outcome> deal(const Communicator& comm, const std::vector<bool>& done) {
+std::vector<Outcome> deal(const Communicator& comm, const std::vector<bool>& done, Range ready) {
   std::vector<Outcome> own;
   Index dealt = 0;
-  for (Index task = 0; task < std::ssize(done); ++task) {
+  for (Index task = ready.begin; task < ready.end; ++task) {
     if (!done[task] && dealt++ % comm.size() == comm.rank()) own.push_back({task, {}});
   }
   return own;
@@ -69,10 +69,12 @@ std::vector<Bytes> share_byte_tasks(const Context& context, const Tasks& tasks,
   }
 
   Progress progress(*context.log, tasks.name, tasks.count, finished);
-  for (Index next = 0; finished < tasks.count;) {
+  for (Index next = 0, ready = 0; finished < tasks.count;) {
     while (done[next]) ++next;
-    std::vector<Outcome> round = tasks.in_turn ? std::vector{run_together(context, tasks, next, task)}
-                                               : run_side_by_side(context, deal(context.comm, done), task);
+    if (next >= ready) ready = tasks.make_ready ? tasks.make_ready(next) : tasks.count;
+    std::vector<Outcome> round =
+        tasks.in_turn ? std::vector{run_together(context, tasks, next, task)}
+                      : run_side_by_side(context, deal(context.comm, done, {next, ready}), task);
     context.journal.append(context.comm, tasks.name, [&] { return to_bytes(round); });
     take(round);
     progress.update(finished);

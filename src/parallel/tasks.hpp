@@ -16,6 +16,9 @@ struct Tasks {
   /// For problems too large for one thread: all ranks work on each in turn, with a collective context.
   /// The results must be the same, since a run may be resumed in the other form.
   bool in_turn = false;
+  /// Collective, and optional: for tasks whose inputs do not all fit at once. It reads those of a run of
+  /// tasks from `first` on, and returns the end of that run. The next call comes when they are all done.
+  std::function<Index(Index first)> make_ready;
 };
 
 /// Shares tasks out over ranks and threads in rounds, with progress and checkpoints. Returns every task's

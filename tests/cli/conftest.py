@@ -34,8 +34,8 @@ class Mmdkit:
         launcher = ["mpirun", "-np", str(ranks)] if ranks else []
         return [*launcher, self.executable, *map(str, arguments)]
 
-    def run(self, *arguments, ranks=None, code=0, timeout=180):
-        done = subprocess.run(
+    def attempt(self, *arguments, ranks=None, timeout=180):
+        return subprocess.run(
             self.command(*arguments, ranks=ranks),
             cwd=self.folder,
             env=self.environment,
@@ -44,6 +44,9 @@ class Mmdkit:
             text=True,
             timeout=timeout,
         )
+
+    def run(self, *arguments, code=0, **settings):
+        done = self.attempt(*arguments, **settings)
         assert done.returncode == code, done.stderr
         return done
 

@@ -38,6 +38,9 @@ struct Cohort {
   Factor strata;
   Factor subjects;
   Factor labels;
+  /// For a screen, and empty unless asked for. No row lacks a part, but a row may lack a decoy.
+  Factor parts;
+  Factor decoys;
 
   /// Where each row stood in its own input, counting the rows that were dropped.
   std::vector<Index> input_rows;

@@ -51,6 +51,11 @@ struct CohortRequest {
   /// The groups will be tested, so that a design that misleads deserves a warning.
   bool is_for_test = false;
   std::string label;
+  /// These groups become one, which is the last.
+  std::vector<std::string> controls;
+  /// The columns of a cohort's `parts` and `decoys`.
+  std::string each;
+  std::string decoys;
 
   ReadOptions read;
   /// Files of metadata.

@@ -118,9 +118,31 @@ void keep_listed_groups(Pool& pool, const std::vector<std::string>& listed) {
   pool.keep_rows(rows_where(groups, [](Index code) { return code >= 0; }), "not in --groups");
 }
 
+void merge_controls(Pool& pool, const std::vector<std::string>& controls) {
+  Factor& groups = pool.groups;
+  std::vector<bool> is_control(groups.levels.size());
+  for (const std::string& name : controls) is_control[find_level(pool, groups, name)] = true;
+  const Index last = std::ranges::count(is_control, false);
+  if (last == 0) throw usage_error("--control names every group; leave some to be tested against it");
+  std::vector<Index> new_codes;
+  std::vector<std::string> levels;
+  std::vector<std::string> merged;
+  for (std::size_t level = 0; level < is_control.size(); ++level) {
+    new_codes.push_back(is_control[level] ? last : std::ssize(levels));
+    (is_control[level] ? merged : levels).push_back(std::move(groups.levels[level]));
+  }
+  levels.push_back(join(merged, " + "));
+  groups.levels = std::move(levels);
+  for (Index& code : groups.codes) code = new_codes[code];
+}
+
 void group_by_column(Log& log, Pool& pool, const CohortRequest& request) {
-  require_factor(log, pool, pool.groups, read_factor(pool, request, "by", request.by, request.groups));
-  if (!request.groups.empty()) keep_listed_groups(pool, request.groups);
+  std::vector<std::string> named = request.groups;
+  for (const std::string& control : request.controls) {
+    if (std::ranges::count(named, control) == 0) named.push_back(control);
+  }
+  require_factor(log, pool, pool.groups, read_factor(pool, request, "by", request.by, named));
+  if (!request.groups.empty()) keep_listed_groups(pool, named);
   const std::vector<std::string>& levels = pool.groups.levels;
   if (request.grouping == Grouping::one) {
     if (levels.size() == 1) return;
@@ -221,17 +243,20 @@ void require_strata(Log& log, Pool& pool, const CohortRequest& request) {
 }
 
 void keep_replicates(Log& log, Pool& pool, Index count, std::uint64_t seed) {
-  std::map<std::pair<Index, Index>, std::vector<Index>> units;
-  for (Index row = 0; row < pool.rows(); ++row)
-    units[{pool.subjects.codes[row], pool.groups.codes[row]}].push_back(row);
+  std::map<std::array<Index, 3>, std::vector<Index>> units;
+  for (Index row = 0; row < pool.rows(); ++row) {
+    const Index part = pool.parts.empty() ? 0 : pool.parts.codes[row];
+    units[{pool.subjects.codes[row], pool.groups.codes[row], part}].push_back(row);
+  }
   std::vector<bool> kept(pool.rows());
   std::vector<std::string> too_small;
   std::vector<Index> largest(pool.groups.levels.size());
   for (const auto& [unit, rows] : units) {
-    const auto [subject, group] = unit;
+    const auto [subject, group, part] = unit;
     largest[group] = std::max(largest[group], std::ssize(rows));
     if (std::ssize(rows) < count) {
-      too_small.push_back(pool.subjects.levels[subject] + " in " + pool.groups.levels[group]);
+      too_small.push_back(pool.subjects.levels[subject] + " in " + pool.groups.levels[group] +
+                          (pool.parts.empty() ? "" : ", " + pool.parts.levels[part]));
       continue;
     }
     for (const Index i : Stream(seed, "replicates", subject, group).choose(std::ssize(rows), count))
@@ -261,7 +286,7 @@ void check_replicates(const CohortRequest& request) {
 void check_listed_groups(const CohortRequest& request) {
   if (request.groups.empty()) return;
   if (request.by.empty()) throw usage_error("--groups names levels of a column; name that column with --by");
-  const std::size_t fewest = request.grouping == Grouping::one ? 1 : 2;
+  const std::size_t fewest = request.grouping == Grouping::one || !request.controls.empty() ? 1 : 2;
   if (request.groups.size() == fewest ||
       (request.groups.size() > fewest && request.grouping == Grouping::several))
     return;
@@ -308,7 +333,8 @@ void check_grouping(const CohortRequest& request) {
 
 std::vector<std::string> columns_with_roles(const CohortRequest& request) {
   std::vector<std::string> columns = request.ignore;
-  columns.insert(columns.end(), {request.by, request.strata, request.subject, request.label});
+  columns.insert(columns.end(),
+                 {request.by, request.strata, request.subject, request.label, request.each, request.decoys});
   if (request.crosses_strata) std::ranges::move(strata_columns(request), std::back_inserter(columns));
   for (const std::string& condition : request.where) {
     for (const auto& reading : readings_of(condition)) columns.push_back(reading.first);
@@ -356,12 +382,16 @@ void group_rows(Log& log, Pool& pool, const CohortRequest& request) {
   } else {
     group_by_input(pool, request.grouping);
   }
+  if (!request.controls.empty()) merge_controls(pool, request.controls);
+  if (!request.each.empty())
+    require_factor(log, pool, pool.parts, read_factor(pool, request, "each", request.each));
   if (!request.strata.empty()) require_strata(log, pool, request);
   if (!request.subject.empty()) {
     require_factor(log, pool, pool.subjects, read_factor(pool, request, "subject", request.subject));
   }
   if (request.replicates) keep_replicates(log, pool, *request.replicates, request.seed);
   if (!request.label.empty()) pool.labels = read_factor(pool, request, "label", request.label);
+  if (!request.decoys.empty()) pool.decoys = read_factor(pool, request, "decoys", request.decoys);
   pool.sort_by_group();
 }
 

@@ -100,12 +100,12 @@ std::string Pool::name() const {
 
 void Pool::set_features(std::vector<std::vector<Index>> columns) {
   columns_ = std::move(columns);
-  std::vector<SourcePointer> parts;
+  std::vector<SourcePointer> pieces;
   for (Index i = 0; i < std::ssize(inputs); ++i) {
     if (features_.empty()) features_ = items_at(inputs[i].features, columns_[i]);
-    parts.push_back(select_columns(std::move(inputs[i].values), columns_[i]));
+    pieces.push_back(select_columns(std::move(inputs[i].values), columns_[i]));
   }
-  values = parts.size() == 1 ? parts.front() : stack_rows(std::move(parts));
+  values = pieces.size() == 1 ? pieces.front() : stack_rows(std::move(pieces));
   if (rows() < values->rows() || !std::ranges::is_sorted(rows_)) values = select_rows(values, rows_);
 }
 
@@ -117,7 +117,7 @@ void Pool::note_dropped_features(Index input, std::string_view reason, std::vect
 
 void Pool::select(const std::vector<Index>& row_list) {
   rows_ = items_at(rows_, row_list);
-  for (Factor* factor : {&groups, &strata, &subjects, &labels})
+  for (Factor* factor : {&groups, &strata, &subjects, &labels, &parts, &decoys})
     factor->codes = items_at(factor->codes, row_list);
   if (values) values = select_rows(values, row_list);
 }
@@ -175,6 +175,11 @@ Cohort Pool::finish(std::span<const std::uint64_t> checksums) && {
     drop_unused_levels(*factor);
     design = hash_on(design, *factor);
   }
+  for (Factor* factor : {&parts, &decoys}) {
+    drop_unused_levels(*factor);
+    // Stored runs know their inputs by checksums that were made without these two.
+    if (!factor->empty()) design = hash_on(design, *factor);
+  }
   Value::List descriptions;
   for (Index i = 0; i < std::ssize(inputs); ++i) {
     accounts_[i].features_used = values->columns();
@@ -190,6 +195,8 @@ Cohort Pool::finish(std::span<const std::uint64_t> checksums) && {
   cohort.strata = std::move(strata);
   cohort.subjects = std::move(subjects);
   cohort.labels = std::move(labels);
+  cohort.parts = std::move(parts);
+  cohort.decoys = std::move(decoys);
   return cohort;
 }
 

@@ -47,6 +47,8 @@ class Pool {
   Factor strata;
   Factor subjects;
   Factor labels;
+  Factor parts;
+  Factor decoys;
   /// The rows and features in use. Null until set_features.
   SourcePointer values;
   Recipe recipe;

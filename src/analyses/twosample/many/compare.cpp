@@ -2,12 +2,15 @@
 
 #include <cmath>
 
+#include "analyses/twosample/control/group_tasks.hpp"
+#include "analyses/twosample/control/shared_control.hpp"
 #include "analyses/twosample/faster/faster.hpp"
 #include "analyses/twosample/many/driver.hpp"
 #include "analyses/twosample/sums/kernel_plan.hpp"
 #include "analyses/twosample/test.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "data/cohort/naming.hpp"
 
 namespace mmdkit {
 namespace {
@@ -66,7 +69,14 @@ struct Common {
   bool keep_null_statistics = false;
 };
 
-Comparison run_comparison(const Context& context, const Common& common, Comparison pair) {
+/// The pair has a shared control, which is its second group.
+struct AgainstControl {
+  const SharedControl& control;
+  MatrixView first_group;
+};
+
+Comparison run_comparison(const Context& context, const Common& common, Comparison pair,
+                          const AgainstControl* against = nullptr) {
   const Cohort& cohort = common.cohort;
   const CompareOptions& options = common.options;
   const Subset subset = samples_of(cohort, pair);
@@ -79,7 +89,8 @@ Comparison run_comparison(const Context& context, const Common& common, Comparis
   const TestLabelings labelings(design, options, options.permutations);
   const MeasureRequest request{design, *labelings, default_contrast(design), options.alpha};
   const std::vector<Measurement> found =
-      is_faster_test(options)
+      against != nullptr ? std::vector{against->control.measure(request, against->first_group)}
+      : is_faster_test(options)
           ? measure_faster(context, select_rows(cohort.values, subset.rows), request, common.kernels, options)
           : common.shared.measure(context, subset.rows, request, common.kernels);
   const Estimate& estimate = found.front().estimate;
@@ -105,6 +116,53 @@ Comparison run_comparison(const Context& context, const Common& common, Comparis
   pair.best = common.kernels[best].kernel;
   if (common.keep_null_statistics) pair.null_statistics = found[best].draws.permuted();
   return pair;
+}
+
+/// Whether summing each labeling's few marked rows is well ahead of a pass over all pairs. The two differ in
+/// their rounding, so this must not depend on the memory.
+bool shares_control(const Cohort& cohort, const CompareOptions& options, const Comparison& pair) {
+  constexpr Index fewest_rows = 1000;
+  constexpr Index most_values = Index{1} << 22;
+  const Index features = cohort.values->columns();
+  const Index strata = std::ssize(cohort.strata.levels);
+  if (options.against != Against::level || cohort.groups.levels.size() < 3 || options.sweep ||
+      is_faster_test(options) || !cohort.subjects.empty())
+    return false;
+  if (pair.m == 0 || pair.n < std::max(fewest_rows, 4 * strata) || pair.n * (features + strata) > most_values)
+    return false;
+  // In cycles for one labeling. A pass also computes its kernel values, once for all labelings.
+  const auto m = static_cast<double>(pair.m);
+  const auto d = static_cast<double>(features);
+  const double per_value = 4.0 + d / 16.0;
+  const double pass = 0.5 * std::pow(m + static_cast<double>(pair.n), 2) *
+                      (0.03 + per_value / static_cast<double>(options.permutations + 1));
+  return pair.m <= pair.n && 0.5 * m * m * per_value + 3.0 * (m + tile_step) * d + 1e4 < pass;
+}
+
+/// Runs the listed comparisons, which all have one second group, in their places in the list.
+void compare_with_control(const Context& context, const Common& common, const std::vector<Index>& listed,
+                          std::vector<Comparison>& list) {
+  const Cohort& cohort = common.cohort;
+  const std::vector<Index> all_rows = indices({0, cohort.rows()});
+  const auto rows_of = [&](Index group) {
+    return RowList(all_rows).subspan(cohort.group_rows(group).begin, cohort.group_rows(group).size());
+  };
+  const RowList controls = rows_of(list.front().b);
+  const PassKernel& kernel = common.kernels.front();
+  const SharedControl control(context, *cohort.values, controls, items_at(cohort.strata.codes, controls),
+                              common.shared.pairs(kernel.kernel.geometry()).metric(), kernel);
+  GroupTasks tasks{"comparisons with the reference", *cohort.values};
+  for (const Index i : listed) {
+    tasks.rows.push_back(rows_of(list[i].a));
+    tasks.thread_bytes =
+        std::max(tasks.thread_bytes, control.group_bytes(list[i].m) + 32 * common.options.permutations);
+  }
+  std::vector<Comparison> done = share_groups<Comparison>(
+      context.holding(control.held_bytes()), tasks, [&](Index i, MatrixView own, const Context& alone) {
+        const AgainstControl against{control, own};
+        return run_comparison(alone, common, list[listed[i]], &against);
+      });
+  for (std::size_t i = 0; i < listed.size(); ++i) list[listed[i]] = std::move(done[i]);
 }
 
 void warn_of_comparisons(const Context& context, const Cohort& cohort, const std::vector<Comparison>& list) {
@@ -172,21 +230,28 @@ void validate(const CompareOptions& options) {
 
 CompareResult compare(const Context& context, const Cohort& cohort, const CompareOptions& options) {
   validate(options);
-  const std::vector<Comparison> list = list_comparisons(cohort, options);
+  std::vector<Comparison> list = list_comparisons(cohort, options);
   KernelPlan plan(options.kernel);
   if (options.sweep) plan.append(KernelPlan(*options.sweep));
   SharedSamples::Needs needs{.geometries = plan.geometries(), .precision = options.precision};
   Index most_rows = 0;
+  std::vector<Index> with_control;
   for (const Comparison& pair : list) {
-    needs.pairs += 0.5 * std::pow(static_cast<double>(pair.m + pair.n), 2);
+    if (shares_control(cohort, options, pair)) {
+      with_control.push_back(&pair - list.data());
+    } else {
+      needs.pairs += 0.5 * std::pow(static_cast<double>(pair.m + pair.n), 2);
+    }
     most_rows = std::max(most_rows, pair.m + pair.n);
   }
   const bool keep_null_statistics = std::ssize(list) * options.permutations <= max_null_values;
   const Index result_bytes = std::ssize(list) * (512 + (keep_null_statistics ? 8 * options.permutations : 0));
   Context rest = context.holding(cohort.values->held_bytes() + 3 * result_bytes);
-  // The faster tests read their rows from the input. Without memory nothing is kept, and no test is local.
-  const SharedSamples shared(is_faster_test(options) ? rest.holding(rest.memory_bytes) : rest, cohort.values,
-                             needs);
+  // The faster tests, and those with a shared control, read their rows from the input.
+  // Without memory nothing is kept, and no test is local.
+  const bool all_share = with_control.size() == list.size();
+  const bool keeps_nothing = is_faster_test(options) || all_share;
+  const SharedSamples shared(keeps_nothing ? rest.holding(rest.memory_bytes) : rest, cohort.values, needs);
   rest = rest.holding(shared.held_bytes());
 
   DistanceSample sample;
@@ -197,9 +262,12 @@ CompareResult compare(const Context& context, const Cohort& cohort, const Compar
   CompareResult result{common.kernels.front().kernel.describe()};
   const TestSize size{most_rows, cohort.values->columns(), options.permutations + 1, plan.size(),
                       shared.local()};
+  if (!with_control.empty()) compare_with_control(rest, common, with_control, list);
   result.comparisons = share_tests<Comparison>(
-      rest, "comparisons", std::ssize(list), size,
-      [&](Index i, const Context& team) { return run_comparison(team, common, list[i]); });
+      rest, "comparisons", std::ssize(list), all_share ? TestSize() : size,
+      [&](Index i, const Context& team) {
+        return std::ranges::binary_search(with_control, i) ? list[i] : run_comparison(team, common, list[i]);
+      });
   if (std::ranges::any_of(result.comparisons, &Comparison::lacks_sizes)) {
     CompareOptions untested = options;
     untested.permutations = 0;

@@ -25,9 +25,21 @@ double statistic_within_strata(const Design& design, const KernelSums& sums) {
          part(quadratic.per_row) + quadratic.constant;
 }
 
-NullDraws null_draws(const Communicator& comm, const LabelBlock& labels, const Kernel& kernel,
-                     const KernelSums& sums, const Quadratic& quadratic) {
-  NullDraws draws{labels.marked_sums(comm, quadratic.per_row)};
+}  // namespace
+
+Measurement measurement_of(const MeasureRequest& request, const Kernel& kernel, const KernelSums& sums,
+                           bool only_kernel) {
+  const Design& design = request.design;
+  Measurement result{
+      {}, {}, by_unit(design, sums.with_x), by_unit(design, sums.with_y), by_unit(design, sums.with_self)};
+  add_estimate(request, kernel, only_kernel, result,
+               {design.has_strata() ? statistic_within_strata(design, sums) : 0.0, sums.cell_terms});
+  return result;
+}
+
+NullDraws null_draws(const Kernel& kernel, const KernelSums& sums, const Quadratic& quadratic,
+                     std::vector<double> marked_sums) {
+  NullDraws draws{std::move(marked_sums)};
   draws.tolerance =
       tie_share * (std::abs(quadratic.form_factor * sums.forms[0]) + std::abs(draws.statistics[0]) +
                    std::abs(quadratic.constant) + cancelled_size(kernel, sums.with_self));
@@ -35,8 +47,6 @@ NullDraws null_draws(const Communicator& comm, const LabelBlock& labels, const K
     draws.statistics[b] += quadratic.form_factor * sums.forms[b] + quadratic.constant;
   return draws;
 }
-
-}  // namespace
 
 std::vector<Measurement> measure(const Context& context, TileSource& tiles, const MeasureRequest& request,
                                  std::span<const PassKernel> kernels) {
@@ -52,13 +62,10 @@ std::vector<Measurement> measure(const Context& context, TileSource& tiles, cons
   std::vector<Measurement> results;
   for (const auto& [kernel, rounded] : kernels) {
     const KernelSums sums = pass.take(context.comm, std::ssize(results));
-    Measurement result{
-        {}, {}, by_unit(design, sums.with_x), by_unit(design, sums.with_y), by_unit(design, sums.with_self)};
-    add_estimate(request, kernel, kernels.size() == 1, result,
-                 {design.has_strata() ? statistic_within_strata(design, sums) : 0.0, sums.cell_terms});
+    Measurement result = measurement_of(request, kernel, sums, kernels.size() == 1);
     if (labelings > 0) {
-      result.draws = null_draws(context.comm, labels, kernel, sums,
-                                quadratic_of(request.contrast, design, sums.for_labelings, sums.with_self));
+      const Quadratic quadratic = quadratic_of(request.contrast, design, sums.for_labelings, sums.with_self);
+      result.draws = null_draws(kernel, sums, quadratic, labels.marked_sums(context.comm, quadratic.per_row));
     }
     results.push_back(std::move(result));
   }

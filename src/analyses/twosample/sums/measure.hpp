@@ -26,6 +26,14 @@ struct MeasureRequest {
 std::vector<Measurement> measure(const Context& context, TileSource& tiles, const MeasureRequest& request,
                                  std::span<const PassKernel> kernels);
 
+/// The estimate from sums that were had in any way.
+Measurement measurement_of(const MeasureRequest& request, const Kernel& kernel, const KernelSums& sums,
+                           bool only_kernel = true);
+
+/// The permuted statistics from those sums, and from each labeling's sum of the quadratic's `per_row`.
+NullDraws null_draws(const Kernel& kernel, const KernelSums& sums, const Quadratic& quadratic,
+                     std::vector<double> marked_sums);
+
 /// Measures some kernels of one geometry, of which the first has the given number among all.
 using MeasurePart = std::function<std::vector<Measurement>(std::span<const PassKernel> part, Index first)>;
 /// The measurements of any kernels, in their order, from one call for each geometry.

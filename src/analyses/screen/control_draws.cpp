@@ -1,0 +1,199 @@
+#include "analyses/screen/control_draws.hpp"
+
+#include "analyses/twosample/control/group_tasks.hpp"
+#include "base/random.hpp"
+#include "kernel/labelled_sums.hpp"
+#include "parallel/threads.hpp"
+
+namespace mmdkit {
+namespace {
+
+/// The distribution function of the own rows among m that are drawn from m own rows and n controls. It starts
+/// at the fewest possible, and leaves out its last value, which is 1.
+std::vector<double> hypergeometric_chances(Index m, Index n) {
+  const Index fewest = std::max<Index>(0, m - n);
+  const auto rise_after = [&](Index k) {
+    return static_cast<double>((m - k) * (m - k)) / static_cast<double>((k + 1) * (n - m + k + 1));
+  };
+  // Outwards from the mode, so that nothing overflows.
+  const Index mode = std::clamp((m + 1) * (m + 1) / (m + n + 2), fewest, m);
+  std::vector<double> chances(m - fewest + 1, 1.0);
+  for (Index k = mode; k < m; ++k) chances[k + 1 - fewest] = chances[k - fewest] * rise_after(k);
+  for (Index k = mode; k > fewest; --k) chances[k - 1 - fewest] = chances[k - fewest] / rise_after(k - 1);
+  std::partial_sum(chances.begin(), chances.end(), chances.begin());
+  const double whole = chances.back();
+  chances.erase(std::ranges::find(chances, whole), chances.end());
+  for (double& chance : chances) chance /= whole;
+  return chances;
+}
+
+std::vector<Index> starts_of_strata(std::span<const GroupShape* const> shapes) {
+  std::vector<Index> starts(1);
+  for (const GroupShape* shape : shapes) {
+    for (const GroupShape::Part& part : shape->parts) {
+      starts.resize(std::max(std::ssize(starts), part.stratum + 2));
+      starts[part.stratum + 1] = std::max(starts[part.stratum + 1], part.rows - part.fewest_own);
+    }
+  }
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  return starts;
+}
+
+}  // namespace
+
+GroupShape::GroupShape(std::span<const Index> strata, bool is_decoy, const SharedControl& control) {
+  for (const Index stratum : strata) {
+    if (parts.empty() || parts.back().stratum != stratum) parts.push_back({stratum});
+    ++parts.back().rows;
+  }
+  if (is_decoy) return;
+  for (Part& part : parts) {
+    const Index controls =
+        part.stratum < std::ssize(control.members()) ? std::ssize(control.members()[part.stratum]) : 0;
+    part.fewest_own = std::max<Index>(0, part.rows - controls);
+    part.chances = hypergeometric_chances(part.rows, controls);
+  }
+}
+
+/// Sums the upper triangle of the kernel matrix of a draw's order, row by row. A shape takes its sums when
+/// the rows reach its last control of some stratum.
+class ControlDraws::FormWork {
+ public:
+  FormWork(const ControlDraws& draws, const SharedControl& control, std::span<const GroupShape* const> shapes)
+      : draws_(draws),
+        control_(control),
+        shapes_(shapes),
+        length_(draws.starts_.back()),
+        block_(control.metric(), length_),
+        tiles_(control.kernel()),
+        strip_(length_ > PackedBlock::side ? PackedBlock::side : 0, length_),
+        waiting_(length_),
+        column_sums_(length_),
+        prefix_sums_(length_) {}
+
+  /// Adds each shape's form to forms[shape * draws_per_task].
+  void add_forms(Index draw, double* forms) {
+    list_last_controls(draw);
+    const std::int32_t* const order = draws_.orders_.data() + (draw - draws_.draws_.begin) * length_;
+    block_.pack(length_, [&](Index i) { return control_.row(order[i]); });
+    Index stratum = -1;
+    for (Index tile = 0; tile < block_.tiles(); ++tile) {
+      const Range rows = block_.rows_of(tile);
+      const MatrixView values = upper_strip(tile);
+      for (Index i = rows.begin; i < rows.end; ++i) {
+        for (; i == draws_.starts_[stratum + 1]; ++stratum) std::ranges::fill(column_sums_, 0.0);
+        add_multiple(1.0, values.row(i - rows.begin).subspan(i), std::span(column_sums_).subspan(i));
+        if (!waiting_[i].empty()) serve(i, stratum, forms);
+      }
+    }
+  }
+
+ private:
+  /// A shape, and a run of `lasts_`: its last marked control in one stratum, and in each later one.
+  struct Customer {
+    Index shape = 0;
+    Range lasts;
+  };
+
+  void list_last_controls(Index draw) {
+    lasts_.clear();
+    for (Index shape = 0; shape < std::ssize(shapes_); ++shape) {
+      const Index first = std::ssize(lasts_);
+      for (const GroupShape::Part& part : shapes_[shape]->parts) {
+        if (const Index count = std::ssize(draws_.marked_controls(draw, part)); count > 0)
+          lasts_.push_back(draws_.starts_[part.stratum] + count - 1);
+      }
+      for (Index at = first; at < std::ssize(lasts_); ++at)
+        waiting_[lasts_[at]].push_back({shape, {at, std::ssize(lasts_)}});
+    }
+  }
+
+  MatrixView upper_strip(Index tile) {
+    if (block_.tiles() == 1) return tiles_.upper_values(block_, 0, 0).view<double>();
+    for (Index j = tile; j < block_.tiles(); ++j) {
+      const MatrixView values = tiles_.upper_values(block_, tile, j).view<double>();
+      for (Index i = 0; i < values.rows; ++i)
+        std::ranges::copy(values.row(i), &strip_(i, block_.rows_of(j).begin));
+    }
+    return strip_.view();
+  }
+
+  void serve(Index row, Index stratum, double* forms) {
+    const std::vector<Index>& starts = draws_.starts_;
+    for (Index later = stratum; later + 1 < std::ssize(starts); ++later) {
+      std::partial_sum(column_sums_.begin() + starts[later], column_sums_.begin() + starts[later + 1],
+                       prefix_sums_.begin() + starts[later]);
+    }
+    for (const Customer& customer : waiting_[row]) {
+      double sum = 0.0;
+      for (Index at = customer.lasts.begin; at < customer.lasts.end; ++at) sum += prefix_sums_[lasts_[at]];
+      forms[customer.shape * draws_per_task] += 2.0 * sum;
+    }
+    waiting_[row].clear();
+  }
+
+  const ControlDraws& draws_;
+  const SharedControl& control_;
+  std::span<const GroupShape* const> shapes_;
+  Index length_;
+  PackedBlock block_;
+  KernelTiles tiles_;
+  Matrix strip_;
+  std::vector<Index> lasts_;
+  std::vector<std::vector<Customer>> waiting_;
+  /// Over the rows so far of the present stratum; and those summed along each stratum.
+  std::vector<double> column_sums_;
+  std::vector<double> prefix_sums_;
+};
+
+Index ControlDraws::order_length(std::span<const GroupShape* const> shapes) {
+  return starts_of_strata(shapes).back();
+}
+
+ControlDraws::ControlDraws(const Context& context, const SharedControl& control,
+                           std::span<const GroupShape* const> shapes, Range draws, std::uint64_t seed)
+    : draws_(draws), starts_(starts_of_strata(shapes)) {
+  const Index length = starts_.back();
+  // The forms are also a stage of the journal.
+  held_bytes_ = draws.size() * (4 * length + (std::ssize(starts_) + 2 * std::ssize(shapes)) * 8);
+  const Index thread_bytes = control.group_bytes(length) + PackedBlock::side * length * 8 +
+                             32 * std::ssize(shapes) * std::ssize(starts_);
+  const Context rest = with_threads_that_fit(context.holding(held_bytes_), thread_bytes);
+  context.comm.all_or_none([&] { draw_orders(control, rest.threads, seed); });
+  const auto sum_forms = [&](Index task, const Context& /*alone*/) {
+    std::vector<double> forms(shapes.size() * draws_per_task);
+    FormWork work(*this, control, shapes);
+    const Range own = draws_of(task);
+    for (Index draw = own.begin; draw < own.end; ++draw) work.add_forms(draw, &forms[draw - own.begin]);
+    return forms;
+  };
+  forms_ = share_tasks<std::vector<double>>(
+      rest, {"blocks of draws", divide_up(draws.size(), draws_per_task)}, sum_forms);
+}
+
+void ControlDraws::draw_orders(const SharedControl& control, int threads, std::uint64_t seed) {
+  const Index strata = std::ssize(starts_) - 1;
+  orders_ = Buffer<std::int32_t>(draws_.size() * starts_.back());
+  chances_ = Matrix(draws_.size(), strata);
+  std::vector<std::vector<std::vector<Index>>> members(threads, control.members());
+  parallel_for(threads, draws_.size(), [&](Index at, int thread) {
+    std::vector<Index> places;
+    for (Index stratum = 0; stratum < strata; ++stratum) {
+      Stream random(seed, "order of controls", draws_.begin + at, stratum);
+      chances_(at, stratum) = random.uniform();
+      const Index count = starts_[stratum + 1] - starts_[stratum];
+      if (count == 0) continue;
+      // The start of a shuffle, which is then undone.
+      std::vector<Index>& controls = members[thread][stratum];
+      places.resize(count);
+      for (Index i = 0; i < count; ++i) {
+        places[i] = i + random.below(std::ssize(controls) - i);
+        std::swap(controls[i], controls[places[i]]);
+        orders_[at * starts_.back() + starts_[stratum] + i] = static_cast<std::int32_t>(controls[i]);
+      }
+      for (Index i = count - 1; i >= 0; --i) std::swap(controls[i], controls[places[i]]);
+    }
+  });
+}
+
+}  // namespace mmdkit

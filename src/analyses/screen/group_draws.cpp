@@ -1,0 +1,126 @@
+#include "analyses/screen/group_draws.hpp"
+
+#include "base/exact_sum.hpp"
+#include "base/random.hpp"
+
+namespace mmdkit {
+namespace {
+
+/// Blocks of draws start small, since most groups need few, and grow while their marks fit in the cache.
+constexpr Index least_block = 128;
+constexpr Index most_marks_in_block = Index{1} << 18;
+
+/// The forms are plain sums of thousands of values, which round more than the engine's exact ones.
+constexpr double tolerance_factor = 16.0;
+
+double sum_at(const double* values, std::span<const std::int32_t> places) {
+  std::array<double, 4> sums{};
+  std::size_t i = 0;
+  for (; i + 4 <= places.size(); i += 4) {
+#pragma GCC unroll 4
+    for (std::size_t lane = 0; lane < 4; ++lane) sums[lane] += values[places[i + lane]];
+  }
+  for (; i < places.size(); ++i) sums[0] += values[places[i]];
+  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
+constexpr Index values_per_line = 8;
+
+/// In each row, the controls start on a cache line.
+MutableMatrixView rows_that_fit(std::span<double> room, Index m, Index controls) {
+  if (room.empty()) return {};
+  const Index stride = GroupDraws::row_values(m, controls);
+  return {&room[round_up(m, values_per_line) - m], m * stride <= std::ssize(room) ? m : PackedBlock::side,
+          m + controls, stride};
+}
+
+}  // namespace
+
+Index GroupDraws::row_values(Index m, Index controls) {
+  return round_up(m, values_per_line) + round_up(controls, values_per_line);
+}
+
+GroupDraws::GroupDraws(const SharedControl& control, const SharedControl::Group& group,
+                       std::span<double> room)
+    : control_(control),
+      group_(group),
+      m_(group.design.m()),
+      kernel_(rows_that_fit(room, m_, control.rows())),
+      sums_(control.sums(group, kernel_.rows == m_ ? kernel_ : MutableMatrixView())),
+      quadratic_(
+          quadratic_of(default_contrast(group.design), group.design, sums_.for_labelings, sums_.with_self)),
+      per_pooled_(quadratic_.per_row),
+      draws_of_row_(m_) {
+  sums_.forms = {total(std::span(sums_.with_x).first(m_))};
+  if (group.among_controls.empty()) return;
+  per_pooled_.resize(m_);
+  for (Index next = 0, in_x = 0, in_y = m_; next < control.rows(); ++next) {
+    const bool is_own = in_x < m_ && group.among_controls[in_x] == next;
+    per_pooled_.push_back(quadratic_.per_row[is_own ? in_x++ : in_y++]);
+  }
+}
+
+SequentialTally GroupDraws::new_tally(Index most_draws) const {
+  const NullDraws observed =
+      null_draws(control_.kernel(), sums_, quadratic_, {total(std::span(per_pooled_).first(m_))});
+  return {observed.statistics.front(), tolerance_factor * observed.tolerance, most_draws};
+}
+
+void GroupDraws::draw(const ControlDraws& draws, const GroupShape& shape, Index number, std::uint64_t seed,
+                      SequentialTally& tally) {
+  while (tally.wants_more() && tally.draws() < draws.draws().end) {
+    const Index size = std::max(least_block, std::min(2 * tally.draws(), most_marks_in_block / m_));
+    const Range block{tally.draws(), std::min(tally.draws() + size, draws.draws().end)};
+    mark(draws, shape, block, seed);
+    std::vector<double> forms(block.size());
+    for (Index i = 0; i < block.size(); ++i) forms[i] = draws.form(block.begin + i, number);
+    if (group_.among_controls.empty()) add_own_pairs(forms);
+    for (Index i = 0; i < block.size() && tally.wants_more(); ++i)
+      tally.add(sum_at(&per_pooled_[m_], marked(i)) +
+                (quadratic_.form_factor * forms[i] + quadratic_.constant));
+  }
+}
+
+void GroupDraws::mark(const ControlDraws& draws, const GroupShape& shape, Range block, std::uint64_t seed) {
+  std::vector<Index> own = indices({0, m_});
+  std::ranges::stable_sort(own, {}, [&](Index row) { return group_.design.stratum_of(row); });
+  Stream random(seed, "rows of a group", block.begin);
+  marked_.resize(block.size() * m_);
+  own_marked_.resize(block.size());
+  for (std::vector<Index>& list : draws_of_row_) list.clear();
+  for (Index at = 0; at < block.size(); ++at) {
+    std::int32_t* const first = &marked_[at * m_];
+    std::int32_t* own_end = first;
+    std::int32_t* controls_begin = first + m_;
+    Index* rows = own.data();
+    for (const GroupShape::Part& part : shape.parts) {
+      const std::span<const std::int32_t> controls = draws.marked_controls(block.begin + at, part);
+      controls_begin -= controls.size();
+      std::copy_n(controls.data(), controls.size(), controls_begin);
+      // The start of a shuffle is a uniform choice, in whatever order the last one left the rows.
+      for (Index i = 0; i < part.rows - std::ssize(controls); ++i) {
+        std::swap(rows[i], rows[i + random.below(part.rows - i)]);
+        *own_end++ = static_cast<std::int32_t>(rows[i] - m_);
+        draws_of_row_[rows[i]].push_back(at);
+      }
+      rows += part.rows;
+    }
+    own_marked_[at] = own_end - first;
+  }
+}
+
+void GroupDraws::add_own_pairs(std::span<double> forms) {
+  const bool is_whole = kernel_.rows == m_;
+  for (Index row = 0; row < m_; ++row) {
+    if (!is_whole && row % PackedBlock::side == 0)
+      control_.kernel_rows(group_.own, row / PackedBlock::side, kernel_);
+    // All the draws of one row in turn, while it is in the cache.
+    const double* const values = &kernel_(is_whole ? row : row % PackedBlock::side, m_);
+    for (const Index draw : draws_of_row_[row]) {
+      forms[draw] += sum_at(values, marked(draw).first(own_marked_[draw])) +
+                     2.0 * sum_at(values, marked(draw).subspan(own_marked_[draw]));
+    }
+  }
+}
+
+}  // namespace mmdkit

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "analyses/screen/control_draws.hpp"
+#include "inference/sequential.hpp"
+
+namespace mmdkit {
+
+/// One group's statistic under the shared draws. A draw costs m look-ups, and m more for each of the group's
+/// own rows that it marks, of which there are about m^2 / n.
+class GroupDraws {
+ public:
+  /// `room` holds the kernel between the group and the pooled rows: whole, or else a tile of rows at a time.
+  /// The results are the same. A decoy needs none.
+  GroupDraws(const SharedControl& control, const SharedControl::Group& group, std::span<double> room);
+
+  /// The room that one row of the group takes.
+  static Index row_values(Index m, Index controls);
+
+  [[nodiscard]] const KernelSums& sums() const { return sums_; }
+  /// With the observed statistic, and no draws yet.
+  [[nodiscard]] SequentialTally new_tally(Index most_draws) const;
+  /// Adds the draws until the tally has enough. `number` is that of the shape among the draws' shapes.
+  void draw(const ControlDraws& draws, const GroupShape& shape, Index number, std::uint64_t seed,
+            SequentialTally& tally);
+
+ private:
+  /// Fills `marked_`, `own_marked_` and `draws_of_row_`.
+  void mark(const ControlDraws& draws, const GroupShape& shape, Range block, std::uint64_t seed);
+  /// Adds to each draw's form the pairs that have a row of the group.
+  void add_own_pairs(std::span<double> forms);
+  [[nodiscard]] std::span<const std::int32_t> marked(Index draw) const {
+    return std::span(marked_).subspan(draw * m_, m_);
+  }
+
+  const SharedControl& control_;
+  SharedControl::Group group_;
+  Index m_;
+  MutableMatrixView kernel_;
+  KernelSums sums_;
+  Quadratic quadratic_;
+  /// The quadratic's term for each pooled row.
+  std::vector<double> per_pooled_;
+  /// For each draw of a block, its m pooled rows, counted from the first control. The group's own are thus
+  /// negative, and come first. And how many those are.
+  std::vector<std::int32_t> marked_;
+  std::vector<Index> own_marked_;
+  std::vector<std::vector<Index>> draws_of_row_;
+};
+
+}  // namespace mmdkit

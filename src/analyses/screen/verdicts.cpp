@@ -1,0 +1,111 @@
+#include "analyses/screen/verdicts.hpp"
+
+#include <cmath>
+#include <map>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "inference/distributions.hpp"
+
+namespace mmdkit {
+namespace {
+
+/// The decoys fail if so many rejections have under half this chance. They share their controls, which
+/// spreads their count a little more than that of independent tests.
+constexpr double decoy_alpha = 0.02;
+
+void rank(std::vector<ScreenTest>& tests) {
+  const auto known = [](double value) { return std::isnan(value) ? -HUGE_VAL : value; };
+  std::ranges::stable_sort(tests, std::greater(), [&](const ScreenTest& test) {
+    return std::tuple(test.obstacle.empty(), known(test.z), known(test.difference));
+  });
+}
+
+void adjust(ScreenResult& result, const ScreenOptions& options) {
+  const std::span<ScreenTest> tests = std::span(result.tests).first(result.tested);
+  std::vector<double> p_values;
+  for (const ScreenTest& test : tests) p_values.push_back(test.p_value);
+  const std::vector<double> adjusted = adjust_p_values(p_values, options.adjust);
+  for (std::size_t i = 0; i < tests.size(); ++i) {
+    ScreenTest& test = tests[i];
+    test.p_adjusted = adjusted[i];
+    test.reject = rejects(test.p_adjusted, options.alpha);
+    if (test.reject) {
+      ++result.discoveries;
+    } else if (test.p_value <= test.smallest_p_value) {
+      ++(test.exact ? result.blocked_by_samples : result.blocked_by_permutations);
+    }
+  }
+  if (result.blocked_by_permutations == 0) return;
+  // Benjamini and Hochberg reject k tests together at k times the p-value that a lone one needs.
+  const Index together = options.adjust == Adjust::bh ? result.blocked_by_permutations : 1;
+  result.permutations_needed =
+      permutations_needed(options.alpha * static_cast<double>(together), result.tested);
+}
+
+void warn_of_floors(const ScreenResult& result, const ScreenOptions& options, Log& log) {
+  if (result.permutations_needed) {
+    log.warn(fmt::format(
+        "{} reached the smallest p-value that {} allow, which is too large for the correction of {}; give "
+        "--permutations {} or more",
+        count_of(result.blocked_by_permutations, "test"), count_of(options.permutations, "permutation"),
+        count_of(result.tested, "test"), *result.permutations_needed));
+  }
+  if (result.blocked_by_samples > 0) {
+    log.warn(fmt::format(
+        "{} reached the smallest p-value that so few samples or subjects allow, which is too large for the "
+        "correction; more permutations cannot help",
+        count_of(result.blocked_by_samples, "test")));
+  }
+}
+
+void warn_of_doubts(const ScreenResult& result, const Cohort& cohort, Log& log) {
+  std::map<std::string, Index> counts;
+  Index unmatched = 0;
+  for (const ScreenTest& test : result.tests) {
+    for (const std::string& doubt : test.doubts) ++counts[doubt];
+    if (test.unmatched_rows > 0) ++unmatched;
+  }
+  for (const auto& [doubt, count] : counts)
+    log.warn(fmt::format("in {}, {}", count_of(count, "test"), doubt));
+  if (unmatched == 0) return;
+  log.warn(fmt::format("in {}, some rows lie in strata of \"{}\" that hold none of \"{}\", and add nothing",
+                       count_of(unmatched, "test"), cohort.strata.column, cohort.groups.levels.back()));
+}
+
+void judge_decoys(DecoyCheck& decoys, const Cohort& cohort, const ScreenOptions& options, Log& log) {
+  rank(decoys.tests);
+  for (ScreenTest& test : decoys.tests) {
+    test.reject = rejects(test.p_value, options.alpha);
+    decoys.tested += std::isnan(test.p_value) ? 0 : 1;
+    decoys.rejected += test.reject ? 1 : 0;
+  }
+  if (decoys.tested == 0) {
+    return log.warn(fmt::format(
+        "no decoy could be tested; --decoys needs two or more levels of \"{}\" within the control, each with "
+        "--min-size rows",
+        cohort.decoys.column));
+  }
+  decoys.failed = binomial_interval(decoys.rejected, decoys.tested, decoy_alpha).front() > options.alpha;
+  if (!decoys.failed) return;
+  log.warn(fmt::format(
+      "{} of {} differ from the other controls at level {}, far more than chance explains, so the screen's "
+      "p-values are too small; name the batches as --strata, or the replicates as --subject",
+      with_commas(decoys.rejected), count_of(decoys.tested, "decoy"), options.alpha));
+}
+
+}  // namespace
+
+void judge(ScreenResult& result, const Cohort& cohort, const ScreenOptions& options, Log& log) {
+  rank(result.tests);
+  result.tested =
+      std::ranges::count_if(result.tests, [](const ScreenTest& test) { return test.obstacle.empty(); });
+  if (result.tested == 0) throw input_error("no test can be made: {}", result.tests.front().obstacle);
+  warn_of_doubts(result, cohort, log);
+  if (options.permutations == 0) return;
+  adjust(result, options);
+  warn_of_floors(result, options, log);
+  if (result.decoys) judge_decoys(*result.decoys, cohort, options, log);
+}
+
+}  // namespace mmdkit

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <vector>
+
+#include "analyses/twosample/control/packed_block.hpp"
+#include "analyses/twosample/sums/measure.hpp"
+
+namespace mmdkit {
+
+/// Rows against which many smaller groups are tested. Their sums with each other are made once, so that a
+/// group of m rows costs m n kernel values, and not n^2. Every rank holds all of it, and no n x n matrix.
+///
+/// In each design the group is X, and the controls follow in their order here. A group's "pooled" rows are
+/// its own and then all the controls.
+class SharedControl {
+ public:
+  /// Collective. `classes` has a code for each of the rows: its stratum, or its unit. Empty is one class.
+  SharedControl(const Context& context, const RowSource& source, RowList rows, std::vector<Index> classes,
+                Metric metric, const PassKernel& kernel);
+  SharedControl(const SharedControl&) = delete;
+
+  [[nodiscard]] Index held_bytes() const { return held_bytes_; }
+  /// What a thread needs for a group of so many rows.
+  [[nodiscard]] Index group_bytes(Index rows) const;
+
+  [[nodiscard]] Index rows() const { return values_.rows(); }
+  [[nodiscard]] std::span<const double> row(Index control) const { return values_.row(control); }
+  [[nodiscard]] const Metric& metric() const { return metric_; }
+  [[nodiscard]] const Kernel& kernel() const { return kernel_.kernel; }
+  /// The controls of each class.
+  [[nodiscard]] const std::vector<std::vector<Index>>& members() const { return members_; }
+
+  struct Group {
+    const Design& design;
+    const PackedBlock& own;
+    /// If its rows are controls themselves, which ones, ascending. The design's Y is then the others.
+    RowList among_controls;
+    bool rounded = false;
+  };
+  /// All of a group's sums but the forms, if the classes are strata, of which some has two controls. Unless
+  /// `kept` is empty, it gets the kernel between the group's rows and the pooled ones.
+  [[nodiscard]] KernelSums sums(const Group& group, MutableMatrixView kept = {}) const;
+  /// That kernel again, for one tile of the group's rows.
+  void kernel_rows(const PackedBlock& own, Index tile, MutableMatrixView out) const;
+
+  /// What `measure` gives for such a group, to rounding, at m^2 / 2 kernel values for each labeling.
+  [[nodiscard]] Measurement measure(const MeasureRequest& request, MatrixView own) const;
+
+  /// If the classes are the design's units of Y: the kernel between all its units.
+  [[nodiscard]] Matrix unit_table(const Design& design, const PackedBlock& own) const;
+
+ private:
+  class GroupWork;
+  /// A tile of kernel values, with its rows of the group and its pooled rows.
+  using TileVisitor = std::function<void(const Tile& values, Range rows, Range columns)>;
+  void visit_strip(KernelTiles& tiles, const PackedBlock& own, Index tile, const TileVisitor& visit) const;
+  void sum_within(const Context& context);
+  [[nodiscard]] DesignCells::Terms cell_terms(const Group& group, std::span<const double> within_x) const;
+
+  Metric metric_;
+  PassKernel kernel_;
+  std::vector<Index> classes_;
+  std::vector<std::vector<Index>> members_;
+  Index held_bytes_ = 0;
+  Matrix values_;
+  PackedBlock packed_;
+  /// Each control's sum with the others of each class, by class; then, if wanted, the same when rounded.
+  Matrix with_class_;
+  std::vector<double> with_all_;
+  std::vector<double> with_self_;
+  /// The sums over the pairs of distinct controls of two classes.
+  Matrix class_sums_;
+};
+
+}  // namespace mmdkit

@@ -19,6 +19,7 @@ void declare_preparation(OptionSet& options, CohortRequest& request) {
              "after the transforms, keep only the features listed here")
       .takes_data = true;
   options.value("top-variance", "K", preparation.top_variance, "keep the K features of the largest variance");
+  options.value("pca", "K", preparation.pca, "replace the features by their first K principal components");
 }
 
 }  // namespace

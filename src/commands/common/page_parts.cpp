@@ -11,8 +11,8 @@ namespace {
 
 constexpr decltype(transform_names) transform_phrases{
     {"log2-transformed", "transformed to log(1 + x)", "scaled to counts per million within each sample",
-     "replaced by their ranks within each sample", "quantile-normalised",
-     "standardised for each feature over the pooled samples"}};
+     "scaled to counts per 10,000 within each sample", "replaced by their ranks within each sample",
+     "quantile-normalised", "standardised for each feature over the pooled samples"}};
 
 std::string typeset(std::string formula) {
   for (const auto& [plain, set] :
@@ -56,6 +56,7 @@ std::string preparation_sentences(const Record& options) {
   if (!steps.empty()) sentences.push_back(fmt::format("Values were {}.", join(steps, ", then ")));
   add("subset", "After any transforms, only the features listed in {} were kept.");
   add("top_variance", "The {} features of largest variance were kept, without regard to the groups.");
+  add("pca", "The pooled samples were centred and projected on their first {} principal components.");
   return join(sentences, " ");
 }
 

@@ -105,7 +105,7 @@ class MatchCommand final : public Command {
 
  private:
   Value load_columns(const Invocation& invocation) {
-    refuse(invocation.options, {"missing", "floor", "transform", "subset", "top-variance"}, "columns");
+    refuse(invocation.options, {"missing", "floor", "transform", "subset", "top-variance", "pca"}, "columns");
     return loaded_.emplace<Sides<ColumnTable>>(load_tables(invocation.context, request_, types_)).inputs;
   }
 
@@ -121,7 +121,7 @@ class MatchCommand final : public Command {
   Value load_classes(const Invocation& invocation) {
     refuse(invocation.options,
            {"type", "rescale", "bandwidth", "gamma", "by", "sheet", "where", "ignore", "categorical",
-            "features", "missing", "floor", "transform", "subset", "top-variance"},
+            "features", "missing", "floor", "transform", "subset", "top-variance", "pca"},
            "classes of graphs");
     return loaded_.emplace<Sides<GraphSet>>(load_graphs(invocation.context, request_)).inputs;
   }

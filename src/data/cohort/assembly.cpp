@@ -148,7 +148,7 @@ void check_design(const Context& context, Pool& pool, const CohortRequest& reque
 
 /// A list that keeps thousands of features, or most, is a filter, and leaves the totals much as they were.
 void warn_about_totals(Log& log, const std::vector<bool>& kept, const CohortRequest& request) {
-  constexpr std::array within_sample{Transform::cpm, Transform::rank, Transform::quantile};
+  constexpr std::array within_sample{Transform::cpm, Transform::cp10k, Transform::rank, Transform::quantile};
   const auto& transforms = request.preparation.transforms;
   const auto transform = std::ranges::find_first_of(transforms, within_sample);
   const Index count = std::ranges::count(kept, true);
@@ -159,7 +159,8 @@ void warn_about_totals(Log& log, const std::vector<bool>& kept, const CohortRequ
       fmt::format("--features comes before --transform {}, so each sample's {} come from the subset of {} "
                   "alone, which hides a "
                   "change that they share; give the list as --subset, which comes after",
-                  transform_names[*transform], *transform == Transform::cpm ? "totals" : "ranks",
+                  transform_names[*transform],
+                  *transform == Transform::rank || *transform == Transform::quantile ? "ranks" : "totals",
                   count_of(count, "feature")));
 }
 

@@ -34,10 +34,11 @@ struct Cohort {
 
   /// X is level 0. No row lacks a group.
   Factor groups;
-  /// Empty unless asked for. No row lacks a stratum or subject, but a row may lack a label.
+  /// Empty unless asked for. No row lacks a stratum or subject, but a row may lack a label or outcome.
   Factor strata;
   Factor subjects;
   Factor labels;
+  Factor outcomes;
 
   /// Where each row stood in its own input, counting the rows that were dropped.
   std::vector<Index> input_rows;

@@ -11,8 +11,9 @@ namespace mmdkit {
 enum class Missing { error, drop_features, drop_samples, mean, zero };
 inline constexpr Names<Missing, 5> missing_names{{"error", "drop-features", "drop-samples", "mean", "zero"}};
 
-enum class Transform { log2, log1p, cpm, rank, quantile, zscore };
-inline constexpr Names<Transform, 6> transform_names{{"log2", "log1p", "cpm", "rank", "quantile", "zscore"}};
+enum class Transform { log2, log1p, cpm, cp10k, rank, quantile, zscore };
+inline constexpr Names<Transform, 7> transform_names{
+    {"log2", "log1p", "cpm", "cp10k", "rank", "quantile", "zscore"}};
 
 /// What is done to the pooled values, in this order and blind to the groups.
 struct Preparation {
@@ -22,6 +23,8 @@ struct Preparation {
   std::vector<Transform> transforms;
   /// Keeps this many features, those of the largest variance.
   std::optional<Index> top_variance;
+  /// Replaces the features by this many principal components.
+  std::optional<Index> pca;
 };
 
 /// Which rows and features to take from which files, and how to prepare them.
@@ -51,6 +54,7 @@ struct CohortRequest {
   /// The groups will be tested, so that a design that misleads deserves a warning.
   bool is_for_test = false;
   std::string label;
+  std::string outcome;
 
   ReadOptions read;
   /// Files of metadata.
@@ -76,7 +80,7 @@ struct CohortRequest {
   [[nodiscard]] bool changes_values() const {
     return !categorical.empty() || !features_file.empty() || !subset_file.empty() ||
            preparation.missing != Missing::error || preparation.floor || !preparation.transforms.empty() ||
-           preparation.top_variance;
+           preparation.top_variance || preparation.pca;
   }
 };
 

@@ -95,7 +95,7 @@ void check_gram_request(const CohortRequest& request) {
   if (request.changes_values()) {
     throw usage_error(
         "a Gram matrix is used as it is; leave out --features, --categorical, --missing, --floor, "
-        "--transform, --subset and --top-variance, and choose samples with --where");
+        "--transform, --subset, --top-variance and --pca, and choose samples with --where");
   }
 }
 

@@ -308,7 +308,8 @@ void check_grouping(const CohortRequest& request) {
 
 std::vector<std::string> columns_with_roles(const CohortRequest& request) {
   std::vector<std::string> columns = request.ignore;
-  columns.insert(columns.end(), {request.by, request.strata, request.subject, request.label});
+  columns.insert(columns.end(),
+                 {request.by, request.strata, request.subject, request.label, request.outcome});
   if (request.crosses_strata) std::ranges::move(strata_columns(request), std::back_inserter(columns));
   for (const std::string& condition : request.where) {
     for (const auto& reading : readings_of(condition)) columns.push_back(reading.first);
@@ -362,6 +363,7 @@ void group_rows(Log& log, Pool& pool, const CohortRequest& request) {
   }
   if (request.replicates) keep_replicates(log, pool, *request.replicates, request.seed);
   if (!request.label.empty()) pool.labels = read_factor(pool, request, "label", request.label);
+  if (!request.outcome.empty()) pool.outcomes = read_factor(pool, request, "outcome", request.outcome);
   pool.sort_by_group();
 }
 

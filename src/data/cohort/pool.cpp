@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "base/text.hpp"
 #include "data/cohort/naming.hpp"
 #include "data/sources/views.hpp"
@@ -117,7 +119,7 @@ void Pool::note_dropped_features(Index input, std::string_view reason, std::vect
 
 void Pool::select(const std::vector<Index>& row_list) {
   rows_ = items_at(rows_, row_list);
-  for (Factor* factor : {&groups, &strata, &subjects, &labels})
+  for (Factor* factor : {&groups, &strata, &subjects, &labels, &outcomes})
     factor->codes = items_at(factor->codes, row_list);
   if (values) values = select_rows(values, row_list);
 }
@@ -151,6 +153,14 @@ std::vector<std::string> Pool::keep_features(const std::vector<bool>& kept, std:
   return dropped;
 }
 
+void Pool::name_components(double variance_share) {
+  // A resumed run must find the same record, though it may be on another kind of processor.
+  components_ = {{"features", std::ssize(columns_.front())},
+                 {"variance_share", std::round(1e4 * variance_share) / 1e4}};
+  features_.clear();
+  for (Index k = 1; k <= values->columns(); ++k) features_.push_back(fmt::format("PC{}", k));
+}
+
 void Pool::sort_by_group() {
   if (std::ranges::is_sorted(groups.codes)) return;
   std::vector<Index> order = indices({0, rows()});
@@ -175,11 +185,14 @@ Cohort Pool::finish(std::span<const std::uint64_t> checksums) && {
     drop_unused_levels(*factor);
     design = hash_on(design, *factor);
   }
+  if (!outcomes.empty()) design = hash_on(design, outcomes);
   Value::List descriptions;
   for (Index i = 0; i < std::ssize(inputs); ++i) {
     accounts_[i].features_used = values->columns();
     accounts_[i].checksum = checksums[i] + design;
-    descriptions.emplace_back(input_record(inputs[i], accounts_[i]));
+    Record description = input_record(inputs[i], accounts_[i]);
+    if (!components_.entries().empty()) description.set("pca", components_);
+    descriptions.emplace_back(std::move(description));
     cohort.input_sizes.push_back(accounts_[i].samples);
   }
   cohort.inputs = std::move(descriptions);
@@ -190,6 +203,7 @@ Cohort Pool::finish(std::span<const std::uint64_t> checksums) && {
   cohort.strata = std::move(strata);
   cohort.subjects = std::move(subjects);
   cohort.labels = std::move(labels);
+  cohort.outcomes = std::move(outcomes);
   return cohort;
 }
 

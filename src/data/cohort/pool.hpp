@@ -47,6 +47,7 @@ class Pool {
   Factor strata;
   Factor subjects;
   Factor labels;
+  Factor outcomes;
   /// The rows and features in use. Null until set_features.
   SourcePointer values;
   Recipe recipe;
@@ -69,6 +70,8 @@ class Pool {
   /// Keeps the rows or features that are marked. Returns the names of the others, and records them.
   std::vector<std::string> keep_rows(const std::vector<bool>& kept, std::string_view reason);
   std::vector<std::string> keep_features(const std::vector<bool>& kept, std::string_view reason);
+  /// After `values` have become principal components. No feature can be placed or left out from then on.
+  void name_components(double variance_share);
   /// Otherwise the rows keep their order.
   void sort_by_group();
 
@@ -85,6 +88,8 @@ class Pool {
   /// For each input, its column of every feature.
   std::vector<std::vector<Index>> columns_;
   std::vector<InputAccount> accounts_;
+  /// For the result; empty without principal components.
+  Record components_;
 };
 
 }  // namespace mmdkit

@@ -1,9 +1,12 @@
 #include "data/prepare/preparation.hpp"
 
+#include <cmath>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "data/cohort/alignment.hpp"
 #include "data/cohort/naming.hpp"
+#include "data/prepare/components/components.hpp"
 #include "data/prepare/transforms.hpp"
 #include "data/prepare/value_warnings.hpp"
 #include "data/sources/views.hpp"
@@ -68,18 +71,15 @@ class Preparer {
     if (!moments_.finite) throw overflow_error();
   }
 
-  void apply(Transform transform) {
-    const SourcePointer before = pool_.values;
-    take_step(fit_transform(context_, before, transform, moments_.pooled));
-    pool_.values = keep_if_small(context_, pool_.values);
-    measure();
-    if (moments_.finite) return;
-    const Gaps gaps = find_gaps(context_, *pool_.values);
-    const std::optional<Cell> cell = gaps.first();
-    if (!cell) throw overflow_error();
-    const double value = fetch_row(context_.comm, *before, cell->row)[cell->column];
-    throw input_error("{} is {:g}, but {}", pool_.place(cell->row, cell->column), value,
-                      domain_advice(transform, value));
+  /// A logarithm needs no moments and leaves a fault where it is, so it shares the pass of the step before.
+  void apply(std::span<const Transform> transforms) {
+    const auto is_logarithm = [](Transform next) {
+      return next == Transform::log2 || next == Transform::log1p;
+    };
+    for (auto first = transforms.begin(), end = first; first != transforms.end(); first = end) {
+      end = std::find_if_not(first + 1, transforms.end(), is_logarithm);
+      apply_in_one_pass({first, end});
+    }
   }
 
   /// Of equal variances the earlier feature is kept.
@@ -100,7 +100,48 @@ class Preparer {
 
   void warn() const { warn_about_values(context_, pool_, moments_); }
 
+  /// The last step: it leaves the moments behind.
+  void take_components(Index wanted) {
+    const Index width = pool_.values->columns();
+    const Index count = std::min({wanted, width, pool_.rows() - 1});
+    if (count < 1 || !std::isnormal(total(moments_.pooled.variances))) {
+      throw input_error(
+          "{}: no feature varies, so there are no principal components; check the file, or leave out --pca",
+          pool_.name());
+    }
+    if (count < wanted) {
+      context_.log->warn(fmt::format("--pca is {}, but {} of {} have only {}; all are used",
+                                     with_commas(wanted), count_of(pool_.rows(), "sample"),
+                                     count_of(width, "feature"), count_of(count, "component")));
+    }
+    Components components = fit_components(context_, pool_.values, moments_.pooled, count);
+    take_step(std::move(components.project));
+    pool_.values = keep_if_small(context_, pool_.values);
+    pool_.name_components(components.variance_share);
+    context_.log->note(fmt::format("--pca keeps {:.1f}% of the variance of {}",
+                                   100.0 * components.variance_share, count_of(width, "feature")));
+  }
+
  private:
+  void apply_in_one_pass(std::span<const Transform> transforms) {
+    std::vector<SourcePointer> stages{pool_.values};
+    for (const Transform transform : transforms) {
+      take_step(fit_transform(context_, pool_.values, transform, moments_.pooled));
+      stages.push_back(pool_.values);
+    }
+    pool_.values = keep_if_small(context_, pool_.values);
+    measure();
+    if (moments_.finite) return;
+    for (std::size_t k = 0; k < transforms.size(); ++k) {
+      const std::optional<Cell> cell = find_gaps(context_, *stages[k + 1]).first();
+      if (!cell) continue;
+      const double value = fetch_row(context_.comm, *stages[k], cell->row)[cell->column];
+      throw input_error("{} is {:g}, but {}", pool_.place(cell->row, cell->column), value,
+                        domain_advice(transforms[k], value));
+    }
+    throw overflow_error();
+  }
+
   /// After the pool has kept these features.
   void follow_selection(const std::vector<bool>& kept) {
     std::vector<Index> columns = indices({0, std::ssize(kept)});
@@ -129,12 +170,13 @@ class Preparer {
     moments_ = measure_moments(context_, *pool_.values, parts(), also);
   }
 
-  static std::string_view domain_advice(Transform transform, double value) {
+  static std::string domain_advice(Transform transform, double value) {
     if (transform == Transform::log2)
       return "log2 needs values above 0; raise small ones with --floor, such as --floor 1";
     if (transform == Transform::log1p) return "log1p needs values above -1; raise small ones with --floor 0";
-    if (value < 0.0) return "cpm needs counts, which are never negative; give the counts, or --floor 0";
-    return "cpm needs a sample whose counts are not all 0; leave this sample out";
+    return fmt::format("{} needs {}", transform_names[transform],
+                       value < 0.0 ? "counts, which are never negative; give the counts, or --floor 0"
+                                   : "a sample whose counts are not all 0; leave this sample out");
   }
 
   [[nodiscard]] Error overflow_error() const {
@@ -210,12 +252,12 @@ std::vector<std::uint64_t> prepare_values(const Context& context, Pool& pool, co
   // A closing zscore makes all variances equal, so it waits until features are chosen by them.
   const std::span<const Transform> transforms = preparation.transforms;
   const bool closing_zscore = !transforms.empty() && transforms.back() == Transform::zscore;
-  for (const Transform transform : transforms.first(transforms.size() - (closing_zscore ? 1 : 0)))
-    preparer.apply(transform);
+  preparer.apply(transforms.first(transforms.size() - (closing_zscore ? 1 : 0)));
   if (!subset.empty()) preparer.keep_subset(request.subset_file, subset);
   if (preparation.top_variance) preparer.keep_top_variance(*preparation.top_variance);
-  if (closing_zscore) preparer.apply(Transform::zscore);
+  if (closing_zscore) preparer.apply(transforms.last(1));
   if (!pool.is_gram) preparer.warn();
+  if (preparation.pca) preparer.take_components(*preparation.pca);
   return checksums;
 }
 

@@ -1,8 +1,10 @@
 #include "data/prepare/transforms.hpp"
 
 #include <array>
+#include <bit>
 #include <cmath>
 
+#include "data/sources/sparse_rows.hpp"
 #include "data/sources/views.hpp"
 
 namespace mmdkit {
@@ -16,6 +18,26 @@ SourceMap each_value(const Context& context, Function function) {
   };
   return [threads = context.threads, map](const SourcePointer& source) {
     return map_cells(source, threads, map);
+  };
+}
+
+/// Applies function(value) to every cell. If that keeps 0 at 0, a sparse source stays sparse.
+template <typename Function>
+SourceMap each_value_alike(const Context& context, Function function) {
+  const SourceMap dense = each_value(context, [function](double value, Index) { return function(value); });
+  return [threads = context.threads, dense, function](const SourcePointer& source) {
+    if (!is_sparse(*source) || function(0.0) != 0.0) return dense(source);
+    return map_entries(source, threads, [function](std::span<double> entries) {
+      // A row of counts has few distinct values, even once it is scaled. The table starts as (0,
+      // function(0)).
+      std::array<std::pair<std::uint64_t, double>, 64> known{};
+      for (double& value : entries) {
+        const auto bits = std::bit_cast<std::uint64_t>(value);
+        auto& [seen, result] = known[(bits * 0x9e3779b97f4a7c15U) >> 58U];
+        if (seen != bits) std::tie(seen, result) = std::pair(bits, function(value));
+        value = result;
+      }
+    });
   };
 }
 
@@ -52,10 +74,14 @@ void to_ranks(std::span<double> row) {
   score_by_rank(row, [](Index first, Index last) { return static_cast<double>(first + last) / 2.0 + 1.0; });
 }
 
-void to_counts_per_million(std::span<double> row) {
-  double total = 0.0;
-  for (const double count : row) total += std::max(count, 0.0);
-  for (double& count : row) count = count < 0.0 ? not_a_number : count / total * 1e6;
+SourceMap scale_counts(const Context& context, double new_total) {
+  return [threads = context.threads, new_total](const SourcePointer& source) {
+    return map_entries(source, threads, [new_total](std::span<double> counts) {
+      double total = 0.0;
+      for (const double count : counts) total += std::max(count, 0.0);
+      for (double& count : counts) count = count < 0.0 ? not_a_number : count / total * new_total;
+    });
+  };
 }
 
 SourceMap normalise_quantiles(const Context& context, const SourcePointer& source) {
@@ -101,11 +127,13 @@ SourceMap fit_transform(const Context& context, const SourcePointer& source, Tra
                         const Moments& moments) {
   switch (transform) {
     case Transform::log2:
-      return each_value(context, [](double value, Index) { return std::log2(value); });
+      return each_value_alike(context, [](double value) { return std::log2(value); });
     case Transform::log1p:
-      return each_value(context, [](double value, Index) { return std::log1p(value); });
+      return each_value_alike(context, [](double value) { return std::log1p(value); });
     case Transform::cpm:
-      return each_row(context, to_counts_per_million);
+      return scale_counts(context, 1e6);
+    case Transform::cp10k:
+      return scale_counts(context, 1e4);
     case Transform::rank:
       return each_row(context, to_ranks);
     case Transform::quantile:
@@ -117,7 +145,7 @@ SourceMap fit_transform(const Context& context, const SourcePointer& source, Tra
 }
 
 SourceMap raise_to_floor(const Context& context, double floor) {
-  return each_value(context, [floor](double value, Index) { return std::max(value, floor); });
+  return each_value_alike(context, [floor](double value) { return std::max(value, floor); });
 }
 
 SourcePointer fill_with_means(const Context& context, const SourcePointer& source,
@@ -135,12 +163,12 @@ SourcePointer fill_with_means(const Context& context, const SourcePointer& sourc
 }
 
 SourcePointer fill_with_zeros(const Context& context, const SourcePointer& source) {
-  return each_value(context, [](double value, Index) { return std::isnan(value) ? 0.0 : value; })(source);
+  return each_value_alike(context, [](double value) { return std::isnan(value) ? 0.0 : value; })(source);
 }
 
 SourcePointer mark_missing(const Context& context, SourcePointer source, std::vector<double> codes) {
   if (codes.empty()) return source;
-  return each_value(context, [codes = std::move(codes)](double value, Index) {
+  return each_value_alike(context, [codes = std::move(codes)](double value) {
     return std::ranges::count(codes, value) > 0 ? not_a_number : value;
   })(source);
 }

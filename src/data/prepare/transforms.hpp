@@ -10,7 +10,7 @@ namespace mmdkit {
 /// on reading. A value outside its domain becomes NaN or infinite.
 ///
 /// - log2, log1p: of each value.
-/// - cpm: 1e6 x / (the sum of its row), for rows without negative values.
+/// - cpm, cp10k: 1e6 or 1e4 times x / (the sum of its row), for rows without negative values.
 /// - rank: 1 to d within each row; tied values share their mean rank.
 /// - quantile: the mean over all rows of the value with that rank, interpolated at half ranks.
 /// - zscore: (x - mean) / (standard deviation) of each column, or 0 if it is constant.

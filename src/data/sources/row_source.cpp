@@ -1,5 +1,7 @@
 #include "data/sources/row_source.hpp"
 
+#include "data/sources/sparse_rows.hpp"
+
 namespace mmdkit {
 namespace {
 
@@ -69,6 +71,28 @@ void scatter_rows(const Communicator& comm, const RowSource& source, std::span<c
   });
 }
 
+std::vector<Index> listed_items(std::span<const Index> items, RowList positions) {
+  std::vector<Index> listed;
+  listed.reserve(positions.size());
+  for (const Index position : positions) listed.push_back(items[position]);
+  return listed;
+}
+
+/// Calls use(part, its rows, position of the first in the list) for each run of listed rows within one part.
+/// `starts` holds the first row of each part, and then their number.
+template <typename Use>
+void for_each_part(std::span<const Index> starts, RowList rows, const Use& use) {
+  std::vector<Index> run;
+  for (Index at = 0; at < std::ssize(rows); at += std::ssize(run)) {
+    const Index part = std::ranges::upper_bound(starts, rows[at]) - starts.begin() - 1;
+    const Range covered{starts[part], starts[part + 1]};
+    run.clear();
+    for (Index i = at; i < std::ssize(rows) && covered.contains(rows[i]); ++i)
+      run.push_back(rows[i] - covered.begin);
+    use(part, run, at);
+  }
+}
+
 }  // namespace
 
 SourcePointer make_source(const SourceShape& shape,
@@ -96,12 +120,15 @@ SourcePointer select_rows(SourcePointer source, std::vector<Index> row_list) {
   SourceShape shape = source->shape();
   shape.rows = std::ssize(row_list);
   shape.held_bytes += shape.rows * Index{sizeof(Index)};
+  if (is_sparse(*source)) {
+    return make_sparse_source(
+        shape, [source = std::move(source), chosen = std::move(row_list)](RowList rows, SparseRows& out) {
+          append_rows(*source, listed_items(chosen, rows), out);
+        });
+  }
   return make_source(shape, [source = std::move(source), chosen = std::move(row_list)](
                                 RowList rows, Range columns, MutableMatrixView out) {
-    std::vector<Index> underlying;
-    underlying.reserve(rows.size());
-    for (const Index row : rows) underlying.push_back(chosen[row]);
-    source->read(underlying, columns, out);
+    source->read(listed_items(chosen, rows), columns, out);
   });
 }
 
@@ -113,17 +140,17 @@ SourcePointer stack_rows(std::vector<SourcePointer> parts) {
     shape.held_bytes += part->held_bytes();
     shape.root_only = shape.root_only || part->root_only();
   }
+  if (std::ranges::all_of(parts, [](const SourcePointer& part) { return is_sparse(*part); })) {
+    return make_sparse_source(shape, [parts = std::move(parts), starts](RowList rows, SparseRows& out) {
+      for_each_part(starts, rows,
+                    [&](Index part, RowList run, Index) { append_rows(*parts[part], run, out); });
+    });
+  }
   return make_source(shape,
                      [parts = std::move(parts), starts](RowList rows, Range columns, MutableMatrixView out) {
-                       std::vector<Index> run;
-                       for (Index at = 0; at < std::ssize(rows); at += std::ssize(run)) {
-                         const Index part = std::ranges::upper_bound(starts, rows[at]) - starts.begin() - 1;
-                         const Range covered{starts[part], starts[part + 1]};
-                         run.clear();
-                         for (Index i = at; i < std::ssize(rows) && covered.contains(rows[i]); ++i)
-                           run.push_back(rows[i] - covered.begin);
+                       for_each_part(starts, rows, [&](Index part, RowList run, Index at) {
                          parts[part]->read(run, columns, out.row_block({at, at + std::ssize(run)}));
-                       }
+                       });
                      });
 }
 

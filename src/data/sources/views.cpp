@@ -1,5 +1,6 @@
 #include "data/sources/views.hpp"
 
+#include "data/sources/sparse_rows.hpp"
 #include "parallel/threads.hpp"
 
 namespace mmdkit {
@@ -41,12 +42,52 @@ void for_each_row(int threads, Index rows, Index columns, Work work) {
   });
 }
 
+/// `places` holds each column's position in the result, or -1.
+SourcePointer select_sparse_columns(const SourceShape& shape, const SourcePointer& source,
+                                    const std::vector<std::int32_t>& places) {
+  const Index step = divide_up(scratch_values, source->columns());
+  return make_sparse_source(shape, [=](RowList rows, SparseRows& out) {
+    SparseRows whole;
+    for (Index first = 0; first < std::ssize(rows); first += step) {
+      whole.clear();
+      append_rows(*source, rows.subspan(first, std::min(step, std::ssize(rows) - first)), whole);
+      for (Index i = 0; i < whole.rows(); ++i) {
+        for (Index at = whole.starts[i]; at < whole.starts[i + 1]; ++at) {
+          if (const Index place = places[whole.columns[at]]; place >= 0) out.add(place, whole.values[at]);
+        }
+        out.end_row();
+      }
+    }
+  });
+}
+
+/// Null once the copy has outgrown the room.
+SourcePointer sparse_copy(const RowSource& source, Index room_bytes) {
+  const Index step = divide_up(8 * scratch_values, source.columns());
+  std::vector<SourcePointer> pieces;
+  SparseRows piece;
+  for (Index first = 0; first < source.rows(); first += step) {
+    piece.clear();
+    append_rows(source, indices({first, std::min(first + step, source.rows())}), piece);
+    room_bytes -= piece.bytes();
+    if (room_bytes < 0) return nullptr;
+    pieces.push_back(sparse_matrix_source(piece, source.columns()));
+  }
+  return pieces.empty() ? nullptr : stack_rows(std::move(pieces));
+}
+
 }  // namespace
 
 SourcePointer select_columns(SourcePointer source, std::vector<Index> column_list) {
   if (column_list == indices({0, source->columns()})) return source;
   SourceShape shape = source->shape();
   shape.columns = std::ssize(column_list);
+  if (is_sparse(*source)) {
+    std::vector<std::int32_t> places(source->columns(), -1);
+    for (Index j = 0; j < shape.columns; ++j) places[column_list[j]] = static_cast<std::int32_t>(j);
+    const bool none_repeats = source->columns() - std::ranges::count(places, -1) == shape.columns;
+    if (none_repeats) return select_sparse_columns(shape, source, places);
+  }
   return make_source(
       shape, [source, chosen = std::move(column_list)](RowList rows, Range columns, MutableMatrixView out) {
         const auto wanted = std::span(chosen).subspan(columns.begin, columns.size());
@@ -121,18 +162,36 @@ SourcePointer map_rows(const SourcePointer& source, int threads, const RowMap& m
   });
 }
 
+SourcePointer map_entries(const SourcePointer& source, int threads, const RowMap& map) {
+  if (!is_sparse(*source)) return map_rows(source, threads, map);
+  return make_sparse_source(source->shape(), [=](RowList rows, SparseRows& out) {
+    const Index first = out.rows();
+    append_rows(*source, rows, out);
+    const Index mean_entries = divide_up(out.starts.back() - out.starts[first], std::ssize(rows));
+    for_each_row(threads, std::ssize(rows), mean_entries, [&](Index i) { map(out.values_of(first + i)); });
+  });
+}
+
 SourcePointer serve_from_root(const Communicator& comm, SourcePointer source) {
   if (comm.size() == 1) return source;
   const SourceShape own = source ? source->shape() : SourceShape();
-  return make_source({comm.max(own.rows), comm.max(own.columns), comm.max(own.held_bytes), true},
-                     std::bind_front(&RowSource::read, std::move(source)));
+  const SourceShape shape{comm.max(own.rows), comm.max(own.columns), comm.max(own.held_bytes), true};
+  if (comm.any(source && is_sparse(*source))) {
+    return make_sparse_source(shape,
+                              [source](RowList rows, SparseRows& out) { append_rows(*source, rows, out); });
+  }
+  return make_source(shape, std::bind_front(&RowSource::read, std::move(source)));
 }
 
 SourcePointer keep_if_small(const Context& context, SourcePointer source) {
-  const Index room = (context.memory_bytes - source->held_bytes()) / 4 / Index{sizeof(double)};
-  if (source->rows() * source->columns() > room || (context.comm.size() > 1 && !source->root_only())) {
-    return source;
+  if (context.comm.size() > 1 && !source->root_only()) return source;
+  const Index room_bytes = (context.memory_bytes - source->held_bytes()) / 4;
+  if (is_sparse(*source)) {
+    SourcePointer copy;
+    context.comm.on_root([&] { copy = sparse_copy(*source, room_bytes); });
+    return context.comm.any(copy != nullptr) ? serve_from_root(context.comm, std::move(copy)) : source;
   }
+  if (source->rows() * source->columns() > room_bytes / Index{sizeof(double)}) return source;
   Matrix values;
   context.comm.on_root([&] {
     values = Matrix(source->rows(), source->columns());

@@ -24,10 +24,14 @@ SourcePointer map_cells(const SourcePointer& source, int threads, const CellMap&
 /// Changes one whole row in place, on any thread. Reading part of a row costs as much as reading all of it.
 using RowMap = std::function<void(std::span<double> row)>;
 SourcePointer map_rows(const SourcePointer& source, int threads, const RowMap& map);
+/// The same for a map that keeps 0 at 0, and needs neither the zeros nor the columns of a row. Of a sparse
+/// source it sees the entries alone.
+SourcePointer map_entries(const SourcePointer& source, int threads, const RowMap& map);
 
 /// Collective. A source that only the root has; the other ranks pass null.
 SourcePointer serve_from_root(const Communicator& comm, SourcePointer source);
 /// Collective. The same values, computed once and kept, if one rank does all the reading and has the room.
+/// A sparse source stays sparse.
 SourcePointer keep_if_small(const Context& context, SourcePointer source);
 
 }  // namespace mmdkit

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "data/sources/sparse_rows.hpp"
 
 namespace mmdkit {
 namespace {
@@ -88,15 +89,17 @@ SourcePointer sparse_rows(SparseLines lines, Index cached_bytes) {
   const auto matrix = std::make_shared<const SparseLines>(std::move(lines));
   const SourceShape shape{line_count(*matrix), matrix->line_length,
                           cached_bytes + line_count(*matrix) * word_bytes};
-  return make_source(shape, [=](RowList rows, Range columns, MutableMatrixView out) {
-    for (Index i = 0; i < std::ssize(rows); ++i) std::fill_n(out.row(i).data(), columns.size(), 0.0);
+  return make_sparse_source(shape, [=](RowList rows, SparseRows& out) {
     for (Index first = 0, end = 0; first < std::ssize(rows); first = end) {
       end = first + 1;
       while (end < std::ssize(rows) && rows[end] == rows[end - 1] + 1) ++end;
       const Range run{rows[first], rows[end - 1] + 1};
+      Index open = run.begin;
       for_each_entry(*matrix, run, [&](Index line, Index position, double value) {
-        if (columns.contains(position)) out(first + line - run.begin, position - columns.begin) += value;
+        for (; open < line; ++open) out.end_row();
+        if (value != 0.0) out.add(position, value);
       });
+      for (; open < run.end; ++open) out.end_row();
     }
   });
 }

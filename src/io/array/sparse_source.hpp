@@ -18,7 +18,7 @@ struct SparseLines {
   ArrayPointer values;
 };
 
-/// The lines, or if `transposed` the positions along them, as dense samples. Throws for indices that do not
+/// The lines, or if `transposed` the positions along them, as samples. Throws for indices that do not
 /// fit the shape.
 ///
 /// Lines are read when they are asked for. To transpose, the entries are sorted at once, in as many passes

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/error.hpp"
+#include "data/sources/sparse_rows.hpp"
 
 namespace mmdkit {
 namespace {
@@ -22,18 +23,18 @@ bool descriptors_are_scarce(const InputFile& file) {
 /// Like `source`, but it holds no descriptor between reads.
 SourcePointer reopening(const RowSource& source, const InputFile& file,
                         const std::function<Dataset(const InputFile&)>& read) {
-  return make_source(source.shape(), [=](RowList rows, Range columns, MutableMatrixView out) {
+  return relayed_source(source, [=](const Reading& reading) {
     const SourcePointer reopened = read(InputFile(file.path())).values;
     file.require_unchanged();  // Another file may have another shape.
-    reopened->read(rows, columns, out);
+    reading(*reopened);
   });
 }
 
 /// The check follows the read, since HDF5 returns zeros, and no error, for what was cut off a file.
 SourcePointer watched(const SourcePointer& source, const InputFile& file) {
-  return make_source(source->shape(), [=](RowList rows, Range columns, MutableMatrixView out) {
+  return relayed_source(*source, [=](const Reading& reading) {
     try {
-      source->read(rows, columns, out);
+      reading(*source);
     } catch (const Error&) {
       file.require_unchanged();
       throw;

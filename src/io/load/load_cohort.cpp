@@ -124,6 +124,9 @@ CohortParts read_with_strata(const Context& context, CohortRequest& request) {
 
 CohortParts read_cohort_parts(const Context& context, const CohortRequest& request,
                               const DatasetReader& read) {
+  if (request.preparation.top_variance == 0)
+    throw usage_error("--top-variance is 0; keep one feature or more");
+  if (request.preparation.pca == 0) throw usage_error("--pca is 0; keep one component or more");
   require_same_on_all_ranks(context.comm, request.read);
   std::vector<InputSpec> inputs;
   for (const std::string& text : request.inputs)
@@ -166,8 +169,6 @@ CohortParts read_cohort_parts(const Context& context, const CohortRequest& reque
 Cohort load_cohort(const Context& context, const CohortRequest& request) {
   check_grouping(request);
   if (request.is_gram) check_gram_request(request);
-  if (request.preparation.top_variance == 0)
-    throw usage_error("--top-variance is 0; keep one feature or more");
   CohortRequest sparing = request;
   sparing.read.all_annotations = false;
   CohortParts parts = read_with_strata(context, sparing);

@@ -1,0 +1,126 @@
+#include "data/sources/sparse_rows.hpp"
+
+namespace mmdkit {
+namespace {
+
+/// So many rows stay in the cache even if they are full.
+Index rows_in_batch(const RowSource& source) {
+  return divide_up(Index{1} << 17, std::max<Index>(1, source.columns()));
+}
+
+class SparseSource final : public RowSource {
+ public:
+  SparseSource(const SourceShape& shape, SparseReader read) : shape_(shape), read_(std::move(read)) {}
+
+  [[nodiscard]] Index rows() const override { return shape_.rows; }
+  [[nodiscard]] Index columns() const override { return shape_.columns; }
+  [[nodiscard]] bool root_only() const override { return shape_.root_only; }
+  [[nodiscard]] Index held_bytes() const override { return shape_.held_bytes; }
+
+  void append(RowList row_list, SparseRows& out) const {
+    if (!row_list.empty()) read_(row_list, out);
+  }
+
+  void read(RowList row_list, Range column_range, MutableMatrixView out) const override {
+    if (column_range.empty()) return;
+    const Index step = rows_in_batch(*this);
+    SparseRows batch;
+    for (Index first = 0; first < std::ssize(row_list); first += step) {
+      batch.clear();
+      read_(row_list.subspan(first, std::min(step, std::ssize(row_list) - first)), batch);
+      for (Index i = 0; i < batch.rows(); ++i) {
+        double* const row = out.row(first + i).data();
+        std::fill_n(row, column_range.size(), 0.0);
+        for (Index at = batch.starts[i]; at < batch.starts[i + 1]; ++at) {
+          const Index column = batch.columns[at];
+          if (column_range.contains(column)) row[column - column_range.begin] = batch.values[at];
+        }
+      }
+    }
+  }
+
+ private:
+  SourceShape shape_;
+  SparseReader read_;
+};
+
+void sort_last_row(SparseRows& rows) {
+  const Index first = rows.starts.back();
+  std::vector<std::pair<std::int32_t, double>> entries;
+  for (Index at = first; at < std::ssize(rows.values); ++at)
+    entries.emplace_back(rows.columns[at], rows.values[at]);
+  std::ranges::stable_sort(entries, {}, &std::pair<std::int32_t, double>::first);
+  rows.columns.resize(first);
+  rows.values.resize(first);
+  for (const auto& [column, value] : entries) {
+    if (std::ssize(rows.columns) > first && rows.columns.back() == column) {
+      rows.values.back() += value;
+    } else {
+      rows.add(column, value);
+    }
+  }
+}
+
+}  // namespace
+
+void SparseRows::end_row() {
+  if (std::ssize(values) == starts.back()) add(0, 0.0);
+  if (std::adjacent_find(columns.begin() + starts.back(), columns.end(), std::greater_equal()) !=
+      columns.end())
+    sort_last_row(*this);
+  starts.push_back(std::ssize(values));
+}
+
+void SparseRows::clear() {
+  starts.resize(1);
+  columns.clear();
+  values.clear();
+}
+
+SourcePointer make_sparse_source(const SourceShape& shape, SparseReader read) {
+  return std::make_shared<SparseSource>(shape, std::move(read));
+}
+
+SourcePointer sparse_matrix_source(SparseRows rows, Index columns) {
+  const SourceShape shape{rows.rows(), columns, rows.bytes()};
+  return make_sparse_source(shape, [all = std::move(rows)](RowList listed, SparseRows& out) {
+    for (const Index row : listed) {
+      const Range entries{all.starts[row], all.starts[row + 1]};
+      out.columns.insert(out.columns.end(), all.columns.begin() + entries.begin,
+                         all.columns.begin() + entries.end);
+      out.values.insert(out.values.end(), all.values.begin() + entries.begin,
+                        all.values.begin() + entries.end);
+      out.starts.push_back(std::ssize(out.values));
+    }
+  });
+}
+
+SourcePointer relayed_source(const RowSource& model, const std::function<void(const Reading&)>& relay) {
+  if (is_sparse(model)) {
+    return make_sparse_source(model.shape(), [relay](RowList rows, SparseRows& out) {
+      relay([&](const RowSource& source) { append_rows(source, rows, out); });
+    });
+  }
+  return make_source(model.shape(), [relay](RowList rows, Range columns, MutableMatrixView out) {
+    relay([&](const RowSource& source) { source.read(rows, columns, out); });
+  });
+}
+
+bool is_sparse(const RowSource& source) { return dynamic_cast<const SparseSource*>(&source) != nullptr; }
+
+void append_rows(const RowSource& source, RowList rows, SparseRows& out) {
+  if (const auto* sparse = dynamic_cast<const SparseSource*>(&source)) return sparse->append(rows, out);
+  Matrix batch(std::min(rows_in_batch(source), std::ssize(rows)), source.columns());
+  for (Index first = 0; first < std::ssize(rows); first += batch.rows()) {
+    const Index count = std::min(batch.rows(), std::ssize(rows) - first);
+    source.read(rows.subspan(first, count), {0, batch.columns()}, batch.view().row_block({0, count}));
+    for (Index i = 0; i < count; ++i) {
+      for (Index j = 0; j < batch.columns(); ++j) {
+        if (batch(i, j) != 0.0) out.add(j, batch(i, j));
+      }
+      out.end_row();
+    }
+  }
+}
+
+}  // namespace mmdkit

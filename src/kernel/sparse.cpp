@@ -1,0 +1,62 @@
+#include "kernel/sparse.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernel/sparse.cpp"
+#include <hwy/cache_control.h>
+#include <hwy/foreach_target.h>
+
+#include "kernel/vectors_inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace mmdkit::HWY_NAMESPACE {
+namespace {
+
+/// The columns from `first` on that `count` registers hold.
+template <Index count>
+HWY_INLINE void add_strip(SparseView left, MatrixView right, MutableMatrixView out, Index first) {
+  constexpr Index width = lanes<double>;
+  const Tag<double> tag;
+  for (Index i = 0; i < left.rows(); ++i) {
+    const Index end = left.starts[i + 1];
+    if (left.starts[i] == end) continue;
+    double* const target = &out(i, first);
+    const double* const next = &out(std::min(i + 1, out.rows - 1), first);
+    Vector<double> sums[count];
+    MMDKIT_UNROLL for (Index c = 0; c < count; ++c) {
+      sums[c] = hn::Load(tag, target + c * width);
+      hwy::Prefetch(next + c * width);
+    }
+    for (Index at = left.starts[i]; at < end; ++at) {
+      const Vector<double> factor = hn::Set(tag, left.values[at]);
+      const double* const row = &right(left.columns[at], first);
+      MMDKIT_UNROLL for (Index c = 0; c < count; ++c) {
+        sums[c] = hn::MulAdd(factor, hn::Load(tag, row + c * width), sums[c]);
+      }
+    }
+    MMDKIT_UNROLL for (Index c = 0; c < count; ++c) hn::Store(sums[c], tag, target + c * width);
+  }
+}
+
+}  // namespace
+
+void sparse_product(SparseView left, MatrixView right, MutableMatrixView out) {
+  constexpr Index width = lanes<double>;
+  Index first = 0;
+  for (; first + 9 * width <= right.columns; first += 9 * width) add_strip<9>(left, right, out, first);
+  for (; first < right.columns; first += 3 * width) add_strip<3>(left, right, out, first);
+}
+
+}  // namespace mmdkit::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace mmdkit {
+
+HWY_EXPORT(sparse_product);
+
+void add_sparse_product(SparseView left, MatrixView right, MutableMatrixView out) {
+  HWY_DYNAMIC_DISPATCH(sparse_product)(left, right, out);
+}
+
+}  // namespace mmdkit
+#endif

@@ -73,7 +73,7 @@ def pertpy(folder: str) -> None:
         table: Any = anndata.AnnData(obs={"group": file["group"][:].astype(str)}, obsm={"X_pca": file["z"][:]})
     test = tools.DistanceTest("edistance", n_perms=1000, obsm_key="X_pca")
     theirs, found = best_of(1, lambda: test(table, groupby="group", contrast="0", show_progressbar=False))
-    gap = max(abs(row["mmd2"] - found.loc[row["group"], "distance"]) for row in result["tests"])
+    gap = max(abs(row["mmd2_biased"] - found.loc[row["group"], "distance"]) for row in result["tests"])
     print(f"5 groups, 1,000 controls, 1,000 permutations: {ours:.2f} s; pertpy {theirs:.1f} s")
     print(f"  the distances differ by at most {gap:.1e}")
 

@@ -115,7 +115,7 @@ def test_subjects_give_the_exact_test_of_their_units(mmdkit, controls):
     result = mmdkit.result("screen", name, *AGAINST, *options)
     for level, test in by_group(result["tests"]).items():
         alone = mmdkit.result("test", name, "--by", "group", "--groups", level, 0, *options)
-        for key in "mmd2", "difference", "share", "p_value", "permutations", "exact":
+        for key in "mmd2", "mmd2_biased", "difference", "share", "p_value", "permutations", "exact":
             assert test[key] == pytest.approx(alone[key], rel=1e-9), key
     assert result["discoveries"] == 0 and result["permutations_needed"] is None
     assert any("more permutations cannot help" in warning for warning in result["warnings"])

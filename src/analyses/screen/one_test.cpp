@@ -38,6 +38,7 @@ void add_measurement(TestOutcome& outcome, const Measurement& found, Precision p
   const Estimate& estimate = found.estimate;
   outcome.bandwidth = estimate.kernel.bandwidth.value_or(not_a_number);
   outcome.mmd2 = estimate.mmd2;
+  outcome.mmd2_biased = estimate.mmd2_biased;
   outcome.difference = estimate.difference.value_or(not_a_number);
   outcome.share = estimate.share.value_or(not_a_number);
   outcome.statistic = estimate.statistic;

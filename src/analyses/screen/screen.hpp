@@ -33,6 +33,7 @@ struct TestOutcome {
   Index unmatched_rows = 0;
   double bandwidth = not_a_number;
   double mmd2 = not_a_number;
+  double mmd2_biased = not_a_number;
   double difference = not_a_number;
   double share = not_a_number;
   double statistic = not_a_number;
@@ -45,8 +46,8 @@ struct TestOutcome {
   double p_competitive = not_a_number;
 
   auto fields() {
-    return std::tie(obstacle, doubts, unmatched_rows, bandwidth, mmd2, difference, share, statistic, z,
-                    permutations, exact, p_value, smallest_p_value, p_competitive);
+    return std::tie(obstacle, doubts, unmatched_rows, bandwidth, mmd2, mmd2_biased, difference, share,
+                    statistic, z, permutations, exact, p_value, smallest_p_value, p_competitive);
   }
 };
 

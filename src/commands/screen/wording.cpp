@@ -42,10 +42,27 @@ Value level_of(const Factor& factor, Index code) { return code < 0 ? Value() : V
 /// `groups` is the factor whose levels were tested.
 Table tests_table(const ScreenView& view, std::string name, const Factor& groups,
                   std::span<const ScreenTest> tests) {
-  Table table{
-      std::move(name),
-      {"group", "set", "each", "m", "n", "d", "mmd2", "difference", "share", "statistic", "z", "permutations",
-       "exact", "p_value", "p_adjusted", "p_competitive", "reject", "status", "reason"}};
+  Table table{std::move(name),
+              {"group",
+               "set",
+               "each",
+               "m",
+               "n",
+               "d",
+               "mmd2",
+               "mmd2_biased",
+               "difference",
+               "share",
+               "statistic",
+               "z",
+               "permutations",
+               "exact",
+               "p_value",
+               "p_adjusted",
+               "p_competitive",
+               "reject",
+               "status",
+               "reason"}};
   if (view.has_sets()) table.header.insert(table.header.end(), {"members", "found", "bandwidth"});
   for (const ScreenTest& test : tests) {
     const bool ran = test.obstacle.empty();
@@ -56,6 +73,7 @@ Table tests_table(const ScreenView& view, std::string name, const Factor& groups
                     test.n,
                     test.d,
                     test.mmd2,
+                    test.mmd2_biased,
                     test.difference,
                     test.share,
                     test.statistic,

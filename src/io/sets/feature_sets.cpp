@@ -43,8 +43,7 @@ std::vector<ListedSet> read_gmt(const std::string& file, const ReadOptions& opti
   std::vector<ListedSet> sets;
   char separator = 0;
   while (const std::optional<Line> line = reader.next(LineReader::ignore_quotes)) {
-    if (line->text.starts_with('#')) continue;
-    if (line->text.starts_with("sep=")) continue;
+    if (line->text.starts_with('#') || line->text.starts_with("sep=")) continue;
     if (separator == 0) separator = gmt_separator(line->text);
     Texts cells = filled_cells(line->text, separator);
     if (cells.empty()) continue;
@@ -205,8 +204,8 @@ void check_sets(Log& log, const SetsRequest& request, const std::vector<ListedSe
         request.map.empty() ? "the features are" : "--map calls the features",
         quoted_list(names, names_shown));
   }
-  Texts set_names;
-  for (const ListedSet& set : listed) set_names.push_back(set.name);
+  Texts set_names(listed.size());
+  std::ranges::transform(listed, set_names.begin(), &ListedSet::name);
   if (const Texts repeated = repeated_names(set_names); !repeated.empty()) {
     log.warn(fmt::format("{}: several sets have one name, and each is tested by itself: {}", request.file,
                          quoted_list(repeated)));
@@ -242,8 +241,8 @@ FeatureSets load_feature_sets(const Context& context, const SetsRequest& request
 
   FeatureSets result;
   context.comm.on_root([&] {
-    Texts features;
-    for (Index j = 0; j < cohort.values->columns(); ++j) features.push_back(cohort.feature_name(j));
+    Texts features(cohort.values->columns());
+    for (Index j = 0; j < std::ssize(features); ++j) features[j] = cohort.feature_name(j);
     if (map_is_table) map = map_of_table(read_sheet(request.map, options, log), features, members);
     Texts names = request.map.empty() ? features : Texts();
     result = find_members(

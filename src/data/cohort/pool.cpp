@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "base/text.hpp"
 #include "data/cohort/naming.hpp"
 #include "data/sources/views.hpp"
@@ -100,12 +102,12 @@ std::string Pool::name() const {
 
 void Pool::set_features(std::vector<std::vector<Index>> columns) {
   columns_ = std::move(columns);
-  std::vector<SourcePointer> parts;
+  std::vector<SourcePointer> pieces;
   for (Index i = 0; i < std::ssize(inputs); ++i) {
     if (features_.empty()) features_ = items_at(inputs[i].features, columns_[i]);
-    parts.push_back(select_columns(std::move(inputs[i].values), columns_[i]));
+    pieces.push_back(select_columns(std::move(inputs[i].values), columns_[i]));
   }
-  values = parts.size() == 1 ? parts.front() : stack_rows(std::move(parts));
+  values = pieces.size() == 1 ? pieces.front() : stack_rows(std::move(pieces));
   if (rows() < values->rows() || !std::ranges::is_sorted(rows_)) values = select_rows(values, rows_);
 }
 
@@ -117,7 +119,7 @@ void Pool::note_dropped_features(Index input, std::string_view reason, std::vect
 
 void Pool::select(const std::vector<Index>& row_list) {
   rows_ = items_at(rows_, row_list);
-  for (Factor* factor : {&groups, &strata, &subjects, &labels})
+  for (Factor* factor : {&groups, &strata, &subjects, &labels, &outcomes, &parts, &decoys})
     factor->codes = items_at(factor->codes, row_list);
   if (values) values = select_rows(values, row_list);
 }
@@ -151,6 +153,14 @@ std::vector<std::string> Pool::keep_features(const std::vector<bool>& kept, std:
   return dropped;
 }
 
+void Pool::name_components(double variance_share) {
+  // A resumed run must find the same record, though it may be on another kind of processor.
+  components_ = {{"features", std::ssize(columns_.front())},
+                 {"variance_share", std::round(1e4 * variance_share) / 1e4}};
+  features_.clear();
+  for (Index k = 1; k <= values->columns(); ++k) features_.push_back(fmt::format("PC{}", k));
+}
+
 void Pool::sort_by_group() {
   if (std::ranges::is_sorted(groups.codes)) return;
   std::vector<Index> order = indices({0, rows()});
@@ -170,13 +180,16 @@ Cohort Pool::finish(std::span<const std::uint64_t> checksums) && {
     if (named) cohort.samples.push_back(sample_name(row));
   }
 
+  // The groups' names may be those of the files, which a copy of the data need not share.
   const std::uint64_t names = checksum(to_bytes(cohort.samples, features_));
   std::uint64_t design = hash_on(names, groups);
   std::uint64_t nameless_design = checksum(std::as_bytes(std::span(groups.codes)), names);
-  for (Factor* factor : {&strata, &subjects, &labels}) {
+  for (Factor* factor : {&strata, &subjects, &labels, &outcomes, &parts, &decoys}) {
     drop_unused_levels(*factor);
-    design = hash_on(design, *factor);
     nameless_design = hash_on(nameless_design, *factor);
+    // Stored runs know their inputs by checksums that were made without the last three.
+    const bool always_counts = factor == &strata || factor == &subjects || factor == &labels;
+    if (always_counts || !factor->empty()) design = hash_on(design, *factor);
   }
   Value::List descriptions;
   for (Index i = 0; i < std::ssize(inputs); ++i) {
@@ -184,6 +197,7 @@ Cohort Pool::finish(std::span<const std::uint64_t> checksums) && {
     accounts_[i].checksum = checksums[i] + design;
     Record description = input_record(inputs[i], accounts_[i]);
     description.set("data_checksum", fmt::format("{:016x}", checksums[i] + nameless_design));
+    if (!components_.entries().empty()) description.set("pca", components_);
     descriptions.emplace_back(std::move(description));
     cohort.input_sizes.push_back(accounts_[i].samples);
   }
@@ -195,6 +209,9 @@ Cohort Pool::finish(std::span<const std::uint64_t> checksums) && {
   cohort.strata = std::move(strata);
   cohort.subjects = std::move(subjects);
   cohort.labels = std::move(labels);
+  cohort.outcomes = std::move(outcomes);
+  cohort.parts = std::move(parts);
+  cohort.decoys = std::move(decoys);
   return cohort;
 }
 

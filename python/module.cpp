@@ -105,6 +105,8 @@ Data data_of(py::handle object) {
             .samples = object.attr("samples").cast<std::vector<std::string>>(),
             .features = object.attr("features").cast<std::vector<std::string>>()};
   for (const py::handle column : object.attr("columns")) data.columns.push_back(column_of(column));
+  for (const py::handle column : object.attr("feature_columns"))
+    data.feature_columns.push_back(column_of(column));
   return data;
 }
 

@@ -72,6 +72,8 @@ struct Data {
   /// Optional: an id for each row, and a name for each column of the matrix.
   std::vector<std::string> samples;
   std::vector<std::string> features;
+  /// Optional: what describes the matrix's columns, for the option `map`.
+  std::vector<DataColumn> feature_columns;
 };
 
 }  // namespace mmdkit

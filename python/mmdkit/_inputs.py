@@ -40,6 +40,7 @@ class Data:
     columns: list[Column] = field(default_factory=list)
     samples: list[str] = field(default_factory=list)
     features: list[str] = field(default_factory=list)
+    feature_columns: list[Column] = field(default_factory=list)
 
 
 def is_a(value: Any, module: str, name: str) -> bool:
@@ -120,21 +121,22 @@ def frame_data(frame: Any) -> Data:
 
 
 def anndata_data(adata: Any, use: str | None) -> Data:
-    features = adata.var_names
+    matrix, genes = None, adata.var
     if use in (None, "X"):
         matrix = adata.X
     elif use in adata.layers:
         matrix = adata.layers[use]
     elif use in adata.obsm:
-        matrix = adata.obsm[use]
-        features = getattr(matrix, "columns", [])
-    else:
-        matrix, features = (adata.raw.X, adata.raw.var_names) if use == "raw" and adata.raw else (None, [])
+        matrix, genes = adata.obsm[use], None
+    elif use == "raw" and adata.raw is not None:
+        matrix, genes = adata.raw.X, adata.raw.var
     if matrix is None:
-        names = [*filter(None, adata.layers), *adata.obsm, *(["raw"] if adata.raw else [])]
+        names = [*filter(None, adata.layers), *adata.obsm, *([] if adata.raw is None else ["raw"])]
         raise Error(f'the AnnData object has no matrix "{use or "X"}"; give use= one of {names}', BAD_USAGE)
-    samples = [text_of(name) for name in adata.obs_names]
-    return Data(matrix_of(matrix), frame_columns(adata.obs), samples, [text_of(name) for name in features])
+    data = Data(matrix_of(matrix), frame_columns(adata.obs), [text_of(name) for name in adata.obs_names])
+    if genes is not None:
+        data.features, data.feature_columns = [text_of(name) for name in genes.index], frame_columns(genes)
+    return data
 
 
 def data_of(value: Any, use: str | None = None) -> Data:

@@ -67,10 +67,10 @@ matrix_of <- function(x, turned) {
   list(shape = shape, values = read)
 }
 
-matrix_data <- function(x, turned = FALSE, annotations = list()) {
+matrix_data <- function(x, turned = FALSE, annotations = list(), of_features = list()) {
   names <- list(texts_of(rownames(x)), texts_of(colnames(x)))
   list(
-    matrix = matrix_of(x, turned), columns = columns_of(annotations),
+    matrix = matrix_of(x, turned), columns = columns_of(annotations), feature_columns = columns_of(of_features),
     samples = names[[1 + turned]], features = names[[2 - turned]]
   )
 }
@@ -81,18 +81,18 @@ chosen <- function(use, names) {
 }
 
 experiment_data <- function(x, use) {
-  annotations <- as.data.frame(SummarizedExperiment::colData(x), optional = TRUE)
-  annotations <- Filter(is.atomic, annotations)
+  plain <- function(table) Filter(is.atomic, as.list(table))
+  annotations <- plain(SummarizedExperiment::colData(x))
   reduced <- if (inherits(x, "SingleCellExperiment")) SingleCellExperiment::reducedDimNames(x)
   use <- if (is.null(use)) 1L else chosen(use, c(SummarizedExperiment::assayNames(x), reduced))
   if (use %in% reduced) return(matrix_data(SingleCellExperiment::reducedDim(x, use), FALSE, annotations))
-  matrix_data(SummarizedExperiment::assay(x, use), TRUE, annotations)
+  matrix_data(SummarizedExperiment::assay(x, use), TRUE, annotations, plain(SummarizedExperiment::rowData(x)))
 }
 
 data_of <- function(x, use = NULL) {
   if (inherits(x, "eSet")) {
     element <- chosen(if (is.null(use)) "exprs" else use, Biobase::assayDataElementNames(x))
-    return(matrix_data(Biobase::assayDataElement(x, element), TRUE, Biobase::pData(x)))
+    return(matrix_data(Biobase::assayDataElement(x, element), TRUE, Biobase::pData(x), Biobase::fData(x)))
   }
   if (inherits(x, "SummarizedExperiment")) return(experiment_data(x, use))
   if (!is.null(use)) misuse("use = picks an assay of a Bioconductor object; leave it out")

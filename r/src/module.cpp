@@ -158,6 +158,9 @@ Data data_of(const cpp11::list& object) {
   Data data{.samples = texts_of(object["samples"]), .features = texts_of(object["features"])};
   if (object["matrix"] != R_NilValue) data.matrix = matrix_of(object["matrix"]);
   for (SEXP column : cpp11::list(object["columns"])) data.columns.push_back(column_of(column));
+  if (object["feature_columns"] == R_NilValue) return data;
+  for (SEXP column : cpp11::list(object["feature_columns"]))
+    data.feature_columns.push_back(column_of(column));
   return data;
 }
 

@@ -52,6 +52,10 @@ if (has("SummarizedExperiment")) {
   experiment <- SummarizedExperiment::SummarizedExperiment(assays, colData = sheet)
   expect_formula(experiment, by = "arm")
   expect_formula(experiment, by = "arm", use = "twice", values = 2 * counts)
+  SummarizedExperiment::rowData(experiment)$symbol <- LETTERS[1:6]
+  sets <- list(early = c("A", "B"), late = c("E", "F", "Z"))
+  found <- mmd_screen(experiment, by = "arm", sets = sets, map = "symbol", min_size = 2, bandwidth = 2)$tests
+  stopifnot(abs(found$mmd2[found$set == "late"] - formula_of(counts[, 5:6])) < 1e-14)
 }
 
 typed <- data.frame(

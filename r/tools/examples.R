@@ -13,6 +13,10 @@ mmd_sweep(ToothGrowth, by = "supp", strata = "dose")
 result <- mmd_compare(chickwts, by = "feed")
 head(result$comparisons)
 
+# mmd_screen
+result <- mmd_screen(InsectSprays, by = "spray", control = "A")
+result$tests[c("group", "z", "p_adjusted")]
+
 # mmd_explain
 result <- mmd_explain(mtcars, by = "am", transform = "zscore")
 head(result$features)

@@ -164,9 +164,8 @@ Index table_rows(const std::string& name, const Data& data) {
   return rows;
 }
 
-void check_columns(const std::string& name, const Data& data, Index rows) {
-  require_all_or_no_names(name + ".samples", data.samples, rows, "row");
-  for (const DataColumn& column : data.columns) {
+void check_lengths_and_codes(const std::string& name, std::span<const DataColumn> columns, Index rows) {
+  for (const DataColumn& column : columns) {
     const std::string place = fmt::format("{}: column {}", name, quoted_cell(column.name));
     if (length_of(column) != rows)
       throw input_error("{} has {} for {}; give one for each", place, count_of(length_of(column), "value"),
@@ -185,6 +184,11 @@ void check_columns(const std::string& name, const Data& data, Index rows) {
       }
     }
   }
+}
+
+void check_columns(const std::string& name, const Data& data, Index rows) {
+  require_all_or_no_names(name + ".samples", data.samples, rows, "row");
+  check_lengths_and_codes(name, data.columns, rows);
 }
 
 /// Gives each column its role. A table's numbers are features unless the options name them.
@@ -280,6 +284,9 @@ Dataset read_in_memory(const Context& context, const std::string& name, const Re
                             .is_table = !matrix};
     require_all_or_no_names(name + ".features", data.features, description.matrix.columns, "column");
     check_columns(name, data, rows);
+    check_lengths_and_codes(name, data.feature_columns, description.matrix.columns);
+    for (const DataColumn& column : data.feature_columns)
+      description.columns.annotations.push_back({column.name, [&column] { return cells_of(column); }});
     if (with_columns) add_columns(data, options, description);
     dataset = to_dataset(name, std::move(description), options, context.memory_bytes);
   });

@@ -6,6 +6,7 @@ from plain_mmd import save_pair, save_table, unbiased
 from pytest import approx
 from scipy.spatial.distance import cdist
 from scipy.special import gamma, kv
+from scipy.stats import gmean
 
 DISTANCES = {
     "manhattan": lambda z: cdist(z, z, "cityblock"),
@@ -66,6 +67,27 @@ def test_every_route_to_a_distance_agrees_with_the_matrix_of_them(mmdkit, name):
         assert found[0] == approx(found[1], abs=1e-11), command
     exact = mmdkit.result("test", *rows, *pair)["mmd2"]
     assert mmdkit.result("test", *rows, *pair, "--landmarks", 24)["mmd2"] == approx(exact, abs=1e-6)
+
+
+@pytest.mark.parametrize("name", ["correlation", "bray-curtis"])
+def test_a_shared_control_has_the_same_distances(mmdkit, name):
+    z, group = counts(420, 30), np.array(["a"] * 10 + ["b"] * 10 + ["control"] * 400)
+    table = save_table(mmdkit.folder, z, group=group)
+    options = "--control", "control", "--distance", name, "--kernel", "energy", "--permutations", 99
+    for test in mmdkit.result("screen", table, "--by", "group", *options)["tests"]:
+        rows = np.isin(group, [test["group"], "control"])
+        assert test["mmd2"] == approx(unbiased(-distances(name, z[rows]), group[rows] != "control"), abs=1e-12)
+
+
+def test_proportions_and_centred_log_ratios(mmdkit):
+    z, in_x = counts(20, 5) + 1, np.arange(20) < 9
+    inputs = save_pair(mmdkit.folder, z[in_x], z[~in_x])
+    for name, moved in [("proportions", z / z.sum(1)[:, None]), ("clr", np.log(z / gmean(z, axis=1)[:, None]))]:
+        result = mmdkit.result("test", *inputs, "--transform", name, "--kernel", "energy")
+        assert result["mmd2"] == approx(unbiased(-cdist(moved, moved), in_x), abs=1e-13)
+    table = save_table(mmdkit.folder, [[1, 2], [3, 0], [1, 1], [2, 5]], group="aabb")
+    message = mmdkit.error(3, "test", table, "--by", "group", "--transform", "clr")
+    assert '"g1" is 0' in message and "--floor" in message
 
 
 def test_weights_minimise_the_objective_of_the_chosen_distance(mmdkit):

@@ -16,6 +16,7 @@ CASES = {
     "test": (["data"], {"by": "class", "strata": "site", "permutations": 199}),
     "sweep": (["x", "y"], {"bandwidths": [0.5, 2], "kernel": ["gaussian", "imq"], "seed": 3}),
     "compare": (["data"], {"by": "site", "adjust": "bh", "ignore": "class"}),
+    "screen": (["data"], {"by": "site", "control": "p", "each": "class", "permutations": 199}),
     "explain": (["data"], {"by": "class", "groups": ["b", "a"], "select": 2, "ignore": "site"}),
     "study": (["x", "y"], {"size": 8, "repeats": 10, "permutations": 39}),
     "fit": (["data"], {"column": "g1", "model": "normal", "permutations": 19}),

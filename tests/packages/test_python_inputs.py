@@ -113,6 +113,16 @@ def test_lists_and_pairs():
     assert list(named.comparisons.b) == ["mid", "high", "high"]
 
 
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_sets_and_their_map_in_memory():
+    var = pd.DataFrame({"symbol": list("ABCDEF")}, index=[f"g{j}" for j in range(6)])
+    cells = anndata.AnnData(COUNTS.astype(np.float32), var=var)
+    sets = {"early": ["A", "B"], "late": {"E", "F", "Z"}}
+    for mapping in ("symbol", var, var["symbol"], var["symbol"].to_dict()):
+        tests = mk.screen(cells, by=LABELS, sets=sets, map=mapping, min_size=2, **QUICK).tests
+        assert tests.set_index("set").mmd2["late"] == expected(COUNTS[:, 4:])
+
+
 def test_a_frame_keeps_its_types_and_its_missing_cells():
     days = pd.date_range("2020-03-01", periods=30)
     frame = pd.DataFrame(

@@ -150,8 +150,8 @@ void screen_sets(const Context& context, const Screening& screening, const Scree
 void validate(const ScreenOptions& options) {
   validate(static_cast<const PermutationOptions&>(options));
   validate(options.kernel);
-  if (traits(options.kernel.kind).geometry == Geometry::given)
-    throw usage_error("screen does not take a precomputed kernel; give it the samples' features");
+  if (is_given(kernel_of(options.kernel).geometry()))
+    throw usage_error("screen does not take a precomputed kernel or distance; give it the samples' features");
   if (options.min_size < 1) throw usage_error("--min-size is {}; give 1 or more", options.min_size);
   if (options.random_sets < 0 || options.random_sets > max_random_sets) {
     throw usage_error("--random-sets is {}; give a number from 0 to {}", options.random_sets,
@@ -162,6 +162,13 @@ void validate(const ScreenOptions& options) {
 ScreenResult screen(const Context& context, const Cohort& cohort, std::span<const FeatureSet> sets,
                     const ScreenOptions& options) {
   validate(options);
+  if (!sets.empty() && options.kernel.distance != Distance::euclidean &&
+      options.kernel.distance != Distance::manhattan) {
+    throw usage_error(
+        "within a small set a sample may have no {} distance from the others; with --sets use --distance "
+        "euclidean or manhattan",
+        distance_titles[options.kernel.distance]);
+  }
   const Index count = (std::ssize(cohort.groups.levels) - 1) *
                       std::max<Index>(1, std::ssize(cohort.parts.levels)) *
                       std::max<Index>(1, std::ssize(sets));

@@ -12,7 +12,8 @@ namespace {
 constexpr decltype(transform_names) transform_phrases{
     {"log2-transformed", "transformed to log(1 + x)", "scaled to counts per million within each sample",
      "scaled to counts per 10,000 within each sample", "replaced by their ranks within each sample",
-     "quantile-normalised", "standardised for each feature over the pooled samples"}};
+     "quantile-normalised", "standardised for each feature over the pooled samples",
+     "scaled to proportions within each sample", "transformed to centred log-ratios within each sample"}};
 
 std::string typeset(std::string formula) {
   for (const auto& [plain, set] :

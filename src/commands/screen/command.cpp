@@ -52,7 +52,7 @@ class ScreenCommand final : public TestingCommand {
     check_choice(invocation.options);
     validate(options_);
     if (has_control()) request_.grouping = CohortRequest::Grouping::several;
-    Value::List inputs = load_cohort(invocation).as<Value::List>();
+    Value::List inputs = load_cohort(invocation, options_.kernel).as<Value::List>();
     if (sets_request_.file.empty()) return inputs;
     sets_ = load_feature_sets(invocation.context, sets_request_, cohort_, invocation.completed(request_));
     inputs.emplace_back(Record{{"name", sets_request_.file},

@@ -148,7 +148,8 @@ void check_design(const Context& context, Pool& pool, const CohortRequest& reque
 
 /// A list that keeps thousands of features, or most, is a filter, and leaves the totals much as they were.
 void warn_about_totals(Log& log, const std::vector<bool>& kept, const CohortRequest& request) {
-  constexpr std::array within_sample{Transform::cpm, Transform::cp10k, Transform::rank, Transform::quantile};
+  constexpr std::array within_sample{Transform::cpm, Transform::cp10k, Transform::proportions,
+                                     Transform::clr, Transform::rank,  Transform::quantile};
   const auto& transforms = request.preparation.transforms;
   const auto transform = std::ranges::find_first_of(transforms, within_sample);
   const Index count = std::ranges::count(kept, true);

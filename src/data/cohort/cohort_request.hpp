@@ -12,9 +12,9 @@ namespace mmdkit {
 enum class Missing { error, drop_features, drop_samples, mean, zero };
 inline constexpr Names<Missing, 5> missing_names{{"error", "drop-features", "drop-samples", "mean", "zero"}};
 
-enum class Transform { log2, log1p, cpm, cp10k, rank, quantile, zscore };
-inline constexpr Names<Transform, 7> transform_names{
-    {"log2", "log1p", "cpm", "cp10k", "rank", "quantile", "zscore"}};
+enum class Transform { log2, log1p, cpm, cp10k, rank, quantile, zscore, proportions, clr };
+inline constexpr Names<Transform, 9> transform_names{
+    {"log2", "log1p", "cpm", "cp10k", "rank", "quantile", "zscore", "proportions", "clr"}};
 
 /// What is done to the pooled values, in this order and blind to the groups.
 struct Preparation {

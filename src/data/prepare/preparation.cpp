@@ -171,8 +171,9 @@ class Preparer {
   }
 
   static std::string domain_advice(Transform transform, double value) {
-    if (transform == Transform::log2)
-      return "log2 needs values above 0; raise small ones with --floor, such as --floor 1";
+    if (transform == Transform::log2 || transform == Transform::clr)
+      return fmt::format("{} needs values above 0; raise small ones with --floor, such as --floor 1",
+                         transform_names[transform]);
     if (transform == Transform::log1p) return "log1p needs values above -1; raise small ones with --floor 0";
     return fmt::format("{} needs {}", transform_names[transform],
                        value < 0.0 ? "counts, which are never negative; give the counts, or --floor 0"

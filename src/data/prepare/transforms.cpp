@@ -74,6 +74,16 @@ void to_ranks(std::span<double> row) {
   score_by_rank(row, [](Index first, Index last) { return static_cast<double>(first + last) / 2.0 + 1.0; });
 }
 
+/// A value without a logarithm spoils its own cell alone, so that the refusal can name it.
+void to_centred_log_ratios(std::span<double> row) {
+  double sum = 0.0;
+  for (double& value : row) {
+    value = std::log(value);
+    if (std::isfinite(value)) sum += value;
+  }
+  for (double& value : row) value -= sum / static_cast<double>(row.size());
+}
+
 SourceMap scale_counts(const Context& context, double new_total) {
   return [threads = context.threads, new_total](const SourcePointer& source) {
     return map_entries(source, threads, [new_total](std::span<double> counts) {
@@ -134,6 +144,10 @@ SourceMap fit_transform(const Context& context, const SourcePointer& source, Tra
       return scale_counts(context, 1e6);
     case Transform::cp10k:
       return scale_counts(context, 1e4);
+    case Transform::proportions:
+      return scale_counts(context, 1.0);
+    case Transform::clr:
+      return each_row(context, to_centred_log_ratios);
     case Transform::rank:
       return each_row(context, to_ranks);
     case Transform::quantile:

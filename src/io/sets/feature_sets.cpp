@@ -129,8 +129,10 @@ NameMap map_of_annotation(const Context& context, const std::string& column, con
   const InputSpec input = locate_input(context.comm, request.inputs.front(), request.read);
   const Value& record = cohort.inputs.as<Value::List>().front();
   Dataset turned;
-  if (input.container == Container::hdf5 || record["format"].as<std::string>() == "gct") {
-    ReadOptions options{.encoding = request.read.encoding};
+  if (input.container == Container::hdf5 || record["format"].as<std::string>() == "gct" ||
+      (input.container == Container::memory &&
+       !request.read.in_memory.at(input.file)->feature_columns.empty())) {
+    ReadOptions options{.in_memory = request.read.in_memory, .encoding = request.read.encoding};
     options.samples_in =
         record["samples_in"].as<std::string>() == "rows" ? SamplesIn::columns : SamplesIn::rows;
     Context quiet = context.holding(cohort.values->held_bytes());

@@ -15,7 +15,7 @@ constexpr Index bytes_of_tile = PackedBlock::side * PackedBlock::side * Index{si
 
 PackedBlock::PackedBlock(const Metric& metric, Index most_rows)
     : metric_(metric),
-      shape_{nullptr, metric.precision, side, std::ssize(metric.centre)},
+      shape_(metric.packed(side, std::ssize(metric.centre))),
       memory_(divide_up(most_rows, side) * shape_.bytes()),
       staging_(rows_packed_at_once, shape_.depth) {
   // The products look at the squared lengths of a whole tile, even where it is not full.
@@ -31,7 +31,10 @@ void PackedBlock::pack(Index rows, const RowAt& row_at) {
   rows_ = rows;
   for (Index first = 0; first < round_up(rows, tile_step); first += rows_packed_at_once) {
     const Index count = std::clamp<Index>(rows - first, 0, rows_packed_at_once);
-    for (Index i = 0; i < count; ++i) std::copy_n(row_at(first + i).data(), shape_.depth, &staging_(i, 0));
+    for (Index i = 0; i < count; ++i) {
+      std::copy_n(row_at(first + i).data(), shape_.depth, &staging_(i, 0));
+      place_row(metric_.geometry, staging_.view().row(i));
+    }
     pack_rows(staging_.view().row_block({0, count}), metric_.centre,
               {first % side, first % side + rows_packed_at_once}, true, tile(first / side));
   }

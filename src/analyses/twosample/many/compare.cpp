@@ -126,7 +126,7 @@ bool shares_control(const Cohort& cohort, const CompareOptions& options, const C
   const Index features = cohort.values->columns();
   const Index strata = std::ssize(cohort.strata.levels);
   if (options.against != Against::level || cohort.groups.levels.size() < 3 || options.sweep ||
-      is_faster_test(options) || !cohort.subjects.empty())
+      is_faster_test(options) || !cohort.subjects.empty() || cohort.is_gram)
     return false;
   if (pair.m == 0 || pair.n < std::max(fewest_rows, 4 * strata) || pair.n * (features + strata) > most_values)
     return false;

@@ -11,7 +11,7 @@ mmdkit_layer(analyses/twosample ABOVE base parallel kernel data engine inference
 mmdkit_layer(analyses/explain ABOVE base parallel kernel data engine inference twosample)
 mmdkit_layer(analyses/fit ABOVE base parallel kernel data engine inference USES Eigen3::Eigen)
 mmdkit_layer(analyses/match ABOVE base parallel kernel data engine inference twosample)
-mmdkit_layer(analyses/kmm ABOVE base parallel kernel data engine)
+mmdkit_layer(analyses/kmm ABOVE base parallel kernel data engine USES Eigen3::Eigen)
 mmdkit_layer(render ABOVE base USES $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 mmdkit_layer(commands ABOVE base parallel kernel data io engine twosample explain fit match kmm render)
 mmdkit_layer(api ABOVE base parallel kernel data io twosample match kmm render commands)

@@ -20,20 +20,31 @@ struct KmmOptions {
   /// Draws the weights towards each other. With 0 the objective has one minimum, but the weights need not.
   double ridge = 0.1;
   double epsilon = 0.0;
-  /// Stop once the duality gap is this share of objective_before. When empty, 1e-6, or 1e-4 with ridge 0.
+  /// Stop once the duality gap is this share of objective_before. When empty, 1e-6, or 1e-4 with ridge 0,
+  /// or 1e-10 if further rows are to be weighted.
   std::optional<double> tolerance;
   std::int64_t max_iterations = 5000;
   /// If not 0, the kernel is replaced by its Nystrom approximation on this many pooled rows. The time is then
   /// linear in the rows, and every figure of the result, the gap included, is that of the approximation.
   std::int64_t landmarks = 0;
   std::uint64_t seed = 0;
+  /// The ridge is raised until the effective sample size is at least this share of the training rows.
+  double min_ess = 0.0;
 };
 
-/// One feature's standardised mean difference: the training mean less the test mean, over the root of the
-/// mean of the two unweighted variances. Empty for a feature that is constant in both samples.
+/// How one feature differs between the samples, before and after weighting.
 struct FeatureBalance {
+  /// The training mean less the test mean, over `spread`. Empty if that is 0.
   std::optional<double> before;
   std::optional<double> after;
+  /// The training variance over the test variance. Empty if the latter is 0.
+  std::optional<double> variance_ratio_before;
+  std::optional<double> variance_ratio_after;
+  /// Kolmogorov-Smirnov: the largest gap between the two distribution functions.
+  double ks_before = 0.0;
+  double ks_after = 0.0;
+  /// The root of the mean of the two unweighted variances.
+  double spread = 0.0;
 };
 
 /// The figures named `_before` are those of equal weights.
@@ -65,6 +76,12 @@ struct KmmResult {
   double share_at_zero = 0.0;
   double share_at_max = 0.0;
   std::vector<FeatureBalance> balance;
+  /// That of the options, unless `min_ess` raised it.
+  double ridge = 0.0;
+  /// The mean squared distance of a training row from their mean, in the kernel's space.
+  double kernel_variance = 0.0;
+  /// One for each of the further rows of the command's `at`.
+  std::vector<double> weights_at;
 };
 
 }  // namespace mmdkit

@@ -12,6 +12,7 @@ from background import Job
     ("samples", "command"),
     [
         (2500, "kmm --bandwidth 2 --ridge 0"),
+        (1000, "kmm --bandwidth 2 --min-ess 0.9"),
         (15000, "test --landmarks 48 --permutations 3100"),
         (8000, "test --bins 40"),
     ],

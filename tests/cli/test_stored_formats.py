@@ -67,7 +67,8 @@ def without_corrections(result):
     if result["command"] == "explain" and (options["strata"] or options["subject"] or result["exact"]):
         wrong = "mean_difference" if options["strata"] else None
         kept["features"] = {row["name"]: row | {wrong: None} for row in result["features"]}
-    kept["warnings"] = [warning for warning in result["warnings"] if "give --subject subject" not in warning]
+    added = "give --subject subject|the weights leave an imbalance|a class has too few training rows"
+    kept["warnings"] = [warning for warning in result["warnings"] if not re.search(added, warning)]
     if result["command"] == "inspect":
         kept["suggested_command"] = re.sub(
             r" --(strata|subject) \w+| --transform zscore", "", result["suggested_command"]

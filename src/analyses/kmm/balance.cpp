@@ -1,69 +1,155 @@
 #include "analyses/kmm/balance.hpp"
 
+#include <fmt/core.h>
+
+#include <array>
 #include <cmath>
 
-#include "analyses/kmm/feasible_set.hpp"
-#include "engine/landmarks/feature_blocks.hpp"
+#include "analyses/kmm/weighted_moments.hpp"
+#include "parallel/rounds.hpp"
+#include "parallel/threads.hpp"
 
 namespace mmdkit {
+namespace {
 
-ColumnMoments column_moments(const Context& context, const SourcePointer& rows,
-                             std::span<const double> weights) {
-  const Index width = rows->columns();
-  const Matrix first = fetch_rows(context.comm, *rows, std::vector<Index>{0});
-  ColumnMoments moments{{first.row(0).begin(), first.row(0).end()}};
+/// What sorting a feature takes.
+using ValueAndRow = std::pair<double, Index>;
 
-  // Columns may differ in scale by any factor, so each sum keeps its own places.
-  enum Sum : Index { plain, weighted, squared, sums_per_column };
-  std::vector<std::vector<ExactSum>> sums;
-  context.comm.all_or_none(
-      [&] { sums.assign(context.threads, std::vector<ExactSum>(width * sums_per_column)); });
-  FeatureBlocks blocks(context, rows, scaled_columns(moments.origin, std::vector(width, 1.0)),
-                       /*keep=*/false);
-  blocks.visit(context, [&](const FeatureBlock& block) {
-    std::vector<double> terms(width * sums_per_column);
-    for (Index i = 0; i < block.rows.size(); ++i) {
-      for (Index k = 0; k < width; ++k) {
-        const double value = block.features(i, k);
-        terms[plain * width + k] += value;
-        terms[weighted * width + k] += value * weights[block.rows.begin + i];
-        terms[squared * width + k] += value * value;
-      }
+/// A feature's figures as they travel between ranks, with NaN for what is not defined.
+struct FeatureFigures {
+  /// Before weighting, and after.
+  std::array<double, 2> mean_difference{};
+  std::array<double, 2> variance_ratio{};
+  std::array<double, 2> ks{};
+  double spread = 0.0;
+
+  auto fields() { return std::tie(mean_difference, variance_ratio, ks, spread); }
+};
+
+FeatureFigures compare_feature(MatrixView column, std::span<const double> weights, double total_weight) {
+  const Index m = std::ssize(weights);
+  const auto value_of = [&](Index row) { return column(row, 0); };
+  const auto one = [](Index /*row*/) { return 1.0; };
+  const WeightedMoments plain = weighted_moments({0, m}, value_of, one);
+  const WeightedMoments weighted =
+      weighted_moments({0, m}, value_of, [&](Index row) { return weights[row]; });
+  const WeightedMoments test = weighted_moments({m, column.rows}, value_of, one);
+  const double spread = std::sqrt((plain.variance + test.variance) / 2.0);
+  FeatureFigures figures{{plain.mean_less(test) / spread, weighted.mean_less(test) / spread},
+                         {plain.variance / test.variance, weighted.variance / test.variance},
+                         {},
+                         spread};
+
+  std::vector<ValueAndRow> sorted(column.rows);
+  for (Index row = 0; row < column.rows; ++row) sorted[row] = {value_of(row), row};
+  std::ranges::sort(sorted);
+  Index train_below = 0;
+  double weight_below = 0.0;
+  for (Index below = 1; below < column.rows; ++below) {
+    if (const Index row = sorted[below - 1].second; row < m) {
+      ++train_below;
+      weight_below += weights[row];
     }
-    for (std::size_t k = 0; k < terms.size(); ++k) sums[block.thread][k].add(terms[k]);
-  });
-  std::vector<ExactSum>& all = sums.front();
-  for (int thread = 1; thread < context.threads; ++thread) {
-    for (std::size_t k = 0; k < all.size(); ++k) all[k].merge(sums[thread][k]);
+    if (sorted[below].first == sorted[below - 1].first) continue;
+    const double test_share = static_cast<double>(below - train_below) / static_cast<double>(column.rows - m);
+    const double train_share = static_cast<double>(train_below) / static_cast<double>(m);
+    figures.ks[0] = std::max(figures.ks[0], std::abs(train_share - test_share));
+    figures.ks[1] = std::max(figures.ks[1], std::abs(weight_below / total_weight - test_share));
   }
-  context.comm.sum(all);
-
-  const auto count = static_cast<double>(rows->rows());
-  const double total_weight = total(weights);
-  for (Index k = 0; k < width; ++k) {
-    const double mean = all[plain * width + k].value() / count;
-    moments.mean.push_back(mean);
-    moments.weighted_mean.push_back(all[weighted * width + k].value() / total_weight);
-    moments.variance.push_back(std::max(0.0, all[squared * width + k].value() - count * mean * mean) /
-                               std::max(1.0, count - 1.0));
-  }
-  return moments;
+  return figures;
 }
 
-std::vector<FeatureBalance> feature_balance(const Context& context, const SourcePointer& train,
-                                            const SourcePointer& test, std::span<const double> weights) {
-  const ColumnMoments x = column_moments(context, train, weights);
-  const ColumnMoments y = column_moments(context, test, RowVector(test->rows(), 1.0));
+std::string_view balance_remedy(const KmmResult& result, Index feature) {
+  const double widest = std::ranges::max(result.balance, {}, &FeatureBalance::spread).spread;
+  const double spread = result.balance[feature].spread;
+  if (spread > 0.0 && spread < widest / 3.0)
+    return "features of a larger scale hide it from the kernel, so give --transform zscore";
+  if (result.share_at_max > 0.0) return "some weights are at the cap, so raise --max-weight";
+  if (result.ridge > 0.0) {
+    return "a lower --ridge or --min-ess, or a narrower --bandwidth, trades effective sample size for "
+           "balance, "
+           "unless no training rows lie where the test rows do";
+  }
+  return "try a gaussian kernel with a narrower --bandwidth, and check that training rows lie where the test "
+         "rows do";
+}
+
+}  // namespace
+
+std::vector<FeatureBalance> feature_balance(const Context& context, const TrainAndTest& samples,
+                                            std::span<const double> weights) {
+  const Communicator& comm = context.comm;
+  const RowSource& source = *samples.rows;
+  const Index column_bytes = source.rows() * Index{sizeof(double)};
+  const Index sort_bytes = source.rows() * Index{sizeof(ValueAndRow)};
+  context.require(3 * column_bytes + sort_bytes, "use fewer rows");
+  const Index room = std::min(context.memory_bytes / 3, Index{1} << 26);
+  const Index step = std::max<Index>(1, room / column_bytes);
+  const auto threads = static_cast<int>(std::clamp<Index>(room / sort_bytes, 1, context.threads));
+
+  const Range own =
+      source.root_only() ? Range{0, comm.is_root() ? source.columns() : 0} : comm.share(source.columns());
+  const double total_weight = total(weights);
+  std::vector<FeatureFigures> figures(own.size());
+  const Index most = comm.max(own.size());
+  for (Index done = 0; done < most; done += step) {
+    comm.all_or_none([&] {
+      const Range batch = intersect({own.begin + done, own.begin + done + step}, own);
+      if (batch.empty()) return;
+      Matrix values(source.rows(), batch.size());
+      source.read(indices({0, source.rows()}), batch, values.view());
+      parallel_for(threads, batch.size(), [&](Index j, int /*thread*/) {
+        figures[done + j] =
+            compare_feature(values.view().block({0, values.rows()}, {j, j + 1}), weights, total_weight);
+      });
+    });
+    if (done + step < most) end_round(context);
+  }
   std::vector<FeatureBalance> balance;
-  for (Index k = 0; k < train->columns(); ++k) {
-    const auto difference = [&](double mean) {
-      const double value = ((x.origin[k] - y.origin[k]) + (mean - y.mean[k])) /
-                           std::sqrt((x.variance[k] + y.variance[k]) / 2.0);
-      return std::isfinite(value) ? std::optional(value) : std::nullopt;
-    };
-    balance.push_back({difference(x.mean[k]), difference(x.weighted_mean[k])});
+  for (const auto& [means, ratios, ks, spread] : comm.concatenate(std::move(figures))) {
+    balance.push_back({if_finite(means[0]), if_finite(means[1]), if_finite(ratios[0]), if_finite(ratios[1]),
+                       ks[0], ks[1], spread});
   }
   return balance;
+}
+
+WorstBalance::WorstBalance(const KmmResult& result) {
+  double largest = -1.0;
+  for (Index k = 0; k < std::ssize(result.balance); ++k) {
+    const FeatureBalance& feature = result.balance[k];
+    if (feature.ks_after > result.balance[in_distribution].ks_after) in_distribution = k;
+    if (!feature.after) continue;
+    const double size = std::abs(*feature.after);
+    unbalanced += size > good_balance ? 1 : 0;
+    if (size > largest) std::tie(largest, in_mean) = std::pair(size, k);
+  }
+  if (result.balance.empty()) return;
+  const auto features = static_cast<double>(result.d);
+  const double per_test_row = 1.0 / static_cast<double>(result.n);
+  // About the largest of d mean differences between two samples of one distribution.
+  const double chance_in_mean =
+      std::sqrt(2.0 * std::log(2.0 * features) * (1.0 / static_cast<double>(result.m) + per_test_row));
+  // The 5% point of the largest of d distances. The kernel leaves fine detail to chance, among the rows that
+  // count.
+  const double chance_in_distribution =
+      std::sqrt(std::log(40.0 * features) / 2.0 * (1.0 / result.effective_sample_size + per_test_row));
+  mean_differs = largest > std::max(good_balance, chance_in_mean);
+  distribution_differs =
+      result.balance[in_distribution].ks_after > std::max(good_balance, chance_in_distribution);
+}
+
+void warn_of_imbalance(Log& log, const KmmResult& result,
+                       const std::function<std::string(Index)>& feature_name) {
+  const WorstBalance worst(result);
+  if (!worst.mean_differs && !worst.distribution_differs) return;
+  const Index feature = worst.mean_differs ? worst.in_mean.value_or(0) : worst.in_distribution;
+  const FeatureBalance& balance = result.balance[feature];
+  const std::string how_far =
+      worst.mean_differs
+          ? fmt::format("{:.2f} standard deviations apart", std::abs(balance.after.value_or(0.0)))
+          : fmt::format("at a Kolmogorov-Smirnov distance of {:.2f}", balance.ks_after);
+  log.warn(fmt::format("the weights leave an imbalance: \"{}\" stays {}; {}", feature_name(feature), how_far,
+                       balance_remedy(result, feature)));
 }
 
 }  // namespace mmdkit

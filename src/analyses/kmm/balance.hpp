@@ -3,27 +3,34 @@
 #include <span>
 #include <vector>
 
-#include "data/sources/row_source.hpp"
+#include "analyses/kmm/kernel_problem.hpp"
 #include "mmdkit/kmm.hpp"
-#include "parallel/context.hpp"
 
 namespace mmdkit {
 
-/// Means are given less `origin`, which keeps their low bits when the values are far from zero.
-struct ColumnMoments {
-  std::vector<double> origin;
-  std::vector<double> mean;
-  std::vector<double> weighted_mean;
-  /// Unweighted, over rows - 1; exactly 0 for a constant column.
-  std::vector<double> variance;
+/// The usual rule of thumb for a standardised mean difference, which also serves for Kolmogorov-Smirnov.
+inline constexpr double good_balance = 0.1;
+
+/// Collective. It sorts each feature, and the ranks share those.
+std::vector<FeatureBalance> feature_balance(const Context& context, const TrainAndTest& samples,
+                                            std::span<const double> weights);
+
+/// The features that are furthest apart after weighting.
+struct WorstBalance {
+  explicit WorstBalance(const KmmResult& result);
+
+  /// Empty if no feature varies.
+  std::optional<Index> in_mean;
+  Index in_distribution = 0;
+  /// The features whose means stay further apart than `good_balance`.
+  Index unbalanced = 0;
+  /// Whether those two stay further apart than both `good_balance` and chance allow.
+  bool mean_differs = false;
+  bool distribution_differs = false;
 };
 
-/// Collective. One sweep over the rows.
-ColumnMoments column_moments(const Context& context, const SourcePointer& rows,
-                             std::span<const double> weights);
-
-/// Collective.
-std::vector<FeatureBalance> feature_balance(const Context& context, const SourcePointer& train,
-                                            const SourcePointer& test, std::span<const double> weights);
+/// Warns, with a remedy, if a mean or a distribution differs in that sense.
+void warn_of_imbalance(Log& log, const KmmResult& result,
+                       const std::function<std::string(Index)>& feature_name);
 
 }  // namespace mmdkit

@@ -5,9 +5,12 @@
 #include "engine/landmarks/landmarks.hpp"
 #include "engine/tiles/row_tiles.hpp"
 #include "kernel/kernel.hpp"
+#include "parallel/rounds.hpp"
 
 namespace mmdkit {
 namespace {
+
+constexpr Index pooled_vectors = 6;
 
 /// The solver squares these sums, so their squares must be finite too.
 KernelMatrix::Product checked(KernelMatrix::Product product, const Kernel& kernel) {
@@ -24,7 +27,6 @@ KernelProblem::KernelProblem(const Context& context, TrainAndTest samples, const
       metric_(make_metric(context, *samples_.rows, kernel.geometry())),
       name_(std::move(name)),
       exact_(landmarks == 0) {
-  constexpr Index pooled_vectors = 6;
   const RowSource& pooled = *samples_.rows;
   const SourcePointer train = samples_.train();
   const Index count = exact_ ? metric_landmarks(samples_.m) : std::min(landmarks, pooled.rows());
@@ -39,15 +41,41 @@ KernelProblem::KernelProblem(const Context& context, TrainAndTest samples, const
                    : feature_kernel_matrix(*features_);
 }
 
-KernelMatrix::Product KernelProblem::pooled_times(std::span<const double> vector, const std::string& name) {
+KernelMatrix::Product KernelProblem::product(const Context& context, const SourcePointer& rows,
+                                             std::span<const double> vector, const std::string& name) {
   if (!exact_) {
-    FeatureBlocks pooled(context_, samples_.rows, map_, /*keep=*/false);
-    return checked(feature_kernel_matrix(pooled)->times(context_, vector, ""), kernel_);
+    FeatureBlocks features(context, rows, map_, /*keep=*/false);
+    return checked(feature_kernel_matrix(features)->times(context, vector, ""), kernel_);
   }
-  // The training rows give up any tiles that they kept, since the pooled rows need that memory.
+  // The training rows give up any tiles that they kept, since these rows need that memory.
   matrix_ = exact_kernel_matrix(samples_.train(), metric_, kernel_, /*repeated=*/true);
-  const auto pooled = exact_kernel_matrix(samples_.rows, metric_, kernel_, /*repeated=*/false);
-  return checked(pooled->times(context_, vector, name_ + "/" + name), kernel_);
+  const auto matrix = exact_kernel_matrix(rows, metric_, kernel_, /*repeated=*/false);
+  return checked(matrix->times(context, vector, name_ + "/" + name), kernel_);
+}
+
+KernelMatrix::Product KernelProblem::pooled_times(std::span<const double> vector, const std::string& name) {
+  return product(context_, samples_.rows, vector, name);
+}
+
+RowVector KernelProblem::times_at(const SourcePointer& points, RowVector vector, const std::string& name) {
+  const Index pooled = std::ssize(vector);
+  vector.resize(pooled + points->rows());
+  const Context rest =
+      context_.holding(points->held_bytes() + pooled_vectors * points->rows() * Index{sizeof(double)});
+  RowVector sums = product(rest, stack_rows({samples_.rows, points}), vector, name).values;
+  sums.erase(sums.begin(), sums.begin() + pooled);
+  return sums;
+}
+
+std::vector<double> KernelProblem::run_trial(const std::string& name,
+                                             const std::function<std::vector<double>()>& work) {
+  const std::string key = name_ + "/" + name;
+  if (const auto saved = context_.journal.recall(context_.comm, key))
+    return from_bytes<std::vector<double>>(*saved);
+  std::vector<double> figures = work();
+  context_.journal.within(name_ + "/trial").forget_all();
+  end_stage(context_, key, [&] { return to_bytes(figures); });
+  return figures;
 }
 
 const KernelMatrix::Product& KernelProblem::row_sums() {

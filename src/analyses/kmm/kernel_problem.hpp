@@ -26,12 +26,21 @@ class KernelProblem {
 
   /// The kernel matrix of the pooled rows, times a vector.
   KernelMatrix::Product pooled_times(std::span<const double> vector, const std::string& name);
+  /// The kernel matrix between further rows and the pooled ones, times a vector.
+  RowVector times_at(const SourcePointer& points, RowVector vector, const std::string& name);
   /// That of the training rows, times ones.
   const KernelMatrix::Product& row_sums();
   /// `minimise` with that matrix.
   Solution minimise(double ridge, RowVector linear, FeasibleSet set, double start, SolverRules rules);
 
+  /// The figures that `work` draws from solutions whose names start with "trial/". The journal keeps those
+  /// figures under `name`, and drops the solutions.
+  std::vector<double> run_trial(const std::string& name, const std::function<std::vector<double>()>& work);
+
  private:
+  KernelMatrix::Product product(const Context& context, const SourcePointer& rows,
+                                std::span<const double> vector, const std::string& name);
+
   Context context_;
   TrainAndTest samples_;
   Kernel kernel_;

@@ -59,13 +59,17 @@ FeasibleSet allowed_weights(Index rows, const KmmOptions& options) {
           most_sum};
 }
 
+double effective_size(const RowVector& weights) {
+  const double squares = dot(weights, weights);
+  return squares > 0.0 ? std::pow(total(weights), 2) / squares : 0.0;
+}
+
 void describe_weights(const KmmOptions& options, KmmResult& result) {
   const RowVector& weights = result.weights;
   const auto share_at = [&](double bound) {
     return static_cast<double>(std::ranges::count(weights, bound)) / static_cast<double>(result.m);
   };
-  const double squares = dot(weights, weights);
-  result.effective_sample_size = squares > 0.0 ? std::pow(total(weights), 2) / squares : 0.0;
+  result.effective_sample_size = effective_size(weights);
   result.share_at_zero = share_at(0.0);
   result.share_at_max = share_at(options.max_weight);
 }
@@ -101,21 +105,69 @@ void warn_of_concentration(Log& log, const KmmResult& result) {
       with_commas(carriers), count_of(result.m, "row"), result.effective_sample_size));
 }
 
+/// The least ridge, from `ridge` on, at which excess(ridge) >= 0, or one whose excess is at most 1%.
+double search_ridge(double ridge, double typical, const std::function<double(double)>& excess) {
+  double found = excess(ridge);
+  double too_low = 0.0;
+  if (found >= 0.0) return ridge;
+  for (; found < 0.0 && ridge < 1e100; found = excess(ridge)) {
+    too_low = ridge;
+    ridge = ridge > 0.0 ? 10.0 * ridge : 0.01 * typical;
+  }
+  for (int step = 0; step < 12 && found > 0.01; ++step) {
+    const double middle = too_low > 0.0 ? std::sqrt(too_low * ridge) : ridge / 10.0;
+    if (const double there = excess(middle); there >= 0.0) {
+      std::tie(ridge, found) = std::pair(middle, there);
+    } else {
+      too_low = middle;
+    }
+  }
+  return ridge;
+}
+
+RowVector weights_at(KernelProblem& problem, const TrainAndTest& samples, const SourcePointer& points,
+                     const Solution& solution, double ridge, double cap) {
+  RowVector factors = add_scaled(RowVector(samples.m), -1.0, solution.point);
+  factors.resize(samples.rows->rows(), static_cast<double>(samples.m) / static_cast<double>(samples.n()));
+  RowVector weights = problem.times_at(points, std::move(factors), "further rows");
+  for (double& weight : weights) weight = std::clamp((weight - solution.multiplier) / ridge, 0.0, cap);
+  return weights;
+}
+
 KmmResult find_weights(const Context& context, const TrainAndTest& samples, const Kernel& kernel,
-                       const KmmOptions& options) {
+                       const KmmOptions& options, const SourcePointer& points) {
   KernelProblem problem(context, samples, kernel, options.landmarks, options.seed, "weights");
   const Objective objective = measure_objective(problem, samples);
   const auto m = static_cast<double>(samples.m);
   KmmResult result{samples.m, samples.n(), samples.rows->columns(), kernel.describe()};
   result.mmd2_before = objective.mmd2_before();
-  result.objective_before = result.mmd2_before + options.ridge / m;
-  result.tolerance = options.tolerance.value_or(options.ridge > 0.0 ? 1e-6 : 1e-4);
+  result.kernel_variance = objective.train.spread();
 
-  const double enough = std::max(result.tolerance * result.objective_before, objective.rounding());
-  Solution solution =
-      problem.minimise(options.ridge, objective.linear, allowed_weights(samples.m, options),
-                       std::min(1.0, options.max_weight), {"solver", m * m * enough, options.max_iterations});
-  const double penalty = options.ridge * dot(solution.point, solution.point) / (m * m);
+  // The formula for further rows divides the solver's error by the ridge.
+  const auto tolerance_at = [&](double ridge) {
+    return options.tolerance.value_or(points ? 1e-10 : (ridge > 0.0 ? 1e-6 : 1e-4));
+  };
+  const auto solve = [&](double ridge, const std::string& name) {
+    const double enough =
+        std::max(tolerance_at(ridge) * (result.mmd2_before + ridge / m), objective.rounding());
+    return problem.minimise(ridge, objective.linear, allowed_weights(samples.m, options),
+                            std::min(1.0, options.max_weight),
+                            {name, m * m * enough, options.max_iterations});
+  };
+  int trials = 0;
+  const auto excess_size = [&](double ridge) {
+    const auto size = [&] { return std::vector{effective_size(solve(ridge, "trial/solver").point)}; };
+    return problem.run_trial(fmt::format("ridge {}", trials++), size).front() / (options.min_ess * m) - 1.0;
+  };
+  const double typical = result.kernel_variance > 0.0 ? result.kernel_variance : 1.0;
+  result.ridge = options.min_ess > 0.0 ? search_ridge(options.ridge, typical, excess_size) : options.ridge;
+  result.objective_before = result.mmd2_before + result.ridge / m;
+  result.tolerance = tolerance_at(result.ridge);
+
+  Solution solution = solve(result.ridge, "solver");
+  if (points)
+    result.weights_at = weights_at(problem, samples, points, solution, result.ridge, options.max_weight);
+  const double penalty = result.ridge * dot(solution.point, solution.point) / (m * m);
   const double varying = dot(solution.point, add_scaled(solution.gradient, -1.0, objective.linear)) / (m * m);
   result.iterations = std::ssize(solution.gaps) - 1;
   const bool unchanged = result.iterations == 0 && options.max_weight >= 1.0;
@@ -165,9 +217,17 @@ void validate(const KmmOptions& options) {
         *options.tolerance);
   if (options.max_iterations < 0)
     throw usage_error("--max-iterations is {}; give 0 or more", options.max_iterations);
+  if (!(options.min_ess >= 0.0 && options.min_ess < 1.0))
+    throw usage_error("--min-ess is {}; give a share of the training rows below 1, such as 0.2",
+                      options.min_ess);
+  if (options.min_ess > 0.0 && options.epsilon == 1.0)
+    throw usage_error(
+        "with --epsilon 1 a ridge shrinks the weights and does not even them; lower it, or leave out "
+        "--min-ess");
 }
 
-KmmResult match_means(const Context& context, const SourcePointer& rows, Index m, const KmmOptions& options) {
+KmmResult match_means(const Context& context, const SourcePointer& rows, Index m, const KmmOptions& options,
+                      const SourcePointer& points) {
   validate(options);
   const TrainAndTest samples{rows, m};
   if (m < 1 || samples.n() < 1) {
@@ -177,8 +237,8 @@ KmmResult match_means(const Context& context, const SourcePointer& rows, Index m
   const Context rest = context.holding(rows->held_bytes());
   Kernel kernel = settle_kernel(rest, rows, options.kernel, options.seed);
   kernel.for_contrasts = options.epsilon == 0.0;
-  KmmResult result = find_weights(context, samples, kernel, options);
-  result.balance = feature_balance(rest, samples.train(), samples.test(), result.weights);
+  KmmResult result = find_weights(context, samples, kernel, options, points);
+  result.balance = feature_balance(rest, samples, result.weights);
   if (!result.converged) {
     context.log->warn(fmt::format(
         "not converged after {}: the weights are feasible, but the objective may be {:.3g} above its "

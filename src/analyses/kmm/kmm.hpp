@@ -10,6 +10,11 @@ void validate(const KmmOptions& options);
 
 /// Kernel mean matching, with its diagnostics and warnings. `rows` holds the m training rows, then the test
 /// rows. It takes one pass over all pairs, and one over the training pairs for each iteration.
-KmmResult match_means(const Context& context, const SourcePointer& rows, Index m, const KmmOptions& options);
+///
+/// `points` are further rows to weight, and need a ridge. They get the function that the optimality
+/// conditions make of the weights: clip((m mean_j k(x, x'_j) - sum_i b_i k(x, x_i) + v) / ridge, 0,
+/// max_weight).
+KmmResult match_means(const Context& context, const SourcePointer& rows, Index m, const KmmOptions& options,
+                      const SourcePointer& points = nullptr);
 
 }  // namespace mmdkit

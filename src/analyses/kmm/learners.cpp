@@ -1,167 +1,166 @@
 #include "analyses/kmm/learners.hpp"
 
+#include <array>
 #include <cmath>
-#include <set>
 
-#include "analyses/kmm/balance.hpp"
+#include "analyses/kmm/fitters.hpp"
+#include "analyses/kmm/weighted_moments.hpp"
 #include "base/error.hpp"
-#include "engine/landmarks/inverse_factor.hpp"
+#include "base/random.hpp"
+#include "base/text.hpp"
+#include "data/sources/scan.hpp"
 #include "engine/landmarks/landmarks.hpp"
 #include "engine/tiles/row_tiles.hpp"
 
 namespace mmdkit {
 namespace {
 
-/// The classifier's duality gap, as a share of its loss before fitting.
-constexpr double classifier_tolerance = 1e-6;
+constexpr Index folds = 5;
+/// In order of preference among equals.
+constexpr std::array tried_penalties{1.0, 0.1, 10.0, 0.01, 100.0, 0.001};
+constexpr Index few_class_rows = 10;
 
-/// Test predictions for training weights, which are 0 for rows without a label. The name tells fits apart.
-using Fitter = std::function<std::vector<double>(const RowVector& weights, const std::string& name)>;
-
-/// Penalised least squares on features, from their weighted moments about the mean.
-std::vector<double> regress(const Context& context, const TrainAndTest& samples,
-                            const std::shared_ptr<const FeatureMap>& map, std::span<const double> labels,
-                            const RowVector& weights, double penalty) {
-  const Context rest = context.holding(FeatureBlocks::moments_bytes(context, map->width()));
-  const double weight = total(weights);
-  RowVector pulls(weights.size());
-  for (Index i = 0; i < samples.m; ++i) pulls[i] = weights[i] > 0.0 ? weights[i] * labels[i] : 0.0;
-  const double mean_label = total(pulls) / weight;
-  auto [products, sums, right_side] = FeatureBlocks(rest, samples.train(), map, /*keep=*/false)
-                                          .moments(rest, weights, add_scaled(pulls, -mean_label, weights));
-
-  // The intercept is the first variable. As a pivot it centres the others, and takes the place of any that
-  // are constant where the weights lie.
-  Matrix system(products.rows() + 1, products.rows() + 1);
-  system(0, 0) = weight;
-  for (Index i = 0; i < products.rows(); ++i) {
-    system(0, i + 1) = sums[i];
-    std::ranges::copy(products.row(i), &system(i + 1, 1));
-    system(i + 1, i + 1) += penalty;
-  }
-  right_side.insert(right_side.begin(), 0.0);
-  const std::vector<double> fitted = InverseFactor(system.view()).solve(right_side);
-  std::vector<double> predictions =
-      FeatureBlocks(rest, samples.test(), map, /*keep=*/false).times(rest, std::span(fitted).subspan(1));
-  for (double& prediction : predictions) prediction += mean_label + fitted[0];
-  return predictions;
-}
-
-std::shared_ptr<const FeatureMap> standardised_columns(const Context& context, const SourcePointer& rows) {
-  const ColumnMoments moments = column_moments(context, rows, RowVector(rows->rows(), 1.0));
+std::shared_ptr<const FeatureMap> standardised_columns(const Context& context, const RowSource& rows) {
+  Moments moments = measure_moments(context, rows, std::array{Range{0, rows.rows()}}).pooled;
   std::vector<double> scales;
-  scales.reserve(moments.variance.size());
-  for (const double variance : moments.variance)
+  scales.reserve(moments.variances.size());
+  for (const double variance : moments.variances)
     scales.push_back(variance > 0.0 ? 1.0 / std::sqrt(variance) : 0.0);
-  return scaled_columns(add_scaled(moments.origin, 1.0, moments.mean), std::move(scales));
+  return scaled_columns(std::move(moments.means), std::move(scales));
 }
 
-/// The dual of a support vector machine is a program of the same form as that of the weights: with x_i = y_i
-/// alpha_i, it minimises x'K x - 2 y.x over a box with sum 0, whose multiplier is the intercept.
-class Classifier {
- public:
-  Classifier(const Context& context, const TrainAndTest& samples, const Kernel& kernel,
-             const KmmOptions& matching, std::span<const double> labels, double penalty)
-      : log_(*context.log),
-        problem_(context, samples, kernel, matching.landmarks, matching.seed, "classifier"),
-        samples_(samples),
-        labels_(labels),
-        penalty_(penalty) {}
+/// Fits one learner with and without weights, and judges the fits.
+struct Contest {
+  Fitter fit;
+  const Targets& targets;
+  /// One, or those to choose from. Least squares has just 0.
+  std::vector<double> penalties;
+  std::uint64_t seed = 0;
 
-  std::vector<double> operator()(const RowVector& weights, const std::string& name) {
-    std::set<double> classes;
-    for (Index i = 0; i < samples_.m; ++i) {
-      if (weights[i] > 0.0) classes.insert(labels_[i]);
-    }
-    // Of two classes, the first wins where the second's margin is not positive.
-    const bool needs_first = classes.size() > 2;
-    std::vector<double> predictions(samples_.n(), *classes.begin());
-    std::vector<double> best(samples_.n(), needs_first ? -HUGE_VAL : 0.0);
-    if (!needs_first) classes.erase(classes.begin());
-    for (const double chosen : classes) {
-      const RowVector found = margins(weights, chosen, fmt::format("{} {}", name, chosen));
-      for (Index i = 0; i < samples_.n(); ++i) {
-        if (found[i] > best[i]) std::tie(best[i], predictions[i]) = std::pair(found[i], chosen);
+  [[nodiscard]] double loss(double prediction, Index row) const {
+    const double miss = prediction - targets.values[row];
+    return targets.learner == Learner::svc ? static_cast<double>(miss != 0.0) : miss * miss;
+  }
+  [[nodiscard]] bool has_label(Index row) const { return !std::isnan(targets.values[row]); }
+
+  /// The labelled training rows, dealt out in order of their labels so that the folds are alike.
+  [[nodiscard]] std::array<std::vector<Index>, folds> deal_folds(Index m) const {
+    std::vector<Index> rows = indices({0, m});
+    std::erase_if(rows, [&](Index row) { return !has_label(row); });
+    Stream(seed, "folds").shuffle(std::span(rows));
+    std::ranges::stable_sort(rows, {}, [&](Index row) { return targets.values[row]; });
+    std::array<std::vector<Index>, folds> dealt;
+    for (Index i = 0; i < std::ssize(rows); ++i) dealt[i % folds].push_back(rows[i]);
+    return dealt;
+  }
+
+  /// The weights count in the held-out loss too, so that a weighted fit is tuned for the test rows.
+  [[nodiscard]] double choose_penalty(const RowVector& weights, const std::string& name) const {
+    if (penalties.size() == 1) return penalties.front();
+    std::vector<double> losses(penalties.size());
+    int fold = 0;
+    for (const std::vector<Index>& held_out : deal_folds(std::ssize(weights))) {
+      FitRequest request{weights, penalties, fmt::format("{} fold {}", name, fold++), held_out};
+      for (const Index row : held_out) request.weights[row] = 0.0;
+      if (held_out.empty() || total(request.weights) == 0.0) continue;
+      const std::vector<RowVector> predictions = fit(request);
+      for (std::size_t k = 0; k < losses.size(); ++k) {
+        for (std::size_t i = 0; i < held_out.size(); ++i)
+          losses[k] += weights[held_out[i]] * loss(predictions[k][i], held_out[i]);
       }
     }
-    return predictions;
+    std::ranges::replace_if(
+        losses, [](double sum) { return std::isnan(sum); }, HUGE_VAL);
+    return penalties[std::ranges::min_element(losses) - losses.begin()];
   }
 
- private:
-  RowVector margins(const RowVector& weights, double chosen, const std::string& name) {
-    RowVector signs(samples_.m);
-    FeasibleSet set{RowVector(samples_.m), RowVector(samples_.m)};
-    for (Index i = 0; i < samples_.m; ++i) {
-      signs[i] = labels_[i] == chosen ? 1.0 : -1.0;
-      (signs[i] > 0.0 ? set.upper : set.lower)[i] = signs[i] * weights[i] / penalty_;
+  /// Of value(test row, from 0) over the test rows that have a label.
+  template <typename ValueOf>
+  [[nodiscard]] WeightedMoments over_test_rows(Index m, const ValueOf& value) const {
+    return weighted_moments({0, std::ssize(targets.values) - m}, value,
+                            [&](Index i) { return has_label(m + i) ? 1.0 : 0.0; });
+  }
+
+  [[nodiscard]] LearnerFit fit_and_score(RowVector weights, const std::string& name) const {
+    const Index m = std::ssize(weights);
+    for (Index i = 0; i < m; ++i) {
+      if (!has_label(i)) weights[i] = 0.0;
     }
-    const SolverRules rules{name, 2.0 * classifier_tolerance * total(weights) / penalty_,
-                            KmmOptions().max_iterations};
-    Solution solution = problem_.minimise(0.0, std::move(signs), std::move(set), 0.0, rules);
-    if (!solution.converged)
-      log_.warn(
-          "the classifier did not converge, so its scores are rough; "
-          "raise --penalty, or use --transform zscore");
-    solution.point.resize(samples_.rows->rows());
-    const RowVector sums = problem_.pooled_times(solution.point, name + " margins").values;
-    return add_scaled(std::span(sums).subspan(samples_.m), solution.multiplier, RowVector(samples_.n(), 1.0));
+    if (total(weights) == 0.0) return {std::vector(targets.values.size() - m, not_a_number)};
+    const double penalty = choose_penalty(weights, name);
+    LearnerFit result{fit({std::move(weights), {penalty}, name}).front()};
+    result.error =
+        if_finite(over_test_rows(m, [&](Index i) { return loss(result.predictions[i], m + i); }).mean());
+    if (penalty > 0.0) result.penalty = penalty;
+    return result;
   }
 
-  Log& log_;
-  KernelProblem problem_;
-  const TrainAndTest& samples_;
-  std::span<const double> labels_;
-  double penalty_;
+  [[nodiscard]] LearnerComparison compare(const RowVector& weights, Index landmarks) const {
+    const Index m = std::ssize(weights);
+    LearnerComparison result{fit_and_score(RowVector(m, 1.0), "unweighted"),
+                             fit_and_score(weights, "weighted")};
+    result.landmarks = landmarks;
+    for (Index row = m; row < std::ssize(targets.values); ++row) result.scored_rows += has_label(row) ? 1 : 0;
+    if (targets.learner != Learner::svc && result.scored_rows > 0) {
+      const auto count = static_cast<double>(result.scored_rows);
+      result.label_variance =
+          over_test_rows(m, [&](Index i) { return targets.values[m + i]; }).variance * (count - 1.0) / count;
+    }
+    if (!result.unweighted.error || !result.weighted.error) return result;
+    const WeightedMoments change = over_test_rows(m, [&](Index i) {
+      return loss(result.weighted.predictions[i], m + i) - loss(result.unweighted.predictions[i], m + i);
+    });
+    result.difference = change.mean();
+    result.standard_error = if_finite(std::sqrt(change.squared_error));
+    return result;
+  }
 };
 
-LearnerFit fit_and_score(const Fitter& fit, const Targets& targets, RowVector weights,
-                         const std::string& name) {
-  const Index m = std::ssize(weights);
-  for (Index i = 0; i < m; ++i) {
-    if (std::isnan(targets.values[i])) weights[i] = 0.0;
-  }
-  if (total(weights) == 0.0) return {std::vector(targets.values.size() - m, not_a_number)};
-  LearnerFit result{fit(weights, name)};
-  std::vector<double> losses;
-  for (Index i = m; i < std::ssize(targets.values); ++i) {
-    if (std::isnan(targets.values[i])) continue;
-    const double miss = result.predictions[i - m] - targets.values[i];
-    losses.push_back(targets.learner == Learner::svc ? static_cast<double>(miss != 0.0) : miss * miss);
-  }
-  if (!losses.empty()) result.error = total(losses) / static_cast<double>(losses.size());
-  return result;
+std::vector<double> penalties_to_try(const LearnerOptions& options, const Kernel& kernel, double variance) {
+  if (options.penalty) return {*options.penalty};
+  const bool has_units = !traits(kernel.kind).is_bounded() && variance > 0.0;
+  const double unit = has_units ? std::pow(10.0, std::round(std::log10(variance))) : 1.0;
+  return add_scaled(RowVector(tried_penalties.size()), unit, tried_penalties);
 }
 
-LearnerComparison compare_fits(const Fitter& fit, const Targets& targets, const RowVector& weights,
-                               Index landmarks) {
-  LearnerComparison comparison{fit_and_score(fit, targets, RowVector(weights.size(), 1.0), "unweighted"),
-                               fit_and_score(fit, targets, weights, "weighted")};
-  std::vector<double> known(targets.values.begin() + std::ssize(weights), targets.values.end());
-  std::erase_if(known, [](double value) { return std::isnan(value); });
-  comparison.scored_rows = std::ssize(known);
-  comparison.landmarks = landmarks;
-  if (targets.learner != Learner::svc && !known.empty()) {
-    const auto count = static_cast<double>(known.size());
-    const RowVector centred = add_scaled(known, -total(known) / count, RowVector(known.size(), 1.0));
-    comparison.label_variance = dot(centred, centred) / count;
+/// Warns of the classes that are too rare to learn.
+std::vector<Index> count_class_rows(Log& log, const Targets& targets, Index m) {
+  std::vector<Index> counts(targets.classes.size());
+  for (Index row = 0; row < m && !counts.empty(); ++row) {
+    if (!std::isnan(targets.values[row])) ++counts[static_cast<Index>(targets.values[row])];
   }
-  return comparison;
+  std::vector<std::string> rare;
+  for (std::size_t k = 0; k < counts.size(); ++k) {
+    if (counts[k] < few_class_rows) rare.push_back(targets.classes[k]);
+  }
+  if (!rare.empty()) {
+    log.warn(
+        fmt::format("a class has too few training rows: under {} for {}, and as few as {}; no weights can "
+                    "make up for that, "
+                    "so add such rows, or merge classes",
+                    few_class_rows, quoted_list(rare), std::ranges::min(counts)));
+  }
+  return counts;
 }
 
 }  // namespace
 
 void validate(const LearnerOptions& options) {
-  if (options.penalty >= 1e-100 && options.penalty <= 1e100) return;
-  throw usage_error("--penalty is {}; give a positive number, such as 0.1", options.penalty);
+  if (!options.penalty || (*options.penalty >= 1e-100 && *options.penalty <= 1e100)) return;
+  throw usage_error("--penalty is {}; give a positive number, such as 0.1, or cv", *options.penalty);
 }
 
 LearnerComparison compare_learners(const Context& context, const TrainAndTest& samples,
                                    const Targets& targets, const KmmOptions& matching,
                                    const KmmResult& matched, const LearnerOptions& options) {
   const Kernel kernel = contrast_kernel(matching.kernel, matched.kernel.bandwidth);
+  const std::vector<double> penalties = penalties_to_try(options, kernel, matched.kernel_variance);
   if (targets.learner == Learner::svc) {
-    Classifier classifier(context, samples, kernel, matching, targets.values, options.penalty);
-    return compare_fits(std::ref(classifier), targets, matched.weights, matching.landmarks);
+    const Contest contest{classifier_fitter(context, samples, kernel, matching, targets.values), targets,
+                          penalties, matching.seed};
+    LearnerComparison comparison = contest.compare(matched.weights, matching.landmarks);
+    comparison.class_rows = count_class_rows(*context.log, targets, samples.m);
+    return comparison;
   }
   const Context rest = context.holding(samples.rows->held_bytes());
   const SourcePointer train = samples.train();
@@ -169,11 +168,10 @@ LearnerComparison compare_learners(const Context& context, const TrainAndTest& s
   const Index count = matching.landmarks > 0 ? matching.landmarks : ridge_landmarks;
   const auto map = ridge ? landmark_features(rest, *train, make_metric(rest, *train, kernel.geometry()),
                                              kernel, count, matching.seed)
-                         : standardised_columns(rest, train);
-  const auto fit = [&](const RowVector& weights, const std::string& /*name*/) {
-    return regress(rest, samples, map, targets.values, weights, ridge ? options.penalty : 0.0);
-  };
-  return compare_fits(fit, targets, matched.weights, ridge && count < samples.m ? count : 0);
+                         : standardised_columns(rest, *train);
+  const Contest contest{regression_fitter(rest, samples, map, targets.values), targets,
+                        ridge ? penalties : std::vector{0.0}, matching.seed};
+  return contest.compare(matched.weights, ridge && count < samples.m ? count : 0);
 }
 
 }  // namespace mmdkit

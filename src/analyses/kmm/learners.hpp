@@ -12,7 +12,8 @@ inline constexpr Index ridge_landmarks = 1000;
 struct LearnerOptions {
   /// Of the squared norm of the fitted function: scikit-learn's `alpha` for ridge regression, and 1 / C for
   /// the classifier. Least squares has none.
-  double penalty = 1.0;
+  /// When empty, each fit chooses its own by cross-validation with its weights.
+  std::optional<double> penalty = 1.0;
 };
 
 void validate(const LearnerOptions& options);
@@ -23,6 +24,8 @@ struct LearnerFit {
   std::vector<double> predictions;
   /// The mean squared error, or the share misclassified. Empty if no test row has a label.
   std::optional<double> error;
+  /// Empty for least squares.
+  std::optional<double> penalty;
 };
 
 struct LearnerComparison {
@@ -33,6 +36,11 @@ struct LearnerComparison {
   std::optional<double> label_variance;
   /// Not 0 if the kernel was approximated.
   Index landmarks = 0;
+  /// The weighted error less the unweighted one, and its standard error over the test rows.
+  std::optional<double> difference;
+  std::optional<double> standard_error;
+  /// For each class, its training rows.
+  std::vector<Index> class_rows;
 };
 
 /// Collective. Fits the learner with equal weights and with those of `matched`, whose kernel it shares. Each

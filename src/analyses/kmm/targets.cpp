@@ -1,5 +1,6 @@
 #include "analyses/kmm/targets.hpp"
 
+#include <array>
 #include <cmath>
 #include <map>
 #include <set>
@@ -86,6 +87,26 @@ Targets read_targets(const Cohort& cohort, std::optional<Learner> wanted) {
   for (const Index code : labels.codes) targets.values.push_back(code < 0 ? not_a_number : of_level[code]);
   check_training_labels(cohort, targets, remedy);
   return targets;
+}
+
+std::vector<double> read_outcomes(const Cohort& cohort) {
+  const Factor& outcomes = cohort.outcomes;
+  const std::vector<double> of_level = leading_numbers(outcomes);
+  std::vector<double> values;
+  std::array<bool, 2> group_has_one{};
+  for (Index row = 0; row < cohort.rows(); ++row) {
+    const Index code = outcomes.codes[row];
+    if (code >= std::ssize(of_level)) {
+      throw input_error(
+          "column \"{}\" holds {}, but --outcome needs numbers; correct it, or write yes and no as 1 and 0",
+          outcomes.column, quoted_cell(outcomes.levels[of_level.size()]));
+    }
+    values.push_back(code < 0 ? not_a_number : of_level[code]);
+    if (code >= 0) group_has_one[cohort.groups.codes[row]] = true;
+  }
+  if (group_has_one[0] && group_has_one[1]) return values;
+  throw input_error("the {} rows have no values in column \"{}\"; --outcome needs them in both samples",
+                    group_has_one[0] ? "test" : "training", outcomes.column);
 }
 
 }  // namespace mmdkit

@@ -26,4 +26,7 @@ struct Targets {
 /// them.
 Targets read_targets(const Cohort& cohort, std::optional<Learner> wanted);
 
+/// Each pooled row's outcome, or NaN. Throws unless they are numbers, and both groups have some.
+std::vector<double> read_outcomes(const Cohort& cohort);
+
 }  // namespace mmdkit

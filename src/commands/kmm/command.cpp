@@ -1,11 +1,26 @@
 #include "commands/command.hpp"
+#include "analyses/kmm/balance.hpp"
 #include "analyses/kmm/kmm.hpp"
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "commands/common/options.hpp"
 #include "commands/kmm/output.hpp"
 
 namespace mmdkit {
 namespace {
+
+Option penalty_option(std::optional<double>& penalty) {
+  const auto read = [&penalty](std::span<const std::string> texts) {
+    penalty.reset();
+    if (lower_case(texts.front()) != "cv") penalty = read_number("penalty", texts.front());
+  };
+  return {"penalty",
+          "P|cv",
+          "ridge regression's alpha, or one over the classifier's C; cv tunes it for each fit",
+          Option::Arity::one,
+          read,
+          [&penalty] { return penalty ? Value(*penalty) : Value("cv"); }};
+}
 
 class KmmCommand final : public Command {
  public:
@@ -18,7 +33,9 @@ class KmmCommand final : public Command {
         {{"Weights for another program, in result/weights.tsv",
           "mmdkit kmm train.csv test.csv --transform zscore --out result"},
          {"Does weighting help to predict a column?",
-          "mmdkit kmm train.csv test.csv --label price --learner ridge"},
+          "mmdkit kmm train.csv test.csv --label price --penalty cv"},
+         {"The effect of a treatment, with the controls weighted to resemble the treated",
+          "mmdkit kmm study.csv --by arm --groups control treated --transform zscore --outcome income"},
          {"Millions of rows, approximately",
           "mpirun -np 4 mmdkit kmm data.h5:/x data.h5:/y --landmarks 256 --out result"}}};
   }
@@ -28,21 +45,27 @@ class KmmCommand final : public Command {
     options.value("max-weight", "B", options_.max_weight, "the cap on any one weight");
     options.value("ridge", "R", options_.ridge,
                   "draws the weights towards each other; 0 matches the means alone");
+    options.value("min-ess", "SHARE", options_.min_ess,
+                  "raise the ridge until the effective sample size is this share of the training rows");
     options.value("epsilon", "E", options_.epsilon, "how far the mean weight may be from 1");
     options.value(
         "tolerance", "T", options_.tolerance,
-        "the duality gap to reach, as a share of the objective before (default: 1e-6; 1e-4 with ridge 0)");
+        "the duality gap to reach, as a share of the objective before (default: 1e-6; 1e-4 with ridge 0; "
+        "1e-10 with --at)");
     options.value("max-iterations", "N", options_.max_iterations, "stop there with status 5");
     options.value("landmarks", "R", options_.landmarks,
                   "approximate the kernel on R rows, in linear time; 0 is exact");
     options.value("split", "FRACTION", request_.split,
                   "draw this share of a single input as the training rows");
+    options.value("at", "FILE", request_.points_file, "further rows to weight as the training rows are")
+        .takes_data = true;
+    options.value("outcome", "COL", request_.outcome,
+                  "give this column's mean in the test rows less that in the weighted training rows");
     options.section("Learner");
     options.value("label", "COL", request_.label, "predict this column with and without the weights");
     options.choice("learner", learner_, learner_names.words,
                    "by default svc for text or two values, and otherwise ridge");
-    options.value("penalty", "P", learning_.penalty,
-                  "ridge regression's alpha, or one over the classifier's C");
+    options.add(penalty_option(learning_.penalty));
     declare_kernel_options(options, options_.kernel);
     declare_input_options(options, request_);
   }
@@ -55,27 +78,36 @@ class KmmCommand final : public Command {
     validate(learning_);
     if (request_.label.empty() && (learner_ || invocation.options.given("penalty")))
       throw usage_error("a learner needs a column to predict; name it with --label");
+    if (!request_.points_file.empty() && options_.ridge == 0.0)
+      throw usage_error(
+          "without a ridge, the weights are no function of the rows; give --at a --ridge above 0");
     if (!request_.by.empty() && invocation.inputs.size() > 1)
       throw usage_error(
           "--by divides one input into training and test rows; give one input, or leave out --by");
     cohort_ = load_cohort(invocation.context, invocation.completed(request_));
     if (!request_.label.empty()) targets_ = read_targets(cohort_, learner_);
+    if (!request_.outcome.empty()) outcomes_ = read_outcomes(cohort_);
     return cohort_.inputs;
   }
 
   Report run(const Invocation& invocation) override {
     const TrainAndTest samples{cohort_.values, cohort_.group_rows(0).size()};
-    result_ = match_means(invocation.context, samples.rows, samples.m, options_);
-    Report report = kmm_report(cohort_, options_, result_, invocation.wants_tables);
+    result_ = match_means(invocation.context, samples.rows, samples.m, options_,
+                          cohort_.points ? cohort_.points->values : nullptr);
+    Log& log = *invocation.context.log;
+    warn_of_imbalance(log, result_, [&](Index feature) { return cohort_.feature_name(feature); });
+    if (!outcomes_.empty()) effect_ = outcome_effect(log, outcomes_, result_.weights);
+    Report report = kmm_report(cohort_, options_, result_, effect_, invocation.wants_tables);
     if (!targets_) return report;
     fits_ = compare_learners(invocation.context, samples, *targets_, options_, result_, learning_);
-    add_learner(report, cohort_, *targets_, fits_);
+    add_learner(report, cohort_, *targets_, learning_, fits_);
     return report;
   }
 
   [[nodiscard]] std::optional<html::Page> page() const override {
     html::Page page = html::kmm_page(cohort_, options_, result_);
-    if (targets_) html::add_learner(page, cohort_, *targets_, fits_);
+    if (effect_) html::add_effect(page, cohort_, *effect_);
+    if (targets_) html::add_learner(page, cohort_, *targets_, learning_, fits_);
     return page;
   }
 
@@ -86,7 +118,9 @@ class KmmCommand final : public Command {
   LearnerOptions learning_;
   Cohort cohort_;
   std::optional<Targets> targets_;
+  std::vector<double> outcomes_;
   KmmResult result_;
+  std::optional<OutcomeEffect> effect_;
   LearnerComparison fits_;
 };
 

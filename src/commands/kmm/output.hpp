@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analyses/kmm/effect.hpp"
 #include "analyses/kmm/learners.hpp"
 #include "commands/common/page_parts.hpp"
 #include "mmdkit/kmm.hpp"
@@ -8,10 +9,15 @@ namespace mmdkit {
 
 /// The cohort's first group is for training, and comes from its first input. Tables need `wants_tables`.
 Report kmm_report(const Cohort& cohort, const KmmOptions& options, const KmmResult& result,
-                  bool wants_tables);
+                  const std::optional<OutcomeEffect>& effect, bool wants_tables);
+
+/// The worst imbalance that remains, and the effective sample size: the headline of summary and page.
+std::string balance_sentence(const Cohort& cohort, const KmmResult& result);
+/// Which group is weighted, and how far the outcome differs.
+std::string effect_sentence(const Cohort& cohort, const OutcomeEffect& effect);
 
 /// Adds a learner's scores and predictions to that report.
-void add_learner(Report& report, const Cohort& cohort, const Targets& targets,
+void add_learner(Report& report, const Cohort& cohort, const Targets& targets, const LearnerOptions& options,
                  const LearnerComparison& comparison);
 
 namespace html {
@@ -20,7 +26,10 @@ namespace html {
 Page kmm_page(const Cohort& cohort, const KmmOptions& options, const KmmResult& result);
 
 /// Adds a learner's error with and without the weights to that page.
-void add_learner(Page& page, const Cohort& cohort, const Targets& targets, const LearnerComparison& fits);
+void add_learner(Page& page, const Cohort& cohort, const Targets& targets, const LearnerOptions& options,
+                 const LearnerComparison& fits);
+
+void add_effect(Page& page, const Cohort& cohort, const OutcomeEffect& effect);
 
 }  // namespace html
 }  // namespace mmdkit

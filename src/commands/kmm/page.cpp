@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "analyses/kmm/balance.hpp"
 #include "commands/kmm/output.hpp"
 
 namespace mmdkit::html {
@@ -8,24 +9,10 @@ namespace {
 constexpr const char* kmm_reference =
     "Huang, J., Smola, A. J., Gretton, A., Borgwardt, K. M. and Schölkopf, B. (2006). Correcting sample "
     "selection bias by unlabeled data. Advances in Neural Information Processing Systems 19.";
-/// The usual rule of thumb for a standardised mean difference.
-constexpr double good_balance = 0.1;
 constexpr Index most_features = 25;
 
 std::string effective_size_text(const KmmResult& result) {
   return with_commas(std::llround(result.effective_sample_size));
-}
-
-std::string finding(const KmmResult& result) {
-  if (!(result.mmd2 < result.mmd2_before) || !(result.mmd2_before > 0.0)) {
-    return "Weighting does not bring the training rows any nearer to the test rows.";
-  }
-  // Rounded down, so that what is left is never hidden behind "100%".
-  const double removed = std::min(99.9, std::floor(1000.0 * (1.0 - result.mmd2 / result.mmd2_before)) / 10.0);
-  return fmt::format(
-      "Weighting removes {:g}% of the discrepancy between the training and test rows, and leaves {} training "
-      "rows worth {}.",
-      removed, with_commas(result.m), effective_size_text(result));
 }
 
 Figure weights_figure(const KmmResult& result) {
@@ -95,36 +82,41 @@ KeyNumber balance_number(const KmmResult& result) {
       return std::abs((feature.*when).value_or(0.0)) <= good_balance;
     }));
   };
-  return {"Balanced features",
-          fmt::format("{} of {}", balanced(&FeatureBalance::after), with_commas(result.d)),
+  return {"Balanced means", fmt::format("{} of {}", balanced(&FeatureBalance::after), with_commas(result.d)),
           balanced(&FeatureBalance::before) + " before weighting"};
 }
 
 std::vector<std::string> methods(const KmmOptions& options, const KmmResult& result) {
   const std::string ridge =
-      options.ridge > 0.0 ? fmt::format(", plus the ridge term {} |b|² / m²", options.ridge) : "";
+      result.ridge > 0.0 ? fmt::format(", plus the ridge term {:g} |b|² / m²", result.ridge) : "";
   const std::string mean = options.epsilon > 0.0 ? fmt::format("within {} of 1", options.epsilon) : "of 1";
-  return {fmt::format("We reweighted m = {} training samples to resemble {} test samples on {} by kernel "
-                      "mean matching (Huang et al., 2006).",
-                      with_commas(result.m), with_commas(result.n), count_of(result.d, "feature")),
-          fmt::format("The weights b minimise the squared maximum mean discrepancy between the weighted "
-                      "training samples and the test samples{}, subject to 0 ≤ b ≤ {} and a mean {}.",
-                      ridge, options.max_weight, mean),
-          kernel_sentence(result.kernel, !options.kernel.bandwidth, result.m + result.n),
-          options.landmarks > 0 ? fmt::format("The kernel was replaced by its Nyström approximation on {}.",
-                                              count_of(options.landmarks, "pooled sample"))
-                                : "",
-          fmt::format("The solver {} after {}, with a duality gap of {}.",
-                      result.converged ? "converged" : "was stopped before convergence",
-                      count_of(result.iterations, "iteration"), number_text(result.duality_gap)),
-          fmt::format("The effective sample size, (Σb)² / Σb², was {}.", effective_size_text(result))};
+  return {
+      fmt::format("We reweighted m = {} training samples to resemble {} test samples on {} by kernel "
+                  "mean matching (Huang et al., 2006).",
+                  with_commas(result.m), with_commas(result.n), count_of(result.d, "feature")),
+      fmt::format("The weights b minimise the squared maximum mean discrepancy between the weighted "
+                  "training samples and the test samples{}, subject to 0 ≤ b ≤ {} and a mean {}.",
+                  ridge, options.max_weight, mean),
+      result.ridge > options.ridge
+          ? fmt::format(
+                "The ridge was raised until the effective sample size reached {} of the training samples.",
+                percent_text(options.min_ess))
+          : "",
+      kernel_sentence(result.kernel, !options.kernel.bandwidth, result.m + result.n),
+      options.landmarks > 0 ? fmt::format("The kernel was replaced by its Nyström approximation on {}.",
+                                          count_of(options.landmarks, "pooled sample"))
+                            : "",
+      fmt::format("The solver {} after {}, with a duality gap of {}.",
+                  result.converged ? "converged" : "was stopped before convergence",
+                  count_of(result.iterations, "iteration"), number_text(result.duality_gap)),
+      fmt::format("The effective sample size, (Σb)² / Σb², was {}.", effective_size_text(result))};
 }
 
 }  // namespace
 
 Page kmm_page(const Cohort& cohort, const KmmOptions& options, const KmmResult& result) {
   Page page{fmt::format("{} weighted towards {}", group_label(cohort, 0), group_label(cohort, 1)),
-            finding(result)};
+            balance_sentence(cohort, result)};
   if (!result.converged)
     page.remarks.emplace_back(
         "The solver stopped short of its tolerance: these weights are allowed, but not the best.");
@@ -135,22 +127,40 @@ Page kmm_page(const Cohort& cohort, const KmmOptions& options, const KmmResult& 
        "the cap is " + number_text(options.max_weight)}};
   page.figures = {weights_figure(result), convergence_figure(result)};
   if (!result.balance.empty()) {
+    const Index furthest = WorstBalance(result).in_distribution;
     page.numbers.push_back(balance_number(result));
-    page.figures.push_back(balance_figure(cohort, result));
+    page.numbers.push_back({"Largest KS distance", number_text(result.balance[furthest].ks_after),
+                            "in " + short_name(cohort.feature_name(furthest))});
+    page.figures.insert(page.figures.begin(), balance_figure(cohort, result));
   }
   page.methods = methods(options, result);
   page.references = {kmm_reference};
   return page;
 }
 
-void add_learner(Page& page, const Cohort& cohort, const Targets& targets, const LearnerComparison& fits) {
+void add_learner(Page& page, const Cohort& cohort, const Targets& targets, const LearnerOptions& options,
+                 const LearnerComparison& fits) {
   const std::string label = short_name(cohort.labels.column);
   page.methods.push_back(fmt::format("The {} learner was fitted to “{}” with and without the weights.",
                                      learner_names[targets.learner], label));
+  if (!options.penalty && fits.weighted.penalty)
+    page.methods.emplace_back(
+        "Each fit's penalty was chosen by five-fold cross-validation with its own weights.");
   if (!fits.weighted.error) return;
   page.numbers.push_back({targets.classes.empty() ? "Mean squared test error" : "Test error rate",
                           number_text(fits.weighted.error),
                           number_text(fits.unweighted.error) + " without the weights"});
+  page.numbers.push_back({"Its change by weighting", number_text(fits.difference),
+                          "standard error " + number_text(fits.standard_error)});
+}
+
+void add_effect(Page& page, const Cohort& cohort, const OutcomeEffect& effect) {
+  page.remarks.insert(page.remarks.begin(), effect_sentence(cohort, effect));
+  page.methods.push_back(
+      fmt::format("The effect is the mean of “{}” in the test samples less its weighted mean in the training "
+                  "samples; its "
+                  "standard error takes the weights as fixed.",
+                  short_name(cohort.outcomes.column)));
 }
 
 }  // namespace mmdkit::html

@@ -14,8 +14,10 @@
 namespace mmdkit {
 namespace {
 
-/// The points' column of each of the recipe's features: by the exact name, or else in any letter case.
-std::vector<Index> columns_by_name(const std::string& file, const Cohort& points, const Recipe& recipe) {
+/// The points' column of each of the recipe's features: by the exact name, or else in any letter case. The
+/// levels of `categories` that no point has get the column after the last.
+std::vector<Index> columns_by_name(const std::string& file, const Cohort& points, const Recipe& recipe,
+                                   std::span<const std::string> categories) {
   if (points.features == recipe.features) return indices({0, recipe.columns});
   NameIndex exact;
   NameIndex in_lower_case;
@@ -28,6 +30,11 @@ std::vector<Index> columns_by_name(const std::string& file, const Cohort& points
   for (const std::string& name : recipe.features) {
     const Index column = exact.find(name);
     columns.push_back(column == NameIndex::absent ? in_lower_case.find(lower_case(name)) : column);
+    const auto is_level_of = [&](const std::string& category) {
+      return lower_case(name).starts_with(lower_case(category) + "=");
+    };
+    if (columns.back() == NameIndex::absent && std::ranges::any_of(categories, is_level_of))
+      columns.back() = points.values->columns();
     if (columns.back() < 0) lacking.push_back(name);
   }
   if (lacking.empty()) return columns;
@@ -58,12 +65,14 @@ Cohort load_points(const Context& context, const CohortRequest& request, const R
       .inputs = {file},
       .grouping = CohortRequest::Grouping::one,
       .read = request.read,
+      .categorical = request.categorical,
       .features_file = "the samples",
       .preparation = {request.preparation.missing == Missing::zero ? Missing::zero : Missing::error}};
   // Its warnings would be about columns and scales that play no part here.
   Context quiet = context;
   quiet.log = std::make_shared<Log>(context.log->for_part());
-  CohortParts parts = read_cohort_parts(quiet, {.inputs = plain.inputs, .read = plain.read});
+  CohortParts parts = read_cohort_parts(
+      quiet, {.inputs = plain.inputs, .read = plain.read, .categorical = plain.categorical});
   const Dataset& input = parts.inputs.front();
   const Index width = input.values->columns();
   const bool by_position = recipe.features.empty() || (input.features.empty() && width == recipe.columns);
@@ -72,9 +81,20 @@ Cohort load_points(const Context& context, const CohortRequest& request, const R
                       count_of(width, "feature"), with_commas(recipe.columns));
   }
   if (!by_position) parts.listed_features = recipe.features;
+  std::vector<std::string> categories = request.categorical;
+  if (!categories.empty()) std::ranges::move(column_names(input.metadata), std::back_inserter(categories));
 
   Cohort points = assemble_cohort(quiet, std::move(parts), plain);
-  if (!by_position) points.values = select_columns(points.values, columns_by_name(file, points, recipe));
+  if (!by_position) {
+    const std::vector<Index> columns = columns_by_name(file, points, recipe, categories);
+    if (!categories.empty()) {
+      const auto write_zeros = [](RowList, Range, MutableMatrixView out) {
+        for (Index i = 0; i < out.rows; ++i) out(i, 0) = 0.0;
+      };
+      points.values = join_columns(points.values, make_source({points.rows(), 1}, write_zeros));
+    }
+    points.values = select_columns(points.values, columns);
+  }
   points.features.clear();
   for (const SourceMap& step : recipe.steps) {
     points.values = step(points.values);

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "analyses/kmm/weighted_moments.hpp"
+#include "base/log.hpp"
+
+#include <cmath>
+#include <span>
+
+namespace mmdkit {
+
+/// An outcome in the test rows, and in the training rows without the weights and with them.
+struct OutcomeEffect {
+  WeightedMoments test;
+  WeightedMoments plain;
+  WeightedMoments weighted;
+
+  /// Each is the test rows' mean less the training rows'.
+  [[nodiscard]] double unweighted_difference() const { return test.mean_less(plain); }
+  [[nodiscard]] double weighted_difference() const { return test.mean_less(weighted); }
+  /// Of the weighted difference, were the weights fixed in advance.
+  [[nodiscard]] double standard_error() const {
+    return std::sqrt(test.squared_error + weighted.squared_error);
+  }
+};
+
+/// `outcomes` has one number for each pooled row, or NaN, which leaves the row out with a warning.
+OutcomeEffect outcome_effect(Log& log, std::span<const double> outcomes, std::span<const double> weights);
+
+}  // namespace mmdkit

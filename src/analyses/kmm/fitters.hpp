@@ -1,0 +1,32 @@
+#pragma once
+
+#include "analyses/kmm/kernel_problem.hpp"
+#include "mmdkit/kmm.hpp"
+
+namespace mmdkit {
+
+/// Fits of one learner to weighted training rows, one for each penalty.
+struct FitRequest {
+  /// 0 for a row without a label. Some are positive.
+  RowVector weights;
+  std::vector<double> penalties;
+  /// Tells the requests of a run apart.
+  std::string name;
+  /// If not empty, these training rows are predicted in place of the test rows, and a rougher fit will do.
+  std::vector<Index> held_out;
+};
+
+/// Collective. For each penalty, the predictions: numbers, or positions of classes.
+using Fitter = std::function<std::vector<RowVector>(const FitRequest&)>;
+
+// The arguments of both must outlive the result. `labels` has one for each pooled row.
+
+/// Penalised least squares on the map's features.
+Fitter regression_fitter(const Context& context, const TrainAndTest& samples,
+                         const std::shared_ptr<const FeatureMap>& map, std::span<const double> labels);
+
+/// A support vector machine for each class against the rest.
+Fitter classifier_fitter(const Context& context, const TrainAndTest& samples, const Kernel& kernel,
+                         const KmmOptions& matching, std::span<const double> labels);
+
+}  // namespace mmdkit

@@ -1,30 +1,37 @@
 """Kernel mean matching: the toy regression, the breast-cancer schemes, and the table of 23 problems."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from reproduction.bench import Bench, show
+from reproduction.bench import Bench, percent, show
+from reproduction.changes import mean_text, show_changes
+from reproduction.learners import Classifier, Learner, Regression
 
-ERROR_NAMES = ["Unweighted", "KMM, ridge 0", "KMM, ridge 0.1"]
+RIDGES = 0, 0.1, 1
+WEIGHTINGS = ["True ratio", *(f"KMM, ridge {ridge}" for ridge in RIDGES)]
 # From the rows, with the label last, each one's chance of being selected.
 Scheme = Callable[[np.ndarray], np.ndarray]
 
 
-def errors(bench: Bench, train: np.ndarray, test: np.ndarray, *options: object) -> list[float]:
-    """A learner's test error under each of ERROR_NAMES. The label is the last column."""
-    inputs = bench.save("train", train), bench.save("test", test), "--label", train.shape[1] - 1
-    plain, ridged = (bench.run("kmm", *inputs, *options, "--ridge", ridge)["learner"] for ridge in (0, 0.1))
-    return [plain["unweighted"], plain["weighted"], ridged["weighted"]]
+class Split(NamedTuple):
+    train: np.ndarray
+    test: np.ndarray
+    # The density of the test rows over that of the training rows, up to a factor.
+    ratio: np.ndarray
 
 
-def mean_and_error(trials: Sequence[Any]) -> list[str]:
-    """Each column's mean, with its standard error if there are several trials."""
-    columns = np.transpose(trials)
-    if len(trials) == 1:
-        return [f"{column[0]:.3f}" for column in columns]
-    return [f"{column.mean():.3f} ± {column.std(ddof=1) / len(column) ** 0.5:.3f}" for column in columns]
+def find_weights(
+    bench: Bench, split: Split, *options: object, ridges: Sequence[float] = RIDGES
+) -> tuple[list[np.ndarray], float]:
+    """Equal weights, the true ratio, and those of each ridge. Then the gamma of their kernel."""
+    inputs = bench.save("train", split.train[:, :-1]), bench.save("test", split.test[:, :-1])
+    results = [bench.run("kmm", *inputs, *options, "--ridge", ridges[0])]
+    bandwidth = results[0]["kernel"]["bandwidth"]
+    results += [bench.run("kmm", *inputs, "--bandwidth", bandwidth, "--ridge", ridge) for ridge in ridges[1:]]
+    known = [np.ones(len(split.train)), split.ratio / split.ratio.mean()]
+    return known + [np.array(result["weights"]) for result in results], 0.5 / bandwidth**2
 
 
 def toy(bench: Bench) -> None:
@@ -37,23 +44,27 @@ def toy(bench: Bench) -> None:
         train, test = draw(0.5, 0.5), draw(0, 0.3)
         x, y = train.T
         ratio = np.exp((x - 0.5) ** 2 / (2 * 0.5**2) - x**2 / (2 * 0.3**2))
-        misses = np.polyval(np.polyfit(x, y, 1, w=ratio**0.5), test[:, 0]) - test[:, 1]
-        trials.append([*errors(bench, train, test, "--learner", "least-squares"), np.mean(misses**2)])
-    show(
-        f"Mean squared test error in {len(trials)} trials.",
-        [*ERROR_NAMES, "True ratio"],
-        [mean_and_error(trials)],
-    )
+        lines = (np.polyfit(x, y, 1, w=b**0.5) for b in find_weights(bench, Split(train, test, ratio))[0])
+        trials.append([np.mean((np.polyval(line, test[:, 0]) - test[:, 1]) ** 2) for line in lines])
+    caption = f"Mean squared test error in {len(trials)} trials."
+    show(caption, ["Unweighted", *WEIGHTINGS], [[mean_text(column) for column in np.transpose(trials)]])
 
 
-def biased_split(bench: Bench, table: np.ndarray, size: int, scheme: Scheme) -> tuple[np.ndarray, np.ndarray]:
+def biased_split(bench: Bench, table: np.ndarray, size: int, scheme: Scheme) -> Split:
     """A selection from `size` random rows, and the other rows. It is drawn again if it lacks a class."""
     while True:
         pool, test = np.split(bench.random.permutation(table), [size])
-        train = pool[bench.random.random(size) < scheme(pool)]
-        labels, counts = np.unique(train[:, -1], return_counts=True)
+        chances = scheme(pool)
+        chosen = bench.random.random(size) < chances
+        labels, counts = np.unique(pool[chosen, -1], return_counts=True)
         if len(labels) > 2 or np.sum(counts > 1) == 2:
-            return train, test
+            return Split(pool[chosen], test, 1 / chances[chosen])
+
+
+def rarer_class(splits: Sequence[Split]) -> str:
+    """The median of its training rows."""
+    counts = [np.unique(split.train[:, -1], return_counts=True)[1] for split in splits]
+    return f"{np.median([count.min() for count in counts]):.0f}" if len(counts[0]) == 2 else ""
 
 
 def by_feature(feature: int) -> Scheme:
@@ -83,9 +94,14 @@ def breast_cancer(bench: Bench) -> None:
             biased_split(bench, table, round(share * len(table)), schemes[trial % len(schemes)])
             for trial in range(repeats)
         ]
-        trials = [errors(bench, *split, "--learner", "svc", "--gamma", 0.1) for split in splits]
-        rows.append([name, f"{share:.0%}", *mean_and_error(trials)])
-    show(f"Test error in {repeats} trials.", ["Bias on", "Training share", *ERROR_NAMES], rows)
+        for kernel, options in ("gamma 0.1", ["--gamma", 0.1]), ("median", []):
+            errors = []
+            for split in splits:
+                weightings, gamma = find_weights(bench, split, *options)
+                errors.append(list(map(Classifier(split.train, split.test, gamma).error, weightings)))
+            rows.append(([name, f"{share:.0%}", rarer_class(splits), kernel], np.array(errors)))
+    header = ["Bias on", "Training share", "Rarer class", "Kernel"]
+    show_changes(f"Test error and its changes in {repeats} trials.", header, WEIGHTINGS, rows)
 
 
 def with_expected_count(chances_at: Callable[[float], np.ndarray], count: int) -> np.ndarray:
@@ -105,16 +121,17 @@ def by_label(count: int) -> Scheme:
     return lambda rows: with_expected_count(lambda a: 1 / (1 + np.exp(-a - standardised(rows[:, -1]))), count)
 
 
-def by_component(count: int) -> Scheme:
-    def scheme(rows: np.ndarray) -> np.ndarray:
+class ByComponent(NamedTuple):
+    rows_wanted: int
+    widening: float = 1
+
+    def __call__(self, rows: np.ndarray) -> np.ndarray:
         features = standardised(rows[:, :-1])
         axis = np.linalg.eigh(features.T @ features)[1][:, -1]
         place = features @ axis * np.sign(axis[np.argmax(abs(axis))])
         span = place.mean() - place.min()
-        log_density = -((place - place.min() - span / 3) ** 2) / (2 * span / 8)
-        return with_expected_count(lambda a: np.exp(np.minimum(0, a + log_density)), count)
-
-    return scheme
+        log_density = -((place - place.min() - span / 3) ** 2) / (2 * self.widening * span / 8)
+        return with_expected_count(lambda a: np.exp(np.minimum(0, a + log_density)), self.rows_wanted)
 
 
 class Problem(NamedTuple):
@@ -126,6 +143,10 @@ class Problem(NamedTuple):
     published: str
     classes: tuple[int, ...] = ()
 
+    @property
+    def is_regression(self) -> bool:
+        return self.name.endswith("*")
+
 
 PROBLEMS = [
     Problem("Abalone*", "abalone", 2000, by_label(853), "1.00 1.1 0.6"),
@@ -135,42 +156,77 @@ PROBLEMS = [
     Problem("Haberman (1)", "haberman", 150, by_label(52), "0.50 0.37 0.30"),
     Problem("USPS 6 v 8 (1)", "usps_3689", 500, by_class, "0.13 0.1 0.1", (6, 8)),
     Problem("USPS 3 v 9 (1)", "usps_3689", 500, by_class, "0.016 0.012 0.013", (3, 9)),
-    Problem("Bank8FM*", "bank8fm", 4500, by_component(654), "0.5 0.45 0.47"),
-    Problem("Bank32nh*", "bank32nh", 4500, by_component(740), "23 19 19"),
-    Problem("cpu-act*", "cpu_act", 4000, by_component(1462), "10 4.0 1.9"),
-    Problem("cpu-small*", "cpu_small", 4000, by_component(1488), "9 4.0 2.0"),
-    Problem("Delta ailerons (2)*", "delta_ailerons", 4000, by_component(634), "2 1.5 1.7"),
-    Problem("Boston housing*", "boston_housing", 300, by_component(108), "0.8 0.74 0.76"),
-    Problem("kin8nm*", "kin8nm", 5000, by_component(428), "0.85 0.81 0.81"),
-    Problem("puma8nh*", "puma8nh", 4499, by_component(823), "1.1 0.77 0.83"),
-    Problem("Haberman (2)", "haberman", 150, by_component(90), "0.27 0.39 0.25"),
-    Problem("USPS 6 v 8 (2)", "usps_3689", 500, by_component(156), "0.23 0.23 0.16", (6, 8)),
-    Problem("USPS 6 v 8 (3)", "usps_3689", 500, by_component(104), "0.54 0.5 0.16", (6, 8)),
-    Problem("USPS 3 v 9 (2)", "usps_3689", 500, by_component(252), "0.46 0.5 0.2", (3, 9)),
-    Problem("Breast cancer", "breast_cancer_wisconsin", 280, by_component(96), "0.05 0.036 0.033"),
-    Problem("Pima diabetes", "pima_diabetes", 200, by_component(97), "0.32 0.30 0.30"),
-    Problem("Ionosphere", "ionosphere", 150, by_component(64), "0.32 0.31 0.28"),
-    Problem("German credit", "german_credit_numeric", 400, by_component(214), "0.283 0.282 0.280"),
+    Problem("Bank8FM*", "bank8fm", 4500, ByComponent(654), "0.5 0.45 0.47"),
+    Problem("Bank32nh*", "bank32nh", 4500, ByComponent(740), "23 19 19"),
+    Problem("cpu-act*", "cpu_act", 4000, ByComponent(1462), "10 4.0 1.9"),
+    Problem("cpu-small*", "cpu_small", 4000, ByComponent(1488), "9 4.0 2.0"),
+    Problem("Delta ailerons (2)*", "delta_ailerons", 4000, ByComponent(634), "2 1.5 1.7"),
+    Problem("Boston housing*", "boston_housing", 300, ByComponent(108), "0.8 0.74 0.76"),
+    Problem("kin8nm*", "kin8nm", 5000, ByComponent(428), "0.85 0.81 0.81"),
+    Problem("puma8nh*", "puma8nh", 4499, ByComponent(823), "1.1 0.77 0.83"),
+    Problem("Haberman (2)", "haberman", 150, ByComponent(90), "0.27 0.39 0.25"),
+    Problem("USPS 6 v 8 (2)", "usps_3689", 500, ByComponent(156), "0.23 0.23 0.16", (6, 8)),
+    Problem("USPS 6 v 8 (3)", "usps_3689", 500, ByComponent(104), "0.54 0.5 0.16", (6, 8)),
+    Problem("USPS 3 v 9 (2)", "usps_3689", 500, ByComponent(252), "0.46 0.5 0.2", (3, 9)),
+    Problem("Breast cancer", "breast_cancer_wisconsin", 280, ByComponent(96), "0.05 0.036 0.033"),
+    Problem("Pima diabetes", "pima_diabetes", 200, ByComponent(97), "0.32 0.30 0.30"),
+    Problem("Ionosphere", "ionosphere", 150, ByComponent(64), "0.32 0.31 0.28"),
+    Problem("German credit", "german_credit_numeric", 400, ByComponent(214), "0.283 0.282 0.280"),
 ]
 
 
+def title(problem: Problem) -> str:
+    return f"{PROBLEMS.index(problem) + 1}. {problem.name}".replace("*", r"\*")
+
+
+def draw_splits(bench: Bench, problem: Problem, scheme: Scheme, trials: int) -> list[Split]:
+    table = bench.table(f"kmm/{problem.file}")
+    if problem.classes:
+        table = table[np.isin(table[:, -1], problem.classes)]
+    table = np.column_stack([standardised(table[:, :-1]), table[:, -1]])
+    return [biased_split(bench, table, problem.size, scheme) for _ in range(bench.repeats(trials))]
+
+
+def learner_for(problem: Problem, split: Split, gamma: float) -> Learner:
+    return (Regression if problem.is_regression else Classifier)(split.train, split.test, gamma)
+
+
 def benchmarks(bench: Bench) -> None:
-    tables = {file: bench.table(f"kmm/{file}") for file in {problem.file for problem in PROBLEMS}}
-    rows = []
-    for number, problem in enumerate(PROBLEMS, 1):
-        table, regression = tables[problem.file], problem.name.endswith("*")
-        if problem.classes:
-            table = table[np.isin(table[:, -1], problem.classes)]
-        trials = []
-        for _ in range(bench.repeats(3 if regression else 10)):
-            train, test = biased_split(bench, table, problem.size, problem.scheme)
-            found = errors(
-                bench, train, test, "--transform", "zscore", "--learner", "ridge" if regression else "svc"
-            )
-            trials.append(np.divide(found, test[:, -1].var() if regression else 1))
-        name = problem.name.replace("*", r"\*")
-        rows.append(
-            [f"{number}. {name}", len(trials), ", ".join(problem.published.split()), *mean_and_error(trials)]
+    facts, fixed, tuned = [], [], []
+    for problem in PROBLEMS:
+        splits = draw_splits(bench, problem, problem.scheme, 6 if problem.is_regression else 20)
+        sizes, errors, tuned_errors = [], [], []
+        for split in splits:
+            weightings, gamma = find_weights(bench, split)
+            learner = learner_for(problem, split, gamma)
+            sizes.append([b.mean() ** 2 / np.mean(b**2) for b in weightings[1:]])
+            errors.append([learner.error(b) for b in weightings])
+            tuned_errors.append([learner.tuned_error(b) for b in weightings[::2]])
+        rows = f"{np.mean([len(split.train) for split in splits]):.0f}"
+        facts.append(
+            [title(problem), len(splits), rows, rarer_class(splits), *map(percent, np.median(sizes, 0))]
         )
-    caption = "Test error, or for the starred regressions the mean squared error over the labels' variance."
-    show(caption, ["Data", "Trials", "Talk: unweighted, true ratio, KMM", *ERROR_NAMES], rows)
+        fixed.append(([title(problem), ", ".join(problem.published.split())], np.array(errors)))
+        tuned.append(([title(problem)], np.array(tuned_errors)))
+    caption = "The training samples, and each weighting's median effective sample size in per cent of them."
+    show(caption, ["Data", "Trials", "Rows", "Rarer class", *WEIGHTINGS], facts)
+    header = ["Data", "Talk: unweighted, true ratio, KMM"]
+    show_changes("Test error and its changes, with the penalty 1.", header, WEIGHTINGS, fixed)
+    show_changes("The same, with each fit's penalty tuned.", ["Data"], WEIGHTINGS[1::2], tuned)
+
+
+def wider_selection(bench: Bench) -> None:
+    rows = []
+    for problem in PROBLEMS:
+        if not isinstance(problem.scheme, ByComponent):
+            continue
+        scheme = problem.scheme._replace(widening=16)
+        splits, errors = draw_splits(bench, problem, scheme, 4 if problem.is_regression else 20), []
+        for split in splits:
+            weightings, gamma = find_weights(bench, split, ridges=RIDGES[::2])
+            errors.append(list(map(learner_for(problem, split, gamma).error, weightings)))
+        rows.append(([title(problem), len(splits), rarer_class(splits)], np.array(errors)))
+    names = [WEIGHTINGS[0], *WEIGHTINGS[1::2]]
+    show_changes(
+        "Test error and its changes, with the penalty 1.", ["Data", "Trials", "Rarer class"], names, rows
+    )

@@ -88,3 +88,38 @@ def microarrays(bench: Bench) -> None:
             )
     header = ["Table", "Sources", "MMD, normal null", "t-test", "FR Wolf", "FR Smirnov", "MMD, permutations"]
     show(f"Per cent rejected in {repeats} repetitions, with the talk's figure in brackets.", header, rows)
+
+
+PREPARATIONS = [
+    "",
+    "--top-variance 2000",
+    "--transform zscore",
+    "--floor 10 --transform log2",
+    "--floor 10 --transform log2,zscore",
+    "--transform quantile",
+    "--transform rank",
+]
+
+
+def prostate(bench: Bench) -> None:
+    repeats, factors, rows, false_alarms = bench.repeats(200), (1 / 8, 1 / 4, 1 / 2, 1, 2, 8), [], []
+    for preparation in PREPARATIONS:
+        source = bench.data / "microarray/prostate_singh2002.csv.gz"
+        bench.run("convert", source, "prostate.h5", "--by", "class", "--force", *preparation.split())
+        data = "prostate.h5", "--by", "class"
+        median = bench.run("test", *data, "--permutations", 0)["kernel"]["bandwidth"]
+        cells = []
+        for factor in factors:
+            options = "--methods", "normal,mmd", "--size", 25, "--repeats", repeats, "--permutations", 199
+            normal, permuted = bench.run("study", *data, *options, "--bandwidth", factor * median)["study"]
+            cells.append(
+                f"{percent(normal['different_rejected'])} ({percent(permuted['different_rejected'])})"
+            )
+            false_alarms.append(normal["same_rejected"])
+        rows.append([f"`{preparation}`" if preparation else "As given", *cells])
+    show(
+        f"Per cent rejected by the normal null in {repeats} repetitions, and in brackets by 199 permutations. "
+        f"Of samples from one source, the normal null rejected at most {percent(max(false_alarms))}%.",
+        ["Preparation", *(f"{factor:g} x median" for factor in factors)],
+        rows,
+    )

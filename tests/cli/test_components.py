@@ -1,4 +1,4 @@
-"""`--pca` against NumPy's singular values, and the preparation of sparse counts against that of dense ones."""
+"""`--pca` against the singular values from NumPy, and prepared sparse counts against dense ones."""
 
 import h5py
 import numpy as np

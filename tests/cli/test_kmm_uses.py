@@ -1,4 +1,4 @@
-"""What `mmdkit kmm` says of its weights and does with them: balance, further rows, outcomes, fair learners."""
+"""What `mmdkit kmm` says of its weights, and does with them: balance, new rows, outcomes and learners."""
 
 import gzip
 import json
@@ -128,7 +128,7 @@ def test_lalonde_comes_near_the_experiment(mmdkit, data):
 
 @pytest.mark.parametrize("learner", ["ridge", "svc"])
 def test_cross_validation_finds_the_penalty_that_the_noise_asks_for(mmdkit, learner):
-    x, y = shifted(150, 300, 1, shift=0.2)
+    x, y = shifted(150, 300, 2, shift=0.2)
     signal, noise = np.sin(3 * np.r_[x, y][:, 0]), np.random.default_rng(1).normal(size=450)
     clean = np.sign(signal) if learner == "svc" else signal
     options = "--learner", learner, "--force", "--threads", 1

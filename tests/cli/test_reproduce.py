@@ -3,8 +3,10 @@
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from conftest import ROOT
+from test_kmm import learn, shifted
 
 
 def tables(mmdkit, *arguments, code=0, **environment):
@@ -28,4 +30,22 @@ def test_the_witness_is_near_the_exact_one(mmdkit):
 def test_experiments_on_the_public_data_give_their_tables(mmdkit, data):
     rows = tables(mmdkit, "assignment", "kmm-toy", "breast-cancer", "--repeats", "1", MMDKIT_DATA=str(data))
     assert ["PROTEINS", "1", "100.0", "100.0"] in rows
-    assert [row[0] for row in rows[-7:]] == ["One feature", *["All features"] * 3, *["Labels"] * 3]
+    assert [row[0] for row in rows[-16:-2:2]] == ["One feature", *["All features"] * 3, *["Labels"] * 3]
+
+
+@pytest.mark.parametrize("learner", ["ridge", "svc"])
+def test_the_learners_of_the_experiments_are_those_of_kmm(mmdkit, monkeypatch, learner):
+    monkeypatch.syspath_prepend(ROOT / "scripts")
+    from reproduction.learners import Classifier, Regression
+
+    x, y = shifted(120, 200, 2)
+    labels = np.sin(2 * np.r_[x, y].sum(1))
+    labels, kind, unit = (
+        (np.sign(labels), Classifier, 1) if learner == "svc" else (labels, Regression, labels[120:].var())
+    )
+    result, fits = learn(mmdkit, x, labels, y, "--learner", learner, "--bandwidth", 1)
+    twin = kind(np.c_[x, labels[:120]], np.c_[y, labels[120:]], 0.5)
+    for key, weights, _ in fits:
+        # One test row may lie on the boundary.
+        close = {"abs": 1.1 / 200} if learner == "svc" else {"rel": 1e-3}
+        assert twin.error(weights) * unit == pytest.approx(result["learner"][key], **close)

@@ -31,9 +31,9 @@ def show_changes(
     caption: str,
     header: Sequence[str],
     weightings: Sequence[str],
-    rows: Sequence[tuple[list[object], np.ndarray]],
+    rows: Sequence[tuple[Sequence[object], np.ndarray]],
 ) -> None:
-    """Each row has its leading cells, and for each trial the error without weights and with each weighting."""
+    """A row has its leading cells, and each trial's error without weights and with each weighting."""
     lines, verdicts, ratios = [], [], []
     for cells, errors in rows:
         plain, *others = errors.T

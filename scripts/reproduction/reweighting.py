@@ -1,6 +1,7 @@
 """Kernel mean matching: the toy regression, the breast-cancer schemes, and the table of 23 problems."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -121,7 +122,8 @@ def by_label(count: int) -> Scheme:
     return lambda rows: with_expected_count(lambda a: 1 / (1 + np.exp(-a - standardised(rows[:, -1]))), count)
 
 
-class ByComponent(NamedTuple):
+@dataclass(frozen=True)
+class ByComponent:
     rows_wanted: int
     widening: float = 1
 
@@ -220,7 +222,7 @@ def wider_selection(bench: Bench) -> None:
     for problem in PROBLEMS:
         if not isinstance(problem.scheme, ByComponent):
             continue
-        scheme = problem.scheme._replace(widening=16)
+        scheme = replace(problem.scheme, widening=16)
         splits, errors = draw_splits(bench, problem, scheme, 4 if problem.is_regression else 20), []
         for split in splits:
             weightings, gamma = find_weights(bench, split, ridges=RIDGES[::2])

@@ -118,8 +118,9 @@ def prostate(bench: Bench) -> None:
             false_alarms.append(normal["same_rejected"])
         rows.append([f"`{preparation}`" if preparation else "As given", *cells])
     show(
-        f"Per cent rejected by the normal null in {repeats} repetitions, and in brackets by 199 permutations. "
-        f"Of samples from one source, the normal null rejected at most {percent(max(false_alarms))}%.",
+        f"Per cent rejected by the normal null in {repeats} repetitions, and in brackets by 199 "
+        f"permutations. Of samples from one source, the normal null rejected at most "
+        f"{percent(max(false_alarms))}%.",
         ["Preparation", *(f"{factor:g} x median" for factor in factors)],
         rows,
     )

@@ -95,10 +95,10 @@ def breast_cancer(bench: Bench) -> None:
             biased_split(bench, table, round(share * len(table)), schemes[trial % len(schemes)])
             for trial in range(repeats)
         ]
-        for kernel, options in ("gamma 0.1", ["--gamma", 0.1]), ("median", []):
+        for kernel, options in ("gamma 0.1", "--gamma 0.1"), ("median", ""):
             errors = []
             for split in splits:
-                weightings, gamma = find_weights(bench, split, *options)
+                weightings, gamma = find_weights(bench, split, *options.split())
                 errors.append(list(map(Classifier(split.train, split.test, gamma).error, weightings)))
             rows.append(([name, f"{share:.0%}", rarer_class(splits), kernel], np.array(errors)))
     header = ["Bias on", "Training share", "Rarer class", "Kernel"]

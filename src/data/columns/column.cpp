@@ -19,7 +19,7 @@ ColumnTable take_rows(const ColumnTable& table, std::span<const Index> rows) {
       const std::int32_t code = whole.codes[row];
       if (code >= 0 && new_code[code] < 0) {
         new_code[code] = static_cast<std::int32_t>(column.levels.size());
-        column.levels.push_back(whole.levels[code]);
+        column.add_level(whole.levels[code], whole.spelling(code));
       }
       column.codes.push_back(code < 0 ? code : new_code[code]);
     }

@@ -24,7 +24,18 @@ struct Column {
   /// Categories and text: the distinct values in lower case, and each row's position among them, or -1.
   std::vector<std::string> levels;
   std::vector<std::int32_t> codes;
+  /// The first levels, up to `most_spellings`, as the input first spells them.
+  std::vector<std::string> spellings;
 
+  static constexpr std::size_t most_spellings = 10'000;
+
+  [[nodiscard]] const std::string& spelling(Index level) const {
+    return level < std::ssize(spellings) ? spellings[level] : levels[level];
+  }
+  void add_level(std::string level, std::string_view spelt) {
+    levels.push_back(std::move(level));
+    if (spellings.size() < most_spellings) spellings.emplace_back(spelt);
+  }
   [[nodiscard]] bool is_numeric() const {
     return type == AttributeType::number || type == AttributeType::date;
   }

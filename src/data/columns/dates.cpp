@@ -5,6 +5,7 @@
 #include <cctype>
 #include <chrono>
 #include <cmath>
+#include <set>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -134,7 +135,8 @@ DateReadings only(std::optional<double> days) { return {days, days}; }
 DateReadings read_month(Field first, Field second, bool dotted) {
   if (first.digits == 4) std::swap(first, second);
   if (second.digits != 4 || first.digits > 2 || (dotted && first.digits > 0)) return {};
-  return only(days_of(second, first.value, 1));
+  return second.value >= 1800 && second.value <= 2199 ? only(days_of(second, first.value, 1))
+                                                      : DateReadings();
 }
 
 DateReadings read_day(std::string_view text) {
@@ -149,11 +151,15 @@ DateReadings read_day(std::string_view text) {
     return third.digits == 1 || third.digits == 2 ? only(days_of(first, second.value, third.value))
                                                   : DateReadings();
   if (first.digits > 2) return {};
-  const DateReadings both{days_of(third, second.value, first.value),
-                          days_of(third, first.value, second.value)};
-  if (first.digits == 0) return only(both.month_first);
-  // Where dots are customary, the day comes first.
-  return second.digits == 0 || (dotted && both.day_first) ? only(both.day_first) : both;
+  DateReadings both{days_of(third, second.value, first.value), days_of(third, first.value, second.value),
+                    third.digits == 2};
+  if (first.digits == 0) {
+    both.day_first = both.month_first;
+  } else if (second.digits == 0 ||
+             (dotted && both.day_first)) {  // Where dots are customary, the day comes first.
+    both.month_first = both.day_first;
+  }
+  return both;
 }
 
 /// C's ctime and the Unix date command put the year last: "thu jan 27 22:28:00 2022".
@@ -166,6 +172,10 @@ std::string with_year_before_time(std::string text) {
     std::rotate(text.begin() + time, text.begin() + year, text.end());
   }
   return text;
+}
+
+std::chrono::year_month_day calendar_day(double days) {
+  return std::chrono::sys_days(std::chrono::days(std::llround(std::floor(days))));
 }
 
 }  // namespace
@@ -188,6 +198,32 @@ DateReadings read_date(std::string_view text) {
   if (readings.day_first) *readings.day_first += *time;
   if (readings.month_first) *readings.month_first += *time;
   return readings;
+}
+
+void settle_centuries(std::span<double> days, std::span<const Index> positions) {
+  constexpr int latest_middle = 2035;
+  std::set<int> found;
+  for (const Index i : positions) found.insert(static_cast<int>(calendar_day(days[i]).year()));
+  if (found.empty()) return;
+  // The years lie on a circle, which is cut open at its widest gap.
+  std::vector<int> years(found.begin(), found.end());
+  std::size_t first = 0;
+  const auto gap_before = [&](std::size_t k) {
+    return years[k] - (k == 0 ? years.back() - 100 : years[k - 1]);
+  };
+  for (std::size_t k = 1; k < years.size(); ++k) {
+    const bool ties = gap_before(k) == gap_before(first) && years[k] <= latest_middle;
+    if (gap_before(k) > gap_before(first) || ties) first = k;
+  }
+  const auto unrolled = [&](int year) { return year < years[first] ? year + 100 : year; };
+  const int middle = unrolled(years[(first + years.size() / 2) % years.size()]);
+  const int shift = middle > latest_middle + 100 ? -200 : middle > latest_middle ? -100 : 0;
+  for (const Index i : positions) {
+    const std::chrono::year_month_day read = calendar_day(days[i]);
+    const std::chrono::year year(unrolled(static_cast<int>(read.year())) + shift);
+    const auto moved = std::chrono::sys_days(year / read.month() / read.day()) - std::chrono::sys_days(read);
+    days[i] += static_cast<double>(moved.count());
+  }
 }
 
 std::optional<double> read_compact_date(double number) {

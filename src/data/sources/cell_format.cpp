@@ -57,6 +57,7 @@ std::optional<double> unsigned_number(std::string_view text, const CellFormat& f
 }  // namespace
 
 bool CellFormat::is_missing(std::string_view cell) const {
+  if (cell.empty()) return true;
   const std::string lower = lower_case(cell);
   return std::ranges::count(usual_missing_words, lower) > 0 ||
          std::ranges::any_of(missing_words,
@@ -64,6 +65,7 @@ bool CellFormat::is_missing(std::string_view cell) const {
 }
 
 std::optional<double> CellFormat::number(std::string_view cell) const {
+  if (const auto value = plain_number(cell, decimal_mark)) return value;
   for (const std::string_view minus : {"-", "\u2212"}) {
     if (!cell.starts_with(minus)) continue;
     const std::optional<double> size = unsigned_number(cell.substr(minus.size()), *this);

@@ -6,19 +6,33 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "data/columns/dates.hpp"
+#include "io/columns/amounts.hpp"
 
 namespace mmdkit {
 namespace {
 
-/// How well the cells that are not missing suit a type.
-struct Fit {
+/// A cell that is not missing, and how often its column has it.
+struct DistinctCell {
+  std::string_view text;
+  Index first_row = 0;
+  Index count = 0;
+  /// Otherwise it is no date, and no amount but a dash.
+  bool has_digit = false;
+};
+
+/// A column's distinct cells read as one type.
+struct Reading {
+  /// NaN for a misfit, and for a number that stands for a missing cell.
+  std::vector<double> values;
+  /// These count rows.
   Index fitting = 0;
   Index misfits = 0;
   Index first_misfit = 0;
 
-  void add(bool fits, Index position) {
-    if (!fits && misfits == 0) first_misfit = position;
-    ++(fits ? fitting : misfits);
+  void add(const DistinctCell& cell, std::optional<double> value) {
+    if (!value && misfits == 0) first_misfit = cell.first_row;
+    (value ? fitting : misfits) += cell.count;
+    values.push_back(value.value_or(not_a_number));
   }
   [[nodiscard]] bool mostly() const { return fitting > misfits; }
   /// So few cells differ that they are more likely slips than values.
@@ -32,8 +46,10 @@ class ColumnReader {
 
   void read_as(DeclaredType type) {
     column_.type_given = true;
+    if (type == DeclaredType::number && read_plain_numbers()) return;
+    find_distinct_cells();
     if (type == DeclaredType::number) {
-      keep(AttributeType::number, read_numbers());
+      keep(AttributeType::number, read_amounts());
     } else if (type == DeclaredType::category || type == DeclaredType::text) {
       read_levels(type == DeclaredType::category);
       column_.type = type == DeclaredType::category ? AttributeType::category : AttributeType::text;
@@ -43,23 +59,27 @@ class ColumnReader {
   }
 
   void read_words() {
-    read_levels(false);
-    column_.type = most_cells_recur() ? AttributeType::category : AttributeType::text;
+    find_distinct_cells();
+    keep_words();
   }
 
   std::string infer() {
-    const Fit numbers = read_numbers();
-    if (numbers.misfits == 0) {
+    if (read_plain_numbers()) {
       recognise_compact_dates(column_);
       return {};
     }
-    if (numbers.nearly()) throw misfit_error(AttributeType::number, numbers);
-    const Fit dates = read_dates(DeclaredType::date);
+    find_distinct_cells();
+    const Reading numbers = read_amounts();
+    if (numbers.misfits == 0 || numbers.nearly()) {
+      keep(AttributeType::number, numbers);
+      return {};
+    }
+    const Reading dates = read_dates(DeclaredType::date);
     if (dates.misfits == 0 || dates.nearly()) {
       keep(AttributeType::date, dates);
       return {};
     }
-    read_words();
+    keep_words();
     if (!numbers.mostly() && !dates.mostly()) return {};
     return fmt::format(
         "{}, so the column is not compared as {}; list such cells under --na if they mean missing",
@@ -68,95 +88,155 @@ class ColumnReader {
 
  private:
   [[nodiscard]] Index size() const { return source_.cells.size(); }
-  [[nodiscard]] std::string_view cell(Index i) const { return source_.cells[i]; }
+  [[nodiscard]] bool is_missing_code(double number) const {
+    return std::ranges::count(missing_codes_, number) > 0;
+  }
 
   [[nodiscard]] std::string finding(Index i) const {
     return fmt::format("{}: row {} of column {} holds {}", source_.file, i + 1, quoted_cell(column_.name),
-                       quoted_cell(cell(i)));
+                       quoted_cell(source_.cells[i]));
   }
 
-  [[nodiscard]] Error misfit_error(AttributeType type, const Fit& fit) const {
-    return input_error(
-        "{}, not a {}; correct it, list it under --na if it means missing, or give --type {}=text or "
-        "=category",
-        finding(fit.first_misfit), type == AttributeType::date ? "date" : "finite number", column_.name);
+  /// The quick way, which gives up at the first cell that is neither missing nor a bare number.
+  bool read_plain_numbers() {
+    for (Index i = 0; i < size(); ++i) {
+      const std::string_view cell = source_.cells[i];
+      const double number = source_.format.number(cell).value_or(not_a_number);
+      const bool fits = std::abs(number) <= largest_column_number;
+      const bool missing = is_missing_code(number) || (!fits && source_.format.is_missing(cell));
+      if (!fits && !missing) return false;
+      column_.numbers[i] = missing ? not_a_number : number;
+    }
+    return true;
   }
 
-  void keep(AttributeType type, const Fit& fit) {
-    if (fit.misfits > 0) throw misfit_error(type, fit);
+  /// All other readings take each spelling once, since most columns that need them repeat a few.
+  void find_distinct_cells() {
+    std::unordered_map<std::string_view, std::int32_t> position_of;
+    cell_of_row_.resize(size());
+    for (Index i = 0; i < size(); ++i) {
+      const auto [entry, is_new] = position_of.try_emplace(source_.cells[i], -1);
+      if (is_new && !source_.format.is_missing(entry->first)) {
+        entry->second = static_cast<std::int32_t>(cells_.size());
+        const auto is_digit = [](char letter) { return letter >= '0' && letter <= '9'; };
+        cells_.push_back({entry->first, i, 0, std::ranges::any_of(entry->first, is_digit)});
+      }
+      cell_of_row_[i] = entry->second;
+      if (entry->second >= 0) ++cells_[entry->second].count;
+    }
+  }
+
+  void keep(AttributeType type, const Reading& reading) {
+    if (reading.misfits > 0) {
+      throw input_error(
+          "{}, not a {}; correct it, list it under --na if it means missing, or give --type {}=text or "
+          "=category",
+          finding(reading.first_misfit), type == AttributeType::date ? "date" : "finite number",
+          column_.name);
+    }
     column_.type = type;
+    std::ranges::transform(cell_of_row_, column_.numbers.begin(),
+                           [&](std::int32_t cell) { return cell < 0 ? not_a_number : reading.values[cell]; });
   }
 
-  Fit read_numbers() {
-    Fit fit;
-    for (Index i = 0; i < size(); ++i) {
-      const std::optional<double> number = source_.format.number(cell(i));
-      const bool missing = number && std::isfinite(*number) ? std::ranges::count(missing_codes_, *number) > 0
-                                                            : source_.format.is_missing(cell(i));
-      column_.numbers[i] = missing ? not_a_number : number.value_or(not_a_number);
-      if (!missing) fit.add(std::abs(column_.numbers[i]) <= largest_column_number, i);
+  /// Amounts had no say in the table's decimal mark, so they may have the other one.
+  [[nodiscard]] Reading read_amounts() const {
+    const char mark = source_.format.decimal_mark;
+    Reading usual = read_amounts({mark, true});
+    if (usual.misfits == 0) return usual;
+    Reading other = read_amounts({mark == '.' ? ',' : '.', true});
+    return std::move(other.misfits < usual.misfits ? other : usual);
+  }
+
+  /// Bare numbers keep the table's format, unless they stand among amounts. A column has one unit.
+  [[nodiscard]] Reading read_amounts(const CellFormat& format) const {
+    const auto marked = std::ranges::find_if(cells_, [&](const DistinctCell& cell) {
+      const Amount amount = cell.has_digit ? split_amount(cell.text) : Amount();
+      return (!amount.unit.empty() || cell.text.starts_with('(')) && format.number(amount.digits);
+    });
+    const CellFormat& digits_format = marked == cells_.end() ? source_.format : format;
+    std::string_view unit;
+    Reading reading;
+    for (const DistinctCell& cell : cells_) {
+      const Amount amount = cell.has_digit || cell.text.ends_with('-') ? split_amount(cell.text) : Amount();
+      const double size = digits_format.number(amount.digits).value_or(not_a_number);
+      const bool is_number = size >= 0.0 && size <= largest_column_number;
+      if (is_number && unit.empty()) unit = amount.unit;
+      const double number = amount.negative ? -size : size;
+      if (is_missing_code(number)) {
+        reading.values.push_back(not_a_number);
+      } else {
+        const bool fits = is_number && (amount.unit.empty() || amount.unit == unit);
+        reading.add(cell, fits ? std::optional(number) : std::nullopt);
+      }
     }
-    return fit;
+    return reading;
   }
 
-  Fit read_dates(DeclaredType type) {
-    std::vector<double> month_first(size(), not_a_number);
-    Fit day_first_fit;
-    Fit month_first_fit;
+  [[nodiscard]] Reading read_dates(DeclaredType type) const {
+    Reading day_first;
+    Reading month_first;
+    std::vector<Index> short_years;
     std::optional<Index> two_readings;
-    for (Index i = 0; i < size(); ++i) {
-      column_.numbers[i] = not_a_number;
-      if (source_.format.is_missing(cell(i))) continue;
-      const DateReadings date = read_date(cell(i));
-      column_.numbers[i] = date.day_first.value_or(not_a_number);
-      month_first[i] = date.month_first.value_or(not_a_number);
-      day_first_fit.add(date.day_first.has_value(), i);
-      month_first_fit.add(date.month_first.has_value(), i);
-      if (!two_readings && date.day_first != date.month_first) two_readings = i;
+    for (const DistinctCell& cell : cells_) {
+      const DateReadings date = cell.has_digit ? read_date(cell.text) : DateReadings();
+      if (date.lacks_century) short_years.push_back(std::ssize(day_first.values));
+      day_first.add(cell, date.day_first);
+      month_first.add(cell, date.month_first);
+      if (!two_readings && date.day_first != date.month_first) two_readings = cell.first_row;
     }
-    if (type == DeclaredType::date && two_readings && day_first_fit.misfits + month_first_fit.misfits == 0) {
+    if (type == DeclaredType::date && two_readings && day_first.misfits + month_first.misfits == 0) {
       throw input_error(
           "{0}, and no cell shows whether the day or the month comes first; give --type {1}=date-dmy or "
           "--type {1}=date-mdy",
           finding(*two_readings), column_.name);
     }
-    if (type == DeclaredType::date ? day_first_fit.misfits <= month_first_fit.misfits
-                                   : type == DeclaredType::date_dmy)
-      return day_first_fit;
-    std::ranges::copy(month_first, column_.numbers.begin());
-    return month_first_fit;
+    const bool day_is_first = type == DeclaredType::date ? day_first.misfits <= month_first.misfits
+                                                         : type == DeclaredType::date_dmy;
+    Reading chosen = std::move(day_is_first ? day_first : month_first);
+    if (chosen.misfits == 0) settle_centuries(chosen.values, short_years);
+    return chosen;
   }
 
-  /// With `as_codes`, 7, 07 and 7.0 are one level.
-  void read_levels(bool as_codes) {
+  /// With `as_codes`, 7, 07 and 7.0 are one level. Returns how many rows each level has.
+  std::vector<Index> read_levels(bool as_codes) {
     constexpr std::size_t exact_digits = 15;
     std::unordered_map<std::string, std::int32_t> code_of;
-    column_.numbers = {};
-    column_.codes.assign(size(), -1);
-    for (Index i = 0; i < size(); ++i) {
-      if (source_.format.is_missing(cell(i))) continue;
-      const auto number =
-          as_codes && cell(i).size() <= exact_digits ? source_.format.number(cell(i)) : std::nullopt;
-      if (number && std::ranges::count(missing_codes_, *number) > 0) continue;
+    std::vector<std::int32_t> code_of_cell;
+    std::vector<Index> counts;
+    for (const DistinctCell& cell : cells_) {
+      const bool may_be_code = as_codes && cell.text.size() <= exact_digits;
+      const double number =
+          may_be_code ? source_.format.number(cell.text).value_or(not_a_number) : not_a_number;
+      code_of_cell.push_back(-1);
+      if (is_missing_code(number)) continue;
+      const std::string spelling = std::isnan(number) ? std::string(cell.text) : number_cell(number);
       const auto [entry, is_new] =
-          code_of.try_emplace(number ? fmt::format("{}", *number) : lower_case(cell(i)),
-                              static_cast<std::int32_t>(code_of.size()));
-      if (is_new) column_.levels.push_back(entry->first);
-      column_.codes[i] = entry->second;
+          code_of.try_emplace(lower_case(spelling), static_cast<std::int32_t>(code_of.size()));
+      if (is_new) column_.add_level(entry->first, spelling);
+      counts.resize(code_of.size());
+      counts[entry->second] += cell.count;
+      code_of_cell.back() = entry->second;
     }
+    column_.numbers = {};
+    column_.codes = std::move(cell_of_row_);
+    for (std::int32_t& code : column_.codes) code = code < 0 ? code : code_of_cell[code];
+    return counts;
   }
 
-  [[nodiscard]] bool most_cells_recur() const {
-    std::vector<Index> counts(column_.levels.size());
-    for (const std::int32_t code : column_.codes) {
-      if (code >= 0) ++counts[code];
-    }
-    return 2 * std::ranges::count(counts, 1) <= std::accumulate(counts.begin(), counts.end(), Index{0});
+  void keep_words() {
+    const std::vector<Index> counts = read_levels(false);
+    const bool most_cells_recur =
+        2 * std::ranges::count(counts, 1) <= std::accumulate(counts.begin(), counts.end(), Index{0});
+    column_.type = most_cells_recur ? AttributeType::category : AttributeType::text;
   }
 
   const ColumnCells& source_;
   Column& column_;
   std::vector<double> missing_codes_;
+  /// In order of appearance, and each row's position among them, or -1.
+  std::vector<DistinctCell> cells_;
+  std::vector<std::int32_t> cell_of_row_;
 };
 
 }  // namespace

@@ -21,9 +21,9 @@ struct ColumnCells {
 
 /// Fills in a column that has its name and room for its `numbers`. Returns a warning, or nothing.
 ///
-/// Unless a type is declared, cells that are all numbers or all dates make those types. Other cells are
-/// categories if most of them recur, and otherwise text. Throws where a few cells spoil a column of numbers
-/// or dates, and where day and month cannot be told apart.
+/// Unless a type is declared, cells that are all numbers, amounts such as $1.50 among them, or all dates make
+/// those types. Other cells are categories if most of them recur, and otherwise text. Throws where a few
+/// cells spoil a column of numbers or dates, and where day and month cannot be told apart.
 std::string read_column(const ColumnCells& source, std::optional<DeclaredType> declared, Column& column);
 
 /// The same for cells that are known to be no numbers and no dates.

@@ -64,7 +64,8 @@ struct RawInput {
 std::optional<RawInput> read_as_cells(const Context& context, const std::string& file,
                                       const ReadOptions& options) {
   CellTable text;
-  context.comm.on_root([&] { text = read_cell_table(file, options, *context.log).value_or(CellTable()); });
+  context.comm.on_root(
+      [&] { text = read_cell_table(file, options, *context.log, context.threads).value_or(CellTable()); });
   context.comm.broadcast(text);
   if (text.columns.empty()) return {};
   Dataset dataset{
@@ -158,7 +159,7 @@ ColumnTable lay_out(const Context& context, const RawInput& raw, std::span<const
   }
   ColumnTable table{raw.dataset.name, raw.dataset.values->rows(), std::vector<Column>(plans.size())};
   context.require((std::ssize(features) + std::ssize(others)) * table.rows * Index{sizeof(double)},
-                  "match fewer rows or columns");
+                  "use fewer rows or columns");
   context.comm.all_or_none([&] {
     table.storage.emplace_back(std::ssize(features), table.rows);
     table.storage.emplace_back(std::ssize(others), table.rows);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -10,6 +11,8 @@
 #include "data/sources/read_options.hpp"
 
 namespace mmdkit {
+
+struct Field;
 
 /// The cells of one column as UTF-8, trimmed and unquoted, at four bytes each beyond their text.
 class CellColumn {
@@ -27,10 +30,14 @@ class CellColumn {
   [[nodiscard]] std::vector<std::string> strings() const;
   /// Throws once the column holds 4 GB.
   void push_back(std::string_view cell);
+  /// The same for the text of many cells, faster.
+  void append(std::span<const Field> cells);
 
   auto fields() { return std::tie(name, text_, ends_); }
 
  private:
+  void check_size() const;
+
   std::string text_;
   std::vector<std::uint32_t> ends_;
 };
@@ -53,8 +60,9 @@ struct CellTable {
 class LineReader;
 
 /// Not collective. Returns nothing for a GEO, GCT or Matrix Market file, which read_dataset reads.
-std::optional<CellTable> read_cell_table(const std::string& file, const ReadOptions& options, Log& log);
+std::optional<CellTable> read_cell_table(const std::string& file, const ReadOptions& options, Log& log,
+                                         int threads = 1);
 /// The same from a reader that stands at the start of a delimited table.
-CellTable read_cell_table(LineReader& reader, const ReadOptions& options, Log& log);
+CellTable read_cell_table(LineReader& reader, const ReadOptions& options, Log& log, int threads = 1);
 
 }  // namespace mmdkit

@@ -46,7 +46,9 @@ bool is_type_word(std::string_view cell) {
   const bool bracketed = cell.size() > 1 &&
                          std::string_view("[(<").find(cell.front()) != std::string_view::npos &&
                          std::string_view("])>").find(cell.back()) != std::string_view::npos;
-  return bracketed || std::ranges::count(words, name_key(cell)) > 0;
+  // (0.82) is a negative amount.
+  return (bracketed && !looks_like_number(cell.substr(1, cell.size() - 2))) ||
+         std::ranges::count(words, name_key(cell)) > 0;
 }
 
 /// Such as "<0.1" or "n.d.", which stand for a measurement.

@@ -24,7 +24,8 @@ struct MatchOptions : PermutationOptions {
   /// Pairs that are matched whatever they cost.
   std::vector<NamePair> pins;
   std::vector<NamePair> forbidden;
-  /// Standardise each column of numbers by itself, so that other units do not count as a difference.
+  /// Standardise each column of numbers by itself, so that those without a plain match can match in any
+  /// units.
   bool rescale = false;
 };
 
@@ -44,6 +45,14 @@ struct LevelShare {
   double share = 0.0;
 };
 
+/// An attribute of the other side that could be the partner.
+struct Candidate {
+  std::int64_t position = 0;
+  double cost = 0.0;
+  /// The cost is that after a change of units or a recoding.
+  bool converted = false;
+};
+
 /// One of the things that are matched: a column, a group of rows or a class of graphs.
 struct Attribute {
   std::string name;
@@ -57,8 +66,10 @@ struct Attribute {
   double scale = 1.0;
   /// For pictures. Numbers as compared, or dates in days since 1970: approximate percentiles 0, 1, ..., 100.
   std::vector<double> percentiles;
-  /// For pictures. Categories and text: up to 12 of the commonest values, in lower case.
+  /// For pictures. Categories, text and a few whole numbers: up to 12 of the commonest values, in lower case.
   std::vector<LevelShare> common_levels;
+  /// Up to three besides its partner, the cheapest first.
+  std::vector<Candidate> candidates;
 };
 
 /// Positions in MatchResult::a and MatchResult::b, and the biased MMD^2 between those attributes.
@@ -66,6 +77,12 @@ struct AttributePair {
   std::int64_t a = 0;
   std::int64_t b = 0;
   double cost = 0.0;
+};
+
+/// b = factor a + offset. Dates count in days since 1970.
+struct UnitChange {
+  double factor = 1.0;
+  double offset = 0.0;
 };
 
 struct Match : AttributePair {
@@ -77,9 +94,16 @@ struct Match : AttributePair {
   std::optional<AttributePair> runner_up;
   /// The runner-up's cost less this one's, which may be negative.
   std::optional<double> margin;
-  /// margin <= 1/m + 1/n, which is the size of sampling noise in a cost.
+  /// margin <= 1/m + 1/n, which is the size of sampling noise in a cost. Also set where an unrelated
+  /// column could fit as well.
   bool ambiguous = false;
   bool pinned = false;
+  /// What makes the two columns alike, if they are not as they stand: other units, or for each level of A its
+  /// name in B.
+  std::optional<UnitChange> units;
+  std::vector<NamePair> recoding;
+  /// The pair matches only after that, and its figures are those of the converted columns.
+  bool converted = false;
 };
 
 /// The two-sample test of the matched columns taken together: can the tables be merged?

@@ -1,14 +1,13 @@
-
+#include "analyses/match/conversions/search.hpp"
+#include "analyses/match/conversions/units.hpp"
 #include "analyses/match/evidence/joint.hpp"
 #include "analyses/match/evidence/pair_test.hpp"
 #include "analyses/match/match.hpp"
 #include "analyses/match/pairing/pair_tasks.hpp"
 #include "analyses/match/pairing/pairing.hpp"
-#include "analyses/match/summaries/level_column.hpp"
 #include "analyses/match/summaries/number_costs.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "parallel/threads.hpp"
 
 namespace mmdkit {
 namespace {
@@ -16,50 +15,6 @@ namespace {
 /// Standardising leaves the ties of two columns a sampling error apart. Where most cells are tied, the median
 /// distance would be that error, and the kernel would see nothing else.
 constexpr double least_rescaled_bandwidth = 0.25;
-
-/// One table, ready for comparing. Each column has an entry in either `numbers` or `levels`.
-struct Side {
-  ColumnTable table;
-  std::vector<Attribute> attributes;
-  std::vector<NumberColumn> numbers;
-  std::vector<LevelColumn> levels;
-
-  Side(const Context& context, ColumnTable columns, const RowDraws* draws, bool rescale)
-      : table(std::move(columns)),
-        attributes(table.columns.size()),
-        numbers(table.columns.size()),
-        levels(table.columns.size()) {
-    context.comm.all_or_none([&] {
-      parallel_for(context.threads, std::ssize(table.columns),
-                   [&](Index j, int) { prepare(j, draws, rescale); });
-    });
-  }
-
-  [[nodiscard]] bool is_numeric(Index j) const { return table.columns[j].is_numeric(); }
-
- private:
-  void prepare(Index j, const RowDraws* draws, bool rescale) {
-    const Column& column = table.columns[j];
-    Attribute& attribute = attributes[j] = {.name = column.name, .type = column.type};
-    bool constant = false;
-    if (column.is_numeric()) {
-      NumberColumn& values = numbers[j] = NumberColumn(column.numbers, draws);
-      attribute.count = values.extent().count;
-      constant = values.extent().low == values.extent().high;
-      if (rescale && column.type == AttributeType::number)
-        std::tie(attribute.centre, attribute.scale) = values.standardise();
-      attribute.percentiles = values.percentiles();
-    } else {
-      const LevelColumn& values = levels[j] = LevelColumn(column);
-      attribute.count = values.count();
-      constant = values.is_constant();
-      attribute.common_levels = values.common_levels();
-    }
-    attribute.missing = table.rows - attribute.count;
-    if (constant) attribute.status = AttributeStatus::constant;
-    if (attribute.count == 0) attribute.status = AttributeStatus::empty;
-  }
-};
 
 /// A pin brings a constant column back into play. The rest of those set aside are named in a warning.
 void settle_idle_columns(std::vector<Attribute>& attributes, const std::function<bool(Index)>& has_pin,
@@ -80,47 +35,76 @@ bool in_play(const Attribute& attribute) { return attribute.status == AttributeS
 
 class ColumnMatcher {
  public:
-  ColumnMatcher(const Context& context, Side& a, Side& b, const MatchOptions& options)
+  ColumnMatcher(const Context& context, PreparedTable& a, PreparedTable& b, const MatchOptions& options)
       : context_(context),
         a_(a),
         b_(b),
         options_(options),
-        result_{std::move(a.attributes), std::move(b.attributes)} {}
+        result_{std::move(a.attributes), std::move(b.attributes)},
+        constraints_(result_.a, result_.b, options) {}
 
   MatchResult match() {
-    const Constraints constraints(result_.a, result_.b, options_);
     settle_idle_columns(
-        result_.a, [&](Index i) { return constraints.has_pin_a(i); }, a_.table.name, *context_.log);
+        result_.a, [&](Index i) { return constraints_.has_pin_a(i); }, a_.table.name, *context_.log);
     settle_idle_columns(
-        result_.b, [&](Index j) { return constraints.has_pin_b(j); }, b_.table.name, *context_.log);
+        result_.b, [&](Index j) { return constraints_.has_pin_b(j); }, b_.table.name, *context_.log);
     result_.costs = share_cost_rows(context_, "columns", result_, [&](Index i, Index j) {
       const bool comparable =
           in_play(result_.a[i]) && in_play(result_.b[j]) && !a_.is_numeric(i) && !b_.is_numeric(j);
       return comparable ? a_.levels[i].cost(b_.levels[j]) : not_a_number;
     });
-    add_number_costs(AttributeType::number);
-    add_number_costs(AttributeType::date);
-    context_.comm.all_or_none([&] { choose_pairs(result_, constraints, options_.max_cost, *context_.log); });
-
-    for (Match* match : chosen_pairs(result_)) {
-      if (a_.is_numeric(match->a))
-        match->bandwidth =
-            bandwidth_rule(result_.a[match->a].type)(a_.numbers[match->a], b_.numbers[match->b]);
+    add_number_costs(AttributeType::date, "date columns", bandwidth_rule(AttributeType::date));
+    PairingHints hints{.plausible = [&](Index i, Index j) { return is_plausible(i, j); }};
+    if (options_.rescale) {
+      hints.settled = numbers_that_match_unscaled();
+      a_.standardise(context_, result_.a);
+      b_.standardise(context_, result_.b);
     }
+    add_number_costs(AttributeType::number, "number columns", bandwidth_rule(AttributeType::number));
+
+    context_.comm.all_or_none([&] { take_plain_matches(result_, constraints_, options_.max_cost, hints); });
+    const std::vector<Conversion> conversions =
+        find_conversions(context_, a_, b_, result_, constraints_, options_);
+    context_.comm.all_or_none([&] { complete_pairs(result_, constraints_, conversions, *context_.log); });
+
+    for (Match* match : chosen_pairs(result_)) add_units_and_bandwidth(*match);
     if (options_.permutations > 0)
       share_pair_tests(context_, result_, [&](const Match& match, const Context&) { return p_value(match); });
     return std::move(result_);
   }
 
  private:
-  [[nodiscard]] BandwidthRule bandwidth_rule(AttributeType type) const {
-    return {options_.bandwidth,
-            options_.rescale && type == AttributeType::number ? least_rescaled_bandwidth : 1e-300};
+  [[nodiscard]] bool is_rescaled(AttributeType type) const {
+    return options_.rescale && type == AttributeType::number;
   }
 
-  void add_number_costs(AttributeType type) {
-    NumberBlock block{fmt::format("{} columns", attribute_type_names[type]), bandwidth_rule(type)};
-    const auto gather = [type](const std::vector<Attribute>& attributes, Side& side,
+  [[nodiscard]] BandwidthRule bandwidth_rule(AttributeType type) const {
+    return {options_.bandwidth, is_rescaled(type) ? least_rescaled_bandwidth : least_bandwidth};
+  }
+
+  /// Two columns of many rare levels cost little even if they share none.
+  [[nodiscard]] bool is_plausible(Index i, Index j) const {
+    if (a_.is_numeric(i)) return !is_rescaled(result_.a[i].type) || alike_in_ties(result_.a[i], result_.b[j]);
+    const LevelColumn& x = a_.levels[i];
+    const LevelColumn& y = b_.levels[j];
+    return (x.is_text() && y.is_text()) || x.overlaps(y) || y.overlaps(x);
+  }
+
+  /// Rescaling discards evidence, so it must not part these.
+  std::vector<Match> numbers_that_match_unscaled() {
+    add_number_costs(AttributeType::number, "unscaled number columns", {.least = least_bandwidth});
+    MatchResult unscaled = result_;
+    context_.comm.all_or_none([&] { take_plain_matches(unscaled, constraints_, {}); });
+    std::erase_if(unscaled.matches, [&](const Match& match) {
+      return result_.a[match.a].type != AttributeType::number ||
+             match.cost > options_.max_cost.value_or(HUGE_VAL);
+    });
+    return std::move(unscaled.matches);
+  }
+
+  void add_number_costs(AttributeType type, std::string name, BandwidthRule bandwidth) {
+    NumberBlock block{std::move(name), bandwidth};
+    const auto gather = [type](const std::vector<Attribute>& attributes, PreparedTable& side,
                                std::vector<NumberColumn*>& columns) {
       std::vector<Index> positions;
       for (Index j = 0; j < std::ssize(attributes); ++j) {
@@ -139,17 +123,33 @@ class ColumnMatcher {
     }
   }
 
+  void add_units_and_bandwidth(Match& match) const {
+    if (!a_.is_numeric(match.a) || !b_.is_numeric(match.b)) return;
+    const Attribute& a = result_.a[match.a];
+    const Attribute& b = result_.b[match.b];
+    if (is_rescaled(a.type)) match.units = {b.scale / a.scale, b.centre - a.centre * (b.scale / a.scale)};
+    match.bandwidth = match.converted ? converted_bandwidth(a_.numbers[match.a])
+                                      : bandwidth_rule(a.type)(a_.numbers[match.a], b_.numbers[match.b]);
+  }
+
   [[nodiscard]] std::optional<double> p_value(const Match& match) const {
-    if (!match.bandwidth) return a_.levels[match.a].p_value(b_.levels[match.b], options_);
-    return line_p_value(a_.numbers[match.a].values(), b_.numbers[match.b].values(), *match.bandwidth,
-                        options_);
+    if (!match.bandwidth) {
+      if (!match.converted) return a_.levels[match.a].p_value(b_.levels[match.b], options_);
+      return bag_p_value(a_.counts[match.a].bag(Recoder()), b_.counts[match.b].bag(Recoder(match.recoding)),
+                         options_);
+    }
+    const std::span<const double> x = a_.numbers[match.a].values();
+    const std::span<const double> y = b_.numbers[match.b].values();
+    if (!match.converted || !match.units) return line_p_value(x, y, *match.bandwidth, options_);
+    return line_p_value(x, in_units_of_a(y, *match.units), *match.bandwidth, options_);
   }
 
   const Context& context_;
-  Side& a_;
-  Side& b_;
+  PreparedTable& a_;
+  PreparedTable& b_;
   const MatchOptions& options_;
   MatchResult result_;
+  Constraints constraints_;
 };
 
 }  // namespace
@@ -160,17 +160,19 @@ MatchResult match_columns(const Context& context, ColumnTable a, ColumnTable b, 
       holding_costs(context.holding(a.bytes() + b.bytes()), std::ssize(a.columns), std::ssize(b.columns));
   // Both samples of rows are drawn first, since preparing a column gives up the order of its cells.
   const bool tests = options.permutations > 0;
+  const bool needs_medians = !options.bandwidth || options.rescale;
   std::array<ColumnTable, 2> joint;
   std::array<RowDraws, 2> draws;
   context.comm.all_or_none([&] {
     if (tests) joint = {joint_sample(a, options.seed, 0), joint_sample(b, options.seed, 1)};
-    if (!options.bandwidth) draws = draw_rows(a.rows, b.rows, options.seed);
+    if (needs_medians) draws = draw_rows(a.rows, b.rows, options.seed);
   });
 
-  Side first(rest, std::move(a), options.bandwidth ? nullptr : &draws[0], options.rescale);
-  Side second(rest, std::move(b), options.bandwidth ? nullptr : &draws[1], options.rescale);
+  PreparedTable first(rest, std::move(a), needs_medians ? &draws[0] : nullptr);
+  PreparedTable second(rest, std::move(b), needs_medians ? &draws[1] : nullptr);
   MatchResult result = ColumnMatcher(rest, first, second, options).match();
-  if (tests) result.joint = joint_test(rest, joint[0], joint[1], result.matches, options);
+  if (tests)
+    result.joint = joint_test(for_tests_of(result, rest), joint[0], joint[1], result.matches, options);
   return result;
 }
 

@@ -44,10 +44,11 @@ class MatchCommand final : public Command {
     return {
         {"match A B [OPTION...]", "match DATA --split FRACTION [OPTION...]"},
         "Finds which columns of two tables correspond, from their values alone: numbers, dates, categories "
-        "and text. It says how sure each match is, and tests whether the aligned tables can be merged. With "
+        "and text, in other units or recoded too. It says how sure each match is, and tests whether the "
+        "aligned tables can be merged. With "
         "--by it matches groups of rows, and given folders in the TU format, classes of graphs.",
         {{"Two exports with renamed, shuffled columns", "mmdkit match old.csv new.csv --out mapping"},
-         {"Other units, and one pair that is known",
+         {"Numbers on any scale, and one pair that is known",
           "mmdkit match metric.csv imperial.csv --rescale --pin age=Age"},
          {"Groups of rows whose labels differ", "mmdkit match 2019.csv 2024.csv --by forest_type"}}};
   }
@@ -60,7 +61,8 @@ class MatchCommand final : public Command {
     options.repeated("forbid", "A=B", forbidden_, "never pair these two; may be repeated");
     options.repeated("type", "COL=TYPE", types_,
                      "number, date, date-dmy, date-mdy, category or text; may be repeated");
-    options.flag("rescale", options_.rescale, "standardise each column of numbers, to match other units");
+    options.flag("rescale", options_.rescale,
+                 "standardise each column of numbers, to match any scale and offset");
     options.value("split", "FRACTION", request_.split,
                   "match this share of one input's rows against the rest");
     options.value("permutations", "N", options_.permutations,

@@ -1,3 +1,4 @@
+#include "analyses/match/conversions/units.hpp"
 #include "analyses/match/pairing/pairing.hpp"
 #include "commands/match/output.hpp"
 #include "render/chart/heat_map.hpp"
@@ -65,12 +66,21 @@ Plot levels_overlay(const Attribute& a, const Attribute& b) {
   return plot;
 }
 
+Attribute as_compared(Attribute b, const Match& match) {
+  if (!match.converted) return b;
+  if (match.units) b.percentiles = in_units_of_a(b.percentiles, *match.units);
+  const Recoder recoder(match.recoding);
+  for (LevelShare& entry : b.common_levels) entry.level = recoder(entry.level);
+  return b;
+}
+
 }  // namespace
 
 std::string match_status(const MatchResult& result, const Match& match) {
   if (result.a[match.a].status == AttributeStatus::suggested) return "only suggested";
   if (match.pinned) return "pinned";
-  return match.ambiguous ? "ambiguous" : "";
+  if (match.ambiguous) return "ambiguous";
+  return match.converted ? "converted" : "";
 }
 
 Figure cost_figure(const MatchResult& result) {
@@ -84,35 +94,44 @@ Figure cost_figure(const MatchResult& result) {
   for (const Index row : rows) map.row_names.push_back(result.a[row].name);
   for (const Index column : columns) map.column_names.push_back(result.b[column].name);
   map.cell = [&](Index i, Index j) {
-    return HeatCell{result.costs[rows[i] * std::ssize(columns) + columns[j]],
-                    i == j && i < std::ssize(result.matches)};
+    if (i == j && i < std::ssize(result.matches)) return HeatCell{result.matches[i].cost, true};
+    return HeatCell{result.costs[rows[i] * std::ssize(columns) + columns[j]], false};
   };
   std::string caption =
-      "Darker pairs are more alike. The matches lie on the diagonal, so a dark cell off it is a rival. Blank "
-      "pairs cannot be compared, as when their types differ.";
+      "Darker pairs are more alike. The matches lie on the diagonal, so a dark cell off it is a rival. Only "
+      "they are shown after any conversion. Blank pairs cannot be compared as they stand, as when their "
+      "types differ.";
   const Index longer = std::max(std::ssize(rows), std::ssize(columns));
   if (longer > most_named_cells) caption += " There are too many to name; costs.tsv has them all.";
   if (longer > most_heat_cells) caption += " Each cell is the cheapest of a block of neighbouring pairs.";
   return {"costs", "The cost of every pair", {draw(map)}, caption, true};
 }
 
+Plot overlay(const Attribute& a, const Attribute& b) {
+  Plot plot = a.percentiles.empty() || b.percentiles.empty() ? levels_overlay(a, b) : numbers_overlay(a, b);
+  plot.width = quarter_width;
+  return plot;
+}
+
+Chart overlay_legend() { return draw_legend({{"A", Shape::line, Ink::blue}, {"B", Shape::line, Ink::red}}); }
+
 std::optional<Figure> overlay_figure(const MatchResult& result, const std::vector<const Match*>& pairs,
                                      bool rescaled) {
   if (pairs.empty() || compared_type(result, *pairs.front()) > AttributeType::text) return {};
-  std::vector charts{draw_legend({{"A", Shape::line, Ink::blue}, {"B", Shape::line, Ink::red}})};
+  std::vector charts{overlay_legend()};
   for (const Match* match : std::span(pairs).first(std::min(most_overlays, std::ssize(pairs)))) {
     const Attribute& a = result.a[match->a];
-    const Attribute& b = result.b[match->b];
-    Plot plot = a.percentiles.empty() ? levels_overlay(a, b) : numbers_overlay(a, b);
+    const Attribute b = as_compared(result.b[match->b], *match);
+    Plot plot = overlay(a, b);
     const std::string status = match_status(result, *match);
-    plot.width = quarter_width;
     plot.heading = {a.name == b.name ? a.name : shortened(a.name, 8.0) + " ↔ " + shortened(b.name, 8.0),
                     fmt::format("cost {:.2g}{}", match->cost, status.empty() ? "" : ", " + status)};
     charts.push_back(draw(plot));
   }
   std::string caption = fmt::format(
       "Curves give the percentage of values up to each number or date{}. Bars give the percentage in each of "
-      "the commonest categories; one that is missing on a side is not among that side’s commonest.",
+      "the commonest categories; one that is missing on a side is not among that side’s commonest. A "
+      "converted column of B is shown in A’s terms.",
       rescaled ? ", after rescaling" : "");
   if (std::ssize(pairs) > most_overlays)
     caption += fmt::format(" These are the {} of {} pairs that most need a look.", most_overlays,

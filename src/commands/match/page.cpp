@@ -65,6 +65,33 @@ Listing pairs_listing(const MatchResult& result, const std::vector<const Match*>
   return listing;
 }
 
+Listing conversions_listing(const MatchResult& result, const std::vector<const Match*>& pairs) {
+  Listing listing{"Units and recodings that were assumed", "matches.tsv", 0, 3, {"A", "B", "Conversion"}};
+  for (const Match* match : pairs) {
+    const std::string conversion = conversion_text(*match, 1);
+    if (conversion.empty()) continue;
+    ++listing.total_rows;
+    if (!listing.full())
+      listing.rows.push_back({result.a[match->a].name, result.b[match->b].name, conversion});
+  }
+  return listing;
+}
+
+Listing candidates_listing(const MatchResult& result) {
+  Listing listing{
+      "Next best candidates", "candidates.tsv", 0, 4, {"A", "First, with its cost", "Second", "Third"}};
+  for (const Attribute& attribute : result.a) {
+    if (attribute.candidates.empty()) continue;
+    ++listing.total_rows;
+    if (listing.full()) continue;
+    std::vector<std::string>& row = listing.rows.emplace_back(1, attribute.name);
+    for (const Candidate& candidate : attribute.candidates)
+      row.push_back(candidate_text(candidate, result.b));
+    row.resize(listing.header.size());
+  }
+  return listing;
+}
+
 Listing unpaired_listing(const MatchResult& result) {
   Listing listing{"Without a partner",
                   "attributes_a.tsv and attributes_b.tsv",
@@ -120,6 +147,12 @@ std::vector<std::string> methods(const MatchOptions& options, const MatchResult&
                   "least total cost was found exactly. Pairs above the cap were not matches, and a match was "
                   "called ambiguous if a rival pair cost at most 1/m + 1/n more.",
                   options.max_cost ? number_text(options.max_cost) : "0.1 + 1/m + 1/n")};
+  if (const Index converted = std::ranges::count(result.matches, true, &Match::converted)) {
+    sentences.push_back(
+        fmt::format("Among the columns left over, we matched {} after a change of units or a "
+                    "recoding of their levels.",
+                    count_of(converted, "pair")));
+  }
   if (!options.pins.empty())
     sentences.push_back(fmt::format("We fixed {} in advance.", count_of(std::ssize(options.pins), "pair")));
   if (!options.forbidden.empty())
@@ -159,7 +192,8 @@ Page match_page(const std::vector<std::string>& inputs, const MatchOptions& opti
   if (!result.costs.empty()) page.figures = {cost_figure(result)};
   if (const std::optional<Figure> overlays = overlay_figure(result, pairs, options.rescale))
     page.figures.push_back(*overlays);
-  page.listings = {pairs_listing(result, pairs), unpaired_listing(result)};
+  page.listings = {pairs_listing(result, pairs), conversions_listing(result, pairs), unpaired_listing(result),
+                   candidates_listing(result)};
   page.methods = methods(options, result);
   page.references = {mmd_reference};
   return page;

@@ -4,7 +4,7 @@
 namespace mmdkit {
 namespace {
 
-Value pair_records(const MatchResult& result, const std::vector<Match>& pairs, bool rescaled) {
+Value pair_records(const MatchResult& result, const std::vector<Match>& pairs) {
   Value::List records;
   for (const Match& match : pairs) {
     const Attribute& a = result.a[match.a];
@@ -24,11 +24,14 @@ Value pair_records(const MatchResult& result, const std::vector<Match>& pairs, b
                   {"type", attribute_type_names[compared_type(result, match)]},
                   {"m", a.count},
                   {"n", b.count},
-                  {"bandwidth", match.bandwidth}};
-    if (rescaled && a.type == AttributeType::number) {
-      const UnitChange change = unit_change(a, b);
-      record.set("units", Record{{"factor", change.factor}, {"offset", change.offset}});
-    }
+                  {"bandwidth", match.bandwidth},
+                  {"converted", match.converted}};
+    if (match.units)
+      record.set("units", Record{{"factor", match.units->factor}, {"offset", match.units->offset}});
+    Value::List recoding;
+    for (const NamePair& levels : match.recoding)
+      recoding.emplace_back(Record{{"a", levels.a}, {"b", levels.b}});
+    if (!recoding.empty()) record.set("recoding", std::move(recoding));
     records.emplace_back(std::move(record));
   }
   return records;
@@ -51,6 +54,21 @@ Table attribute_table(std::string name, const std::vector<Attribute>& attributes
   return table;
 }
 
+Table candidate_table(const MatchResult& result) {
+  Table table{"candidates", {"input", "name", "rank", "candidate", "cost", "converted"}};
+  for (const bool of_a : {true, false}) {
+    for (const Attribute& attribute : of_a ? result.a : result.b) {
+      Index rank = 0;
+      for (const Candidate& candidate : attribute.candidates) {
+        table.add_row({of_a ? "A" : "B", attribute.name, ++rank,
+                       (of_a ? result.b : result.a)[candidate.position].name, candidate.cost,
+                       candidate.converted});
+      }
+    }
+  }
+  return table;
+}
+
 Value joint_record(const std::optional<JointTest>& joint) {
   if (!joint) return {};
   return Record{{"mmd2", joint->mmd2},     {"p_value", joint->p_value},
@@ -59,17 +77,17 @@ Value joint_record(const std::optional<JointTest>& joint) {
 }
 
 Table mapping_table(const MatchResult& result) {
-  Table table{
-      "matches",
-      {"a", "b", "status", "type", "cost", "p_value", "runner_up_a", "runner_up_b", "margin", "ambiguous"}};
+  Table table{"matches",
+              {"a", "b", "status", "type", "cost", "p_value", "runner_up_a", "runner_up_b", "margin",
+               "ambiguous", "conversion"}};
   for (const std::vector<Match>* pairs : {&result.matches, &result.suggested}) {
     for (const Match& match : *pairs) {
       const auto& other = match.runner_up;
-      table.add_row({result.a[match.a].name, result.b[match.b].name,
-                     attribute_status_names[result.a[match.a].status],
-                     attribute_type_names[compared_type(result, match)], match.cost, match.p_value,
-                     other ? Value(result.a[other->a].name) : Value(),
-                     other ? Value(result.b[other->b].name) : Value(), match.margin, match.ambiguous});
+      table.add_row(
+          {result.a[match.a].name, result.b[match.b].name, attribute_status_names[result.a[match.a].status],
+           attribute_type_names[compared_type(result, match)], match.cost, match.p_value,
+           other ? Value(result.a[other->a].name) : Value(), other ? Value(result.b[other->b].name) : Value(),
+           match.margin, match.ambiguous, conversion_text(match, std::ssize(match.recoding))});
     }
   }
   return table;
@@ -92,9 +110,10 @@ Table cost_table(const MatchResult& result) {
 
 Report match_report(const MatchResult& result, const MatchOptions& options, bool wants_tables) {
   Report report{.summary = match_summary(result, options)};
-  report.tables = {attribute_table("attributes_a", result.a), attribute_table("attributes_b", result.b)};
-  report.fields = {{"matches", pair_records(result, result.matches, options.rescale)},
-                   {"suggested", pair_records(result, result.suggested, options.rescale)},
+  report.tables = {attribute_table("attributes_a", result.a), attribute_table("attributes_b", result.b),
+                   candidate_table(result)};
+  report.fields = {{"matches", pair_records(result, result.matches)},
+                   {"suggested", pair_records(result, result.suggested)},
                    {"unmatched_a", unmatched_names(result.a)},
                    {"unmatched_b", unmatched_names(result.b)},
                    {"total_cost", result.total_cost},

@@ -3,8 +3,11 @@
 #include <cmath>
 #include <map>
 
+#include "analyses/match/pairing/conversion.hpp"
+#include "analyses/match/summaries/rounding.hpp"
 #include "analyses/twosample/test.hpp"
 #include "base/random.hpp"
+#include "data/sources/cell_format.hpp"
 #include "parallel/threads.hpp"
 
 namespace mmdkit {
@@ -44,17 +47,25 @@ JointColumn pool_numbers(const Column& a, const Column& b, bool rescaled) {
     to_mid_ranks(std::span(pooled.ranks).first(a.numbers.size()));
     to_mid_ranks(std::span(pooled.ranks).last(b.numbers.size()));
   } else {
+    undo_rounding(a.numbers, std::span(pooled.ranks).last(b.numbers.size()));
     to_mid_ranks(pooled.ranks);
   }
   return pooled;
 }
 
-JointColumn pool_levels(const Column& a, const Column& b, Index most_levels) {
+/// Adds each row's level under its name in A, or nothing for a missing cell.
+void append_levels(const Column& column, const Recoder& recoder, std::vector<std::string>& cells) {
+  for (const double code : column.numbers) cells.push_back(recoder(number_cell(code + 0.0)));
+  for (const std::int32_t code : column.codes) cells.push_back(code < 0 ? "" : recoder(column.levels[code]));
+}
+
+JointColumn pool_levels(const Column& a, const Column& b, const Recoder& recoder, Index most_levels) {
+  std::vector<std::string> cells;
+  append_levels(a, Recoder(), cells);
+  append_levels(b, recoder, cells);
   std::map<std::string_view, Index> counts;
-  for (const Column* column : {&a, &b}) {
-    for (const std::int32_t code : column->codes) {
-      if (code >= 0) ++counts[column->levels[code]];
-    }
+  for (const std::string& cell : cells) {
+    if (!cell.empty()) ++counts[cell];
   }
   // Equal counts go by name, which is blind to the tables.
   std::vector<std::pair<std::string_view, Index>> commonest(counts.begin(), counts.end());
@@ -62,10 +73,7 @@ JointColumn pool_levels(const Column& a, const Column& b, Index most_levels) {
   JointColumn pooled{.width = std::min(std::ssize(commonest), most_levels)};
   std::map<std::string_view, Index> code_of;
   for (Index i = 0; i < std::ssize(commonest); ++i) code_of[commonest[i].first] = i < pooled.width ? i : -1;
-  for (const Column* column : {&a, &b}) {
-    for (const std::int32_t code : column->codes)
-      pooled.codes.push_back(code < 0 ? -1 : code_of[column->levels[code]]);
-  }
+  for (const std::string& cell : cells) pooled.codes.push_back(cell.empty() ? -1 : code_of[cell]);
   return pooled;
 }
 
@@ -90,19 +98,21 @@ ColumnTable joint_sample(const ColumnTable& table, std::uint64_t seed, int side)
 }
 
 std::optional<JointTest> joint_test(const Context& context, const ColumnTable& a, const ColumnTable& b,
-                                    std::vector<Match> matches, const MatchOptions& options) {
+                                    std::vector<Match> matches, const PermutationOptions& options) {
   std::erase_if(matches, [&](const Match& match) {
     return a.columns[match.a].type == AttributeType::text && b.columns[match.b].type == AttributeType::text;
   });
-  const Index categories =
-      std::ranges::count_if(matches, [&](const Match& match) { return !a.columns[match.a].is_numeric(); });
+  const auto has_levels = [&](const Match& match) {
+    return !a.columns[match.a].is_numeric() || !b.columns[match.b].is_numeric();
+  };
+  const Index categories = std::ranges::count_if(matches, has_levels);
   const Index most_levels = std::max<Index>(8, joint_levels / std::max<Index>(categories, 1));
   std::vector<JointColumn> columns(matches.size());
   const auto pool = [&](Index i, int /*thread*/) {
     const Column& x = a.columns[matches[i].a];
     const Column& y = b.columns[matches[i].b];
-    columns[i] = x.is_numeric() ? pool_numbers(x, y, options.rescale && x.type == AttributeType::number)
-                                : pool_levels(x, y, most_levels);
+    columns[i] = has_levels(matches[i]) ? pool_levels(x, y, Recoder(matches[i].recoding), most_levels)
+                                        : pool_numbers(x, y, matches[i].units.has_value());
   };
   Matrix features;
   context.comm.all_or_none([&] {

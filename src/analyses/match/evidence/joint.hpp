@@ -9,9 +9,9 @@ namespace mmdkit {
 ColumnTable joint_sample(const ColumnTable& table, std::uint64_t seed, int side);
 
 /// Collective. The default two-sample test on the matched columns of such samples: numbers and dates as
-/// pooled mid-ranks / N with 1/2 for a missing cell, categories as 0/1 columns. Empty if only text was
-/// matched.
+/// pooled mid-ranks / N with 1/2 for a missing cell, categories as 0/1 columns. A match's units and recoding
+/// are applied. Empty if only text was matched.
 std::optional<JointTest> joint_test(const Context& context, const ColumnTable& a, const ColumnTable& b,
-                                    std::vector<Match> matches, const MatchOptions& options);
+                                    std::vector<Match> matches, const PermutationOptions& options);
 
 }  // namespace mmdkit

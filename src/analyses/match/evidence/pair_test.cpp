@@ -17,7 +17,8 @@ void store(LabelBits labels, View<std::uint32_t> batch, Index column) {
 
 }  // namespace
 
-std::optional<double> pair_p_value(const PooledSample& pooled, const PermutationOptions& options) {
+std::optional<double> pair_p_value(const PooledSample& pooled, const PermutationOptions& options,
+                                   Index enough) {
   const Index rows = std::ssize(pooled.from_first);
   const Index first_rows = std::count(pooled.from_first.begin(), pooled.from_first.end(), true);
   // The labelings pick the smaller sample, whose sums would be lost in rounding if found by subtraction.
@@ -41,6 +42,7 @@ std::optional<double> pair_p_value(const PooledSample& pooled, const Permutation
 
   // An enumeration includes the observed labeling; random draws have it added.
   std::optional<Tally> tally;
+  Index reached = 0;
   for (Index next = labelings.exact() ? 0 : 1; next < labelings.count(); next += batch.columns - fixed) {
     batch.columns = std::min(room, labelings.count() - next + fixed);
     for (Index l = fixed; l < batch.columns; ++l) store(labelings.draw(next + l - fixed), batch, l);
@@ -52,7 +54,13 @@ std::optional<double> pair_p_value(const PooledSample& pooled, const Permutation
       tally.emplace(statistic(1), bounded_kernel_tolerance);
       if (!labelings.exact()) tally->add(statistic(1));
     }
-    for (Index l = fixed; l < batch.columns; ++l) tally->add(statistic(l));
+    const double least = least_tie(statistic(1), bounded_kernel_tolerance);
+    for (Index l = fixed; l < batch.columns; ++l) {
+      const double drawn = statistic(l);
+      tally->add(drawn);
+      if (drawn >= least && ++reached == enough && !labelings.exact())
+        return static_cast<double>(reached) / static_cast<double>(next + l - fixed);
+    }
   }
   return tally ? std::optional(tally->p_value()) : std::nullopt;
 }

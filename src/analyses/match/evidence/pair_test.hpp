@@ -22,7 +22,12 @@ struct PooledSample {
 
 /// The permutation test of the unbiased MMD^2, by enumeration where there are few labelings. Empty if a
 /// sample has fewer than two rows, or without permutations.
-std::optional<double> pair_p_value(const PooledSample& pooled, const PermutationOptions& options);
+///
+/// If `enough` is not 0, random labelings stop once so many have reached the observed statistic, and p is
+/// their share. That keeps the level (Besag and Clifford 1991), and spends the labelings on the small
+/// p-values.
+std::optional<double> pair_p_value(const PooledSample& pooled, const PermutationOptions& options,
+                                   Index enough = 0);
 
 /// The permutation test between two samples of numbers, in any order, under the Gaussian kernel. Each
 /// labeling is summarised on the pooled sample's cells, so it costs O(rows), not O(rows^2).

@@ -1,6 +1,7 @@
 #include "analyses/match/pairing/pairing.hpp"
 
 #include <cmath>
+#include <map>
 #include <unordered_map>
 
 #include "analyses/match/pairing/assignment.hpp"
@@ -13,10 +14,7 @@ namespace {
 /// Costs that are equal in exact arithmetic differ by less than this.
 constexpr double cost_rounding = 1e-12;
 
-/// The size of a cost between two samples of one distribution.
-double sampling_noise(const Attribute& a, const Attribute& b) {
-  return 1.0 / static_cast<double>(a.count) + 1.0 / static_cast<double>(b.count);
-}
+constexpr std::size_t most_candidates = 3;
 
 std::vector<Index> unpaired(const std::vector<Attribute>& attributes) {
   std::vector<Index> positions;
@@ -51,10 +49,12 @@ void prefer_namesakes(MatrixView costs, const std::vector<Index>& namesake, std:
 
 class Pairing {
  public:
-  Pairing(MatchResult& result, const Constraints& constraints)
+  Pairing(MatchResult& result, const Constraints& constraints, std::span<const Conversion> conversions = {})
       : result_(result),
         constraints_(constraints),
-        costs_{result.costs.data(), std::ssize(result.a), std::ssize(result.b), std::ssize(result.b)} {}
+        costs_{result.costs.data(), std::ssize(result.a), std::ssize(result.b), std::ssize(result.b)} {
+    for (const Conversion& conversion : conversions) conversions_[{conversion.a, conversion.b}] = &conversion;
+  }
 
   void take_pins() {
     for (Index a = 0; a < costs_.rows; ++a) {
@@ -66,30 +66,80 @@ class Pairing {
     }
   }
 
-  /// Pairs the attributes that are still free, each pair at no more than its cap.
-  void take_cheapest(std::optional<double> cap, AttributeStatus status) {
-    const std::vector<Index> rows = unpaired(result_.a);
+  void take_settled(const std::vector<Match>& pairs) {
+    for (const Match& pair : pairs) {
+      if (!constraints_.pinned(pair.a, pair.b)) take(pair.a, pair.b, AttributeStatus::matched);
+    }
+  }
+
+  void take_under_caps(std::optional<double> max_cost, const std::function<bool(Index, Index)>& plausible) {
+    const auto cap = [&](Index a, Index b) {
+      return max_cost.value_or(usual_cap(result_.a[a], result_.b[b]));
+    };
+    double lowest = HUGE_VAL;
+    double highest = 0.0;
     const std::vector<Index> columns = unpaired(result_.b);
-    // No cost is above 2, so from this cap on one more pair outweighs all costs. A larger one only loses
-    // digits.
-    const auto decisive_cap = static_cast<double>(2 * std::min(rows.size(), columns.size()) + 1);
-    Matrix gains(std::ssize(rows), std::ssize(columns));
-    for (Index i = 0; i < gains.rows(); ++i) {
-      for (Index j = 0; j < gains.columns(); ++j) {
-        const Index a = rows[i];
-        const Index b = columns[j];
-        const double limit =
-            std::min(cap.value_or(0.1 + sampling_noise(result_.a[a], result_.b[b])), decisive_cap);
-        // A pair exactly at its cap is a match, so it must beat no pair at all.
-        gains(i, j) =
-            is_open(a, b) && costs_(a, b) <= limit ? costs_(a, b) - limit - 10 * cost_rounding : 0.0;
+    for (const Index a : unpaired(result_.a)) {
+      for (const Index b : columns) {
+        if (!is_open(a, b)) continue;
+        lowest = std::min(lowest, cap(a, b));
+        highest = std::max(highest, cap(a, b));
       }
     }
-    std::vector<Index> column_of = cheapest_assignment(gains.view());
-    prefer_namesakes(gains.view(), namesakes(rows, columns), column_of);
-    for (Index i = 0; i < gains.rows(); ++i) {
-      if (column_of[i] != unassigned && gains(i, column_of[i]) < 0.0)
-        take(rows[i], columns[column_of[i]], status);
+    const auto price = [&](Index a, Index b) {
+      const bool fits = costs_(a, b) <= cap(a, b) && (max_cost || !plausible || plausible(a, b));
+      return fits ? costs_(a, b) : not_a_number;
+    };
+    // Were each pair's gain counted from its own cap, a column with few values would beat an exact copy.
+    take_cheapest(price, lowest, AttributeStatus::matched);
+    if (highest > lowest) take_cheapest(price, highest, AttributeStatus::matched);
+  }
+
+  void take_conversions(Support support) {
+    if (conversions_.empty()) return;
+    const auto price = [&](Index a, Index b) {
+      const Conversion* conversion = conversion_of(a, b);
+      return conversion != nullptr && conversion->support == support ? conversion->cost : not_a_number;
+    };
+    take_cheapest(price, HUGE_VAL,
+                  support == Support::weak ? AttributeStatus::suggested : AttributeStatus::matched,
+                  /*converts=*/true);
+  }
+
+  void suggest_the_rest() {
+    take_cheapest([&](Index a, Index b) { return costs_(a, b); }, HUGE_VAL, AttributeStatus::suggested);
+  }
+
+  /// Says how sure a pair is, and by what conversion it would be closer.
+  void describe(Match& match) const {
+    const Conversion* conversion = conversion_of(match.a, match.b);
+    const bool is_plain_match = !match.converted && result_.a[match.a].status == AttributeStatus::matched;
+    if (conversion != nullptr && (!is_plain_match || conversion->support >= Support::strong)) {
+      if (conversion->levels_a.empty()) match.units = conversion->units;
+      for (std::size_t i = 0; i < conversion->levels_a.size(); ++i)
+        match.recoding.push_back({conversion->levels_a[i], conversion->levels_b[i]});
+      match.ambiguous = match.converted && conversion->support < Support::strong;
+    }
+    match.runner_up = runner_up(match.a, match.b);
+    if (match.runner_up) match.margin = match.runner_up->cost - match.cost;
+    match.ambiguous = match.ambiguous || has_close_rival(result_, match);
+  }
+
+  void list_candidates() {
+    std::vector<Index> partner(result_.a.size(), unassigned);
+    for (const Match& match : result_.matches) partner[match.a] = match.b;
+    const auto offer = [](std::vector<Candidate>& list, const Candidate& candidate) {
+      list.insert(std::ranges::upper_bound(list, candidate.cost, {}, &Candidate::cost), candidate);
+      if (list.size() > most_candidates) list.pop_back();
+    };
+    for (Index a = 0; a < costs_.rows; ++a) {
+      for (Index b = 0; b < costs_.columns; ++b) {
+        const Conversion* conversion = conversion_of(a, b);
+        const double cost = conversion != nullptr ? conversion->cost : costs_(a, b);
+        if (partner[a] == b || std::isnan(cost) || !constraints_.allowed(a, b)) continue;
+        offer(result_.a[a].candidates, {b, cost, conversion != nullptr});
+        offer(result_.b[b].candidates, {a, cost, conversion != nullptr});
+      }
     }
   }
 
@@ -104,6 +154,39 @@ class Pairing {
 
   [[nodiscard]] bool is_open(Index a, Index b) const {
     return !std::isnan(costs_(a, b)) && constraints_.allowed(a, b);
+  }
+
+  [[nodiscard]] const Conversion* conversion_of(Index a, Index b) const {
+    const auto entry = conversions_.find({a, b});
+    return entry == conversions_.end() ? nullptr : entry->second;
+  }
+
+  /// Pairs the attributes that are still free, each pair at a price of at most the cap. NaN rules a pair out.
+  void take_cheapest(const std::function<double(Index, Index)>& price, double cap, AttributeStatus status,
+                     bool converts = false) {
+    const std::vector<Index> rows = unpaired(result_.a);
+    const std::vector<Index> columns = unpaired(result_.b);
+    // No cost is above 2, so from this cap on one more pair outweighs all costs. A larger one only loses
+    // digits.
+    cap = std::min(cap, static_cast<double>(2 * std::min(rows.size(), columns.size()) + 1));
+    Matrix gains(std::ssize(rows), std::ssize(columns));
+    for (Index i = 0; i < gains.rows(); ++i) {
+      for (Index j = 0; j < gains.columns(); ++j) {
+        const double cost =
+            constraints_.allowed(rows[i], columns[j]) ? price(rows[i], columns[j]) : not_a_number;
+        // A pair exactly at its cap is a match, so it must beat no pair at all.
+        gains(i, j) = cost <= cap ? cost - cap - 10 * cost_rounding : 0.0;
+      }
+    }
+    std::vector<Index> column_of = cheapest_assignment(gains.view());
+    prefer_namesakes(gains.view(), namesakes(rows, columns), column_of);
+    for (Index i = 0; i < gains.rows(); ++i) {
+      if (column_of[i] == unassigned || gains(i, column_of[i]) == 0.0) continue;
+      Match& match = take(rows[i], columns[column_of[i]], status);
+      // A suggestion keeps the figures of its columns as they stand, if there are any.
+      match.converted = converts && (status == AttributeStatus::matched || std::isnan(match.cost));
+      if (match.converted) match.cost = price(match.a, match.b);
+    }
   }
 
   [[nodiscard]] std::vector<Index> namesakes(const std::vector<Index>& rows,
@@ -122,30 +205,48 @@ class Pairing {
   [[nodiscard]] std::optional<AttributePair> runner_up(Index a, Index b) const {
     std::optional<AttributePair> best;
     const auto consider = [&](Index i, Index j) {
-      if ((i != a || j != b) && is_open(i, j) && (!best || costs_(i, j) < best->cost))
-        best = {i, j, costs_(i, j)};
+      const Conversion* conversion = conversion_of(i, j);
+      const bool converts = conversion != nullptr && conversion->support != Support::weak;
+      const double cost = converts ? conversion->cost : costs_(i, j);
+      if ((i != a || j != b) && !std::isnan(cost) && constraints_.allowed(i, j) &&
+          (!best || cost < best->cost))
+        best = {i, j, cost};
     };
     for (Index j = 0; j < costs_.columns; ++j) consider(a, j);
     for (Index i = 0; i < costs_.rows; ++i) consider(i, b);
     return best;
   }
 
-  void take(Index a, Index b, AttributeStatus status) {
-    Match match{{a, b, costs_(a, b)}};
-    match.pinned = constraints_.pinned(a, b);
-    match.runner_up = runner_up(a, b);
-    if (match.runner_up) {
-      match.margin = match.runner_up->cost - match.cost;
-      match.ambiguous = *match.margin <= sampling_noise(result_.a[a], result_.b[b]);
-    }
+  Match& take(Index a, Index b, AttributeStatus status) {
     result_.a[a].status = result_.b[b].status = status;
-    (status == AttributeStatus::matched ? result_.matches : result_.suggested).push_back(match);
+    std::vector<Match>& list = status == AttributeStatus::matched ? result_.matches : result_.suggested;
+    Match& match = list.emplace_back(Match{{a, b, costs_(a, b)}});
+    match.pinned = constraints_.pinned(a, b);
+    return match;
   }
 
   MatchResult& result_;
   const Constraints& constraints_;
   MatrixView costs_;
+  std::map<std::pair<Index, Index>, const Conversion*> conversions_;
 };
+
+/// Where most pairs are as close as two samples of one column, and some columns are left over or converted, a
+/// far costlier pair may be two strangers that lack their partners.
+void doubt_loose_matches(MatchResult& result) {
+  const auto is_loose = [&](const Match& match) {
+    return match.cost > std::max(0.01, close_cost(result.a[match.a], result.b[match.b]));
+  };
+  const bool all_are_plain = result.matches.size() >= std::max(result.a.size(), result.b.size()) &&
+                             std::ranges::none_of(result.matches, &Match::converted);
+  if (all_are_plain || 3 * std::ranges::count_if(result.matches, is_loose) > std::ssize(result.matches))
+    return;
+  for (Match& match : result.matches) {
+    const bool is_explained = match.pinned || match.units || !match.recoding.empty();
+    if (is_loose(match) && !is_explained && result.a[match.a].type <= AttributeType::date)
+      match.ambiguous = true;
+  }
+}
 
 }  // namespace
 
@@ -156,18 +257,39 @@ Context holding_costs(const Context& context, Index a, Index b) {
   return context.holding(bytes);
 }
 
-void choose_pairs(MatchResult& result, const Constraints& constraints, std::optional<double> max_cost,
-                  Log& log) {
+void take_plain_matches(MatchResult& result, const Constraints& constraints, std::optional<double> max_cost,
+                        const PairingHints& hints) {
   Pairing pairing(result, constraints);
   pairing.take_pins();
-  pairing.take_cheapest(max_cost, AttributeStatus::matched);
-  pairing.take_cheapest(HUGE_VAL, AttributeStatus::suggested);
-  std::ranges::sort(result.matches, {}, &Match::a);
+  pairing.take_settled(hints.settled);
+  pairing.take_under_caps(max_cost, hints.plausible);
+}
+
+void complete_pairs(MatchResult& result, const Constraints& constraints,
+                    std::span<const Conversion> conversions, Log& log) {
+  Pairing pairing(result, constraints, conversions);
+  for (const Support support : {Support::spelt, Support::strong, Support::doubtful, Support::weak})
+    pairing.take_conversions(support);
+  pairing.suggest_the_rest();
+  for (std::vector<Match>* pairs : {&result.matches, &result.suggested}) {
+    std::ranges::sort(*pairs, {}, &Match::a);
+    for (Match& match : *pairs) pairing.describe(match);
+  }
+  pairing.list_candidates();
+  doubt_loose_matches(result);
 
   std::vector<std::string> doubtful;
+  std::vector<std::string> guessed;
   for (const Match& match : result.matches) {
     result.total_cost += match.cost;
-    if (match.ambiguous) doubtful.push_back(result.a[match.a].name);
+    if (match.ambiguous)
+      (has_close_rival(result, match) ? doubtful : guessed).push_back(result.a[match.a].name);
+  }
+  if (!guessed.empty()) {
+    log.warn(
+        fmt::format("unrelated columns could fit as well as the match of {}; check it, and rule it out with "
+                    "--forbid if it is wrong",
+                    quoted_list(guessed)));
   }
   if (!doubtful.empty()) {
     log.warn(

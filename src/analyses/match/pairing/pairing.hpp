@@ -1,6 +1,10 @@
 #pragma once
 
+#include <cmath>
+#include <functional>
+
 #include "analyses/match/pairing/constraints.hpp"
+#include "analyses/match/pairing/conversion.hpp"
 #include "base/names.hpp"
 #include "parallel/context.hpp"
 
@@ -11,29 +15,45 @@ inline constexpr Names<AttributeType, 6> attribute_type_names{
 inline constexpr Names<AttributeStatus, 5> attribute_status_names{
     {"matched", "suggested", "unmatched", "constant", "empty"}};
 
-/// The type under which a pair was compared. Text that passed for categories counts as those.
-inline AttributeType compared_type(const MatchResult& result, const AttributePair& pair) {
-  return std::min(result.a[pair.a].type, result.b[pair.b].type);
+/// The type under which a pair was compared. Text that passed for categories counts as those, as do codes.
+inline AttributeType compared_type(const MatchResult& result, const Match& pair) {
+  const auto [low, high] = std::minmax(result.a[pair.a].type, result.b[pair.b].type);
+  if (pair.converted && !pair.recoding.empty()) return AttributeType::category;
+  return high == AttributeType::date ? high : low;
 }
 
-/// b = factor a + offset, as rescaling estimates it.
-struct UnitChange {
-  double factor = 1.0;
-  double offset = 0.0;
-};
-
-inline UnitChange unit_change(const Attribute& a, const Attribute& b) {
-  return {b.scale / a.scale, b.centre - a.centre * (b.scale / a.scale)};
+inline bool has_close_rival(const MatchResult& result, const Match& match) {
+  return match.margin.value_or(HUGE_VAL) <= sampling_noise(result.a[match.a], result.b[match.b]);
 }
 
 /// The context that is left once room is set aside for the costs of a x b pairs. Throws if there is none.
 Context holding_costs(const Context& context, Index a, Index b);
 
-/// Fills in the matches, suggestions and statuses of a result that has its attributes and costs.
+/// What the columns' values say besides their costs.
+struct PairingHints {
+  /// Pairs that are taken before all others but the pins.
+  std::vector<Match> settled;
+  /// Whether a pair under the default cap can be a match. Empty allows all.
+  std::function<bool(Index, Index)> plausible;
+};
+
+/// Finds the matches of a result that has its attributes and costs.
 ///
-/// The matches minimise the total of min(cost, cap). The attributes left over are then paired with no cap.
-/// Among assignments that tie, equal names are paired.
-void choose_pairs(MatchResult& result, const Constraints& constraints, std::optional<double> max_cost,
-                  Log& log);
+/// They minimise the total of min(cost, cap), with the lowest cap of any pair. Pairs that need the wider cap
+/// of fewer values come after those. Among assignments that tie, equal names are paired.
+void take_plain_matches(MatchResult& result, const Constraints& constraints, std::optional<double> max_cost,
+                        const PairingHints& hints = {});
+
+/// Then pairs the attributes that are left: by conversions, the best supported first, and at last with no
+/// cap. Fills in the rivals of all pairs, the candidates and the total.
+void complete_pairs(MatchResult& result, const Constraints& constraints,
+                    std::span<const Conversion> conversions, Log& log);
+
+/// Both steps, where nothing can be converted.
+inline void choose_pairs(MatchResult& result, const Constraints& constraints, std::optional<double> max_cost,
+                         Log& log) {
+  take_plain_matches(result, constraints, max_cost);
+  complete_pairs(result, constraints, {}, log);
+}
 
 }  // namespace mmdkit

@@ -2,6 +2,23 @@
 
 namespace mmdkit {
 
+Bag bag_of(const Column& column, std::span<const std::int32_t> codes, bool as_text) {
+  std::vector<std::int32_t> item_of(column.levels.size(), -1);
+  std::vector<std::int32_t> levels;
+  std::vector<Index> counts;
+  for (const std::int32_t code : codes) {
+    if (item_of[code] < 0) {
+      item_of[code] = static_cast<std::int32_t>(levels.size());
+      levels.push_back(code);
+      counts.push_back(0);
+    }
+    ++counts[item_of[code]];
+  }
+  return {std::move(counts), [&column, levels = std::move(levels), as_text](Index item) {
+            return (as_text ? ngram_vector : level_vector)(column.levels[levels[item]]);
+          }};
+}
+
 LevelColumn::LevelColumn(const Column& column) : column_(&column), counts_(column.levels.size()) {
   for (const std::int32_t code : column.codes) {
     if (code < 0) continue;
@@ -20,7 +37,7 @@ Bag LevelColumn::bag(bool as_text) const {
 
 std::vector<LevelShare> LevelColumn::common_levels() const {
   std::vector<Index> order = indices({0, std::ssize(counts_)});
-  const auto shown = order.begin() + std::min<Index>(std::ssize(order), 12);
+  const auto shown = order.begin() + std::min<Index>(std::ssize(order), most_common_levels);
   std::ranges::partial_sort(order, shown, {}, [&](Index level) { return std::pair(-counts_[level], level); });
   std::vector<LevelShare> common;
   for (auto level = order.begin(); level != shown; ++level)
@@ -29,10 +46,9 @@ std::vector<LevelShare> LevelColumn::common_levels() const {
   return common;
 }
 
-bool LevelColumn::passes_for(const LevelColumn& categories) const {
-  if (column_->type_given) return false;
+bool LevelColumn::overlaps(const LevelColumn& other) const {
   double shared = 0.0;
-  for (const SparseEntry& level : categories.level_shares_) {
+  for (const SparseEntry& level : other.level_shares_) {
     const auto own = std::ranges::lower_bound(level_shares_, level.key, {}, &SparseEntry::key);
     if (own != level_shares_.end() && own->key == level.key) shared += own->value;
   }

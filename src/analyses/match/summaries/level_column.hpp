@@ -5,6 +5,12 @@
 
 namespace mmdkit {
 
+inline constexpr Index most_common_levels = 12;
+
+/// The listed cells of a column of categories or text, under the equality kernel or the n-gram one. The
+/// column must outlive the bag.
+Bag bag_of(const Column& column, std::span<const std::int32_t> codes, bool as_text);
+
 /// A column of categories or text, made ready for comparing. The column must outlive it.
 class LevelColumn {
  public:
@@ -24,10 +30,15 @@ class LevelColumn {
   [[nodiscard]] std::optional<double> p_value(const LevelColumn& other,
                                               const PermutationOptions& options) const;
 
- private:
+  /// Whether a fifth of the cells hold one of the other's levels.
+  [[nodiscard]] bool overlaps(const LevelColumn& other) const;
   [[nodiscard]] bool is_text() const { return column_->type == AttributeType::text; }
+
+ private:
   [[nodiscard]] Bag bag(bool as_text) const;
-  [[nodiscard]] bool passes_for(const LevelColumn& categories) const;
+  [[nodiscard]] bool passes_for(const LevelColumn& categories) const {
+    return !column_->type_given && overlaps(categories);
+  }
 
   const Column* column_ = nullptr;
   Index count_ = 0;

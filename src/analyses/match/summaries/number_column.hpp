@@ -56,6 +56,9 @@ class NumberColumn {
   std::vector<Index> turns_;
 };
 
+/// Below this, a cell of the line has no room for its nodes.
+inline constexpr double least_bandwidth = 1e-300;
+
 /// The median of the non-zero distances within a blind sample of the pooled values, or 1 if all are equal.
 double pair_median(const NumberColumn& a, const NumberColumn& b);
 

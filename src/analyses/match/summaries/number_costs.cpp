@@ -98,7 +98,7 @@ double kernel_mean_within(const PointSet& points, double sigma) {
 /// pair costs one short dot product.
 void fill_at_one_bandwidth(const Context& context, const NumberBlock& block, double sigma, Matrix& costs) {
   const std::vector<PointSet> a = summarise_all(context, block.a, cell_width(sigma));
-  const std::vector<PointSet> b = summarise_all(context, block.b, cell_width(sigma));
+  const std::vector<PointSet> b = block.b == block.a ? a : summarise_all(context, block.b, cell_width(sigma));
   const PooledPoints pooled(b, context.threads);
   Row within_b(b.size());
   parallel_for(context.threads, std::ssize(b),

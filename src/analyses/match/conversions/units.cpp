@@ -1,0 +1,199 @@
+#include "analyses/match/conversions/units.hpp"
+
+#include <numbers>
+
+#include "data/columns/column.hpp"
+#include "engine/line/line_summary.hpp"
+
+namespace mmdkit {
+namespace {
+
+/// With fewer values a side, shapes say too little to confirm a usual factor, or an estimated one.
+constexpr Index values_for_usual_factor = 50;
+constexpr Index values_for_any_factor = 200;
+
+UnitChange inverse(UnitChange units) {
+  return {1.0 / units.factor, units.offset == 0.0 ? 0.0 : -units.offset / units.factor};
+}
+
+std::vector<UnitChange> inverses(std::vector<UnitChange> changes) {
+  std::ranges::transform(changes, changes.begin(), inverse);
+  return changes;
+}
+
+/// No change comes first, so that it wins ties.
+std::vector<UnitChange> both_ways(const std::vector<UnitChange>& changes) {
+  std::vector<UnitChange> all(1);
+  for (const UnitChange units : changes) all.insert(all.end(), {units, inverse(units)});
+  return all;
+}
+
+const std::vector<UnitChange>& usual_changes(AttributeType a, AttributeType b) {
+  static const std::vector<UnitChange> between_numbers =
+      both_ways({{10},
+                 {100},
+                 {1e3},
+                 {1e4},
+                 {1e6},
+                 {1e9},
+                 // Pounds, inches, feet, miles, gallons and radians.
+                 {1 / 0.45359237},
+                 {2.54},
+                 {1 / 0.0254},
+                 {1 / 0.3048},
+                 {1.609344},
+                 {1609.344},
+                 {3.785411784},
+                 {180 / std::numbers::pi},
+                 // Time.
+                 {7},
+                 {12},
+                 {24},
+                 {52},
+                 {60},
+                 {365.25},
+                 {3600},
+                 // Fahrenheit, kelvins, and counting from 1.
+                 {1.8, 32},
+                 {1, 273.15},
+                 {1, 1}});
+  // A two-digit year in the wrong century.
+  static const std::vector<UnitChange> between_dates = both_ways({{1, 36'525}});
+  // The days of R, SAS and spreadsheets, and Unix time in seconds and milliseconds.
+  static const std::vector<UnitChange> to_numbers{{1}, {1, 3653}, {1, 25'569}, {86'400}, {86'400'000}};
+  static const std::vector<UnitChange> to_dates = inverses(to_numbers);
+  if (a == b) return a == AttributeType::number ? between_numbers : between_dates;
+  return a == AttributeType::date ? to_numbers : to_dates;
+}
+
+/// Of the percentiles 1 to 99, which outliers do not move.
+template <typename Term>
+double percentile_sum(Term term) {
+  double sum = 0.0;
+  for (Index percent = 1; percent < 100; ++percent) sum += std::abs(term(percent));
+  return sum;
+}
+
+struct Ties {
+  explicit Ties(const std::vector<double>& percentiles) {
+    for (std::size_t i = 0, run = 0; i < percentiles.size(); ++i) {
+      run = i > 0 && percentiles[i] == percentiles[i - 1] ? run + 1 : 1;
+      distinct += run == 1 ? 1 : 0;
+      commonest = std::max(commonest, static_cast<double>(run) / static_cast<double>(percentiles.size()));
+    }
+  }
+
+  Index distinct = 0;
+  /// The share of the commonest value.
+  double commonest = 0.0;
+};
+
+/// A pair's costs after a change, at A's median distance and at a quarter of it, which sees finer shapes.
+struct ChangedCosts {
+  ChangedCosts(const NumberColumn& x, const NumberColumn& y, UnitChange units) {
+    const std::vector<double> changed = in_units_of_a(y.values(), units);
+    const auto at = [&](double sigma) {
+      return line_mmd2(summarise_sorted(x.values(), cell_width(sigma)),
+                       summarise_sorted(changed, cell_width(sigma)), sigma);
+    };
+    const double median = converted_bandwidth(x);
+    cost = at(median);
+    fine = at(median / 4);
+  }
+
+  [[nodiscard]] bool within(double limit) const { return cost <= limit && fine <= 1.5 * limit; }
+
+  double cost;
+  double fine;
+};
+
+Support support_of_usual(UnitChange units, const Attribute& a, const Attribute& b, bool same_rows) {
+  const bool has_dates = std::max(a.type, b.type) == AttributeType::date;
+  // With a shift as well as a factor, all bell-shaped columns are too much alike.
+  if (units.offset != 0.0 && !has_dates) return Support::weak;
+  if (same_rows) return Support::strong;
+  if (std::min(a.count, b.count) < values_for_usual_factor) return Support::weak;
+  // The other factors lie so close together that one of them fits by chance, unless the ratio is known well.
+  const bool is_decimal = std::abs(std::remainder(std::log10(units.factor), 1.0)) < 1e-9;
+  const std::vector<double>& x = a.percentiles;
+  const double error_of_ratio = std::sqrt(sampling_noise(a, b)) *
+                                percentile_sum([&](Index i) { return x[i] - x[50]; }) /
+                                percentile_sum([&](Index i) { return x[i]; });
+  return has_dates || is_decimal || error_of_ratio <= 0.015 ? Support::strong : Support::doubtful;
+}
+
+}  // namespace
+
+bool alike_in_ties(const Attribute& a, const Attribute& b) {
+  const Ties x(a.percentiles);
+  const Ties y(b.percentiles);
+  return (x.distinct == 2) == (y.distinct == 2) && std::abs(x.commonest - y.commonest) <= 0.3;
+}
+
+std::optional<UnitGuess> guess_units(const Attribute& a, const Attribute& b) {
+  const std::vector<double>& x = a.percentiles;
+  const std::vector<double>& y = b.percentiles;
+  const double spread = percentile_sum([&](Index i) { return x[i] - x[50]; });
+  if (spread == 0.0 || !alike_in_ties(a, b)) return {};
+  // Only the values apart from the commonest show the units.
+  const double tolerance = 0.15 + 4.0 * std::sqrt(sampling_noise(a, b) / (1.0 - Ties(x).commonest));
+  UnitGuess guess;
+  const auto consider = [&](UnitChange units, std::optional<UnitChange>& place, double& best) {
+    const auto gap = [&](Index i) { return x[i] - (y[i] - units.offset) / units.factor; };
+    if (!(std::abs(gap(50)) * 99 <= 4.0 * tolerance * spread)) return;
+    const double misfit = percentile_sum(gap) / spread;
+    if (!(misfit < std::min(tolerance, best))) return;
+    place = units;
+    best = misfit;
+    guess.misfit = std::min(guess.misfit, misfit);
+  };
+  for (const UnitChange units : usual_changes(a.type, b.type)) consider(units, guess.usual, guess.misfit);
+  if (a.type == AttributeType::number && b.type == AttributeType::number) {
+    const double of_sizes =
+        percentile_sum([&](Index i) { return y[i]; }) / percentile_sum([&](Index i) { return x[i]; });
+    // The ratio of the medians is exact where many values are tied there.
+    double best = HUGE_VAL;
+    for (const double ratio : {of_sizes, y[50] / x[50]}) {
+      // A factor next to 1 only stands in for a shift, as between two periods of time stamps.
+      if (std::isnormal(ratio) && ratio > 0.0 && std::abs(ratio - 1.0) > 1e-3)
+        consider({ratio}, guess.estimated, best);
+    }
+  }
+  return guess.usual || guess.estimated ? std::optional(guess) : std::nullopt;
+}
+
+std::optional<Conversion> try_units(const UnitGuess& guess, const Attribute& a, const NumberColumn& x,
+                                    const Attribute& b, const NumberColumn& y) {
+  const Index values = std::min(a.count, b.count);
+  // All costs are small where nearly all values are one.
+  const double close = close_cost(a, b) * std::min(1.0, 3.0 * (1.0 - Ties(a.percentiles).commonest));
+  std::optional<Conversion> loose;
+  const auto conversion = [](UnitChange units, const ChangedCosts& costs, Support support) {
+    return Conversion{{.cost = costs.cost}, support, units};
+  };
+  if (guess.usual) {
+    const ChangedCosts costs(x, y, *guess.usual);
+    const bool same_rows = costs.within(sampling_noise(a, b) / 100);
+    if (costs.within(close))
+      return conversion(*guess.usual, costs, support_of_usual(*guess.usual, a, b, same_rows));
+    if (costs.within(0.03 + close)) loose = conversion(*guess.usual, costs, Support::weak);
+  }
+  if (guess.estimated) {
+    // Estimating the factor takes away the largest part of the noise.
+    const ChangedCosts costs(x, y, *guess.estimated);
+    if (costs.within(close / 2) && values >= values_for_any_factor)
+      return conversion(*guess.estimated, costs, Support::doubtful);
+    if (!loose && costs.within(0.01 + close)) loose = conversion(*guess.estimated, costs, Support::weak);
+  }
+  return loose;
+}
+
+std::vector<double> in_units_of_a(std::span<const double> b, UnitChange units) {
+  std::vector<double> changed(b.size());
+  std::ranges::transform(b, changed.begin(), [&](double y) {
+    return std::clamp((y - units.offset) / units.factor, -largest_column_number, largest_column_number);
+  });
+  return changed;
+}
+
+}  // namespace mmdkit

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cmath>
+#include <optional>
+
+#include "analyses/match/pairing/conversion.hpp"
+#include "analyses/match/summaries/number_column.hpp"
+
+// Columns of numbers or dates that are alike in other units.
+
+namespace mmdkit {
+
+/// Whether two columns have about as many ties, which no change of units alters, and which a kernel of the
+/// median bandwidth hardly sees: to that, a 0/1 column is much like a standardised salary.
+bool alike_in_ties(const Attribute& a, const Attribute& b);
+
+/// The changes of units that two columns' percentiles allow.
+struct UnitGuess {
+  /// The best of the usual ones.
+  std::optional<UnitChange> usual;
+  /// The ratio of the columns' sizes.
+  std::optional<UnitChange> estimated;
+  /// The mean gap between the percentiles after the better change, in units of A's spread.
+  double misfit = HUGE_VAL;
+};
+
+/// O(1), so that it can be asked of all pairs. Empty if no change comes near.
+std::optional<UnitGuess> guess_units(const Attribute& a, const Attribute& b);
+
+/// Tries a guess on all values, which must be sorted. The result lacks the pair's positions.
+std::optional<Conversion> try_units(const UnitGuess& guess, const Attribute& a, const NumberColumn& x,
+                                    const Attribute& b, const NumberColumn& y);
+
+/// B's values in A's units.
+std::vector<double> in_units_of_a(std::span<const double> b, UnitChange units);
+
+/// The median distance within A alone, since converting leaves the ties of two columns slightly apart.
+inline double converted_bandwidth(const NumberColumn& a) {
+  return std::max(pair_median(a, {}), least_bandwidth);
+}
+
+}  // namespace mmdkit

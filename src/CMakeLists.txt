@@ -11,9 +11,10 @@ mmdkit_layer(analyses/twosample ABOVE base parallel kernel data engine inference
 mmdkit_layer(analyses/explain ABOVE base parallel kernel data engine inference twosample)
 mmdkit_layer(analyses/fit ABOVE base parallel kernel data engine inference USES Eigen3::Eigen)
 mmdkit_layer(analyses/match ABOVE base parallel kernel data engine inference twosample)
+mmdkit_layer(analyses/drift ABOVE base parallel kernel data engine inference match)
 mmdkit_layer(analyses/kmm ABOVE base parallel kernel data engine)
 mmdkit_layer(render ABOVE base USES $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
-mmdkit_layer(commands ABOVE base parallel kernel data io engine twosample explain fit match kmm render)
+mmdkit_layer(commands ABOVE base parallel kernel data io engine twosample explain fit match drift kmm render)
 mmdkit_layer(api ABOVE base parallel kernel data io twosample match kmm render commands)
 
 if(MMDKIT_WITH_MPI)

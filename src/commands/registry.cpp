@@ -10,6 +10,7 @@ std::unique_ptr<Command> make_compare_command();
 std::unique_ptr<Command> make_explain_command();
 std::unique_ptr<Command> make_study_command();
 std::unique_ptr<Command> make_fit_command();
+std::unique_ptr<Command> make_drift_command();
 std::unique_ptr<Command> make_match_command();
 std::unique_ptr<Command> make_kmm_command();
 std::unique_ptr<Command> make_convert_command();
@@ -24,6 +25,7 @@ const std::vector<CommandEntry>& all_commands() {
       {"explain", "Which samples and which features make the difference", make_explain_command},
       {"study", "Level and power of tests, by repeated subsampling", make_study_command},
       {"fit", "Minimum-MMD estimates of a model, and a test of its fit", make_fit_command},
+      {"drift", "Which columns of a mixed table have changed, and by how much", make_drift_command},
       {"match", "Which columns of two tables correspond", make_match_command},
       {"kmm", "Weights that make a training sample resemble a test sample", make_kmm_command},
       {"convert", "Copy any input to mmdkit's HDF5 layout", make_convert_command},

@@ -160,6 +160,7 @@ TEST_F(InMemory, EveryLayoutGivesEveryCommandTheBitsOfAFile) {
       {"fit", {{"column", "f3"}, {"permutations", 0}}},
       {"kmm", {}},
       {"match", {{"permutations", 19}}},
+      {"drift", {{"permutations", 19}}},
       {"inspect", {}}};
   const std::vector<Data> xs = x.all();
   const std::vector<Data> ys = y.all();
@@ -302,6 +303,15 @@ TEST_F(InMemory, MatchTypesATableAsItsFile) {
     EXPECT_EQ(findings(run("match", options, {{"a", table}, {"b", table}})),
               findings(from_files("match", options, {"a", "b"}, {{"a", patients_csv}, {"b", patients_csv}})));
   }
+}
+
+TEST_F(InMemory, DriftTakesATableAsItsFile) {
+  const Data table = patients();
+  EXPECT_EQ(findings(run("drift", {}, {{"a", table}, {"b", table}})),
+            findings(from_files("drift", {}, {"a", "b"}, {{"a", patients_csv}, {"b", patients_csv}})));
+  const Settings by_site{{"by", "site"}};
+  EXPECT_EQ(findings(run("drift", by_site, {{"a", table}})),
+            findings(from_files("drift", by_site, {"a"}, {{"a", patients_csv}})));
 }
 
 TEST_F(InMemory, MatchGuessesNoTypeAndLooksForNoFolder) {

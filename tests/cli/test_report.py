@@ -37,6 +37,7 @@ COMMANDS = {
     "study": (*TWO_GROUPS, *QUICK, "--repeats", 5, "--size", 4, "--methods", "mmd,hotelling,gamma"),
     "fit": ("one.csv", "--model", "normal", *QUICK),
     "match": ("hostile.csv", "--split", 0.5, *QUICK),
+    "drift": (*TWO_GROUPS, *QUICK),
     "kmm": TWO_GROUPS,
 }
 

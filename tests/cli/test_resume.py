@@ -160,12 +160,13 @@ def test_resuming_a_finished_result_does_nothing(ready, reference):
         ("blobs --samples 1500", "sweep data.h5 --by class --kernel gaussian,linear --grid 4"),
         ("cohort --samples 1200 --features 8 --sites 5", "compare data.h5 --by site --strata class"),
         ("cohort --samples 300 --features 60", "match data.h5:/x data.h5:/y"),
+        ("cohort --samples 300 --features 150", "drift data.h5:/x data.h5:/y"),
         (
             "regression --samples 2000 --features 6",
             "kmm data.h5:/train data.h5:/test --label target --ridge 0",
         ),
     ],
-    ids=["sweep", "compare", "match", "kmm"],
+    ids=["sweep", "compare", "match", "drift", "kmm"],
 )
 def test_every_long_command_resumes_to_the_same_bits(mmdkit, data, command):
     kind, *sizes = data.split()

@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "commands/command.hpp"
 #include "commands/common/options.hpp"
+#include "data/cohort/mixed_tables.hpp"
 #include "data/cohort/pool.hpp"
 #include "data/sources/cell_format.hpp"
 #include "io/load/load_cohort.hpp"
@@ -31,7 +32,7 @@ std::vector<std::string> read_arguments(const ReadOptions& read) {
 std::vector<std::string> command_words(const Suggestion& run, const CohortRequest& request) {
   std::vector<std::string> words{"mmdkit", run.command};
   words.insert(words.end(), request.inputs.begin(), request.inputs.begin() + run.inputs);
-  if (run.command == "test" || run.command == "compare") {
+  if (run.command == "test" || run.command == "compare" || run.command == "drift") {
     for (const std::string& sheet : request.sheets) words.insert(words.end(), {"--sheet", sheet});
     if (!request.ignore.empty()) words.insert(words.end(), {"--ignore", join(request.ignore, ",")});
   }
@@ -162,7 +163,8 @@ class InspectCommand final : public Command {
     const std::optional<Index> shared = shared_features(inputs_);
     if (shared) report.summary += fmt::format("The inputs share {} by name.\n", count_of(*shared, "feature"));
 
-    const Suggestion suggestion = suggest_run(inputs_, request_.read);
+    Suggestion suggestion = suggest_run(inputs_, request_.read);
+    if (request_.sheets.empty()) suggestion = suggest_drift(inputs_, suggestion).value_or(suggestion);
     std::vector<std::string> words = command_words(suggestion, request_);
     std::ranges::transform(words, words.begin(), shell_word);
     report.summary += fmt::format("{}:\n  {}\n", suggestion.purpose, join(words, " "));

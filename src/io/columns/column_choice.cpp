@@ -39,7 +39,8 @@ std::vector<std::string> distinct_names(const std::string& input, const std::vec
 
 ColumnChoice::ColumnChoice(const CohortRequest& request, std::span<const std::string> types,
                            std::vector<std::string> listed)
-    : row_keys_(columns_with_roles({.where = request.where})),
+    : row_keys_(columns_with_roles({.by = request.by, .where = request.where})),
+      by_(request.by),
       listed_(listed.begin(), listed.end()),
       joins_sheets_(!request.sheets.empty()) {
   for (const std::string& column : request.categorical) {
@@ -80,8 +81,11 @@ std::vector<ColumnPlan> ColumnChoice::plan(const std::string& input, std::vector
   for (const std::string& key : row_keys_) {
     for (const Index j : columns_called(key)) plans[j].selects_rows = true;
   }
+  if (!by_.empty()) {
+    for (const Index j : columns_called(by_)) plans[j].takes_part = false;
+  }
   if (std::ranges::none_of(plans, &ColumnPlan::takes_part))
-    throw usage_error("{}: no column is left to match; check --ignore and --features", input);
+    throw usage_error("{}: no column is left to compare; check --ignore and --features", input);
   return plans;
 }
 

@@ -13,12 +13,13 @@ struct ColumnPlan {
   /// Its header, or its position if it has none; with #1, #2, ... added where headers repeat.
   std::string name;
   bool takes_part = true;
-  /// --where, --id or a sheet may need it to select rows.
+  /// --by, --where, --id or a sheet may need it to select rows.
   bool selects_rows = false;
   std::optional<DeclaredType> type;
 };
 
-/// Applies --ignore, --id, --features, --categorical and --type to the headers of one input after another.
+/// Applies --by, --ignore, --id, --features, --categorical and --type to the headers of one input after
+/// another.
 class ColumnChoice {
  public:
   /// Each of `types` is COL=TYPE. `listed` holds the names under --features, and empty allows all.
@@ -40,6 +41,7 @@ class ColumnChoice {
 
   std::vector<Mention> mentions_;
   std::vector<std::string> row_keys_;
+  std::string by_;
   std::set<std::string> listed_;
   bool joins_sheets_;
 };

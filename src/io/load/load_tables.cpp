@@ -7,14 +7,15 @@
 namespace mmdkit {
 namespace {
 
-InputAccount account_of(const ColumnInput& input, const std::vector<Index>& rows) {
+InputAccount account_of(const ColumnInput& input, const std::vector<Index>& rows, bool grouped) {
   const Index columns = std::ssize(input.table.columns);
   return {.samples = input.table.rows,
           .features = columns + std::ssize(input.left_out),
           .samples_used = std::ssize(rows),
           .features_used = columns,
           .checksum = checksum(to_bytes(rows), input.checksum),
-          .dropped_samples = {{"--where", input.table.rows - std::ssize(rows)}},
+          .dropped_samples = {{grouped ? "--where, --by or --groups" : "--where",
+                               input.table.rows - std::ssize(rows)}},
           .dropped_features = {{"left out by an option", std::ssize(input.left_out), input.left_out}}};
 }
 
@@ -57,7 +58,9 @@ Sides<ColumnTable> load_tables(const Context& context, const CohortRequest& requ
   }
   Sides<ColumnTable> sides;
   for (std::size_t i = 0; i < inputs.size(); ++i)
-    sides.inputs.emplace_back(input_record(pool.inputs[i], account_of(inputs[i], rows_of_input[i])));
+    sides.inputs.emplace_back(
+        input_record(pool.inputs[i], account_of(inputs[i], rows_of_input[i], !request.by.empty())));
+  if (!request.by.empty()) context.require(2 * inputs[0].table.bytes(), "use fewer rows or columns");
   sides.a = side_of(inputs.front(), rows_of_side[0], pool.groups.levels[0]);
   sides.b = side_of(inputs.back(), rows_of_side[1], pool.groups.levels[1]);
   return sides;

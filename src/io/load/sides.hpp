@@ -6,7 +6,7 @@
 #include "mmdkit/value.hpp"
 #include "parallel/context.hpp"
 
-// The two sides of a matching, from two inputs or from one that is split.
+// The two sides of a matching or of a search for drift, from two inputs or from one that is divided.
 
 namespace mmdkit {
 

@@ -1,0 +1,173 @@
+#include "analyses/drift/drift.hpp"
+
+#include <cmath>
+
+#include "analyses/drift/column_drift.hpp"
+#include "analyses/match/evidence/joint.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "data/cohort/naming.hpp"
+#include "data/sources/cell_format.hpp"
+#include "inference/corrections.hpp"
+#include "parallel/tasks.hpp"
+
+namespace mmdkit {
+namespace {
+
+/// For each row of both tables: its place in the shuffle, and a thread's copies of one column.
+constexpr Index shuffle_bytes = 24;
+constexpr Index column_bytes = 32;
+
+/// Pairs equal names, and then those that differ only in case, spaces and punctuation.
+std::vector<Match> pair_by_name(const ColumnTable& a, const ColumnTable& b, DriftResult& result) {
+  std::vector<Index> partner(a.columns.size(), NameIndex::absent);
+  std::vector<bool> taken(b.columns.size());
+  for (const bool exactly : {true, false}) {
+    // Among digits the punctuation matters: 1.5 is not 15.
+    const auto key = [&](const std::string& name) {
+      return exactly || is_integer(name_key(name)) ? name : name_key(name);
+    };
+    NameIndex in_b;
+    for (Index j = 0; j < std::ssize(taken); ++j) {
+      if (!taken[j]) in_b.add(key(b.columns[j].name), j);
+    }
+    for (std::size_t i = 0; i < partner.size(); ++i) {
+      const Index j = in_b.find(key(a.columns[i].name));
+      if (partner[i] >= 0 || j < 0 || taken[j]) continue;
+      partner[i] = j;
+      taken[j] = true;
+    }
+  }
+  std::vector<Match> pairs;
+  for (Index i = 0; i < std::ssize(partner); ++i) {
+    if (partner[i] >= 0) {
+      pairs.push_back({{i, partner[i]}});
+    } else {
+      result.only_a.push_back(a.columns[i].name);
+    }
+  }
+  for (std::size_t j = 0; j < taken.size(); ++j) {
+    if (!taken[j]) result.only_b.push_back(b.columns[j].name);
+  }
+  if (!pairs.empty()) return pairs;
+  throw input_error("{} and {} have no column of one name; `mmdkit match` finds which columns correspond",
+                    a.name, b.name);
+}
+
+double level_of_columns(double alpha) { return alpha * (1.0 - joint_share_of_level); }
+
+/// Warns if a change in one column could never stand out among all of them.
+void check_resolution(Log& log, const DriftResult& result, const PermutationOptions& options) {
+  const Index columns = std::ssize(result.columns);
+  // More rows than these allow more labelings than anyone draws.
+  const Design design(std::min<Index>(result.m, 128), std::min<Index>(result.n, 128));
+  const Labelings labelings(design, options.permutations, options.seed);
+  const double level = result.joint ? level_of_columns(options.alpha) : options.alpha;
+  if (rejects(labelings.smallest_p_value() * static_cast<double>(columns), level)) return;
+  log.warn(fmt::format(
+      "p cannot go below {:.3g}, so a change in the values of only one of {} cannot be detected at level {}; "
+      "{}",
+      labelings.smallest_p_value(), count_of(columns, "column"), options.alpha,
+      labelings.exact()
+          ? "more rows are needed"
+          : fmt::format("give --permutations {} or more", permutations_needed(level, 3 * columns))));
+}
+
+/// Bonferroni's correction within each column, Benjamini and Hochberg's over them, and a fixed division of
+/// the level between them and the joint test. So the overall test rejects just when one of its parts does.
+void decide_drift(DriftResult& result, double alpha) {
+  std::vector<ColumnDrift*> tested;
+  std::vector<double> p_values;
+  for (ColumnDrift& column : result.columns) {
+    std::vector<double> own{column.p_distribution, column.p_missing, column.p_levels};
+    std::erase_if(own, [](double p) { return std::isnan(p); });
+    if (own.empty()) continue;
+    column.p_value = std::min(1.0, std::ranges::min(own) * static_cast<double>(own.size()));
+    tested.push_back(&column);
+    p_values.push_back(column.p_value);
+  }
+  const std::vector<double> adjusted = adjust_p_values(p_values, Adjust::bh);
+  const double share = result.joint ? 1.0 - joint_share_of_level : 1.0;
+  for (std::size_t i = 0; i < tested.size(); ++i) {
+    tested[i]->p_adjusted = std::min(1.0, adjusted[i] / share);
+    tested[i]->drifted = rejects(tested[i]->p_adjusted, alpha);
+    result.p_value = std::fmin(result.p_value, tested[i]->p_adjusted);
+  }
+  if (result.joint) {
+    result.joint_p_adjusted = std::min(1.0, result.joint->p_value / joint_share_of_level);
+    result.joint->reject = rejects(result.joint_p_adjusted, alpha);
+    result.p_value = std::fmin(result.p_value, result.joint_p_adjusted);
+  }
+  result.reject = rejects(result.p_value, alpha);
+}
+
+}  // namespace
+
+double ColumnDrift::size() const {
+  return std::fmax(status == DriftStatus::compared ? mmd2 : not_a_number,
+                   2.0 * std::pow(b.missing - a.missing, 2));
+}
+
+void validate(const DriftOptions& options) {
+  validate(PermutationOptions{options.permutations.value_or(0), options.alpha});
+}
+
+DriftResult find_drift(const Context& context, const ColumnTable& a, const ColumnTable& b,
+                       const DriftOptions& options) {
+  validate(options);
+  for (const ColumnTable* table : {&a, &b}) {
+    if (table->rows < 2)
+      throw input_error("{} has only one row, and a comparison needs two or more", table->name);
+  }
+  DriftResult result{{a.name, b.name}, a.rows, b.rows};
+  const std::vector<Match> pairs = pair_by_name(a, b, result);
+  const Index needed = permutations_needed(level_of_columns(options.alpha), 3 * std::ssize(pairs));
+  result.permutations = options.permutations.value_or(std::clamp<Index>(needed, 9'999, 99'999));
+  PermutationOptions test{result.permutations, options.alpha, options.seed};
+
+  const Context rest = context.holding(a.bytes() + b.bytes());
+  rest.require((a.rows + b.rows) * (shuffle_bytes + column_bytes * context.comm.max(context.threads)),
+               "use fewer rows or --threads");
+  std::array<RowDraws, 2> draws;
+  context.comm.all_or_none([&] { draws = draw_rows(a.rows, b.rows, options.seed); });
+  std::vector<ColumnDrift> found =
+      share_tasks<ColumnDrift>(rest, {"columns", std::ssize(pairs)}, [&](Index i, const Context& alone) {
+        const bool leads = pairs[i].a == 0 && a.columns.size() > 1;
+        return compare_column(alone, a.columns[pairs[i].a], b.columns[pairs[i].b], draws, leads, test);
+      });
+  draws = {};
+
+  std::vector<Match> together;
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    ColumnDrift& column = found[i];
+    if (!std::isnan(column.p_distribution) && column.type != AttributeType::text)
+      together.push_back(pairs[i]);
+    if (column.status == DriftStatus::identifier) {
+      result.identifiers.push_back(column.name);
+    } else {
+      (column.status == DriftStatus::changed_type ? result.changed_type : result.columns)
+          .push_back(std::move(column));
+    }
+  }
+  if (together.size() > 1) {
+    std::array<ColumnTable, 2> samples;
+    context.comm.all_or_none([&] {
+      samples = {joint_sample(a, options.seed, 0), joint_sample(b, options.seed, 1)};
+    });
+    PermutationOptions joint = test;
+    // Ten times the fewest that can reject, which is 999 at the usual level.
+    joint.permutations =
+        std::min(test.permutations, permutations_needed(options.alpha * joint_share_of_level, 10));
+    Context quiet = rest;
+    quiet.log = std::make_shared<Log>(rest.log->for_part());
+    result.joint = joint_test(quiet, samples[0], samples[1], together, joint);
+  }
+  if (test.permutations > 0) check_resolution(*context.log, result, test);
+  decide_drift(result, options.alpha);
+  std::ranges::stable_sort(result.columns, std::greater(), [](const ColumnDrift& column) {
+    return std::pair(column.drifted, column.size());
+  });
+  return result;
+}
+
+}  // namespace mmdkit

@@ -27,6 +27,9 @@ mmd_study(iris, by = "Species", groups = c("versicolor", "virginica"), size = 5,
 # mmd_fit
 mmd_fit(precip, model = "normal", permutations = 19)
 
+# mmd_drift
+mmd_drift(airquality[airquality$Month == 5, 1:4], airquality[airquality$Month == 8, 1:4])
+
 # mmd_match
 shuffled <- setNames(iris[c(FALSE, TRUE), 5:1], letters[1:5])
 mmd_match(iris[c(TRUE, FALSE), ], shuffled)

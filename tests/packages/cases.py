@@ -20,6 +20,7 @@ CASES = {
     "explain": (["data"], {"by": "class", "groups": ["b", "a"], "select": 2, "ignore": "site"}),
     "study": (["x", "y"], {"size": 8, "repeats": 10, "permutations": 39}),
     "fit": (["data"], {"column": "g1", "model": "normal", "permutations": 19}),
+    "drift": (["data"], {"by": "class", "permutations": 499}),
     "match": (["x", "y"], {"permutations": 49}),
     "kmm": (["x", "y"], {"max_weight": 4.5, "transform": "zscore"}),
     "convert": (["data", "out.h5"], {"force": True}),

@@ -125,6 +125,7 @@ def test_the_estimator_gives_the_weights_of_kmm():
     weights = estimator.fit(X, Y).sample_weight_
     assert np.array_equal(weights, mk.kmm(X, Y, gamma=0.5, ridge=1).weights)
     assert np.abs(np.average(X, 0, weights) - Y.mean(0)).max() < 0.3 * np.abs(X.mean(0) - Y.mean(0)).max()
+    assert estimator.predict(X[:20]) == pytest.approx(weights[:20], abs=1e-2)
     assert pickle.loads(pickle.dumps(estimator)).ridge == 1.0
     assert repr(estimator) == "KernelMeanMatching(ridge=1.0, gamma=0.5)"
     with pytest.raises(mk.Error, match="did you mean ridge="):

@@ -25,6 +25,7 @@ Status status_of(const Record& result, const Record& options) {
   const auto rejects = [](const Value& verdict) { return verdict["reject"].as<bool>(); };
   // Release 0.1 fails on any comparison, even where its overall test does not reject.
   const bool differs = result["reject"].as<bool>() || result["changed"].as<bool>() ||
+                       result["discoveries"].number() > 0.0 ||
                        std::ranges::any_of(result["comparisons"].as<Value::List>(), rejects);
   return differs && options["fail_on_difference"].as<bool>() ? Status::difference_found : Status::finished;
 }

@@ -67,14 +67,14 @@ def pertpy(folder: str) -> None:
     if importlib.util.find_spec("pertpy") is None:
         return print("pertpy skipped: run this with a Python that has it")
     anndata, tools = importlib.import_module("anndata"), importlib.import_module("pertpy").tl
-    cells = perturbed_cells(folder, 5, 1000)
+    cells = perturbed_cells(folder, 3, 500)
     ours, result = mmdkit("screen", *cells, "--control", 0, "--kernel", "energy", "--permutations", 1000)
     with h5py.File(Path(folder, "cells.h5")) as file:
         table: Any = anndata.AnnData(obs={"group": file["group"][:].astype(str)}, obsm={"X_pca": file["z"][:]})
     test = tools.DistanceTest("edistance", n_perms=1000, obsm_key="X_pca")
     theirs, found = best_of(1, lambda: test(table, groupby="group", contrast="0", show_progressbar=False))
     gap = max(abs(row["mmd2_biased"] - found.loc[row["group"], "distance"]) for row in result["tests"])
-    print(f"5 groups, 1,000 controls, 1,000 permutations: {ours:.2f} s; pertpy {theirs:.1f} s")
+    print(f"3 groups, 500 controls, 1,000 permutations: {ours:.2f} s; pertpy {theirs:.1f} s")
     print(f"  the distances differ by at most {gap:.1e}")
 
 

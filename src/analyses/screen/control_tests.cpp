@@ -3,6 +3,7 @@
 #include "analyses/screen/group_draws.hpp"
 #include "analyses/screen/one_test.hpp"
 #include "analyses/twosample/control/group_tasks.hpp"
+#include "base/random.hpp"
 #include "data/cohort/naming.hpp"
 #include "engine/tiles/row_tiles.hpp"
 #include "parallel/rounds.hpp"
@@ -181,7 +182,8 @@ class RowTests {
                       options.precision);
       state.tally = group.new_tally(options.permutations);
     }
-    group.draw(draws, *shape_of_[test], shape_number, options.seed, state.tally);
+    const Index start = Stream(options.seed, "first draw of a group", test).below(most_draws_in_batch);
+    group.draw({draws, *shape_of_[test], shape_number, start, options.seed}, state.tally);
     return state;
   }
 

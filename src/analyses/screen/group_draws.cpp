@@ -66,14 +66,15 @@ SequentialTally GroupDraws::new_tally(Index most_draws) const {
   return {observed.statistics.front(), tolerance_factor * observed.tolerance, most_draws};
 }
 
-void GroupDraws::draw(const ControlDraws& draws, const GroupShape& shape, Index number, std::uint64_t seed,
-                      SequentialTally& tally) {
+void GroupDraws::draw(const Turn& turn, SequentialTally& tally) {
+  const ControlDraws& draws = turn.draws;
   while (tally.wants_more() && tally.draws() < draws.draws().end) {
     const Index size = std::max(least_block, std::min(2 * tally.draws(), most_marks_in_block / m_));
     const Range block{tally.draws(), std::min(tally.draws() + size, draws.draws().end)};
-    mark(draws, shape, block, seed);
+    mark(turn, block);
     std::vector<double> forms(block.size());
-    for (Index i = 0; i < block.size(); ++i) forms[i] = draws.form(block.begin + i, number);
+    for (Index i = 0; i < block.size(); ++i)
+      forms[i] = draws.form(turn.draw_at(block.begin + i), turn.shape_number);
     if (group_.among_controls.empty()) add_own_pairs(forms);
     for (Index i = 0; i < block.size() && tally.wants_more(); ++i)
       tally.add(sum_at(&per_pooled_[m_], marked(i)) +
@@ -81,10 +82,10 @@ void GroupDraws::draw(const ControlDraws& draws, const GroupShape& shape, Index 
   }
 }
 
-void GroupDraws::mark(const ControlDraws& draws, const GroupShape& shape, Range block, std::uint64_t seed) {
+void GroupDraws::mark(const Turn& turn, Range block) {
   std::vector<Index> own = indices({0, m_});
   std::ranges::stable_sort(own, {}, [&](Index row) { return group_.design.stratum_of(row); });
-  Stream random(seed, "rows of a group", block.begin);
+  Stream random(turn.seed, "rows of a group", block.begin, turn.start);
   marked_.resize(block.size() * m_);
   own_marked_.resize(block.size());
   for (std::vector<Index>& list : draws_of_row_) list.clear();
@@ -93,8 +94,9 @@ void GroupDraws::mark(const ControlDraws& draws, const GroupShape& shape, Range 
     std::int32_t* own_end = first;
     std::int32_t* controls_begin = first + m_;
     Index* rows = own.data();
-    for (const GroupShape::Part& part : shape.parts) {
-      const std::span<const std::int32_t> controls = draws.marked_controls(block.begin + at, part);
+    const Index number = turn.draw_at(block.begin + at);
+    for (const GroupShape::Part& part : turn.shape.parts) {
+      const std::span<const std::int32_t> controls = turn.draws.marked_controls(number, part);
       controls_begin -= controls.size();
       std::copy_n(controls.data(), controls.size(), controls_begin);
       // The start of a shuffle is a uniform choice, in whatever order the last one left the rows.

@@ -19,13 +19,27 @@ class GroupDraws {
   [[nodiscard]] const KernelSums& sums() const { return sums_; }
   /// With the observed statistic, and no draws yet.
   [[nodiscard]] SequentialTally new_tally(Index most_draws) const;
-  /// Adds the draws until the tally has enough. `number` is that of the shape among the draws' shapes.
-  void draw(const ControlDraws& draws, const GroupShape& shape, Index number, std::uint64_t seed,
-            SequentialTally& tally);
+  /// A group's use of some draws.
+  struct Turn {
+    const ControlDraws& draws;
+    const GroupShape& shape;
+    /// Among the draws' shapes.
+    Index shape_number = 0;
+    /// Each group starts at a place of its own, and goes round. Most take only a few draws, and if those were
+    /// the same, all their p-values would err in the same way.
+    Index start = 0;
+    std::uint64_t seed = 0;
+
+    [[nodiscard]] Index draw_at(Index step) const {
+      return draws.draws().begin + (start + step) % draws.draws().size();
+    }
+  };
+  /// Adds the draws until the tally has enough.
+  void draw(const Turn& turn, SequentialTally& tally);
 
  private:
   /// Fills `marked_`, `own_marked_` and `draws_of_row_`.
-  void mark(const ControlDraws& draws, const GroupShape& shape, Range block, std::uint64_t seed);
+  void mark(const Turn& turn, Range block);
   /// Adds to each draw's form the pairs that have a row of the group.
   void add_own_pairs(std::span<double> forms);
   [[nodiscard]] std::span<const std::int32_t> marked(Index draw) const {

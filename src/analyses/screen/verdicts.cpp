@@ -10,9 +10,11 @@
 namespace mmdkit {
 namespace {
 
-/// The decoys fail if so many rejections have under half this chance. They share their controls, which
-/// spreads their count a little more than that of independent tests.
-constexpr double decoy_alpha = 0.02;
+/// The decoys fail if this interval for their share of rejections lies wholly above some multiple of the
+/// level. They have controls and draws in common, which moves that share by a part of itself however many
+/// they are.
+constexpr double decoy_alpha = 0.05;
+constexpr double decoy_margin = 1.3;
 
 void rank(std::vector<ScreenTest>& tests) {
   const auto known = [](double value) { return std::isnan(value) ? -HUGE_VAL : value; };
@@ -86,7 +88,8 @@ void judge_decoys(DecoyCheck& decoys, const Cohort& cohort, const ScreenOptions&
         "--min-size rows",
         cohort.decoys.column));
   }
-  decoys.failed = binomial_interval(decoys.rejected, decoys.tested, decoy_alpha).front() > options.alpha;
+  decoys.failed =
+      binomial_interval(decoys.rejected, decoys.tested, decoy_alpha).front() > decoy_margin * options.alpha;
   if (!decoys.failed) return;
   log.warn(fmt::format(
       "{} of {} differ from the other controls at level {}, far more than chance explains, so the screen's "

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <numbers>
 
 #include "commands/screen/output.hpp"
 #include "inference/sequential.hpp"
@@ -69,8 +70,13 @@ Figure ranking_figure(const ScreenView& view) {
 Chart p_value_chart(std::span<const ScreenTest> tests, const std::string& counted) {
   std::vector<double> p_values;
   for (const ScreenTest& test : tests) {
-    // A bin holds its upper edge, as a level does.
-    if (!std::isnan(test.p_value)) p_values.push_back(test.p_value - 1e-12);
+    if (std::isnan(test.p_value)) continue;
+    // Large p-values come in steps as wide as a bin. Each is put somewhere in its step, evenly over the
+    // tests.
+    const double p = test.p_value;
+    const double step = test.exact ? test.smallest_p_value : p * p / (SequentialTally::enough_reached + p);
+    p_values.push_back(p -
+                       step * std::fmod(std::numbers::phi * static_cast<double>(p_values.size() + 1), 1.0));
   }
   const double even = static_cast<double>(p_values.size()) / p_value_bins;
   return draw(

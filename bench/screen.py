@@ -1,4 +1,4 @@
-"""`screen`: groups against a control, with strata and on two ranks; pathways; and beside pertpy, if installed.
+"""`screen`: groups against a control, with strata and on two ranks; pathways; and beside pertpy.
 
 Arguments choose among the sections: groups, large, sets and pertpy.
 """
@@ -70,7 +70,9 @@ def pertpy(folder: str) -> None:
     cells = perturbed_cells(folder, 3, 500)
     ours, result = mmdkit("screen", *cells, "--control", 0, "--kernel", "energy", "--permutations", 1000)
     with h5py.File(Path(folder, "cells.h5")) as file:
-        table: Any = anndata.AnnData(obs={"group": file["group"][:].astype(str)}, obsm={"X_pca": file["z"][:]})
+        table: Any = anndata.AnnData(
+            obs={"group": file["group"][:].astype(str)}, obsm={"X_pca": file["z"][:]}
+        )
     test = tools.DistanceTest("edistance", n_perms=1000, obsm_key="X_pca")
     theirs, found = best_of(1, lambda: test(table, groupby="group", contrast="0", show_progressbar=False))
     gap = max(abs(row["mmd2_biased"] - found.loc[row["group"], "distance"]) for row in result["tests"])

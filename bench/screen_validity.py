@@ -36,4 +36,9 @@ if __name__ == "__main__":
                 rates.append(error_rates(mmdkit("screen", cells, *line, *options.split())[1], HITS))
             means, errors = np.mean(rates, axis=0), np.std(rates, axis=0, ddof=1) / np.sqrt(repeats)
             figures = zip(["level", "false discoveries", "power"], means, errors, strict=True)
-            print(name, options, *(f"{what} {mean:.1%} ± {error:.1%};" for what, mean, error in figures), flush=True)
+            print(
+                name,
+                options,
+                *(f"{what} {mean:.1%} ± {error:.1%};" for what, mean, error in figures),
+                flush=True,
+            )

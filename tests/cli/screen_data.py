@@ -38,4 +38,8 @@ def error_rates(result, hits):
     is_null = np.array([int(test["group"]) > hits for test in tests])
     small = np.array([test["p_value"] <= 0.05 for test in tests])
     found = np.array([test["reject"] for test in tests])
-    return small[is_null].mean(), found[is_null].sum() / max(1, found.sum()), found[~is_null].sum() / max(1, hits)
+    return (
+        small[is_null].mean(),
+        found[is_null].sum() / max(1, found.sum()),
+        found[~is_null].sum() / max(1, hits),
+    )

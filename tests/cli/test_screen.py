@@ -75,7 +75,9 @@ def test_groups_and_decoys_follow_the_definitions(mmdkit, controls, kernel, desi
     for level, test in by_group(result["tests"]).items():
         rows = np.isin(group, [0, level])
         assert (test["m"], test["n"], test["d"]) == (np.sum(group == level), controls, 5)
-        check_against_shuffles(test, k[np.ix_(rows, rows)], group[rows] == level, lane[rows] if design else None)
+        check_against_shuffles(
+            test, k[np.ix_(rows, rows)], group[rows] == level, lane[rows] if design else None
+        )
 
     decoys = np.genfromtxt(mmdkit.folder / "out/decoys.tsv", names=True, delimiter="\t")
     assert result["decoys"]["tests"] == len(decoys) == controls // 25
@@ -90,7 +92,9 @@ def test_groups_and_decoys_follow_the_definitions(mmdkit, controls, kernel, desi
         options += "--bandwidth", result["kernel"]["bandwidth"]
     alone = mmdkit.result("test", name, "--by", "group", "--groups", 1, 0, *options, "--permutations", 0)
     first = by_group(result["tests"])[1]
-    assert [first["difference"], first["share"]] == pytest.approx([alone["difference"], alone["share"]], rel=1e-9)
+    assert [first["difference"], first["share"]] == pytest.approx(
+        [alone["difference"], alone["share"]], rel=1e-9
+    )
     split = save_screen(mmdkit.folder / "split.h5", z[rows], side=in_x, lane=lane[rows])
     alone = mmdkit.result("test", split, "--by", "side", *options, "--permutations", 0)
     assert decoys[-1]["difference"] == pytest.approx(alone["difference"], rel=1e-8)
@@ -102,7 +106,9 @@ def test_groups_of_several_tiles_and_strata_without_controls(mmdkit):
     lane[np.flatnonzero(group == 1)[:7]] = 9
     lane[[0, 1, *np.flatnonzero(group == 1)[7:12]]] = 8
     name = save_screen(mmdkit.folder / "screen.h5", values, **columns)
-    result = mmdkit.result("screen", name, *AGAINST, "--strata", "lane", "--bandwidth", 3, "--permutations", 3999)
+    result = mmdkit.result(
+        "screen", name, *AGAINST, "--strata", "lane", "--bandwidth", 3, "--permutations", 3999
+    )
     rows = group < 2
     check_against_shuffles(result["tests"][0], gram(values[rows], sigma=3), group[rows] == 1, lane[rows])
     assert any("in 1 test, some rows lie in strata" in warning for warning in result["warnings"])
@@ -158,7 +164,9 @@ def test_each_part_is_tested_by_itself_under_one_correction(mmdkit):
     assert [test["z"] for test in made] == sorted((test["z"] for test in made), reverse=True)
     assert result["discoveries"] == sum(test["p_adjusted"] <= 0.05 for test in made) > 0
 
-    alone = mmdkit.result("screen", name, "--by", "group", "--groups", 1, 0, "--each", "lane", "--bandwidth", 2)
+    alone = mmdkit.result(
+        "screen", name, "--by", "group", "--groups", 1, 0, "--each", "lane", "--bandwidth", 2
+    )
     test = alone["tests"][0]
     rows = (group < 2) & (lane == int(test["each"]))
     assert test["mmd2"] == pytest.approx(unbiased(gram(z[rows], sigma=2), group[rows] == 1))
@@ -303,5 +311,8 @@ def test_compare_with_a_shared_control_gives_the_draws_of_test(mmdkit, options):
     assert sum(shared["run"]["tiles"]) < sum(alone["run"]["tiles"]) / 10
     for key in "mmd2", "mmd2_biased", "variance", "statistic", "difference", "share", "p_value":
         assert shared["comparisons"][0][key] == pytest.approx(alone[key], rel=1e-10), key
-    with h5py.File(mmdkit.folder / "shared/result.h5") as ours, h5py.File(mmdkit.folder / "alone/result.h5") as its:
+    with (
+        h5py.File(mmdkit.folder / "shared/result.h5") as ours,
+        h5py.File(mmdkit.folder / "alone/result.h5") as its,
+    ):
         assert ours["null"][0] == pytest.approx(its["null"][:], abs=1e-13)

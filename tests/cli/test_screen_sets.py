@@ -8,7 +8,9 @@ import pytest
 from plain_mmd import gram, median_distance, save_table, unbiased
 from report_page import Page
 
-GMT = "up\tfirst five\tg0\tg1\tg2\tg3\tg4\tg4\tlost\nflat\t\tg10\tg11\tg12\tg13\tg14\tg15\nsmall\tna\tg0\tg20\n"
+GMT = (
+    "up\tfirst five\tg0\tg1\tg2\tg3\tg4\tg4\tlost\nflat\t\tg10\tg11\tg12\tg13\tg14\tg15\nsmall\tna\tg0\tg20\n"
+)
 MEMBERS = {"up": [0, 1, 2, 3, 4], "flat": [10, 11, 12, 13, 14, 15]}
 QUICK = "--by", "group", "--permutations", 199, "--random-sets", 19
 
@@ -27,11 +29,15 @@ def own_mmd2(z, in_x):
 
 def test_each_set_is_tested_with_its_own_median(mmdkit, arrays):
     table, z, in_x = arrays
-    result = mmdkit.result("screen", table, "--by", "group", "--ignore", "site", "--sets", "sets.gmt", "--out", "out")
+    result = mmdkit.result(
+        "screen", table, "--by", "group", "--ignore", "site", "--sets", "sets.gmt", "--out", "out"
+    )
     up, flat, small = result["tests"]
     assert (up["set"], up["members"], up["found"], up["d"], up["p_value"]) == ("up", 6, 5, 5, 1e-4)
     assert (small["status"], small["d"]) == ("skipped", 2) and not flat["reject"]
-    assert result["sets"] == {"count": 3, "members": 13, "found": 12} and result["kernel"]["bandwidth"] is None
+    assert (
+        result["sets"] == {"count": 3, "members": 13, "found": 12} and result["kernel"]["bandwidth"] is None
+    )
     random = np.random.default_rng(1)
     rivals = np.array([own_mmd2(z[:, random.choice(60, 5, replace=False)], in_x) for _ in range(500)])
     for test in up, flat:
@@ -106,7 +112,9 @@ def test_a_map_gives_features_the_names_of_the_sets(mmdkit, arrays):
 def test_sets_that_fit_nothing_show_names_from_both_sides(mmdkit, arrays):
     def message(text, *options):
         (mmdkit.folder / "other.gmt").write_text(text)
-        return mmdkit.error(3, "screen", arrays[0], *QUICK, "--ignore", "site", "--sets", "other.gmt", *options)
+        return mmdkit.error(
+            3, "screen", arrays[0], *QUICK, "--ignore", "site", "--sets", "other.gmt", *options
+        )
 
     assert all(word in message("a\t\tTP53\tMYC\n") for word in ['"TP53"', '"g0"', "--map"])
     assert "each line of a GMT file" in message("g0\ng1\n")

@@ -212,10 +212,15 @@ def test_the_level_and_the_false_discovery_rate_hold_with_unequal_groups_and_lan
 
 
 def test_the_level_holds_with_donors(mmdkit):
-    name, _, _ = screen_of(mmdkit, 9, 400, 400, (40, 40), donors=10)
-    line = "screen", name, *AGAINST, "--permutations", 99
-    assert error_rates(mmdkit.result(*line, "--subject", "donor", "--replicates", 4), 0)[0] < 0.085
-    assert error_rates(mmdkit.result(*line, "--subject", "donor"), 0)[0] < 0.085
+    # Each part has donors and controls of its own, so that the tests are independent.
+    parts = [simulate(seed, 1, 80, (40, 40), donors=10) for seed in range(400)]
+    columns = {key: np.concatenate([part[1][key] for part in parts]) for key in ("group", "donor")}
+    values = np.vstack([part[0] for part in parts])
+    name = save_screen(mmdkit.folder / "screen.h5", values, part=np.arange(len(values)) // 120, **columns)
+    line = "screen", name, *AGAINST, "--each", "part", "--permutations", 99
+    # Three standard errors of 400 tests.
+    for options in ("--subject", "donor"), ("--subject", "donor", "--replicates", 4):
+        assert 0.017 < error_rates(mmdkit.result(*line, *options), 0)[0] < 0.083
     assert error_rates(mmdkit.result(*line, "--strata", "donor"), 0)[0] > 0.15
 
 

@@ -3,12 +3,15 @@
 
 #include "engine/tiles/ways.hpp"
 #include "kernel/products.hpp"
+#include "parallel/rounds.hpp"
 #include "parallel/threads.hpp"
 
 namespace mmdkit {
 namespace {
 
 constexpr Index pack_step = 16;
+/// Of reading and packing; about a tenth of a second.
+constexpr Index turns_in_round = 16;
 
 PackedRows packed_shape(const Grid& grid, const Metric& metric) {
   return metric.packed(grid.side(), std::ssize(metric.centre));
@@ -73,6 +76,7 @@ class ResidentTiles final : public TileSource {
     const Range own_rows = grid().rows_of(own_);
     // Reading is collective, so every rank takes as many turns as the one with the most rows.
     for (Index at = 0; at < grid().largest_block(context.comm.size()).size() * side; at += staging.rows()) {
+      if (at / staging.rows() % turns_in_round == turns_in_round - 1) end_round(context);
       const Range padded = intersect({at, at + staging.rows()}, {0, own_.size() * side});
       const Range present = intersect({own_rows.begin + at, own_rows.begin + at + staging.rows()}, own_rows);
       fetch_rows(context.comm, rows, indices(present), {0, rows.columns()},

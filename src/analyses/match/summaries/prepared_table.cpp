@@ -1,5 +1,6 @@
 #include "analyses/match/summaries/prepared_table.hpp"
 
+#include "parallel/rounds.hpp"
 #include "parallel/threads.hpp"
 
 namespace mmdkit {
@@ -10,9 +11,15 @@ PreparedTable::PreparedTable(const Context& context, ColumnTable columns, const 
       numbers(table.columns.size()),
       levels(table.columns.size()),
       counts(table.columns.size()) {
-  context.comm.all_or_none([&] {
-    parallel_for(context.threads, std::ssize(table.columns), [&](Index j, int) { prepare(j, draws); });
-  });
+  const Index count = std::ssize(table.columns);
+  const Index step = context.comm.max(context.threads) * divide_up(Index{1} << 22, table.rows);
+  for (Index first = 0; first < count; first += step) {
+    if (first > 0) end_round(context);
+    context.comm.all_or_none([&] {
+      parallel_for(context.threads, std::min(step, count - first),
+                   [&](Index j, int) { prepare(first + j, draws); });
+    });
+  }
 }
 
 void PreparedTable::prepare(Index j, const RowDraws* draws) {

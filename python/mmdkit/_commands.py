@@ -8,7 +8,7 @@ from typing import Any
 from . import _core
 from ._errors import DIFFERENCE_FOUND, Error, Listener
 from ._inputs import named_inputs
-from ._options import settings_of
+from ._options import in_order_of, settings_of
 from ._result import Result
 
 Command = dict[str, Any]
@@ -64,16 +64,18 @@ def function_of(command: Command) -> Callable[..., Result]:
     def function(
         *inputs: Any, use: str | None = None, quiet: bool = False, comm: Any = None, **options: Any
     ) -> Result:
+        named = named_inputs(inputs, use)
+        only = named[0][1] if len(named) == 1 else None
         settings = [
             setting
             for keyword, value in options.items()
             if value is not None
-            for setting in settings_of(keyword, value, keyword in takes_data)
+            for setting in settings_of(
+                keyword, value if keyword in takes_data else in_order_of(only, value), keyword in takes_data
+            )
         ]
         handle = None if comm is None else comm.py2f()
-        result = Result(
-            _core.run(command["name"], named_inputs(inputs, use), settings, handle, Listener(quiet))
-        )
+        result = Result(_core.run(command["name"], named, settings, handle, Listener(quiet)))
         if result.status == DIFFERENCE_FOUND:
             raise Error(result.summary.rstrip(), result.status, result)
         return result

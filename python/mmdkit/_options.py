@@ -39,6 +39,16 @@ def items_of(keyword: str, values: Any) -> list[str]:
     return [text_of(item) for item in (values.tolist() if is_array else values)]
 
 
+def in_order_of(data: Data | None, value: Any) -> Any:
+    """A Series whose index holds all the ids of the samples is matched by them, as pandas would."""
+    if data is None or not is_a(value, "pandas", "Series") or not value.index.is_unique:
+        return value
+    # A frame that is numbered from 0 comes without ids, and an array has none.
+    ids = data.samples or (list(map(str, range(len(value)))) if data.matrix is None else [])
+    place_of = {text_of(name): place for place, name in enumerate(value.index)}
+    return value.iloc[[place_of[name] for name in ids]] if ids and place_of.keys() >= set(ids) else value
+
+
 def lists_text(value: Any) -> bool:
     """Names or paths, as against the rows of a matrix or the annotations of samples."""
     if is_a(value, "pandas", "Series") or is_a(value, "anndata", "AnnData") or getattr(value, "ndim", 1) != 1:

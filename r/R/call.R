@@ -39,6 +39,12 @@ settings_of <- function(keyword, value, takes_data, title) {
   }
 }
 
+# Labels whose names hold all the ids of the samples are matched by them.
+in_order_of <- function(ids, value) {
+  is_matched <- is.atomic(value) && length(ids) && !anyDuplicated(names(value)) && all(ids %in% names(value))
+  if (is_matched) value[ids] else value
+}
+
 # `frame` is that of the command's function.
 run_command <- function(command, data_keywords, frame, call) {
   dots <- eval(quote(list(...)), frame)
@@ -48,10 +54,12 @@ run_command <- function(command, data_keywords, frame, call) {
   inputs <- Filter(Negate(is.null), inputs)
   options <- c(mget(setdiff(given, c("x", "y")), frame), dots[is_named])
   if (any(vapply(inputs, inherits, NA, "dist"))) options$distance <- "precomputed"
-  settings <- lapply(names(options), function(keyword) {
-    settings_of(keyword, options[[keyword]], keyword %in% data_keywords, title_of(call[[keyword]]))
-  })
   inputs <- named_inputs(inputs, frame$use)
+  ids <- if (length(inputs) == 1) inputs[[1]]$data$samples
+  settings <- lapply(names(options), function(keyword) {
+    value <- in_order_of(ids, options[[keyword]])
+    settings_of(keyword, value, keyword %in% data_keywords, title_of(call[[keyword]]))
+  })
   answer <- .Call(c_run_command, command, inputs, joined(settings), listener(frame$quiet))
   result <- new_result(checked(answer), call)
   if (answer$status == difference_found) fail(trimws(answer$summary), answer$status, result = result)

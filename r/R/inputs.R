@@ -96,6 +96,7 @@ data_of <- function(x, use = NULL) {
   }
   if (inherits(x, "SummarizedExperiment")) return(experiment_data(x, use))
   if (!is.null(use)) misuse("use = picks an assay of a Bioconductor object; leave it out")
+  if (inherits(x, "formula")) misuse("give the data first, and name the column of the groups with by =")
   if (inherits(x, "DataFrame")) x <- as.data.frame(x, optional = TRUE)
   if (inherits(x, "dist")) {
     labels <- attr(x, "Labels")

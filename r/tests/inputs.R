@@ -19,6 +19,7 @@ expect_formula <- function(..., values = counts) {
 has <- function(package) requireNamespace(package, quietly = TRUE) || !is.null(cat("skipped:", package, "\n"))
 
 expect_formula(counts, by = arm)
+expect_formula(counts, by = setNames(arm, rownames(counts))[order(sin(1:40))])
 expect_formula(counts + 0, by = factor(arm))
 expect_formula(counts[arm == "a", ], counts[arm == "b", ])
 expect_formula(list(one = counts[arm == "a", ], other = counts[arm == "b", ]))

@@ -314,7 +314,7 @@ TEST_F(InMemory, DriftTakesATableAsItsFile) {
             findings(from_files("drift", by_site, {"a"}, {{"a", patients_csv}})));
 }
 
-TEST_F(InMemory, MatchGuessesNoTypeAndLooksForNoFolder) {
+TEST_F(InMemory, MatchReadsOnlyDatesAndAmountsInTextAndLooksForNoFolder) {
   const Data table{.columns = {{"digits", Texts{"1", "2", "3"}},
                                {"serial", Numbers{20210304, 20210305, 20210306}},
                                {"spelled", Texts{"2021-03-04", "2021-03-04", "2021-03-05"}},
@@ -324,7 +324,7 @@ TEST_F(InMemory, MatchGuessesNoTypeAndLooksForNoFolder) {
   Texts types;
   for (const Value& match : report["matches"].as<Value::List>())
     types.push_back(match["type"].as<std::string>());
-  EXPECT_THAT(types, ElementsAre("text", "number", "category", "category"));
+  EXPECT_THAT(types, ElementsAre("text", "number", "date", "category"));
 }
 
 TEST_F(InMemory, RowsAreSamplesWhateverTheNamesSuggestUnlessTheCallerTurnsThem) {

@@ -78,6 +78,22 @@ def test_labels_in_any_form_and_beside_a_file(tmp_path):
         mk.test(COUNTS, by=LABELS[1:])
 
 
+def test_a_series_of_labels_follows_its_index():
+    for index in (range(40), [f"s{i}" for i in range(40)]):
+        frame, labels = pd.DataFrame(COUNTS, index), pd.Series(LABELS, index)
+        assert mk.test(frame.sample(frac=1, random_state=0), by=labels, **QUICK).mmd2 == expected()
+        assert mk.test(frame, by=labels.sample(frac=1, random_state=0), **QUICK).mmd2 == expected()
+
+
+def test_dates_and_amounts_that_pandas_left_as_text():
+    old = pd.DataFrame(
+        {"price": [f"${9 + i}.50" for i in range(40)], "day": [f"2024-03-{1 + i % 28:02}" for i in range(40)]}
+    )
+    new = old.assign(price=[f"${90 + i}.50" for i in range(40)], day="1970-01-01")
+    columns = mk.drift(old, new).columns.set_index("name")
+    assert columns.type.to_dict() == {"price": "number", "day": "date"} and columns.drifted.all()
+
+
 def test_a_column_given_as_labels_is_no_feature():
     frame = pd.DataFrame(COUNTS).assign(arm=np.arange(40) % 2)
     assert mk.test(frame, by=frame["arm"], **QUICK).mmd2 == expected()

@@ -54,9 +54,13 @@ double unbiased(double biased, double within_a, Index m, double within_b, Index 
          (1.0 - within_b) / static_cast<double>(n - 1);
 }
 
-/// Whether most of the later dates lie after nearly all of the earlier ones.
+/// Whether most of the later dates lie after nearly all of the earlier ones, and not so far as a placeholder
+/// like 1970 or 2099 would.
 bool follows(const ColumnSide& earlier, const ColumnSide& later) {
-  return std::min(earlier.count, later.count) >= 5 && later.percentile(50) > earlier.percentile(99);
+  constexpr double decade = 3653.0;
+  const double step = later.percentile(50) - earlier.percentile(99);
+  const double period = earlier.percentile(99) - earlier.percentile(1);
+  return std::min(earlier.count, later.count) >= 5 && step > 0.0 && step <= decade + 2.0 * period;
 }
 
 /// The equality kernel hardly sees a rare level, so one that a table lacks gets Fisher's test, with

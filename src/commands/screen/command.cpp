@@ -91,6 +91,8 @@ class ScreenCommand final : public TestingCommand {
       if (!has_sets && options.given(name))
         throw usage_error("--{} is for sets of features; add --sets", name);
     }
+    if (has_sets && request_.preparation.pca)
+      throw usage_error("--sets name features, which --pca would replace; leave out --pca");
     if (!request_.decoys.empty() && (!has_control() || has_sets))
       throw usage_error("--decoys checks a screen of groups; give it with --control, and without --sets");
     if (!request_.each.empty() && request_.each == request_.by)

@@ -125,7 +125,8 @@ std::vector<std::string> ScreenView::remarks() const {
                                 cohort.subjects.empty() ? "samples" : "subjects",
                                 count_of(result.blocked_by_samples, "test")));
   }
-  if (has_sets() && options.random_sets > 0 && 2 * result.discoveries > result.tested) {
+  if (has_sets() && options.random_sets > 0 && result.tested >= 20 &&
+      2 * result.discoveries > result.tested) {
     const auto stands_out = [&](const ScreenTest& test) {
       return rejects(test.p_competitive, options.alpha);
     };

@@ -121,9 +121,10 @@ void type_feature(const Dataset& dataset, Index feature, std::optional<DeclaredT
   }
 }
 
-/// A caller's column keeps its type unless another is declared.
-void take_typed(const RawInput& raw, const DataColumn& source, std::optional<DeclaredType> type,
-                Column& column) {
+/// A caller's column keeps its type unless another is declared. Only dates and amounts are found in text,
+/// since pandas and R leave those unread. Returns a warning, or nothing.
+std::string take_typed(const RawInput& raw, const DataColumn& source, std::optional<DeclaredType> type,
+                       Column& column) {
   const CellFormat& format = raw.text.format;
   const auto* numbers = std::get_if<DataColumn::Numbers>(&source.values);
   const auto* dates = std::get_if<DataColumn::Dates>(&source.values);
@@ -133,16 +134,19 @@ void take_typed(const RawInput& raw, const DataColumn& source, std::optional<Dec
         numbers != nullptr ? *numbers : dates->days, column.numbers.begin(),
         [&](double x) { return std::isnan(x) || std::ranges::count(codes, x) > 0 ? not_a_number : x; });
     column.type = numbers != nullptr ? AttributeType::number : AttributeType::date;
-    if (std::ranges::none_of(column.numbers, is_too_large)) return;
+    if (std::ranges::none_of(column.numbers, is_too_large)) return {};
     type = DeclaredType::number;  // Reading its cells refuses the first, and names the row.
   }
   const CellColumn cells = as_cells("", cells_of(source));
-  if (type) {
-    read_column({raw.dataset.name, cells, format}, type, column);
-    return;
-  }
+  const auto* texts = std::get_if<DataColumn::Texts>(&source.values);
+  const auto is_bare = [&](const std::string& cell) {
+    return !format.is_missing(cell) && format.number(cell);
+  };
+  if (type || (texts != nullptr && std::ranges::none_of(*texts, is_bare)))
+    return read_column({raw.dataset.name, cells, format}, type, column);
   read_words({raw.dataset.name, cells, format}, column);
   if (std::holds_alternative<DataColumn::Categories>(source.values)) column.type = AttributeType::category;
+  return {};
 }
 
 std::uint64_t checksum_of(const Column& column) {
@@ -216,7 +220,7 @@ ColumnInput read_columns(const Context& context, const std::string& input, const
       if (j < raw.features()) {
         type_feature(raw.dataset, j, plans[j].type, columns[j]);
       } else if (!raw.typed.empty()) {
-        take_typed(raw, raw.typed[j - raw.features()], plans[j].type, columns[j]);
+        warnings[j] = take_typed(raw, raw.typed[j - raw.features()], plans[j].type, columns[j]);
       } else {
         warnings[j] = read_column({raw.dataset.name, raw.text.columns[j - raw.features()], raw.text.format},
                                   plans[j].type, columns[j]);

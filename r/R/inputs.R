@@ -70,7 +70,8 @@ matrix_of <- function(x, turned) {
 matrix_data <- function(x, turned = FALSE, annotations = list(), of_features = list()) {
   names <- list(texts_of(rownames(x)), texts_of(colnames(x)))
   list(
-    matrix = matrix_of(x, turned), columns = columns_of(annotations), feature_columns = columns_of(of_features),
+    matrix = matrix_of(x, turned), columns = columns_of(annotations),
+    feature_columns = columns_of(of_features),
     samples = names[[1 + turned]], features = names[[2 - turned]]
   )
 }

@@ -76,13 +76,18 @@ def test_a_shared_control_has_the_same_distances(mmdkit, name):
     options = "--control", "control", "--distance", name, "--kernel", "energy", "--permutations", 99
     for test in mmdkit.result("screen", table, "--by", "group", *options)["tests"]:
         rows = np.isin(group, [test["group"], "control"])
-        assert test["mmd2"] == approx(unbiased(-distances(name, z[rows]), group[rows] != "control"), abs=1e-12)
+        assert test["mmd2"] == approx(
+            unbiased(-distances(name, z[rows]), group[rows] != "control"), abs=1e-12
+        )
 
 
 def test_proportions_and_centred_log_ratios(mmdkit):
     z, in_x = counts(20, 5) + 1, np.arange(20) < 9
     inputs = save_pair(mmdkit.folder, z[in_x], z[~in_x])
-    for name, moved in [("proportions", z / z.sum(1)[:, None]), ("clr", np.log(z / gmean(z, axis=1)[:, None]))]:
+    for name, moved in [
+        ("proportions", z / z.sum(1)[:, None]),
+        ("clr", np.log(z / gmean(z, axis=1)[:, None])),
+    ]:
         result = mmdkit.result("test", *inputs, "--transform", name, "--kernel", "energy")
         assert result["mmd2"] == approx(unbiased(-cdist(moved, moved), in_x), abs=1e-13)
     table = save_table(mmdkit.folder, [[1, 2], [3, 0], [1, 1], [2, 5]], group="aabb")

@@ -1,6 +1,8 @@
 """Runs of mmdkit in the background, for the tests that signal or kill them."""
 
 import contextlib
+import itertools
+import json
 import os
 import signal
 import subprocess
@@ -80,3 +82,18 @@ class Job:
         if not self.process.stderr.closed:
             self.errors = self.process.communicate(timeout=120)[1]
         return self.process.returncode, self.errors
+
+
+def answer_after_stops(mmdkit, *arguments, ranks):
+    """Signals a run four times, alone and on `ranks` in turn. Returns its stops and its answer."""
+    resumable = *arguments, "--out", "out", "--resume", "--checkpoint-every", 0, "--threads", 1
+    stops = 0
+    for layout in itertools.islice(itertools.cycle([None, ranks]), 4):
+        with Job(mmdkit, *resumable, ranks=layout) as job:
+            job.wait_for_progress()
+            job.process.send_signal(signal.SIGUSR1)
+            stops += job.finish()[0] == 75
+    mmdkit.run(*resumable)
+    found = json.loads((mmdkit.folder / "out/result.json").read_text())
+    del found["run"]
+    return stops, found

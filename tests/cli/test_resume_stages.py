@@ -1,11 +1,8 @@
 """Kernel mean matching and the faster tests, stopped by signals and resumed on other layouts."""
 
-import itertools
-import json
-import signal
 
 import pytest
-from background import Job
+from background import answer_after_stops
 
 
 @pytest.mark.parametrize(
@@ -21,14 +18,5 @@ def test_a_stopped_run_goes_on_to_the_same_bits(mmdkit, samples, command):
     mmdkit.run("generate", "mean-shift", "data.h5", "--samples", samples, "--features", 8, "--effect", 0.02)
     arguments = *command.split(), "data.h5", "--by", "class"
     expected = mmdkit.answer(*arguments)
-    resumable = *arguments, "--out", "out", "--resume", "--checkpoint-every", 0, "--threads", 1
-    stops = 0
-    for ranks in itertools.islice(itertools.cycle([None, 3]), 4):
-        with Job(mmdkit, *resumable, ranks=ranks) as job:
-            job.wait_for_progress()
-            job.process.send_signal(signal.SIGUSR1)
-            stops += job.finish()[0] == 75
-    mmdkit.run(*resumable)
-    found = json.loads((mmdkit.folder / "out/result.json").read_text())
-    del found["run"]
+    stops, found = answer_after_stops(mmdkit, *arguments, ranks=3)
     assert stops > 0 and found == expected

@@ -1,13 +1,11 @@
 """`screen` of groups against a control and within parts, and the control that `compare` shares."""
 
-import itertools
 import json
-import signal
 
 import h5py
 import numpy as np
 import pytest
-from background import Job
+from background import answer_after_stops
 from plain_mmd import gram, save_table, unbiased
 from report_page import Page
 from screen_data import error_rates, save_screen, simulate
@@ -253,16 +251,7 @@ def test_a_stopped_screen_goes_on_to_the_same_bits(mmdkit):
     name, _, _ = screen_of(mmdkit, 12, 80, 1000, (30, 120), hits=20)
     line = "screen", name, *AGAINST, "--strata", "lane", "--permutations", 4999
     expected = mmdkit.answer(*line)
-    resumable = *line, "--out", "out", "--resume", "--checkpoint-every", 0, "--threads", 1
-    stops = 0
-    for ranks in itertools.islice(itertools.cycle([None, 2]), 4):
-        with Job(mmdkit, *resumable, ranks=ranks) as job:
-            job.wait_for_progress()
-            job.process.send_signal(signal.SIGUSR1)
-            stops += job.finish()[0] == 75
-    mmdkit.run(*resumable)
-    found = json.loads((mmdkit.folder / "out/result.json").read_text())
-    del found["run"]
+    stops, found = answer_after_stops(mmdkit, *line, ranks=2)
     assert stops > 0 and found == expected
 
 

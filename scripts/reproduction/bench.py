@@ -18,8 +18,12 @@ NOT_CONVERGED = 5
 
 class Bench:
     def __init__(self, scratch: Path, data: Path, repeats: int | None, seed: int) -> None:
-        self.scratch, self.data, self.chosen_repeats = scratch, data, repeats
+        self.scratch, self.data, self.chosen_repeats, self.seed = scratch, data, repeats, seed
         self.random = np.random.default_rng(seed)
+
+    def restart(self, name: str) -> None:
+        """Makes the draws that follow depend on the name, and not on how many came before."""
+        self.random = np.random.default_rng([self.seed, *name.encode()])
 
     def repeats(self, usual: int) -> int:
         return self.chosen_repeats or usual

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from reproduction.bench import Bench, percent, show
-from reproduction.changes import mean_text, show_changes
-from reproduction.learners import Classifier, Learner, Regression
+from reproduction.changes import mean_text, show_changes, until_settled
+from reproduction.learners import Classifier, Regression
 
 RIDGES = 0, 0.1, 1
 WEIGHTINGS = ["True ratio", *(f"KMM, ridge {ridge}" for ridge in RIDGES)]
@@ -83,26 +84,30 @@ def by_class(rows: np.ndarray) -> np.ndarray:
 
 
 def breast_cancer(bench: Bench) -> None:
-    table, repeats = bench.table("kmm/breast_cancer_wisconsin"), bench.repeats(18)
+    table = bench.table("kmm/breast_cancer_wisconsin")
     settings: list[tuple[str, float, list[Scheme]]] = [
         ("One feature", 0.25, [by_feature(j) for j in range(9)])
     ]
     settings += [("All features", share, [by_all_features]) for share in (0.1, 0.3, 0.5)]
     settings += [("Labels", share, [by_class]) for share in (0.1, 0.3, 0.5)]
+
+    def draw(share: float, schemes: list[Scheme], number: int) -> Split:
+        return biased_split(bench, table, round(share * len(table)), schemes[number % len(schemes)])
+
+    def trial(share: float, schemes: list[Scheme], options: str, number: int) -> list[float]:
+        split = draw(share, schemes, number)
+        weightings, gamma = find_weights(bench, split, *options.split())
+        return list(map(Classifier(split.train, split.test, gamma).error, weightings))
+
     rows = []
     for name, share, schemes in settings:
-        splits = [
-            biased_split(bench, table, round(share * len(table)), schemes[trial % len(schemes)])
-            for trial in range(repeats)
-        ]
+        bench.restart(f"{name} {share}")
+        rarer = rarer_class([draw(share, schemes, number) for number in range(45)])
         for kernel, options in ("gamma 0.1", "--gamma 0.1"), ("median", ""):
-            errors = []
-            for split in splits:
-                weightings, gamma = find_weights(bench, split, *options.split())
-                errors.append(list(map(Classifier(split.train, split.test, gamma).error, weightings)))
-            rows.append(([name, f"{share:.0%}", rarer_class(splits), kernel], np.array(errors)))
+            errors = until_settled(bench, f"{name} {share} {kernel}", partial(trial, share, schemes, options))
+            rows.append(([name, f"{share:.0%}", rarer, kernel], errors))
     header = ["Bias on", "Training share", "Rarer class", "Kernel"]
-    show_changes(f"Test error and its changes in {repeats} trials.", header, WEIGHTINGS, rows)
+    show_changes("Test error and its changes.", header, WEIGHTINGS, rows)
 
 
 def with_expected_count(chances_at: Callable[[float], np.ndarray], count: int) -> np.ndarray:
@@ -181,54 +186,63 @@ def title(problem: Problem) -> str:
     return f"{PROBLEMS.index(problem) + 1}. {problem.name}".replace("*", r"\*")
 
 
-def draw_splits(bench: Bench, problem: Problem, scheme: Scheme, trials: int) -> list[Split]:
-    table = bench.table(f"kmm/{problem.file}")
-    if problem.classes:
-        table = table[np.isin(table[:, -1], problem.classes)]
-    table = np.column_stack([standardised(table[:, :-1]), table[:, -1]])
-    return [biased_split(bench, table, problem.size, scheme) for _ in range(bench.repeats(trials))]
+class Trials:
+    """Of one problem, under one scheme of selection."""
+
+    def __init__(self, bench: Bench, problem: Problem, scheme: Scheme | None = None) -> None:
+        self.bench, self.problem, self.scheme = bench, problem, scheme or problem.scheme
+        table = bench.table(f"kmm/{problem.file}")
+        if problem.classes:
+            table = table[np.isin(table[:, -1], problem.classes)]
+        self.table = np.column_stack([standardised(table[:, :-1]), table[:, -1]])
+
+    def split(self) -> Split:
+        return biased_split(self.bench, self.table, self.problem.size, self.scheme)
+
+    def errors(self, ridges: Sequence[float], tuned: bool = False) -> np.ndarray:
+        """Without weights, with the true ratio unless the fits are tuned, and with each ridge."""
+
+        def trial(_: int) -> list[float]:
+            split = self.split()
+            (plain, true, *found), gamma = find_weights(self.bench, split, ridges=ridges)
+            learner = (Regression if self.problem.is_regression else Classifier)(*split[:2], gamma)
+            if tuned:
+                return list(map(learner.tuned_error, [plain, *found]))
+            return list(map(learner.error, [plain, true, *found]))
+
+        return until_settled(self.bench, f"{self.problem.name} {ridges} {tuned}", trial)
 
 
-def learner_for(problem: Problem, split: Split, gamma: float) -> Learner:
-    return (Regression if problem.is_regression else Classifier)(split.train, split.test, gamma)
-
-
-def benchmarks(bench: Bench) -> None:
-    facts, fixed, tuned = [], [], []
+def samples(bench: Bench) -> None:
+    rows, repeats = [], bench.repeats(7)
     for problem in PROBLEMS:
-        splits = draw_splits(bench, problem, problem.scheme, 6 if problem.is_regression else 20)
-        sizes, errors, tuned_errors = [], [], []
-        for split in splits:
-            weightings, gamma = find_weights(bench, split)
-            learner = learner_for(problem, split, gamma)
-            sizes.append([b.mean() ** 2 / np.mean(b**2) for b in weightings[1:]])
-            errors.append([learner.error(b) for b in weightings])
-            tuned_errors.append([learner.tuned_error(b) for b in weightings[::2]])
-        rows = f"{np.mean([len(split.train) for split in splits]):.0f}"
-        facts.append(
-            [title(problem), len(splits), rows, rarer_class(splits), *map(percent, np.median(sizes, 0))]
-        )
-        fixed.append(([title(problem), ", ".join(problem.published.split())], np.array(errors)))
-        tuned.append(([title(problem)], np.array(tuned_errors)))
-    caption = "The training samples, and each weighting's median effective sample size in per cent of them."
-    show(caption, ["Data", "Trials", "Rows", "Rarer class", *WEIGHTINGS], facts)
+        trials = Trials(bench, problem)
+        splits = [trials.split() for _ in range(repeats)]
+        sizes = [[b.mean() ** 2 / np.mean(b**2) for b in find_weights(bench, s)[0][1:]] for s in splits]
+        mean_rows = f"{np.mean([len(split.train) for split in splits]):.0f}"
+        rows.append([title(problem), mean_rows, rarer_class(splits), *map(percent, np.median(sizes, 0))])
+    caption = f"{repeats} training samples, and each weighting's median effective size in per cent of them."
+    show(caption, ["Data", "Rows", "Rarer class", *WEIGHTINGS], rows)
+
+
+def fixed_penalty(bench: Bench) -> None:
+    rows = [([title(p), ", ".join(p.published.split())], Trials(bench, p).errors(RIDGES)) for p in PROBLEMS]
     header = ["Data", "Talk: unweighted, true ratio, KMM"]
-    show_changes("Test error and its changes, with the penalty 1.", header, WEIGHTINGS, fixed)
-    show_changes("The same, with each fit's penalty tuned.", ["Data"], WEIGHTINGS[1::2], tuned)
+    show_changes("Test error and its changes, with the penalty 1.", header, WEIGHTINGS, rows)
+
+
+def tuned_penalty(bench: Bench) -> None:
+    rows = [([title(p)], Trials(bench, p).errors(RIDGES[::2], tuned=True)) for p in PROBLEMS]
+    show_changes("The same, with each fit's penalty tuned.", ["Data"], WEIGHTINGS[1::2], rows)
 
 
 def wider_selection(bench: Bench) -> None:
     rows = []
     for problem in PROBLEMS:
-        if not isinstance(problem.scheme, ByComponent):
-            continue
-        scheme = replace(problem.scheme, widening=16)
-        splits, errors = draw_splits(bench, problem, scheme, 4 if problem.is_regression else 20), []
-        for split in splits:
-            weightings, gamma = find_weights(bench, split, ridges=RIDGES[::2])
-            errors.append(list(map(learner_for(problem, split, gamma).error, weightings)))
-        rows.append(([title(problem), len(splits), rarer_class(splits)], np.array(errors)))
+        if isinstance(problem.scheme, ByComponent):
+            trials = Trials(bench, problem, replace(problem.scheme, widening=16))
+            bench.restart(problem.name)
+            rarer = rarer_class([trials.split() for _ in range(21)])
+            rows.append(([title(problem), rarer], trials.errors(RIDGES[::2])))
     names = [WEIGHTINGS[0], *WEIGHTINGS[1::2]]
-    show_changes(
-        "Test error and its changes, with the penalty 1.", ["Data", "Trials", "Rarer class"], names, rows
-    )
+    show_changes("Test error and its changes, with the penalty 1.", ["Data", "Rarer class"], names, rows)

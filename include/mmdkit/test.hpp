@@ -39,6 +39,8 @@ struct TestOptions : PermutationOptions {
   std::optional<Estimator> estimator;
   /// When empty, `normal` for the linear estimator, and otherwise `permutation`.
   std::optional<Null> null;
+  /// A share of the variation that is too small to matter. The result then has its `equivalence`.
+  std::optional<double> margin;
 };
 
 /// The size of the difference between X and Y under one kernel.
@@ -57,6 +59,21 @@ struct Estimate {
   std::optional<double> difference;
   /// The part of the variation that lies between the groups, were they equally large.
   std::optional<double> share;
+  /// The share is at most this, at the level 1 - alpha. It needs three units a side, and no paired subjects.
+  std::optional<double> share_upper;
+};
+
+/// Where the share stands against a margin: under it, over it, or neither if the data cannot tell.
+struct Equivalence {
+  double margin = 0.0;
+  /// One-sided bounds on the share; of several kernels, on the largest share.
+  double lower = 0.0;
+  double upper = 0.0;
+  /// If the data cannot tell: roughly how many times the samples could.
+  std::optional<double> times_needed;
+
+  [[nodiscard]] bool is_under() const { return upper <= margin; }
+  [[nodiscard]] bool is_over() const { return lower > margin; }
 };
 
 /// The outcome of a test. The optional parts are empty if it was skipped.
@@ -96,6 +113,7 @@ struct TestResult : SampleSizes, Estimate, Verdict {
   std::vector<double> row_sums_x;
   std::vector<double> row_sums_y;
   std::vector<Detail> details;
+  std::optional<Equivalence> equivalence;
 };
 
 struct SweepOptions : PermutationOptions {
@@ -107,6 +125,8 @@ struct SweepOptions : PermutationOptions {
   double offset = KernelOptions().offset;
   Distance distance = KernelOptions().distance;
   double gamma = KernelOptions().gamma;
+  /// As for a test. The samples are equivalent only if they are under every kernel.
+  std::optional<double> margin;
 };
 
 struct SweepPoint : Estimate {
@@ -124,6 +144,7 @@ struct SweepResult : SampleSizes, Verdict {
   std::vector<SweepPoint> sweep;
   /// The point with the strongest evidence.
   std::optional<std::int64_t> best;
+  std::optional<Equivalence> equivalence;
 };
 
 }  // namespace mmdkit

@@ -60,7 +60,7 @@ class Pass {
     if (!plan_.name.empty()) end_stage(context_, plan_.name, [this] { return state(); });
 
     PassResult result{grid_.rows_of(own_), {}, {}};
-    for (Index which = 0; which < plan_.row_sums; ++which)
+    for (Index which = 0; which < whole_row_sums_; ++which)
       result.row_sums.push_back(own_sums_.values(grid_, which));
     for (const ExactSums& total : summed_totals()) result.totals.push_back(total.values());
     return result;
@@ -135,7 +135,6 @@ class Pass {
 
   [[nodiscard]] std::vector<ExactSums> summed_totals() const {
     std::vector<ExactSums> totals = threads_.front().totals;
-    totals.resize(whole_totals_);
     for (std::size_t which = 0; which < totals.size(); ++which) {
       for (std::size_t thread = 1; thread < threads_.size(); ++thread)
         totals[which].merge(threads_[thread].totals[which]);
@@ -151,8 +150,9 @@ class Pass {
     if (!comm_.is_root()) bytes.clear();
     bytes.reserve(bytes.size() +
                   saved_bytes(grid_, comm_.is_root() ? grid_.tile_rows() : own_.size(), plan_));
-    for (const ExactSums& list : own_sums_.lists()) {
-      const Bytes part = to_bytes(list);
+    for (Index place = 0; place < std::ssize(own_sums_.lists()); ++place) {
+      if (place % plan_.row_sums >= whole_row_sums_) continue;
+      const Bytes part = to_bytes(own_sums_.lists()[place]);
       bytes.insert(bytes.end(), part.begin(), part.end());
     }
     comm_.append_on_root(bytes);
@@ -165,14 +165,17 @@ class Pass {
     std::vector<ExactSums> totals;
     reader(next_offsets, totals);
     std::copy_n(next_offsets.begin() + own_.begin, own_.size(), schedule_.next_offsets().begin());
-    whole_totals_ = std::min(whole_totals_, totals.size());
-    if (comm_.is_root())
-      std::move(totals.begin(), totals.begin() + whole_totals_, threads_.front().totals.begin());
-    for (Index place = 0; place < own_.end * plan_.row_sums; ++place) {
-      ExactSums list;
+    // Earlier versions kept further totals, and fewer row sums.
+    totals.resize(plan_.totals.size());
+    if (comm_.is_root()) threads_.front().totals = std::move(totals);
+    ExactSums list;
+    Index lists = 0;
+    for (ByteReader counter = reader; !counter.rest().empty(); ++lists) counter(list);
+    whole_row_sums_ = lists / grid_.tile_rows();
+    for (Index place = 0; place < own_.end * whole_row_sums_; ++place) {
       reader(list);
-      if (own_.contains(place / plan_.row_sums))
-        own_sums_.merge({&list, 1}, place - own_.begin * plan_.row_sums);
+      if (const Index tile_row = place / whole_row_sums_; own_.contains(tile_row))
+        own_sums_.merge({&list, 1}, (tile_row - own_.begin) * plan_.row_sums + place % whole_row_sums_);
     }
   }
 
@@ -196,7 +199,7 @@ class Pass {
   std::vector<TilePosition> batch_;
 
   Stopwatch clock_;
-  std::size_t whole_totals_ = plan_.totals.size();
+  Index whole_row_sums_ = plan_.row_sums;
   Index total_tiles_ = 0;
   Index tiles_at_start_ = 0;
   Index tiles_done_ = 0;

@@ -52,9 +52,10 @@ class TileJob {
 
 struct PassResult {
   Range own_rows;
-  /// The sums of this rank's rows. Communicator::concatenate gives those of all rows.
+  /// The sums of this rank's rows. Communicator::concatenate gives those of all rows. A pass that goes on
+  /// from a state with fewer of them than its plan has only those.
   std::vector<std::vector<double>> row_sums;
-  /// On every rank. A pass that goes on from a state with fewer lists than its plan has only those.
+  /// On every rank.
   std::vector<std::vector<double>> totals;
 };
 

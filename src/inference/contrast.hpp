@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "inference/p_value.hpp"
+#include "inference/share_bound.hpp"
 
 // The statistics of a kernel K between units, from each of the forms in which its sums can be had.
 namespace mmdkit {
@@ -138,6 +139,8 @@ struct Measurement {
   std::vector<double> with_self;
   /// Their totals.
   GroupSums groups;
+  /// If it was asked for, and the design allows it.
+  std::optional<ShareError> share_error;
 };
 
 /// Sets the totals, and from them the estimate with an interval of the level 1 - alpha. It leaves out the

@@ -30,6 +30,13 @@ double gamma_tail_inverse(double shape, double tail) {
   return boost::math::gamma_q_inv(shape, tail);
 }
 
+double student_tail_inverse(double freedom, double tail) {
+  if (tail > 0.5) return -student_tail_inverse(freedom, 1.0 - tail);
+  double rest = 0.0;
+  const double place = boost::math::ibeta_inv(0.5 * freedom, 0.5, 2.0 * tail, &rest);
+  return std::sqrt(freedom * rest / place);
+}
+
 double f_tail(double f, double numerator_freedom, double denominator_freedom) {
   return boost::math::ibeta(0.5 * denominator_freedom, 0.5 * numerator_freedom,
                             denominator_freedom / (denominator_freedom + numerator_freedom * f));

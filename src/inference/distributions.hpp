@@ -13,6 +13,7 @@ double normal_tail(double z);
 double normal_tail_inverse(double tail);
 double gamma_tail(double shape, double value);
 double gamma_tail_inverse(double shape, double tail);
+double student_tail_inverse(double freedom, double tail);
 double f_tail(double f, double numerator_freedom, double denominator_freedom);
 
 /// Of the level 1 - alpha.

@@ -42,31 +42,15 @@ DesignCells::DesignCells(const Design& design) : design_(design) {
   }
 }
 
-DesignCells::Terms DesignCells::terms_of(MatrixView values, Range rows, Range columns) const {
-  using Column = std::pair<Index, Index>;
-  std::vector<Column> by_cell(columns.size());
-  for (Index j = 0; j < columns.size(); ++j) by_cell[j] = {cell_of(design_.unit_of(columns.begin + j)), j};
-  std::ranges::sort(by_cell);
-  const auto columns_of = [&](Index cell) {
-    return std::span(std::ranges::lower_bound(by_cell, cell, {}, &Column::first),
-                     std::ranges::upper_bound(by_cell, cell, {}, &Column::first));
-  };
-
-  Terms terms{};
-  for (Index i = 0; i < rows.size(); ++i) {
-    const Index unit = design_.unit_of(rows.begin + i);
+DesignCells::Terms DesignCells::terms_of(std::span<const UnitSums> units) const {
+  std::array<long double, 3> terms{};
+  for (Index unit = 0; unit < design_.units(); ++unit) {
     const Index cell = cell_of(unit);
-    double within = 0.0;
-    for (const auto& [same, j] : columns_of(cell)) within += values(i, j);
-    terms[cell % 2] += within / sizes_[cell];
-    const double across = across_weights_[cell / 2];
-    if (across == 0.0) continue;
-    for (const auto& [other, j] : columns_of(cell ^ 1)) {
-      const bool is_partner = design_.unit_of(columns.begin + j) == design_.partner_of(unit);
-      terms[2] += values(i, j) * (is_partner ? across + partner_weights_[cell / 2] : across);
-    }
+    terms[cell % 2] += 0.5 * units[unit].own_cell / sizes_[cell];
+    terms[2] += 0.5 * (across_weights_[cell / 2] * units[unit].other_cell +
+                       partner_weights_[cell / 2] * units[unit].partner);
   }
-  return terms;
+  return {static_cast<double>(terms[0]), static_cast<double>(terms[1]), static_cast<double>(terms[2])};
 }
 
 DesignCells::Terms DesignCells::terms_of(const Product& of_cells, const Product& of_units,

@@ -3,7 +3,6 @@
 #include <array>
 #include <functional>
 
-#include "base/matrix.hpp"
 #include "inference/contrast.hpp"
 
 namespace mmdkit {
@@ -32,10 +31,9 @@ class DesignCells {
     return 2 * design_.stratum_of(unit) + (unit < design_.m_units() ? 0 : 1);
   }
 
-  /// The part of some rows and columns of K, in which each pair of rows stands once and carries their
-  /// weights.
-  [[nodiscard]] Terms terms_of(MatrixView values, Range rows, Range columns) const;
-  /// All of them, from the sum of K over two cells, its value for two units, and its diagonal.
+  /// From each unit's sums.
+  [[nodiscard]] Terms terms_of(std::span<const UnitSums> units) const;
+  /// Or from the sum of K over two cells, its value for two units, and its diagonal.
   [[nodiscard]] Terms terms_of(const Product& of_cells, const Product& of_units,
                                std::span<const double> with_self) const;
 

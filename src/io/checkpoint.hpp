@@ -8,7 +8,7 @@ namespace mmdkit {
 
 /// Covers the file's frame, the stages' keys, and the `fields` of every struct in their states. A change to
 /// any of them takes a new version, and a step in checkpoint_upgrade.cpp.
-inline constexpr Index checkpoint_version = 2;
+inline constexpr Index checkpoint_version = 3;
 
 /// Replaces the file in one step, so that a kill at any moment leaves the old checkpoint or the new one.
 void write_checkpoint(const std::string& path, const Stages& stages);

@@ -91,10 +91,27 @@ void upgrade_from_1(Stages& stages) {
   });
 }
 
+/// The comparisons of version 2 had no bound on their share. A pass with strata or pairs lacks its sums over
+/// cells, which it sees for itself.
+void upgrade_from_2(Stages& stages) {
+  std::erase_if(stages, [](const auto& stage) { return stage.first.starts_with("sizes"); });
+  for (const char* key : {"comparisons", "comparisons with the reference"}) {
+    rewrite_results(stages, key, [](Rewriter& pair) {
+      pair.copy<Raw<32>, std::string, std::vector<std::string>, Raw<65>, Raw<25>, std::vector<double>,
+                Raw<16>>();
+      pair.put(true);  // `lacks_sizes`, and then `share_upper`, `units` and no `equivalence`.
+      pair.put(not_a_number);
+      pair.put(Index{0});
+      pair.put(false);
+    });
+  }
+}
+
 }  // namespace
 
 void upgrade_stages(Stages& stages, Index version) {
   if (version < 2) upgrade_from_1(stages);
+  if (version < 3) upgrade_from_2(stages);
 }
 
 }  // namespace mmdkit

@@ -1,5 +1,6 @@
 // Every vector loop, on every instruction set that this CPU runs, against the plain formula.
 
+#include "kernel/design_sums.hpp"
 #include "kernel/evaluate.hpp"
 #include "kernel/forms.hpp"
 #include "kernel/leave_out.hpp"
@@ -207,6 +208,56 @@ TEST_P(OnEachTarget, TheExponentialHoldsOverItsWholeRange) {
       const double x = pairs.tile.at(i, j) / 2.0;
       ASSERT_NEAR(values.at(i, j) / std::exp(-x), 1.0, (3.0 + x) * 2.3e-16);
     }
+  }
+}
+
+/// Normal numbers or, as codes, their whole parts; and then a strip of weights.
+Matrix random_strips(Index rows, bool codes, std::uint64_t seed) {
+  Matrix strips = normal_rows(2 * side, strip_width, seed);
+  for (Index i = 0; i < 2 * side; ++i) {
+    for (double& value : strips.row(i))
+      value = i % side >= rows ? 0.0 : codes && i < side ? std::floor(value) : value;
+  }
+  return strips;
+}
+
+TEST_P(OnEachTarget, FormsOfADesignFollowTheFormulas) {
+  Buffer<std::byte> scratch(side * side * 8);
+  for (const Shape shape : shapes) {
+    const Tile values = kernel_values({}, random_pairs(shape, Precision::float64, 9.0).tile, scratch.data());
+    for (const bool codes : {false, true}) {
+      const Matrix u = random_strips(shape.rows, codes, 1);
+      const Matrix v = random_strips(shape.columns, codes, 2);
+      std::array<double, strip_width> forms{};
+      (codes ? class_forms : real_forms)(values, u.values().data(), v.values().data(), forms.data());
+      for (Index entry = 0; entry < shape.rows * shape.columns; ++entry) {
+        const auto [i, j] = std::div(entry, shape.columns);
+        for (Index b = 0; b < strip_width; ++b) {
+          const double of_class = u(i, b) == v(j, b) ? u(side + i, b) : 0.0;
+          forms[b] -= values.at(i, j) * (codes ? of_class : u(i, b) * v(j, b));
+        }
+      }
+      for (const double rest : forms) ASSERT_NEAR(rest, 0.0, 1e-10);
+    }
+  }
+}
+
+TEST_P(OnEachTarget, SumsWithinClassesFollowTheFormula) {
+  Buffer<std::byte> scratch(side * side * 8);
+  Matrix codes = normal_rows(2, side, 3);
+  for (double& code : codes.values()) code = std::floor(code);
+  for (const Shape shape : shapes) {
+    const Tile values = kernel_values({}, random_pairs(shape, Precision::float64, 9.0).tile, scratch.data());
+    TileSums sums;
+    sum_within_classes(values, codes.row(0), codes.row(1), sums);
+    for (Index entry = 0; entry < shape.rows * shape.columns; ++entry) {
+      const auto [i, j] = std::div(entry, shape.columns);
+      if (codes(0, i) != codes(1, j)) continue;
+      sums.rows[i] -= values.at(i, j);
+      sums.columns[j] -= values.at(i, j);
+    }
+    for (Index i = 0; i < shape.rows; ++i) ASSERT_NEAR(sums.rows[i], 0.0, 1e-12);
+    for (Index j = 0; j < shape.columns; ++j) ASSERT_NEAR(sums.columns[j], 0.0, 1e-12);
   }
 }
 

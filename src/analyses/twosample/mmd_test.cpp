@@ -149,8 +149,10 @@ TestResult whole_sample_test(const Context& context, const TestProblem& problem)
   const TestLabelings labelings(design, options, permutations_of(options));
   const Contrast contrast =
       estimator_of(options) == Estimator::biased ? Contrast::centred : default_contrast(design);
-  Measurement found = problem.measure(context, {design, *labelings, contrast, options.alpha});
+  Measurement found =
+      problem.measure(context, {design, *labelings, contrast, options.alpha, nullptr, /*bounds_share=*/true});
   TestResult result = start_result(problem, found.estimate);
+  result.equivalence = judge_margin({&found, 1}, options.margin, options.alpha);
   conclude(context, *labelings, found.draws, result);
   if (null_of(options) == Null::gamma) apply_gamma_null(context, problem, found, result);
   result.row_sums_x = std::move(found.with_x);

@@ -14,6 +14,7 @@ constexpr Index max_bandwidths = 1000;
 
 void validate(const SweepOptions& options) {
   validate_permutation_test(options);
+  validate_margin(options.margin);
   for (const KernelKind kind : options.kernels)
     validate(KernelOptions{kind, {}, options.degree, options.offset, options.distance, options.gamma});
   for (const double bandwidth : options.bandwidths) validate_bandwidth(bandwidth);
@@ -37,17 +38,19 @@ void validate(const SweepOptions& options) {
 
 SweepResult sweep(const Context& context, const TwoSamples& samples, const SweepOptions& options) {
   validate(options);
-  const Design design = checked_design(context, samples);
+  const Design design = checked_design(context, samples, options.margin.has_value());
   const TestLabelings labelings(design, options, options.permutations);
+  const MeasureRequest request{design,        *labelings, default_contrast(design),
+                               options.alpha, nullptr,    /*bounds_share=*/true};
   const std::vector<Measurement> found =
-      measure_rows(context, samples.rows, {design, *labelings, default_contrast(design), options.alpha},
-                   KernelPlan(options), options);
+      measure_rows(context, samples.rows, request, KernelPlan(options), options);
 
   SweepResult result{design.sizes(samples.rows->columns()), {.alpha = options.alpha}};
   for (const Measurement& measurement : found) {
     result.sweep.push_back({measurement.estimate});
     if (const auto doubt = rounding_doubt(measurement, options.precision)) context.log->warn(*doubt);
   }
+  result.equivalence = judge_margin(found, options.margin, options.alpha);
   if (labelings->count() == 0) return result;
   const Search search = adjust_for_search(found);
   for (std::size_t k = 0; k < found.size(); ++k) {

@@ -29,19 +29,22 @@ void validate(const TestOptions& options) {
   validate(options.kernel);
   check_choice(options);
   check_faster_test(options);
+  validate_margin(options.margin);
 }
 
-Design checked_design(const Context& context, const TwoSamples& samples) {
+Design checked_design(const Context& context, const TwoSamples& samples, bool has_margin) {
   Design design(samples);
   if (const auto obstacle = design.obstacle(samples.x_name, samples.y_name))
     throw input_error("{}", *obstacle);
+  if (const auto obstacle = share_bound_obstacle(design); obstacle && has_margin)
+    throw usage_error("{}", *obstacle);
   for (const std::string& doubt : design.doubts()) context.log->warn(doubt);
   return design;
 }
 
 TestResult two_sample_test(const Context& context, const TwoSamples& samples, const TestOptions& options) {
   validate(options);
-  const Design design = checked_design(context, samples);
+  const Design design = checked_design(context, samples, options.margin.has_value());
   check_choice(options, design, samples.rows->columns());
   return run_test(context, {samples.rows, design, options});
 }

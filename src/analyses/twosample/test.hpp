@@ -10,7 +10,7 @@ namespace mmdkit {
 void validate(const TestOptions& options);
 
 /// The design of two samples. Throws an input error if they cannot be compared, and warns of its doubts.
-Design checked_design(const Context& context, const TwoSamples& samples);
+Design checked_design(const Context& context, const TwoSamples& samples, bool has_margin = false);
 
 /// MMD^2 with its variance and its permutation test, in O(N^2 (d + permutations / 6)) time. The Gram matrix
 /// is never stored. The options may choose another estimator, null or method.

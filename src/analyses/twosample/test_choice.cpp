@@ -81,9 +81,15 @@ Null null_of(const TestOptions& options) {
 }
 
 void check_choice(const TestOptions& options) {
-  if (options.method != Method::mmd) return check_other_method(options);
   const Null null = null_of(options);
   const Estimator estimator = estimator_of(options);
+  if (options.margin &&
+      (!uses_kernel(options.method) || estimator == Estimator::paired || estimator == Estimator::linear)) {
+    throw usage_error(
+        "--margin bounds the share that the default test estimates; leave it out, or leave out --method, "
+        "--estimator and --null");
+  }
+  if (options.method != Method::mmd) return check_other_method(options);
   if (null != Null::permutation && needs_biased(null) != (estimator == Estimator::biased)) {
     throw usage_error("--null {} is not made for --estimator {}; use --estimator {}, or --null permutation",
                       null_names[null], estimator_names[estimator],

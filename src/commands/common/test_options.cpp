@@ -38,6 +38,11 @@ void declare_null_options(OptionSet& options, TestOptions& test) {
       .current = [&test] { return Value(null_names[null_of(test)]); };
 }
 
+void declare_margin(OptionSet& options, std::optional<double>& margin) {
+  options.value("margin", "SHARE", margin,
+                "also ask whether the groups account for less of the variation than this, such as 0.02");
+}
+
 void declare_faster_options(OptionSet& options, PermutationOptions& test) {
   options.section("Faster tests for many rows, at the exact level");
   options.value("bins", "S", test.bins,

@@ -27,6 +27,9 @@ class TestingCommand : public Command {
 /// --estimator and --null, in the current section.
 void declare_null_options(OptionSet& options, TestOptions& test);
 
+/// In the current section.
+void declare_margin(OptionSet& options, std::optional<double>& margin);
+
 /// --bandwidths and --grid, in the current section.
 void declare_grid_options(OptionSet& options, SweepOptions& sweep);
 void check_grid_options(const OptionSet& options);

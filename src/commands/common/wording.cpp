@@ -53,6 +53,9 @@ std::string size_lines(const Cohort& cohort, const Estimate& estimate, double al
   std::string lines =
       estimate.share ? fmt::format("The groups account for {}.\n", variation_phrase(cohort, *estimate.share))
                      : "";
+  if (estimate.share_upper)
+    lines += fmt::format("With {} confidence it is at most {}.\n", percent_text(1.0 - alpha),
+                         share_text(std::max(*estimate.share_upper, 0.0)));
   lines += fmt::format("Difference{}: MMD^2 = {}", within, number_text(estimate.difference));
   const auto interval = within.empty() ? estimate.interval : std::nullopt;
   if (interval) {
@@ -74,11 +77,9 @@ std::string sign_remark(double estimate, const std::optional<std::array<double, 
 }
 
 Record estimate_fields(const Estimate& estimate) {
-  return {{"mmd2", estimate.mmd2},
-          {"mmd2_biased", estimate.mmd2_biased},
-          {"difference", estimate.difference},
-          {"share", estimate.share},
-          {"statistic", estimate.statistic}};
+  return {
+      {"mmd2", estimate.mmd2},   {"mmd2_biased", estimate.mmd2_biased}, {"difference", estimate.difference},
+      {"share", estimate.share}, {"share_upper", estimate.share_upper}, {"statistic", estimate.statistic}};
 }
 
 std::string group_text(const Cohort& cohort, std::string_view name, Index rows, Index units) {

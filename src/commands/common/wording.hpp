@@ -40,7 +40,7 @@ std::string size_lines(const Cohort& cohort, const Estimate& estimate, double al
 /// What an estimate or an interval below zero means. Empty if neither is.
 std::string sign_remark(double estimate, const std::optional<std::array<double, 2>>& interval);
 
-/// The result's `mmd2`, `mmd2_biased`, `difference`, `share` and `statistic`.
+/// The result's `mmd2`, `mmd2_biased`, `difference`, `share`, `share_upper` and `statistic`.
 Record estimate_fields(const Estimate& estimate);
 
 /// "Tumor (52 samples from 26 subjects)"

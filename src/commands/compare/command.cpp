@@ -10,13 +10,14 @@ namespace {
 class CompareCommand final : public TestingCommand {
  public:
   [[nodiscard]] CommandHelp help() const override {
-    return {{"compare DATA --by COL [OPTION...]", "compare FILE FILE... [OPTION...]"},
-            "Tests many groups against each other with one bandwidth, corrects the p-values for their "
-            "number, and says which groups show no detectable difference.",
-            {{"Which sites could be pooled?", "mmdkit compare cohort.h5 --by site --strata class"},
-             {"One cohort in each file", "mmdkit compare boston.csv lyon.csv osaka.csv --sweep"},
-             {"Each treatment against the control",
-              "mmdkit compare screen.gctx --by drug --against DMSO --adjust bh"}}};
+    return {
+        {"compare DATA --by COL [OPTION...]", "compare FILE FILE... [OPTION...]"},
+        "Tests many groups against each other with one bandwidth, corrects the p-values for their "
+        "number, and with --margin says which groups are close enough to be pooled.",
+        {{"Which sites may be pooled?", "mmdkit compare cohort.h5 --by site --strata class --margin 0.02"},
+         {"One cohort in each file", "mmdkit compare boston.csv lyon.csv osaka.csv --sweep"},
+         {"Each treatment against the control",
+          "mmdkit compare screen.gctx --by drug --against DMSO --adjust bh"}}};
   }
 
   void declare(OptionSet& options) override {
@@ -35,6 +36,7 @@ class CompareCommand final : public TestingCommand {
     options.flag("sweep", sweep_, "test each pair at many bandwidths, as `mmdkit sweep` does");
     declare_grid_options(options, grid_);
     declare_test_options(options, options_);
+    declare_margin(options, options_.margin);
     declare_faster_options(options, options_);
   }
 

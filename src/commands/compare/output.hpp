@@ -8,6 +8,11 @@ namespace mmdkit {
 /// The comparisons that ran: those that differ and then the others, each by their `difference`.
 std::vector<const Comparison*> largest_first(const std::vector<Comparison>& list);
 
+/// The groups that may be pooled, those that may not, and those of which the data cannot tell. None without a
+/// margin.
+std::vector<std::string> pooling_sentences(const Cohort& cohort, const CompareOptions& options,
+                                           const CompareResult& result);
+
 Report compare_report(const Cohort& cohort, const CompareOptions& options, const CompareResult& result);
 
 namespace html {

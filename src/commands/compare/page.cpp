@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "commands/common/margin_wording.hpp"
 #include "commands/compare/output.hpp"
 #include "render/chart/heat_map.hpp"
 
@@ -124,8 +125,10 @@ std::vector<std::string> methods(const Ranking& ranking, const CompareResult& re
                   with_commas(ranking.groups()), count_of(ranking.cohort.rows(), "sample"),
                   count_of(ranking.cohort.values->columns(), "feature"), scheme),
       kernel_sentence(result.kernel, !options.kernel.bandwidth, ranking.cohort.rows()),
-      "The same kernel gave the size of each difference.", size_sentence(ranking.cohort),
-      design_sentences(ranking.cohort, options)};
+      "The same kernel gave the size of each difference.",
+      size_sentence(ranking.cohort),
+      design_sentences(ranking.cohort, options),
+      margin_method(options.margin, options.alpha)};
   if (!result.p_value) return sentences;
   sentences.push_back(fmt::format(
       "Each p-value came from {} of the group labels{}{}.",
@@ -147,7 +150,8 @@ Page compare_page(const Cohort& cohort, const CompareOptions& options, const Com
   const Ranking ranking{cohort, options, largest_first(result.comparisons),
                         std::ranges::count_if(result.comparisons, &Comparison::reject)};
   const std::string column = cohort.groups.column.empty() ? "" : " by " + short_name(cohort.groups.column);
-  Page page{count_of(ranking.groups(), "group") + column, finding(ranking, result)};
+  Page page{count_of(ranking.groups(), "group") + column, finding(ranking, result),
+            pooling_sentences(cohort, options, result)};
   if (result.p_value) {
     if (ranking.differing < std::ssize(ranking.pairs)) {
       page.remarks.emplace_back(

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "commands/common/margin_wording.hpp"
 #include "commands/compare/output.hpp"
 
 namespace mmdkit {
@@ -101,7 +102,9 @@ std::string summary_text(const Subject& subject, const CompareResult& result) {
   text += '\n' + kernel_line(result.kernel, !subject.options.kernel.bandwidth);
   if (subject.options.sweep)
     text += "Sweep: each p-value comes from a search over many bandwidths, and allows for it.\n";
-  return text + design_lines(cohort, subject.options);
+  text += design_lines(cohort, subject.options);
+  if (!subject.options.margin) return text;
+  return text + '\n' + join(pooling_sentences(cohort, subject.options, result), "\n") + '\n';
 }
 
 Table comparisons_table(const Subject& subject, const std::vector<const Comparison*>& pairs) {
@@ -109,7 +112,10 @@ Table comparisons_table(const Subject& subject, const std::vector<const Comparis
               {"a", "b", "m", "n", "mmd2", "mmd2_biased", "variance", "statistic", "permutations", "exact",
                "p_value", "p_adjusted", "reject", "status", "reason"}};
   if (subject.options.sweep) table.header.insert(table.header.end(), {"best_kernel", "best_bandwidth"});
-  table.header.insert(table.header.end(), {"difference", "share"});
+  table.header.insert(table.header.end(), {"difference", "share", "share_upper"});
+  const Record unjudged =
+      margin_fields(subject.options.margin ? std::optional(Equivalence()) : std::nullopt, 0);
+  for (const auto& [key, value] : unjudged.entries()) table.header.push_back(key);
   for (const Comparison* listed : pairs) {
     const Comparison& pair = *listed;
     const bool ran = pair.obstacle.empty();
@@ -133,7 +139,9 @@ Table comparisons_table(const Subject& subject, const std::vector<const Comparis
       const KernelUsed best = pair.best.describe();
       row.insert(row.end(), {tested ? Value(best.name) : Value(), tested ? Value(best.bandwidth) : Value()});
     }
-    row.insert(row.end(), {pair.difference, pair.share});
+    row.insert(row.end(), {pair.difference, pair.share, pair.share_upper});
+    const Record judged = margin_fields(pair.equivalence, pair.units);
+    for (const auto& [key, value] : unjudged.entries()) row.push_back(judged[key]);
     table.add_row(std::move(row));
   }
   return table;

@@ -24,6 +24,7 @@ class SweepCommand final : public TestingCommand {
     declare_grid_options(options, options_);
     declare_polynomial_options(options, options_.degree, options_.offset);
     declare_test_options(options, options_);
+    declare_margin(options, options_.margin);
     declare_faster_options(options, options_);
   }
 

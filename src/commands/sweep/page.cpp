@@ -1,5 +1,6 @@
 #include <functional>
 
+#include "commands/common/margin_wording.hpp"
 #include "commands/sweep/output.hpp"
 #include "kernel/kernel.hpp"
 
@@ -80,16 +81,18 @@ Figure p_value_figure(const SweepResult& result) {
 }
 
 Listing sweep_listing(const Cohort& cohort, const SweepResult& result) {
-  Listing listing{"The kernels tried",
-                  "sweep.tsv",
-                  std::ssize(result.sweep),
-                  1,
-                  {"Kernel", "Bandwidth", "Share", difference_name(cohort), "p", "p adjusted", ""}};
+  Listing listing{
+      "The kernels tried",
+      "sweep.tsv",
+      std::ssize(result.sweep),
+      1,
+      {"Kernel", "Bandwidth", "Share", "At most", difference_name(cohort), "p", "p adjusted", ""}};
   for (const SweepPoint& point : result.sweep) {
     if (listing.full()) break;
     listing.rows.push_back({point.kernel.name, number_text(point.kernel.bandwidth), share_text(point.share),
-                            number_text(point.difference), number_text(point.p_value),
-                            number_text(point.p_adjusted), point.reject ? "significant" : ""});
+                            share_text(point.share_upper), number_text(point.difference),
+                            number_text(point.p_value), number_text(point.p_adjusted),
+                            point.reject ? "significant" : ""});
   }
   return listing;
 }
@@ -120,6 +123,10 @@ std::string kernels_sentence(const SweepOptions& options, const SweepResult& res
 Page sweep_page(const Cohort& cohort, const SweepOptions& options, const SweepResult& result) {
   Page page{two_groups_subject(cohort), difference_finding(cohort, result, {}, ""), verdict_remarks(result),
             size_numbers(cohort, result)};
+  if (result.equivalence) {
+    page.finding += ' ' + margin_sentence(result.equivalence, result, result.alpha, /*swept=*/true);
+    if (result.equivalence->is_under()) page.remarks.clear();
+  }
   if (result.p_value)
     page.remarks.push_back(fmt::format("The p-value allows for the search over {}.",
                                        count_of(std::ssize(result.sweep), "kernel")));
@@ -140,8 +147,11 @@ Page sweep_page(const Cohort& cohort, const SweepOptions& options, const SweepRe
   page.methods = {
       comparison_clause(cohort, result) +
           " by the squared maximum mean discrepancy (MMD²; Gretton et al., 2012) under several kernels.",
-      kernels_sentence(options, result), size_sentence(cohort), design_sentences(cohort, options),
-      permutation_sentence(result)};
+      kernels_sentence(options, result),
+      size_sentence(cohort),
+      design_sentences(cohort, options),
+      permutation_sentence(result),
+      margin_method(options.margin, options.alpha)};
   if (result.p_value) {
     page.methods.emplace_back(
         "All kernels shared the labelings. To allow for the search, the overall p-value is the share of "

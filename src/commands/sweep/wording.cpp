@@ -1,18 +1,20 @@
 #include <fmt/core.h>
 
+#include "commands/common/margin_wording.hpp"
 #include "commands/sweep/output.hpp"
 
 namespace mmdkit {
 namespace {
 
 std::string table_text(const Cohort& cohort, const SweepResult& result) {
-  std::vector<std::vector<std::string>> rows{
-      {"kernel", "bandwidth", "share", fmt::format("MMD^2{}", within_phrase(cohort)), "p", "p adjusted"}};
+  std::vector<std::vector<std::string>> rows{{"kernel", "bandwidth", "share", "at most",
+                                              fmt::format("MMD^2{}", within_phrase(cohort)), "p",
+                                              "p adjusted"}};
   for (const SweepPoint& point : result.sweep) {
     const bool strongest = result.best == std::ssize(rows) - 1 && result.reject.value_or(false);
     rows.push_back({point.kernel.name, number_text(point.kernel.bandwidth), share_text(point.share),
-                    number_text(point.difference), number_text(point.p_value), number_text(point.p_adjusted),
-                    strongest ? "<- strongest evidence" : ""});
+                    share_text(point.share_upper), number_text(point.difference), number_text(point.p_value),
+                    number_text(point.p_adjusted), strongest ? "<- strongest evidence" : ""});
   }
   return aligned_text(rows);
 }
@@ -44,20 +46,26 @@ Report sweep_report(const Cohort& cohort, const SweepOptions& options, const Swe
       verdict_line(result) +
       (result.p_value ? "That p-value allows for the search over all rows of the table.\n" : "") + '\n' +
       formula_lines(result) + design_lines(cohort, options);
+  if (result.equivalence)
+    report.summary += '\n' + margin_sentence(result.equivalence, result, result.alpha, /*swept=*/true) + '\n';
 
   Table table{"sweep",
               {"kernel", "bandwidth", "mmd2", "mmd2_biased", "variance", "statistic", "p_value", "p_adjusted",
-               "formula", "difference", "share"}};
+               "formula", "difference", "share", "share_upper"}};
+  if (options.margin) table.header.emplace_back("equivalent");
   NamedArray null{"null", {std::ssize(result.sweep), result.permutations}};
   for (const SweepPoint& point : result.sweep) {
-    table.add_row({point.kernel.name, point.kernel.bandwidth, point.mmd2, point.mmd2_biased, point.variance,
-                   point.statistic, point.p_value, point.p_adjusted, point.kernel.formula, point.difference,
-                   point.share});
+    Value::List row{point.kernel.name,    point.kernel.bandwidth, point.mmd2,    point.mmd2_biased,
+                    point.variance,       point.statistic,        point.p_value, point.p_adjusted,
+                    point.kernel.formula, point.difference,       point.share,   point.share_upper};
+    if (options.margin) row.emplace_back(point.share_upper.value_or(1.0) <= *options.margin);
+    table.add_row(std::move(row));
     null.values.insert(null.values.end(), point.null_statistics.begin(), point.null_statistics.end());
   }
   report.fields = sample_fields(cohort, result);
   report.fields.set_all({{"sweep", table.records()}, {"best", result.best}});
   report.fields.set_all(verdict_fields(result));
+  report.fields.set_all(margin_fields(result.equivalence, result.m_units + result.n_units));
   report.fields.set("approximate", is_approximate(options));
   report.tables.push_back(std::move(table));
   if (!null.values.empty()) report.arrays.push_back(std::move(null));

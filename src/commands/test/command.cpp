@@ -23,6 +23,7 @@ class TestCommand final : public TestingCommand {
     declare_input_options(options, request_);
     declare_kernel_options(options, options_.kernel);
     declare_test_options(options, options_);
+    declare_margin(options, options_.margin);
     options.section("Other tests");
     options.choice("method", options_.method, method_names.words,
                    "MMD, or a classical test on the same labelings");

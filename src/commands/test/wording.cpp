@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "analyses/twosample/test_choice.hpp"
+#include "commands/common/margin_wording.hpp"
 #include "commands/test/output.hpp"
 
 namespace mmdkit {
@@ -21,8 +22,9 @@ Table test_table(const Record& fields) {
   const auto& groups = fields["groups"].as<Value::List>();
   Table table{"test", {"a", "b", "kernel", "bandwidth"}};
   Value::List row{groups[0], groups[1], fields["kernel"]["name"], fields["kernel"]["bandwidth"]};
-  for (const char* key : {"m", "n", "d", "method", "share", "difference", "mmd2", "mmd2_biased", "variance",
-                          "statistic", "threshold", "permutations", "exact", "p_value", "reject"}) {
+  for (const char* key :
+       {"m", "n", "d", "method", "share", "difference", "mmd2", "mmd2_biased", "variance", "statistic",
+        "threshold", "permutations", "exact", "p_value", "reject", "share_upper", "equivalent"}) {
     table.header.emplace_back(key);
     row.push_back(fields[key]);
   }
@@ -41,6 +43,8 @@ Report test_report(const Cohort& cohort, const TestOptions& options, const TestR
                                              : other_test_lines(cohort, options, result)) +
                    '\n' + (has_kernel ? kernel_line(result.kernel, !options.kernel.bandwidth) : "") +
                    design_lines(cohort, options);
+  if (result.equivalence)
+    report.summary += '\n' + margin_sentence(result.equivalence, result, result.alpha) + '\n';
 
   report.fields = sample_fields(cohort, result);
   report.fields.set("kernel", has_kernel ? Value(kernel_record(result.kernel)) : Value());
@@ -51,6 +55,7 @@ Report test_report(const Cohort& cohort, const TestOptions& options, const TestR
         result.interval ? Value(std::vector(result.interval->begin(), result.interval->end())) : Value()},
        {"threshold", result.threshold}});
   report.fields.set_all(verdict_fields(result));
+  report.fields.set_all(margin_fields(result.equivalence, result.m_units + result.n_units));
   report.fields.set("approximate", is_approximate(options));
   report.fields.set_all(method_fields(options, result));
 

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "base/exact_sum.hpp"
+#include "kernel/design_sums.hpp"
 #include "kernel/kept_values.hpp"
 #include "kernel/labelled_sums.hpp"
 #include "parallel/tasks.hpp"
@@ -332,11 +333,33 @@ KernelSums SharedControl::sums(const Group& group, MutableMatrixView kept) const
   return sums;
 }
 
+void SharedControl::add_cell_sums(const Design& design, const PackedBlock& own, KernelSums& sums) const {
+  std::vector<double> strata(design.rows());
+  sums.own_cell = sums.other_cell = strata;
+  for (Index row = 0; row < design.rows(); ++row) {
+    strata[row] = static_cast<double>(design.stratum_of(row));
+    if (const Index control = row - design.m(); control >= 0)
+      sums.own_cell[row] = with_class_(classes_[control], control);
+  }
+  KernelTiles tiles(kernel());
+  const auto add = [&](const Tile& values, Range own_rows, Range columns) {
+    TileSums found;
+    sum_within_classes(values, part_of(std::span(strata), own_rows), part_of(std::span(strata), columns),
+                       found);
+    const bool is_own = columns.begin < design.m();
+    const std::span to(is_own ? sums.own_cell : sums.other_cell);
+    add_multiple(1.0, std::span(found.rows).first(own_rows.size()), part_of(to, own_rows));
+    if (!is_own) add_multiple(1.0, std::span(found.columns).first(columns.size()), part_of(to, columns));
+  };
+  for (Index tile = 0; tile < own.tiles(); ++tile) visit_strip(tiles, own, tile, add);
+}
+
 Measurement SharedControl::measure(const MeasureRequest& request, MatrixView own) const {
   const Design& design = request.design;
   const bool rounded = kernel_.rounded && may_round(design, request.labelings.count());
   PackedBlock block(metric_, own);
   KernelSums all = sums({.design = design, .own = block, .rounded = rounded});
+  if (request.bounds_share && design.has_strata()) add_cell_sums(design, block, all);
   Measurement result = measurement_of(request, kernel(), all);
   if (request.labelings.count() == 0) return result;
 

@@ -54,6 +54,7 @@ class SharedControl {
   /// A tile of kernel values, with its rows of the group and its pooled rows.
   using TileVisitor = std::function<void(const Tile& values, Range rows, Range columns)>;
   void visit_strip(KernelTiles& tiles, const PackedBlock& own, Index tile, const TileVisitor& visit) const;
+  void add_cell_sums(const Design& design, const PackedBlock& own, KernelSums& sums) const;
   void sum_within(const Context& context);
   [[nodiscard]] DesignCells::Terms cell_terms(const Group& group, std::span<const double> within_x) const;
 

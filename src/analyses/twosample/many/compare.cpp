@@ -67,6 +67,7 @@ struct Common {
   /// The one that is reported, and then those of the sweep.
   std::vector<PassKernel> kernels;
   bool keep_null_statistics = false;
+  Index comparisons = 1;
 };
 
 /// The pair has a shared control, which is its second group.
@@ -83,11 +84,15 @@ Comparison run_comparison(const Context& context, const Common& common, Comparis
   const Design design = design_of(subset, cohort.strata, cohort.subjects);
   pair.obstacle = design.obstacle(group_name(cohort, pair.a), group_name(cohort, pair.b)).value_or("");
   if (pair.obstacle.empty()) pair.obstacle = faster_test_obstacle(design, options).value_or("");
+  if (const auto why = share_bound_obstacle(design); why && options.margin && pair.obstacle.empty())
+    pair.obstacle =
+        fmt::format("for {} and {}, {}", group_name(cohort, pair.a), group_name(cohort, pair.b), *why);
   if (!pair.obstacle.empty()) return pair;
   pair.doubts = design.doubts();
 
   const TestLabelings labelings(design, options, options.permutations);
-  const MeasureRequest request{design, *labelings, default_contrast(design), options.alpha};
+  const MeasureRequest request{design,        *labelings, default_contrast(design),
+                               options.alpha, nullptr,    /*bounds_share=*/true};
   const std::vector<Measurement> found =
       against != nullptr ? std::vector{against->control.measure(request, against->first_group)}
       : is_faster_test(options)
@@ -100,6 +105,10 @@ Comparison run_comparison(const Context& context, const Common& common, Comparis
   pair.statistic = estimate.statistic;
   pair.difference = estimate.difference.value_or(not_a_number);
   pair.share = estimate.share.value_or(not_a_number);
+  pair.share_upper = estimate.share_upper.value_or(not_a_number);
+  pair.units = design.units();
+  if (const auto verdict = judge_margin(found, options.margin, options.alpha, common.comparisons))
+    pair.equivalence = StoredEquivalence{*verdict};
   if (const auto doubt = rounding_doubt(found.front(), options.precision)) pair.doubts.push_back(*doubt);
   if (labelings->count() == 0) return pair;
 
@@ -221,6 +230,7 @@ std::optional<double> adjust_comparisons(const Context& context, const CompareOp
 void validate(const CompareOptions& options) {
   validate_permutation_test(options);
   validate(options.kernel);
+  validate_margin(options.margin);
   if (options.sweep) validate(*options.sweep);
 }
 
@@ -253,7 +263,8 @@ CompareResult compare(const Context& context, const Cohort& cohort, const Compar
   DistanceSample sample;
   if (const Index count = plan.sample_rows(/*may_round=*/true); count > 0)
     sample = shared.pairs(geometry_of(options.kernel.distance)).sample(rest, options.seed, count);
-  const Common common{cohort, options, shared, plan.settle(context, sample), keep_null_statistics};
+  const Common common{cohort,          options, shared, plan.settle(context, sample), keep_null_statistics,
+                      std::ssize(list)};
 
   CompareResult result{common.kernels.front().kernel.describe()};
   const TestSize size{most_rows, cohort.values->columns(), options.permutations + 1, plan.size(),
@@ -276,6 +287,7 @@ CompareResult compare(const Context& context, const Cohort& cohort, const Compar
     for (std::size_t i = 0; i < list.size(); ++i) {
       result.comparisons[i].difference = sized[i].difference;
       result.comparisons[i].share = sized[i].share;
+      result.comparisons[i].share_upper = sized[i].share_upper;
     }
   }
   const auto skipped = [](const Comparison& pair) { return !pair.obstacle.empty(); };

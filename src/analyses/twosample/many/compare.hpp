@@ -24,6 +24,11 @@ struct CompareOptions : PermutationOptions {
   Adjust adjust = Adjust::holm;
   /// If set, each p-value is that of a sweep over this grid. Only its kernels and bandwidths are used.
   std::optional<SweepOptions> sweep;
+  std::optional<double> margin;
+};
+
+struct StoredEquivalence : Equivalence {
+  auto fields() { return std::tie(margin, lower, upper, times_needed); }
 };
 
 /// Figures that are not defined are NaN.
@@ -53,13 +58,18 @@ struct Comparison {
   std::vector<double> null_statistics;
   double difference = not_a_number;
   double share = not_a_number;
-  /// It comes from a checkpoint of version 1, which has neither.
+  /// It comes from a checkpoint before version 3, which lacks some of the sizes.
   bool lacks_sizes = false;
+  double share_upper = not_a_number;
+  /// Of both groups.
+  Index units = 0;
+  /// With a margin; in a sweep, over all its kernels.
+  std::optional<StoredEquivalence> equivalence;
 
   auto fields() {
     return std::tie(a, b, m, n, obstacle, doubts, mmd2, mmd2_biased, variance, statistic, permutations, exact,
                     smallest_p_value, p_value, p_adjusted, best, null_statistics, difference, share,
-                    lacks_sizes);
+                    lacks_sizes, share_upper, units, equivalence);
   }
 };
 

@@ -85,9 +85,9 @@ std::vector<Measurement> measure_rows(const Context& context, const SourcePointe
     return measure_faster(rest, rows, request, plan.settle(context, sample), options);
   }
   const Index labelings = request.labelings.count();
-  const Context rest =
-      context.holding(rows->held_bytes() + KernelSumsPass::bytes(context, Grid(rows->rows(), rows->columns()),
-                                                                 labelings, plan.size()));
+  const Context rest = context.holding(
+      rows->held_bytes() + KernelSumsPass::bytes(context, Grid(rows->rows(), rows->columns()), labelings,
+                                                 plan.size(), DesignCells::are_needed(request.design)));
   const auto metric = [&](Geometry geometry) {
     return make_metric(context, *rows, geometry, options.precision);
   };

@@ -6,9 +6,10 @@ namespace mmdkit {
 namespace {
 
 using enum RowSumWork::Sum;
+using enum RowSumWork::CellSum;
 
-PassPlan plan_for(const Grid& grid, Index labelings, Index kernels) {
-  return {.row_sums = kernels * sums_per_kernel,
+PassPlan plan_for(const Grid& grid, Index labelings, Index kernels, bool has_cells) {
+  return {.row_sums = kernels * (sums_per_kernel + (has_cells ? cell_sums_per_kernel : Index{0})),
           .totals = std::vector<Index>(kernels, labelings),
           .cargo_bytes_per_tile = LabelBlock::bytes_per_tile(grid, labelings),
           .faster_way =
@@ -28,13 +29,11 @@ KernelSumsPass::KernelSumsPass(const Context& context, TileSource& tiles, const 
                                const LabelBlock& labels, Index labelings, std::span<const PassKernel> kernels,
                                const std::string& name)
     : design_(design), kernels_(kernels) {
-  PassPlan plan = plan_for(tiles.grid(), labelings, std::ssize(kernels));
+  const Index count = std::ssize(kernels);
+  const bool has_cells = DesignCells::are_needed(design);
+  PassPlan plan = plan_for(tiles.grid(), labelings, count, has_cells);
   plan.name = name;
   plan.cargo = labels.cargo();
-  std::optional<DesignCells> cells;
-  if (DesignCells::are_needed(design)) cells.emplace(design);
-  const Index count = std::ssize(kernels);
-  if (cells) plan.totals.resize(2 * count, std::tuple_size_v<DesignCells::Terms>);
   std::vector<FormScratch> scratch;
   scratch.reserve(context.threads);
   for (int thread = 0; thread < context.threads; ++thread) scratch.emplace_back(labelings);
@@ -54,7 +53,7 @@ KernelSumsPass::KernelSumsPass(const Context& context, TileSource& tiles, const 
       const Tile values = kernel_values(kernel, pairs, job.scratch);
       if (design.has_subjects()) work.average_over_units(values);
       work.add_by_group(values);
-      if (cells) job.add_to_total(count + k, cells->terms_of(values.view<double>(), job.rows, job.columns));
+      if (has_cells) work.add_by_cell(count * sums_per_kernel + k * cell_sums_per_kernel, values);
       if (design.has_strata()) work.add_by_share(with_shares, values);
       if (rounded) {
         round_values(values);
@@ -67,14 +66,14 @@ KernelSumsPass::KernelSumsPass(const Context& context, TileSource& tiles, const 
       job.add_to_total(k, forms);
     }
   });
-  if (result_.totals.size() == plan.totals.size()) return;
+  if (std::ssize(result_.row_sums) == plan.row_sums) return;
 
-  // The pass went on from a checkpoint of version 1, which has no terms of cells.
+  // The pass went on from a checkpoint before version 3, which has no sums over cells.
   const Labelings none(design, 0, 0);
   KernelSumsPass again(context, tiles, design, LabelBlock(context, tiles.grid(), design, none), 0, kernels,
-                       name + "/cells");
-  result_.totals.insert(result_.totals.end(), again.result_.totals.begin() + count,
-                        again.result_.totals.end());
+                       name + "/by cell");
+  std::move(again.result_.row_sums.begin() + count * sums_per_kernel, again.result_.row_sums.end(),
+            std::back_inserter(result_.row_sums));
 }
 
 KernelSums KernelSumsPass::take(const Communicator& comm, Index kernel) {
@@ -87,16 +86,20 @@ KernelSums KernelSumsPass::take(const Communicator& comm, Index kernel) {
     sums.for_labelings[row] =
         design_.has_strata() ? sums.with_shares[row] : sums.with_x[row] + sums.with_y[row];
   }
-  if (DesignCells::are_needed(design_))
-    std::ranges::copy(result_.totals[std::ssize(kernels_) + kernel], sums.cell_terms.emplace().begin());
+  if (DesignCells::are_needed(design_)) {
+    Index next = std::ssize(kernels_) * sums_per_kernel + kernel * cell_sums_per_kernel;
+    for (std::vector<double>* list : {&sums.own_cell, &sums.other_cell, &sums.with_partner})
+      *list = comm.concatenate(std::move(result_.row_sums[next++]));
+  }
   for (double& form : sums.forms) form *= 2.0;
   return sums;
 }
 
-Index KernelSumsPass::bytes(const Context& context, const Grid& grid, Index labelings, Index kernels) {
-  constexpr Index vectors_over_rows = 12;
+Index KernelSumsPass::bytes(const Context& context, const Grid& grid, Index labelings, Index kernels,
+                            bool has_cells) {
+  const Index vectors_over_rows = has_cells ? 20 : 12;
   const Index per_thread = form_scratch_bytes + labelings * Index{sizeof(double)} + 4 * grid.rows();
-  return pass_bytes(context, grid, plan_for(grid, labelings, kernels)) +
+  return pass_bytes(context, grid, plan_for(grid, labelings, kernels, has_cells)) +
          context.comm.max(context.threads) * per_thread +
          (vectors_over_rows * grid.rows() + 4 * kernels * labelings) * Index{sizeof(double)};
 }

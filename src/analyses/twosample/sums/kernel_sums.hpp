@@ -30,7 +30,11 @@ struct KernelSums {
   std::vector<double> with_shares;
   /// For each labelling s, the sum of s_i K_ij s_j over pairs of distinct units, in both orders.
   std::vector<double> forms;
-  /// If the design needs them.
+  /// With strata or pairs, those of UnitSums for each row. The sizes need only their terms, which may stand
+  /// in their place.
+  std::vector<double> own_cell;
+  std::vector<double> other_cell;
+  std::vector<double> with_partner;
   std::optional<DesignCells::Terms> cell_terms;
 };
 
@@ -45,7 +49,8 @@ class KernelSumsPass {
   KernelSums take(const Communicator& comm, Index kernel);
 
   /// Collective. The memory for the pass, the labelings and one kernel's gathered sums.
-  static Index bytes(const Context& context, const Grid& grid, Index labelings, Index kernels);
+  static Index bytes(const Context& context, const Grid& grid, Index labelings, Index kernels,
+                     bool has_cells = true);
 
  private:
   const Design& design_;

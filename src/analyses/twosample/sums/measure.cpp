@@ -25,6 +25,37 @@ double statistic_within_strata(const Design& design, const KernelSums& sums) {
          part(quadratic.per_row) + quadratic.constant;
 }
 
+WithinCells within_cells(const Design& design, const KernelSums& sums) {
+  WithinCells cells{design.has_strata() ? statistic_within_strata(design, sums) : 0.0, sums.cell_terms};
+  if (sums.own_cell.empty()) return cells;
+  cells.units.resize(design.units());
+  for (Index row = 0; row < design.rows(); ++row) {
+    UnitSums& unit = cells.units[design.unit_of(row)];
+    unit.self += sums.with_self[row];
+    unit.own_cell += sums.own_cell[row];
+    unit.other_cell += sums.other_cell[row];
+    unit.with_labels += design.marks_x() ? sums.with_x[row] - sums.with_shares[row]
+                                         : sums.with_shares[row] - sums.with_y[row];
+    if (design.has_pairs()) unit.partner += sums.with_partner[row];
+  }
+  if (!cells.terms) cells.terms = DesignCells(design).terms_of(cells.units);
+  return cells;
+}
+
+std::optional<ShareError> share_error(const Design& design, const Measurement& found,
+                                      const WithinCells& cells) {
+  const std::optional<double> share = found.estimate.share;
+  if (!share || (design.has_strata() && cells.units.empty())) return {};
+  return jackknife_share(design, *share, [&](Index unit) -> UnitSums {
+    if (design.has_strata()) return cells.units[unit];
+    const double with_x = found.with_x[unit];
+    const double with_y = found.with_y[unit];
+    const bool in_x = unit < design.m_units();
+    return {found.with_self[unit], in_x ? with_x : with_y, in_x ? with_y : with_x,
+            with_x - design.x_share(unit) * (with_x + with_y)};
+  });
+}
+
 }  // namespace
 
 Measurement measurement_of(const MeasureRequest& request, const Kernel& kernel, const KernelSums& sums,
@@ -32,8 +63,7 @@ Measurement measurement_of(const MeasureRequest& request, const Kernel& kernel, 
   const Design& design = request.design;
   Measurement result{
       {}, {}, by_unit(design, sums.with_x), by_unit(design, sums.with_y), by_unit(design, sums.with_self)};
-  add_estimate(request, kernel, only_kernel, result,
-               {design.has_strata() ? statistic_within_strata(design, sums) : 0.0, sums.cell_terms});
+  add_estimate(request, kernel, only_kernel, result, within_cells(design, sums));
   return result;
 }
 
@@ -99,8 +129,11 @@ void add_estimate(const MeasureRequest& request, const Kernel& kernel, bool only
   if (design.has_strata()) estimate.statistic = cells.statistic;
   if (DesignCells::are_needed(design)) estimate.difference = estimate.share = std::nullopt;
   if (cells.terms) DesignCells(design).set_effect_size(*cells.terms, result.with_self, estimate);
-  if (!only_kernel)
-    result = {.estimate = std::move(estimate), .draws = std::move(result.draws), .groups = result.groups};
+  if (request.bounds_share) result.share_error = share_error(design, result, cells);
+  if (result.share_error) estimate.share_upper = result.share_error->upper(request.alpha);
+  if (only_kernel) return;
+  for (std::vector<double>* sums : {&result.with_x, &result.with_y, &result.with_self})
+    *sums = std::vector<double>();
 }
 
 double cancelled_size(const Kernel& kernel, std::span<const double> with_self) {

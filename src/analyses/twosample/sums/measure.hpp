@@ -19,6 +19,8 @@ struct MeasureRequest {
   double alpha;
   /// The labelings' bits for this grid and these ranks, if they are drawn already.
   const LabelBlock* labels = nullptr;
+  /// Whether to find `share_upper`.
+  bool bounds_share = false;
 };
 
 /// Collective. The estimates and the permuted statistics of kernels that share the tiles' geometry, from one
@@ -45,6 +47,8 @@ struct WithinCells {
   double statistic = 0.0;
   /// Without them the sizes stay unknown.
   std::optional<DesignCells::Terms> terms;
+  /// Without them the share has no bound.
+  std::vector<UnitSums> units;
 };
 
 /// Fills in a measurement's estimate from its sums, and drops those unless the kernel is the only one.

@@ -5,7 +5,7 @@
 
 #include "engine/pass.hpp"
 #include "inference/design.hpp"
-#include "kernel/evaluate.hpp"
+#include "kernel/design_sums.hpp"
 
 namespace mmdkit {
 
@@ -15,6 +15,8 @@ using TileVector = std::array<double, max_tile_side>;
 class RowSumWork {
  public:
   enum Sum : Index { with_x, with_y, with_self, for_labelings, with_shares, sums_per_kernel };
+  /// A design with strata or pairs has these too, after the sums of all kernels.
+  enum CellSum : Index { own_cell, other_cell, with_partner, cell_sums_per_kernel };
 
   /// `first_sum` is the number of the kernel's `with_x` in the pass.
   RowSumWork(TileJob& job, const Design& design, Index first_sum)
@@ -76,6 +78,27 @@ class RowSumWork {
     add(which, sums);
   }
 
+  /// `first` is the number of the kernel's `own_cell` in the pass.
+  void add_by_cell(Index first, const Tile& values) const {
+    const auto add_equal = [&](CellSum which, const auto& of_row, const auto& of_column) {
+      TileSums sums;
+      sum_within_classes(values, tabulate(job_.rows, of_row), tabulate(job_.columns, of_column), sums);
+      job_.add_to_rows(first + which, sums.rows.data());
+      job_.add_to_columns(first + which, sums.columns.data());
+    };
+    const auto unit = [&](Index row) { return design_.unit_of(row); };
+    const auto cell = [&](Index row) {
+      return 2 * design_.stratum_of(unit(row)) + (row < design_.m() ? 0 : 1);
+    };
+    // Most tiles lie within one group or between the two.
+    const bool is_within = group_of(job_.rows) == group_of(job_.columns);
+    if (!pure() || is_within) add_equal(own_cell, cell, cell);
+    if (pure() && is_within) return;
+    add_equal(other_cell, cell, [&](Index row) { return cell(row) ^ 1; });
+    if (design_.has_pairs())
+      add_equal(with_partner, unit, [&](Index row) { return design_.partner_of(unit(row)); });
+  }
+
  private:
   [[nodiscard]] bool pure(Range rows) const { return rows.end <= design_.m() || rows.begin >= design_.m(); }
   [[nodiscard]] Sum group_of(Range rows) const { return rows.begin < design_.m() ? with_x : with_y; }
@@ -83,7 +106,7 @@ class RowSumWork {
   template <typename Function>
   static TileVector tabulate(Range rows, const Function& of_row) {
     TileVector values{};
-    for (Index i = 0; i < rows.size(); ++i) values[i] = of_row(rows.begin + i);
+    for (Index i = 0; i < rows.size(); ++i) values[i] = static_cast<double>(of_row(rows.begin + i));
     return values;
   }
 

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+
+#include "kernel/evaluate.hpp"
+
+/// Sums of what kernel_values gave, under the columns of a design: real numbers, or the codes of classes.
+namespace mmdkit {
+
+/// As sum_values, over the pairs whose row and column have equal codes.
+void sum_within_classes(const Tile& values, std::span<const double> row_codes,
+                        std::span<const double> column_codes, TileSums& sums);
+
+/// A strip holds this many vectors for each of a tile's `side` rows, row by row, from a cache line on. Rows
+/// that the tile lacks are zero.
+inline constexpr Index strip_width = 24;
+
+/// forms[b] = sum_ij u_ib K_ij v_jb for the strips u and v. It does not depend on the vectors beside b.
+void real_forms(const Tile& values, const double* row_strip, const double* column_strip, double* forms);
+
+/// forms[b] = sum_i w_ib sum_j K_ij [u_ib = v_jb], where the strips hold codes, and the weights w are the
+/// strip after u. The cost does not grow with the number of classes.
+void class_forms(const Tile& values, const double* row_strip, const double* column_strip, double* forms);
+
+}  // namespace mmdkit

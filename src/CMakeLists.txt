@@ -10,13 +10,14 @@ mmdkit_layer(analyses/classical ABOVE base parallel inference USES Eigen3::Eigen
 mmdkit_layer(analyses/twosample ABOVE base parallel kernel data engine inference classical USES Eigen3::Eigen)
 mmdkit_layer(analyses/screen ABOVE base parallel kernel data engine inference twosample)
 mmdkit_layer(analyses/explain ABOVE base parallel kernel data engine inference twosample)
+mmdkit_layer(analyses/associate ABOVE base parallel kernel data engine inference)
 mmdkit_layer(analyses/fit ABOVE base parallel kernel data engine inference USES Eigen3::Eigen)
 mmdkit_layer(analyses/match ABOVE base parallel kernel data engine inference twosample)
 mmdkit_layer(analyses/drift ABOVE base parallel kernel data engine inference match)
 mmdkit_layer(analyses/kmm ABOVE base parallel kernel data engine USES Eigen3::Eigen)
 mmdkit_layer(render ABOVE base USES $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
-mmdkit_layer(commands ABOVE base parallel kernel data io engine inference twosample screen explain fit match drift kmm
-                           render)
+mmdkit_layer(commands ABOVE base parallel kernel data io engine inference twosample screen explain associate fit match
+                           drift kmm render)
 mmdkit_layer(api ABOVE base parallel kernel data io twosample match kmm render commands)
 
 if(MMDKIT_WITH_MPI)

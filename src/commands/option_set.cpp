@@ -213,6 +213,12 @@ const Option& OptionSet::at(std::string_view name) const {
 
 Error OptionSet::unknown(std::string_view name) const {
   const std::string typed = lower_case(name);
+  if (typed.starts_with("covariate") && has("strata") && !has("covariates")) {
+    return usage_error(
+        "--{} is not an option of this command; --strata adjusts for categories, and `mmdkit associate DATA "
+        "--with GROUPS --covariates COL,...` for numbers too",
+        name);
+  }
   const auto distance = [&](const Option& option) -> Index {
     if (option.name.starts_with(typed)) return 0;
     const Index edits = edit_distance(typed, option.name);

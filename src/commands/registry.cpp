@@ -7,6 +7,7 @@ namespace mmdkit {
 std::unique_ptr<Command> make_test_command();
 std::unique_ptr<Command> make_sweep_command();
 std::unique_ptr<Command> make_compare_command();
+std::unique_ptr<Command> make_associate_command();
 std::unique_ptr<Command> make_screen_command();
 std::unique_ptr<Command> make_explain_command();
 std::unique_ptr<Command> make_study_command();
@@ -23,6 +24,7 @@ const std::vector<CommandEntry>& all_commands() {
       {"test", "Do two samples come from one distribution?", make_test_command},
       {"sweep", "The same over many bandwidths, with one valid p-value", make_sweep_command},
       {"compare", "All pairs of groups, corrected for their number", make_compare_command},
+      {"associate", "How much of the variation each factor or number explains", make_associate_command},
       {"screen", "Thousands of tests, ranked: perturbations, gene sets, cell types", make_screen_command},
       {"explain", "Which samples and which features make the difference", make_explain_command},
       {"study", "Level and power of tests, by repeated subsampling", make_study_command},

@@ -115,13 +115,14 @@ Kernel settle_kernel(const Context& context, const SourcePointer& rows, const Ke
 }
 
 TilesAndSample tiles_and_sample(const Context& context, const SourcePointer& rows, const Metric& metric,
-                                std::uint64_t seed, Index count) {
+                                std::uint64_t seed, Index count, bool for_many_passes) {
   count = std::min(count, rows->rows());
   const Context rest = context.holding(2 * count * count * Index{sizeof(double)});
   const bool can_keep = check_row_tiles(rest, *rows, metric);
   // Writing a distance to memory and reading it back costs about as much as 20 features of computing it.
-  const bool keep = can_keep && rows->rows() <= 6 * count &&
-                    20 * rows->rows() * rows->rows() < count * count * rows->columns();
+  const bool keep =
+      can_keep && (for_many_passes || (rows->rows() <= 6 * count &&
+                                       20 * rows->rows() * rows->rows() < count * count * rows->columns()));
   TilesAndSample result;
   if (keep || count == rows->rows()) result.tiles = row_tiles(rest, rows, metric, keep);
   if (count > 0) result.sample = sample_distances(rest, rows, metric, seed, count, result.tiles.get());

@@ -47,8 +47,8 @@ struct TilesAndSample {
 };
 
 /// Collective. row_tiles and sample_distances together, sharing their distances where that is quicker.
-/// A count of 0 takes no sample.
+/// A count of 0 takes no sample. `for_many_passes` keeps the tiles if they fit.
 TilesAndSample tiles_and_sample(const Context& context, const SourcePointer& rows, const Metric& metric,
-                                std::uint64_t seed, Index count);
+                                std::uint64_t seed, Index count, bool for_many_passes = false);
 
 }  // namespace mmdkit

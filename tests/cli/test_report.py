@@ -33,6 +33,7 @@ COMMANDS = {
     "test": (*TWO_GROUPS, *QUICK),
     "sweep": (*TWO_GROUPS, *QUICK, "--kernel", "gaussian,laplacian,imq,energy"),
     "compare": (*GROUPS, *QUICK),
+    "associate": ("hostile.csv", "--with", "<b>class", "--id", "id", *QUICK),
     "screen": (*GROUPS, *QUICK, "--control", HOSTILE[2]),
     "explain": (*TWO_GROUPS, *QUICK, "--select", 2),
     "study": (*TWO_GROUPS, *QUICK, "--repeats", 5, "--size", 4, "--methods", "mmd,hotelling,gamma"),

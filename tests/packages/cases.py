@@ -16,6 +16,7 @@ CASES = {
     "test": (["data"], {"by": "class", "strata": "site", "permutations": 199}),
     "sweep": (["x", "y"], {"bandwidths": [0.5, 2], "kernel": ["gaussian", "imq"], "seed": 3}),
     "compare": (["data"], {"by": "site", "adjust": "bh", "ignore": "class"}),
+    "associate": (["data"], {"with": ["site", "g3"], "covariates": "class", "permutations": 99}),
     "screen": (["data"], {"by": "site", "control": "p", "each": "class", "permutations": 199}),
     "explain": (["data"], {"by": "class", "groups": ["b", "a"], "select": 2, "ignore": "site"}),
     "study": (["x", "y"], {"size": 8, "repeats": 10, "permutations": 39}),

@@ -110,7 +110,12 @@ SampleMap map_samples(const Context& context, const TwoSamples& samples, const T
   const Kernel kernel =
       contrast_kernel(uses_kernel(options.method) ? options.kernel : KernelOptions{KernelKind::linear},
                       result.kernel.bandwidth);
-  SampleMap map{kernel, choose_rows(samples, options.seed)};
+  return map_samples(context, samples, kernel, options.seed);
+}
+
+SampleMap map_samples(const Context& context, const TwoSamples& samples, const Kernel& kernel,
+                      std::uint64_t seed) {
+  SampleMap map{kernel, choose_rows(samples, seed)};
   Matrix table;
   try {
     table = pairs_of(context, samples.rows, map.rows, kernel.geometry());
@@ -129,8 +134,7 @@ SampleMap map_samples(const Context& context, const TwoSamples& samples, const T
     Gram gram(table.values().data(), table.rows(), table.columns());
     gram /= scale;
     centre(gram, samples.strata, map.rows);
-    map.components =
-        leading_components(gram, scale, std::min(samples.m, mapped_rows_per_group), options.seed);
+    map.components = leading_components(gram, scale, std::min(samples.m, mapped_rows_per_group), seed);
   });
   return map;
 }

@@ -27,9 +27,13 @@ struct SampleMap {
   std::array<Component, 2> components;
 };
 
-/// Collective; the components are on the root alone. The kernel is that of the finished test, or the linear
-/// one if it had none. Each stratum is centred by itself, so that the map shows what the test compares. The
-/// cost does not grow with the rows beyond those mapped.
+/// Collective; the components are on the root alone. X is the first `samples.m` rows. Each stratum is centred
+/// by itself, so that the map shows what a test compares. The cost does not grow with the rows beyond those
+/// mapped.
+SampleMap map_samples(const Context& context, const TwoSamples& samples, const Kernel& kernel,
+                      std::uint64_t seed);
+
+/// With the kernel of a finished test, or the linear one if it had none.
 SampleMap map_samples(const Context& context, const TwoSamples& samples, const TestOptions& options,
                       const TestResult& result);
 

@@ -53,6 +53,10 @@ void declare_input_options(OptionSet& options, CohortRequest& request) {
   options.value("by", "COL", request.by, "the column that holds the groups");
   options.repeated("groups", "A B", request.groups, "the levels of that column to use, X first").arity =
       Option::Arity::several;
+  declare_ungrouped_options(options, request);
+}
+
+void declare_ungrouped_options(OptionSet& options, CohortRequest& request) {
   declare_metadata_options(options, request);
   options.repeated("where", "COL=VALUE", request.where, "keep only such samples; may be repeated");
   options.value("categorical", "COL,...", request.categorical, "text columns to use as 0/1 features, or all");

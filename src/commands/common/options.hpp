@@ -15,6 +15,9 @@ void declare_metadata_options(OptionSet& options, CohortRequest& request);
 /// All of those, and the options that choose groups, rows and features and prepare them.
 void declare_input_options(OptionSet& options, CohortRequest& request);
 
+/// The same without --by and --groups. It starts in the current section.
+void declare_ungrouped_options(OptionSet& options, CohortRequest& request);
+
 /// The choices of --kernel where there is no other.
 inline constexpr std::array<std::string_view, 1> gaussian_only{"gaussian"};
 

@@ -1,4 +1,6 @@
 #include "analyses/twosample/test_choice.hpp"
+#include "commands/common/map_figure.hpp"
+#include "commands/common/margin_wording.hpp"
 #include "commands/test/output.hpp"
 
 #include <cmath>
@@ -33,37 +35,6 @@ std::optional<Figure> null_figure(const std::string& statistic, const TestOption
                   count_of(std::ssize(result.null_statistics), "relabeling"), result.threshold ? rule : "")};
 }
 
-Figure map_figure(const Cohort& cohort, const SampleMap& map) {
-  const bool plain = map.kernel.kind == KernelKind::linear;
-  const char* title = plain ? "The samples" : "The samples as the kernel sees them";
-  if (map.rows.empty())
-    return {
-        "samples", title, {}, "This picture needs more memory than the run had; raise --memory to get it."};
-  const auto axis = [&](Index i) {
-    return Axis{fmt::format("{} component {} ({:.0f}%)", plain ? "Principal" : "Kernel", i + 1,
-                            100.0 * map.components[i].share)};
-  };
-  Plot plot{axis(0), axis(1)};
-  for (const Index level : {0, 1})
-    plot.series.push_back({group_label(cohort, level), Shape::dots, nth_ink(level)});
-  for (Index i = 0; i < std::ssize(map.components[0].scores); ++i) {
-    plot.series[cohort.groups.codes[map.rows[i]]].points.push_back(
-        {.x = map.components[0].scores[i],
-         .y = map.components[1].scores[i],
-         .tooltip = cohort.sample_name(map.rows[i])});
-  }
-  std::string caption = fmt::format(
-      "The two leading {}principal components, with their shares of the variance. The test uses all "
-      "components, so groups that overlap here can still differ.",
-      plain ? "" : "kernel ");
-  if (!cohort.strata.empty())
-    caption += fmt::format(" Each {} is centred by itself.", short_name(cohort.strata.column));
-  if (std::ssize(map.rows) < cohort.rows()) {
-    caption += fmt::format(" At most {} random samples of each group are shown.", mapped_rows_per_group);
-  }
-  return {"samples", title, {draw(plot)}, caption};
-}
-
 KeyNumber statistic_number(const Cohort& cohort, const TestOptions& options, const TestResult& result) {
   if (is_default_test(options) && !within_phrase(cohort).empty())
     return {difference_name(cohort), number_text(result.difference),
@@ -87,6 +58,10 @@ Page test_page(const Cohort& cohort, const TestOptions& options, const TestResul
   Page page{two_groups_subject(cohort),
             difference_finding(cohort, result, result.share, size, gives_bound(options)),
             verdict_remarks(result), size_numbers(cohort, result)};
+  if (result.equivalence) {
+    page.finding += ' ' + margin_sentence(result.equivalence, result, result.alpha);
+    if (result.equivalence->is_under()) page.remarks.clear();
+  }
   if (is_mmd2 && shown < 0.0)
     page.remarks.push_back(
         sign_remark(shown, within_phrase(cohort).empty() ? result.interval : std::nullopt));
@@ -96,8 +71,12 @@ Page test_page(const Cohort& cohort, const TestOptions& options, const TestResul
   if (result.share) page.numbers.insert(page.numbers.begin(), share_number(cohort, result.share));
   if (const std::optional<Figure> figure = null_figure(statistic, options, result))
     page.figures.push_back(*figure);
-  page.figures.push_back(map_figure(cohort, map));
+  const Colouring by_group{{group_label(cohort, 0), group_label(cohort, 1)},
+                           [&](Index row) { return cohort.groups.codes[row]; }};
+  page.figures.push_back(map_figure(cohort, map, {&by_group, 1},
+                                    fmt::format("{} random samples of each group", mapped_rows_per_group)));
   page.methods = test_methods(cohort, options, result);
+  page.methods.push_back(margin_method(options.margin, options.alpha));
   if (options.method == Method::mmd) page.references = {mmd_reference};
   return page;
 }

@@ -42,6 +42,8 @@ struct Cohort {
   /// For a screen, and empty unless asked for. No row lacks a part, but a row may lack a decoy.
   Factor parts;
   Factor decoys;
+  /// What the values may be associated with. No row lacks one.
+  std::vector<Factor> terms;
 
   /// Where each row stood in its own input, counting the rows that were dropped.
   std::vector<Index> input_rows;

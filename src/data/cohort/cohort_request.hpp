@@ -61,6 +61,9 @@ struct CohortRequest {
   /// The columns of a cohort's `parts` and `decoys`.
   std::string each;
   std::string decoys;
+  /// The columns of its `terms`, in this order.
+  std::vector<std::string> with;
+  std::vector<std::string> covariates;
 
   ReadOptions read;
   /// Files of metadata.

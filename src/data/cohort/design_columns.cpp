@@ -109,6 +109,21 @@ Factor pooled_factor(const Pool& pool, const std::string& name, const ReadOption
   return factor;
 }
 
+/// Without groups, a column's name must give it away, or its nesting in a term.
+void warn_about_replicated_terms(Log& log, const Pool& pool, std::span<const Factor> columns) {
+  const auto named = std::ranges::find_if(columns, is_named_like_subject, &Factor::column);
+  const Factor* subjects = named == columns.end() ? nullptr : &*named;
+  for (const Factor& term : pool.terms) {
+    if (subjects == nullptr) subjects = replicated_subjects(columns, term);
+  }
+  if (subjects == nullptr) return;
+  log.warn(fmt::format(
+      "the {0} come from only {1} of \"{2}\", but are tested as if independent; if they are replicates, give "
+      "--subject {3}, or --strata {3} for terms that vary within one",
+      count_of(pool.rows(), "row"), count_of(std::ssize(subjects->levels), "level"), subjects->column,
+      shell_word(subjects->column)));
+}
+
 }  // namespace
 
 bool is_named_like_subject(std::string_view name) {
@@ -219,8 +234,12 @@ void warn_about_replicates(Log& log, const Pool& pool, const CohortRequest& requ
     const auto is_in = [&](std::span<const std::string> names) {
       return !find_name(names, column.column).empty();
     };
+    if (!pool.terms.empty() &&
+        (is_in(request.with) || is_in(request.covariates) || is_in(strata_columns(request))))
+      return true;
     return is_in(request.categorical) || (is_in(request.ignore) && !is_named_like_subject(column.column));
   });
+  if (!pool.terms.empty()) return warn_about_replicated_terms(log, pool, columns);
   const Factor* subjects = replicated_subjects(columns, pool.groups);
   if (subjects == nullptr) return;
   const bool are_strata = !find_name(strata_columns(request), subjects->column).empty();

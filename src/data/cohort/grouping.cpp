@@ -90,7 +90,7 @@ void apply_conditions(Log& log, Pool& pool, const CohortRequest& request) {
 /// Sets one of the pool's factors, and drops the rows that have no level in it. `advice` ends the warning.
 void require_factor(Log& log, Pool& pool, Factor& target, Factor factor, std::string advice = {}) {
   target = std::move(factor);
-  warn_about_lookalikes(log, pool, target);
+  if (!is_measurement(target)) warn_about_lookalikes(log, pool, target);
   if (advice.empty()) advice = missing_levels_advice(pool, target);
   const std::vector<std::string> dropped = pool.keep_rows(
       rows_where(target, [](Index code) { return code >= 0; }), "no value in " + target.column);
@@ -205,11 +205,9 @@ void refuse_continuous_strata(const Pool& pool, const Factor& column) {
       !holds_quantities(column))
     return;
   throw input_error(
-      "{}: --strata names \"{}\", which looks continuous: it has {} in {}, and {} of them share a value "
-      "with "
-      "another group; cut it into a few ranges, and give that column as --strata (adjusting for the number "
-      "itself "
-      "is a job for `associate`, which this version lacks)",
+      "{0}: --strata names \"{1}\", which looks continuous: it has {2} in {3}, and {4} of them share a value "
+      "with another group; cut it into a few ranges, and give that column as --strata, or adjust for the "
+      "number itself with `mmdkit associate --covariates {1}`",
       pool.name(), column.column, count_of(values, "value"), count_of(crossing.rows, "row"),
       with_commas(crossing.mixed_rows));
 }
@@ -240,6 +238,13 @@ void require_strata(Log& log, Pool& pool, const CohortRequest& request) {
     strata = strata.empty() ? std::move(column) : crossed(strata, column);
   }
   require_factor(log, pool, pool.strata, std::move(strata), advice);
+}
+
+void require_terms(Log& log, Pool& pool, const CohortRequest& request) {
+  for (const std::string& name : request.with)
+    require_factor(log, pool, pool.terms.emplace_back(), read_factor(pool, request, "with", name));
+  for (const std::string& name : request.covariates)
+    require_factor(log, pool, pool.terms.emplace_back(), read_factor(pool, request, "covariates", name));
 }
 
 void keep_replicates(Log& log, Pool& pool, Index count, std::uint64_t seed) {
@@ -336,6 +341,8 @@ std::vector<std::string> columns_with_roles(const CohortRequest& request) {
   columns.insert(columns.end(), {request.by, request.strata, request.subject, request.label, request.outcome,
                                  request.each, request.decoys});
   if (request.crosses_strata) std::ranges::move(strata_columns(request), std::back_inserter(columns));
+  columns.insert(columns.end(), request.with.begin(), request.with.end());
+  columns.insert(columns.end(), request.covariates.begin(), request.covariates.end());
   for (const std::string& condition : request.where) {
     for (const auto& reading : readings_of(condition)) columns.push_back(reading.first);
   }
@@ -389,6 +396,7 @@ void group_rows(Log& log, Pool& pool, const CohortRequest& request) {
   if (!request.subject.empty()) {
     require_factor(log, pool, pool.subjects, read_factor(pool, request, "subject", request.subject));
   }
+  require_terms(log, pool, request);
   if (request.replicates) keep_replicates(log, pool, *request.replicates, request.seed);
   if (!request.label.empty()) pool.labels = read_factor(pool, request, "label", request.label);
   if (!request.outcome.empty()) pool.outcomes = read_factor(pool, request, "outcome", request.outcome);

@@ -121,6 +121,7 @@ void Pool::select(const std::vector<Index>& row_list) {
   rows_ = items_at(rows_, row_list);
   for (Factor* factor : {&groups, &strata, &subjects, &labels, &outcomes, &parts, &decoys})
     factor->codes = items_at(factor->codes, row_list);
+  for (Factor& term : terms) term.codes = items_at(term.codes, row_list);
   if (values) values = select_rows(values, row_list);
 }
 
@@ -191,6 +192,11 @@ Cohort Pool::finish(std::span<const std::uint64_t> checksums) && {
     const bool always_counts = factor == &strata || factor == &subjects || factor == &labels;
     if (always_counts || !factor->empty()) design = hash_on(design, *factor);
   }
+  for (Factor& term : terms) {
+    drop_unused_levels(term);
+    design = hash_on(design, term);
+    nameless_design = hash_on(nameless_design, term);
+  }
   Value::List descriptions;
   for (Index i = 0; i < std::ssize(inputs); ++i) {
     accounts_[i].features_used = values->columns();
@@ -212,6 +218,7 @@ Cohort Pool::finish(std::span<const std::uint64_t> checksums) && {
   cohort.outcomes = std::move(outcomes);
   cohort.parts = std::move(parts);
   cohort.decoys = std::move(decoys);
+  cohort.terms = std::move(terms);
   return cohort;
 }
 

@@ -50,6 +50,7 @@ class Pool {
   Factor outcomes;
   Factor parts;
   Factor decoys;
+  std::vector<Factor> terms;
   /// The rows and features in use. Null until set_features.
   SourcePointer values;
   Recipe recipe;

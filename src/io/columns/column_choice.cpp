@@ -8,16 +8,6 @@
 namespace mmdkit {
 namespace {
 
-DeclaredType read_type(const std::string& setting, std::size_t equals) {
-  const auto& words = declared_type_names.words;
-  const auto* found = std::ranges::find(words, lower_case(trim(setting.substr(equals + 1))));
-  if (equals == std::string::npos || found == words.end()) {
-    throw usage_error("--type is \"{}\"; write it as COLUMN=TYPE, with one of the types {}", setting,
-                      join(std::vector<std::string>(words.begin(), words.end()), ", "));
-  }
-  return static_cast<DeclaredType>(found - words.begin());
-}
-
 std::vector<std::string> distinct_names(const std::string& input, const std::vector<std::string>& headers,
                                         Log& log) {
   std::vector<std::string> names = headers;
@@ -37,6 +27,17 @@ std::vector<std::string> distinct_names(const std::string& input, const std::vec
 
 }  // namespace
 
+TypeSetting read_type_setting(const std::string& setting) {
+  const std::size_t equals = setting.rfind('=');
+  const auto& words = declared_type_names.words;
+  const auto* found = std::ranges::find(words, lower_case(trim(setting.substr(equals + 1))));
+  if (equals == std::string::npos || found == words.end()) {
+    throw usage_error("--type is \"{}\"; write it as COLUMN=TYPE, with one of the types {}", setting,
+                      join(std::vector<std::string>(words.begin(), words.end()), ", "));
+  }
+  return {std::string(trim(setting.substr(0, equals))), static_cast<DeclaredType>(found - words.begin())};
+}
+
 ColumnChoice::ColumnChoice(const CohortRequest& request, std::span<const std::string> types,
                            std::vector<std::string> listed)
     : row_keys_(columns_with_roles({.by = request.by, .where = request.where})),
@@ -48,8 +49,8 @@ ColumnChoice::ColumnChoice(const CohortRequest& request, std::span<const std::st
     if (lower_case(column) != "all") mentions_.push_back({"categorical", column, DeclaredType::category});
   }
   for (const std::string& setting : types) {
-    const std::size_t equals = setting.rfind('=');
-    mentions_.push_back({"type", std::string(trim(setting.substr(0, equals))), read_type(setting, equals)});
+    const TypeSetting given = read_type_setting(setting);
+    mentions_.push_back({"type", given.column, given.type});
   }
   for (const std::string& column : request.ignore) mentions_.push_back({"ignore", column});
   if (request.read.id.empty()) return;

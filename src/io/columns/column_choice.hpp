@@ -8,6 +8,15 @@
 
 namespace mmdkit {
 
+/// One --type.
+struct TypeSetting {
+  std::string column;
+  DeclaredType type;
+};
+
+/// Throws a usage error unless it is COL=TYPE.
+TypeSetting read_type_setting(const std::string& setting);
+
 /// What the options say of one column of an input.
 struct ColumnPlan {
   /// Its header, or its position if it has none; with #1, #2, ... added where headers repeat.

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "analyses/associate/spread.hpp"
+#include "analyses/associate/term.hpp"
+#include "data/cohort/cohort.hpp"
+#include "kernel/kernel.hpp"
+#include "mmdkit/test.hpp"
+
+namespace mmdkit {
+
+struct AssociateOptions {
+  KernelOptions kernel;
+  /// Numbers and dates enter as they are, and not as splines.
+  bool linear = false;
+  Index permutations = PermutationOptions().permutations;
+  double alpha = PermutationOptions().alpha;
+  std::uint64_t seed = 0;
+};
+
+/// One tested term, given all the others. Shares are of the total sum of squares.
+struct TermEffect : Verdict {
+  Index df = 0;
+  double ss = 0.0;
+  double r2 = 0.0;
+  /// Less what as many degrees of freedom of noise would explain.
+  double r2_adjusted = 0.0;
+  double f = 0.0;
+  /// Given only the strata.
+  Index df_alone = 0;
+  double r2_alone = 0.0;
+  /// For a category.
+  std::optional<Spread> spread;
+
+  /// What the others could claim as well. It is negative if they hide part of the term's effect.
+  [[nodiscard]] double r2_shared() const { return r2_alone - r2; }
+};
+
+struct AssociateResult {
+  Kernel kernel;
+  Index units = 0;
+  std::vector<TermEffect> terms;
+  double total_ss = 0.0;
+  double strata_ss = 0.0;
+  double residual_ss = 0.0;
+  Index residual_df = 0;
+};
+
+/// Throws a usage error for options out of range.
+void validate(const AssociateOptions& options);
+
+/// Splits the variation in the kernel's feature space among the terms, of which the tested ones come first.
+/// It takes O(N^2 (features + permutations x df)) time; a lone category counts as 2 degrees of freedom.
+AssociateResult associate(const Context& context, const Cohort& cohort, std::span<const Term> terms,
+                          const AssociateOptions& options);
+
+}  // namespace mmdkit

@@ -1,0 +1,37 @@
+#include "analyses/associate/classes.hpp"
+
+namespace mmdkit {
+
+Classes::Classes(std::vector<Index> codes) : of(std::move(codes)), sizes(std::ranges::max(of) + 1) {
+  for (const Index code : of) ++sizes[code];
+}
+
+std::vector<double> Classes::sums(std::span<const double> values) const {
+  std::vector<double> sums(count());
+  for (Index item = 0; item < items(); ++item) sums[of[item]] += values[item];
+  return sums;
+}
+
+std::vector<double> Classes::means(std::span<const double> values) const {
+  std::vector<double> means = sums(values);
+  for (Index code = 0; code < count(); ++code) means[code] /= static_cast<double>(sizes[code]);
+  return means;
+}
+
+std::vector<Index> Classes::shuffled(Stream random) const {
+  std::vector<Index> starts(count());
+  std::exclusive_scan(sizes.begin(), sizes.end(), starts.begin(), Index{0});
+  std::vector<Index> seen(count());
+  std::vector<Index> members(items());
+  std::vector<Index> order(items());
+  for (Index item = 0; item < items(); ++item) {
+    Index* const fellows = &members[starts[of[item]]];
+    fellows[seen[of[item]]] = item;
+    const Index other = fellows[random.below(++seen[of[item]])];
+    order[item] = order[other];
+    order[other] = item;
+  }
+  return order;
+}
+
+}  // namespace mmdkit

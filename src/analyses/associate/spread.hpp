@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+
+#include "analyses/associate/classes.hpp"
+#include "parallel/context.hpp"
+
+namespace mmdkit {
+
+/// How widely the units of each level lie about their mean in the kernel's feature space.
+struct Spread {
+  /// Smaller levels have no variance, and take no part in the test.
+  static constexpr Index fewest_units = 3;
+
+  std::vector<Index> units;
+  std::vector<double> variances;
+  /// Of the hypothesis that all are equal. It needs two levels.
+  std::optional<double> p_value;
+};
+
+/// What the spread is made of: each unit's kernel value with itself, and its sum over its level.
+struct SpreadSums {
+  const Classes& levels;
+  std::span<const double> self;
+  std::span<const double> with_level;
+  /// The rounding error of one kernel value.
+  double rounding;
+};
+
+/// Collective. O'Brien's test, with permutations within the strata. The context's journal must be its own.
+Spread test_spread(const Context& context, const SpreadSums& sums, const Classes& strata, Index permutations,
+                   std::uint64_t seed);
+
+}  // namespace mmdkit

@@ -1,0 +1,204 @@
+#include "analyses/associate/unit_kernel.hpp"
+
+#include <fmt/core.h>
+
+#include "kernel/design_sums.hpp"
+#include "parallel/rounds.hpp"
+#include "parallel/threads.hpp"
+
+namespace mmdkit {
+namespace {
+
+/// Each subspace has a list of totals to itself, since the sums of one list share their scale.
+PassPlan batch_plan(const Grid& grid, Index spaces, Index strips) {
+  return {.totals = std::vector<Index>(spaces, 1),
+          .cargo_bytes_per_tile = strips * strip_width * grid.side() * Index{sizeof(double)}};
+}
+
+/// Collective. Classes take two strips where vectors take one.
+Index batch_bytes(const Context& context, const Grid& grid, Index strips, Index width) {
+  return pass_bytes(context, grid, batch_plan(grid, strips * strip_width, strips)) +
+         context.comm.max(context.threads) * Basis::bytes(grid.rows(), width + 6);
+}
+
+}  // namespace
+
+/// Some subspaces, as strips that travel with this rank's rows.
+class UnitKernel::Batch {
+ public:
+  /// Collective. Takes those from `first` on that fit into so many columns.
+  Batch(const Context& context, const UnitKernel& kernel, const Subspaces& spaces, Index first, Index columns)
+      : kernel_(kernel),
+        grid_(kernel.tiles_.grid()),
+        spaces_(spaces),
+        first_(first),
+        own_(grid_.block_of(context.comm.rank(), context.comm.size())),
+        layers_(spaces.classes ? 2 : 1) {
+    for (Index space = first; space < spaces.count && starts_.back() + spaces.width(space) <= columns;
+         ++space)
+      starts_.push_back(starts_.back() + spaces.width(space));
+    found_.resize(starts_.size() - 1);
+    strips_ = divide_up(starts_.back(), strip_width);
+    context.comm.all_or_none([&] { cargo_ = Buffer<double>(own_.size() * strips_ * strip_size()); });
+    parallel_for(context.threads, own_.size(), [&](Index tile, int /*thread*/) {
+      std::fill_n(&cargo_[tile * strips_ * strip_size()], strips_ * strip_size(), 0.0);
+    });
+    fill(context);
+  }
+
+  /// Collective.
+  std::vector<Projection> project(const Context& context) && {
+    PassPlan plan = batch_plan(grid_, size(), strips_ * layers_);
+    plan.name = fmt::format("{} to {}", first_, first_ + size());
+    plan.cargo = std::as_bytes(cargo_.span());
+    Matrix forms(context.threads, strips_ * strip_width);
+    const PassResult sums = run_pass(context, kernel_.tiles_, plan, [&](TileJob& job) {
+      const Tile values = kernel_.values_of(job);
+      double* const own = forms.row(job.thread).data();
+      for (Index strip = 0; strip < strips_; ++strip) {
+        const auto at = [&](const std::byte* cargo) {
+          return reinterpret_cast<const double*>(cargo) + strip * strip_size();
+        };
+        (spaces_.classes ? class_forms : real_forms)(values, at(job.row_cargo), at(job.column_cargo),
+                                                     own + strip * strip_width);
+      }
+      for (Index space = 0; space < size(); ++space) {
+        const double sum = std::accumulate(own + starts_[space], own + starts_[space + 1], 0.0);
+        job.add_to_total(space, {&sum, 1});
+      }
+    });
+    for (Index space = 0; space < size(); ++space) found_[space].ss = 2.0 * sums.totals[space].front();
+    return std::move(found_);
+  }
+
+ private:
+  [[nodiscard]] Index size() const { return std::ssize(found_); }
+  [[nodiscard]] Index strip_size() const { return layers_ * grid_.side() * strip_width; }
+
+  void fill(const Context& context) {
+    // A thread takes about a strip at a time, so that it has the cache lines to itself.
+    const Index parts = std::min(size(), strips_);
+    for (Index done = 0; context.comm.any(done < parts); end_round(context)) {
+      context.comm.all_or_none([&] {
+        if (done == parts) return;
+        done += parallel_for_a_while(context.threads, parts - done, context.round_seconds, [&](Index i, int) {
+          for (const Index space : indices(even_share(size(), parts, done + i))) make(space);
+        });
+      });
+    }
+  }
+
+  void make(Index space) {
+    if (spaces_.classes) {
+      const Classes classes = spaces_.classes(first_ + space);
+      put(starts_[space], 0, [&](Index unit) { return static_cast<double>(classes.of[unit]); });
+      put(starts_[space], 1, [&](Index unit) { return classes.weight(unit); });
+      found_[space].df = classes.count();
+      return;
+    }
+    const Basis basis = spaces_.basis(first_ + space);
+    for (Index k = 0; k < basis.size(); ++k)
+      put(starts_[space] + k, 0, [vector = basis[k]](Index unit) { return vector[unit]; });
+    found_[space].df = basis.size();
+  }
+
+  template <typename OfUnit>
+  void put(Index column, Index layer, const OfUnit& of_unit) {
+    for (Index tile = 0; tile < own_.size(); ++tile) {
+      double* to = &cargo_[(tile * strips_ + column / strip_width) * strip_size() +
+                           layer * grid_.side() * strip_width + column % strip_width];
+      const Range rows = grid_.rows_of(own_.begin + tile);
+      for (Index i = 0; i < rows.size(); ++i)
+        to[i * strip_width] = of_unit(kernel_.units_.of[rows.begin + i]);
+    }
+  }
+
+  const UnitKernel& kernel_;
+  const Grid& grid_;
+  const Subspaces& spaces_;
+  Index first_;
+  Range own_;
+  Index layers_;
+  /// Each subspace's first column, and then their number.
+  std::vector<Index> starts_{0};
+  Index strips_ = 0;
+  Buffer<double> cargo_;
+  std::vector<Projection> found_;
+};
+
+Tile UnitKernel::values_of(TileJob& job) const {
+  const Tile pairs = job.pairs();
+  const Tile values = kernel_values(kernel_, pairs, job.scratch);
+  const MutableMatrixView view = values.view<double>();
+  for (Index i = 0; pairs.diagonal && i < view.rows; ++i) view(i, i) = 0.5 * kernel_(pairs.at(i, i));
+  if (units_.count() == units_.items()) return values;
+  std::array<double, max_tile_side> weights{};
+  for (Index j = 0; j < view.columns; ++j) weights[j] = units_.weight(job.columns.begin + j);
+  for (Index i = 0; i < view.rows; ++i) {
+    const double weight = units_.weight(job.rows.begin + i);
+    for (Index j = 0; j < view.columns; ++j) view(i, j) *= weight * weights[j];
+  }
+  return values;
+}
+
+std::vector<std::vector<double>> UnitKernel::class_sums(const Context& context,
+                                                        std::span<const Classes* const> partitions) const {
+  const PassPlan plan{.name = "class sums", .row_sums = std::ssize(partitions)};
+  PassResult result = run_pass(context, tiles_, plan, [&](TileJob& job) {
+    const Tile values = values_of(job);
+    for (Index which = 0; which < plan.row_sums; ++which) {
+      const auto codes = [&](Range rows) {
+        std::array<double, max_tile_side> list{};
+        for (Index i = 0; i < rows.size(); ++i)
+          list[i] = static_cast<double>(partitions[which]->of[units_.of[rows.begin + i]]);
+        return list;
+      };
+      TileSums sums;
+      sum_within_classes(values, codes(job.rows), codes(job.columns), sums);
+      job.add_to_rows(which, sums.rows.data());
+      job.add_to_columns(which, sums.columns.data());
+    }
+  });
+  for (std::vector<double>& sums : result.row_sums)
+    sums = units_.sums(context.comm.concatenate(std::move(sums)));
+  return std::move(result.row_sums);
+}
+
+std::vector<Projection> UnitKernel::project(const Context& context, const Subspaces& spaces,
+                                            Index batch_width) const {
+  const std::string key = "projections";
+  const Grid& grid = tiles_.grid();
+  Index widest = 1;
+  for (Index space = 0; space < spaces.count; ++space) widest = std::max(widest, spaces.width(space));
+  const Index layers = spaces.classes ? 2 : 1;
+  const Index fixed = batch_bytes(context, grid, 0, widest);
+  const Index fitting = (context.memory_bytes - fixed) / (batch_bytes(context, grid, layers, widest) - fixed);
+  const Index columns = strip_width * std::max(divide_up(widest, strip_width),
+                                               std::min(fitting, batch_width / layers / strip_width));
+
+  std::vector<Projection> found;
+  if (const auto saved = context.journal.recall(context.comm, key))
+    found = from_bytes<std::vector<Projection>>(*saved);
+  Progress progress(*context.log, "permutations", spaces.count, std::ssize(found));
+  Context part = context;
+  part.journal = context.journal.within("batch/");
+  while (std::ssize(found) < spaces.count) {
+    const Index first = std::ssize(found);
+    part.log = std::make_shared<Log>(
+        context.log->for_part(divide_up((spaces.count - first) * spaces.width(first), columns)));
+    std::ranges::copy(Batch(part, *this, spaces, first, columns).project(part), std::back_inserter(found));
+    part.journal.forget_all();
+    progress.update(std::ssize(found));
+    end_stage(context, key, [&] { return to_bytes(found); });
+  }
+  return found;
+}
+
+Index UnitKernel::bytes(const Context& context, const Grid& grid, Index partitions, Index width) {
+  const Index strips = std::max<Index>(divide_up(width, strip_width), 4);
+  return std::max(pass_bytes(context, grid, {.row_sums = partitions}),
+                  batch_bytes(context, grid, strips, width)) +
+         Basis::bytes(grid.rows(), partitions + 2);
+}
+
+}  // namespace mmdkit

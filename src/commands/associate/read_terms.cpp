@@ -1,0 +1,96 @@
+#include "commands/associate/read_terms.hpp"
+
+#include <cmath>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "data/cohort/design_columns.hpp"
+#include "data/cohort/grouping.hpp"
+#include "data/cohort/naming.hpp"
+
+namespace mmdkit {
+namespace {
+
+constexpr Index most_codes = 10;
+
+/// Metadata keep their spelling, and a sheet's decimal mark need not be that of the data.
+CellFormat format_of(const Factor& column, const ReadOptions& options) {
+  const CellFormat point{'.', true, options.missing_words};
+  const CellFormat comma{',', true, options.missing_words};
+  const auto misfits = [&](const CellFormat& format) {
+    return std::ranges::count_if(column.levels,
+                                 [&](const std::string& cell) { return !format.number(cell); });
+  };
+  return options.decimal_mark == DecimalMark::comma || misfits(comma) < misfits(point) ? comma : point;
+}
+
+Term read_term(Log& log, const Factor& factor, const CohortRequest& request,
+               std::optional<DeclaredType> type) {
+  Term term{factor.column};
+  term.values.resize(factor.codes.size());
+  CellColumn cells;
+  for (const Index code : factor.codes) cells.push_back(factor.levels[code]);
+  Column column{.name = term.name, .numbers = term.values};
+  const std::string place = request.sheets.empty() ? request.inputs.front() : request.sheets.front();
+  const std::string doubt = read_column({place, cells, format_of(factor, request.read)}, type, column);
+  if (!doubt.empty()) log.warn(doubt);
+
+  const bool may_be_codes = !type && column.type == AttributeType::number &&
+                            std::ranges::all_of(term.values, [](double x) { return x == std::floor(x); });
+  if (!column.is_numeric() || (may_be_codes && std::ssize(factor.levels) <= most_codes)) {
+    term.values.assign(factor.codes.begin(), factor.codes.end());
+    term.levels = factor.levels;
+    return term;
+  }
+  if (const auto gap = std::ranges::find_if(term.values, [](double x) { return std::isnan(x); });
+      gap != term.values.end()) {
+    const std::string_view cell = cells[gap - term.values.begin()];
+    throw input_error(
+        "{}: column \"{}\" holds {}, which seems to mean missing; list it under --na as it is spelt", place,
+        term.name, quoted_cell(cell));
+  }
+  term.type = column.type;
+  if (may_be_codes &&
+      (is_named_like_block(term.name) || is_named_like_subject(term.name) || !is_measurement(factor))) {
+    log.warn(fmt::format(
+        "\"{}\" is read as a number, since it has over {} values; if they are codes, give --type {}, and if "
+        "not, --type {}",
+        term.name, most_codes, shell_word(term.name + "=category"), shell_word(term.name + "=number")));
+  }
+  return term;
+}
+
+}  // namespace
+
+std::vector<std::optional<DeclaredType>> declared_types(const CohortRequest& request,
+                                                        std::span<const std::string> settings) {
+  if (request.with.empty())
+    throw usage_error("name the columns to test with --with COL,... (`mmdkit inspect` lists them)");
+  std::vector<std::string> names = request.with;
+  names.insert(names.end(), request.covariates.begin(), request.covariates.end());
+  for (const std::string& name : names) {
+    if (find_name(names, name).size() > 1 || !find_name(strata_columns(request), name).empty()) {
+      throw usage_error("\"{}\" is named twice under --with, --covariates and --strata; name it once", name);
+    }
+  }
+  std::vector<std::optional<DeclaredType>> types(names.size());
+  for (const std::string& setting : settings) {
+    const TypeSetting given = read_type_setting(setting);
+    const std::vector<Index> places = find_name(names, given.column);
+    if (places.empty())
+      throw usage_error("--type names \"{}\", which is not under --with or --covariates", given.column);
+    types[places.front()] = given.type;
+  }
+  return types;
+}
+
+std::vector<Term> read_terms(Log& log, const Cohort& cohort, const CohortRequest& request,
+                             std::span<const std::optional<DeclaredType>> types) {
+  std::vector<Term> terms;
+  for (std::size_t i = 0; i < types.size(); ++i)
+    terms.emplace_back(read_term(log, cohort.terms[i], request, types[i])).is_tested =
+        i < request.with.size();
+  return terms;
+}
+
+}  // namespace mmdkit

@@ -171,6 +171,15 @@ def test_confounded_terms(mmdkit):
     assert term["r2_shared"] == approx(term["r2_alone"] - term["r2"]) and term["r2_shared"] > 0.1
 
 
+def test_a_term_that_was_corrected_for_is_pointed_out(mmdkit):
+    values, columns = study(60)
+    line = "associate", save_table(mmdkit.folder, values, batch=columns["batch"]), "--with", "batch"
+    assert "correction" not in mmdkit.run(*line).stdout
+    levels = indicators(columns["batch"])
+    save_table(mmdkit.folder, values - levels @ np.linalg.pinv(levels) @ values, batch=columns["batch"])
+    assert "as after a correction" in mmdkit.run(*line, "--bandwidth", 10).stdout
+
+
 def test_how_columns_are_read(mmdkit):
     values, _ = study(48)
     day = np.arange(48) * 7 % 45

@@ -106,8 +106,9 @@ def test_the_sample_size_that_is_named_mostly_settles_it(mmdkit):
     def result(rows, seed):
         return mmdkit.result("test", *shifted(mmdkit, rows, 0, seed), "--margin", 0.01, *QUICK)
 
-    needed = [size for seed in range(12) if (size := result(25, seed)["samples_needed"])]
-    rows = int(np.median(needed)) // 2
+    # The size assumes that the estimate is right.
+    pilot = min((result(25, seed) for seed in range(12)), key=lambda pilot: abs(pilot["share"]))
+    rows = pilot["samples_needed"] // 2
     assert np.mean([result(rows, seed)["equivalent"] for seed in range(20, 40)]) >= 0.6
     assert np.mean([result(rows // 4, seed)["equivalent"] for seed in range(20, 40)]) < 0.6
 
@@ -131,6 +132,15 @@ def test_compare_lists_the_groups_that_may_be_pooled(mmdkit):
     assert "p and far (at least" in over and "p and few (up to" in undecided
     pairs = mmdkit.result(*line)["comparisons"]
     assert [pair["a"] + pair["b"] for pair in pairs if pair["equivalent"]] == ["pq", "pr", "qr"]
+
+
+@pytest.mark.parametrize("command", ["test", "compare"])
+def test_groups_that_were_made_to_agree_prove_nothing(mmdkit, command):
+    x, y = np.random.default_rng(0).normal(size=(2, 30, 200))
+    line = command, *save_pair(mmdkit.folder, x, y), "--margin", 0.02, *QUICK
+    assert "proves nothing" not in mmdkit.run(*line).stdout
+    save_pair(mmdkit.folder, x - x.mean(axis=0), y - 0.5 * y.mean(axis=0))
+    assert "proves nothing" in mmdkit.run(*line).stdout
 
 
 def test_a_design_without_a_bound_is_refused(mmdkit):

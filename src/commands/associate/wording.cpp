@@ -28,7 +28,7 @@ std::string confounding_remark(const Association& run, Index term) {
   const double shared = effect.r2_shared();
   const std::string name = short_name(run.terms[term].name);
   const std::string others = other_terms(run, term, /*with_strata=*/false);
-  if (effect.df < effect.df_alone || shared > std::max(0.005, 0.2 * effect.r2_alone)) {
+  if (effect.df < effect.df_alone || shared > std::max(0.005, 0.1 * effect.r2_alone)) {
     return fmt::format(
         "{} is partly confounded with {}: alone it has an R2 of {}, of which {} could be due to either, and "
         "is "
@@ -38,10 +38,19 @@ std::string confounding_remark(const Association& run, Index term) {
             ? fmt::format("; only {} of its {} degrees of freedom can be tested", effect.df, effect.df_alone)
             : "");
   }
-  if (-shared <= std::max(0.005, 0.2 * effect.r2)) return "";
+  if (-shared <= std::max(0.005, 0.1 * effect.r2)) return "";
   return fmt::format(
       "{} is partly confounded with {}, which hides some of its effect: alone it has an R2 of only {}.", name,
       others, share_text(effect.r2_alone));
+}
+
+std::string correction_remark(const Association& run, Index term) {
+  const TermEffect& effect = run.result.terms[term];
+  if (effect.permutations < 199 || effect.p_value < 0.997 || run.result.residual_df < 20) return "";
+  return fmt::format(
+      "{} explains less than chance would, as after a correction for it; its share and p-value then mean "
+      "nothing.",
+      short_name(run.terms[term].name));
 }
 
 std::string spread_remark(const Association& run, const Term& term, const Spread& spread) {
@@ -90,10 +99,12 @@ std::string association_summary(const Association& run) {
       run.cohort.subjects.empty() ? "" : " from " + count_of(run.result.units, "subject"),
       run.cohort.is_gram ? "a precomputed matrix" : count_of(run.cohort.values->columns(), "feature"));
   for (Index term = 0; term < run.tested(); ++term) text += term_finding(run, term) + '\n';
-  text += '\n' + aligned_text(term_rows(run), 2) + "The share is R2 less what chance alone would explain.";
+  text += '\n' + aligned_text(term_rows(run), 2) +
+          "R2 is the term's own; \"shared\" could also be due to the other columns. The share is R2 less "
+          "what chance would explain.";
   text += run.options.permutations == 0
-              ? " No test was made, since --permutations is 0.\n\n"
-              : fmt::format(" Each p is from {}{}.\n\n", count_of(run.options.permutations, "permutation"),
+              ? "\nNo test was made, since --permutations is 0.\n\n"
+              : fmt::format("\nEach p is from {}{}.\n\n", count_of(run.options.permutations, "permutation"),
                             run.tested() > 1 ? ", and is not adjusted for the number of terms" : "");
   const std::vector<std::string> remarks = association_remarks(run);
   if (!remarks.empty()) text += join(remarks, "\n") + "\n\n";
@@ -125,7 +136,8 @@ std::string term_finding(const Association& run, Index term) {
 
 std::vector<std::string> association_remarks(const Association& run) {
   std::vector<std::string> remarks;
-  for (Index term = 0; term < run.tested(); ++term) remarks.push_back(confounding_remark(run, term));
+  for (Index term = 0; term < run.tested(); ++term)
+    remarks.insert(remarks.end(), {correction_remark(run, term), confounding_remark(run, term)});
   for (Index term = 0; term < run.tested(); ++term) {
     if (const auto& spread = run.result.terms[term].spread)
       remarks.push_back(spread_remark(run, run.terms[term], *spread));
@@ -135,12 +147,13 @@ std::vector<std::string> association_remarks(const Association& run) {
 }
 
 std::vector<std::vector<std::string>> term_rows(const Association& run) {
-  std::vector<std::vector<std::string>> rows{{"term", "read as", "df", "share", "R2", "R2 alone", "F", "p"}};
+  std::vector<std::vector<std::string>> rows{{"term", "read as", "df", "share", "R2", "shared", "F", "p"}};
   for (Index term = 0; term < run.tested(); ++term) {
     const TermEffect& effect = run.result.terms[term];
     rows.push_back({short_name(run.terms[term].name), term_reading(run, run.terms[term]),
                     with_commas(effect.df), share_text(effect.r2_adjusted), share_text(effect.r2),
-                    share_text(effect.r2_alone), number_text(effect.f), number_text(effect.p_value)});
+                    run.terms.size() > 1 ? share_text(effect.r2_shared()) : "-", number_text(effect.f),
+                    number_text(effect.p_value)});
   }
   rows.push_back({"residual", "", with_commas(run.result.residual_df), "",
                   share_text(run.result.residual_ss / run.result.total_ss), "", "", ""});

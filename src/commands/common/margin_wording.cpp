@@ -36,8 +36,9 @@ std::string margin_sentence(const std::optional<Equivalence>& verdict, const Sam
       fmt::format("with {} confidence the groups account for", percent_text(1.0 - alpha));
   const std::string upper = bound_text(verdict->upper, verdict->margin);
   if (verdict->is_under()) {
-    return fmt::format("The difference is shown to be under the margin of {}: {} at most {}{}.", margin, sure,
-                       upper, swept ? ", under every kernel tried" : "");
+    return fmt::format("The difference is shown to be under the margin of {}: {} at most {}{}.{}", margin,
+                       sure, upper, swept ? ", under every kernel tried" : "",
+                       verdict->upper < 0.0 ? std::string(" ") + negative_bound_remark : "");
   }
   const char* some = swept ? " under some kernel" : "";
   if (verdict->is_over()) {

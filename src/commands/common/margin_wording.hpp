@@ -8,6 +8,10 @@
 
 namespace mmdkit {
 
+inline constexpr const char* negative_bound_remark =
+    "A bound is below zero, which is rare by chance: if the groups were corrected to agree, it proves "
+    "nothing.";
+
 /// A bound as a percentage, which is never rounded across the margin.
 std::string bound_text(double bound, double margin);
 

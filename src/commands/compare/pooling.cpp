@@ -53,6 +53,7 @@ std::vector<std::string> pooling_sentences(const Cohort& cohort, const CompareOp
   if (!options.margin) return {};
   std::set<GroupPair> equivalent;
   std::vector<std::string> over;
+  bool is_too_good = false;
   std::vector<std::string> undecided;
   for (const Comparison& pair : result.comparisons) {
     if (!pair.equivalence) continue;
@@ -60,6 +61,7 @@ std::vector<std::string> pooling_sentences(const Cohort& cohort, const CompareOp
     const std::string names = group_name(cohort, pair.a) + " and " + group_name(cohort, pair.b);
     if (verdict.is_under()) {
       equivalent.insert(std::minmax(pair.a, pair.b));
+      is_too_good = is_too_good || verdict.upper < 0.0;
     } else if (verdict.is_over()) {
       over.push_back(fmt::format("{} (at least {})", names, bound_text(verdict.lower, verdict.margin)));
     } else {
@@ -76,6 +78,7 @@ std::vector<std::string> pooling_sentences(const Cohort& cohort, const CompareOp
       equivalent.empty() ? fmt::format("No groups may be pooled: no difference is shown to be {}.", margin)
                          : fmt::format("May be pooled, since each pair's difference is shown to be {}: {}.",
                                        margin, join(pools_of(cohort, equivalent), "; "))};
+  if (is_too_good) sentences.emplace_back(negative_bound_remark);
   if (!over.empty()) sentences.push_back(fmt::format("Shown to be over the margin: {}.", some_of(over)));
   if (!undecided.empty()) sentences.push_back(fmt::format("The data cannot tell: {}.", some_of(undecided)));
   return sentences;

@@ -9,10 +9,10 @@
 #include <csignal>
 #include <cstring>
 
+#include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "crash_guard.hpp"
-#include "io/files/descriptor.hpp"
 #include "packed_report.hpp"
 
 namespace mmdkit::bindings {

@@ -2,8 +2,8 @@
 
 #include <memory>
 
+#include "base/descriptor.hpp"
 #include "base/matrix.hpp"
-#include "io/files/descriptor.hpp"
 
 namespace mmdkit {
 

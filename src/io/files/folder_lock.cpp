@@ -10,10 +10,10 @@
 #include <future>
 #include <thread>
 
+#include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
-#include "io/files/descriptor.hpp"
 
 namespace mmdkit {
 namespace {

@@ -4,8 +4,8 @@
 #include <functional>
 #include <memory>
 
+#include "base/descriptor.hpp"
 #include "data/sources/dataset.hpp"
-#include "io/files/descriptor.hpp"
 
 namespace mmdkit {
 

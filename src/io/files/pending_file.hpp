@@ -3,7 +3,7 @@
 #include <span>
 #include <string>
 
-#include "io/files/descriptor.hpp"
+#include "base/descriptor.hpp"
 
 namespace mmdkit {
 

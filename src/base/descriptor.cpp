@@ -1,4 +1,4 @@
-#include "io/files/descriptor.hpp"
+#include "base/descriptor.hpp"
 
 #include <fcntl.h>
 #include <sys/mman.h>

@@ -16,6 +16,7 @@
 #include "manual.hpp"
 #include "parallel/resources.hpp"
 #include "parse.hpp"
+#include "render/text_formats.hpp"
 #include "signals.hpp"
 #include "world.hpp"
 
@@ -40,13 +41,15 @@ void allow_many_open_files() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+void print_piece(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0)
+    throw resource_error("cannot write to standard output: {}", std::strerror(errno));
+}
+
 /// Collective. The root's text goes to standard output.
-Status print(const Communicator& comm, std::string_view text, Status status = Status::finished) {
-  comm.on_root([&] {
-    if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0)
-      throw resource_error("cannot write to standard output: {}", std::strerror(errno));
-  });
-  return status;
+Status print(const Communicator& comm, std::string_view text) {
+  comm.on_root([&] { print_piece(text); });
+  return Status::finished;
 }
 
 std::string version_line() { return fmt::format("mmdkit {}\n", version()); }
@@ -78,9 +81,10 @@ Status run_command(const Communicator& comm, const std::string& name,
 
   Delivery delivery{.tables = false, .command_line = {"mmdkit", name}};
   delivery.command_line.insert(delivery.command_line.end(), arguments.begin(), arguments.end());
-  const Report report = run(name, line.settings, line.inputs, context, delivery);
-  return print(comm, shell.json && comm.is_root() ? report.json() + '\n' : terminal_text(report.summary),
-               report.status);
+  return run(name, line.settings, line.inputs, context, delivery, [&](const Draft& report) {
+    comm.on_root(
+        [&] { shell.json ? write_json(report, print_piece) : print_piece(terminal_text(report.summary)); });
+  });
 }
 
 /// Collective. `arguments` follow the program's name.

@@ -84,17 +84,6 @@ Setting list_setting(const Option& option, std::vector<std::string> cells, const
   return {option.name, cells};
 }
 
-/// With `stops_at_once`, cancelling is also heard while the inputs load, where no checkpoint could be made.
-Resources resources_for(const Listener& listener, bool stops_at_once) {
-  const auto log = std::make_shared<Log>(listener.log);
-  const auto progress = [=](const ProgressUpdate& update) {
-    if (stops_at_once && listener.cancelled()) throw Error(Status::interrupted, "cancelled");
-    log->progress(fmt::format("{}% of {} {}, about {} left", 100 * update.done / update.total,
-                              with_commas(update.total), update.unit, duration_text(update.seconds_left)));
-  };
-  return {.log = listener.log, .progress = progress, .cancelled = listener.cancelled};
-}
-
 }  // namespace
 
 void Call::add_input(std::string name, std::optional<Data> data) {
@@ -143,8 +132,8 @@ Report Call::run(std::optional<int> communicator) {
       reads = reads || (option.takes_data && settings.back().data == nullptr);
     }
     const Work work = [&](const Listener& nearest, const ReadGuard& guard) {
-      Resources resources = resources_for(nearest, !writes && !communicator);
-      resources.communicator = communicator;
+      const Resources resources{
+          .communicator = communicator, .log = nearest.log, .cancelled = nearest.cancelled};
       return run_guarded(command_, settings, inputs_, resources, {.html = true}, guard);
     };
     if (needs_host || !(reads || writes)) return work(listener, {});
@@ -161,8 +150,8 @@ void save_report(const Host& host, const Report& report, const std::string& fold
           "{} holds the result or checkpoint of another run; name another folder, or pass --force to replace "
           "it",
           folder);
-    Report written = report;
-    opened.write_result(written, Log(listener.log));
+    Draft written(report);
+    opened.write_result({.log = std::make_shared<Log>(listener.log)}, written);
     return Report();
   };
   Relay(host).run(

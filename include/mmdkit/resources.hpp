@@ -36,7 +36,7 @@ struct Resources {
   LineSink log;
   /// On rank 0, takes the progress instead, after each round of work.
   std::function<void(const ProgressUpdate&)> progress;
-  /// Asked about twice a second. Once it is true on any rank, the call throws Status::interrupted on all.
+  /// Asked between stages, and up to four times a second within one. True on any rank interrupts all.
   std::function<bool()> cancelled;
 
   [[nodiscard]] LineSink line_sink() const {

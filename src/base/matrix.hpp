@@ -53,4 +53,10 @@ class Matrix {
   Index columns_ = 0;
 };
 
+inline Matrix zero_matrix(Index rows, Index columns) {
+  Matrix zeros(rows, columns);
+  std::ranges::fill(zeros.values(), 0.0);
+  return zeros;
+}
+
 }  // namespace mmdkit

@@ -7,8 +7,8 @@
 
 #include "commands/option_set.hpp"
 #include "data/cohort/cohort_request.hpp"
-#include "mmdkit/report.hpp"
 #include "parallel/context.hpp"
+#include "render/draft.hpp"
 #include "render/html/page.hpp"
 
 namespace mmdkit {
@@ -48,7 +48,7 @@ struct CommandHelp {
   std::vector<Example> examples;
 };
 
-/// One verb of mmdkit. An object serves one run, which calls declare, load, run and page in that order.
+/// One verb of mmdkit. An object serves one run, which calls declare, load, plan, run and page in that order.
 class Command {
  public:
   virtual ~Command() = default;
@@ -63,8 +63,11 @@ class Command {
   /// Collective. Checks the options, and then reads the inputs. Returns the result's `inputs`, by which
   /// --resume knows them again.
   virtual Value load(const Invocation& invocation) = 0;
+  /// Collective, and quick. The memory of all that follows. Without a plan, a run must fit into a few
+  /// megabytes or refuse by itself before it takes long.
+  [[nodiscard]] virtual MemoryPlan plan(const Invocation& /*invocation*/) const { return {}; }
   /// Collective. The report's fields are the command's own keys.
-  virtual Report run(const Invocation& invocation) = 0;
+  virtual Draft run(const Invocation& invocation) = 0;
   /// On the root alone, and only if the invocation wanted it.
   [[nodiscard]] virtual std::optional<html::Page> page() const { return {}; }
 };

@@ -1,12 +1,16 @@
 #include "commands/door.hpp"
 
+#include <utility>
+
 #include "base/error.hpp"
 #include "base/version.hpp"
 #include "commands/common/page_parts.hpp"
 #include "commands/running/dry_run.hpp"
+#include "commands/running/memory_budget.hpp"
 #include "commands/running/output_folder.hpp"
 #include "kernel/simd.hpp"
 #include "parallel/resources.hpp"
+#include "parallel/rounds.hpp"
 
 namespace mmdkit {
 namespace {
@@ -28,17 +32,19 @@ struct ForcedSimd {
 /// One run of a command. All methods are collective.
 class Execution {
  public:
-  Execution(std::string_view name, const Context& context, const Delivery& delivery)
+  Execution(std::string_view name, const Context& context, const Delivery& delivery, bool completes)
       : declared_(name),
         defaults_(declared_.options.resolved()),
         delivery_(delivery),
+        completes_(completes),
         invocation_{context, declared_.options} {}
 
-  Report run(const std::vector<Setting>& settings, const std::vector<Input>& inputs) {
+  /// The draft may refer to this object.
+  Draft run(const std::vector<Setting>& settings, const std::vector<Input>& inputs) {
     context().comm.all_or_none([&] { take(settings, inputs); });
     const ForcedSimd simd(context().comm, run_options().simd);
     take_resources();
-    return run_options().dry_run ? rehearse() : analyse();
+    return run_options().dry_run ? Draft(rehearse()) : analyse();
   }
 
  private:
@@ -72,20 +78,44 @@ class Execution {
       context().log->note("warning: " + mistake);
   }
 
-  Report analyse() {
+  Draft analyse() {
     const std::string& out = run_options().out;
-    std::optional<OutputFolder> folder;
-    if (!out.empty()) folder.emplace(context(), run_options(), declared_.entry.name, options_, defaults_);
+    if (out.empty()) return load_and_run(nullptr);
+    OutputFolder folder(context(), run_options(), declared_.entry.name, options_, defaults_);
+    try {
+      Draft report = load_and_run(&folder);
+      if (!folder.is_finished()) folder.write(context(), report);
+      return report;
+    } catch (const Error& error) {
+      if (error.status() == Status::interrupted && context().comm.is_root()) save_stopped_run(context());
+      throw;
+    }
+  }
 
+  Draft load_and_run(const OutputFolder* folder) {
     const Value inputs = declared_.command->load(invocation_);
-    if (folder) folder->check_inputs(context(), inputs);
-    if (folder && folder->is_finished()) return folder->finished_report(out);
+    if (folder != nullptr) folder->check_inputs(context(), inputs);
+    if (folder != nullptr && folder->is_finished())
+      return completed(folder->finished_report(run_options().out));
 
-    Report report = declared_.command->run(invocation_);
-    report.fields = result_of(report.fields, inputs, folder ? folder->describe_run(context()) : Record());
+    Draft report = plan_and_run(invocation_);
+    add_common_keys(report.fields, inputs, folder != nullptr ? folder->describe_run(context()) : Record());
     if (invocation_.wants_page) context().comm.on_root([&] { illustrate(report); });
-    if (folder) folder->write(context(), report);
+    report = completed(std::move(report));
+    Record run = report["run"].as<Record>();
+    run.set("peak_memory_bytes", context().comm.max(peak_memory_bytes()));
+    report.fields.set("run", std::move(run));
     return report;
+  }
+
+  Draft completed(Draft report) {
+    if (completes_) context().comm.all_or_none([&] { report.complete(); });
+    return report;
+  }
+
+  Draft plan_and_run(Invocation invocation) {
+    invocation.context = budget_.admit(invocation.context, declared_.command->plan(invocation), completes_);
+    return declared_.command->run(invocation);
   }
 
   Report rehearse() {
@@ -98,14 +128,23 @@ class Execution {
           Invocation rehearsal = invocation_;
           rehearsal.context = timed;
           command.load(rehearsal);
-          command.run(rehearsal);
+          rehearse_output(plan_and_run(rehearsal));
         });
-    estimate.fields = result_of({{"dry_run", true}}, Value::List(), estimate.fields);
+    const Record figures = std::exchange(estimate.fields, {{"dry_run", true}});
+    add_common_keys(estimate.fields, Value::List(), figures);
     return estimate;
   }
 
-  /// The command's own keys among those that every result has.
-  Record result_of(const Record& own, const Value& inputs, const Record& more_of_run) {
+  /// Takes the time that the long parts would.
+  void rehearse_output(const Draft& report) const {
+    if (run_options().out.empty()) return;
+    const TextSink nowhere = [](std::string_view /*piece*/) {};
+    for (const LongTable& table : report.long_tables) write_tsv(table, nowhere);
+    write_json(report, nowhere);
+  }
+
+  /// Puts the command's own keys among those that every result has.
+  void add_common_keys(Record& own, const Value& inputs, const Record& more_of_run) {
     const Communicator& comm = context().comm;
     const Log& log = *context().log;
     const Index bytes_sent = comm.bytes_sent();
@@ -125,7 +164,7 @@ class Execution {
         {"command", declared_.entry.name}, {"version", version()}, {"format_version", result_format_version}};
     result.set_all(own);
     result.set_all({{"warnings", log.warnings()}, {"options", options_}, {"inputs", inputs}, {"run", run}});
-    return result;
+    own = std::move(result);
   }
 
   /// On the root.
@@ -140,6 +179,9 @@ class Execution {
   Record defaults_;
   Record options_;
   const Delivery& delivery_;
+  /// The report's long parts are to be made whole.
+  bool completes_;
+  MemoryBudget budget_;
   Invocation invocation_;
 };
 
@@ -147,7 +189,15 @@ class Execution {
 
 Report run(std::string_view command, const std::vector<Setting>& options, const std::vector<Input>& inputs,
            const Context& context, const Delivery& delivery) {
-  return Execution(command, context, delivery).run(options, inputs);
+  return Execution(command, context, delivery, /*completes=*/true).run(options, inputs);
+}
+
+Status run(std::string_view command, const std::vector<Setting>& options, const std::vector<Input>& inputs,
+           const Context& context, const Delivery& delivery, const std::function<void(const Draft&)>& show) {
+  Execution execution(command, context, delivery, /*completes=*/false);
+  const Draft report = execution.run(options, inputs);
+  show(report);
+  return report.status;
 }
 
 }  // namespace mmdkit

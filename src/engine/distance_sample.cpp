@@ -117,7 +117,7 @@ Kernel settle_kernel(const Context& context, const SourcePointer& rows, const Ke
 TilesAndSample tiles_and_sample(const Context& context, const SourcePointer& rows, const Metric& metric,
                                 std::uint64_t seed, Index count) {
   count = std::min(count, rows->rows());
-  const Context rest = context.holding(2 * count * count * Index{sizeof(double)});
+  const Context rest = context.holding(distance_sample_bytes(count));
   const bool can_keep = check_row_tiles(rest, *rows, metric);
   // Writing a distance to memory and reading it back costs about as much as 20 features of computing it.
   const bool keep = can_keep && rows->rows() <= 6 * count &&

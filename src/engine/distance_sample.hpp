@@ -41,6 +41,9 @@ double median_bandwidth(const Context& context, DistanceSample& sample);
 Kernel settle_kernel(const Context& context, const SourcePointer& rows, const KernelOptions& options,
                      std::uint64_t seed);
 
+/// What a sample of so many rows takes.
+inline Index distance_sample_bytes(Index count) { return 2 * count * count * Index{sizeof(double)}; }
+
 struct TilesAndSample {
   std::unique_ptr<TileSource> tiles;
   DistanceSample sample;

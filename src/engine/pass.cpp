@@ -4,9 +4,11 @@
 
 #include <optional>
 
+#include "base/error.hpp"
 #include "base/text.hpp"
 #include "engine/block_sums.hpp"
 #include "engine/schedule.hpp"
+#include "parallel/rehearsal.hpp"
 #include "parallel/ring.hpp"
 #include "parallel/rounds.hpp"
 #include "parallel/threads.hpp"
@@ -85,6 +87,11 @@ class Pass {
   void run_steps() {
     Progress progress(*context_.log, "tiles", total_tiles_, total_tiles_ - tiles_at_start_,
                       /*prepares=*/plan_.name.empty());
+    const Rehearsal::Stage stage(context_);
+    Context between_rounds = context_;
+    between_rounds.cancelled = [this] {
+      return was_cancelled_ || (context_.cancelled && context_.cancelled());
+    };
     for (Index step = 0; step <= schedule_.last_step(); ++step) {
       begin_step(step);
       for (bool more = true; more;) {
@@ -95,8 +102,9 @@ class Pass {
         if (done == tiles_at_start_) return;
         progress.update(total_tiles_ - tiles_at_start_ + done);
         advise(done);
-        plan_.name.empty() ? end_round(context_)
-                           : end_round(context_, plan_.name, [this] { return state(); });
+        if (!plan_.name.empty() && stage.skips_rest(done, tiles_at_start_)) return;
+        plan_.name.empty() ? end_round(between_rounds)
+                           : end_round(between_rounds, plan_.name, [this] { return state(); });
       }
     }
   }
@@ -113,6 +121,17 @@ class Pass {
 
   /// Works for a round. Returns whether the step may have more tiles.
   bool take_tiles();
+
+  /// A source may give up a batch when the run is cancelled. The round then ends as any other, so that the
+  /// checkpoint has the tiles before it.
+  void prepare_batch() {
+    try {
+      tiles_.prepare(batch_, context_.threads);
+    } catch (const Error& error) {
+      if (error.status() != Status::interrupted) throw;
+      was_cancelled_ = true;
+    }
+  }
 
   /// The sums of the visiting block's rows go straight back to its owner.
   void return_sums(Index step) {
@@ -201,6 +220,7 @@ class Pass {
   Index tiles_at_start_ = 0;
   Index tiles_done_ = 0;
   bool advised_ = false;
+  bool was_cancelled_ = false;
 };
 
 class Pass::Job final : public TileJob {
@@ -254,7 +274,8 @@ bool Pass::take_tiles() {
     if (batch_.empty()) {
       batch_ = schedule_.next_batch();
       if (batch_.empty()) return false;
-      tiles_.prepare(batch_, context_.threads);
+      prepare_batch();
+      if (was_cancelled_) break;
     }
     const Index done =
         parallel_for_a_while(context_.threads, std::ssize(batch_), seconds - clock.seconds(), take);

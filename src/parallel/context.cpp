@@ -5,13 +5,19 @@
 
 namespace mmdkit {
 
-void Context::require(Index bytes, std::string_view remedy) const {
-  log->expect_bytes(held_bytes + bytes);
+void Context::require(Index bytes, std::string_view remedy, Index further_bytes) const {
+  const Index least = held_bytes + bytes;
+  log->expect_bytes(least);
   if (bytes <= memory_bytes) return;
-  const std::string needed = size_text(held_bytes + bytes);
+  // The inputs' caches grow with the cap, up to a third of it, and the least is the slowest way to work.
+  constexpr Index room_bytes = Index{16} << 20;
+  const Index ample = (least + further_bytes) / 2 * 3 + room_bytes;
+  const std::string needed = size_text(least);
   const std::string allowed = size_text(held_bytes + memory_bytes);
-  throw resource_error("this run needs {0} of memory for each rank and has {1}; allow --memory {0}, or {2}",
-                       needed, allowed == needed ? "less" : allowed, remedy);
+  throw resource_error(
+      "this run needs at least {} of memory for each rank and has {}; allow --memory {}, which leaves "
+      "room to work at speed, or {}",
+      needed, allowed == needed ? "less" : allowed, size_text(ample), remedy);
 }
 
 }  // namespace mmdkit

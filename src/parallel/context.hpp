@@ -10,6 +10,7 @@
 namespace mmdkit {
 
 struct Checkpointer;
+class Rehearsal;
 
 /// Called before a foreign library reads `place`, a file that may be damaged enough to crash it or, past
 /// `cpu_seconds` if that is not 0, to make it loop. The result is held until the reading is over. Only the
@@ -34,6 +35,8 @@ struct Context {
   double round_seconds = 2.0;
   /// What the callers hold already.
   Index held_bytes = 0;
+  /// Only in a dry run, and only where stages may leave out part of their work.
+  std::shared_ptr<Rehearsal> rehearsal;
 
   /// The context for a callee while the caller holds `bytes`.
   [[nodiscard]] Context holding(Index bytes) const {
@@ -42,8 +45,24 @@ struct Context {
     rest.held_bytes += bytes;
     return rest;
   }
-  /// Refuses, with the --memory that would do, unless `bytes` more fit. `remedy` names other ways out.
-  void require(Index bytes, std::string_view remedy = "use more ranks") const;
+  /// Refuses, with a --memory that would do, unless `bytes` more fit. `remedy` names other ways out, and
+  /// `further_bytes` are not essential now, but should fit into that figure too.
+  void require(Index bytes, std::string_view remedy = "use more ranks", Index further_bytes = 0) const;
+};
+
+/// The memory of a whole run on one rank, as it follows from the shape of the inputs.
+struct MemoryPlan {
+  /// What the inputs say that they hold. The analysis counts it again for itself.
+  Index input_bytes = 0;
+  /// Beside those, the least that its most demanding stage can do with, earlier results included.
+  Index work_bytes = 0;
+  /// What stays for the output: the results, their arrays, and what the page is drawn from.
+  Index result_bytes = 0;
+  /// Without so much more it runs, but many times slower.
+  Index cache_bytes = 0;
+  /// Of the long tables. They take memory only if a caller of the library wants them whole.
+  Index table_cells = 0;
+  std::string_view remedy = "use more ranks";
 };
 
 }  // namespace mmdkit

@@ -1,6 +1,7 @@
 #include "parallel/resources.hpp"
 
 #include <fmt/core.h>
+#include <malloc.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -197,6 +198,14 @@ std::vector<std::string> launch_mistakes(const Communicator& comm, int threads) 
 Index peak_memory_bytes() {
   // getrusage would include the peak of the process that started this one.
   return process_figure("self", "VmHWM:") * 1024;
+}
+
+Index allocated_bytes() { return process_figure("self", "RssAnon:") * 1024; }
+
+void release_freed_memory() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
 }
 
 }  // namespace mmdkit

@@ -33,5 +33,9 @@ std::vector<std::string> launch_mistakes(const Communicator& comm, int threads);
 
 /// The most memory that this process has held so far.
 Index peak_memory_bytes();
+/// What it has allocated and touched at this moment. Mapped files do not count.
+Index allocated_bytes();
+/// Hands memory that has been freed back to the system.
+void release_freed_memory();
 
 }  // namespace mmdkit

@@ -1,5 +1,8 @@
 #include "parallel/tasks.hpp"
 
+#include <atomic>
+
+#include "parallel/rehearsal.hpp"
 #include "parallel/rounds.hpp"
 #include "parallel/threads.hpp"
 
@@ -25,21 +28,67 @@ std::vector<Outcome> deal(const Communicator& comm, const std::vector<bool>& don
 
 using ByteTask = std::function<Bytes(Index, const Context&)>;
 
-std::vector<Outcome> run_side_by_side(const Context& context, std::vector<Outcome> own,
-                                      const ByteTask& task) {
-  const Index memory_bytes = context.memory_bytes / context.comm.max(context.threads);
-  const auto run = [&](Index i, int /*thread*/) {
-    own[i].result = task(own[i].task, Context{.memory_bytes = memory_bytes});
+/// Passes the caller's cancel check, which only the main thread may ask, on to the tasks of all threads.
+class SharedCancel {
+ public:
+  explicit SharedCancel(const Context& context) : cancelled_(context.cancelled) {}
+
+  [[nodiscard]] bool was_heard() const { return heard_; }
+  bool ask(int thread) {
+    if (thread == 0 && cancelled_ && !heard_ && since_asked_.seconds() >= 0.25) {
+      since_asked_ = {};
+      heard_ = cancelled_();
+    }
+    return heard_;
+  }
+
+ private:
+  const std::function<bool()>& cancelled_;
+  std::atomic<bool> heard_ = false;
+  Stopwatch since_asked_;
+};
+
+/// Tasks that are cancelled midway are left out.
+std::vector<Outcome> run_side_by_side(const Context& context, const Tasks& tasks, std::vector<Outcome> own,
+                                      const ByteTask& task, SharedCancel& cancel) {
+  constexpr Index abandoned = -1;
+  const Index fitting = std::max<Index>(1, context.memory_bytes / std::max<Index>(1, tasks.thread_bytes));
+  const auto threads = static_cast<int>(std::min<Index>(context.threads, fitting));
+  const Index memory_bytes = context.memory_bytes / context.comm.max(threads);
+  const auto run = [&](Index i, int thread) {
+    const Context alone{.memory_bytes = memory_bytes,
+                        .cancelled = [&cancel, thread] { return cancel.ask(thread); },
+                        .round_seconds = std::max(context.round_seconds, 0.25),
+                        .held_bytes = context.held_bytes + context.memory_bytes - memory_bytes};
+    try {
+      own[i].result = task(own[i].task, alone);
+    } catch (const Error& error) {
+      if (error.status() != Status::interrupted || !cancel.was_heard()) throw;
+      own[i].task = abandoned;
+    }
   };
   context.comm.all_or_none([&] {
-    own.resize(parallel_for_a_while(context.threads, std::ssize(own), context.round_seconds, run));
+    own.resize(
+        parallel_for_a_while(threads, std::ssize(own), context.round_seconds, run, [&] { cancel.ask(0); }));
   });
+  std::erase_if(own, [](const Outcome& outcome) { return outcome.task == abandoned; });
   return context.comm.concatenate(std::move(own));
+}
+
+/// For a dry run: the unfinished tasks, with the results of the first ones in turn.
+std::vector<Outcome> stand_ins(const std::vector<Bytes>& results, const std::vector<bool>& done) {
+  const Index models = std::max<Index>(1, std::find(done.begin(), done.end(), false) - done.begin());
+  std::vector<Outcome> others;
+  for (Index task = 0; task < std::ssize(results); ++task) {
+    if (!done[task]) others.push_back({task, results[task % models]});
+  }
+  return others;
 }
 
 Outcome run_together(Context context, const Tasks& tasks, Index index, const ByteTask& task) {
   context.journal = context.journal.within(tasks.name + '/' + std::to_string(index) + '/');
-  context.log = std::make_shared<Log>(context.log->for_part(tasks.count - index));
+  if (!tasks.are_alike) context.rehearsal = nullptr;
+  context.log = std::make_shared<Log>(context.log->for_part(context.rehearsal ? 1 : tasks.count - index));
   Outcome outcome{index, task(index, context)};
   context.journal.forget_all();
   return outcome;
@@ -68,17 +117,27 @@ std::vector<Bytes> share_byte_tasks(const Context& context, const Tasks& tasks,
     }
   }
 
+  SharedCancel cancel(context);
+  Context between_rounds = context;
+  between_rounds.cancelled = [&] { return cancel.was_heard() || (context.cancelled && context.cancelled()); };
+  const auto keep = [&](std::vector<Outcome> round) {
+    context.journal.append(context.comm, tasks.name, [&] { return to_bytes(round); });
+    take(round);
+  };
+  const Rehearsal::Stage stage(context);
   Progress progress(*context.log, tasks.name, tasks.count, finished);
   for (Index next = 0, ready = 0; finished < tasks.count;) {
     while (done[next]) ++next;
     if (next >= ready) ready = tasks.make_ready ? tasks.make_ready(next) : tasks.count;
-    std::vector<Outcome> round =
-        tasks.in_turn ? std::vector{run_together(context, tasks, next, task)}
-                      : run_side_by_side(context, deal(context.comm, done, {next, ready}), task);
-    context.journal.append(context.comm, tasks.name, [&] { return to_bytes(round); });
-    take(round);
+    keep(tasks.in_turn
+             ? std::vector{run_together(context, tasks, next, task)}
+             : run_side_by_side(context, tasks, deal(context.comm, done, {next, ready}), task, cancel));
+    if (tasks.are_alike && done[0] && stage.skips_rest(finished, tasks.count)) {
+      keep(stand_ins(results, done));
+      break;
+    }
     progress.update(finished);
-    end_round(context);
+    end_round(between_rounds);
   }
   return results;
 }

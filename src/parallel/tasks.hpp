@@ -19,13 +19,19 @@ struct Tasks {
   /// Collective, and optional: for tasks whose inputs do not all fit at once. It reads those of a run of
   /// tasks from `first` on, and returns the end of that run. The next call comes when they are all done.
   std::function<Index(Index first)> make_ready;
+  /// What one task needs, if known. Only as many threads work as have that, and at least one.
+  Index thread_bytes = 0;
+  /// What follows can work with the result of any task but the last in place of another's. A dry run then
+  /// does only a few, and goes on to time the later stages.
+  bool are_alike = false;
 };
 
 /// Shares tasks out over ranks and threads in rounds, with progress and checkpoints. Returns every task's
 /// result, in order, on all ranks.
 ///
 /// `task(index, alone)` runs on a worker thread, so it must not read a file or use the caller's
-/// communicator or log. `alone` has one rank, one thread, a share of the memory and a silent log.
+/// communicator or log. `alone` has one rank, one thread, a share of the memory and a silent log. A long
+/// task should let it cancel, through rounds or LocalWork; it then starts afresh in a resumed run.
 std::vector<Bytes> share_byte_tasks(const Context& context, const Tasks& tasks,
                                     const std::function<Bytes(Index, const Context&)>& task);
 

@@ -4,19 +4,50 @@
 
 #include <atomic>
 #include <cmath>
+#include <condition_variable>
 #include <exception>
+#include <mutex>
 #include <vector>
 
 #include "base/log.hpp"
 
 namespace mmdkit {
+namespace {
+
+/// Counts the threads of a team that have run out of items.
+class Finishers {
+ public:
+  /// Thread 0 stays until all have come, and returns what `waiting` has thrown meanwhile.
+  std::exception_ptr arrive(const std::function<void()>& waiting) {
+    const auto all_have_come = [this, team = omp_get_num_threads()] { return count_ == team; };
+    std::unique_lock lock(mutex_);
+    ++count_;
+    changed_.notify_one();
+    try {
+      while (omp_get_thread_num() == 0 &&
+             !changed_.wait_for(lock, std::chrono::milliseconds(50), all_have_come))
+        waiting();
+    } catch (...) {
+      return std::current_exception();
+    }
+    return nullptr;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  int count_ = 0;
+};
+
+}  // namespace
 
 void parallel_for(int threads, Index count, const std::function<void(Index, int)>& work) {
   parallel_for_a_while(threads, count, HUGE_VAL, work);
 }
 
 Index parallel_for_a_while(int threads, Index count, double seconds,
-                           const std::function<void(Index, int)>& work) {
+                           const std::function<void(Index, int)>& work,
+                           const std::function<void()>& waiting) {
   const Stopwatch clock;
   const bool timed = std::isfinite(seconds);
   std::atomic<Index> next = 0;
@@ -44,8 +75,15 @@ Index parallel_for_a_while(int threads, Index count, double seconds,
   if (threads == 1 || count <= 1) {
     take_items(0);
   } else {
-#pragma omp parallel num_threads(threads) default(none) shared(take_items)
-    take_items(omp_get_thread_num());
+    Finishers finishers;
+#pragma omp parallel num_threads(threads) default(none) shared(take_items, waiting, finishers, failure)
+    {
+      take_items(omp_get_thread_num());
+      if (const std::exception_ptr thrown = waiting ? finishers.arrive(waiting) : nullptr) {
+#pragma omp critical(mmdkit_failure)
+        failure = thrown;
+      }
+    }
   }
   if (failure) std::rethrow_exception(failure);
   return std::min(next.load(), count);

@@ -13,9 +13,11 @@ namespace mmdkit {
 void parallel_for(int threads, Index count, const std::function<void(Index, int)>& work);
 
 /// The same, but no further item is started once `seconds` have passed. Returns how many were done:
-/// always the first ones, and at least one.
+/// always the first ones, and at least one. While thread 0 waits for the others, it calls `waiting` now and
+/// then.
 Index parallel_for_a_while(int threads, Index count, double seconds,
-                           const std::function<void(Index, int)>& work);
+                           const std::function<void(Index, int)>& work,
+                           const std::function<void()>& waiting = {});
 
 /// The CPUs on which this process's threads may run. Under OMP_PROC_BIND or OMP_PLACES these are the CPUs of
 /// all places: OpenMP has pinned the first thread to one of them before main.

@@ -13,13 +13,10 @@ void Table::add_row(Value::List cells) {
 }
 
 Value Table::records() const {
+  const LongList lazy = rows_of(*this).records();
   Value::List list;
-  list.reserve(rows());
-  for (std::int64_t i = 0; i < rows(); ++i) {
-    Record record;
-    for (std::size_t j = 0; j < header.size(); ++j) record.set(header[j], columns[j][i]);
-    list.emplace_back(std::move(record));
-  }
+  list.reserve(lazy.size);
+  for (Index i = 0; i < lazy.size; ++i) list.push_back(lazy.item(i));
   return list;
 }
 

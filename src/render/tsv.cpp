@@ -52,15 +52,20 @@ std::string cell_of(const Value& value) {
 
 }  // namespace
 
-std::string to_tsv(const Table& table) {
+void write_tsv(const LongTable& table, const TextSink& sink) {
   std::string text;
-  for (Index row = -1; row < table.rows(); ++row) {
-    for (std::size_t j = 0; j < table.header.size(); ++j) {
-      text += row < 0 ? text_cell(table.header[j]) : cell_of(table.columns[j][row]);
-      text += j + 1 < table.header.size() ? '\t' : '\n';
+  for (Index row = -1; row < table.rows; ++row) {
+    const Value::List cells =
+        row < 0 ? Value::List(table.header.begin(), table.header.end()) : table.row(row);
+    for (std::size_t j = 0; j < cells.size(); ++j) {
+      text += cell_of(cells[j]);
+      text += j + 1 < cells.size() ? '\t' : '\n';
     }
+    if (text.size() < text_piece_bytes) continue;
+    sink(text);
+    text.clear();
   }
-  return text;
+  sink(text);
 }
 
 }  // namespace mmdkit

@@ -10,6 +10,12 @@
 namespace mmdkit::html {
 namespace {
 
+std::string to_tsv(const Table& table) {
+  std::string text;
+  write_tsv(rows_of(table), [&](std::string_view piece) { text += piece; });
+  return text;
+}
+
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "analyses/classical/statistics.hpp"
+#include "parallel/rounds.hpp"
 #include "parallel/threads.hpp"
 
 namespace mmdkit {
@@ -36,7 +37,7 @@ std::vector<Index> grid_cells(MatrixView rows, Index bins) {
 }
 
 /// For each row all the others, nearest first.
-std::vector<std::uint16_t> sorted_neighbours(const Neighbourhood& rows, int threads) {
+std::vector<std::uint16_t> sorted_neighbours(const Context& context, const Neighbourhood& rows) {
   struct Neighbour {
     double squared;
     std::uint16_t precedence;
@@ -47,7 +48,9 @@ std::vector<std::uint16_t> sorted_neighbours(const Neighbourhood& rows, int thre
   };
   const Index count = rows.squared.rows;
   std::vector<std::uint16_t> lists(count * (count - 1));
-  parallel_for(threads, count, [&](Index i, int /*thread*/) {
+  LocalWork progress(context, "rows' neighbours sorted", count);
+  parallel_for(context.threads, count, [&](Index i, int thread) {
+    if (thread == 0) progress.update(i);
     std::vector<Neighbour> others;
     others.reserve(count);
     for (Index j = 0; j < count; ++j) {
@@ -114,8 +117,8 @@ LabelStatistic biau_gyorfi(MatrixView rows, Index sample_size, Log& log) {
   return statistic;
 }
 
-LabelStatistic hall_tajvidi(const Neighbourhood& rows, int threads) {
-  auto score = [lists = sorted_neighbours(rows, threads)](Sides in_x) {
+LabelStatistic hall_tajvidi(const Context& context, const Neighbourhood& rows) {
+  auto score = [lists = sorted_neighbours(context, rows)](Sides in_x) {
     const Index count = std::ssize(in_x);
     const Index m = count_x(in_x);
     const std::array sizes{count - m, m};

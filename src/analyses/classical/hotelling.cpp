@@ -6,39 +6,22 @@
 
 #include <fmt/core.h>
 
-#include <Eigen/Eigenvalues>
 #include <cmath>
 
+#include "analyses/classical/spectrum.hpp"
 #include "analyses/classical/statistics.hpp"
 #include "inference/distributions.hpp"
+#include "parallel/rounds.hpp"
 
 namespace mmdkit {
 namespace {
 
-using RowMajor = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-
-/// Eigenvalues below this share of the largest are rounding, and their directions are left out.
-constexpr double rank_tolerance = 1e-11;
 constexpr double score_tolerance = 1e-11;
 
 RowMajor to_eigen(MatrixView values) {
   return Eigen::Map<const RowMajor, 0, Eigen::OuterStride<>>(values.data, values.rows, values.columns,
                                                              Eigen::OuterStride<>(values.stride));
 }
-
-/// The eigenvalues that count, ascending, and their vectors.
-struct Spectrum {
-  Eigen::VectorXd values;
-  RowMajor vectors;
-
-  explicit Spectrum(const Eigen::MatrixXd& symmetric) {
-    const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(symmetric);
-    const Index rank =
-        (solver.eigenvalues().array() > rank_tolerance * std::abs(solver.eigenvalues().maxCoeff())).count();
-    values = solver.eigenvalues().tail(rank);
-    vectors = solver.eigenvectors().rightCols(rank);
-  }
-};
 
 /// z^2. The columns of Q sum to zero, so the rows of either group will do.
 Eigen::ArrayXd squared_projections(const RowMajor& basis, Sides in_x) {
@@ -82,22 +65,38 @@ RowMajor standard_columns(MatrixView rows) {
   return columns;
 }
 
+/// Calls work(run of the rows) for runs that are short enough to stop between them.
+template <typename Work>
+void for_runs_of_rows(const Context& context, std::string_view unit, RowMajor& rows, const Work& work) {
+  constexpr Index run = 128;
+  LocalWork progress(context, unit, rows.rows());
+  for (Index first = 0; first < rows.rows(); first += run) {
+    progress.update(first);
+    work(rows.middleRows(first, std::min(run, rows.rows() - first)));
+  }
+}
+
 }  // namespace
 
-LabelStatistic hotelling(MatrixView rows, bool f_test, Log& log) {
-  const RowMajor columns = standard_columns(rows);
-  const Spectrum scatter(columns.transpose() * columns);
+LabelStatistic hotelling(const Context& context, MatrixView rows, bool f_test) {
+  RowMajor columns = standard_columns(rows);
+  Eigen::MatrixXd products = Eigen::MatrixXd::Zero(rows.columns, rows.columns);
+  for_runs_of_rows(context, "rows summed", columns,
+                   [&](auto run) { products.selfadjointView<Eigen::Lower>().rankUpdate(run.transpose()); });
+  const Spectrum scatter(context, std::move(products));
   const Index rank = scatter.values.size();
   if (rank < rows.columns) {
-    log.warn(
+    context.log->warn(
         fmt::format("some features are constant or are sums of others; Hotelling's test uses the {} of {} "
                     "directions that vary",
                     rank, rows.columns));
   }
   const RowMajor whitening = scatter.vectors * scatter.values.cwiseSqrt().cwiseInverse().asDiagonal();
+  for_runs_of_rows(context, "rows whitened", columns,
+                   [&](auto run) { run.leftCols(rank) = run * whitening; });
+  columns.conservativeResize(Eigen::NoChange, rank);
   LabelStatistic statistic = as_t_squared(
-      [basis = RowMajor(columns * whitening)](Sides in_x) { return squared_projections(basis, in_x).sum(); },
-      rows.rows);
+      [basis = std::move(columns)](Sides in_x) { return squared_projections(basis, in_x).sum(); }, rows.rows);
   if (!f_test || rank == 0) return statistic;
   statistic.details = [d = static_cast<double>(rank),
                        count = static_cast<double>(rows.rows)](double t_squared) {
@@ -109,23 +108,23 @@ LabelStatistic hotelling(MatrixView rows, bool f_test, Log& log) {
   return statistic;
 }
 
-LabelStatistic ridge_hotelling(MatrixView squared_distances, Index m) {
+LabelStatistic ridge_hotelling(const Context& context, MatrixView squared_distances, Index m) {
+  const Index rows = squared_distances.rows;
   Eigen::MatrixXd gram = -0.5 * to_eigen(squared_distances);
   const Eigen::VectorXd means = gram.rowwise().mean();
   gram.colwise() -= means;
   gram.rowwise() -= (means.array() - means.mean()).matrix().transpose();
-  Spectrum spectrum(gram);
+  Spectrum spectrum(context, std::move(gram));
   const Eigen::ArrayXd t = spectrum.values;
 
-  const double ridge =
-      largest_within(t, t * squared_projections(spectrum.vectors, observed_sides(m, gram.rows()))) /
-      static_cast<double>(gram.rows() - 2);
+  const double ridge = largest_within(t, t * squared_projections(spectrum.vectors, observed_sides(m, rows))) /
+                       static_cast<double>(rows - 2);
   // Each labeling gets its own ridge. Keeping the observed one would break the test's level.
   const auto score = [t, basis = std::move(spectrum.vectors)](Sides in_x) {
     const Eigen::ArrayXd squared_w = t * squared_projections(basis, in_x);
     return (squared_w / (t + largest_within(t, squared_w))).sum();
   };
-  LabelStatistic statistic = as_t_squared(score, gram.rows());
+  LabelStatistic statistic = as_t_squared(score, rows);
   statistic.details = [ridge](double /*observed*/) { return std::vector<Detail>{{"ridge", ridge}}; };
   return statistic;
 }

@@ -3,7 +3,8 @@
 #include "base/matrix.hpp"
 #include "inference/label_statistic.hpp"
 
-// The statistics of the classical tests; docs/other-tests.md has their formulas. None keeps its arguments.
+// The statistics of the classical tests; docs/other-tests.md has their formulas. None keeps its arguments,
+// and none communicates: a context serves them as it does LocalWork.
 
 namespace mmdkit {
 
@@ -29,11 +30,11 @@ LabelStatistic wolf_runs(const Neighbourhood& rows, Index m);
 LabelStatistic smirnov_on_tree(const Neighbourhood& rows);
 
 /// How far the labels of each row's nearest neighbours are from an even mix. O(N^2) for each labeling.
-LabelStatistic hall_tajvidi(const Neighbourhood& rows, int threads);
+LabelStatistic hall_tajvidi(const Context& context, const Neighbourhood& rows);
 
 /// T^2 for d < N - 1, in O(N d^2 + d^3) and then O(N d). `f_test` adds the F test to the details.
-LabelStatistic hotelling(MatrixView rows, bool f_test, Log& log);
+LabelStatistic hotelling(const Context& context, MatrixView rows, bool f_test);
 /// T^2 for wider rows, with the largest eigenvalue of the pooled covariance as a ridge. O(N^3), then O(N^2).
-LabelStatistic ridge_hotelling(MatrixView squared_distances, Index m);
+LabelStatistic ridge_hotelling(const Context& context, MatrixView squared_distances, Index m);
 
 }  // namespace mmdkit

@@ -40,11 +40,12 @@ RowBins::RowBins(Index m, Index n) {
   in_b = std::min(n, most) / size;
 }
 
-double bins_p_value(const RowBins& bins, MatrixView costs, const PermutationOptions& options) {
+double bins_p_value(const RowBins& bins, MatrixView costs, const PermutationOptions& options,
+                    const Context& alone) {
   std::vector<bool> from_first(bins.in_a, true);
   from_first.resize(bins.count(), false);
   const auto forms = [&](PickedRows picked) { return bin_forms(costs, picked); };
-  return pair_p_value({std::move(from_first), forms, bins.count()}, options, enough_reached)
+  return pair_p_value({std::move(from_first), forms, bins.count()}, options, enough_reached, alone)
       .value_or(not_a_number);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/matrix.hpp"
 #include "mmdkit/test.hpp"
+#include "parallel/context.hpp"
 
 namespace mmdkit {
 
@@ -26,6 +27,7 @@ struct RowBins {
 
 /// The permutation test of the unbiased MMD^2, from the biased MMD^2 between every two bins, of which it
 /// reads those below the diagonal. NaN unless each sample has two bins.
-double bins_p_value(const RowBins& bins, MatrixView costs, const PermutationOptions& options);
+double bins_p_value(const RowBins& bins, MatrixView costs, const PermutationOptions& options,
+                    const Context& alone);
 
 }  // namespace mmdkit

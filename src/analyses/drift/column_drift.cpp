@@ -140,7 +140,7 @@ class ColumnComparison {
       block.a.push_back(&columns[bin]);
     }
     block.b = block.a;
-    found_.p_distribution = bins_p_value(bins, number_costs(alone_, block).view(), options_);
+    found_.p_distribution = bins_p_value(bins, number_costs(alone_, block).view(), options_, alone_);
   }
 
   [[nodiscard]] double pooled_median(std::vector<double> pooled, std::span<const double> y) const {
@@ -188,7 +188,7 @@ class ColumnComparison {
       for (Index other = 0; other < bin; ++other)
         costs(bin, other) = squared_distance(means[bin], means[other]);
     }
-    found_.p_distribution = bins_p_value(bins, costs.view(), options_);
+    found_.p_distribution = bins_p_value(bins, costs.view(), options_, alone_);
   }
 
   const Context& alone_;

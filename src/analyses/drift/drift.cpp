@@ -4,6 +4,7 @@
 
 #include "analyses/drift/column_drift.hpp"
 #include "analyses/match/evidence/joint.hpp"
+#include "analyses/match/evidence/pair_test.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "data/cohort/naming.hpp"
@@ -14,9 +15,14 @@
 namespace mmdkit {
 namespace {
 
-/// For each row of both tables: its place in the shuffle, and a thread's copies of one column.
+/// For each row of both tables: its place in the shuffle.
 constexpr Index shuffle_bytes = 24;
-constexpr Index column_bytes = 32;
+/// For each column: what is found, also as a task's result and in the journal.
+constexpr Index finding_bytes = 4096;
+
+Index column_test_bytes(const ColumnTable& a, const ColumnTable& b) {
+  return pair_test_bytes(a.rows + b.rows, 1);
+}
 
 /// Pairs equal names, and then those that differ only in case, spaces and punctuation.
 std::vector<Match> pair_by_name(const ColumnTable& a, const ColumnTable& b, DriftResult& result) {
@@ -126,12 +132,14 @@ DriftResult find_drift(const Context& context, const ColumnTable& a, const Colum
   PermutationOptions test{result.permutations, options.alpha, options.seed};
 
   const Context rest = context.holding(a.bytes() + b.bytes());
-  rest.require((a.rows + b.rows) * (shuffle_bytes + column_bytes * context.comm.max(context.threads)),
-               "use fewer rows or --threads");
   std::array<RowDraws, 2> draws;
   context.comm.all_or_none([&] { draws = draw_rows(a.rows, b.rows, options.seed); });
-  std::vector<ColumnDrift> found =
-      share_tasks<ColumnDrift>(rest, {"columns", std::ssize(pairs)}, [&](Index i, const Context& alone) {
+  const Tasks tasks{.name = "columns",
+                    .count = std::ssize(pairs),
+                    .thread_bytes = column_test_bytes(a, b),
+                    .are_alike = true};
+  std::vector<ColumnDrift> found = share_tasks<ColumnDrift>(
+      rest.holding((a.rows + b.rows) * shuffle_bytes), tasks, [&](Index i, const Context& alone) {
         const bool leads = pairs[i].a == 0 && a.columns.size() > 1;
         return compare_column(alone, a.columns[pairs[i].a], b.columns[pairs[i].b], draws, leads, test);
       });
@@ -168,6 +176,20 @@ DriftResult find_drift(const Context& context, const ColumnTable& a, const Colum
     return std::pair(column.drifted, column.size());
   });
   return result;
+}
+
+MemoryPlan drift_memory(const Context& context, const ColumnTable& a, const ColumnTable& b,
+                        const DriftOptions& options) {
+  const Index columns = std::min(std::ssize(a.columns), std::ssize(b.columns));
+  const Index one_by_one = (a.rows + b.rows) * shuffle_bytes + column_test_bytes(a, b);
+  const Index together =
+      joint_bytes(context, a, b, {permutations_needed(options.alpha * joint_share_of_level, 10)});
+  return {.input_bytes = a.bytes() + b.bytes(),
+          .work_bytes = columns * finding_bytes + std::max(one_by_one, columns > 1 ? together : 0),
+          .result_bytes = columns * finding_bytes,
+          .cache_bytes = (context.comm.max(context.threads) - 1) * column_test_bytes(a, b),
+          .table_cells = 40 * columns,
+          .remedy = "use fewer rows or columns"};
 }
 
 }  // namespace mmdkit

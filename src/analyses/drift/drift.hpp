@@ -140,5 +140,7 @@ struct DriftResult {
 /// Collective. Compares the columns of one name, each by itself and all together.
 DriftResult find_drift(const Context& context, const ColumnTable& a, const ColumnTable& b,
                        const DriftOptions& options);
+MemoryPlan drift_memory(const Context& context, const ColumnTable& a, const ColumnTable& b,
+                        const DriftOptions& options);
 
 }  // namespace mmdkit

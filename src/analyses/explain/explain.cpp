@@ -19,6 +19,11 @@ bool can_select_with(KernelKind kind) {
   return contrast_kernel({kind}).geometry() == Geometry::squared_distance;
 }
 
+Index witness_bytes(const Context& context, const SourceShape& rows) {
+  return pass_bytes(context, Grid(rows.rows, rows.columns), {.row_sums = 1}) +
+         3 * rows.rows * Index{sizeof(double)};
+}
+
 /// Collective. f(z) = mean k(x, z) - mean k(y, z), with the means over the design's units, at each of the
 /// rows. Those past the design's own are further points. One pass, in O(N (N + points) d).
 std::vector<double> witness_values(const Context& context, const SourcePointer& rows, const Design& design,
@@ -34,9 +39,7 @@ std::vector<double> witness_values(const Context& context, const SourcePointer& 
   const PassPlan plan{.name = "witness", .row_sums = 1, .wanted = [&](Range tile_rows, Range tile_columns) {
                         return std::min(tile_rows.begin, tile_columns.begin) < design.rows();
                       }};
-  const Context rest =
-      context.holding(rows->held_bytes() + pass_bytes(context, Grid(rows->rows(), rows->columns()), plan) +
-                      3 * rows->rows() * Index{sizeof(double)});
+  const Context rest = context.holding(rows->held_bytes() + witness_bytes(context, rows->shape()));
   // The centre comes from the samples alone, since the points may lie anywhere.
   const Metric metric =
       make_metric(context, *select_rows(rows, indices({0, design.rows()})), kernel.geometry(), precision);
@@ -93,6 +96,24 @@ ExplainResult explain(const Context& context, const TwoSamples& samples, const S
   if (!is_given(kernel.geometry())) result.features = test_features(context, *rows, design, on_a_line);
   if (options.select) result.selection = select_features(context, rows, design, options, *options.select);
   return result;
+}
+
+MemoryPlan explain_memory(const Context& context, const TwoSamples& samples, const SourcePointer& points,
+                          const ExplainOptions& options) {
+  const RowSource& rows = *samples.rows;
+  const SourceShape all = points ? stack_rows({samples.rows, points})->shape() : rows.shape();
+  const Geometry geometry = contrast_kernel(options.kernel).geometry();
+  const Index features = is_given(geometry) ? 0 : rows.columns();
+  MemoryPlan plan = test_memory(context, samples, overall_options(options));
+  const Index effect_bytes = features * Index{sizeof(FeatureEffect)};
+  const Index witness =
+      witness_bytes(context, all) + least_tile_bytes(context, all, geometry, options.precision);
+  plan.work_bytes = std::max({plan.work_bytes, all.held_bytes - rows.held_bytes() + witness,
+                              features > 0 ? feature_test_bytes(context, rows, Design(samples), options) : 0,
+                              options.select ? effect_bytes + selection_bytes(context, rows) : 0});
+  plan.result_bytes += effect_bytes + 4 * all.rows * Index{sizeof(double)};
+  plan.table_cells = 3 * all.rows + 9 * features;
+  return plan;
 }
 
 }  // namespace mmdkit

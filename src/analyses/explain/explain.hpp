@@ -72,17 +72,24 @@ void validate(const ExplainOptions& options);
 /// Which samples and which features make two samples differ. `points` may be null.
 ExplainResult explain(const Context& context, const TwoSamples& samples, const SourcePointer& points,
                       const ExplainOptions& options);
+MemoryPlan explain_memory(const Context& context, const TwoSamples& samples, const SourcePointer& points,
+                          const ExplainOptions& options);
 
 /// Collective. Each feature's own test under its own median bandwidth, on shared labelings, with adjusted
 /// p-values and the strongest first: by their `difference`, or in a study so small that all labelings are
 /// taken, by p and then by the change of the mean. The features are read a block at a time.
 std::vector<FeatureEffect> test_features(const Context& context, const RowSource& rows, const Design& design,
                                          const ExplainOptions& options);
+/// Collective. The least memory that this takes beside the source.
+Index feature_test_bytes(const Context& context, const RowSource& rows, const Design& design,
+                         const ExplainOptions& options);
 
 /// Collective. Backward elimination (Song et al. 2007) down to `count` features. Each round takes the median
 /// bandwidth of those that are left, and drops the tenth whose removal leaves the largest statistic. All
 /// rounds together evaluate the kernel about 5 N^2 d times.
 Selection select_features(const Context& context, const SourcePointer& rows, const Design& design,
                           const ExplainOptions& options, Index count);
+/// Collective. The same for that.
+Index selection_bytes(const Context& context, const RowSource& rows);
 
 }  // namespace mmdkit

@@ -5,6 +5,7 @@
 #include "analyses/explain/explain.hpp"
 #include "analyses/explain/line_draws.hpp"
 #include "analyses/twosample/many/driver.hpp"
+#include "analyses/twosample/sums/kernel_plan.hpp"
 #include "base/exact_sum.hpp"
 #include "base/text.hpp"
 #include "engine/line/line_median.hpp"
@@ -34,7 +35,9 @@ struct Findings {
 template <typename Task>
 Findings gather_findings(const Context& context, const Tasks& tasks, const Task& task) {
   Findings all;
-  for (const Findings& part : share_tasks<Findings>(context, tasks, task)) all.absorb(part);
+  const std::vector<Findings> parts = share_tasks<Findings>(context, tasks, task);
+  all.effects.reserve(parts.size() * parts.front().effects.size());
+  for (const Findings& part : parts) all.absorb(part);
   return all;
 }
 
@@ -54,23 +57,31 @@ double feature_bandwidth(std::span<const double> values, const ExplainOptions& o
   return median < 0.5 * of_measured ? of_measured : median;
 }
 
+/// As the results of tasks, in the journal, and gathered.
+Index findings_bytes(Index features) { return 3 * features * Index{sizeof(FeatureEffect)}; }
+
+Index block_features(Index rows) { return std::clamp<Index>((Index{1} << 19) / rows, 32, 4096); }
+
+bool tests_on_line(const Design& design, const ExplainOptions& options) {
+  return options.kernel.kind == KernelKind::gaussian && !design.has_subjects() &&
+         design.rows() > most_rows_for_tiles;
+}
+
+/// Of a block of features, and of what their tests share.
+Index tester_bytes(const Design& design, Index labelings, const ExplainOptions& options, Index features) {
+  const Index rows = design.rows();
+  return std::min(features, block_features(rows)) * rows * Index{sizeof(double)} +
+         (tests_on_line(design, options) ? LineTests::held_bytes(rows, labelings) : 0);
+}
+
 class FeatureTester {
  public:
   FeatureTester(const Context& context, const Design& design, const Labelings& labelings,
                 const ExplainOptions& options, Index features)
       : design_(design), labelings_(labelings), options_(options), grid_(design.rows(), 1) {
-    const Index rows = design.rows();
-    const bool on_line =
-        options.kernel.kind == KernelKind::gaussian && !design.has_subjects() && rows > most_rows_for_tiles;
-    held_bytes_ = std::min(features, block_features()) * rows * Index{sizeof(double)} +
-                  (on_line ? LineTests::held_bytes(rows, labelings.count()) : 0);
-    const Index line_bytes = on_line ? context.comm.max(context.threads) * LineTests::working_bytes(rows) : 0;
-    context.require(held_bytes_ + line_bytes, "use fewer threads or permutations");
-    if (on_line) context.comm.all_or_none([&] { line_tests_.emplace(design, labelings); });
-  }
-
-  [[nodiscard]] Index block_features() const {
-    return std::clamp<Index>((Index{1} << 19) / design_.rows(), 32, 4096);
+    held_bytes_ = tester_bytes(design, labelings.count(), options, features);
+    if (tests_on_line(design, options))
+      context.comm.all_or_none([&] { line_tests_.emplace(design, labelings); });
   }
 
   /// Collective.
@@ -81,10 +92,12 @@ class FeatureTester {
     const Index step = std::max<Index>(1, 4096 / design_.rows());
     const Context rest = context.holding(held_bytes_);
     const Index count = divide_up(block.size(), step);
-    // A test on the line has no tiles to share.
-    const bool in_turn =
-        !line_tests_ && needs_all_ranks(rest, count, {design_.rows(), 1, labelings_.count()});
-    const Tasks tasks{step == 1 ? "features" : "batches of features", count, in_turn};
+    Tasks tasks = tasks_of_tests(rest, step == 1 ? "features" : "batches of features", count,
+                                 {design_.rows(), 1, labelings_.count()});
+    if (line_tests_) {
+      tasks.in_turn = false;  // A test on the line has no tiles to share.
+      tasks.thread_bytes = LineTests::working_bytes(design_.rows());
+    }
     return gather_findings(rest, tasks, [&](Index task, const Context& team) {
       const Range run = intersect({task * step, (task + 1) * step}, {0, block.size()});
       return test_run(team, values.view().block({0, values.rows()}, run), block.begin + run.begin);
@@ -163,10 +176,14 @@ void adjust_features(Log& log, Findings& found, const Labelings& labelings, cons
 /// Collective. In the order of the features.
 Findings test_blocks(const Context& context, const RowSource& rows, const Design& design,
                      const Labelings& labelings, const ExplainOptions& options) {
-  const Context rest = context.holding(rows.held_bytes() + 3 * rows.columns() * Index{sizeof(FeatureEffect)});
+  const Context rest = context.holding(rows.held_bytes() + findings_bytes(rows.columns()));
   const FeatureTester tester(rest, design, labelings, options, rows.columns());
-  const Index step = tester.block_features();
-  return gather_findings(rest, {"blocks of features", divide_up(rows.columns(), step), /*in_turn=*/true},
+  const Index step = block_features(design.rows());
+  return gather_findings(rest,
+                         {.name = "blocks of features",
+                          .count = divide_up(rows.columns(), step),
+                          .in_turn = true,
+                          .are_alike = true},
                          [&](Index block, const Context& team) {
                            return tester.test_block(
                                team, rows,
@@ -203,6 +220,15 @@ std::vector<FeatureEffect> test_features(const Context& context, const RowSource
   if (labelings.count() > 0) adjust_features(*context.log, found, labelings, options);
   put_strongest_first(found.effects, labelings.count() > 0 && labelings.exact());
   return std::move(found.effects);
+}
+
+Index feature_test_bytes(const Context& context, const RowSource& rows, const Design& design,
+                         const ExplainOptions& options) {
+  const Index one_test = tests_on_line(design, options) ? LineTests::working_bytes(design.rows())
+                                                        : measure_bytes(context, {design.rows(), 1},
+                                                                        KernelPlan(options.kernel), options);
+  return findings_bytes(rows.columns()) +
+         tester_bytes(design, options.permutations + 1, options, rows.columns()) + one_test;
 }
 
 }  // namespace mmdkit

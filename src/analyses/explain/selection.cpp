@@ -39,15 +39,19 @@ void weigh_tile(const PairWeights& weight, const TileJob& job, const Tile& squar
   }
 }
 
+PassPlan selection_plan(const Grid& grid, Index features, Index round) {
+  return {.name = fmt::format("selection/{}", round),
+          .totals = {features},
+          .cargo_bytes_per_tile = grid.side() * features * Index{sizeof(double)},
+          .faster_way = "--top-variance and more ranks shorten the selection"};
+}
+
 /// Collective. For each feature, the statistic of all the others.
 std::vector<double> scores_without_each(const Context& context, const SourcePointer& rows,
                                         const Design& design, const ExplainOptions& options, Index round) {
   const Grid grid(rows->rows(), rows->columns());
   const Index features = rows->columns();
-  PassPlan plan{.name = fmt::format("selection/{}", round),
-                .totals = {features},
-                .cargo_bytes_per_tile = grid.side() * features * Index{sizeof(double)},
-                .faster_way = "--top-variance and more ranks shorten the selection"};
+  PassPlan plan = selection_plan(grid, features, round);
   const Context rest =
       context.holding(rows->held_bytes() + pass_bytes(context, grid, plan) + plan.cargo_bytes_per_tile);
   const bool scaled = traits(options.kernel.kind).has_bandwidth();
@@ -90,6 +94,14 @@ Selection select_features(const Context& context, const SourcePointer& rows, con
     end_round(context);
   }
   return selection;
+}
+
+Index selection_bytes(const Context& context, const RowSource& rows) {
+  const Grid grid(rows.rows(), rows.columns());
+  const PassPlan plan = selection_plan(grid, rows.columns(), 1);
+  return pass_bytes(context, grid, plan) + plan.cargo_bytes_per_tile +
+         distance_sample_bytes(std::min(rows.rows(), median_rows)) +
+         least_tile_bytes(context, rows.shape(), Geometry::squared_distance);
 }
 
 }  // namespace mmdkit

@@ -154,6 +154,8 @@ FitPicture picture_of(const Model& model, std::span<const double> parameters, co
   return picture;
 }
 
+Index line_sample_bytes(Index rows) { return 3 * rows * Index{sizeof(double)}; }
+
 }  // namespace
 
 void validate(const FitOptions& options) {
@@ -175,9 +177,7 @@ FitResult fit_model(const Context& context, const Cohort& cohort, const FitOptio
                       with_commas(cohort.values->columns()), cohort.feature_name(0));
   }
   const Index rows = cohort.rows();
-  const Index sample_bytes = 3 * rows * Index{sizeof(double)};
-  context.holding(cohort.values->held_bytes())
-      .require((1 + context.comm.max(context.threads)) * sample_bytes, "use fewer threads");
+  const Context rest = context.holding(cohort.values->held_bytes() + line_sample_bytes(rows));
   const Matrix column = fetch_rows(context.comm, *cohort.values, indices({0, rows}));
   const std::unique_ptr<Model> model = make_model(options);
   check_values(cohort, column.values(), options,
@@ -191,7 +191,12 @@ FitResult fit_model(const Context& context, const Cohort& cohort, const FitOptio
     model->draw(observed.parameters, random, values);
     return estimate(*model, prepare(std::move(values), options));
   };
-  const auto refits = share_tasks<Estimated>(context, {"bootstrap draws", options.permutations}, refit);
+  const auto refits = share_tasks<Estimated>(rest,
+                                             {.name = "bootstrap draws",
+                                              .count = options.permutations,
+                                              .thread_bytes = line_sample_bytes(rows),
+                                              .are_alike = true},
+                                             refit);
   FitResult result{{.alpha = options.alpha},
                    rows,
                    kernel_of(options.kernel, sample.sigma).describe(),
@@ -209,6 +214,14 @@ FitResult fit_model(const Context& context, const Cohort& cohort, const FitOptio
   }
   result.picture = picture_of(*model, observed.parameters, sample, options.model == ModelKind::poisson);
   return result;
+}
+
+MemoryPlan fit_memory(const Cohort& cohort, const FitOptions& options) {
+  const Index result_bytes = options.permutations * (256 + 72 * options.components);
+  return {.input_bytes = cohort.values->held_bytes(),
+          .work_bytes = 2 * line_sample_bytes(cohort.rows()) + result_bytes,
+          .result_bytes = result_bytes,
+          .remedy = "use fewer rows"};
 }
 
 }  // namespace mmdkit

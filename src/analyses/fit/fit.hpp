@@ -62,5 +62,6 @@ void validate(const FitOptions& options);
 /// Minimum-MMD estimation (Briol et al. 2019) from a cohort of one feature. A fit costs one sort of the
 /// rows, and the bootstrap repeats all of it, the median bandwidth included.
 FitResult fit_model(const Context& context, const Cohort& cohort, const FitOptions& options);
+MemoryPlan fit_memory(const Cohort& cohort, const FitOptions& options);
 
 }  // namespace mmdkit

@@ -106,6 +106,7 @@ std::vector<FeatureBalance> feature_balance(const Context& context, const TrainA
     if (done + step < most) end_round(context);
   }
   std::vector<FeatureBalance> balance;
+  balance.reserve(source.columns());
   for (const auto& [means, ratios, ks, spread] : comm.concatenate(std::move(figures))) {
     balance.push_back({if_finite(means[0]), if_finite(means[1]), if_finite(ratios[0]), if_finite(ratios[1]),
                        ks[0], ks[1], spread});

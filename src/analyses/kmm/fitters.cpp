@@ -46,9 +46,7 @@ std::vector<RowVector> regress(const Context& context, const TrainAndTest& sampl
                                const std::shared_ptr<const FeatureMap>& map, std::span<const double> labels,
                                const FitRequest& request) {
   const Index fits = std::ssize(request.penalties);
-  const Index further_systems = std::min(fits, context.comm.max(context.threads)) - 1;
-  const Context rest = context.holding(FeatureBlocks::moments_bytes(context, map->width()) +
-                                       further_systems * map->width() * map->width() * Index{sizeof(double)});
+  const Context rest = context.holding(regression_bytes(context, map->width(), fits));
   const RowVector& weights = request.weights;
   const double weight = total(weights);
   RowVector pulls(weights.size());
@@ -168,6 +166,12 @@ Fitter classifier_fitter(const Context& context, const TrainAndTest& samples, co
                          const KmmOptions& matching, std::span<const double> labels) {
   return std::bind_front(&Classifier::fit,
                          std::make_shared<Classifier>(context, samples, kernel, matching, labels));
+}
+
+Index regression_bytes(const Context& context, Index width, Index fits) {
+  const Index further_systems = std::min(fits, context.comm.max(context.threads)) - 1;
+  return FeatureBlocks::moments_bytes(context, width) +
+         further_systems * width * width * Index{sizeof(double)};
 }
 
 }  // namespace mmdkit

@@ -29,4 +29,8 @@ Fitter regression_fitter(const Context& context, const TrainAndTest& samples,
 Fitter classifier_fitter(const Context& context, const TrainAndTest& samples, const Kernel& kernel,
                          const KmmOptions& matching, std::span<const double> labels);
 
+/// Collective. What a regression on `width` features takes beside their blocks, for so many penalties at
+/// once.
+Index regression_bytes(const Context& context, Index width, Index fits);
+
 }  // namespace mmdkit

@@ -18,7 +18,36 @@ KernelMatrix::Product checked(KernelMatrix::Product product, const Kernel& kerne
   throw kernel_overflow_error(kernel_names[kernel.kind]);
 }
 
+/// The parts of a problem's memory.
+struct ProblemBytes {
+  ProblemBytes(const Context& context, const TrainAndTest& samples, Geometry geometry,
+               Index wanted_landmarks) {
+    const RowSource& pooled = *samples.rows;
+    const bool exact = wanted_landmarks == 0;
+    count =
+        exact ? std::min(metric_landmarks(samples.m), samples.m) : std::min(wanted_landmarks, pooled.rows());
+    landmarks = landmark_bytes(context, pooled.shape(), geometry, count);
+    solver = (samples.m + pooled_vectors * pooled.rows()) * Index{sizeof(double)} +
+             solver_bytes(context, samples.m, count, exact);
+    const Metric metric{geometry, Precision::float64, std::vector<double>(pooled.columns())};
+    product = exact ? exact_kernel_bytes(context, pooled, metric) : landmarks.blocks;
+  }
+
+  /// Of the landmarks.
+  Index count = 0;
+  LandmarkBytes landmarks;
+  Index solver = 0;
+  /// Of one with the pooled rows.
+  Index product = 0;
+};
+
 }  // namespace
+
+Index KernelProblem::least_bytes(const Context& context, const TrainAndTest& samples, Geometry geometry,
+                                 Index landmarks) {
+  const ProblemBytes bytes(context, samples, geometry, landmarks);
+  return std::max(bytes.landmarks.setup, bytes.solver + bytes.landmarks.blocks + bytes.product);
+}
 
 KernelProblem::KernelProblem(const Context& context, TrainAndTest samples, const Kernel& kernel,
                              Index landmarks, std::uint64_t seed, std::string name)
@@ -29,13 +58,11 @@ KernelProblem::KernelProblem(const Context& context, TrainAndTest samples, const
       exact_(landmarks == 0) {
   const RowSource& pooled = *samples_.rows;
   const SourcePointer train = samples_.train();
-  const Index count = exact_ ? metric_landmarks(samples_.m) : std::min(landmarks, pooled.rows());
-  context_ = context.holding(train->held_bytes() + pooled_vectors * pooled.rows() * Index{sizeof(double)} +
-                             solver_bytes(context, samples_.m, count, exact_));
-  const Context beside_tiles = context_.holding(exact_ ? exact_kernel_bytes(context, pooled, metric_) : 0);
+  const ProblemBytes bytes(context, samples_, kernel.geometry(), landmarks);
+  context_ = context.holding(pooled.held_bytes() + bytes.solver);
   // The landmarks are set up before the solver takes its memory.
-  map_ = landmark_features(context, exact_ ? *train : pooled, metric_, kernel, count, seed);
-  features_.emplace(beside_tiles, train, map_, /*keep=*/true);
+  map_ = landmark_features(context, exact_ ? *train : pooled, metric_, kernel, bytes.count, seed);
+  features_.emplace(context_.holding(bytes.product), train, map_, /*keep=*/true);
   context_ = context_.holding(features_->held_bytes());
   matrix_ = exact_ ? exact_kernel_matrix(train, metric_, kernel, /*repeated=*/true)
                    : feature_kernel_matrix(*features_);

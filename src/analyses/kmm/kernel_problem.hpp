@@ -24,6 +24,10 @@ class KernelProblem {
   KernelProblem(const Context& context, TrainAndTest samples, const Kernel& kernel, Index landmarks,
                 std::uint64_t seed, std::string name);
 
+  /// The least memory that it takes beside the source.
+  static Index least_bytes(const Context& context, const TrainAndTest& samples, Geometry geometry,
+                           Index landmarks);
+
   /// The kernel matrix of the pooled rows, times a vector.
   KernelMatrix::Product pooled_times(std::span<const double> vector, const std::string& name);
   /// The kernel matrix between further rows and the pooled ones, times a vector.

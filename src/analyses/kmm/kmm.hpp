@@ -16,5 +16,7 @@ void validate(const KmmOptions& options);
 /// max_weight).
 KmmResult match_means(const Context& context, const SourcePointer& rows, Index m, const KmmOptions& options,
                       const SourcePointer& points = nullptr);
+MemoryPlan kmm_memory(const Context& context, const TrainAndTest& samples, const KmmOptions& options,
+                      const SourcePointer& points);
 
 }  // namespace mmdkit

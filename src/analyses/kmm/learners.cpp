@@ -11,6 +11,7 @@
 #include "data/sources/scan.hpp"
 #include "engine/landmarks/landmarks.hpp"
 #include "engine/tiles/row_tiles.hpp"
+#include "kernel/dense.hpp"
 
 namespace mmdkit {
 namespace {
@@ -172,6 +173,23 @@ LearnerComparison compare_learners(const Context& context, const TrainAndTest& s
   const Contest contest{regression_fitter(rest, samples, map, targets.values), targets,
                         ridge ? penalties : std::vector{0.0}, matching.seed};
   return contest.compare(matched.weights, ridge && count < samples.m ? count : 0);
+}
+
+Index learner_bytes(const Context& context, const TrainAndTest& samples, Learner learner,
+                    const KmmOptions& matching, const LearnerOptions& options) {
+  const Geometry geometry = kernel_of(matching.kernel).geometry();
+  if (learner == Learner::svc)
+    return KernelProblem::least_bytes(context, samples, geometry, matching.landmarks);
+  const SourceShape rows = samples.rows->shape();
+  const Index fits = options.penalty || learner != Learner::ridge ? 1 : std::ssize(tried_penalties);
+  if (learner != Learner::ridge) {
+    const Index width = round_up(rows.columns, dense_step);
+    return regression_bytes(context, width, fits) + 2 * width * Index{sizeof(double)} +
+           FeatureBlocks::working_bytes(context, rows.rows, rows.columns, width, 0);
+  }
+  const Index count = std::min(samples.m, matching.landmarks > 0 ? matching.landmarks : ridge_landmarks);
+  const LandmarkBytes bytes = landmark_bytes(context, rows, geometry, count);
+  return std::max(bytes.setup, regression_bytes(context, bytes.width, fits) + bytes.blocks);
 }
 
 }  // namespace mmdkit

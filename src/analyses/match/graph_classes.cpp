@@ -83,11 +83,20 @@ MatchResult match_graph_classes(const Context& context, const GraphSet& a, const
   });
   choose_pairs(result, constraints, options.max_cost, *context.log);
   if (options.permutations > 0) {
-    share_pair_tests(rest, result, [&](const Match& match, const Context&) {
-      return bag_p_value(first.bag(match.a), second.bag(match.b), options);
+    share_pair_tests(rest, result, [&](const Match& match, const Context& alone) {
+      return bag_p_value(first.bag(match.a), second.bag(match.b), options, alone);
     });
   }
   return result;
+}
+
+MemoryPlan match_memory(const GraphSet& a, const GraphSet& b) {
+  Index nodes = 0;
+  for (const GraphSet* graphs : {&a, &b}) {
+    for (const Graph& graph : *graphs) nodes += std::ssize(graph.node_labels);
+  }
+  // Three labels of each node with their weights: in its graph's vector, its class's mean and a test.
+  return {.work_bytes = nodes * 3 * 3 * 16, .remedy = "use fewer graphs"};
 }
 
 }  // namespace mmdkit

@@ -50,6 +50,14 @@ struct GroupCost {
   auto fields() { return std::tie(cost, bandwidth); }
 };
 
+/// Collective. The least for the test of the two largest groups.
+Index group_test_bytes(const Context& context, const Cohort& cohort, Index rows,
+                       const MatchOptions& options) {
+  const SourceShape shape{rows, cohort.values->columns(), 0, cohort.values->root_only()};
+  return rows * Index{sizeof(Index)} +
+         test_bytes(context, shape, {options, {.bandwidth = options.bandwidth}});
+}
+
 }  // namespace
 
 MatchResult match_row_groups(const Context& context, const Cohort& cohort, const MatchOptions& options) {
@@ -60,7 +68,9 @@ MatchResult match_row_groups(const Context& context, const Cohort& cohort, const
   const Index width = std::ssize(b.rows);
   Context rest = holding_costs(context, std::ssize(a.rows), width);
   const Constraints constraints(result.a, result.b, options);
-  const SharedSamples shared(rest.holding(cohort.values->held_bytes()), cohort.values, {.rows = true});
+  const SharedSamples shared(
+      rest.holding(cohort.values->held_bytes()), cohort.values,
+      {.rows = true, .test_bytes = group_test_bytes(context, cohort, a.largest + b.largest, options)});
   // A test that reads the source itself also counts what that holds.
   if (shared.local()) rest = rest.holding(cohort.values->held_bytes() + shared.held_bytes());
 
@@ -89,8 +99,20 @@ MatchResult match_row_groups(const Context& context, const Cohort& cohort, const
   const auto p_value = [&](const Match& match, const Context& team) {
     return test(team, match.a, match.b, options.permutations).p_value;
   };
-  share_pair_tests(rest, result, p_value, needs_all_ranks(rest, std::ssize(pairs), size));
+  share_pair_tests(rest, result, p_value, tasks_of_tests(rest, "", std::ssize(pairs), size));
   return result;
+}
+
+MemoryPlan match_memory(const Context& context, const Cohort& cohort, const MatchOptions& options) {
+  const RowGroups a(cohort, 0, *context.log);
+  const RowGroups b(cohort, 1, *context.log);
+  const TestSize size{a.largest + b.largest, cohort.values->columns(), options.permutations + 1};
+  MemoryPlan plan = pairing_memory(std::ssize(a.rows), std::ssize(b.rows));
+  plan.input_bytes = cohort.values->held_bytes();
+  plan.work_bytes += group_test_bytes(context, cohort, size.rows, options);
+  plan.cache_bytes = side_by_side_bytes(context, *cohort.values, size);
+  plan.remedy = "match fewer or smaller groups";
+  return plan;
 }
 
 }  // namespace mmdkit

@@ -69,7 +69,9 @@ class ColumnMatcher {
 
     for (Match* match : chosen_pairs(result_)) add_units_and_bandwidth(*match);
     if (options_.permutations > 0)
-      share_pair_tests(context_, result_, [&](const Match& match, const Context&) { return p_value(match); });
+      share_pair_tests(
+          context_, result_, [&](const Match& match, const Context& alone) { return p_value(match, alone); },
+          {.thread_bytes = pair_test_bytes(a_.table.rows + b_.table.rows, options_.permutations)});
     return std::move(result_);
   }
 
@@ -132,16 +134,16 @@ class ColumnMatcher {
                                       : bandwidth_rule(a.type)(a_.numbers[match.a], b_.numbers[match.b]);
   }
 
-  [[nodiscard]] std::optional<double> p_value(const Match& match) const {
+  [[nodiscard]] std::optional<double> p_value(const Match& match, const Context& alone) const {
     if (!match.bandwidth) {
-      if (!match.converted) return a_.levels[match.a].p_value(b_.levels[match.b], options_);
+      if (!match.converted) return a_.levels[match.a].p_value(b_.levels[match.b], options_, alone);
       return bag_p_value(a_.counts[match.a].bag(Recoder()), b_.counts[match.b].bag(Recoder(match.recoding)),
-                         options_);
+                         options_, alone);
     }
     const std::span<const double> x = a_.numbers[match.a].values();
     const std::span<const double> y = b_.numbers[match.b].values();
-    if (!match.converted || !match.units) return line_p_value(x, y, *match.bandwidth, options_);
-    return line_p_value(x, in_units_of_a(y, *match.units), *match.bandwidth, options_);
+    if (!match.converted || !match.units) return line_p_value(x, y, *match.bandwidth, options_, alone);
+    return line_p_value(x, in_units_of_a(y, *match.units), *match.bandwidth, options_, alone);
   }
 
   const Context& context_;
@@ -174,6 +176,17 @@ MatchResult match_columns(const Context& context, ColumnTable a, ColumnTable b, 
   if (tests)
     result.joint = joint_test(for_tests_of(result, rest), joint[0], joint[1], result.matches, options);
   return result;
+}
+
+MemoryPlan match_memory(const Context& context, const ColumnTable& a, const ColumnTable& b,
+                        const MatchOptions& options) {
+  MemoryPlan plan = pairing_memory(std::ssize(a.columns), std::ssize(b.columns));
+  plan.input_bytes = a.bytes() + b.bytes();
+  const Index one_test = pair_test_bytes(a.rows + b.rows, options.permutations);
+  const Index joint = options.permutations > 0 ? joint_bytes(context, a, b, options) : 0;
+  plan.work_bytes += one_test + joint;
+  plan.cache_bytes = (context.comm.max(context.threads) - 1) * one_test;
+  return plan;
 }
 
 }  // namespace mmdkit

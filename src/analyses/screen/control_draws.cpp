@@ -168,7 +168,8 @@ ControlDraws::ControlDraws(const Context& context, const SharedControl& control,
     return forms;
   };
   forms_ = share_tasks<std::vector<double>>(
-      rest, {"blocks of draws", divide_up(draws.size(), draws_per_task)}, sum_forms);
+      rest, {.name = "blocks of draws", .count = divide_up(draws.size(), draws_per_task), .are_alike = true},
+      sum_forms);
 }
 
 void ControlDraws::draw_orders(const SharedControl& control, int threads, std::uint64_t seed) {

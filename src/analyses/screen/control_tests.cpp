@@ -216,17 +216,22 @@ TestOutcome test_units(const Context& alone, const Screening& screening, const S
   return test_in_passes(alone, screening.design(units), screening.options, std::move(outcome), measure_table);
 }
 
+/// What a thread needs for such a test, beside the control's `group_bytes`.
+Index unit_test_bytes(const Screening& screening, const TestedRows& test, Index control_units) {
+  const Index own_units = std::ranges::max(renumbered(screening.cohort.subjects, test.x)) + 1;
+  const Index units = own_units + control_units;
+  const Index values = own_units * (test.m() + test.n()) + 3 * units * units;
+  return KernelSumsPass::bytes(Context(), Grid(units, units), screening.options.permutations + 1, 1) +
+         values * Index{sizeof(double)} + (Index{16} << 20);
+}
+
 std::vector<TestOutcome> test_all_units(const Context& context, const Screening& screening,
                                         const SharedControl& control, std::span<const TestedRows> tests) {
   GroupTasks tasks{"groups", *screening.cohort.values};
   for (const TestedRows& test : tests) {
-    const Index own_units = std::ranges::max(renumbered(screening.cohort.subjects, test.x)) + 1;
-    const Index units = own_units + std::ssize(control.members());
-    const Index values = own_units * (test.m() + test.n()) + 3 * units * units;
-    const Index pass_bytes =
-        KernelSumsPass::bytes(Context(), Grid(units, units), screening.options.permutations + 1, 1);
-    tasks.thread_bytes = std::max(tasks.thread_bytes, control.group_bytes(test.m()) + pass_bytes +
-                                                          values * Index{sizeof(double)} + (Index{16} << 20));
+    tasks.thread_bytes =
+        std::max(tasks.thread_bytes, control.group_bytes(test.m()) +
+                                         unit_test_bytes(screening, test, std::ssize(control.members())));
     tasks.rows.push_back(test.x);
   }
   return share_groups<TestOutcome>(context, tasks, [&](Index i, MatrixView own, const Context& alone) {
@@ -267,6 +272,39 @@ std::vector<TestOutcome> test_against_control(const Context& context, const Scre
   const Context rest = context.holding(control.held_bytes());
   return has_units ? test_all_units(rest, screening, control, tests)
                    : RowTests(screening, control, tests).run(rest);
+}
+
+Index against_control_bytes(const Screening& screening, std::span<const TestedRows> tests) {
+  const Cohort& cohort = screening.cohort;
+  const Index controls = std::ssize(tests.front().y);
+  const Index features = cohort.values->columns();
+  const Index most_rows = std::ranges::max_element(tests, {}, &TestedRows::m)->m();
+  if (!cohort.subjects.empty()) {
+    const Index units = std::ranges::max(renumbered(cohort.subjects, tests.front().y)) + 1;
+    Index one_test = 0;
+    for (const TestedRows& test : tests)
+      one_test = std::max(one_test, unit_test_bytes(screening, test, units));
+    return SharedControl::least_bytes(most_rows, controls, features, units) + one_test;
+  }
+  // An order of the controls is as long as the most rows that any group has in each stratum.
+  const Index strata = std::max<Index>(1, std::ssize(cohort.strata.levels));
+  std::vector<Index> most(strata);
+  std::set<std::vector<Index>> shapes;
+  for (const TestedRows& test : tests) {
+    std::vector<Index> counts(strata);
+    for (const Index row : test.x) ++counts[cohort.strata.empty() ? 0 : cohort.strata.codes[row]];
+    for (Index stratum = 0; stratum < strata; ++stratum)
+      most[stratum] = std::max(most[stratum], counts[stratum]);
+    counts.push_back(test.is_decoy ? 1 : 0);
+    shapes.insert(std::move(counts));
+  }
+  const Index length = std::reduce(most.begin(), most.end());
+  const Index draws = std::min(screening.options.permutations, most_draws_in_batch);
+  const Index ordered = std::min(draws * length, std::max(most_ordered_controls, first_draws * length));
+  const Index forms = 2 * std::min(draws * std::ssize(shapes), most_forms) + draws * (strata + 1);
+  const Index strip = PackedBlock::side * std::max(length, GroupDraws::row_values(most_rows, controls));
+  return SharedControl::least_bytes(length, controls, features, strata) + 4 * ordered +
+         (forms + strip + 4 * std::ssize(shapes) * (strata + 1)) * Index{sizeof(double)} + (Index{4} << 20);
 }
 
 }  // namespace mmdkit

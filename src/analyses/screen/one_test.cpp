@@ -2,6 +2,8 @@
 
 #include <iterator>
 
+#include "analyses/twosample/sums/kernel_plan.hpp"
+
 namespace mmdkit {
 namespace {
 
@@ -85,6 +87,11 @@ RowsByLevel rows_by_level(const Cohort& cohort, const Factor& factor, Range rows
       lists[{cohort.parts.empty() ? -1 : cohort.parts.codes[row], factor.codes[row]}].push_back(row);
   }
   return lists;
+}
+
+Index screen_test_bytes(const Context& context, const Screening& screening, Index rows, Index features) {
+  return measure_bytes(context, {rows, features, 0, screening.cohort.values->root_only()},
+                       KernelPlan(screening.options.kernel), screening.options);
 }
 
 }  // namespace mmdkit

@@ -51,6 +51,10 @@ std::vector<bool> gain_from_shared_control(const Screening& screening, std::span
 /// Collective. Such tests, with the work on their control done once.
 std::vector<TestOutcome> test_against_control(const Context& context, const Screening& screening,
                                               std::span<const TestedRows> tests);
+/// The least memory that this takes.
+Index against_control_bytes(const Screening& screening, std::span<const TestedRows> tests);
+/// Collective. The least for one test by passes, on so many rows and features.
+Index screen_test_bytes(const Context& context, const Screening& screening, Index rows, Index features);
 
 /// Collective. One test for each set.
 std::vector<TestOutcome> test_sets(const Context& context, const Screening& screening,

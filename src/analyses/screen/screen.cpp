@@ -82,6 +82,7 @@ void test_one_by_one(const Context& context, const Screening& screening, ScreenP
     needs.pairs += 0.5 * std::pow(static_cast<double>(rows), 2);
     size.rows = std::max(size.rows, rows);
   }
+  needs.test_bytes = screen_test_bytes(context, screening, size.rows, size.features);
   const SharedSamples shared(context, screening.cohort.values, needs);
   size.local = shared.local();
   const auto test = [&](Index i, const Context& team) {
@@ -101,14 +102,18 @@ void test_one_by_one(const Context& context, const Screening& screening, ScreenP
     static_cast<TestOutcome&>(plan.tests[listed[i]]) = std::move(outcomes[i]);
 }
 
-void screen_groups(const Context& context, const Screening& screening, ScreenPlan& plan,
-                   ScreenResult& result) {
+std::map<Index, std::vector<Index>> tests_by_part(const ScreenPlan& plan) {
   std::map<Index, std::vector<Index>> by_part;
   for (Index i = 0; i < std::ssize(plan.tests); ++i) {
     if (plan.tests[i].obstacle.empty()) by_part[plan.tests[i].part].push_back(i);
   }
+  return by_part;
+}
+
+void screen_groups(const Context& context, const Screening& screening, ScreenPlan& plan,
+                   ScreenResult& result) {
   std::vector<Index> others;
-  for (const auto& [part, listed] : by_part) {
+  for (const auto& [part, listed] : tests_by_part(plan)) {
     const std::vector<Index> left =
         test_with_shared_control(within_stage(context, "part", part), screening, plan, listed);
     others.insert(others.end(), left.begin(), left.end());
@@ -145,6 +150,21 @@ void screen_sets(const Context& context, const Screening& screening, const Scree
   }
 }
 
+/// Throws a usage error if there are too many.
+Index count_screen_tests(const Cohort& cohort, std::span<const FeatureSet> sets) {
+  const Index count = (std::ssize(cohort.groups.levels) - 1) *
+                      std::max<Index>(1, std::ssize(cohort.parts.levels)) *
+                      std::max<Index>(1, std::ssize(sets));
+  if (count <= max_screen_tests) return count;
+  throw usage_error("the screen would have {}, and {} is the most; check --by and --each",
+                    count_of(count, "test"), with_commas(max_screen_tests));
+}
+
+/// Of the tests' rows and results.
+Index screen_bytes(const Cohort& cohort, Index tests) {
+  return tests * bytes_per_screen_test + 2 * cohort.rows() * Index{sizeof(Index)};
+}
+
 }  // namespace
 
 void validate(const ScreenOptions& options) {
@@ -169,16 +189,8 @@ ScreenResult screen(const Context& context, const Cohort& cohort, std::span<cons
         "euclidean or manhattan",
         distance_titles[options.kernel.distance]);
   }
-  const Index count = (std::ssize(cohort.groups.levels) - 1) *
-                      std::max<Index>(1, std::ssize(cohort.parts.levels)) *
-                      std::max<Index>(1, std::ssize(sets));
-  if (count > max_screen_tests) {
-    throw usage_error("the screen would have {}, and {} is the most; check --by and --each",
-                      count_of(count, "test"), with_commas(max_screen_tests));
-  }
-  const Context rest = context.holding(cohort.values->held_bytes() + count * bytes_per_screen_test +
-                                       2 * cohort.rows() * Index{sizeof(Index)});
-  rest.require(0, "make fewer tests");
+  const Context rest =
+      context.holding(cohort.values->held_bytes() + screen_bytes(cohort, count_screen_tests(cohort, sets)));
   ScreenPlan plan = plan_screen(cohort, options, !sets.empty());
 
   ScreenResult result;
@@ -194,6 +206,36 @@ ScreenResult screen(const Context& context, const Cohort& cohort, std::span<cons
   }
   judge(result, cohort, options, *context.log);
   return result;
+}
+
+MemoryPlan screen_memory(const Context& context, const Cohort& cohort, std::span<const FeatureSet> sets,
+                         const ScreenOptions& options) {
+  const Index count = count_screen_tests(cohort, sets);
+  const Screening screening{cohort, options};
+  const ScreenPlan plan = plan_screen(cohort, options, !sets.empty());
+  TestSize size{0, sets.empty() ? cohort.values->columns() : 1, options.permutations + 1};
+  for (const FeatureSet& set : sets) size.features = std::max(size.features, std::ssize(set.features));
+  Index one_stage =
+      screen_test_bytes(context, screening, std::min(cohort.rows(), median_rows), size.features);
+  for (const auto& [part, listed] : tests_by_part(plan)) {
+    const std::vector<TestedRows> tests = items_at(plan.sides, listed);
+    const std::vector<bool> gains =
+        sets.empty() ? gain_from_shared_control(screening, tests) : std::vector<bool>(tests.size());
+    std::vector<TestedRows> sharing;
+    for (std::size_t i = 0; i < tests.size(); ++i) {
+      if (gains[i]) sharing.push_back(tests[i]);
+      if (!gains[i]) size.rows = std::max(size.rows, tests[i].m() + tests[i].n());
+    }
+    if (!sharing.empty()) one_stage = std::max(one_stage, against_control_bytes(screening, sharing));
+  }
+  if (size.rows > 0)
+    one_stage = std::max(one_stage, screen_test_bytes(context, screening, size.rows, size.features));
+  return {.input_bytes = cohort.values->held_bytes(),
+          .work_bytes = screen_bytes(cohort, count) + one_stage,
+          .result_bytes = screen_bytes(cohort, count),
+          .cache_bytes = size.rows > 0 ? side_by_side_bytes(context, *cohort.values, size) : 0,
+          .table_cells = 23 * count,
+          .remedy = "make fewer tests, or use fewer controls or features"};
 }
 
 }  // namespace mmdkit

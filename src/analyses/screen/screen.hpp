@@ -97,6 +97,8 @@ void validate(const ScreenOptions& options);
 /// of the sets, if there are any. All tests share one correction.
 ScreenResult screen(const Context& context, const Cohort& cohort, std::span<const FeatureSet> sets,
                     const ScreenOptions& options);
+MemoryPlan screen_memory(const Context& context, const Cohort& cohort, std::span<const FeatureSet> sets,
+                         const ScreenOptions& options);
 
 /// How alike the first discoveries are.
 struct Resemblance {

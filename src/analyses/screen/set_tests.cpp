@@ -3,6 +3,7 @@
 #include "analyses/screen/one_test.hpp"
 #include "analyses/twosample/sums/kernel_plan.hpp"
 #include "base/random.hpp"
+#include "data/sources/scan.hpp"
 #include "data/sources/views.hpp"
 
 namespace mmdkit {
@@ -17,7 +18,7 @@ class SetRows {
   SetRows(const Context& context, const Cohort& cohort, const Subset& subset)
       : source_(select_rows(cohort.values, subset.rows)) {
     const Index bytes = source_->rows() * source_->columns() * Index{sizeof(double)};
-    if (bytes <= context.memory_bytes / 2) values_ = fetch_rows(context.comm, *cohort.values, subset.rows);
+    if (bytes <= context.memory_bytes / 2) values_ = copy_rows(context, *cohort.values, subset.rows);
   }
 
   [[nodiscard]] bool local() const { return values_.rows() > 0; }
@@ -153,7 +154,10 @@ std::vector<TestOutcome> test_sets(const Context& context, const Screening& scre
   std::vector<TestOutcome> outcomes(sets.size(), common);
   if (!common.obstacle.empty()) return outcomes;
 
-  const SetRows rows(context, screening.cohort, subset);
+  Index features = 1;
+  for (const FeatureSet& set : sets) features = std::max(features, std::ssize(set.features));
+  const SetRows rows(context.holding(screen_test_bytes(context, screening, design.rows(), features)),
+                     screening.cohort, subset);
   const Context rest = context.holding(rows.held_bytes());
   const SetScreen screen{design, options, rows};
   outcomes = test_each_set(rest, screen, sets, common);

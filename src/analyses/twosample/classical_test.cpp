@@ -1,6 +1,8 @@
 #include "analyses/classical/statistics.hpp"
 #include "analyses/twosample/test_problem.hpp"
 #include "base/random.hpp"
+#include "data/sources/scan.hpp"
+#include "engine/tiles/row_tiles.hpp"
 
 namespace mmdkit {
 namespace {
@@ -21,16 +23,23 @@ bool needs_distances(Method method, Index rows, Index features) {
   return method != Method::ks && method != Method::biau_gyorfi;
 }
 
+/// The rows, up to three working copies of them, and some vectors.
+Index classical_row_bytes(Index rows, Index features) {
+  return rows * (4 * features + 4) * Index{sizeof(double)};
+}
+
+Index classical_pair_bytes(Index rows, Method method) {
+  return rows * rows * (method == Method::hotelling ? 32 : method == Method::hall_tajvidi ? 10 : 8);
+}
+
 LabelStatistic from_rows(const Context& context, const TestProblem& problem) {
   const Design& design = problem.design;
-  const Index features = problem.rows->columns();
-  // The rows, up to three working copies of them, and some vectors.
-  context.require(design.rows() * (4 * features + 4) * Index{sizeof(double)}, other_way);
-  const Matrix rows = fetch_rows(context.comm, *problem.rows, indices({0, design.rows()}));
+  context.require(classical_row_bytes(design.rows(), problem.rows->columns()), other_way);
+  const Matrix rows = copy_rows(context, *problem.rows, indices({0, design.rows()}));
   return on_every_rank(context, [&] {
     if (problem.options.method == Method::ks) return kolmogorov_smirnov(rows.values());
     if (problem.options.method == Method::hotelling)
-      return hotelling(rows.view(), rows_are_independent(design), *context.log);
+      return hotelling(context, rows.view(), rows_are_independent(design));
     return biau_gyorfi(rows.view(), std::min(design.m(), design.rows() - design.m()), *context.log);
   });
 }
@@ -38,16 +47,15 @@ LabelStatistic from_rows(const Context& context, const TestProblem& problem) {
 LabelStatistic from_distances(const Context& context, const TestProblem& problem) {
   const Design& design = problem.design;
   const Method method = problem.options.method;
-  const Index bytes_per_pair = method == Method::hotelling ? 32 : method == Method::hall_tajvidi ? 10 : 8;
-  const Index bytes = design.rows() * design.rows() * bytes_per_pair;
+  const Index bytes = classical_pair_bytes(design.rows(), method);
   context.require(bytes, other_way);
   const Matrix table =
       pair_table(context, *problem.tiles(context.holding(bytes), Geometry::squared_distance));
   Neighbourhood rows{table.view(), indices({0, design.rows()})};
   Stream(problem.options.seed, "ties between distances").shuffle(std::span(rows.precedence));
   return on_every_rank(context, [&] {
-    if (method == Method::hotelling) return ridge_hotelling(table.view(), design.m());
-    if (method == Method::hall_tajvidi) return hall_tajvidi(rows, context.threads);
+    if (method == Method::hotelling) return ridge_hotelling(context, table.view(), design.m());
+    if (method == Method::hall_tajvidi) return hall_tajvidi(context, rows);
     if (method == Method::fr_smirnov) return smirnov_on_tree(rows);
     return wolf_runs(rows, rows_are_independent(design) ? design.m() : 0);
   });
@@ -74,6 +82,12 @@ TestResult classical_test(const Context& context, const TestProblem& problem) {
   if (result.threshold) result.threshold = statistic.reported(*result.threshold);
   for (double& draw : result.null_statistics) draw = statistic.reported(draw);
   return result;
+}
+
+Index classical_test_bytes(const Context& context, const SourceShape& rows, Method method) {
+  if (!needs_distances(method, rows.rows, rows.columns)) return classical_row_bytes(rows.rows, rows.columns);
+  return classical_pair_bytes(rows.rows, method) +
+         least_tile_bytes(context, rows, Geometry::squared_distance);
 }
 
 }  // namespace mmdkit

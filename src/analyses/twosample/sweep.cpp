@@ -61,4 +61,12 @@ SweepResult sweep(const Context& context, const TwoSamples& samples, const Sweep
   return result;
 }
 
+MemoryPlan sweep_memory(const Context& context, const RowSource& rows, const SweepOptions& options) {
+  const KernelPlan plan(options);
+  return {.input_bytes = rows.held_bytes(),
+          .work_bytes = measure_bytes(context, rows.shape(), plan, options),
+          .result_bytes = 3 * plan.size() * options.permutations * Index{sizeof(double)},
+          .remedy = "use fewer bandwidths or more ranks"};
+}
+
 }  // namespace mmdkit

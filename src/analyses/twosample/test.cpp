@@ -46,6 +46,29 @@ TestResult two_sample_test(const Context& context, const TwoSamples& samples, co
   return run_test(context, {samples.rows, design, options});
 }
 
+Index test_bytes(const Context& context, const SourceShape& rows, const TestOptions& options) {
+  if (!uses_kernel(options.method)) return classical_test_bytes(context, rows, options.method);
+  // A term's rows, and some numbers for each.
+  if (estimator_of(options) == Estimator::linear)
+    return (4 * rows.columns + 6 * rows.rows) * Index{sizeof(double)};
+  PermutationOptions passes = options;
+  if (null_of(options) != Null::permutation) passes.permutations = 0;
+  return measure_bytes(context, rows, KernelPlan(options.kernel), passes);
+}
+
+MemoryPlan test_memory(const Context& context, const TwoSamples& samples, const TestOptions& options) {
+  const RowSource& rows = *samples.rows;
+  // A test past its size limit is a mistake that no memory mends.
+  if (!uses_kernel(options.method)) check_choice(options, Design(samples), rows.columns());
+  return {.input_bytes = rows.held_bytes(),
+          .work_bytes = test_bytes(context, rows.shape(), options),
+          .result_bytes = 4 * (rows.rows() + options.permutations) * Index{sizeof(double)},
+          .remedy = !uses_kernel(options.method) ? "use --method mmd, which can stream the rows"
+                    : options.landmarks > 0      ? "use fewer landmarks, features or threads"
+                    : rows.root_only()           ? "run `mmdkit convert` first, since HDF5 can be streamed"
+                                                 : "use more ranks"};
+}
+
 TestResult run_test(const Context& context, const TestProblem& problem) {
   return uses_kernel(problem.options.method) ? mmd_test(context, problem) : classical_test(context, problem);
 }

@@ -16,10 +16,15 @@ Design checked_design(const Context& context, const TwoSamples& samples);
 /// is never stored. The options may choose another estimator, null or method.
 TestResult two_sample_test(const Context& context, const TwoSamples& samples, const TestOptions& options);
 
+/// Collective. The least memory that it takes beside the source, for rows of this shape.
+Index test_bytes(const Context& context, const SourceShape& rows, const TestOptions& options);
+MemoryPlan test_memory(const Context& context, const TwoSamples& samples, const TestOptions& options);
+
 /// Throws a usage error for an empty grid and the like. It reads no data, so call it first.
 void validate(const SweepOptions& options);
 
 /// The test under many kernels and bandwidths, from one pass over the distances.
 SweepResult sweep(const Context& context, const TwoSamples& samples, const SweepOptions& options);
+MemoryPlan sweep_memory(const Context& context, const RowSource& rows, const SweepOptions& options);
 
 }  // namespace mmdkit

@@ -39,4 +39,7 @@ TestResult classical_test(const Context& context, const TestProblem& problem);
 /// Sets the verdict, the threshold and the null statistics, unless there are no labelings.
 void conclude(const Context& context, const Labelings& labelings, const NullDraws& draws, TestResult& result);
 
+/// Collective. The least memory that classical_test takes.
+Index classical_test_bytes(const Context& context, const SourceShape& rows, Method method);
+
 }  // namespace mmdkit

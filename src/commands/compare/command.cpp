@@ -58,9 +58,13 @@ class CompareCommand final : public TestingCommand {
     return inputs;
   }
 
-  Report run(const Invocation& invocation) override {
+  [[nodiscard]] MemoryPlan plan(const Invocation& invocation) const override {
+    return compare_memory(invocation.context, cohort_, options_);
+  }
+
+  Draft run(const Invocation& invocation) override {
     result_ = compare(invocation.context, cohort_, options_);
-    Report report = compare_report(cohort_, options_, result_);
+    Draft report = compare_report(cohort_, options_, result_);
     report.status = status(std::ranges::any_of(result_.comparisons, &Comparison::reject));
     return report;
   }

@@ -2,13 +2,14 @@
 
 #include "analyses/twosample/many/compare.hpp"
 #include "commands/common/page_parts.hpp"
+#include "render/draft.hpp"
 
 namespace mmdkit {
 
 /// The comparisons that ran: those that differ and then the others, each by their `difference`.
 std::vector<const Comparison*> largest_first(const std::vector<Comparison>& list);
 
-Report compare_report(const Cohort& cohort, const CompareOptions& options, const CompareResult& result);
+Draft compare_report(const Cohort& cohort, const CompareOptions& options, const CompareResult& result);
 
 namespace html {
 

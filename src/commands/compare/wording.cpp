@@ -68,11 +68,13 @@ std::string verdict_text(const Subject& subject, const CompareResult& result) {
   if (!result.p_value) return verdict_line({});
   std::vector<std::string> alike;
   Index differing = 0;
+  Index tested = 0;
   for (const Comparison& pair : subject.list) {
     if (pair.reject) ++differing;
-    if (pair.obstacle.empty() && !pair.reject) alike.push_back(subject.pair_text(pair));
+    if (pair.obstacle.empty()) ++tested;
+    if (pair.obstacle.empty() && !pair.reject && std::ssize(alike) < most_listed)
+      alike.push_back(subject.pair_text(pair));
   }
-  const Index tested = differing + std::ssize(alike);
   std::string text = fmt::format(
       "{} of {} {} a difference at level {} after {}. Overall p = {:.3g}.\n", with_commas(differing),
       count_of(tested, "comparison"), tested == 1 ? "shows" : "show", subject.options.alpha,
@@ -80,8 +82,7 @@ std::string verdict_text(const Subject& subject, const CompareResult& result) {
       *result.p_value);
   if (differing == 0) return text + "No difference detected between any of the groups.\n";
   if (alike.empty()) return text;
-  const Index hidden = std::max<Index>(0, std::ssize(alike) - most_listed);
-  alike.resize(alike.size() - hidden);
+  const Index hidden = tested - differing - std::ssize(alike);
   return text + fmt::format("No difference detected between: {}{}.\n", join(alike, "; "),
                             hidden > 0 ? fmt::format("; and {} more", with_commas(hidden)) : "");
 }
@@ -104,14 +105,15 @@ std::string summary_text(const Subject& subject, const CompareResult& result) {
   return text + design_lines(cohort, subject.options);
 }
 
-Table comparisons_table(const Subject& subject, const std::vector<const Comparison*>& pairs) {
-  Table table{"comparisons",
-              {"a", "b", "m", "n", "mmd2", "mmd2_biased", "variance", "statistic", "permutations", "exact",
-               "p_value", "p_adjusted", "reject", "status", "reason"}};
+LongTable comparisons_table(const Subject& subject, std::vector<const Comparison*> pairs) {
+  LongTable table{"comparisons",
+                  {"a", "b", "m", "n", "mmd2", "mmd2_biased", "variance", "statistic", "permutations",
+                   "exact", "p_value", "p_adjusted", "reject", "status", "reason"}};
   if (subject.options.sweep) table.header.insert(table.header.end(), {"best_kernel", "best_bandwidth"});
   table.header.insert(table.header.end(), {"difference", "share"});
-  for (const Comparison* listed : pairs) {
-    const Comparison& pair = *listed;
+  table.rows = std::ssize(pairs);
+  table.row = [subject, pairs = std::move(pairs)](Index i) {
+    const Comparison& pair = *pairs[i];
     const bool ran = pair.obstacle.empty();
     const bool tested = !std::isnan(pair.p_value);
     Value::List row{subject.groups()[pair.a],
@@ -134,30 +136,31 @@ Table comparisons_table(const Subject& subject, const std::vector<const Comparis
       row.insert(row.end(), {tested ? Value(best.name) : Value(), tested ? Value(best.bandwidth) : Value()});
     }
     row.insert(row.end(), {pair.difference, pair.share});
-    table.add_row(std::move(row));
-  }
+    return row;
+  };
   return table;
 }
 
-void add_distances(const Subject& subject, Report& report) {
+void add_distances(const Subject& subject, Draft& report) {
   const Index size = std::ssize(subject.groups());
-  const NamedArray& square =
-      report.arrays.emplace_back(NamedArray{"distances", {size, size}, distance_square(subject)});
-  Table& table = report.tables.emplace_back(Table{"distances", subject.groups()});
+  const auto square = std::make_shared<const std::vector<double>>(distance_square(subject));
+  report.arrays.push_back({"distances", {size, size}, *square});
+  LongTable& table = report.long_tables.emplace_back(LongTable{"distances", subject.groups(), size});
   table.header.insert(table.header.begin(), "group");
-  for (Index a = 0; a < size; ++a) {
-    Value::List row(square.values.begin() + a * size, square.values.begin() + (a + 1) * size);
+  table.row = [subject, square, size](Index a) {
+    Value::List row(square->begin() + a * size, square->begin() + (a + 1) * size);
     row.insert(row.begin(), subject.groups()[a]);
-    table.add_row(std::move(row));
-  }
+    return row;
+  };
 }
 
 /// One row for each comparison, filled up with NaN where it has fewer labelings.
-void add_null_statistics(const std::vector<Comparison>& list, Report& report) {
+void add_null_statistics(const std::vector<Comparison>& list, Draft& report) {
   Index longest = 0;
   for (const Comparison& pair : list) longest = std::max<Index>(longest, std::ssize(pair.null_statistics));
   if (longest == 0) return;
   NamedArray& null = report.arrays.emplace_back(NamedArray{"null", {std::ssize(list), longest}});
+  null.values.reserve(list.size() * longest);
   for (const Comparison& pair : list) {
     null.values.insert(null.values.end(), pair.null_statistics.begin(), pair.null_statistics.end());
     null.values.resize(null.values.size() + longest - pair.null_statistics.size(), not_a_number);
@@ -178,24 +181,25 @@ std::vector<const Comparison*> largest_first(const std::vector<Comparison>& list
   return pairs;
 }
 
-Report compare_report(const Cohort& cohort, const CompareOptions& options, const CompareResult& result) {
+Draft compare_report(const Cohort& cohort, const CompareOptions& options, const CompareResult& result) {
   const Subject subject{cohort, options, result.comparisons};
-  Report report{.summary = summary_text(subject, result)};
+  Draft report(Report{.summary = summary_text(subject, result)});
   std::vector<const Comparison*> as_made;
   std::vector<const Comparison*> as_shown = largest_first(subject.list);
   for (const Comparison& pair : subject.list) {
     as_made.push_back(&pair);
     if (!pair.obstacle.empty()) as_shown.push_back(&pair);
   }
-  report.tables.push_back(comparisons_table(subject, as_shown));
+  report.long_tables.push_back(comparisons_table(subject, std::move(as_shown)));
   report.fields = {{"groups", subject.groups()},
                    {"d", cohort.values->columns()},
                    {"kernel", kernel_record(result.kernel)},
-                   {"comparisons", comparisons_table(subject, as_made).records()},
+                   {"comparisons", Value()},
                    {"p_value", result.p_value},
                    {"alpha", options.alpha},
                    {"approximate", is_approximate(options)},
                    {"reject", result.reject}};
+  report.set_list("comparisons", comparisons_table(subject, std::move(as_made)).records());
   if (options.against == Against::all) add_distances(subject, report);
   add_null_statistics(result.comparisons, report);
   return report;

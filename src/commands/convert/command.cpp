@@ -52,7 +52,7 @@ class ConvertCommand final : public Command {
     return written_.inputs;
   }
 
-  Report run(const Invocation& invocation) override {
+  Draft run(const Invocation& invocation) override {
     const std::string& path = invocation.inputs[1];
     return {summary_of(path, written_),
             {{"file", path},

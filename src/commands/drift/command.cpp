@@ -54,9 +54,13 @@ class DriftCommand final : public Command {
     return tables_.inputs;
   }
 
-  Report run(const Invocation& invocation) override {
+  [[nodiscard]] MemoryPlan plan(const Invocation& invocation) const override {
+    return drift_memory(invocation.context, tables_.a, tables_.b, options_);
+  }
+
+  Draft run(const Invocation& invocation) override {
     result_ = find_drift(invocation.context, tables_.a, tables_.b, options_);
-    Report report = drift_report(result_, options_.alpha);
+    Draft report = drift_report(result_, options_.alpha);
     if (fail_on_difference_ && result_.changed()) report.status = Status::difference_found;
     return report;
   }

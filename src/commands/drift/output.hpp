@@ -2,6 +2,7 @@
 
 #include "analyses/drift/drift.hpp"
 #include "commands/common/page_parts.hpp"
+#include "render/draft.hpp"
 
 namespace mmdkit {
 
@@ -25,7 +26,7 @@ std::string drift_finding(const DriftResult& result, double alpha);
 std::vector<std::string> drift_notes(const DriftResult& result);
 
 /// The summary, result keys and table of `mmdkit drift`.
-Report drift_report(const DriftResult& result, double alpha);
+Draft drift_report(const DriftResult& result, double alpha);
 
 namespace html {
 

@@ -94,35 +94,51 @@ Value drift_joint_record(const DriftResult& result) {
                 {"columns", joint.columns}};
 }
 
+LongTable drift_columns_table(const DriftResult& result) {
+  LongTable table{"columns", {}, std::ssize(result.columns)};
+  const Record blank = column_figures({});
+  for (const Record::Entry& entry : blank.entries()) table.header.push_back(entry.first);
+  table.row = [&result](Index j) {
+    const Record figures = column_figures(result.columns[j]);
+    Value::List cells;
+    for (const Record::Entry& entry : figures.entries()) cells.push_back(entry.second);
+    return cells;
+  };
+  return table;
+}
+
+Value drift_column_record(const ColumnDrift& column) {
+  Record record = column_figures(column);
+  record.set_all(
+      {{"new_levels", column.new_levels.commonest}, {"vanished_levels", column.vanished_levels.commonest}});
+  return record;
+}
+
+LongTable drift_levels_table(const DriftResult& result) {
+  std::vector<std::pair<const ColumnDrift*, const LevelChange*>> levels;
+  for (const ColumnDrift& column : result.columns) {
+    for (const LevelChange& level : column.levels) levels.emplace_back(&column, &level);
+  }
+  const auto row = [levels](Index i) -> Value::List {
+    const auto [column, level] = levels[i];
+    return {column->name, level->level, level->a, level->b};
+  };
+  return {"levels", {"column", "level", "share_a", "share_b"}, std::ssize(levels), row};
+}
+
 }  // namespace
 
-Report drift_report(const DriftResult& result, double alpha) {
-  Table columns{"columns"};
-  const Record blank = column_figures({});
-  for (const Record::Entry& entry : blank.entries()) columns.header.push_back(entry.first);
-  Table levels{"levels", {"column", "level", "share_a", "share_b"}};
-  Value::List records;
-  for (const ColumnDrift& column : result.columns) {
-    Record record = column_figures(column);
-    Value::List cells;
-    for (const Record::Entry& entry : record.entries()) cells.push_back(entry.second);
-    columns.add_row(std::move(cells));
-    record.set_all(
-        {{"new_levels", column.new_levels.commonest}, {"vanished_levels", column.vanished_levels.commonest}});
-    records.emplace_back(std::move(record));
-    for (const LevelChange& level : column.levels)
-      levels.add_row({column.name, level.level, level.a, level.b});
-  }
+Draft drift_report(const DriftResult& result, double alpha) {
   Table retyped{"changed_type", {"name", "a", "b"}};
   for (const ColumnDrift& column : result.changed_type)
     retyped.add_row({column.name, attribute_type_names[column.a.type], attribute_type_names[column.b.type]});
 
-  Report report{.summary = drift_summary(result, alpha)};
+  Draft report(Report{.summary = drift_summary(result, alpha)});
   report.fields = {{"groups", std::vector(result.names.begin(), result.names.end())},
                    {"m", result.m},
                    {"n", result.n},
-                   {"columns", std::move(records)},
-                   {"levels", levels.records()},
+                   {"columns", Value()},
+                   {"levels", Value()},
                    {"only_a", result.only_a},
                    {"only_b", result.only_b},
                    {"changed_type", retyped.records()},
@@ -133,7 +149,10 @@ Report drift_report(const DriftResult& result, double alpha) {
                    {"alpha", alpha},
                    {"reject", std::isnan(result.p_value) ? Value() : Value(result.reject)},
                    {"changed", result.changed()}};
-  report.tables = {std::move(columns), std::move(levels)};
+  report.long_tables = {drift_columns_table(result), drift_levels_table(result)};
+  report.set_list("columns", {std::ssize(result.columns),
+                              [&result](Index j) { return drift_column_record(result.columns[j]); }});
+  report.set_list("levels", report.long_tables.back().records());
   return report;
 }
 

@@ -49,17 +49,20 @@ class ExplainCommand final : public TestingCommand {
     return load_cohort(invocation, options_.kernel);
   }
 
-  Report run(const Invocation& invocation) override {
+  [[nodiscard]] MemoryPlan plan(const Invocation& invocation) const override {
+    return explain_memory(invocation.context, two_samples(cohort_), points(), options_);
+  }
+
+  Draft run(const Invocation& invocation) override {
     const Context& context = invocation.context;
-    result_ =
-        explain(context, two_samples(cohort_), cohort_.points ? cohort_.points->values : nullptr, options_);
+    result_ = explain(context, two_samples(cohort_), points(), options_);
     if (invocation.wants_page && result_.features.size() == 1) {
       const std::vector<Index> rows =
           Stream(options_.seed, "witness curve").choose(cohort_.rows(), html::most_points);
       const Matrix values = fetch_rows(context.comm, *cohort_.values, rows);
       for (Index i = 0; i < values.rows(); ++i) curve_.push_back({values(i, 0), result_.witness[rows[i]]});
     }
-    Report report = explain_report(cohort_, options_, result_);
+    Draft report = explain_report(cohort_, options_, result_);
     report.status = status(result_.overall.reject.value_or(false));
     return report;
   }
@@ -69,6 +72,8 @@ class ExplainCommand final : public TestingCommand {
   }
 
  private:
+  [[nodiscard]] SourcePointer points() const { return cohort_.points ? cohort_.points->values : nullptr; }
+
   ExplainOptions options_;
   ExplainResult result_;
   std::vector<html::Point> curve_;

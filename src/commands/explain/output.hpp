@@ -2,13 +2,14 @@
 
 #include "analyses/explain/explain.hpp"
 #include "commands/common/page_parts.hpp"
+#include "render/draft.hpp"
 
 namespace mmdkit {
 
 /// The rows at each end of the witness, the highest first.
 std::vector<Index> witness_extremes(const ExplainResult& result, Index count);
 
-Report explain_report(const Cohort& cohort, const ExplainOptions& options, const ExplainResult& result);
+Draft explain_report(const Cohort& cohort, const ExplainOptions& options, const ExplainResult& result);
 
 namespace html {
 

@@ -9,42 +9,49 @@ namespace {
 constexpr Index features_shown = 10;
 constexpr Index samples_shown = 3;
 
-Table witness_table(const Cohort& cohort, const ExplainResult& result) {
-  Table table{"witness", {"sample", "group", "value"}};
-  for (Index row = 0; row < cohort.rows(); ++row)
-    table.add_row(
-        {cohort.sample_name(row), cohort.groups.levels[cohort.groups.codes[row]], result.witness[row]});
-  return table;
+LongTable witness_table(const Cohort& cohort, const ExplainResult& result) {
+  return {
+      "witness", {"sample", "group", "value"}, cohort.rows(), [&](Index row) -> Value::List {
+        return {cohort.sample_name(row), cohort.groups.levels[cohort.groups.codes[row]], result.witness[row]};
+      }};
 }
 
-Table points_table(const Cohort& points, const ExplainResult& result) {
-  Table table{"witness_at", {"sample", "value"}};
-  for (Index row = 0; row < points.rows(); ++row)
-    table.add_row({points.sample_name(row), result.witness_at[row]});
-  return table;
+LongTable points_table(const Cohort& points, const ExplainResult& result) {
+  return {"witness_at", {"sample", "value"}, points.rows(), [&](Index row) -> Value::List {
+            return {points.sample_name(row), result.witness_at[row]};
+          }};
 }
 
-Table features_table(const Cohort& cohort, const ExplainResult& result) {
-  Table table{"features",
-              {"name", "mmd2", "statistic", "bandwidth", "mean_difference", "p_value", "p_adjusted",
-               "difference", "share"}};
-  for (const FeatureEffect& effect : result.features) {
-    table.add_row({cohort.feature_name(effect.feature), effect.mmd2, effect.statistic, effect.bandwidth,
-                   effect.mean_difference, effect.p_value, effect.p_adjusted, effect.difference,
-                   effect.share});
-  }
-  return table;
+LongTable features_table(const Cohort& cohort, const ExplainResult& result) {
+  const auto row = [&](Index i) -> Value::List {
+    const FeatureEffect& effect = result.features[i];
+    return {cohort.feature_name(effect.feature),
+            effect.mmd2,
+            effect.statistic,
+            effect.bandwidth,
+            effect.mean_difference,
+            effect.p_value,
+            effect.p_adjusted,
+            effect.difference,
+            effect.share};
+  };
+  return {"features",
+          {"name", "mmd2", "statistic", "bandwidth", "mean_difference", "p_value", "p_adjusted", "difference",
+           "share"},
+          std::ssize(result.features),
+          row};
 }
 
 /// The kept features, and then the others from the last to go to the first.
-Table elimination_table(const Cohort& cohort, const Selection& selection) {
+LongTable elimination_table(const Cohort& cohort, const Selection& selection) {
   const std::vector<Index>& rounds = selection.dropped_in;
   std::vector<Index> order = indices({0, std::ssize(rounds)});
   std::ranges::stable_sort(order, {}, [&](Index j) { return std::pair(rounds[j] > 0, -rounds[j]); });
-  Table table{"elimination", {"name", "dropped_in_round"}};
-  for (const Index j : order)
-    table.add_row({cohort.feature_name(j), rounds[j] > 0 ? Value(rounds[j]) : Value()});
-  return table;
+  const auto row = [&, order](Index i) -> Value::List {
+    const Index j = order[i];
+    return {cohort.feature_name(j), rounds[j] > 0 ? Value(rounds[j]) : Value()};
+  };
+  return {"elimination", {"name", "dropped_in_round"}, std::ssize(order), row};
 }
 
 std::vector<std::string> selected_names(const Cohort& cohort, const Selection& selection) {
@@ -106,9 +113,9 @@ std::vector<Index> witness_extremes(const ExplainResult& result, Index count) {
   return order;
 }
 
-Report explain_report(const Cohort& cohort, const ExplainOptions& options, const ExplainResult& result) {
+Draft explain_report(const Cohort& cohort, const ExplainOptions& options, const ExplainResult& result) {
   const TestResult& overall = result.overall;
-  Report report;
+  Draft report;
   report.summary = samples_line(cohort, overall) + '\n' + size_lines(cohort, overall, overall.alpha) +
                    verdict_line(overall) + feature_lines(cohort, options, result);
   if (result.selection)
@@ -121,12 +128,12 @@ Report explain_report(const Cohort& cohort, const ExplainOptions& options, const
   report.fields.set("kernel", kernel_record(overall.kernel));
   report.fields.set_all(estimate_fields(overall));
   report.fields.set_all(verdict_fields(overall));
-  report.tables = {witness_table(cohort, result), features_table(cohort, result)};
-  if (cohort.points) report.tables.push_back(points_table(*cohort.points, result));
-  for (const Table& table : report.tables) report.fields.set(table.name, table.records());
+  report.long_tables = {witness_table(cohort, result), features_table(cohort, result)};
+  if (cohort.points) report.long_tables.push_back(points_table(*cohort.points, result));
+  for (const LongTable& table : report.long_tables) report.set_list(table.name, table.records());
   report.fields.set("selected",
                     result.selection ? Value(selected_names(cohort, *result.selection)) : Value());
-  if (result.selection) report.tables.push_back(elimination_table(cohort, *result.selection));
+  if (result.selection) report.long_tables.push_back(elimination_table(cohort, *result.selection));
   report.arrays.push_back({"witness", {cohort.rows()}, result.witness});
   return report;
 }

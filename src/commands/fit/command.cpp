@@ -46,7 +46,11 @@ class FitCommand final : public TestingCommand {
     return load_cohort(invocation);
   }
 
-  Report run(const Invocation& invocation) override {
+  [[nodiscard]] MemoryPlan plan(const Invocation& /*invocation*/) const override {
+    return fit_memory(cohort_, options_);
+  }
+
+  Draft run(const Invocation& invocation) override {
     result_ = fit_model(invocation.context, cohort_, options_);
     Report report = fit_report(cohort_, options_, result_);
     report.status = result_.converged ? status(result_.reject.value_or(false)) : Status::not_converged;

@@ -54,7 +54,7 @@ class GenerateCommand final : public Command {
     return Value::List();
   }
 
-  Report run(const Invocation& invocation) override {
+  Draft run(const Invocation& invocation) override {
     options_.seed = invocation.seed;
     const std::string& path = invocation.inputs[1];
     const Synthetic data = synthesize(options_);

@@ -157,7 +157,7 @@ class InspectCommand final : public Command {
     return records;
   }
 
-  Report run(const Invocation& /*invocation*/) override {
+  Draft run(const Invocation& /*invocation*/) override {
     Report report;
     for (const Inspection& input : inputs_) report.summary += summary_of(input);
     const std::optional<Index> shared = shared_features(inputs_);

@@ -91,16 +91,25 @@ class KmmCommand final : public Command {
     return cohort_.inputs;
   }
 
-  Report run(const Invocation& invocation) override {
-    const TrainAndTest samples{cohort_.values, cohort_.group_rows(0).size()};
-    result_ = match_means(invocation.context, samples.rows, samples.m, options_,
-                          cohort_.points ? cohort_.points->values : nullptr);
+  [[nodiscard]] MemoryPlan plan(const Invocation& invocation) const override {
+    MemoryPlan plan = kmm_memory(invocation.context, samples(), options_, points());
+    if (!targets_) return plan;
+    plan.work_bytes =
+        std::max(plan.work_bytes, plan.result_bytes + learner_bytes(invocation.context, samples(),
+                                                                    targets_->learner, options_, learning_));
+    plan.table_cells += 2 * samples().n();
+    return plan;
+  }
+
+  Draft run(const Invocation& invocation) override {
+    const TrainAndTest rows = samples();
+    result_ = match_means(invocation.context, rows.rows, rows.m, options_, points());
     Log& log = *invocation.context.log;
     warn_of_imbalance(log, result_, [&](Index feature) { return cohort_.feature_name(feature); });
     if (!outcomes_.empty()) effect_ = outcome_effect(log, outcomes_, result_.weights);
-    Report report = kmm_report(cohort_, options_, result_, effect_, invocation.wants_tables);
+    Draft report = kmm_report(cohort_, options_, result_, effect_, invocation.wants_tables);
     if (!targets_) return report;
-    fits_ = compare_learners(invocation.context, samples, *targets_, options_, result_, learning_);
+    fits_ = compare_learners(invocation.context, rows, *targets_, options_, result_, learning_);
     add_learner(report, cohort_, *targets_, learning_, fits_);
     return report;
   }
@@ -113,6 +122,9 @@ class KmmCommand final : public Command {
   }
 
  private:
+  [[nodiscard]] TrainAndTest samples() const { return {cohort_.values, cohort_.group_rows(0).size()}; }
+  [[nodiscard]] SourcePointer points() const { return cohort_.points ? cohort_.points->values : nullptr; }
+
   CohortRequest request_;
   KmmOptions options_;
   std::optional<Learner> learner_;

@@ -4,12 +4,13 @@
 #include "analyses/kmm/learners.hpp"
 #include "commands/common/page_parts.hpp"
 #include "mmdkit/kmm.hpp"
+#include "render/draft.hpp"
 
 namespace mmdkit {
 
 /// The cohort's first group is for training, and comes from its first input. Tables need `wants_tables`.
-Report kmm_report(const Cohort& cohort, const KmmOptions& options, const KmmResult& result,
-                  const std::optional<OutcomeEffect>& effect, bool wants_tables);
+Draft kmm_report(const Cohort& cohort, const KmmOptions& options, const KmmResult& result,
+                 const std::optional<OutcomeEffect>& effect, bool wants_tables);
 
 /// The worst imbalance that remains, and the effective sample size: the headline of summary and page.
 std::string balance_sentence(const Cohort& cohort, const KmmResult& result);
@@ -17,7 +18,7 @@ std::string balance_sentence(const Cohort& cohort, const KmmResult& result);
 std::string effect_sentence(const Cohort& cohort, const OutcomeEffect& effect);
 
 /// Adds a learner's scores and predictions to that report.
-void add_learner(Report& report, const Cohort& cohort, const Targets& targets, const LearnerOptions& options,
+void add_learner(Draft& report, const Cohort& cohort, const Targets& targets, const LearnerOptions& options,
                  const LearnerComparison& comparison);
 
 namespace html {

@@ -78,17 +78,16 @@ Record effect_record(const Cohort& cohort, const OutcomeEffect& effect) {
           {"weighted_training_mean", if_finite(effect.weighted.mean())}};
 }
 
-void add_further_weights(Report& report, const Cohort& points, const std::vector<double>& weights,
+void add_further_weights(Draft& report, const Cohort& points, const std::vector<double>& weights,
                          bool wants_tables) {
   report.summary +=
       fmt::format("The {} of --at get a mean weight of {}, and at most {}.\n", count_of(points.rows(), "row"),
                   number_text(total(weights) / static_cast<double>(points.rows())),
                   number_text(std::ranges::max(weights)));
-  report.fields.set("weights_at", weights);
+  report.set_list("weights_at", {std::ssize(weights), [&weights](Index row) { return Value(weights[row]); }});
   if (!wants_tables) return;
-  Table table{"weights_at", {"sample", "weight"}};
-  for (Index row = 0; row < points.rows(); ++row) table.add_row({points.sample_name(row), weights[row]});
-  report.tables.push_back(std::move(table));
+  const auto row = [&](Index i) -> Value::List { return {points.sample_name(i), weights[i]}; };
+  report.long_tables.push_back({"weights_at", {"sample", "weight"}, points.rows(), row});
   report.arrays.push_back({"weights_at", {points.rows()}, weights});
 }
 
@@ -100,38 +99,38 @@ std::vector<double> weights_by_input_row(const Cohort& cohort, const KmmResult& 
   return weights;
 }
 
-Table weight_table(const Cohort& cohort, std::span<const double> weights) {
-  const std::vector<std::string>& ids = cohort.first_input_samples;
-  Table table{"weights", {"sample", "weight"}};
-  for (std::size_t row = 0; row < weights.size(); ++row)
-    table.add_row({ids.empty() ? std::to_string(row) : ids[row], weights[row]});
-  return table;
+LongTable weight_table(const Cohort& cohort, const std::shared_ptr<const std::vector<double>>& weights) {
+  const auto row = [&ids = cohort.first_input_samples, weights](Index i) -> Value::List {
+    return {ids.empty() ? std::to_string(i) : ids[i], (*weights)[i]};
+  };
+  return {"weights", {"sample", "weight"}, std::ssize(*weights), row};
 }
 
-Table balance_table(const Cohort& cohort, const KmmResult& result, const std::vector<Index>& order) {
-  Table table{"balance",
-              {"feature", "before", "after", "variance_ratio_before", "variance_ratio_after", "ks_before",
-               "ks_after"}};
-  for (const Index k : order) {
-    const FeatureBalance& feature = result.balance[k];
-    table.add_row({cohort.feature_name(k), feature.before, feature.after, feature.variance_ratio_before,
-                   feature.variance_ratio_after, feature.ks_before, feature.ks_after});
-  }
-  return table;
+LongTable balance_table(const Cohort& cohort, const KmmResult& result, const std::vector<Index>& order) {
+  const auto row = [&cohort, &result, order](Index i) -> Value::List {
+    const FeatureBalance& feature = result.balance[order[i]];
+    return {cohort.feature_name(order[i]), feature.before,    feature.after,   feature.variance_ratio_before,
+            feature.variance_ratio_after,  feature.ks_before, feature.ks_after};
+  };
+  return {"balance",
+          {"feature", "before", "after", "variance_ratio_before", "variance_ratio_after", "ks_before",
+           "ks_after"},
+          result.d,
+          row};
 }
 
-Table prediction_table(const Cohort& cohort, const Targets& targets, const LearnerComparison& comparison) {
-  const auto shown = [&](double value) {
+LongTable prediction_table(const Cohort& cohort, const Targets& targets,
+                           const LearnerComparison& comparison) {
+  const auto shown = [&targets](double value) {
     return targets.classes.empty() || std::isnan(value) ? Value(value)
                                                         : Value(targets.classes[static_cast<Index>(value)]);
   };
   const Range rows = cohort.group_rows(1);
-  Table table{"predictions", {"sample", "label", "unweighted", "weighted"}};
-  for (Index i = 0; i < rows.size(); ++i) {
-    table.add_row({cohort.sample_name(rows.begin + i), shown(targets.values[rows.begin + i]),
-                   shown(comparison.unweighted.predictions[i]), shown(comparison.weighted.predictions[i])});
-  }
-  return table;
+  const auto row = [&, shown, rows](Index i) -> Value::List {
+    return {cohort.sample_name(rows.begin + i), shown(targets.values[rows.begin + i]),
+            shown(comparison.unweighted.predictions[i]), shown(comparison.weighted.predictions[i])};
+  };
+  return {"predictions", {"sample", "label", "unweighted", "weighted"}, rows.size(), row};
 }
 
 std::string learner_line(const Cohort& cohort, const Targets& targets, const LearnerComparison& comparison) {
@@ -207,10 +206,10 @@ std::string effect_sentence(const Cohort& cohort, const OutcomeEffect& effect) {
       amount_text(effect.unweighted_difference()));
 }
 
-Report kmm_report(const Cohort& cohort, const KmmOptions& options, const KmmResult& result,
-                  const std::optional<OutcomeEffect>& effect, bool wants_tables) {
+Draft kmm_report(const Cohort& cohort, const KmmOptions& options, const KmmResult& result,
+                 const std::optional<OutcomeEffect>& effect, bool wants_tables) {
   const SampleSizes sizes{result.m, result.n, result.d, result.m, result.n};
-  Report report{.status = result.converged ? Status::finished : Status::not_converged};
+  Draft report(Report{.status = result.converged ? Status::finished : Status::not_converged});
   report.summary = samples_line(cohort, sizes) + '\n' + balance_sentence(cohort, result) + '\n' +
                    (effect ? effect_sentence(cohort, *effect) + '\n' : "") + '\n' +
                    balance_lines(cohort, result) + '\n' + solution_lines(options, result) +
@@ -218,7 +217,7 @@ Report kmm_report(const Cohort& cohort, const KmmOptions& options, const KmmResu
                    landmarks_line(options.landmarks);
   if (!wants_tables) report.summary += "Add --out DIR to write the weights to DIR/weights.tsv.\n";
 
-  const std::vector<double> weights = weights_by_input_row(cohort, result);
+  const auto weights = std::make_shared<const std::vector<double>>(weights_by_input_row(cohort, result));
 
   report.fields = sample_fields(cohort, sizes);
   report.fields.set_all({{"kernel", kernel_record(result.kernel)},
@@ -235,21 +234,22 @@ Report kmm_report(const Cohort& cohort, const KmmOptions& options, const KmmResu
                          {"duality_gap", result.duality_gap},
                          {"tolerance", result.tolerance},
                          {"iterations", result.iterations},
-                         {"converged", result.converged},
-                         {"balance", balance_table(cohort, result, indices({0, result.d})).records()}});
+                         {"converged", result.converged}});
+  report.set_list("balance", balance_table(cohort, result, indices({0, result.d})).records());
   if (effect) report.fields.set("effect", effect_record(cohort, *effect));
-  report.fields.set("weights", weights);
+  report.set_list("weights", {std::ssize(*weights), [weights](Index row) { return Value((*weights)[row]); }});
   if (wants_tables) {
-    report.tables.push_back(weight_table(cohort, weights));
-    report.tables.push_back(balance_table(cohort, result, by_imbalance(result, &FeatureBalance::before)));
-    report.arrays = {{"weights", {std::ssize(weights)}, weights},
+    report.long_tables.push_back(weight_table(cohort, weights));
+    report.long_tables.push_back(
+        balance_table(cohort, result, by_imbalance(result, &FeatureBalance::before)));
+    report.arrays = {{"weights", {std::ssize(*weights)}, *weights},
                      {"duality_gaps", {result.iterations + 1}, result.gap_history}};
   }
   if (cohort.points) add_further_weights(report, *cohort.points, result.weights_at, wants_tables);
   return report;
 }
 
-void add_learner(Report& report, const Cohort& cohort, const Targets& targets, const LearnerOptions& options,
+void add_learner(Draft& report, const Cohort& cohort, const Targets& targets, const LearnerOptions& options,
                  const LearnerComparison& comparison) {
   report.summary +=
       learner_line(cohort, targets, comparison) + change_line(comparison) + penalty_line(options, comparison);
@@ -270,7 +270,7 @@ void add_learner(Report& report, const Cohort& cohort, const Targets& targets, c
                            {"penalty_unweighted", comparison.unweighted.penalty},
                            {"penalty_weighted", comparison.weighted.penalty},
                            {"classes", classes}});
-  report.tables.push_back(prediction_table(cohort, targets, comparison));
+  report.long_tables.push_back(prediction_table(cohort, targets, comparison));
 }
 
 }  // namespace mmdkit

@@ -90,7 +90,15 @@ class MatchCommand final : public Command {
     return request_.by.empty() ? load_columns(invocation) : load_groups(invocation);
   }
 
-  Report run(const Invocation& invocation) override {
+  [[nodiscard]] MemoryPlan plan(const Invocation& invocation) const override {
+    if (const auto* tables = std::get_if<Sides<ColumnTable>>(&loaded_))
+      return match_memory(invocation.context, tables->a, tables->b, options_);
+    if (const auto* graphs = std::get_if<Sides<GraphSet>>(&loaded_))
+      return match_memory(graphs->a, graphs->b);
+    return match_memory(invocation.context, std::get<Cohort>(loaded_), options_);
+  }
+
+  Draft run(const Invocation& invocation) override {
     const Context& context = invocation.context;
     if (auto* tables = std::get_if<Sides<ColumnTable>>(&loaded_))
       result_ = match_columns(context, std::move(tables->a), std::move(tables->b), options_);

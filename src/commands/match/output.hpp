@@ -2,11 +2,12 @@
 
 #include "commands/common/page_parts.hpp"
 #include "mmdkit/match.hpp"
+#include "render/draft.hpp"
 
 namespace mmdkit {
 
 /// The summary, result keys, tables and arrays of `mmdkit match`.
-Report match_report(const MatchResult& result, const MatchOptions& options, bool wants_tables);
+Draft match_report(const MatchResult& result, const MatchOptions& options, bool wants_tables);
 
 /// For people: how many attributes match, the pairs, those left over, and the joint test.
 std::string match_summary(const MatchResult& result, const MatchOptions& options);

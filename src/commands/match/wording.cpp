@@ -93,23 +93,21 @@ Table mapping_table(const MatchResult& result) {
   return table;
 }
 
-Table cost_table(const MatchResult& result) {
-  Table table{"costs", {"a"}};
+LongTable cost_table(const MatchResult& result) {
+  LongTable table{"costs", {"a"}, std::ssize(result.a)};
   for (const Attribute& attribute : result.b) table.header.push_back(attribute.name);
-  auto cost = result.costs.begin();
-  for (const Attribute& attribute : result.a) {
-    Value::List row(1, attribute.name);
-    row.insert(row.end(), cost, cost + std::ssize(result.b));
-    table.add_row(std::move(row));
-    cost += std::ssize(result.b);
-  }
+  table.row = [&result, width = std::ssize(result.b)](Index i) {
+    Value::List row(1, result.a[i].name);
+    row.insert(row.end(), result.costs.begin() + i * width, result.costs.begin() + (i + 1) * width);
+    return row;
+  };
   return table;
 }
 
 }  // namespace
 
-Report match_report(const MatchResult& result, const MatchOptions& options, bool wants_tables) {
-  Report report{.summary = match_summary(result, options)};
+Draft match_report(const MatchResult& result, const MatchOptions& options, bool wants_tables) {
+  Draft report(Report{.summary = match_summary(result, options)});
   report.tables = {attribute_table("attributes_a", result.a), attribute_table("attributes_b", result.b),
                    candidate_table(result)};
   report.fields = {{"matches", pair_records(result, result.matches)},
@@ -121,7 +119,7 @@ Report match_report(const MatchResult& result, const MatchOptions& options, bool
   for (const Table& table : report.tables) report.fields.set(table.name, table.records());
   if (wants_tables) {
     report.tables.push_back(mapping_table(result));
-    report.tables.push_back(cost_table(result));
+    report.long_tables.push_back(cost_table(result));
     report.arrays.push_back({"costs", {std::ssize(result.a), std::ssize(result.b)}, result.costs});
   }
   return report;

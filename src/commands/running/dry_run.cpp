@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "parallel/rehearsal.hpp"
 #include "parallel/resources.hpp"
 
 namespace mmdkit {
@@ -20,7 +21,7 @@ constexpr double longest_job_seconds = 12 * 3600.0;
 std::optional<double> seconds_still_needed(const Pace& pace, Index passes) {
   const double left =
       pace.seconds_left + static_cast<double>(passes - 1) * (pace.seconds_done + pace.seconds_left);
-  if (pace.seconds_done > (pace.prepares ? 20.0 : 0.8) && left > 2.0) return left;
+  if (pace.seconds_done > (pace.prepares ? 20.0 : 1.5) && left > (passes > 1 ? 2.0 : 10.0)) return left;
   return {};
 }
 
@@ -63,22 +64,31 @@ Report dry_run(Context context, const DryRun& plan, const std::function<void(con
   const Communicator& comm = context.comm;
   const Log& log = *context.log;
   if (plan.with_checkpoints) context.journal = Journal(Stages());
-  context.round_seconds = 0.5;
+  context.round_seconds = 0.4;
+  const auto rehearsal = std::make_shared<Rehearsal>(context.log);
+  if (plan.passes == 1) context.rehearsal = rehearsal;
+  const Index bytes_at_start = std::min(peak_memory_bytes(), overhead_bytes);
   std::optional<double> seconds_left;
   context.cancelled = [&, by_caller = context.cancelled] {
-    if (comm.is_root()) seconds_left = seconds_still_needed(log.workload().pace, plan.passes);
+    if (comm.is_root() && !seconds_left)
+      seconds_left = seconds_still_needed(log.workload().pace, plan.passes);
     return seconds_left || (by_caller && by_caller());
   };
+  // Only for stages that were not reached. The others have taken what they would take.
+  Index planned_bytes = 0;
   try {
     work(context);
   } catch (const Error& error) {
-    if (error.status() != Status::interrupted || !comm.any(seconds_left.has_value())) throw;
+    const bool is_own_stop = error.status() == Status::interrupted && comm.any(seconds_left.has_value());
+    // Results that mean nothing may well be refused.
+    if (!is_own_stop && !(error.status() == Status::bad_input && rehearsal->has_skipped())) throw;
+    planned_bytes = bytes_at_start + log.workload().wanted_bytes;
   }
 
   Allocation here{.ranks_per_node = most_ranks_on_a_node(comm),
                   .threads = comm.max(context.threads),
-                  .rank_bytes = comm.max(std::max(peak_memory_bytes(), log.workload().wanted_bytes)),
-                  .seconds = log.seconds() + seconds_left.value_or(0.0)};
+                  .rank_bytes = comm.max(std::max(peak_memory_bytes(), planned_bytes)),
+                  .seconds = log.seconds() + rehearsal->skipped_seconds() + seconds_left.value_or(0.0)};
   here.nodes = divide_up(comm.size(), here.ranks_per_node);
   Allocation asked = here;
   const double spread = std::ceil(here.seconds / longest_job_seconds);

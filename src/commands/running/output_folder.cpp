@@ -1,7 +1,10 @@
 #include "commands/running/output_folder.hpp"
 
+#include <utility>
+
 #include "base/error.hpp"
 #include "commands/running/fingerprint.hpp"
+#include "parallel/resources.hpp"
 #include "parallel/rounds.hpp"
 
 namespace mmdkit {
@@ -64,7 +67,11 @@ Stages OutputFolder::open(const RunOptions& run) {
   if (run.force) return {};
   if (run.resume && folder.has_result()) {
     state_ = State::finished;
-    finished_ = folder.read_result();
+    // Of the lists, which may be very long, only what the fingerprint and the status need.
+    finished_ = folder.read_result([differs = false](const std::string& key, const Value& item) mutable {
+      return key == "inputs" ||
+             (key == "comparisons" && item["reject"].as<bool>() && !std::exchange(differs, true));
+    });
     return {{options_stage, options_fingerprint(finished_["command"], finished_["options"].as<Record>())},
             {inputs_stage, inputs_fingerprint(finished_["inputs"])}};
   }
@@ -85,13 +92,14 @@ void OutputFolder::check_inputs(const Context& context, const Value& inputs) con
                     [&](const Bytes& stored) { require_same_inputs(stored, now); });
 }
 
-Report OutputFolder::finished_report(const std::string& path) const {
+Draft OutputFolder::finished_report(const std::string& path) const {
   const char* outcome = finished_status_ == Status::not_converged      ? ", which did not converge"
                         : finished_status_ == Status::difference_found ? ", which found a difference"
                                                                        : "";
-  return {.summary = fmt::format("{} holds the finished result{}; nothing to do.\n", path, outcome),
-          .fields = finished_,
-          .status = finished_status_};
+  Draft report({.summary = fmt::format("{} holds the finished result{}; nothing to do.\n", path, outcome),
+                .status = finished_status_});
+  if (folder_) report.stored_fields = folder_->result_path();
+  return report;
 }
 
 Record OutputFolder::describe_run(const Context& context) const {
@@ -100,8 +108,12 @@ Record OutputFolder::describe_run(const Context& context) const {
           {"checkpoint_seconds", context.checkpointer->seconds}};
 }
 
-void OutputFolder::write(const Context& context, Report& report) const {
-  context.comm.on_root([&] { folder_->write_result(report, *context.log); });
+void OutputFolder::write(const Context& context, Draft& report) const {
+  const auto count_output = [&](Record& run) {
+    run.set("seconds", context.log->seconds());
+    run.set("peak_memory_bytes", std::max(run["peak_memory_bytes"].as<Index>(), peak_memory_bytes()));
+  };
+  context.comm.on_root([&] { folder_->write_result(context, report, count_output); });
 }
 
 }  // namespace mmdkit

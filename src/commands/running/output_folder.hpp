@@ -20,12 +20,12 @@ class OutputFolder {
   /// Whether --resume found the result of this very run, once the inputs have proved to be the same too.
   [[nodiscard]] bool is_finished() const { return state_ == State::finished; }
   /// That result, on the root, with the status of its run under the present --fail-on-difference.
-  [[nodiscard]] Report finished_report(const std::string& path) const;
+  [[nodiscard]] Draft finished_report(const std::string& path) const;
 
   /// For the result's `run` key.
   [[nodiscard]] Record describe_run(const Context& context) const;
 
-  void write(const Context& context, Report& report) const;
+  void write(const Context& context, Draft& report) const;
 
  private:
   enum class State { fresh, resumed, finished };

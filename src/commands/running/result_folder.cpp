@@ -7,7 +7,7 @@
 #include "base/text.hpp"
 #include "io/files/pending_file.hpp"
 #include "io/hdf5/writer.hpp"
-#include "render/text_formats.hpp"
+#include "parallel/rounds.hpp"
 
 namespace mmdkit {
 namespace {
@@ -41,8 +41,8 @@ std::string text_of(const std::string& path) {
   return text;
 }
 
-std::optional<Record> parse_result(const std::string& path) {
-  const Value parsed = from_json(text_of(path));
+std::optional<Record> parse_result(const std::string& path, const ItemFilter& is_wanted) {
+  const Value parsed = read_json(path, is_wanted);
   const auto has_record = [&](const char* key) {
     return std::holds_alternative<Record>(parsed[key].content());
   };
@@ -87,8 +87,10 @@ ResultFolder::~ResultFolder() {
 
 bool ResultFolder::has_result() const { return is_there(file(result_name)); }
 
-Record ResultFolder::read_result() const {
-  if (std::optional<Record> result = parse_result(file(result_name))) return *std::move(result);
+std::string ResultFolder::result_path() const { return file(result_name); }
+
+Record ResultFolder::read_result(const ItemFilter& is_wanted) const {
+  if (std::optional<Record> result = parse_result(file(result_name), is_wanted)) return *std::move(result);
   throw input_error("{} is not a whole result of mmdkit; remove it, or give --out another folder",
                     file(result_name));
 }
@@ -102,7 +104,8 @@ void ResultFolder::write_checkpoint(const Stages& stages) const {
   mmdkit::write_checkpoint(file(checkpoint_name), stages);
 }
 
-void ResultFolder::write_result(Report& report, const Log& log) const {
+void ResultFolder::write_result(const Context& context, Draft& report,
+                                const std::function<void(Record&)>& last_figures) const {
   lock_->require_held();
   std::deque<PendingFile> pending;
   std::vector<std::string> names;
@@ -110,31 +113,41 @@ void ResultFolder::write_result(Report& report, const Log& log) const {
     names.push_back(name);
     return pending.emplace_back(file(name), true);
   };
-  const auto fill = [](PendingFile& empty, const std::string& text) {
-    empty.append(std::as_bytes(std::span(text)));
+  LocalWork work(context);
+  const auto into = [&](PendingFile& empty) -> TextSink {
+    return [&, &written = empty, size = Index{0}](std::string_view piece) mutable {
+      written.append(std::as_bytes(std::span(piece)));
+      size += std::ssize(piece);
+      if (piece.size() < text_piece_bytes) return;
+      context.log->progress(fmt::format("{} of {} written", size_text(size), written.path()));
+      work.update();
+    };
   };
-  for (const Table& table : report.tables) fill(add(table.name + ".tsv"), to_tsv(table));
-  if (!report.html.empty()) fill(add("report.html"), report.html);
+  const auto add_table = [&](const LongTable& table) { write_tsv(table, into(add(table.name + ".tsv"))); };
+  for (const Table& table : report.tables) add_table(rows_of(table));
+  for (const LongTable& table : report.long_tables) add_table(table);
+  if (!report.html.empty()) into(add("report.html"))(report.html);
   for (const auto& [svg, coordinates] : report.figures) {
-    fill(add(coordinates.name + ".svg"), svg);
-    fill(add(coordinates.name + ".tsv"), to_tsv(coordinates));
+    into(add(coordinates.name + ".svg"))(svg);
+    add_table(rows_of(coordinates));
   }
   if (!report.arrays.empty()) write_arrays(add(arrays_name), report.arrays);
   PendingFile& last = add(result_name);
   Record run = report["run"].as<Record>();
+  if (last_figures) last_figures(run);
   run.set("files", names);
   report.fields.set("run", run);
-  fill(last, report.json() + '\n');
+  write_json(report, into(last));
 
   const std::vector<std::string> old_names = own_files();
   PendingFile list(file(list_name), true);
-  fill(list, join(old_names, "\n") + '\n' + join(names, "\n"));
+  into(list)(join(old_names, "\n") + '\n' + join(names, "\n"));
 
   // Up to here a full disk leaves the earlier result and the checkpoint as they were.
   list.sync();
   for (PendingFile& written : pending) written.sync();
   for (const std::string& name : names) {
-    if (std::ranges::count(old_names, name) == 0) move_aside(file(name), log);
+    if (std::ranges::count(old_names, name) == 0) move_aside(file(name), *context.log);
   }
   list.commit();
   remove_file(file(result_name));
@@ -145,10 +158,11 @@ void ResultFolder::write_result(Report& report, const Log& log) const {
 }
 
 std::vector<std::string> ResultFolder::own_files() const {
+  const auto no_item = [](const std::string& /*key*/, const Value& /*item*/) { return false; };
   std::vector<std::string> names;
   if (is_there(file(list_name))) {
     names = split(text_of(file(list_name)), '\n');
-  } else if (const auto old = has_result() ? parse_result(file(result_name)) : std::nullopt) {
+  } else if (const auto old = has_result() ? parse_result(file(result_name), no_item) : std::nullopt) {
     names.emplace_back(result_name);
     for (const Value& item : (*old)["run"]["files"].as<Value::List>())
       names.push_back(item.as<std::string>());

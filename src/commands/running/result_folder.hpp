@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "base/log.hpp"
 #include "io/checkpoint.hpp"
 #include "io/files/folder_lock.hpp"
-#include "mmdkit/report.hpp"
+#include "parallel/context.hpp"
+#include "render/text_formats.hpp"
 
 namespace mmdkit {
 
@@ -22,8 +22,9 @@ class ResultFolder {
   ~ResultFolder();
 
   [[nodiscard]] bool has_result() const;
-  /// Throws an input error if result.json is not a result.
-  [[nodiscard]] Record read_result() const;
+  /// With only the wanted items of its lists. Throws an input error if result.json is not a result.
+  [[nodiscard]] Record read_result(const ItemFilter& is_wanted) const;
+  [[nodiscard]] std::string result_path() const;
 
   [[nodiscard]] bool has_checkpoint() const;
   [[nodiscard]] Stages read_checkpoint() const;
@@ -31,8 +32,9 @@ class ResultFolder {
 
   /// Writes the tables, the page, the arrays as result.h5, and last result.json, whose `run.files` it fills
   /// in. They replace the earlier result and the checkpoint. Any other file in their way is renamed, with a
-  /// note.
-  void write_result(Report& report, const Log& log) const;
+  /// note. It does not communicate, and is LocalWork. `last_figures` may update `run` before it is written.
+  void write_result(const Context& context, Draft& report,
+                    const std::function<void(Record&)>& last_figures = {}) const;
 
  private:
   [[nodiscard]] std::string file(const std::string& name) const { return path_ + "/" + name; }

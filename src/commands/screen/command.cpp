@@ -62,11 +62,15 @@ class ScreenCommand final : public TestingCommand {
     return inputs;
   }
 
-  Report run(const Invocation& invocation) override {
+  [[nodiscard]] MemoryPlan plan(const Invocation& invocation) const override {
+    return screen_memory(invocation.context, cohort_, sets_.sets, options_);
+  }
+
+  Draft run(const Invocation& invocation) override {
     result_ = screen(invocation.context, cohort_, sets_.sets, options_);
     if (invocation.wants_page)
       resemblance_ = resemblance(invocation.context, cohort_, sets_.sets, options_, result_);
-    Report report = screen_report(view());
+    Draft report = screen_report(view());
     report.status = status(result_.discoveries > 0);
     return report;
   }

@@ -3,6 +3,7 @@
 #include "analyses/screen/screen.hpp"
 #include "commands/common/page_parts.hpp"
 #include "io/sets/feature_sets.hpp"
+#include "render/draft.hpp"
 
 namespace mmdkit {
 
@@ -40,7 +41,7 @@ struct ScreenView {
   [[nodiscard]] std::vector<std::string> remarks() const;
 };
 
-Report screen_report(const ScreenView& view);
+Draft screen_report(const ScreenView& view);
 
 namespace html {
 

@@ -40,31 +40,33 @@ std::string screen_summary(const ScreenView& view) {
 Value level_of(const Factor& factor, Index code) { return code < 0 ? Value() : Value(factor.levels[code]); }
 
 /// `groups` is the factor whose levels were tested.
-Table tests_table(const ScreenView& view, std::string name, const Factor& groups,
-                  std::span<const ScreenTest> tests) {
-  Table table{std::move(name),
-              {"group",
-               "set",
-               "each",
-               "m",
-               "n",
-               "d",
-               "mmd2",
-               "mmd2_biased",
-               "difference",
-               "share",
-               "statistic",
-               "z",
-               "permutations",
-               "exact",
-               "p_value",
-               "p_adjusted",
-               "p_competitive",
-               "reject",
-               "status",
-               "reason"}};
+LongTable tests_table(const ScreenView& view, std::string name, const Factor& groups,
+                      std::span<const ScreenTest> tests) {
+  LongTable table{std::move(name),
+                  {"group",
+                   "set",
+                   "each",
+                   "m",
+                   "n",
+                   "d",
+                   "mmd2",
+                   "mmd2_biased",
+                   "difference",
+                   "share",
+                   "statistic",
+                   "z",
+                   "permutations",
+                   "exact",
+                   "p_value",
+                   "p_adjusted",
+                   "p_competitive",
+                   "reject",
+                   "status",
+                   "reason"}};
   if (view.has_sets()) table.header.insert(table.header.end(), {"members", "found", "bandwidth"});
-  for (const ScreenTest& test : tests) {
+  table.rows = std::ssize(tests);
+  table.row = [view, &groups, tests](Index i) {
+    const ScreenTest& test = tests[i];
     const bool ran = test.obstacle.empty();
     Value::List row{groups.levels[test.group],
                     view.has_sets() ? Value(view.sets.sets[test.set].name) : Value(),
@@ -90,20 +92,20 @@ Table tests_table(const ScreenView& view, std::string name, const Factor& groups
       const FeatureSet& set = view.sets.sets[test.set];
       row.insert(row.end(), {set.members, set.found, test.bandwidth});
     }
-    table.add_row(std::move(row));
-  }
+    return row;
+  };
   return table;
 }
 
 }  // namespace
 
-Report screen_report(const ScreenView& view) {
+Draft screen_report(const ScreenView& view) {
   const ScreenResult& result = view.result;
-  Report report{.summary = screen_summary(view)};
-  report.tables.push_back(tests_table(view, "tests", view.cohort.groups, result.tests));
+  Draft report(Report{.summary = screen_summary(view)});
+  report.long_tables.push_back(tests_table(view, "tests", view.cohort.groups, result.tests));
   Value decoys;
   if (result.decoys) {
-    report.tables.push_back(tests_table(view, "decoys", view.cohort.decoys, result.decoys->tests));
+    report.long_tables.push_back(tests_table(view, "decoys", view.cohort.decoys, result.decoys->tests));
     decoys = Record{{"tests", result.decoys->tested},
                     {"rejected", result.decoys->rejected},
                     {"failed", result.decoys->failed}};
@@ -119,7 +121,7 @@ Report screen_report(const ScreenView& view) {
                    {"permutations_needed", result.permutations_needed},
                    {"decoys", decoys},
                    {"sets", view.has_sets() ? Value(sets) : Value()}};
-  report.fields.set("tests", report.tables.front().records());
+  report.set_list("tests", report.long_tables.front().records());
   return report;
 }
 

@@ -38,7 +38,11 @@ class StudyCommand final : public TestingCommand {
     return load_cohort(invocation, options_.kernel);
   }
 
-  Report run(const Invocation& invocation) override {
+  [[nodiscard]] MemoryPlan plan(const Invocation& invocation) const override {
+    return study_memory(invocation.context, two_samples(cohort_), options_);
+  }
+
+  Draft run(const Invocation& invocation) override {
     result_ = study(invocation.context, two_samples(cohort_), options_);
     return study_report(cohort_, options_, result_);
   }

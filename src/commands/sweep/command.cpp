@@ -34,7 +34,11 @@ class SweepCommand final : public TestingCommand {
     return load_cohort(invocation, {.distance = options_.distance});
   }
 
-  Report run(const Invocation& invocation) override {
+  [[nodiscard]] MemoryPlan plan(const Invocation& invocation) const override {
+    return sweep_memory(invocation.context, *cohort_.values, options_);
+  }
+
+  Draft run(const Invocation& invocation) override {
     result_ = sweep(invocation.context, two_samples(cohort_), options_);
     Report report = sweep_report(cohort_, options_, result_);
     report.status = status(result_.reject.value_or(false));

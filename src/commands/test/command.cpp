@@ -36,7 +36,11 @@ class TestCommand final : public TestingCommand {
     return load_cohort(invocation, options_.kernel);
   }
 
-  Report run(const Invocation& invocation) override {
+  [[nodiscard]] MemoryPlan plan(const Invocation& invocation) const override {
+    return test_memory(invocation.context, two_samples(cohort_), options_);
+  }
+
+  Draft run(const Invocation& invocation) override {
     result_ = two_sample_test(invocation.context, two_samples(cohort_), options_);
     if (invocation.wants_page)
       map_ = map_samples(invocation.context, two_samples(cohort_), options_, result_);

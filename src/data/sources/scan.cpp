@@ -5,6 +5,8 @@
 #include <future>
 #include <utility>
 
+#include "parallel/rounds.hpp"
+
 namespace mmdkit {
 namespace {
 
@@ -12,6 +14,7 @@ namespace {
 constexpr Index block_values = Index{1} << 17;
 /// Rows are summed in order within a stripe, and the stripes exactly. This many make the latter cheap.
 constexpr Index fewest_stripe_rows = 256;
+constexpr Index least_sum_bytes = Index{16} << 20;
 
 Index block_rows(const RowSource& source) {
   return std::max<Index>(1, block_values / std::max<Index>(1, source.columns()));
@@ -43,7 +46,7 @@ void visit_stripes(const Context& context, const RowSource& source, std::span<co
     const Index height = blocks.empty() ? 0 : std::min(block_rows(source), source.rows());
     std::array<Matrix, 2> buffers{Matrix(height, source.columns()), Matrix(height, source.columns())};
     const bool overlap = context.threads > 1 && source.rows() > 2 * height;
-    Progress progress(*context.log, "blocks of the input read", std::ssize(blocks));
+    LocalWork progress(context, "blocks of the input read", std::ssize(blocks));
     std::future<void> visiting;
     for (Index b = 0; b < std::ssize(blocks); ++b) {
       const MutableMatrixView values = buffers[overlap ? b % 2 : 0].view().row_block({0, blocks[b].size()});
@@ -83,17 +86,47 @@ void add_deviations(MatrixView values, const double* __restrict pivots, double* 
   }
 }
 
-/// `totals` holds the sums of the deviations, then those of their squares.
-Moments moments_from(std::span<const ExactSum> totals, std::span<const double> pivots, Index rows) {
-  Moments moments{rows};
-  const auto count = static_cast<double>(std::max<Index>(1, rows));
-  for (Index j = 0; j < std::ssize(pivots); ++j) {
-    const double sum = totals[j].value();
-    const double spread = totals[std::ssize(pivots) + j].value() - sum * (sum / count);
-    moments.means.push_back(pivots[j] + sum / count);
-    moments.variances.push_back(std::max(spread, 0.0) / std::max(1.0, count - 1.0));  // NaN stays NaN.
+/// Adds the next column, from the sum of its deviations and that of their squares.
+void add_column(Moments& moments, double pivot, const ExactSum& deviations, const ExactSum& squares) {
+  const auto count = static_cast<double>(std::max<Index>(1, moments.rows));
+  const double sum = deviations.value();
+  const double spread = squares.value() - sum * (sum / count);
+  moments.means.push_back(pivot + sum / count);
+  moments.variances.push_back(std::max(spread, 0.0) / std::max(1.0, count - 1.0));  // NaN stays NaN.
+}
+
+/// Collective. One pass, which adds a run of columns to the moments.
+void measure_columns(const Context& context, const RowSource& source, std::span<const Range> parts,
+                     Range columns, const BlockVisitor& also, PartedMoments& moments) {
+  const Index width = columns.size();
+  const std::vector<double> first_row = fetch_row(context.comm, source, 0);
+  const double* const pivots = first_row.data() + columns.begin;
+  const std::vector<Range> stripes = own_stripes(context.comm, source, parts);
+  std::vector<ExactSum> totals(parts.size() * 2 * width);
+  std::vector<double> running(2 * width);
+  auto stripe = stripes.begin();
+  visit_stripes(context, source, stripes, [&](Range rows, MatrixView values) {
+    if (also) also(rows, values);
+    add_deviations(values.block({0, values.rows}, columns), pivots, running.data(), running.data() + width);
+    if (rows.end != stripe->end) return;
+    const Index part =
+        std::ranges::find_if(parts, [&](Range range) { return range.contains(rows.begin); }) - parts.begin();
+    for (Index j = 0; j < 2 * width; ++j) totals[part * 2 * width + j].add(std::exchange(running[j], 0.0));
+    ++stripe;
+  });
+  context.comm.sum(totals);
+
+  for (Index j = 0; j < width; ++j) {
+    ExactSum deviations;
+    ExactSum squares;
+    for (Index part = 0; part < std::ssize(parts); ++part) {
+      const ExactSum* const own = &totals[part * 2 * width + j];
+      add_column(moments.parts[part], pivots[j], own[0], own[width]);
+      deviations.merge(own[0]);
+      squares.merge(own[width]);
+    }
+    add_column(moments.pooled, pivots[j], deviations, squares);
   }
-  return moments;
 }
 
 void note_gaps(Gaps& gaps, Index row, std::span<const double> values) {
@@ -135,33 +168,31 @@ void visit_blocks(const Context& context, const RowSource& source, const BlockVi
   visit_stripes(context, source, own_stripes(context.comm, source, all), visit);
 }
 
+Matrix copy_rows(const Context& context, const RowSource& source, RowList rows) {
+  Matrix values;
+  context.comm.all_or_none([&] { values = Matrix(std::ssize(rows), source.columns()); });
+  const std::array all{Range{0, values.rows()}};
+  LocalWork progress(context, "rows read", values.rows());
+  for (const Range piece :
+       cut(all, std::max<Index>(context.comm.max(context.threads), 8 * block_rows(source)))) {
+    context.comm.all_or_none([&] { progress.update(piece.begin); });
+    fetch_rows(context.comm, source, rows.subspan(piece.begin, piece.size()), {0, source.columns()},
+               values.view().row_block(piece));
+  }
+  return values;
+}
+
 PartedMoments measure_moments(const Context& context, const RowSource& source, std::span<const Range> parts,
                               const BlockVisitor& also) {
-  const Index width = source.columns();
-  const std::vector<double> pivots = fetch_row(context.comm, source, 0);
-  const std::vector<Range> stripes = own_stripes(context.comm, source, parts);
-  std::vector<ExactSum> totals(parts.size() * 2 * width);
-  std::vector<double> running(2 * width);
-  auto stripe = stripes.begin();
-  visit_stripes(context, source, stripes, [&](Range rows, MatrixView values) {
-    if (also) also(rows, values);
-    add_deviations(values, pivots.data(), running.data(), running.data() + width);
-    if (rows.end != stripe->end) return;
-    const Index part =
-        std::ranges::find_if(parts, [&](Range range) { return range.contains(rows.begin); }) - parts.begin();
-    for (Index j = 0; j < 2 * width; ++j) totals[part * 2 * width + j].add(std::exchange(running[j], 0.0));
-    ++stripe;
-  });
-  context.comm.sum(totals);
-
-  PartedMoments moments;
-  std::vector<ExactSum> pooled(2 * width);
-  for (Index part = 0; part < std::ssize(parts); ++part) {
-    const auto own = std::span(totals).subspan(part * 2 * width, 2 * width);
-    for (Index j = 0; j < 2 * width; ++j) pooled[j].merge(own[j]);
-    moments.parts.push_back(moments_from(own, pivots, parts[part].size()));
-  }
-  moments.pooled = moments_from(pooled, pivots, source.rows());
+  PartedMoments moments{{source.rows()}};
+  for (const Range part : parts) moments.parts.push_back({part.size()});
+  // Between ranks the sums are also held as a message, and as another rank's.
+  const Index column_bytes =
+      std::ssize(parts) * 2 * Index{sizeof(ExactSum)} * (context.comm.size() > 1 ? 3 : 1);
+  const Index room_bytes = std::max(least_sum_bytes, (context.memory_bytes - source.held_bytes()) / 2);
+  const std::array all{Range{0, source.columns()}};
+  for (const Range columns : cut(all, divide_up(room_bytes, std::max<Index>(1, column_bytes))))
+    measure_columns(context, source, parts, columns, columns.begin == 0 ? also : BlockVisitor(), moments);
   moments.finite =
       std::ranges::all_of(moments.pooled.variances, [](double value) { return std::isfinite(value); });
   return moments;

@@ -17,6 +17,10 @@ using BlockVisitor = std::function<void(Range rows, MatrixView values)>;
 /// Collective.
 void visit_blocks(const Context& context, const RowSource& source, const BlockVisitor& visit);
 
+/// Collective. fetch_rows for many rows and one list on all ranks: it shows its progress and can be
+/// cancelled.
+Matrix copy_rows(const Context& context, const RowSource& source, RowList rows);
+
 /// Of each column, over some rows.
 struct Moments {
   Index rows = 0;
@@ -32,7 +36,8 @@ struct PartedMoments {
   bool finite = true;
 };
 
-/// Collective. One pass, which `also` may share. `parts` cut the rows into consecutive runs.
+/// Collective. One pass, which `also` may share, or several if the sums of all columns do not fit.
+/// `parts` cut the rows into consecutive runs.
 PartedMoments measure_moments(const Context& context, const RowSource& source, std::span<const Range> parts,
                               const BlockVisitor& also = {});
 

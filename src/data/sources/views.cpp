@@ -1,6 +1,9 @@
 #include "data/sources/views.hpp"
 
+#include "data/sources/scan.hpp"
 #include "data/sources/sparse_rows.hpp"
+#include "data/sources/spilled_rows.hpp"
+#include "parallel/rounds.hpp"
 #include "parallel/threads.hpp"
 
 namespace mmdkit {
@@ -62,11 +65,13 @@ SourcePointer select_sparse_columns(const SourceShape& shape, const SourcePointe
 }
 
 /// Null once the copy has outgrown the room.
-SourcePointer sparse_copy(const RowSource& source, Index room_bytes) {
+SourcePointer sparse_copy(const Context& context, const RowSource& source, Index room_bytes) {
   const Index step = divide_up(8 * scratch_values, source.columns());
   std::vector<SourcePointer> pieces;
   SparseRows piece;
+  LocalWork progress(context, "rows read", source.rows());
   for (Index first = 0; first < source.rows(); first += step) {
+    progress.update(first);
     piece.clear();
     append_rows(source, indices({first, std::min(first + step, source.rows())}), piece);
     room_bytes -= piece.bytes();
@@ -152,14 +157,15 @@ SourcePointer map_cells(const SourcePointer& source, int threads, const CellMap&
 }
 
 SourcePointer map_rows(const SourcePointer& source, int threads, const RowMap& map) {
-  return make_source(source->shape(), [=](RowList rows, Range columns, MutableMatrixView out) {
+  const auto read = [=](RowList rows, Range columns, MutableMatrixView out) {
     read_in_batches(*source, rows, {0, source->columns()}, threads, [&](MutableMatrixView values, Index at) {
       for_each_row(threads, values.rows, values.columns, [&](Index i) {
         map(values.row(i));
         std::copy_n(&values(i, columns.begin), columns.size(), out.row(at + i).data());
       });
     });
-  });
+  };
+  return spilled_rows(make_source(source->shape(), read));
 }
 
 SourcePointer map_entries(const SourcePointer& source, int threads, const RowMap& map) {
@@ -188,14 +194,15 @@ SourcePointer keep_if_small(const Context& context, SourcePointer source) {
   const Index room_bytes = (context.memory_bytes - source->held_bytes()) / 4;
   if (is_sparse(*source)) {
     SourcePointer copy;
-    context.comm.on_root([&] { copy = sparse_copy(*source, room_bytes); });
+    context.comm.on_root([&] { copy = sparse_copy(context, *source, room_bytes); });
     return context.comm.any(copy != nullptr) ? serve_from_root(context.comm, std::move(copy)) : source;
   }
   if (source->rows() * source->columns() > room_bytes / Index{sizeof(double)}) return source;
   Matrix values;
   context.comm.on_root([&] {
-    values = Matrix(source->rows(), source->columns());
-    source->read(indices({0, values.rows()}), {0, values.columns()}, values.view());
+    Context alone = context;
+    alone.comm = {};
+    values = copy_rows(alone, *source, indices({0, source->rows()}));
   });
   return root_source(context.comm, std::move(values));
 }

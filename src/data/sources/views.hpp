@@ -21,7 +21,7 @@ SourcePointer indicator_source(std::vector<Index> codes, Index levels);
 /// Changes some cells of one row in place, given the column of the first. It runs on any thread.
 using CellMap = std::function<void(std::span<double> cells, Index first_column)>;
 SourcePointer map_cells(const SourcePointer& source, int threads, const CellMap& map);
-/// Changes one whole row in place, on any thread. Reading part of a row costs as much as reading all of it.
+/// Changes one whole row in place, on any thread. Wide rows that are read in parts are spilled_rows.
 using RowMap = std::function<void(std::span<double> row)>;
 SourcePointer map_rows(const SourcePointer& source, int threads, const RowMap& map);
 /// The same for a map that keeps 0 at 0, and needs neither the zeros nor the columns of a row. Of a sparse

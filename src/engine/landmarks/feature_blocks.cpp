@@ -33,6 +33,11 @@ class ScaledColumns final : public FeatureMap {
 /// Large enough that adding a block's sums exactly costs little beside making them, unless rows are wide.
 Index block_rows_for(Index columns) { return columns <= 512 ? 576 : columns <= 4096 ? 144 : 48; }
 
+/// For each thread.
+Index blocks_per_turn(Index columns) {
+  return std::clamp<Index>((Index{1} << 20) / (block_rows_for(columns) * columns * double_bytes), 1, 8);
+}
+
 /// A sweep as a checkpoint holds it, for any layout to take up.
 struct SweepState {
   std::vector<char> done;
@@ -77,7 +82,7 @@ FeatureBlocks::FeatureBlocks(const Context& context, SourcePointer rows,
   const Index row_bytes = block_rows_ * rows_->columns() * double_bytes;
   const Index feature_bytes = block_rows_ * width() * double_bytes;
   own_ = context.comm.share(blocks);
-  turn_blocks_ = std::min(most_blocks, threads * std::clamp<Index>((Index{1} << 20) / row_bytes, 1, 8));
+  turn_blocks_ = std::min(most_blocks, threads * blocks_per_turn(rows_->columns()));
   held_bytes_ =
       map_->held_bytes() + turn_blocks_ * row_bytes + threads * (map_->scratch_bytes() + feature_bytes);
   context.require(held_bytes_, "use fewer threads");
@@ -230,6 +235,15 @@ Index FeatureBlocks::moments_bytes(const Context& context, Index width) {
   constexpr Index matrices_held = 4;
   return (width + 2) * width * (sum_bytes_per_term(context) + matrices_held * double_bytes) +
          context.comm.max(context.threads) * 2 * gathered_rows * width * double_bytes;
+}
+
+Index FeatureBlocks::working_bytes(const Context& context, Index rows, Index columns, Index width,
+                                   Index scratch_bytes) {
+  const Index threads = context.comm.max(context.threads);
+  const Index block_rows = block_rows_for(columns);
+  const Index staged_blocks = std::min(divide_up(rows, block_rows), threads * blocks_per_turn(columns));
+  return staged_blocks * block_rows * columns * double_bytes +
+         threads * (scratch_bytes + block_rows * width * double_bytes);
 }
 
 }  // namespace mmdkit

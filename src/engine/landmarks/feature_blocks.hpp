@@ -79,6 +79,9 @@ class FeatureBlocks {
   Moments moments(const Context& context, std::span<const double> weights, std::span<const double> values);
   /// What that takes on a rank, with an InverseFactor of the products.
   static Index moments_bytes(const Context& context, Index width);
+  /// The most that blocks which keep nothing take beside their map, for rows of `columns` values.
+  static Index working_bytes(const Context& context, Index rows, Index columns, Index width,
+                             Index scratch_bytes);
 
  private:
   struct Workspace {

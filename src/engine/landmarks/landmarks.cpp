@@ -150,13 +150,24 @@ std::shared_ptr<const FeatureMap> landmark_features(const Context& context, cons
                                                     const Metric& metric, const Kernel& kernel, Index count,
                                                     std::uint64_t seed) {
   const std::vector<Index> chosen = Stream(seed, "landmarks").choose(rows.rows(), count);
-  const Index size = std::ssize(chosen);
-  context.require(3 * size * (size + rows.columns()) * Index{sizeof(double)},
+  context.require(landmark_bytes(context, rows.shape(), metric.geometry, count).setup,
                   "use fewer landmarks or features");
   const Matrix candidates = fetch_rows(context.comm, rows, chosen);
   std::shared_ptr<const FeatureMap> map;
   context.comm.all_or_none([&] { map = features_on(candidates, metric, kernel); });
   return map;
+}
+
+LandmarkBytes landmark_bytes(const Context& context, const SourceShape& rows, Geometry geometry,
+                             Index count) {
+  const Index size = std::min(count, rows.rows);
+  const Index width = round_up(size, dense_step);
+  const Index tiles = divide_up(size, side);
+  const Index packed = Metric{geometry}.packed(side, rows.columns).bytes();
+  const Index scratch = (tiles + 1) * tile_bytes + packed;
+  const Index map = tiles * packed + width * width * Index{sizeof(double)};
+  return {width, map + scratch + size * (3 * size + rows.columns) * Index{sizeof(double)},
+          map + FeatureBlocks::working_bytes(context, rows.rows, rows.columns, width, scratch)};
 }
 
 }  // namespace mmdkit

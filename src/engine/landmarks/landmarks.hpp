@@ -25,4 +25,16 @@ std::shared_ptr<const FeatureMap> landmark_features(const Context& context, cons
                                                     const Metric& metric, const Kernel& kernel, Index count,
                                                     std::uint64_t seed);
 
+struct LandmarkBytes {
+  /// Of the features, at most.
+  Index width = 0;
+  /// While landmark_features works.
+  Index setup = 0;
+  /// Of FeatureBlocks that keep nothing, with the map.
+  Index blocks = 0;
+};
+
+/// Collective. The memory that `count` landmarks among such rows take.
+LandmarkBytes landmark_bytes(const Context& context, const SourceShape& rows, Geometry geometry, Index count);
+
 }  // namespace mmdkit

@@ -1,5 +1,6 @@
 #include "engine/tiles/pair_table.hpp"
 
+#include "data/sources/scan.hpp"
 #include "data/sources/views.hpp"
 #include "engine/pass.hpp"
 #include "engine/tiles/row_tiles.hpp"
@@ -10,8 +11,9 @@
 namespace mmdkit {
 namespace {
 
-/// With fewer features, computing a distance again is quicker than looking it up.
-constexpr Index least_features_for_table = 32;
+/// In features of computing a distance: what it costs to look it up, and to make its two places in a table.
+constexpr double look_up_cost = 24.0;
+constexpr double table_entry_cost = 200.0;
 
 /// The tiles of some rows of a pair_table, which must outlive them. `features` and `precision` are those of
 /// the rows that it was made from, so that the tiles are the very ones that those rows would give.
@@ -111,15 +113,17 @@ SharedRows::SharedRows(const Context& context, SourcePointer rows, Metric metric
   const Index row_bytes = count * rows_->columns() * Index{sizeof(double)};
   // Half of the memory is left for the subsets' own work.
   const Index budget = context.memory_bytes / 2;
-  const bool table_pays = rows_->columns() >= least_features_for_table &&
-                          pairs_wanted >= 0.5 * static_cast<double>(count) * static_cast<double>(count);
+  const auto features = static_cast<double>(rows_->columns());
+  const double all_pairs = 0.5 * static_cast<double>(count) * static_cast<double>(count);
+  const bool table_pays =
+      pairs_wanted * (features - look_up_cost) >= all_pairs * (features + table_entry_cost);
   if (table_pays && table_bytes <= budget) {
     held_bytes_ = table_bytes;
     const Context rest = context.holding(table_bytes);
     table_ = pair_table(rest, *row_tiles(rest, rows_, metric_));
   } else if (row_bytes <= budget) {
     held_bytes_ = row_bytes;
-    rows_ = matrix_source(fetch_rows(context.comm, *rows_, indices({0, count})));
+    rows_ = matrix_source(copy_rows(context, *rows_, indices({0, count})));
   }
   local_ = held_bytes_ > 0;
 }

@@ -101,4 +101,14 @@ std::unique_ptr<TileSource> row_tiles(const Context& context, const SourcePointe
   return resident_tiles(context, *rows, metric, keep && can_keep);
 }
 
+Index least_tile_bytes(const Context& context, const SourceShape& rows, Geometry geometry,
+                       Precision precision) {
+  const int ranks = context.comm.size();
+  if (is_given(geometry)) return gram_tile_bytes(*make_source(rows, {}), ranks);
+  const Grid grid(rows.rows, rows.columns);
+  const Metric metric{geometry, precision, std::vector<double>(rows.columns)};
+  const Index resident = resident_bytes(grid, metric, ranks);
+  return rows.root_only ? resident : std::min(resident, least_streaming_bytes(grid, metric));
+}
+
 }  // namespace mmdkit

@@ -20,4 +20,8 @@ std::unique_ptr<TileSource> row_tiles(const Context& context, const SourcePointe
 /// Refuses, with the figure needed, if row_tiles would. Returns whether it could keep the tiles.
 bool check_row_tiles(const Context& context, const RowSource& rows, const Metric& metric);
 
+/// The least memory with which row_tiles serves rows of this shape.
+Index least_tile_bytes(const Context& context, const SourceShape& rows, Geometry geometry,
+                       Precision precision = Precision::float64);
+
 }  // namespace mmdkit

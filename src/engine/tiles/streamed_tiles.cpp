@@ -1,8 +1,11 @@
 
 #include <map>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "engine/tiles/ways.hpp"
 #include "kernel/products.hpp"
+#include "parallel/rounds.hpp"
 #include "parallel/threads.hpp"
 
 namespace mmdkit {
@@ -21,7 +24,7 @@ Index streaming_bytes(const Grid& grid, const Metric& metric, Index band) {
 }
 
 Index widest_band(const Grid& grid, const Metric& metric, Index memory_bytes) {
-  // A checkpoint waits for the batch in hand, so a batch is kept to some 10^11 multiply-adds.
+  // A stopped run loses the batch in hand, so a batch is kept to some 10^11 multiply-adds.
   const Index most_tiles = (Index{1} << 37) / (grid.side() * grid.side() * std::ssize(metric.centre));
   Index band = 1;
   while (band < std::min<Index>(32, grid.tile_rows()) && band * band < std::max<Index>(16, most_tiles) &&
@@ -35,6 +38,7 @@ class StreamedTiles final : public TileSource {
  public:
   StreamedTiles(const Context& context, SourcePointer rows, const Metric& metric)
       : TileSource(Grid(rows->rows(), rows->columns())),
+        context_(context),
         rows_(std::move(rows)),
         metric_(metric),
         shape_(piece_shape(grid(), metric)),
@@ -82,6 +86,7 @@ class StreamedTiles final : public TileSource {
         if (added) entry->second.memory = &pieces_[(std::ssize(packed) - 1) * shape_.bytes()];
       }
     }
+    const Stopwatch clock;
     for (Index first = 0; first < rows_->columns(); first += piece_depth) {
       const Range features{first, std::min(first + piece_depth, rows_->columns())};
       for (auto& [tile_row, piece] : packed) {
@@ -92,12 +97,16 @@ class StreamedTiles final : public TileSource {
         work(i, packed.at(batch[i].row), packed.at(batch[i].column),
              {first == 0, features.end == rows_->columns()});
       });
+      if (clock.seconds() < 2.0) continue;
+      context_.log->progress(fmt::format("{}/{} features of {}", with_commas(features.end),
+                                         with_commas(rows_->columns()), count_of(std::ssize(batch), "tile")));
     }
   }
 
   void read_piece(Range rows, Range features, int threads, const PackedRows& piece) {
     const MutableMatrixView values = staging_.view().block({0, rows.size()}, {0, features.size()});
     rows_->read(indices(rows), features, values);
+    reading_.update();
     parallel_for(threads, piece.side / tile_step, [&](Index step, int /*thread*/) {
       const Range part{step * tile_step, (step + 1) * tile_step};
       pack_rows(values.row_block(intersect(part, {0, rows.size()})),
@@ -105,6 +114,8 @@ class StreamedTiles final : public TileSource {
     });
   }
 
+  Context context_;
+  LocalWork reading_{context_};
   SourcePointer rows_;
   Metric metric_;
   PackedRows shape_;

@@ -9,6 +9,8 @@
 #include "data/prepare/transforms.hpp"
 #include "data/sources/views.hpp"
 #include "io/in_memory.hpp"
+#include "parallel/resources.hpp"
+#include "parallel/rounds.hpp"
 #include "parallel/threads.hpp"
 
 namespace mmdkit {
@@ -39,7 +41,7 @@ void fill_transposed(const Context& context, const RowSource& source, MutableMat
     ++blocks_read;
   };
 
-  Progress progress(*context.log, "rows read", source.rows());
+  LocalWork progress(context, "rows read", source.rows());
   for (Index b = 0; !rows_of(b).empty(); ++b) {
     read_up_to(b);
     parallel_for(context.threads, divide_up(source.columns(), strip_width), [&](Index strip, int thread) {
@@ -162,8 +164,12 @@ ColumnTable lay_out(const Context& context, const RawInput& raw, std::span<const
     if (plans[j].takes_part || plans[j].selects_rows) (j < raw.features() ? features : others).push_back(j);
   }
   ColumnTable table{raw.dataset.name, raw.dataset.values->rows(), std::vector<Column>(plans.size())};
-  context.require((std::ssize(features) + std::ssize(others)) * table.rows * Index{sizeof(double)},
-                  "use fewer rows or columns");
+  const Index columns = std::ssize(features) + std::ssize(others);
+  const Index bytes = columns * table.rows * Index{sizeof(double)};
+  // A small table is read in any case, so that the refusal comes from the plan of the whole run. For a large
+  // one it allows for a second like it, and for the work on both.
+  if (bytes > overhead_bytes / 8)
+    context.require(bytes, "use fewer rows or columns", bytes + 2 * table.rows * 64 + overhead_bytes);
   context.comm.all_or_none([&] {
     table.storage.emplace_back(std::ssize(features), table.rows);
     table.storage.emplace_back(std::ssize(others), table.rows);

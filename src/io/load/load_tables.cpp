@@ -3,6 +3,7 @@
 #include "io/columns/read_columns.hpp"
 #include "io/load/load_cohort.hpp"
 #include "io/load/sides.hpp"
+#include "parallel/resources.hpp"
 
 namespace mmdkit {
 namespace {
@@ -60,7 +61,8 @@ Sides<ColumnTable> load_tables(const Context& context, const CohortRequest& requ
   for (std::size_t i = 0; i < inputs.size(); ++i)
     sides.inputs.emplace_back(
         input_record(pool.inputs[i], account_of(inputs[i], rows_of_input[i], !request.by.empty())));
-  if (!request.by.empty()) context.require(2 * inputs[0].table.bytes(), "use fewer rows or columns");
+  if (const Index bytes = inputs[0].table.bytes(); !request.by.empty() && bytes > overhead_bytes / 8)
+    context.require(2 * bytes, "use fewer rows or columns", pool.rows() * 64 + overhead_bytes);
   sides.a = side_of(inputs.front(), rows_of_side[0], pool.groups.levels[0]);
   sides.b = side_of(inputs.back(), rows_of_side[1], pool.groups.levels[1]);
   return sides;

@@ -6,6 +6,7 @@
 #include "io/text/dialect.hpp"
 #include "io/text/matrix_market.hpp"
 #include "io/text/tenx_folder.hpp"
+#include "parallel/rounds.hpp"
 
 #include <filesystem>
 
@@ -94,8 +95,11 @@ Dataset read_text(const Context& context, const InputSpec& input, const ReadOpti
   SourcePointer values;
   context.comm.on_root([&] {
     const auto store = std::make_shared<RowStore>();
+    LocalWork work(context);
     dataset = stream_text(context, input, options, [&](const TextBlock& block) {
       store->append(block.values);
+      work.update();
+      context.log->progress(fmt::format("{} of {} read", count_of(store->rows(), "line"), input.file));
       if (store->held_bytes() <= std::max(context.memory_bytes, always_affordable)) return;
       throw resource_error(
           "{}: its values need more than the {} of memory that is left; raise --memory, or turn it "

@@ -14,7 +14,7 @@ std::vector<double> sorted_copy(std::span<const double> values) {
 }  // namespace
 
 std::optional<double> line_p_value(std::span<const double> a, std::span<const double> b, double sigma,
-                                   const PermutationOptions& options) {
+                                   const PermutationOptions& options, const Context& alone) {
   const std::vector<double> x = sorted_copy(a);
   const std::vector<double> y = sorted_copy(b);
   std::vector<double> values(x.size() + y.size());
@@ -26,7 +26,8 @@ std::optional<double> line_p_value(std::span<const double> a, std::span<const do
   }
   const PooledLine line(std::move(values), sigma);
   return pair_p_value(
-      {std::move(from_first), [&](PickedRows picked) { return line.forms(picked); }, line.points()}, options);
+      {std::move(from_first), [&](PickedRows picked) { return line.forms(picked); }, line.points()}, options,
+      0, alone);
 }
 
 }  // namespace mmdkit

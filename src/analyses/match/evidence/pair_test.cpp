@@ -1,6 +1,7 @@
 #include "analyses/match/evidence/pair_test.hpp"
 
 #include "inference/contrast.hpp"
+#include "parallel/rounds.hpp"
 
 namespace mmdkit {
 namespace {
@@ -18,7 +19,7 @@ void store(LabelBits labels, View<std::uint32_t> batch, Index column) {
 }  // namespace
 
 std::optional<double> pair_p_value(const PooledSample& pooled, const PermutationOptions& options,
-                                   Index enough) {
+                                   Index enough, const Context& alone) {
   const Index rows = std::ssize(pooled.from_first);
   const Index first_rows = std::count(pooled.from_first.begin(), pooled.from_first.end(), true);
   // The labelings pick the smaller sample, whose sums would be lost in rounding if found by subtraction.
@@ -43,9 +44,13 @@ std::optional<double> pair_p_value(const PooledSample& pooled, const Permutation
   // An enumeration includes the observed labeling; random draws have it added.
   std::optional<Tally> tally;
   Index reached = 0;
+  LocalWork work(alone);
   for (Index next = labelings.exact() ? 0 : 1; next < labelings.count(); next += batch.columns - fixed) {
     batch.columns = std::min(room, labelings.count() - next + fixed);
-    for (Index l = fixed; l < batch.columns; ++l) store(labelings.draw(next + l - fixed), batch, l);
+    for (Index l = fixed; l < batch.columns; ++l) {
+      work.update();
+      store(labelings.draw(next + l - fixed), batch, l);
+    }
     const LabelingForms forms = pooled.forms(batch);
     const auto statistic = [&](Index l) {
       return LabelForms{forms.own[l], forms.with_all[l], forms.own[0]}.group_sums(design).mmd2();
@@ -63,6 +68,11 @@ std::optional<double> pair_p_value(const PooledSample& pooled, const Permutation
     }
   }
   return tally ? std::optional(tally->p_value()) : std::nullopt;
+}
+
+Index pair_test_bytes(Index rows, Index permutations) {
+  // Copies of the values, and a batch of labelings with their scratch.
+  return permutations == 0 ? 0 : 48 * rows + std::min(batch_bytes, 8 * most_in_batch * rows);
 }
 
 }  // namespace mmdkit

@@ -7,6 +7,7 @@
 
 #include "engine/line/labeling_forms.hpp"
 #include "mmdkit/test.hpp"
+#include "parallel/context.hpp"
 
 namespace mmdkit {
 
@@ -25,13 +26,16 @@ struct PooledSample {
 ///
 /// If `enough` is not 0, random labelings stop once so many have reached the observed statistic, and p is
 /// their share. That keeps the level (Besag and Clifford 1991), and spends the labelings on the small
-/// p-values.
+/// p-values. `alone` may cancel it, as in a task.
 std::optional<double> pair_p_value(const PooledSample& pooled, const PermutationOptions& options,
-                                   Index enough = 0);
+                                   Index enough = 0, const Context& alone = {});
 
 /// The permutation test between two samples of numbers, in any order, under the Gaussian kernel. Each
 /// labeling is summarised on the pooled sample's cells, so it costs O(rows), not O(rows^2).
 std::optional<double> line_p_value(std::span<const double> a, std::span<const double> b, double sigma,
-                                   const PermutationOptions& options);
+                                   const PermutationOptions& options, const Context& alone = {});
+
+/// The most that either takes for a pooled sample of so many rows.
+Index pair_test_bytes(Index rows, Index permutations);
 
 }  // namespace mmdkit

@@ -1,7 +1,5 @@
 #include "analyses/match/pairing/pair_tasks.hpp"
 
-#include "parallel/tasks.hpp"
-
 namespace mmdkit {
 
 std::vector<double> share_cost_rows(const Context& context, const std::string& unit,
@@ -45,10 +43,13 @@ Context for_tests_of(const MatchResult& result, Context context) {
 
 void share_pair_tests(const Context& context, MatchResult& result,
                       const std::function<std::optional<double>(const Match&, const Context&)>& p_value,
-                      bool in_turn) {
+                      Tasks manner) {
   const std::vector<Match*> pairs = chosen_pairs(result);
+  manner.name = "pair tests";
+  manner.count = std::ssize(pairs);
+  manner.are_alike = true;
   const auto found = share_tasks<std::optional<double>>(
-      for_tests_of(result, context), {"pair tests", std::ssize(pairs), in_turn},
+      for_tests_of(result, context), manner,
       [&](Index i, const Context& own) { return p_value(*pairs[i], own); });
   for (std::size_t i = 0; i < pairs.size(); ++i) pairs[i]->p_value = found[i];
 }

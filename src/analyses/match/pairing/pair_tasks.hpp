@@ -5,6 +5,7 @@
 
 #include "mmdkit/match.hpp"
 #include "parallel/context.hpp"
+#include "parallel/tasks.hpp"
 
 namespace mmdkit {
 
@@ -20,9 +21,9 @@ std::vector<Match*> chosen_pairs(MatchResult& result);
 /// they are recalled only where that release chose the same pairs.
 Context for_tests_of(const MatchResult& result, Context context);
 
-/// Collective. Sets the p-value of every chosen pair. `in_turn` is as for Tasks.
+/// Collective. Sets the p-value of every chosen pair. `manner` gives `in_turn` and `thread_bytes`.
 void share_pair_tests(const Context& context, MatchResult& result,
                       const std::function<std::optional<double>(const Match&, const Context&)>& p_value,
-                      bool in_turn = false);
+                      Tasks manner = {});
 
 }  // namespace mmdkit

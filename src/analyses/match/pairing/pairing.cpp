@@ -250,11 +250,20 @@ void doubt_loose_matches(MatchResult& result) {
 
 }  // namespace
 
-Context holding_costs(const Context& context, Index a, Index b) {
+MemoryPlan pairing_memory(Index a, Index b) {
+  const Index attribute_bytes = (a + b) * 8192;
+  const Index cost_bytes = a * b * Index{sizeof(double)};
   // The costs and bandwidths, and their copies while they are gathered and assigned.
-  const Index bytes = a * b * 6 * Index{sizeof(double)};
-  context.require(bytes, "match fewer columns");
-  return context.holding(bytes);
+  return {.work_bytes = attribute_bytes + 6 * cost_bytes,
+          .result_bytes = attribute_bytes + 2 * cost_bytes,
+          .table_cells = a * b,
+          .remedy = "match fewer columns"};
+}
+
+Context holding_costs(const Context& context, Index a, Index b) {
+  const MemoryPlan plan = pairing_memory(a, b);
+  context.require(plan.work_bytes, plan.remedy);
+  return context.holding(plan.work_bytes);
 }
 
 void take_plain_matches(MatchResult& result, const Constraints& constraints, std::optional<double> max_cost,

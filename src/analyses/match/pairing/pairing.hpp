@@ -28,6 +28,8 @@ inline bool has_close_rival(const MatchResult& result, const Match& match) {
 
 /// The context that is left once room is set aside for the costs of a x b pairs. Throws if there is none.
 Context holding_costs(const Context& context, Index a, Index b);
+/// The plan of a matching of so many attributes, with only their costs.
+MemoryPlan pairing_memory(Index a, Index b);
 
 /// What the columns' values say besides their costs.
 struct PairingHints {

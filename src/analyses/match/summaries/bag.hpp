@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "analyses/match/evidence/pair_test.hpp"
+#include "parallel/context.hpp"
 
 // Kernels that are dot products of sparse vectors of length 1: those for categories, text and graphs. A
 // sample's mean vector is its whole summary, and the biased MMD^2 is the squared distance between two means.
@@ -40,6 +41,7 @@ SparseVector mean_vector(const Bag& bag);
 double squared_distance(const SparseVector& a, const SparseVector& b);
 
 /// The permutation test between two bags. O(permutations x the entries of all items).
-std::optional<double> bag_p_value(const Bag& a, const Bag& b, const PermutationOptions& options);
+std::optional<double> bag_p_value(const Bag& a, const Bag& b, const PermutationOptions& options,
+                                  const Context& alone = {});
 
 }  // namespace mmdkit

@@ -61,10 +61,10 @@ double LevelColumn::cost(const LevelColumn& other) const {
   return squared_distance(level_shares_, other.level_shares_);
 }
 
-std::optional<double> LevelColumn::p_value(const LevelColumn& other,
-                                           const PermutationOptions& options) const {
+std::optional<double> LevelColumn::p_value(const LevelColumn& other, const PermutationOptions& options,
+                                           const Context& alone) const {
   const bool as_text = is_text() && other.is_text();
-  return bag_p_value(bag(as_text), other.bag(as_text), options);
+  return bag_p_value(bag(as_text), other.bag(as_text), options, alone);
 }
 
 }  // namespace mmdkit

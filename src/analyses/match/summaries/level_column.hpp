@@ -27,8 +27,8 @@ class LevelColumn {
   /// compared with categories if a fifth of its cells are among them. Otherwise the cost of unlike types is
   /// NaN.
   [[nodiscard]] double cost(const LevelColumn& other) const;
-  [[nodiscard]] std::optional<double> p_value(const LevelColumn& other,
-                                              const PermutationOptions& options) const;
+  [[nodiscard]] std::optional<double> p_value(const LevelColumn& other, const PermutationOptions& options,
+                                              const Context& alone = {}) const;
 
   /// Whether a fifth of the cells hold one of the other's levels.
   [[nodiscard]] bool overlaps(const LevelColumn& other) const;

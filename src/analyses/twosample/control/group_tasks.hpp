@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/sources/row_source.hpp"
+#include "data/sources/scan.hpp"
 #include "parallel/tasks.hpp"
 
 namespace mmdkit {
@@ -45,14 +45,15 @@ std::vector<Result> share_groups(const Context& context, const GroupTasks& tasks
       rows.insert(rows.end(), tasks.rows[next].begin(), tasks.rows[next].end());
     }
     values = {};
-    values = fetch_rows(context.comm, tasks.source, rows);
+    values = copy_rows(context, tasks.source, rows);
     return next;
   };
-  return share_tasks<Result>(
-      with_threads_that_fit(context.holding(room * row_bytes), tasks.thread_bytes),
-      {.name = tasks.name, .count = count, .make_ready = read_from}, [&](Index number, const Context& alone) {
-        return task(number, MatrixView(values.view().row_block(places[number])), alone);
-      });
+  return share_tasks<Result>(with_threads_that_fit(context.holding(room * row_bytes), tasks.thread_bytes),
+                             {.name = tasks.name, .count = count, .make_ready = read_from, .are_alike = true},
+                             [&](Index number, const Context& alone) {
+                               return task(number, MatrixView(values.view().row_block(places[number])),
+                                           alone);
+                             });
 }
 
 }  // namespace mmdkit

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "base/exact_sum.hpp"
+#include "data/sources/scan.hpp"
 #include "kernel/kept_values.hpp"
 #include "kernel/labelled_sums.hpp"
 #include "parallel/tasks.hpp"
@@ -15,24 +16,24 @@ std::span<T> part_of(std::span<T> values, Range range) {
   return values.subspan(range.begin, range.size());
 }
 
-Matrix zero_matrix(Index rows, Index columns) {
-  Matrix zeros(rows, columns);
-  std::ranges::fill(zeros.values(), 0.0);
-  return zeros;
-}
-
 std::vector<std::vector<Index>> members_of(std::span<const Index> classes) {
   std::vector<std::vector<Index>> members(std::ranges::max(classes) + 1);
   for (Index row = 0; row < std::ssize(classes); ++row) members[classes[row]].push_back(row);
   return members;
 }
 
+Index class_sum_bytes(Index rows, Index classes) {
+  return (rows + classes) * (classes + 2) * Index{sizeof(double)};
+}
+
+Index control_bytes(Index rows, Index features, Index classes) {
+  return 2 * PackedBlock::bytes(rows, features) + class_sum_bytes(rows, classes);
+}
+
 Index require_control_bytes(const Context& context, Index rows, Index features, Index classes) {
-  const Index sums_bytes = (rows + classes) * (classes + 2) * Index{sizeof(double)};
-  const Index held = 2 * PackedBlock::bytes(rows, features) + sums_bytes;
-  // On their way here the sums are also the results of tasks, and a stage of the journal.
-  context.require(held + 2 * sums_bytes, "use fewer controls or features, since every rank holds them");
-  return held;
+  context.require(SharedControl::least_bytes(0, rows, features, classes),
+                  "use fewer controls or features, since every rank holds them");
+  return control_bytes(rows, features, classes);
 }
 
 void copy_tile(const Tile& values, MutableMatrixView out) {
@@ -91,7 +92,7 @@ SharedControl::SharedControl(const Context& context, const RowSource& source, Ro
       members_(members_of(classes_)),
       held_bytes_(require_control_bytes(context, std::ssize(rows), source.columns(),
                                         std::ssize(members_) * (kernel.rounded ? 2 : 1))),
-      values_(fetch_rows(context.comm, source, rows)),
+      values_(copy_rows(context, source, rows)),
       packed_(metric_, values_.view()) {
   sum_within(context.holding(held_bytes_));
 }
@@ -118,8 +119,8 @@ void SharedControl::sum_within(const Context& context) {
     std::copy_n(tiles.with_self.begin(), width, by_class.row(lists).begin());
     return sums;
   };
-  const auto by_tile =
-      share_tasks<std::vector<double>>(context, {"blocks of controls", packed_.tiles()}, sum_tile);
+  const auto by_tile = share_tasks<std::vector<double>>(
+      context, {.name = "blocks of controls", .count = packed_.tiles(), .are_alike = true}, sum_tile);
 
   with_class_ = Matrix(lists, rows());
   for (Index j = 0; j < packed_.tiles(); ++j) {
@@ -141,11 +142,17 @@ void SharedControl::sum_within(const Context& context) {
   }
 }
 
-Index SharedControl::group_bytes(Index own_rows) const {
+Index SharedControl::group_bytes(Index own_rows, Index controls, Index features) {
   constexpr Index vectors_over_rows = 24;
   constexpr Index tile_bytes = Index{1} << 20;
-  return 2 * PackedBlock::bytes(own_rows, values_.columns()) + tile_bytes +
-         vectors_over_rows * (own_rows + rows()) * Index{sizeof(double)};
+  return 2 * PackedBlock::bytes(own_rows, features) + tile_bytes +
+         vectors_over_rows * (own_rows + controls) * Index{sizeof(double)};
+}
+
+Index SharedControl::least_bytes(Index own_rows, Index controls, Index features, Index classes) {
+  // On their way here the sums are also the results of tasks, and a stage of the journal.
+  return control_bytes(controls, features, classes) + 2 * class_sum_bytes(controls, classes) +
+         group_bytes(own_rows, controls, features) + own_rows * (features + 3) * Index{sizeof(double)};
 }
 
 void SharedControl::visit_strip(KernelTiles& tiles, const PackedBlock& own, Index tile,

@@ -21,7 +21,13 @@ class SharedControl {
 
   [[nodiscard]] Index held_bytes() const { return held_bytes_; }
   /// What a thread needs for a group of so many rows.
-  [[nodiscard]] Index group_bytes(Index rows) const;
+  [[nodiscard]] Index group_bytes(Index own_rows) const {
+    return group_bytes(own_rows, rows(), values_.columns());
+  }
+  static Index group_bytes(Index own_rows, Index controls, Index features);
+  /// The least for making such a control, and testing groups of up to `own_rows` against it one at a time.
+  /// `classes` count twice for a rounded kernel.
+  static Index least_bytes(Index own_rows, Index controls, Index features, Index classes);
 
   [[nodiscard]] Index rows() const { return values_.rows(); }
   [[nodiscard]] std::span<const double> row(Index control) const { return values_.row(control); }

@@ -192,17 +192,13 @@ Measurement sums_and_draws(const Context& context, const Cells& cells, const Mea
 std::vector<Measurement> measure_in_bins(const Context& context, const SourcePointer& rows,
                                          const MeasureRequest& request, std::span<const PassKernel> kernels,
                                          const PermutationOptions& options) {
-  constexpr Index vectors_over_rows = 8;
   const Cells cells(request.design, options);
   return by_geometry(kernels, [&](std::span<const PassKernel> part, Index first) {
     const PassPlan plan{.name = fmt::format("bins/{}", first),
                         .row_sums = std::ssize(part) * row_sums_each,
                         .totals = std::vector(part.size(), cells.count() * cells.count()),
                         .faster_way = "--landmarks 256 takes time in proportion to the rows"};
-    const Index numbers = vectors_over_rows * rows->rows() +
-                          (std::ssize(kernels) + 1) * (plan.totals.front() + request.labelings.count());
-    const Context rest = context.holding(pass_bytes(context, Grid(rows->rows(), rows->columns()), plan) +
-                                         numbers * Index{sizeof(double)});
+    const Context rest = context.holding(bins_bytes(context, rows->shape(), std::ssize(kernels), options));
     const Metric metric = make_metric(context, *rows, part.front().kernel.geometry(), options.precision);
     const auto work = [&](TileJob& job) {
       const Tile pairs = job.pairs();
@@ -221,6 +217,16 @@ std::vector<Measurement> measure_in_bins(const Context& context, const SourcePoi
     }
     return results;
   });
+}
+
+Index bins_bytes(const Context& context, const SourceShape& rows, Index kernels,
+                 const PermutationOptions& options) {
+  constexpr Index vectors_over_rows = 8;
+  const Index cells = rows.rows / std::max<Index>(1, rows.rows / options.bins) + 2;
+  const PassPlan plan{.row_sums = kernels * row_sums_each, .totals = std::vector(kernels, cells * cells)};
+  const Index numbers =
+      vectors_over_rows * rows.rows + (kernels + 1) * (cells * cells + options.permutations + 1);
+  return pass_bytes(context, Grid(rows.rows, rows.columns), plan) + numbers * Index{sizeof(double)};
 }
 
 }  // namespace mmdkit

@@ -66,4 +66,10 @@ std::vector<Measurement> measure_on_landmarks(const Context& context, const Sour
                                               std::span<const PassKernel> kernels,
                                               const PermutationOptions& options);
 
+/// Collective. The least memory that each of the two takes; for bins, beside the tiles.
+Index bins_bytes(const Context& context, const SourceShape& rows, Index kernels,
+                 const PermutationOptions& options);
+Index landmark_test_bytes(const Context& context, const SourceShape& rows, Geometry geometry,
+                          const PermutationOptions& options);
+
 }  // namespace mmdkit

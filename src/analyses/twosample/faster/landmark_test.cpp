@@ -130,10 +130,16 @@ double tie_tolerance(const Design& design, const Findings& found) {
   return tie_share * units / smaller * std::sqrt(distance * square);
 }
 
+/// Collective. Of the sums over the units' features.
+Index scoring_bytes(const Context& context, Index units, Index width, Index labelings) {
+  constexpr Index vectors_over_units = 6;
+  return label_sums_bytes(context, units, width, std::clamp<Index>(labelings, 1, labelings_per_sweep)) +
+         (vectors_over_units * units + 2 * labelings) * double_bytes;
+}
+
 Measurement measure_kernel(const Context& context, const SourcePointer& rows, const MeasureRequest& request,
                            const Kernel& kernel, bool only_kernel, const PermutationOptions& options,
                            const std::string& name) {
-  constexpr Index vectors_over_units = 6;
   const Design& design = request.design;
   std::shared_ptr<const FeatureMap> map =
       landmark_features(context, *rows, make_metric(context, *rows, kernel.geometry()), kernel,
@@ -147,11 +153,9 @@ Measurement measure_kernel(const Context& context, const SourcePointer& rows, co
     map = scaled_columns(std::vector(width, 0.0), std::vector(width, 1.0));
   }
 
-  const Index labelings = std::clamp<Index>(request.labelings.count(), 1, labelings_per_sweep);
   const Context rest =
       context.holding((design.has_subjects() ? unit_rows->held_bytes() : 0) +
-                      label_sums_bytes(context, design.units(), width, labelings) +
-                      (vectors_over_units * design.units() + 2 * request.labelings.count()) * double_bytes);
+                      scoring_bytes(context, design.units(), width, request.labelings.count()));
   FeatureBlocks units(rest, unit_rows, map, design.units() * width * double_bytes <= most_kept_bytes);
   Findings found = score_labelings(context, units, request, name);
 
@@ -177,6 +181,13 @@ std::vector<Measurement> measure_on_landmarks(const Context& context, const Sour
         measure_kernel(context, rows, request, entry.kernel, kernels.size() == 1, options, name));
   }
   return results;
+}
+
+Index landmark_test_bytes(const Context& context, const SourceShape& rows, Geometry geometry,
+                          const PermutationOptions& options) {
+  const LandmarkBytes bytes = landmark_bytes(context, rows, geometry, options.landmarks);
+  return std::max(bytes.setup,
+                  bytes.blocks + scoring_bytes(context, rows.rows, bytes.width, options.permutations + 1));
 }
 
 }  // namespace mmdkit

@@ -11,6 +11,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "data/cohort/naming.hpp"
+#include "engine/tiles/row_tiles.hpp"
 
 namespace mmdkit {
 namespace {
@@ -19,7 +20,9 @@ constexpr Index max_comparisons = 1'000'000;
 /// Null statistics are returned only while they take less than this.
 constexpr Index max_null_values = 4'000'000;
 
-std::vector<Comparison> list_comparisons(const Cohort& cohort, const CompareOptions& options) {
+/// Calls visit(comparison) for each that is to be made, with only its groups and their sizes.
+template <typename Visit>
+void for_each_comparison(const Cohort& cohort, const CompareOptions& options, const Visit& visit) {
   const Against against = options.against;
   const std::vector<std::string>& levels = cohort.groups.levels;
   const Index groups = std::ssize(levels);
@@ -32,10 +35,9 @@ std::vector<Comparison> list_comparisons(const Cohort& cohort, const CompareOpti
     throw usage_error("{} groups make more than {} pairs; check --by, or use --against rest",
                       with_commas(groups), with_commas(max_comparisons));
   }
-  std::vector<Comparison> list;
   const auto add = [&](Index a, Index b) {
     const Index m = cohort.group_rows(a).size();
-    list.push_back({a, b, m, b == rest_of_groups ? cohort.rows() - m : cohort.group_rows(b).size()});
+    visit(Comparison{a, b, m, b == rest_of_groups ? cohort.rows() - m : cohort.group_rows(b).size()});
   };
   for (Index a = 0; a < groups; ++a) {
     if (against == Against::all) {
@@ -46,7 +48,6 @@ std::vector<Comparison> list_comparisons(const Cohort& cohort, const CompareOpti
       add(a, reference);
     }
   }
-  return list;
 }
 
 Subset samples_of(const Cohort& cohort, const Comparison& pair) {
@@ -139,6 +140,53 @@ bool shares_control(const Cohort& cohort, const CompareOptions& options, const C
   return pair.m <= pair.n && 0.5 * m * m * per_value + 3.0 * (m + tile_step) * d + 1e4 < pass;
 }
 
+KernelPlan kernels_of(const CompareOptions& options) {
+  KernelPlan plan(options.kernel);
+  if (options.sweep) plan.append(KernelPlan(*options.sweep));
+  return plan;
+}
+
+/// How much there is to do, before anything is listed.
+struct CompareExtent {
+  CompareExtent(const Context& context, const Cohort& cohort, const CompareOptions& options) {
+    const KernelPlan plan = kernels_of(options);
+    size = {0, cohort.values->columns(), options.permutations + 1, plan.size()};
+    for_each_comparison(cohort, options, [&](const Comparison& pair) {
+      ++count;
+      if (shares_control(cohort, options, pair)) {
+        const Index classes = 2 * std::max<Index>(1, std::ssize(cohort.strata.levels));
+        control_bytes =
+            std::max(control_bytes, SharedControl::least_bytes(pair.m, pair.n, size.features, classes) +
+                                        32 * options.permutations);
+      } else {
+        pairs += 0.5 * std::pow(static_cast<double>(pair.m + pair.n), 2);
+        size.rows = std::max(size.rows, pair.m + pair.n);
+      }
+    });
+    keeps_null_statistics = count * options.permutations <= max_null_values;
+    // As they are listed, as the results of tasks, and in the journal.
+    result_bytes = 3 * count * (450 + (keeps_null_statistics ? 8 * options.permutations : 0));
+    const auto shape_of = [&](Index rows) {
+      return SourceShape{rows, cohort.is_gram ? rows : size.features, 0, cohort.values->root_only()};
+    };
+    const Index sampled = std::min(cohort.rows(), median_rows);
+    test_bytes =
+        std::max(control_bytes, least_tile_bytes(context, shape_of(sampled), *plan.geometries().begin()));
+    if (size.rows > 0)
+      test_bytes = std::max(test_bytes, measure_bytes(context, shape_of(size.rows), plan, options));
+  }
+
+  Index count = 0;
+  /// Of those that do not share a control: the largest, and their pairs of rows.
+  TestSize size;
+  double pairs = 0.0;
+  bool keeps_null_statistics = false;
+  Index result_bytes = 0;
+  /// The least for one comparison with a shared control, and for any one.
+  Index control_bytes = 0;
+  Index test_bytes = 0;
+};
+
 /// Runs the listed comparisons, which all have one second group, in their places in the list.
 void compare_with_control(const Context& context, const Common& common, const std::vector<Index>& listed,
                           std::vector<Comparison>& list) {
@@ -226,23 +274,18 @@ void validate(const CompareOptions& options) {
 
 CompareResult compare(const Context& context, const Cohort& cohort, const CompareOptions& options) {
   validate(options);
-  std::vector<Comparison> list = list_comparisons(cohort, options);
-  KernelPlan plan(options.kernel);
-  if (options.sweep) plan.append(KernelPlan(*options.sweep));
-  SharedSamples::Needs needs{.geometries = plan.geometries(), .precision = options.precision};
-  Index most_rows = 0;
+  const CompareExtent extent(context, cohort, options);
+  const KernelPlan plan = kernels_of(options);
+  const SharedSamples::Needs needs{false, plan.geometries(), extent.pairs, options.precision,
+                                   extent.test_bytes};
+  std::vector<Comparison> list;
+  list.reserve(extent.count);
   std::vector<Index> with_control;
-  for (const Comparison& pair : list) {
-    if (shares_control(cohort, options, pair)) {
-      with_control.push_back(&pair - list.data());
-    } else {
-      needs.pairs += 0.5 * std::pow(static_cast<double>(pair.m + pair.n), 2);
-    }
-    most_rows = std::max(most_rows, pair.m + pair.n);
-  }
-  const bool keep_null_statistics = std::ssize(list) * options.permutations <= max_null_values;
-  const Index result_bytes = std::ssize(list) * (512 + (keep_null_statistics ? 8 * options.permutations : 0));
-  Context rest = context.holding(cohort.values->held_bytes() + 3 * result_bytes);
+  for_each_comparison(cohort, options, [&](const Comparison& pair) {
+    if (shares_control(cohort, options, pair)) with_control.push_back(std::ssize(list));
+    list.push_back(pair);
+  });
+  Context rest = context.holding(cohort.values->held_bytes() + extent.result_bytes);
   // The faster tests, and those with a shared control, read their rows from the input.
   // Without memory nothing is kept, and no test is local.
   const bool all_share = with_control.size() == list.size();
@@ -253,11 +296,12 @@ CompareResult compare(const Context& context, const Cohort& cohort, const Compar
   DistanceSample sample;
   if (const Index count = plan.sample_rows(/*may_round=*/true); count > 0)
     sample = shared.pairs(geometry_of(options.kernel.distance)).sample(rest, options.seed, count);
-  const Common common{cohort, options, shared, plan.settle(context, sample), keep_null_statistics};
+  const Common common{cohort, options, shared, plan.settle(context, sample), extent.keeps_null_statistics};
 
   CompareResult result{common.kernels.front().kernel.describe()};
-  const TestSize size{most_rows, cohort.values->columns(), options.permutations + 1, plan.size(),
-                      shared.local()};
+  TestSize size = extent.size;
+  size.rows = std::max<Index>(1, size.rows);
+  size.local = shared.local();
   if (!with_control.empty()) compare_with_control(rest, common, with_control, list);
   result.comparisons = share_tests<Comparison>(
       rest, "comparisons", std::ssize(list), all_share ? TestSize() : size,
@@ -286,6 +330,17 @@ CompareResult compare(const Context& context, const Cohort& cohort, const Compar
   result.p_value = adjust_comparisons(context, options, result.comparisons);
   if (result.p_value) result.reject = rejects(*result.p_value, options.alpha);
   return result;
+}
+
+MemoryPlan compare_memory(const Context& context, const Cohort& cohort, const CompareOptions& options) {
+  const CompareExtent extent(context, cohort, options);
+  const bool can_be_local = extent.size.rows > 0 && !is_faster_test(options);
+  return {.input_bytes = cohort.values->held_bytes(),
+          .work_bytes = extent.result_bytes + extent.test_bytes,
+          .result_bytes = extent.result_bytes,
+          .cache_bytes = can_be_local ? side_by_side_bytes(context, *cohort.values, extent.size) : 0,
+          .table_cells = 20 * extent.count,
+          .remedy = "make fewer comparisons"};
 }
 
 }  // namespace mmdkit

@@ -82,5 +82,6 @@ void validate(const CompareOptions& options);
 /// Tests many pairs of groups. Small comparisons are tasks for single threads and large ones use all ranks in
 /// turn; either way they share the distances as far as the memory allows, and give the same bits.
 CompareResult compare(const Context& context, const Cohort& cohort, const CompareOptions& options);
+MemoryPlan compare_memory(const Context& context, const Cohort& cohort, const CompareOptions& options);
 
 }  // namespace mmdkit

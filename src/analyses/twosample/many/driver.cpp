@@ -3,19 +3,20 @@
 #include <cmath>
 
 #include "analyses/twosample/sums/kernel_plan.hpp"
+#include "data/sources/scan.hpp"
 #include "engine/tiles/row_tiles.hpp"
 
 namespace mmdkit {
 namespace {
 
-/// In multiply-adds. A task cannot be stopped, so none may take more than a few seconds.
+/// In multiply-adds. A stopped task starts afresh, so none may take more than a few seconds.
 constexpr double most_work_for_a_thread = 1e11;
 /// Below this, a test has too few tiles to be worth sharing.
 constexpr double least_work_for_all_ranks = 1e9;
 
 Index thread_bytes(const TestSize& size) {
   // For the distances behind a median, and for what is too small to count.
-  constexpr Index spare_bytes = Index{24} << 20;
+  const Index spare_bytes = distance_sample_bytes(std::min(size.rows, median_rows)) + (Index{2} << 20);
   const Index row_numbers = round_up(size.rows, max_tile_side) * (size.features + 1);
   // Working copies of the rows, and a classical test's distances.
   const Index numbers = size.classical ? 5 * row_numbers + 4 * size.rows * size.rows : 2 * row_numbers;
@@ -41,8 +42,24 @@ Factor subset_of(const Factor& factor, const std::vector<Index>& rows) {
 bool needs_all_ranks(const Context& context, Index count, const TestSize& size) {
   const Index threads = context.comm.max(context.threads);
   const bool few = count < 3 * threads * context.comm.size();
-  return !size.local || multiply_adds(size) > (few ? least_work_for_all_ranks : most_work_for_a_thread) ||
-         threads * thread_bytes(size) > context.memory_bytes;
+  if (!size.local || thread_bytes(size) > context.memory_bytes) return true;
+  // A small test is quicker on fewer threads than on all in turn.
+  const bool leaves_threads_idle = few || threads * thread_bytes(size) > context.memory_bytes;
+  return multiply_adds(size) > (leaves_threads_idle ? least_work_for_all_ranks : most_work_for_a_thread);
+}
+
+Tasks tasks_of_tests(const Context& context, std::string name, Index count, const TestSize& size) {
+  return {.name = std::move(name),
+          .count = count,
+          .in_turn = needs_all_ranks(context, count, size),
+          .thread_bytes = thread_bytes(size),
+          .are_alike = true};
+}
+
+Index side_by_side_bytes(const Context& context, const RowSource& rows, const TestSize& size) {
+  const Index threads = context.comm.max(context.threads);
+  if (multiply_adds(size) > least_work_for_all_ranks) return 0;
+  return 2 * rows.rows() * rows.columns() * Index{sizeof(double)} + threads * thread_bytes(size);
 }
 
 Design design_of(const Subset& subset, const Factor& strata, const Factor& subjects) {
@@ -53,16 +70,16 @@ Design design_of(const Subset& subset, const Factor& strata, const Factor& subje
 SharedSamples::SharedSamples(const Context& context, SourcePointer rows, const Needs& needs)
     : rows_(std::move(rows)) {
   const Index row_bytes = rows_->rows() * rows_->columns() * Index{sizeof(double)};
-  if (needs.rows) local_ = row_bytes <= context.memory_bytes / 3;
+  if (needs.rows) local_ = row_bytes <= (context.memory_bytes - needs.test_bytes) / 3;
   if (needs.rows && local_) {
-    values_ = fetch_rows(context.comm, *rows_, indices({0, rows_->rows()}));
+    values_ = copy_rows(context, *rows_, indices({0, rows_->rows()}));
     rows_ = view_source(values_.view());
     held_bytes_ = row_bytes;
   }
   for (const Geometry geometry : needs.geometries) {
     const Metric metric = make_metric(context, *rows_, geometry, needs.precision);
-    const SharedRows& shared =
-        pairs_.try_emplace(geometry, context.holding(held_bytes_), rows_, metric, needs.pairs).first->second;
+    const Context rest = context.holding(held_bytes_ + needs.test_bytes);
+    const SharedRows& shared = pairs_.try_emplace(geometry, rest, rows_, metric, needs.pairs).first->second;
     held_bytes_ += shared.held_bytes();
     local_ = local_ && shared.local();
   }

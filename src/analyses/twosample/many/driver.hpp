@@ -28,12 +28,19 @@ struct TestSize {
 /// busy.
 bool needs_all_ranks(const Context& context, Index count, const TestSize& size);
 
+/// Collective. The tasks for `count` such tests.
+Tasks tasks_of_tests(const Context& context, std::string name, Index count, const TestSize& size);
+
+/// Collective. For a plan's `cache_bytes`: what lets such tests among these rows take a thread each, if they
+/// are too small to be shared well.
+Index side_by_side_bytes(const Context& context, const RowSource& rows, const TestSize& size);
+
 /// Collective. The result of test(number, team) for each number, as from share_tasks. The team is one thread
 /// or all ranks, and the result must not depend on which.
 template <typename Result, typename Test>
 std::vector<Result> share_tests(const Context& context, const std::string& name, Index count,
                                 const TestSize& size, const Test& test) {
-  return share_tasks<Result>(context, {name, count, needs_all_ranks(context, count, size)}, test);
+  return share_tasks<Result>(context, tasks_of_tests(context, name, count, size), test);
 }
 
 /// Two samples among some rows.
@@ -56,6 +63,8 @@ class SharedSamples {
     std::set<Geometry> geometries;
     double pairs = 0.0;
     Precision precision = Precision::float64;
+    /// The least that one test takes, which must be left for it.
+    Index test_bytes = 0;
   };
 
   /// Collective. The context holds the source.

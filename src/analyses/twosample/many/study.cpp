@@ -55,6 +55,17 @@ void check_trial(const Context& context, const TwoSamples& samples, const Subsam
     make_verdict(Labelings(design, test.permutations, test.seed), 1.0, test.alpha, *context.log);
 }
 
+/// Collective. The least for one test of any method.
+Index trial_bytes(const Context& context, const RowSource& all, Index rows, const StudyOptions& options) {
+  Index bytes = 0;
+  for (const std::string& name : options.methods) {
+    const TestOptions test = options_of(options, name);
+    const SourceShape shape{rows, is_given(geometry_of(test)) ? rows : all.columns(), 0, all.root_only()};
+    bytes = std::max(bytes, test_bytes(context, shape, test));
+  }
+  return bytes;
+}
+
 }  // namespace
 
 TestOptions options_of(const StudyOptions& study, const std::string& name) {
@@ -104,7 +115,8 @@ StudyResult study(const Context& context, const TwoSamples& samples, const Study
   SharedSamples::Needs needs{
       .rows = true,
       .pairs = std::pow(static_cast<double>(size.rows), 2) * static_cast<double>(options.repeats),
-      .precision = options.precision};
+      .precision = options.precision,
+      .test_bytes = trial_bytes(context, *samples.rows, size.rows, options)};
   std::vector<TestOptions> tests;
   for (const std::string& name : options.methods) {
     const TestOptions& test = tests.emplace_back(options_of(options, name));
@@ -142,6 +154,20 @@ StudyResult study(const Context& context, const TwoSamples& samples, const Study
         {options.methods[method], rate_of(p_values[0], options.alpha), rate_of(p_values[1], options.alpha)});
   }
   return result;
+}
+
+MemoryPlan study_memory(const Context& context, const TwoSamples& samples, const StudyOptions& options) {
+  const RowSource& all = *samples.rows;
+  const Design design = checked_design(context, samples);
+  const Index rows = Subsampler(samples, design, options.size, options.seed).most_rows();
+  const Index result_bytes = 2 * options.repeats * std::ssize(options.methods) * 128;
+  // A trial's rows also count what their source holds.
+  return {
+      .input_bytes = all.held_bytes(),
+      .work_bytes = result_bytes + all.held_bytes() + trial_bytes(context, all, rows, options),
+      .result_bytes = result_bytes,
+      .cache_bytes = 2 * side_by_side_bytes(context, all, {rows, all.columns(), options.permutations + 1}),
+      .remedy = "give a smaller --size"};
 }
 
 }  // namespace mmdkit

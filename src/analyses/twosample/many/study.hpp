@@ -53,5 +53,6 @@ void validate(const StudyOptions& options);
 
 /// The level and power of tests on random subsamples. All methods see the same subsamples and labelings.
 StudyResult study(const Context& context, const TwoSamples& samples, const StudyOptions& options);
+MemoryPlan study_memory(const Context& context, const TwoSamples& samples, const StudyOptions& options);
 
 }  // namespace mmdkit

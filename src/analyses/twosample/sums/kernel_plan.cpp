@@ -99,4 +99,15 @@ std::vector<Measurement> measure_rows(const Context& context, const SourcePointe
   return measure_all(context, make_tiles, request, plan.settle(context, first.sample));
 }
 
+Index measure_bytes(const Context& context, const SourceShape& rows, const KernelPlan& plan,
+                    const PermutationOptions& options) {
+  Index tiles = 0;
+  for (const Geometry geometry : plan.geometries())
+    tiles = std::max(tiles, least_tile_bytes(context, rows, geometry, options.precision));
+  if (options.landmarks > 0) return landmark_test_bytes(context, rows, *plan.geometries().begin(), options);
+  if (options.bins > 0) return tiles + bins_bytes(context, rows, plan.size(), options);
+  return tiles + distance_sample_bytes(std::min(rows.rows, plan.sample_rows(/*may_round=*/true))) +
+         KernelSumsPass::bytes(context, Grid(rows.rows, rows.columns), options.permutations + 1, plan.size());
+}
+
 }  // namespace mmdkit

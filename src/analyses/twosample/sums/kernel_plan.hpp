@@ -48,4 +48,8 @@ std::vector<Measurement> measure_rows(const Context& context, const SourcePointe
                                       const MeasureRequest& request, const KernelPlan& plan,
                                       const PermutationOptions& options);
 
+/// Collective. The least memory that this takes beside the source, for rows of this shape.
+Index measure_bytes(const Context& context, const SourceShape& rows, const KernelPlan& plan,
+                    const PermutationOptions& options);
+
 }  // namespace mmdkit

@@ -2,6 +2,7 @@
 
 #include "data/prepare/components/products.hpp"
 #include "kernel/dense.hpp"
+#include "parallel/rounds.hpp"
 
 namespace mmdkit {
 namespace {
@@ -11,6 +12,8 @@ constexpr Index most_stored_columns = 5000;
 constexpr Index most_block_rows = 768;
 /// Rows are summed in order within a stripe, however it is cut into blocks, and the stripes exactly.
 constexpr Index stripe_rows = 12 * most_block_rows;
+/// About what an analysis of the components will take, which a refusal allows for.
+constexpr Index later_bytes_per_row = 400;
 
 /// Column j of `block` becomes row places[j] of `turned`, which has `size` rows.
 void turn_block(const SparseRows& block, std::span<const Index> places, Index size, SparseRows& turned) {
@@ -51,7 +54,8 @@ std::vector<double> RowSum::over(const Context& context, const RowSource& source
       rows * columns * Index{sizeof(double)} + copies * start_of(rows) * ExactSums::bytes_per_sum;
   // A block is held twice, and its vectors may have grown to twice their need.
   const Index row_bytes = 4 * source.columns() * SparseRows::entry_bytes;
-  context.require(sum_bytes + 16 * row_bytes, "give --pca fewer features with --top-variance");
+  context.require(sum_bytes + 16 * row_bytes, "give --pca fewer features with --top-variance",
+                  source.rows() * later_bytes_per_row);
   const Index block_rows = std::min((context.memory_bytes - sum_bytes) / row_bytes, most_block_rows);
 
   const Index stripes = divide_up(source.rows(), stripe_rows);
@@ -61,17 +65,18 @@ std::vector<double> RowSum::over(const Context& context, const RowSource& source
     totals = ExactSums(start_of(rows));
     Matrix sum(rows, columns);
     SparseRows block;
-    Progress progress(*context.log, "stripes of rows summed for --pca", own.size());
+    const Range own_rows = intersect({own.begin * stripe_rows, own.end * stripe_rows}, {0, source.rows()});
+    LocalWork progress(context, "rows summed for --pca", own_rows.size());
     for (Index stripe = own.begin; stripe < own.end; ++stripe) {
       std::ranges::fill(sum.values(), 0.0);
       const Index end = std::min((stripe + 1) * stripe_rows, source.rows());
       for (Index first = stripe * stripe_rows; first < end; first += block_rows) {
+        progress.update(first - own_rows.begin);
         block.clear();
         append_rows(source, indices({first, std::min(first + block_rows, end)}), block);
         add_block(block, sum.view());
       }
       for (Index i = 0; i < rows; ++i) totals.add(sum.row(i).first(lower ? i + 1 : columns), start_of(i));
-      progress.update(stripe + 1 - own.begin);
     }
   });
   comm.sum(totals);

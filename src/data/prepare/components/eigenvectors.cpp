@@ -8,6 +8,7 @@
 #include "base/random.hpp"
 #include "data/prepare/components/products.hpp"
 #include "kernel/dense.hpp"
+#include "parallel/rounds.hpp"
 
 namespace mmdkit {
 namespace {
@@ -66,8 +67,12 @@ class Lanczos {
 
   Eigenvectors run() {
     Matrix next = zero_matrix(basis_.rows(), width_);
+    LocalWork work(context_);
     for (Index restarts = 0;; ++restarts) {
-      while (used_ < basis_.columns()) next = extend(std::move(next));
+      while (used_ < basis_.columns()) {
+        next = extend(std::move(next));
+        context_.comm.all_or_none([&] { work.update(); });
+      }
       std::vector<double> values = restart();
       next = residuals(values);
       const std::vector<double> misses = column_lengths(next);

@@ -4,12 +4,6 @@
 
 namespace mmdkit {
 
-Matrix zero_matrix(Index rows, Index columns) {
-  Matrix zeros(rows, columns);
-  std::ranges::fill(zeros.values(), 0.0);
-  return zeros;
-}
-
 void add_inner_products(int threads, MatrixView left, MatrixView right, MutableMatrixView out) {
   const Index step = std::min<Index>(240, round_up(divide_up(left.columns, threads), 8));
   for_each_run(threads, {0, left.columns}, step, [&](Range run) {

@@ -9,8 +9,6 @@
 
 namespace mmdkit {
 
-Matrix zero_matrix(Index rows, Index columns);
-
 /// out += left' right. Only `right` needs such a width; that of `left` is a multiple of 8.
 void add_inner_products(int threads, MatrixView left, MatrixView right, MutableMatrixView out);
 

@@ -48,11 +48,7 @@ class ColumnMatcher {
         result_.a, [&](Index i) { return constraints_.has_pin_a(i); }, a_.table.name, *context_.log);
     settle_idle_columns(
         result_.b, [&](Index j) { return constraints_.has_pin_b(j); }, b_.table.name, *context_.log);
-    result_.costs = share_cost_rows(context_, "columns", result_, [&](Index i, Index j) {
-      const bool comparable =
-          in_play(result_.a[i]) && in_play(result_.b[j]) && !a_.is_numeric(i) && !b_.is_numeric(j);
-      return comparable ? a_.levels[i].cost(b_.levels[j]) : not_a_number;
-    });
+    result_.costs = level_costs();
     add_number_costs(AttributeType::date, "date columns", bandwidth_rule(AttributeType::date));
     PairingHints hints{.plausible = [&](Index i, Index j) { return is_plausible(i, j); }};
     if (options_.rescale) {
@@ -82,6 +78,17 @@ class ColumnMatcher {
 
   [[nodiscard]] BandwidthRule bandwidth_rule(AttributeType type) const {
     return {options_.bandwidth, is_rescaled(type) ? least_rescaled_bandwidth : least_bandwidth};
+  }
+
+  /// NaN for the other pairs.
+  [[nodiscard]] std::vector<double> level_costs() const {
+    if (std::ranges::all_of(indices({0, std::ssize(result_.a)}), [&](Index i) { return a_.is_numeric(i); }))
+      return std::vector(result_.a.size() * result_.b.size(), not_a_number);
+    return share_cost_rows(context_, "columns", result_, [&](Index i, Index j) {
+      const bool comparable =
+          in_play(result_.a[i]) && in_play(result_.b[j]) && !a_.is_numeric(i) && !b_.is_numeric(j);
+      return comparable ? a_.levels[i].cost(b_.levels[j]) : not_a_number;
+    });
   }
 
   /// Two columns of many rare levels cost little even if they share none.

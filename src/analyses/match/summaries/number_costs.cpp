@@ -5,6 +5,7 @@
 #include <map>
 
 #include "engine/line/line_summary.hpp"
+#include "parallel/rounds.hpp"
 #include "parallel/tasks.hpp"
 #include "parallel/threads.hpp"
 
@@ -19,7 +20,9 @@ std::vector<PointSet> summarise_all(const Context& context, const std::vector<Nu
   const Range own = context.comm.share(std::ssize(columns));
   std::vector<PointSet> summaries(own.size());
   context.comm.all_or_none([&] {
-    parallel_for(context.threads, own.size(), [&](Index i, int) {
+    LocalWork progress(context, "columns summarised", own.size());
+    parallel_for(context.threads, own.size(), [&](Index i, int thread) {
+      if (thread == 0) progress.update(i);
       if (NumberColumn* column = columns[own.begin + i]) summaries[i] = column->summarise(width);
     });
   });
@@ -27,11 +30,12 @@ std::vector<PointSet> summarise_all(const Context& context, const std::vector<Nu
 }
 
 /// The pairs whose bandwidths call for one width of cells: for each column of A, its partners in B.
-using Octave = std::map<Index, std::vector<Index>>;
+using Octave = std::map<Index, std::vector<std::int32_t>>;
 
-/// Only one octave's summaries are held at a time, since a narrow one can be as large as its column.
+/// Replaces the pairs' bandwidths by their costs. Only one octave's summaries are held at a time, since a
+/// narrow one can be as large as its column.
 void fill_octave(const Context& context, const NumberBlock& block, double width, const Octave& octave,
-                 const std::vector<Row>& bandwidths, Matrix& costs) {
+                 Matrix& costs) {
   std::vector<Index> rows;
   std::vector<NumberColumn*> used_a;
   std::vector<NumberColumn*> used_b(block.b.size());
@@ -42,32 +46,41 @@ void fill_octave(const Context& context, const NumberBlock& block, double width,
   }
   const std::vector<PointSet> a = summarise_all(context, used_a, width);
   const std::vector<PointSet> b = summarise_all(context, used_b, width);
-  const Tasks tasks{fmt::format("{} (costs at bandwidths near {:.2g})", block.name, 0.6 * width),
-                    std::ssize(rows)};
+  const Tasks tasks{.name = fmt::format("{} (costs at bandwidths near {:.2g})", block.name, 0.6 * width),
+                    .count = std::ssize(rows),
+                    .are_alike = true};
   const std::vector<Row> found = share_tasks<Row>(context, tasks, [&](Index task, const Context&) {
     Row row;
-    for (const Index j : octave.at(rows[task]))
-      row.push_back(line_mmd2(a[task], b[j], bandwidths[rows[task]][j]));
+    for (const Index j : octave.at(rows[task])) row.push_back(line_mmd2(a[task], b[j], costs(rows[task], j)));
     return row;
   });
   for (Index task = 0; task < tasks.count; ++task) {
-    auto cost = found[task].begin();
-    for (const Index j : octave.at(rows[task])) costs(rows[task], j) = *cost++;
+    // In a dry run, a shorter row may stand in.
+    std::size_t k = 0;
+    for (const Index j : octave.at(rows[task])) costs(rows[task], j) = found[task][k++ % found[task].size()];
   }
 }
 
+/// Collective. Sets the cells by cells_of_row(i).
+void fill_rows(const Context& context, const std::string& name, Matrix& cells,
+               const std::function<Row(Index)>& cells_of_row) {
+  const std::vector<Row> rows =
+      share_tasks<Row>(context, {.name = name, .count = cells.rows(), .are_alike = true},
+                       [&](Index i, const Context&) { return cells_of_row(i); });
+  for (Index i = 0; i < cells.rows(); ++i) std::ranges::copy(rows[i], cells.row(i).begin());
+}
+
 void fill_at_own_bandwidths(const Context& context, const NumberBlock& block, Matrix& costs) {
-  const std::vector<Row> bandwidths = share_tasks<Row>(
-      context, {block.name + " (finding bandwidths)", costs.rows()}, [&](Index i, const Context&) {
-        Row row(costs.columns());
-        for (Index j = 0; j < costs.columns(); ++j) row[j] = block.bandwidth(*block.a[i], *block.b[j]);
-        return row;
-      });
+  fill_rows(context, block.name + " (finding bandwidths)", costs, [&](Index i) {
+    Row row(costs.columns());
+    for (Index j = 0; j < costs.columns(); ++j) row[j] = block.bandwidth(*block.a[i], *block.b[j]);
+    return row;
+  });
   std::map<double, Octave> octaves;
   for (Index i = 0; i < costs.rows(); ++i) {
-    for (Index j = 0; j < costs.columns(); ++j) octaves[cell_width(bandwidths[i][j])][i].push_back(j);
+    for (std::int32_t j = 0; j < costs.columns(); ++j) octaves[cell_width(costs(i, j))][i].push_back(j);
   }
-  for (const auto& [width, octave] : octaves) fill_octave(context, block, width, octave, bandwidths, costs);
+  for (const auto& [width, octave] : octaves) fill_octave(context, block, width, octave, costs);
 }
 
 /// The points of many summaries, which mostly are the same nodes.
@@ -104,20 +117,18 @@ void fill_at_one_bandwidth(const Context& context, const NumberBlock& block, dou
   parallel_for(context.threads, std::ssize(b),
                [&](Index j, int) { within_b[j] = kernel_mean_within(b[j], sigma); });
 
-  const std::vector<Row> rows =
-      share_tasks<Row>(context, {block.name, costs.rows()}, [&](Index i, const Context&) {
-        Row sums(pooled.positions.size());
-        gauss_sums(a[i], sigma, pooled.positions, sums);
-        const double within_a = kernel_mean_within(a[i], sigma);
-        Row row(b.size());
-        for (Index j = 0; j < costs.columns(); ++j) {
-          double across = 0.0;
-          for (Index k = 0; k < b[j].size(); ++k) across += b[j].weights()[k] * sums[pooled.places[j][k]];
-          row[j] = std::max(within_a + within_b[j] - 2.0 * across, 0.0);
-        }
-        return row;
-      });
-  for (Index i = 0; i < costs.rows(); ++i) std::ranges::copy(rows[i], costs.row(i).begin());
+  fill_rows(context, block.name, costs, [&](Index i) {
+    Row sums(pooled.positions.size());
+    gauss_sums(a[i], sigma, pooled.positions, sums);
+    const double within_a = kernel_mean_within(a[i], sigma);
+    Row row(b.size());
+    for (Index j = 0; j < costs.columns(); ++j) {
+      double across = 0.0;
+      for (Index k = 0; k < b[j].size(); ++k) across += b[j].weights()[k] * sums[pooled.places[j][k]];
+      row[j] = std::max(within_a + within_b[j] - 2.0 * across, 0.0);
+    }
+    return row;
+  });
 }
 
 }  // namespace

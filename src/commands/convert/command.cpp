@@ -54,12 +54,12 @@ class ConvertCommand final : public Command {
 
   Draft run(const Invocation& invocation) override {
     const std::string& path = invocation.inputs[1];
-    return {summary_of(path, written_),
-            {{"file", path},
-             {"samples", written_.samples},
-             {"features", written_.features},
-             {"metadata", written_.metadata},
-             {"missing_cells", written_.missing_cells}}};
+    return Report{summary_of(path, written_),
+                  {{"file", path},
+                   {"samples", written_.samples},
+                   {"features", written_.features},
+                   {"metadata", written_.metadata},
+                   {"missing_cells", written_.missing_cells}}};
   }
 
  private:

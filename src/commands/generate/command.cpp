@@ -64,7 +64,7 @@ class GenerateCommand final : public Command {
     const std::string next = options_.kind == SyntheticKind::regression
                                  ? fmt::format("kmm {0}:/train {0}:/test --label target", path)
                                  : fmt::format("test {} --by class", path);
-    return {
+    return Report{
         .summary = fmt::format("Wrote {}: {} and {} of {} ({}), with metadata {}.\nTry: mmdkit {}\n", path,
                                with_commas(data.x_rows), count_of(data.y_rows, "sample"),
                                count_of(data.features, "feature"), kind, join(written.metadata, ", "), next),

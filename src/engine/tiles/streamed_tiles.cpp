@@ -105,8 +105,14 @@ class StreamedTiles final : public TileSource {
 
   void read_piece(Range rows, Range features, int threads, const PackedRows& piece) {
     const MutableMatrixView values = staging_.view().block({0, rows.size()}, {0, features.size()});
-    rows_->read(indices(rows), features, values);
-    reading_.update();
+    // For a row's first piece, a source may have to compute all of it.
+    const Index run = features.begin == 0 ? divide_up(Index{1} << 20, rows_->columns()) : rows.size();
+    for (Index at = 0; at < rows.size(); at += run) {
+      const Range part = intersect({at, at + run}, {0, rows.size()});
+      rows_->read(indices({rows.begin + part.begin, rows.begin + part.end}), features,
+                  values.row_block(part));
+      reading_.update();
+    }
     parallel_for(threads, piece.side / tile_step, [&](Index step, int /*thread*/) {
       const Range part{step * tile_step, (step + 1) * tile_step};
       pack_rows(values.row_block(intersect(part, {0, rows.size()})),

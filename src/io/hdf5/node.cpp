@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "io/hdf5/library.hpp"
 #include "io/hdf5/storage.hpp"
+#include "parallel/resources.hpp"
 
 namespace mmdkit::hdf5 {
 
@@ -152,7 +153,8 @@ std::vector<Field> Node::fields() const {
 
 Index Node::count_to_load(Index item_bytes) const {
   const Index count = item_count(shape());
-  if (count > memory_bytes() / item_bytes) {
+  // A short list is read in any case, so that a refusal comes from the plan of the whole run.
+  if (count > std::max(memory_bytes(), overhead_bytes / 4) / item_bytes) {
     throw resource_error("{} declares {} items of {} bytes, which do not fit in {}; raise --memory", name(),
                          with_commas(count), with_commas(item_bytes), size_text(memory_bytes()));
   }

@@ -116,7 +116,7 @@ TEST(Pass, RefusesTooLittleMemoryWithTheFigureNeeded) {
     FAIL();
   } catch (const Error& error) {
     EXPECT_EQ(error.status(), Status::no_resource);
-    EXPECT_NE(std::string(error.what()).find("--memory 4M"), std::string::npos) << error.what();
+    EXPECT_NE(std::string(error.what()).find("at least 4M"), std::string::npos) << error.what();
   }
 }
 

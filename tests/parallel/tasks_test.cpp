@@ -98,5 +98,29 @@ TEST(Tasks, RunOnceEachAndAreJournalledOnceHoweverOftenTheRunStops) {
   EXPECT_EQ(std::ssize(context.journal.stages().at("squares")), 8 * stops + 24 * count);
 }
 
+TEST(Tasks, ThatAreCancelledMidwayStartAfreshAndTheOthersAreKept) {
+  std::atomic<Index> finished = 0;
+  bool is_endless = true;
+  const auto task = [&](Index i, const Context& alone) {
+    LocalWork work(alone);
+    while (i == 2 && is_endless) work.update();
+    return ++finished, 10 * i;
+  };
+  Context context{.threads = 2, .journal = Journal(Stages()), .cancelled = [&] { return finished >= 2; }};
+  EXPECT_EQ(status_of([&] { share_tasks<Index>(context, {"tens", 3}, task); }), Status::interrupted);
+
+  is_endless = false;
+  context.cancelled = {};
+  EXPECT_THAT(share_tasks<Index>(context, {"tens", 3}, task), ElementsAre(0, 10, 20));
+  EXPECT_EQ(finished, 3);
+}
+
+TEST(Tasks, ShareTheMemoryAmongOnlyAsManyThreadsAsFit) {
+  const auto shares = share_tasks<Index>(
+      {.threads = 4, .memory_bytes = 1000}, {.name = "shares", .count = 3, .thread_bytes = 400},
+      [](Index /*i*/, const Context& alone) { return alone.memory_bytes; });
+  EXPECT_THAT(shares, ElementsAre(500, 500, 500));
+}
+
 }  // namespace
 }  // namespace mmdkit

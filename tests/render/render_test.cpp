@@ -55,6 +55,25 @@ TEST(Tsv, KeepsTextFromBecomingAFormulaOrTwoCells) {
   EXPECT_EQ(table.records().as<Value::List>()[1]["name"].as<std::string>(), "-1");
 }
 
+TEST(Draft, IsWrittenInPiecesAsItsCompletedReportWouldBe) {
+  Draft draft(Report{.fields = {{"before", 1}, {"squares", Value()}, {"after", "\"x\""}}});
+  const auto row = [](Index i) -> Value::List { return {i, i * i}; };
+  draft.long_tables.push_back({"squares", {"root", "square"}, 20'000, row});
+  draft.set_list("squares", draft.long_tables.front().records());
+  std::string json;
+  write_json(draft, [&](std::string_view piece) {
+    EXPECT_LT(piece.size(), 2 * text_piece_bytes);
+    json += piece;
+  });
+  EXPECT_GT(json.size(), 4 * text_piece_bytes);
+  EXPECT_EQ(from_json(json)["squares"].as<Value::List>().back()["square"].as<Index>(), 19'999 * 19'999);
+
+  draft.complete();
+  EXPECT_EQ(draft.json() + '\n', json);
+  ASSERT_EQ(draft.tables.size(), 1);
+  EXPECT_EQ(draft.tables.front().columns[1][3].as<Index>(), 9);
+}
+
 TEST(Page, ShowsNamesAsTextEverywhere) {
   const std::string name = "<img src=x>";
   const Plot plot{.x = {name}, .series = {{name, Shape::dots, Ink::blue, {{.tooltip = name}}}}};

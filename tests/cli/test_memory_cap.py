@@ -50,6 +50,7 @@ RUNS = [
     "match middling.h5 middling.h5 --by class --permutations 19",
     "kmm wide.h5 --by class",
     "kmm long.h5 --by class --landmarks 16 --label target",
+    "associate middling.h5 --with class --covariates target --permutations 199",
     "inspect large.h5",
 ]
 # These write one file, and have neither --out nor --dry-run.
@@ -100,7 +101,6 @@ def test_a_run_keeps_the_least_cap_that_it_accepts(mmdkit, inputs, line, ranks):
     cap, named = 1, []
     while True:
         done, peak = watched(mmdkit, *words, "--memory", f"{cap}M", ranks=ranks)
-        print(line, cap, peak, done.stderr[:200])#DBG
         assert peak <= cap + OVERHEAD, done.stderr
         if done.returncode != 4:
             break

@@ -10,14 +10,15 @@ namespace mmdkit {
 void validate(const TestOptions& options);
 
 /// The design of two samples. Throws an input error if they cannot be compared, and warns of its doubts.
-Design checked_design(const Context& context, const TwoSamples& samples);
+Design checked_design(const Context& context, const TwoSamples& samples, bool has_margin = false);
 
 /// MMD^2 with its variance and its permutation test, in O(N^2 (d + permutations / 6)) time. The Gram matrix
 /// is never stored. The options may choose another estimator, null or method.
 TestResult two_sample_test(const Context& context, const TwoSamples& samples, const TestOptions& options);
 
 /// Collective. The least memory that it takes beside the source, for rows of this shape.
-Index test_bytes(const Context& context, const SourceShape& rows, const TestOptions& options);
+Index test_bytes(const Context& context, const SourceShape& rows, const TestOptions& options,
+                 bool has_cells = true);
 MemoryPlan test_memory(const Context& context, const TwoSamples& samples, const TestOptions& options);
 
 /// Throws a usage error for an empty grid and the like. It reads no data, so call it first.
@@ -25,6 +26,6 @@ void validate(const SweepOptions& options);
 
 /// The test under many kernels and bandwidths, from one pass over the distances.
 SweepResult sweep(const Context& context, const TwoSamples& samples, const SweepOptions& options);
-MemoryPlan sweep_memory(const Context& context, const RowSource& rows, const SweepOptions& options);
+MemoryPlan sweep_memory(const Context& context, const TwoSamples& samples, const SweepOptions& options);
 
 }  // namespace mmdkit

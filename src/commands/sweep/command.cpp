@@ -24,6 +24,7 @@ class SweepCommand final : public TestingCommand {
     declare_grid_options(options, options_);
     declare_polynomial_options(options, options_.degree, options_.offset);
     declare_test_options(options, options_);
+    declare_margin(options, options_.margin);
     declare_faster_options(options, options_);
   }
 
@@ -35,7 +36,7 @@ class SweepCommand final : public TestingCommand {
   }
 
   [[nodiscard]] MemoryPlan plan(const Invocation& invocation) const override {
-    return sweep_memory(invocation.context, *cohort_.values, options_);
+    return sweep_memory(invocation.context, two_samples(cohort_), options_);
   }
 
   Draft run(const Invocation& invocation) override {

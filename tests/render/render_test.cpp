@@ -10,6 +10,12 @@
 namespace mmdkit::html {
 namespace {
 
+std::string to_tsv(const Table& table) {
+  std::string text;
+  write_tsv(rows_of(table), [&](std::string_view piece) { text += piece; });
+  return text;
+}
+
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
@@ -47,6 +53,25 @@ TEST(Tsv, KeepsTextFromBecomingAFormulaOrTwoCells) {
   table.add_row({"a\t\"b\"", true});
   EXPECT_EQ(to_tsv(table), "name\t'=value\n'@A1\t-0.1\n-1\tNA\n\"a\t\"\"b\"\"\"\ttrue\n");
   EXPECT_EQ(table.records().as<Value::List>()[1]["name"].as<std::string>(), "-1");
+}
+
+TEST(Draft, IsWrittenInPiecesAsItsCompletedReportWouldBe) {
+  Draft draft(Report{.fields = {{"before", 1}, {"squares", Value()}, {"after", "\"x\""}}});
+  const auto row = [](Index i) -> Value::List { return {i, i * i}; };
+  draft.long_tables.push_back({"squares", {"root", "square"}, 20'000, row});
+  draft.set_list("squares", draft.long_tables.front().records());
+  std::string json;
+  write_json(draft, [&](std::string_view piece) {
+    EXPECT_LT(piece.size(), 2 * text_piece_bytes);
+    json += piece;
+  });
+  EXPECT_GT(json.size(), 4 * text_piece_bytes);
+  EXPECT_EQ(from_json(json)["squares"].as<Value::List>().back()["square"].as<Index>(), 19'999 * 19'999);
+
+  draft.complete();
+  EXPECT_EQ(draft.json() + '\n', json);
+  ASSERT_EQ(draft.tables.size(), 1);
+  EXPECT_EQ(draft.tables.front().columns[1][3].as<Index>(), 9);
 }
 
 TEST(Page, ShowsNamesAsTextEverywhere) {

@@ -159,6 +159,15 @@ Index model_bytes(const Model& model, const AssociateOptions& options) {
          5 * model.tested * options.permutations * Index{sizeof(Projection)};
 }
 
+/// Collective. The least for the passes, beside their tiles.
+Index model_pass_bytes(const Context& context, const RowSource& rows, const Model& model) {
+  return UnitKernel::bytes(context, Grid(rows.rows(), rows.columns()), model.tested + 3, model.width());
+}
+
+Index rows_for_median(const AssociateOptions& options) {
+  return traits(options.kernel.kind).has_bandwidth() && !options.kernel.bandwidth ? median_rows : 0;
+}
+
 }  // namespace
 
 void validate(const AssociateOptions& options) {
@@ -172,21 +181,17 @@ AssociateResult associate(const Context& context, const Cohort& cohort, std::spa
   const Model model(cohort, terms, options.linear);
   const RowSource& rows = *cohort.values;
   const Context free = context.holding(rows.held_bytes() + model_bytes(model, options));
-  const Index least =
-      UnitKernel::bytes(context, Grid(rows.rows(), rows.columns()), model.tested + 3, model.width());
-  free.require(least, "give a column of many levels as --strata");
   std::optional<ModelBases> bases;
   if (!model.is_one_way()) bases.emplace(context, model);
 
   AssociateResult result{contrast_kernel(options.kernel), model.units.count()};
-  const bool median = traits(options.kernel.kind).has_bandwidth() && !options.kernel.bandwidth;
   const Index column_bytes = rows.rows() * Index{sizeof(double)};
   const Index cache_columns = std::max(modest_bytes / column_bytes, rows.columns());
   TilesAndSample found = tiles_and_sample(
-      free.holding(least), cohort.values, make_metric(context, rows, result.kernel.geometry()), options.seed,
-      median ? median_rows : 0,
+      free.holding(model_pass_bytes(context, rows, model)), cohort.values,
+      make_metric(context, rows, result.kernel.geometry()), options.seed, rows_for_median(options),
       /*for_many_passes=*/rows.columns() >= 128 && rows.rows() <= 2 * cache_columns);
-  if (median) result.kernel.bandwidth = median_bandwidth(context, found.sample);
+  if (rows_for_median(options) > 0) result.kernel.bandwidth = median_bandwidth(context, found.sample);
   found.sample = DistanceSample();
   const Context rest = free.holding(found.tiles->held_bytes() + Basis::bytes(rows.rows(), model.tested + 3));
   const UnitKernel kernel(*found.tiles, result.kernel, model.units);
@@ -216,6 +221,17 @@ AssociateResult associate(const Context& context, const Cohort& cohort, std::spa
   }
   add_spreads(rest, model, totals, options, result);
   return result;
+}
+
+MemoryPlan associate_memory(const Context& context, const Cohort& cohort, std::span<const Term> terms,
+                            const AssociateOptions& options) {
+  const Model model(cohort, terms, options.linear);
+  const RowSource& rows = *cohort.values;
+  const Index tiles = least_tile_bytes(context, rows.shape(), contrast_kernel(options.kernel).geometry()) +
+                      distance_sample_bytes(std::min(rows.rows(), rows_for_median(options)));
+  return {.input_bytes = rows.held_bytes(),
+          .work_bytes = model_bytes(model, options) + model_pass_bytes(context, rows, model) + tiles,
+          .remedy = "give a column of many levels as --strata"};
 }
 
 }  // namespace mmdkit

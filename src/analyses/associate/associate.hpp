@@ -52,5 +52,7 @@ void validate(const AssociateOptions& options);
 /// It takes O(N^2 (features + permutations x df)) time; a lone category counts as 2 degrees of freedom.
 AssociateResult associate(const Context& context, const Cohort& cohort, std::span<const Term> terms,
                           const AssociateOptions& options);
+MemoryPlan associate_memory(const Context& context, const Cohort& cohort, std::span<const Term> terms,
+                            const AssociateOptions& options);
 
 }  // namespace mmdkit

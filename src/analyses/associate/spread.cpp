@@ -26,7 +26,8 @@ double anova_p_value(const Context& context, std::vector<double> scores, const C
   const double noise = rounding * std::sqrt(static_cast<double>(levels.items()));
   const double least = least_tie(observed, noise * (noise + 2.0 * std::sqrt(total)));
 
-  const Tasks blocks{"blocks of the test of spread", std::min<Index>(permutations, 256)};
+  const Tasks blocks{
+      .name = "blocks of the test of spread", .count = std::min<Index>(permutations, 256), .are_alike = true};
   const std::vector<Index> reached = share_tasks<Index>(context, blocks, [&](Index block, const Context&) {
     return std::ranges::count_if(indices(even_share(permutations, blocks.count, block)), [&](Index draw) {
       return between(strata.shuffled(Stream(seed, "spread", draw))) >= least;

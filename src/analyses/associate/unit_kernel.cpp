@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "kernel/design_sums.hpp"
+#include "parallel/rehearsal.hpp"
 #include "parallel/rounds.hpp"
 #include "parallel/threads.hpp"
 
@@ -180,14 +181,15 @@ std::vector<Projection> UnitKernel::project(const Context& context, const Subspa
   if (const auto saved = context.journal.recall(context.comm, key))
     found = from_bytes<std::vector<Projection>>(*saved);
   Progress progress(*context.log, "permutations", spaces.count, std::ssize(found));
+  const Rehearsal::Stage stage(context);
   Context part = context;
   part.journal = context.journal.within("batch/");
   while (std::ssize(found) < spaces.count) {
     const Index first = std::ssize(found);
-    part.log = std::make_shared<Log>(
-        context.log->for_part(divide_up((spaces.count - first) * spaces.width(first), columns)));
+    part.log = std::make_shared<Log>(context.log->for_part());
     std::ranges::copy(Batch(part, *this, spaces, first, columns).project(part), std::back_inserter(found));
     part.journal.forget_all();
+    if (stage.skips_rest(std::ssize(found), spaces.count)) found.resize(spaces.count, found.back());
     progress.update(std::ssize(found));
     end_stage(context, key, [&] { return to_bytes(found); });
   }

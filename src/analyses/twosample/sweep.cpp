@@ -64,4 +64,14 @@ SweepResult sweep(const Context& context, const TwoSamples& samples, const Sweep
   return result;
 }
 
+MemoryPlan sweep_memory(const Context& context, const TwoSamples& samples, const SweepOptions& options) {
+  const RowSource& rows = *samples.rows;
+  const bool has_cells = !samples.strata.empty() || !samples.subjects.empty();
+  const KernelPlan plan(options);
+  return {.input_bytes = rows.held_bytes(),
+          .work_bytes = measure_bytes(context, rows.shape(), plan, options, has_cells),
+          .result_bytes = 3 * plan.size() * options.permutations * Index{sizeof(double)},
+          .remedy = "use fewer bandwidths or more ranks"};
+}
+
 }  // namespace mmdkit

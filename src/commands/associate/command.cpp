@@ -52,7 +52,11 @@ class AssociateCommand final : public Command {
     return cohort_.inputs;
   }
 
-  Report run(const Invocation& invocation) override {
+  [[nodiscard]] MemoryPlan plan(const Invocation& invocation) const override {
+    return associate_memory(invocation.context, cohort_, terms_, options_);
+  }
+
+  Draft run(const Invocation& invocation) override {
     result_ = associate(invocation.context, cohort_, terms_, options_);
     if (invocation.wants_page) {
       const TwoSamples halves{.rows = cohort_.values, .m = cohort_.rows() / 2, .strata = cohort_.strata};

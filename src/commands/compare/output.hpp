@@ -2,6 +2,7 @@
 
 #include "analyses/twosample/many/compare.hpp"
 #include "commands/common/page_parts.hpp"
+#include "render/draft.hpp"
 
 namespace mmdkit {
 
@@ -13,7 +14,7 @@ std::vector<const Comparison*> largest_first(const std::vector<Comparison>& list
 std::vector<std::string> pooling_sentences(const Cohort& cohort, const CompareOptions& options,
                                            const CompareResult& result);
 
-Report compare_report(const Cohort& cohort, const CompareOptions& options, const CompareResult& result);
+Draft compare_report(const Cohort& cohort, const CompareOptions& options, const CompareResult& result);
 
 namespace html {
 

@@ -52,14 +52,14 @@ class ConvertCommand final : public Command {
     return written_.inputs;
   }
 
-  Report run(const Invocation& invocation) override {
+  Draft run(const Invocation& invocation) override {
     const std::string& path = invocation.inputs[1];
-    return {summary_of(path, written_),
-            {{"file", path},
-             {"samples", written_.samples},
-             {"features", written_.features},
-             {"metadata", written_.metadata},
-             {"missing_cells", written_.missing_cells}}};
+    return Report{summary_of(path, written_),
+                  {{"file", path},
+                   {"samples", written_.samples},
+                   {"features", written_.features},
+                   {"metadata", written_.metadata},
+                   {"missing_cells", written_.missing_cells}}};
   }
 
  private:

@@ -1,5 +1,6 @@
 #include "kernel/forms.hpp"
 
+#include <bit>
 #include <cstring>
 
 #undef HWY_TARGET_INCLUDE
@@ -14,7 +15,8 @@ namespace {
 
 // A table entry is one cache line of columns. Six tables of 64 entries take 24 KB, and stay in the
 // first-level cache.
-constexpr Index entry_bytes = 64;
+constexpr int entry_bits = 6;
+constexpr Index entry_bytes = Index{1} << entry_bits;
 constexpr Index group_rows = 6;
 constexpr Index groups = 6;
 constexpr Index entries = Index{1} << group_rows;
@@ -31,27 +33,28 @@ struct Tables {
   static constexpr Index blocks_per_flush = sizeof(Sum) == 8 ? 64 : 1023 / (block_rows * vectors);
 
   alignas(64) Sum subset_sums[groups][entries][columns];
-  /// Where in its table each labelling finds each group's entry, in bytes. Padded to spread over cache sets.
-  alignas(64) std::uint16_t offsets[groups][batch_labelings + 32];
+  /// Each labelling's bits for the rows of the block, lowest first.
+  alignas(64) std::uint64_t row_bits[batch_labelings];
   alignas(64) Sum partial[batch_labelings][lanes<Sum>];
 };
 static_assert(sizeof(Tables<double>) <= form_scratch_bytes &&
               sizeof(Tables<std::uint32_t>) <= form_scratch_bytes);
 
-template <typename Sum>
-void find_offsets(TileLabels labels, Index first_row, Index side, Range batch, Tables<Sum>& tables) {
-  const Tag<std::uint16_t> tag;
-  for (Index group = 0; group < groups; ++group) {
-    // Rows past the tile's end have zero sums, so any of its bits will do for them.
-    const Index row = std::min(first_row + group * group_rows, side - group_rows);
-    const std::uint16_t* const low = labels.word_row(row / 16) + batch.begin;
-    const std::uint16_t* const high = labels.word_row((row + group_rows - 1) / 16) + batch.begin;
-    const auto shift = static_cast<int>(row % 16);
-    for (Index b = 0; b < batch.size(); b += lanes<std::uint16_t>) {
-      const auto bits = hn::Or(hn::ShiftRightSame(hn::LoadU(tag, low + b), shift),
-                               hn::ShiftLeftSame(hn::ShiftLeft<1>(hn::LoadU(tag, high + b)), 15 - shift));
-      hn::Store(hn::ShiftLeft<6>(hn::And(bits, hn::Set(tag, entries - 1))), tag, tables.offsets[group] + b);
+void gather_row_bits(TileLabels labels, Index first_row, Index side, Range batch, std::uint64_t* row_bits) {
+  static_assert(block_rows % 4 == 0 && 12 + block_rows <= 3 * 16, "a block lies in three words");
+  const Tag<std::uint64_t> tag;
+  const hn::Rebind<std::uint32_t, Tag<std::uint64_t>> half;
+  const hn::Rebind<std::uint16_t, Tag<std::uint64_t>> quarter;
+  const std::uint16_t* words[3];
+  // Rows past the tile's end have zero sums, so any of its bits will do for them.
+  for (Index k = 0; k < 3; ++k) words[k] = labels.word_row(std::min(first_row / 16 + k, side / 16 - 1));
+  for (Index b = 0; b < batch.size(); b += lanes<std::uint64_t>) {
+    Vector<std::uint64_t> bits = hn::Zero(tag);
+    MMDKIT_UNROLL for (Index k = 2; k >= 0; --k) {
+      const auto word = hn::PromoteTo(half, hn::LoadU(quarter, words[k] + batch.begin + b));
+      bits = hn::Or(hn::ShiftLeft<16>(bits), hn::PromoteTo(tag, word));
     }
+    hn::Store(hn::ShiftRightSame(bits, static_cast<int>(first_row % 16)), tag, row_bits + b);
   }
 }
 
@@ -115,12 +118,17 @@ HWY_NOINLINE void look_up(const std::uint16_t* HWY_RESTRICT column_words, Index 
   MMDKIT_UNROLL for (Index v = 0; v < vectors; ++v) column_bits[v] =
       hn::Load(bits_tag, bit_of_column + v * lanes<Sum>);
 
+  const auto* const first_table = reinterpret_cast<const std::byte*>(tables.subset_sums);
 #pragma GCC unroll 2
   for (Index b = 0; b < count; ++b) {
     Vector<Sum> sums[vectors];
     MMDKIT_UNROLL for (Index group = 0; group < groups; ++group) {
-      const auto* const table = reinterpret_cast<const std::byte*>(tables.subset_sums[group]);
-      const auto* const entry = reinterpret_cast<const Sum*>(table + tables.offsets[group][b]);
+      // Loads are what limits this loop, so a rotation and a mask find the entry, in bytes.
+      const std::uint64_t offset =
+          std::rotr(tables.row_bits[b], static_cast<int>(group * group_rows) - entry_bits) &
+          ((entries - 1) * entry_bytes);
+      const auto* const entry =
+          reinterpret_cast<const Sum*>(first_table + offset) + group * entries * Tables<Sum>::columns;
       MMDKIT_UNROLL for (Index v = 0; v < vectors; ++v) {
         const Vector<Sum> part = hn::Load(tag, entry + v * lanes<Sum>);
         sums[v] = group == 0 ? part : hn::Add(sums[v], part);
@@ -161,7 +169,7 @@ void forms_of_batch(const Tile& values, TileLabels rows, TileLabels columns, Ran
   std::memset(tables.partial, 0, batch.size() * sizeof tables.partial[0]);
   Index blocks = 0;
   for (Index i = 0; i < values.rows; i += block_rows) {
-    find_offsets(rows, i, values.side, batch, tables);
+    gather_row_bits(rows, i, values.side, batch, tables.row_bits);
     for (Index j = values.diagonal ? i - i % width : 0; j < values.columns; j += width) {
       fill_tables<Sum>(values.view<double>(), i, j, tables);
       look_up(columns.word_row(j / 16) + batch.begin, j % 16, batch.size(), tables);

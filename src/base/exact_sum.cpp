@@ -5,6 +5,13 @@
 #include <cmath>
 #include <utility>
 
+// Every tile's sums pass through two loops here. They round nothing, so both clones give the same bits.
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
+#define MMDKIT_ALSO_FOR_AVX2 [[gnu::target_clones("avx2", "default")]]
+#else
+#define MMDKIT_ALSO_FOR_AVX2
+#endif
+
 namespace mmdkit {
 namespace {
 
@@ -15,7 +22,7 @@ constexpr Index not_finite = 1000;
 using Digits = std::span<std::int64_t>;
 
 /// The lowest place p for which every |term| is under 2^(40 p + 39), so that all higher digits are zero.
-Index place_of_largest(std::span<const double> terms, Index at_least) {
+[[gnu::always_inline]] inline Index place_of_largest(std::span<const double> terms, Index at_least) {
   std::int32_t high_word = 0;
   for (const double term : terms) {
     high_word = std::max(high_word, static_cast<std::int32_t>(std::bit_cast<std::uint64_t>(term) << 1 >> 33));
@@ -35,7 +42,8 @@ void shift_down(Digits digits, Index by_places) {
   std::fill_n(digits.begin(), shift, 0);
 }
 
-void add_terms(Index top, Digits digits, std::span<const double> terms, Index first) {
+[[gnu::always_inline]] inline void add_terms(Index top, Digits digits, std::span<const double> terms,
+                                             Index first) {
   if (top == not_finite) return;
   // Adding 1.5 * 2^52 rounds to an integer and leaves it in the low bits.
   constexpr double rounder = 0x1.8p52;
@@ -51,6 +59,21 @@ void add_terms(Index top, Digits digits, std::span<const double> terms, Index fi
           std::bit_cast<std::int64_t>(rounded) - std::bit_cast<std::int64_t>(rounder);
       rest = (rest - (rounded - rounder)) * 0x1p40;
     }
+  }
+}
+
+MMDKIT_ALSO_FOR_AVX2 Index place_of_list(std::span<const double> terms, Index at_least) {
+  return place_of_largest(terms, at_least);
+}
+
+/// Skips the runs of zeros that a triangular matrix has.
+MMDKIT_ALSO_FOR_AVX2 void add_list(Index top, Digits digits, std::span<const double> terms, Index first) {
+  constexpr Index run = 48;
+  for (Index start = 0; start < std::ssize(terms); start += run) {
+    const std::span<const double> part = terms.subspan(start, std::min(run, std::ssize(terms) - start));
+    std::uint64_t bits = 0;
+    for (const double term : part) bits |= std::bit_cast<std::uint64_t>(term);
+    if (bits != 0) add_terms(top, digits, part, first + start);
   }
 }
 
@@ -102,8 +125,8 @@ void ExactSums::add_load(Index terms) {
 
 void ExactSums::add(std::span<const double> terms, Index first) {
   assert(first + std::ssize(terms) <= size());
-  raise_to(place_of_largest(terms, top_));
-  add_terms(top_, digits_, terms, first);
+  raise_to(place_of_list(terms, top_));
+  add_list(top_, digits_, terms, first);
   add_load(1);
 }
 

@@ -23,10 +23,10 @@ class SequentialTally {
   [[nodiscard]] bool wants_more() const {
     return draws_ < most_draws_ && (stopped_at_ == 0 || draws_ < fewest_draws);
   }
-  /// A permuted statistic.
-  void add(double statistic) {
+  /// A permuted statistic. With an `enough` of 0 the draws never stop early.
+  void add(double statistic, Index enough = enough_reached) {
     if (draws_++ == 0) first_ = statistic;
-    if (statistic >= least_tie(observed_, tolerance_) && ++reached_ == enough_reached && may_stop_)
+    if (statistic >= least_tie(observed_, tolerance_) && ++reached_ == enough && may_stop_)
       stopped_at_ = draws_;
     const double gap = scaled(statistic);
     sum_ += gap;
@@ -35,8 +35,8 @@ class SequentialTally {
 
   [[nodiscard]] Index draws() const { return draws_; }
   [[nodiscard]] Index reached() const { return reached_; }
-  [[nodiscard]] double p_value() const {
-    return stopped_at_ > 0 ? static_cast<double>(enough_reached) / static_cast<double>(stopped_at_)
+  [[nodiscard]] double p_value(Index enough = enough_reached) const {
+    return stopped_at_ > 0 ? static_cast<double>(enough) / static_cast<double>(stopped_at_)
                            : static_cast<double>(1 + reached_) / static_cast<double>(1 + draws_);
   }
   /// The observed statistic less the mean of the draws, over their standard deviation. If they are all ties,

@@ -1,6 +1,7 @@
 #include "kernel/labelled_sums.hpp"
 
 #include <array>
+#include <bit>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernel/labelled_sums.cpp"
@@ -27,33 +28,39 @@ void count_picked(PickedRows picked, Range rows, std::span<double> counts) {
 }
 
 constexpr Index width = terms_per_picked_row;
-constexpr Index table_bits = 4;
-constexpr Index table_entries = 1 << table_bits;
-constexpr Index table_count = rows_per_pick_word / table_bits;
+static_assert(width == 1 << 3);
+/// The rows of a word that each table serves. Together the tables fill half of a small first-level cache.
+constexpr std::array<Range, 6> table_rows{{{0, 6}, {6, 11}, {11, 16}, {16, 21}, {21, 26}, {26, 32}}};
 
-void fill_subset_sums(const double* rows, double* table) {
+void fill_subset_sums(const double* rows, Index count, double* table) {
   std::fill_n(table, width, 0.0);
-  for (Index bit = 0; bit < table_bits; ++bit) {
-    double* with_row = table + (width << bit);
-    for (Index i = 0; i < width << bit; i += lanes<double>) {
-      const auto term = hn::LoadU(doubles, rows + bit * width + i % width);
-      hn::Store(hn::Add(hn::Load(doubles, table + i), term), doubles, with_row + i);
+  for (Index k = 0; k < width; k += lanes<double>) {
+    for (Index bit = 0; bit < count; ++bit) {
+      const auto term = hn::LoadU(doubles, rows + bit * width + k);
+      double* with_row = table + (width << bit);
+#pragma GCC unroll 4
+      for (Index i = k; i < width << bit; i += width)
+        hn::Store(hn::Add(hn::Load(doubles, table + i), term), doubles, with_row + i);
     }
   }
 }
 
 void add_picked_terms(std::span<const std::uint32_t> words, std::span<const double> terms,
                       std::span<double> sums) {
-  HWY_ALIGN std::array<std::array<double, table_entries * width>, table_count> tables;
-  for (Index t = 0; t < table_count; ++t) fill_subset_sums(&terms[t * table_bits * width], tables[t].data());
+  HWY_ALIGN double tables[table_rows.size()][64 * width];
+  for (std::size_t t = 0; t < table_rows.size(); ++t)
+    fill_subset_sums(&terms[table_rows[t].begin * width], table_rows[t].size(), tables[t]);
 
   double* out = sums.data();
+#pragma GCC unroll 2
   for (const std::uint32_t word : words) {
     MMDKIT_UNROLL for (Index k = 0; k < width; k += lanes<double>) {
       auto sum = hn::LoadU(doubles, out + k);
-      MMDKIT_UNROLL for (Index t = 0; t < table_count; ++t) {
-        const Index subset = (word >> (t * table_bits)) % table_entries;
-        sum = hn::Add(sum, hn::Load(doubles, &tables[t][subset * width] + k));
+      MMDKIT_UNROLL for (std::size_t t = 0; t < table_rows.size(); ++t) {
+        // A rotation and a mask give the entry's place, already multiplied by its width.
+        const std::uint32_t place = std::rotr(word, static_cast<int>(table_rows[t].begin) - 3) &
+                                    ((width << table_rows[t].size()) - width);
+        sum = hn::Add(sum, hn::Load(doubles, tables[t] + k + place));
       }
       hn::StoreU(sum, doubles, out + k);
     }

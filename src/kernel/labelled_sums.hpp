@@ -12,13 +12,13 @@ namespace mmdkit {
 /// Bit r of element (w, l) says whether labeling l picks row 32 w + r.
 using PickedRows = View<const std::uint32_t>;
 inline constexpr Index rows_per_pick_word = 32;
-inline constexpr Index terms_per_picked_row = 16;
+inline constexpr Index terms_per_picked_row = 8;
 
 /// counts[l] = how many of the rows labeling l picks.
 void count_picked(PickedRows picked, Range rows, std::span<double> counts);
 
-/// `terms` is 32 x 16, and `sums` has 16 values for each word. Adds to them the rows of `terms` that the word
-/// picks. Tables of the subset sums of four rows make that eight additions for each word, not 32.
+/// `terms` is 32 x 8, and `sums` has 8 values for each word. Adds to them the rows of `terms` that the word
+/// picks. Tables of the subset sums of five or six rows make that six additions for each word, not 32.
 void add_picked_terms(std::span<const std::uint32_t> words, std::span<const double> terms,
                       std::span<double> sums);
 

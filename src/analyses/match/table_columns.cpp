@@ -68,8 +68,9 @@ class ColumnMatcher {
     context_.comm.all_or_none([&] { complete_pairs(result_, constraints_, conversions, *context_.log); });
 
     for (Match* match : chosen_pairs(result_)) add_units_and_bandwidth(*match);
-    if (options_.permutations > 0)
-      share_pair_tests(context_, result_, [&](const Match& match, const Context&) { return p_value(match); });
+    SpareBatches spares;
+    const auto test = [&](const Match& match, const Context&) { return p_value(match, spares); };
+    if (options_.permutations > 0) share_pair_tests(context_, result_, test);
     return std::move(result_);
   }
 
@@ -132,16 +133,17 @@ class ColumnMatcher {
                                       : bandwidth_rule(a.type)(a_.numbers[match.a], b_.numbers[match.b]);
   }
 
-  [[nodiscard]] std::optional<double> p_value(const Match& match) const {
+  [[nodiscard]] std::optional<double> p_value(const Match& match, SpareBatches& spares) const {
     if (!match.bandwidth) {
+      spares.take();  // Freed, since this test has a batch of its own.
       if (!match.converted) return a_.levels[match.a].p_value(b_.levels[match.b], options_);
       return bag_p_value(a_.counts[match.a].bag(Recoder()), b_.counts[match.b].bag(Recoder(match.recoding)),
                          options_);
     }
     const std::span<const double> x = a_.numbers[match.a].values();
     const std::span<const double> y = b_.numbers[match.b].values();
-    if (!match.converted || !match.units) return line_p_value(x, y, *match.bandwidth, options_);
-    return line_p_value(x, in_units_of_a(y, *match.units), *match.bandwidth, options_);
+    if (!match.converted || !match.units) return line_p_value(x, y, *match.bandwidth, options_, &spares);
+    return line_p_value(x, in_units_of_a(y, *match.units), *match.bandwidth, options_, &spares);
   }
 
   const Context& context_;

@@ -2,6 +2,9 @@
 
 #include <array>
 #include <cmath>
+#include <numeric>
+
+#include "engine/line/nodes.hpp"
 
 namespace mmdkit {
 namespace {
@@ -9,39 +12,20 @@ namespace {
 constexpr Index node_count = moments_per_cell;
 using NodeValues = std::array<double, node_count>;
 
-/// Chebyshev's nodes, in widths from the middle of a cell. They are rounded to 1/1024, so that their
-/// positions are exact even far from 0, as for time stamps.
-constexpr NodeValues nodes = [] {
-  NodeValues offsets{-510, -490, -452, -396, -325, -241, -149, -50, 50, 149, 241, 325, 396, 452, 490, 510};
-  for (double& offset : offsets) offset /= 1024;
-  return offsets;
-}();
-
 /// Further from 0 than this many widths, a double has no bits left for a node's offset.
 constexpr double farthest_cell = 0x1p42;
 
-/// The constant factors of the Lagrange polynomials.
-constexpr NodeValues lagrange_factors = [] {
-  NodeValues factors{};
-  for (Index k = 0; k < node_count; ++k) {
-    double product = 1.0;
-    for (Index other = 0; other < node_count; ++other) product *= other == k ? 1.0 : nodes[k] - nodes[other];
-    factors[k] = 1.0 / product;
-  }
-  return factors;
-}();
-
 double edge_below(double value, double width) { return std::floor(value / width) * width; }
-double node_position(double edge, double width, Index k) { return edge + (0.5 + nodes[k]) * width; }
+double node_position(double edge, double width, Index k) { return edge + (0.5 + cell_nodes[k]) * width; }
 
 /// Turns moments into the weights on the nodes that have them: Bjorck and Pereyra's Vandermonde solver.
 void moments_to_weights(std::span<double> values) {
   constexpr Index last = node_count - 1;
   for (Index k = 0; k < last; ++k) {
-    for (Index i = last; i > k; --i) values[i] -= nodes[k] * values[i - 1];
+    for (Index i = last; i > k; --i) values[i] -= cell_nodes[k] * values[i - 1];
   }
   for (Index k = last - 1; k >= 0; --k) {
-    for (Index i = k + 1; i <= last; ++i) values[i] /= nodes[i] - nodes[i - k - 1];
+    for (Index i = k + 1; i <= last; ++i) values[i] /= cell_nodes[i] - cell_nodes[i - k - 1];
     for (Index i = k; i < last; ++i) values[i] -= values[i + 1];
   }
 }
@@ -97,18 +81,28 @@ std::vector<double> positions_of(std::span<const Segment> segments, double width
   return positions;
 }
 
-void node_shares(double value, double cell_edge, double width, std::span<double> shares) {
-  const double t = (value - cell_edge) / width - 0.5;
-  double before = 1.0;
-  for (Index k = 0; k < node_count; ++k) {
-    shares[k] = before * lagrange_factors[k];
-    before *= t - nodes[k];
+std::vector<double> masses_of(std::span<const Segment> segments, double width, std::span<const double> sorted,
+                              std::span<const double> weights) {
+  std::vector<double> masses;
+  for (const Segment& segment : segments) {
+    std::array<long double, node_count> sums{};
+    for (Index row = segment.rows.begin; row < segment.rows.end; ++row) {
+      const NodeValues shares =
+          segment.is_cell ? cell_nodes.shares(segment.place_of(sorted[row], width)) : NodeValues{1.0};
+      for (Index k = 0; k < segment.points(); ++k) sums[k] += weights[row] * shares[k];
+    }
+    masses.insert(masses.end(), sums.begin(), sums.begin() + segment.points());
   }
-  double after = 1.0;
-  for (Index k = node_count - 1; k >= 0; --k) {
-    shares[k] *= after;
-    after *= t - nodes[k];
-  }
+  return masses;
+}
+
+PointSet summarise_weighted(std::span<const double> sorted, std::span<const double> weights, double width) {
+  const std::vector<Segment> segments = segments_of(sorted, width);
+  const std::vector<double> positions = positions_of(segments, width);
+  const std::vector<double> masses = masses_of(segments, width, sorted, weights);
+  PointSet points(std::ssize(positions));
+  for (std::size_t i = 0; i < positions.size(); ++i) points.add(positions[i], masses[i]);
+  return points;
 }
 
 PointSet summarise_sorted(std::span<const double> sorted, double width) {
@@ -147,6 +141,12 @@ PointSet summarise_unsorted(std::span<const double> values, const Extent& extent
     if (own[0] > 0.0) add_cell(points, own, origin + static_cast<double>(cell) * width, width, extent.count);
   }
   return points;
+}
+
+double line_product(const PointSet& a, const PointSet& b, double sigma) {
+  std::vector<double> sums(b.size());
+  gauss_sums(a, sigma, b.positions(), sums);
+  return std::inner_product(sums.begin(), sums.end(), b.weights().begin(), 0.0);
 }
 
 double line_mmd2(const PointSet& a, const PointSet& b, double sigma) {

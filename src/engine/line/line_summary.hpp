@@ -26,6 +26,8 @@ struct Segment {
   bool is_cell = false;
 
   [[nodiscard]] Index points() const { return is_cell ? moments_per_cell : 1; }
+  /// In widths from the middle of the cell.
+  [[nodiscard]] double place_of(double value, double width) const { return (value - position) / width - 0.5; }
 };
 
 std::vector<Segment> segments_of(std::span<const double> sorted, double width);
@@ -33,17 +35,24 @@ std::vector<Segment> segments_of(std::span<const double> sorted, double width);
 /// The positions of the segments' points, ascending.
 std::vector<double> positions_of(std::span<const Segment> segments, double width);
 
-/// The share of one value's mass that each of the 16 nodes of its cell receives.
-void node_shares(double value, double cell_edge, double width, std::span<double> shares);
+/// The mass that weighted rows leave on each of those points.
+std::vector<double> masses_of(std::span<const Segment> segments, double width, std::span<const double> sorted,
+                              std::span<const double> weights);
 
 /// Weights that sum to 1. O(rows).
 PointSet summarise_sorted(std::span<const double> sorted, double width);
+
+/// The same of rows that have their own weights.
+PointSet summarise_weighted(std::span<const double> sorted, std::span<const double> weights, double width);
 
 /// Whether the values fill so few cells that all of those may as well be given nodes, which needs no sorting.
 bool fits_few_cells(const Extent& extent, double width);
 
 /// The same summary as above for values that fit few cells, in any order.
 PointSet summarise_unsorted(std::span<const double> values, const Extent& extent, double width);
+
+/// The weighted sum of the kernel over one point of each.
+double line_product(const PointSet& a, const PointSet& b, double sigma);
 
 /// The biased MMD^2 between two summaries of the width that suits sigma, to within 1e-8.
 double line_mmd2(const PointSet& a, const PointSet& b, double sigma);

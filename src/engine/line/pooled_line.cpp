@@ -3,20 +3,71 @@
 #include <array>
 #include <cmath>
 
+#include "engine/line/nodes.hpp"
+
 namespace mmdkit {
+namespace {
 
-static_assert(terms_per_picked_row == moments_per_cell);
+/// Over this share of a cell, 8 nodes interpolate the kernel to within rounding.
+constexpr double patch_share = 1.0 / 16;
+/// From here on, a cell's patches save more than it costs to hand their masses on.
+constexpr Index fewest_rows_for_patches = 4096;
+/// Sums start afresh after so many rows, or the rounding errors of equal weights would pile up.
+constexpr Index rows_per_run = 4096;
 
-PooledLine::PooledLine(std::vector<double> sorted, double sigma)
+}  // namespace
+
+PooledLine::PooledLine(std::vector<double> sorted, double sigma, double width,
+                       std::vector<double> row_weights)
     : values_(std::move(sorted)),
+      row_weights_(std::move(row_weights)),
       sigma_(sigma),
-      width_(cell_width(sigma)),
+      width_(width),
       segments_(segments_of(values_, width_)),
       positions_(positions_of(segments_, width_)) {}
 
+template <typename TermsOf>
+void PooledLine::add_picked(PickedRows picked, Range rows, const TermsOf& terms_of,
+                            MutableMatrixView sums) const {
+  constexpr Index count = std::tuple_size_v<decltype(terms_of(0))>;
+  constexpr Index step = terms_per_picked_row;
+  constexpr Index parts = divide_up(count, step);
+  Matrix partial(parts, picked.columns * step);
+  for (Index start = rows.begin; start < rows.end; start += rows_per_run) {
+    const Range run = intersect(rows, {start, start + rows_per_run});
+    std::ranges::fill(partial.values(), 0.0);
+    for (Index word = start / rows_per_pick_word; word * rows_per_pick_word < run.end; ++word) {
+      const Index first = word * rows_per_pick_word;
+      std::array<std::array<double, rows_per_pick_word * step>, parts> terms{};
+      for (Index row = std::max(first, start); row < std::min(first + rows_per_pick_word, run.end); ++row) {
+        const double weight = row_weights_.empty() ? 1.0 : row_weights_[row];
+        const auto own = terms_of(row);
+#pragma GCC unroll 16
+        for (Index k = 0; k < count; ++k) terms[k / step][(row - first) * step + k % step] = weight * own[k];
+      }
+      for (Index part = 0; part < parts; ++part)
+        add_picked_terms(picked.row(word), terms[part], partial.row(part));
+    }
+    for (Index k = 0; k < count; ++k) {
+      const double* const found = &partial(k / step, k % step);
+      for (Index l = 0; l < picked.columns; ++l) sums(k, l) += found[l * step];
+    }
+  }
+}
+
+std::vector<double> PooledLine::totals(PickedRows picked, std::span<const double> terms) const {
+  std::vector<double> sums(picked.columns);
+  add_picked(picked, {0, std::ssize(values_)}, [&](Index row) { return std::array{terms[row]}; },
+             {sums.data(), 1, picked.columns});
+  return sums;
+}
+
 LabelingForms PooledLine::forms(PickedRows picked, std::span<const double> first_weights) const {
   Matrix weights = weigh_points(picked);
-  if (!first_weights.empty()) set_first_column(first_weights, weights);
+  if (!first_weights.empty()) {
+    const std::vector<double> masses = masses_of(segments_, width_, values_, first_weights);
+    for (Index i = 0; i < points(); ++i) weights(i, 0) = masses[i];
+  }
   LabelingForms forms(picked.columns);
   std::vector<double> later(picked.columns);
   for (Index i = 0; i < points(); ++i) {
@@ -36,45 +87,42 @@ LabelingForms PooledLine::forms(PickedRows picked, std::span<const double> first
 
 Matrix PooledLine::weigh_points(PickedRows picked) const {
   Matrix weights(points(), picked.columns);
+  std::ranges::fill(weights.values(), 0.0);
   Index point = 0;
   for (const Segment& segment : segments_) {
-    if (segment.is_cell) {
-      weigh_nodes(picked, segment, weights.view().row_block({point, point + moments_per_cell}));
+    const MutableMatrixView own = weights.view().row_block({point, point + segment.points()});
+    const auto shares = [&](Index row) { return cell_nodes.shares(segment.place_of(values_[row], width_)); };
+    if (segment.is_cell && segment.rows.size() >= fewest_rows_for_patches) {
+      add_by_patches(picked, segment, own);
+    } else if (segment.is_cell) {
+      add_picked(picked, segment.rows, shares, own);
+    } else if (row_weights_.empty()) {
+      count_picked(picked, segment.rows, own.row(0));
     } else {
-      count_picked(picked, segment.rows, weights.row(point));
+      add_picked(
+          picked, segment.rows, [](Index /*row*/) { return std::array{1.0}; }, own);
     }
     point += segment.points();
   }
   return weights;
 }
 
-void PooledLine::weigh_nodes(PickedRows picked, const Segment& cell, MutableMatrixView weights) const {
-  Buffer<double> sums(picked.columns * moments_per_cell);
-  std::ranges::fill(sums.span(), 0.0);
-  for (Index word = cell.rows.begin / rows_per_pick_word; word * rows_per_pick_word < cell.rows.end; ++word) {
-    const Index first = word * rows_per_pick_word;
-    const Range rows = intersect(cell.rows, {first, first + rows_per_pick_word});
-    std::array<double, rows_per_pick_word * moments_per_cell> shares{};
-    for (Index row = rows.begin; row < rows.end; ++row)
-      node_shares(values_[row], cell.position, width_,
-                  std::span(shares).subspan((row - first) * moments_per_cell));
-    add_picked_terms(picked.row(word), shares, sums.span());
-  }
-  for (Index k = 0; k < moments_per_cell; ++k) {
-    for (Index l = 0; l < picked.columns; ++l) weights(k, l) = sums[l * moments_per_cell + k];
-  }
-}
-
-void PooledLine::set_first_column(std::span<const double> row_weights, Matrix& weights) const {
-  Index point = 0;
-  for (const Segment& segment : segments_) {
-    std::array<double, moments_per_cell> sums{};
-    std::array<double, moments_per_cell> shares{1.0};
-    for (Index row = segment.rows.begin; row < segment.rows.end; ++row) {
-      if (segment.is_cell) node_shares(values_[row], segment.position, width_, shares);
-      add_multiple(row_weights[row], shares, sums);
+// The rows of a narrow patch hand their mass to half as many nodes as a cell has, and those hand it on.
+void PooledLine::add_by_patches(PickedRows picked, const Segment& cell, MutableMatrixView weights) const {
+  const auto place_of = [&](Index row) { return cell.place_of(values_[row], width_); };
+  Matrix masses(terms_per_picked_row, picked.columns);
+  for (Index first = cell.rows.begin; first < cell.rows.end;) {
+    const double middle = std::min(place_of(first), 0.5 - patch_share) + 0.5 * patch_share;
+    Range patch{first, first + 1};
+    while (patch.end < cell.rows.end && place_of(patch.end) <= middle + 0.5 * patch_share) ++patch.end;
+    first = patch.end;
+    const auto shares = [&](Index row) { return patch_nodes.shares((place_of(row) - middle) / patch_share); };
+    std::ranges::fill(masses.values(), 0.0);
+    add_picked(picked, patch, shares, masses.view());
+    for (Index node = 0; node < masses.rows(); ++node) {
+      const auto onward = cell_nodes.shares(middle + patch_nodes[node] * patch_share);
+      for (Index k = 0; k < weights.rows; ++k) add_multiple(onward[k], masses.row(node), weights.row(k));
     }
-    for (Index k = 0; k < segment.points(); ++k) weights(point++, 0) = sums[k];
   }
 }
 

@@ -12,21 +12,28 @@ namespace mmdkit {
 /// that it costs O(rows), not O(rows^2).
 class PooledLine {
  public:
-  PooledLine(std::vector<double> sorted, double sigma);
+  /// `width` is at most cell_width(sigma). Without `row_weights`, each row counts once.
+  PooledLine(std::vector<double> sorted, double sigma, double width, std::vector<double> row_weights = {});
 
   [[nodiscard]] Index points() const { return std::ssize(positions_); }
 
   /// `with_all` pairs each labeling with the first. `first_weights`, one for each row, stand in for that
-  /// labeling's zeros and ones.
+  /// labeling's zeros and ones and for the rows' own weights.
   [[nodiscard]] LabelingForms forms(PickedRows picked, std::span<const double> first_weights = {}) const;
+
+  /// For each labeling, the weighted sum of its rows' terms.
+  [[nodiscard]] std::vector<double> totals(PickedRows picked, std::span<const double> terms) const;
 
  private:
   /// points x labelings: the mass that the picked rows leave on each point.
   [[nodiscard]] Matrix weigh_points(PickedRows picked) const;
-  void weigh_nodes(PickedRows picked, const Segment& cell, MutableMatrixView weights) const;
-  void set_first_column(std::span<const double> row_weights, Matrix& weights) const;
+  void add_by_patches(PickedRows picked, const Segment& cell, MutableMatrixView weights) const;
+  /// Adds to sums(k, l) the weighted sum of terms_of(row)[k] over those of the rows that labeling l picks.
+  template <typename TermsOf>
+  void add_picked(PickedRows picked, Range rows, const TermsOf& terms_of, MutableMatrixView sums) const;
 
   std::vector<double> values_;
+  std::vector<double> row_weights_;
   double sigma_;
   double width_;
   std::vector<Segment> segments_;

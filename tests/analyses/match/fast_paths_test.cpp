@@ -11,6 +11,7 @@
 #include "analyses/match/summaries/number_costs.hpp"
 #include "base/random.hpp"
 #include "engine/line/line_median.hpp"
+#include "engine/line/pooled_line.hpp"
 #include "inference/labelings.hpp"
 #include "kernel/simd.hpp"
 
@@ -206,6 +207,51 @@ TEST(LinePValue, EqualsThatFromTheGramMatrix) {
     on_every_target(
         [&] { EXPECT_EQ(line_p_value(a, b, sigma, {.permutations = 99}), expected) << "trial " << trial; });
   }
+}
+
+TEST(LinePValue, IsTheSameWithTheLabelingsThatAnotherTestLeft) {
+  Stream random(7, "spares");
+  // One batch holds the first count, and not the second.
+  for (const Index permutations : {99, 1100}) {
+    SpareBatches spares;
+    const PermutationOptions options{.permutations = permutations};
+    for (const Index m : {40, 40, 50, 30}) {
+      const Sample a = sample(0, m, random);
+      const Sample b = sample(0, 90 - m, random);
+      EXPECT_EQ(line_p_value(a, b, 1.0, options, &spares), line_p_value(a, b, 1.0, options));
+    }
+  }
+}
+
+TEST(PooledLine, CrowdedCellsGiveTheFormsOfTheirDistinctValues) {
+  // 200 values in one cell, each in a run of 32 rows. A labeling picks the first few of each run.
+  Stream random(8, "crowded");
+  Sample distinct(200);
+  for (double& value : distinct) value = 0.99 * cell_width(1.0) * random.uniform();
+  sort_numbers(distinct);
+  Sample rows;
+  std::vector<std::uint32_t> words;
+  std::vector<double> counts;
+  for (const double value : distinct) {
+    rows.insert(rows.end(), rows_per_pick_word, value);
+    const Index picked = random.below(rows_per_pick_word);
+    words.insert(words.end(), {~std::uint32_t{0}, (std::uint32_t{1} << picked) - 1});
+    counts.push_back(static_cast<double>(picked));
+  }
+  double own = 0.0;
+  double with_all = 0.0;
+  for (std::size_t i = 0; i < distinct.size(); ++i) {
+    for (std::size_t j = 0; j < distinct.size(); ++j) {
+      own += counts[i] * counts[j] * gauss(distinct[i], distinct[j], 1.0);
+      with_all += counts[i] * rows_per_pick_word * gauss(distinct[i], distinct[j], 1.0);
+    }
+  }
+  on_every_target([&] {
+    const LabelingForms forms = PooledLine(rows, 1.0, cell_width(1.0)).forms({words.data(), 200, 2, 2});
+    // The cell's interpolation is good to 2e-10.
+    EXPECT_NEAR(forms.own[1] / own, 1.0, 1e-9);
+    EXPECT_NEAR(forms.with_all[1] / with_all, 1.0, 1e-9);
+  });
 }
 
 TEST(LinePValue, HoldsItsLevelUnderTheNull) {

@@ -14,7 +14,7 @@ std::vector<double> sorted_copy(std::span<const double> values) {
 }  // namespace
 
 std::optional<double> line_p_value(std::span<const double> a, std::span<const double> b, double sigma,
-                                   const PermutationOptions& options) {
+                                   const PermutationOptions& options, SpareBatches* spares) {
   const std::vector<double> x = sorted_copy(a);
   const std::vector<double> y = sorted_copy(b);
   std::vector<double> values(x.size() + y.size());
@@ -24,9 +24,10 @@ std::optional<double> line_p_value(std::span<const double> a, std::span<const do
     from_first[row] = j == y.size() || (i < x.size() && x[i] <= y[j]);
     values[row] = from_first[row] ? x[i++] : y[j++];
   }
-  const PooledLine line(std::move(values), sigma);
+  const PooledLine line(std::move(values), sigma, cell_width(sigma));
   return pair_p_value(
-      {std::move(from_first), [&](PickedRows picked) { return line.forms(picked); }, line.points()}, options);
+      {std::move(from_first), [&](PickedRows picked) { return line.forms(picked); }, line.points()}, options,
+      /*enough=*/0, spares);
 }
 
 }  // namespace mmdkit

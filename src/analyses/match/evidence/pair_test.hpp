@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "analyses/match/evidence/label_batch.hpp"
 #include "engine/line/labeling_forms.hpp"
 #include "mmdkit/test.hpp"
 
@@ -27,11 +28,11 @@ struct PooledSample {
 /// their share. That keeps the level (Besag and Clifford 1991), and spends the labelings on the small
 /// p-values.
 std::optional<double> pair_p_value(const PooledSample& pooled, const PermutationOptions& options,
-                                   Index enough = 0);
+                                   Index enough = 0, SpareBatches* spares = nullptr);
 
 /// The permutation test between two samples of numbers, in any order, under the Gaussian kernel. Each
 /// labeling is summarised on the pooled sample's cells, so it costs O(rows), not O(rows^2).
 std::optional<double> line_p_value(std::span<const double> a, std::span<const double> b, double sigma,
-                                   const PermutationOptions& options);
+                                   const PermutationOptions& options, SpareBatches* spares = nullptr);
 
 }  // namespace mmdkit

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <array>
+#include <mutex>
+#include <vector>
+
+#include "inference/labelings.hpp"
+#include "kernel/labelled_sums.hpp"
+
+namespace mmdkit {
+
+/// Labelings of two plain samples, as PickedRows: all rows, the observed labeling, and some that are drawn.
+class LabelBatch {
+ public:
+  static constexpr Index observed = 1;
+  static constexpr Index first_drawn = 2;
+
+  /// Draws those of the given numbers, unless it holds them already. Every call on one batch must have
+  /// labelings of the same seed and count.
+  PickedRows fill(const Design& design, const Labelings& labelings, Range numbers, LabelBits& observed_bits);
+
+ private:
+  std::array<Index, 4> held_{};
+  std::vector<std::uint32_t> words_;
+};
+
+/// Tests of equally many rows meet the same labelings, and drawing those costs more than using them. So a
+/// test leaves its batch to the next one of the analysis. Safe on any thread.
+class SpareBatches {
+ public:
+  LabelBatch take();
+  void leave(LabelBatch batch);
+
+ private:
+  std::mutex lock_;
+  std::vector<LabelBatch> batches_;
+};
+
+}  // namespace mmdkit

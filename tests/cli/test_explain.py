@@ -112,6 +112,31 @@ def test_long_features_agree_with_the_test_of_each_alone(mmdkit, design):
         assert by_name(result, "p_value")[j] == alone["p_value"]
 
 
+@pytest.mark.parametrize(
+    ("subjects", "paired", "design"),
+    [(8, False, ()), (6, True, ()), (120, False, ()), (24, False, ("--strata", "site"))],
+)
+def test_long_features_of_subjects_agree_with_the_test_of_each_alone(mmdkit, subjects, paired, design):
+    random = np.random.default_rng(5)
+    subject = np.r_[np.arange(subjects), random.integers(subjects, size=600 - subjects)]
+    z = np.column_stack(
+        [random.normal(size=600) + 0.1 * subject, random.standard_cauchy(600), random.poisson(0.3, 600)]
+    )
+    in_x = np.arange(600) % 3 == 0 if paired else subject % 2 == 0
+    columns = {
+        "group": np.where(in_x, "a", "b"),
+        "donor": [f"d{k}" for k in subject],
+        "site": [f"s{k // 2 % 3}" for k in subject],
+    }
+    options = "--by", "group", "--subject", "donor", "--permutations", 299, *design
+    result = mmdkit.result("explain", save_table(mmdkit.folder, z, **columns), *options)
+    for j, column in enumerate(z.T):
+        alone = mmdkit.result("test", save_table(mmdkit.folder, column, "one.csv", **columns), *options)
+        assert by_name(result, "p_value")[j] == alone["p_value"]
+        for key in ("mmd2", "statistic", "difference", "share"):
+            assert by_name(result, key)[j] == pytest.approx(alone[key], rel=1e-9, abs=1e-12)
+
+
 def test_a_constant_feature_makes_no_difference(mmdkit):
     z = np.column_stack([np.arange(20.0), np.full(20, 0.1)])
     result = mmdkit.result(

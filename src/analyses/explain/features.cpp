@@ -60,11 +60,11 @@ class FeatureTester {
                 const ExplainOptions& options, Index features)
       : design_(design), labelings_(labelings), options_(options), grid_(design.rows(), 1) {
     const Index rows = design.rows();
-    const bool on_line =
-        options.kernel.kind == KernelKind::gaussian && !design.has_subjects() && rows > most_rows_for_tiles;
+    const bool on_line = options.kernel.kind == KernelKind::gaussian && rows > most_rows_for_tiles;
     held_bytes_ = std::min(features, block_features()) * rows * Index{sizeof(double)} +
                   (on_line ? LineTests::held_bytes(rows, labelings.count()) : 0);
-    const Index line_bytes = on_line ? context.comm.max(context.threads) * LineTests::working_bytes(rows) : 0;
+    const Index line_bytes =
+        on_line ? context.comm.max(context.threads) * LineTests::working_bytes(design) : 0;
     context.require(held_bytes_ + line_bytes, "use fewer threads or permutations");
     if (on_line) context.comm.all_or_none([&] { line_tests_.emplace(design, labelings); });
   }

@@ -1,6 +1,7 @@
 #include "analyses/explain/line_draws.hpp"
 
 #include <array>
+#include <utility>
 
 #include "engine/line/pooled_line.hpp"
 #include "inference/effect_size.hpp"
@@ -58,23 +59,81 @@ std::vector<Index> ascending_order(std::span<const double> values) {
   return order;
 }
 
-void set_size_within_strata(const Design& design, std::span<const double> values,
-                            std::span<const Index> order, double sigma, Estimate& estimate) {
-  const DesignCells cells(design);
-  std::vector<std::vector<double>> sorted(cells.count());
-  for (const Index row : order) sorted[cells.cell_of(row)].push_back(values[row]);
-  const auto of_cells = [&](Index a, Index b) {
-    const PointSet first = summarise_sorted(sorted[a], cell_width(sigma));
-    double mean = gauss_form(first, sigma);
-    if (a != b) {
-      const PointSet second = summarise_sorted(sorted[b], cell_width(sigma));
-      mean = 0.5 * (mean + gauss_form(second, sigma) - line_mmd2(first, second, sigma));
-    }
-    return mean * static_cast<double>(sorted[a].size() * sorted[b].size());
-  };
-  const std::vector<double> with_self(values.size(), 1.0);
-  cells.set_effect_size(cells.terms_of(of_cells, {}, with_self), with_self, estimate);
+/// For sums that were made as if every unit's kernel value with itself were 1.
+void set_selves(double self_x, double self_y, GroupSums& sums) {
+  sums.within_x += std::exchange(sums.self_x, self_x) - self_x;
+  sums.within_y += std::exchange(sums.self_y, self_y) - self_y;
 }
+
+/// One feature in ascending order, and the means of the kernel between parts of it.
+class SortedFeature {
+ public:
+  SortedFeature(const Design& design, std::span<const double> values, double sigma)
+      : design_(design),
+        values_(values),
+        order_(ascending_order(values)),
+        sigma_(sigma),
+        // A few subjects do not average the interpolation's error away as many rows do.
+        width_(cell_width(design.has_subjects() ? 0.5 * sigma : sigma)),
+        with_self_(design.units(), 1.0) {
+    if (!design.has_subjects()) return;
+    units_ = summarise_parts(design.units(), [](Index unit) { return unit; });
+    std::ranges::transform(units_, with_self_.begin(),
+                           [&](const PointSet& unit) { return gauss_form(unit, sigma); });
+  }
+
+  [[nodiscard]] std::span<const Index> order() const { return order_; }
+  /// Each unit's kernel value with itself.
+  [[nodiscard]] std::span<const double> with_self() const { return with_self_; }
+
+  template <typename Function>
+  [[nodiscard]] std::vector<double> in_order(const Function& of_row) const {
+    std::vector<double> figures(order_.size());
+    std::ranges::transform(order_, figures.begin(), of_row);
+    return figures;
+  }
+
+  [[nodiscard]] PooledLine line() const {
+    const auto weight_of = [&](Index row) { return design_.weight_of(row); };
+    return {in_order([&](Index row) { return values_[row]; }), sigma_, width_,
+            design_.has_subjects() ? in_order(weight_of) : std::vector<double>()};
+  }
+
+  void set_size_from_cells(Estimate& estimate) const {
+    const DesignCells cells(design_);
+    const std::vector<PointSet> parts =
+        summarise_parts(cells.count(), [&](Index unit) { return cells.cell_of(unit); });
+    const auto of_cells = [&](Index a, Index b) { return line_product(parts[a], parts[b], sigma_); };
+    const auto of_units = [&](Index a, Index b) { return line_product(units_[a], units_[b], sigma_); };
+    cells.set_effect_size(cells.terms_of(of_cells, of_units, with_self_), with_self_, estimate);
+  }
+
+ private:
+  /// A part is a set of units, each of which weighs 1.
+  [[nodiscard]] std::vector<PointSet> summarise_parts(Index count,
+                                                      const std::function<Index(Index)>& part_of) const {
+    std::vector<std::vector<double>> sorted(count);
+    std::vector<std::vector<double>> weights(count);
+    for (const Index row : order_) {
+      const Index part = part_of(design_.unit_of(row));
+      sorted[part].push_back(values_[row]);
+      weights[part].push_back(design_.weight_of(row));
+    }
+    std::vector<PointSet> parts(count);
+    for (Index part = 0; part < count; ++part)
+      parts[part] = summarise_weighted(sorted[part], weights[part], width_);
+    return parts;
+  }
+
+  const Design& design_;
+  std::span<const double> values_;
+  std::vector<Index> order_;
+  double sigma_;
+  double width_;
+  std::vector<double> with_self_;
+  /// Only with subjects.
+  std::vector<PointSet> units_;
+};
 
 }  // namespace
 
@@ -89,44 +148,57 @@ LineTests::LineTests(const Design& design, const Labelings& labelings)
     for (Index row = 0; row < design.rows(); ++row) {
       std::uint32_t* const words = &batches_.back()[row * batch_words];
       words[0] |= 1;
-      words[place / word_bits] |= static_cast<std::uint32_t>(labels[row] == marks_x) << (place % word_bits);
+      words[place / word_bits] |= static_cast<std::uint32_t>(labels[design.unit_of(row)] == marks_x)
+                                  << (place % word_bits);
     }
   }
 }
 
 Measurement LineTests::measure(std::span<const double> values, double sigma) const {
-  const std::vector<Index> order = ascending_order(values);
-  std::vector<double> sorted;
-  std::vector<double> shares;
-  for (const Index row : order) {
-    sorted.push_back(values[row]);
-    if (design_.has_strata()) shares.push_back(design_.marked_share(row));
-  }
-  const PooledLine line(std::move(sorted), sigma);
+  const SortedFeature feature(design_, values, sigma);
+  const PooledLine line = feature.line();
+  const auto share_of = [&](Index row) {
+    return design_.marked_share(design_.unit_of(row)) * design_.weight_of(row);
+  };
+  const std::vector<double> shares =
+      design_.has_strata() ? feature.in_order(share_of) : std::vector<double>();
   const auto of_place = [](const LabelingForms& forms, Index place) {
     return LabelForms{forms.own[place], forms.with_all[place], forms.own[0]};
   };
+  const auto group_sums = [&](PickedRows picked) {
+    const LabelingForms forms = line.forms(picked);
+    std::vector<GroupSums> sums(picked.columns);
+    for (Index l = 0; l < picked.columns; ++l) sums[l] = of_place(forms, l).group_sums(design_);
+    if (!design_.has_subjects()) return sums;
+    const std::vector<double> selves = line.totals(
+        picked, feature.in_order([&](Index row) { return feature.with_self()[design_.unit_of(row)]; }));
+    for (Index l = 0; l < picked.columns; ++l) set_selves(selves[l], selves[0] - selves[l], sums[l]);
+    return sums;
+  };
 
-  Measurement found{.draws = {.tolerance = bounded_kernel_tolerance}};
+  Measurement found{.draws = {.tolerance = (design_.has_subjects() ? 4 : 1) * bounded_kernel_tolerance}};
   std::vector<double>& statistics = found.draws.statistics;
   const Index words = divide_up(design_.rows(), word_bits);
   Buffer<std::uint32_t> bits(words * batch_places);
   for (const std::vector<std::uint32_t>& batch : batches_) {
     const Index places = std::min(batch_places, 1 + std::max<Index>(1, labelings_) - std::ssize(statistics));
     const View<std::uint32_t> picked{bits.data(), words, places, batch_places};
-    pick_in_order(batch, order, picked);
-    if (statistics.empty())
-      found.groups = of_place(line.forms(picked.block({0, words}, {0, 2})), 1).group_sums(design_);
-    const LabelingForms forms = line.forms(picked, shares);
-    for (Index l = 1; l < places; ++l) {
-      const LabelForms one = of_place(forms, l);
-      statistics.push_back(design_.has_strata() ? one.centred(scatter_) : one.group_sums(design_).mmd2());
+    pick_in_order(batch, feature.order(), picked);
+    if (design_.has_strata()) {
+      if (statistics.empty()) found.groups = group_sums(picked.block({0, words}, {0, 2}))[1];
+      const LabelingForms forms = line.forms(picked, shares);
+      for (Index l = 1; l < places; ++l) statistics.push_back(of_place(forms, l).centred(scatter_));
+    } else {
+      const std::vector<GroupSums> sums = group_sums(picked);
+      if (statistics.empty()) found.groups = sums[1];
+      for (Index l = 1; l < places; ++l) statistics.push_back(sums[l].mmd2());
     }
   }
   found.estimate.mmd2 = found.groups.mmd2();
-  found.estimate.statistic = design_.has_strata() ? statistics.front() : found.estimate.mmd2;
-  if (design_.has_strata()) {
-    set_size_within_strata(design_, values, order, sigma, found.estimate);
+  found.estimate.mmd2_biased = found.groups.mmd2_biased();
+  found.estimate.statistic = statistics.front();
+  if (DesignCells::are_needed(design_)) {
+    feature.set_size_from_cells(found.estimate);
   } else {
     set_effect_size(found.groups, found.estimate);
   }
@@ -138,6 +210,11 @@ Index LineTests::held_bytes(Index rows, Index labelings) {
   return (labelings / batch_labelings + 1) * rows * batch_places / 8;
 }
 
-Index LineTests::working_bytes(Index rows) { return rows * (batch_places / 8 + 48) + (Index{1} << 20); }
+Index LineTests::working_bytes(const Design& design) {
+  constexpr Index bytes_per_summary = 512;
+  const Index for_subjects =
+      design.has_subjects() ? 32 * design.rows() + bytes_per_summary * design.units() : 0;
+  return design.rows() * (batch_places / 8 + 48) + for_subjects + (Index{1} << 20);
+}
 
 }  // namespace mmdkit

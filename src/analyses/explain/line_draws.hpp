@@ -7,8 +7,8 @@
 
 namespace mmdkit {
 
-/// The Gaussian-kernel test of single features in O(N) for each labeling, to within 1e-9, for a design
-/// without subjects. All features meet the same labelings.
+/// The Gaussian-kernel test of single features in O(N) for each labeling: to within 1e-9, and with subjects
+/// to within 1e-12. All features meet the same labelings.
 class LineTests {
  public:
   /// The design must outlive it.
@@ -19,7 +19,7 @@ class LineTests {
 
   /// What the object holds, and what each call of `measure` takes beside it.
   static Index held_bytes(Index rows, Index labelings);
-  static Index working_bytes(Index rows);
+  static Index working_bytes(const Design& design);
 
  private:
   const Design& design_;

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "engine/block_sums.hpp"
 #include "engine/schedule.hpp"
+#include "kernel/narrow_sums.hpp"
 #include "parallel/ring.hpp"
 #include "parallel/rounds.hpp"
 #include "parallel/threads.hpp"
@@ -219,6 +220,13 @@ class Pass::Job final : public TileJob {
   Tile pairs() override {
     return pass_.tiles_.tile(at, visiting_part(*pass_.row_ring_, pass_.load_.tile_bytes),
                              state_.memory.data());
+  }
+  bool sum_without_pairs(const Kernel& kernel, const TileWeights& weights, TileSums& sums) override {
+    const bool whole = pass_.grid_.tile(at, Precision::float64, nullptr).whole();
+    if (!whole || kernel.kind != KernelKind::gaussian || !is_euclidean(kernel.geometry())) return false;
+    const auto runs = pass_.tiles_.narrow_rows(at, visiting_part(*pass_.row_ring_, pass_.load_.tile_bytes));
+    return runs && runs->front().precision == Precision::float64 &&
+           sum_narrow_gaussian(kernel.bandwidth, runs->front(), runs->back(), weights, sums);
   }
   void add_to_rows(Index which, const double* terms) override {
     pass_.own_sums_.add(at.row, which, {terms, terms + rows.size()});

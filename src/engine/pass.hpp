@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/tiles/tile_source.hpp"
+#include "kernel/evaluate.hpp"
 
 namespace mmdkit {
 
@@ -44,6 +45,10 @@ class TileJob {
 
   /// The distances or dot products. They are computed by this call, so make it once, or not at all.
   virtual Tile pairs() = 0;
+  /// sum_kernel of pairs(), where it can be had without them: for the Gaussian kernel on most whole tiles of
+  /// narrow rows. Returns whether it could, which depends on the data alone.
+  [[nodiscard]] virtual bool sum_without_pairs(const Kernel& kernel, const TileWeights& weights,
+                                               TileSums& sums) = 0;
   /// Add one term for each row, or each column, to their sums number `which`.
   virtual void add_to_rows(Index which, const double* terms) = 0;
   virtual void add_to_columns(Index which, const double* terms) = 0;

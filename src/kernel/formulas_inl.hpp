@@ -43,7 +43,10 @@ constexpr auto exp2_coefficients() {
 
 /// 2^t for t <= 0, within a few units in the last place. Exactly 1 at 0, and exactly 0 below the normal
 /// range.
-template <typename Real>
+///
+/// The `bare` one saves two steps: t may have either sign but must keep the result in the normal range, and
+/// that comes divided by the first of exp2_coefficients.
+template <typename Real, bool bare = false>
 HWY_INLINE void exp2_of(Batch<Real>& values) {
   const Tag<Real> tag;
   const hn::RebindToUnsigned<Tag<Real>> bits;
@@ -54,13 +57,15 @@ HWY_INLINE void exp2_of(Batch<Real>& values) {
   Batch<Real> rounded;
   Batch<Real> fraction;
   MMDKIT_UNROLL for (Index i = 0; i < batch; ++i) {
-    const Vector<Real> t = hn::Max(values[i], hn::Set(tag, 1 - std::numeric_limits<Real>::max_exponent));
+    const Vector<Real> t =
+        bare ? values[i] : hn::Max(values[i], hn::Set(tag, 1 - std::numeric_limits<Real>::max_exponent));
     rounded[i] = hn::Add(t, rounder);
     fraction[i] = hn::Sub(t, hn::Sub(rounded[i], rounder));
-    values[i] = hn::Set(tag, coefficients[0]);
+    values[i] = bare ? hn::Add(fraction[i], hn::Set(tag, coefficients[1] / coefficients[0]))
+                     : hn::Set(tag, coefficients[0]);
   }
-  MMDKIT_UNROLL for (std::size_t power = 1; power < coefficients.size(); ++power) {
-    const Vector<Real> coefficient = hn::Set(tag, coefficients[power]);
+  MMDKIT_UNROLL for (std::size_t power = bare ? 2 : 1; power < coefficients.size(); ++power) {
+    const Vector<Real> coefficient = hn::Set(tag, coefficients[power] / (bare ? coefficients[0] : 1));
     MMDKIT_UNROLL for (Index i = 0; i < batch; ++i) values[i] =
         hn::MulAdd(values[i], fraction[i], coefficient);
   }

@@ -39,11 +39,6 @@ struct Slab {
 };
 
 template <typename Real>
-HWY_INLINE const Real* start_of_row(const Real* slab, Index depth, Index row) {
-  return slab + row / panel_rows<Real> * panel_rows<Real> * depth + row % panel_rows<Real>;
-}
-
-template <typename Real>
 HWY_INLINE hn::Mask<Tag<Real>> is_marked(Vector<Real> entry) {
   const hn::RebindToSigned<Tag<Real>> bits;
   return hn::RebindMask(Tag<Real>(), hn::Lt(hn::BitCast(bits, entry), hn::Zero(bits)));
@@ -190,14 +185,6 @@ bool mark_suspects(const Real* a_norms, const Real* b_norms, const Tile& tile) {
   }
   fill_diagonal(tile, Real{0});
   return !hn::AllFalse(tag, is_marked<Real>(signs));
-}
-
-template <typename Real>
-Real largest_of(const Real* values, Index count) {
-  const Tag<Real> tag;
-  Vector<Real> largest = hn::Zero(tag);
-  for (Index i = 0; i < count; i += lanes<Real>) largest = hn::Max(largest, hn::Load(tag, values + i));
-  return hn::GetLane(hn::MaxOfLanes(tag, largest));
 }
 
 template <typename Real>

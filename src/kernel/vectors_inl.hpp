@@ -29,6 +29,21 @@ inline constexpr Index lanes = hn::MaxLanes(Tag<T>());
 template <typename Real>
 inline constexpr Index panel_rows = std::max<Index>(4, lanes<Real>);
 
+/// A row's first feature in a slab of PackedRows. Its next ones follow in steps of panel_rows.
+template <typename Real>
+HWY_INLINE const Real* start_of_row(const Real* slab, Index depth, Index row) {
+  return slab + row / panel_rows<Real> * panel_rows<Real> * depth + row % panel_rows<Real>;
+}
+
+/// Of whole, aligned vectors of values that are not negative.
+template <typename Real>
+Real largest_of(const Real* values, Index count) {
+  const Tag<Real> tag;
+  Vector<Real> largest = hn::Zero(tag);
+  for (Index i = 0; i < count; i += lanes<Real>) largest = hn::Max(largest, hn::Load(tag, values + i));
+  return hn::GetLane(hn::MaxOfLanes(tag, largest));
+}
+
 }  // namespace mmdkit::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -3,6 +3,7 @@
 #include "kernel/evaluate.hpp"
 #include "kernel/forms.hpp"
 #include "kernel/leave_out.hpp"
+#include "kernel/narrow_sums.hpp"
 #include "kernel/products.hpp"
 #include "support/each_target.hpp"
 #include "support/samples.hpp"
@@ -207,6 +208,43 @@ TEST_P(OnEachTarget, TheExponentialHoldsOverItsWholeRange) {
       const double x = pairs.tile.at(i, j) / 2.0;
       ASSERT_NEAR(values.at(i, j) / std::exp(-x), 1.0, (3.0 + x) * 2.3e-16);
     }
+  }
+}
+
+TEST_P(OnEachTarget, NarrowSumsFollowTheFormulaUnlessRowsAreTooLong) {
+  const Matrix weights = normal_rows(2, side, 5, 4.0);
+  for (const Index depth : {Index{1}, Index{7}, narrow_features}) {
+    const Matrix a = normal_rows(side, depth, 1);
+    const Matrix b = normal_rows(side, depth, 2, 0.5);
+    const OwnedPack left(a.view(), Precision::float64);
+    const OwnedPack right(b.view(), Precision::float64);
+    const double sigma = std::sqrt(static_cast<double>(depth));
+    std::vector<long double> by_row(side);
+    std::vector<long double> by_column(side);
+    std::vector<long double> plain(side);
+    for (Index i = 0; i < side; ++i) {
+      for (Index j = 0; j < side; ++j) {
+        const double value =
+            std::exp(-0.5 * plain_pair(Geometry::squared_distance, a.row(i), b.row(j)) / (sigma * sigma));
+        by_row[i] += value * weights(1, j);
+        by_column[j] += value * weights(0, i);
+        plain[i] += value;
+      }
+    }
+    TileSums weighted;
+    TileSums unweighted;
+
+    ASSERT_TRUE(
+        sum_narrow_gaussian(sigma, left.packed, right.packed, {weights.row(0), weights.row(1)}, weighted));
+    ASSERT_TRUE(sum_narrow_gaussian(sigma, left.packed, right.packed, {}, unweighted));
+
+    // As for sum_kernel.
+    for (Index i = 0; i < side; ++i) {
+      ASSERT_NEAR(weighted.rows[i] / by_row[i], 1.0, 4e-15);
+      ASSERT_NEAR(weighted.columns[i] / by_column[i], 1.0, 4e-15);
+      ASSERT_NEAR(unweighted.rows[i] / plain[i], 1.0, 4e-15);
+    }
+    EXPECT_FALSE(sum_narrow_gaussian(0.05 * sigma, left.packed, right.packed, {}, unweighted));
   }
 }
 

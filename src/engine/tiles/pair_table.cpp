@@ -4,7 +4,7 @@
 #include "engine/pass.hpp"
 #include "engine/tiles/row_tiles.hpp"
 #include "engine/tiles/ways.hpp"
-#include "kernel/evaluate.hpp"
+#include "kernel/narrow_sums.hpp"
 #include "parallel/threads.hpp"
 
 namespace mmdkit {
@@ -12,6 +12,7 @@ namespace {
 
 /// With fewer features, computing a distance again is quicker than looking it up.
 constexpr Index least_features_for_table = 32;
+static_assert(least_features_for_table > narrow_features);
 
 /// The tiles of some rows of a pair_table, which must outlive them. `features` and `precision` are those of
 /// the rows that it was made from, so that the tiles are the very ones that those rows would give.

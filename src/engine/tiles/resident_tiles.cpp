@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "engine/tiles/ways.hpp"
+#include "kernel/narrow_sums.hpp"
 #include "kernel/products.hpp"
 #include "parallel/rounds.hpp"
 #include "parallel/threads.hpp"
@@ -58,13 +59,23 @@ class ResidentTiles final : public TileSource {
     const Tile tile = grid().tile(at, shape_.precision,
                                   keep_ ? &cache_[slot * grid().tile_bytes(shape_.precision)] : scratch);
     if (keep_ && std::exchange(cached_[slot], 1) == 1) return tile;
-    PackedRows columns = shape_;
-    columns.memory = const_cast<std::byte*>(column_load);
-    compute_pairs(geometry_, packed(at.row - own_.begin), columns, tile);
+    compute_pairs(geometry_, packed(at.row - own_.begin), visiting(column_load), tile);
     return tile;
   }
 
+  std::optional<std::array<PackedRows, 2>> narrow_rows(TilePosition at,
+                                                       const std::byte* column_load) override {
+    if (shape_.depth > narrow_features) return {};
+    return std::array{packed(at.row - own_.begin), visiting(column_load)};
+  }
+
  private:
+  PackedRows visiting(const std::byte* column_load) const {
+    PackedRows columns = shape_;
+    columns.memory = const_cast<std::byte*>(column_load);
+    return columns;
+  }
+
   PackedRows packed(Index own_tile) {
     PackedRows rows = shape_;
     rows.memory = &block_[own_tile * shape_.bytes()];
@@ -105,7 +116,7 @@ class ResidentTiles final : public TileSource {
 
 std::unique_ptr<TileSource> resident_tiles(const Context& context, const RowSource& rows,
                                            const Metric& metric, bool keep) {
-  return std::make_unique<ResidentTiles>(context, rows, metric, keep);
+  return std::make_unique<ResidentTiles>(context, rows, metric, keep && rows.columns() > narrow_features);
 }
 
 Index resident_bytes(const Grid& grid, const Metric& metric, int ranks) {

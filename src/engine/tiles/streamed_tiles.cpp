@@ -2,6 +2,7 @@
 #include <map>
 
 #include "engine/tiles/ways.hpp"
+#include "kernel/narrow_sums.hpp"
 #include "kernel/products.hpp"
 #include "parallel/threads.hpp"
 
@@ -50,46 +51,72 @@ class StreamedTiles final : public TileSource {
   [[nodiscard]] Index band() const override { return band_; }
 
   void prepare(std::span<const TilePosition> batch, int threads) override {
+    if (is_narrow()) {
+      place_pieces(batch);
+      for (const auto& [tile_row, piece] : packed_)
+        read_piece(grid().rows_of(tile_row), {0, shape_.depth}, threads, piece);
+      return;
+    }
     slots_.clear();
     for (const TilePosition at : batch) slots_.emplace(std::pair(at.row, at.column), std::ssize(slots_));
     std::vector<char> marked(batch.size());
     for_each_piece(batch, threads, [&](Index i, const PackedRows& a, const PackedRows& b, Piece piece) {
-      marked[i] = multiply_rows(metric_.geometry, a, b, piece, tile(batch[i], nullptr, nullptr)) ? 1 : 0;
+      marked[i] = multiply_rows(metric_.geometry, a, b, piece, built_up(batch[i])) ? 1 : 0;
     });
     std::vector<TilePosition> repairs;
     for (std::size_t i = 0; i < batch.size(); ++i) {
       if (marked[i] != 0) repairs.push_back(batch[i]);
     }
     for_each_piece(repairs, threads, [&](Index i, const PackedRows& a, const PackedRows& b, Piece piece) {
-      repair_distances(a, b, piece, tile(repairs[i], nullptr, nullptr));
+      repair_distances(a, b, piece, built_up(repairs[i]));
     });
   }
 
-  Tile tile(TilePosition at, const std::byte* /*column_load*/, std::byte* /*scratch*/) override {
-    const Index slot = slots_.at({at.row, at.column});
-    return grid().tile(at, metric_.precision, &tiles_[slot * grid().tile_bytes(metric_.precision)]);
+  Tile tile(TilePosition at, const std::byte* /*column_load*/, std::byte* scratch) override {
+    if (!is_narrow()) return built_up(at);
+    const Tile tile = grid().tile(at, metric_.precision, scratch);
+    compute_pairs(metric_.geometry, packed_.at(at.row), packed_.at(at.column), tile);
+    return tile;
+  }
+
+  std::optional<std::array<PackedRows, 2>> narrow_rows(TilePosition at,
+                                                       const std::byte* /*column_load*/) override {
+    if (!is_narrow()) return {};
+    return std::array{packed_.at(at.row), packed_.at(at.column)};
   }
 
  private:
   using PieceWork = std::function<void(Index, const PackedRows&, const PackedRows&, Piece)>;
 
-  /// Reads the batch's rows one piece of features at a time, and calls `work` for each tile and piece.
-  void for_each_piece(std::span<const TilePosition> batch, int threads, const PieceWork& work) {
-    std::map<Index, PackedRows> packed;
+  /// Such rows are one piece, and their tiles are made when they are asked for.
+  [[nodiscard]] bool is_narrow() const { return shape_.depth <= narrow_features; }
+
+  Tile built_up(TilePosition at) {
+    const Index slot = slots_.at({at.row, at.column});
+    return grid().tile(at, metric_.precision, &tiles_[slot * grid().tile_bytes(metric_.precision)]);
+  }
+
+  void place_pieces(std::span<const TilePosition> batch) {
+    packed_.clear();
     for (const TilePosition at : batch) {
       for (const Index tile_row : {at.row, at.column}) {
-        const auto [entry, added] = packed.emplace(tile_row, shape_);
-        if (added) entry->second.memory = &pieces_[(std::ssize(packed) - 1) * shape_.bytes()];
+        const auto [entry, added] = packed_.emplace(tile_row, shape_);
+        if (added) entry->second.memory = &pieces_[(std::ssize(packed_) - 1) * shape_.bytes()];
       }
     }
+  }
+
+  /// Reads the batch's rows one piece of features at a time, and calls `work` for each tile and piece.
+  void for_each_piece(std::span<const TilePosition> batch, int threads, const PieceWork& work) {
+    place_pieces(batch);
     for (Index first = 0; first < rows_->columns(); first += piece_depth) {
       const Range features{first, std::min(first + piece_depth, rows_->columns())};
-      for (auto& [tile_row, piece] : packed) {
+      for (auto& [tile_row, piece] : packed_) {
         piece.depth = features.size();
         read_piece(grid().rows_of(tile_row), features, threads, piece);
       }
       parallel_for(threads, std::ssize(batch), [&](Index i, int /*thread*/) {
-        work(i, packed.at(batch[i].row), packed.at(batch[i].column),
+        work(i, packed_.at(batch[i].row), packed_.at(batch[i].column),
              {first == 0, features.end == rows_->columns()});
       });
     }
@@ -112,6 +139,7 @@ class StreamedTiles final : public TileSource {
   Buffer<std::byte> tiles_;
   Buffer<std::byte> pieces_;
   Matrix staging_;
+  std::map<Index, PackedRows> packed_;
   std::map<std::pair<Index, Index>, Index> slots_;
 };
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <optional>
 #include <span>
 
 #include "engine/grid.hpp"
@@ -48,6 +50,12 @@ class TileSource {
   /// One tile of the batch, on any thread. `column_load` is what travelled for its columns. The tile may
   /// lie in `scratch`, which has room for one in float64.
   virtual Tile tile(TilePosition at, const std::byte* column_load, std::byte* scratch) = 0;
+  /// The packed rows and columns behind such a tile. Every source of rows that have at most narrow_features
+  /// gives them, so that using them cannot make the bits depend on the memory.
+  virtual std::optional<std::array<PackedRows, 2>> narrow_rows(TilePosition /*at*/,
+                                                               const std::byte* /*column_load*/) {
+    return {};
+  }
 
  private:
   Grid grid_;

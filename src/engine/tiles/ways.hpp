@@ -14,7 +14,8 @@ std::unique_ptr<TileSource> gram_tiles(const Context& context, const SourcePoint
 /// The least memory that this takes on a rank.
 Index gram_tile_bytes(const RowSource& gram, int ranks);
 
-/// Each rank reads and packs its own block of rows, once. With `keep`, it also keeps its tiles.
+/// Each rank reads and packs its own block of rows, once. With `keep`, it also keeps its tiles, unless
+/// the rows are narrow.
 std::unique_ptr<TileSource> resident_tiles(const Context& context, const RowSource& rows,
                                            const Metric& metric, bool keep);
 /// What that takes on a rank, with the blocks that visit it and without kept tiles.

@@ -39,14 +39,19 @@ KernelSumsPass::KernelSumsPass(const Context& context, TileSource& tiles, const 
   scratch.reserve(context.threads);
   for (int thread = 0; thread < context.threads; ++thread) scratch.emplace_back(labelings);
 
+  const bool only_sums = labelings == 0 && !design.has_subjects() && !design.has_strata();
+
   result_ = run_pass(context, tiles, plan, [&](TileJob& job) {
+    TileSums sums;
+    if (const RowSumWork work(job, design, 0);
+        only_sums && count == 1 && work.pure() && job.sum_without_pairs(kernels[0].kernel, {}, sums))
+      return work.add_pure(sums);
     const Tile pairs = job.pairs();
     for (Index k = 0; k < count; ++k) {
       const auto& [kernel, rounded] = kernels[k];
       const RowSumWork work(job, design, k * sums_per_kernel);
       if (pairs.diagonal) work.add_diagonal(kernel, pairs);
-      if (labelings == 0 && !design.has_subjects() && !design.has_strata() && work.pure()) {
-        TileSums sums;
+      if (only_sums && work.pure()) {
         sum_kernel(kernel, pairs, {}, job.scratch, sums);
         work.add_pure(sums);
         continue;

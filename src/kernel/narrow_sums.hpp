@@ -1,0 +1,19 @@
+#pragma once
+
+#include "kernel/evaluate.hpp"
+#include "kernel/pack.hpp"
+
+namespace mmdkit {
+
+/// Up to so many features, computing a distance costs no more than writing it to memory and reading it back.
+inline constexpr Index narrow_features = 20;
+
+/// The sums of the Gaussian kernel between two full runs of narrow rows in float64, without a tile.
+///
+/// The kernel is g(a) g(b) exp(a.b / sigma^2) with g(x) = exp(-|x|^2 / (2 sigma^2)). The factors g join the
+/// weights, which leaves a dot product and an exponential for each pair. That rounds differently from
+/// sum_kernel. Returns false and does nothing if the rows are so long beside sigma that digits would be lost.
+[[nodiscard]] bool sum_narrow_gaussian(double sigma, const PackedRows& a, const PackedRows& b,
+                                       const TileWeights& weights, TileSums& sums);
+
+}  // namespace mmdkit

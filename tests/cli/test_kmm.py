@@ -168,6 +168,16 @@ def test_all_rows_form_one_problem(mmdkit):
     Program(x, y, result).check(result)
 
 
+def test_many_narrow_rows_meet_the_optimality_conditions(mmdkit):
+    """Most of their pairs go through the series, and those of the distant rows through passes."""
+    x, y = shifted(4300, 4200, 2)
+    x[::100] *= 5
+    result = mmdkit.result(*save(mmdkit, x + 1000, y + 1000), "--bandwidth", 2, "--ridge", 10)
+    Program(x + 1000, y + 1000, result).check(result)
+    # One pass over the training rows alone has 465 tiles.
+    assert result["iterations"] > 0 and result["run"]["tiles"][0] < 465 * (2 + result["iterations"]) / 2
+
+
 def test_dropped_rows_keep_their_place(mmdkit):
     x, y = shifted(699, 100, 3)
     gaps = np.arange(16) * 43
@@ -232,6 +242,7 @@ def test_differing_features_are_refused(mmdkit):
         ((1700, 300, 8), "--bandwidth 2 --ridge 0", "30M"),
         ((1200, 200, 40), "--bandwidth 6", "25M"),
         ((9000, 500, 5), "--bandwidth 2 --landmarks 96", "12M"),
+        ((9000, 5000, 2), "--bandwidth 1.5", "50M"),
     ],
 )
 def test_layout_and_memory_change_no_bit(mmdkit, shape, options, memory):

@@ -20,3 +20,11 @@ def test_a_stopped_run_goes_on_to_the_same_bits(mmdkit, samples, command):
     expected = mmdkit.answer(*arguments)
     stops, found = answer_after_stops(mmdkit, *arguments, ranks=3)
     assert stops > 0 and found == expected
+
+
+def test_a_stopped_run_with_series_goes_on_to_the_same_bits(mmdkit):
+    mmdkit.run("generate", "mean-shift", "data.h5", "--samples", 20000, "--features", 3, "--effect", 0.1)
+    arguments = "kmm", "data.h5", "--by", "class"
+    expected = mmdkit.answer(*arguments)
+    stops, found = answer_after_stops(mmdkit, *arguments, ranks=3)
+    assert stops > 0 and found == expected

@@ -1,16 +1,22 @@
 #include "analyses/kmm/kernel_matrix.hpp"
 
+#include <cmath>
+
+#include "analyses/kmm/series_product.hpp"
 #include "engine/pass.hpp"
 #include "engine/tiles/pair_table.hpp"
 #include "engine/tiles/row_tiles.hpp"
 #include "engine/tiles/ways.hpp"
 #include "kernel/evaluate.hpp"
+#include "parallel/rounds.hpp"
 
 namespace mmdkit {
 namespace {
 
 /// From this many features on, reading a distance back is quicker than computing it again.
 constexpr Index wide_features = 32;
+/// GaussianSeries::reach_for holds for errors up to so many roundings.
+constexpr double most_slack = 1e4;
 
 PassPlan product_plan(std::string name) {
   return {
@@ -19,6 +25,11 @@ PassPlan product_plan(std::string name) {
       .totals = {1},
       .faster_way =
           "that is for each of several passes, while --landmarks 256 takes time in proportion to the rows"};
+}
+
+double absolute_sum(std::span<const double> values) {
+  return std::accumulate(values.begin(), values.end(), 0.0,
+                         [](double sum, double value) { return sum + std::abs(value); });
 }
 
 bool all_ones(std::span<const double> values) {
@@ -51,32 +62,37 @@ Arrangement arrange(const Grid& grid, std::span<const double> vector) {
 
 class ExactKernelMatrix final : public KernelMatrix {
  public:
-  ExactKernelMatrix(SourcePointer rows, Metric metric, const Kernel& kernel, bool repeated)
+  ExactKernelMatrix(SourcePointer rows, Metric metric, const Kernel& kernel, bool repeated,
+                    Index most_moments)
       : rows_(std::move(rows)),
         metric_(std::move(metric)),
         kernel_(kernel),
         grid_(rows_->rows(), rows_->columns()),
-        repeated_(repeated) {}
+        repeated_(repeated),
+        most_moments_(most_moments) {}
 
   Product times(const Context& context, std::span<const double> vector, const std::string& name) override {
-    PassPlan plan = product_plan(name);
-    const Context rest = context.holding(pass_bytes(context, grid_, plan));
+    if (const auto series = SeriesProduct::plan(context, rows_, metric_, kernel_, vector, {most_moments_}))
+      return by_series(context, *series, vector, name);
     // The order of the rows decides the rounding, so this choice must not look at what is kept.
     const Index used = grid_.rows() - std::ranges::count(vector, 0.0);
     const Index width = rows_->columns();
     if (repeated_ && width >= wide_features && 2 * used * width > wide_features * grid_.rows()) {
+      const PassPlan plan = product_plan(name);
+      const Context rest = context.holding(pass_bytes(context, grid_, plan));
       if (!kept_) keep_tiles(rest);
       return multiply(context, kept_ ? *kept_ : *row_tiles(rest, rows_, metric_), plan, vector);
     }
-    const auto [order, live] = arrange(grid_, vector);
-    plan.wanted = [&live = live, side = grid_.side()](Range rows, Range columns) {
-      return live[rows.begin / side] || live[columns.begin / side];
-    };
-    RowVector arranged(vector.size());
-    for (Index i = 0; i < grid_.rows(); ++i) arranged[i] = vector[order[i]];
-    Product product = multiply(context, *tiles_of(rest, order), plan, arranged);
-    for (Index i = 0; i < grid_.rows(); ++i) arranged[order[i]] = product.values[i];
-    return {std::move(arranged), product.trace};
+    return over_live_tiles(context, arrange(grid_, vector), vector, name);
+  }
+
+  // A small move needs fewer digits, and so a shorter series.
+  std::optional<RowVector> change(const Context& context, std::span<const double> from,
+                                  std::span<const double> move, const std::string& name) override {
+    const double slack = std::clamp(absolute_sum(from) / absolute_sum(move), 1.0, most_slack);
+    const auto series = SeriesProduct::plan(context, rows_, metric_, kernel_, move, {most_moments_, slack});
+    if (!series) return {};
+    return by_series(context, *series, move, name).values;
   }
 
   [[nodiscard]] bool has_parts() const override { return true; }
@@ -85,6 +101,43 @@ class ExactKernelMatrix final : public KernelMatrix {
   }
 
  private:
+  /// Leaves out the pairs of two rows that are both outside the live tile rows.
+  Product over_live_tiles(const Context& context, const Arrangement& arrangement,
+                          std::span<const double> vector, const std::string& name) const {
+    const std::vector<Index>& order = arrangement.order;
+    PassPlan plan = product_plan(name);
+    plan.wanted = [&live = arrangement.live, side = grid_.side()](Range rows, Range columns) {
+      return live[rows.begin / side] || live[columns.begin / side];
+    };
+    RowVector arranged(vector.size());
+    for (Index i = 0; i < grid_.rows(); ++i) arranged[i] = vector[order[i]];
+    const Context rest = context.holding(pass_bytes(context, grid_, plan));
+    Product product = multiply(context, *tiles_of(rest, order), plan, arranged);
+    for (Index i = 0; i < grid_.rows(); ++i) arranged[order[i]] = product.values[i];
+    return {std::move(arranged), product.trace};
+  }
+
+  /// The far rows go into live tile rows, and the series gives the pairs that this leaves out.
+  Product by_series(const Context& context, const SeriesProduct& series, std::span<const double> vector,
+                    const std::string& name) const {
+    const std::string key = name + "/" + series.label();
+    const Arrangement arrangement = arrange(grid_, series.far());
+    Product product = over_live_tiles(context, arrangement, vector, key + "/pairs");
+    std::vector<Index> near;
+    for (Index i = 0; i < grid_.rows(); ++i) {
+      if (!arrangement.live[i / grid_.side()]) near.push_back(arrangement.order[i]);
+    }
+    const auto saved = context.journal.recall(context.comm, key);
+    const RowVector sums = saved ? from_bytes<RowVector>(*saved) : series.among(context, near, vector);
+    end_stage(context, key, [&] { return to_bytes(sums); });
+    long double trace = product.trace;
+    for (std::size_t i = 0; i < near.size(); ++i) {
+      product.values[near[i]] += sums[i];
+      trace += vector[near[i]];
+    }
+    return {std::move(product.values), static_cast<double>(trace)};
+  }
+
   void keep_tiles(const Context& context) {
     const Index second_load = resident_bytes(grid_, metric_, context.comm.size());
     if (2 * second_load <= context.memory_bytes &&
@@ -98,10 +151,17 @@ class ExactKernelMatrix final : public KernelMatrix {
   }
 
   void add_tile(TileJob& job, std::span<const double> vector) const {
-    const Tile pairs = job.pairs();
     const TileWeights weights{vector.subspan(job.rows.begin, job.rows.size()),
                               vector.subspan(job.columns.begin, job.columns.size())};
     TileSums sums;
+    if (!job.sum_without_pairs(kernel_, weights, sums)) sum_pairs(job, weights, sums);
+    job.add_to_rows(0, sums.rows.data());
+    job.add_to_columns(0, sums.columns.data());
+  }
+
+  /// A diagonal tile also adds to the trace.
+  void sum_pairs(TileJob& job, const TileWeights& weights, TileSums& sums) const {
+    const Tile pairs = job.pairs();
     sum_kernel(kernel_, pairs, all_ones(weights.rows) && all_ones(weights.columns) ? TileWeights() : weights,
                job.scratch, sums);
     if (pairs.diagonal) {
@@ -113,8 +173,6 @@ class ExactKernelMatrix final : public KernelMatrix {
       }
       job.add_to_total(0, {&trace, 1});
     }
-    job.add_to_rows(0, sums.rows.data());
-    job.add_to_columns(0, sums.columns.data());
   }
 
   Product multiply(const Context& context, TileSource& tiles, const PassPlan& plan,
@@ -128,6 +186,7 @@ class ExactKernelMatrix final : public KernelMatrix {
   Kernel kernel_;
   Grid grid_;
   bool repeated_;
+  Index most_moments_;
   std::unique_ptr<TileSource> kept_;
 };
 
@@ -148,14 +207,16 @@ class FeatureKernelMatrix final : public KernelMatrix {
 }  // namespace
 
 std::unique_ptr<KernelMatrix> exact_kernel_matrix(SourcePointer rows, Metric metric, const Kernel& kernel,
-                                                  bool repeated) {
-  return std::make_unique<ExactKernelMatrix>(std::move(rows), std::move(metric), kernel, repeated);
+                                                  bool repeated, Index most_moments) {
+  return std::make_unique<ExactKernelMatrix>(std::move(rows), std::move(metric), kernel, repeated,
+                                             most_moments);
 }
 
 Index exact_kernel_bytes(const Context& context, const RowSource& rows, const Metric& metric) {
   const Grid grid(rows.rows(), rows.columns());
   const Index resident = resident_bytes(grid, metric, context.comm.size());
   return pass_bytes(context, grid, product_plan("")) +
+         SeriesProduct::bytes(context, rows.rows(), rows.columns()) +
          (rows.root_only() ? resident : std::min(resident, least_streaming_bytes(grid, metric)));
 }
 

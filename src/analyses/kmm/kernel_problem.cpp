@@ -12,6 +12,12 @@ namespace {
 
 constexpr Index pooled_vectors = 6;
 
+/// A series takes its sums in the memory that the solver has for those of its landmarks, between two steps.
+Index series_moments(Index train_rows) {
+  const Index landmarks = std::min(metric_landmarks(train_rows), train_rows);
+  return landmarks * landmarks;
+}
+
 /// The solver squares these sums, so their squares must be finite too.
 KernelMatrix::Product checked(KernelMatrix::Product product, const Kernel& kernel) {
   if (std::isfinite(dot(product.values, product.values))) return product;
@@ -37,8 +43,9 @@ KernelProblem::KernelProblem(const Context& context, TrainAndTest samples, const
   map_ = landmark_features(context, exact_ ? *train : pooled, metric_, kernel, count, seed);
   features_.emplace(beside_tiles, train, map_, /*keep=*/true);
   context_ = context_.holding(features_->held_bytes());
-  matrix_ = exact_ ? exact_kernel_matrix(train, metric_, kernel, /*repeated=*/true)
-                   : feature_kernel_matrix(*features_);
+  matrix_ = exact_
+                ? exact_kernel_matrix(train, metric_, kernel, /*repeated=*/true, series_moments(samples_.m))
+                : feature_kernel_matrix(*features_);
 }
 
 KernelMatrix::Product KernelProblem::product(const Context& context, const SourcePointer& rows,
@@ -48,8 +55,10 @@ KernelMatrix::Product KernelProblem::product(const Context& context, const Sourc
     return checked(feature_kernel_matrix(features)->times(context, vector, ""), kernel_);
   }
   // The training rows give up any tiles that they kept, since these rows need that memory.
-  matrix_ = exact_kernel_matrix(samples_.train(), metric_, kernel_, /*repeated=*/true);
-  const auto matrix = exact_kernel_matrix(rows, metric_, kernel_, /*repeated=*/false);
+  matrix_ =
+      exact_kernel_matrix(samples_.train(), metric_, kernel_, /*repeated=*/true, series_moments(samples_.m));
+  const auto matrix =
+      exact_kernel_matrix(rows, metric_, kernel_, /*repeated=*/false, series_moments(samples_.m));
   return checked(matrix->times(context, vector, name_ + "/" + name), kernel_);
 }
 

@@ -58,6 +58,7 @@ class Solver {
     while (!finished()) {
       state_.on_working_sets ? step_on_working_set() : step_along_gradient();
       context_.journal.forget(product_name());
+      context_.journal.within(product_name() + "/").forget_all();
       record_gap();
       choose_kind_of_step();
       end_stage(context_, rules_.name, [this] { return to_bytes(state_); });
@@ -86,6 +87,13 @@ class Solver {
   [[nodiscard]] Iterate iterate_at(RowVector point, const RowVector& product) const {
     RowVector gradient = add_scaled(add_scaled(product, -1.0, program_.linear), program_.ridge, point);
     return {std::move(point), std::move(gradient)};
+  }
+
+  Iterate move_to(const RowVector& point) {
+    const RowVector move = add_scaled(point, -1.0, state_.now.point);
+    const auto change = program_.matrix.change(context_, state_.now.point, move, product_name() + "/change");
+    if (!change) return iterate_at(point, times(point));
+    return {point, add_scaled(state_.now.gradient, 1.0, add_scaled(*change, program_.ridge, move))};
   }
 
   /// What the features miss has a known trace. Spread over as many directions as they hold, it is a fair
@@ -137,7 +145,7 @@ class Solver {
     const Iterate ahead = look_ahead();
     const MetricStep step =
         project_in_metric(context_, program_.features, set_, ahead.point, ahead.gradient, damping());
-    Iterate next = iterate_at(step.point, times(step.point));
+    Iterate next = move_to(step.point);
     adapt_damping(ahead, next, step);
 
     const RowVector move = add_scaled(next.point, -1.0, state_.now.point);

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "base/matrix.hpp"
+
+namespace mmdkit {
+
+/// The monomials of a few variables up to a degree, lowest degree first.
+struct Monomials {
+  Monomials(Range variables, Index degree);
+
+  /// Those from `to` on are `count` of those from `from` on, times a variable.
+  struct Step {
+    Index from;
+    Index to;
+    Index count;
+    Index variable;
+  };
+  std::vector<Step> steps;
+  std::vector<Index> degrees;
+  /// The product of the factorials of each one's exponents.
+  std::vector<double> factorials;
+};
+
+/// Sums of the Gaussian kernel of bandwidth 1 between short rows, in time that is linear in their number.
+///
+/// The kernel is g(a) g(b) exp(a.b) with g(x) = exp(-|x|^2 / 2). Where |a.b| is within a reach, a polynomial
+/// stands in for that exponential. Multiplied out, it is a sum over monomials f of c_f f(a) f(b). So the
+/// moments sum_b w_b g(b) f(b) of one side serve all rows of the other. Each monomial is one of the first
+/// half of the features times one of the second, which makes both steps matrix products.
+class GaussianSeries {
+ public:
+  /// For rows whose squared lengths are at most `reach`.
+  GaussianSeries(Index features, Index degree, double reach);
+
+  static constexpr Index highest_degree = 24;
+  /// The reach within which no kernel value is off by more than `error`, which is at most 1e-10.
+  static double reach_for(Index degree, double error);
+
+  /// What a series takes, whatever the instruction set.
+  struct Cost {
+    Index most_moments;
+    Index scratch_values;
+    /// In multiply-adds, for either step.
+    Index per_row;
+  };
+  static Cost cost(Index features, Index degree);
+
+  /// The number of moments. Their order and padding depend on the instruction set in use.
+  [[nodiscard]] Index size() const { return panels_.back().start; }
+
+  /// Rows may have further columns, which are ignored. `scratch`, and here `moments`, start on cache lines.
+  void add_moments(MatrixView rows, const double* weights, double* scratch, double* moments) const;
+  /// Multiplies each moment by its c_f.
+  void weigh(std::span<double> moments) const;
+  /// Each row's sum over the other side, from its weighed moments.
+  void evaluate(MatrixView rows, const double* moments, double* scratch, double* out) const;
+
+  /// A few consecutive monomials of the first half, with the first `depth` of the second. The last is empty.
+  struct Panel {
+    Index start;
+    Index depth;
+  };
+  struct Layout {
+    Index features;
+    const Monomials& first;
+    const Monomials& second;
+    std::span<const Panel> panels;
+  };
+
+ private:
+  [[nodiscard]] Layout layout() const { return {features_, first_, second_, panels_}; }
+
+  Index features_;
+  Monomials first_;
+  Monomials second_;
+  std::vector<Panel> panels_;
+  /// The polynomial's coefficients over Taylor's.
+  std::vector<double> corrections_;
+};
+
+}  // namespace mmdkit

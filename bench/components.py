@@ -1,23 +1,21 @@
-"""Times 50 principal components of 100,000 x 2,000 sparse counts beside each solver of scikit-learn.
+"""Times 50 principal components of 100,000 x 2,000 sparse counts beside scikit-learn.
 
 mmdkit is timed as a whole `mmdkit convert` process, which also reads the counts, checks them and writes the
 scores. scikit-learn starts from the counts in memory. Both take cp10k and log1p first, in double precision.
-The error is the largest of any component's variance, as a share of that from a full eigendecomposition.
+Its solver is the fastest one here, a full eigendecomposition of a dense copy, and the error is the largest of
+any component's variance, as a share of that solver's.
 """
 
 import tempfile
-from functools import partial
 from pathlib import Path
 
 import h5py
 import numpy as np
-from harness import best_of, mmdkit
+from harness import best_of, heading, mmdkit, row
 from scipy import sparse
 from sklearn.decomposition import PCA
 
 CELLS, GENES, COMPONENTS = 100_000, 2000, 50
-# Each solver, and whether it gets a dense copy. The first is the reference.
-SOLVERS = [("covariance_eigh", True), ("covariance_eigh", False), ("arpack", False), ("randomized", True)]
 
 
 def draw_counts() -> sparse.csr_matrix:
@@ -40,27 +38,28 @@ def write_counts(path: Path, counts: sparse.csr_matrix) -> None:
         group.update(data=counts.data, indices=counts.indices, indptr=counts.indptr)
 
 
-def peer_scores(counts: sparse.csr_matrix, solver: str, dense: bool) -> np.ndarray:
+def peer_scores(counts: sparse.csr_matrix) -> np.ndarray:
     logs = counts.astype(np.float64)
     logs.data *= np.repeat(1e4 / np.ravel(logs.sum(axis=1)), np.diff(logs.indptr))
     np.log1p(logs.data, out=logs.data)
-    return PCA(COMPONENTS, svd_solver=solver, random_state=0).fit_transform(logs.toarray() if dense else logs)
+    return PCA(COMPONENTS, svd_solver="covariance_eigh").fit_transform(logs.toarray())
 
 
 def measure(folder: Path) -> None:
     counts = draw_counts()
     write_counts(folder / "counts.h5ad", counts)
     options = "--transform", "cp10k,log1p", "--pca", COMPONENTS, "--force"
-    ours, _ = mmdkit("convert", folder / "counts.h5ad", folder / "scores.h5", *options, repeats=3)
+    ours, _ = mmdkit("convert", folder / "counts.h5ad", folder / "scores.h5", *options)
     with h5py.File(folder / "scores.h5") as file:
-        rows = [("mmdkit", ours, file["data"][:].var(axis=0))]
-    for solver, dense in SOLVERS:
-        seconds, scores = best_of(2, partial(peer_scores, counts, solver, dense))
-        rows.append((f"{solver}, {'dense' if dense else 'sparse'}", seconds, scores.var(axis=0)))
-    print(f"{CELLS} x {GENES} counts, {counts.nnz / CELLS / GENES:.0%} of them not 0")
-    for name, seconds, variances in rows:
-        error = abs(variances / rows[1][2] - 1).max()
-        print(f"{name}: {seconds:.1f} s, {seconds / ours:.1f} times mmdkit's; error {error:.0e}")
+        variances = file["data"][:].var(axis=0)
+    theirs, scores = best_of(1, lambda: peer_scores(counts))
+    error = abs(variances / scores.var(axis=0) - 1).max()
+    size = f"{CELLS:,} × {GENES:,} counts, {counts.nnz / CELLS / GENES:.0%} of them not 0"
+    heading("Work", "Result")
+    row(
+        f"`cp10k,log1p` and {COMPONENTS} components of {size}",
+        f"{ours:.1f} s: {theirs / ours:.1f} times as fast as scikit-learn; error {error:.0e}",
+    )
 
 
 if __name__ == "__main__":

@@ -1,11 +1,11 @@
-"""`drift` on two tables of 100 columns and a million rows: mixed columns as CSV, and numbers as HDF5."""
+"""drift.py [ROWS]: `drift` on two tables of 100 columns: mixed columns as CSV, and numbers as HDF5."""
 
 import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
-from harness import mmdkit, normal_pair, peak_megabytes
+from harness import heading, mmdkit, normal_pair, peak_megabytes, row
 
 POOL = 200_000
 # 50 normal, 15 skewed, 10 counts, 20 categories, 3 dates, one text and one id; every tenth has gaps.
@@ -21,7 +21,7 @@ def cell_pool(kind: str, random: np.random.Generator, shift: float = 0.0) -> np.
         "count": lambda: random.poisson(4, POOL).astype(str),
         "category": lambda: np.char.add("level", np.minimum(random.geometric(0.2, POOL), 30).astype(str)),
         "date": lambda: (np.datetime64("2015-01-01") + random.integers(0, 3000, POOL)).astype(str),
-        "text": lambda: np.array([" ".join(row) for row in random.choice(words, (POOL, 6))]),
+        "text": lambda: np.array([" ".join(drawn) for drawn in random.choice(words, (POOL, 6))]),
     }[kind]()
     return np.array(cells.tolist(), dtype="S")
 
@@ -57,11 +57,12 @@ def show(label: str, *inputs: object) -> None:
     seconds, result = mmdkit("drift", *inputs)
     drifted = [column["name"] for column in result["columns"] if column["drifted"]]
     found = ", ".join(drifted) if 0 < len(drifted) < 5 else len(drifted)
-    print(f"{label}: {seconds:.1f} s, {peak_megabytes(result):,.0f} MB; drifted: {found}", flush=True)
+    row(f"`drift` of {label}", f"{seconds:.1f} s and {peak_megabytes(result):,.0f} MB; drifted: {found}")
 
 
 if __name__ == "__main__":
-    rows = int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000
+    rows = int(sys.argv[1]) if len(sys.argv) > 1 else 200_000
+    heading("Work", "Result")
     with tempfile.TemporaryDirectory() as scratch:
         paths = mixed_pair(scratch, rows)
         show(

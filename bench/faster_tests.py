@@ -1,40 +1,41 @@
-"""Landmarks on a million rows a side, the cost of bins, and the baseline for bench/power.cpp."""
+"""Landmarks on many rows, the cost of bins, and the baseline for bench/power.cpp."""
 
-import os
-import runpy
 import tempfile
 
 import numpy as np
-from harness import best_of, mmdkit, normal_pair, peak_megabytes
+from baseline.testing import permutation_test
+from harness import best_of, heading, mmdkit, normal_pair, peak_megabytes, row
 
 
-def million_rows(folder: str) -> None:
-    inputs = normal_pair(folder, 1_000_000, 32)
-    seconds, result = mmdkit("test", *inputs, "--landmarks", 256, "--permutations", 199)
-    print(f"1,000,000 x 32 a side, 256 landmarks: {seconds:.1f} s, {peak_megabytes(result):.0f} MB")
+def landmarks(folder: str) -> None:
+    for command, rows, features, shift, options in [
+        ("test", 1_000_000, 32, 0.0, "--landmarks 256 --permutations 199"),
+        ("kmm", 100_000, 8, 0.5, "--landmarks 256 --tolerance 1e-4"),
+    ]:
+        seconds, result = mmdkit(command, *normal_pair(folder, rows, features, shift), *options.split())
+        work = f"`{command} {options}` on {rows:,} × {features}"
+        row(work, f"{seconds:.1f} s and {peak_megabytes(result):.0f} MB")
 
 
 def bins(folder: str) -> None:
     command = ["test", *normal_pair(folder, 20_000, 16), "--bandwidth", "4"]
     statistic = mmdkit(*command, "--permutations", 0, repeats=2)[0]
-    for name, options in [("rows", ""), ("64 bins", "--bins 64")]:
-        seconds = mmdkit(*command, *options.split(), repeats=2)[0]
-        print(
-            f"20,000 x 16 a side, 999 permutations of {name}: {seconds / statistic:.2f} times one statistic"
-        )
+    plain, binned = mmdkit(*command)[0], mmdkit(*command, "--bins", 64, repeats=2)[0]
+    row(
+        "999 permutations of 20,000 × 16",
+        f"{plain / statistic:.1f} times the cost of one statistic; {binned / statistic:.2f} with `--bins 64`",
+    )
 
 
 def power_baseline() -> None:
-    if "MMDKIT_BASELINE" not in os.environ:
-        return
-    permutation_test = runpy.run_path(os.environ["MMDKIT_BASELINE"])["permutation_test"]
     x, y = np.random.default_rng(0).standard_normal((2, 4096, 16))
-    seconds = best_of(3, lambda: permutation_test(x, y, [5.54], 199))[0]
-    print(f"NumPy baseline on the problem of the power benchmark: {1000 * seconds:.0f} ms")
+    seconds = best_of(2, lambda: permutation_test(x, y, [5.54], 199))[0]
+    row("NumPy on the problem of `bench/run power`", f"{1000 * seconds:.0f} ms")
 
 
 if __name__ == "__main__":
+    heading("Work", "Result")
     with tempfile.TemporaryDirectory() as scratch:
-        million_rows(scratch)
+        landmarks(scratch)
         bins(scratch)
     power_baseline()

@@ -1,4 +1,4 @@
-"""What the benchmarks share: the executable, timed runs of it, and normal test data."""
+"""What the benchmarks share: the executable, timed runs of it, normal test data, and tables."""
 
 import json
 import os
@@ -25,14 +25,26 @@ def best_of(repeats: int, work: Callable[[], Any]) -> tuple[float, Any]:
     return min(times), value
 
 
-def mmdkit(*arguments: object, ranks: int = 1, repeats: int = 1) -> tuple[float, dict[str, Any]]:
+def mmdkit(
+    *arguments: object, ranks: int = 1, repeats: int = 1, program: str = MMDKIT
+) -> tuple[float, dict[str, Any]]:
     """The wall time of the whole process, start-up and reading included, and its result."""
     launcher = ["mpirun", "--oversubscribe", "--bind-to", "none", "-np", str(ranks)] if ranks > 1 else []
-    command = [*launcher, MMDKIT, *map(str, arguments), "--json", "--quiet"]
+    command = [*launcher, program, *map(str, arguments), "--json", "--quiet"]
     seconds, output = best_of(
         repeats, lambda: subprocess.check_output(command, env=os.environ | MPI_ENVIRONMENT)
     )
     return seconds, json.loads(output)
+
+
+def row(*cells: object) -> None:
+    """Of a Markdown table."""
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def heading(*titles: str) -> None:
+    row(*titles)
+    print("|---" * len(titles) + "|")
 
 
 def peak_megabytes(result: dict[str, Any]) -> float:

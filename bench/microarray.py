@@ -1,10 +1,10 @@
-"""`study` and `explain` on the prostate data, 102 samples of 12,600 genes, beside plain NumPy."""
+"""`test`, `study` and `explain` on the prostate data, 102 samples of 12,600 genes, beside plain NumPy."""
 
 import os
 from pathlib import Path
 
 import numpy as np
-from harness import best_of, mmdkit
+from harness import best_of, heading, mmdkit, row
 
 PERMUTATIONS = 999
 
@@ -45,19 +45,27 @@ def numpy_features(values: np.ndarray, in_x: np.ndarray) -> float:
 
 
 def main(path: Path) -> None:
-    reading, cells = best_of(1, lambda: np.loadtxt(path, str, delimiter=",", skiprows=1))
+    cells = np.loadtxt(path, str, delimiter=",", skiprows=1)
     values, in_x = cells[:, 2:].astype(float), cells[:, 1] == cells[0, 1]
+
+    heading("Work", "Result")
+    row("`test`, from a gzipped CSV", f"{mmdkit('test', path, '--by', 'class', repeats=3)[0]:.2f} s")
 
     ours, result = mmdkit("study", path, "--by", "class", repeats=3)
     theirs, power = best_of(3, lambda: numpy_study(values, in_x))
-    print(f"study, 100 repetitions: {ours:.2f} s, power {result['study'][0]['different_rejected']:.2f}")
-    print(f"  NumPy: {theirs:.2f} s after {reading:.2f} s of reading, power {power:.2f}")
+    row(
+        "`study`, 100 repetitions",
+        f"{ours:.2f} s, power {result['study'][0]['different_rejected']:.2f}; "
+        f"NumPy {theirs:.2f} s without reading, power {power:.2f}",
+    )
 
-    ours, result = mmdkit("explain", path, "--by", "class", repeats=2)
-    theirs, share = best_of(1, lambda: numpy_features(values, in_x))
+    ours, result = mmdkit("explain", path, "--by", "class")
+    theirs, share = best_of(1, lambda: numpy_features(values[:, ::10], in_x))
     found = np.mean([feature["p_value"] <= 0.05 for feature in result["features"]])
-    print(f"explain, all genes, {PERMUTATIONS} permutations: {ours:.2f} s, {found:.1%} with p <= 0.05")
-    print(f"  NumPy: {theirs:.2f} s after reading, {share:.1%}")
+    row(
+        f"`explain`, every gene, {PERMUTATIONS} permutations",
+        f"{ours:.1f} s, {found:.0%} with p ≤ 0.05; NumPy {theirs:.1f} s for every tenth gene, {share:.0%}",
+    )
 
 
 if __name__ == "__main__":

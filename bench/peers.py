@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from harness import mmdkit
+from harness import heading, mmdkit, row
 
 FEATURES = 16
 R_PROGRAM = """
@@ -34,11 +34,12 @@ def race(package: str, call: str, rows: int, options: str) -> None:
         theirs, value = map(float, subprocess.check_output(["Rscript", "-e", program], cwd=folder).split())
     if not math.isclose(result["mmd2_biased"], value, rel_tol=1e-8):
         raise SystemExit(f"{package} gives {value}, and mmdkit {result['mmd2_biased']}")
-    problem = f"{rows:,} x {FEATURES} a side, {options}"
-    print(f"{problem}: mmdkit {ours:.3f} s, {package} {theirs:.2f} s, {theirs / ours:.0f}x")
+    work = f"`test {options}` on {rows:,} × {FEATURES}"
+    row(work, f"{ours:.3f} s", f"R's {package}, {theirs:.1f} s", f"{theirs / ours:.0f}")
 
 
 if __name__ == "__main__":
+    heading("Work", "mmdkit", "Peer", "Ratio")
     race(
         "kernlab",
         "kernlab::mmdstats(kernlab::kmmd(x, y, kpar = list(sigma = 0.03125)))[1]^2",

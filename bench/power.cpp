@@ -1,5 +1,5 @@
 // Power against time, through the library, for the exact test and the faster ones: 4,096 normal rows of 16
-// features a side, shifted by 0.025 in each, with 199 permutations. All see the same 200 pairs of samples.
+// features a side, shifted by 0.025 in each, with 199 permutations. All see the same 100 pairs of samples.
 #include <benchmark/benchmark.h>
 
 #include <thread>
@@ -40,11 +40,10 @@ void power(benchmark::State& state, TestOptions options) {
 }
 
 void repeat(benchmark::internal::Benchmark* test) {
-  test->Iterations(200)->UseManualTime()->Unit(benchmark::kMillisecond);
+  test->Iterations(100)->UseManualTime()->Unit(benchmark::kMillisecond);
 }
 
 BENCHMARK_CAPTURE(power, exact, TestOptions())->Apply(repeat);
-BENCHMARK_CAPTURE(power, single, TestOptions{{.precision = Precision::float32}})->Apply(repeat);
 BENCHMARK_CAPTURE(power, bins_32, TestOptions{{.bins = 32}})->Apply(repeat);
 BENCHMARK_CAPTURE(power, bins_128, TestOptions{{.bins = 128}})->Apply(repeat);
 BENCHMARK_CAPTURE(power, landmarks_16, TestOptions{{.landmarks = 16}})->Apply(repeat);

@@ -1,7 +1,7 @@
 """Times the reading of a 200 MB numeric CSV file beside pandas.read_csv, and of a tenth of its rows.
 
 mmdkit is timed as a whole `mmdkit inspect` process, which also starts up and scans the values. pandas is
-timed on read_csv alone. Each time is the best of five, from the page cache.
+timed on read_csv alone. Each time is the best of two, from the page cache.
 """
 
 import tempfile
@@ -9,20 +9,20 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import best_of, mmdkit
+from harness import best_of, heading, mmdkit, row
 
 COLUMNS = 1000
 ROWS = 21_000
-REPEATS = 5
+REPEATS = 2
 
 
 def write_table(path: Path, rows: int) -> Path:
-    """Row by row, since a child's peak memory starts at that of its parent."""
-    random = np.random.default_rng(0)
+    """A few lines over and over, since a child's peak memory starts at that of its parent."""
+    values = np.random.default_rng(0).normal(size=(100, COLUMNS))
+    lines = [",".join(f"{value:.6f}" for value in line) + "\n" for line in values]
     with path.open("w") as file:
         print(",".join(f"g{j}" for j in range(COLUMNS)), file=file)
-        for _ in range(rows):
-            np.savetxt(file, random.normal(size=(1, COLUMNS)), fmt="%.6f", delimiter=",")
+        file.writelines(lines[i % len(lines)] for i in range(rows))
     return path
 
 
@@ -36,11 +36,13 @@ def measure(large: Path, small: Path) -> None:
     assert np.allclose([found["minimum"], found["maximum"]], [values.min(), values.max()], rtol=1e-14)
 
     peak = result["run"]["peak_memory_bytes"]
-    print(f"{large.stat().st_size / 1e6:.0f} MB, {ROWS} x {COLUMNS}; pandas {pd.__version__}: {theirs:.2f} s")
-    print(f"mmdkit on {result['run']['threads']} threads: {ours:.2f} s, {theirs / ours:.1f} times as fast")
-    print(f"mmdkit on 1 thread: {alone:.2f} s, {theirs / alone:.1f} times as fast")
-    print(f"peak memory {peak / 1e6:.0f} MB, {peak / values.nbytes:.2f} times the matrix")
-    print(f"a tenth of the rows: {tenth:.3f} s, so ten times the rows take {ours / tenth:.1f} times as long")
+    heading("Work", "Result")
+    row(
+        f"A {large.stat().st_size / 1e6:.0f} MB CSV of numbers",
+        f"{ours:.2f} s, {theirs / ours:.1f} times as fast as pandas {pd.__version__}, in "
+        f"{peak / values.nbytes:.2f} times the matrix's memory; {alone:.2f} s on one thread; "
+        f"a tenth of the rows takes {tenth:.2f} s",
+    )
 
 
 if __name__ == "__main__":

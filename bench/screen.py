@@ -12,7 +12,7 @@ from typing import Any
 
 import h5py
 import numpy as np
-from harness import best_of, mmdkit, peak_megabytes
+from harness import best_of, heading, mmdkit, peak_megabytes, row
 
 
 def perturbed_cells(folder: str, groups: int, controls: int) -> list[str]:
@@ -25,27 +25,24 @@ def perturbed_cells(folder: str, groups: int, controls: int) -> list[str]:
     return [f"{path}:/z", "--by", "group"]
 
 
-def timed(name: str, *arguments: object, **settings: int) -> float:
-    seconds, result = mmdkit(*arguments, **settings)
-    found = f", {result['discoveries']} discoveries" if "discoveries" in result else ""
-    print(f"{name}: {seconds:.2f} s, {peak_megabytes(result):.0f} MB{found}", flush=True)
-    return seconds
+def timed(name: str, *arguments: object, ranks: int = 1, repeats: int = 1) -> None:
+    seconds, result = mmdkit(*arguments, ranks=ranks, repeats=repeats)
+    found = f"; {result['discoveries']} discoveries" if "discoveries" in result else ""
+    row(name, f"{seconds:.1f} s and {peak_megabytes(result):.0f} MB{found}")
 
 
 def groups(folder: str) -> None:
-    cells = *perturbed_cells(folder, 500, 5000), "--kernel", "energy"
-    line = "screen", *cells, "--control", 0
-    plain = timed("500 groups, 5,000 controls", *line, repeats=3)
-    print(f"  {timed('  with 4 strata', *line, '--strata', 'lane', repeats=3) / plain:.2f} times as long")
-    one = timed("  one rank of one thread", *line, "--threads", 1, repeats=2)
-    print(f"  {one / timed('  two ranks', *line, '--threads', 1, ranks=2, repeats=2):.2f} times as fast")
-    timed("  compare --against, 999 permutations", "compare", *cells, "--against", 0)
+    line = "screen", *perturbed_cells(folder, 500, 5000), "--kernel", "energy", "--control", 0
+    timed("500 groups against 5,000 controls, energy kernel, 4 strata", *line, "--strata", "lane", repeats=2)
+    timed("Without strata, on one rank of one thread", *line, "--threads", 1)
+    timed("On two such ranks", *line, "--threads", 1, ranks=2)
+    line = "compare", *perturbed_cells(folder, 50, 5000), "--kernel", "energy", "--against", 0
+    timed("50 of the groups by `compare --against`, 999 permutations", *line)
 
 
 def large(folder: str) -> None:
-    for count in 2500, 10_000:
-        cells = perturbed_cells(folder, count, 20_000)
-        timed(f"{count:,} groups, 20,000 controls", "screen", *cells, "--control", 0, "--memory", "2G")
+    line = "screen", *perturbed_cells(folder, 2500, 20_000), "--control", 0, "--memory", "2G"
+    timed("2,500 groups against 20,000 controls, under `--memory 2G`", *line)
 
 
 def sets(_: str) -> None:
@@ -59,7 +56,6 @@ def sets(_: str) -> None:
         *("--by", "cancer", "--groups", "Cancer", "Normal", "--min-size", 10),
         *("--sets", data / "genesets/wikipathways_20201010.gmt.gz"),
         *("--map", data / "genesets/hgu133a_probe_to_entrez.csv.gz"),
-        repeats=2,
     )
 
 
@@ -73,14 +69,17 @@ def pertpy(folder: str) -> None:
         table: Any = anndata.AnnData(
             obs={"group": file["group"][:].astype(str)}, obsm={"X_pca": file["z"][:]}
         )
-    test = tools.DistanceTest("edistance", n_perms=1000, obsm_key="X_pca")
-    theirs, found = best_of(1, lambda: test(table, groupby="group", contrast="0", show_progressbar=False))
-    gap = max(abs(row["mmd2_biased"] - found.loc[row["group"], "distance"]) for row in result["tests"])
-    print(f"3 groups, 500 controls, 1,000 permutations: {ours:.2f} s; pertpy {theirs:.1f} s")
-    print(f"  the distances differ by at most {gap:.1e}")
+    peer = tools.DistanceTest("edistance", n_perms=1000, obsm_key="X_pca")
+    theirs, found = best_of(1, lambda: peer(table, groupby="group", contrast="0", show_progressbar=False))
+    gap = max(abs(test["mmd2_biased"] - found.loc[test["group"], "distance"]) for test in result["tests"])
+    row(
+        "3 groups against 500 controls, 1,000 permutations",
+        f"{ours:.2f} s; pertpy {theirs:.1f} s, and the distances differ by at most {gap:.1e}",
+    )
 
 
 if __name__ == "__main__":
+    heading("Work", "Result")
     for section in groups, large, sets, pertpy:
         if section.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             with tempfile.TemporaryDirectory() as scratch:

@@ -6,6 +6,7 @@
 #include "kernel/dense.hpp"
 #include "kernel/evaluate.hpp"
 #include "kernel/forms.hpp"
+#include "kernel/narrow_sums.hpp"
 #include "kernel/products.hpp"
 #include "kernel/simd.hpp"
 
@@ -68,8 +69,16 @@ void gaussian_sums(benchmark::State& state, Precision precision) {
   while (state.KeepRunning())
     sum_kernel({KernelKind::gaussian, 4.0}, problem.pairs, {}, problem.scratch, sums);
   count(state, "pairs", Index{144} * 144);
-  // The scaling and the polynomial's terms, which are what the multipliers do.
-  count(state, "flops", Index{144} * 144 * 2 * (precision == Precision::float64 ? 11 : 6));
+}
+
+/// With the distances, which gaussian_sums leaves out.
+void narrow_sums(benchmark::State& state) {
+  choose_simd(state);
+  const Problem problem(144, 8, Precision::float64);
+  TileSums sums;
+  while (state.KeepRunning())
+    benchmark::DoNotOptimize(sum_narrow_gaussian(4.0, problem.a, problem.b, {}, sums));
+  count(state, "pairs", Index{144} * 144);
 }
 
 void forms(benchmark::State& state, bool rounded) {
@@ -104,6 +113,7 @@ BENCHMARK_CAPTURE(distances, double, Precision::float64)->Apply(on_each_shape);
 BENCHMARK_CAPTURE(distances, single, Precision::float32)->Apply(on_each_shape);
 BENCHMARK_CAPTURE(gaussian_sums, double, Precision::float64)->Apply(on_each_target);
 BENCHMARK_CAPTURE(gaussian_sums, single, Precision::float32)->Apply(on_each_target);
+BENCHMARK(narrow_sums)->Apply(on_each_target);
 BENCHMARK_CAPTURE(forms, double, false)->Apply(on_each_target);
 BENCHMARK_CAPTURE(forms, rounded, true)->Apply(on_each_target);
 

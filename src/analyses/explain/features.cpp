@@ -63,8 +63,7 @@ Index findings_bytes(Index features) { return 3 * features * Index{sizeof(Featur
 Index block_features(Index rows) { return std::clamp<Index>((Index{1} << 19) / rows, 32, 4096); }
 
 bool tests_on_line(const Design& design, const ExplainOptions& options) {
-  return options.kernel.kind == KernelKind::gaussian && !design.has_subjects() &&
-         design.rows() > most_rows_for_tiles;
+  return options.kernel.kind == KernelKind::gaussian && design.rows() > most_rows_for_tiles;
 }
 
 /// Of a block of features, and of what their tests share.
@@ -96,7 +95,7 @@ class FeatureTester {
                                  {design_.rows(), 1, labelings_.count()});
     if (line_tests_) {
       tasks.in_turn = false;  // A test on the line has no tiles to share.
-      tasks.thread_bytes = LineTests::working_bytes(design_.rows());
+      tasks.thread_bytes = LineTests::working_bytes(design_);
     }
     return gather_findings(rest, tasks, [&](Index task, const Context& team) {
       const Range run = intersect({task * step, (task + 1) * step}, {0, block.size()});
@@ -224,7 +223,7 @@ std::vector<FeatureEffect> test_features(const Context& context, const RowSource
 
 Index feature_test_bytes(const Context& context, const RowSource& rows, const Design& design,
                          const ExplainOptions& options) {
-  const Index one_test = tests_on_line(design, options) ? LineTests::working_bytes(design.rows())
+  const Index one_test = tests_on_line(design, options) ? LineTests::working_bytes(design)
                                                         : measure_bytes(context, {design.rows(), 1},
                                                                         KernelPlan(options.kernel), options);
   return findings_bytes(rows.columns()) +

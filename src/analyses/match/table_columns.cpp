@@ -64,9 +64,11 @@ class ColumnMatcher {
     context_.comm.all_or_none([&] { complete_pairs(result_, constraints_, conversions, *context_.log); });
 
     for (Match* match : chosen_pairs(result_)) add_units_and_bandwidth(*match);
+    SpareBatches spares;
+    const auto test = [&](const Match& match, const Context& alone) { return p_value(match, alone, spares); };
     if (options_.permutations > 0)
       share_pair_tests(
-          context_, result_, [&](const Match& match, const Context& alone) { return p_value(match, alone); },
+          context_, result_, test,
           {.thread_bytes = pair_test_bytes(a_.table.rows + b_.table.rows, options_.permutations)});
     return std::move(result_);
   }
@@ -141,16 +143,19 @@ class ColumnMatcher {
                                       : bandwidth_rule(a.type)(a_.numbers[match.a], b_.numbers[match.b]);
   }
 
-  [[nodiscard]] std::optional<double> p_value(const Match& match, const Context& alone) const {
+  [[nodiscard]] std::optional<double> p_value(const Match& match, const Context& alone,
+                                              SpareBatches& spares) const {
     if (!match.bandwidth) {
+      spares.take();  // Freed, since this test has a batch of its own.
       if (!match.converted) return a_.levels[match.a].p_value(b_.levels[match.b], options_, alone);
       return bag_p_value(a_.counts[match.a].bag(Recoder()), b_.counts[match.b].bag(Recoder(match.recoding)),
                          options_, alone);
     }
     const std::span<const double> x = a_.numbers[match.a].values();
     const std::span<const double> y = b_.numbers[match.b].values();
-    if (!match.converted || !match.units) return line_p_value(x, y, *match.bandwidth, options_, alone);
-    return line_p_value(x, in_units_of_a(y, *match.units), *match.bandwidth, options_, alone);
+    if (!match.converted || !match.units)
+      return line_p_value(x, y, *match.bandwidth, options_, alone, &spares);
+    return line_p_value(x, in_units_of_a(y, *match.units), *match.bandwidth, options_, alone, &spares);
   }
 
   const Context& context_;

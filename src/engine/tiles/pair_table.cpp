@@ -5,7 +5,7 @@
 #include "engine/pass.hpp"
 #include "engine/tiles/row_tiles.hpp"
 #include "engine/tiles/ways.hpp"
-#include "kernel/evaluate.hpp"
+#include "kernel/narrow_sums.hpp"
 #include "parallel/threads.hpp"
 
 namespace mmdkit {
@@ -14,6 +14,7 @@ namespace {
 /// In features of computing a distance: what it costs to look it up, and to make its two places in a table.
 constexpr double look_up_cost = 24.0;
 constexpr double table_entry_cost = 200.0;
+static_assert(look_up_cost > narrow_features, "narrow rows must keep their own way of summing");
 
 /// The tiles of some rows of a pair_table, which must outlive them. `features` and `precision` are those of
 /// the rows that it was made from, so that the tiles are the very ones that those rows would give.

@@ -148,6 +148,26 @@ void Communicator::append_on_root(Bytes& bytes) const {
     receive(transfer, std::span(bytes).subspan(at += sizes[from - 1], sizes[from]), from);
 }
 
+void Communicator::pass_along(Bytes& state, const std::function<void()>& change) const {
+  // Each step is a collective one, so that a rank may still fail alone.
+  for (int turn = 0; turn < size_; ++turn) {
+    if (turn == rank_) change();
+    broadcast_in_place(state, turn);
+  }
+}
+
+Index Communicator::offer(const Transport::Offer& copy) const {
+  if (size_ == 1) return 0;
+  agree(0);  // All ranks change their way of waiting at one point, whatever fails after it.
+  Index number = 0;
+  all_or_none([&] { number = transport_->offer(copy); });
+  return number;
+}
+
+void Communicator::ask(int peer, Index offer, Index first, std::span<std::byte> out) const {
+  transport_->ask(peer, offer, first, out);
+}
+
 void Communicator::send(Transfer& transfer, std::span<const std::byte> memory, int to) const {
   if (to == no_peer) return;
   if (!transfer.requests_) transfer.requests_ = transport_->start_requests();

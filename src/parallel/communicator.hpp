@@ -90,6 +90,30 @@ class Communicator {
   }
   /// Puts the other ranks' bytes after the root's own, in rank order, with no copy in between.
   void append_on_root(Bytes& bytes) const;
+  /// Runs `work` on one rank after the other. Each finds the `state`, whose size is fixed, as the one before
+  /// left it, and all end with that of the last. The work neither throws nor communicates.
+  template <typename Work, typename... T>
+  void in_turn(const Work& work, T&... state) const {
+    if (size_ == 1) return work();
+    Bytes bytes = to_bytes(state...);
+    const auto take_up = [&] { ByteReader{bytes}(state...); };
+    pass_along(bytes, [&] {
+      take_up();
+      work();
+      bytes = to_bytes(state...);
+    });
+    take_up();
+  }
+
+  /// Lets peers `ask` for some of this rank's bytes, by the number that is returned. `copy` is kept for as
+  /// long as the communicator, is called while this rank waits for others, and must not throw.
+  [[nodiscard]] Index offer(const Transport::Offer& copy) const;
+  /// Waits for up to Transport::most_asked_bytes of a peer's offer.
+  void ask(int peer, Index offer, Index first, std::span<std::byte> out) const;
+  /// Not collective. Spares those who ask the wait for this rank's next collective method.
+  void answer_questions() const {
+    if (transport_) transport_->answer_questions();
+  }
 
   /// Add one message to a transfer. Both ends know its size; messages between two ranks keep their order.
   void send(Transfer& transfer, std::span<const std::byte> memory, int to) const;
@@ -103,6 +127,7 @@ class Communicator {
  private:
   /// Every collective method starts with this. Returns the largest value, unless some rank brings a failure.
   Index agree(Index value, const std::optional<Error>& failure = {}, bool has_left = false) const;
+  void pass_along(Bytes& state, const std::function<void()>& change) const;
   [[nodiscard]] std::vector<Index> gather_sizes(const Bytes& bytes) const;
 
   [[nodiscard]] Bytes broadcast_bytes(Bytes bytes, int from) const;

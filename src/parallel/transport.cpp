@@ -5,6 +5,8 @@
 #if MMDKIT_WITH_MPI
 #include <mpi.h>
 
+#include <array>
+
 namespace mmdkit {
 namespace {
 
@@ -17,20 +19,73 @@ void for_each_piece(std::span<Byte> memory, Action action) {
     action(memory.data() + at, static_cast<int>(std::min(piece_bytes, std::ssize(memory) - at)));
 }
 
+enum Tag { message_tag, question_tag, answer_tag };
+
+/// What this rank offers to its peers. One-sided MPI would do the same, but its windows must be freed by all
+/// ranks together, even after one has failed.
+class Desk {
+ public:
+  /// An offer, the first byte and their number.
+  using Question = std::array<Index, 3>;
+
+  explicit Desk(Index& bytes_sent) : bytes_sent_(bytes_sent) {}
+
+  /// Then no call may block, since a peer could be waiting for an answer before it makes the matching one.
+  [[nodiscard]] bool is_open() const { return is_open_; }
+
+  Index add(const Transport::Offer& copy) {
+    is_open_ = true;
+    answer_.resize(Transport::most_asked_bytes);
+    offers_.push_back(copy);
+    return std::ssize(offers_) - 1;
+  }
+
+  void answer(MPI_Comm comm) {
+    while (is_open_) {
+      int is_asked = 0;
+      MPI_Status status;
+      MPI_Iprobe(MPI_ANY_SOURCE, question_tag, comm, &is_asked, &status);
+      if (is_asked == 0) return;
+      Question question{};
+      MPI_Recv(question.data(), 3, MPI_INT64_T, status.MPI_SOURCE, question_tag, comm, MPI_STATUS_IGNORE);
+      const auto [offer, first, count] = question;
+      offers_[offer](first, std::span(answer_).first(count));
+      // The peer posted its receive before it asked.
+      MPI_Send(answer_.data(), static_cast<int>(count), MPI_BYTE, status.MPI_SOURCE, answer_tag, comm);
+      bytes_sent_ += count;
+    }
+  }
+
+  void wait(MPI_Comm comm, std::span<MPI_Request> requests) {
+    const auto count = static_cast<int>(requests.size());
+    if (!is_open_) MPI_Waitall(count, requests.data(), MPI_STATUSES_IGNORE);
+    for (int finished = 0; is_open_ && finished == 0;) {
+      answer(comm);
+      MPI_Testall(count, requests.data(), &finished, MPI_STATUSES_IGNORE);
+    }
+  }
+
+ private:
+  Index& bytes_sent_;
+  bool is_open_ = false;
+  std::vector<Transport::Offer> offers_;
+  std::vector<std::byte> answer_;
+};
+
 class MpiRequests final : public Transport::Requests {
  public:
-  explicit MpiRequests(MPI_Comm comm) : comm_(comm) {}
-  ~MpiRequests() override { MPI_Waitall(static_cast<int>(all_.size()), all_.data(), MPI_STATUSES_IGNORE); }
+  MpiRequests(MPI_Comm comm, Desk& desk) : comm_(comm), desk_(desk) {}
+  ~MpiRequests() override { desk_.wait(comm_, all_); }
 
   void send(std::span<const std::byte> memory, int to) override {
     for_each_piece(memory, [&](const std::byte* data, int count) {
-      MPI_Isend(data, count, MPI_BYTE, to, 0, comm_, &all_.emplace_back());
+      MPI_Isend(data, count, MPI_BYTE, to, message_tag, comm_, &all_.emplace_back());
     });
   }
 
   void receive(std::span<std::byte> memory, int from) override {
     for_each_piece(memory, [&](std::byte* data, int count) {
-      MPI_Irecv(data, count, MPI_BYTE, from, 0, comm_, &all_.emplace_back());
+      MPI_Irecv(data, count, MPI_BYTE, from, message_tag, comm_, &all_.emplace_back());
     });
   }
 
@@ -43,6 +98,7 @@ class MpiRequests final : public Transport::Requests {
 
  private:
   MPI_Comm comm_;
+  Desk& desk_;
   std::vector<MPI_Request> all_;
 };
 
@@ -61,27 +117,53 @@ class MpiTransport final : public Transport {
   }
 
   void max(std::span<Index> values) override {
-    MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_INT64_T, MPI_MAX, comm_);
+    collective(MPI_Allreduce, MPI_Iallreduce, MPI_IN_PLACE, values.data(), static_cast<int>(values.size()),
+               MPI_INT64_T, MPI_MAX);
   }
 
   Index sum(Index value) override {
-    MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT64_T, MPI_SUM, comm_);
+    collective(MPI_Allreduce, MPI_Iallreduce, MPI_IN_PLACE, &value, 1, MPI_INT64_T, MPI_SUM);
     return value;
   }
 
   void broadcast(std::span<std::byte> memory, int from) override {
-    for_each_piece(memory,
-                   [&](std::byte* data, int count) { MPI_Bcast(data, count, MPI_BYTE, from, comm_); });
+    for_each_piece(memory, [&](std::byte* data, int count) {
+      collective(MPI_Bcast, MPI_Ibcast, data, count, MPI_BYTE, from);
+    });
   }
 
   void gather(Index value, std::span<Index> all) override {
-    MPI_Gather(&value, 1, MPI_INT64_T, all.data(), 1, MPI_INT64_T, 0, comm_);
+    collective(MPI_Gather, MPI_Igather, &value, 1, MPI_INT64_T, all.data(), 1, MPI_INT64_T, 0);
   }
 
-  std::unique_ptr<Requests> start_requests() override { return std::make_unique<MpiRequests>(comm_); }
+  std::unique_ptr<Requests> start_requests() override { return std::make_unique<MpiRequests>(comm_, desk_); }
+
+  Index offer(const Offer& copy) override { return desk_.add(copy); }
+
+  void ask(int peer, Index offer, Index first, std::span<std::byte> out) override {
+    const Desk::Question question{offer, first, std::ssize(out)};
+    std::array<MPI_Request, 2> requests{};
+    MPI_Irecv(out.data(), static_cast<int>(out.size()), MPI_BYTE, peer, answer_tag, comm_, &requests[0]);
+    MPI_Isend(question.data(), 3, MPI_INT64_T, peer, question_tag, comm_, &requests[1]);
+    desk_.wait(comm_, requests);
+  }
+
+  void answer_questions() override { desk_.answer(comm_); }
 
  private:
+  template <typename Blocking, typename Starting, typename... T>
+  void collective(Blocking blocking, Starting starting, T... arguments) {
+    if (!desk_.is_open()) {
+      blocking(arguments..., comm_);
+      return;
+    }
+    MPI_Request request = MPI_REQUEST_NULL;
+    starting(arguments..., comm_, &request);
+    desk_.wait(comm_, {&request, 1});
+  }
+
   MPI_Comm comm_ = MPI_COMM_NULL;
+  Desk desk_{bytes_sent};
 };
 
 }  // namespace

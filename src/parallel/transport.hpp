@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 
@@ -26,6 +27,14 @@ class Transport {
   /// `all` is filled on the root.
   virtual void gather(Index value, std::span<Index> all) = 0;
   virtual std::unique_ptr<Requests> start_requests() = 0;
+
+  /// Copies some of a rank's bytes, from `first` on.
+  using Offer = std::function<void(Index first, std::span<std::byte> out)>;
+  static constexpr Index most_asked_bytes = Index{1} << 20;
+  /// Returns the offer's number. From then on, every wait also answers the peers' questions.
+  virtual Index offer(const Offer& copy) = 0;
+  virtual void ask(int peer, Index offer, Index first, std::span<std::byte> out) = 0;
+  virtual void answer_questions() = 0;
 
   int rank = 0;
   int size = 1;

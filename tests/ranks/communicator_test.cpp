@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "parallel/ring.hpp"
+#include "parallel/spread_bytes.hpp"
 #include "parallel/tasks.hpp"
 
 namespace mmdkit {
@@ -53,6 +54,26 @@ TEST_F(Ranks, PassBlocksRoundTheRing) {
   }
 }
 
+TEST_F(Ranks, HandAStateOnInTheirOrder) {
+  Index digits = 0;
+  comm.in_turn([&] { digits = 10 * digits + rank + 1; }, digits);
+  EXPECT_EQ(std::to_string(digits), std::string("123456789").substr(0, size));
+}
+
+TEST_F(Ranks, ReadEachOthersBytesWhileTheOwnersWait) {
+  // The root has none, and the others more than one answer holds.
+  const Index each = Transport::most_asked_bytes / 8 + 3;
+  const std::vector<Index> own = indices({std::max<Index>(rank - 1, 0) * each, rank * each});
+  const SpreadBytes bytes(comm, std::as_bytes(std::span(own)));
+  std::vector<Index> all((size - 1) * each);
+  ASSERT_EQ(bytes.size(), 8 * std::ssize(all));
+  const auto read = [&] { bytes.read(0, std::as_writable_bytes(std::span(all))); };
+  comm.on_root(read);
+  EXPECT_TRUE(!comm.is_root() || all == indices({0, std::ssize(all)}));
+  comm.all_or_none(read);
+  EXPECT_TRUE(all == indices({0, std::ssize(all)}));
+}
+
 TEST_F(Ranks, ShareFewerTasksThanRanks) {
   const auto name = [](Index i, const Context& /*alone*/) { return std::to_string(i); };
   EXPECT_THAT(share_tasks<std::string>({comm}, {"names", 2}, name), testing::ElementsAre("0", "1"));
@@ -87,6 +108,35 @@ TEST_F(Ranks, LearnInAnyCollectiveThatOneHasLeft) {
       EXPECT_EQ(comm.sum(1), size);
     }
   }
+}
+
+// It takes over a gigabyte on each of two ranks, so it is started by itself.
+using LargeMessage = Ranks;
+
+TEST_F(LargeMessage, ArrivesWholeFromAPeerAndByBroadcast) {
+  ASSERT_EQ(size, 2);
+  // Each word holds its place, so that a piece that is lost or put elsewhere shows.
+  const Index count = (Index{1} << 27) + 1001;
+  const auto words = std::make_unique_for_overwrite<Index[]>(count);
+  Index* const first = words.get();
+  const auto memory = std::as_writable_bytes(std::span(first, count));
+  const auto misplaced = [&] {
+    Index wrong = 0;
+    for (Index i = 0; i < count; ++i) wrong += first[i] != i ? 1 : 0;
+    return wrong;
+  };
+  Transfer transfer;
+  if (rank == 0) {
+    for (Index i = 0; i < count; ++i) first[i] = i;
+    comm.send(transfer, memory, 1);
+  } else {
+    comm.receive(transfer, memory, 0);
+  }
+  transfer.wait();
+  EXPECT_EQ(comm.sum(comm.bytes_sent()), 8 * count);
+  if (rank == 0) std::memset(first, 0, memory.size());
+  comm.broadcast_in_place(memory, 1);
+  EXPECT_EQ(misplaced(), 0);
 }
 
 }  // namespace

@@ -103,9 +103,10 @@ LabelBits Labelings::draw(Index number) const {
       labels.flip(block.units[random.bits() & 1]);
       continue;
     }
-    const LabelBits chosen = random_subset(std::ssize(block.units), block.in_x, random);
-    for (Index i = 0; i < std::ssize(block.units); ++i) {
-      if (chosen[i]) labels.flip(block.units[i]);
+    LabelBits chosen = random_subset(std::ssize(block.units), block.in_x, random);
+    for (Index word = 0; word < std::ssize(chosen.words()); ++word) {
+      for (std::uint64_t left = chosen.words()[word]; left != 0; left &= left - 1)
+        labels.flip(block.units[64 * word + std::countr_zero(left)]);
     }
   }
   return labels;

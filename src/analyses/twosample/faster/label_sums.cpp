@@ -1,7 +1,7 @@
 #include "analyses/twosample/faster/label_sums.hpp"
 
+#include "inference/dealing.hpp"
 #include "kernel/dense.hpp"
-#include "parallel/threads.hpp"
 
 namespace mmdkit {
 namespace {
@@ -10,27 +10,21 @@ namespace {
 /// cache.
 constexpr Index patch_rows = 96;
 constexpr Index patch_labelings = 9 * dense_step;
-/// Labelings whose words share a cache line, and so go to one thread.
-constexpr Index labelings_per_task = 8;
 
 /// The bits of a rank's own units: for each run of 64 units, one word for each labelling.
 class OwnBits {
  public:
   OwnBits(const Context& context, const Labelings& labelings, Range numbers, Range units)
       : first_word_(units.begin / 64), stride_(round_up(numbers.size(), dense_step)) {
-    const Index words = units.empty() ? 0 : divide_up(units.end, 64) - first_word_;
-    const auto fill = [&](Index task, int /*thread*/) {
-      for (Index b = task * labelings_per_task; b < std::min((task + 1) * labelings_per_task, numbers.size());
-           ++b) {
-        LabelBits labels = labelings.draw(numbers.begin + b);
-        for (Index word = 0; word < words; ++word)
-          words_[word * stride_ + b] = labels.words()[first_word_ + word];
+    context.comm.all_or_none([&] { words_.resize(words_of(units).size() * stride_); });
+    const auto keep = [&](const DealtBits& bits) {
+      for (Index word = bits.words.begin; word < bits.words.end; ++word) {
+        for (Index number = bits.numbers.begin; number < bits.numbers.end; ++number)
+          words_[(word - first_word_) * stride_ + number - numbers.begin] = bits.at(number, word);
       }
     };
-    context.comm.all_or_none([&] {
-      words_.resize(words * stride_);
-      if (words > 0) parallel_for(context.threads, divide_up(numbers.size(), labelings_per_task), fill);
-    });
+    const auto draw = [&](Index number) { return labelings.draw(number); };
+    deal_labelings(context, numbers, units, draw, keep);
   }
 
   void spread(Index first_unit, Index first_labelling, MutableMatrixView out) const {
@@ -111,9 +105,9 @@ LabelSums sum_by_labelings(const Context& context, FeatureBlocks& units, const D
 
 Index label_sums_bytes(const Context& context, Index units, Index width, Index labelings) {
   const Layout layout{labelings, width};
-  const Index per_thread = patch_rows * patch_labelings * Index{sizeof(double)} + units / 8;
+  const Index per_thread = patch_rows * patch_labelings * Index{sizeof(double)};
   return layout.size() * FeatureBlocks::sum_bytes_per_term(context) +
-         context.comm.max(context.threads) * per_thread +
+         context.comm.max(context.threads) * per_thread + dealing_bytes(context, labelings, units) +
          layout.padded() * (units / context.comm.size() + 1024) / 8;
 }
 

@@ -3,24 +3,18 @@
 #include <array>
 #include <bit>
 
-#include "parallel/threads.hpp"
+#include "inference/dealing.hpp"
 
 namespace mmdkit {
 namespace {
 
-/// Labelings whose words share a cache line, and so go to one thread.
-constexpr Index labelings_per_task = 32;
-
-/// The bits of 16 rows, from a multiple of 16. Those past the last row are never used.
-std::uint16_t word_at(const Design& design, LabelBits& labels, Index first_row) {
-  if (first_row >= design.rows()) return 0;
-  if (!design.has_subjects())
-    return static_cast<std::uint16_t>(labels.words()[first_row / 64] >> (first_row % 64));
-  std::uint16_t word = 0;
-  for (Index row = first_row; row < std::min(first_row + 16, design.rows()); ++row) {
-    if (labels[design.unit_of(row)]) word |= 1 << (row - first_row);
-  }
-  return word;
+/// A bit for each row, from those of the units.
+LabelBits by_row(const Design& design, LabelBits labels) {
+  if (!design.has_subjects()) return labels;
+  LabelBits rows(design.rows());
+  for (Index row = 0; row < design.rows(); ++row)
+    rows.words()[row / 64] |= static_cast<std::uint64_t>(labels[design.unit_of(row)]) << (row % 64);
+  return rows;
 }
 
 /// The sums of all subsets of eight values; there may be fewer.
@@ -39,30 +33,29 @@ LabelBlock::LabelBlock(const Context& context, const Grid& grid, const Design& d
                        const Labelings& labelings)
     : grid_(grid), own_(grid.block_of(context.comm.rank(), context.comm.size())), count_(labelings.count()) {
   const Index stride = TileLabels::stride(count_);
-  const Index word_rows = own_.size() * grid.side() / 16;
+  if (count_ == 0) return;
+  // Words of 16 rows here, and of 64 in a deal.
+  const Range own_words{own_.begin * grid.side() / 16, own_.end * grid.side() / 16};
   const std::uint16_t flip = design.marks_x() ? 0 : 0xffff;
-  // Every rank draws whole labelings and keeps its own rows. That costs less than sending them would.
-  const auto fill = [&](Index task, int /*thread*/) {
-    const Range numbers =
-        intersect({task * labelings_per_task, (task + 1) * labelings_per_task}, {0, count_});
-    std::vector<LabelBits> drawn;
-    for (Index number = numbers.begin; number < numbers.end; ++number)
-      drawn.push_back(labelings.draw(number));
-    for (Index word = 0; word < word_rows; ++word) {
-      std::uint16_t* const out = &words_[word * stride + task * labelings_per_task];
-      std::fill_n(out, labelings_per_task, 0);
-      for (Index i = 0; i < numbers.size(); ++i)
-        out[i] = flip ^ word_at(design, drawn[i], own_.begin * grid.side() + 16 * word);
+  context.comm.all_or_none([&] {
+    if (own_.empty()) return;
+    words_ = Buffer<std::uint16_t>(own_words.size() * stride);
+    std::ranges::fill(words_.span(), 0);
+  });
+  const auto keep = [&](const DealtBits& bits) {
+    const Range words = intersect({4 * bits.words.begin, 4 * bits.words.end}, own_words);
+    for (Index word = words.begin; word < words.end; ++word) {
+      std::uint16_t* const out = &words_[(word - own_words.begin) * stride];
+      for (Index number = bits.numbers.begin; number < bits.numbers.end; ++number)
+        out[number] = flip ^ static_cast<std::uint16_t>(bits.at(number, word / 4) >> (word % 4 * 16));
     }
   };
-  context.comm.all_or_none([&] {
-    if (count_ == 0 || own_.empty()) return;
-    words_ = Buffer<std::uint16_t>(word_rows * stride);
-    parallel_for(context.threads, stride / labelings_per_task, fill);
-  });
+  const auto draw = [&](Index number) { return by_row(design, labelings.draw(number)); };
+  deal_labelings(context, {0, count_}, grid.rows_of(own_), draw, keep);
 }
 
-std::vector<double> LabelBlock::marked_sums(const Communicator& comm, std::span<const double> values) const {
+std::vector<double> LabelBlock::marked_sums(const Communicator& comm, std::span<const double> values,
+                                            Index first_row) const {
   ExactSums totals(count_);
   std::vector<double> sums(count_);
   for (Index tile = 0; tile < own_.size(); ++tile) {
@@ -70,8 +63,8 @@ std::vector<double> LabelBlock::marked_sums(const Communicator& comm, std::span<
     const Range rows = grid_.rows_of(own_.begin + tile);
     std::fill(sums.begin(), sums.end(), 0.0);
     for (Index word = 0; word < divide_up(rows.size(), 16); ++word) {
-      const auto low = subset_sums(values, rows.begin + 16 * word);
-      const auto high = subset_sums(values, rows.begin + 16 * word + 8);
+      const auto low = subset_sums(values, rows.begin - first_row + 16 * word);
+      const auto high = subset_sums(values, rows.begin - first_row + 16 * word + 8);
       const std::uint16_t* const words = bits.word_row(word);
       for (Index b = 0; b < count_; ++b) sums[b] += low[words[b] & 0xff] + high[words[b] >> 8];
     }

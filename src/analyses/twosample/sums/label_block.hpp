@@ -25,10 +25,10 @@ class LabelBlock {
     return {reinterpret_cast<const std::uint16_t*>(tile_cargo), count_};
   }
 
-  /// Collective. For each labelling, the sum of the values of the rows whose bit is set. One value for each
-  /// of all rows.
-  [[nodiscard]] std::vector<double> marked_sums(const Communicator& comm,
-                                                std::span<const double> values) const;
+  /// Collective. For each labelling, the sum of the values of the rows whose bit is set. The values start at
+  /// `first_row`, and cover at least this rank's rows.
+  [[nodiscard]] std::vector<double> marked_sums(const Communicator& comm, std::span<const double> values,
+                                                Index first_row = 0) const;
 
  private:
   Grid grid_;

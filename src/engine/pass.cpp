@@ -89,14 +89,17 @@ class Pass {
       begin_step(step);
       for (bool more = true; more;) {
         comm_.all_or_none([&] { more = take_tiles(); });
-        return_sums(step);
-        more = comm_.any(more);
         const Index done = comm_.sum(tiles_done_);
+        more = comm_.any(more) && done < tiles_at_start_;
+        if (!more) return_sums(step);
         if (done == tiles_at_start_) return;
         progress.update(total_tiles_ - tiles_at_start_ + done);
         advise(done);
-        plan_.name.empty() ? end_round(context_)
-                           : end_round(context_, plan_.name, [this] { return state(); });
+        const auto whole_state = [&] {
+          if (more) return_sums(step);
+          return state();
+        };
+        plan_.name.empty() ? end_round(context_) : end_round(context_, plan_.name, whole_state);
       }
     }
   }
@@ -114,7 +117,7 @@ class Pass {
   /// Works for a round. Returns whether the step may have more tiles.
   bool take_tiles();
 
-  /// The sums of the visiting block's rows go straight back to its owner.
+  /// The sums of the visiting block's rows go straight back to its owner, after the step or for a checkpoint.
   void return_sums(Index step) {
     if (plan_.row_sums == 0) return;
     const bool idle = own_.empty() || visiting_ == own_;

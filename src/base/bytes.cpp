@@ -2,6 +2,7 @@
 
 #include <xxhash.h>
 
+#include <memory>
 #include <stdexcept>
 
 namespace mmdkit {
@@ -26,6 +27,17 @@ Index ByteReader::extract_count() {
 
 std::uint64_t checksum(std::span<const std::byte> bytes, std::uint64_t seed) {
   return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
+}
+
+std::uint64_t checksum_of_pieces(Index count, const std::function<Bytes(Index)>& piece, std::uint64_t seed) {
+  const std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state(XXH3_createState(), XXH3_freeState);
+  if (!state) throw std::bad_alloc();
+  XXH3_64bits_reset_withSeed(state.get(), seed);
+  for (Index i = 0; i < count; ++i) {
+    const Bytes bytes = piece(i);
+    if (!bytes.empty()) XXH3_64bits_update(state.get(), bytes.data(), bytes.size());
+  }
+  return XXH3_64bits_digest(state.get());
 }
 
 }  // namespace mmdkit

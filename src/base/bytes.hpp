@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstring>
+#include <functional>
 #include <span>
 #include <string>
 #include <tuple>
@@ -118,5 +119,8 @@ T from_bytes(std::span<const std::byte> bytes) {
 
 /// The 64-bit XXH3 hash, which detects damage and change but not forgery.
 std::uint64_t checksum(std::span<const std::byte> bytes, std::uint64_t seed = 0);
+/// The same of piece(0), ..., piece(count - 1) end to end, which are never in memory together.
+std::uint64_t checksum_of_pieces(Index count, const std::function<Bytes(Index)>& piece,
+                                 std::uint64_t seed = 0);
 
 }  // namespace mmdkit

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <limits>
 #include <numeric>
+#include <span>
 #include <tuple>
 #include <vector>
 
@@ -45,6 +46,16 @@ inline std::vector<Index> indices(Range range) {
   std::vector<Index> all(range.size());
   std::iota(all.begin(), all.end(), range.begin);
   return all;
+}
+
+/// The listed items, in the order of the list. No items give none.
+template <typename Items>
+std::vector<typename Items::value_type> items_at(const Items& items, std::span<const Index> positions) {
+  std::vector<typename Items::value_type> chosen;
+  if (items.empty()) return chosen;
+  chosen.reserve(positions.size());
+  for (const Index position : positions) chosen.push_back(items[position]);
+  return chosen;
 }
 
 }  // namespace mmdkit

@@ -13,7 +13,7 @@ namespace {
 
 void check_nesting(const Factor& strata, const Factor& subjects) {
   std::vector<Index> home(subjects.levels.size(), -1);
-  for (std::size_t row = 0; row < subjects.codes.size(); ++row) {
+  for (Index row = 0; row < std::ssize(subjects.codes); ++row) {
     Index& stratum = home[subjects.codes[row]];
     if (stratum >= 0 && stratum != strata.codes[row]) {
       throw input_error(
@@ -56,14 +56,14 @@ TwoSamples two_samples(const Cohort& cohort) {
 Design::Design(Index m, Index n, const Factor& strata, const Factor& subjects)
     : m_(m), rows_(m + n), m_units_(m), strata_column_(strata.column) {
   if (strata.empty() && subjects.empty()) {
-    blocks_.push_back({indices({0, rows_}), m});
+    blocks_.push_back({PackedIndices::counting(rows_), m});
     return;
   }
   if (!strata.empty() && !subjects.empty()) check_nesting(strata, subjects);
-  const std::vector<Index> partners = subjects.empty() ? std::vector<Index>(rows_, -1) : form_units(subjects);
-  form_blocks(strata, partners);
-  if (has_subjects()) check_replicates(partners);
+  const std::vector<Index> partners = subjects.empty() ? std::vector<Index>() : form_units(subjects);
   if (!partners.empty() && std::ranges::max(partners) >= 0) partners_ = partners;
+  form_blocks(strata);
+  if (has_subjects()) check_replicates(partners);
 }
 
 std::vector<Index> Design::form_units(const Factor& subjects) {
@@ -88,9 +88,12 @@ std::vector<Index> Design::form_units(const Factor& subjects) {
   return partners;
 }
 
-void Design::form_blocks(const Factor& strata, const std::vector<Index>& partners) {
-  std::vector<Index> stratum_of(units());
-  for (Index row = 0; row < std::ssize(strata.codes); ++row) stratum_of[unit_of(row)] = strata.codes[row];
+void Design::form_blocks(const Factor& strata) {
+  // Units are numbered in the order of their first rows.
+  if (!has_subjects()) strata_ = strata.codes;
+  for (Index row = 0; has_subjects() && row < std::ssize(strata.codes); ++row) {
+    if (unit_of(row) == std::ssize(strata_)) strata_.push_back(strata.codes[row]);
+  }
 
   struct Stratum {
     Block unpaired;
@@ -99,12 +102,12 @@ void Design::form_blocks(const Factor& strata, const std::vector<Index>& partner
   };
   std::vector<Stratum> all(std::max<std::size_t>(1, strata.levels.size()));
   for (Index unit = 0; unit < units(); ++unit) {
-    Stratum& stratum = all[stratum_of[unit]];
+    Stratum& stratum = all[strata.empty() ? 0 : strata_[unit]];
     const int in_x = unit < m_units_ ? 1 : 0;
     stratum.units += 1.0;
     stratum.in_x += in_x;
-    if (partners[unit] > unit) blocks_.push_back({{unit, partners[unit]}, 1});
-    if (partners[unit] >= 0) continue;
+    if (partner_of(unit) > unit) blocks_.push_back({{unit, partner_of(unit)}, 1});
+    if (partner_of(unit) >= 0) continue;
     stratum.unpaired.units.push_back(unit);
     stratum.unpaired.in_x += in_x;
   }
@@ -117,8 +120,7 @@ void Design::form_blocks(const Factor& strata, const std::vector<Index>& partner
     if (!stratum.unpaired.units.empty()) blocks_.push_back(std::move(stratum.unpaired));
   }
   if (strata.empty()) return;
-  for (const Index level : stratum_of) x_shares_.push_back(all[level].in_x / all[level].units);
-  strata_ = std::move(stratum_of);
+  for (const Stratum& stratum : all) x_shares_.push_back(stratum.in_x / std::max(1.0, stratum.units));
   if (!one_sided.empty()) {
     doubts_.push_back(
         fmt::format("these strata hold only one of the two groups, and add nothing to the test: {}",
@@ -145,7 +147,10 @@ void Design::check_replicates(const std::vector<Index>& partners) {
 
 double Design::label_scatter() const {
   double scatter = 0.0;
-  for (Index unit = 0; unit < units(); ++unit) scatter += x_share(unit) * (1.0 - x_share(unit));
+  for (Index unit = 0; unit < units(); ++unit) {
+    const double share = x_share(unit);
+    scatter += share * (1.0 - share);
+  }
   return scatter;
 }
 

@@ -29,7 +29,7 @@ class Design {
  public:
   /// Units that may trade labels. Its first `in_x` units are those of X.
   struct Block {
-    std::vector<Index> units;
+    PackedIndices units;
     Index in_x = 0;
   };
 
@@ -62,7 +62,8 @@ class Design {
   [[nodiscard]] Index partner_of(Index unit) const { return has_pairs() ? partners_[unit] : -1; }
   /// The share of X among the units of this unit's stratum, which no relabelling changes.
   [[nodiscard]] double x_share(Index unit) const {
-    return has_strata() ? x_shares_[unit] : static_cast<double>(m_units_) / static_cast<double>(units());
+    return has_strata() ? x_shares_[strata_[unit]]
+                        : static_cast<double>(m_units_) / static_cast<double>(units());
   }
 
   /// c'c, where c is each unit's 0/1 label less that share.
@@ -88,7 +89,7 @@ class Design {
  private:
   /// For each unit of a subject that is in both groups, its other unit; otherwise -1.
   std::vector<Index> form_units(const Factor& subjects);
-  void form_blocks(const Factor& strata, const std::vector<Index>& partners);
+  void form_blocks(const Factor& strata);
   void check_replicates(const std::vector<Index>& partners);
 
   Index m_;
@@ -96,8 +97,9 @@ class Design {
   Index m_units_;
   std::vector<Index> unit_of_row_;
   std::vector<Index> unit_sizes_;
+  /// For each stratum.
   std::vector<double> x_shares_;
-  std::vector<Index> strata_;
+  PackedIndices strata_;
   std::vector<Index> partners_;
   std::vector<Block> blocks_;
   std::string strata_column_;

@@ -191,6 +191,21 @@ void check_columns(const std::string& name, const Data& data, Index rows) {
   check_lengths_and_codes(name, data.columns, rows);
 }
 
+std::vector<std::string> category_cells(const DataColumn::Categories& categories, Range rows) {
+  std::vector<std::string> cells;
+  for (const Index code : std::span(categories.codes).subspan(rows.begin, rows.size()))
+    cells.push_back(code < 0 ? "" : categories.levels[code]);
+  return cells;
+}
+
+Annotation column_annotation(const std::string& name, const DataColumn& column) {
+  Annotation annotation{
+      .name = name, .read = [&column] { return cells_of(column); }, .size = length_of(column)};
+  if (const auto* categories = std::get_if<DataColumn::Categories>(&column.values))
+    annotation.read_part = [categories](Range rows) { return category_cells(*categories, rows); };
+  return annotation;
+}
+
 /// Gives each column its role. A table's numbers are features unless the options name them.
 void add_columns(const Data& data, const ReadOptions& options, Description& description) {
   std::vector<std::string> names;
@@ -207,7 +222,7 @@ void add_columns(const Data& data, const ReadOptions& options, Description& desc
       features.push_back(numbers->data());
       description.columns.names.push_back(names[j]);
     } else {
-      description.rows.annotations.push_back({names[j], [=] { return cells_of(*column); }});
+      description.rows.annotations.push_back(column_annotation(names[j], *column));
     }
   }
   if (features.empty()) return;
@@ -253,7 +268,9 @@ std::uint64_t checksum_of(const std::string& name, const Data& data) {
 void require_same_on_all_ranks(const Communicator& comm, const ReadOptions& options) {
   if (comm.size() == 1) return;
   std::vector<std::string> names;
-  for (const auto& entry : options.in_memory) names.push_back(entry.first);
+  for (const auto& entry : options.in_memory) {
+    if (!options.spread.contains(entry.first)) names.push_back(entry.first);
+  }
   comm.broadcast(names);
   for (const std::string& name : names) {
     std::optional<std::uint64_t> own;
@@ -321,7 +338,7 @@ std::vector<std::string> cells_of(const DataColumn& column) {
   if (const auto* texts = std::get_if<DataColumn::Texts>(&column.values)) return *texts;
   std::vector<std::string> cells;
   if (const auto* categories = std::get_if<DataColumn::Categories>(&column.values)) {
-    for (const Index code : categories->codes) cells.push_back(code < 0 ? "" : categories->levels[code]);
+    cells = category_cells(*categories, {0, std::ssize(categories->codes)});
   } else if (const auto* dates = std::get_if<DataColumn::Dates>(&column.values)) {
     std::ranges::transform(dates->days, std::back_inserter(cells), date_cell);
   } else {

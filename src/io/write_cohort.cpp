@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "base/error.hpp"
+#include "data/cohort/missing_levels.hpp"
 #include "data/cohort/naming.hpp"
 #include "data/cohort/pool.hpp"
 #include "io/array/dense_source.hpp"
@@ -65,7 +66,8 @@ Value prepare(const Context& context, CohortParts parts, CohortRequest request, 
   dataset.values = cohort.values;
   dataset.samples = std::move(cohort.samples);
   dataset.features = std::move(cohort.features);
-  for (TextColumn& column : dataset.metadata) column.values = items_at(column.values, cohort.input_rows);
+  const std::vector<Index> rows = cohort.input_rows.unpacked();
+  for (TextColumn& column : dataset.metadata) column.values = items_at(column.values, rows);
   return cohort.inputs;
 }
 
@@ -80,7 +82,18 @@ void require_columns(const Dataset& dataset, const CohortRequest& request) {
   }
 }
 
-WrittenCohort write_dataset(const Context& context, const Dataset& dataset, CohortWriter& writer) {
+/// The column's levels that a reader would take for missing cells unless it were told.
+std::vector<std::string> unlikely_levels(const TextColumn& column, const ReadOptions& options) {
+  std::set<std::string> levels;
+  if (options.kept_levels.empty() && column.kept_levels.empty() && !column.is_categorical) return {};
+  for (const std::string& cell : column.values) {
+    if (!is_level({}, cell, {}) && is_level(column, cell, options)) levels.insert(cell);
+  }
+  return {levels.begin(), levels.end()};
+}
+
+WrittenCohort write_dataset(const Context& context, const Dataset& dataset, const ReadOptions& options,
+                            CohortWriter& writer) {
   WrittenCohort written{.samples = dataset.values->rows(),
                         .features = dataset.values->columns(),
                         .format = dataset.format,
@@ -98,7 +111,8 @@ WrittenCohort write_dataset(const Context& context, const Dataset& dataset, Coho
   if (!dataset.samples.empty()) writer.write_samples([&](Index i) { return dataset.samples[i]; });
   if (!dataset.features.empty()) writer.write_features([&](Index j) { return dataset.features[j]; });
   for (const TextColumn& column : dataset.metadata) {
-    writer.write_metadata(column.name, [&](Index i) { return column.values[i]; });
+    writer.write_metadata(
+        column.name, [&](Index i) { return column.values[i]; }, unlikely_levels(column, options));
     written.metadata.push_back(column.name);
   }
   return written;
@@ -131,7 +145,7 @@ WrittenCohort convert_alone(const Context& context, const CohortRequest& request
       prepares ? prepare(context, std::move(parts), request, dataset)
                : Value::List{input_record(dataset, dataset.values->rows(), dataset.values->columns())};
 
-  WrittenCohort written = write_dataset(context, dataset, *writer);
+  WrittenCohort written = write_dataset(context, dataset, request.read, *writer);
   written.inputs = inputs;
   writer->commit();
   return written;

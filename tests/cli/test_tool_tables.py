@@ -247,6 +247,9 @@ def test_a_level_spelt_like_a_missing_cell_is_named_and_can_be_kept(mmdkit):
     kept = mmdkit.result("compare", file, "--by", "type", "--keep-level", "null")
     assert len(kept["comparisons"]) == 3
     assert mmdkit.result("inspect", file, "--keep-level", "null")["inputs"][0]["metadata"][0]["missing"] == 0
+    mmdkit.run("convert", file, "kept.h5", "--keep-level", "null")
+    assert mmdkit.result("compare", "kept.h5", "--by", "type")["comparisons"] == kept["comparisons"]
+    assert mmdkit.result("test", "kept.h5", "--by", "type", "--na", "null", *QUICK)["m"] == 2
 
 
 def test_a_category_of_h5ad_is_a_level_however_it_is_spelt(mmdkit):

@@ -161,10 +161,12 @@ std::string ids_line(const Cohort& cohort) {
     const DateReadings date = read_date(id);
     return date.day_first || date.month_first;
   };
-  for (Index level = 0; !cohort.samples.empty() && level < std::ssize(cohort.groups.levels); ++level) {
+  for (Index level = 0; cohort.names_samples() && level < std::ssize(cohort.groups.levels); ++level) {
     const Range rows = cohort.group_rows(level);
-    const auto ids = std::span(cohort.samples).subspan(rows.begin, rows.size());
-    if (ids.empty() || !std::ranges::all_of(ids, is_date)) continue;
+    std::vector<std::string> ids;
+    for (Index row = rows.begin; row < rows.end && is_date(cohort.sample_name(row)); ++row)
+      ids.push_back(cohort.sample_name(row));
+    if (ids.empty() || std::ssize(ids) < rows.size()) continue;
     return fmt::format("Ids: the column of dates ({}) was taken as the ids, so the dates are not compared.\n",
                        quoted_list(ids, 1));
   }

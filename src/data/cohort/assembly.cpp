@@ -127,7 +127,7 @@ void require_values(const Pool& pool) {
 void require_groups(const Pool& pool, CohortRequest::Grouping grouping) {
   if (grouping == CohortRequest::Grouping::several) return;
   for (Index level = 0; level < std::ssize(pool.groups.levels); ++level) {
-    if (std::ranges::binary_search(pool.groups.codes, level)) continue;
+    if (!pool.groups.rows_of(level).empty()) continue;
     throw input_error("{}: no sample of \"{}\" is left; check --where, --missing and the metadata",
                       pool.name(), pool.groups.levels[level]);
   }
@@ -140,7 +140,7 @@ void check_design(const Context& context, Pool& pool, const CohortRequest& reque
     if (!request.is_gram) warn_about_distances(context, input);
     for (Index j = 0; input.is_table && !request.is_gram && j < std::ssize(input.features); ++j) {
       if (is_named_like_subject(input.features[j]))
-        input.metadata.push_back(feature_as_text(context.comm, input, j));
+        input.metadata.push_back(feature_as_text(context.comm, input, j, request.read.codes_metadata));
     }
   }
   warn_about_replicates(*context.log, pool, request);
@@ -167,16 +167,21 @@ void warn_about_totals(Log& log, const std::vector<bool>& kept, const CohortRequ
 
 }  // namespace
 
-TextColumn feature_as_text(const Communicator& comm, const Dataset& dataset, Index feature) {
-  const Index rows = dataset.values->rows();
-  std::vector<double> values(rows);
-  comm.on_root([&] {
-    dataset.values->read(indices({0, rows}), {feature, feature + 1}, {values.data(), rows, 1, 1});
-  });
-  comm.broadcast(values);
-  TextColumn column{name_at(dataset.features, feature)};
-  for (const double value : values) column.values.push_back(number_cell(value));
-  return column;
+TextColumn feature_as_text(const Communicator& comm, const Dataset& dataset, Index feature, bool coded) {
+  const auto read = [&](Range rows) {
+    std::vector<double> values(rows.size());
+    comm.on_root([&] {
+      dataset.values->read(indices(rows), {feature, feature + 1}, {values.data(), rows.size(), 1, 1});
+    });
+    comm.broadcast(values);
+    std::vector<std::string> cells(values.size());
+    std::ranges::transform(values, cells.begin(), number_cell);
+    return cells;
+  };
+  const std::string name = name_at(dataset.features, feature);
+  if (auto texts = coded ? code_texts(dataset.values->rows(), read) : std::nullopt)
+    return {.name = name, .values = std::move(texts->distinct), .codes = texts->codes};
+  return {name, read({0, dataset.values->rows()})};
 }
 
 std::vector<std::string> metadata_columns(const CohortRequest& request, std::span<const Sheet> sheets) {
@@ -192,7 +197,7 @@ std::vector<std::string> metadata_columns(const CohortRequest& request, std::spa
 }
 
 void assign_roles(const Communicator& comm, Dataset& dataset, const std::string& id,
-                  std::span<const std::string> text_columns) {
+                  std::span<const std::string> text_columns, bool coded) {
   const bool needs_id = !id.empty() && dataset.id_column.empty();
   std::vector<std::string> names(text_columns.begin(), text_columns.end());
   if (needs_id) names.push_back(id);
@@ -203,7 +208,7 @@ void assign_roles(const Communicator& comm, Dataset& dataset, const std::string&
   for (const std::string& name : names) {
     const bool is_annotated = !find_name(column_names(dataset.metadata), name).empty();
     for (const Index feature : features_called(dataset, name)) {
-      if (!is_annotated) dataset.metadata.push_back(feature_as_text(comm, dataset, feature));
+      if (!is_annotated) dataset.metadata.push_back(feature_as_text(comm, dataset, feature, coded));
       moved[feature] = true;
     }
   }
@@ -233,7 +238,7 @@ Cohort assemble_cohort(const Context& context, CohortParts parts, const CohortRe
   const std::vector<std::string> text_columns = metadata_columns(request, parts.sheets);
   for (Dataset& input : parts.inputs) {
     if (input.values->rows() == 0) throw input_error("{}: it holds no samples; check the file", input.name);
-    assign_roles(context.comm, input, request.read.id, text_columns);
+    assign_roles(context.comm, input, request.read.id, text_columns, request.read.codes_metadata);
     if (!request.is_gram && request.column.empty()) warn_about_names(log, input);
   }
   const std::vector<std::string> categorical = categorical_columns(log, parts, request);
@@ -262,7 +267,7 @@ Cohort assemble_cohort(const Context& context, CohortParts parts, const CohortRe
   const std::vector<std::uint64_t> checksums = prepare_values(context, pool, request, parts.subset);
   if (request.is_gram) check_gram_values(context, pool, request);
   require_groups(pool, request.grouping);
-  return std::move(pool).finish(checksums);
+  return std::move(pool).finish(context.comm, checksums);
 }
 
 }  // namespace mmdkit

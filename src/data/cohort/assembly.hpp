@@ -20,13 +20,14 @@ struct CohortParts {
 /// The names of the columns that are never features under this request.
 std::vector<std::string> metadata_columns(const CohortRequest& request, std::span<const Sheet> sheets);
 
-/// Collective. One feature's values as metadata.
-TextColumn feature_as_text(const Communicator& comm, const Dataset& dataset, Index feature);
+/// Collective. One feature's values as metadata, which may be `coded` as TextColumn describes.
+TextColumn feature_as_text(const Communicator& comm, const Dataset& dataset, Index feature,
+                           bool coded = false);
 
 /// Collective. Gives a data set's columns the roles that a table's reader gives its own: features that
 /// `text_columns` names become metadata, and the column `id` names the samples.
 void assign_roles(const Communicator& comm, Dataset& dataset, const std::string& id,
-                  std::span<const std::string> text_columns);
+                  std::span<const std::string> text_columns, bool coded = false);
 
 /// Collective. Joins, selects, aligns and prepares. Opens no file.
 Cohort assemble_cohort(const Context& context, CohortParts parts, const CohortRequest& request);

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
+#include "base/packed_indices.hpp"
 #include "data/prepare/recipe.hpp"
 #include "mmdkit/value.hpp"
 
@@ -14,7 +16,7 @@ struct Factor {
   std::string column;
   std::vector<std::string> levels;
   /// Positions in `levels`; -1 is a missing value.
-  std::vector<Index> codes;
+  PackedIndices codes;
 
   [[nodiscard]] bool empty() const { return codes.empty(); }
   /// If the rows are sorted by level.
@@ -25,12 +27,14 @@ struct Factor {
 };
 
 /// The prepared rows of all inputs, pooled, and sorted by group: what an analysis starts from. Within a
-/// group the rows keep their input order. The values are finite, and every rank holds the rest whole.
+/// group the rows keep their input order. The values are finite, and every rank can read all the rest.
 struct Cohort {
   SourcePointer values;
   /// Empty where the inputs do not name them; see sample_name and feature_name.
   std::vector<std::string> samples;
   std::vector<std::string> features;
+  /// Under ReadOptions::spreads_ids this may stand for `samples`. It is for the main thread alone.
+  std::function<std::string(Index row)> spread_sample;
 
   /// X is level 0. No row lacks a group.
   Factor groups;
@@ -44,7 +48,7 @@ struct Cohort {
   Factor decoys;
 
   /// Where each row stood in its own input, counting the rows that were dropped.
-  std::vector<Index> input_rows;
+  PackedIndices input_rows;
   /// How many rows each input had.
   std::vector<Index> input_sizes;
   /// The ids of all rows of the first input, dropped or not. Empty if it names none.
@@ -59,7 +63,9 @@ struct Cohort {
 
   [[nodiscard]] Index rows() const { return values->rows(); }
   [[nodiscard]] Range group_rows(Index level) const { return groups.rows_of(level); }
+  [[nodiscard]] bool names_samples() const { return spread_sample || !samples.empty(); }
   [[nodiscard]] std::string sample_name(Index row) const {
+    if (spread_sample) return spread_sample(row);
     return samples.empty() ? std::to_string(input_rows[row]) : samples[row];
   }
   [[nodiscard]] std::string feature_name(Index column) const {

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <deque>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "base/text.hpp"
 #include "data/cohort/grouping.hpp"
@@ -98,8 +99,8 @@ Factor pooled_factor(const Pool& pool, const std::string& name, const ReadOption
   std::unordered_map<std::string_view, Index> codes;
   for (Index row = 0; row < pool.rows(); ++row) {
     const Pool::Origin from = pool.origin(row);
-    const std::string& cell = sources[from.input]->values[from.row];
-    const auto [entry, is_new] = codes.emplace(cell, -1);
+    const std::string& cell = sources[from.input]->cell(from.row);
+    const auto [entry, is_new] = codes.try_emplace(cell, -1);
     if (is_new && is_level(*sources[from.input], cell, options)) {
       entry->second = std::ssize(factor.levels);
       factor.levels.push_back(cell);
@@ -149,21 +150,28 @@ bool is_measurement(const Factor& column) {
 
 Crossing::Crossing(const Factor& column, const Factor& groups)
     : rows_in(groups.levels.size()), units_in(groups.levels.size()) {
-  std::vector<std::pair<Index, Index>> cells;
-  for (std::size_t row = 0; row < column.codes.size(); ++row) {
-    if (column.codes[row] >= 0 && groups.codes[row] >= 0)
-      cells.emplace_back(column.codes[row], groups.codes[row]);
-  }
-  std::ranges::sort(cells);
-  rows = std::ssize(cells);
-  for (Index i = 0, first = 0; i < rows; ++i) {
-    const auto [level, group] = cells[i];
+  struct Level {
+    Index rows = 0;
+    Index first_group = -1;
+    bool is_mixed = false;
+  };
+  std::vector<Level> levels(column.levels.size());
+  // The units other than the first of each level.
+  std::unordered_set<Index> further;
+  for (Index row = 0; row < std::ssize(column.codes); ++row) {
+    const Index code = column.codes[row];
+    const Index group = groups.codes[row];
+    if (code < 0 || group < 0) continue;
+    Level& level = levels[code];
+    if (level.rows++ == 0) level.first_group = group;
+    level.is_mixed = level.is_mixed || group != level.first_group;
+    if (group == level.first_group ? level.rows == 1
+                                   : further.insert(code * std::ssize(rows_in) + group).second)
+      ++units_in[group];
     ++rows_in[group];
-    if (i == 0 || cells[i - 1] != cells[i]) ++units_in[group];
-    if (i + 1 < rows && cells[i + 1].first == level) continue;
-    if (cells[first].second != group) mixed_rows += i + 1 - first;
-    first = i + 1;
+    ++rows;
   }
+  for (const Level& level : levels) mixed_rows += level.is_mixed ? level.rows : 0;
   units = std::reduce(units_in.begin(), units_in.end());
 }
 
@@ -199,8 +207,12 @@ bool has_matched_groups(const Pool& pool) {
   // Ids that start alike may just number the rows.
   if (pool.sample_name(0) != pool.sample_name(pool.groups.rows_of(0).end)) {
     std::deque<TextColumn> ids;
-    const auto ids_of = [&](const Dataset& input) {
-      return input.samples.empty() ? nullptr : &ids.emplace_back(TextColumn{"", input.samples});
+    const auto ids_of = [&](const Dataset& input) -> const TextColumn* {
+      if (!input.names_samples()) return nullptr;
+      TextColumn& column = ids.emplace_back(TextColumn{"", input.samples});
+      for (Index row = 0; input.spread_samples && row < input.spread_samples->size(); ++row)
+        column.values.push_back(input.sample_name(row));
+      return &column;
     };
     columns.push_back(pooled_factor(pool, "", {}, ids_of));
   }

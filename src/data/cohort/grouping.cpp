@@ -82,7 +82,7 @@ void apply_conditions(Log& log, Pool& pool, const CohortRequest& request) {
     warn_about_lookalikes(log, pool, factor);
     std::vector<bool> wanted(factor.levels.size());
     for (const std::string& value : values) wanted[find_level(pool, factor, value)] = true;
-    pool.keep_rows(rows_where(factor, [&](Index code) { return code >= 0 && wanted[code]; }),
+    pool.narrow_to(rows_where(factor, [&](Index code) { return code >= 0 && wanted[code]; }),
                    "--where " + column);
   }
 }
@@ -114,8 +114,8 @@ void keep_listed_groups(Pool& pool, const std::vector<std::string>& listed) {
     levels.push_back(groups.levels[level]);
   }
   groups.levels = std::move(levels);
-  for (Index& code : groups.codes) code = new_codes[code];
-  pool.keep_rows(rows_where(groups, [](Index code) { return code >= 0; }), "not in --groups");
+  groups.codes = groups.codes.mapped([&](Index code) { return new_codes[code]; });
+  pool.narrow_to(rows_where(groups, [](Index code) { return code >= 0; }), "not in --groups");
 }
 
 void merge_controls(Pool& pool, const std::vector<std::string>& controls) {
@@ -133,7 +133,7 @@ void merge_controls(Pool& pool, const std::vector<std::string>& controls) {
   }
   levels.push_back(join(merged, " + "));
   groups.levels = std::move(levels);
-  for (Index& code : groups.codes) code = new_codes[code];
+  groups.codes = groups.codes.mapped([&](Index code) { return new_codes[code]; });
 }
 
 void group_by_column(Log& log, Pool& pool, const CohortRequest& request) {
@@ -169,8 +169,9 @@ void group_by_split(Pool& pool, double share, std::uint64_t seed) {
     throw input_error("{}: --split {} of {} leaves one part empty; give a share nearer to 0.5", pool.name(),
                       share, count_of(pool.rows(), "row"));
   }
-  pool.groups = {"", {"first part", "second part"}, std::vector<Index>(pool.rows(), 1)};
-  for (const Index row : Stream(seed, "split").choose(pool.rows(), count)) pool.groups.codes[row] = 0;
+  std::vector<Index> codes(pool.rows(), 1);
+  for (const Index row : Stream(seed, "split").choose(pool.rows(), count)) codes[row] = 0;
+  pool.groups = {"", {"first part", "second part"}, codes};
 }
 
 /// The inputs' file names if those tell them apart, and otherwise their whole names.
@@ -189,11 +190,10 @@ std::vector<std::string> input_labels(const Pool& pool) {
 
 void group_by_input(Pool& pool, Grouping grouping) {
   if (grouping == Grouping::one) {
-    pool.groups = {"", {pool.name()}, std::vector<Index>(pool.rows())};
+    pool.groups = {"", {pool.name()}, PackedIndices::of(pool.rows(), [](Index /*row*/) { return 0; })};
     return;
   }
   pool.groups.levels = input_labels(pool);
-  pool.groups.codes.reserve(pool.rows());
   for (Index row = 0; row < pool.rows(); ++row) pool.groups.codes.push_back(pool.origin(row).input);
 }
 
@@ -218,7 +218,7 @@ void refuse_continuous_strata(const Pool& pool, const Factor& column) {
 Factor crossed(const Factor& first, const Factor& second) {
   Factor both{fmt::format("{}{}{}", first.column, crossing_mark, second.column)};
   std::map<std::pair<Index, Index>, Index> codes;
-  for (std::size_t row = 0; row < first.codes.size(); ++row) {
+  for (Index row = 0; row < std::ssize(first.codes); ++row) {
     const auto [a, b] = std::pair(first.codes[row], second.codes[row]);
     const auto [entry, is_new] = codes.try_emplace({a, b}, -1);
     if (is_new && a >= 0 && b >= 0) {
@@ -269,7 +269,7 @@ void keep_replicates(Log& log, Pool& pool, Index count, std::uint64_t seed) {
         "or less",
         pool.name(), count, largest[1]);
   }
-  pool.keep_rows(kept, "--replicates");
+  pool.narrow_to(kept, "--replicates");
   if (too_small.empty()) return;
   log.warn(fmt::format("left out {} with fewer rows than --replicates {}: {}",
                        count_of(std::ssize(too_small), "subject"), count, quoted_list(too_small)));
@@ -361,8 +361,8 @@ Factor read_factor(const Pool& pool, const CohortRequest& request, std::string_v
   for (Index row = 0; row < pool.rows(); ++row) {
     const Pool::Origin from = pool.origin(row);
     const std::string_view cell =
-        sources[from.input] ? std::string_view(sources[from.input]->values[from.row]) : "";
-    const auto [entry, is_new] = codes.emplace(cell, -1);
+        sources[from.input] ? std::string_view(sources[from.input]->cell(from.row)) : "";
+    const auto [entry, is_new] = codes.try_emplace(cell, -1);
     if (is_new && ((!cell.empty() && is_level(*sources[from.input], cell, request.read)) ||
                    std::ranges::count(real_levels, cell) > 0)) {
       entry->second = std::ssize(factor.levels);

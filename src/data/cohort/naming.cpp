@@ -173,7 +173,11 @@ void warn_about_names(Log& log, const Dataset& dataset) {
   if (const auto repeated = repeated_names(dataset.features); !repeated.empty()) {
     log.warn(fmt::format("{}: duplicate feature names: {}", input, quoted_list(repeated)));
   }
-  if (const auto repeated = repeated_names(dataset.samples); !repeated.empty()) {
+  const SpreadNames* const spread = dataset.spread_samples.get();
+  const Index ids = spread ? spread->size() : std::ssize(dataset.samples);
+  if (const auto repeated =
+          spread ? repeated_names(spread->likely_repeats()) : repeated_names(dataset.samples);
+      !repeated.empty()) {
     log.warn(fmt::format("{}: duplicate sample ids: {}", input, quoted_list(repeated)));
   }
   if (const auto labels = names_where(dataset.features, is_named_like_label); !labels.empty()) {
@@ -181,17 +185,24 @@ void warn_about_names(Log& log, const Dataset& dataset) {
         fmt::format("{}: used as a feature, but named like a label: {}; if it is one, list it under --ignore",
                     input, quoted_list(labels)));
   }
-  if (!dataset.samples_in_columns &&
-      2 * std::ranges::count_if(dataset.samples, is_probe_name) > std::ssize(dataset.samples)) {
+  const Index probes =
+      spread ? spread->count_if(is_probe_name) : std::ranges::count_if(dataset.samples, is_probe_name);
+  if (!dataset.samples_in_columns && 2 * probes > ids) {
+    // The list shows three names, and counts the others.
+    std::vector<std::string> shown(ids);
+    for (Index row = 0; row < std::min<Index>(3, ids); ++row) shown[row] = dataset.sample_name(row);
     log.warn(
         fmt::format("{}: its rows are read as samples, but are named like genes: {}; if they are, give "
                     "--samples-in columns",
-                    input, quoted_list(dataset.samples, 3)));
+                    input, quoted_list(shown, 3)));
   }
-  const std::vector<std::string>& row_names = dataset.samples_in_columns ? dataset.features : dataset.samples;
-  if (!row_names.empty() && is_summary_row(row_names.back())) {
+  const Index named_rows = dataset.samples_in_columns ? std::ssize(dataset.features) : ids;
+  if (named_rows == 0) return;
+  const std::string last =
+      dataset.samples_in_columns ? dataset.features.back() : dataset.sample_name(ids - 1);
+  if (is_summary_row(last)) {
     log.warn(fmt::format("{}: the last row, \"{}\", is read as data; delete it if it sums up the others",
-                         input, row_names.back()));
+                         input, last));
   }
 }
 
@@ -224,7 +235,7 @@ void warn_of_nested_clades(Log& log, const std::string& input, std::span<const s
 }
 
 std::string cell_place(const Dataset& dataset, Index sample, Index feature) {
-  std::string row = quoted_cell(name_at(dataset.samples, sample));
+  std::string row = quoted_cell(dataset.sample_name(sample));
   std::string column = quoted_cell(name_at(dataset.features, feature));
   if (dataset.samples_in_columns) std::swap(row, column);
   std::string place = dataset.name;

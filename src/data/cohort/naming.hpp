@@ -67,7 +67,7 @@ bool is_named_like_class(std::string_view name);
 bool is_named_like_label(std::string_view name);
 
 /// Warns of repeated names, gene names turned into dates, features named like labels, samples named like
-/// genes, and a row of totals.
+/// genes, and a row of totals. Collective if the ids are spread.
 void warn_about_names(Log& log, const Dataset& dataset);
 
 /// Warns if two tables of uncertain orientation name their rows alike, as tables of the same genes do.
@@ -78,15 +78,5 @@ void warn_of_nested_clades(Log& log, const std::string& input, std::span<const s
 
 /// Where a value stands in its file: `cohort.csv:418: row "s17", column "age"`.
 std::string cell_place(const Dataset& dataset, Index sample, Index feature);
-
-/// The listed items, in the order of the list. No items give none.
-template <typename T>
-std::vector<T> items_at(const std::vector<T>& items, std::span<const Index> positions) {
-  std::vector<T> chosen;
-  if (items.empty()) return chosen;
-  chosen.reserve(positions.size());
-  for (const Index position : positions) chosen.push_back(items[position]);
-  return chosen;
-}
 
 }  // namespace mmdkit

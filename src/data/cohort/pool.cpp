@@ -14,8 +14,11 @@ namespace {
 /// The result counts all that was dropped, but names only this many for each reason.
 constexpr Index most_names = 100'000;
 
-std::vector<Index> marked_positions(const std::vector<bool>& marks) {
-  std::vector<Index> positions;
+/// Checksums take the rows in runs of this many.
+constexpr Index hashed_rows = 4096;
+
+PackedIndices marked_positions(const std::vector<bool>& marks) {
+  PackedIndices positions;
   for (Index i = 0; i < std::ssize(marks); ++i) {
     if (marks[i]) positions.push_back(i);
   }
@@ -26,19 +29,31 @@ std::vector<Index> marked_positions(const std::vector<bool>& marks) {
 void drop_unused_levels(Factor& factor) {
   std::vector<Index> new_codes(factor.levels.size(), -1);
   std::vector<std::string> levels;
-  for (Index& code : factor.codes) {
-    if (code < 0) continue;
+  factor.codes = factor.codes.mapped([&](Index code) {
+    if (code < 0) return code;
     if (new_codes[code] < 0) {
       new_codes[code] = std::ssize(levels);
       levels.push_back(factor.levels[code]);
     }
-    code = new_codes[code];
-  }
+    return new_codes[code];
+  });
   factor.levels = std::move(levels);
 }
 
+/// As if they lay in a vector.
+std::uint64_t hash_on(std::uint64_t seed, const PackedIndices& codes) {
+  const Index count = std::ssize(codes);
+  const auto run = [&](Index number) {
+    const std::vector<Index> items(codes.begin() + number * hashed_rows,
+                                   codes.begin() + std::min(count, (number + 1) * hashed_rows));
+    const auto bytes = std::as_bytes(std::span(items));
+    return Bytes(bytes.begin(), bytes.end());
+  };
+  return checksum_of_pieces(divide_up(count, hashed_rows), run, seed);
+}
+
 std::uint64_t hash_on(std::uint64_t seed, const Factor& factor) {
-  return checksum(to_bytes(factor.levels), checksum(std::as_bytes(std::span(factor.codes)), seed));
+  return checksum(to_bytes(factor.levels), hash_on(seed, factor.codes));
 }
 
 Value::List dropped_records(const std::vector<Dropped>& parts) {
@@ -76,17 +91,18 @@ Pool::Pool(std::vector<Dataset> datasets) : inputs(std::move(datasets)) {
     starts_.push_back(starts_.back() + input.values->rows());
     accounts_.push_back({input.values->rows(), input.values->columns()});
   }
-  rows_ = indices({0, starts_.back()});
+  rows_ = PackedIndices::counting(starts_.back());
 }
 
 Pool::Origin Pool::origin(Index row) const {
-  const Index input = std::ranges::upper_bound(starts_, rows_[row]) - starts_.begin() - 1;
-  return {input, rows_[row] - starts_[input]};
+  const Index among_all = rows_[row];
+  const Index input = std::ranges::upper_bound(starts_, among_all) - starts_.begin() - 1;
+  return {input, among_all - starts_[input]};
 }
 
 std::string Pool::sample_name(Index row) const {
   const Origin from = origin(row);
-  return name_at(inputs[from.input].samples, from.row);
+  return inputs[from.input].sample_name(from.row);
 }
 
 std::string Pool::place(Index row, Index feature) const {
@@ -108,7 +124,8 @@ void Pool::set_features(std::vector<std::vector<Index>> columns) {
     pieces.push_back(select_columns(std::move(inputs[i].values), columns_[i]));
   }
   values = pieces.size() == 1 ? pieces.front() : stack_rows(std::move(pieces));
-  if (rows() < values->rows() || !std::ranges::is_sorted(rows_)) values = select_rows(values, rows_);
+  if (rows() < values->rows() || !std::is_sorted(rows_.begin(), rows_.end()))
+    values = select_rows(values, rows_);
 }
 
 void Pool::note_dropped_features(Index input, std::string_view reason, std::vector<std::string> names) {
@@ -117,23 +134,32 @@ void Pool::note_dropped_features(Index input, std::string_view reason, std::vect
   accounts_[input].dropped_features.push_back({std::string(reason), count, std::move(names)});
 }
 
-void Pool::select(const std::vector<Index>& row_list) {
-  rows_ = items_at(rows_, row_list);
-  for (Factor* factor : {&groups, &strata, &subjects, &labels, &outcomes, &parts, &decoys})
-    factor->codes = items_at(factor->codes, row_list);
+void Pool::select(const PackedIndices& row_list) {
+  for (PackedIndices* list : {&rows_, &groups.codes, &strata.codes, &subjects.codes, &labels.codes,
+                              &outcomes.codes, &parts.codes, &decoys.codes}) {
+    if (!list->empty()) *list = row_list.mapped([&](Index row) { return (*list)[row]; });
+  }
   if (values) values = select_rows(values, row_list);
+}
+
+void Pool::narrow_to(const std::vector<bool>& kept, std::string_view reason) {
+  bool drops = false;
+  for (Index row = 0; row < rows(); ++row) {
+    if (kept[row]) continue;
+    drops = true;
+    std::vector<Dropped>& account = accounts_[origin(row).input].dropped_samples;
+    if (account.empty() || account.back().reason != reason) account.push_back({std::string(reason)});
+    if (++account.back().count <= most_names) account.back().names.push_back(sample_name(row));
+  }
+  if (drops) select(marked_positions(kept));
 }
 
 std::vector<std::string> Pool::keep_rows(const std::vector<bool>& kept, std::string_view reason) {
   std::vector<std::string> names;
   for (Index row = 0; row < rows(); ++row) {
-    if (kept[row]) continue;
-    std::vector<Dropped>& account = accounts_[origin(row).input].dropped_samples;
-    if (account.empty() || account.back().reason != reason) account.push_back({std::string(reason)});
-    names.push_back(sample_name(row));
-    if (++account.back().count <= most_names) account.back().names.push_back(names.back());
+    if (!kept[row]) names.push_back(sample_name(row));
   }
-  if (!names.empty()) select(marked_positions(kept));
+  narrow_to(kept, reason);
   return names;
 }
 
@@ -144,7 +170,7 @@ std::vector<std::string> Pool::keep_features(const std::vector<bool>& kept, std:
   for (Index j = 0; j < std::ssize(kept); ++j)
     (kept[j] ? remaining : dropped).push_back(name_at(features_, j));
   features_ = std::move(remaining);
-  const std::vector<Index> positions = marked_positions(kept);
+  const std::vector<Index> positions = marked_positions(kept).unpacked();
   for (Index i = 0; i < std::ssize(inputs); ++i) {
     columns_[i] = items_at(columns_[i], positions);
     note_dropped_features(i, reason, dropped);
@@ -162,28 +188,52 @@ void Pool::name_components(double variance_share) {
 }
 
 void Pool::sort_by_group() {
-  if (std::ranges::is_sorted(groups.codes)) return;
-  std::vector<Index> order = indices({0, rows()});
-  std::ranges::stable_sort(order, {}, [&](Index row) { return groups.codes[row]; });
+  if (std::is_sorted(groups.codes.begin(), groups.codes.end())) return;
+  std::vector<PackedIndices> members(groups.levels.size());
+  for (Index row = 0; row < rows(); ++row) members[groups.codes[row]].push_back(row);
+  PackedIndices order;
+  for (PackedIndices& rows_of_group : members) {
+    for (const Index row : rows_of_group) order.push_back(row);
+    rows_of_group = {};
+  }
   select(order);
 }
 
-Cohort Pool::finish(std::span<const std::uint64_t> checksums) && {
-  Cohort cohort{.values = values, .is_gram = is_gram};
-  const bool named = std::ranges::any_of(inputs, [](const Dataset& input) { return !input.samples.empty(); });
+// That of to_bytes(samples, features), which stored runs know.
+std::uint64_t Pool::names_checksum(bool with_samples) const {
+  const Index count = with_samples ? rows() : 0;
+  const Index runs = divide_up(count, hashed_rows);
+  return checksum_of_pieces(runs + 1, [&](Index run) {
+    ByteWriter writer;
+    if (run == 0) writer(count);
+    for (Index row = run * hashed_rows; row < std::min(count, (run + 1) * hashed_rows); ++row)
+      writer(sample_name(row));
+    if (run == runs) writer(features_);
+    return writer.take();
+  });
+}
 
-  cohort.input_rows.reserve(rows());
+Cohort Pool::finish(const Communicator& comm, std::span<const std::uint64_t> checksums) && {
+  Cohort cohort{.values = values, .is_gram = is_gram};
+  const bool named = std::ranges::any_of(inputs, &Dataset::names_samples);
+  const bool spread =
+      std::ranges::any_of(inputs, [](const Dataset& input) { return !!input.spread_samples; });
+
+  if (inputs.size() == 1) cohort.input_rows = rows_;
+  if (named && !spread) cohort.samples.reserve(rows());
   for (Index row = 0; row < rows(); ++row) {
     const Origin from = origin(row);
     ++accounts_[from.input].samples_used;
-    cohort.input_rows.push_back(from.row);
-    if (named) cohort.samples.push_back(sample_name(row));
+    if (inputs.size() > 1) cohort.input_rows.push_back(from.row);
+    if (named && !spread) cohort.samples.push_back(sample_name(row));
   }
 
   // The groups' names may be those of the files, which a copy of the data need not share.
-  const std::uint64_t names = checksum(to_bytes(cohort.samples, features_));
+  std::uint64_t names = 0;
+  comm.on_root([&] { names = names_checksum(named); });
+  comm.broadcast(names);
   std::uint64_t design = hash_on(names, groups);
-  std::uint64_t nameless_design = checksum(std::as_bytes(std::span(groups.codes)), names);
+  std::uint64_t nameless_design = hash_on(names, groups.codes);
   for (Factor* factor : {&strata, &subjects, &labels, &outcomes, &parts, &decoys}) {
     drop_unused_levels(*factor);
     nameless_design = hash_on(nameless_design, *factor);
@@ -203,7 +253,6 @@ Cohort Pool::finish(std::span<const std::uint64_t> checksums) && {
   }
   cohort.inputs = std::move(descriptions);
   cohort.recipe = std::move(recipe);
-  cohort.first_input_samples = std::move(inputs.front().samples);
   cohort.features = std::move(features_);
   cohort.groups = std::move(groups);
   cohort.strata = std::move(strata);
@@ -212,6 +261,12 @@ Cohort Pool::finish(std::span<const std::uint64_t> checksums) && {
   cohort.outcomes = std::move(outcomes);
   cohort.parts = std::move(parts);
   cohort.decoys = std::move(decoys);
+  if (spread) {
+    for (Dataset& input : inputs) input.metadata.clear();
+    cohort.spread_sample = std::bind_front(&Pool::sample_name, std::make_shared<Pool>(std::move(*this)));
+  } else {
+    cohort.first_input_samples = std::move(inputs.front().samples);
+  }
   return cohort;
 }
 

@@ -72,20 +72,24 @@ class Pool {
   /// Keeps the rows or features that are marked. Returns the names of the others, and records them.
   std::vector<std::string> keep_rows(const std::vector<bool>& kept, std::string_view reason);
   std::vector<std::string> keep_features(const std::vector<bool>& kept, std::string_view reason);
+  /// keep_rows, for a caller that has no use for the names.
+  void narrow_to(const std::vector<bool>& kept, std::string_view reason);
   /// After `values` have become principal components. No feature can be placed or left out from then on.
   void name_components(double variance_share);
   /// Otherwise the rows keep their order.
   void sort_by_group();
 
-  /// `checksums` holds that of each input's values; the names and categories in use are added to it.
-  [[nodiscard]] Cohort finish(std::span<const std::uint64_t> checksums) &&;
+  /// Collective. `checksums` holds that of each input's values; the names and categories in use are added.
+  [[nodiscard]] Cohort finish(const Communicator& comm, std::span<const std::uint64_t> checksums) &&;
 
  private:
-  void select(const std::vector<Index>& row_list);
+  void select(const PackedIndices& row_list);
+  /// Of the samples' and the features' names.
+  [[nodiscard]] std::uint64_t names_checksum(bool with_samples) const;
 
   /// Where each input starts among all rows, and then their number.
   std::vector<Index> starts_{0};
-  std::vector<Index> rows_;
+  PackedIndices rows_;
   std::vector<std::string> features_;
   /// For each input, its column of every feature.
   std::vector<std::vector<Index>> columns_;

@@ -59,7 +59,7 @@ const Factor* likely_subjects(std::span<const Factor> columns, const Factor& gro
 const Factor* likely_strata(std::span<const Factor> columns, const Factor& groups, const Factor* subjects) {
   const auto compared = [&](const Factor& column) {
     if (!is_named_like_block(column.column) || is_measurement(column) ||
-        std::ranges::count(column.codes, -1) > 0)
+        std::count(column.codes.begin(), column.codes.end(), -1) > 0)
       return Index{0};
     return subjects != nullptr && Crossing(*subjects, column).mixed_rows > 0
                ? 0

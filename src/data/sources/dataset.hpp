@@ -4,6 +4,7 @@
 #include <tuple>
 #include <vector>
 
+#include "data/sources/long_texts.hpp"
 #include "data/sources/row_source.hpp"
 
 namespace mmdkit {
@@ -14,8 +15,15 @@ struct TextColumn {
   std::vector<std::string> values;
   /// True if the format marks missing values apart from the levels, so that "NA" is a level.
   bool is_categorical = false;
+  /// Spellings of a missing cell that its file marks as levels.
+  std::vector<std::string> kept_levels;
+  /// Empty, but for a long column under ReadOptions::codes_metadata. Then `values` has each text only once.
+  PackedIndices codes;
 
-  auto fields() { return std::tie(name, values, is_categorical); }
+  [[nodiscard]] const std::string& cell(Index row) const { return values[codes.empty() ? row : codes[row]]; }
+
+  /// Of a column without codes.
+  auto fields() { return std::tie(name, values, is_categorical, kept_levels); }
 };
 
 /// From `row` on, the rows of a text file's matrix stand on consecutive lines from `line` on.
@@ -53,8 +61,17 @@ struct Dataset {
   std::vector<std::string> notes;
   /// For messages about text. The rows are those of the file, before any turning round.
   std::vector<LineRun> lines;
+  /// Null, but for many ids under ReadOptions::spreads_ids. Then it stands for `samples`.
+  std::shared_ptr<SpreadNames> spread_samples;
 
-  /// All but the values.
+  [[nodiscard]] bool names_samples() const { return spread_samples || !samples.empty(); }
+  /// An unnamed sample is called by its position.
+  [[nodiscard]] std::string sample_name(Index row) const {
+    if (spread_samples) return std::string((*spread_samples)[row]);
+    return samples.empty() ? std::to_string(row) : samples[row];
+  }
+
+  /// All but the values, of a data set whose ids are not spread.
   auto fields() {
     return std::tie(name, format, samples, features, metadata, samples_in_columns, is_table,
                     orientation_assumed, id_column, passed_over, notes, lines);

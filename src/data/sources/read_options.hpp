@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,8 @@ inline constexpr Names<Header, 3> header_names{{"auto", "yes", "no"}};
 struct ReadOptions {
   /// Inputs, sheets and lists of these names are not files. Every rank holds them whole.
   std::map<std::string, const Data*> in_memory;
+  /// Those of them that all ranks read from one store, so that they cannot differ.
+  std::set<std::string> spread;
 
   SamplesIn samples_in = SamplesIn::automatic;
   /// The column of a table that names its rows. Empty takes a leading column of names.
@@ -33,6 +36,10 @@ struct ReadOptions {
   std::vector<std::string> text_columns;
   /// If false, a large file's annotations are read only where `id` or `text_columns` names them.
   bool all_annotations = true;
+  /// Whether the caller can do with a large input's metadata as codes, and with its ids spread over the
+  /// ranks.
+  bool codes_metadata = false;
+  bool spreads_ids = false;
   /// Further spellings of a missing cell.
   std::vector<std::string> missing_words;
   /// Spellings of a missing cell that are levels in a column of metadata.

@@ -71,13 +71,6 @@ void scatter_rows(const Communicator& comm, const RowSource& source, std::span<c
   });
 }
 
-std::vector<Index> listed_items(std::span<const Index> items, RowList positions) {
-  std::vector<Index> listed;
-  listed.reserve(positions.size());
-  for (const Index position : positions) listed.push_back(items[position]);
-  return listed;
-}
-
 /// Calls use(part, its rows, position of the first in the list) for each run of listed rows within one part.
 /// `starts` holds the first row of each part, and then their number.
 template <typename Use>
@@ -116,19 +109,19 @@ SourcePointer root_source(const Communicator& comm, Matrix values) {
                      });
 }
 
-SourcePointer select_rows(SourcePointer source, std::vector<Index> row_list) {
+SourcePointer select_rows(SourcePointer source, PackedIndices row_list) {
   SourceShape shape = source->shape();
   shape.rows = std::ssize(row_list);
-  shape.held_bytes += shape.rows * Index{sizeof(Index)};
+  shape.held_bytes += row_list.held_bytes();
   if (is_sparse(*source)) {
     return make_sparse_source(
         shape, [source = std::move(source), chosen = std::move(row_list)](RowList rows, SparseRows& out) {
-          append_rows(*source, listed_items(chosen, rows), out);
+          append_rows(*source, items_at(chosen, rows), out);
         });
   }
   return make_source(shape, [source = std::move(source), chosen = std::move(row_list)](
                                 RowList rows, Range columns, MutableMatrixView out) {
-    source->read(listed_items(chosen, rows), columns, out);
+    source->read(items_at(chosen, rows), columns, out);
   });
 }
 

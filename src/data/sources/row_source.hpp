@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/matrix.hpp"
+#include "base/packed_indices.hpp"
 #include "parallel/communicator.hpp"
 
 namespace mmdkit {
@@ -52,7 +53,7 @@ SourcePointer matrix_source(Matrix values);
 /// Collective. The root's values; the other ranks pass an empty matrix.
 SourcePointer root_source(const Communicator& comm, Matrix values);
 /// The listed rows of a source, in the order of the list.
-SourcePointer select_rows(SourcePointer source, std::vector<Index> row_list);
+SourcePointer select_rows(SourcePointer source, PackedIndices row_list);
 /// Sources of one width, one under the other.
 SourcePointer stack_rows(std::vector<SourcePointer> parts);
 

@@ -16,6 +16,8 @@ constexpr const char* first_row_key = "first_row";
 constexpr const char* column_key = "column";
 /// On the root, if the metadata were columns of a table, which `--categorical all` makes features.
 constexpr const char* table_key = "from_table";
+/// Under a metadata column's own name: its levels that are spelt like a missing cell.
+constexpr const char* kept_group = "/kept_levels/";
 
 void require_known_version(const Node& root) {
   const std::string version = root.attribute("format_version");
@@ -28,6 +30,16 @@ void require_known_version(const Node& root) {
 std::vector<std::string> part_of(std::vector<std::string> items, Index total, Range rows) {
   if (std::ssize(items) != total || rows.size() == total) return items;
   return {items.begin() + rows.begin, items.begin() + rows.end};
+}
+
+void restrict_items(Annotation& annotation, Index total, Range rows) {
+  annotation.read = [=, read = annotation.read] { return part_of(read(), total, rows); };
+  if (annotation.size != total) annotation.read_part = nullptr;
+  if (!annotation.read_part) return;
+  annotation.size = rows.size();
+  annotation.read_part = [=, read = annotation.read_part](Range items) {
+    return read({rows.begin + items.begin, rows.begin + items.end});
+  };
 }
 
 /// Some rows of a contiguous array.
@@ -57,10 +69,8 @@ void restrict_to_view(const Node& view, Description& description) {
     return dense_source(view.name(), std::make_unique<RowRange>(view.at("/data").array(), rows),
                         samples_in_columns, view.memory_bytes());
   };
-  description.rows.names = part_of(std::move(description.rows.names), total, rows);
-  for (Annotation& annotation : description.rows.annotations) {
-    annotation.read = [=, read = annotation.read] { return part_of(read(), total, rows); };
-  }
+  if (description.rows.unread_names) restrict_items(*description.rows.unread_names, total, rows);
+  for (Annotation& annotation : description.rows.annotations) restrict_items(annotation, total, rows);
 }
 
 }  // namespace
@@ -73,11 +83,12 @@ std::optional<Description> describe_cohort_file(const Node& node, const ReadOpti
   if (node.path() != "/" && node.path() != "/data" && !is_view) return {};
 
   Description description{"mmdkit", dense_matrix(root.at("data"), Order::row_major), SamplesIn::rows};
-  if (const auto samples = root.find("samples")) description.rows.names = samples->texts();
+  if (const auto samples = root.find("samples")) description.rows.unread_names = annotation_of("", *samples);
   if (const auto features = root.find("features")) description.columns.names = features->texts();
   description.rows.annotations = vectors_in(root.find("meta"));
   for (Annotation& annotation : description.rows.annotations) {
     const Node column = root.at("meta/" + annotation.name);
+    if (const auto kept = root.find(kept_group + annotation.name)) annotation.kept_levels = kept->texts();
     if (column.has_attribute(column_key)) annotation.name = column.attribute(column_key);
   }
   description.is_table = root.has_attribute(table_key);
@@ -107,12 +118,15 @@ void CohortWriter::write_samples(const Texts& name) { writer_.texts("/samples", 
 
 void CohortWriter::write_features(const Texts& name) { writer_.texts("/features", features_, name); }
 
-void CohortWriter::write_metadata(const std::string& column, const Texts& value) {
+void CohortWriter::write_metadata(const std::string& column, const Texts& value,
+                                  std::span<const std::string> kept_levels) {
   std::string leaf = column;
   std::ranges::replace(leaf, '/', '_');
   while (leaf.empty() || leaf == "." || !metadata_leaves_.insert(leaf).second) leaf += '_';
   writer_.texts("/meta/" + leaf, samples_, value);
   if (leaf != column) writer_.attribute("/meta/" + leaf, column_key, column);
+  if (!kept_levels.empty())
+    writer_.texts(kept_group + leaf, std::ssize(kept_levels), [&](Index i) { return kept_levels[i]; });
 }
 
 void CohortWriter::mark_as_table() { writer_.attribute("/", table_key, 1); }

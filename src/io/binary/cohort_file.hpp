@@ -24,7 +24,8 @@ class CohortWriter {
   void write_rows(Index first_sample, const Matrix& values);
   void write_samples(const Texts& name);
   void write_features(const Texts& name);
-  void write_metadata(const std::string& column, const Texts& value);
+  void write_metadata(const std::string& column, const Texts& value,
+                      std::span<const std::string> kept_levels = {});
   /// Keeps Dataset::is_table.
   void mark_as_table();
   /// Shows some samples as /NAME, which is then an input with their names and metadata.

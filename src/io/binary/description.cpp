@@ -16,6 +16,24 @@ std::vector<std::string> as_utf8(std::vector<std::string> items) {
   return items;
 }
 
+/// Whether its items are many, one for each sample, and can be read in parts.
+bool is_long(const Annotation& annotation, Index samples) {
+  return annotation.read_part && annotation.size == samples && samples > few_texts;
+}
+
+TextReader utf8_parts(const Annotation& annotation) {
+  return [&annotation](Range items) { return as_utf8(annotation.read_part(items)); };
+}
+
+TextColumn read_annotation(const Annotation& annotation, Index samples, bool coded) {
+  TextColumn column{utf8_text(annotation.name), {}, annotation.is_categorical, annotation.kept_levels};
+  auto texts =
+      coded && is_long(annotation, samples) ? code_texts(samples, utf8_parts(annotation)) : std::nullopt;
+  column.values = texts ? std::move(texts->distinct) : as_utf8(annotation.read());
+  if (texts) column.codes = texts->codes;
+  return column;
+}
+
 bool in_columns(const std::string& name, const Description& description, ReadOptions options) {
   if (options.samples_in == SamplesIn::automatic) options.samples_in = description.samples_in;
   if (options.positional_labels == 0) options.positional_labels = description.labels;
@@ -52,7 +70,7 @@ void drop_unused(std::vector<Annotation>& annotations, Index samples, const Read
 
 /// The engine states the whole need later. This comes first where the wait for that could itself be fatal.
 void require_room(const std::string& name, Index samples, Index text_columns, Index memory_bytes) {
-  constexpr Index bookkeeping_bytes = 48;
+  constexpr Index bookkeeping_bytes = 4;
   const Index needed = samples * (bookkeeping_bytes + text_columns * Index{sizeof(std::string)});
   if (needed <= memory_bytes + overhead_bytes / 2) return;
   throw resource_error(
@@ -63,9 +81,16 @@ void require_room(const std::string& name, Index samples, Index text_columns, In
 }  // namespace
 
 Dataset to_dataset(const std::string& name, Description description, const ReadOptions& options,
-                   Index memory_bytes) {
-  for (Axis* axis : {&description.rows, &description.columns}) axis->names = as_utf8(std::move(axis->names));
+                   Index memory_bytes, const Communicator& comm) {
   const ShownMatrix& matrix = description.matrix;
+  const std::optional<Annotation>& ids = description.rows.unread_names;
+  const bool spreads = options.spreads_ids && options.samples_in != SamplesIn::columns &&
+                       description.samples_in == SamplesIn::rows && ids && is_long(*ids, matrix.rows);
+  for (Axis* axis : {&description.rows, &description.columns}) {
+    if (axis->unread_names && !(spreads && axis == &description.rows))
+      axis->names = axis->unread_names->read();
+    axis->names = as_utf8(std::move(axis->names));
+  }
   const bool turned = in_columns(name, description, options);
   const Index samples = turned ? matrix.columns : matrix.rows;
   const Index features = turned ? matrix.rows : matrix.columns;
@@ -91,12 +116,18 @@ Dataset to_dataset(const std::string& name, Description description, const ReadO
     require_one_each(name, "feature names", std::ssize(dataset.features), features, "feature");
   }
   if (!dataset.is_table) drop_unused(sample_axis.annotations, samples, options);
-  require_room(name, samples, std::ssize(sample_axis.annotations) + (dataset.samples.empty() ? 0 : 1),
+  const auto stays_text = [&](const Annotation& annotation) {
+    return !options.codes_metadata || !is_long(annotation, samples);
+  };
+  require_room(name, samples,
+               std::ranges::count_if(sample_axis.annotations, stays_text) + (dataset.samples.empty() ? 0 : 1),
                memory_bytes);
+  if (spreads && ids) dataset.spread_samples = std::make_shared<SpreadNames>(comm, samples, utf8_parts(*ids));
   for (const Annotation& annotation : sample_axis.annotations) {
-    const TextColumn& column = dataset.metadata.emplace_back(
-        TextColumn{utf8_text(annotation.name), as_utf8(annotation.read()), annotation.is_categorical});
-    require_one_each(name, fmt::format("values of \"{}\"", column.name), std::ssize(column.values), samples,
+    const TextColumn& column =
+        dataset.metadata.emplace_back(read_annotation(annotation, samples, options.codes_metadata));
+    require_one_each(name, fmt::format("values of \"{}\"", column.name),
+                     column.codes.empty() ? std::ssize(column.values) : std::ssize(column.codes), samples,
                      "sample");
   }
   dataset.values = matrix.open(turned);

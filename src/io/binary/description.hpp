@@ -22,12 +22,18 @@ struct Annotation {
   std::function<std::vector<std::string>()> read;
   /// As in TextColumn.
   bool is_categorical = false;
+  std::vector<std::string> kept_levels;
+  /// If the format can also read some of the items: their number, and the way.
+  Index size = 0;
+  TextReader read_part;
 };
 
 struct Axis {
   /// Empty if the file has none.
   std::vector<std::string> names;
   std::vector<Annotation> annotations;
+  /// In place of `names`, which can then be spread over the ranks.
+  std::optional<Annotation> unread_names;
 };
 
 /// What a binary format, or a caller, says about one matrix. Each fills this in, and to_dataset does the
@@ -45,9 +51,10 @@ struct Description {
 };
 
 /// Checks the shape against the limits, the names and the memory, and puts the samples in rows. Up to here
-/// names are the bytes that the file has; the data set holds UTF-8.
+/// names are the bytes that the file has; the data set holds UTF-8. It does not communicate, so the
+/// caller must join ids that it has spread over `comm`.
 Dataset to_dataset(const std::string& name, Description description, const ReadOptions& options,
-                   Index memory_bytes);
+                   Index memory_bytes, const Communicator& comm = {});
 
 /// Whether the options name this column as the id or as metadata.
 bool is_asked_for(const std::string& column, const ReadOptions& options);

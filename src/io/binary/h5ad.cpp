@@ -13,13 +13,14 @@ namespace {
 using hdf5::Node;
 using Texts = std::vector<std::string>;
 
-Texts decode(const std::string& place, const std::vector<Index>& codes, const Texts& categories) {
+Texts decode(const std::string& place, const std::vector<Index>& codes, const Texts& categories,
+             Index first = 0) {
   Texts items;
   items.reserve(codes.size());
   for (const Index code : codes) {
     if (code < -1 || code >= std::ssize(categories)) {
       throw input_error("{}: item {} has the code {}, but there are {} categories; export it again", place,
-                        items.size(), code, categories.size());
+                        first + std::ssize(items), code, categories.size());
     }
     items.push_back(code < 0 ? "" : categories[code]);
   }
@@ -61,6 +62,16 @@ Texts column_texts(const Node& column) {
 FrameColumn frame_column(const std::string& name, const Node& column) {
   const bool is_categorical = column.find("codes") || column.has_attribute("categories");
   FrameColumn described{{name, [column] { return column_texts(column); }, is_categorical}};
+  const std::optional<Node> codes = column.find("codes");
+  if (!is_categorical && !column.is_group()) {
+    described.text = annotation_of(name, column);
+  } else if (codes && codes->is_numeric() && codes->shape().size() == 1) {
+    described.text.size = codes->shape()[0];
+    described.text.read_part = [column](Range items) {
+      return decode(column.name(), column.at("codes").integers(items), array_texts(column.at("categories")),
+                    items.begin);
+    };
+  }
   if (column.is_numeric() && !column.has_attribute("categories")) {
     described.numbers = [column] { return column.array(); };
   }
@@ -104,7 +115,7 @@ std::vector<FrameColumn> frame_columns(const Node& frame) {
 
 Axis frame_axis(const Node& frame) {
   const std::vector<FrameColumn> columns = frame_columns(frame);
-  Axis axis{columns.front().text.read()};
+  Axis axis{.unread_names = columns.front().text};
   for (const FrameColumn& column : std::span(columns).subspan(1)) axis.annotations.push_back(column.text);
   return axis;
 }

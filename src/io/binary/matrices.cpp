@@ -118,11 +118,20 @@ Description describe_frame(const Node& frame, const std::vector<FrameColumn>& co
   return description;
 }
 
+Annotation annotation_of(const std::string& name, const Node& dataset) {
+  Annotation annotation{name, [dataset] { return dataset.texts(); }};
+  if (const std::vector<Index> shape = dataset.shape(); shape.size() == 1) {
+    annotation.size = shape[0];
+    annotation.read_part = [dataset](Range items) { return dataset.texts(items); };
+  }
+  return annotation;
+}
+
 std::vector<Annotation> vectors_in(const std::optional<Node>& group) {
   std::vector<Annotation> annotations;
   for (const Node& child : group ? group->children() : std::vector<Node>()) {
     if (child.length() && (child.is_numeric() || child.content() == hdf5::Content::text)) {
-      annotations.push_back({child.leaf(), [child] { return child.texts(); }});
+      annotations.push_back(annotation_of(child.leaf(), child));
     }
   }
   return annotations;

@@ -35,6 +35,8 @@ struct FrameColumn {
 Description describe_frame(const hdf5::Node& frame, const std::vector<FrameColumn>& columns,
                            const ReadOptions& options);
 
+/// A data set's items as text.
+Annotation annotation_of(const std::string& name, const hdf5::Node& dataset);
 /// The children of a group, if there is one, that are vectors of text or numbers.
 std::vector<Annotation> vectors_in(const std::optional<hdf5::Node>& group);
 /// The items of the first of these annotations that exists, in any letter case. It leaves the list.

@@ -132,14 +132,16 @@ std::vector<std::string> rival_matrices(const Context& context, const std::strin
 }
 
 Dataset read_hdf5(const Context& context, const InputSpec& input, const ReadOptions& options) {
-  return read_on_every_rank(context.comm, input.file, [=](const InputFile& file) {
+  Dataset read = read_on_every_rank(context.comm, input.file, [=](const InputFile& file) {
     Dataset dataset;
     Node::with_root(context, file, [&](const Node& root) {
       dataset = to_dataset(input.name(), describe(*context.log, named_node(root, input), options), options,
-                           context.memory_bytes);
+                           context.memory_bytes, context.comm);
     });
     return dataset;
   });
+  if (read.spread_samples) read.spread_samples->join();
+  return read;
 }
 
 }  // namespace mmdkit

@@ -73,9 +73,12 @@ class Node {
   /// All items of a data set, or of one of its fields, as text. Numbers are written in their shortest exact
   /// form, booleans as True and False, and missing numbers as empty text.
   [[nodiscard]] std::vector<std::string> texts(const std::string& field = "") const;
+  /// The same for some items of a data set with one dimension.
+  [[nodiscard]] std::vector<std::string> texts(Range items) const;
   /// The same for a MATLAB cell array of character vectors.
   [[nodiscard]] std::vector<std::string> matlab_texts() const;
   [[nodiscard]] std::vector<Index> integers() const;
+  [[nodiscard]] std::vector<Index> integers(Range items) const;
   /// A numeric data set, or a numeric field, of one or two dimensions, read on demand. R's NA becomes NaN.
   [[nodiscard]] ArrayPointer array(const std::string& field = "") const;
 

@@ -118,6 +118,15 @@ Texts item_texts(const OpenFile& file, const Items& items, const std::string& pl
   }
 }
 
+void read_items(hid_t dataset, Range items, hid_t type, void* out, const std::string& place) {
+  const auto start = static_cast<hsize_t>(items.begin);
+  const auto count = static_cast<hsize_t>(items.size());
+  const Handle stored(checked(H5Dget_space(dataset), place));
+  checked(H5Sselect_hyperslab(stored, H5S_SELECT_SET, &start, nullptr, &count, nullptr), place);
+  checked(H5Dread(dataset, type, Handle(H5Screate_simple(1, &count, nullptr)), stored, H5P_DEFAULT, out),
+          place);
+}
+
 /// MATLAB keeps a character vector as UTF-16, and an empty one as its dimensions.
 std::string matlab_text(hid_t dataset, const std::string& place) {
   if (H5Aexists(dataset, "MATLAB_empty") > 0) return "";
@@ -151,6 +160,22 @@ Texts Node::texts(const std::string& field) const {
   };
   const Index count = count_to_load(sizeof(std::string) + H5Tget_size(type));
   return item_texts(*file_, {type, count, read, missing_integer(*this, type)}, place);
+}
+
+Texts Node::texts(Range items) const {
+  const std::string place = name();
+  const Handle dataset = open_values();
+  const Handle type = stored_type(dataset, "", place);
+  if (items.size() > memory_bytes() / static_cast<Index>(sizeof(std::string) + H5Tget_size(type)))
+    (void)count_to_load(sizeof(std::string) + H5Tget_size(type));  // Throws.
+  const auto read = [&](hid_t native, void* out) { read_items(dataset, items, native, out, place); };
+  return item_texts(*file_, {type, items.size(), read, missing_integer(*this, type)}, place);
+}
+
+std::vector<Index> Node::integers(Range items) const {
+  std::vector<Index> values(items.size());
+  read_items(open_values(), items, H5T_NATIVE_INT64, values.data(), name());
+  return values;
 }
 
 Texts Node::matlab_texts() const {

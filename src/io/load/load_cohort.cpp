@@ -160,6 +160,9 @@ CohortParts read_cohort_parts(const Context& context, const CohortRequest& reque
   context.comm.broadcast(parts.sheets);
 
   ReadOptions options = request.read;
+  // A table's ids are compared with those of the other inputs.
+  if (std::ranges::count(inputs, Container::hdf5, &InputSpec::container) < std::ssize(inputs))
+    options.spreads_ids = false;
   if (request.is_gram && options.samples_in == SamplesIn::automatic) options.samples_in = SamplesIn::rows;
   options.text_columns = metadata_columns(request, parts.sheets);
   std::vector<Index> label_counts;
@@ -192,6 +195,9 @@ Cohort load_cohort(const Context& context, const CohortRequest& request) {
   if (request.is_gram) check_gram_request(request);
   CohortRequest sparing = request;
   sparing.read.all_annotations = false;
+  // Sheets and --id look rows up by their text.
+  sparing.read.codes_metadata = request.sheets.empty() && request.read.id.empty();
+  sparing.read.spreads_ids = request.read.spreads_ids && sparing.read.codes_metadata && !request.is_gram;
   CohortParts parts = read_with_strata(context, sparing);
   Cohort cohort = assemble_cohort(context, std::move(parts), sparing);
   if (!request.points_file.empty()) {

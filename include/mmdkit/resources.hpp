@@ -22,9 +22,9 @@ struct ProgressUpdate {
 struct Resources {
   using LineSink = std::function<void(std::string_view)>;
 
-  /// `MPI_Comm_c2f(comm)` shares the work among the ranks of comm. Each must then make the same call with the
-  /// same samples, from the thread that started MPI, and gets the whole result or the same error. When empty,
-  /// MPI is not used.
+  /// `MPI_Comm_c2f(comm)` shares the work among the ranks of comm. Each must then make the same call, with
+  /// the same samples or its part of `spread` ones, from the thread that started MPI. It gets the same
+  /// result or the same error. When empty, MPI is not used.
   std::optional<int> communicator;
   /// For each rank. When empty, the CPUs that it may use.
   std::optional<int> threads;

@@ -52,6 +52,9 @@ class Samples {
   /// Optional, one for each row, for `test` and `sweep`: as the command line's --strata and --subject.
   std::vector<std::string> strata;
   std::vector<std::string> subjects;
+  /// With a communicator: these are only this rank's rows, of which there may be none, and the sample is
+  /// those of all ranks in rank order. The strata and subjects are then this rank's too. Not for `match`.
+  bool spread = false;
 
  private:
   template <typename Plain>

@@ -93,6 +93,7 @@ struct TestResult : SampleSizes, Estimate, Verdict {
   /// The statistic under each labelling but the observed one.
   std::vector<double> null_statistics;
   /// For each unit, X first, the sum of its kernel values with the other units of X, and with those of Y.
+  /// Of two `spread` samples whose rows are the units, only those of this rank's rows.
   std::vector<double> row_sums_x;
   std::vector<double> row_sums_y;
   std::vector<Detail> details;

@@ -1,5 +1,6 @@
 #include "api/call.hpp"
 
+#include "api/spread_samples.hpp"
 #include "base/error.hpp"
 #include "io/in_memory.hpp"
 #include "io/load/load_cohort.hpp"
@@ -11,33 +12,43 @@ namespace {
 struct SamplePair {
   SamplePair(const Communicator& comm, NamedSamples first, NamedSamples second) {
     for (const auto& [input, data] : {std::pair(first, &x), std::pair(second, &y)}) {
-      *data = {.matrix = input.samples.matrix(), .features = input.samples.features};
+      if (comm.any(input.samples.spread) && comm.any(!input.samples.spread))
+        throw usage_error("{}.spread is set on only some ranks; set it on all, or on none", input.name);
+      *data = input.samples.spread
+                  ? spread_data(comm, input.name, input.samples)
+                  : Data{.matrix = input.samples.matrix(), .features = input.samples.features};
       request.inputs.emplace_back(input.name);
       request.read.in_memory[input.name] = data;
+      if (input.samples.spread) request.read.spread.insert(input.name);
     }
-    comm.all_or_none([&] {
-      request.strata = add_design("strata", first.samples.strata, second.samples.strata);
-      request.subject = add_design("subjects", first.samples.subjects, second.samples.subjects);
-    });
+    const auto add_design = [&](const std::string& member, DataColumn::Texts Samples::*names) {
+      // The brackets keep it apart from any feature.
+      const std::string column = "<" + member + ">";
+      const bool in_x = add_column(comm, first, member, first.samples.*names, column, x);
+      if (in_x != add_column(comm, second, member, second.samples.*names, column, y))
+        throw input_error("only one of the samples has {}; give them for both", member);
+      return in_x ? column : "";
+    };
+    request.strata = add_design("strata", &Samples::strata);
+    request.subject = add_design("subjects", &Samples::subjects);
   }
   SamplePair(const SamplePair&) = delete;
   SamplePair& operator=(const SamplePair&) = delete;
 
-  /// Adds a column of metadata to both inputs and returns its name, or nothing if neither has the values.
-  std::string add_design(const std::string& member, const DataColumn::Texts& of_x,
-                         const DataColumn::Texts& of_y) {
-    require_all_or_no_names(request.inputs[0] + "." + member, of_x, std::get<DenseMatrix>(x.matrix).rows,
-                            "row");
-    require_all_or_no_names(request.inputs[1] + "." + member, of_y, std::get<DenseMatrix>(y.matrix).rows,
-                            "row");
-    if (of_x.empty() != of_y.empty())
-      throw input_error("only one of the samples has {}; give them for both", member);
-    if (of_x.empty()) return {};
-    // The brackets keep it apart from any feature.
-    std::string column = "<" + member + ">";
-    x.columns.push_back({column, of_x});
-    y.columns.push_back({column, of_y});
-    return column;
+  /// Collective. Adds a member's names to the data as a column of metadata, if there are any.
+  static bool add_column(const Communicator& comm, NamedSamples input, const std::string& member,
+                         const DataColumn::Texts& names, const std::string& column, Data& data) {
+    const std::string what = fmt::format("{}.{}", input.name, member);
+    if (!comm.any(!names.empty())) return false;
+    if (input.samples.spread) {
+      data.columns.push_back({column, joined_names(comm, what, names, input.samples.rows())});
+    } else {
+      comm.all_or_none([&] {
+        require_all_or_no_names(what, names, input.samples.rows(), "row");
+        data.columns.push_back({column, names});
+      });
+    }
+    return true;
   }
 
   Data x;
@@ -56,6 +67,9 @@ Cohort cohort_of(const Context& context, NamedSamples x, NamedSamples y, std::ui
 }
 
 Sides<ColumnTable> columns_of(const Context& context, NamedSamples a, NamedSamples b) {
+  if (context.comm.any(a.samples.spread || b.samples.spread))
+    throw usage_error(
+        "match needs whole columns on every rank; gather the samples, and leave `spread` unset");
   return load_tables(context, SamplePair(context.comm, a, b).request, {});
 }
 

@@ -5,6 +5,7 @@
 #include "analyses/match/pairing/constraints.hpp"
 #include "analyses/twosample/test.hpp"
 #include "api/call.hpp"
+#include "api/spread_samples.hpp"
 #include "base/error.hpp"
 
 namespace mmdkit {
@@ -40,9 +41,12 @@ WithWarnings<TestResult> test(const Samples& x, const Samples& y, const TestOpti
   validate(options);
   refuse_gram_matrix(options.kernel.kind, options.kernel.distance);
   return run_analysis(resources, [&](const Context& context) {
-    return two_sample_test(
+    TestResult result = two_sample_test(
         context, two_samples(cohort_of(context, {"x", x}, {"y", y}, options.seed, options.kernel.distance)),
         options);
+    for (std::vector<double>* sums : {&result.row_sums_x, &result.row_sums_y})
+      *sums = callers_row_sums(context.comm, std::move(*sums), result, x, y);
+    return result;
   });
 }
 
@@ -72,10 +76,9 @@ WithWarnings<KmmResult> kmm(const Samples& train, const Samples& test, const Kmm
   refuse_gram_matrix(options.kernel.kind, options.kernel.distance);
   refuse_design(train, test, "kmm");
   return run_analysis(resources, [&](const Context& context) {
-    return match_means(
-        context,
-        cohort_of(context, {"train", train}, {"test", test}, options.seed, options.kernel.distance).values,
-        train.rows(), options);
+    const Cohort cohort =
+        cohort_of(context, {"train", train}, {"test", test}, options.seed, options.kernel.distance);
+    return match_means(context, cohort.values, cohort.group_rows(0).size(), options);
   });
 }
 

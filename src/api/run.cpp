@@ -3,6 +3,7 @@
 #include "api/call.hpp"
 #include "base/error.hpp"
 #include "commands/door.hpp"
+#include "commands/running/array_file.hpp"
 #include "render/text_formats.hpp"
 
 namespace mmdkit {
@@ -14,6 +15,7 @@ void share_with_all(const Communicator& comm, Report& report) {
   std::string json = comm.is_root() ? report.json() : "";
   comm.broadcast(json);
   comm.broadcast(report.summary);
+  gather_arrays(comm, report.arrays);
   if (!comm.is_root()) report.fields = from_json(json).as<Record>();
 }
 

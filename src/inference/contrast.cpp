@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "base/exact_sum.hpp"
 #include "inference/distributions.hpp"
 #include "inference/effect_size.hpp"
 
@@ -16,27 +15,30 @@ std::pair<double, double> marked_sizes(const Design& design) {
   return {std::min(m, n), std::max(m, n)};
 }
 
-Quadratic unbiased_quadratic(const Design& design, std::span<const double> with_others) {
+Quadratic unbiased_quadratic(const Design& design, std::span<const double> with_others,
+                             const HeldUnits& held) {
   const auto [marked, others] = marked_sizes(design);
   const UnbiasedWeights weights(marked, others);
   Quadratic quadratic{weights.within_x + weights.within_y - 2.0 * weights.across,
                       {with_others.begin(), with_others.end()},
-                      weights.within_y * total(with_others)};
+                      weights.within_y * held.total(with_others, {0, design.rows()})};
   for (double& term : quadratic.per_row) term *= -2.0 * (weights.within_y - weights.across);
   return quadratic;
 }
 
 /// One sample's part of the delete-one jackknife. Leaving out unit i changes mmd2 only through its two sums.
-long double jackknife_part(std::span<const double> within, std::span<const double> across, double others) {
-  const auto size = static_cast<double>(within.size());
-  const double mean_within = total(within) / size;
-  const double mean_across = total(across) / size;
+long double jackknife_part(const HeldUnits& held, Range units, std::span<const double> within,
+                           std::span<const double> across, double others) {
+  const auto size = static_cast<double>(units.size());
+  const double mean_within = held.total(within, units) / size;
+  const double mean_across = held.total(across, units) / size;
   long double squares = 0.0L;
-  for (std::size_t i = 0; i < within.size(); ++i) {
+  const auto add = [&](Index /*unit*/, Index i) {
     const double change =
         2.0 / (size - 1.0) * ((across[i] - mean_across) / others - (within[i] - mean_within) / (size - 2.0));
     squares += static_cast<long double>(change) * change;
-  }
+  };
+  held.for_each(units, add, squares);
   return (size - 1.0) / size * squares;
 }
 
@@ -49,18 +51,18 @@ GroupSums LabelForms::group_sums(const Design& design) const {
 }
 
 Quadratic quadratic_of(Contrast contrast, const Design& design, std::span<const double> with_others,
-                       std::span<const double> with_self) {
-  if (contrast == Contrast::unbiased) return unbiased_quadratic(design, with_others);
+                       std::span<const double> with_self, const HeldUnits& held) {
+  if (contrast == Contrast::unbiased) return unbiased_quadratic(design, with_others, held);
   const double scatter = design.label_scatter();
-  Quadratic quadratic{1.0 / (scatter * scatter), std::vector<double>(design.rows()), 0.0};
+  Quadratic quadratic{1.0 / (scatter * scatter), std::vector<double>(with_self.size()), 0.0};
   long double constant = 0.0L;
-  for (Index row = 0; row < design.rows(); ++row) {
+  const auto add = [&](Index row, Index i) {
     const double share = design.marked_share(design.unit_of(row));
-    const double with_shares =
-        with_others[row] * (design.has_strata() ? 1.0 : share) + with_self[row] * share;
-    quadratic.per_row[row] = quadratic.form_factor * (with_self[row] - 2.0 * with_shares);
+    const double with_shares = with_others[i] * (design.has_strata() ? 1.0 : share) + with_self[i] * share;
+    quadratic.per_row[i] = quadratic.form_factor * (with_self[i] - 2.0 * with_shares);
     constant += share * with_shares;
-  }
+  };
+  held.for_each({0, design.rows()}, add, constant);
   quadratic.constant = quadratic.form_factor * static_cast<double>(constant);
   return quadratic;
 }
@@ -91,20 +93,21 @@ double centred_contrast(double scatter, std::span<const double> expected_x, cons
 }
 
 void estimate_difference(const Design& design, double alpha, Measurement& sums) {
-  const auto x_part = [&](std::span<const double> values) { return values.first(design.m_units()); };
-  const auto y_part = [&](std::span<const double> values) { return values.subspan(design.m_units()); };
+  const HeldUnits& held = sums.held;
+  const Range x{0, design.m_units()};
+  const Range y{design.m_units(), design.units()};
   const GroupSums& groups = sums.groups = {.m = static_cast<double>(design.m_units()),
                                            .n = static_cast<double>(design.n_units()),
-                                           .within_x = total(x_part(sums.with_x)),
-                                           .within_y = total(y_part(sums.with_y)),
-                                           .across = total(x_part(sums.with_y)),
-                                           .self_x = total(x_part(sums.with_self)),
-                                           .self_y = total(y_part(sums.with_self))};
+                                           .within_x = held.total(sums.with_x, x),
+                                           .within_y = held.total(sums.with_y, y),
+                                           .across = held.total(sums.with_y, x),
+                                           .self_x = held.total(sums.with_self, x),
+                                           .self_y = held.total(sums.with_self, y)};
   Estimate& estimate = sums.estimate = {.mmd2 = groups.mmd2(), .mmd2_biased = groups.mmd2_biased()};
   set_effect_size(groups, estimate);
   if (groups.m < 3.0 || groups.n < 3.0) return;
-  const long double variance = jackknife_part(x_part(sums.with_x), x_part(sums.with_y), groups.n) +
-                               jackknife_part(y_part(sums.with_y), y_part(sums.with_x), groups.m);
+  const long double variance = jackknife_part(held, x, sums.with_x, sums.with_y, groups.n) +
+                               jackknife_part(held, y, sums.with_y, sums.with_x, groups.m);
   // A variance is of the fourth power of the values under the linear kernel, and so the first to leave the
   // range.
   if (variance != 0.0L && !std::isnormal(static_cast<double>(variance))) return;

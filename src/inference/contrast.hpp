@@ -4,6 +4,7 @@
 #include <tuple>
 #include <vector>
 
+#include "inference/held_units.hpp"
 #include "inference/p_value.hpp"
 
 // The statistics of a kernel K between units, from each of the forms in which its sums can be had.
@@ -83,9 +84,9 @@ struct Quadratic {
 };
 
 /// From each row's sums over its own unit and over all others. With strata, each of the others is weighted by
-/// its marked share.
+/// its marked share. Of rows that are spread, it has the terms of those held.
 Quadratic quadratic_of(Contrast contrast, const Design& design, std::span<const double> with_others,
-                       std::span<const double> with_self);
+                       std::span<const double> with_self, const HeldUnits& held = {});
 
 /// The weight of each pair in the observed default contrast, up to a common factor.
 class PairWeights {
@@ -132,12 +133,13 @@ struct Measurement {
   Estimate estimate;
   /// Empty without labelings.
   NullDraws draws;
-  /// For each unit, its sums over the other units of X and of Y, and its kernel value with itself.
+  /// For each held unit, its sums over the other units of X and of Y, and its kernel value with itself.
   std::vector<double> with_x;
   std::vector<double> with_y;
   std::vector<double> with_self;
   /// Their totals.
   GroupSums groups;
+  HeldUnits held;
 };
 
 /// Sets the totals, and from them the estimate with an interval of the level 1 - alpha. It leaves out the

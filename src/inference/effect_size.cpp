@@ -70,7 +70,7 @@ DesignCells::Terms DesignCells::terms_of(MatrixView values, Range rows, Range co
 }
 
 DesignCells::Terms DesignCells::terms_of(const Product& of_cells, const Product& of_units,
-                                         std::span<const double> with_self) const {
+                                         std::span<const double> with_self, const HeldUnits& held) const {
   Terms terms{};
   for (Index cell = 0; cell < count(); ++cell) {
     if (sizes_[cell] == 0.0) continue;
@@ -78,31 +78,33 @@ DesignCells::Terms DesignCells::terms_of(const Product& of_cells, const Product&
     if (cell % 2 == 1 && sizes_[cell - 1] > 0.0 && across_weights_[cell / 2] != 0.0)
       terms[2] += across_weights_[cell / 2] * of_cells(cell - 1, cell);
   }
-  for (Index unit = 0; unit < design_.units(); ++unit) {
+  const auto add = [&](Index unit, Index at) {
     const Index cell = cell_of(unit);
-    terms[cell % 2] -= 0.5 * with_self[unit] / sizes_[cell];
+    terms[cell % 2] -= 0.5 * with_self[at] / sizes_[cell];
     if (const Index partner = design_.partner_of(unit); partner > unit)
       terms[2] += partner_weights_[cell / 2] * of_units(unit, partner);
-  }
+  };
+  held.for_each({0, design_.units()}, add, terms);
   return terms;
 }
 
-void DesignCells::set_effect_size(const Terms& terms, std::span<const double> with_self,
-                                  Estimate& estimate) const {
+void DesignCells::set_effect_size(const Terms& terms, std::span<const double> with_self, Estimate& estimate,
+                                  const HeldUnits& held) const {
   // For each group: the squares about its cells' means, and the sum of c^2. And the sum of -c c' over
   // partners.
   std::array<long double, 2> squares{-2.0 * terms[0], -2.0 * terms[1]};
   std::array<double, 2> label_squares{};
   double partner_products = 0.0;
   long double mixed_self = 0.0L;
-  for (Index unit = 0; unit < design_.units(); ++unit) {
+  const auto add = [&](Index unit, Index at) {
     const Index cell = cell_of(unit);
     const double x_share = design_.x_share(unit);
-    squares[cell % 2] += with_self[unit] * (1.0 - 1.0 / sizes_[cell]);
+    squares[cell % 2] += with_self[at] * (1.0 - 1.0 / sizes_[cell]);
     label_squares[cell % 2] += std::pow(cell % 2 == 0 ? 1.0 - x_share : x_share, 2);
     if (design_.partner_of(unit) > unit) partner_products += x_share * (1.0 - x_share);
-    if (sizes_[cell ^ 1] > 0.0) mixed_self += with_self[unit];
-  }
+    if (sizes_[cell ^ 1] > 0.0) mixed_self += with_self[at];
+  };
+  held.for_each({0, design_.units()}, add, squares, label_squares, partner_products, mixed_self);
   const double scatter = design_.label_scatter();
   const double centred = design_.has_strata() ? estimate.statistic : estimate.mmd2_biased;
 

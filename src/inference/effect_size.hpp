@@ -37,11 +37,12 @@ class DesignCells {
   [[nodiscard]] Terms terms_of(MatrixView values, Range rows, Range columns) const;
   /// All of them, from the sum of K over two cells, its value for two units, and its diagonal.
   [[nodiscard]] Terms terms_of(const Product& of_cells, const Product& of_units,
-                               std::span<const double> with_self) const;
+                               std::span<const double> with_self, const HeldUnits& held = {}) const;
 
   /// Sets both sizes, unless the design leaves no way to tell them from noise. The estimate has its
   /// statistic.
-  void set_effect_size(const Terms& terms, std::span<const double> with_self, Estimate& estimate) const;
+  void set_effect_size(const Terms& terms, std::span<const double> with_self, Estimate& estimate,
+                       const HeldUnits& held = {}) const;
 
  private:
   const Design& design_;

@@ -98,6 +98,17 @@ TEST_F(FailingRank, EndsATestOnLandmarks) {
   expect_all_ranks_to_end_alike(test_with({{.permutations = 9, .landmarks = 16}, {.bandwidth = 1.0}}));
 }
 
+TEST_F(FailingRank, EndsATestOnSpreadSamples) {
+  const Communicator world = Communicator::duplicate(MPI_Comm_c2f(MPI_COMM_WORLD));
+  expect_all_ranks_to_end_alike([&](const Resources& resources) {
+    const Range own = resources.communicator ? world.share(220) : Range{0, 220};
+    Samples x(rows_.row(own.begin).data(), own.size(), 2, 2);
+    Samples y(rows_.row(220 + own.begin).data(), own.size(), 2, 2);
+    x.spread = y.spread = true;
+    return test(x, y, {{.permutations = 9}, {.bandwidth = 1.0}}, resources).null_statistics;
+  });
+}
+
 TEST_F(FailingRank, EndsATestOnStreamedTiles) {
   const Matrix wide = normal_rows(150, 2048, 2);
   const Call call = [&](const Resources& resources) {

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import json
+import re
 import subprocess
 from pathlib import Path
 
@@ -18,10 +19,24 @@ def launch(mmdkit, ranks, program, *arguments):
     )
 
 
+def assert_suite_passes(mmdkit, ranks, program, suite):
+    done = launch(mmdkit, ranks, program, f"--gtest_filter={suite}.*")
+    passes = re.findall(r"\[  PASSED  \] [1-9]", done.stdout)
+    assert done.returncode == 0 and len(passes) == ranks, done.stdout + done.stderr
+
+
 @pytest.mark.parametrize("ranks", [1, 2, 5])
 def test_the_communicator(mmdkit, ranks):
-    done = launch(mmdkit, ranks, "communicator_test")
-    assert done.returncode == 0 and done.stdout.count("[  PASSED  ]") == ranks, done.stdout + done.stderr
+    assert_suite_passes(mmdkit, ranks, "communicator_test", "Ranks")
+
+
+def test_a_message_of_over_a_gigabyte(mmdkit):
+    assert_suite_passes(mmdkit, 2, "communicator_test", "LargeMessage")
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_the_library_takes_samples_that_are_spread(mmdkit, ranks):
+    assert_suite_passes(mmdkit, ranks, "spread_samples_test", "SpreadSamples")
 
 
 def test_a_rank_that_fails_alone_aborts_the_job_with_its_message_and_status(mmdkit):

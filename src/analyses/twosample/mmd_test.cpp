@@ -149,7 +149,8 @@ TestResult whole_sample_test(const Context& context, const TestProblem& problem)
   const TestLabelings labelings(design, options, permutations_of(options));
   const Contrast contrast =
       estimator_of(options) == Estimator::biased ? Contrast::centred : default_contrast(design);
-  Measurement found = problem.measure(context, {design, *labelings, contrast, options.alpha});
+  Measurement found = problem.measure(context, {design, *labelings, contrast, options.alpha, nullptr,
+                                                /*may_spread=*/null_of(options) != Null::gamma});
   TestResult result = start_result(problem, found.estimate);
   conclude(context, *labelings, found.draws, result);
   if (null_of(options) == Null::gamma) apply_gamma_null(context, problem, found, result);

@@ -39,9 +39,10 @@ SweepResult sweep(const Context& context, const TwoSamples& samples, const Sweep
   validate(options);
   const Design design = checked_design(context, samples);
   const TestLabelings labelings(design, options, options.permutations);
-  const std::vector<Measurement> found =
-      measure_rows(context, samples.rows, {design, *labelings, default_contrast(design), options.alpha},
-                   KernelPlan(options), options);
+  const std::vector<Measurement> found = measure_rows(
+      context, samples.rows,
+      {design, *labelings, default_contrast(design), options.alpha, nullptr, /*may_spread=*/true},
+      KernelPlan(options), options);
 
   SweepResult result{design.sizes(samples.rows->columns()), {.alpha = options.alpha}};
   for (const Measurement& measurement : found) {

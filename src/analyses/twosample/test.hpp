@@ -13,7 +13,8 @@ void validate(const TestOptions& options);
 Design checked_design(const Context& context, const TwoSamples& samples);
 
 /// MMD^2 with its variance and its permutation test, in O(N^2 (d + permutations / 6)) time. The Gram matrix
-/// is never stored. The options may choose another estimator, null or method.
+/// is never stored. The options may choose another estimator, null or method. A rank may get only a run of
+/// the row sums; the runs then follow each other in rank order.
 TestResult two_sample_test(const Context& context, const TwoSamples& samples, const TestOptions& options);
 
 /// Throws a usage error for an empty grid and the like. It reads no data, so call it first.

@@ -101,7 +101,8 @@ Record OutputFolder::describe_run(const Context& context) const {
 }
 
 void OutputFolder::write(const Context& context, Report& report) const {
-  context.comm.on_root([&] { folder_->write_result(report, *context.log); });
+  const ArrayFile arrays(context.comm, report.arrays);
+  context.comm.on_root([&] { folder_->write_result(report, arrays, *context.log); });
 }
 
 }  // namespace mmdkit

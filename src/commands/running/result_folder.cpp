@@ -6,7 +6,6 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "io/files/pending_file.hpp"
-#include "io/hdf5/writer.hpp"
 #include "render/text_formats.hpp"
 
 namespace mmdkit {
@@ -19,7 +18,6 @@ constexpr const char* arrays_name = "result.h5";
 constexpr const char* checkpoint_name = "checkpoint";
 /// Lists the files of the old and the new result while one replaces the other.
 constexpr const char* list_name = ".mmdkit-files";
-constexpr Index arrays_format_version = 1;
 /// Less than any result with its report takes.
 constexpr Index least_free_bytes = Index{64} << 10;
 
@@ -48,14 +46,6 @@ std::optional<Record> parse_result(const std::string& path) {
   };
   if (!has_record("run") || !has_record("options")) return {};
   return parsed.as<Record>();
-}
-
-void write_arrays(const PendingFile& file, const std::vector<NamedArray>& arrays) {
-  hdf5::Writer writer(file.temporary_path(), file.path());
-  writer.attribute("/", "format", "mmdkit result");
-  writer.attribute("/", "format_version", arrays_format_version);
-  for (const NamedArray& array : arrays) writer.numbers("/" + array.name, array.shape, array.values);
-  writer.close();
 }
 
 }  // namespace
@@ -102,7 +92,7 @@ void ResultFolder::write_checkpoint(const Stages& stages) const {
   mmdkit::write_checkpoint(file(checkpoint_name), stages);
 }
 
-void ResultFolder::write_result(Report& report, const Log& log) const {
+void ResultFolder::write_result(Report& report, const ArrayFile& arrays, const Log& log) const {
   lock_->require_held();
   std::deque<PendingFile> pending;
   std::vector<std::string> names;
@@ -119,7 +109,7 @@ void ResultFolder::write_result(Report& report, const Log& log) const {
     fill(add(coordinates.name + ".svg"), svg);
     fill(add(coordinates.name + ".tsv"), to_tsv(coordinates));
   }
-  if (!report.arrays.empty()) write_arrays(add(arrays_name), report.arrays);
+  if (!report.arrays.empty()) arrays.write(add(arrays_name));
   PendingFile& last = add(result_name);
   Record run = report["run"].as<Record>();
   run.set("files", names);

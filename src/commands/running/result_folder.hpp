@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/log.hpp"
+#include "commands/running/array_file.hpp"
 #include "io/checkpoint.hpp"
 #include "io/files/folder_lock.hpp"
 #include "mmdkit/report.hpp"
@@ -32,7 +33,7 @@ class ResultFolder {
   /// Writes the tables, the page, the arrays as result.h5, and last result.json, whose `run.files` it fills
   /// in. They replace the earlier result and the checkpoint. Any other file in their way is renamed, with a
   /// note.
-  void write_result(Report& report, const Log& log) const;
+  void write_result(Report& report, const ArrayFile& arrays, const Log& log) const;
 
  private:
   [[nodiscard]] std::string file(const std::string& name) const { return path_ + "/" + name; }

@@ -31,6 +31,7 @@ class SweepCommand final : public TestingCommand {
     options_.seed = invocation.seed;
     check_grid_options(invocation.options);
     validate(options_);
+    request_.read.spreads_ids = true;
     return load_cohort(invocation, {.distance = options_.distance});
   }
 

@@ -33,6 +33,7 @@ class TestCommand final : public TestingCommand {
   Value load(const Invocation& invocation) override {
     options_.seed = invocation.seed;
     validate(options_);
+    request_.read.spreads_ids = true;
     return load_cohort(invocation, options_.kernel);
   }
 
@@ -41,6 +42,11 @@ class TestCommand final : public TestingCommand {
     if (invocation.wants_page)
       map_ = map_samples(invocation.context, two_samples(cohort_), options_, result_);
     Report report = test_report(cohort_, options_, result_);
+    if (invocation.context.comm.any(!result_.row_sums_x.empty())) {
+      const Index units = result_.m_units + result_.n_units;
+      report.arrays.push_back({"row_sums_x", {units}, std::move(result_.row_sums_x)});
+      report.arrays.push_back({"row_sums_y", {units}, std::move(result_.row_sums_y)});
+    }
     report.status = status(result_.reject.value_or(false));
     return report;
   }

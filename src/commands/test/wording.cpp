@@ -56,12 +56,8 @@ Report test_report(const Cohort& cohort, const TestOptions& options, const TestR
 
   report.tables = {test_table(report.fields)};
 
-  const auto add_array = [&](const char* name, const std::vector<double>& values) {
-    if (!values.empty()) report.arrays.push_back({name, {std::ssize(values)}, values});
-  };
-  add_array("null", result.null_statistics);
-  add_array("row_sums_x", result.row_sums_x);
-  add_array("row_sums_y", result.row_sums_y);
+  if (const std::vector<double>& draws = result.null_statistics; !draws.empty())
+    report.arrays.push_back({"null", {std::ssize(draws)}, draws});
   return report;
 }
 

@@ -66,7 +66,7 @@ Findings score_labelings(const Context& context, FeatureBlocks& units, const Mea
   return found;
 }
 
-/// The jackknife needs each unit's sums over both samples, and so a second sweep.
+/// The jackknife needs each unit's sums over both samples, and so a second sweep. They stay with their ranks.
 Measurement row_sums(const Context& context, FeatureBlocks& units, const Design& design,
                      const Findings& found) {
   std::vector<double> y_features = found.all.features;
@@ -83,11 +83,7 @@ Measurement row_sums(const Context& context, FeatureBlocks& units, const Design&
     for (Index i = at; i < at + block.rows.size(); ++i)
       (own.begin + i < design.m_units() ? with_x : with_y)[i] -= with_self[i];
   });
-  return {{},
-          {},
-          context.comm.concatenate(std::move(with_x)),
-          context.comm.concatenate(std::move(with_y)),
-          context.comm.concatenate(std::move(with_self))};
+  return {{}, {}, std::move(with_x), std::move(with_y), std::move(with_self), {}, {context.comm, own}};
 }
 
 /// One more sweep, if the design needs it and does not have too many cells. With subjects, `unit_rows` are
@@ -117,7 +113,7 @@ std::optional<DesignCells::Terms> cell_terms(const Context& context, FeatureBloc
     return dot(&pair(0, 0), &pair(1, 0));
   };
   return cells.terms_of([&](Index a, Index b) { return dot(&sums[a * width], &sums[b * width]); }, of_units,
-                        found.with_self);
+                        found.with_self, found.held);
 }
 
 /// Each mean feature is rounded at the size of a feature, and more in a small Y, which is a difference of
@@ -133,7 +129,7 @@ double tie_tolerance(const Design& design, const Findings& found) {
 Measurement measure_kernel(const Context& context, const SourcePointer& rows, const MeasureRequest& request,
                            const Kernel& kernel, bool only_kernel, const PermutationOptions& options,
                            const std::string& name) {
-  constexpr Index vectors_over_units = 6;
+  constexpr Index vectors_over_units = 3;
   const Design& design = request.design;
   std::shared_ptr<const FeatureMap> map =
       landmark_features(context, *rows, make_metric(context, *rows, kernel.geometry()), kernel,
@@ -148,10 +144,11 @@ Measurement measure_kernel(const Context& context, const SourcePointer& rows, co
   }
 
   const Index labelings = std::clamp<Index>(request.labelings.count(), 1, labelings_per_sweep);
-  const Context rest =
-      context.holding((design.has_subjects() ? unit_rows->held_bytes() : 0) +
-                      label_sums_bytes(context, design.units(), width, labelings) +
-                      (vectors_over_units * design.units() + 2 * request.labelings.count()) * double_bytes);
+  const Context rest = context.holding(
+      (design.has_subjects() ? unit_rows->held_bytes() : 0) +
+      label_sums_bytes(context, design.units(), width, labelings) +
+      (vectors_over_units * divide_up(design.units(), context.comm.size()) + 2 * request.labelings.count()) *
+          double_bytes);
   FeatureBlocks units(rest, unit_rows, map, design.units() * width * double_bytes <= most_kept_bytes);
   Findings found = score_labelings(context, units, request, name);
 

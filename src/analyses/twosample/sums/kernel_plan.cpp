@@ -87,7 +87,7 @@ std::vector<Measurement> measure_rows(const Context& context, const SourcePointe
   const Index labelings = request.labelings.count();
   const Context rest =
       context.holding(rows->held_bytes() + KernelSumsPass::bytes(context, Grid(rows->rows(), rows->columns()),
-                                                                 labelings, plan.size()));
+                                                                 labelings, plan.size(), request.spreads()));
   const auto metric = [&](Geometry geometry) {
     return make_metric(context, *rows, geometry, options.precision);
   };

@@ -1,6 +1,7 @@
 #include "analyses/twosample/sums/kernel_sums.hpp"
 
 #include "analyses/twosample/sums/row_sum_work.hpp"
+#include "inference/dealing.hpp"
 
 namespace mmdkit {
 namespace {
@@ -77,13 +78,15 @@ KernelSumsPass::KernelSumsPass(const Context& context, TileSource& tiles, const 
                         again.result_.totals.end());
 }
 
-KernelSums KernelSumsPass::take(const Communicator& comm, Index kernel) {
+KernelSums KernelSumsPass::take(const Communicator& comm, Index kernel, bool spread) {
   const auto gather = [&](RowSumWork::Sum which) {
-    return comm.concatenate(std::move(result_.row_sums[kernel * sums_per_kernel + which]));
+    std::vector<double> own = std::move(result_.row_sums[kernel * sums_per_kernel + which]);
+    return (spread ? Communicator() : comm).concatenate(std::move(own));
   };
   KernelSums sums{gather(with_x),        gather(with_y),      gather(with_self),
                   gather(for_labelings), gather(with_shares), std::move(result_.totals[kernel])};
-  for (Index row = 0; !kernels_[kernel].rounded && row < design_.rows(); ++row) {
+  if (spread) sums.held = {comm, result_.own_rows};
+  for (Index row = 0; !kernels_[kernel].rounded && row < std::ssize(sums.with_x); ++row) {
     sums.for_labelings[row] =
         design_.has_strata() ? sums.with_shares[row] : sums.with_x[row] + sums.with_y[row];
   }
@@ -93,12 +96,14 @@ KernelSums KernelSumsPass::take(const Communicator& comm, Index kernel) {
   return sums;
 }
 
-Index KernelSumsPass::bytes(const Context& context, const Grid& grid, Index labelings, Index kernels) {
+Index KernelSumsPass::bytes(const Context& context, const Grid& grid, Index labelings, Index kernels,
+                            bool spread) {
   constexpr Index vectors_over_rows = 12;
-  const Index per_thread = form_scratch_bytes + labelings * Index{sizeof(double)} + 4 * grid.rows();
+  const Index per_thread = form_scratch_bytes + labelings * Index{sizeof(double)};
+  const Index held_rows = spread ? grid.rows_of(grid.largest_block(context.comm.size())).size() : grid.rows();
   return pass_bytes(context, grid, plan_for(grid, labelings, kernels)) +
-         context.comm.max(context.threads) * per_thread +
-         (vectors_over_rows * grid.rows() + 4 * kernels * labelings) * Index{sizeof(double)};
+         context.comm.max(context.threads) * per_thread + dealing_bytes(context, labelings, grid.rows()) +
+         (vectors_over_rows * held_rows + 4 * kernels * labelings) * Index{sizeof(double)};
 }
 
 }  // namespace mmdkit

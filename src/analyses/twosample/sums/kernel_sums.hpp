@@ -32,6 +32,8 @@ struct KernelSums {
   std::vector<double> forms;
   /// If the design needs them.
   std::optional<DesignCells::Terms> cell_terms;
+  /// The rows that the vectors cover.
+  HeldUnits held;
 };
 
 /// One pass that serves several kernels of one geometry, sharing the distances and the labelings.
@@ -41,11 +43,12 @@ class KernelSumsPass {
   KernelSumsPass(const Context& context, TileSource& tiles, const Design& design, const LabelBlock& labels,
                  Index labelings, std::span<const PassKernel> kernels, const std::string& name);
 
-  /// Collective. Gathers one kernel's sums on every rank. Call it once for each.
-  KernelSums take(const Communicator& comm, Index kernel);
+  /// Collective. Gathers one kernel's sums on every rank, unless they stay `spread`. Call it once for each.
+  KernelSums take(const Communicator& comm, Index kernel, bool spread = false);
 
   /// Collective. The memory for the pass, the labelings and one kernel's gathered sums.
-  static Index bytes(const Context& context, const Grid& grid, Index labelings, Index kernels);
+  static Index bytes(const Context& context, const Grid& grid, Index labelings, Index kernels,
+                     bool spread = false);
 
  private:
   const Design& design_;

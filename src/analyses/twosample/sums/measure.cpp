@@ -3,24 +3,22 @@
 #include <cmath>
 #include <map>
 
-#include "base/exact_sum.hpp"
 #include "kernel/kernel.hpp"
 
 namespace mmdkit {
 namespace {
 
 std::vector<double> by_unit(const Design& design, std::span<const double> by_row) {
-  std::vector<double> sums(design.units());
-  for (Index row = 0; row < design.rows(); ++row) sums[design.unit_of(row)] += by_row[row];
+  std::vector<double> sums(design.has_subjects() ? design.units() : std::ssize(by_row));
+  for (Index row = 0; row < std::ssize(by_row); ++row) sums[design.unit_of(row)] += by_row[row];
   return sums;
 }
 
 double statistic_within_strata(const Design& design, const KernelSums& sums) {
-  const Quadratic quadratic = quadratic_of(Contrast::centred, design, sums.with_shares, sums.with_self);
+  const Quadratic quadratic =
+      quadratic_of(Contrast::centred, design, sums.with_shares, sums.with_self, sums.held);
   const Range marked = design.marks_x() ? Range{0, design.m()} : Range{design.m(), design.rows()};
-  const auto part = [&](std::span<const double> values) {
-    return total(values.subspan(marked.begin, marked.size()));
-  };
+  const auto part = [&](std::span<const double> values) { return sums.held.total(values, marked); };
   return quadratic.form_factor * part(design.marks_x() ? sums.with_x : sums.with_y) +
          part(quadratic.per_row) + quadratic.constant;
 }
@@ -30,8 +28,13 @@ double statistic_within_strata(const Design& design, const KernelSums& sums) {
 Measurement measurement_of(const MeasureRequest& request, const Kernel& kernel, const KernelSums& sums,
                            bool only_kernel) {
   const Design& design = request.design;
-  Measurement result{
-      {}, {}, by_unit(design, sums.with_x), by_unit(design, sums.with_y), by_unit(design, sums.with_self)};
+  Measurement result{{},
+                     {},
+                     by_unit(design, sums.with_x),
+                     by_unit(design, sums.with_y),
+                     by_unit(design, sums.with_self),
+                     {},
+                     sums.held};
   add_estimate(request, kernel, only_kernel, result,
                {design.has_strata() ? statistic_within_strata(design, sums) : 0.0, sums.cell_terms});
   return result;
@@ -42,7 +45,7 @@ NullDraws null_draws(const Kernel& kernel, const KernelSums& sums, const Quadrat
   NullDraws draws{std::move(marked_sums)};
   draws.tolerance =
       tie_share * (std::abs(quadratic.form_factor * sums.forms[0]) + std::abs(draws.statistics[0]) +
-                   std::abs(quadratic.constant) + cancelled_size(kernel, sums.with_self));
+                   std::abs(quadratic.constant) + cancelled_size(kernel, sums.with_self, sums.held));
   for (std::size_t b = 0; b < sums.forms.size(); ++b)
     draws.statistics[b] += quadratic.form_factor * sums.forms[b] + quadratic.constant;
   return draws;
@@ -61,11 +64,13 @@ std::vector<Measurement> measure(const Context& context, TileSource& tiles, cons
 
   std::vector<Measurement> results;
   for (const auto& [kernel, rounded] : kernels) {
-    const KernelSums sums = pass.take(context.comm, std::ssize(results));
+    const KernelSums sums = pass.take(context.comm, std::ssize(results), request.spreads());
     Measurement result = measurement_of(request, kernel, sums, kernels.size() == 1);
     if (labelings > 0) {
-      const Quadratic quadratic = quadratic_of(request.contrast, design, sums.for_labelings, sums.with_self);
-      result.draws = null_draws(kernel, sums, quadratic, labels.marked_sums(context.comm, quadratic.per_row));
+      const Quadratic quadratic =
+          quadratic_of(request.contrast, design, sums.for_labelings, sums.with_self, sums.held);
+      result.draws = null_draws(kernel, sums, quadratic,
+                                labels.marked_sums(context.comm, quadratic.per_row, sums.held.own.begin));
     }
     results.push_back(std::move(result));
   }
@@ -98,14 +103,15 @@ void add_estimate(const MeasureRequest& request, const Kernel& kernel, bool only
   estimate.statistic = request.contrast == Contrast::unbiased ? estimate.mmd2 : estimate.mmd2_biased;
   if (design.has_strata()) estimate.statistic = cells.statistic;
   if (DesignCells::are_needed(design)) estimate.difference = estimate.share = std::nullopt;
-  if (cells.terms) DesignCells(design).set_effect_size(*cells.terms, result.with_self, estimate);
+  if (cells.terms) DesignCells(design).set_effect_size(*cells.terms, result.with_self, estimate, result.held);
   if (!only_kernel)
     result = {.estimate = std::move(estimate), .draws = std::move(result.draws), .groups = result.groups};
 }
 
-double cancelled_size(const Kernel& kernel, std::span<const double> with_self) {
+double cancelled_size(const Kernel& kernel, std::span<const double> with_self, const HeldUnits& held) {
   if (is_distance(kernel.geometry())) return 0.0;
-  return std::abs(total(with_self)) / static_cast<double>(with_self.size());
+  const Index count = held.comm.sum(std::ssize(with_self));
+  return std::abs(held.total(with_self, {0, count})) / static_cast<double>(count);
 }
 
 bool may_round(const Design& design, Index labelings) {

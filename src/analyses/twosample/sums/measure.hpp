@@ -19,6 +19,11 @@ struct MeasureRequest {
   double alpha;
   /// The labelings' bits for this grid and these ranks, if they are drawn already.
   const LabelBlock* labels = nullptr;
+  /// Whether the sums of units may stay with the ranks that made them. Landmarks leave them there in any
+  /// case.
+  bool may_spread = false;
+
+  [[nodiscard]] bool spreads() const { return may_spread && !design.has_subjects(); }
 };
 
 /// Collective. The estimates and the permuted statistics of kernels that share the tiles' geometry, from one
@@ -53,7 +58,7 @@ void add_estimate(const MeasureRequest& request, const Kernel& kernel, bool only
 
 /// What a statistic's tolerance must cover beside its terms. In those, values of either sign may cancel, but
 /// none is larger than the diagonal.
-double cancelled_size(const Kernel& kernel, std::span<const double> with_self);
+double cancelled_size(const Kernel& kernel, std::span<const double> with_self, const HeldUnits& held = {});
 
 /// Whether a test is large enough for a rounded kernel to be worth its slightly changed null statistics.
 bool may_round(const Design& design, Index labelings);

@@ -20,7 +20,7 @@ def launch(mmdkit, ranks, program, *arguments):
 
 
 def assert_suite_passes(mmdkit, ranks, program, suite):
-    done = launch(mmdkit, ranks, program, f"--gtest_filter={suite}.*")
+    done = launch(mmdkit, ranks, program, f"--gtest_filter={suite}.*", "--gtest_color=no")
     passes = re.findall(r"\[  PASSED  \] [1-9]", done.stdout)
     assert done.returncode == 0 and len(passes) == ranks, done.stdout + done.stderr
 

@@ -6,6 +6,7 @@
 
 #include "inference/held_units.hpp"
 #include "inference/p_value.hpp"
+#include "inference/share_bound.hpp"
 
 // The statistics of a kernel K between units, from each of the forms in which its sums can be had.
 namespace mmdkit {
@@ -140,6 +141,8 @@ struct Measurement {
   /// Their totals.
   GroupSums groups;
   HeldUnits held;
+  /// If it was asked for, and the design allows it.
+  std::optional<ShareError> share_error;
 };
 
 /// Sets the totals, and from them the estimate with an interval of the level 1 - alpha. It leaves out the

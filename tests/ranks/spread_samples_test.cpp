@@ -60,8 +60,8 @@ class SpreadSamples : public testing::Test {
   void expect_same_test(const TestOptions& options) {
     const TestResult expected = test(x, y, options, alone);
     const TestResult found = test(part_x, part_y, options, ranks);
-    EXPECT_EQ(std::tie(found.m, found.n, found.statistic, found.variance, found.share, found.p_value),
-              std::tie(m, n, expected.statistic, expected.variance, expected.share, expected.p_value));
+    EXPECT_EQ(std::tie(found.m, found.n, found.statistic, found.variance, found.share_upper, found.p_value),
+              std::tie(m, n, expected.statistic, expected.variance, expected.share_upper, expected.p_value));
     EXPECT_EQ(found.null_statistics, expected.null_statistics);
     const bool has_subjects = !x.subjects.empty();
     EXPECT_EQ(found.row_sums_x, has_subjects ? expected.row_sums_x : of_own_rows(expected.row_sums_x));

@@ -135,10 +135,13 @@ void Pool::note_dropped_features(Index input, std::string_view reason, std::vect
 }
 
 void Pool::select(const PackedIndices& row_list) {
-  for (PackedIndices* list : {&rows_, &groups.codes, &strata.codes, &subjects.codes, &labels.codes,
-                              &outcomes.codes, &parts.codes, &decoys.codes}) {
-    if (!list->empty()) *list = row_list.mapped([&](Index row) { return (*list)[row]; });
-  }
+  const auto select_in = [&](PackedIndices& list) {
+    if (!list.empty()) list = row_list.mapped([&](Index row) { return list[row]; });
+  };
+  select_in(rows_);
+  for (Factor* factor : {&groups, &strata, &subjects, &labels, &outcomes, &parts, &decoys})
+    select_in(factor->codes);
+  for (Factor& term : terms) select_in(term.codes);
   if (values) values = select_rows(values, row_list);
 }
 
@@ -241,6 +244,11 @@ Cohort Pool::finish(const Communicator& comm, std::span<const std::uint64_t> che
     const bool always_counts = factor == &strata || factor == &subjects || factor == &labels;
     if (always_counts || !factor->empty()) design = hash_on(design, *factor);
   }
+  for (Factor& term : terms) {
+    drop_unused_levels(term);
+    design = hash_on(design, term);
+    nameless_design = hash_on(nameless_design, term);
+  }
   Value::List descriptions;
   for (Index i = 0; i < std::ssize(inputs); ++i) {
     accounts_[i].features_used = values->columns();
@@ -261,6 +269,7 @@ Cohort Pool::finish(const Communicator& comm, std::span<const std::uint64_t> che
   cohort.outcomes = std::move(outcomes);
   cohort.parts = std::move(parts);
   cohort.decoys = std::move(decoys);
+  cohort.terms = std::move(terms);
   if (spread) {
     for (Dataset& input : inputs) input.metadata.clear();
     cohort.spread_sample = std::bind_front(&Pool::sample_name, std::make_shared<Pool>(std::move(*this)));

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "analyses/twosample/faster/cell_features.hpp"
 #include "analyses/twosample/faster/faster.hpp"
 #include "analyses/twosample/faster/label_sums.hpp"
 #include "engine/landmarks/landmarks.hpp"
@@ -17,9 +18,6 @@ constexpr Index double_bytes = sizeof(double);
 constexpr Index labelings_per_sweep = 1008;
 /// There are only two sweeps, so features are worth keeping only while they take little memory.
 constexpr Index most_kept_bytes = Index{256} << 20;
-
-/// Every block of rows adds this many terms at most, which take some 40 MB.
-constexpr Index most_cell_features = Index{1} << 18;
 
 /// What the sweeps over the labelings have found so far.
 struct Findings {
@@ -66,54 +64,33 @@ Findings score_labelings(const Context& context, FeatureBlocks& units, const Mea
   return found;
 }
 
-/// The jackknife needs each unit's sums over both samples, and so a second sweep. They stay with their ranks.
-Measurement row_sums(const Context& context, FeatureBlocks& units, const Design& design,
-                     const Findings& found) {
+bool needs_unit_sums(const MeasureRequest& request) {
+  return request.bounds_share && request.design.has_strata();
+}
+
+/// The jackknives need each unit's sums over both samples and over the cells, and so a last sweep. They stay
+/// with their ranks.
+Measurement row_sums(const Context& context, FeatureBlocks& units, const MeasureRequest& request,
+                     const Findings& found, const std::optional<CellFeatures>& cells, WithinCells& within) {
   std::vector<double> y_features = found.all.features;
   for (std::size_t k = 0; k < y_features.size(); ++k) y_features[k] -= found.observed_x.features[k];
   const Range own = units.own_rows();
   std::vector<double> with_x(own.size());
   std::vector<double> with_y(own.size());
   std::vector<double> with_self(own.size());
+  if (cells && needs_unit_sums(request)) within.units.emplace(own.size());
   units.visit(context, [&](const FeatureBlock& block) {
     const Index at = block.rows.begin - own.begin;
     multiply_vector(block.features, found.observed_x.features.data(), &with_x[at]);
     multiply_vector(block.features, y_features.data(), &with_y[at]);
     squared_lengths(block.features, &with_self[at]);
-    for (Index i = at; i < at + block.rows.size(); ++i)
-      (own.begin + i < design.m_units() ? with_x : with_y)[i] -= with_self[i];
+    for (Index i = at; i < at + block.rows.size(); ++i) {
+      (own.begin + i < request.design.m_units() ? with_x : with_y)[i] -= with_self[i];
+      if (cells && within.units)
+        (*within.units)[i] = cells->sums_of(own.begin + i, block.features.row(i - at), with_self[i]);
+    }
   });
   return {{}, {}, std::move(with_x), std::move(with_y), std::move(with_self), {}, {context.comm, own}};
-}
-
-/// One more sweep, if the design needs it and does not have too many cells. With subjects, `unit_rows` are
-/// the units' features, in memory.
-std::optional<DesignCells::Terms> cell_terms(const Context& context, FeatureBlocks& units,
-                                             const RowSource& unit_rows, const Design& design,
-                                             const Measurement& found, const std::string& name) {
-  if (!DesignCells::are_needed(design)) return {};
-  const DesignCells cells(design);
-  const Index width = units.width();
-  if (cells.count() * width > most_cell_features) {
-    context.log->warn(
-        "there are too many strata for --landmarks to give the size of the difference; use fewer landmarks");
-    return {};
-  }
-  const auto add = [&](const FeatureBlock& block, std::span<double> terms) {
-    constexpr double whole = 1.0;
-    for (Index i = 0; i < block.rows.size(); ++i)
-      add_scaled_rows(block.features.row_block({i, i + 1}), &whole,
-                      &terms[cells.cell_of(block.rows.begin + i) * width]);
-  };
-  const std::vector<double> sums = units.sum(context, cells.count() * width, add, name);
-  const auto dot = [&](const double* a, const double* b) { return std::inner_product(a, a + width, b, 0.0); };
-  Matrix pair(2, width);
-  const auto of_units = [&](Index a, Index b) {
-    unit_rows.read(std::array{a, b}, {0, width}, pair.view());
-    return dot(&pair(0, 0), &pair(1, 0));
-  };
-  return cells.terms_of([&](Index a, Index b) { return dot(&sums[a * width], &sums[b * width]); }, of_units,
-                        found.with_self, found.held);
 }
 
 /// Each mean feature is rounded at the size of a feature, and more in a small Y, which is a difference of
@@ -129,7 +106,7 @@ double tie_tolerance(const Design& design, const Findings& found) {
 Measurement measure_kernel(const Context& context, const SourcePointer& rows, const MeasureRequest& request,
                            const Kernel& kernel, bool only_kernel, const PermutationOptions& options,
                            const std::string& name) {
-  constexpr Index vectors_over_units = 3;
+  const Index unit_bytes = 3 * double_bytes + (needs_unit_sums(request) ? Index{sizeof(UnitSums)} : 0);
   const Design& design = request.design;
   std::shared_ptr<const FeatureMap> map =
       landmark_features(context, *rows, make_metric(context, *rows, kernel.geometry()), kernel,
@@ -144,18 +121,18 @@ Measurement measure_kernel(const Context& context, const SourcePointer& rows, co
   }
 
   const Index labelings = std::clamp<Index>(request.labelings.count(), 1, labelings_per_sweep);
-  const Context rest = context.holding(
-      (design.has_subjects() ? unit_rows->held_bytes() : 0) +
-      label_sums_bytes(context, design.units(), width, labelings) +
-      (vectors_over_units * divide_up(design.units(), context.comm.size()) + 2 * request.labelings.count()) *
-          double_bytes);
+  const Context rest = context.holding((design.has_subjects() ? unit_rows->held_bytes() : 0) +
+                                       label_sums_bytes(context, design.units(), width, labelings) +
+                                       unit_bytes * divide_up(design.units(), context.comm.size()) +
+                                       2 * request.labelings.count() * double_bytes);
   FeatureBlocks units(rest, unit_rows, map, design.units() * width * double_bytes <= most_kept_bytes);
   Findings found = score_labelings(context, units, request, name);
 
-  Measurement result = row_sums(context, units, design, found);
-  add_estimate(
-      request, kernel, only_kernel, result,
-      {found.statistics.front(), cell_terms(context, units, *unit_rows, design, result, name + "/cells")});
+  const auto cells = CellFeatures::of(context, units, design, name + "/cells");
+  WithinCells within{found.statistics.front()};
+  Measurement result = row_sums(context, units, request, found, cells, within);
+  if (cells) within.terms = cells->terms(*unit_rows, result);
+  add_estimate(request, kernel, only_kernel, result, within);
   if (request.labelings.count() > 0) result.draws = {found.statistics, tie_tolerance(design, found)};
   return result;
 }

@@ -8,6 +8,7 @@
 namespace mmdkit {
 namespace {
 
+/// Sums are spread only where each row is a unit.
 std::vector<double> by_unit(const Design& design, std::span<const double> by_row) {
   std::vector<double> sums(design.has_subjects() ? design.units() : std::ssize(by_row));
   for (Index row = 0; row < std::ssize(by_row); ++row) sums[design.unit_of(row)] += by_row[row];
@@ -23,6 +24,38 @@ double statistic_within_strata(const Design& design, const KernelSums& sums) {
          part(quadratic.per_row) + quadratic.constant;
 }
 
+WithinCells within_cells(const Design& design, const KernelSums& sums) {
+  WithinCells cells{design.has_strata() ? statistic_within_strata(design, sums) : 0.0, sums.cell_terms};
+  if (!sums.held.comm.any(!sums.own_cell.empty())) return cells;
+  std::vector<UnitSums>& units =
+      cells.units.emplace(design.has_subjects() ? design.units() : std::ssize(sums.own_cell));
+  for (Index row = 0; row < std::ssize(sums.own_cell); ++row) {
+    UnitSums& unit = units[design.unit_of(row)];
+    unit.self += sums.with_self[row];
+    unit.own_cell += sums.own_cell[row];
+    unit.other_cell += sums.other_cell[row];
+    unit.with_labels += design.marks_x() ? sums.with_x[row] - sums.with_shares[row]
+                                         : sums.with_shares[row] - sums.with_y[row];
+    if (design.has_pairs()) unit.partner += sums.with_partner[row];
+  }
+  if (!cells.terms) cells.terms = DesignCells(design).terms_of(units, sums.held);
+  return cells;
+}
+
+std::optional<ShareError> share_error(const Design& design, const Measurement& found,
+                                      const WithinCells& cells) {
+  const std::optional<double> share = found.estimate.share;
+  if (!share || (design.has_strata() && !cells.units)) return {};
+  return jackknife_share(design, *share, found.held, [&](Index unit, Index at) -> UnitSums {
+    if (design.has_strata()) return (*cells.units)[at];
+    const double with_x = found.with_x[at];
+    const double with_y = found.with_y[at];
+    const bool in_x = unit < design.m_units();
+    return {found.with_self[at], in_x ? with_x : with_y, in_x ? with_y : with_x,
+            with_x - design.x_share(unit) * (with_x + with_y)};
+  });
+}
+
 }  // namespace
 
 Measurement measurement_of(const MeasureRequest& request, const Kernel& kernel, const KernelSums& sums,
@@ -35,8 +68,7 @@ Measurement measurement_of(const MeasureRequest& request, const Kernel& kernel, 
                      by_unit(design, sums.with_self),
                      {},
                      sums.held};
-  add_estimate(request, kernel, only_kernel, result,
-               {design.has_strata() ? statistic_within_strata(design, sums) : 0.0, sums.cell_terms});
+  add_estimate(request, kernel, only_kernel, result, within_cells(design, sums));
   return result;
 }
 
@@ -104,8 +136,11 @@ void add_estimate(const MeasureRequest& request, const Kernel& kernel, bool only
   if (design.has_strata()) estimate.statistic = cells.statistic;
   if (DesignCells::are_needed(design)) estimate.difference = estimate.share = std::nullopt;
   if (cells.terms) DesignCells(design).set_effect_size(*cells.terms, result.with_self, estimate, result.held);
-  if (!only_kernel)
-    result = {.estimate = std::move(estimate), .draws = std::move(result.draws), .groups = result.groups};
+  if (request.bounds_share) result.share_error = share_error(design, result, cells);
+  if (result.share_error) estimate.share_upper = result.share_error->upper(request.alpha);
+  if (only_kernel) return;
+  for (std::vector<double>* sums : {&result.with_x, &result.with_y, &result.with_self})
+    *sums = std::vector<double>();
 }
 
 double cancelled_size(const Kernel& kernel, std::span<const double> with_self, const HeldUnits& held) {

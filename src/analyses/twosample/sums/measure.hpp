@@ -19,6 +19,8 @@ struct MeasureRequest {
   double alpha;
   /// The labelings' bits for this grid and these ranks, if they are drawn already.
   const LabelBlock* labels = nullptr;
+  /// Whether to find `share_upper`.
+  bool bounds_share = false;
   /// Whether the sums of units may stay with the ranks that made them. Landmarks leave them there in any
   /// case.
   bool may_spread = false;
@@ -50,6 +52,8 @@ struct WithinCells {
   double statistic = 0.0;
   /// Without them the sizes stay unknown.
   std::optional<DesignCells::Terms> terms;
+  /// Of the held units. Without them the share has no bound.
+  std::optional<std::vector<UnitSums>> units;
 };
 
 /// Fills in a measurement's estimate from its sums, and drops those unless the kernel is the only one.

@@ -31,15 +31,16 @@ class DesignCells {
     return 2 * design_.stratum_of(unit) + (unit < design_.m_units() ? 0 : 1);
   }
 
-  /// From each unit's sums.
-  [[nodiscard]] Terms terms_of(std::span<const UnitSums> units) const;
+  /// From each held unit's sums.
+  [[nodiscard]] Terms terms_of(std::span<const UnitSums> units, const HeldUnits& held = {}) const;
   /// Or from the sum of K over two cells, its value for two units, and its diagonal.
   [[nodiscard]] Terms terms_of(const Product& of_cells, const Product& of_units,
-                               std::span<const double> with_self) const;
+                               std::span<const double> with_self, const HeldUnits& held = {}) const;
 
   /// Sets both sizes, unless the design leaves no way to tell them from noise. The estimate has its
   /// statistic.
-  void set_effect_size(const Terms& terms, std::span<const double> with_self, Estimate& estimate) const;
+  void set_effect_size(const Terms& terms, std::span<const double> with_self, Estimate& estimate,
+                       const HeldUnits& held = {}) const;
 
  private:
   const Design& design_;

@@ -20,6 +20,8 @@ struct ShareParts {
   ByGroup squares{};
   ByGroup freedom{};
 
+  auto fields() { return std::tie(contrast, label_squares, squares, freedom); }
+
   void add_labels(const ByGroup& sizes, double sign) {
     const double both = std::max(sizes[0] + sizes[1], 1.0);
     for (const int group : {0, 1})
@@ -40,6 +42,8 @@ struct StratumSums {
   ByGroup within_cell{};
   double within = 0.0;
   double with_labels = 0.0;
+
+  auto fields() { return std::tie(sizes, within_cell, within, with_labels); }
 };
 
 /// A unit's sums, with its own value in them.
@@ -128,14 +132,13 @@ std::optional<std::string> share_bound_obstacle(const Design& design) {
       design.has_strata() ? " in one stratum, or two in each of two" : "");
 }
 
-std::optional<ShareError> jackknife_share(const Design& design, double share,
-                                          const std::function<UnitSums(Index)>& sums_of) {
+std::optional<ShareError> jackknife_share(const Design& design, double share, const HeldUnits& held,
+                                          const std::function<UnitSums(Index, Index)>& sums_of) {
   if (share_bound_obstacle(design)) return {};
   ShareParts parts;
-  std::vector<StratumSums> strata;
-  for (Index unit = 0; unit < design.units(); ++unit) {
-    const LeftOut one(design, unit, sums_of(unit));
-    strata.resize(std::max(std::ssize(strata), design.stratum_of(unit) + 1));
+  std::vector<StratumSums> strata(design.stratum_count());
+  const auto add = [&](Index unit, Index at) {
+    const LeftOut one(design, unit, sums_of(unit, at));
     StratumSums& stratum = strata[design.stratum_of(unit)];
     if (stratum.sizes[one.group]++ > 0.0) ++parts.freedom[one.group];
     stratum.within_cell[one.group] += one.with_cell;
@@ -143,7 +146,8 @@ std::optional<ShareError> jackknife_share(const Design& design, double share,
     stratum.with_labels += one.with_labels;
     parts.contrast += one.label * one.with_labels;
     parts.squares[one.group] += one.self;
-  }
+  };
+  held.for_each({0, design.units()}, add, parts, strata);
   for (const StratumSums& stratum : strata) {
     parts.add_labels(stratum.sizes, 1.0);
     for (const int group : {0, 1})
@@ -153,12 +157,13 @@ std::optional<ShareError> jackknife_share(const Design& design, double share,
   const double whole = parts.share();
   ByGroup sums{};
   ByGroup squares{};
-  for (Index unit = 0; unit < design.units(); ++unit) {
-    const LeftOut one(design, unit, sums_of(unit));
+  const auto leave_out = [&](Index unit, Index at) {
+    const LeftOut one(design, unit, sums_of(unit, at));
     const double change = one.share_of_rest(parts, strata[design.stratum_of(unit)]) - whole;
     sums[one.group] += change;
     squares[one.group] += change * change;
-  }
+  };
+  held.for_each({0, design.units()}, leave_out, sums, squares);
   ShareError error{share};
   double welch = 0.0;
   for (const int group : {0, 1}) {

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "inference/design.hpp"
+#include "inference/held_units.hpp"
 
 // How large and how small the share may be, and what follows for a margin. docs/methods.md has the formulas.
 namespace mmdkit {
@@ -41,8 +42,9 @@ struct ShareError {
 std::optional<std::string> share_bound_obstacle(const Design& design);
 
 /// Leaves out each unit in turn, in O(1) time for each. Empty if there is an obstacle, or no variation.
-std::optional<ShareError> jackknife_share(const Design& design, double share,
-                                          const std::function<UnitSums(Index unit)>& sums_of);
+/// `sums_of` takes a held unit and its place among those.
+std::optional<ShareError> jackknife_share(const Design& design, double share, const HeldUnits& held,
+                                          const std::function<UnitSums(Index unit, Index at)>& sums_of);
 
 /// Throws a usage error for a margin that is no share.
 void validate_margin(std::optional<double> margin);

@@ -40,7 +40,14 @@ def test_a_small_sample_by_hand(mmdkit):
 
 @pytest.mark.parametrize(
     ("rows", "strata", "options"),
-    [(40, 1, ()), (40, 12, ()), (160, 3, ()), (60, 1, ("--bins", 12)), (40, 1, ("--landmarks", 40))],
+    [
+        (40, 1, ()),
+        (40, 12, ()),
+        (160, 3, ()),
+        (60, 3, ("--bins", 12)),
+        (40, 1, ("--landmarks", 40)),
+        (40, 3, ("--landmarks", 40)),
+    ],
 )
 def test_the_bound_is_that_of_the_jackknife(mmdkit, rows, strata, options):
     values, in_x, site = sites(rows, strata=strata)

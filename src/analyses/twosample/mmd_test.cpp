@@ -150,7 +150,8 @@ TestResult whole_sample_test(const Context& context, const TestProblem& problem)
   const Contrast contrast =
       estimator_of(options) == Estimator::biased ? Contrast::centred : default_contrast(design);
   Measurement found =
-      problem.measure(context, {design, *labelings, contrast, options.alpha, nullptr, /*bounds_share=*/true});
+      problem.measure(context, {design, *labelings, contrast, options.alpha, nullptr, /*bounds_share=*/true,
+                                /*may_spread=*/null_of(options) != Null::gamma});
   TestResult result = start_result(problem, found.estimate);
   result.equivalence = judge_margin({&found, 1}, options.margin, options.alpha);
   conclude(context, *labelings, found.draws, result);

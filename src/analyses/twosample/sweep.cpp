@@ -40,8 +40,13 @@ SweepResult sweep(const Context& context, const TwoSamples& samples, const Sweep
   validate(options);
   const Design design = checked_design(context, samples, options.margin.has_value());
   const TestLabelings labelings(design, options, options.permutations);
-  const MeasureRequest request{design,        *labelings, default_contrast(design),
-                               options.alpha, nullptr,    /*bounds_share=*/true};
+  const MeasureRequest request{design,
+                               *labelings,
+                               default_contrast(design),
+                               options.alpha,
+                               nullptr,
+                               /*bounds_share=*/true,
+                               /*may_spread=*/true};
   const std::vector<Measurement> found =
       measure_rows(context, samples.rows, request, KernelPlan(options), options);
 

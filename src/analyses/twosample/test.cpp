@@ -67,7 +67,8 @@ MemoryPlan test_memory(const Context& context, const TwoSamples& samples, const 
   if (!uses_kernel(options.method)) check_choice(options, Design(samples), rows.columns());
   return {.input_bytes = rows.held_bytes(),
           .work_bytes = test_bytes(context, rows.shape(), options, has_cells),
-          .result_bytes = 4 * (rows.rows() + options.permutations) * Index{sizeof(double)},
+          .result_bytes = 4 * (divide_up(rows.rows(), context.comm.size()) + options.permutations) *
+                          Index{sizeof(double)},
           .remedy = !uses_kernel(options.method) ? "use --method mmd, which can stream the rows"
                     : options.landmarks > 0      ? "use fewer landmarks, features or threads"
                     : rows.root_only()           ? "run `mmdkit convert` first, since HDF5 can be streamed"

@@ -113,7 +113,8 @@ void OutputFolder::write(const Context& context, Draft& report) const {
     run.set("seconds", context.log->seconds());
     run.set("peak_memory_bytes", std::max(run["peak_memory_bytes"].as<Index>(), peak_memory_bytes()));
   };
-  context.comm.on_root([&] { folder_->write_result(context, report, count_output); });
+  const ArrayFile arrays(context.comm, report.arrays);
+  context.comm.on_root([&] { folder_->write_result(context, report, arrays, count_output); });
 }
 
 }  // namespace mmdkit

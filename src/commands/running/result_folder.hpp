@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "commands/running/array_file.hpp"
 #include "io/checkpoint.hpp"
 #include "io/files/folder_lock.hpp"
 #include "parallel/context.hpp"
@@ -33,7 +34,7 @@ class ResultFolder {
   /// Writes the tables, the page, the arrays as result.h5, and last result.json, whose `run.files` it fills
   /// in. They replace the earlier result and the checkpoint. Any other file in their way is renamed, with a
   /// note. It does not communicate, and is LocalWork. `last_figures` may update `run` before it is written.
-  void write_result(const Context& context, Draft& report,
+  void write_result(const Context& context, Draft& report, const ArrayFile& arrays,
                     const std::function<void(Record&)>& last_figures = {}) const;
 
  private:

@@ -218,7 +218,7 @@ TEST(LinePValue, IsTheSameWithTheLabelingsThatAnotherTestLeft) {
     for (const Index m : {40, 40, 50, 30}) {
       const Sample a = sample(0, m, random);
       const Sample b = sample(0, 90 - m, random);
-      EXPECT_EQ(line_p_value(a, b, 1.0, options, &spares), line_p_value(a, b, 1.0, options));
+      EXPECT_EQ(line_p_value(a, b, 1.0, options, {}, &spares), line_p_value(a, b, 1.0, options));
     }
   }
 }

@@ -70,6 +70,6 @@ std::vector<Measurement> measure_on_landmarks(const Context& context, const Sour
 Index bins_bytes(const Context& context, const SourceShape& rows, Index kernels,
                  const PermutationOptions& options);
 Index landmark_test_bytes(const Context& context, const SourceShape& rows, Geometry geometry,
-                          const PermutationOptions& options);
+                          const PermutationOptions& options, bool with_unit_sums);
 
 }  // namespace mmdkit

@@ -21,6 +21,11 @@ struct MeasureRequest {
   const LabelBlock* labels = nullptr;
   /// Whether to find `share_upper`.
   bool bounds_share = false;
+  /// Whether the sums of units may stay with the ranks that made them. Landmarks leave them there in any
+  /// case.
+  bool may_spread = false;
+
+  [[nodiscard]] bool spreads() const { return may_spread && !design.has_subjects(); }
 };
 
 /// Collective. The estimates and the permuted statistics of kernels that share the tiles' geometry, from one
@@ -47,8 +52,8 @@ struct WithinCells {
   double statistic = 0.0;
   /// Without them the sizes stay unknown.
   std::optional<DesignCells::Terms> terms;
-  /// Without them the share has no bound.
-  std::vector<UnitSums> units;
+  /// Of the held units. Without them the share has no bound.
+  std::optional<std::vector<UnitSums>> units;
 };
 
 /// Fills in a measurement's estimate from its sums, and drops those unless the kernel is the only one.
@@ -57,7 +62,7 @@ void add_estimate(const MeasureRequest& request, const Kernel& kernel, bool only
 
 /// What a statistic's tolerance must cover beside its terms. In those, values of either sign may cancel, but
 /// none is larger than the diagonal.
-double cancelled_size(const Kernel& kernel, std::span<const double> with_self);
+double cancelled_size(const Kernel& kernel, std::span<const double> with_self, const HeldUnits& held = {});
 
 /// Whether a test is large enough for a rounded kernel to be worth its slightly changed null statistics.
 bool may_round(const Design& design, Index labelings);

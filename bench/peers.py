@@ -1,54 +1,79 @@
-"""mmdkit beside R's kernlab and energy packages on the same data, with a check that they agree.
+"""mmdkit beside R's kernlab, energy and vegan, and scikit-bio, on the same data, with a check that they agree.
 
-mmdkit is timed as a whole process. The peers are timed in memory, without R's start-up or reading.
+mmdkit is timed as a whole process. The peers are timed in memory, without their start-up or reading.
 """
 
 import math
 import subprocess
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
+import h5py
 import numpy as np
-from harness import heading, mmdkit, row
+from harness import best_of, heading, mmdkit, row
+from scipy.spatial.distance import pdist
+from skbio.stats.distance import DistanceMatrix, permanova
 
 FEATURES = 16
 R_PROGRAM = """
 read <- function(path) matrix(readBin(path, "double", file.size(path) / 8), ncol = {features}, byrow = TRUE)
-x <- read("x.raw"); y <- read("y.raw")
+z <- read("z.raw"); group <- gl(2, nrow(z) / 2); x <- z[group == 1, ]; y <- z[group == 2, ]
 invisible(loadNamespace("{package}"))
 seconds <- system.time(value <- {call})[["elapsed"]]
 cat(seconds, format(value, digits = 17))
 """
+# From the pooled rows and their groups, a time and a figure.
+Peer = Callable[[np.ndarray, np.ndarray], tuple[float, float]]
 
 
-def race(package: str, call: str, rows: int, options: str) -> None:
-    """`call` is R code that gives the biased MMD^2 of x and y."""
-    with tempfile.TemporaryDirectory() as folder:
-        random = np.random.default_rng(0)
-        for name, shift in (("x", 0.0), ("y", 0.1)):
-            values = random.standard_normal((rows, FEATURES)) + shift
-            values.tofile(Path(folder, f"{name}.raw"))
-            np.save(Path(folder, name), values)
-        ours, result = mmdkit("test", f"{folder}/x.npy", f"{folder}/y.npy", *options.split(), repeats=3)
-        program = R_PROGRAM.format(features=FEATURES, package=package, call=call)
-        theirs, value = map(float, subprocess.check_output(["Rscript", "-e", program], cwd=folder).split())
-    if not math.isclose(result["mmd2_biased"], value, rel_tol=1e-8):
-        raise SystemExit(f"{package} gives {value}, and mmdkit {result['mmd2_biased']}")
-    work = f"`test {options}` on {rows:,} × {FEATURES}"
-    row(work, f"{ours:.3f} s", f"R's {package}, {theirs:.1f} s", f"{theirs / ours:.0f}")
+def in_r(call: str) -> Peer:
+    def run(z: np.ndarray, _group: np.ndarray) -> tuple[float, float]:
+        program = R_PROGRAM.format(features=FEATURES, package=call.split("::")[0], call=call)
+        with tempfile.TemporaryDirectory() as folder:
+            z.tofile(Path(folder, "z.raw"))
+            seconds, value = map(float, subprocess.check_output(["Rscript", "-e", program], cwd=folder).split())
+        return seconds, value
+
+    return run
+
+
+def scikit_bio(z: np.ndarray, group: np.ndarray) -> tuple[float, float]:
+    return best_of(2, lambda: permanova(DistanceMatrix(pdist(z)), group, permutations=999)["test statistic"])
+
+
+def race(name: str, peer: Peer, rows: int, line: str, figure: Callable[[dict[str, Any]], float]) -> None:
+    group = np.repeat([0, 1], rows)
+    z = np.random.default_rng(0).standard_normal((2 * rows, FEATURES)) + 0.1 * group[:, None]
+    with tempfile.NamedTemporaryFile(suffix=".h5") as file:
+        with h5py.File(file.name, "w") as opened:
+            opened.update(z=z, group=group)
+        ours, result = mmdkit(*line.split(), f"{file.name}:/z", repeats=3)
+    theirs, value = peer(z, group)
+    if not math.isclose(figure(result), value, rel_tol=1e-8):
+        raise SystemExit(f"{name} gives {value}, and mmdkit {figure(result)}")
+    row(f"`{line}` on {rows:,} × {FEATURES}", f"{ours:.3f} s", f"{name}, {theirs:.1f} s", f"{theirs / ours:.0f}")
 
 
 if __name__ == "__main__":
     heading("Work", "mmdkit", "Peer", "Ratio")
     race(
-        "kernlab",
-        "kernlab::mmdstats(kernlab::kmmd(x, y, kpar = list(sigma = 0.03125)))[1]^2",
+        "R's kernlab",
+        in_r("kernlab::mmdstats(kernlab::kmmd(x, y, kpar = list(sigma = 0.03125)))[1]^2"),
         5000,
-        "--gamma 0.03125 --permutations 0",
+        "test --by group --gamma 0.03125 --permutations 0",
+        lambda result: result["mmd2_biased"],
     )
     race(
-        "energy",
-        "energy::eqdist.etest(rbind(x, y), c(1000, 1000), R = 999)$statistic / 500",
+        "R's energy",
+        in_r("energy::eqdist.etest(z, c(1000, 1000), R = 999)$statistic / 500"),
         1000,
-        "--kernel energy --permutations 999",
+        "test --by group --kernel energy",
+        lambda result: result["mmd2_biased"],
     )
+    for name, peer in {
+        "R's vegan": in_r("vegan::adonis2(dist(z) ~ group, permutations = 999)$F[1]"),
+        "scikit-bio": scikit_bio,
+    }.items():
+        race(name, peer, 1000, "associate --with group --kernel squared", lambda result: result["terms"][0]["f"])

@@ -29,13 +29,13 @@ def findings(mmdkit, *arguments, ranks=None):
         return result | {name: file[name][()].tolist() for name in file}
 
 
-# As release 0.1 gives them, which holds every row's names and draws every label on each rank.
+# As release 0.2 gives them, which holds every row's names and draws every label on each rank.
 @pytest.mark.parametrize(
     "design, checksum, last_draw",
     [
-        ("", "C1", D1),
-        ("--strata site", "C2", D2),
-        ("--strata site --where site=north,east", "C3", D3),
+        ("", "1687a20fc08ac15b", -6.06404689e-07),
+        ("--strata site", "11f5840db1d983f1", 2.52313439e-05),
+        ("--strata site --where site=north --where site=east", "c28062d9f0bc171b", 2.11971207e-05),
     ],
 )
 def test_ranks_change_no_bit_and_the_draws_are_the_released_ones(mmdkit, design, checksum, last_draw):

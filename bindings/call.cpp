@@ -151,7 +151,8 @@ void save_report(const Host& host, const Report& report, const std::string& fold
           "it",
           folder);
     Draft written(report);
-    opened.write_result({.log = std::make_shared<Log>(listener.log)}, written);
+    const Context alone{.log = std::make_shared<Log>(listener.log)};
+    opened.write_result(alone, written, ArrayFile(alone.comm, written.arrays));
     return Report();
   };
   Relay(host).run(

@@ -55,11 +55,11 @@ class Design {
   }
 
   [[nodiscard]] bool has_strata() const { return !x_shares_.empty(); }
+  [[nodiscard]] Index stratum_count() const { return has_strata() ? std::ssize(x_shares_) : 1; }
   [[nodiscard]] Index stratum_of(Index unit) const { return has_strata() ? strata_[unit] : 0; }
   /// Whether some subject is in both groups.
   [[nodiscard]] bool has_pairs() const { return !partners_.empty(); }
   /// The other unit of such a subject, or -1.
-  [[nodiscard]] Index stratum_count() const { return has_strata() ? std::ssize(x_shares_) : 1; }
   [[nodiscard]] Index partner_of(Index unit) const { return has_pairs() ? partners_[unit] : -1; }
   /// The share of X among the units of this unit's stratum, which no relabelling changes.
   [[nodiscard]] double x_share(Index unit) const {

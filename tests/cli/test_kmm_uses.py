@@ -54,6 +54,12 @@ def test_the_ridge_is_raised_just_enough_for_the_effective_size(mmdkit, options)
     assert mmdkit.result(*command, "--min-ess", 0.001)["weights"] == mmdkit.result(*command)["weights"]
 
 
+def test_what_a_floor_on_the_effective_size_leaves_is_not_blamed_on_the_samples(mmdkit):
+    command = save(mmdkit, *shifted(400, 400, 1, shift=0.7))
+    assert not warned(mmdkit.result(*command), "overlap")
+    assert warned(mmdkit.result(*command, "--min-ess", 0.97), "overlap", "a lower --min-ess")
+
+
 @pytest.mark.parametrize(
     "options",
     [

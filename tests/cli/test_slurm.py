@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from conftest import ROOT
 
-COMMANDS = ["test", "sweep", "compare", "screen", "match", "kmm"]
+COMMANDS = ["test", "sweep", "compare", "associate", "screen", "match", "kmm"]
 
 SHELL_FUNCTIONS = """
 set -eu

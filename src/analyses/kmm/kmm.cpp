@@ -74,7 +74,14 @@ void describe_weights(const KmmOptions& options, KmmResult& result) {
   result.share_at_max = share_at(options.max_weight);
 }
 
-void warn_of_overlap(Log& log, const Kernel& kernel, const Objective& objective, const KmmResult& result) {
+std::string_view why_some_remains(const KmmOptions& options, const KmmResult& result) {
+  if (result.ridge > options.ridge) return "a lower --min-ess would leave less";
+  return result.share_at_max > 0.0 ? "some weights are at the cap, so a higher --max-weight would leave less"
+                                   : "part of the test sample has too few training rows near it";
+}
+
+void warn_of_overlap(Log& log, const Kernel& kernel, const Objective& objective, const KmmOptions& options,
+                     const KmmResult& result) {
   if (traits(kernel.kind).is_bounded() &&
       objective.across <= 0.01 * std::sqrt(objective.train.pairs * objective.test.pairs)) {
     return log.warn(
@@ -86,10 +93,7 @@ void warn_of_overlap(Log& log, const Kernel& kernel, const Objective& objective,
                         objective.test.spread() / static_cast<double>(result.n) + objective.rounding();
   if (result.converged && result.mmd2 > 0.1 * result.mmd2_before && result.mmd2 > 5.0 * chance) {
     log.warn(fmt::format("the samples overlap poorly: {:.0f}% of their MMD^2 remains after weighting; {}",
-                         100.0 * result.mmd2 / result.mmd2_before,
-                         result.share_at_max > 0.0
-                             ? "some weights are at the cap, so a higher --max-weight would leave less"
-                             : "part of the test sample has too few training rows near it"));
+                         100.0 * result.mmd2 / result.mmd2_before, why_some_remains(options, result)));
   }
 }
 
@@ -179,7 +183,7 @@ KmmResult find_weights(const Context& context, const TrainAndTest& samples, cons
   result.weights = std::move(solution.point);
 
   describe_weights(options, result);
-  warn_of_overlap(*context.log, kernel, objective, result);
+  warn_of_overlap(*context.log, kernel, objective, options, result);
   warn_of_concentration(*context.log, result);
   return result;
 }

@@ -29,7 +29,7 @@ std::string overview_text() {
       "mmdkit compares samples by Maximum Mean Discrepancy (MMD), alone or under mpirun or srun.\n\n"
       "Usage: mmdkit COMMAND [INPUT...] [OPTION...]\n\nCommands:\n";
   for (const CommandEntry& entry : all_commands())
-    text += fmt::format("  {:10}{}\n", entry.name, entry.purpose);
+    text += fmt::format("  {:11}{}\n", entry.name, entry.purpose);
   return text + "\n`mmdkit COMMAND --help` lists a command's options, with examples.\n";
 }
 

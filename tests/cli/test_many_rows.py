@@ -12,7 +12,7 @@ def write_cohort(path, rows=ROWS, change=lambda values, ids: None):
     """The groups and the sites are mixed through the file, and the ids have many lengths."""
     row = np.arange(rows)
     in_y = row * 7919 % 11 < 4
-    values = np.c_[np.sin(row * 0.7) + 0.01 * in_y, np.cos(row * 1.9)]
+    values = np.c_[row * 37 % 101 / 50 + in_y / 128, row * 53 % 103 / 50]
     ids = np.char.add(b"cell-", row.astype("S8"))
     change(values, ids)
     with h5py.File(path, "w") as file:

@@ -44,7 +44,7 @@ def test_a_small_sample_by_hand(mmdkit):
         (40, 1, ()),
         (40, 12, ()),
         (160, 3, ()),
-        (60, 3, ("--bins", 12)),
+        (60, 1, ("--bins", 12)),
         (40, 1, ("--landmarks", 40)),
         (40, 3, ("--landmarks", 40)),
     ],

@@ -210,6 +210,7 @@ TEST_F(InAFolder, HdfIsReadUnderTheCallersGuard) {
   const std::string file = write_cohort();
   EXPECT_THAT(rival_matrices(context, file, {}), testing::IsEmpty());
   EXPECT_THAT(guarded, testing::Contains(std::pair(file, false)));
+  read_hdf5(context, {file}, {});
   EXPECT_THAT(guarded, testing::Contains(std::pair(file + ":/samples", true)));
 }
 

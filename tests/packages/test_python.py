@@ -174,6 +174,7 @@ def test_a_long_call_shows_progress_frees_the_lock_and_stops_on_ctrl_c(tmp_path)
     """The signal comes from a second thread, once the first line of progress has been written."""
     code = """
 import io, os, signal, sys, threading, time
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A job in the background starts with none.
 big = np.random.default_rng(1).normal(size=(150_000, 3))
 np.save("big.npy", big)
 def interrupt():

@@ -1,4 +1,4 @@
-"""mmdkit beside R's kernlab, energy and vegan, and scikit-bio, on the same data, with a check that they agree.
+"""mmdkit beside R's kernlab, energy and vegan, and scikit-bio, with a check that they agree.
 
 mmdkit is timed as a whole process. The peers are timed in memory, without their start-up or reading.
 """
@@ -33,7 +33,9 @@ def in_r(call: str) -> Peer:
         program = R_PROGRAM.format(features=FEATURES, package=call.split("::")[0], call=call)
         with tempfile.TemporaryDirectory() as folder:
             z.tofile(Path(folder, "z.raw"))
-            seconds, value = map(float, subprocess.check_output(["Rscript", "-e", program], cwd=folder).split())
+            seconds, value = map(
+                float, subprocess.check_output(["Rscript", "-e", program], cwd=folder).split()
+            )
         return seconds, value
 
     return run
@@ -53,7 +55,12 @@ def race(name: str, peer: Peer, rows: int, line: str, figure: Callable[[dict[str
     theirs, value = peer(z, group)
     if not math.isclose(figure(result), value, rel_tol=1e-8):
         raise SystemExit(f"{name} gives {value}, and mmdkit {figure(result)}")
-    row(f"`{line}` on {rows:,} × {FEATURES}", f"{ours:.3f} s", f"{name}, {theirs:.1f} s", f"{theirs / ours:.0f}")
+    row(
+        f"`{line}` on {rows:,} × {FEATURES}",
+        f"{ours:.3f} s",
+        f"{name}, {theirs:.1f} s",
+        f"{theirs / ours:.0f}",
+    )
 
 
 if __name__ == "__main__":
@@ -76,4 +83,10 @@ if __name__ == "__main__":
         "R's vegan": in_r("vegan::adonis2(dist(z) ~ group, permutations = 999)$F[1]"),
         "scikit-bio": scikit_bio,
     }.items():
-        race(name, peer, 1000, "associate --with group --kernel squared", lambda result: result["terms"][0]["f"])
+        race(
+            name,
+            peer,
+            1000,
+            "associate --with group --kernel squared",
+            lambda result: result["terms"][0]["f"],
+        )

@@ -8,7 +8,7 @@ from scipy.stats import t
 from reproduction.bench import Bench, show
 
 VERDICTS = {"better": " ▼", "worse": " ▲", "within 5%": " ≈", "unsettled": ""}
-# The trials are looked at after each doubling. Over all these looks, a 99% interval errs about 5% of the time.
+# The trials are looked at after each doubling. Over all looks, a 99% interval errs about 5% of the time.
 LOOKS, CONFIDENCE = (8, 16, 32, 64, 128, 256, 512), 0.99
 
 

@@ -74,7 +74,9 @@ def inputs(tmp_path_factory):
 
 
 def words_of(line, inputs, ranks=None):
-    words = [inputs / word if word.split(".h5")[0] in SHAPES and ".h5" in word else word for word in line.split()]
+    words = [
+        inputs / word if word.split(".h5")[0] in SHAPES and ".h5" in word else word for word in line.split()
+    ]
     return [*words, "--threads", 1 if ranks else 2]
 
 

@@ -157,8 +157,8 @@ def test_a_checkpoint_of_the_release_goes_on_to_its_result(mmdkit, checkpoint):
     put_checkpoint(mmdkit, checkpoint.read_bytes())
     resumed = repeat(mmdkit, pinned, "--resume")
     assert resumed["resumed"]
-    # The releases did not add up all that `difference` and `share_upper` need. Their finished comparisons, and
-    # a pass within strata, are gone through once more without labelings; a half-done comparison is not.
+    # The releases did not add up all that `difference` and `share_upper` need. Their finished comparisons,
+    # and a pass within strata, are gone through once more without labelings; a half-done comparison is not.
     saved = min(pinned["tiles_saved"], 1) if pinned["arguments"][0] == "compare" else pinned["tiles_saved"]
     for_sizes = sum(whole["tiles"]) if pinned["result"]["options"].get("strata") else 0
     assert saved == 0 or sum(whole["tiles"]) + for_sizes - sum(resumed["tiles"]) >= saved

@@ -17,7 +17,7 @@ constexpr Index modest_bytes = Index{160} << 20;
 /// The sums of squares that follow from sums over classes.
 struct Totals {
   /// Collective.
-  Totals(const Context& context, const UnitKernel& kernel, const Model& model) {
+  Totals(const Context& context, const UnitKernel& kernel, const TermModel& model) {
     const Classes each(indices({0, model.units.count()}));
     const Classes all(std::vector<Index>(model.units.count()));
     std::vector<const Classes*> partitions{&each, &all, &model.strata};
@@ -59,14 +59,14 @@ struct Projections {
 };
 
 /// All terms share their permutations, so that their order does not matter.
-std::vector<Index> order_of(const Model& model, std::uint64_t seed, Index draw) {
+std::vector<Index> order_of(const TermModel& model, std::uint64_t seed, Index draw) {
   return draw == 0 ? indices({0, model.units.count()})
                    : model.strata.shuffled(Stream(seed, "association", draw));
 }
 
 using Projector = std::function<std::vector<Projection>(const Subspaces&)>;
 
-Projections project_levels(const Projector& project, const Model& model, const Classes& levels,
+Projections project_levels(const Projector& project, const TermModel& model, const Classes& levels,
                            const AssociateOptions& options, double intercept) {
   std::vector<Projection> draws = project({.count = options.permutations + 1,
                                            .width = [](Index) { return Index{1}; },
@@ -81,7 +81,7 @@ Projections project_levels(const Projector& project, const Model& model, const C
   return {draws.front(), {{draws.front(), draws}}};
 }
 
-Projections project_bases(const Projector& project, const Model& model, const ModelBases& bases,
+Projections project_bases(const Projector& project, const TermModel& model, const ModelBases& bases,
                           const AssociateOptions& options) {
   // For each term its draws and then the term alone; last the whole design.
   const Index each = options.permutations + 2;
@@ -139,7 +139,7 @@ TermEffect effect_of(const Projections::OfTerm& term, const AssociateResult& res
 }
 
 /// Collective.
-void add_spreads(const Context& context, const Model& model, const Totals& totals,
+void add_spreads(const Context& context, const TermModel& model, const Totals& totals,
                  const AssociateOptions& options, AssociateResult& result) {
   auto with_level = totals.with_levels.begin();
   for (Index term = 0; term < model.tested; ++term) {
@@ -154,13 +154,13 @@ void add_spreads(const Context& context, const Model& model, const Totals& total
 }
 
 /// The model, and what stays of its draws.
-Index model_bytes(const Model& model, const AssociateOptions& options) {
+Index model_bytes(const TermModel& model, const AssociateOptions& options) {
   return ModelBases::bytes(model) + Basis::bytes(model.units.items(), 3 * std::ssize(model.terms) + 8) +
          5 * model.tested * options.permutations * Index{sizeof(Projection)};
 }
 
 /// Collective. The least for the passes, beside their tiles.
-Index model_pass_bytes(const Context& context, const RowSource& rows, const Model& model) {
+Index model_pass_bytes(const Context& context, const RowSource& rows, const TermModel& model) {
   return UnitKernel::bytes(context, Grid(rows.rows(), rows.columns()), model.tested + 3, model.width());
 }
 
@@ -178,7 +178,7 @@ void validate(const AssociateOptions& options) {
 AssociateResult associate(const Context& context, const Cohort& cohort, std::span<const Term> terms,
                           const AssociateOptions& options) {
   validate(options);
-  const Model model(cohort, terms, options.linear);
+  const TermModel model(cohort, terms, options.linear);
   const RowSource& rows = *cohort.values;
   const Context free = context.holding(rows.held_bytes() + model_bytes(model, options));
   std::optional<ModelBases> bases;
@@ -225,7 +225,7 @@ AssociateResult associate(const Context& context, const Cohort& cohort, std::spa
 
 MemoryPlan associate_memory(const Context& context, const Cohort& cohort, std::span<const Term> terms,
                             const AssociateOptions& options) {
-  const Model model(cohort, terms, options.linear);
+  const TermModel model(cohort, terms, options.linear);
   const RowSource& rows = *cohort.values;
   const Index tiles = least_tile_bytes(context, rows.shape(), contrast_kernel(options.kernel).geometry()) +
                       distance_sample_bytes(std::min(rows.rows(), rows_for_median(options)));

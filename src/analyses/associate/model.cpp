@@ -34,7 +34,7 @@ Classes strata_of(const Cohort& cohort, const Classes& units) {
 }
 
 /// Of what the listed terms add to the strata and to `given`.
-Basis basis_of(const Context& context, const Model& model, std::span<const Index> terms,
+Basis basis_of(const Context& context, const TermModel& model, std::span<const Index> terms,
                const Basis* given = nullptr) {
   Index room = 0;
   for (const Index term : terms) room += model.columns[term].count();
@@ -52,7 +52,8 @@ Basis basis_of(const Context& context, const Model& model, std::span<const Index
 }
 
 /// Names as few of the others as account for the term.
-Error confounding_error(const Context& context, const Model& model, Index term, std::vector<Index> others) {
+Error confounding_error(const Context& context, const TermModel& model, Index term,
+                        std::vector<Index> others) {
   for (Index place = std::ssize(others) - 1; place >= 0; --place) {
     std::vector<Index> fewer = others;
     fewer.erase(fewer.begin() + place);
@@ -72,7 +73,7 @@ Error confounding_error(const Context& context, const Model& model, Index term, 
 
 }  // namespace
 
-Model::Model(const Cohort& cohort, std::span<const Term> all_terms, bool linear)
+TermModel::TermModel(const Cohort& cohort, std::span<const Term> all_terms, bool linear)
     : terms(all_terms),
       tested(std::ranges::count_if(terms, &Term::is_tested)),
       units(cohort.subjects.empty()
@@ -96,18 +97,18 @@ Model::Model(const Cohort& cohort, std::span<const Term> all_terms, bool linear)
   }
 }
 
-bool Model::is_one_way() const {
+bool TermModel::is_one_way() const {
   // One vector is quicker than two classes.
   return terms.size() == 1 && strata.count() == 1 && terms.front().levels.size() > 2;
 }
 
-Index Model::width() const {
+Index TermModel::width() const {
   Index width = 0;
   for (const TermColumns& term : columns) width += term.count();
   return is_one_way() ? 1 : width;
 }
 
-Index Model::residual_freedom(Index freedom) const {
+Index TermModel::residual_freedom(Index freedom) const {
   const Index left = units.count() - strata.count() - freedom;
   if (left > 0) return left;
   throw input_error(
@@ -116,7 +117,7 @@ Index Model::residual_freedom(Index freedom) const {
       count_of(units.count(), units.count() < units.items() ? "subject" : "sample"));
 }
 
-ModelBases::ModelBases(const Context& context, const Model& model)
+ModelBases::ModelBases(const Context& context, const TermModel& model)
     : all(basis_of(context, model, indices({0, std::ssize(model.terms)}))) {
   std::ignore = model.residual_freedom(all.size());
   for (Index term = 0; term < model.tested; ++term) {
@@ -139,7 +140,7 @@ Basis ModelBases::OfTerm::permuted(std::span<const Index> order) const {
   return basis;
 }
 
-Index ModelBases::bytes(const Model& model) {
+Index ModelBases::bytes(const TermModel& model) {
   return Basis::bytes(model.units.count(), (model.tested + 2) * model.width());
 }
 

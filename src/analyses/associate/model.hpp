@@ -11,9 +11,9 @@
 namespace mmdkit {
 
 /// The design of an association, over units: subjects or, without them, rows.
-struct Model {
+struct TermModel {
   /// Throws an input error for a term that is constant, or that varies within a subject.
-  Model(const Cohort& cohort, std::span<const Term> all_terms, bool linear);
+  TermModel(const Cohort& cohort, std::span<const Term> all_terms, bool linear);
 
   /// The tested ones come first.
   std::span<const Term> terms;
@@ -38,7 +38,7 @@ struct Model {
 /// The subspaces of a model, all orthogonal to the strata.
 struct ModelBases {
   /// Collective. Throws an input error for a term that is wholly confounded.
-  ModelBases(const Context& context, const Model& model);
+  ModelBases(const Context& context, const TermModel& model);
 
   struct OfTerm {
     Basis alone;
@@ -53,7 +53,7 @@ struct ModelBases {
   Basis all;
   std::vector<OfTerm> terms;
 
-  static Index bytes(const Model& model);
+  static Index bytes(const TermModel& model);
 };
 
 }  // namespace mmdkit

@@ -73,11 +73,11 @@ bool are_labels(const Option& option, const std::vector<std::string>& cells) {
 }
 
 /// What a list stands for, if not for itself. New data go into `kept`.
-Setting list_setting(const Option& option, std::vector<std::string> cells, const std::string& title,
+Setting list_setting(const Option& option, std::vector<std::string> cells, std::string title,
                      std::deque<Data>& kept) {
+  if (title.empty()) title = option.name == "with" ? "labels" : option.name;
   if (are_labels(option, cells))
-    return {option.name,
-            kept.emplace_back(Data{.columns = {{title.empty() ? option.name : title, std::move(cells)}}})};
+    return {option.name, kept.emplace_back(Data{.columns = {{std::move(title), std::move(cells)}}})};
   if (option.arity == Option::Arity::one && option.takes_data)
     return {option.name, kept.emplace_back(Data{.features = std::move(cells)})};
   if (option.arity == Option::Arity::one && option.names_columns()) return {option.name, join(cells, ",")};

@@ -71,8 +71,10 @@ struct Equivalence {
   double upper = 0.0;
   /// If the data cannot tell: roughly how many times the samples could.
   std::optional<double> times_needed;
+  /// The bandwidth is so narrow that even groups with nothing in common would be under the margin.
+  bool too_narrow = false;
 
-  [[nodiscard]] bool is_under() const { return upper <= margin; }
+  [[nodiscard]] bool is_under() const { return upper <= margin && !too_narrow; }
   [[nodiscard]] bool is_over() const { return lower > margin; }
 };
 

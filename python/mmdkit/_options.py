@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ._columns import Column, text_of
+from ._columns import Column, series_column, text_of
 from ._errors import BAD_USAGE, Error
 from ._inputs import Data, data_of, is_a, is_path
 
@@ -74,6 +74,13 @@ def settings_of(keyword: str, value: Any, takes_data: bool) -> Iterator[Setting]
         yield keyword, Data(columns=columns), ""
     elif takes_data and not lists_text(value):
         yield keyword, data_of(value), ""
+    elif keyword in ("with_", "covariates") and is_a(
+        getattr(value, "dtype", None), "pandas", "CategoricalDtype"
+    ):
+        import pandas as pd
+
+        name = text_of(getattr(value, "name", None)) or "labels"
+        yield keyword, Data(columns=[series_column(name, pd.Series(value))]), ""
     elif is_many(value):
         yield keyword, items_of(keyword, value), text_of(getattr(value, "name", None))
     else:

@@ -24,11 +24,15 @@ data_settings <- function(keyword, value) {
 settings_of <- function(keyword, value, takes_data, title) {
   setting <- function(...) list(list(keyword = keyword, ...))
   if (is.null(value)) return(list())
+  if (inherits(value, "formula")) misuse("%s = takes the names of columns, and not a formula", keyword)
   if (takes_data && !is_text(value)) return(data_settings(keyword, value))
   if (is.data.frame(value) && ncol(value) != 1) {
     misuse("%s = takes a value or a vector, and not a table; give a table as sheet =", keyword)
   }
   if (is.data.frame(value)) return(setting(items = texts_of(value[[1]]), title = names(value)))
+  if (is.factor(value) && keyword %in% c("with", "covariates")) {
+    return(data_settings(keyword, `names<-`(data.frame(unname(value)), if (nzchar(title)) title else "labels")))
+  }
   texts <- texts_of(value)
   if (is_plain_list(value) && !is.null(names(value))) {
     setting(items = do.call(paste, c(pairs_of(value), sep = "=")), title = "")

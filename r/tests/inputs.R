@@ -21,6 +21,7 @@ has <- function(package) requireNamespace(package, quietly = TRUE) || !is.null(c
 expect_formula(counts, by = arm)
 expect_formula(counts, by = setNames(arm, rownames(counts))[order(sin(1:40))])
 expect_formula(counts + 0, by = factor(arm))
+stopifnot(mmd_associate(counts, with = factor(1:40 %% 12), permutations = 0)$terms$df == 11)
 expect_formula(counts[arm == "a", ], counts[arm == "b", ])
 expect_formula(list(one = counts[arm == "a", ], other = counts[arm == "b", ]))
 expect_formula(data.frame(counts, arm), by = "arm")

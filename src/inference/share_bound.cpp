@@ -148,6 +148,7 @@ std::optional<ShareError> jackknife_share(const Design& design, double share, co
     parts.squares[one.group] += one.self;
   };
   held.for_each({0, design.units()}, add, parts, strata);
+  const ByGroup selves = parts.squares;
   for (const StratumSums& stratum : strata) {
     parts.add_labels(stratum.sizes, 1.0);
     for (const int group : {0, 1})
@@ -166,6 +167,8 @@ std::optional<ShareError> jackknife_share(const Design& design, double share, co
   held.for_each({0, design.units()}, leave_out, sums, squares);
   ShareError error{share};
   double welch = 0.0;
+  double spread = 0.0;
+  double self = 0.0;
   for (const int group : {0, 1}) {
     const auto size = static_cast<double>(group == 0 ? design.m_units() : design.n_units());
     const double part =
@@ -173,7 +176,10 @@ std::optional<ShareError> jackknife_share(const Design& design, double share, co
     error.variance += part;
     error.noise += 0.25 / size;
     welch += part * part / (size - 1.0);
+    spread += parts.squares[group] / parts.freedom[group];
+    self += selves[group] / size;
   }
+  error.ceiling = (self - spread) / (self + spread);
   if (!std::isfinite(error.variance)) return {};
   error.freedom = welch > 0.0 ? error.variance * error.variance / welch : 1.0;
   return error;
@@ -189,7 +195,7 @@ std::optional<Equivalence> judge_margin(std::span<const Measurement> kernels, st
                                         double alpha, Index tests) {
   if (!given) return {};
   const double margin = *given;
-  Equivalence verdict{.margin = margin, .lower = -1.0, .upper = -1.0};
+  Equivalence verdict{.margin = margin, .lower = -1.0, .upper = -1.0, .too_narrow = true};
   // How many times the samples each claim would need.
   double for_all_under = 0.0;
   double for_one_over = HUGE_VAL;
@@ -198,6 +204,7 @@ std::optional<Equivalence> judge_margin(std::span<const Measurement> kernels, st
     const std::optional<ShareError>& error = kernel.share_error;
     const double upper = error ? error->upper(alpha) : 1.0;
     verdict.upper = std::max(verdict.upper, upper);
+    verdict.too_narrow = verdict.too_narrow && error && error->ceiling <= margin;
     if (error) verdict.lower = std::max(verdict.lower, error->lower(strict));
     if (error && error->share > margin) {
       for_one_over = std::min(for_one_over, times_needed(*error, margin, strict));
@@ -207,7 +214,8 @@ std::optional<Equivalence> judge_margin(std::span<const Measurement> kernels, st
     }
   }
   const double times = std::min(for_all_under, for_one_over);
-  if (!verdict.is_under() && !verdict.is_over() && times <= 1000.0)
+  verdict.too_narrow = verdict.too_narrow && !verdict.is_over();
+  if (!verdict.too_narrow && !verdict.is_under() && !verdict.is_over() && times <= 1000.0)
     verdict.times_needed = std::max(times, 1.5);
   return verdict;
 }

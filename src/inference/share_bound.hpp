@@ -32,6 +32,8 @@ struct ShareError {
   double freedom = 0.0;
   /// (1/m + 1/n) / 4: about what the biased estimate has on top of the share.
   double noise = 0.0;
+  /// The share that the groups would have, were the kernel 0 between them.
+  double ceiling = 1.0;
 
   /// One-sided bounds of the level 1 - alpha.
   [[nodiscard]] double upper(double alpha) const;

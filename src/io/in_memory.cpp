@@ -198,9 +198,15 @@ std::vector<std::string> category_cells(const DataColumn::Categories& categories
   return cells;
 }
 
+bool is_factor(const DataColumn& column) {
+  return std::holds_alternative<DataColumn::Categories>(column.values);
+}
+
 Annotation column_annotation(const std::string& name, const DataColumn& column) {
-  Annotation annotation{
-      .name = name, .read = [&column] { return cells_of(column); }, .size = length_of(column)};
+  Annotation annotation{.name = name,
+                        .read = [&column] { return cells_of(column); },
+                        .is_factor = is_factor(column),
+                        .size = length_of(column)};
   if (const auto* categories = std::get_if<DataColumn::Categories>(&column.values))
     annotation.read_part = [categories](Range rows) { return category_cells(*categories, rows); };
   return annotation;
@@ -321,7 +327,9 @@ Sheet sheet_in_memory(const std::string& name, const ReadOptions& options) {
               .ids_come_first = has_ids,
               .may_lack_ids = !has_ids};
   if (sheet.ids_come_first) sheet.columns.push_back({"", data.samples});
-  for (const DataColumn& column : data.columns) sheet.columns.push_back({column.name, cells_of(column)});
+  for (const DataColumn& column : data.columns)
+    sheet.columns.push_back(
+        {.name = column.name, .values = cells_of(column), .is_factor = is_factor(column)});
   return sheet;
 }
 

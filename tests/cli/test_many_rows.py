@@ -33,9 +33,9 @@ def findings(mmdkit, *arguments, ranks=None):
 @pytest.mark.parametrize(
     "design, checksum, last_draw",
     [
-        ("", "1687a20fc08ac15b", -6.06404689e-07),
-        ("--strata site", "11f5840db1d983f1", 2.52313439e-05),
-        ("--strata site --where site=north --where site=east", "c28062d9f0bc171b", 2.11971207e-05),
+        ("", "959075fa6df899b0", -1.68508310e-05),
+        ("--strata site", "90fe57f85f475c46", 1.74453458e-05),
+        ("--strata site --where site=north --where site=east", "bc064e4f7a324065", 2.35625010e-05),
     ],
 )
 def test_ranks_change_no_bit_and_the_draws_are_the_released_ones(mmdkit, design, checksum, last_draw):

@@ -6,6 +6,7 @@ from plain_mmd import gram, save_pair, save_table
 from pytest import approx
 from report_page import Page
 from scipy import stats
+from scipy.spatial.distance import pdist
 from test_sizes import sites, sizes, table_of
 
 QUICK = "--permutations", 0
@@ -141,6 +142,36 @@ def test_compare_lists_the_groups_that_may_be_pooled(mmdkit):
     assert [pair["a"] + pair["b"] for pair in pairs if pair["equivalent"]] == ["pq", "pr", "qr"]
 
 
+def test_a_group_that_is_like_the_rest_is_not_said_to_pool_with_it(mmdkit):
+    site = np.repeat(["low", "middle", "high"], 400)
+    values = np.random.default_rng(0).normal(size=(1200, 1)) + np.repeat([-0.4, 0, 0.4], 400)[:, None]
+    line = "compare", save_table(mmdkit.folder, values, site=site), "--by", "site", "--margin", 0.02, *QUICK
+    summary = mmdkit.run(*line, "--against", "rest").stdout
+    assert "middle and rest. The rest is a mixture" in summary and "May be pooled" not in summary
+
+
+@pytest.mark.parametrize("command", ["test", "compare"])
+def test_a_kernel_too_narrow_to_see_anything_certifies_nothing(mmdkit, command):
+    x, y = np.random.default_rng(0).normal(size=(2, 100, 4))
+    line = command, *save_pair(mmdkit.folder, x, y + 100), "--permutations", 0, "--bandwidth", 0.5
+    # These groups have nothing in common, so theirs is the largest share that the kernel can give.
+    alike = np.mean([(np.exp(-2 * pdist(side, "sqeuclidean"))).mean() for side in (x, y)])
+    ceiling = alike / (2 - alike)
+    assert "nothing in common" in mmdkit.run(*line, "--margin", 3 * ceiling).stdout
+    assert "nothing in common" in mmdkit.run(*line, "--margin", 1.01 * ceiling).stdout
+    assert "nothing in common" not in mmdkit.run(*line, "--margin", 0.99 * ceiling).stdout
+    result = mmdkit.result(*line, "--margin", 3 * ceiling)
+    [judged] = result.get("comparisons", [result])
+    assert judged["share_upper"] < 3 * ceiling and judged["margin_verdict"] == "undecided"
+
+
+@pytest.mark.parametrize("command", ["test", "sweep", "compare"])
+def test_a_verdict_on_landmarks_says_so(mmdkit, command):
+    line = command, *shifted(mmdkit, 100, 1), "--margin", 0.02, "--permutations", 19
+    assert "the exact share may be" in mmdkit.run(*line, "--landmarks", 8).stdout
+    assert "the exact share may be" not in mmdkit.run(*line).stdout
+
+
 @pytest.mark.parametrize("command", ["test", "compare"])
 def test_groups_that_were_made_to_agree_prove_nothing(mmdkit, command):
     x, y = np.random.default_rng(0).normal(size=(2, 30, 200))
@@ -159,3 +190,4 @@ def test_a_design_without_a_bound_is_refused(mmdkit):
     pair = shifted(mmdkit, 20, 0)
     assert "--method" in mmdkit.error(2, "test", *pair, "--margin", 0.1, "--method", "ks")
     assert "such as 0.02" in mmdkit.error(2, "test", *pair, "--margin", 2)
+    assert "0.05 for 5%" in mmdkit.error(2, "test", *pair, "--margin", "5%")

@@ -120,6 +120,29 @@ def test_a_sheet_joins_by_the_index_or_else_by_position():
     assert mk.test(COUNTS, sheet=sheet.reset_index(drop=True), by="arm", **QUICK).mmd2 == expected()
 
 
+def test_a_column_that_only_resembles_the_row_numbers_is_named():
+    numbered = pd.DataFrame(COUNTS, index=range(1, 41))
+    sheet = pd.DataFrame({"arm": LABELS, "run": np.arange(40) * 7 % 40 + 1})
+    with pytest.warns(mk.MmdkitWarning, match='"run" is taken for the ids'):
+        mk.test(numbered, sheet=sheet, by="arm", **QUICK)
+    sheet.insert(0, "id", range(1, 41))
+    result = mk.test(numbered, sheet=sheet, by="arm", **QUICK)
+    assert result.mmd2 == expected() and not any("taken for" in warning for warning in result.warnings)
+
+
+def test_numbered_categories_stay_categories():
+    plate = pd.Series(pd.Categorical(np.arange(40) % 12), name="plate")
+    frame = pd.DataFrame(COUNTS).assign(plate=plate)
+    for data, options in (
+        (COUNTS, {"with_": plate}),
+        (COUNTS, {"with_": plate.values}),
+        (COUNTS, {"with_": "plate", "sheet": plate.to_frame()}),
+        (frame, {"with_": "plate"}),
+        (frame, {"with_": frame["plate"]}),
+    ):
+        assert mk.associate(data, **options, **QUICK).terms.df.tolist() == [11]
+
+
 def test_lists_and_pairs():
     frame = cohort()
     kept = frame[frame.site != "r"]

@@ -26,6 +26,7 @@ CellFormat format_of(const Factor& column, const ReadOptions& options) {
 
 Term read_term(Log& log, const Factor& factor, const CohortRequest& request,
                std::optional<DeclaredType> type) {
+  if (!type && factor.is_declared) type = DeclaredType::category;
   Term term{factor.column};
   term.values.resize(factor.codes.size());
   CellColumn cells;

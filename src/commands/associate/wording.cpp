@@ -124,13 +124,13 @@ std::string term_finding(const Association& run, Index term) {
   const std::string others = other_terms(run, term, /*with_strata=*/true);
   const std::string given = others.empty() ? "" : ", given " + others;
   const std::string size =
-      effect.r2_adjusted > 0.0 ? "an estimated " + share_text(effect.r2_adjusted) : "none";
+      (effect.r2_adjusted > 0.0 ? "an estimated " + share_text(effect.r2_adjusted) : "none") +
+      " of the variation" + (run.cohort.subjects.empty() ? "" : " between subjects");
   if (effect.p_value && !effect.reject.value_or(false)) {
-    return fmt::format(
-        "No association with {} is detected{} (p = {:.3g}); it accounts for {} of the variation.", name,
-        given, *effect.p_value, size);
+    return fmt::format("No association with {} is detected{} (p = {:.3g}); it accounts for {}.", name, given,
+                       *effect.p_value, size);
   }
-  return fmt::format("{} accounts for {} of the variation{}{}.", name, size, given,
+  return fmt::format("{} accounts for {}{}{}.", name, size, given,
                      effect.p_value ? fmt::format(" (p = {:.3g})", *effect.p_value) : "");
 }
 

@@ -17,6 +17,34 @@ Index units_needed(double times, Index units) {
   return std::llround(step * std::ceil(needed / step));
 }
 
+std::string verdict_sentence(const Equivalence& verdict, const SampleSizes& sizes, double alpha, bool swept) {
+  const std::string margin = percent_text(verdict.margin);
+  const std::string sure =
+      fmt::format("with {} confidence the groups account for", percent_text(1.0 - alpha));
+  const std::string upper = bound_text(verdict.upper, verdict.margin);
+  if (verdict.is_under()) {
+    return fmt::format("The difference is shown to be under the margin of {}: {} at most {}{}.", margin, sure,
+                       upper, swept ? ", under every kernel tried" : "");
+  }
+  const char* some = swept ? " under some kernel" : "";
+  if (verdict.is_over()) {
+    return fmt::format("The difference is shown to be over the margin of {}: {} at least {}{}.", margin, sure,
+                       bound_text(verdict.lower, verdict.margin), some);
+  }
+  if (verdict.too_narrow)
+    return fmt::format("The data cannot tell whether the difference is under the margin of {}: {}.", margin,
+                       narrow_kernel_remark);
+  const Index units = sizes.m_units + sizes.n_units;
+  return fmt::format(
+      "The data cannot tell whether the difference is under the margin of {}: the groups may account for as "
+      "much as {}{}. {}",
+      margin, upper, some,
+      verdict.times_needed ? fmt::format("If the estimate is right, {} would probably settle it.",
+                                         needed_text(*verdict.times_needed, units,
+                                                     units < sizes.m + sizes.n ? "subject" : "sample"))
+                           : "No sample size that would settle it can be named.");
+}
+
 }  // namespace
 
 std::string bound_text(double bound, double margin) {
@@ -28,32 +56,17 @@ std::string needed_text(double times, Index units, std::string_view noun) {
   return fmt::format("about {} in all", count_of(units_needed(times, units), noun));
 }
 
-std::string margin_sentence(const std::optional<Equivalence>& verdict, const SampleSizes& sizes, double alpha,
-                            bool swept) {
+std::string approximate_share_remark(const PermutationOptions& options) {
+  return options.landmarks > 0
+             ? " That holds for the kernel on landmarks; the exact share may be larger or smaller."
+             : "";
+}
+
+std::string margin_sentence(const std::optional<Equivalence>& verdict, const SampleSizes& sizes,
+                            const PermutationOptions& options, bool swept) {
   if (!verdict) return "";
-  const std::string margin = percent_text(verdict->margin);
-  const std::string sure =
-      fmt::format("with {} confidence the groups account for", percent_text(1.0 - alpha));
-  const std::string upper = bound_text(verdict->upper, verdict->margin);
-  if (verdict->is_under()) {
-    return fmt::format("The difference is shown to be under the margin of {}: {} at most {}{}.{}", margin,
-                       sure, upper, swept ? ", under every kernel tried" : "",
-                       verdict->upper < 0.0 ? std::string(" ") + negative_bound_remark : "");
-  }
-  const char* some = swept ? " under some kernel" : "";
-  if (verdict->is_over()) {
-    return fmt::format("The difference is shown to be over the margin of {}: {} at least {}{}.", margin, sure,
-                       bound_text(verdict->lower, verdict->margin), some);
-  }
-  const Index units = sizes.m_units + sizes.n_units;
-  return fmt::format(
-      "The data cannot tell whether the difference is under the margin of {}: the groups may account for as "
-      "much as {}{}. {}",
-      margin, upper, some,
-      verdict->times_needed ? fmt::format("If the estimate is right, {} would probably settle it.",
-                                          needed_text(*verdict->times_needed, units,
-                                                      units < sizes.m + sizes.n ? "subject" : "sample"))
-                            : "No sample size that would settle it can be named.");
+  return (verdict->is_under() && verdict->upper < 0.0 ? negative_bound_remark + std::string(" ") : "") +
+         verdict_sentence(*verdict, sizes, options.alpha, swept) + approximate_share_remark(options);
 }
 
 std::string margin_method(std::optional<double> margin, double alpha) {

@@ -9,8 +9,13 @@
 namespace mmdkit {
 
 inline constexpr const char* negative_bound_remark =
-    "A bound is below zero, which is rare by chance: if the groups were corrected to agree, it proves "
-    "nothing.";
+    "A bound is below zero, which is rare by chance: if the groups were corrected to agree, the verdict that "
+    "follows proves nothing.";
+inline constexpr const char* narrow_kernel_remark =
+    "at this bandwidth even groups with nothing in common would be under it; widen --bandwidth, or sweep";
+
+/// Empty without landmarks.
+std::string approximate_share_remark(const PermutationOptions& options);
 
 /// A bound as a percentage, which is never rounded across the margin.
 std::string bound_text(double bound, double margin);
@@ -19,8 +24,8 @@ std::string bound_text(double bound, double margin);
 std::string needed_text(double times, std::int64_t units, std::string_view noun);
 
 /// The summary's last word: under the margin, over it, or not known. Empty without a margin.
-std::string margin_sentence(const std::optional<Equivalence>& verdict, const SampleSizes& sizes, double alpha,
-                            bool swept = false);
+std::string margin_sentence(const std::optional<Equivalence>& verdict, const SampleSizes& sizes,
+                            const PermutationOptions& options, bool swept = false);
 
 /// For the methods of a page. Empty without a margin.
 std::string margin_method(std::optional<double> margin, double alpha);

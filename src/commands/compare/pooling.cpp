@@ -52,7 +52,9 @@ std::vector<std::string> pooling_sentences(const Cohort& cohort, const CompareOp
                                            const CompareResult& result) {
   if (!options.margin) return {};
   std::set<GroupPair> equivalent;
+  std::vector<std::string> under;
   std::vector<std::string> over;
+  std::vector<std::string> too_narrow;
   bool is_too_good = false;
   std::vector<std::string> undecided;
   for (const Comparison& pair : result.comparisons) {
@@ -61,9 +63,12 @@ std::vector<std::string> pooling_sentences(const Cohort& cohort, const CompareOp
     const std::string names = group_name(cohort, pair.a) + " and " + group_name(cohort, pair.b);
     if (verdict.is_under()) {
       equivalent.insert(std::minmax(pair.a, pair.b));
+      under.push_back(names);
       is_too_good = is_too_good || verdict.upper < 0.0;
     } else if (verdict.is_over()) {
       over.push_back(fmt::format("{} (at least {})", names, bound_text(verdict.lower, verdict.margin)));
+    } else if (verdict.too_narrow) {
+      too_narrow.push_back(names);
     } else {
       const char* noun = cohort.subjects.empty() ? "sample" : "subject";
       undecided.push_back(fmt::format(
@@ -74,13 +79,24 @@ std::vector<std::string> pooling_sentences(const Cohort& cohort, const CompareOp
   const std::string margin =
       fmt::format("under the margin of {} with {} confidence{}", percent_text(*options.margin),
                   percent_text(1.0 - options.alpha), options.sweep ? ", for every kernel tried" : "");
-  std::vector<std::string> sentences{
-      equivalent.empty() ? fmt::format("No groups may be pooled: no difference is shown to be {}.", margin)
-                         : fmt::format("May be pooled, since each pair's difference is shown to be {}: {}.",
-                                       margin, join(pools_of(cohort, equivalent), "; "))};
+  std::vector<std::string> sentences;
   if (is_too_good) sentences.emplace_back(negative_bound_remark);
+  if (equivalent.empty()) {
+    sentences.push_back(fmt::format("No groups may be pooled: no difference is shown to be {}.", margin));
+  } else if (options.against == Against::rest) {
+    sentences.push_back(
+        fmt::format("Shown to be {}: {}. The rest is a mixture, so for pooling compare all pairs.", margin,
+                    some_of(under)));
+  } else {
+    sentences.push_back(fmt::format("May be pooled, since each pair's difference is shown to be {}: {}.",
+                                    margin, join(pools_of(cohort, equivalent), "; ")));
+  }
+  sentences.back() += approximate_share_remark(options);
   if (!over.empty()) sentences.push_back(fmt::format("Shown to be over the margin: {}.", some_of(over)));
   if (!undecided.empty()) sentences.push_back(fmt::format("The data cannot tell: {}.", some_of(undecided)));
+  if (!too_narrow.empty())
+    sentences.push_back(
+        fmt::format("The margin cannot be judged for {}: {}.", some_of(too_narrow), narrow_kernel_remark));
   return sentences;
 }
 

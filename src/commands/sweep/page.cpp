@@ -124,7 +124,7 @@ Page sweep_page(const Cohort& cohort, const SweepOptions& options, const SweepRe
   Page page{two_groups_subject(cohort), difference_finding(cohort, result, {}, ""), verdict_remarks(result),
             size_numbers(cohort, result)};
   if (result.equivalence) {
-    page.finding += ' ' + margin_sentence(result.equivalence, result, result.alpha, /*swept=*/true);
+    page.finding += ' ' + margin_sentence(result.equivalence, result, options, /*swept=*/true);
     if (result.equivalence->is_under()) page.remarks.clear();
   }
   if (result.p_value)

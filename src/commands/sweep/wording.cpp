@@ -47,7 +47,7 @@ Report sweep_report(const Cohort& cohort, const SweepOptions& options, const Swe
       (result.p_value ? "That p-value allows for the search over all rows of the table.\n" : "") + '\n' +
       formula_lines(result) + design_lines(cohort, options);
   if (result.equivalence)
-    report.summary += '\n' + margin_sentence(result.equivalence, result, result.alpha, /*swept=*/true) + '\n';
+    report.summary += '\n' + margin_sentence(result.equivalence, result, options, /*swept=*/true) + '\n';
 
   Table table{"sweep",
               {"kernel", "bandwidth", "mmd2", "mmd2_biased", "variance", "statistic", "p_value", "p_adjusted",

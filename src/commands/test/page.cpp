@@ -59,7 +59,7 @@ Page test_page(const Cohort& cohort, const TestOptions& options, const TestResul
             difference_finding(cohort, result, result.share, size, gives_bound(options)),
             verdict_remarks(result), size_numbers(cohort, result)};
   if (result.equivalence) {
-    page.finding += ' ' + margin_sentence(result.equivalence, result, result.alpha);
+    page.finding += ' ' + margin_sentence(result.equivalence, result, options);
     if (result.equivalence->is_under()) page.remarks.clear();
   }
   if (is_mmd2 && shown < 0.0)

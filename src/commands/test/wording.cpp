@@ -44,7 +44,7 @@ Report test_report(const Cohort& cohort, const TestOptions& options, const TestR
                    '\n' + (has_kernel ? kernel_line(result.kernel, !options.kernel.bandwidth) : "") +
                    design_lines(cohort, options);
   if (result.equivalence)
-    report.summary += '\n' + margin_sentence(result.equivalence, result, result.alpha) + '\n';
+    report.summary += '\n' + margin_sentence(result.equivalence, result, options) + '\n';
 
   report.fields = sample_fields(cohort, result);
   report.fields.set("kernel", has_kernel ? Value(kernel_record(result.kernel)) : Value());

@@ -17,6 +17,8 @@ struct Factor {
   std::vector<std::string> levels;
   /// Positions in `levels`; -1 is a missing value.
   PackedIndices codes;
+  /// As TextColumn::is_factor.
+  bool is_declared = false;
 
   [[nodiscard]] bool empty() const { return codes.empty(); }
   /// If the rows are sorted by level.

@@ -9,6 +9,11 @@
 namespace mmdkit {
 namespace {
 
+std::string sample_label(const Cohort& cohort, Index row) {
+  return cohort.names_samples() ? quoted_cell(cohort.sample_name(row))
+                                : fmt::format("number {} (counting from 1)", cohort.input_rows[row] + 1);
+}
+
 /// What is wrong with a row and what would mend it, or nothing.
 std::string fault_of_row(const Cohort& cohort, Distance distance, std::span<const double> row) {
   const auto [least, most] = std::ranges::minmax_element(row);
@@ -36,7 +41,7 @@ void require_rows_for(const Context& context, const Cohort& cohort, Distance dis
   visit_blocks(context, *cohort.values, [&](Range rows, MatrixView values) {
     for (Index i = 0; i < values.rows; ++i) {
       if (const std::string fault = fault_of_row(cohort, distance, values.row(i)); !fault.empty())
-        throw input_error("the sample {} {}", quoted_cell(cohort.sample_name(rows.begin + i)), fault);
+        throw input_error("the sample {} {}", sample_label(cohort, rows.begin + i), fault);
     }
   });
   if (cohort.points) require_rows_for(context, *cohort.points, distance);

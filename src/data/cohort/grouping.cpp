@@ -363,7 +363,7 @@ Factor read_factor(const Pool& pool, const CohortRequest& request, std::string_v
                           ? "check the name, or add metadata with --sheet"
                           : "its metadata are " + quoted_list(column_names(input.metadata), 40));
   }
-  Factor factor{column};
+  Factor factor{.column = column, .is_declared = sources.front()->is_factor};
   std::unordered_map<std::string_view, Index> codes;
   for (Index row = 0; row < pool.rows(); ++row) {
     const Pool::Origin from = pool.origin(row);

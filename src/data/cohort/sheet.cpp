@@ -103,6 +103,7 @@ void add_column(Log& log, Dataset& input, const Sheet& sheet, const TextColumn& 
   if (target == input.metadata.end()) {
     target = input.metadata.insert(target, {column.name, std::vector<std::string>(rows.size())});
   }
+  target->is_factor = target->is_factor || column.is_factor;
   Index changed = 0;
   for (Index sample = 0; sample < std::ssize(rows); ++sample) {
     if (rows[sample] < 0) continue;
@@ -114,6 +115,24 @@ void add_column(Log& log, Dataset& input, const Sheet& sheet, const TextColumn& 
     log.warn(fmt::format("{}: its column {} replaces other values for {} of {}", sheet.name,
                          quoted_cell(column.name), count_of(changed, "sample"), input.name));
   }
+}
+
+/// Ids that only count the rows are found in any column of small numbers, such as a run order or an age.
+void warn_of_chance_join(Log& log, const Dataset& input, const Sheet& sheet, const TextColumn& key,
+                         std::span<const Index> rows) {
+  const bool is_declared = sheet.ids_come_first || (!sheet.may_lack_ids && &key == &sheet.columns.front());
+  if (input.samples.empty() || is_declared || is_named_like_id(key.name) || key.name == input.id_column)
+    return;
+  bool is_in_order = true;
+  for (Index row = 0; row < std::ssize(rows); ++row) {
+    if (input.samples[row] != std::to_string(row + 1)) return;
+    is_in_order = is_in_order && rows[row] == row;
+  }
+  if (is_in_order) return;
+  log.warn(fmt::format(
+      "{}: its column {} is taken for the ids, since the samples of {} are numbered from 1 and it holds such "
+      "numbers; if it is something else, give the sheet a first column \"id\"",
+      sheet.name, quoted_cell(key.name), input.name));
 }
 
 /// Marks the input's samples that the sheet has. Returns false if it has none.
@@ -138,6 +157,7 @@ bool join_by_id(Log& log, Dataset& input, const Sheet& sheet, std::vector<bool>&
   if (unlisted.size() == ids.size()) return false;
   // A sheet numbered from 1 would meet the positions, one row off.
   if (!unlisted.empty() && input.samples.empty() && find_column(input, key.name) == nullptr) return false;
+  warn_of_chance_join(log, input, sheet, key, rows);
   if (!unlisted.empty()) {
     log.warn(fmt::format("{}: it has no row for {} of {}: {}", sheet.name,
                          count_of(std::ssize(unlisted), "sample"), input.name, quoted_list(unlisted)));

@@ -17,13 +17,15 @@ struct TextColumn {
   bool is_categorical = false;
   /// Spellings of a missing cell that its file marks as levels.
   std::vector<std::string> kept_levels;
+  /// True if the format or the caller calls it a category, even if its levels are numbers.
+  bool is_factor = false;
   /// Empty, but for a long column under ReadOptions::codes_metadata. Then `values` has each text only once.
   PackedIndices codes;
 
   [[nodiscard]] const std::string& cell(Index row) const { return values[codes.empty() ? row : codes[row]]; }
 
   /// Of a column without codes.
-  auto fields() { return std::tie(name, values, is_categorical, kept_levels); }
+  auto fields() { return std::tie(name, values, is_categorical, kept_levels, is_factor); }
 };
 
 /// From `row` on, the rows of a text file's matrix stand on consecutive lines from `line` on.

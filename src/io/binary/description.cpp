@@ -26,7 +26,11 @@ TextReader utf8_parts(const Annotation& annotation) {
 }
 
 TextColumn read_annotation(const Annotation& annotation, Index samples, bool coded) {
-  TextColumn column{utf8_text(annotation.name), {}, annotation.is_categorical, annotation.kept_levels};
+  TextColumn column{utf8_text(annotation.name),
+                    {},
+                    annotation.is_categorical,
+                    annotation.kept_levels,
+                    annotation.is_factor};
   auto texts =
       coded && is_long(annotation, samples) ? code_texts(samples, utf8_parts(annotation)) : std::nullopt;
   column.values = texts ? std::move(texts->distinct) : as_utf8(annotation.read());

@@ -23,6 +23,7 @@ struct Annotation {
   /// As in TextColumn.
   bool is_categorical = false;
   std::vector<std::string> kept_levels;
+  bool is_factor = is_categorical;
   /// If the format can also read some of the items: their number, and the way.
   Index size = 0;
   TextReader read_part;

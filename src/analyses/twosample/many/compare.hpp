@@ -28,7 +28,7 @@ struct CompareOptions : PermutationOptions {
 };
 
 struct StoredEquivalence : Equivalence {
-  auto fields() { return std::tie(margin, lower, upper, times_needed); }
+  auto fields() { return std::tie(margin, lower, upper, times_needed, too_narrow); }
 };
 
 /// Figures that are not defined are NaN.

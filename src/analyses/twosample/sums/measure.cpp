@@ -137,6 +137,7 @@ void add_estimate(const MeasureRequest& request, const Kernel& kernel, bool only
   if (DesignCells::are_needed(design)) estimate.difference = estimate.share = std::nullopt;
   if (cells.terms) DesignCells(design).set_effect_size(*cells.terms, result.with_self, estimate, result.held);
   if (request.bounds_share) result.share_error = share_error(design, result, cells);
+  if (result.share_error && !traits(kernel.kind).is_bounded()) result.share_error->ceiling = 1.0;
   if (result.share_error) estimate.share_upper = result.share_error->upper(request.alpha);
   if (only_kernel) return;
   for (std::vector<double>* sums : {&result.with_x, &result.with_y, &result.with_self})

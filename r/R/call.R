@@ -24,15 +24,11 @@ data_settings <- function(keyword, value) {
 settings_of <- function(keyword, value, takes_data, title) {
   setting <- function(...) list(list(keyword = keyword, ...))
   if (is.null(value)) return(list())
-  if (inherits(value, "formula")) misuse("%s = takes the names of columns, and not a formula", keyword)
   if (takes_data && !is_text(value)) return(data_settings(keyword, value))
   if (is.data.frame(value) && ncol(value) != 1) {
     misuse("%s = takes a value or a vector, and not a table; give a table as sheet =", keyword)
   }
   if (is.data.frame(value)) return(setting(items = texts_of(value[[1]]), title = names(value)))
-  if (is.factor(value) && keyword %in% c("with", "covariates")) {
-    return(data_settings(keyword, `names<-`(data.frame(unname(value)), if (nzchar(title)) title else "labels")))
-  }
   texts <- texts_of(value)
   if (is_plain_list(value) && !is.null(names(value))) {
     setting(items = do.call(paste, c(pairs_of(value), sep = "=")), title = "")
@@ -41,6 +37,13 @@ settings_of <- function(keyword, value, takes_data, title) {
   } else {
     setting(text = if (startsWith(texts, "~/")) path.expand(texts) else texts)
   }
+}
+
+# A factor goes as a table, so that numbered levels stay categories.
+term_settings <- function(keyword, value, takes_data, title) {
+  if (inherits(value, "formula")) misuse("%s = takes the names of columns, and not a formula", keyword)
+  if (!is.factor(value)) return(settings_of(keyword, value, takes_data, title))
+  data_settings(keyword, `names<-`(data.frame(unname(value)), if (nzchar(title)) title else "labels"))
 }
 
 # Labels whose names hold all the ids of the samples are matched by them.
@@ -62,7 +65,8 @@ run_command <- function(command, data_keywords, frame, call) {
   ids <- if (length(inputs) == 1) inputs[[1]]$data$samples
   settings <- lapply(names(options), function(keyword) {
     value <- in_order_of(ids, options[[keyword]])
-    settings_of(keyword, value, keyword %in% data_keywords, title_of(call[[keyword]]))
+    convert <- if (keyword %in% c("with", "covariates")) term_settings else settings_of
+    convert(keyword, value, keyword %in% data_keywords, title_of(call[[keyword]]))
   })
   answer <- .Call(c_run_command, command, inputs, joined(settings), listener(frame$quiet))
   result <- new_result(checked(answer), call)

@@ -191,11 +191,10 @@ void validate_margin(std::optional<double> margin) {
                     *margin);
 }
 
-std::optional<Equivalence> judge_margin(std::span<const Measurement> kernels, std::optional<double> given,
+std::optional<Equivalence> judge_margin(std::span<const Measurement> kernels, std::optional<double> margin,
                                         double alpha, Index tests) {
-  if (!given) return {};
-  const double margin = *given;
-  Equivalence verdict{.margin = margin, .lower = -1.0, .upper = -1.0, .too_narrow = true};
+  if (!margin) return {};
+  Equivalence verdict{.margin = *margin, .lower = -1.0, .upper = -1.0, .too_narrow = true};
   // How many times the samples each claim would need.
   double for_all_under = 0.0;
   double for_one_over = HUGE_VAL;
@@ -204,13 +203,13 @@ std::optional<Equivalence> judge_margin(std::span<const Measurement> kernels, st
     const std::optional<ShareError>& error = kernel.share_error;
     const double upper = error ? error->upper(alpha) : 1.0;
     verdict.upper = std::max(verdict.upper, upper);
-    verdict.too_narrow = verdict.too_narrow && error && error->ceiling <= margin;
+    verdict.too_narrow = verdict.too_narrow && error && error->ceiling <= verdict.margin;
     if (error) verdict.lower = std::max(verdict.lower, error->lower(strict));
-    if (error && error->share > margin) {
-      for_one_over = std::min(for_one_over, times_needed(*error, margin, strict));
+    if (error && error->share > verdict.margin) {
+      for_one_over = std::min(for_one_over, times_needed(*error, verdict.margin, strict));
       for_all_under = HUGE_VAL;
-    } else if (upper > margin) {
-      for_all_under = std::max(for_all_under, error ? times_needed(*error, margin, alpha) : HUGE_VAL);
+    } else if (upper > verdict.margin) {
+      for_all_under = std::max(for_all_under, error ? times_needed(*error, verdict.margin, alpha) : HUGE_VAL);
     }
   }
   const double times = std::min(for_all_under, for_one_over);

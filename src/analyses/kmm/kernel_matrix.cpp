@@ -145,9 +145,9 @@ class ExactKernelMatrix final : public KernelMatrix {
       kept_ = row_tiles(context, rows_, metric_, /*keep=*/true);
   }
 
-  [[nodiscard]] std::unique_ptr<TileSource> tiles_of(const Context& context, std::vector<Index> rows) const {
-    return row_tiles(context.holding(kept_ ? kept_->held_bytes() : 0), select_rows(rows_, std::move(rows)),
-                     metric_);
+  [[nodiscard]] std::unique_ptr<TileSource> tiles_of(const Context& context,
+                                                     const std::vector<Index>& rows) const {
+    return row_tiles(context.holding(kept_ ? kept_->held_bytes() : 0), select_rows(rows_, rows), metric_);
   }
 
   void add_tile(TileJob& job, std::span<const double> vector) const {

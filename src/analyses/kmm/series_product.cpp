@@ -104,7 +104,7 @@ RowVector SeriesProduct::among(const Context& context, const std::vector<Index>&
   });
 
   std::vector<double> moments =
-      FeatureBlocks(context, select_rows(rows_, std::move(used)), map_, /*keep=*/false)
+      FeatureBlocks(context, select_rows(rows_, used), map_, /*keep=*/false)
           .sum(context, series.size(), [&](const FeatureBlock& block, std::span<double> terms) {
             series.add_moments(block.features, &weights[block.rows.begin], &scratch(block.thread, 0),
                                terms.data());

@@ -79,8 +79,7 @@ MatchResult match_row_groups(const Context& context, const Cohort& cohort, const
     chosen.permutations = permutations;
     std::vector<Index> rows = a.rows[i];
     rows.insert(rows.end(), b.rows[j].begin(), b.rows[j].end());
-    return two_sample_test(team, {select_rows(shared.rows(), std::move(rows)), std::ssize(a.rows[i])},
-                           chosen);
+    return two_sample_test(team, {select_rows(shared.rows(), rows), std::ssize(a.rows[i])}, chosen);
   };
   const auto cost = [&](Index pair, const Context& team) {
     if (a.rows[pair / width].size() < 2 || b.rows[pair % width].size() < 2) return GroupCost();

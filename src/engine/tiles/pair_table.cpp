@@ -102,9 +102,9 @@ Matrix kernel_table(const Context& context, TileSource& tiles, const Kernel& ker
   });
 }
 
-SourcePointer select_samples(SourcePointer rows, std::vector<Index> row_list, Geometry geometry) {
+SourcePointer select_samples(SourcePointer rows, const std::vector<Index>& row_list, Geometry geometry) {
   if (is_given(geometry)) rows = select_columns(std::move(rows), row_list);
-  return select_rows(std::move(rows), std::move(row_list));
+  return select_rows(std::move(rows), row_list);
 }
 
 SharedRows::SharedRows(const Context& context, SourcePointer rows, Metric metric, double pairs_wanted)
@@ -133,7 +133,7 @@ std::unique_ptr<TileSource> SharedRows::subset(const Context& context, std::vect
   const Index features = is_given(metric_.geometry) ? std::ssize(row_list) : rows_->columns();
   if (table_.rows() > 0)
     return std::make_unique<TableTiles>(table_.view(), std::move(row_list), features, metric_.precision);
-  return row_tiles(context, select_samples(rows_, std::move(row_list), metric_.geometry), metric_);
+  return row_tiles(context, select_samples(rows_, row_list, metric_.geometry), metric_);
 }
 
 DistanceSample SharedRows::sample(const Context& context, std::uint64_t seed, Index count) const {

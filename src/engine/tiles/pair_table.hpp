@@ -13,7 +13,7 @@ Matrix pair_table(const Context& context, TileSource& tiles);
 Matrix kernel_table(const Context& context, TileSource& tiles, const Kernel& kernel);
 
 /// The listed rows, and of a Gram matrix those columns too.
-SourcePointer select_samples(SourcePointer rows, std::vector<Index> row_list, Geometry geometry);
+SourcePointer select_samples(SourcePointer rows, const std::vector<Index>& row_list, Geometry geometry);
 
 /// Rows of which many subsets are analysed, as in all pairs of groups or repeated subsamples. As far as the
 /// memory allows, every rank keeps the distances, or else the rows, so that a subset costs no reading and no

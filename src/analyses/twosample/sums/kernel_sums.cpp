@@ -10,7 +10,8 @@ using enum RowSumWork::Sum;
 using enum RowSumWork::CellSum;
 
 PassPlan plan_for(const Grid& grid, Index labelings, Index kernels, bool has_cells) {
-  return {.row_sums = kernels * (sums_per_kernel + (has_cells ? cell_sums_per_kernel : Index{0})),
+  const Index cell_sums = has_cells ? kernels * cell_sums_per_kernel : 0;
+  return {.row_sums = kernels * sums_per_kernel + cell_sums,
           .totals = std::vector<Index>(kernels, labelings),
           .cargo_bytes_per_tile = LabelBlock::bytes_per_tile(grid, labelings),
           .faster_way =

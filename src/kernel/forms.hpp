@@ -31,6 +31,6 @@ void round_values(const Tile& values);
 void label_forms(const Tile& values, bool rounded, TileLabels rows, TileLabels columns, std::byte* scratch,
                  std::span<double> forms);
 
-inline constexpr Index form_scratch_bytes = 128 << 10;
+inline constexpr Index form_scratch_bytes = 176 << 10;
 
 }  // namespace mmdkit

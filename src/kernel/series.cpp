@@ -45,11 +45,10 @@ void list_monomials(const Monomials& monomials, const double* row, double factor
   double* const out = table.data();
   out[0] = factor;
   for (const auto [from, to, count, variable] : monomials.steps) {
-    Index i = 0;
-    for (; i + lanes<double> <= count; i += lanes<double>)
+    // What the last vector writes too far, the next step or the zeros replace.
+    for (Index i = 0; i < count; i += lanes<double>)
       hn::StoreU(hn::Mul(hn::LoadU(doubles, out + from + i), hn::Set(doubles, row[variable])), doubles,
                  out + to + i);
-    for (; i < count; ++i) out[to + i] = out[from + i] * row[variable];
   }
   std::fill(table.begin() + std::ssize(monomials.degrees), table.end(), 0.0);
 }

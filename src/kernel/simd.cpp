@@ -2,6 +2,8 @@
 
 #include <hwy/highway.h>
 
+#include <atomic>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 
@@ -25,6 +27,9 @@ std::int64_t targets_of_this_cpu() {
   return targets;
 }
 
+/// Asking Highway instead would make it go back to the CPU's best target.
+std::atomic<std::int64_t> disabled_targets = 0;
+
 std::int64_t best_of(std::int64_t targets) { return targets & -targets; }
 
 }  // namespace
@@ -42,11 +47,15 @@ void use_simd(const Communicator& comm, std::string_view name) {
   std::vector<std::string> names;
   for (; common != 0; common &= common - 1) {
     names.push_back(name_of(best_of(common)));
-    if (name == "auto" || name == names.back()) return hwy::DisableTargets(best_of(common) - 1);
+    if (name != "auto" && name != names.back()) continue;
+    disabled_targets = best_of(common) - 1;
+    return hwy::DisableTargets(disabled_targets);
   }
   throw usage_error("--simd {} cannot run here; choose from {}", name, quoted_list(names));
 }
 
-std::string simd_in_use() { return name_of(best_of(hwy::SupportedTargets() & HWY_TARGETS)); }
+std::string simd_in_use() { return best_simd_among(targets_of_this_cpu() & ~disabled_targets); }
+
+std::string best_simd_among(std::int64_t targets) { return name_of(best_of(targets & HWY_TARGETS)); }
 
 }  // namespace mmdkit

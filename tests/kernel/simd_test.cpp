@@ -3,17 +3,12 @@
 #include <gtest/gtest.h>
 #include <hwy/targets.h>
 
+#include "kernel/dense.hpp"
+
 namespace mmdkit {
 namespace {
 
-/// What is in use on a CPU that has these of Highway's targets. No vector code runs, so any may be claimed.
-std::string in_use_with(std::int64_t targets) {
-  hwy::DisableTargets(0);
-  hwy::SetSupportedTargetsForTest(targets | HWY_EMU128 | HWY_SCALAR);
-  std::string name = simd_in_use();
-  hwy::SetSupportedTargetsForTest(0);
-  return name;
-}
+std::string in_use_with(std::int64_t targets) { return best_simd_among(targets | HWY_EMU128 | HWY_SCALAR); }
 
 TEST(Simd, ACpuWithoutVectorsIsPortable) { EXPECT_EQ(in_use_with(0), "portable"); }
 
@@ -31,6 +26,17 @@ TEST(Simd, EveryX86CpuIsNamedAfterItsWidestVectors) {
   }
 }
 #endif
+
+TEST(Simd, AskingWhatIsInUseLeavesItInUse) {
+  for (const std::string& name : simd_choices()) {
+    use_simd({}, name);
+    // The count grows with the width of the vectors.
+    const Index operations = run_multiply_adds(1);
+    EXPECT_EQ(simd_in_use(), name);
+    EXPECT_EQ(run_multiply_adds(1), operations) << name;
+  }
+  use_simd({}, "auto");
+}
 
 TEST(Simd, ForcingPortableLeavesNoVectorTarget) {
   use_simd({}, "portable");

@@ -379,7 +379,7 @@ TEST_P(OnEachTarget, LabelFormsEqualThePlainSums) {
     const double before = values.at(0, 1);
     round_values(values);
     EXPECT_EQ(values.at(0, 1), std::ldexp(std::nearbyint(std::ldexp(before, 22)), -22));
-    for (const Index count : {1, 33, 1025}) expect_forms(values, true, count, false);
+    for (const Index count : {1, 33, 2049}) expect_forms(values, true, count, false);
   }
 }
 

@@ -74,15 +74,15 @@ std::shared_ptr<const FeatureMap> scaled_columns(std::vector<double> centres, st
 }
 
 FeatureBlocks::FeatureBlocks(const Context& context, SourcePointer rows,
-                             std::shared_ptr<const FeatureMap> map, bool keep)
-    : rows_(std::move(rows)), map_(std::move(map)), block_rows_(block_rows_for(rows_->columns())) {
+                             std::shared_ptr<const FeatureMap> map, bool keep, Index height)
+    : rows_(std::move(rows)), map_(std::move(map)), block_rows_(height * block_rows_for(rows_->columns())) {
   const Index blocks = divide_up(rows_->rows(), block_rows_);
   const Index most_blocks = divide_up(blocks, context.comm.size());
   const Index threads = context.comm.max(context.threads);
   const Index row_bytes = block_rows_ * rows_->columns() * double_bytes;
   const Index feature_bytes = block_rows_ * width() * double_bytes;
   own_ = context.comm.share(blocks);
-  turn_blocks_ = std::min(most_blocks, threads * blocks_per_turn(rows_->columns()));
+  turn_blocks_ = std::min(most_blocks, threads * divide_up(blocks_per_turn(rows_->columns()), height));
   held_bytes_ =
       map_->held_bytes() + turn_blocks_ * row_bytes + threads * (map_->scratch_bytes() + feature_bytes);
   context.require(held_bytes_, "use fewer threads");

@@ -40,7 +40,9 @@ struct FeatureBlock {
 class FeatureBlocks {
  public:
   /// Refuses if `context` has too little memory for a sweep. With `keep`, features may fill most of the rest.
-  FeatureBlocks(const Context& context, SourcePointer rows, std::shared_ptr<const FeatureMap> map, bool keep);
+  /// Sums of very many terms are quicker with blocks of several times the usual `height`.
+  FeatureBlocks(const Context& context, SourcePointer rows, std::shared_ptr<const FeatureMap> map, bool keep,
+                Index height = 1);
 
   [[nodiscard]] Index rows() const { return rows_->rows(); }
   [[nodiscard]] Index width() const { return map_->width(); }

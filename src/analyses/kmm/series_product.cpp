@@ -103,9 +103,8 @@ RowVector SeriesProduct::among(const Context& context, const std::vector<Index>&
     scratch = Matrix(context.threads, GaussianSeries::cost(rows_->columns(), degree_).scratch_values);
   });
 
-  const Index height = std::clamp<Index>(std::ssize(used) / 16384, 1, 4);
   std::vector<double> moments =
-      FeatureBlocks(context, select_rows(rows_, used), map_, /*keep=*/false, height)
+      FeatureBlocks(context, select_rows(rows_, used), map_, /*keep=*/false)
           .sum(context, series.size(), [&](const FeatureBlock& block, std::span<double> terms) {
             series.add_moments(block.features, &weights[block.rows.begin], &scratch(block.thread, 0),
                                terms.data());
@@ -120,7 +119,7 @@ RowVector SeriesProduct::among(const Context& context, const std::vector<Index>&
 Index SeriesProduct::bytes(const Context& context, Index rows, Index features) {
   if (features > most_series_features || rows < fewest_series_rows) return 0;
   constexpr Index row_vectors = 6;
-  constexpr Index blocks_bytes = Index{5} << 18;
+  constexpr Index blocks_bytes = Index{1} << 20;
   return row_vectors * rows * Index{sizeof(double)} +
          context.comm.max(context.threads) * (most_series_scratch_bytes + blocks_bytes);
 }

@@ -1,5 +1,6 @@
 #include "engine/landmarks/feature_blocks.hpp"
 
+#include "data/sources/views.hpp"
 #include "kernel/dense.hpp"
 #include "parallel/rounds.hpp"
 #include "parallel/threads.hpp"
@@ -74,27 +75,37 @@ std::shared_ptr<const FeatureMap> scaled_columns(std::vector<double> centres, st
 }
 
 FeatureBlocks::FeatureBlocks(const Context& context, SourcePointer rows,
-                             std::shared_ptr<const FeatureMap> map, bool keep, Index height)
-    : rows_(std::move(rows)), map_(std::move(map)), block_rows_(height * block_rows_for(rows_->columns())) {
+                             std::shared_ptr<const FeatureMap> map, bool keep)
+    : rows_(std::move(rows)), map_(std::move(map)), block_rows_(block_rows_for(rows_->columns())) {
   const Index blocks = divide_up(rows_->rows(), block_rows_);
   const Index most_blocks = divide_up(blocks, context.comm.size());
   const Index threads = context.comm.max(context.threads);
   const Index row_bytes = block_rows_ * rows_->columns() * double_bytes;
   const Index feature_bytes = block_rows_ * width() * double_bytes;
   own_ = context.comm.share(blocks);
-  turn_blocks_ = std::min(most_blocks, threads * divide_up(blocks_per_turn(rows_->columns()), height));
+  turn_blocks_ = std::min(most_blocks, threads * blocks_per_turn(rows_->columns()));
   held_bytes_ =
       map_->held_bytes() + turn_blocks_ * row_bytes + threads * (map_->scratch_bytes() + feature_bytes);
   context.require(held_bytes_, "use fewer threads");
   keeps_ = keep && most_blocks * feature_bytes <= (context.memory_bytes - held_bytes_) / 4 * 3;
   if (keeps_) held_bytes_ += most_blocks * feature_bytes;
   context.comm.all_or_none([&] {
-    staging_ = Matrix(turn_blocks_ * block_rows_, rows_->columns());
+    buffers_->staging = Matrix(turn_blocks_ * block_rows_, rows_->columns());
     if (keeps_) kept_ = Matrix(own_.size() * block_rows_, width());
     for (int thread = 0; thread < context.threads; ++thread)
-      workspaces_.push_back({Buffer<std::byte>(map_->scratch_bytes()), Matrix(block_rows_, width())});
+      buffers_->workspaces.push_back(
+          {Buffer<std::byte>(map_->scratch_bytes()), Matrix(block_rows_, width())});
   });
 }
+
+FeatureBlocks::FeatureBlocks(const Context& context, const FeatureBlocks& whole,
+                             const std::vector<Index>& listed)
+    : rows_(select_rows(whole.rows_, listed)),
+      map_(whole.map_),
+      block_rows_(whole.block_rows_),
+      own_(context.comm.share(divide_up(rows(), block_rows_))),
+      turn_blocks_(whole.turn_blocks_),
+      buffers_(whole.buffers_) {}
 
 MutableMatrixView FeatureBlocks::kept_features(Index block) {
   const Index first = (block - own_.begin) * block_rows_;
@@ -108,16 +119,16 @@ void FeatureBlocks::take_turn(const Context& context, std::span<const Index> blo
     for (const Index block : blocks)
       std::ranges::copy(indices(rows_of({block, block + 1})), back_inserter(row_list));
     fetch_rows(context.comm, *rows_, row_list, {0, rows_->columns()},
-               staging_.view().row_block({0, std::ssize(row_list)}));
+               buffers_->staging.view().row_block({0, std::ssize(row_list)}));
   }
   const auto take = [&](Index i, int thread) {
     const Range rows = rows_of({blocks[i], blocks[i] + 1});
-    auto& [scratch, fresh] = workspaces_[thread];
+    auto& [scratch, fresh] = buffers_->workspaces[thread];
     const MutableMatrixView features =
         keeps_ ? kept_features(blocks[i]) : fresh.view().row_block({0, rows.size()});
     if (!filled_)
-      map_->apply(staging_.view().row_block({i * block_rows_, i * block_rows_ + rows.size()}), scratch.data(),
-                  features);
+      map_->apply(buffers_->staging.view().row_block({i * block_rows_, i * block_rows_ + rows.size()}),
+                  scratch.data(), features);
     work({rows, features, thread});
   };
   context.comm.all_or_none([&] { parallel_for(context.threads, std::ssize(blocks), take); });
@@ -214,6 +225,29 @@ FeatureBlocks::WeightedSum FeatureBlocks::weighted_sum(const Context& context,
 
 FeatureBlocks::Moments FeatureBlocks::moments(const Context& context, std::span<const double> weights,
                                               std::span<const double> values) {
+  const Index count = rows() - std::ranges::count(weights.first(rows()), 0.0);
+  if (8 * count > rows() || rows() <= 4 * block_rows_) return moments_by_block(context, weights, values);
+
+  // Each block adds a whole matrix exactly, so a few scattered rows are quicker mapped anew in blocks of
+  // their own.
+  std::vector<Index> listed;
+  std::vector<double> their_weights;
+  for (Index row = 0; row < rows(); ++row) {
+    if (weights[row] == 0.0) continue;
+    listed.push_back(row);
+    their_weights.push_back(weights[row]);
+  }
+  Moments found =
+      FeatureBlocks(context, *this, listed).moments_by_block(context, their_weights, their_weights);
+  found.valued = sum(context, width(), [&](const FeatureBlock& block, std::span<double> terms) {
+    add_scaled_rows(block.features, &values[block.rows.begin], terms.data());
+  });
+  return found;
+}
+
+FeatureBlocks::Moments FeatureBlocks::moments_by_block(const Context& context,
+                                                       std::span<const double> weights,
+                                                       std::span<const double> values) {
   const Index size = width();
   std::vector<Matrix> gathered(context.threads);
   context.comm.all_or_none([&] {

@@ -40,9 +40,7 @@ struct FeatureBlock {
 class FeatureBlocks {
  public:
   /// Refuses if `context` has too little memory for a sweep. With `keep`, features may fill most of the rest.
-  /// Sums of very many terms are quicker with blocks of several times the usual `height`.
-  FeatureBlocks(const Context& context, SourcePointer rows, std::shared_ptr<const FeatureMap> map, bool keep,
-                Index height = 1);
+  FeatureBlocks(const Context& context, SourcePointer rows, std::shared_ptr<const FeatureMap> map, bool keep);
 
   [[nodiscard]] Index rows() const { return rows_->rows(); }
   [[nodiscard]] Index width() const { return map_->width(); }
@@ -90,7 +88,16 @@ class FeatureBlocks {
     Buffer<std::byte> scratch;
     Matrix features;
   };
+  struct Buffers {
+    Matrix staging;
+    std::vector<Workspace> workspaces;
+  };
 
+  /// Some rows of `whole`. They keep nothing, and work in its buffers.
+  FeatureBlocks(const Context& context, const FeatureBlocks& whole, const std::vector<Index>& listed);
+
+  Moments moments_by_block(const Context& context, std::span<const double> weights,
+                           std::span<const double> values);
   [[nodiscard]] Range rows_of(Range blocks) const {
     return {std::min(blocks.begin * block_rows_, rows()), std::min(blocks.end * block_rows_, rows())};
   }
@@ -108,9 +115,8 @@ class FeatureBlocks {
   Range own_;
   /// The blocks that a rank reads at once.
   Index turn_blocks_;
-  Index held_bytes_;
-  Matrix staging_;
-  std::vector<Workspace> workspaces_;
+  Index held_bytes_ = 0;
+  std::shared_ptr<Buffers> buffers_ = std::make_shared<Buffers>();
   bool keeps_ = false;
   bool filled_ = false;
   Matrix kept_;

@@ -140,14 +140,13 @@ void FeatureBlocks::sweep(const Context& context, std::span<const Index> blocks,
   const Index count = std::ssize(blocks);
   const Index most = context.comm.max(count);
   const Index step = filled_ ? 64 * turn_blocks_ : turn_blocks_;
-  Stopwatch round;
   // Reading is collective, so every rank takes as many turns as the one with the most blocks.
   for (Index first = 0; first < most; first += step) {
     const Range turn{std::min(first, count), std::min(first + step, count)};
     take_turn(context, blocks.subspan(turn.begin, turn.size()), work);
-    if (first + step < most && context.comm.any(round.seconds() >= context.round_seconds)) {
+    if (context.comm.any(round_.seconds() >= context.round_seconds)) {
       after_round(turn.end);
-      round = {};
+      round_ = {};
     }
   }
   if (keeps_ && !filled_) filled_ = !context.comm.any(count < own_.size());

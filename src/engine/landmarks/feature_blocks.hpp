@@ -120,6 +120,8 @@ class FeatureBlocks {
   bool keeps_ = false;
   bool filled_ = false;
   Matrix kept_;
+  /// It runs on from sweep to sweep, so that many short ones also hear a cancel.
+  Stopwatch round_;
 };
 
 }  // namespace mmdkit

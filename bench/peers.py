@@ -5,6 +5,7 @@ mmdkit is timed as a whole process. The peers are timed in memory, without their
 
 import math
 import subprocess
+import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -17,6 +18,8 @@ from scipy.spatial.distance import pdist
 from skbio.stats.distance import DistanceMatrix, permanova
 
 FEATURES = 16
+# That of the peers' environment, and not the system's.
+RSCRIPT = Path(sys.executable).with_name("Rscript")
 R_PROGRAM = """
 read <- function(path) matrix(readBin(path, "double", file.size(path) / 8), ncol = {features}, byrow = TRUE)
 z <- read("z.raw"); group <- gl(2, nrow(z) / 2); x <- z[group == 1, ]; y <- z[group == 2, ]
@@ -33,9 +36,7 @@ def in_r(call: str) -> Peer:
         program = R_PROGRAM.format(features=FEATURES, package=call.split("::")[0], call=call)
         with tempfile.TemporaryDirectory() as folder:
             z.tofile(Path(folder, "z.raw"))
-            seconds, value = map(
-                float, subprocess.check_output(["Rscript", "-e", program], cwd=folder).split()
-            )
+            seconds, value = map(float, subprocess.check_output([RSCRIPT, "-e", program], cwd=folder).split())
         return seconds, value
 
     return run

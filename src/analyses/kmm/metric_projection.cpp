@@ -24,7 +24,11 @@ class DualNewton {
         projection_(set.project(unprojected_)),
         counted_(from.size()) {}
 
-  MetricStep solve() {
+  MetricStep solve(bool has_ridge) {
+    const auto rows = static_cast<double>(set_.size());
+    // Without a ridge, the weights that are found would depend on the start.
+    if (has_ridge && total(free_rows(from_)) > 0.5 * rows && total(free_rows(projection_.point)) < 0.2 * rows)
+      start_without_bounds();
     for (int step = 0; step < max_newton_steps; ++step) {
       const std::vector<double> residual = add_scaled(update_moments(), -1.0, dual_);
       const std::vector<double> direction = InverseFactor(hessian().view()).solve(residual);
@@ -55,10 +59,37 @@ class DualNewton {
     return sides;
   }
 
+  /// 1 for each row that is off its bounds.
+  [[nodiscard]] RowVector free_rows(std::span<const double> point) const {
+    RowVector free(point.size());
+    for (Index i = 0; i < set_.size(); ++i) free[i] = set_.is_free(i, point[i]) ? 1.0 : 0.0;
+    return free;
+  }
+
+  /// From a start that drives most rows to their bounds, Newton's steps would free them only a few at a time.
+  void start_without_bounds() {
+    count_all();
+    RowVector move = add_scaled(unprojected_, -1.0, from_);
+    if (sum_binds()) move = add_scaled(move, -total(move) / total(counted_), counted_);
+    const std::vector<double> direction =
+        InverseFactor(hessian().view()).solve(features_.weighted_sum(context_, move).features);
+    unprojected_ = add_scaled(unprojected_, -1.0, features_.times(context_, direction));
+    dual_ = add_scaled(dual_, damping_, direction);
+    projection_ = set_.project(unprojected_);
+  }
+
+  /// Where most rows are free, it is quicker to take the others from the moments of all.
+  void count_all() {
+    const FeatureBlocks::Moments& all = features_.plain_moments(context_);
+    products_ = Matrix(all.products.view());
+    sums_ = all.weighted;
+    std::ranges::fill(counted_, 1.0);
+  }
+
   /// Brings the moments of the free rows up to date, by the rows that changed or else afresh. Returns F'd.
   std::vector<double> update_moments() {
-    RowVector free(from_.size());
-    for (Index i = 0; i < set_.size(); ++i) free[i] = set_.is_free(i, projection_.point[i]) ? 1.0 : 0.0;
+    RowVector free = free_rows(projection_.point);
+    if (products_.rows() == 0 && 3.0 * total(free) > 2.0 * static_cast<double>(set_.size())) count_all();
     const RowVector change = add_scaled(free, -1.0, counted_);
     const bool afresh = dot(change, change) >= total(free);
     FeatureBlocks::Moments found =
@@ -124,8 +155,9 @@ class DualNewton {
 }  // namespace
 
 MetricStep project_in_metric(const Context& context, FeatureBlocks& features, const FeasibleSet& set,
-                             std::span<const double> from, std::span<const double> gradient, double damping) {
-  return DualNewton(context, features, set, from, gradient, damping).solve();
+                             std::span<const double> from, std::span<const double> gradient, double damping,
+                             bool has_ridge) {
+  return DualNewton(context, features, set, from, gradient, damping).solve(has_ridge);
 }
 
 }  // namespace mmdkit

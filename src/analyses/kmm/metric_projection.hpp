@@ -20,6 +20,7 @@ struct MetricStep {
 /// from - (gradient + F z) / damping. The dual is piecewise quadratic, and Newton's method solves it in a few
 /// steps. Each takes two sweeps over the features, in which a rank handles its own rows.
 MetricStep project_in_metric(const Context& context, FeatureBlocks& features, const FeasibleSet& set,
-                             std::span<const double> from, std::span<const double> gradient, double damping);
+                             std::span<const double> from, std::span<const double> gradient, double damping,
+                             bool has_ridge);
 
 }  // namespace mmdkit

@@ -143,8 +143,8 @@ class Solver {
 
   void step_along_gradient() {
     const Iterate ahead = look_ahead();
-    const MetricStep step =
-        project_in_metric(context_, program_.features, set_, ahead.point, ahead.gradient, damping());
+    const MetricStep step = project_in_metric(context_, program_.features, set_, ahead.point, ahead.gradient,
+                                              damping(), program_.ridge > 0.0);
     Iterate next = move_to(step.point);
     adapt_damping(ahead, next, step);
 

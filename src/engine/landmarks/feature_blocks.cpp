@@ -264,8 +264,14 @@ FeatureBlocks::Moments FeatureBlocks::moments_by_block(const Context& context,
           {sums.end() - size, sums.end()}};
 }
 
+const FeatureBlocks::Moments& FeatureBlocks::plain_moments(const Context& context) {
+  if (plain_moments_) return *plain_moments_;
+  const std::vector<double> ones(rows(), 1.0);
+  return plain_moments_.emplace(moments_by_block(context, ones, ones));
+}
+
 Index FeatureBlocks::moments_bytes(const Context& context, Index width) {
-  constexpr Index matrices_held = 4;
+  constexpr Index matrices_held = 5;
   return (width + 2) * width * (sum_bytes_per_term(context) + matrices_held * double_bytes) +
          context.comm.max(context.threads) * 2 * gathered_rows * width * double_bytes;
 }

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -77,6 +78,8 @@ class FeatureBlocks {
     std::vector<double> valued;
   };
   Moments moments(const Context& context, std::span<const double> weights, std::span<const double> values);
+  /// Those of weights that are all 1, which are kept for the next call.
+  const Moments& plain_moments(const Context& context);
   /// What that takes on a rank, with an InverseFactor of the products.
   static Index moments_bytes(const Context& context, Index width);
   /// The most that blocks which keep nothing take beside their map, for rows of `columns` values.
@@ -120,6 +123,7 @@ class FeatureBlocks {
   bool keeps_ = false;
   bool filled_ = false;
   Matrix kept_;
+  std::optional<Moments> plain_moments_;
   /// It runs on from sweep to sweep, so that many short ones also hear a cancel.
   Stopwatch round_;
 };

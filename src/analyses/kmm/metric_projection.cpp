@@ -24,11 +24,17 @@ class DualNewton {
         projection_(set.project(unprojected_)),
         counted_(from.size()) {}
 
-  MetricStep solve(bool has_ridge) {
+  /// Saves steps and products where most rows are free.
+  void choose_start() {
     const auto rows = static_cast<double>(set_.size());
-    // Without a ridge, the weights that are found would depend on the start.
-    if (has_ridge && total(free_rows(from_)) > 0.5 * rows && total(free_rows(projection_.point)) < 0.2 * rows)
+    if (total(free_rows(from_)) > 0.5 * rows && total(free_rows(projection_.point)) < 0.2 * rows) {
       start_without_bounds();
+    } else if (total(free_rows(projection_.point)) > 0.6 * rows) {
+      count_all();
+    }
+  }
+
+  MetricStep solve() {
     for (int step = 0; step < max_newton_steps; ++step) {
       const std::vector<double> residual = add_scaled(update_moments(), -1.0, dual_);
       const std::vector<double> direction = InverseFactor(hessian().view()).solve(residual);
@@ -89,7 +95,6 @@ class DualNewton {
   /// Brings the moments of the free rows up to date, by the rows that changed or else afresh. Returns F'd.
   std::vector<double> update_moments() {
     RowVector free = free_rows(projection_.point);
-    if (products_.rows() == 0 && 3.0 * total(free) > 2.0 * static_cast<double>(set_.size())) count_all();
     const RowVector change = add_scaled(free, -1.0, counted_);
     const bool afresh = dot(change, change) >= total(free);
     FeatureBlocks::Moments found =
@@ -157,7 +162,10 @@ class DualNewton {
 MetricStep project_in_metric(const Context& context, FeatureBlocks& features, const FeasibleSet& set,
                              std::span<const double> from, std::span<const double> gradient, double damping,
                              bool has_ridge) {
-  return DualNewton(context, features, set, from, gradient, damping).solve(has_ridge);
+  DualNewton newton(context, features, set, from, gradient, damping);
+  // Without a ridge, the weights that are found would depend on the start and its rounding.
+  if (has_ridge) newton.choose_start();
+  return newton.solve();
 }
 
 }  // namespace mmdkit

@@ -75,6 +75,15 @@ def test_the_categories_and_ids_of_h5ad_are_read_in_parts(mmdkit):
     assert all(found[key] == expected[key] for key in ("m", "statistic", "null", "row_sums_y"))
 
 
+def test_labels_beside_a_plain_matrix_are_read_in_parts(mmdkit):
+    name = write_cohort(mmdkit.folder / "rows.h5", 600_000)
+    with h5py.File(mmdkit.folder / name) as cohort, h5py.File(mmdkit.folder / "plain.h5", "w") as file:
+        file["values"], file["class"] = cohort["data"][()], (cohort["meta/class"][()] == b"case").astype(int)
+    # As strings, the labels alone would take more than this cap.
+    found = mmdkit.result("test", "plain.h5", *QUICK, "--memory", "16M", ranks=3)
+    assert found["statistic"] == mmdkit.result("test", name, *QUICK)["statistic"]
+
+
 def test_the_memory_for_more_rows_is_shared_among_the_ranks(mmdkit):
     files = [write_cohort(mmdkit.folder / f"{rows}.h5", rows) for rows in (200_000, 1_000_000)]
 

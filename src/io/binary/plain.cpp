@@ -25,7 +25,7 @@ std::optional<Annotation> as_annotation(const Node& node, const ReadOptions& opt
   const bool suits = content == Content::text || content == Content::integers ||
                      (content == Content::reals && (asked || node.parent().leaf() == "meta"));
   if (!suits) return {};
-  return Annotation{node.leaf(), [node] { return node.texts(); }};
+  return annotation_of(node.leaf(), node);
 }
 
 std::vector<Sibling> siblings_of(const Node& matrix, const ReadOptions& options) {

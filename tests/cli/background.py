@@ -20,8 +20,12 @@ def wait_until(condition, seconds=120):
 def content(path):
     try:
         return Path(path).read_bytes()
-    except FileNotFoundError:
+    except (FileNotFoundError, ProcessLookupError):
         return b""
+
+
+def has_ended(process_id):
+    return content(f"/proc/{process_id}/stat").rpartition(b") ")[2][:1] in (b"", b"Z")
 
 
 class Job:
@@ -72,9 +76,12 @@ class Job:
     def kill(self, ids=None):
         """Kills the listed ranks and waits for the launcher to notice, or else kills the whole job."""
         if self.running():
-            for number in ids or [*self.rank_ids(), self.process.pid]:
+            ranks = self.rank_ids()
+            for number in ids or [*ranks, self.process.pid]:
                 with contextlib.suppress(ProcessLookupError):
                     os.kill(number, signal.SIGKILL)
+            # A rank that waits for the disk outlives its launcher, and holds the folder's lock meanwhile.
+            wait_until(lambda: all(map(has_ended, ranks)))
         return self.finish()
 
     def finish(self):

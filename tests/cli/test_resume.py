@@ -78,12 +78,12 @@ def test_twenty_kills_on_changing_layouts_give_the_same_bits(ready, reference):
             victim = (
                 draw.sample(job.rank_ids(), 1) if kills % 2 and job.running() and job.rank_ids() else None
             )
-            code, _ = job.kill(victim)
+            code, errors = job.kill(victim)
         if (ready.folder / "out/result.json").exists():
             assert_reference_bits(ready, reference)
             shutil.rmtree(ready.folder / "out")
         else:
-            assert code in (-signal.SIGKILL, 128 + signal.SIGKILL)
+            assert code in (-signal.SIGKILL, 128 + signal.SIGKILL), errors
             kills += 1
     assert ready.result(*TEST, "--out", "out", "--resume")["run"]["resumed"]
     assert_reference_bits(ready, reference)

@@ -37,10 +37,10 @@ void fill_subset_sums(const double* rows, Index count, double* table) {
   for (Index k = 0; k < width; k += lanes<double>) {
     for (Index bit = 0; bit < count; ++bit) {
       const auto term = hn::LoadU(doubles, rows + bit * width + k);
-      double* with_row = table + (width << bit);
+      const Index filled = width << bit;
 #pragma GCC unroll 4
-      for (Index i = k; i < width << bit; i += width)
-        hn::Store(hn::Add(hn::Load(doubles, table + i), term), doubles, with_row + i);
+      for (Index i = k; i < filled; i += width)
+        hn::Store(hn::Add(hn::Load(doubles, table + i), term), doubles, table + filled + i);
     }
   }
 }

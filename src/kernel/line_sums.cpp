@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cmath>
+#include <utility>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernel/line_sums.cpp"
@@ -36,38 +37,46 @@ Extent extent_of(std::span<const double> values) {
   return extent;
 }
 
-/// Adds 1, t, t^2, ... to one cell's moments.
-HWY_INLINE void add_powers(double t, double* moments) {
-  const auto one = hn::Set(doubles, 1.0);
-  const hn::RebindToSigned<Tag<double>> integers;
-  auto powers = one;
-  auto step = hn::Set(doubles, t);
-  MMDKIT_UNROLL for (Index bit = 1; bit < lanes<double>; bit *= 2) {
-    const auto has_bit = hn::RebindMask(doubles, hn::TestBit(hn::Iota(integers, 0), hn::Set(integers, bit)));
-    powers = hn::Mul(powers, hn::IfThenElse(has_bit, step, one));
-    step = hn::Mul(step, step);
+/// The offsets of one cell's values wait here, so that their powers are taken a vector at a time.
+constexpr Index queue_length = 128;
+
+/// Adds the sums of 1, t, t^2, ... over the first `count` offsets of a queue to its cell's moments.
+HWY_NOINLINE void add_powers(double* queue, Index count, double* moments) {
+  constexpr Index step = 4;
+  std::fill(queue + count, queue + round_up(count, lanes<double>), 0.0);
+  Vector<double> sums[moments_per_cell];
+  MMDKIT_UNROLL for (auto& sum : sums) sum = hn::Zero(doubles);
+  for (Index i = 0; i < count; i += lanes<double>) {
+    const auto t = hn::Load(doubles, queue + i);
+    const auto square = hn::Mul(t, t);
+    const Vector<double> low[step] = {t, square, hn::Mul(square, t), hn::Mul(square, square)};
+    auto high = hn::Set(doubles, 1.0);
+    MMDKIT_UNROLL for (Index k = 1; k < moments_per_cell; ++k) {
+      sums[k] = hn::MulAdd(high, low[(k - 1) % step], sums[k]);
+      if (k % step == 0) high = hn::Mul(high, low[step - 1]);
+    }
   }
-  MMDKIT_UNROLL for (Index k = 0; k < moments_per_cell; k += lanes<double>) {
-    hn::StoreU(hn::Add(hn::LoadU(doubles, moments + k), powers), doubles, moments + k);
-    powers = hn::Mul(powers, step);
+  moments[0] += static_cast<double>(count);
+  MMDKIT_UNROLL for (Index k = 1; k < moments_per_cell; ++k) {
+    moments[k] += hn::GetLane(hn::SumOfLanes(doubles, sums[k]));
   }
 }
 
 void add_cell_moments(std::span<const double> values, double origin, double width,
                       std::span<double> moments) {
-  constexpr Index chunk = 128;
   const hn::Rebind<std::int32_t, Tag<double>> integers;
   const Index cells = std::ssize(moments) / moments_per_cell;
   const auto last_cell = hn::Set(doubles, static_cast<double>(cells - 1));
-  HWY_ALIGN std::array<double, chunk> offsets{};
-  HWY_ALIGN std::array<std::int32_t, chunk> cell_of{};
-  // Most values fall into a few cells, and each would wait for the sums of the one before. So they take turns
-  // among several copies of the sums.
-  constexpr Index copies = 4;
-  HWY_ALIGN std::array<double, most_moment_cells * copies * moments_per_cell> sums;
-  std::fill_n(sums.begin(), cells * copies * moments_per_cell, 0.0);
-  for (Index first = 0; first < std::ssize(values); first += chunk) {
-    const Index count = std::min(chunk, std::ssize(values) - first);
+  HWY_ALIGN std::array<double, queue_length> offsets{};
+  HWY_ALIGN std::array<std::int32_t, queue_length> cell_of{};
+  // A spare cache line in each keeps the queues from competing for the same places in the cache.
+  HWY_ALIGN double queues[most_moment_cells][queue_length + 8];
+  std::array<Index, most_moment_cells> waiting{};
+  const auto empty_queue = [&](Index cell) {
+    add_powers(queues[cell], std::exchange(waiting[cell], 0), &moments[cell * moments_per_cell]);
+  };
+  for (Index first = 0; first < std::ssize(values); first += queue_length) {
+    const Index count = std::min(queue_length, std::ssize(values) - first);
     std::copy_n(&values[first], count, offsets.begin());
     for (Index i = 0; i < count; i += lanes<double>) {
       const auto from_origin = hn::Sub(hn::Load(doubles, &offsets[i]), hn::Set(doubles, origin));
@@ -77,13 +86,13 @@ void add_cell_moments(std::span<const double> values, double origin, double widt
       hn::Store(hn::DemoteTo(integers, cell), integers, &cell_of[i]);
       hn::Store(hn::Sub(hn::Sub(widths, cell), hn::Set(doubles, 0.5)), doubles, &offsets[i]);
     }
-    for (Index i = 0; i < count; ++i)
-      add_powers(offsets[i], &sums[(cell_of[i] * copies + i % copies) * moments_per_cell]);
+    for (Index i = 0; i < count; ++i) {
+      const Index cell = cell_of[i];
+      queues[cell][waiting[cell]++] = offsets[i];
+      if (waiting[cell] == queue_length) empty_queue(cell);
+    }
   }
-  for (Index row = 0; row < cells * copies; ++row) {
-    for (Index k = 0; k < moments_per_cell; ++k)
-      moments[row / copies * moments_per_cell + k] += sums[row * moments_per_cell + k];
-  }
+  for (Index cell = 0; cell < cells; ++cell) empty_queue(cell);
 }
 
 /// For each of a batch of targets y, adds partial sums of w_j exp(-(x_j - y)^2 / (2 sigma^2)) over the range

@@ -78,6 +78,22 @@ TEST_P(OnEachTarget, CellMomentsAreSumsOfPowers) {
   }
 }
 
+TEST_P(OnEachTarget, CrowdedCellsKeepEveryValue) {
+  // Offsets of -1/2 in the first cell and 1/4 in the second have exact powers, and exact sums.
+  for (const Index each : {127, 128, 129, 256, 1001}) {
+    std::vector<double> values;
+    for (Index i = 0; i < each; ++i) values.insert(values.end(), {0.0, 1.75});
+    std::vector<double> moments(2 * moments_per_cell);
+
+    add_cell_moments(values, 0.0, 1.0, moments);
+
+    for (Index k = 0; k < moments_per_cell; ++k) {
+      ASSERT_EQ(moments[k], static_cast<double>(each) * std::pow(-0.5, k)) << each;
+      ASSERT_EQ(moments[moments_per_cell + k], static_cast<double>(each) * std::pow(0.25, k)) << each;
+    }
+  }
+}
+
 TEST_P(OnEachTarget, GaussianSumsOnALineFollowTheFormula) {
   for (const Index length : lengths) {
     const std::vector<double> x = ascending(normal_values(length, 3));

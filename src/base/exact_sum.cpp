@@ -83,10 +83,12 @@ void add_shifted(Digits digits, std::span<const std::int64_t> other, Index by_pl
   for (Index i = shift; i < std::ssize(digits); ++i) digits[i] += other[i - shift];
 }
 
-double to_double(Index top, long double high, long double middle, long double low) {
-  if (top == not_finite) return not_a_number;
-  return static_cast<double>(
-      std::ldexp((high * 0x1p40L + middle) * 0x1p40L + low, static_cast<int>(digit_bits * (top - 2))));
+long double unit_of_lowest(Index top) {
+  return top == not_finite ? not_a_number : std::ldexp(1.0L, static_cast<int>(digit_bits * (top - 2)));
+}
+
+double to_double(long double unit, long double high, long double middle, long double low) {
+  return static_cast<double>(((high * 0x1p40L + middle) * 0x1p40L + low) * unit);
 }
 
 }  // namespace
@@ -103,7 +105,7 @@ void ExactSum::merge(const ExactSum& other) {
   add_shifted(digits_, other.digits_, top_ - other.top_);
 }
 
-double ExactSum::value() const { return to_double(top_, digits_[0], digits_[1], digits_[2]); }
+double ExactSum::value() const { return to_double(unit_of_lowest(top_), digits_[0], digits_[1], digits_[2]); }
 
 void ExactSums::raise_to(Index top) {
   shift_down(digits_, top - top_);
@@ -143,9 +145,10 @@ void ExactSums::merge(const ExactSums& other) {
 std::vector<double> ExactSums::values() const {
   const auto place = [&](Index at) { return (carries_.empty() ? 0 : carries_[at]) * 0x1p40L + digits_[at]; };
   const Index count = size();
+  const long double unit = unit_of_lowest(top_);
   std::vector<double> sums(count);
   for (Index i = 0; i < count; ++i)
-    sums[i] = to_double(top_, place(i), place(count + i), place(2 * count + i));
+    sums[i] = to_double(unit, place(i), place(count + i), place(2 * count + i));
   return sums;
 }
 

@@ -6,14 +6,15 @@
 #include <cmath>
 
 #include "analyses/kmm/weighted_moments.hpp"
+#include "kernel/line_sums.hpp"
 #include "parallel/rounds.hpp"
 #include "parallel/threads.hpp"
 
 namespace mmdkit {
 namespace {
 
-/// What sorting a feature takes.
-using ValueAndRow = std::pair<double, Index>;
+/// The most that sorting a feature takes for a row.
+using ValueAndWeight = std::pair<double, double>;
 
 /// A feature's figures as they travel between ranks, with NaN for what is not defined.
 struct FeatureFigures {
@@ -26,6 +27,32 @@ struct FeatureFigures {
   auto fields() { return std::tie(mean_difference, variance_ratio, ks, spread); }
 };
 
+/// Before weighting, and after.
+std::array<double, 2> ks_distances(MatrixView column, std::span<const double> weights, double total_weight) {
+  const Index m = std::ssize(weights);
+  const Index n = column.rows - m;
+  std::vector<ValueAndWeight> train(m);
+  for (Index row = 0; row < m; ++row) train[row] = {column(row, 0), weights[row]};
+  std::ranges::sort(train, {}, &ValueAndWeight::first);
+  std::vector<double> test(n);
+  for (Index row = 0; row < n; ++row) test[row] = column(m + row, 0);
+  sort_numbers(test);
+
+  std::array<double, 2> distances{};
+  double weight_below = 0.0;
+  for (Index i = 0, j = 0; i < m && j < n;) {
+    const double value = std::min(train[i].first, test[j]);
+    for (; i < m && train[i].first == value; ++i) weight_below += train[i].second;
+    while (j < n && test[j] == value) ++j;
+    if (i == m && j == n) break;  // Both shares are 1, but for rounding.
+    const double test_share = static_cast<double>(j) / static_cast<double>(n);
+    const double train_share = static_cast<double>(i) / static_cast<double>(m);
+    distances[0] = std::max(distances[0], std::abs(train_share - test_share));
+    distances[1] = std::max(distances[1], std::abs(weight_below / total_weight - test_share));
+  }
+  return distances;
+}
+
 FeatureFigures compare_feature(MatrixView column, std::span<const double> weights, double total_weight) {
   const Index m = std::ssize(weights);
   const auto value_of = [&](Index row) { return column(row, 0); };
@@ -35,28 +62,10 @@ FeatureFigures compare_feature(MatrixView column, std::span<const double> weight
       weighted_moments({0, m}, value_of, [&](Index row) { return weights[row]; });
   const WeightedMoments test = weighted_moments({m, column.rows}, value_of, one);
   const double spread = std::sqrt((plain.variance + test.variance) / 2.0);
-  FeatureFigures figures{{plain.mean_less(test) / spread, weighted.mean_less(test) / spread},
-                         {plain.variance / test.variance, weighted.variance / test.variance},
-                         {},
-                         spread};
-
-  std::vector<ValueAndRow> sorted(column.rows);
-  for (Index row = 0; row < column.rows; ++row) sorted[row] = {value_of(row), row};
-  std::ranges::sort(sorted);
-  Index train_below = 0;
-  double weight_below = 0.0;
-  for (Index below = 1; below < column.rows; ++below) {
-    if (const Index row = sorted[below - 1].second; row < m) {
-      ++train_below;
-      weight_below += weights[row];
-    }
-    if (sorted[below].first == sorted[below - 1].first) continue;
-    const double test_share = static_cast<double>(below - train_below) / static_cast<double>(column.rows - m);
-    const double train_share = static_cast<double>(train_below) / static_cast<double>(m);
-    figures.ks[0] = std::max(figures.ks[0], std::abs(train_share - test_share));
-    figures.ks[1] = std::max(figures.ks[1], std::abs(weight_below / total_weight - test_share));
-  }
-  return figures;
+  return {{plain.mean_less(test) / spread, weighted.mean_less(test) / spread},
+          {plain.variance / test.variance, weighted.variance / test.variance},
+          ks_distances(column, weights, total_weight),
+          spread};
 }
 
 std::string_view balance_remedy(const KmmResult& result, Index feature) {
@@ -81,7 +90,7 @@ std::vector<FeatureBalance> feature_balance(const Context& context, const TrainA
   const Communicator& comm = context.comm;
   const RowSource& source = *samples.rows;
   const Index column_bytes = source.rows() * Index{sizeof(double)};
-  const Index sort_bytes = source.rows() * Index{sizeof(ValueAndRow)};
+  const Index sort_bytes = source.rows() * Index{sizeof(ValueAndWeight)};
   context.require(3 * column_bytes + sort_bytes, "use fewer rows");
   const Index room = std::min(context.memory_bytes / 3, Index{1} << 26);
   const Index step = std::max<Index>(1, room / column_bytes);

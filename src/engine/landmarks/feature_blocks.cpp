@@ -59,8 +59,8 @@ void add_weighted_moments(const FeatureBlock& block, std::span<const double> wei
       if (weights[next] == 0.0) continue;
       factors[count] = weights[next];
       std::ranges::copy(block.features.row(next), plain.row(count).begin());
-      std::ranges::fill(scaled.row(count), 0.0);
-      add_scaled_rows(plain.row_block({count, count + 1}), &factors[count], scaled.row(count).data());
+      std::ranges::transform(plain.row(count), scaled.row(count).begin(),
+                             [factor = weights[next]](double value) { return factor * value; });
       ++count;
     }
     add_transposed_product(plain.row_block({0, count}), scaled, products, Sparsity::upper_result);

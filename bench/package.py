@@ -25,6 +25,8 @@ def pair(rows: int, features: int) -> list[np.ndarray]:
 
 def wait_after_signal(call: Callable[[], object], delay: float = 0.8) -> float:
     """From the signal to the exception; 0 if the call ends first."""
+    # A shell's background job starts with the signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     timer = threading.Timer(delay, os.kill, (os.getpid(), signal.SIGINT))
     start = time.perf_counter()
     timer.start()

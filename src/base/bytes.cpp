@@ -2,20 +2,64 @@
 
 #include <xxhash.h>
 
+#include <algorithm>
 #include <memory>
-#include <stdexcept>
+#include <utility>
 
 namespace mmdkit {
+
+std::string_view take_name(std::string_view& names) {
+  const std::string_view name = names.substr(0, names.find(','));
+  names.remove_prefix(std::min(names.find_first_not_of(", ", name.size()), names.size()));
+  return name;
+}
 
 void ByteWriter::append(const void* data, Index size) {
   const auto* first = static_cast<const std::byte*>(data);
   bytes_.insert(bytes_.end(), first, first + size);
 }
 
-void ByteReader::extract(void* data, Index size) {
+Index ByteWriter::begin_member(std::string_view name) {
+  write(Index{std::ssize(name)});
+  append(name.data(), std::ssize(name));
+  write(Index{0});
+  return std::ssize(bytes_);
+}
+
+void ByteWriter::end_member(Index start) {
+  const Index size = std::ssize(bytes_) - start;
+  std::memcpy(&bytes_[start - sizeof size], &size, sizeof size);
+}
+
+bool ByteReader::Members::contains(std::string_view name) const {
+  return std::ranges::any_of(found, [&](const auto& member) { return member.first == name; });
+}
+
+ByteReader ByteReader::Members::operator[](std::string_view name) const {
+  for (const auto& [stored_name, value] : found) {
+    if (stored_name == name) return ByteReader(value);
+  }
+  throw MissingMember(std::string(name));
+}
+
+ByteReader::Members ByteReader::members() {
+  Members members;
+  members.found.resize(extract_count());
+  for (auto& [name, value] : members.found) {
+    const std::span<const std::byte> letters = extract(extract_count());
+    name = {reinterpret_cast<const char*>(letters.data()), letters.size()};
+    value = extract(extract_count());
+  }
+  return members;
+}
+
+std::span<const std::byte> ByteReader::extract(Index size) {
   if (size > std::ssize(rest_)) throw std::length_error("a message is shorter than its contents");
-  std::copy_n(rest_.data(), size, static_cast<std::byte*>(data));
-  rest_ = rest_.subspan(size);
+  return std::exchange(rest_, rest_.subspan(size)).first(size);
+}
+
+void ByteReader::extract(void* data, Index size) {
+  std::ranges::copy(extract(size), static_cast<std::byte*>(data));
 }
 
 Index ByteReader::extract_count() {

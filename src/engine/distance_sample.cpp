@@ -18,8 +18,8 @@ std::vector<double> collect(const Context& context, TileSource& tiles, const std
                      std::lower_bound(chosen.begin(), chosen.end(), rows.end));
   };
   std::vector<std::vector<double>> found(context.threads);
-  run_pass(context, tiles, {}, [&](TileJob& job) {
-    const Tile pairs = job.pairs();
+  visit_tiles(context, tiles, [&](const VisitedTile& job) {
+    const Tile& pairs = job.pairs;
     const auto columns = within(job.columns);
     auto* const first = reinterpret_cast<double*>(job.scratch);
     double* last = first;

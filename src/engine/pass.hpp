@@ -1,75 +1,53 @@
 #pragma once
 
-#include <functional>
-#include <span>
-#include <string>
-#include <vector>
+#include <map>
+#include <utility>
 
+#include "engine/sums.hpp"
 #include "engine/tiles/tile_source.hpp"
-#include "kernel/evaluate.hpp"
+#include "parallel/context.hpp"
 
 namespace mmdkit {
 
-/// What a pass over all pairs of rows adds up.
-struct PassPlan {
-  /// Its key in the journal. Leave it empty if the tiles' work has effects besides their sums: such a pass
-  /// can still be cancelled, but starts again from its beginning.
-  std::string name;
-  /// How many sums each row has.
-  Index row_sums = 0;
-  /// The length of each list of sums over all tiles.
-  std::vector<Index> totals;
-  /// Bytes that belong to this rank's tile rows, and travel with them.
-  std::span<const std::byte> cargo;
-  Index cargo_bytes_per_tile = 0;
-  /// If set, only the tiles that it accepts are visited. It must give the same answer on all ranks.
-  std::function<bool(Range rows, Range columns)> wanted;
-  /// If set, printed as soon as the pass is seen to take more than an hour.
-  std::string faster_way;
+struct PassResult {
+  /// Hands over a sum of one of the plan's kernels, or nothing if the plan had none of that name. Totals are
+  /// on every rank. Row sums cover `own_rows`, and Communicator::concatenate gives those of all rows.
+  std::vector<double> take(const std::string& name, Index kernel = 0) {
+    return std::move(sums[{kernel, name}]);
+  }
+
+  Range own_rows;
+  std::map<std::pair<Index, std::string>, std::vector<double>> sums;
 };
 
-/// One tile's share of a pass. Whatever is added must depend on the tile alone, and not on the thread.
-/// The tile's mirror image is not visited, so sums go to both its rows and its columns.
-class TileJob {
- public:
-  virtual ~TileJob() = default;
+/// Collective. Adds each tile of the grid to the plan's sums, on some thread of the rank that owns its rows.
+/// All sums are exact, so their bits depend neither on the layout nor on where a run was stopped and resumed.
+/// Sums that a stored pass lacks get a pass of their own.
+PassResult run_pass(const Context& context, TileSource& tiles, const PassPlan& plan);
 
-  TilePosition at;
+/// A tile of distances or dot products. Its mirror image is not visited.
+struct VisitedTile {
   Range rows;
   Range columns;
-  const std::byte* row_cargo = nullptr;
-  const std::byte* column_cargo = nullptr;
+  Tile pairs;
   int thread = 0;
-  /// Room for one float64 tile, apart from that of pairs().
+  /// Room for one float64 tile.
   std::byte* scratch = nullptr;
-
-  /// The distances or dot products. They are computed by this call, so make it once, or not at all.
-  virtual Tile pairs() = 0;
-  /// sum_kernel of pairs(), where it can be had without them: for the Gaussian kernel on most whole tiles of
-  /// narrow rows. Returns whether it could, which depends on the data alone.
-  [[nodiscard]] virtual bool sum_without_pairs(const Kernel& kernel, const TileWeights& weights,
-                                               TileSums& sums) = 0;
-  /// Add one term for each row, or each column, to their sums number `which`.
-  virtual void add_to_rows(Index which, const double* terms) = 0;
-  virtual void add_to_columns(Index which, const double* terms) = 0;
-  virtual void add_to_total(Index which, std::span<const double> terms, Index first = 0) = 0;
 };
 
-struct PassResult {
-  Range own_rows;
-  /// The sums of this rank's rows. Communicator::concatenate gives those of all rows. A pass that goes on
-  /// from a state with fewer of them than its plan has only those.
-  std::vector<std::vector<double>> row_sums;
-  /// On every rank.
-  std::vector<std::vector<double>> totals;
-};
+/// Collective. A pass that sums nothing, for callers that keep the pairs themselves. It has no stored state.
+void visit_tiles(const Context& context, TileSource& tiles,
+                 const std::function<void(const VisitedTile&)>& visit);
 
-/// Collective. Calls `work` once for each tile of the grid, on some thread of the rank that owns its rows.
-/// All sums are exact, so their bits depend neither on the layout nor on where a run was stopped and resumed.
-PassResult run_pass(const Context& context, TileSource& tiles, const PassPlan& plan,
-                    const std::function<void(TileJob&)>& work);
+/// How much a pass adds up, which is known before its plan is.
+struct PassSize {
+  /// The sums that each row has, and the number of all totals.
+  Index row_sums = 0;
+  Index totals = 0;
+  Index cargo_bytes_per_tile = 0;
+};
 
 /// Collective. The memory that a pass takes on a rank, with the cargo and without the tile source.
-Index pass_bytes(const Context& context, const Grid& grid, const PassPlan& plan);
+Index pass_bytes(const Context& context, const Grid& grid, const PassSize& size);
 
 }  // namespace mmdkit

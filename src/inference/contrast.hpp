@@ -109,7 +109,7 @@ class PairWeights {
  private:
   [[nodiscard]] bool in_x(Index row) const { return row < design_.m(); }
   [[nodiscard]] double centred(Index row) const {
-    return (in_x(row) ? 1.0 : 0.0) - design_.x_share(design_.unit_of(row));
+    return (in_x(row) ? 1.0 : 0.0) - design_.x_fraction(design_.unit_of(row));
   }
 
   const Design& design_;
@@ -121,7 +121,7 @@ struct FeatureSum {
   std::vector<double> features;
   double squares = 0.0;
 
-  auto fields() { return std::tie(features, squares); }
+  auto fields() { return MMDKIT_NAMED(features, squares); }
 };
 
 /// The contrasts of K = F F' from the sums of the features F, which cancel less than those of K. `expected_x`

@@ -10,7 +10,7 @@ class SortedDraws {
  public:
   explicit SortedDraws(std::vector<double> draws) : sorted_(std::move(draws)) { std::ranges::sort(sorted_); }
 
-  [[nodiscard]] double share_from(double least) const {
+  [[nodiscard]] double fraction_from(double least) const {
     return static_cast<double>(sorted_.end() - std::ranges::lower_bound(sorted_, least)) /
            static_cast<double>(sorted_.size());
   }
@@ -64,7 +64,7 @@ void LargestZ::merge(const LargestZ& other) {
 std::vector<double> LargestZ::adjust(std::vector<double> p_values) const {
   const SortedDraws sorted(largest);
   for (std::size_t j = 0; j < p_values.size(); ++j)
-    p_values[j] = std::max(p_values[j], sorted.share_from(least[j]));
+    p_values[j] = std::max(p_values[j], sorted.fraction_from(least[j]));
   return p_values;
 }
 
@@ -77,7 +77,7 @@ Search adjust_for_search(std::span<const Measurement> measurements) {
     const NullDraws z = draws.standardised();
     const SortedDraws sorted(draws.statistics);
     for (std::size_t b = 0; b < best.size(); ++b) {
-      const Standing standing{sorted.share_from(least_tie(draws.statistics[b], draws.tolerance)),
+      const Standing standing{sorted.fraction_from(least_tie(draws.statistics[b], draws.tolerance)),
                               z.statistics[b]};
       if (!standing.beats(best[b])) continue;
       best[b] = standing;

@@ -30,7 +30,7 @@ struct LargestZ {
   /// The tests' p-values, in their order, adjusted for the family-wise error.
   [[nodiscard]] std::vector<double> adjust(std::vector<double> p_values) const;
 
-  auto fields() { return std::tie(least, largest); }
+  auto fields() { return MMDKIT_NAMED(least, largest); }
 };
 
 /// The outcome of picking the best of several kernels.

@@ -13,18 +13,21 @@ constexpr Index words_per_deal = Index{1} << 15;
 void for_each_part_of(int threads, Range range, const std::function<void(Range)>& work) {
   const Index parts = std::min<Index>(range.size(), 4 * threads);
   parallel_for(threads, parts, [&](Index part, int /*thread*/) {
-    const Range share = even_share(range.size(), parts, part);
-    work({range.begin + share.begin, range.begin + share.end});
+    const Range run = even_share(range.size(), parts, part);
+    work({range.begin + run.begin, range.begin + run.end});
   });
 }
 
 }  // namespace
 
-void deal_labelings(const Context& context, Range numbers, Range bits,
-                    const std::function<LabelBits(Index number)>& draw,
-                    const std::function<void(const DealtBits&)>& keep) {
+LabelWords::LabelWords(const Context& context, Range numbers,
+                       const std::function<LabelBits(Index number)>& draw, Range rows, Index room,
+                       Index stride)
+    : first_row_(rows.begin), stride_(stride) {
+  if (numbers.empty()) return;
   const Communicator& comm = context.comm;
-  const Range own = words_of(bits);
+  // Labelings travel in words of 64 rows.
+  const Range own = rows.empty() ? Range() : Range{rows.begin / 64, divide_up(rows.end, 64)};
   const std::vector<Range> words = comm.all_gather(own);
   const Index threads = comm.max(context.threads);
   const Index widest = std::max<Index>(1, comm.max(own.size()) * comm.size());
@@ -35,6 +38,8 @@ void deal_labelings(const Context& context, Range numbers, Range bits,
   std::vector<std::vector<std::uint64_t>> hands(comm.size());
   std::vector<std::uint64_t> arrived;
   comm.all_or_none([&] {
+    words_ = Buffer<std::uint16_t>(divide_up(room, rows_per_word) * stride);
+    std::ranges::fill(words_.span(), 0);
     arrived.resize(each * comm.size() * own.size());
     for (int rank = 0; rank < comm.size(); ++rank)
       hands[rank].resize(rank == comm.rank() ? 0 : each * words[rank].size());
@@ -71,7 +76,13 @@ void deal_labelings(const Context& context, Range numbers, Range bits,
     transfer.wait();
 
     const auto keep_part = [&](Range part) {
-      keep({batch, part, &arrived[part.begin - own.begin], own.size()});
+      const Range kept = intersect({64 * part.begin, 64 * part.end}, rows);
+      for (Index row = kept.begin; row < kept.end; row += rows_per_word) {
+        std::uint16_t* const out =
+            &words_[(row - first_row_) / rows_per_word * stride + batch.begin - numbers.begin];
+        for (Index i = 0; i < batch.size(); ++i)
+          out[i] = static_cast<std::uint16_t>(arrived[i * own.size() + row / 64 - own.begin] >> (row % 64));
+      }
     };
     comm.all_or_none([&] { for_each_part_of(context.threads, own, keep_part); });
     if (batch.end < numbers.end && comm.any(round.seconds() >= context.round_seconds)) {
@@ -81,8 +92,8 @@ void deal_labelings(const Context& context, Range numbers, Range bits,
   }
 }
 
-Index dealing_bytes(const Context& context, Index labelings, Index all_bits) {
-  const Index words = divide_up(all_bits, 64);
+Index LabelWords::dealing_bytes(const Context& context, Index labelings, Index all_rows) {
+  const Index words = divide_up(all_rows, 64);
   const Index drawn = std::min(labelings, context.comm.max(context.threads)) * words;
   return 2 * (std::clamp(words_per_deal, drawn, labelings * words) + drawn) * Index{sizeof(std::uint64_t)};
 }

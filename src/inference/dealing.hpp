@@ -2,35 +2,37 @@
 
 #include <functional>
 
+#include "base/buffer.hpp"
 #include "inference/labelings.hpp"
 #include "parallel/context.hpp"
 
 namespace mmdkit {
 
-/// Some of a rank's words of 64 bits, under some labelings. Words are counted from the first of all rows.
-struct DealtBits {
-  Range numbers;
-  Range words;
-  const std::uint64_t* data = nullptr;
-  Index stride = 0;
+/// The bits of a rank's own rows under a batch of labelings, as the vector loops read them: for each run of
+/// 16 rows, one word for each labeling.
+class LabelWords {
+ public:
+  static constexpr Index rows_per_word = 16;
 
-  [[nodiscard]] std::uint64_t at(Index number, Index word) const {
-    return data[(number - numbers.begin) * stride + word - words.begin];
+  /// Collective. Each labeling is drawn whole by one thread of one rank, which sends every rank its part.
+  /// `rows` start at a whole word. Each run of them gets `stride` words, and `room` rows get any at all;
+  /// those to spare are 0.
+  LabelWords(const Context& context, Range numbers, const std::function<LabelBits(Index number)>& draw,
+             Range rows, Index room, Index stride);
+
+  /// The words of the run that holds a row.
+  [[nodiscard]] const std::uint16_t* of_row(Index row) const {
+    return &words_[(row - first_row_) / rows_per_word * stride_];
   }
+  [[nodiscard]] std::span<const std::byte> bytes() const { return std::as_bytes(words_.span()); }
+
+  /// Collective. The memory that drawing and sending take, for so many labelings of so many rows in all.
+  static Index dealing_bytes(const Context& context, Index labelings, Index all_rows);
+
+ private:
+  Index first_row_;
+  Index stride_;
+  Buffer<std::uint16_t> words_;
 };
-
-/// The words that hold these bits.
-inline Range words_of(Range bits) {
-  return bits.empty() ? Range() : Range{bits.begin / 64, divide_up(bits.end, 64)};
-}
-
-/// Collective. Each of the labelings is drawn whole by one thread of one rank, and every rank is sent the
-/// words of its own `bits`. `keep` takes those on any thread; calls at one time have different words.
-void deal_labelings(const Context& context, Range numbers, Range bits,
-                    const std::function<LabelBits(Index number)>& draw,
-                    const std::function<void(const DealtBits&)>& keep);
-
-/// Collective. The memory for that, for so many labelings of so many bits.
-Index dealing_bytes(const Context& context, Index labelings, Index all_bits);
 
 }  // namespace mmdkit

@@ -120,7 +120,7 @@ void Design::form_blocks(const Factor& strata) {
     if (!stratum.unpaired.units.empty()) blocks_.push_back(std::move(stratum.unpaired));
   }
   if (strata.empty()) return;
-  for (const Stratum& stratum : all) x_shares_.push_back(stratum.in_x / std::max(1.0, stratum.units));
+  for (const Stratum& stratum : all) x_fractions_.push_back(stratum.in_x / std::max(1.0, stratum.units));
   if (!one_sided.empty()) {
     doubts_.push_back(
         fmt::format("these strata hold only one of the two groups, and add nothing to the test: {}",
@@ -148,13 +148,13 @@ void Design::check_replicates(const std::vector<Index>& partners) {
 double Design::label_scatter() const {
   double scatter = 0.0;
   for (Index unit = 0; unit < units(); ++unit) {
-    const double share = x_share(unit);
+    const double share = x_fraction(unit);
     scatter += share * (1.0 - share);
   }
   return scatter;
 }
 
-std::optional<std::string> Design::obstacle(const std::string& x_name, const std::string& y_name) const {
+std::optional<std::string> Design::obstacle(std::string_view x_name, std::string_view y_name) const {
   if (m_units() < 2 || n_units() < 2) {
     return fmt::format(
         "\"{}\" has {}, and a comparison needs at least 2 in each group; add samples or choose other groups",

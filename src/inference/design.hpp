@@ -54,16 +54,16 @@ class Design {
     return has_subjects() ? 1.0 / static_cast<double>(unit_sizes_[unit_of_row_[row]]) : 1.0;
   }
 
-  [[nodiscard]] bool has_strata() const { return !x_shares_.empty(); }
-  [[nodiscard]] Index stratum_count() const { return has_strata() ? std::ssize(x_shares_) : 1; }
+  [[nodiscard]] bool has_strata() const { return !x_fractions_.empty(); }
+  [[nodiscard]] Index stratum_count() const { return has_strata() ? std::ssize(x_fractions_) : 1; }
   [[nodiscard]] Index stratum_of(Index unit) const { return has_strata() ? strata_[unit] : 0; }
   /// Whether some subject is in both groups.
   [[nodiscard]] bool has_pairs() const { return !partners_.empty(); }
   /// The other unit of such a subject, or -1.
   [[nodiscard]] Index partner_of(Index unit) const { return has_pairs() ? partners_[unit] : -1; }
   /// The share of X among the units of this unit's stratum, which no relabelling changes.
-  [[nodiscard]] double x_share(Index unit) const {
-    return has_strata() ? x_shares_[strata_[unit]]
+  [[nodiscard]] double x_fraction(Index unit) const {
+    return has_strata() ? x_fractions_[strata_[unit]]
                         : static_cast<double>(m_units_) / static_cast<double>(units());
   }
 
@@ -73,15 +73,14 @@ class Design {
   /// Sums over a labeling are taken over the smaller group, which is called the marked one. Those over the
   /// larger then follow by a subtraction that does not cancel.
   [[nodiscard]] bool marks_x() const { return m_units() <= n_units(); }
-  [[nodiscard]] double marked_share(Index unit) const {
-    return marks_x() ? x_share(unit) : 1.0 - x_share(unit);
+  [[nodiscard]] double marked_fraction(Index unit) const {
+    return marks_x() ? x_fraction(unit) : 1.0 - x_fraction(unit);
   }
 
   [[nodiscard]] const std::vector<Block>& blocks() const { return blocks_; }
 
   /// Why the groups cannot be compared, with the remedy; nothing if they can.
-  [[nodiscard]] std::optional<std::string> obstacle(const std::string& x_name,
-                                                    const std::string& y_name) const;
+  [[nodiscard]] std::optional<std::string> obstacle(std::string_view x_name, std::string_view y_name) const;
   /// What weakens the test or its level.
   [[nodiscard]] const std::vector<std::string>& doubts() const { return doubts_; }
   /// The one among them that is about the level, if there is one.
@@ -99,7 +98,7 @@ class Design {
   std::vector<Index> unit_of_row_;
   std::vector<Index> unit_sizes_;
   /// For each stratum.
-  std::vector<double> x_shares_;
+  std::vector<double> x_fractions_;
   PackedIndices strata_;
   std::vector<Index> partners_;
   std::vector<Block> blocks_;

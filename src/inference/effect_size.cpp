@@ -21,17 +21,17 @@ void set_effect_size(const GroupSums& sums, Estimate& estimate) {
   set_size(sums.mmd2(), sums.spread(), estimate);
 }
 
-DesignCells::DesignCells(const Design& design) : design_(design) {
+Subgroups::Subgroups(const Design& design) : design_(design) {
   std::vector<double> partners;
   for (Index unit = 0; unit < design.units(); ++unit) {
     const Index stratum = design.stratum_of(unit);
     partners.resize(std::max(std::ssize(partners), stratum + 1));
     sizes_.resize(2 * partners.size());
-    if (sizes_[cell_of(unit)]++ > 0.0) ++freedom_[cell_of(unit) % 2];
+    if (sizes_[subgroup_of(unit)]++ > 0.0) ++freedom_[subgroup_of(unit) % 2];
     if (design.partner_of(unit) > unit) ++partners[stratum];
   }
   // The third term is the partners' values less the mean of the other pairs across their stratum, which
-  // estimates their covariance. Where every cell is a single unit, it is the plain sum across.
+  // estimates their covariance. Where every subgroup is a single unit, it is the plain sum across.
   const bool matched = freedom_[0] + freedom_[1] == 0.0;
   for (std::size_t stratum = 0; stratum < partners.size(); ++stratum) {
     const double others = sizes_[2 * stratum] * sizes_[2 * stratum + 1] - partners[stratum];
@@ -42,52 +42,52 @@ DesignCells::DesignCells(const Design& design) : design_(design) {
   }
 }
 
-DesignCells::Terms DesignCells::terms_of(std::span<const UnitSums> units, const HeldUnits& held) const {
+Subgroups::Terms Subgroups::terms_of(std::span<const UnitSums> units, const HeldUnits& held) const {
   std::array<long double, 3> terms{};
   const auto add = [&](Index unit, Index at) {
-    const Index cell = cell_of(unit);
-    terms[cell % 2] += 0.5 * units[at].own_cell / sizes_[cell];
-    terms[2] += 0.5 * (across_weights_[cell / 2] * units[at].other_cell +
-                       partner_weights_[cell / 2] * units[at].partner);
+    const Index subgroup = subgroup_of(unit);
+    terms[subgroup % 2] += 0.5 * units[at].own_subgroup / sizes_[subgroup];
+    terms[2] += 0.5 * (across_weights_[subgroup / 2] * units[at].other_subgroup +
+                       partner_weights_[subgroup / 2] * units[at].partner);
   };
   held.for_each({0, design_.units()}, add, terms);
   return {static_cast<double>(terms[0]), static_cast<double>(terms[1]), static_cast<double>(terms[2])};
 }
 
-DesignCells::Terms DesignCells::terms_of(const Product& of_cells, const Product& of_units,
-                                         std::span<const double> with_self, const HeldUnits& held) const {
+Subgroups::Terms Subgroups::terms_of(const Product& of_subgroups, const Product& of_units,
+                                     std::span<const double> with_self, const HeldUnits& held) const {
   Terms terms{};
-  for (Index cell = 0; cell < count(); ++cell) {
-    if (sizes_[cell] == 0.0) continue;
-    terms[cell % 2] += 0.5 * of_cells(cell, cell) / sizes_[cell];
-    if (cell % 2 == 1 && sizes_[cell - 1] > 0.0 && across_weights_[cell / 2] != 0.0)
-      terms[2] += across_weights_[cell / 2] * of_cells(cell - 1, cell);
+  for (Index subgroup = 0; subgroup < count(); ++subgroup) {
+    if (sizes_[subgroup] == 0.0) continue;
+    terms[subgroup % 2] += 0.5 * of_subgroups(subgroup, subgroup) / sizes_[subgroup];
+    if (subgroup % 2 == 1 && sizes_[subgroup - 1] > 0.0 && across_weights_[subgroup / 2] != 0.0)
+      terms[2] += across_weights_[subgroup / 2] * of_subgroups(subgroup - 1, subgroup);
   }
   const auto add = [&](Index unit, Index at) {
-    const Index cell = cell_of(unit);
-    terms[cell % 2] -= 0.5 * with_self[at] / sizes_[cell];
+    const Index subgroup = subgroup_of(unit);
+    terms[subgroup % 2] -= 0.5 * with_self[at] / sizes_[subgroup];
     if (const Index partner = design_.partner_of(unit); partner > unit)
-      terms[2] += partner_weights_[cell / 2] * of_units(unit, partner);
+      terms[2] += partner_weights_[subgroup / 2] * of_units(unit, partner);
   };
   held.for_each({0, design_.units()}, add, terms);
   return terms;
 }
 
-void DesignCells::set_effect_size(const Terms& terms, std::span<const double> with_self, Estimate& estimate,
-                                  const HeldUnits& held) const {
-  // For each group: the squares about its cells' means, and the sum of c^2. And the sum of -c c' over
+void Subgroups::set_effect_size(const Terms& terms, std::span<const double> with_self, Estimate& estimate,
+                                const HeldUnits& held) const {
+  // For each group: the squares about its subgroups' means, and the sum of c^2. And the sum of -c c' over
   // partners.
   std::array<long double, 2> squares{-2.0 * terms[0], -2.0 * terms[1]};
   std::array<double, 2> label_squares{};
   double partner_products = 0.0;
   long double mixed_self = 0.0L;
   const auto add = [&](Index unit, Index at) {
-    const Index cell = cell_of(unit);
-    const double x_share = design_.x_share(unit);
-    squares[cell % 2] += with_self[at] * (1.0 - 1.0 / sizes_[cell]);
-    label_squares[cell % 2] += std::pow(cell % 2 == 0 ? 1.0 - x_share : x_share, 2);
-    if (design_.partner_of(unit) > unit) partner_products += x_share * (1.0 - x_share);
-    if (sizes_[cell ^ 1] > 0.0) mixed_self += with_self[at];
+    const Index subgroup = subgroup_of(unit);
+    const double x_fraction = design_.x_fraction(unit);
+    squares[subgroup % 2] += with_self[at] * (1.0 - 1.0 / sizes_[subgroup]);
+    label_squares[subgroup % 2] += std::pow(subgroup % 2 == 0 ? 1.0 - x_fraction : x_fraction, 2);
+    if (design_.partner_of(unit) > unit) partner_products += x_fraction * (1.0 - x_fraction);
+    if (sizes_[subgroup ^ 1] > 0.0) mixed_self += with_self[at];
   };
   held.for_each({0, design_.units()}, add, squares, label_squares, partner_products, mixed_self);
   const double scatter = design_.label_scatter();
@@ -118,8 +118,8 @@ double mean_difference(const Design& design, std::span<const double> by_row) {
   std::array<long double, 2> sums{};
   for (Index row = 0; row < design.rows(); ++row) {
     const bool in_x = row < design.m();
-    const double x_share = design.x_share(design.unit_of(row));
-    const double label = !design.has_strata() ? 1.0 : in_x ? 1.0 - x_share : x_share;
+    const double x_fraction = design.x_fraction(design.unit_of(row));
+    const double label = !design.has_strata() ? 1.0 : in_x ? 1.0 - x_fraction : x_fraction;
     sums[in_x ? 0 : 1] += label * design.weight_of(row) * (by_row[row] - by_row.front());
   }
   if (!design.has_strata())
@@ -140,7 +140,7 @@ std::optional<std::string> rounding_doubt(const Measurement& found, Precision pr
     const auto [lowest, highest] = std::ranges::minmax(draws);
     swamped = swamped || highest - lowest <= 50.0 * found.draws.tolerance;
   } else {
-    swamped = swamped || std::abs(sums.mmd2()) < 0.1 * tie_share * size;
+    swamped = swamped || std::abs(sums.mmd2()) < 0.1 * relative_rounding * size;
   }
   if (!swamped) return {};
   return fmt::format(

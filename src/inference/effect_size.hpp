@@ -12,29 +12,29 @@ namespace mmdkit {
 /// Sets both, for a design without strata or pairs.
 void set_effect_size(const GroupSums& sums, Estimate& estimate);
 
-/// With strata or pairs, sizes come from cells: the units of one group in one stratum. Cell 2s holds the X
-/// of stratum s, and cell 2s + 1 its Y.
-class DesignCells {
+/// With strata or pairs, sizes come from subgroups: the units of one group in one stratum. Subgroup 2s holds
+/// the X of stratum s, and subgroup 2s + 1 its Y.
+class Subgroups {
  public:
-  /// Weighted sums of K, each over pairs of distinct units taken once: within the cells of X, within those
-  /// of Y, and between the two cells of a stratum.
+  /// Weighted sums of K, each over pairs of distinct units taken once: within the subgroups of X, within
+  /// those of Y, and between the two subgroups of a stratum.
   using Terms = std::array<double, 3>;
   using Product = std::function<double(Index, Index)>;
 
   static bool are_needed(const Design& design) { return design.has_strata() || design.has_pairs(); }
 
   /// The design must outlive it.
-  explicit DesignCells(const Design& design);
+  explicit Subgroups(const Design& design);
 
   [[nodiscard]] Index count() const { return std::ssize(sizes_); }
-  [[nodiscard]] Index cell_of(Index unit) const {
+  [[nodiscard]] Index subgroup_of(Index unit) const {
     return 2 * design_.stratum_of(unit) + (unit < design_.m_units() ? 0 : 1);
   }
 
   /// From each held unit's sums.
   [[nodiscard]] Terms terms_of(std::span<const UnitSums> units, const HeldUnits& held = {}) const;
-  /// Or from the sum of K over two cells, its value for two units, and its diagonal.
-  [[nodiscard]] Terms terms_of(const Product& of_cells, const Product& of_units,
+  /// Or from the sum of K over two subgroups, its value for two units, and its diagonal.
+  [[nodiscard]] Terms terms_of(const Product& of_subgroups, const Product& of_units,
                                std::span<const double> with_self, const HeldUnits& held = {}) const;
 
   /// Sets both sizes, unless the design leaves no way to tell them from noise. The estimate has its
@@ -48,7 +48,7 @@ class DesignCells {
   /// For each stratum, the weight in the third term of any pair across it, and what partners have on top.
   std::vector<double> across_weights_;
   std::vector<double> partner_weights_;
-  /// For each group, the sum of its cells' sizes less one.
+  /// For each group, the sum of its subgroups' sizes less one.
   std::array<double, 2> freedom_{};
   /// The partners behind the third term.
   double weighed_partners_ = 0.0;

@@ -64,28 +64,35 @@ LabelBits random_subset(Index size, Index chosen, Stream& random) {
 
 }  // namespace
 
-Labelings::Labelings(const Design& design, Index permutations, std::uint64_t seed, bool symmetric)
-    : design_(design), seed_(seed), symmetric_(symmetric) {
-  if (permutations == 0) return;
+Labelings::Labelings(const Design& design, Index permutations, std::uint64_t seed, Index stop_after)
+    : DrawPlan(random(permutations, stop_after)), design_(design), seed_(seed) {
   Index possible = 1;
   for (const Design::Block& block : design.blocks())
     possible = std::min(countless, possible * ways_of(block));
-  exact_ = possible <= 1 + permutations;
-  count_ = exact_ ? possible : 1 + permutations;
+  if (possible > count) return;
+
+  // The observed labeling's mirror image ties with it, if it is among them.
+  const auto balanced = [&](const Design::Block& block) {
+    return 2 * block.in_x == std::ssize(block.units) || (design.has_strata() && ways_of(block) == 1);
+  };
+  static_cast<DrawPlan&>(*this) = {possible, true, std::ranges::all_of(design.blocks(), balanced)};
 }
 
-double Labelings::smallest_p_value() const {
-  // The observed labelling's mirror image ties with it, if it is among them.
-  const auto balanced = [&](const Design::Block& block) {
-    return 2 * block.in_x == std::ssize(block.units) || (design_.has_strata() && ways_of(block) == 1);
-  };
-  const bool mirrored = symmetric_ && exact_ && std::ranges::all_of(design_.blocks(), balanced);
-  return (mirrored ? 2.0 : 1.0) / static_cast<double>(count_);
+LabelBits Labelings::marked_rows(Index number) const {
+  LabelBits units = draw(number);
+  if (!design_.marks_x()) {
+    for (std::uint64_t& word : units.words()) word = ~word;
+  }
+  if (!design_.has_subjects()) return units;
+  LabelBits rows(design_.rows());
+  for (Index row = 0; row < design_.rows(); ++row)
+    rows.words()[row / 64] |= static_cast<std::uint64_t>(units[design_.unit_of(row)]) << (row % 64);
+  return rows;
 }
 
 LabelBits Labelings::draw(Index number) const {
   LabelBits labels(design_.units());
-  if (exact_ || number == 0) {
+  if (exact || number == 0) {
     for (const Design::Block& block : design_.blocks()) {
       if (number == 0) {
         for (Index i = 0; i < block.in_x; ++i) labels.flip(block.units[i]);
@@ -96,14 +103,14 @@ LabelBits Labelings::draw(Index number) const {
     }
     return labels;
   }
-  Stream random(seed_, "labelings", number);
-  if (design_.blocks().size() == 1) return random_subset(design_.units(), design_.m_units(), random);
+  Stream stream(seed_, "labelings", number);
+  if (design_.blocks().size() == 1) return random_subset(design_.units(), design_.m_units(), stream);
   for (const Design::Block& block : design_.blocks()) {
     if (block.units.size() == 2 && block.in_x == 1) {
-      labels.flip(block.units[random.bits() & 1]);
+      labels.flip(block.units[stream.bits() & 1]);
       continue;
     }
-    LabelBits chosen = random_subset(std::ssize(block.units), block.in_x, random);
+    LabelBits chosen = random_subset(std::ssize(block.units), block.in_x, stream);
     for (Index word = 0; word < std::ssize(chosen.words()); ++word) {
       for (std::uint64_t left = chosen.words()[word]; left != 0; left &= left - 1)
         labels.flip(block.units[64 * word + std::countr_zero(left)]);

@@ -16,32 +16,49 @@ class LabelBits {
   [[nodiscard]] bool operator[](Index unit) const { return (words_[unit / 64] >> (unit % 64) & 1) != 0; }
   void flip(Index unit) { words_[unit / 64] ^= std::uint64_t{1} << (unit % 64); }
   std::span<std::uint64_t> words() { return words_; }
+  bool operator==(const LabelBits&) const = default;
 
  private:
   std::vector<std::uint64_t> words_;
 };
 
+/// The draws that a Monte Carlo test may take. Number 0 stands for the data as they were observed.
+struct DrawPlan {
+  /// With the observed one; 0 if no test was asked for.
+  Index count = 0;
+  /// They are all the outcomes that there are, once each.
+  bool exact = false;
+  /// Two of them give the observed statistic by symmetry.
+  bool is_mirrored = false;
+  /// If not 0, random draws stop once so many have reached the observed statistic.
+  Index enough_reached = 0;
+
+  /// So many random draws beside the observed one.
+  static DrawPlan random(Index draws, Index enough_reached = 0) {
+    return {.count = draws > 0 ? draws + 1 : 0, .enough_reached = enough_reached};
+  }
+  [[nodiscard]] double smallest_p_value() const {
+    return (is_mirrored ? 2.0 : 1.0) / static_cast<double>(count);
+  }
+};
+
 /// The labelings of a permutation test. Number 0 is the observed one. The others depend only on the seed,
 /// their number and the design, which must outlive this object.
-class Labelings {
+class Labelings : public DrawPlan {
  public:
-  /// If the design allows no more than 1 + permutations labelings, these are all of them, once each.
-  /// `symmetric` says that the statistic does not change when X and Y trade places.
-  Labelings(const Design& design, Index permutations, std::uint64_t seed, bool symmetric = true);
+  /// If the design allows no more than 1 + permutations labelings, these are all of them. They then come in
+  /// no random order, and so never stop early. The statistic is taken not to change when X and Y trade
+  /// places.
+  Labelings(const Design& design, Index permutations, std::uint64_t seed, Index stop_after = 0);
 
-  /// With the observed one; 0 if no permutations were asked for.
-  [[nodiscard]] Index count() const { return count_; }
-  [[nodiscard]] bool exact() const { return exact_; }
-  [[nodiscard]] double smallest_p_value() const;
-  /// Safe on any thread.
+  /// A bit for each unit, set for X. Safe on any thread.
   [[nodiscard]] LabelBits draw(Index number) const;
+  /// A bit for each row, set for the design's marked group.
+  [[nodiscard]] LabelBits marked_rows(Index number) const;
 
  private:
   const Design& design_;
   std::uint64_t seed_;
-  bool symmetric_;
-  Index count_ = 0;
-  bool exact_ = false;
 };
 
 }  // namespace mmdkit

@@ -13,10 +13,36 @@ constexpr Index max_permutations = 100'000'000;
 
 }  // namespace
 
-double NullDraws::p_value() const {
-  Tally tally(statistics.front(), tolerance);
-  for (const double statistic : statistics) tally.add(statistic);
-  return tally.p_value();
+void Tally::add(double statistic) {
+  if (taken++ == 0) first = statistic;
+  if (statistic >= least_tie(observed, tolerance) && ++reached == enough) stopped_at = taken;
+  const double gap = scaled(statistic);
+  sum += gap;
+  squares += gap * gap;
+}
+
+double Tally::p_value() const {
+  return stopped_at > 0 ? static_cast<double>(enough) / static_cast<double>(stopped_at)
+                        : static_cast<double>(1 + reached) / static_cast<double>(1 + taken);
+}
+
+std::optional<double> Tally::z() const {
+  const auto count = static_cast<double>(taken);
+  const double mean = sum / count;
+  const double variance = (squares - sum * mean) / (count - 1.0);
+  if (variance > 1.0) return (scaled(observed) - mean) / std::sqrt(variance);
+  return std::abs(scaled(observed) - mean) <= 1.0 ? std::optional(0.0) : std::nullopt;
+}
+
+double Tally::scaled(double statistic) const {
+  return (statistic - first) / std::max(tolerance, std::numeric_limits<double>::min());
+}
+
+Tally NullDraws::tally(const DrawPlan& plan) const {
+  Tally counted(plan, statistics.front(), tolerance);
+  for (std::size_t number = 1; number < statistics.size() && counted.wants_more(); ++number)
+    counted.add(statistics[number]);
+  return counted;
 }
 
 std::optional<double> NullDraws::threshold(double alpha) const {
@@ -60,21 +86,20 @@ Index permutations_needed(double alpha, Index tests) {
   return static_cast<Index>(std::min(labelings, 1e18)) - 1;
 }
 
-void decide(Verdict& verdict, Log& log, std::string_view finding) {
-  verdict.reject = rejects(verdict.p_value.value_or(not_a_number), verdict.alpha);
+Verdict make_verdict(const DrawPlan& plan, double p_value, double alpha) {
+  // p can be below the plan's smallest, since rows left over from bins keep the mirror image from being a
+  // tie.
+  return {plan.count - 1,         plan.exact, p_value, std::min(plan.smallest_p_value(), p_value), alpha,
+          rejects(p_value, alpha)};
+}
+
+void warn_of_floor(const Verdict& verdict, Log& log, std::string_view finding) {
   const double smallest = verdict.smallest_p_value.value_or(0.0);
   if (rejects(smallest, verdict.alpha)) return;
   log.warn(fmt::format(
       "p cannot go below {:.3g}, so no {} can be detected at level {}; {}", smallest, finding, verdict.alpha,
       verdict.exact ? "more samples are needed"
                     : fmt::format("give --permutations {} or more", permutations_needed(verdict.alpha))));
-}
-
-Verdict make_verdict(const Labelings& labelings, double p_value, double alpha, Log& log) {
-  Verdict verdict{labelings.count() - 1, labelings.exact(), p_value, smallest_p_value(labelings, p_value),
-                  alpha};
-  decide(verdict, log);
-  return verdict;
 }
 
 }  // namespace mmdkit

@@ -15,7 +15,7 @@ using ByGroup = std::array<double, 2>;
 struct ShareParts {
   /// c'Kc, for the centred labels c.
   double contrast = 0.0;
-  /// For each group: the sum of c^2, the squares about its cells' means, and their degrees of freedom.
+  /// For each group: the sum of c^2, the squares about its subgroups' means, and their degrees of freedom.
   ByGroup label_squares{};
   ByGroup squares{};
   ByGroup freedom{};
@@ -39,21 +39,21 @@ struct ShareParts {
 /// The totals of a stratum's units. Each unit's own value is in them.
 struct StratumSums {
   ByGroup sizes{};
-  ByGroup within_cell{};
+  ByGroup within_subgroups{};
   double within = 0.0;
   double with_labels = 0.0;
 
-  auto fields() { return std::tie(sizes, within_cell, within, with_labels); }
+  auto fields() { return std::tie(sizes, within_subgroups, within, with_labels); }
 };
 
 /// A unit's sums, with its own value in them.
 struct LeftOut {
   LeftOut(const Design& design, Index unit, const UnitSums& sums)
       : group(unit < design.m_units() ? 0 : 1),
-        label((group == 0 ? 1.0 : 0.0) - design.x_share(unit)),
+        label((group == 0 ? 1.0 : 0.0) - design.x_fraction(unit)),
         self(sums.self),
-        with_cell(sums.own_cell + self),
-        with_stratum(with_cell + sums.other_cell),
+        with_subgroup(sums.own_subgroup + self),
+        with_stratum(with_subgroup + sums.other_subgroup),
         with_labels(sums.with_labels + label * self) {}
 
   /// Its squared distance from the mean of `size` units, itself among them.
@@ -69,7 +69,8 @@ struct LeftOut {
     parts.contrast += step * (step * from_mean(with_stratum, stratum.within, both) -
                               2.0 * (with_labels - stratum.with_labels / both));
     if (const double size = sizes[group]; size > 1.0) {
-      parts.squares[group] -= size / (size - 1.0) * from_mean(with_cell, stratum.within_cell[group], size);
+      parts.squares[group] -=
+          size / (size - 1.0) * from_mean(with_subgroup, stratum.within_subgroups[group], size);
       --parts.freedom[group];
     }
     parts.add_labels(sizes, -1.0);
@@ -81,7 +82,7 @@ struct LeftOut {
   int group;
   double label;
   double self;
-  double with_cell;
+  double with_subgroup;
   double with_stratum;
   double with_labels;
 };
@@ -141,7 +142,7 @@ std::optional<ShareError> jackknife_share(const Design& design, double share, co
     const LeftOut one(design, unit, sums_of(unit, at));
     StratumSums& stratum = strata[design.stratum_of(unit)];
     if (stratum.sizes[one.group]++ > 0.0) ++parts.freedom[one.group];
-    stratum.within_cell[one.group] += one.with_cell;
+    stratum.within_subgroups[one.group] += one.with_subgroup;
     stratum.within += one.with_stratum;
     stratum.with_labels += one.with_labels;
     parts.contrast += one.label * one.with_labels;
@@ -152,7 +153,7 @@ std::optional<ShareError> jackknife_share(const Design& design, double share, co
   for (const StratumSums& stratum : strata) {
     parts.add_labels(stratum.sizes, 1.0);
     for (const int group : {0, 1})
-      parts.squares[group] -= stratum.within_cell[group] / std::max(stratum.sizes[group], 1.0);
+      parts.squares[group] -= stratum.within_subgroups[group] / std::max(stratum.sizes[group], 1.0);
   }
 
   const double whole = parts.share();

@@ -13,12 +13,12 @@ namespace mmdkit {
 
 struct Measurement;
 
-/// One unit's sums of the kernel. A cell is the units of one group in one stratum.
+/// One unit's sums of the kernel. A subgroup is the units of one group in one stratum.
 struct UnitSums {
   double self = 0.0;
-  /// Over the other units of its cell, and over the other cell of its stratum.
-  double own_cell = 0.0;
-  double other_cell = 0.0;
+  /// Over the other units of its subgroup, and over the other subgroup of its stratum.
+  double own_subgroup = 0.0;
+  double other_subgroup = 0.0;
   /// Over all other units, each weighted by its 0/1 label less its stratum's share of X.
   double with_labels = 0.0;
   /// With its subject's unit in the other group.

@@ -81,7 +81,7 @@ void write_checkpoint(const std::string& path, const Stages& stages) {
   file.commit();
 }
 
-Stages read_checkpoint(const std::string& path) {
+Stages read_checkpoint(const std::string& path, const Log& log) {
   PartReader reader(path);
   const FileHeader header = reader.header();
   if (header.magic != FileHeader().magic) throw damaged(path, "it does not begin as a checkpoint does");
@@ -97,8 +97,11 @@ Stages read_checkpoint(const std::string& path) {
     stages[std::string(reinterpret_cast<const char*>(key.data()), key.size())] = reader.part();
   }
   if (!reader.at_end()) throw damaged(path, "it goes on past its end");
-  upgrade_stages(stages, header.format_version);
-  return stages;
+  try {
+    return upgrade_stages(std::move(stages), header.format_version, log);
+  } catch (const std::length_error&) {
+    throw damaged(path, "a stage cannot be read");
+  }
 }
 
 }  // namespace mmdkit

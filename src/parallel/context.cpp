@@ -5,6 +5,20 @@
 
 namespace mmdkit {
 
+void Context::decode(const std::string& key, const std::function<void()>& read) const {
+  try {
+    read();
+  } catch (const MissingMember& member) {
+    log->note(fmt::format("the checkpoint's stage \"{}\" lacks \"{}\", so that is computed again", key,
+                          member.what()));
+  } catch (const std::length_error&) {
+    throw input_error(
+        "the checkpoint is damaged: its stage \"{}\" cannot be read; restore it, or remove it to start "
+        "afresh",
+        key);
+  }
+}
+
 void Context::require(Index bytes, std::string_view remedy, Index further_bytes) const {
   const Index least = held_bytes + bytes;
   log->expect_bytes(least);

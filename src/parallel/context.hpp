@@ -45,6 +45,26 @@ struct Context {
     rest.held_bytes += bytes;
     return rest;
   }
+  /// The context for one part of the work, whose keys in the journal get a prefix.
+  [[nodiscard]] Context within(const std::string& prefix) const {
+    Context part = *this;
+    part.journal = journal.within(prefix);
+    return part;
+  }
+
+  /// Collective. The stored state of a stage, unless there is none or it lacks a member.
+  template <typename State>
+  [[nodiscard]] std::optional<State> recall(const std::string& key) const {
+    std::optional<State> state;
+    if (const auto stored = journal.recall(comm, key))
+      decode(key, [&] { state = from_bytes<State>(*stored); });
+    return state;
+  }
+
+  /// Calls `read`, which decodes the state stored under `key`. A missing member is noted, since that work is
+  /// then done again, and any other misfit is an input error.
+  void decode(const std::string& key, const std::function<void()>& read) const;
+
   /// Refuses, with a --memory that would do, unless `bytes` more fit. `remedy` names other ways out, and
   /// `further_bytes` are not essential now, but should fit into that figure too.
   void require(Index bytes, std::string_view remedy = "use more ranks", Index further_bytes = 0) const;

@@ -17,7 +17,7 @@ using Stages = std::map<std::string, Bytes>;
 /// which only the root holds anything.
 ///
 /// A resumed run starts again from the top, and each stage recalls its own state by a key. A state must
-/// not depend on the layout.
+/// not depend on the layout, and its structs name their members. What a stored state lacks is computed again.
 class Journal {
  public:
   /// Collective, and only called when the state is wanted. The root's bytes count.
@@ -32,16 +32,16 @@ class Journal {
   [[nodiscard]] bool holds_states() const { return stages_ != nullptr; }
   [[nodiscard]] const Stages& stages() const { return *stages_; }
 
-  /// Collective. The stage's state, on every rank.
+  /// Collective. The stage's state, on every rank. Context::recall also decodes it.
   [[nodiscard]] std::optional<Bytes> recall(const Communicator& comm, const std::string& key) const;
   /// Collective. Replaces the stage's state.
   void keep(const Communicator& comm, const std::string& key, const State& state) const;
-  /// Collective. Adds to its end.
+  /// Collective. Adds to the end of the stage's state.
   void append(const Communicator& comm, const std::string& key, const State& piece) const;
   /// Drops a stage whose outcome is now part of another stage's state.
   void forget(const std::string& key) const;
 
-  /// The same store for one part of the work, whose keys get a prefix.
+  /// A view of the store for one part of the work, whose keys get a prefix.
   [[nodiscard]] Journal within(const std::string& prefix) const;
   /// Drops all stages of that part.
   void forget_all() const;

@@ -26,8 +26,6 @@ std::vector<Outcome> deal(const Communicator& comm, const std::vector<bool>& don
   return own;
 }
 
-using ByteTask = std::function<Bytes(Index, const Context&)>;
-
 /// Passes the caller's cancel check, which only the main thread may ask, on to the tasks of all threads.
 class SharedCancel {
  public:
@@ -75,18 +73,17 @@ std::vector<Outcome> run_side_by_side(const Context& context, const Tasks& tasks
   return context.comm.concatenate(std::move(own));
 }
 
-/// For a dry run: the unfinished tasks, with the results of the first ones in turn.
-std::vector<Outcome> stand_ins(const std::vector<Bytes>& results, const std::vector<bool>& done) {
-  const Index models = std::max<Index>(1, std::find(done.begin(), done.end(), false) - done.begin());
+/// For a dry run: the unfinished tasks, with the results of the finished ones in turn.
+std::vector<Outcome> stand_ins(const std::vector<Bytes>& models, const std::vector<bool>& done) {
   std::vector<Outcome> others;
-  for (Index task = 0; task < std::ssize(results); ++task) {
-    if (!done[task]) others.push_back({task, results[task % models]});
+  for (Index task = 0; task < std::ssize(done); ++task) {
+    if (!done[task]) others.push_back({task, models[task % models.size()]});
   }
   return others;
 }
 
 Outcome run_together(Context context, const Tasks& tasks, Index index, const ByteTask& task) {
-  context.journal = context.journal.within(tasks.name + '/' + std::to_string(index) + '/');
+  context.journal = context.journal.within(tasks.key + '/' + std::to_string(index) + '/');
   if (!tasks.are_alike) context.rehearsal = nullptr;
   context.log = std::make_shared<Log>(context.log->for_part(context.rehearsal ? 1 : tasks.count - index));
   Outcome outcome{index, task(index, context)};
@@ -94,52 +91,67 @@ Outcome run_together(Context context, const Tasks& tasks, Index index, const Byt
   return outcome;
 }
 
-}  // namespace
-
-std::vector<Bytes> share_byte_tasks(const Context& context, const Tasks& tasks,
-                                    const std::function<Bytes(Index, const Context&)>& task) {
-  std::vector<Bytes> results(tasks.count);
-  std::vector<bool> done(tasks.count);
-  Index finished = 0;
-  const auto take = [&](std::vector<Outcome>& round) {
-    for (Outcome& outcome : round) {
-      results.at(outcome.task) = std::move(outcome.result);
-      done[outcome.task] = true;
-    }
-    finished += std::ssize(round);
-  };
-  // The stage's state is the outcomes of one round after another.
-  if (const auto state = context.journal.recall(context.comm, tasks.name)) {
-    for (ByteReader reader(*state); !reader.rest().empty();) {
-      std::vector<Outcome> round;
-      reader(round);
-      take(round);
+/// A stage's state is the outcomes of one round after another. Those that lack a member are passed over, and
+/// reported at the end.
+void replay(const Bytes& state, const std::function<void(const Outcome&)>& finish) {
+  std::exception_ptr missing;
+  for (ByteReader reader(state); !reader.rest().empty();) {
+    std::vector<Outcome> round;
+    reader(round);
+    for (const Outcome& outcome : round) {
+      try {
+        finish(outcome);
+      } catch (const MissingMember&) {
+        missing = std::current_exception();
+      }
     }
   }
+  if (missing) std::rethrow_exception(missing);
+}
+
+}  // namespace
+
+void share_byte_tasks(const Context& context, const Tasks& tasks, const ByteTask& task,
+                      const std::function<void(Index, const Bytes&)>& take) {
+  std::vector<bool> done(tasks.count);
+  Index finished = 0;
+  std::vector<Bytes> models;
+  const auto finish = [&](const Outcome& outcome) {
+    if (outcome.task < 0 || outcome.task >= tasks.count) throw std::length_error("there is no such task");
+    take(outcome.task, outcome.result);
+    finished += done[outcome.task] ? 0 : 1;
+    done[outcome.task] = true;
+  };
+
+  if (const auto state = context.journal.recall(context.comm, tasks.key))
+    context.decode(tasks.key, [&] { replay(*state, finish); });
 
   SharedCancel cancel(context);
   Context between_rounds = context;
   between_rounds.cancelled = [&] { return cancel.was_heard() || (context.cancelled && context.cancelled()); };
-  const auto keep = [&](std::vector<Outcome> round) {
-    context.journal.append(context.comm, tasks.name, [&] { return to_bytes(round); });
-    take(round);
+  const auto keep = [&](const std::vector<Outcome>& round) {
+    context.journal.append(context.comm, tasks.key, [&] { return to_bytes(round); });
+    context.comm.all_or_none([&] { std::ranges::for_each(round, finish); });
+    for (const Outcome& outcome : round) {
+      if (context.rehearsal && outcome.task + 1 < tasks.count) models.push_back(outcome.result);
+    }
   };
+
   const Rehearsal::Stage stage(context);
-  Progress progress(*context.log, tasks.name, tasks.count, finished);
+  Progress progress(*context.log, tasks.noun.empty() ? tasks.key : tasks.noun, tasks.count, finished);
   for (Index next = 0, ready = 0; finished < tasks.count;) {
     while (done[next]) ++next;
     if (next >= ready) ready = tasks.make_ready ? tasks.make_ready(next) : tasks.count;
     keep(tasks.in_turn
              ? std::vector{run_together(context, tasks, next, task)}
              : run_side_by_side(context, tasks, deal(context.comm, done, {next, ready}), task, cancel));
-    if (tasks.are_alike && done[0] && stage.skips_rest(finished, tasks.count)) {
-      keep(stand_ins(results, done));
+    if (tasks.are_alike && !models.empty() && stage.skips_rest(finished, tasks.count)) {
+      keep(stand_ins(models, done));
       break;
     }
     progress.update(finished);
     end_round(between_rounds);
   }
-  return results;
 }
 
 }  // namespace mmdkit

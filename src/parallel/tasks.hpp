@@ -10,8 +10,8 @@ namespace mmdkit {
 
 /// Many independent problems.
 struct Tasks {
-  /// A plural noun for the progress lines, which is also the key of this stage in the journal.
-  std::string name;
+  /// The key of this stage in the journal.
+  std::string key;
   Index count = 0;
   /// For problems too large for one thread: all ranks work on each in turn, with a collective context.
   /// The results must be the same, since a run may be resumed in the other form.
@@ -24,29 +24,29 @@ struct Tasks {
   /// What follows can work with the result of any task but the last in place of another's. A dry run then
   /// does only a few, and goes on to time the later stages.
   bool are_alike = false;
+  /// A plural noun for the progress lines, if the key will not do as one.
+  std::string noun;
 };
 
-/// Shares tasks out over ranks and threads in rounds, with progress and checkpoints. Returns every task's
-/// result, in order, on all ranks.
+/// A task's result as bytes.
+using ByteTask = std::function<Bytes(Index, const Context&)>;
+
+/// share_tasks without the type. `take(index, bytes)` gets each result as it arrives, on all ranks.
+void share_byte_tasks(const Context& context, const Tasks& tasks, const ByteTask& task,
+                      const std::function<void(Index, const Bytes&)>& take);
+
+/// Deals tasks out over ranks and threads in rounds, with progress and checkpoints. Returns every task's
+/// result, in order, on all ranks. A result holds just the members that its `fields` name.
 ///
 /// `task(index, alone)` runs on a worker thread, so it must not read a file or use the caller's
-/// communicator or log. `alone` has one rank, one thread, a share of the memory and a silent log. A long
+/// communicator or log. `alone` has one rank, one thread, a part of the memory and a silent log. A long
 /// task should let it cancel, through rounds or LocalWork; it then starts afresh in a resumed run.
-std::vector<Bytes> share_byte_tasks(const Context& context, const Tasks& tasks,
-                                    const std::function<Bytes(Index, const Context&)>& task);
-
-/// The same for any result that ByteWriter can write.
 template <typename Result, typename Task>
 std::vector<Result> share_tasks(const Context& context, const Tasks& tasks, const Task& task) {
-  std::vector<Result> results;
-  results.reserve(tasks.count);
-  const auto encoded = [&](Index index, const Context& alone) {
-    return to_bytes<Result>(task(index, alone));
-  };
-  for (Bytes& bytes : share_byte_tasks(context, tasks, encoded)) {
-    results.push_back(from_bytes<Result>(bytes));
-    Bytes().swap(bytes);
-  }
+  std::vector<Result> results(tasks.count);
+  share_byte_tasks(
+      context, tasks, [&](Index index, const Context& alone) { return to_bytes<Result>(task(index, alone)); },
+      [&](Index index, const Bytes& bytes) { results[index] = from_bytes<Result>(bytes); });
   return results;
 }
 

@@ -20,8 +20,8 @@ std::string text_of(const LabelBits& bits, Index units) {
 TEST(Labelings, AreEnumeratedOnceEachWithTheObservedFirst) {
   const Design design(5, 4, {"site", {"a", "b"}, {0, 1, 0, 1, 0, 1, 0, 1, 0}});
   const Labelings labelings(design, 999, 0);
-  ASSERT_TRUE(labelings.exact());
-  ASSERT_EQ(labelings.count(), 10 * 6);  // 3 of 5 in one stratum, and 2 of 4 in the other.
+  ASSERT_TRUE(labelings.exact);
+  ASSERT_EQ(labelings.count, 10 * 6);  // 3 of 5 in one stratum, and 2 of 4 in the other.
   EXPECT_EQ(text_of(labelings.draw(0), 9), "xxxxxyyyy");
   std::map<std::string, int> seen;
   for (Index number = 0; number < 60; ++number) EXPECT_EQ(++seen[text_of(labelings.draw(number), 9)], 1);

@@ -37,7 +37,9 @@ struct Totals {
   }
 
   /// The rounding error of a sum of squares.
-  [[nodiscard]] double rounding() const { return tie_share * (std::abs(trace) + std::abs(intercept)); }
+  [[nodiscard]] double rounding() const {
+    return relative_rounding * (std::abs(trace) + std::abs(intercept));
+  }
 
   double trace;
   double intercept;
@@ -104,27 +106,28 @@ Projections project_bases(const Projector& project, const TermModel& model, cons
 
 /// The draws share the variation that the other terms leave, so F rises with `ss`. A draw that has lost a
 /// dimension to them is given the `ss` at which the observed term would have its F.
-double p_value_of(std::span<const Projection> draws, const AssociateResult& result, double rounding) {
+NullDraws null_draws(std::span<const Projection> draws, const AssociateResult& result, double rounding) {
   const Projection observed = draws.front();
   const auto df = static_cast<double>(observed.df);
   const auto residual_df = static_cast<double>(result.residual_df);
   const double left = result.residual_ss + observed.ss;
-  Tally tally(observed.ss, rounding * (df + 1.0));
+  NullDraws null{.tolerance = rounding * (df + 1.0)};
   for (const Projection& draw : draws) {
     const auto own_df = static_cast<double>(draw.df);
     const double explained = draw.ss * df * (residual_df + df - own_df);
     const double unexplained = (left - draw.ss) * own_df * residual_df;
-    tally.add(draw.df == observed.df || draw.df == 0 ? draw.ss
-                                                     : left * explained / (explained + unexplained));
+    null.statistics.push_back(
+        draw.df == observed.df || draw.df == 0 ? draw.ss : left * explained / (explained + unexplained));
   }
-  return tally.p_value();
+  return null;
 }
 
-TermEffect effect_of(const Projections::OfTerm& term, const AssociateResult& result, double rounding) {
+TermEffect effect_of(const Projections::OfTerm& term, const AssociateResult& result, double rounding,
+                     const AssociateOptions& options) {
   const Projection observed = term.draws.front();
   const double noise =
       static_cast<double>(observed.df) * result.residual_ss / static_cast<double>(result.residual_df);
-  TermEffect effect{{.permutations = std::ssize(term.draws) - 1},
+  TermEffect effect{{.alpha = options.alpha},
                     observed.df,
                     observed.ss,
                     observed.ss / result.total_ss,
@@ -132,9 +135,11 @@ TermEffect effect_of(const Projections::OfTerm& term, const AssociateResult& res
                     result.residual_ss > rounding ? observed.ss / noise : not_a_number,
                     term.alone.df,
                     term.alone.ss / result.total_ss};
-  if (effect.permutations == 0) return effect;
-  effect.p_value = p_value_of(term.draws, result, rounding);
-  effect.smallest_p_value = 1.0 / static_cast<double>(term.draws.size());
+  if (options.permutations > 0) {
+    static_cast<Verdict&>(effect) =
+        make_verdict(DrawPlan::random(options.permutations),
+                     null_draws(term.draws, result, rounding).p_value(), options.alpha);
+  }
   return effect;
 }
 
@@ -145,8 +150,7 @@ void add_spreads(const Context& context, const TermModel& model, const Totals& t
   for (Index term = 0; term < model.tested; ++term) {
     const std::optional<Classes>& levels = model.levels[term];
     if (!levels) continue;
-    Context own = context;
-    own.journal = context.journal.within(fmt::format("spread {}/", term));
+    const Context own = context.within(fmt::format("spread {}/", term));
     const SpreadSums sums{*levels, totals.self, *with_level++,
                           totals.rounding() / static_cast<double>(result.units)};
     result.terms[term].spread = test_spread(own, sums, model.strata, options.permutations, options.seed);
@@ -213,12 +217,9 @@ AssociateResult associate(const Context& context, const Cohort& cohort, std::spa
             : project_levels(project, model, model.levels.front().value(), options, totals.intercept);
   result.residual_df = model.residual_freedom(projections.all.df);
   result.residual_ss = totals.trace - totals.strata - projections.all.ss;
-  Log quiet;
-  for (const Projections::OfTerm& term : projections.terms) {
-    TermEffect& effect = result.terms.emplace_back(effect_of(term, result, totals.rounding()));
-    effect.alpha = options.alpha;
-    if (effect.p_value) decide(effect, result.terms.size() == 1 ? *context.log : quiet, "association");
-  }
+  for (const Projections::OfTerm& term : projections.terms)
+    result.terms.push_back(effect_of(term, result, totals.rounding(), options));
+  warn_of_floor(result.terms.front(), *context.log, "association");
   add_spreads(rest, model, totals, options, result);
   return result;
 }

@@ -1,14 +1,12 @@
 #include "analyses/associate/spread.hpp"
+#include "inference/driver.hpp"
 
 #include <cmath>
-
-#include "inference/p_value.hpp"
-#include "parallel/tasks.hpp"
 
 namespace mmdkit {
 namespace {
 
-/// Collective. Of the squares between the levels' mean scores.
+/// Collective. The permutation test of the squares between the levels' mean scores.
 double anova_p_value(const Context& context, std::vector<double> scores, const Classes& levels,
                      const Classes& strata, Index permutations, std::uint64_t seed, double rounding) {
   const double mean = std::reduce(scores.begin(), scores.end()) / static_cast<double>(scores.size());
@@ -22,19 +20,15 @@ double anova_p_value(const Context& context, std::vector<double> scores, const C
       squares += sums[level] * sums[level] / static_cast<double>(std::max<Index>(levels.sizes[level], 1));
     return squares;
   };
-  const double observed = between(indices({0, levels.items()}));
   const double noise = rounding * std::sqrt(static_cast<double>(levels.items()));
-  const double least = least_tie(observed, noise * (noise + 2.0 * std::sqrt(total)));
-
-  const Tasks blocks{
-      .name = "blocks of the test of spread", .count = std::min<Index>(permutations, 256), .are_alike = true};
-  const std::vector<Index> reached = share_tasks<Index>(context, blocks, [&](Index block, const Context&) {
-    return std::ranges::count_if(indices(even_share(permutations, blocks.count, block)), [&](Index draw) {
-      return between(strata.shuffled(Stream(seed, "spread", draw))) >= least;
-    });
-  });
-  return static_cast<double>(std::reduce(reached.begin(), reached.end()) + 1) /
-         static_cast<double>(permutations + 1);
+  const auto score = [&](Index number, std::vector<double>& statistics) {
+    statistics.push_back(between(number == 0 ? indices({0, levels.items()})
+                                             : strata.shuffled(Stream(seed, "spread", number - 1))));
+  };
+  return draw_null(context, DrawPlan::random(permutations),
+                   draw_by_draw({noise * (noise + 2.0 * std::sqrt(total))}, score))
+      .front()
+      .p_value();
 }
 
 }  // namespace

@@ -10,15 +10,13 @@
 namespace mmdkit {
 namespace {
 
-/// Each subspace has a list of totals to itself, since the sums of one list share their scale.
-PassPlan batch_plan(const Grid& grid, Index spaces, Index strips) {
-  return {.totals = std::vector<Index>(spaces, 1),
-          .cargo_bytes_per_tile = strips * strip_width * grid.side() * Index{sizeof(double)}};
+Index strips_bytes(const Grid& grid, Index strips) {
+  return strips * strip_width * grid.side() * Index{sizeof(double)};
 }
 
 /// Collective. Classes take two strips where vectors take one.
 Index batch_bytes(const Context& context, const Grid& grid, Index strips, Index width) {
-  return pass_bytes(context, grid, batch_plan(grid, strips * strip_width, strips)) +
+  return pass_bytes(context, grid, {0, strips * strip_width, strips_bytes(grid, strips)}) +
          context.comm.max(context.threads) * Basis::bytes(grid.rows(), width + 6);
 }
 
@@ -49,26 +47,12 @@ class UnitKernel::Batch {
 
   /// Collective.
   std::vector<Projection> project(const Context& context) && {
-    PassPlan plan = batch_plan(grid_, size(), strips_ * layers_);
-    plan.name = fmt::format("{} to {}", first_, first_ + size());
+    PassPlan plan = kernel_.plan(fmt::format("{} to {}", first_, first_ + size()),
+                                 {{"forms", sum::VectorForms{starts_, /*of_classes=*/layers_ == 2}}});
     plan.cargo = std::as_bytes(cargo_.span());
-    Matrix forms(context.threads, strips_ * strip_width);
-    const PassResult sums = run_pass(context, kernel_.tiles_, plan, [&](TileJob& job) {
-      const Tile values = kernel_.values_of(job);
-      double* const own = forms.row(job.thread).data();
-      for (Index strip = 0; strip < strips_; ++strip) {
-        const auto at = [&](const std::byte* cargo) {
-          return reinterpret_cast<const double*>(cargo) + strip * strip_size();
-        };
-        (spaces_.classes ? class_forms : real_forms)(values, at(job.row_cargo), at(job.column_cargo),
-                                                     own + strip * strip_width);
-      }
-      for (Index space = 0; space < size(); ++space) {
-        const double sum = std::accumulate(own + starts_[space], own + starts_[space + 1], 0.0);
-        job.add_to_total(space, {&sum, 1});
-      }
-    });
-    for (Index space = 0; space < size(); ++space) found_[space].ss = 2.0 * sums.totals[space].front();
+    plan.cargo_bytes_per_tile = strips_bytes(grid_, strips_ * layers_);
+    const std::vector<double> halves = run_pass(context, kernel_.tiles_, plan).take("forms");
+    for (Index space = 0; space < size(); ++space) found_[space].ss = 2.0 * halves[space];
     return std::move(found_);
   }
 
@@ -127,42 +111,27 @@ class UnitKernel::Batch {
   std::vector<Projection> found_;
 };
 
-Tile UnitKernel::values_of(TileJob& job) const {
-  const Tile pairs = job.pairs();
-  const Tile values = kernel_values(kernel_, pairs, job.scratch);
-  const MutableMatrixView view = values.view<double>();
-  for (Index i = 0; pairs.diagonal && i < view.rows; ++i) view(i, i) = 0.5 * kernel_(pairs.at(i, i));
-  if (units_.count() == units_.items()) return values;
-  std::array<double, max_tile_side> weights{};
-  for (Index j = 0; j < view.columns; ++j) weights[j] = units_.weight(job.columns.begin + j);
-  for (Index i = 0; i < view.rows; ++i) {
-    const double weight = units_.weight(job.rows.begin + i);
-    for (Index j = 0; j < view.columns; ++j) view(i, j) *= weight * weights[j];
-  }
-  return values;
+PassPlan UnitKernel::plan(std::string key, std::vector<NamedSum> sums) const {
+  PassPlan plan{.key = std::move(key), .kernels = {{kernel_, std::move(sums)}}, .with_diagonal = true};
+  if (units_.count() < units_.items())
+    plan.row_weights = each_row([this](Index row) { return units_.weight(row); });
+  return plan;
 }
 
 std::vector<std::vector<double>> UnitKernel::class_sums(const Context& context,
                                                         std::span<const Classes* const> partitions) const {
-  const PassPlan plan{.name = "class sums", .row_sums = std::ssize(partitions)};
-  PassResult result = run_pass(context, tiles_, plan, [&](TileJob& job) {
-    const Tile values = values_of(job);
-    for (Index which = 0; which < plan.row_sums; ++which) {
-      const auto codes = [&](Range rows) {
-        std::array<double, max_tile_side> list{};
-        for (Index i = 0; i < rows.size(); ++i)
-          list[i] = static_cast<double>(partitions[which]->of[units_.of[rows.begin + i]]);
-        return list;
-      };
-      TileSums sums;
-      sum_within_classes(values, codes(job.rows), codes(job.columns), sums);
-      job.add_to_rows(which, sums.rows.data());
-      job.add_to_columns(which, sums.columns.data());
-    }
-  });
-  for (std::vector<double>& sums : result.row_sums)
-    sums = units_.sums(context.comm.concatenate(std::move(sums)));
-  return std::move(result.row_sums);
+  std::vector<NamedSum> wanted;
+  for (const Classes* classes : partitions) {
+    wanted.push_back(
+        {fmt::format("partition {}", wanted.size()),
+         sum::InClass{each_row([this, classes](Index row) { return classes->of[units_.of[row]]; })}});
+  }
+  PassResult result = run_pass(context, tiles_, plan("class sums", wanted));
+  std::vector<std::vector<double>> sums;
+  sums.reserve(wanted.size());
+  for (const NamedSum& sum : wanted)
+    sums.push_back(units_.sums(context.comm.concatenate(result.take(sum.name))));
+  return sums;
 }
 
 std::vector<Projection> UnitKernel::project(const Context& context, const Subspaces& spaces,
@@ -177,13 +146,10 @@ std::vector<Projection> UnitKernel::project(const Context& context, const Subspa
   const Index columns = strip_width * std::max(divide_up(widest, strip_width),
                                                std::min(fitting, batch_width / layers / strip_width));
 
-  std::vector<Projection> found;
-  if (const auto saved = context.journal.recall(context.comm, key))
-    found = from_bytes<std::vector<Projection>>(*saved);
+  auto found = context.recall<std::vector<Projection>>(key).value_or(std::vector<Projection>());
   Progress progress(*context.log, "permutations", spaces.count, std::ssize(found));
   const Rehearsal::Stage stage(context);
-  Context part = context;
-  part.journal = context.journal.within("batch/");
+  Context part = context.within("batch/");
   while (std::ssize(found) < spaces.count) {
     const Index first = std::ssize(found);
     part.log = std::make_shared<Log>(context.log->for_part());

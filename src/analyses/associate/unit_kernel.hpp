@@ -11,7 +11,7 @@ struct Projection {
   double ss = 0.0;
   Index df = 0;
 
-  auto fields() { return std::tie(ss, df); }
+  auto fields() { return MMDKIT_NAMED(ss, df); }
 };
 
 /// Many subspaces, which are made on any thread when their turn comes. They are given in one of two ways.
@@ -45,8 +45,7 @@ class UnitKernel {
  private:
   class Batch;
 
-  /// With half of the diagonal, so that each tile stands for itself and its mirror image.
-  [[nodiscard]] Tile values_of(TileJob& job) const;
+  [[nodiscard]] PassPlan plan(std::string key, std::vector<NamedSum> sums) const;
 
   TileSource& tiles_;
   Kernel kernel_;

@@ -20,8 +20,10 @@ constexpr Index shuffle_bytes = 24;
 /// For each column: what is found, also as a task's result and in the journal.
 constexpr Index finding_bytes = 4096;
 
+constexpr Index most_usual_permutations = 99'999;
+
 Index column_test_bytes(const ColumnTable& a, const ColumnTable& b) {
-  return pair_test_bytes(a.rows + b.rows, 1);
+  return pair_test_bytes(a.rows + b.rows, most_usual_permutations);
 }
 
 /// Pairs equal names, and then those that differ only in case, spaces and punctuation.
@@ -74,7 +76,7 @@ void check_resolution(Log& log, const DriftResult& result, const PermutationOpti
       "p cannot go below {:.3g}, so a change in the values of only one of {} cannot be detected at level {}; "
       "{}",
       labelings.smallest_p_value(), count_of(columns, "column"), options.alpha,
-      labelings.exact()
+      labelings.exact
           ? "more rows are needed"
           : fmt::format("give --permutations {} or more", permutations_needed(level, 3 * columns))));
 }
@@ -128,13 +130,14 @@ DriftResult find_drift(const Context& context, const ColumnTable& a, const Colum
   DriftResult result{{a.name, b.name}, a.rows, b.rows};
   const std::vector<Match> pairs = pair_by_name(a, b, result);
   const Index needed = permutations_needed(level_of_columns(options.alpha), 3 * std::ssize(pairs));
-  result.permutations = options.permutations.value_or(std::clamp<Index>(needed, 9'999, 99'999));
+  result.permutations =
+      options.permutations.value_or(std::clamp<Index>(needed, 9'999, most_usual_permutations));
   PermutationOptions test{result.permutations, options.alpha, options.seed};
 
   const Context rest = context.holding(a.bytes() + b.bytes());
   std::array<RowDraws, 2> draws;
   context.comm.all_or_none([&] { draws = draw_rows(a.rows, b.rows, options.seed); });
-  const Tasks tasks{.name = "columns",
+  const Tasks tasks{.key = "columns",
                     .count = std::ssize(pairs),
                     .thread_bytes = column_test_bytes(a, b),
                     .are_alike = true};

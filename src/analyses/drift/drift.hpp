@@ -3,6 +3,7 @@
 #include <array>
 #include <optional>
 
+#include "base/bytes.hpp"
 #include "base/names.hpp"
 #include "data/columns/column.hpp"
 #include "parallel/context.hpp"
@@ -48,7 +49,7 @@ struct ColumnSide {
   [[nodiscard]] double percentile(Index percent) const {
     return percentiles.empty() ? not_a_number : percentiles[percent];
   }
-  auto fields() { return std::tie(type, count, missing, percentiles, mean, deviation, above); }
+  auto fields() { return MMDKIT_NAMED(type, count, missing, percentiles, mean, deviation, above); }
 };
 
 /// A category, or a word of a text, and the shares of each table's cells that hold it.
@@ -57,7 +58,7 @@ struct LevelChange {
   double a = 0.0;
   double b = 0.0;
 
-  auto fields() { return std::tie(level, a, b); }
+  auto fields() { return MMDKIT_NAMED(level, a, b); }
 };
 
 /// The levels that only one table has.
@@ -68,7 +69,7 @@ struct OwnLevels {
   /// Up to `levels_listed`.
   std::vector<std::string> commonest;
 
-  auto fields() { return std::tie(count, share, commonest); }
+  auto fields() { return MMDKIT_NAMED(count, share, commonest); }
 };
 
 inline constexpr Index levels_listed = 20;
@@ -106,8 +107,8 @@ struct ColumnDrift {
   [[nodiscard]] double size() const;
 
   auto fields() {
-    return std::tie(name, status, type, a, b, mmd2, bandwidth, parting_value, levels, new_levels,
-                    vanished_levels, p_distribution, p_missing, p_levels);
+    return MMDKIT_NAMED(name, status, type, a, b, mmd2, bandwidth, parting_value, levels, new_levels,
+                        vanished_levels, p_distribution, p_missing, p_levels);
   }
 };
 

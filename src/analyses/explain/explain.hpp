@@ -24,27 +24,25 @@ struct ExplainOptions : PermutationOptions {
   bool has_filled_cells = false;
 };
 
-/// One feature by itself. Figures that are not defined are NaN.
+/// The test of one feature by itself, cut down to a row of a table that may have millions. Figures that are
+/// not defined are NaN.
 struct FeatureEffect {
   Index feature = 0;
   double bandwidth = not_a_number;
   double mmd2 = 0.0;
-  /// As in Estimate, and so are the two sizes.
+  /// This and the two sizes mean what they do in Estimate.
   double statistic = 0.0;
   /// The mean in X less that in Y, within strata, which gives the difference a direction.
   double mean_difference = 0.0;
   double p_value = not_a_number;
+  /// These two are set once all features are tested.
   double p_adjusted = not_a_number;
-  /// Made from `p_adjusted` once all features are tested, and not stored.
   bool reject = false;
   double difference = not_a_number;
   double share = not_a_number;
-  /// It comes from a checkpoint of version 1, which has neither, and a direction that ignores the strata.
-  bool lacks_sizes = false;
 
   auto fields() {
-    return std::tie(feature, bandwidth, mmd2, statistic, mean_difference, p_value, p_adjusted, difference,
-                    share, lacks_sizes);
+    return MMDKIT_NAMED(feature, bandwidth, mmd2, statistic, mean_difference, p_value, difference, share);
   }
 };
 
@@ -89,7 +87,7 @@ Index feature_test_bytes(const Context& context, const RowSource& rows, const De
 /// rounds together evaluate the kernel about 5 N^2 d times.
 Selection select_features(const Context& context, const SourcePointer& rows, const Design& design,
                           const ExplainOptions& options, Index count);
-/// Collective. The same for that.
+/// Collective. The least memory that select_features takes beside the source.
 Index selection_bytes(const Context& context, const RowSource& rows);
 
 }  // namespace mmdkit

@@ -11,6 +11,7 @@
 #include "engine/line/line_median.hpp"
 #include "engine/tiles/row_tiles.hpp"
 #include "inference/corrections.hpp"
+#include "inference/driver.hpp"
 
 namespace mmdkit {
 namespace {
@@ -29,7 +30,7 @@ struct Findings {
     z.merge(other.z);
   }
 
-  auto fields() { return std::tie(effects, z); }
+  auto fields() { return MMDKIT_NAMED(effects, z); }
 };
 
 template <typename Task>
@@ -57,8 +58,10 @@ double feature_bandwidth(std::span<const double> values, const ExplainOptions& o
   return median < 0.5 * of_measured ? of_measured : median;
 }
 
-/// As the results of tasks, in the journal, and gathered.
-Index findings_bytes(Index features) { return 3 * features * Index{sizeof(FeatureEffect)}; }
+/// The effects are held as the results of tasks, gathered, and with their names in the journal.
+Index findings_bytes(Index features) {
+  return features * (2 * Index{sizeof(FeatureEffect)} + std::ssize(to_bytes(FeatureEffect())));
+}
 
 Index block_features(Index rows) { return std::clamp<Index>((Index{1} << 19) / rows, 32, 4096); }
 
@@ -66,7 +69,7 @@ bool tests_on_line(const Design& design, const ExplainOptions& options) {
   return options.kernel.kind == KernelKind::gaussian && design.rows() > most_rows_for_tiles;
 }
 
-/// Of a block of features, and of what their tests share.
+/// The memory of a block of features, and of what their tests have in common.
 Index tester_bytes(const Design& design, Index labelings, const ExplainOptions& options, Index features) {
   const Index rows = design.rows();
   return std::min(features, block_features(rows)) * rows * Index{sizeof(double)} +
@@ -78,7 +81,7 @@ class FeatureTester {
   FeatureTester(const Context& context, const Design& design, const Labelings& labelings,
                 const ExplainOptions& options, Index features)
       : design_(design), labelings_(labelings), options_(options), grid_(design.rows(), 1) {
-    held_bytes_ = tester_bytes(design, labelings.count(), options, features);
+    held_bytes_ = tester_bytes(design, labelings.count, options, features);
     if (tests_on_line(design, options))
       context.comm.all_or_none([&] { line_tests_.emplace(design, labelings); });
   }
@@ -92,7 +95,7 @@ class FeatureTester {
     const Context rest = context.holding(held_bytes_);
     const Index count = divide_up(block.size(), step);
     Tasks tasks = tasks_of_tests(rest, step == 1 ? "features" : "batches of features", count,
-                                 {design_.rows(), 1, labelings_.count()});
+                                 {design_.rows(), 1, labelings_.count});
     if (line_tests_) {
       tasks.in_turn = false;  // A test on the line has no tiles to share.
       tasks.thread_bytes = LineTests::working_bytes(design_);
@@ -105,38 +108,39 @@ class FeatureTester {
 
  private:
   [[nodiscard]] Findings test_run(const Context& context, MatrixView values, Index first_feature) const {
-    std::optional<LabelBlock> labels;
-    if (!line_tests_) labels.emplace(context, grid_, design_, labelings_);
+    std::vector<LabelBlock> labels;
+    if (!line_tests_) labels.emplace_back(context, grid_, labelings_, first_batch(labelings_));
     Findings all;
     for (Index j = 0; j < values.columns; ++j) {
       const Matrix column(values.block({0, values.rows}, {j, j + 1}));
-      all.absorb(test_one(context, column, first_feature + j, labels ? &*labels : nullptr));
+      all.absorb(test_one(context, column, first_feature + j, labels));
     }
     return all;
   }
 
   [[nodiscard]] Findings test_one(const Context& context, const Matrix& column, Index feature,
-                                  const LabelBlock* labels) const {
+                                  std::span<const LabelBlock> labels) const {
     const KernelOptions& chosen = options_.kernel;
     const double sigma =
         traits(chosen.kind).has_bandwidth() ? feature_bandwidth(column.values(), options_) : not_a_number;
     Measurement found;
     if (line_tests_) {
-      found = line_tests_->measure(column.values(), sigma);
+      found = line_tests_->measure(context, column.values(), sigma);
     } else {
       const Kernel kernel = contrast_kernel(chosen, sigma);
       const SourcePointer source = view_source(column.view());
       const auto tiles = row_tiles(context, source, make_metric(context, *source, kernel.geometry()));
-      found = std::move(measure(context, *tiles,
-                                {design_, labelings_, default_contrast(design_), options_.alpha, labels},
-                                std::array{PassKernel{kernel}})
-                            .front());
+      found = std::move(
+          measure(context, *tiles,
+                  {.design = design_, .labelings = labelings_, .alpha = options_.alpha, .drawn = labels},
+                  std::array{PassKernel{kernel}})
+              .front());
     }
     Findings one{{{feature, sigma, found.estimate.mmd2, found.estimate.statistic,
                    mean_difference(design_, column.values())}}};
     one.effects.front().difference = found.estimate.difference.value_or(not_a_number);
     one.effects.front().share = found.estimate.share.value_or(not_a_number);
-    if (labelings_.count() == 0) return one;
+    if (labelings_.count == 0) return one;
     one.effects.front().p_value = found.draws.p_value();
     if (options_.adjust == FeatureAdjust::maxt) one.z.add(found.draws);
     return one;
@@ -164,12 +168,12 @@ void adjust_features(Log& log, Findings& found, const Labelings& labelings, cons
   const double smallest = labelings.smallest_p_value();
   const bool held_back = rejects(smallest, options.alpha) && std::ranges::min(p_values) <= smallest &&
                          !rejects(std::ranges::min(adjusted), options.alpha);
-  if (by_largest || labelings.exact() || !held_back) return;
+  if (by_largest || labelings.exact || !held_back) return;
   const double needed = std::ceil(smallest * static_cast<double>(p_values.size()) / options.alpha);
   log.warn(
       fmt::format("with {} a feature only passes the correction if about {} reach the smallest possible "
                   "p-value; to find a few strong ones, give --adjust maxt or more --permutations",
-                  count_of(labelings.count() - 1, "permutation"), with_commas(static_cast<Index>(needed))));
+                  count_of(labelings.count - 1, "permutation"), with_commas(static_cast<Index>(needed))));
 }
 
 /// Collective. In the order of the features.
@@ -179,7 +183,7 @@ Findings test_blocks(const Context& context, const RowSource& rows, const Design
   const FeatureTester tester(rest, design, labelings, options, rows.columns());
   const Index step = block_features(design.rows());
   return gather_findings(rest,
-                         {.name = "blocks of features",
+                         {.key = "blocks of features",
                           .count = divide_up(rows.columns(), step),
                           .in_turn = true,
                           .are_alike = true},
@@ -206,18 +210,8 @@ std::vector<FeatureEffect> test_features(const Context& context, const RowSource
                                          const ExplainOptions& options) {
   const Labelings labelings(design, options.permutations, options.seed);
   Findings found = test_blocks(context, rows, design, labelings, options);
-  if (std::ranges::any_of(found.effects, &FeatureEffect::lacks_sizes)) {
-    Context sizing = context;
-    sizing.journal = context.journal.within("sizes/");
-    for (const FeatureEffect& sized :
-         test_blocks(sizing, rows, design, Labelings(design, 0, 0), options).effects) {
-      FeatureEffect& effect = found.effects[sized.feature];
-      std::tie(effect.difference, effect.share, effect.mean_difference) =
-          std::tie(sized.difference, sized.share, sized.mean_difference);
-    }
-  }
-  if (labelings.count() > 0) adjust_features(*context.log, found, labelings, options);
-  put_strongest_first(found.effects, labelings.count() > 0 && labelings.exact());
+  if (labelings.count > 0) adjust_features(*context.log, found, labelings, options);
+  put_strongest_first(found.effects, labelings.count > 0 && labelings.exact);
   return std::move(found.effects);
 }
 

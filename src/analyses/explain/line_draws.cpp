@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "engine/line/pooled_line.hpp"
+#include "inference/driver.hpp"
 #include "inference/effect_size.hpp"
 
 namespace mmdkit {
@@ -99,13 +100,13 @@ class SortedFeature {
             design_.has_subjects() ? in_order(weight_of) : std::vector<double>()};
   }
 
-  void set_size_from_cells(Estimate& estimate) const {
-    const DesignCells cells(design_);
+  void set_size_from_subgroups(Estimate& estimate) const {
+    const Subgroups subgroups(design_);
     const std::vector<PointSet> parts =
-        summarise_parts(cells.count(), [&](Index unit) { return cells.cell_of(unit); });
-    const auto of_cells = [&](Index a, Index b) { return line_product(parts[a], parts[b], sigma_); };
+        summarise_parts(subgroups.count(), [&](Index unit) { return subgroups.subgroup_of(unit); });
+    const auto of_subgroups = [&](Index a, Index b) { return line_product(parts[a], parts[b], sigma_); };
     const auto of_units = [&](Index a, Index b) { return line_product(units_[a], units_[b], sigma_); };
-    cells.set_effect_size(cells.terms_of(of_cells, of_units, with_self_), with_self_, estimate);
+    subgroups.set_effect_size(subgroups.terms_of(of_subgroups, of_units, with_self_), with_self_, estimate);
   }
 
  private:
@@ -138,30 +139,28 @@ class SortedFeature {
 }  // namespace
 
 LineTests::LineTests(const Design& design, const Labelings& labelings)
-    : design_(design), labelings_(labelings.count()), scatter_(design.label_scatter()) {
-  const bool marks_x = design.marks_x();
+    : design_(design), labelings_(labelings), scatter_(design.label_scatter()) {
   // The observed labeling is needed even without a test.
-  for (Index number = 0; number < std::max<Index>(1, labelings_); ++number) {
+  for (Index number = 0; number < std::max<Index>(1, labelings.count); ++number) {
     if (number % batch_labelings == 0) batches_.emplace_back(design.rows() * batch_words, 0);
-    const LabelBits labels = labelings.draw(number);
+    const LabelBits labels = labelings.marked_rows(number);
     const Index place = 1 + number % batch_labelings;
     for (Index row = 0; row < design.rows(); ++row) {
       std::uint32_t* const words = &batches_.back()[row * batch_words];
       words[0] |= 1;
-      words[place / word_bits] |= static_cast<std::uint32_t>(labels[design.unit_of(row)] == marks_x)
-                                  << (place % word_bits);
+      words[place / word_bits] |= static_cast<std::uint32_t>(labels[row]) << (place % word_bits);
     }
   }
 }
 
-Measurement LineTests::measure(std::span<const double> values, double sigma) const {
+Measurement LineTests::measure(const Context& alone, std::span<const double> values, double sigma) const {
   const SortedFeature feature(design_, values, sigma);
   const PooledLine line = feature.line();
-  const auto share_of = [&](Index row) {
-    return design_.marked_share(design_.unit_of(row)) * design_.weight_of(row);
+  const auto fraction_of = [&](Index row) {
+    return design_.marked_fraction(design_.unit_of(row)) * design_.weight_of(row);
   };
-  const std::vector<double> shares =
-      design_.has_strata() ? feature.in_order(share_of) : std::vector<double>();
+  const std::vector<double> fractions =
+      design_.has_strata() ? feature.in_order(fraction_of) : std::vector<double>();
   const auto of_place = [](const LabelingForms& forms, Index place) {
     return LabelForms{forms.own[place], forms.with_all[place], forms.own[0]};
   };
@@ -176,33 +175,37 @@ Measurement LineTests::measure(std::span<const double> values, double sigma) con
     return sums;
   };
 
-  Measurement found{.draws = {.tolerance = (design_.has_subjects() ? 4 : 1) * bounded_kernel_tolerance}};
-  std::vector<double>& statistics = found.draws.statistics;
+  Measurement found;
   const Index words = divide_up(design_.rows(), word_bits);
   Buffer<std::uint32_t> bits(words * batch_places);
-  for (const std::vector<std::uint32_t>& batch : batches_) {
-    const Index places = std::min(batch_places, 1 + std::max<Index>(1, labelings_) - std::ssize(statistics));
-    const View<std::uint32_t> picked{bits.data(), words, places, batch_places};
-    pick_in_order(batch, feature.order(), picked);
+  const auto score = [&](const Context& /*alone*/, Range numbers) {
+    const View<std::uint32_t> picked{bits.data(), words, 1 + std::max<Index>(1, numbers.size()),
+                                     batch_places};
+    pick_in_order(batches_[numbers.begin / batch_labelings], feature.order(), picked);
+    NullDraws draws{.tolerance = (design_.has_subjects() ? 4 : 1) * bounded_kernel_tolerance};
     if (design_.has_strata()) {
-      if (statistics.empty()) found.groups = group_sums(picked.block({0, words}, {0, 2}))[1];
-      const LabelingForms forms = line.forms(picked, shares);
-      for (Index l = 1; l < places; ++l) statistics.push_back(of_place(forms, l).centred(scatter_));
+      if (numbers.begin == 0) found.groups = group_sums(picked.block({0, words}, {0, 2}))[1];
+      const LabelingForms forms = line.forms(picked, fractions);
+      for (Index l = 1; l < picked.columns; ++l)
+        draws.statistics.push_back(of_place(forms, l).centred(scatter_));
     } else {
       const std::vector<GroupSums> sums = group_sums(picked);
-      if (statistics.empty()) found.groups = sums[1];
-      for (Index l = 1; l < places; ++l) statistics.push_back(sums[l].mmd2());
+      if (numbers.begin == 0) found.groups = sums[1];
+      for (Index l = 1; l < picked.columns; ++l) draws.statistics.push_back(sums[l].mmd2());
     }
-  }
+    if (numbers.begin == 0) found.estimate.statistic = draws.statistics.front();
+    draws.statistics.resize(numbers.size());
+    return std::vector{draws};
+  };
+  found.draws = std::move(draw_null(alone, labelings_, {score, batch_labelings}).front());
+
   found.estimate.mmd2 = found.groups.mmd2();
   found.estimate.mmd2_biased = found.groups.mmd2_biased();
-  found.estimate.statistic = statistics.front();
-  if (DesignCells::are_needed(design_)) {
-    feature.set_size_from_cells(found.estimate);
+  if (Subgroups::are_needed(design_)) {
+    feature.set_size_from_subgroups(found.estimate);
   } else {
     set_effect_size(found.groups, found.estimate);
   }
-  statistics.resize(labelings_);
   return found;
 }
 

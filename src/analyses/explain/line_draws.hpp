@@ -11,11 +11,11 @@ namespace mmdkit {
 /// to within 1e-12. All features meet the same labelings.
 class LineTests {
  public:
-  /// The design must outlive it.
+  /// Both must outlive it.
   LineTests(const Design& design, const Labelings& labelings);
 
   /// Sets mmd2, the statistic, the sizes and the draws. Safe on any thread.
-  [[nodiscard]] Measurement measure(std::span<const double> values, double sigma) const;
+  [[nodiscard]] Measurement measure(const Context& alone, std::span<const double> values, double sigma) const;
 
   /// What the object holds, and what each call of `measure` takes beside it.
   static Index held_bytes(Index rows, Index labelings);
@@ -23,7 +23,7 @@ class LineTests {
 
  private:
   const Design& design_;
-  Index labelings_;
+  const Labelings& labelings_;
   double scatter_;
   /// For each batch of labelings, each row's bits under them. Bit 0 is set in all rows.
   std::vector<std::vector<std::uint32_t>> batches_;

@@ -4,7 +4,6 @@
 #include "engine/pass.hpp"
 #include "engine/tiles/row_tiles.hpp"
 #include "inference/contrast.hpp"
-#include "kernel/leave_out.hpp"
 #include "parallel/rounds.hpp"
 
 namespace mmdkit {
@@ -27,23 +26,8 @@ std::vector<double> features_by_tile(const Communicator& comm, const RowSource& 
   return cargo;
 }
 
-/// Fills in a tile's coefficients, and clears both them and the distances wherever there is no pair.
-void weigh_tile(const PairWeights& weight, const TileJob& job, const Tile& squared, double* coefficients) {
-  const MutableMatrixView distances = squared.view<double>();
-  for (Index i = 0; i < squared.side; ++i) {
-    for (Index j = 0; j < squared.side; ++j) {
-      const bool is_pair = i < squared.rows && j < squared.columns && (!squared.diagonal || i < j);
-      coefficients[i * squared.side + j] = is_pair ? weight(job.rows.begin + i, job.columns.begin + j) : 0.0;
-      if (!is_pair) distances(i, j) = 0.0;
-    }
-  }
-}
-
-PassPlan selection_plan(const Grid& grid, Index features, Index round) {
-  return {.name = fmt::format("selection/{}", round),
-          .totals = {features},
-          .cargo_bytes_per_tile = grid.side() * features * Index{sizeof(double)},
-          .faster_way = "--top-variance and more ranks shorten the selection"};
+PassSize selection_size(const Grid& grid, Index features) {
+  return {.totals = features, .cargo_bytes_per_tile = grid.side() * features * Index{sizeof(double)}};
 }
 
 /// Collective. For each feature, the statistic of all the others.
@@ -51,27 +35,22 @@ std::vector<double> scores_without_each(const Context& context, const SourcePoin
                                         const Design& design, const ExplainOptions& options, Index round) {
   const Grid grid(rows->rows(), rows->columns());
   const Index features = rows->columns();
-  PassPlan plan = selection_plan(grid, features, round);
+  const PassSize size = selection_size(grid, features);
   const Context rest =
-      context.holding(rows->held_bytes() + pass_bytes(context, grid, plan) + plan.cargo_bytes_per_tile);
+      context.holding(rows->held_bytes() + pass_bytes(context, grid, size) + size.cargo_bytes_per_tile);
   const bool scaled = traits(options.kernel.kind).has_bandwidth();
   TilesAndSample opened =
       tiles_and_sample(rest, rows, make_metric(context, *rows, Geometry::squared_distance), options.seed,
                        scaled ? median_rows : 0);
   const Kernel kernel = contrast_kernel(options.kernel, opened.sample.quantile(0.5));
   const std::vector<double> cargo = features_by_tile(context.comm, *rows, grid);
-  plan.cargo = std::as_bytes(std::span(cargo));
-  const PairWeights weights(design);
-  const auto work = [&](TileJob& job) {
-    const Tile squared = job.pairs();
-    auto* const coefficients = reinterpret_cast<double*>(job.scratch);
-    weigh_tile(weights, job, squared, coefficients);
-    std::vector<double> sums(features);
-    sum_without_each_feature(kernel, squared, coefficients, reinterpret_cast<const double*>(job.row_cargo),
-                             reinterpret_cast<const double*>(job.column_cargo), sums);
-    job.add_to_total(0, sums);
-  };
-  return run_pass(context, *opened.tiles, plan, work).totals.front();
+  const PassPlan plan{
+      .key = fmt::format("selection/{}", round),
+      .kernels = {{kernel, {{"scores", sum::WithoutEachFeature{features, PairWeights(design)}}}}},
+      .cargo = std::as_bytes(std::span(cargo)),
+      .cargo_bytes_per_tile = size.cargo_bytes_per_tile,
+      .faster_way = "--top-variance and more ranks shorten the selection"};
+  return run_pass(context, *opened.tiles, plan).take("scores");
 }
 
 }  // namespace
@@ -98,8 +77,8 @@ Selection select_features(const Context& context, const SourcePointer& rows, con
 
 Index selection_bytes(const Context& context, const RowSource& rows) {
   const Grid grid(rows.rows(), rows.columns());
-  const PassPlan plan = selection_plan(grid, rows.columns(), 1);
-  return pass_bytes(context, grid, plan) + plan.cargo_bytes_per_tile +
+  const PassSize size = selection_size(grid, rows.columns());
+  return pass_bytes(context, grid, size) + size.cargo_bytes_per_tile +
          distance_sample_bytes(std::min(rows.rows(), median_rows)) +
          least_tile_bytes(context, rows.shape(), Geometry::squared_distance);
 }

@@ -47,7 +47,7 @@ struct GroupCost {
   double cost = not_a_number;
   double bandwidth = not_a_number;
 
-  auto fields() { return std::tie(cost, bandwidth); }
+  auto fields() { return MMDKIT_NAMED(cost, bandwidth); }
 };
 
 /// Collective. The least for the test of the two largest groups.

@@ -185,8 +185,7 @@ MatchResult match_columns(const Context& context, ColumnTable a, ColumnTable b, 
   PreparedTable first(rest, std::move(a), needs_medians ? &draws[0] : nullptr);
   PreparedTable second(rest, std::move(b), needs_medians ? &draws[1] : nullptr);
   MatchResult result = ColumnMatcher(rest, first, second, options).match();
-  if (tests)
-    result.joint = joint_test(for_tests_of(result, rest), joint[0], joint[1], result.matches, options);
+  if (tests) result.joint = joint_test(rest, joint[0], joint[1], result.matches, options);
   return result;
 }
 

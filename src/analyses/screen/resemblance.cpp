@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "analyses/screen/one_test.hpp"
+#include "analyses/screen/parts.hpp"
 #include "analyses/twosample/control/packed_block.hpp"
 #include "base/exact_sum.hpp"
 #include "base/random.hpp"
@@ -25,31 +25,31 @@ double overlap(const FeatureSet& a, const FeatureSet& b) {
 /// The witness functions of a screen's tests, at the same random rows.
 class Witnesses {
  public:
-  Witnesses(const Context& context, const Screening& screening)
+  Witnesses(const Context& context, const GroupTests& common)
       : context_(context),
-        screening_(screening),
-        values_(*screening.cohort.values),
-        group_rows_(rows_by_level(screening.cohort, screening.cohort.groups, {0, values_.rows()})),
-        metric_(make_metric(context, values_, screening.kernel.geometry())),
+        common_(common),
+        values_(*common.cohort.values),
+        group_rows_(rows_by_level(common.cohort, common.cohort.groups, {0, values_.rows()})),
+        metric_(make_metric(context, values_, common.kernels.front().kernel.geometry())),
         points_(metric_,
                 fetch_rows(context.comm, values_, some_of(indices({0, values_.rows()}), PackedBlock::side))
                     .view()) {}
 
-  /// Collective. Less its mean, and of length 1.
+  /// Collective. A test's witness, less its mean and scaled to length 1.
   [[nodiscard]] std::vector<double> standardised(const ScreenTest& test) const {
-    const Index reference = std::ssize(screening_.cohort.groups.levels) - 1;
+    const Index reference = std::ssize(common_.cohort.groups.levels) - 1;
     const std::vector<Index> x = some_of(group_rows_.at({test.part, test.group}), most_witness_rows);
     const std::vector<Index> y = some_of(group_rows_.at({test.part, reference}), most_witness_rows);
-    const Subset subset = TestedRows{"", x, y}.subset();
-    const Design design = screening_.design(subset);
+    const Subset subset = TestedRows{.x = x, .y = y}.subset();
+    const Design design = common_.design(subset);
     const PackedBlock rows(metric_, fetch_rows(context_.comm, values_, subset.rows).view());
-    KernelTiles tiles(screening_.kernel);
+    KernelTiles tiles(common_.kernels.front().kernel);
     std::vector<double> witness(points_.rows());
     for (Index tile = 0; tile < rows.tiles(); ++tile) {
       const MatrixView values = tiles.values(rows, tile, points_, 0).view<double>();
       for (Index i = 0; i < values.rows; ++i) {
         const Index row = rows.rows_of(tile).begin + i;
-        const double label = (row < subset.m ? 1.0 : 0.0) - design.x_share(design.unit_of(row));
+        const double label = (row < subset.m ? 1.0 : 0.0) - design.x_fraction(design.unit_of(row));
         for (Index j = 0; j < values.columns; ++j) witness[j] += label * design.weight_of(row) * values(i, j);
       }
     }
@@ -63,12 +63,11 @@ class Witnesses {
  private:
   [[nodiscard]] std::vector<Index> some_of(const std::vector<Index>& rows, Index most) const {
     const Index count = std::min(most, std::max(tile_step, most_witness_values / values_.columns()));
-    return items_at(rows,
-                    Stream(screening_.options.seed, "resemblance", most).choose(std::ssize(rows), count));
+    return items_at(rows, Stream(common_.options.seed, "resemblance", most).choose(std::ssize(rows), count));
   }
 
   const Context& context_;
-  const Screening& screening_;
+  const GroupTests& common_;
   const RowSource& values_;
   RowsByLevel group_rows_;
   Metric metric_;
@@ -83,14 +82,14 @@ Resemblance resemblance(const Context& context, const Cohort& cohort, std::span<
   std::set<Index> sets_taken;
   for (Index i = 0; i < result.tested && std::ssize(hits) < most_resembling; ++i) {
     const ScreenTest& test = result.tests[i];
-    if (test.reject && (sets.empty() || sets_taken.insert(test.set).second)) hits.push_back(i);
+    if (test.reject == true && (sets.empty() || sets_taken.insert(test.set).second)) hits.push_back(i);
   }
   const Index count = std::ssize(hits);
   if (count < 2) return {};
   std::vector<std::vector<double>> functions;
   if (sets.empty()) {
-    const Screening screening{cohort, options, contrast_kernel(options.kernel, result.kernel.bandwidth)};
-    const Witnesses witnesses(context, screening);
+    const GroupTests common{cohort, options, {{contrast_kernel(options.kernel, result.kernel.bandwidth)}}};
+    const Witnesses witnesses(context, common);
     for (const Index hit : hits) functions.push_back(witnesses.standardised(result.tests[hit]));
   }
   Matrix values(count, count);

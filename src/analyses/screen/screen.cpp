@@ -2,8 +2,9 @@
 
 #include <cmath>
 
-#include "analyses/screen/one_test.hpp"
-#include "analyses/screen/verdicts.hpp"
+#include "analyses/screen/parts.hpp"
+#include "analyses/twosample/control/control_tests.hpp"
+#include "analyses/twosample/sums/kernel_plan.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "data/cohort/naming.hpp"
@@ -13,7 +14,6 @@ namespace {
 
 constexpr Index max_random_sets = 1'000'000;
 constexpr Index max_screen_tests = 10'000'000;
-constexpr Index bytes_per_screen_test = 2048;
 
 /// The samples that a screen compares, by part. Each has its line of the result, before any sets.
 struct ScreenPlan {
@@ -35,9 +35,10 @@ ScreenPlan plan_screen(const Cohort& cohort, const ScreenOptions& options, bool 
   // Sets of a single pair of groups are bounded in their features alone.
   const bool bounds_rows = !has_sets || !cohort.parts.empty() || reference > 1;
   const auto add = [&](const TestedRows& sides, Index group, Index part) {
-    ScreenTest test{{}, group, part, -1, sides.m(), sides.n(), cohort.values->columns()};
+    ScreenTest test{{}, group, part};
+    static_cast<SampleSizes&>(test) = {sides.m(), sides.n(), cohort.values->columns()};
     if (std::min(test.m, test.n) < (bounds_rows ? options.min_size : 1)) {
-      test.obstacle = too_small('"' + (test.m <= test.n ? sides.x_name : cohort.groups.levels.back()) + '"',
+      test.obstacle = too_small(fmt::format("\"{}\"", test.m <= test.n ? sides.x_name : sides.y_name),
                                 std::min(test.m, test.n), "row", options.min_size);
     }
     plan.sides.push_back(sides);
@@ -45,61 +46,50 @@ ScreenPlan plan_screen(const Cohort& cohort, const ScreenOptions& options, bool 
   };
   auto decoy = plan.decoy_rows.begin();
   for (Index part = cohort.parts.empty() ? -1 : 0; part < std::ssize(cohort.parts.levels); ++part) {
+    const std::string& control = cohort.groups.levels.back();
     const RowList y = plan.group_rows[{part, reference}];
     for (Index group = 0; group < reference; ++group)
-      add({cohort.groups.levels[group], plan.group_rows[{part, group}], y}, group, part);
+      add({cohort.groups.levels[group], control, plan.group_rows[{part, group}], y}, group, part);
     for (; decoy != plan.decoy_rows.end() && decoy->first.first == part; ++decoy)
-      add({cohort.decoys.levels[decoy->first.second], decoy->second, y, true}, decoy->first.second, part);
+      add({cohort.decoys.levels[decoy->first.second], control, decoy->second, y, true}, decoy->first.second,
+          part);
   }
   return plan;
 }
 
-Context within_stage(Context context, const std::string& name, Index number) {
-  context.journal = context.journal.within(fmt::format("{} {}/", name, number));
-  return context;
+void take_outcomes(ScreenPlan& plan, RowList listed, std::vector<TestOutcome> outcomes) {
+  for (std::size_t i = 0; i < listed.size(); ++i) plan.tests[listed[i]].take(outcomes[i]);
 }
 
-/// Makes those of the listed tests of one part that gain from a shared control, and returns the others.
-std::vector<Index> test_with_shared_control(const Context& context, const Screening& screening,
-                                            ScreenPlan& plan, const std::vector<Index>& listed) {
-  const std::vector<bool> gains = gain_from_shared_control(screening, items_at(plan.sides, listed));
-  std::vector<Index> sharing;
+/// The listed tests of one part: those that gain from a shared control, and the others.
+std::array<std::vector<Index>, 2> split_by_method(const Cohort& cohort, const ScreenPlan& plan,
+                                                  RowList listed) {
+  const std::vector<Index> sharing =
+      items_at(listed, gain_from_shared_control(cohort, items_at(plan.sides, listed)));
   std::vector<Index> others;
-  for (std::size_t i = 0; i < listed.size(); ++i) (gains[i] ? sharing : others).push_back(listed[i]);
-  if (sharing.empty()) return others;
-  std::vector<TestOutcome> outcomes = test_against_control(context, screening, items_at(plan.sides, sharing));
-  for (std::size_t i = 0; i < sharing.size(); ++i)
-    static_cast<TestOutcome&>(plan.tests[sharing[i]]) = std::move(outcomes[i]);
-  return others;
+  std::ranges::set_difference(listed, sharing, std::back_inserter(others));
+  return {sharing, others};
 }
 
-void test_one_by_one(const Context& context, const Screening& screening, ScreenPlan& plan, RowList listed) {
-  const ScreenOptions& options = screening.options;
-  SharedSamples::Needs needs{.geometries = {screening.kernel.geometry()}, .precision = options.precision};
-  TestSize size{0, screening.cohort.values->columns(), options.permutations + 1};
+void test_one_by_one(const Context& context, const GroupTests& common, const ScreenOptions& options,
+                     ScreenPlan& plan, RowList listed) {
+  SharedSamples::Needs needs{.geometries = {common.kernels.front().kernel.geometry()},
+                             .precision = options.precision};
+  TestSize size{0, common.cohort.values->columns(), options.permutations + 1};
   for (const Index i : listed) {
     const Index rows = plan.sides[i].m() + plan.sides[i].n();
     needs.pairs += 0.5 * std::pow(static_cast<double>(rows), 2);
     size.rows = std::max(size.rows, rows);
   }
-  needs.test_bytes = screen_test_bytes(context, screening, size.rows, size.features);
-  const SharedSamples shared(context, screening.cohort.values, needs);
+  needs.test_bytes = screen_test_bytes(context, common.cohort, options, size.rows, size.features);
+  const SharedSamples shared(context, common.cohort.values, needs);
   size.local = shared.local();
   const auto test = [&](Index i, const Context& team) {
-    const TestedRows& sides = plan.sides[listed[i]];
-    const Subset subset = sides.subset();
-    const Design design = screening.design(subset);
-    TestOutcome outcome = screening.outcome_of(design, sides);
-    if (!outcome.obstacle.empty()) return outcome;
-    return test_in_passes(
-        team, design, options, outcome, [&](const Context& pass, const MeasureRequest& request) {
-          return std::move(shared.measure(pass, subset.rows, request, {{screening.kernel}}).front());
-        });
+    return common.run(team, shared, plan.sides[listed[i]]);
   };
-  std::vector<TestOutcome> outcomes =
-      share_tests<TestOutcome>(context.holding(shared.held_bytes()), "tests", std::ssize(listed), size, test);
-  for (std::size_t i = 0; i < listed.size(); ++i)
-    static_cast<TestOutcome&>(plan.tests[listed[i]]) = std::move(outcomes[i]);
+  take_outcomes(plan, listed,
+                share_tests<TestOutcome>(context.holding(shared.held_bytes()), "tests", std::ssize(listed),
+                                         size, test));
 }
 
 std::map<Index, std::vector<Index>> tests_by_part(const ScreenPlan& plan) {
@@ -110,43 +100,38 @@ std::map<Index, std::vector<Index>> tests_by_part(const ScreenPlan& plan) {
   return by_part;
 }
 
-void screen_groups(const Context& context, const Screening& screening, ScreenPlan& plan,
-                   ScreenResult& result) {
+void screen_groups(const Context& context, const GroupTests& common, const ScreenOptions& options,
+                   ScreenPlan& plan, ScreenResult& result) {
   std::vector<Index> others;
   for (const auto& [part, listed] : tests_by_part(plan)) {
-    const std::vector<Index> left =
-        test_with_shared_control(within_stage(context, "part", part), screening, plan, listed);
+    const auto [sharing, left] = split_by_method(common.cohort, plan, listed);
     others.insert(others.end(), left.begin(), left.end());
+    if (sharing.empty()) continue;
+    take_outcomes(plan, sharing,
+                  test_against_control(context.within(fmt::format("part {}/", part)), common,
+                                       items_at(plan.sides, sharing)));
   }
-  if (!others.empty()) test_one_by_one(context, screening, plan, others);
+  if (!others.empty()) test_one_by_one(context, common, options, plan, others);
 
-  if (!screening.cohort.decoys.empty()) result.decoys.emplace();
+  if (!common.cohort.decoys.empty()) result.decoys.emplace();
   for (std::size_t i = 0; i < plan.tests.size(); ++i)
-    (result.decoys && plan.sides[i].is_decoy ? result.decoys->tests : result.tests)
+    (result.decoys && plan.sides[i].x_is_among_y ? result.decoys->tests : result.tests)
         .push_back(std::move(plan.tests[i]));
 }
 
-void screen_sets(const Context& context, const Screening& screening, const ScreenPlan& plan,
-                 std::span<const FeatureSet> sets, ScreenResult& result) {
-  const Index min_size = screening.options.min_size;
-  const auto is_tested = [&](const FeatureSet& set) { return std::ssize(set.features) >= min_size; };
-  std::vector<FeatureSet> tested;
-  std::ranges::copy_if(sets, std::back_inserter(tested), is_tested);
+void screen_sets(const Context& context, const GroupTests& common, const ScreenOptions& options,
+                 const ScreenPlan& plan, std::span<const FeatureSet> sets, ScreenResult& result) {
+  result.tests.reserve(plan.tests.size() * sets.size());
   for (Index i = 0; i < std::ssize(plan.tests); ++i) {
-    std::vector<TestOutcome> outcomes;
-    if (plan.tests[i].obstacle.empty() && !tested.empty())
-      outcomes = test_sets(within_stage(context, "pair", i), screening, plan.sides[i], tested);
-    auto next = outcomes.begin();
     for (Index set = 0; set < std::ssize(sets); ++set) {
       ScreenTest& test = result.tests.emplace_back(plan.tests[i]);
       test.set = set;
       test.d = std::ssize(sets[set].features);
-      if (!is_tested(sets[set])) {
-        test.obstacle = too_small("the set", test.d, "feature", min_size);
-      } else if (!outcomes.empty()) {
-        static_cast<TestOutcome&>(test) = std::move(*next++);
-      }
+      if (test.d < options.min_size)
+        test.obstacle = too_small("the set", test.d, "feature", options.min_size);
     }
+    test_sets(context.within(fmt::format("pair {}/", i)), common, options, plan.sides[i], sets,
+              std::span(result.tests).last(sets.size()));
   }
 }
 
@@ -160,12 +145,28 @@ Index count_screen_tests(const Cohort& cohort, std::span<const FeatureSet> sets)
                     count_of(count, "test"), with_commas(max_screen_tests));
 }
 
-/// Of the tests' rows and results.
+/// The memory of the tests' rows and results.
 Index screen_bytes(const Cohort& cohort, Index tests) {
-  return tests * bytes_per_screen_test + 2 * cohort.rows() * Index{sizeof(Index)};
+  return tests * (TestOutcome::bytes() + Index{sizeof(ScreenTest)}) +
+         2 * cohort.rows() * Index{sizeof(Index)};
 }
 
 }  // namespace
+
+RowsByLevel rows_by_level(const Cohort& cohort, const Factor& factor, Range rows) {
+  RowsByLevel lists;
+  for (Index row = rows.begin; row < rows.end; ++row) {
+    if (factor.codes[row] >= 0)
+      lists[{cohort.parts.empty() ? -1 : cohort.parts.codes[row], factor.codes[row]}].push_back(row);
+  }
+  return lists;
+}
+
+Index screen_test_bytes(const Context& context, const Cohort& cohort, const ScreenOptions& options,
+                        Index rows, Index features) {
+  return measure_bytes(context, {rows, features, 0, cohort.values->root_only()}, KernelPlan(options.kernel),
+                       options);
+}
 
 void validate(const ScreenOptions& options) {
   validate(static_cast<const PermutationOptions&>(options));
@@ -193,16 +194,17 @@ ScreenResult screen(const Context& context, const Cohort& cohort, std::span<cons
       context.holding(cohort.values->held_bytes() + screen_bytes(cohort, count_screen_tests(cohort, sets)));
   ScreenPlan plan = plan_screen(cohort, options, !sets.empty());
 
+  GroupTests common{.cohort = cohort, .options = options, .enough_reached = screen_enough_reached};
   ScreenResult result;
   if (sets.empty()) {
     const double bandwidth = settle_kernel(rest, cohort.values, options.kernel, options.seed).bandwidth;
-    const Screening screening{cohort, options, contrast_kernel(options.kernel, bandwidth)};
-    result.kernel = screening.kernel.describe();
-    screen_groups(rest, screening, plan, result);
+    common.kernels = {{contrast_kernel(options.kernel, bandwidth)}};
+    result.kernel = common.kernels.front().kernel.describe();
+    screen_groups(rest, common, options, plan, result);
   } else {
     result.kernel = kernel_of(options.kernel).describe();
     result.kernel.bandwidth = options.kernel.bandwidth;
-    screen_sets(rest, {cohort, options}, plan, sets, result);
+    screen_sets(rest, common, options, plan, sets, result);
   }
   judge(result, cohort, options, *context.log);
   return result;
@@ -211,25 +213,21 @@ ScreenResult screen(const Context& context, const Cohort& cohort, std::span<cons
 MemoryPlan screen_memory(const Context& context, const Cohort& cohort, std::span<const FeatureSet> sets,
                          const ScreenOptions& options) {
   const Index count = count_screen_tests(cohort, sets);
-  const Screening screening{cohort, options};
   const ScreenPlan plan = plan_screen(cohort, options, !sets.empty());
   TestSize size{0, sets.empty() ? cohort.values->columns() : 1, options.permutations + 1};
   for (const FeatureSet& set : sets) size.features = std::max(size.features, std::ssize(set.features));
   Index one_stage =
-      screen_test_bytes(context, screening, std::min(cohort.rows(), median_rows), size.features);
+      screen_test_bytes(context, cohort, options, std::min(cohort.rows(), median_rows), size.features);
   for (const auto& [part, listed] : tests_by_part(plan)) {
-    const std::vector<TestedRows> tests = items_at(plan.sides, listed);
-    const std::vector<bool> gains =
-        sets.empty() ? gain_from_shared_control(screening, tests) : std::vector<bool>(tests.size());
-    std::vector<TestedRows> sharing;
-    for (std::size_t i = 0; i < tests.size(); ++i) {
-      if (gains[i]) sharing.push_back(tests[i]);
-      if (!gains[i]) size.rows = std::max(size.rows, tests[i].m() + tests[i].n());
-    }
-    if (!sharing.empty()) one_stage = std::max(one_stage, against_control_bytes(screening, sharing));
+    const auto [sharing, others] =
+        sets.empty() ? split_by_method(cohort, plan, listed) : std::array{std::vector<Index>(), listed};
+    for (const Index i : others) size.rows = std::max(size.rows, plan.sides[i].m() + plan.sides[i].n());
+    if (!sharing.empty())
+      one_stage =
+          std::max(one_stage, against_control_bytes({cohort, options}, items_at(plan.sides, sharing)));
   }
   if (size.rows > 0)
-    one_stage = std::max(one_stage, screen_test_bytes(context, screening, size.rows, size.features));
+    one_stage = std::max(one_stage, screen_test_bytes(context, cohort, options, size.rows, size.features));
   return {.input_bytes = cohort.values->held_bytes(),
           .work_bytes = screen_bytes(cohort, count) + one_stage,
           .result_bytes = screen_bytes(cohort, count),

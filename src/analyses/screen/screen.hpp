@@ -4,10 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "analyses/twosample/many/outcome.hpp"
 #include "data/cohort/cohort.hpp"
 #include "data/cohort/feature_set.hpp"
-#include "inference/corrections.hpp"
-#include "kernel/kernel.hpp"
 #include "parallel/context.hpp"
 
 namespace mmdkit {
@@ -20,49 +19,22 @@ struct ScreenOptions : PermutationOptions {
   Adjust adjust = Adjust::bh;
   /// The fewest rows of a group, or features of a set, that are tested.
   Index min_size = 5;
-  /// Behind each `p_competitive`; 0 leaves those out.
+  /// The random sets behind each `p_competitive`; 0 leaves those out.
   Index random_sets = 999;
 };
 
-/// What one test found. Figures that are not defined are NaN.
-struct TestOutcome {
-  /// Why the test was skipped. Empty if it ran.
-  std::string obstacle;
-  std::vector<std::string> doubts;
-  /// The rows of X in strata that hold none of Y.
-  Index unmatched_rows = 0;
-  double bandwidth = not_a_number;
-  double mmd2 = not_a_number;
-  double mmd2_biased = not_a_number;
-  double difference = not_a_number;
-  double share = not_a_number;
-  double statistic = not_a_number;
-  double z = not_a_number;
-  /// The draws that were made, and whether they were all the other labelings.
-  Index permutations = 0;
-  bool exact = false;
-  double p_value = not_a_number;
-  double smallest_p_value = not_a_number;
-  double p_competitive = not_a_number;
+/// A test of a screen stops once so many draws have reached its statistic.
+inline constexpr Index screen_enough_reached = 20;
 
-  auto fields() {
-    return std::tie(obstacle, doubts, unmatched_rows, bandwidth, mmd2, mmd2_biased, difference, share,
-                    statistic, z, permutations, exact, p_value, smallest_p_value, p_competitive);
-  }
-};
-
+/// A decoy is rejected by its `p_value`, and has no adjusted one.
 struct ScreenTest : TestOutcome {
   /// X: a level of the cohort's groups, or for a decoy of its decoys.
   Index group = 0;
   /// A level of its parts, and a position among the sets; -1 where there are none.
   Index part = -1;
   Index set = -1;
-  Index m = 0;
-  Index n = 0;
-  Index d = 0;
-  double p_adjusted = not_a_number;
-  /// By `p_adjusted`; for a decoy, by `p_value`.
-  bool reject = false;
+  /// For a set: how often a random set of its size has as large a difference.
+  std::optional<double> p_competitive;
 };
 
 /// Whether the controls, tested against each other, are rejected as seldom as they should be.
@@ -104,7 +76,7 @@ MemoryPlan screen_memory(const Context& context, const Cohort& cohort, std::span
 struct Resemblance {
   /// Positions in the result's tests.
   std::vector<Index> tests;
-  /// For sets, the share of their features that both have. Otherwise the correlation of their witness
+  /// For sets, the fraction of their features that both have. Otherwise the correlation of their witness
   /// functions over some random rows.
   Matrix values;
 };

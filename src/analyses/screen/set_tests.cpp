@@ -1,10 +1,11 @@
 #include <cmath>
 
-#include "analyses/screen/one_test.hpp"
+#include "analyses/screen/parts.hpp"
 #include "analyses/twosample/sums/kernel_plan.hpp"
 #include "base/random.hpp"
 #include "data/sources/scan.hpp"
 #include "data/sources/views.hpp"
+#include "inference/driver.hpp"
 
 namespace mmdkit {
 namespace {
@@ -38,7 +39,7 @@ class SetRows {
   Matrix values_;
 };
 
-/// Without its held bytes, which the callers' contexts count.
+/// The view claims no held bytes, which the callers' contexts count.
 SourcePointer first_columns(const SourcePointer& source, Index count) {
   return make_source({source->rows(), count, 0, source->root_only()},
                      std::bind_front(&RowSource::read, source));
@@ -49,33 +50,35 @@ struct SetScreen {
   const ScreenOptions& options;
   const SetRows& rows;
 
-  [[nodiscard]] Measurement measure(const Context& team, const MeasureRequest& request,
-                                    const SourcePointer& values, Index features) const {
-    const KernelPlan plan(options.kernel);
-    return std::move(measure_rows(team, first_columns(values, features), request, plan, options).front());
+  [[nodiscard]] std::vector<Measurement> measure(const Context& team, const MeasureRequest& request,
+                                                 const SourcePointer& values, Index features) const {
+    return measure_rows(team, first_columns(values, features), request, KernelPlan(options.kernel), options);
   }
 };
 
-std::vector<TestOutcome> test_each_set(const Context& context, const SetScreen& screen,
-                                       std::span<const FeatureSet> sets, const TestOutcome& common) {
+std::vector<TestOutcome> test_each_set(const Context& context, const GroupTests& common,
+                                       const SetScreen& screen, std::span<const FeatureSet* const> sets,
+                                       const TestOutcome& started) {
   const ScreenOptions& options = screen.options;
   TestSize size{screen.design.rows(), 1, options.permutations + 1, 1, screen.rows.local()};
-  for (const FeatureSet& set : sets) size.features = std::max(size.features, std::ssize(set.features));
-  // With few rows, drawing the labelings would be much of each test. Those of the longest pass are shared.
+  for (const FeatureSet* set : sets) size.features = std::max(size.features, std::ssize(set->features));
+
+  // With few rows, drawing the labelings would be much of each test. So the first batch is drawn once for all
+  // sets, and so are the rest, which a set takes together if no draw of the first has reached it.
   const Grid grid(size.rows, 1);
-  const Labelings all(screen.design, options.permutations, options.seed);
-  std::optional<LabelBlock> labels;
-  if (grid.tile_rows() <= 4 && LabelBlock::bytes_per_tile(grid, all.count()) <= context.memory_bytes / 64)
-    labels.emplace(Context{.threads = context.threads}, grid, screen.design, all);
+  const Labelings all(screen.design, options.permutations, options.seed, common.enough_reached);
+  std::vector<LabelBlock> drawn;
+  if (grid.tile_rows() <= 4 && LabelBlock::bytes_per_tile(grid, all.count) <= context.memory_bytes / 64) {
+    for (const Range numbers : {first_batch(all), Range{first_batch(all).end, all.count}})
+      drawn.emplace_back(Context{.threads = context.threads}, grid, all, numbers);
+  }
 
   return share_tests<TestOutcome>(context, "sets", std::ssize(sets), size, [&](Index i, const Context& team) {
-    const SourcePointer values = screen.rows.select(sets[i].features);
-    return test_in_passes(team, screen.design, options, common,
-                          [&](const Context& pass, MeasureRequest request) {
-                            if (labels && pass.comm.size() == 1 && request.labelings.count() == all.count())
-                              request.labels = &*labels;
-                            return screen.measure(pass, request, values, values->columns());
-                          });
+    const SourcePointer values = screen.rows.select(sets[i]->features);
+    return common.complete(screen.design, started, [&](MeasureRequest request) {
+      if (team.comm.size() == 1) request.drawn = drawn;
+      return screen.measure(team, request, values, values->columns());
+    });
   });
 }
 
@@ -100,23 +103,21 @@ std::vector<double> random_differences(const Context& team, const SetScreen& scr
   for (Index i = 0; i < sizes.back(); ++i)
     std::swap(order[i], order[i + random.below(std::ssize(order) - i)]);
   const Labelings none(screen.design, 0, 0);
-  const MeasureRequest request{screen.design, none, default_contrast(screen.design), screen.options.alpha};
+  const MeasureRequest request{screen.design, none, screen.options.alpha};
   const SourcePointer values = screen.rows.select(std::span(order).first(sizes.back()));
   std::vector<double> differences;
   for (const Index size : sizes) {
-    Context part = team;
-    part.journal = team.journal.within(std::to_string(size) + '/');
-    const Measurement found = screen.measure(part, request, values, size);
-    differences.push_back(found.estimate.difference.value_or(not_a_number));
+    const Context part = team.within(std::to_string(size) + '/');
+    differences.push_back(
+        screen.measure(part, request, values, size).front().estimate.difference.value_or(not_a_number));
   }
   return differences;
 }
 
-void add_competitive(const Context& context, const SetScreen& screen, std::span<const FeatureSet> sets,
-                     std::span<TestOutcome> outcomes) {
+void add_competitive(const Context& context, const SetScreen& screen, std::span<ScreenTest> tests) {
   std::vector<Index> set_sizes;
-  for (std::size_t i = 0; i < sets.size(); ++i) {
-    if (!std::isnan(outcomes[i].difference)) set_sizes.push_back(std::ssize(sets[i].features));
+  for (const ScreenTest& test : tests) {
+    if (test.difference) set_sizes.push_back(test.d);
   }
   if (set_sizes.empty()) return;
   const std::map<Index, Index> stand_ins = random_sizes(set_sizes);
@@ -130,39 +131,45 @@ void add_competitive(const Context& context, const SetScreen& screen, std::span<
       context, "random sets", screen.options.random_sets, size,
       [&](Index number, const Context& team) { return random_differences(team, screen, number, sizes); });
 
-  for (std::size_t i = 0; i < sets.size(); ++i) {
-    const double own = outcomes[i].difference;
-    if (std::isnan(own)) continue;
-    const Index column = std::ranges::find(sizes, stand_ins.at(std::ssize(sets[i].features))) - sizes.begin();
+  for (ScreenTest& test : tests) {
+    if (!test.difference) continue;
+    const Index column = std::ranges::find(sizes, stand_ins.at(test.d)) - sizes.begin();
     // A random set of the same features adds them up in another order.
-    const double tolerance = screen.options.precision == Precision::float64 ? 1e-9 : 1e-4;
-    Tally tally(own, tolerance * std::abs(own));
-    tally.add(own);
-    for (const std::vector<double>& random : differences) tally.add(random[column]);
-    outcomes[i].p_competitive = tally.p_value();
+    const double rounding = screen.options.precision == Precision::float64 ? 1e-9 : 1e-4;
+    NullDraws draws{{*test.difference}, rounding * std::abs(*test.difference)};
+    for (const std::vector<double>& random : differences) draws.statistics.push_back(random[column]);
+    test.p_competitive = draws.p_value();
   }
 }
 
 }  // namespace
 
-std::vector<TestOutcome> test_sets(const Context& context, const Screening& screening,
-                                   const TestedRows& sides, std::span<const FeatureSet> sets) {
-  const ScreenOptions& options = screening.options;
-  const Subset subset = sides.subset();
-  const Design design = screening.design(subset);
-  const TestOutcome common = screening.outcome_of(design, sides);
-  std::vector<TestOutcome> outcomes(sets.size(), common);
-  if (!common.obstacle.empty()) return outcomes;
-
+void test_sets(const Context& context, const GroupTests& common, const ScreenOptions& options,
+               const TestedRows& sides, std::span<const FeatureSet> sets, std::span<ScreenTest> tests) {
+  std::vector<const FeatureSet*> tested;
   Index features = 1;
-  for (const FeatureSet& set : sets) features = std::max(features, std::ssize(set.features));
-  const SetRows rows(context.holding(screen_test_bytes(context, screening, design.rows(), features)),
-                     screening.cohort, subset);
+  for (const ScreenTest& test : tests) {
+    if (!test.obstacle.empty()) continue;
+    tested.push_back(&sets[test.set]);
+    features = std::max(features, test.d);
+  }
+  if (tested.empty()) return;
+  const Subset subset = sides.subset();
+  const Design design = common.design(subset);
+  TestOutcome started = common.start(design, sides);
+  if (!started.obstacle.empty()) {
+    for (const FeatureSet* set : tested) tests[set - sets.data()].take(started);
+    return;
+  }
+
+  const SetRows rows(
+      context.holding(screen_test_bytes(context, common.cohort, options, design.rows(), features)),
+      common.cohort, subset);
   const Context rest = context.holding(rows.held_bytes());
   const SetScreen screen{design, options, rows};
-  outcomes = test_each_set(rest, screen, sets, common);
-  if (options.random_sets > 0) add_competitive(rest, screen, sets, outcomes);
-  return outcomes;
+  std::vector<TestOutcome> outcomes = test_each_set(rest, common, screen, tested, started);
+  for (std::size_t i = 0; i < tested.size(); ++i) tests[tested[i] - sets.data()].take(outcomes[i]);
+  if (options.random_sets > 0) add_competitive(rest, screen, tests);
 }
 
 }  // namespace mmdkit

@@ -1,8 +1,7 @@
-#include "analyses/screen/verdicts.hpp"
-
 #include <cmath>
 #include <map>
 
+#include "analyses/screen/parts.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "inference/distributions.hpp"
@@ -10,32 +9,24 @@
 namespace mmdkit {
 namespace {
 
-/// The decoys fail if this interval for their share of rejections lies wholly above some multiple of the
-/// level. They have controls and draws in common, which moves that share by a part of itself however many
+/// The decoys fail if this interval for their rate of rejection lies wholly above some multiple of the
+/// level. They have controls and draws in common, which moves that rate by a part of itself however many
 /// they are.
 constexpr double decoy_alpha = 0.05;
 constexpr double decoy_margin = 1.3;
 
 void rank(std::vector<ScreenTest>& tests) {
-  const auto known = [](double value) { return std::isnan(value) ? -HUGE_VAL : value; };
   std::ranges::stable_sort(tests, std::greater(), [&](const ScreenTest& test) {
-    return std::tuple(test.obstacle.empty(), known(test.z), known(test.difference));
+    return std::tuple(test.obstacle.empty(), test.z, test.difference);
   });
 }
 
 void adjust(ScreenResult& result, const ScreenOptions& options) {
-  const std::span<ScreenTest> tests = std::span(result.tests).first(result.tested);
-  std::vector<double> p_values;
-  for (const ScreenTest& test : tests) p_values.push_back(test.p_value);
-  const std::vector<double> adjusted = adjust_p_values(p_values, options.adjust);
-  for (std::size_t i = 0; i < tests.size(); ++i) {
-    ScreenTest& test = tests[i];
-    test.p_adjusted = adjusted[i];
-    test.reject = rejects(test.p_adjusted, options.alpha);
-    if (test.reject) {
+  for (const TestOutcome* test : adjust_tests(addresses_of(result.tests), options.adjust, options.alpha)) {
+    if (test->reject == true) {
       ++result.discoveries;
-    } else if (test.p_value <= test.smallest_p_value) {
-      ++(test.exact ? result.blocked_by_samples : result.blocked_by_permutations);
+    } else if (test->p_value <= test->smallest_p_value) {
+      ++(test->exact ? result.blocked_by_samples : result.blocked_by_permutations);
     }
   }
   if (result.blocked_by_permutations == 0) return;
@@ -78,9 +69,10 @@ void warn_of_doubts(const ScreenResult& result, const Cohort& cohort, Log& log) 
 void judge_decoys(DecoyCheck& decoys, const Cohort& cohort, const ScreenOptions& options, Log& log) {
   rank(decoys.tests);
   for (ScreenTest& test : decoys.tests) {
-    test.reject = rejects(test.p_value, options.alpha);
-    decoys.tested += std::isnan(test.p_value) ? 0 : 1;
-    decoys.rejected += test.reject ? 1 : 0;
+    if (!test.p_value) continue;
+    test.reject = rejects(*test.p_value, options.alpha);
+    ++decoys.tested;
+    decoys.rejected += test.reject == true ? 1 : 0;
   }
   if (decoys.tested == 0) {
     return log.warn(fmt::format(

@@ -78,7 +78,7 @@ TestResult classical_test(const Context& context, const TestProblem& problem) {
   if (statistic.details) result.details = statistic.details(result.statistic);
 
   const Labelings labelings(design, options.permutations, options.seed);
-  conclude(context, labelings, score_labelings(context, design, labelings, statistic), result);
+  conclude(labelings, score_labelings(context, design, labelings, statistic), *context.log, result);
   if (result.threshold) result.threshold = statistic.reported(*result.threshold);
   for (double& draw : result.null_statistics) draw = statistic.reported(draw);
   return result;

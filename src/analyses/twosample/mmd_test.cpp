@@ -17,7 +17,6 @@
 #include "base/random.hpp"
 #include "inference/distributions.hpp"
 #include "inference/label_statistic.hpp"
-#include "kernel/evaluate.hpp"
 #include "kernel/kernel.hpp"
 
 namespace mmdkit {
@@ -39,23 +38,13 @@ double self_hsic(const Context& context, const TestProblem& problem, const Kerne
   std::vector<double>& offsets = row_sums;
   for (double& sum : offsets) sum = (sum - 0.5 * off_diagonal / (count - 1.0)) / (count - 2.0);
 
-  const PassPlan plan{.name = "gamma", .totals = {1}};
   const Grid grid(problem.rows->rows(), problem.rows->columns());
-  const Context rest = context.holding(problem.rows->held_bytes() + pass_bytes(context, grid, plan) +
+  const Context rest = context.holding(problem.rows->held_bytes() + pass_bytes(context, grid, {.totals = 1}) +
                                        4 * grid.rows() * Index{sizeof(double)});
-  const PassResult sums = run_pass(context, *problem.tiles(rest, kernel.geometry()), plan, [&](TileJob& job) {
-    const Tile values = kernel_values(kernel, job.pairs(), job.scratch);
-    const MatrixView view = values.view<double>();
-    std::array<double, max_tile_side> by_column{};
-    for (Index i = 0; i < view.rows; ++i) {
-      for (Index j = values.diagonal ? i + 1 : 0; j < view.columns; ++j) {
-        const double centred = view(i, j) - offsets[job.rows.begin + i] - offsets[job.columns.begin + j];
-        by_column[j] += centred * centred;
-      }
-    }
-    job.add_to_total(0, std::array{std::accumulate(by_column.begin(), by_column.end(), 0.0)});
-  });
-  return 2.0 * sums.totals[0][0] / (count * (count - 3.0));
+  const PassPlan plan{"gamma", {{kernel, {{"squares", sum::CentredSquares{offsets}}}}}};
+  const double squares =
+      run_pass(context, *problem.tiles(rest, kernel.geometry()), plan).take("squares").front();
+  return 2.0 * squares / (count * (count - 3.0));
 }
 
 /// The statistic over the root of its variance, taken as standard normal.
@@ -147,14 +136,17 @@ TestResult whole_sample_test(const Context& context, const TestProblem& problem)
   const Design& design = problem.design;
   const TestOptions& options = problem.options;
   const TestLabelings labelings(design, options, permutations_of(options));
-  const Contrast contrast =
-      estimator_of(options) == Estimator::biased ? Contrast::centred : default_contrast(design);
-  Measurement found =
-      problem.measure(context, {design, *labelings, contrast, options.alpha, nullptr, /*bounds_share=*/true,
-                                /*may_spread=*/null_of(options) != Null::gamma});
+  MeasureRequest request{.design = design,
+                         .labelings = *labelings,
+                         .alpha = options.alpha,
+                         .bounds_share = true,
+                         .may_distribute = null_of(options) != Null::gamma};
+  if (estimator_of(options) == Estimator::biased) request.contrast = Contrast::centred;
+  Measurement found = problem.measure(context, request);
+
   TestResult result = start_result(problem, found.estimate);
   result.equivalence = judge_margin({&found, 1}, options.margin, options.alpha);
-  conclude(context, *labelings, found.draws, result);
+  conclude(*labelings, found.draws, *context.log, result);
   if (null_of(options) == Null::gamma) apply_gamma_null(context, problem, found, result);
   result.row_sums_x = std::move(found.with_x);
   result.row_sums_y = std::move(found.with_y);
@@ -182,7 +174,7 @@ TestResult paired_test(const Context& context, const TestProblem& problem) {
   const Design design = swaps ? swap_design(problem.design.m()) : problem.design;
   const Labelings labelings(design, permutations_of(problem.options), problem.options.seed);
   Measurement found =
-      problem.measure(context, {design, labelings, Contrast::unbiased, problem.options.alpha});
+      problem.measure(context, {design, labelings, problem.options.alpha, Contrast::unbiased});
   // The pairs are only those of the rows' order, and no part of the design.
   set_effect_size(found.groups, found.estimate);
   TestResult result = start_result(problem, found.estimate);
@@ -191,10 +183,10 @@ TestResult paired_test(const Context& context, const TestProblem& problem) {
   // Swaps change both estimators only through the sum of K between the samples, so one is affine in the
   // other.
   const double slope = 2.0 * m / (2.0 * m - 1.0);
-  const double observed = labelings.count() > 0 ? found.draws.statistics.front() : 0.0;
+  const double observed = labelings.count > 0 ? found.draws.statistics.front() : 0.0;
   for (double& draw : found.draws.statistics) draw = result.statistic + slope * (draw - observed);
   found.draws.tolerance *= slope;
-  conclude(context, labelings, found.draws, result);
+  conclude(labelings, found.draws, *context.log, result);
   result.row_sums_x = std::move(found.with_x);
   result.row_sums_y = std::move(found.with_y);
   return result;
@@ -231,10 +223,10 @@ TestResult linear_test(const Context& context, const TestProblem& problem) {
   result.difference = result.mmd2 = result.statistic;
   if (null_of(problem.options) == Null::permutation) {
     const Design design = swap_design(std::ssize(terms));
-    // The mirror image of the observed signs does not tie with them.
-    const Labelings labelings(design, problem.options.permutations, problem.options.seed,
-                              /*symmetric=*/false);
-    conclude(context, labelings, score_labelings(context, design, labelings, mean_with_signs(terms)), result);
+    Labelings labelings(design, problem.options.permutations, problem.options.seed);
+    labelings.is_mirrored = false;  // Turning all signs turns that of the statistic.
+    conclude(labelings, score_labelings(context, design, labelings, mean_with_signs(terms)), *context.log,
+             result);
   }
   return result;
 }

@@ -40,13 +40,11 @@ SweepResult sweep(const Context& context, const TwoSamples& samples, const Sweep
   validate(options);
   const Design design = checked_design(context, samples, options.margin.has_value());
   const TestLabelings labelings(design, options, options.permutations);
-  const MeasureRequest request{design,
-                               *labelings,
-                               default_contrast(design),
-                               options.alpha,
-                               nullptr,
-                               /*bounds_share=*/true,
-                               /*may_spread=*/true};
+  const MeasureRequest request{.design = design,
+                               .labelings = *labelings,
+                               .alpha = options.alpha,
+                               .bounds_share = true,
+                               .may_distribute = true};
   const std::vector<Measurement> found =
       measure_rows(context, samples.rows, request, KernelPlan(options), options);
 
@@ -56,7 +54,7 @@ SweepResult sweep(const Context& context, const TwoSamples& samples, const Sweep
     if (const auto doubt = rounding_doubt(measurement, options.precision)) context.log->warn(*doubt);
   }
   result.equivalence = judge_margin(found, options.margin, options.alpha);
-  if (labelings->count() == 0) return result;
+  if (labelings->count == 0) return result;
   const Search search = adjust_for_search(found);
   for (std::size_t k = 0; k < found.size(); ++k) {
     result.sweep[k].p_value = found[k].draws.p_value();
@@ -65,16 +63,17 @@ SweepResult sweep(const Context& context, const TwoSamples& samples, const Sweep
     result.sweep[k].null_statistics = found[k].draws.permuted();
   }
   result.best = search.best;
-  static_cast<Verdict&>(result) = make_verdict(*labelings, search.p_value(), options.alpha, *context.log);
+  static_cast<Verdict&>(result) = make_verdict(*labelings, search.p_value(), options.alpha);
+  warn_of_floor(result, *context.log);
   return result;
 }
 
 MemoryPlan sweep_memory(const Context& context, const TwoSamples& samples, const SweepOptions& options) {
   const RowSource& rows = *samples.rows;
-  const bool has_cells = !samples.strata.empty() || !samples.subjects.empty();
+  const bool has_subgroups = !samples.strata.empty() || !samples.subjects.empty();
   const KernelPlan plan(options);
   return {.input_bytes = rows.held_bytes(),
-          .work_bytes = measure_bytes(context, rows.shape(), plan, options, has_cells),
+          .work_bytes = measure_bytes(context, rows.shape(), plan, options, has_subgroups),
           .result_bytes = 3 * plan.size() * options.permutations * Index{sizeof(double)},
           .remedy = "use fewer bandwidths or more ranks"};
 }

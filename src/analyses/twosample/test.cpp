@@ -50,23 +50,23 @@ TestResult two_sample_test(const Context& context, const TwoSamples& samples, co
 }
 
 Index test_bytes(const Context& context, const SourceShape& rows, const TestOptions& options,
-                 bool has_cells) {
+                 bool has_subgroups) {
   if (!uses_kernel(options.method)) return classical_test_bytes(context, rows, options.method);
   // A term's rows, and some numbers for each.
   if (estimator_of(options) == Estimator::linear)
     return (4 * rows.columns + 6 * rows.rows) * Index{sizeof(double)};
   PermutationOptions passes = options;
   if (null_of(options) != Null::permutation) passes.permutations = 0;
-  return measure_bytes(context, rows, KernelPlan(options.kernel), passes, has_cells);
+  return measure_bytes(context, rows, KernelPlan(options.kernel), passes, has_subgroups);
 }
 
 MemoryPlan test_memory(const Context& context, const TwoSamples& samples, const TestOptions& options) {
   const RowSource& rows = *samples.rows;
-  const bool has_cells = !samples.strata.empty() || !samples.subjects.empty();
+  const bool has_subgroups = !samples.strata.empty() || !samples.subjects.empty();
   // A test past its size limit is a mistake that no memory mends.
   if (!uses_kernel(options.method)) check_choice(options, Design(samples), rows.columns());
   return {.input_bytes = rows.held_bytes(),
-          .work_bytes = test_bytes(context, rows.shape(), options, has_cells),
+          .work_bytes = test_bytes(context, rows.shape(), options, has_subgroups),
           .result_bytes = 4 * (divide_up(rows.rows(), context.comm.size()) + options.permutations) *
                           Index{sizeof(double)},
           .remedy = !uses_kernel(options.method) ? "use --method mmd, which can stream the rows"
@@ -101,18 +101,9 @@ Measurement TestProblem::measure(const Context& context, const MeasureRequest& r
     if (const auto doubt = rounding_doubt(found, options.precision)) context.log->warn(*doubt);
     return found;
   }
-  const bool rounding = may_round(request.design, request.labelings.count());
+  const bool rounding = may_round(request.design, request.labelings.count);
   return std::move(
       shared->measure(context, row_list, request, settle_on_subset(context, *this, rounding)).front());
-}
-
-void conclude(const Context& context, const Labelings& labelings, const NullDraws& draws,
-              TestResult& result) {
-  if (labelings.count() == 0) return;
-  static_cast<Verdict&>(result) = make_verdict(labelings, draws.p_value(), result.alpha, *context.log);
-  if (rejects(result.smallest_p_value.value_or(1.0), result.alpha))
-    result.threshold = draws.threshold(result.alpha);
-  result.null_statistics = draws.permuted();
 }
 
 }  // namespace mmdkit

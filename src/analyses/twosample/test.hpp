@@ -19,7 +19,7 @@ TestResult two_sample_test(const Context& context, const TwoSamples& samples, co
 
 /// Collective. The least memory that it takes beside the source, for rows of this shape.
 Index test_bytes(const Context& context, const SourceShape& rows, const TestOptions& options,
-                 bool has_cells = true);
+                 bool has_subgroups = true);
 MemoryPlan test_memory(const Context& context, const TwoSamples& samples, const TestOptions& options);
 
 /// Throws a usage error for an empty grid and the like. It reads no data, so call it first.

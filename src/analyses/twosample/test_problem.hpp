@@ -36,9 +36,6 @@ TestResult mmd_test(const Context& context, const TestProblem& problem);
 /// Every rank holds all the rows or all their distances, and the ranks share the labelings.
 TestResult classical_test(const Context& context, const TestProblem& problem);
 
-/// Sets the verdict, the threshold and the null statistics, unless there are no labelings.
-void conclude(const Context& context, const Labelings& labelings, const NullDraws& draws, TestResult& result);
-
 /// Collective. The least memory that classical_test takes.
 Index classical_test_bytes(const Context& context, const SourceShape& rows, Method method);
 

@@ -44,7 +44,7 @@ struct SweepState {
   std::vector<char> done;
   ExactSums totals = ExactSums();
 
-  auto fields() { return std::tie(done, totals); }
+  auto fields() { return MMDKIT_NAMED(done, totals); }
 };
 
 /// Adds the products and the sum of a block's rows, of which those with a weight are first gathered.
@@ -166,10 +166,9 @@ std::vector<double> FeatureBlocks::sum(const Context& context, Index size, const
     terms = Matrix(context.threads, round_up(size, 8));
   });
   std::vector<char> done(own_.size());
-  if (const auto saved = name.empty() ? std::nullopt : context.journal.recall(comm, name)) {
-    auto state = from_bytes<SweepState>(*saved);
-    std::copy_n(state.done.begin() + own_.begin, own_.size(), done.begin());
-    if (comm.is_root()) totals.front() = std::move(state.totals);
+  if (auto state = name.empty() ? std::nullopt : context.recall<SweepState>(name)) {
+    std::copy_n(state->done.begin() + own_.begin, own_.size(), done.begin());
+    if (comm.is_root()) totals.front() = std::move(state->totals);
   }
   std::vector<Index> left = indices(own_);
   std::erase_if(left, [&](Index block) { return done[block - own_.begin] != 0; });

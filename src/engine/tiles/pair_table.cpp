@@ -5,6 +5,7 @@
 #include "engine/pass.hpp"
 #include "engine/tiles/row_tiles.hpp"
 #include "engine/tiles/ways.hpp"
+#include "kernel/evaluate.hpp"
 #include "kernel/narrow_sums.hpp"
 #include "parallel/threads.hpp"
 
@@ -63,12 +64,13 @@ void mirror(const Grid& grid, Index tile_row, Matrix& table) {
 
 /// `fill` writes each tile's part of the table, or for a diagonal tile its upper half.
 Matrix symmetric_table(const Context& context, TileSource& tiles,
-                       const std::function<void(TileJob&, MutableMatrixView)>& fill) {
+                       const std::function<void(const VisitedTile&, MutableMatrixView)>& fill) {
   const Grid& grid = tiles.grid();
   const Communicator& comm = context.comm;
   Matrix table;
   comm.all_or_none([&] { table = Matrix(grid.rows(), grid.rows()); });
-  run_pass(context, tiles, {}, [&](TileJob& job) { fill(job, table.view().block(job.rows, job.columns)); });
+  visit_tiles(context, tiles,
+              [&](const VisitedTile& job) { fill(job, table.view().block(job.rows, job.columns)); });
   for (int owner = 0; owner < grid.owners(comm.size()); ++owner) {
     const Range rows = grid.rows_of(grid.block_of(owner, comm.size()));
     comm.broadcast_in_place(
@@ -83,8 +85,8 @@ Matrix symmetric_table(const Context& context, TileSource& tiles,
 }  // namespace
 
 Matrix pair_table(const Context& context, TileSource& tiles) {
-  return symmetric_table(context, tiles, [](TileJob& job, MutableMatrixView out) {
-    const Tile pairs = job.pairs();
+  return symmetric_table(context, tiles, [](const VisitedTile& job, MutableMatrixView out) {
+    const Tile& pairs = job.pairs;
     for (Index i = 0; i < out.rows; ++i) {
       for (Index j = pairs.diagonal ? i : 0; j < out.columns; ++j) out(i, j) = pairs.at(i, j);
     }
@@ -92,8 +94,8 @@ Matrix pair_table(const Context& context, TileSource& tiles) {
 }
 
 Matrix kernel_table(const Context& context, TileSource& tiles, const Kernel& kernel) {
-  return symmetric_table(context, tiles, [&](TileJob& job, MutableMatrixView out) {
-    const Tile pairs = job.pairs();
+  return symmetric_table(context, tiles, [&](const VisitedTile& job, MutableMatrixView out) {
+    const Tile& pairs = job.pairs;
     const MatrixView values = kernel_values(kernel, pairs, job.scratch).view<double>();
     for (Index i = 0; i < out.rows; ++i) {
       std::ranges::copy(values.row(i), out.row(i).begin());

@@ -123,10 +123,10 @@ double p_by_gram(const std::vector<bool>& in_x, const std::function<double(Index
   const Design design(m, rows - m);
   const Labelings labelings(design, 99, 0);
   const double observed = statistic(in_x);
-  double at_least = labelings.exact() ? 0 : 1;
-  for (Index l = labelings.exact() ? 0 : 1; l < labelings.count(); ++l)
+  double at_least = labelings.exact ? 0 : 1;
+  for (Index l = labelings.exact ? 0 : 1; l < labelings.count; ++l)
     at_least += statistic(labelings.draw(l)) >= observed - 1e-13;
-  return at_least / static_cast<double>(labelings.count());
+  return at_least / static_cast<double>(labelings.count);
 }
 
 TEST(MedianGap, EqualsTheMedianOfTheListedGaps) {

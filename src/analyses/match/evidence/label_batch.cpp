@@ -19,11 +19,11 @@ void store(std::span<LabelBits> labelings, View<std::uint32_t> batch, Index firs
 }  // namespace
 
 PickedRows LabelBatch::fill(const Design& design, const Labelings& labelings, Range numbers,
-                            LabelBits& observed_bits, LocalWork& work) {
+                            LabelBits observed, LocalWork& work) {
   const Index words = divide_up(design.rows(), rows_per_pick_word);
-  const Index columns = first_drawn + numbers.size();
+  const Index columns = 1 + numbers.size();
   const std::array wanted{design.m(), design.rows(), numbers.begin, numbers.end};
-  const bool is_held = std::exchange(held_, wanted) == wanted;
+  const bool is_held = std::exchange(held_, wanted) == wanted && !labelings.exact;
   if (!is_held) {
     if (words * columns > static_cast<Index>(words_.capacity())) words_ = std::vector<std::uint32_t>();
     words_.assign(words * columns, ~std::uint32_t{0});
@@ -32,11 +32,14 @@ PickedRows LabelBatch::fill(const Design& design, const Labelings& labelings, Ra
   for (Index first = numbers.begin; !is_held && first < numbers.end; first += labelings_at_once) {
     work.update();
     std::vector<LabelBits> drawn;
-    for (Index number = first; number < std::min(first + labelings_at_once, numbers.end); ++number)
+    for (Index number = first; number < std::min(first + labelings_at_once, numbers.end); ++number) {
       drawn.push_back(labelings.draw(number));
-    store(drawn, batch, first_drawn + first - numbers.begin);
+      // An enumeration has each labeling once, so the observed one trades places with number 0.
+      if (labelings.exact && drawn.back() == observed) drawn.back() = labelings.draw(0);
+    }
+    store(drawn, batch, 1 + first - numbers.begin);
   }
-  store({&observed_bits, 1}, batch, observed);
+  if (numbers.begin == 0) store({&observed, 1}, batch, 1);
   return batch;
 }
 

@@ -10,15 +10,12 @@
 
 namespace mmdkit {
 
-/// Labelings of two plain samples, as PickedRows: all rows, the observed labeling, and some that are drawn.
+/// Labelings of two plain samples, as PickedRows. The first column picks all rows.
 class LabelBatch {
  public:
-  static constexpr Index observed = 1;
-  static constexpr Index first_drawn = 2;
-
-  /// Draws those of the given numbers, unless it holds them already. Every call on one batch must have
-  /// labelings of the same seed and count.
-  PickedRows fill(const Design& design, const Labelings& labelings, Range numbers, LabelBits& observed_bits,
+  /// Draws those of the given numbers, unless it holds them already. The samples' rows may be mixed, so that
+  /// `observed` stands for number 0. Every call on one batch must have labelings of the same seed and count.
+  PickedRows fill(const Design& design, const Labelings& labelings, Range numbers, LabelBits observed,
                   LocalWork& work);
 
  private:

@@ -25,9 +25,7 @@ struct PooledSample {
 /// The permutation test of the unbiased MMD^2, by enumeration where there are few labelings. Empty if a
 /// sample has fewer than two rows, or without permutations.
 ///
-/// If `enough` is not 0, random labelings stop once so many have reached the observed statistic, and p is
-/// their share. That keeps the level (Besag and Clifford 1991), and spends the labelings on the small
-/// p-values. `alone` may cancel it, as in a task.
+/// `enough` is the DrawPlan's `enough_reached`. `alone` has one rank and no journal, as in a task.
 std::optional<double> pair_p_value(const PooledSample& pooled, const PermutationOptions& options,
                                    Index enough = 0, const Context& alone = {},
                                    SpareBatches* spares = nullptr);

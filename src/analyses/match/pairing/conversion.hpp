@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/bytes.hpp"
 #include "base/index.hpp"
 #include "mmdkit/match.hpp"
 
@@ -39,7 +40,7 @@ struct Conversion : AttributePair {
   std::vector<std::string> levels_a;
   std::vector<std::string> levels_b;
 
-  auto fields() { return std::tie(a, b, cost, support, units.factor, units.offset, levels_a, levels_b); }
+  auto fields() { return MMDKIT_NAMED(a, b, cost, support, units.factor, units.offset, levels_a, levels_b); }
 };
 
 /// Gives B's levels the names that they have in A, in lower case.

@@ -17,10 +17,6 @@ std::vector<double> share_cost_rows(const Context& context, const std::string& u
 /// The matches, then the suggestions.
 std::vector<Match*> chosen_pairs(MatchResult& result);
 
-/// The context for the tests of the chosen pairs. A checkpoint of release 0.1 holds those by position, so
-/// they are recalled only where that release chose the same pairs.
-Context for_tests_of(const MatchResult& result, Context context);
-
 /// Collective. Sets the p-value of every chosen pair. `manner` gives `in_turn` and `thread_bytes`.
 void share_pair_tests(const Context& context, MatchResult& result,
                       const std::function<std::optional<double>(const Match&, const Context&)>& p_value,

@@ -46,7 +46,7 @@ void fill_octave(const Context& context, const NumberBlock& block, double width,
   }
   const std::vector<PointSet> a = summarise_all(context, used_a, width);
   const std::vector<PointSet> b = summarise_all(context, used_b, width);
-  const Tasks tasks{.name = fmt::format("{} (costs at bandwidths near {:.2g})", block.name, 0.6 * width),
+  const Tasks tasks{.key = fmt::format("{} (costs at bandwidths near {:.2g})", block.name, 0.6 * width),
                     .count = std::ssize(rows),
                     .are_alike = true};
   const std::vector<Row> found = share_tasks<Row>(context, tasks, [&](Index task, const Context&) {
@@ -65,7 +65,7 @@ void fill_octave(const Context& context, const NumberBlock& block, double width,
 void fill_rows(const Context& context, const std::string& name, Matrix& cells,
                const std::function<Row(Index)>& cells_of_row) {
   const std::vector<Row> rows =
-      share_tasks<Row>(context, {.name = name, .count = cells.rows(), .are_alike = true},
+      share_tasks<Row>(context, {.key = name, .count = cells.rows(), .are_alike = true},
                        [&](Index i, const Context&) { return cells_of_row(i); });
   for (Index i = 0; i < cells.rows(); ++i) std::ranges::copy(rows[i], cells.row(i).begin());
 }

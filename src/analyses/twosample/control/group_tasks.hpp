@@ -7,8 +7,8 @@ namespace mmdkit {
 
 /// Tasks that each need a few rows of a source, which may be far larger than the memory.
 struct GroupTasks {
-  /// As in Tasks.
-  std::string name;
+  /// The key of the stage in the journal.
+  std::string key;
   const RowSource& source;
   std::vector<RowList> rows;
   /// The least that one task needs beside its rows. Fewer threads work if not all have that.
@@ -49,7 +49,7 @@ std::vector<Result> share_groups(const Context& context, const GroupTasks& tasks
     return next;
   };
   return share_tasks<Result>(with_threads_that_fit(context.holding(room * row_bytes), tasks.thread_bytes),
-                             {.name = tasks.name, .count = count, .make_ready = read_from, .are_alike = true},
+                             {.key = tasks.key, .count = count, .make_ready = read_from, .are_alike = true},
                              [&](Index number, const Context& alone) {
                                return task(number, MatrixView(values.view().row_block(places[number])),
                                            alone);

@@ -48,12 +48,12 @@ class KernelTiles {
   /// The same for i <= j within one block, with each pair of rows once.
   Tile upper_values(const PackedBlock& block, Index i, Index j);
 
-  /// The distances or dot products alone.
-  Tile pairs(const PackedBlock& a, Index i, const PackedBlock& b, Index j, bool diagonal = false);
-
   std::array<double, PackedBlock::side> with_self{};
 
  private:
+  /// The distances or dot products alone.
+  Tile pairs(const PackedBlock& a, Index i, const PackedBlock& b, Index j, bool diagonal = false);
+
   Kernel kernel_;
   Buffer<std::byte> pairs_;
   Buffer<std::byte> values_;

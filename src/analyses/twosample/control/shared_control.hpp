@@ -16,7 +16,7 @@ class SharedControl {
  public:
   /// Collective. `classes` has a code for each of the rows: its stratum, or its unit. Empty is one class.
   SharedControl(const Context& context, const RowSource& source, RowList rows, std::vector<Index> classes,
-                Metric metric, const PassKernel& kernel);
+                Metric metric, const Kernel& kernel);
   SharedControl(const SharedControl&) = delete;
 
   [[nodiscard]] Index held_bytes() const { return held_bytes_; }
@@ -26,13 +26,12 @@ class SharedControl {
   }
   static Index group_bytes(Index own_rows, Index controls, Index features);
   /// The least for making such a control, and testing groups of up to `own_rows` against it one at a time.
-  /// `classes` count twice for a rounded kernel.
   static Index least_bytes(Index own_rows, Index controls, Index features, Index classes);
 
   [[nodiscard]] Index rows() const { return values_.rows(); }
   [[nodiscard]] std::span<const double> row(Index control) const { return values_.row(control); }
   [[nodiscard]] const Metric& metric() const { return metric_; }
-  [[nodiscard]] const Kernel& kernel() const { return kernel_.kernel; }
+  [[nodiscard]] const Kernel& kernel() const { return kernel_; }
   /// The controls of each class.
   [[nodiscard]] const std::vector<std::vector<Index>>& members() const { return members_; }
 
@@ -41,16 +40,14 @@ class SharedControl {
     const PackedBlock& own;
     /// If its rows are controls themselves, which ones, ascending. The design's Y is then the others.
     RowList among_controls;
-    bool rounded = false;
+    /// Whether to add each row's sums over its subgroups, which a bound on the share needs under strata.
+    bool with_subgroup_sums = false;
   };
-  /// All of a group's sums but the forms, if the classes are strata, of which some has two controls. Unless
+  /// A group's sums, if the classes are strata, of which some has two controls. Unless
   /// `kept` is empty, it gets the kernel between the group's rows and the pooled ones.
   [[nodiscard]] KernelSums sums(const Group& group, MutableMatrixView kept = {}) const;
-  /// That kernel again, for one tile of the group's rows.
+  /// The kernel that `sums` keeps, for one tile of the group's rows.
   void kernel_rows(const PackedBlock& own, Index tile, MutableMatrixView out) const;
-
-  /// What `measure` gives for such a group, to rounding, at m^2 / 2 kernel values for each labeling.
-  [[nodiscard]] Measurement measure(const MeasureRequest& request, MatrixView own) const;
 
   /// If the classes are the design's units of Y: the kernel between all its units.
   [[nodiscard]] Matrix unit_table(const Design& design, const PackedBlock& own) const;
@@ -60,18 +57,18 @@ class SharedControl {
   /// A tile of kernel values, with its rows of the group and its pooled rows.
   using TileVisitor = std::function<void(const Tile& values, Range rows, Range columns)>;
   void visit_strip(KernelTiles& tiles, const PackedBlock& own, Index tile, const TileVisitor& visit) const;
-  void add_cell_sums(const Design& design, const PackedBlock& own, KernelSums& sums) const;
+  void add_subgroup_sums(const Design& design, const PackedBlock& own, KernelSums& sums) const;
   void sum_within(const Context& context);
-  [[nodiscard]] DesignCells::Terms cell_terms(const Group& group, std::span<const double> within_x) const;
+  [[nodiscard]] Subgroups::Terms subgroup_terms(const Group& group, std::span<const double> within_x) const;
 
   Metric metric_;
-  PassKernel kernel_;
+  Kernel kernel_;
   std::vector<Index> classes_;
   std::vector<std::vector<Index>> members_;
   Index held_bytes_ = 0;
   Matrix values_;
   PackedBlock packed_;
-  /// Each control's sum with the others of each class, by class; then, if wanted, the same when rounded.
+  /// Each control's sum with the others of each class, by class.
   Matrix with_class_;
   std::vector<double> with_all_;
   std::vector<double> with_self_;

@@ -79,9 +79,10 @@ std::optional<std::string> faster_test_obstacle(const Design& design, const Perm
   return {};
 }
 
-TestLabelings::TestLabelings(const Design& design, const PermutationOptions& options, Index permutations)
+TestLabelings::TestLabelings(const Design& design, const PermutationOptions& options, Index permutations,
+                             Index stop_after)
     : bins_(design_of_bins(design, options)),
-      labelings_(bins_ ? *bins_ : design, permutations, options.seed) {}
+      labelings_(bins_ ? *bins_ : design, permutations, options.seed, stop_after) {}
 
 std::vector<Measurement> measure_faster(const Context& context, const SourcePointer& rows,
                                         const MeasureRequest& request, std::span<const PassKernel> kernels,

@@ -24,7 +24,8 @@ std::optional<std::string> faster_test_obstacle(const Design& design, const Perm
 class TestLabelings {
  public:
   /// Throws a usage error if there is an obstacle.
-  TestLabelings(const Design& design, const PermutationOptions& options, Index permutations);
+  TestLabelings(const Design& design, const PermutationOptions& options, Index permutations,
+                Index stop_after = 0);
   TestLabelings(const TestLabelings&) = delete;
   TestLabelings& operator=(const TestLabelings&) = delete;
 

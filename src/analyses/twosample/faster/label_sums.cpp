@@ -6,42 +6,19 @@
 namespace mmdkit {
 namespace {
 
-/// Bits are spread out to numbers for this many rows and labelings at once, which stay in the second-level
+/// Bits are turned into numbers for this many rows and labelings at once, which stay in the second-level
 /// cache.
 constexpr Index patch_rows = 96;
 constexpr Index patch_labelings = 9 * dense_step;
 
-/// The bits of a rank's own units: for each run of 64 units, one word for each labelling.
-class OwnBits {
- public:
-  OwnBits(const Context& context, const Labelings& labelings, Range numbers, Range units)
-      : first_word_(units.begin / 64), stride_(round_up(numbers.size(), dense_step)) {
-    context.comm.all_or_none([&] { words_.resize(words_of(units).size() * stride_); });
-    const auto keep = [&](const DealtBits& bits) {
-      for (Index word = bits.words.begin; word < bits.words.end; ++word) {
-        for (Index number = bits.numbers.begin; number < bits.numbers.end; ++number)
-          words_[(word - first_word_) * stride_ + number - numbers.begin] = bits.at(number, word);
-      }
-    };
-    const auto draw = [&](Index number) { return labelings.draw(number); };
-    deal_labelings(context, numbers, units, draw, keep);
+void unpack_bits(const LabelWords& bits, Index first_unit, Index first_labeling, MutableMatrixView out) {
+  for (Index i = 0; i < out.rows; ++i) {
+    const std::uint16_t* const words = bits.of_row(first_unit + i) + first_labeling;
+    const auto shift = static_cast<int>((first_unit + i) % LabelWords::rows_per_word);
+    double* const row = &out(i, 0);
+    for (Index b = 0; b < out.columns; ++b) row[b] = words[b] >> shift & 1;
   }
-
-  void spread(Index first_unit, Index first_labelling, MutableMatrixView out) const {
-    for (Index i = 0; i < out.rows; ++i) {
-      const Index unit = first_unit + i;
-      const std::uint64_t* const words = &words_[(unit / 64 - first_word_) * stride_ + first_labelling];
-      const int shift = static_cast<int>(unit % 64);
-      double* const row = &out(i, 0);
-      for (Index b = 0; b < out.columns; ++b) row[b] = static_cast<int>(words[b] >> shift & 1);
-    }
-  }
-
- private:
-  Index first_word_;
-  Index stride_;
-  std::vector<std::uint64_t> words_;
-};
+}
 
 /// Where each sum stands among a block's terms: rows of features for the labelings and for two more, then the
 /// squared lengths for the labelings and for all.
@@ -56,13 +33,13 @@ struct Layout {
   [[nodiscard]] Index size() const { return first_square() + padded() + 1; }
 };
 
-void add_block(const FeatureBlock& block, const Design& design, const OwnBits& bits, const Layout& layout,
+void add_block(const FeatureBlock& block, const Design& design, const LabelWords& bits, const Layout& layout,
                Matrix& patch, std::span<double> terms) {
   const MutableMatrixView sums{terms.data(), layout.padded() + 2, layout.width, layout.width};
   const Index count = block.rows.size();
   std::vector<double> factors(count, 1.0);
   add_scaled_rows(block.features, factors.data(), &sums(layout.all_row(), 0));
-  for (Index i = 0; i < count; ++i) factors[i] = design.x_share(block.rows.begin + i);
+  for (Index i = 0; i < count; ++i) factors[i] = design.x_fraction(block.rows.begin + i);
   add_scaled_rows(block.features, factors.data(), &sums(layout.expected_row(), 0));
   squared_lengths(block.features, factors.data());
   terms.back() = std::accumulate(factors.begin(), factors.end(), 0.0);
@@ -73,7 +50,7 @@ void add_block(const FeatureBlock& block, const Design& design, const OwnBits& b
       const Range rows{i, std::min(i + patch_rows, count)};
       const MutableMatrixView marks =
           patch.view().block({0, rows.size()}, {0, round_up(labelings, dense_step)});
-      bits.spread(block.rows.begin + i, b, marks);
+      unpack_bits(bits, block.rows.begin + i, b, marks);
       add_transposed_product(marks.block({0, rows.size()}, {0, round_up(labelings, 8)}),
                              block.features.row_block(rows), sums.row_block({b, layout.padded()}));
       add_scaled_rows(marks, &factors[i], &terms[layout.first_square() + b]);
@@ -85,8 +62,10 @@ void add_block(const FeatureBlock& block, const Design& design, const OwnBits& b
 
 LabelSums sum_by_labelings(const Context& context, FeatureBlocks& units, const Design& design,
                            const Labelings& labelings, Range numbers, const std::string& name) {
-  const OwnBits bits(context, labelings, numbers, units.own_rows());
   const Layout layout{numbers.size(), units.width()};
+  const LabelWords bits(
+      context, numbers, [&](Index number) { return labelings.draw(number); }, units.own_rows(),
+      units.own_rows().size(), layout.padded());
   std::vector<Matrix> patches;
   patches.reserve(context.threads);
   for (int thread = 0; thread < context.threads; ++thread) patches.emplace_back(patch_rows, patch_labelings);
@@ -107,7 +86,8 @@ Index label_sums_bytes(const Context& context, Index units, Index width, Index l
   const Layout layout{labelings, width};
   const Index per_thread = patch_rows * patch_labelings * Index{sizeof(double)};
   return layout.size() * FeatureBlocks::sum_bytes_per_term(context) +
-         context.comm.max(context.threads) * per_thread + dealing_bytes(context, labelings, units) +
+         context.comm.max(context.threads) * per_thread +
+         LabelWords::dealing_bytes(context, labelings, units) +
          layout.padded() * (units / context.comm.size() + 1024) / 8;
 }
 

@@ -2,11 +2,12 @@
 
 #include <cmath>
 
-#include "analyses/twosample/faster/cell_features.hpp"
 #include "analyses/twosample/faster/faster.hpp"
 #include "analyses/twosample/faster/label_sums.hpp"
+#include "analyses/twosample/faster/subgroup_features.hpp"
 #include "engine/landmarks/landmarks.hpp"
 #include "engine/tiles/row_tiles.hpp"
+#include "inference/driver.hpp"
 #include "kernel/dense.hpp"
 #include "kernel/simd.hpp"
 #include "parallel/rounds.hpp"
@@ -19,13 +20,13 @@ constexpr Index labelings_per_sweep = 1008;
 /// There are only two sweeps, so features are worth keeping only while they take little memory.
 constexpr Index most_kept_bytes = Index{256} << 20;
 
-/// What the sweeps over the labelings have found so far.
+/// What a sweep over some labelings found.
 struct Findings {
   FeatureSum all;
   FeatureSum observed_x;
   std::vector<double> statistics;
 
-  auto fields() { return std::tie(all, observed_x, statistics); }
+  auto fields() { return MMDKIT_NAMED(all, observed_x, statistics); }
 };
 
 /// Each unit's mean of the features of its rows, on every rank.
@@ -42,25 +43,21 @@ Matrix unit_means(const Context& context, FeatureBlocks rows, const Design& desi
   return Matrix(MatrixView{sums.data(), design.units(), width, width});
 }
 
-Findings score_labelings(const Context& context, FeatureBlocks& units, const MeasureRequest& request,
-                         const std::string& name) {
-  Findings found;
-  if (const auto saved = context.journal.recall(context.comm, name)) found = from_bytes<Findings>(*saved);
+/// The stage `name` keeps the findings in place of the sweep's own state, which is far larger.
+Findings sweep_labelings(const Context& context, FeatureBlocks& units, const MeasureRequest& request,
+                         Range numbers, const std::string& name) {
+  if (auto stored = context.recall<Findings>(name)) return std::move(*stored);
+  const std::string sweep = fmt::format("{}/{}", name, numbers.begin);
+  const LabelSums sums = sum_by_labelings(context, units, request.design, request.labelings, numbers, sweep);
   const double scatter = request.design.label_scatter();
-  const Index count = std::max<Index>(request.labelings.count(), 1);
-  for (Index first = std::ssize(found.statistics); first < count; first += labelings_per_sweep) {
-    const std::string sweep = fmt::format("{}/{}", name, first);
-    const LabelSums sums = sum_by_labelings(context, units, request.design, request.labelings,
-                                            {first, std::min(first + labelings_per_sweep, count)}, sweep);
-    if (first == 0) found = {sums.all, sums.in_x.front()};
-    for (const FeatureSum& in_x : sums.in_x) {
-      found.statistics.push_back(request.contrast == Contrast::centred
-                                     ? centred_contrast(scatter, sums.expected_x, in_x)
-                                     : unbiased_contrast(request.design, sums.all, in_x));
-    }
-    context.journal.forget(sweep);
-    end_stage(context, name, [&] { return to_bytes(found); });
+  Findings found{sums.all, sums.in_x.front()};
+  for (const FeatureSum& in_x : sums.in_x) {
+    found.statistics.push_back(request.contrast == Contrast::centred
+                                   ? centred_contrast(scatter, sums.expected_x, in_x)
+                                   : unbiased_contrast(request.design, sums.all, in_x));
   }
+  context.journal.forget(sweep);
+  end_stage(context, name, [&] { return to_bytes(found); });
   return found;
 }
 
@@ -68,17 +65,18 @@ bool needs_unit_sums(const MeasureRequest& request) {
   return request.bounds_share && request.design.has_strata();
 }
 
-/// The jackknives need each unit's sums over both samples and over the cells, and so a last sweep. They stay
-/// with their ranks.
+/// The jackknives need each unit's sums over both samples and over the subgroups, and so a last sweep. They
+/// stay with their ranks.
 Measurement row_sums(const Context& context, FeatureBlocks& units, const MeasureRequest& request,
-                     const Findings& found, const std::optional<CellFeatures>& cells, WithinCells& within) {
+                     const Findings& found, const std::optional<SubgroupFeatures>& subgroups,
+                     WithinSubgroups& within) {
   std::vector<double> y_features = found.all.features;
   for (std::size_t k = 0; k < y_features.size(); ++k) y_features[k] -= found.observed_x.features[k];
   const Range own = units.own_rows();
   std::vector<double> with_x(own.size());
   std::vector<double> with_y(own.size());
   std::vector<double> with_self(own.size());
-  if (cells && needs_unit_sums(request)) within.units.emplace(own.size());
+  if (subgroups && needs_unit_sums(request)) within.units.emplace(own.size());
   units.visit(context, [&](const FeatureBlock& block) {
     const Index at = block.rows.begin - own.begin;
     multiply_vector(block.features, found.observed_x.features.data(), &with_x[at]);
@@ -86,8 +84,8 @@ Measurement row_sums(const Context& context, FeatureBlocks& units, const Measure
     squared_lengths(block.features, &with_self[at]);
     for (Index i = at; i < at + block.rows.size(); ++i) {
       (own.begin + i < request.design.m_units() ? with_x : with_y)[i] -= with_self[i];
-      if (cells && within.units)
-        (*within.units)[i] = cells->sums_of(own.begin + i, block.features.row(i - at), with_self[i]);
+      if (subgroups && within.units)
+        (*within.units)[i] = subgroups->sums_of(own.begin + i, block.features.row(i - at), with_self[i]);
     }
   });
   return {{}, {}, std::move(with_x), std::move(with_y), std::move(with_self), {}, {context.comm, own}};
@@ -100,10 +98,10 @@ double tie_tolerance(const Design& design, const Findings& found) {
   const auto smaller = static_cast<double>(std::min(design.m_units(), design.n_units()));
   const double square = found.all.squares / units;
   const double distance = std::abs(found.statistics.front()) + square / smaller;
-  return tie_share * units / smaller * std::sqrt(distance * square);
+  return relative_rounding * units / smaller * std::sqrt(distance * square);
 }
 
-/// Collective. Of the sums over the units' features.
+/// Collective. The memory of the sums over the units' features.
 Index scoring_bytes(const Context& context, Index units, Index width, Index labelings, bool with_unit_sums) {
   const Index unit_bytes = 3 * double_bytes + (with_unit_sums ? Index{sizeof(UnitSums)} : 0);
   return label_sums_bytes(context, units, width, std::clamp<Index>(labelings, 1, labelings_per_sweep)) +
@@ -128,16 +126,24 @@ Measurement measure_kernel(const Context& context, const SourcePointer& rows, co
 
   const Context rest = context.holding(
       (design.has_subjects() ? unit_rows->held_bytes() : 0) +
-      scoring_bytes(context, design.units(), width, request.labelings.count(), needs_unit_sums(request)));
+      scoring_bytes(context, design.units(), width, request.labelings.count, needs_unit_sums(request)));
   FeatureBlocks units(rest, unit_rows, map, design.units() * width * double_bytes <= most_kept_bytes);
-  Findings found = score_labelings(context, units, request, name);
+  Findings found;
+  const auto score = [&](const Context& team, Range numbers) -> std::vector<NullDraws> {
+    if (numbers.begin > 0) return {{sweep_labelings(team, units, request, numbers, "sweep").statistics}};
+    // The estimate needs the observed labeling even where there is no test.
+    found = sweep_labelings(context, units, request, {0, std::max<Index>(numbers.end, 1)}, name);
+    return {{numbers.empty() ? std::vector<double>() : found.statistics, tie_tolerance(design, found)}};
+  };
+  NullDraws draws = std::move(
+      draw_null(context.within(name + '/'), request.labelings, {score, labelings_per_sweep}).front());
 
-  const auto cells = CellFeatures::of(context, units, design, name + "/cells");
-  WithinCells within{found.statistics.front()};
-  Measurement result = row_sums(context, units, request, found, cells, within);
-  if (cells) within.terms = cells->terms(*unit_rows, result);
+  const auto subgroups = SubgroupFeatures::of(context, units, design, name + "/cells");
+  WithinSubgroups within{found.statistics.front()};
+  Measurement result = row_sums(context, units, request, found, subgroups, within);
+  if (subgroups) within.terms = subgroups->terms(*unit_rows, result);
   add_estimate(request, kernel, only_kernel, result, within);
-  if (request.labelings.count() > 0) result.draws = {found.statistics, tie_tolerance(design, found)};
+  result.draws = std::move(draws);
   return result;
 }
 

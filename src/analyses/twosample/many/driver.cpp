@@ -20,7 +20,7 @@ Index thread_bytes(const TestSize& size) {
   const Index row_numbers = round_up(size.rows, max_tile_side) * (size.features + 1);
   // Working copies of the rows, and a classical test's distances.
   const Index numbers = size.classical ? 5 * row_numbers + 4 * size.rows * size.rows : 2 * row_numbers;
-  return KernelSumsPass::bytes(Context(), Grid(size.rows, size.features), size.labelings, size.kernels) +
+  return kernel_sums_bytes(Context(), Grid(size.rows, size.features), size.labelings, size.kernels) +
          numbers * Index{sizeof(double)} + spare_bytes;
 }
 
@@ -49,7 +49,7 @@ bool needs_all_ranks(const Context& context, Index count, const TestSize& size) 
 }
 
 Tasks tasks_of_tests(const Context& context, std::string name, Index count, const TestSize& size) {
-  return {.name = std::move(name),
+  return {.key = std::move(name),
           .count = count,
           .in_turn = needs_all_ranks(context, count, size),
           .thread_bytes = thread_bytes(size),
@@ -90,7 +90,7 @@ std::vector<Measurement> SharedSamples::measure(const Context& context, const st
                                                 std::vector<PassKernel> kernels) const {
   const Grid grid(std::ssize(row_list), rows_->columns());
   const Context rest =
-      context.holding(KernelSumsPass::bytes(context, grid, request.labelings.count(), std::ssize(kernels)));
+      context.holding(kernel_sums_bytes(context, grid, request.labelings.count, std::ssize(kernels)));
   const TileMaker make_tiles = [&](Geometry geometry) { return pairs(geometry).subset(rest, row_list); };
   return measure_all(context, make_tiles, request, std::move(kernels));
 }

@@ -50,9 +50,9 @@ void check_trial(const Context& context, const TwoSamples& samples, const Subsam
     const Index rows = subsampler.most_rows();
     check_choice(test, Design(rows / 2, rows - rows / 2), samples.rows->columns());
   }
-  // Only for its warning, if no p-value can reach the level.
   if (null_of(test) == Null::permutation)
-    make_verdict(Labelings(design, test.permutations, test.seed), 1.0, test.alpha, *context.log);
+    warn_of_floor(make_verdict(Labelings(design, test.permutations, test.seed), 1.0, test.alpha),
+                  *context.log);
 }
 
 /// Collective. The least for one test of any method.

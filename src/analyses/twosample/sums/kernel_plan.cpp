@@ -65,7 +65,7 @@ std::vector<PassKernel> KernelPlan::settle(const Context& context, DistanceSampl
 
 std::vector<Measurement> measure_all(const Context& context, const TileMaker& make_tiles,
                                      const MeasureRequest& request, std::vector<PassKernel> kernels) {
-  const bool rounding = may_round(request.design, request.labelings.count());
+  const bool rounding = may_round(request.design, request.labelings.count);
   for (PassKernel& kernel : kernels) kernel.rounded = kernel.rounded && rounding;
   return by_geometry(kernels, [&](std::span<const PassKernel> part, Index /*first*/) {
     return measure(context, *make_tiles(part.front().kernel.geometry()), request, part);
@@ -84,11 +84,11 @@ std::vector<Measurement> measure_rows(const Context& context, const SourcePointe
     }
     return measure_faster(rest, rows, request, plan.settle(context, sample), options);
   }
-  const Index labelings = request.labelings.count();
-  const Context rest = context.holding(
-      rows->held_bytes() + KernelSumsPass::bytes(context, Grid(rows->rows(), rows->columns()), labelings,
-                                                 plan.size(), DesignCells::are_needed(request.design),
-                                                 request.spreads()));
+  const Index labelings = request.labelings.count;
+  const Context rest =
+      context.holding(rows->held_bytes() +
+                      kernel_sums_bytes(context, Grid(rows->rows(), rows->columns()), labelings, plan.size(),
+                                        Subgroups::are_needed(request.design), request.is_distributed()));
   const auto metric = [&](Geometry geometry) {
     return make_metric(context, *rows, geometry, options.precision);
   };
@@ -101,16 +101,16 @@ std::vector<Measurement> measure_rows(const Context& context, const SourcePointe
 }
 
 Index measure_bytes(const Context& context, const SourceShape& rows, const KernelPlan& plan,
-                    const PermutationOptions& options, bool has_cells) {
+                    const PermutationOptions& options, bool has_subgroups) {
   Index tiles = 0;
   for (const Geometry geometry : plan.geometries())
     tiles = std::max(tiles, least_tile_bytes(context, rows, geometry, options.precision));
   if (options.landmarks > 0)
-    return landmark_test_bytes(context, rows, *plan.geometries().begin(), options, has_cells);
+    return landmark_test_bytes(context, rows, *plan.geometries().begin(), options, has_subgroups);
   if (options.bins > 0) return tiles + bins_bytes(context, rows, plan.size(), options);
   return tiles + distance_sample_bytes(std::min(rows.rows, plan.sample_rows(/*may_round=*/true))) +
-         KernelSumsPass::bytes(context, Grid(rows.rows, rows.columns), options.permutations + 1, plan.size(),
-                               has_cells);
+         kernel_sums_bytes(context, Grid(rows.rows, rows.columns), options.permutations + 1, plan.size(),
+                           has_subgroups);
 }
 
 }  // namespace mmdkit

@@ -49,8 +49,8 @@ std::vector<Measurement> measure_rows(const Context& context, const SourcePointe
                                       const PermutationOptions& options);
 
 /// Collective. The least memory that this takes beside the source, for rows of this shape. Only strata and
-/// subjects can make cells.
+/// subjects can make subgroups.
 Index measure_bytes(const Context& context, const SourceShape& rows, const KernelPlan& plan,
-                    const PermutationOptions& options, bool has_cells = true);
+                    const PermutationOptions& options, bool has_subgroups = true);
 
 }  // namespace mmdkit

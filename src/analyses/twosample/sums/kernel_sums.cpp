@@ -1,116 +1,84 @@
 #include "analyses/twosample/sums/kernel_sums.hpp"
 
-#include "analyses/twosample/sums/row_sum_work.hpp"
-#include "inference/dealing.hpp"
+#include "analyses/twosample/sums/label_block.hpp"
 
 namespace mmdkit {
 namespace {
 
-using enum RowSumWork::Sum;
-using enum RowSumWork::CellSum;
-
-PassPlan plan_for(const Grid& grid, Index labelings, Index kernels, bool has_cells) {
-  const Index cell_sums = has_cells ? kernels * cell_sums_per_kernel : 0;
-  return {.row_sums = kernels * sums_per_kernel + cell_sums,
-          .totals = std::vector<Index>(kernels, labelings),
-          .cargo_bytes_per_tile = LabelBlock::bytes_per_tile(grid, labelings),
-          .faster_way =
-              "--landmarks 256 takes time in proportion to the rows, and --precision single or more ranks "
-              "also help"};
-}
-
-struct FormScratch {
-  explicit FormScratch(Index labelings) : tables(labelings > 0 ? form_scratch_bytes : 0), forms(labelings) {}
-  Buffer<std::byte> tables;
-  std::vector<double> forms;
-};
-
-}  // namespace
-
-KernelSumsPass::KernelSumsPass(const Context& context, TileSource& tiles, const Design& design,
-                               const LabelBlock& labels, Index labelings, std::span<const PassKernel> kernels,
-                               const std::string& name)
-    : design_(design), kernels_(kernels) {
-  const Index count = std::ssize(kernels);
-  const bool has_cells = DesignCells::are_needed(design);
-  PassPlan plan = plan_for(tiles.grid(), labelings, count, has_cells);
-  plan.name = name;
-  plan.cargo = labels.cargo();
-  std::vector<FormScratch> scratch;
-  scratch.reserve(context.threads);
-  for (int thread = 0; thread < context.threads; ++thread) scratch.emplace_back(labelings);
-
-  const bool only_sums = labelings == 0 && !design.has_subjects() && !design.has_strata();
-
-  result_ = run_pass(context, tiles, plan, [&](TileJob& job) {
-    TileSums sums;
-    if (const RowSumWork work(job, design, 0);
-        only_sums && count == 1 && work.pure() && job.sum_without_pairs(kernels[0].kernel, {}, sums))
-      return work.add_pure(sums);
-    const Tile pairs = job.pairs();
-    for (Index k = 0; k < count; ++k) {
-      const auto& [kernel, rounded] = kernels[k];
-      const RowSumWork work(job, design, k * sums_per_kernel);
-      if (pairs.diagonal) work.add_diagonal(kernel, pairs);
-      if (only_sums && work.pure()) {
-        sum_kernel(kernel, pairs, {}, job.scratch, sums);
-        work.add_pure(sums);
-        continue;
-      }
-      const Tile values = kernel_values(kernel, pairs, job.scratch);
-      if (design.has_subjects()) work.average_over_units(values);
-      work.add_by_group(values);
-      if (has_cells) work.add_by_cell(count * sums_per_kernel + k * cell_sums_per_kernel, values);
-      if (design.has_strata()) work.add_by_share(with_shares, values);
-      if (rounded) {
-        round_values(values);
-        work.add_by_share(for_labelings, values);
-      }
-      if (labelings == 0) continue;
-      auto& [tables, forms] = scratch[job.thread];
-      label_forms(values, rounded, labels.labels(job.row_cargo), labels.labels(job.column_cargo),
-                  tables.data(), forms);
-      job.add_to_total(k, forms);
-    }
-  });
-  if (std::ssize(result_.row_sums) == plan.row_sums) return;
-
-  // The pass went on from a checkpoint before version 3, which has no sums over cells.
-  const Labelings none(design, 0, 0);
-  KernelSumsPass again(context, tiles, design, LabelBlock(context, tiles.grid(), design, none), 0, kernels,
-                       name + "/by cell");
-  std::move(again.result_.row_sums.begin() + count * sums_per_kernel, again.result_.row_sums.end(),
-            std::back_inserter(result_.row_sums));
-}
-
-KernelSums KernelSumsPass::take(const Communicator& comm, Index kernel, bool spread) {
-  const Communicator gatherers = spread ? Communicator() : comm;
-  const auto gather = [&](RowSumWork::Sum which) {
-    return gatherers.concatenate(std::move(result_.row_sums[kernel * sums_per_kernel + which]));
-  };
-  KernelSums sums{gather(with_x),        gather(with_y),      gather(with_self),
-                  gather(for_labelings), gather(with_shares), std::move(result_.totals[kernel])};
-  if (spread) sums.held = {comm, result_.own_rows};
-  for (Index row = 0; !kernels_[kernel].rounded && row < std::ssize(sums.with_x); ++row) {
-    sums.for_labelings[row] =
-        design_.has_strata() ? sums.with_shares[row] : sums.with_x[row] + sums.with_y[row];
+std::vector<NamedSum> row_sums_of(const Design& design, bool rounded) {
+  const auto in_x = [m = design.m()](Index row) { return row < m; };
+  std::vector<NamedSum> sums{{"with_x", sum::Weighted{each_row(in_x)}},
+                             {"with_y", sum::Weighted{each_row(std::not_fn(in_x))}},
+                             {"with_self", sum::OwnUnit()}};
+  if (Subgroups::are_needed(design)) {
+    // All classes of X come before those of Y, so that most tiles are seen to hold none that is wanted.
+    const auto subgroups = [&](bool of_other_group) {
+      return each_row([&design, in_x, of_other_group](Index row) {
+        return design.stratum_of(design.unit_of(row)) +
+               (in_x(row) != of_other_group ? 0 : design.stratum_count());
+      });
+    };
+    sums.push_back({"own_subgroup", sum::InClass{subgroups(false)}});
+    sums.push_back({"other_subgroup", sum::InClass{subgroups(false), subgroups(true)}});
   }
-  if (DesignCells::are_needed(design_)) {
-    Index next = std::ssize(kernels_) * sums_per_kernel + kernel * cell_sums_per_kernel;
-    for (std::vector<double>* list : {&sums.own_cell, &sums.other_cell, &sums.with_partner})
-      *list = gatherers.concatenate(std::move(result_.row_sums[next++]));
+  if (design.has_pairs()) {
+    sums.push_back(
+        {"with_partner",
+         sum::InClass{each_row([&design](Index row) { return design.unit_of(row); }),
+                      each_row([&design](Index row) { return design.partner_of(design.unit_of(row)); })}});
   }
-  for (double& form : sums.forms) form *= 2.0;
+  sum::Weighted by_fraction;
+  if (design.has_strata()) {
+    by_fraction.weights =
+        each_row([&design](Index row) { return design.marked_fraction(design.unit_of(row)); });
+    sums.push_back({"with_fractions", by_fraction});
+  }
+  if (rounded) sums.push_back({"for_labelings", by_fraction, /*rounded=*/true});
   return sums;
 }
 
-Index KernelSumsPass::bytes(const Context& context, const Grid& grid, Index labelings, Index kernels,
-                            bool has_cells, bool spread) {
-  const Index vectors_over_rows = has_cells ? 20 : 12;
+}  // namespace
+
+PassPlan kernel_sums_plan(const Design& design, std::span<const PassKernel> kernels, bool with_row_sums) {
+  PassPlan plan{.faster_way =
+                    "--landmarks 256 takes time in proportion to the rows, and --precision single or more "
+                    "ranks also help"};
+  for (const auto& [kernel, rounded] : kernels)
+    plan.kernels.push_back({kernel, with_row_sums ? row_sums_of(design, rounded) : std::vector<NamedSum>()});
+  if (design.has_subjects()) {
+    plan.row_weights = each_row([&design](Index row) { return design.weight_of(row); });
+    plan.units = each_row([&design](Index row) { return design.unit_of(row); });
+  }
+  return plan;
+}
+
+KernelSums take_kernel_sums(const Communicator& comm, const Design& design, PassResult& pass, Index kernel,
+                            bool distributed) {
+  const auto take = [&](const std::string& name) {
+    if (!pass.sums.contains({kernel, name})) return std::vector<double>();
+    return (distributed ? Communicator() : comm).concatenate(pass.take(name, kernel));
+  };
+  const bool is_rounded = pass.sums.contains({kernel, "for_labelings"});
+  KernelSums sums{take("with_x"),         take("with_y"),       take("with_self"),      take("for_labelings"),
+                  take("with_fractions"), take("own_subgroup"), take("other_subgroup"), take("with_partner")};
+  if (distributed) sums.held = {comm, pass.own_rows};
+  if (is_rounded) return sums;
+  sums.for_labelings = design.has_strata() ? sums.with_fractions : sums.with_x;
+  if (!design.has_strata())
+    std::ranges::transform(sums.with_x, sums.with_y, sums.for_labelings.begin(), std::plus());
+  return sums;
+}
+
+Index kernel_sums_bytes(const Context& context, const Grid& grid, Index labelings, Index kernels,
+                        bool has_subgroups, bool distributed) {
+  const PassSize size{kernels * (has_subgroups ? 8 : 5), kernels * labelings,
+                      LabelBlock::bytes_per_tile(grid, labelings)};
+  const Index vectors_over_rows = has_subgroups ? 20 : 12;
   const Index per_thread = form_scratch_bytes + labelings * Index{sizeof(double)};
-  const Index held_rows = spread ? grid.rows_of(grid.largest_block(context.comm.size())).size() : grid.rows();
-  return pass_bytes(context, grid, plan_for(grid, labelings, kernels, has_cells)) +
-         context.comm.max(context.threads) * per_thread + dealing_bytes(context, labelings, grid.rows()) +
+  const Index held_rows =
+      distributed ? grid.rows_of(grid.largest_block(context.comm.size())).size() : grid.rows();
+  return pass_bytes(context, grid, size) + context.comm.max(context.threads) * per_thread +
+         LabelWords::dealing_bytes(context, labelings, grid.rows()) +
          (vectors_over_rows * held_rows + 4 * kernels * labelings) * Index{sizeof(double)};
 }
 

@@ -4,28 +4,25 @@
 #include <vector>
 
 #include "engine/grid.hpp"
-#include "inference/labelings.hpp"
+#include "inference/dealing.hpp"
 #include "kernel/forms.hpp"
-#include "parallel/context.hpp"
 
 namespace mmdkit {
 
-/// The bits of this rank's rows under all labelings, tile by tile, as the cargo of a pass. A set bit means
-/// the design's marked group.
+/// The marked rows of this rank under a batch of labelings, tile by tile, as the cargo of a pass.
 class LabelBlock {
  public:
   /// Collective.
-  LabelBlock(const Context& context, const Grid& grid, const Design& design, const Labelings& labelings);
+  LabelBlock(const Context& context, const Grid& grid, const Labelings& labelings, Range numbers);
 
   static Index bytes_per_tile(const Grid& grid, Index labelings) {
     return labelings == 0 ? 0 : TileLabels::size(grid.side(), labelings) * Index{sizeof(std::uint16_t)};
   }
-  [[nodiscard]] std::span<const std::byte> cargo() const { return std::as_bytes(words_.span()); }
-  [[nodiscard]] TileLabels labels(const std::byte* tile_cargo) const {
-    return {reinterpret_cast<const std::uint16_t*>(tile_cargo), count_};
-  }
 
-  /// Collective. For each labelling, the sum of the values of the rows whose bit is set. The values start at
+  [[nodiscard]] Range numbers() const { return numbers_; }
+  [[nodiscard]] std::span<const std::byte> cargo() const { return words_.bytes(); }
+
+  /// Collective. For each labeling, the sum of the values of its marked rows. The values start at
   /// `first_row`, and cover at least this rank's rows.
   [[nodiscard]] std::vector<double> marked_sums(const Communicator& comm, std::span<const double> values,
                                                 Index first_row = 0) const;
@@ -33,8 +30,8 @@ class LabelBlock {
  private:
   Grid grid_;
   Range own_;
-  Index count_;
-  Buffer<std::uint16_t> words_;
+  Range numbers_;
+  LabelWords words_;
 };
 
 }  // namespace mmdkit

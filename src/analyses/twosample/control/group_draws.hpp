@@ -1,7 +1,6 @@
 #pragma once
 
-#include "analyses/screen/control_draws.hpp"
-#include "inference/sequential.hpp"
+#include "analyses/twosample/control/control_draws.hpp"
 
 namespace mmdkit {
 
@@ -17,8 +16,8 @@ class GroupDraws {
   static Index row_values(Index m, Index controls);
 
   [[nodiscard]] const KernelSums& sums() const { return sums_; }
-  /// With the observed statistic, and no draws yet.
-  [[nodiscard]] SequentialTally new_tally(Index most_draws) const;
+  /// A tally with the observed statistic, and no draws yet.
+  [[nodiscard]] Tally new_tally(const DrawPlan& plan) const;
   /// A group's use of some draws.
   struct Turn {
     const ControlDraws& draws;
@@ -34,8 +33,8 @@ class GroupDraws {
       return draws.draws().begin + (start + step) % draws.draws().size();
     }
   };
-  /// Adds the draws until the tally has enough.
-  void draw(const Turn& turn, SequentialTally& tally);
+  /// The statistics of a block of the turn's draws, which starts after so many.
+  std::vector<double> score_from(const Turn& turn, Index taken);
 
  private:
   /// Fills `marked_`, `own_marked_` and `draws_of_row_`.
@@ -51,8 +50,8 @@ class GroupDraws {
   Index m_;
   MutableMatrixView kernel_;
   KernelSums sums_;
-  Quadratic quadratic_;
-  /// The quadratic's term for each pooled row.
+  PermutedContrast contrast_;
+  /// The contrast's term for each pooled row.
   std::vector<double> per_pooled_;
   /// For each draw of a block, its m pooled rows, counted from the first control. The group's own are thus
   /// negative, and come first. And how many those are.

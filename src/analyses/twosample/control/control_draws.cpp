@@ -1,4 +1,4 @@
-#include "analyses/screen/control_draws.hpp"
+#include "analyses/twosample/control/control_draws.hpp"
 
 #include "analyses/twosample/control/group_tasks.hpp"
 #include "base/random.hpp"
@@ -55,8 +55,12 @@ GroupShape::GroupShape(std::span<const Index> strata, bool is_decoy, const Share
   }
 }
 
-/// Sums the upper triangle of the kernel matrix of a draw's order, row by row. A shape takes its sums when
-/// the rows reach its last control of some stratum.
+/// The forms of one draw. A shape marks the first c_s controls of each stratum s in the draw's order, so its
+/// form is a sum of prefix sums of that order's kernel matrix, with only i < j counted:
+///
+///     2 sum_{s <= t} P_st(c_s, c_t),  where  P_st(a, b) = sum_{i < a in s} sum_{j < b in t} K_ij.
+///
+/// The rows are added one by one to running column sums, and P_st(a, .) is read off when row a is reached.
 class ControlDraws::FormWork {
  public:
   FormWork(const ControlDraws& draws, const SharedControl& control, std::span<const GroupShape* const> shapes)
@@ -67,7 +71,7 @@ class ControlDraws::FormWork {
         block_(control.metric(), length_),
         tiles_(control.kernel()),
         strip_(length_ > PackedBlock::side ? PackedBlock::side : 0, length_),
-        waiting_(length_),
+        queries_at_(length_),
         column_sums_(length_),
         prefix_sums_(length_) {}
 
@@ -83,14 +87,14 @@ class ControlDraws::FormWork {
       for (Index i = rows.begin; i < rows.end; ++i) {
         for (; i == draws_.starts_[stratum + 1]; ++stratum) std::ranges::fill(column_sums_, 0.0);
         add_multiple(1.0, values.row(i - rows.begin).subspan(i), std::span(column_sums_).subspan(i));
-        if (!waiting_[i].empty()) serve(i, stratum, forms);
+        if (!queries_at_[i].empty()) answer_queries(i, stratum, forms);
       }
     }
   }
 
  private:
   /// A shape, and a run of `lasts_`: its last marked control in one stratum, and in each later one.
-  struct Customer {
+  struct PrefixQuery {
     Index shape = 0;
     Range lasts;
   };
@@ -104,7 +108,7 @@ class ControlDraws::FormWork {
           lasts_.push_back(draws_.starts_[part.stratum] + count - 1);
       }
       for (Index at = first; at < std::ssize(lasts_); ++at)
-        waiting_[lasts_[at]].push_back({shape, {at, std::ssize(lasts_)}});
+        queries_at_[lasts_[at]].push_back({shape, {at, std::ssize(lasts_)}});
     }
   }
 
@@ -118,18 +122,18 @@ class ControlDraws::FormWork {
     return strip_.view();
   }
 
-  void serve(Index row, Index stratum, double* forms) {
+  void answer_queries(Index row, Index stratum, double* forms) {
     const std::vector<Index>& starts = draws_.starts_;
     for (Index later = stratum; later + 1 < std::ssize(starts); ++later) {
       std::partial_sum(column_sums_.begin() + starts[later], column_sums_.begin() + starts[later + 1],
                        prefix_sums_.begin() + starts[later]);
     }
-    for (const Customer& customer : waiting_[row]) {
+    for (const PrefixQuery& query : queries_at_[row]) {
       double sum = 0.0;
-      for (Index at = customer.lasts.begin; at < customer.lasts.end; ++at) sum += prefix_sums_[lasts_[at]];
-      forms[customer.shape * draws_per_task] += 2.0 * sum;
+      for (Index at = query.lasts.begin; at < query.lasts.end; ++at) sum += prefix_sums_[lasts_[at]];
+      forms[query.shape * draws_per_task] += 2.0 * sum;
     }
-    waiting_[row].clear();
+    queries_at_[row].clear();
   }
 
   const ControlDraws& draws_;
@@ -140,8 +144,9 @@ class ControlDraws::FormWork {
   KernelTiles tiles_;
   Matrix strip_;
   std::vector<Index> lasts_;
-  std::vector<std::vector<Customer>> waiting_;
-  /// Over the rows so far of the present stratum; and those summed along each stratum.
+  std::vector<std::vector<PrefixQuery>> queries_at_;
+  /// Each column's sum over the rows so far of the present stratum, and the prefix sums of those within each
+  /// stratum.
   std::vector<double> column_sums_;
   std::vector<double> prefix_sums_;
 };
@@ -168,7 +173,7 @@ ControlDraws::ControlDraws(const Context& context, const SharedControl& control,
     return forms;
   };
   forms_ = share_tasks<std::vector<double>>(
-      rest, {.name = "blocks of draws", .count = divide_up(draws.size(), draws_per_task), .are_alike = true},
+      rest, {.key = "blocks of draws", .count = divide_up(draws.size(), draws_per_task), .are_alike = true},
       sum_forms);
 }
 

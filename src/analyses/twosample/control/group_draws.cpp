@@ -1,4 +1,4 @@
-#include "analyses/screen/group_draws.hpp"
+#include "analyses/twosample/control/group_draws.hpp"
 
 #include "base/exact_sum.hpp"
 #include "base/random.hpp"
@@ -47,39 +47,34 @@ GroupDraws::GroupDraws(const SharedControl& control, const SharedControl::Group&
       m_(group.design.m()),
       kernel_(rows_that_fit(room, m_, control.rows())),
       sums_(control.sums(group, kernel_.rows == m_ ? kernel_ : MutableMatrixView())),
-      quadratic_(
-          quadratic_of(default_contrast(group.design), group.design, sums_.for_labelings, sums_.with_self)),
-      per_pooled_(quadratic_.per_row),
+      contrast_(default_contrast(group.design), group.design, control.kernel(), sums_),
+      per_pooled_(contrast_.per_row),
       draws_of_row_(m_) {
-  sums_.forms = {total(std::span(sums_.with_x).first(m_))};
   if (group.among_controls.empty()) return;
   per_pooled_.resize(m_);
   for (Index next = 0, in_x = 0, in_y = m_; next < control.rows(); ++next) {
     const bool is_own = in_x < m_ && group.among_controls[in_x] == next;
-    per_pooled_.push_back(quadratic_.per_row[is_own ? in_x++ : in_y++]);
+    per_pooled_.push_back(contrast_.per_row[is_own ? in_x++ : in_y++]);
   }
 }
 
-SequentialTally GroupDraws::new_tally(Index most_draws) const {
-  const NullDraws observed =
-      null_draws(control_.kernel(), sums_, quadratic_, {total(std::span(per_pooled_).first(m_))});
-  return {observed.statistics.front(), tolerance_factor * observed.tolerance, most_draws};
+Tally GroupDraws::new_tally(const DrawPlan& plan) const {
+  const double form = total(std::span(sums_.with_x).first(m_));
+  const double marked_sum = total(std::span(per_pooled_).first(m_));
+  return {plan, contrast_(form, marked_sum), tolerance_factor * contrast_.tolerance(form, marked_sum)};
 }
 
-void GroupDraws::draw(const Turn& turn, SequentialTally& tally) {
-  const ControlDraws& draws = turn.draws;
-  while (tally.wants_more() && tally.draws() < draws.draws().end) {
-    const Index size = std::max(least_block, std::min(2 * tally.draws(), most_marks_in_block / m_));
-    const Range block{tally.draws(), std::min(tally.draws() + size, draws.draws().end)};
-    mark(turn, block);
-    std::vector<double> forms(block.size());
-    for (Index i = 0; i < block.size(); ++i)
-      forms[i] = draws.form(turn.draw_at(block.begin + i), turn.shape_number);
-    if (group_.among_controls.empty()) add_own_pairs(forms);
-    for (Index i = 0; i < block.size() && tally.wants_more(); ++i)
-      tally.add(sum_at(&per_pooled_[m_], marked(i)) +
-                (quadratic_.form_factor * forms[i] + quadratic_.constant));
-  }
+std::vector<double> GroupDraws::score_from(const Turn& turn, Index taken) {
+  const Index size = std::max(least_block, std::min(2 * taken, most_marks_in_block / m_));
+  const Range block{taken, std::min(taken + size, turn.draws.draws().end)};
+  mark(turn, block);
+  std::vector<double> forms(block.size());
+  for (Index i = 0; i < block.size(); ++i)
+    forms[i] = turn.draws.form(turn.draw_at(block.begin + i), turn.shape_number);
+  if (group_.among_controls.empty()) add_own_pairs(forms);
+  for (Index i = 0; i < block.size(); ++i)
+    forms[i] = contrast_(forms[i], sum_at(&per_pooled_[m_], marked(i)));
+  return forms;
 }
 
 void GroupDraws::mark(const Turn& turn, Range block) {

@@ -1,7 +1,8 @@
+#include "analyses/twosample/control/control_tests.hpp"
+
 #include <mutex>
 
-#include "analyses/screen/group_draws.hpp"
-#include "analyses/screen/one_test.hpp"
+#include "analyses/twosample/control/group_draws.hpp"
 #include "analyses/twosample/control/group_tasks.hpp"
 #include "base/random.hpp"
 #include "data/cohort/naming.hpp"
@@ -59,27 +60,32 @@ class BufferPool {
 
 struct TestState {
   TestOutcome outcome;
-  SequentialTally tally;
+  Tally tally;
 
-  auto fields() { return std::tie(outcome, tally); }
+  auto fields() { return MMDKIT_NAMED(outcome, tally); }
 };
 
 /// The tests of single rows, in batches of draws that they share.
 class RowTests {
  public:
-  RowTests(const Screening& screening, const SharedControl& control, std::span<const TestedRows> tests)
-      : screening_(screening), control_(control), tests_(tests), states_(tests.size()) {
+  RowTests(const GroupTests& common, const SharedControl& control, std::span<const TestedRows> tests)
+      : common_(common),
+        control_(control),
+        tests_(tests),
+        plan_(DrawPlan::random(common.options.permutations, common.enough_reached)),
+        states_(tests.size()) {
     for (const TestedRows& test : tests) {
-      std::vector<Index> strata = items_at(screening.cohort.strata.codes, test.x);
+      std::vector<Index> strata = items_at(common.cohort.strata.codes, test.x);
       strata.resize(test.m());
       std::ranges::sort(strata);
       shape_of_.push_back(
-          &shapes_.try_emplace({test.is_decoy, strata}, strata, test.is_decoy, control).first->second);
+          &shapes_.try_emplace({test.x_is_among_y, strata}, strata, test.x_is_among_y, control)
+               .first->second);
     }
   }
 
   std::vector<TestOutcome> run(const Context& context) {
-    const Index most_draws = screening_.options.permutations;
+    const Index most_draws = common_.options.permutations;
     // By size, since a batch costs what its largest group does.
     std::vector<Index> open = indices({0, std::ssize(tests_)});
     std::ranges::stable_sort(open, std::greater(), [&](Index test) { return tests_[test].m(); });
@@ -96,7 +102,7 @@ class RowTests {
     }
     std::vector<TestOutcome> outcomes;
     for (TestState& state : states_) {
-      add_tally(state.outcome, state.tally, screening_.options);
+      if (state.tally.draws() > 0) common_.add_verdict(state.outcome, plan_, state.tally);
       outcomes.push_back(std::move(state.outcome));
     }
     return outcomes;
@@ -125,12 +131,9 @@ class RowTests {
   }
 
   void run_batch(const Context& context, const Batch& batch, const std::string& key) {
-    std::vector<TestState> states;
-    if (const auto stored = context.journal.recall(context.comm, key)) {
-      states = from_bytes<std::vector<TestState>>(*stored);
-    } else {
-      Context inner = context;
-      inner.journal = context.journal.within(key + '/');
+    auto states = context.recall<std::vector<TestState>>(key).value_or(std::vector<TestState>());
+    if (states.empty()) {
+      const Context inner = context.within(key + '/');
       states = advance_all(inner, batch);
       inner.journal.forget_all();
       end_stage(context, key, [&] { return to_bytes(states); });
@@ -139,13 +142,13 @@ class RowTests {
   }
 
   [[nodiscard]] std::vector<TestState> advance_all(const Context& context, const Batch& batch) const {
-    const ControlDraws draws(context, control_, batch.shapes, batch.draws, screening_.options.seed);
+    const ControlDraws draws(context, control_, batch.shapes, batch.draws, common_.options.seed);
     const Index most_rows = tests_[batch.tests.front()].m();
     const Index pooled = GroupDraws::row_values(most_rows, control_.rows());
     const Index strip_values = std::min(most_rows, PackedBlock::side) * pooled;
     const Index other_bytes = control_.group_bytes(most_rows) + (Index{4} << 20);
     GroupTasks tasks{batch.draws.begin == 0 ? "groups" : "groups that need more draws",
-                     *screening_.cohort.values,
+                     *common_.cohort.values,
                      {},
                      other_bytes + strip_values * Index{sizeof(double)}};
     for (const Index test : batch.tests) tasks.rows.push_back(tests_[test].x);
@@ -163,127 +166,133 @@ class RowTests {
   [[nodiscard]] TestState advance(Index test, MatrixView own, const ControlDraws& draws, Index shape_number,
                                   std::span<double> room) const {
     const TestedRows& sides = tests_[test];
-    const ScreenOptions& options = screening_.options;
-    const Design design = screening_.design(sides.subset());
+    const PermutationOptions& options = common_.options;
+    const Design design = common_.design(sides.subset());
     const bool is_first = draws.draws().begin == 0;
-    TestState state = is_first ? TestState{screening_.outcome_of(design, sides)} : states_[test];
+    TestState state = is_first ? TestState{common_.start(design, sides)} : states_[test];
     if (!state.outcome.obstacle.empty()) return state;
 
     std::vector<Index> among_controls;
-    for (Index i = 0; sides.is_decoy && i < sides.m(); ++i)
+    for (Index i = 0; sides.x_is_among_y && i < sides.m(); ++i)
       among_controls.push_back(std::ranges::lower_bound(sides.y, sides.x[i]) - sides.y.begin());
     const PackedBlock packed(control_.metric(), own);
-    GroupDraws group(control_, {design, packed, among_controls},
-                     sides.is_decoy || draws.draws().empty() ? std::span<double>() : room);
+    const SharedControl::Group rows{design, packed, among_controls,
+                                    /*with_subgroup_sums=*/is_first && common_.in_full};
+    GroupDraws group(control_, rows,
+                     sides.x_is_among_y || draws.draws().empty() ? std::span<double>() : room);
     if (is_first) {
       const Labelings none(design, 0, 0);
-      const MeasureRequest request{design, none, default_contrast(design), options.alpha};
-      add_measurement(state.outcome, measurement_of(request, control_.kernel(), group.sums()),
-                      options.precision);
-      state.tally = group.new_tally(options.permutations);
+      common_.add_estimate(state.outcome, std::array{measurement_of(common_.request(design, none),
+                                                                    control_.kernel(), group.sums())});
+      state.tally = group.new_tally(plan_);
     }
     const Index start = Stream(options.seed, "first draw of a group", test).below(most_draws_in_batch);
-    group.draw({draws, *shape_of_[test], shape_number, start, options.seed}, state.tally);
+    const GroupDraws::Turn turn{draws, *shape_of_[test], shape_number, start, options.seed};
+    while (state.tally.wants_more() && state.tally.draws() < draws.draws().end) {
+      for (const double statistic : group.score_from(turn, state.tally.draws())) {
+        if (!state.tally.wants_more()) break;
+        state.tally.add(statistic);
+        if (common_.keeps_null_statistics) state.outcome.null_statistics.push_back(statistic);
+      }
+    }
     return state;
   }
 
-  const Screening& screening_;
+  const GroupTests& common_;
   const SharedControl& control_;
   std::span<const TestedRows> tests_;
+  DrawPlan plan_;
   std::map<std::pair<bool, std::vector<Index>>, GroupShape> shapes_;
   std::vector<const GroupShape*> shape_of_;
   std::vector<TestState> states_;
 };
 
 /// With subjects, the kernel between the few units is a Gram matrix to test.
-TestOutcome test_units(const Context& alone, const Screening& screening, const SharedControl& control,
+TestOutcome test_units(const Context& alone, const GroupTests& common, const SharedControl& control,
                        const TestedRows& sides, MatrixView own) {
   const Subset rows = sides.subset();
-  const Design design = screening.design(rows);
-  TestOutcome outcome = screening.outcome_of(design, sides);
+  const Design design = common.design(rows);
+  TestOutcome outcome = common.start(design, sides);
   if (!outcome.obstacle.empty()) return outcome;
 
   Subset units{std::vector<Index>(design.units()), design.m_units()};
   for (Index row = 0; row < design.rows(); ++row) units.rows[design.unit_of(row)] = rows.rows[row];
   const SourcePointer table = matrix_source(control.unit_table(design, PackedBlock(control.metric(), own)));
   const PassKernel given{contrast_kernel({KernelKind::precomputed})};
-  const auto measure_table = [&](const Context& team, const MeasureRequest& request) {
-    const auto tiles = row_tiles(team, table, make_metric(team, *table, Geometry::given));
-    Measurement found = std::move(measure(team, *tiles, request, {&given, 1}).front());
-    found.estimate.kernel = control.kernel().describe();
+  return common.complete(common.design(units), std::move(outcome), [&](const MeasureRequest& request) {
+    std::vector<Measurement> found = measure(
+        alone, *row_tiles(alone, table, make_metric(alone, *table, Geometry::given)), request, {&given, 1});
+    found.front().estimate.kernel = control.kernel().describe();
     return found;
-  };
-  return test_in_passes(alone, screening.design(units), screening.options, std::move(outcome), measure_table);
+  });
 }
 
 /// What a thread needs for such a test, beside the control's `group_bytes`.
-Index unit_test_bytes(const Screening& screening, const TestedRows& test, Index control_units) {
-  const Index own_units = std::ranges::max(renumbered(screening.cohort.subjects, test.x)) + 1;
+Index unit_test_bytes(const GroupTests& common, const TestedRows& test, Index control_units) {
+  const Index own_units = std::ranges::max(renumbered(common.cohort.subjects, test.x)) + 1;
   const Index units = own_units + control_units;
   const Index values = own_units * (test.m() + test.n()) + 3 * units * units;
-  return KernelSumsPass::bytes(Context(), Grid(units, units), screening.options.permutations + 1, 1) +
+  return kernel_sums_bytes(Context(), Grid(units, units), common.options.permutations + 1, 1) +
          values * Index{sizeof(double)} + (Index{16} << 20);
 }
 
-std::vector<TestOutcome> test_all_units(const Context& context, const Screening& screening,
+std::vector<TestOutcome> test_all_units(const Context& context, const GroupTests& common,
                                         const SharedControl& control, std::span<const TestedRows> tests) {
-  GroupTasks tasks{"groups", *screening.cohort.values};
+  GroupTasks tasks{"groups", *common.cohort.values};
   for (const TestedRows& test : tests) {
     tasks.thread_bytes =
         std::max(tasks.thread_bytes, control.group_bytes(test.m()) +
-                                         unit_test_bytes(screening, test, std::ssize(control.members())));
+                                         unit_test_bytes(common, test, std::ssize(control.members())));
     tasks.rows.push_back(test.x);
   }
   return share_groups<TestOutcome>(context, tasks, [&](Index i, MatrixView own, const Context& alone) {
-    return test_units(alone, screening, control, tests[i], own);
+    return test_units(alone, common, control, tests[i], own);
   });
 }
 
 }  // namespace
 
-std::vector<bool> gain_from_shared_control(const Screening& screening, std::span<const TestedRows> tests) {
-  const Cohort& cohort = screening.cohort;
+std::vector<Index> gain_from_shared_control(const Cohort& cohort, std::span<const TestedRows> tests) {
   const RowList controls = tests.front().y;
   const Index n = std::ssize(controls);
-  std::vector<bool> gains(tests.size());
-  if (n < fewest_shared_controls) return gains;
-  if (!cohort.subjects.empty()) {
-    const Index units = std::ranges::max(renumbered(cohort.subjects, controls)) + 1;
-    const bool few_units = units <= most_control_units && units * n <= most_sums_with_units;
-    for (std::size_t i = 0; i < tests.size(); ++i)
-      gains[i] = few_units && !tests[i].is_decoy && tests[i].m() <= n;
-  } else if (4 * std::ssize(cohort.strata.levels) <= n) {
-    for (std::size_t i = 0; i < tests.size(); ++i) gains[i] = controls_per_own_row * tests[i].m() <= n;
-  }
-  // A lone group has nothing to share, and is better spread over all ranks.
-  return std::ranges::count(gains, true) > 1 ? gains : std::vector<bool>(tests.size());
+  if (n < fewest_shared_controls) return {};
+  const Index units =
+      cohort.subjects.empty() ? 0 : std::ranges::max(renumbered(cohort.subjects, controls)) + 1;
+  const auto gains = [&](const TestedRows& test) {
+    if (units == 0) return 4 * std::ssize(cohort.strata.levels) <= n && controls_per_own_row * test.m() <= n;
+    return units <= most_control_units && units * n <= most_sums_with_units && !test.x_is_among_y &&
+           test.m() <= n;
+  };
+  std::vector<Index> listed = indices({0, std::ssize(tests)});
+  std::erase_if(listed, [&](Index i) { return tests[i].m() == 0 || !gains(tests[i]); });
+  // A lone group has nothing to share, and is better given to all ranks.
+  return listed.size() > 1 ? listed : std::vector<Index>();
 }
 
-std::vector<TestOutcome> test_against_control(const Context& context, const Screening& screening,
+std::vector<TestOutcome> test_against_control(const Context& context, const GroupTests& common,
                                               std::span<const TestedRows> tests) {
-  const Cohort& cohort = screening.cohort;
+  const Cohort& cohort = common.cohort;
   const RowList controls = tests.front().y;
   const bool has_units = !cohort.subjects.empty();
+  const Kernel& kernel = common.kernels.front().kernel;
   const SharedControl control(
       context, *cohort.values, controls,
       has_units ? renumbered(cohort.subjects, controls) : items_at(cohort.strata.codes, controls),
-      make_metric(context, *cohort.values, screening.kernel.geometry(), screening.options.precision),
-      {screening.kernel});
+      make_metric(context, *cohort.values, kernel.geometry(), common.options.precision), kernel);
   const Context rest = context.holding(control.held_bytes());
-  return has_units ? test_all_units(rest, screening, control, tests)
-                   : RowTests(screening, control, tests).run(rest);
+  return has_units ? test_all_units(rest, common, control, tests)
+                   : RowTests(common, control, tests).run(rest);
 }
 
-Index against_control_bytes(const Screening& screening, std::span<const TestedRows> tests) {
-  const Cohort& cohort = screening.cohort;
+Index against_control_bytes(const GroupTests& common, std::span<const TestedRows> tests) {
+  const Cohort& cohort = common.cohort;
   const Index controls = std::ssize(tests.front().y);
   const Index features = cohort.values->columns();
   const Index most_rows = std::ranges::max_element(tests, {}, &TestedRows::m)->m();
   if (!cohort.subjects.empty()) {
     const Index units = std::ranges::max(renumbered(cohort.subjects, tests.front().y)) + 1;
     Index one_test = 0;
-    for (const TestedRows& test : tests)
-      one_test = std::max(one_test, unit_test_bytes(screening, test, units));
+    for (const TestedRows& test : tests) one_test = std::max(one_test, unit_test_bytes(common, test, units));
     return SharedControl::least_bytes(most_rows, controls, features, units) + one_test;
   }
   // An order of the controls is as long as the most rows that any group has in each stratum.
@@ -295,11 +304,11 @@ Index against_control_bytes(const Screening& screening, std::span<const TestedRo
     for (const Index row : test.x) ++counts[cohort.strata.empty() ? 0 : cohort.strata.codes[row]];
     for (Index stratum = 0; stratum < strata; ++stratum)
       most[stratum] = std::max(most[stratum], counts[stratum]);
-    counts.push_back(test.is_decoy ? 1 : 0);
+    counts.push_back(test.x_is_among_y ? 1 : 0);
     shapes.insert(std::move(counts));
   }
   const Index length = std::reduce(most.begin(), most.end());
-  const Index draws = std::min(screening.options.permutations, most_draws_in_batch);
+  const Index draws = std::min(common.options.permutations, most_draws_in_batch);
   const Index ordered = std::min(draws * length, std::max(most_ordered_controls, first_draws * length));
   const Index forms = 2 * std::min(draws * std::ssize(shapes), most_forms) + draws * (strata + 1);
   const Index strip = PackedBlock::side * std::max(length, GroupDraws::row_values(most_rows, controls));

@@ -1,0 +1,19 @@
+#pragma once
+
+// Many small groups, each tested against one large control, with the work on the control done once.
+
+#include "analyses/twosample/many/group_tests.hpp"
+
+namespace mmdkit {
+
+/// The positions of the tests, which all have one `y`, that are best made in this way.
+std::vector<Index> gain_from_shared_control(const Cohort& cohort, std::span<const TestedRows> tests);
+
+/// Collective. Makes such tests, under the one kernel that they have.
+std::vector<TestOutcome> test_against_control(const Context& context, const GroupTests& common,
+                                              std::span<const TestedRows> tests);
+
+/// The least memory that test_against_control takes.
+Index against_control_bytes(const GroupTests& common, std::span<const TestedRows> tests);
+
+}  // namespace mmdkit

@@ -1,0 +1,381 @@
+#include "engine/tile_sums.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "kernel/dense.hpp"
+#include "kernel/design_sums.hpp"
+#include "kernel/evaluate.hpp"
+#include "kernel/forms.hpp"
+#include "kernel/leave_out.hpp"
+#include "kernel/narrow_sums.hpp"
+
+namespace mmdkit {
+namespace {
+
+using TileVector = std::array<double, max_tile_side>;
+using Bounds = std::array<double, 2>;
+
+TileVector tabulate(const RowValues& values, Range rows) {
+  TileVector table{};
+  values(rows, table.data());
+  return table;
+}
+
+std::vector<Bounds> bounds_of(const RowValues& values, const Grid& grid, double least_counted) {
+  std::vector<Bounds> bounds(grid.tile_rows(), {HUGE_VAL, -HUGE_VAL});
+  for (Index tile_row = 0; tile_row < grid.tile_rows(); ++tile_row) {
+    const TileVector table = tabulate(values, grid.rows_of(tile_row));
+    auto& [least, largest] = bounds[tile_row];
+    for (const double value : std::span(table).first(grid.rows_of(tile_row).size())) {
+      if (value >= least_counted)
+        std::tie(least, largest) = std::pair(std::min(least, value), std::max(largest, value));
+    }
+  }
+  return bounds;
+}
+
+/// The number of lists of totals, and their length. Row sums have none. The sums of one list share a scale.
+struct TotalsShape {
+  using Shape = std::optional<std::array<Index, 2>>;
+
+  Shape operator()(const sum::Weighted& /*sum*/) const { return {}; }
+  Shape operator()(const sum::InClass& /*sum*/) const { return {}; }
+  Shape operator()(const sum::OwnUnit& /*sum*/) const { return {}; }
+  Shape operator()(const sum::Trace& /*sum*/) const { return {{1, 1}}; }
+  Shape operator()(const sum::CentredSquares& /*sum*/) const { return {{1, 1}}; }
+  Shape operator()(const sum::LabelForms& sum) const { return {{1, sum.labelings}}; }
+  Shape operator()(const sum::VectorForms& sum) const { return {{std::ssize(sum.starts) - 1, 1}}; }
+  Shape operator()(const sum::WithoutEachFeature& sum) const { return {{1, sum.features}}; }
+  Shape operator()(const sum::BinPairs& sum) const {
+    const Index bins = std::ssize(sum.starts) - 1;
+    return {{1, bins * bins}};
+  }
+};
+
+/// The bins that some rows reach into.
+Range bins_spanned(std::span<const Index> starts, Range rows) {
+  return {std::ranges::upper_bound(starts, rows.begin) - starts.begin() - 1,
+          std::ranges::lower_bound(starts, rows.end) - starts.begin()};
+}
+
+/// Adds one tile to the sums of one kernel after another. It computes the pairs, the kernel's values and
+/// their plain sums at most once, and only when a sum asks for them.
+class TileAdder {
+ public:
+  TileAdder(const PassPlan& plan, TileSource& tiles, const TileJob& job)
+      : plan_(plan),
+        tiles_(tiles),
+        job_(job),
+        rows_(tiles.grid().rows_of(job.at.row)),
+        columns_(tiles.grid().rows_of(job.at.column)),
+        scratch_(job.workspace.tiles.data() + tiles.grid().tile_bytes(Precision::float64)) {}
+
+  /// The slots are those of one kernel.
+  void add_sums(std::span<const SumSlot> slots) {
+    kernel_ = &plan_.kernels[slots.front().kernel].kernel;
+    values_.reset();
+    has_plain_ = false;
+    is_rounded_ = false;
+    if (needs_values(slots)) values();
+    for (const SumSlot& slot : slots) {
+      if (slot.sum->rounded && !std::exchange(is_rounded_, true)) {
+        round_values(values());
+        has_plain_ = false;
+      }
+      std::visit([&](const auto& kind) { add(slot, kind); }, slot.sum->kind);
+    }
+  }
+
+ private:
+  [[nodiscard]] bool is_diagonal() const { return job_.at.row == job_.at.column; }
+
+  /// Whether the weights of the tile's rows are all 0 or all 1, and those of its columns too.
+  [[nodiscard]] bool is_unweighted(const SumSlot& slot) const {
+    const auto is_flat = [](Bounds bounds) {
+      return bounds == Bounds{0.0, 0.0} || bounds == Bounds{1.0, 1.0};
+    };
+    return is_flat(slot.bounds[job_.at.row]) && is_flat(slot.bounds[job_.at.column]);
+  }
+
+  /// Whether the sums take more than the single reduction of the tile that sum_without_pairs can give.
+  [[nodiscard]] bool needs_values(std::span<const SumSlot> slots) const {
+    bool plain = false;
+    Index weighted = 0;
+    for (const SumSlot& slot : slots) {
+      const auto& kind = slot.sum->kind;
+      if (const auto* bins = std::get_if<sum::BinPairs>(&kind)) {
+        if (bins_spanned(bins->starts, rows_).size() > 1 && bins_spanned(bins->starts, columns_).size() > 1)
+          return true;
+        plain = true;
+      } else if (std::holds_alternative<sum::Weighted>(kind)) {
+        is_unweighted(slot) ? plain = true : ++weighted;
+      } else if (std::holds_alternative<sum::InClass>(kind) ||
+                 std::holds_alternative<sum::LabelForms>(kind)) {
+        return true;
+      }
+    }
+    return plan_.row_weights || plan_.units || weighted + (plain ? 1 : 0) > 1;
+  }
+
+  const Tile& pairs() {
+    if (!pairs_) pairs_ = tiles_.tile(job_.at, job_.column_load, job_.workspace.tiles.data());
+    return *pairs_;
+  }
+
+  /// K_ii for each row of a diagonal tile.
+  TileVector diagonal() {
+    TileVector terms = plan_.row_weights ? tabulate(plan_.row_weights, rows_) : TileVector();
+    for (Index i = 0; i < rows_.size(); ++i)
+      terms[i] = (plan_.row_weights ? terms[i] * terms[i] : 1.0) * (*kernel_)(pairs().at(i, i));
+    return terms;
+  }
+
+  /// K as the plan defines it.
+  const Tile& values() {
+    if (values_) return *values_;
+    const MutableMatrixView view = values_.emplace(kernel_values(*kernel_, pairs(), scratch_)).view<double>();
+    if (plan_.row_weights) {
+      const TileVector down = tabulate(plan_.row_weights, rows_);
+      const TileVector across = tabulate(plan_.row_weights, columns_);
+      for (Index i = 0; i < view.rows; ++i) {
+        for (Index j = 0; j < view.columns; ++j) view(i, j) *= down[i] * across[j];
+      }
+    }
+    if (plan_.units) take_out_units(view);
+    if (plan_.with_diagonal && is_diagonal()) {
+      const TileVector selves = diagonal();
+      for (Index i = 0; i < view.rows; ++i) view(i, i) = 0.5 * selves[i];
+    }
+    return *values_;
+  }
+
+  void take_out_units(MutableMatrixView view) {
+    const TileVector down = tabulate(plan_.units, rows_);
+    const TileVector across = tabulate(plan_.units, columns_);
+    within_units_ = {};
+    for (Index i = 0; i < view.rows; ++i) {
+      for (Index j = 0; j < view.columns; ++j) {
+        if (down[i] != across[j]) continue;
+        within_units_.rows[i] += view(i, j);
+        within_units_.columns[j] += std::exchange(view(i, j), 0.0);
+      }
+    }
+  }
+
+  /// Narrow rows under one Gaussian kernel need no tile at all. Whether they can depends on the data alone.
+  bool sum_without_pairs(const TileWeights& weights, TileSums& sums) {
+    if (plan_.kernels.size() > 1 || kernel_->kind != KernelKind::gaussian ||
+        !is_euclidean(kernel_->geometry()) ||
+        !tiles_.grid().tile(job_.at, Precision::float64, nullptr).whole())
+      return false;
+    const auto runs = tiles_.narrow_rows(job_.at, job_.column_load);
+    return runs && runs->front().precision == Precision::float64 &&
+           sum_narrow_gaussian(kernel_->bandwidth, runs->front(), runs->back(), weights, sums);
+  }
+
+  void reduce(const TileWeights& weights, TileSums& sums) {
+    if (values_ || !sum_without_pairs(weights, sums)) sum_values(values(), weights, sums);
+  }
+
+  const TileSums& plain_sums() {
+    if (!std::exchange(has_plain_, true)) reduce({}, plain_);
+    return plain_;
+  }
+
+  void add_to_rows(const SumSlot& slot, const TileVector& terms) const {
+    job_.of_rows.add(job_.at.row, slot.lists.begin, std::span(terms).first(rows_.size()));
+  }
+
+  void add_to_columns(const SumSlot& slot, const TileVector& terms) const {
+    job_.of_columns.add(job_.at.column, slot.lists.begin, std::span(terms).first(columns_.size()));
+  }
+
+  void add_to_both(const SumSlot& slot, const TileSums& sums) const {
+    add_to_rows(slot, sums.rows);
+    add_to_columns(slot, sums.columns);
+  }
+
+  [[nodiscard]] ExactSums& totals(const SumSlot& slot, Index list = 0) const {
+    return job_.workspace.totals[slot.lists.begin + list];
+  }
+
+  [[nodiscard]] std::span<double> terms(Index count) const {
+    job_.workspace.terms.resize(count);
+    return job_.workspace.terms;
+  }
+
+  void add(const SumSlot& slot, const sum::Weighted& sum) {
+    if (is_unweighted(slot)) {
+      if (slot.bounds[job_.at.column][0] == 1.0) add_to_rows(slot, plain_sums().rows);
+      if (slot.bounds[job_.at.row][0] == 1.0) add_to_columns(slot, plain_sums().columns);
+      return;
+    }
+    const TileVector down = tabulate(sum.weights, rows_);
+    const TileVector across = tabulate(sum.weights, columns_);
+    TileSums sums;
+    reduce({std::span(down).first(rows_.size()), std::span(across).first(columns_.size())}, sums);
+    add_to_both(slot, sums);
+  }
+
+  void add(const SumSlot& slot, const sum::InClass& sum) {
+    const Bounds wanted = slot.wanted_bounds[job_.at.row];
+    const Bounds present = slot.bounds[job_.at.column];
+    if (wanted[1] < present[0] || present[1] < wanted[0]) return;
+    TileSums sums;
+    sum_within_classes(values(), tabulate(sum.wanted, rows_), tabulate(sum.classes, columns_), sums);
+    add_to_both(slot, sums);
+  }
+
+  void add(const SumSlot& slot, const sum::OwnUnit& /*sum*/) {
+    if (is_diagonal()) add_to_rows(slot, diagonal());
+    if (plan_.units) add_to_both(slot, within_units_);
+  }
+
+  void add(const SumSlot& slot, const sum::Trace& sum) {
+    if (!is_diagonal()) return;
+    const TileVector weights = tabulate(sum.weights, rows_);
+    const TileVector selves = diagonal();
+    totals(slot).add(std::array{std::inner_product(weights.begin(), weights.end(), selves.begin(), 0.0)});
+  }
+
+  void add(const SumSlot& slot, const sum::CentredSquares& sum) {
+    const MatrixView view = values().view<double>();
+    TileVector by_column{};
+    for (Index i = 0; i < view.rows; ++i) {
+      for (Index j = is_diagonal() ? i + 1 : 0; j < view.columns; ++j) {
+        const double centred = view(i, j) - sum.offsets[rows_.begin + i] - sum.offsets[columns_.begin + j];
+        by_column[j] += centred * centred;
+      }
+    }
+    totals(slot).add(std::array{std::accumulate(by_column.begin(), by_column.end(), 0.0)});
+  }
+
+  void add(const SumSlot& slot, const sum::BinPairs& sum) {
+    const auto part = [&](Index bin, Range run) {
+      const Range common = intersect({sum.starts[bin], sum.starts[bin + 1]}, run);
+      return Range{common.begin - run.begin, common.end - run.begin};
+    };
+    // `with_bin` holds the sum over `bin` for each row of the run.
+    const auto add_to_bins = [&](Index bin, Range run, const TileVector& with_bin) {
+      const Range others = bins_spanned(sum.starts, run);
+      const std::span<double> found = terms(others.size());
+      for (Index k = 0; k < others.size(); ++k) {
+        const Range own = part(others.begin + k, run);
+        found[k] = std::accumulate(with_bin.begin() + own.begin, with_bin.begin() + own.end, 0.0);
+      }
+      totals(slot).add(found, bin * (std::ssize(sum.starts) - 1) + others.begin);
+    };
+    const Range down = bins_spanned(sum.starts, rows_);
+    const Range across = bins_spanned(sum.starts, columns_);
+    if (down.size() == 1) return add_to_bins(down.begin, columns_, plain_sums().columns);
+    if (across.size() == 1) return add_to_bins(across.begin, rows_, plain_sums().rows);
+    TileVector ones;
+    ones.fill(1.0);
+    for (Index bin = down.begin; bin < down.end; ++bin) {
+      TileVector with_bin{};
+      add_scaled_rows(
+          values().view<double>().block(part(bin, rows_), {0, round_up(columns_.size(), dense_step)}),
+          ones.data(), with_bin.data());
+      add_to_bins(bin, columns_, with_bin);
+    }
+  }
+
+  void add(const SumSlot& slot, const sum::LabelForms& sum) {
+    const auto labels = [&](const std::byte* cargo) {
+      return TileLabels{reinterpret_cast<const std::uint16_t*>(cargo), sum.labelings};
+    };
+    Buffer<std::byte>& tables = job_.workspace.form_tables;
+    if (tables.span().empty()) tables = Buffer<std::byte>(form_scratch_bytes);
+    const std::span<double> forms = terms(sum.labelings);
+    label_forms(values(), is_rounded_, labels(job_.row_cargo), labels(job_.column_cargo), tables.data(),
+                forms);
+    totals(slot).add(forms);
+  }
+
+  void add(const SumSlot& slot, const sum::VectorForms& sum) {
+    const Index strips = divide_up(sum.starts.back(), strip_width);
+    const Index strip_size = (sum.of_classes ? 2 : 1) * tiles_.grid().side() * strip_width;
+    double* const forms = terms(strips * strip_width).data();
+    for (Index strip = 0; strip < strips; ++strip) {
+      const auto in = [&](const std::byte* cargo) {
+        return reinterpret_cast<const double*>(cargo) + strip * strip_size;
+      };
+      (sum.of_classes ? class_forms : real_forms)(values(), in(job_.row_cargo), in(job_.column_cargo),
+                                                  forms + strip * strip_width);
+    }
+    for (Index set = 0; set < slot.lists.size(); ++set)
+      totals(slot, set).add(
+          std::array{std::accumulate(forms + sum.starts[set], forms + sum.starts[set + 1], 0.0)});
+  }
+
+  /// It overwrites the pairs, and so must be the plan's only sum.
+  void add(const SumSlot& slot, const sum::WithoutEachFeature& sum) {
+    const Tile& squared = pairs();
+    auto* const coefficients = reinterpret_cast<double*>(scratch_);
+    for (Index i = 0; i < squared.side; ++i) {
+      for (Index j = 0; j < squared.side; ++j) {
+        const bool is_pair = i < squared.rows && j < squared.columns && (!squared.diagonal || i < j);
+        coefficients[i * squared.side + j] =
+            is_pair ? sum.coefficient(rows_.begin + i, columns_.begin + j) : 0.0;
+        if (!is_pair) squared.view<double>()(i, j) = 0.0;
+      }
+    }
+    const std::span<double> sums = terms(sum.features);
+    sum_without_each_feature(*kernel_, squared, coefficients, reinterpret_cast<const double*>(job_.row_cargo),
+                             reinterpret_cast<const double*>(job_.column_cargo), sums);
+    totals(slot).add(sums);
+  }
+
+  const PassPlan& plan_;
+  TileSource& tiles_;
+  const TileJob& job_;
+  Range rows_;
+  Range columns_;
+  std::byte* scratch_;
+  std::optional<Tile> pairs_;
+
+  // The rest belongs to the present kernel.
+  const Kernel* kernel_ = nullptr;
+  std::optional<Tile> values_;
+  bool is_rounded_ = false;
+  bool has_plain_ = false;
+  TileSums plain_;
+  TileSums within_units_;
+};
+
+}  // namespace
+
+std::vector<SumSlot> slots_of(const PassPlan& plan, const Grid& grid) {
+  std::vector<SumSlot> slots;
+  Index row_lists = 0;
+  Index total_lists = 0;
+  for (Index kernel = 0; kernel < std::ssize(plan.kernels); ++kernel) {
+    for (const NamedSum& named : plan.kernels[kernel].sums) {
+      SumSlot& slot = slots.emplace_back(SumSlot{kernel, &named});
+      const auto shape = std::visit(TotalsShape(), named.kind);
+      Index& next = shape ? total_lists : row_lists;
+      slot.lists = {next, next + (shape ? shape->front() : 1)};
+      next = slot.lists.end;
+      if (shape) slot.length = shape->back();
+      if (const auto* weighted = std::get_if<sum::Weighted>(&named.kind))
+        slot.bounds = bounds_of(weighted->weights, grid, -HUGE_VAL);
+      if (const auto* in_class = std::get_if<sum::InClass>(&named.kind)) {
+        slot.bounds = bounds_of(in_class->classes, grid, 0.0);
+        slot.wanted_bounds = bounds_of(in_class->wanted, grid, 0.0);
+      }
+    }
+  }
+  return slots;
+}
+
+void add_tile(const PassPlan& plan, std::span<const SumSlot> slots, TileSource& tiles, const TileJob& job) {
+  TileAdder adder(plan, tiles, job);
+  for (const SumsOfKernel& kernel : plan.kernels) {
+    if (!kernel.sums.empty()) adder.add_sums(slots.first(kernel.sums.size()));
+    slots = slots.subspan(kernel.sums.size());
+  }
+}
+
+}  // namespace mmdkit

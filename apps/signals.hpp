@@ -8,13 +8,14 @@ namespace mmdkit {
 void hold_stop_signals();
 void release_stop_signals();
 
-/// For a process that has only to exit, and whose status they must no longer change.
+/// Keeps those three signals from changing the status of a process that has only to exit.
 void ignore_stop_signals();
 
 /// From now on SIGUSR1, SIGTERM and SIGINT ask the process to stop instead of ending it. Schedulers repeat
 /// their signals, so only a second SIGINT, which a person sends, ends it at once.
 ///
-/// Returns whether one has come to this rank. Signals reach ranks at different moments, and some not at all.
+/// The result tells whether one has come to this rank. Signals reach ranks at different moments, and some not
+/// at all.
 std::function<bool()> catch_stop_signals();
 
 }  // namespace mmdkit

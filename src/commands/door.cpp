@@ -54,7 +54,7 @@ class Execution {
   void take(const std::vector<Setting>& settings, const std::vector<Input>& inputs) {
     std::vector<Input> all = declared_.options.apply(settings);
     run_options().validate(declared_.options);
-    options_ = declared_.options.resolved();
+    keep_options();
 
     all.insert(all.end(), inputs.begin(), inputs.end());
     std::map<std::string, const Data*>& by_name = invocation_.in_memory;
@@ -65,10 +65,39 @@ class Execution {
     std::erase_if(by_name, [](const auto& named) { return named.second == nullptr; });
     for (const Input& input : inputs) invocation_.inputs.push_back(input.name);
 
-    invocation_.seed = run_options().seed;
     invocation_.force = run_options().force;
     invocation_.wants_tables = delivery_.tables || !run_options().out.empty();
     invocation_.wants_page = delivery_.html || !run_options().out.empty();
+  }
+
+  void keep_options() {
+    options_ = declared_.options.resolved();
+    invocation_.seed = run_options().seed;
+  }
+
+  /// The files that the run reads. Only the root, which alone writes, learns of them.
+  [[nodiscard]] ProtectedInputs protected_inputs() const {
+    if (!invocation_.context.comm.is_root()) return {};
+    std::vector<std::string> paths = invocation_.inputs;
+    if (declared_.command->writes_own_file() && !paths.empty()) paths.pop_back();
+    if (declared_.entry.name == "generate") paths.clear();  // Its first argument is a kind of data.
+    for (const Option& option : declared_.options.all()) {
+      if (!option.takes_data) continue;
+      const Value value = option.current();
+      paths.push_back(value.as<std::string>());
+      for (const Value& item : value.as<Value::List>()) paths.push_back(item.as<std::string>());
+    }
+    // The executable has read the config file, of which only the command line tells.
+    const std::vector<std::string>& words = delivery_.command_line;
+    for (std::size_t i = 1; i < words.size(); ++i) {
+      if (words[i - 1] == "--config") paths.push_back(words[i]);
+      if (words[i].starts_with("--config=")) paths.push_back(words[i].substr(words[i].find('=') + 1));
+    }
+    ProtectedInputs inputs;
+    for (const std::string& path : paths) {
+      if (!invocation_.in_memory.contains(path)) inputs.add(path);
+    }
+    return inputs;
   }
 
   void take_resources() {
@@ -79,10 +108,12 @@ class Execution {
   }
 
   Draft analyse() {
-    const std::string& out = run_options().out;
-    if (out.empty()) return load_and_run(nullptr);
-    OutputFolder folder(context(), run_options(), declared_.entry.name, options_, defaults_);
+    if (run_options().out.empty()) return load_and_run(nullptr);
+    OutputFolder folder(context(), run_options());
+    folder.resume_options(context(), declared_.entry.name, defaults_, declared_.options);
+    keep_options();
     try {
+      folder.begin(context(), declared_.entry.name, options_, protected_inputs());
       Draft report = load_and_run(&folder);
       if (!folder.is_finished()) folder.write(context(), report);
       return report;
@@ -93,10 +124,11 @@ class Execution {
   }
 
   Draft load_and_run(const OutputFolder* folder) {
+    if (declared_.command->writes_own_file() && invocation_.inputs.size() == 2)
+      context().comm.on_root([&] { protected_inputs().require_other(invocation_.inputs.back()); });
     const Value inputs = declared_.command->load(invocation_);
     if (folder != nullptr) folder->check_inputs(context(), inputs);
-    if (folder != nullptr && folder->is_finished())
-      return completed(folder->finished_report(run_options().out));
+    if (folder != nullptr && folder->is_finished()) return completed(folder->finished_report());
 
     Draft report = plan_and_run(invocation_);
     add_common_keys(report.fields, inputs, folder != nullptr ? folder->describe_run(context()) : Record());
@@ -135,7 +167,7 @@ class Execution {
     return estimate;
   }
 
-  /// Takes the time that the long parts would.
+  /// Formats the long tables and lists without writing them, so that a dry run counts their time.
   void rehearse_output(const Draft& report) const {
     if (run_options().out.empty()) return;
     const TextSink nowhere = [](std::string_view /*piece*/) {};
@@ -148,7 +180,7 @@ class Execution {
     const Communicator& comm = context().comm;
     const Log& log = *context().log;
     const Index bytes_sent = comm.bytes_sent();
-    // Everything that depends on the layout or the clock.
+    // `run` holds everything that depends on the layout or the clock.
     Record run{{"ranks", comm.size()},
                {"threads", context().threads},
                {"simd", simd_in_use()},
@@ -163,11 +195,12 @@ class Execution {
     Record result{
         {"command", declared_.entry.name}, {"version", version()}, {"format_version", result_format_version}};
     result.set_all(own);
+    // `run` comes last, since result.json must end with its own checksum.
     result.set_all({{"warnings", log.warnings()}, {"options", options_}, {"inputs", inputs}, {"run", run}});
     own = std::move(result);
   }
 
-  /// On the root.
+  /// Adds the page to the report. Only the root calls it.
   void illustrate(Report& report) const {
     std::optional<html::Page> page = declared_.command->page();
     if (!page) return;
@@ -179,7 +212,7 @@ class Execution {
   Record defaults_;
   Record options_;
   const Delivery& delivery_;
-  /// The report's long parts are to be made whole.
+  /// Whether the report's long parts are to be made whole.
   bool completes_;
   MemoryBudget budget_;
   Invocation invocation_;

@@ -24,7 +24,7 @@ struct DeclaredCommand {
 Report run(std::string_view command, const std::vector<Setting>& options, const std::vector<Input>& inputs,
            const Context& context, const Delivery& delivery);
 
-/// Collective. The same for a caller that only prints the report, so that its long parts need never be whole.
+/// Collective. The door for a caller that only prints the report, so that its long parts need never be whole.
 /// `show` is called on every rank.
 Status run(std::string_view command, const std::vector<Setting>& options, const std::vector<Input>& inputs,
            const Context& context, const Delivery& delivery, const std::function<void(const Draft&)>& show);

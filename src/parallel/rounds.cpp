@@ -3,7 +3,7 @@
 namespace mmdkit {
 namespace {
 
-/// In order of urgency.
+/// What must happen after a round, in order of urgency.
 enum class Need { nothing, checkpoint, stop };
 
 Need agree(const Context& context) {

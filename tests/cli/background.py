@@ -1,4 +1,4 @@
-"""Runs of mmdkit in the background, for the tests that signal or kill them."""
+"""Runs of mmdkit that are stopped at a counted round, or held there for a signal, a kill or a fault."""
 
 import contextlib
 import itertools
@@ -8,6 +8,72 @@ import signal
 import subprocess
 import time
 from pathlib import Path
+
+STOP_AFTER = "MMDKIT_STOP_AFTER_ROUNDS"
+# Under this count the rounds are as short as they can be, and the run is never stopped.
+NEVER = 10**9
+
+# Once HOLD_AFTER checkpoints are in place, the next one waits to be renamed. The file HOLD_MARK shows that.
+# The wait ends when that file is removed, or when mmdkit's own handler has dealt with a signal.
+HOLDER = """
+static struct sigaction handlers[NSIG];
+static volatile sig_atomic_t signalled;
+
+static void pass_on(int number) {
+  handlers[number].sa_handler(number);
+  signalled = 1;
+}
+
+static void hold(const char* mark) {
+  const int numbers[] = {SIGUSR1, SIGTERM, SIGINT};
+  for (int i = 0; i < 3; ++i) {
+    sigaction(numbers[i], NULL, &handlers[numbers[i]]);
+    struct sigaction action = handlers[numbers[i]];
+    action.sa_handler = pass_on;
+    sigaction(numbers[i], &action, NULL);
+  }
+  close(creat(mark, 0600));
+  while (!signalled && access(mark, F_OK) == 0) usleep(2000);
+}
+
+int rename(const char* from, const char* to) {
+  static int count;
+  const char* mark = getenv("HOLD_MARK");
+  if (strstr(to, "/checkpoint") && count++ == atoi(getenv("HOLD_AFTER")) && access(mark, F_OK) != 0) hold(mark);
+  return renameat(AT_FDCWD, from, AT_FDCWD, to);
+}
+"""
+
+
+def library_of(folder, name, source):
+    """A library for LD_PRELOAD, whose C functions take the place of the system's."""
+    library = folder / f"{name}.so"
+    if not library.exists():
+        headers = ("dlfcn", "fcntl", "signal", "stdio", "stdlib", "string", "unistd")
+        source = "".join(f"#include <{header}.h>\n" for header in headers) + source
+        compiler = ["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-xc", "-o", library, "-"]
+        subprocess.run(compiler, input=source, text=True, check=True)
+    return str(library)
+
+
+def holding(folder, rounds):
+    """The variables that hold a run after so many rounds, and make the file `held` in the folder then."""
+    return {
+        STOP_AFTER: str(NEVER),
+        "LD_PRELOAD": library_of(folder, "holder", HOLDER),
+        "HOLD_AFTER": str(rounds),
+        "HOLD_MARK": str(folder / "held"),
+    }
+
+
+@contextlib.contextmanager
+def stopping_after(mmdkit, rounds):
+    """In a new run, the first two rounds store the options and the inputs."""
+    mmdkit.environment[STOP_AFTER] = str(rounds)
+    try:
+        yield
+    finally:
+        del mmdkit.environment[STOP_AFTER]
 
 
 def wait_until(condition, seconds=120):
@@ -29,11 +95,11 @@ def has_ended(process_id):
 
 
 class Job:
-    """Starts at once, and is killed at the end of its `with` block."""
+    """Starts at once, gets no further than `held_after` rounds, and is killed at the end of its `with` block."""
 
-    def __init__(self, mmdkit, *arguments, ranks=None):
-        self.checkpoint = mmdkit.folder / "out/checkpoint"
-        self.first_checkpoint = content(self.checkpoint)
+    def __init__(self, mmdkit, *arguments, ranks=None, held_after=5):
+        self.mark = mmdkit.folder / "held"
+        self.mark.unlink(missing_ok=True)
         self.launched = ranks is not None
         # A killed job leaves Open MPI's files behind, so they go where pytest clears up.
         places = dict.fromkeys(
@@ -42,7 +108,7 @@ class Job:
         self.process = subprocess.Popen(
             mmdkit.command(*arguments, ranks=ranks),
             cwd=mmdkit.folder,
-            env={**mmdkit.environment, **places},
+            env={**mmdkit.environment, **places, **holding(mmdkit.folder, held_after)},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -64,14 +130,12 @@ class Job:
         lists = Path(f"/proc/{self.process.pid}/task").glob("*/children")
         return [int(number) for path in lists for number in content(path).split()]
 
-    def wait_for_progress(self, least_bytes=10_000):
-        """Until there is a new checkpoint that holds more than the fingerprints, or the run has ended."""
+    def wait_until_held(self):
+        wait_until(lambda: self.mark.exists() or not self.running())
+        assert self.running(), self.finish()
 
-        def progressed():
-            now = content(self.checkpoint)
-            return len(now) > least_bytes and now != self.first_checkpoint
-
-        wait_until(lambda: progressed() or not self.running())
+    def release(self):
+        self.mark.unlink()
 
     def kill(self, ids=None):
         """Kills the listed ranks and waits for the launcher to notice, or else kills the whole job."""
@@ -92,15 +156,18 @@ class Job:
 
 
 def answer_after_stops(mmdkit, *arguments, ranks):
-    """Signals a run four times, alone and on `ranks` in turn. Returns its stops and its answer."""
-    resumable = *arguments, "--out", "out", "--resume", "--checkpoint-every", 0, "--threads", 1
+    """Stops a run after ever more rounds, alone and on `ranks` in turn. Returns its stops and its answer."""
+    resumable = *arguments, "--out", "out", "--resume"
     stops = 0
-    for layout in itertools.islice(itertools.cycle([None, ranks]), 4):
-        with Job(mmdkit, *resumable, ranks=layout) as job:
-            job.wait_for_progress()
-            job.process.send_signal(signal.SIGUSR1)
-            stops += job.finish()[0] == 75
-    mmdkit.run(*resumable)
+    for rounds, layout in zip((3, 2, 9, 27, 81), itertools.cycle([None, ranks])):
+        with stopping_after(mmdkit, rounds):
+            done = mmdkit.attempt(*resumable, "--threads", 1, ranks=layout)
+        if done.returncode == 0:
+            break
+        assert done.returncode == 75, done.stderr
+        assert os.listdir(mmdkit.folder / "out") == ["checkpoint"]
+        stops += 1
+    assert mmdkit.result(*resumable, "--threads", 3)["run"]["resumed"] == (stops > 0)
     found = json.loads((mmdkit.folder / "out/result.json").read_text())
     del found["run"]
     return stops, found

@@ -4,13 +4,12 @@ import csv
 import json
 import os
 import resource
-import signal
 import subprocess
 
 import h5py
 import numpy as np
 import pytest
-from background import Job, wait_until
+from background import library_of
 from conftest import ROOT
 from scipy import stats
 
@@ -91,10 +90,8 @@ def test_names_like_formulas_stay_text_in_the_tables(mmdkit):
 
 def test_no_file_lock_is_needed(ready):
     source = "#include <errno.h>\nint flock(int file, int how) { errno = ENOLCK; return -1; }"
-    library = ready.folder / "no_locks.so"
-    subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-o", library, "-"], input=source, text=True, check=True)
     expected = ready.answer(*TEST)
-    ready.environment["LD_PRELOAD"] = str(library)
+    ready.environment["LD_PRELOAD"] = library_of(ready.folder, "no_locks", source)
     assert subprocess.run(
         ["h5ls", "data.h5"], cwd=ready.folder, env=ready.environment, capture_output=True
     ).returncode
@@ -159,6 +156,14 @@ def test_convert_keeps_missing_cells_unless_it_is_asked_to_prepare(mmdkit):
 def test_a_failed_convert_leaves_nothing_and_harms_nothing(ready):
     (ready.folder / "bad.csv").write_text("a,b\n" + "1,2\n" * 500 + "3,4o\n")
     (ready.folder / "good.csv").write_text("a,b\n" + "1,2\n" * 100)
+    signaller = library_of(
+        ready.folder,
+        "signaller",
+        """long H5Fcreate(const char* name, unsigned flags, long a, long b) {
+          raise(SIGTERM);
+          return ((long (*)(const char*, unsigned, long, long))dlsym(RTLD_NEXT, "H5Fcreate"))(name, flags, a, b);
+        }""",
+    )
     before = files_in(ready.folder)
     assert "--force" in ready.error(2, "convert", "good.csv", "data.h5")
     assert "an input itself" in ready.error(2, "convert", "data.h5:/x", "./data.h5", "--force")
@@ -167,10 +172,8 @@ def test_a_failed_convert_leaves_nothing_and_harms_nothing(ready):
     assert "does not apply" in ready.error(2, "convert", "good.csv", "new.h5", "--dry-run")
     done = run_with(ready, "convert", "good.csv", "data.h5", "--force", preexec_fn=small_files_only)
     assert done.returncode == 4 and done.stderr.count("\n") == 1
-    with Job(ready, "generate", "cohort", "data.h5", "--samples", 50_000, "--force") as job:
-        wait_until(lambda: any(ready.folder.glob(".data.h5*")))
-        job.process.send_signal(signal.SIGTERM)
-        assert job.finish()[0] == 75
+    ready.environment["LD_PRELOAD"] = signaller
+    ready.run("generate", "cohort", "data.h5", "--force", code=75)
     assert files_in(ready.folder) == before
 
 

@@ -1,6 +1,7 @@
 """--memory, --dry-run, and what mmdkit makes of the way it was launched."""
 
 import json
+import math
 import os
 import re
 import resource
@@ -22,6 +23,11 @@ needs_two_cpus = pytest.mark.skipif(len(CPUS) < 2, reason="needs two CPUs")
 def small(mmdkit):
     mmdkit.run("generate", "blobs", "data.h5", "--samples", 20)
     return mmdkit
+
+
+def without_progress(errors):
+    """On a busy machine even a small run lasts long enough to show its progress."""
+    return re.sub(r"(?m)^\[[\d:]+\] .*\n", "", errors)
 
 
 def test_a_memory_cap_changes_no_bit(mmdkit):
@@ -62,18 +68,21 @@ def test_a_dry_run_estimates_a_long_run_quickly_and_writes_nothing(mmdkit):
     mmdkit.run("generate", "laplace", "data.h5", "--samples", 150_000)
     result = mmdkit.result(*TEST, "--dry-run", "--out", "out", "--threads", 1)
     run = result["run"]
-    # The tiles that it did, at the pace that it did them, bound the estimate whatever the machine's load.
-    all_tiles = (300_000 / 144) ** 2 / 2
-    assert 20 * run["seconds"] < run["estimated_seconds"] < 1.1 * run["seconds"] * all_tiles / run["tiles"][0]
+    # The tiles that it did bound the estimate on any machine: they took under the whole run's time, and the
+    # pass is cut short only after a good part of a second.
+    scale = (300_000 / 144) ** 2 / 2 / run["tiles"][0]
+    assert scale > 1 and 0.25 * scale < run["estimated_seconds"] < 1.1 * run["seconds"] * scale
     assert run["estimated_memory_bytes"] > 300_000 * 999 / 8
     assert "#SBATCH --cpus-per-task=1" in run["sbatch"] and "p_value" not in result
     assert not (mmdkit.folder / "out").exists()
 
 
 def test_the_allocation_that_a_dry_run_asks_for_is_enough(small):
-    summary = small.run(*TEST, "--dry-run", "--threads", 1, ranks=2).stdout
-    asked = dict(re.findall(r"#SBATCH --([\w-]+)=(\S+)", summary))
-    assert (asked["nodes"], asked["ntasks-per-node"], asked["time"]) == ("1", "2", "00:06:00")
+    run = small.result(*TEST, "--dry-run", "--threads", 1, ranks=2)["run"]
+    asked = dict(re.findall(r"#SBATCH --([\w-]+)=(\S+)", "\n".join(run["sbatch"])))
+    minutes = math.ceil(1.5 * run["estimated_seconds"] / 60) + 5
+    assert (asked["nodes"], asked["ntasks-per-node"], asked["time"]) == ("1", "2", f"00:{minutes:02}:00")
+    assert "#SBATCH --nodes=1" in small.run(*TEST, "--dry-run").stdout
     small.environment.update(SLURM_MEM_PER_CPU=asked["mem-per-cpu"][:-1], SLURM_CPUS_PER_TASK="1")
     assert (
         small.result(*TEST, ranks=2)["run"]["peak_memory_bytes"] < int(asked["mem-per-cpu"][:-1]) * MEGABYTE
@@ -83,7 +92,7 @@ def test_the_allocation_that_a_dry_run_asks_for_is_enough(small):
 def test_launch_mistakes_are_pointed_out_but_stay_out_of_the_result(small):
     expected = small.answer(*TEST)
     cpus = sorted(os.sched_getaffinity(0))
-    assert small.run(*TEST).stderr == ""
+    assert without_progress(small.run(*TEST).stderr) == ""
     assert "lower --threads" in small.run(*TEST, "--threads", len(cpus) + 1).stderr
     if len(cpus) > 1:
         bound = subprocess.run(
@@ -103,18 +112,16 @@ def test_pinned_threads_are_as_many_as_free_ones(small, variables):
     threads = small.result(*TEST)["run"]["threads"]
     small.environment.update(variables)
     done = small.run(*TEST, "--json")
-    assert (json.loads(done.stdout)["run"]["threads"], done.stderr) == (threads, "")
+    assert (json.loads(done.stdout)["run"]["threads"], without_progress(done.stderr)) == (threads, "")
 
 
 @needs_two_cpus
 @pytest.mark.parametrize("policy, ranks, threads", [("true", 2, 1), ("master", None, 2), ("close", None, 2)])
 def test_pinning_holds_unless_it_crowds_threads_on_one_cpu(mmdkit, policy, ranks, threads):
-    mmdkit.run("generate", "laplace", "data.h5", "--samples", 20_000)
+    mmdkit.run("generate", "laplace", "data.h5", "--samples", 2000)
     mmdkit.environment["OMP_PROC_BIND"] = policy
-    with Job(
-        mmdkit, *TEST, "--out", "out", "--checkpoint-every", 0, "--threads", threads, ranks=ranks
-    ) as job:
-        job.wait_for_progress()
+    with Job(mmdkit, *TEST, "--out", "out", "--threads", threads, ranks=ranks) as job:
+        job.wait_until_held()
         tasks = [int(task.name) for rank in job.rank_ids() for task in Path(f"/proc/{rank}/task").iterdir()]
         allowed = [os.sched_getaffinity(task) for task in (job.rank_ids() if ranks else tasks)]
     if policy == "close":
@@ -131,7 +138,7 @@ def test_a_rank_that_mpirun_binds_to_one_core_is_pointed_out(small):
             command, cwd=small.folder, env=small.environment, capture_output=True, text=True
         )
         assert done.returncode == 0, done.stderr
-        return done.stderr
+        return without_progress(done.stderr)
 
     warning = "a rank is bound to 1 of the"
     assert warning in errors("mpirun", "-np", "1", "--bind-to", "hwthread")

@@ -8,15 +8,14 @@ import resource
 import shutil
 import signal
 import subprocess
-import time
 
 import h5py
 import pytest
-from background import Job, content, wait_until
+from background import NEVER, Job, answer_after_stops, content, library_of, stopping_after, wait_until
 from conftest import Mmdkit
 
 TEST = ("test", "data.h5", "--by", "class")
-OFTEN = ("--out", "out", "--resume", "--checkpoint-every", 0)
+RESUME = ("--out", "out", "--resume")
 LAYOUTS = [(None, 1), (2, 1), (None, 2), (3, 1), (None, 3), (2, 2)]
 
 
@@ -41,9 +40,9 @@ def one_message(errors):
 
 @pytest.fixture(scope="module")
 def reference(tmp_path_factory):
-    """About a second of work, and its uninterrupted result."""
+    """A test of 406 tiles, and its uninterrupted result."""
     mmdkit = Mmdkit(tmp_path_factory.mktemp("reference"))
-    mmdkit.run("generate", "mean-shift", "data.h5", "--samples", 6000, "--features", 4, "--effect", 0.03)
+    mmdkit.run("generate", "mean-shift", "data.h5", "--samples", 2000, "--features", 4, "--effect", 0.03)
     mmdkit.run(*TEST, "--out", "out")
     return mmdkit
 
@@ -56,10 +55,8 @@ def ready(mmdkit, reference):
 
 @pytest.fixture
 def stopped(ready):
-    with Job(ready, *TEST, *OFTEN) as job:
-        job.wait_for_progress()
-        job.process.send_signal(signal.SIGUSR1)
-        assert job.finish()[0] == 75
+    with stopping_after(ready, 5):
+        ready.run(*TEST, *RESUME, code=75)
     return ready
 
 
@@ -68,23 +65,33 @@ def assert_reference_bits(mmdkit, reference):
     assert null_draws(mmdkit.folder / "out") == null_draws(reference.folder / "out")
 
 
+def test_a_counted_stop_leaves_exactly_the_rest_to_do(ready, reference):
+    """Every round after the first two takes one tile on each rank."""
+    all_tiles = stored_answer(reference)[1]["tiles"][0]
+    for ranks in (None, 3):
+        with stopping_after(ready, 2 + 4):
+            assert "--resume" in ready.error(75, *TEST, *RESUME, "--threads", 1, ranks=ranks)
+        assert ready.result(*TEST, *RESUME)["run"]["tiles"] == [all_tiles - 4 * (ranks or 1)]
+        shutil.rmtree(ready.folder / "out")
+    with stopping_after(ready, "soon"):
+        assert "give a number" in ready.error(2, *TEST, *RESUME, ranks=2)
+
+
+def test_checkpoints_come_at_the_interval_asked_for(ready):
+    assert ready.result(*TEST, "--out", "never", "--checkpoint-every", NEVER)["run"]["checkpoints"] == 0
+    # The options, the inputs and the pass each end with one, however fast the machine is.
+    assert ready.result(*TEST, "--out", "always", "--checkpoint-every", 0)["run"]["checkpoints"] >= 3
+
+
 def test_twenty_kills_on_changing_layouts_give_the_same_bits(ready, reference):
-    draw, kills, turn = random.Random(7), 0, 0
-    while kills < 20:
-        ranks, threads = LAYOUTS[(turn := turn + 1) % len(LAYOUTS)]
-        with Job(ready, *TEST, *OFTEN, "--threads", threads, ranks=ranks) as job:
-            job.wait_for_progress()
-            time.sleep(draw.uniform(0, 0.04))
-            victim = (
-                draw.sample(job.rank_ids(), 1) if kills % 2 and job.running() and job.rank_ids() else None
-            )
-            code, errors = job.kill(victim)
-        if (ready.folder / "out/result.json").exists():
-            assert_reference_bits(ready, reference)
-            shutil.rmtree(ready.folder / "out")
-        else:
-            assert code in (-signal.SIGKILL, 128 + signal.SIGKILL), errors
-            kills += 1
+    """A kill lands anywhere between a run's first checkpoint and its fifth, at which the run is held."""
+    draw, checkpoint = random.Random(7), ready.folder / "out/checkpoint"
+    for turn, (ranks, threads) in zip(range(20), itertools.cycle(LAYOUTS)):
+        before = content(checkpoint)
+        with Job(ready, *TEST, *RESUME, "--threads", threads, ranks=ranks, held_after=4) as job:
+            wait_until(lambda before=before: content(checkpoint) != before or not job.running())
+            code, errors = job.kill(draw.sample(job.rank_ids(), 1) if turn % 4 < 2 else None)
+        assert code in (-signal.SIGKILL, 128 + signal.SIGKILL), errors
     assert ready.result(*TEST, "--out", "out", "--resume")["run"]["resumed"]
     assert_reference_bits(ready, reference)
     assert left_in_out(ready) == left_in_out(reference)
@@ -94,27 +101,29 @@ def test_twenty_kills_on_changing_layouts_give_the_same_bits(ready, reference):
     "number, ranks", [(signal.SIGTERM, None), (signal.SIGINT, None), (signal.SIGUSR1, 3)]
 )
 def test_a_signal_to_one_rank_stops_all_after_a_checkpoint(ready, number, ranks):
-    with Job(ready, *TEST, *OFTEN, ranks=ranks) as job:
-        job.wait_for_progress()
+    with Job(ready, *TEST, *RESUME, ranks=ranks) as job:
+        job.wait_until_held()
         last = job.rank_ids()[-1]
         for _ in range(1 if number == signal.SIGINT else 2):
             os.kill(last, number)
+        if ranks:
+            job.release()  # Only the root is held, and the signal was not for it.
         code, errors = job.finish()
     assert code == 75 and "--resume" in one_message(errors)
     assert left_in_out(ready) == ["checkpoint"]
 
 
+def test_mpirun_passes_a_signal_on(ready):
+    with Job(ready, *TEST, *RESUME, ranks=2) as job:
+        job.wait_until_held()
+        job.process.send_signal(signal.SIGUSR1)
+        assert job.finish()[0] == 75
+
+
 def test_a_kill_while_a_checkpoint_is_written_keeps_the_last_one(ready, reference):
-    with Job(ready, *TEST, *OFTEN) as job:
-        job.wait_for_progress()
-
-        def caught_writing():
-            assert job.running()
-            job.process.send_signal(signal.SIGSTOP)
-            os.waitid(os.P_PID, job.process.pid, os.WSTOPPED)
-            return any(ready.folder.glob("out/.checkpoint*")) or job.process.send_signal(signal.SIGCONT)
-
-        wait_until(caught_writing)
+    with Job(ready, *TEST, *RESUME) as job:
+        job.wait_until_held()
+    assert any(ready.folder.glob("out/.checkpoint*"))
     run = ready.result(*TEST, "--out", "out", "--resume")["run"]
     assert run["resumed"] and run["tiles"] < stored_answer(reference)[1]["tiles"]
     assert_reference_bits(ready, reference)
@@ -126,30 +135,47 @@ def test_a_damaged_checkpoint_is_refused_and_kept(stopped):
     whole = path.read_bytes()
     for damaged, cause in [(whole[:-100], "cut short"), (whole[:-1] + bytes([whole[-1] ^ 1]), "checksum")]:
         path.write_bytes(damaged)
-        assert cause in stopped.error(3, *TEST, *OFTEN, ranks=2)
+        assert cause in stopped.error(3, *TEST, *RESUME, ranks=2)
         assert path.read_bytes() == damaged
 
 
 def test_a_changed_option_or_input_is_named_and_refused(stopped, reference):
     saved = content(stopped.folder / "out/checkpoint")
     assert "--resume to go on" in stopped.error(2, *TEST, "--out", "out")
-    assert "--permutations was 999, and is now 99" in stopped.error(2, *TEST, *OFTEN, "--permutations", 99)
-    assert "the command was test" in stopped.error(2, "sweep", *TEST[1:], *OFTEN)
+    assert "--permutations was 999, and is now 99" in stopped.error(2, *TEST, *RESUME, "--permutations", 99)
+    assert "the command was test" in stopped.error(2, "sweep", *TEST[1:], *RESUME)
     with h5py.File(stopped.folder / "data.h5", "r+") as file:
-        file["data"][7777, 2] += 1e-9
-    assert "input data.h5 changed: its checksum" in stopped.error(2, *TEST, *OFTEN, ranks=2)
+        file["data"][3777, 2] += 1e-9
+    assert "input data.h5 changed: its checksum" in stopped.error(2, *TEST, *RESUME, ranks=2)
     assert content(stopped.folder / "out/checkpoint") == saved
+
+
+@pytest.mark.parametrize("ranks", [None, 2])
+def test_an_option_that_is_left_out_keeps_the_value_that_the_run_was_started_with(mmdkit, ranks):
+    mmdkit.run("generate", "cohort", "data.h5", "--samples", 60, "--features", 4, "--sites", 5)
+    line = "compare", "data.h5"
+    options = "--by", "site", "--against", "site2", "--seed", 7, "--transform", "zscore,rank", "--gamma", 0.1
+    expected = mmdkit.answer(*line, *options)
+    with stopping_after(mmdkit, 3):
+        mmdkit.run(*line, *options, *RESUME, "--threads", 1, "--fail-on-difference", code=75)
+    assert "--seed was 7, and is now 0" in mmdkit.error(2, *line, *RESUME, "--seed", 0)
+    assert "--bandwidth was" in mmdkit.error(2, *line, *RESUME, "--gamma", 0.2)
+    assert "--strata was not set" in mmdkit.error(2, *line, *RESUME, "--strata", "class")
+    assert "--against site2" in mmdkit.run(*line, *RESUME, ranks=ranks).stderr
+    result, run = stored_answer(mmdkit)
+    assert run["resumed"] and result == expected
+    assert "nothing to do" in mmdkit.run(*line, *RESUME, ranks=ranks).stdout
 
 
 def test_resuming_a_finished_result_does_nothing(ready, reference):
     shutil.copytree(reference.folder / "out", ready.folder / "out")
     path = ready.folder / "out/result.json"
     before = path.stat()
-    assert "nothing to do" in ready.run(*TEST, *OFTEN, ranks=2).stdout
-    assert ready.result(*TEST, *OFTEN) == json.loads(path.read_text())
-    assert "--seed was 0" in ready.error(2, *TEST, *OFTEN, "--seed", 1)
+    assert "nothing to do" in ready.run(*TEST, *RESUME, ranks=2).stdout
+    assert ready.result(*TEST, *RESUME) == json.loads(path.read_text())
+    assert "--seed was 0" in ready.error(2, *TEST, *RESUME, "--seed", 1)
     ready.run("generate", "mean-shift", "data.h5", "--force")
-    assert "data.h5 changed" in ready.error(2, *TEST, *OFTEN)
+    assert "data.h5 changed" in ready.error(2, *TEST, *RESUME)
     assert (path.stat().st_ino, path.stat().st_mtime_ns) == (before.st_ino, before.st_mtime_ns)
     assert "add --out" in ready.error(2, *TEST, "--resume")
 
@@ -157,54 +183,47 @@ def test_resuming_a_finished_result_does_nothing(ready, reference):
 @pytest.mark.parametrize(
     "data, command",
     [
-        ("blobs --samples 1500", "sweep data.h5 --by class --kernel gaussian,linear --grid 4"),
-        ("cohort --samples 1200 --features 8 --sites 5", "compare data.h5 --by site --strata class"),
-        ("cohort --samples 300 --features 60", "match data.h5:/x data.h5:/y"),
-        ("cohort --samples 300 --features 150", "drift data.h5:/x data.h5:/y"),
-        (
-            "regression --samples 2000 --features 6",
-            "kmm data.h5:/train data.h5:/test --label target --ridge 0",
-        ),
+        ("blobs --samples 300", "sweep data.h5 --by class --kernel gaussian,linear --grid 4"),
+        ("cohort --samples 300 --features 8 --sites 5", "compare data.h5 --by site --strata class"),
+        ("cohort --samples 200 --features 20", "match data.h5:/x data.h5:/y"),
+        ("cohort --samples 200 --features 40", "drift data.h5:/x data.h5:/y"),
+        ("cohort --samples 300 --features 20", "explain data.h5 --by class --select 2"),
+        ("mean-shift --samples 100", "study data.h5 --by class --size 20 --repeats 40"),
+        ("mean-shift --samples 50 --features 1", "fit data.h5 --permutations 49"),
+        ("regression --samples 500 --features 6", "kmm data.h5:/train data.h5:/test --label target --ridge 0"),
     ],
-    ids=["sweep", "compare", "match", "drift", "kmm"],
+    ids=["sweep", "compare", "match", "drift", "explain", "study", "fit", "kmm"],
 )
 def test_every_long_command_resumes_to_the_same_bits(mmdkit, data, command):
     kind, *sizes = data.split()
     mmdkit.run("generate", kind, "data.h5", *sizes)
-    expected = mmdkit.answer(*command.split())
-    for ranks in (None, 2):
-        with Job(mmdkit, *command.split(), *OFTEN, "--threads", 1, ranks=ranks) as job:
-            job.wait_for_progress(least_bytes=3000)
-            # Not through mpirun, which may pass the signal on only when the run is over.
-            os.kill(job.rank_ids()[0], signal.SIGUSR1)
-            assert job.finish()[0] == 75
-        assert left_in_out(mmdkit) == ["checkpoint"]
-    mmdkit.run(*command.split(), *OFTEN, "--threads", 3)
-    result, run = stored_answer(mmdkit)
-    assert run["resumed"] and result == expected
-    assert "nothing to do" in mmdkit.run(*command.split(), *OFTEN).stdout
+    stops, found = answer_after_stops(mmdkit, *command.split(), ranks=2)
+    assert stops >= 2 and found == mmdkit.answer(*command.split())
+    assert "nothing to do" in mmdkit.run(*command.split(), *RESUME).stdout
 
 
 @pytest.mark.parametrize("fault", ["cut short", "replaced"])
 def test_an_input_that_changes_while_it_is_streamed(mmdkit, fault):
     mmdkit.run("generate", "variance", "data.h5", "--samples", 2000, "--features", 800)
     streamed = ("--memory", "24M", "--bandwidth", 40, "--permutations", 0)
-    with Job(mmdkit, *TEST, *OFTEN, *streamed, "--threads", 1) as job:
-        job.wait_for_progress()
+    with Job(mmdkit, *TEST, *RESUME, *streamed, "--threads", 1) as job:
+        job.wait_until_held()
         if fault == "cut short":
             os.truncate(mmdkit.folder / "data.h5", 1_000_000)
         else:
             (mmdkit.folder / "other.h5").write_bytes(b"")
             (mmdkit.folder / "other.h5").replace(mmdkit.folder / "data.h5")
+        job.release()
         code, errors = job.finish()
     assert code == 3 and f"{fault} during the run" in one_message(errors)
     assert left_in_out(mmdkit) == ["checkpoint"]
 
 
 def test_a_write_that_fails_keeps_the_last_checkpoint(ready, reference):
-    with Job(ready, *TEST, *OFTEN) as job:
-        job.wait_for_progress()
+    with Job(ready, *TEST, *RESUME) as job:
+        job.wait_until_held()
         resource.prlimit(job.process.pid, resource.RLIMIT_FSIZE, (5000, 5000))
+        job.release()
         code, errors = job.finish()
     assert code == 4 and "cannot write out/checkpoint" in one_message(errors)
     assert left_in_out(ready) == ["checkpoint"]
@@ -233,13 +252,12 @@ def test_a_read_only_or_full_folder_is_found_before_the_work(mmdkit, mount_optio
 
 
 def test_a_second_job_is_kept_out_of_the_folder(ready, reference):
-    with Job(ready, *TEST, *OFTEN) as job:
-        job.wait_for_progress()
-        job.process.send_signal(signal.SIGSTOP)
+    with Job(ready, *TEST, *RESUME) as job:
+        job.wait_until_held()
         assert f"in use by another mmdkit run (process {job.process.pid}" in ready.error(
-            4, *TEST, *OFTEN, "--force"
+            4, *TEST, *RESUME, "--force"
         )
-        job.process.send_signal(signal.SIGCONT)
+        job.release()
         assert job.finish()[0] == 0
     assert_reference_bits(ready, reference)
 
@@ -249,20 +267,21 @@ def test_the_lock_of_another_machine_holds_only_while_it_is_renewed(mmdkit):
     lock = mmdkit.folder / "out/.mmdkit-lock"
     lock.parent.mkdir()
     lock.write_text("node7\n4242\nanother machine\n99\n")
-    with Job(mmdkit, *TEST, *OFTEN) as job, lock.open("ab", buffering=0) as renewals:
+    with Job(mmdkit, *TEST, *RESUME) as job, lock.open("ab", buffering=0) as renewals:
         wait_until(lambda: renewals.write(b"1") and not job.running())
         code, errors = job.finish()
     assert code == 4 and "process 4242 on node7" in errors
     lock.write_text("node7\n4242\nanother machine\n99\n1\n")
-    mmdkit.run(*TEST, *OFTEN)
+    mmdkit.run(*TEST, *RESUME)
     assert not lock.exists()
 
 
 def test_a_job_that_lost_its_lock_writes_nothing_more(ready):
-    with Job(ready, *TEST, *OFTEN) as job:
-        job.wait_for_progress()
+    with Job(ready, *TEST, *RESUME) as job:
+        job.wait_until_held()
         (ready.folder / "lock").write_text("node7\n4242\nanother machine\n99\n1\n")
         (ready.folder / "lock").replace(ready.folder / "out/.mmdkit-lock")
+        job.release()
         code, errors = job.finish()
     assert code == 4 and "in use by another" in one_message(errors)
     assert left_in_out(ready) == [".mmdkit-lock", "checkpoint"]
@@ -291,18 +310,13 @@ def test_a_finished_run_fails_on_its_difference_whenever_that_is_asked(mmdkit, d
 
 def test_a_finished_run_that_did_not_converge_says_so_again(mmdkit):
     mmdkit.run("generate", "mean-shift", "data.h5", "--samples", 400, "--features", 6, "--effect", 1)
-    line = "kmm", "data.h5:/x", "data.h5:/y", "--ridge", 0, "--max-iterations", 1, *OFTEN
+    line = "kmm", "data.h5:/x", "data.h5:/y", "--ridge", 0, "--max-iterations", 1, *RESUME
     mmdkit.run(*line, code=5)
     assert "did not converge; nothing to do" in mmdkit.run(*line, code=5, ranks=2).stdout
 
 
 def preload(mmdkit, source):
-    """Puts the functions of this C source in place of the libraries' own."""
-    library = mmdkit.folder / "preloaded.so"
-    headers = "".join(f"#include <{name}.h>\n" for name in ("dlfcn", "signal", "stdlib", "unistd"))
-    compiler = ["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-xc", "-o", library, "-"]
-    subprocess.run(compiler, input=headers + source, text=True, check=True)
-    mmdkit.environment["LD_PRELOAD"] = str(library)
+    mmdkit.environment["LD_PRELOAD"] = library_of(mmdkit.folder, "preloaded", source)
 
 
 @pytest.mark.parametrize(
@@ -324,7 +338,7 @@ def test_a_signal_while_mpi_starts_or_ends(mmdkit, function, number, out, status
           return ((int (*)(void*, void*, int, void*))dlsym(RTLD_NEXT, "{function}"))(a, b, c, d);
         }}""",
     )
-    mmdkit.run(*TEST, *(OFTEN if out else ()), ranks=2, code=status)
+    mmdkit.run(*TEST, *(RESUME if out else ()), ranks=2, code=status)
     assert (mmdkit.folder / "out/checkpoint").exists() == (status == 75)
 
 
@@ -355,9 +369,8 @@ def test_a_kill_at_any_step_of_the_last_write_leaves_nothing_behind(mmdkit, repl
             out.mkdir()
             (out / "sweep.tsv").write_text("mine")
         mmdkit.environment["FATAL_STEP"] = str(step)
-        with Job(mmdkit, *line) as job:
-            if job.finish()[0] == 0:
-                break
+        if mmdkit.attempt(*line).returncode == 0:
+            break
         if (out / "result.json").exists():
             assert set(stored_answer(mmdkit)[1]["files"]) <= set(left_in_out(mmdkit))
         mmdkit.environment["FATAL_STEP"] = "0"

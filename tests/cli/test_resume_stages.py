@@ -1,5 +1,4 @@
-"""Kernel mean matching and the faster tests, stopped by signals and resumed on other layouts."""
-
+"""Kernel mean matching and the faster tests, stopped at counted rounds and resumed on other layouts."""
 
 import pytest
 from background import answer_after_stops
@@ -8,10 +7,10 @@ from background import answer_after_stops
 @pytest.mark.parametrize(
     ("samples", "command"),
     [
-        (2500, "kmm --bandwidth 2 --ridge 0"),
-        (1000, "kmm --bandwidth 2 --min-ess 0.9"),
+        (600, "kmm --bandwidth 2 --ridge 0"),
+        (300, "kmm --bandwidth 2 --min-ess 0.9"),
         (15000, "test --landmarks 48 --permutations 3100"),
-        (8000, "test --bins 40"),
+        (1000, "test --bins 40"),
     ],
 )
 def test_a_stopped_run_goes_on_to_the_same_bits(mmdkit, samples, command):

@@ -7,10 +7,12 @@ import csv
 import json
 import os
 import re
+import shlex
 import subprocess
 from pathlib import Path
 
 import pytest
+from background import holding
 from conftest import ROOT
 
 COMMANDS = ["test", "sweep", "compare", "associate", "screen", "match", "kmm"]
@@ -19,7 +21,6 @@ SHELL_FUNCTIONS = """
 set -eu
 await() { for _ in $(seq 3000); do "$@" && return; sleep 0.05; done; echo "waited in vain: $*" >&2; exit 1; }
 queue_is_empty() { [[ -z $(squeue -h) ]]; }
-has_progress() { [[ $(stat -c %s "$1/checkpoint" 2>/dev/null || echo 0) -gt 10000 ]]; }
 is_pending() { [[ $(squeue -hj "$1" -o %T) == PENDING ]]; }
 """
 
@@ -65,17 +66,21 @@ def test_each_job_script_runs_its_example(mmdkit, slurm):
 
 
 def test_a_signalled_job_requeues_itself_and_a_cancelled_one_does_not(mmdkit, slurm):
-    mmdkit.run("generate", "cohort", "cohort.h5", "--samples", 7000, "--features", 4)
-    logs = slurm("""
-        submit() {
-          sbatch --parsable --ntasks-per-node=1 --cpus-per-task=1 "$ROOT/jobs/test.sbatch" \
-            "$ROOT/config/test.ini" --checkpoint-every 0 --out "$1"
-        }
+    """Each job is held until its signal comes. The requeued one finds the file `held`, and so runs through."""
+    mmdkit.run("generate", "cohort", "cohort.h5", "--samples", 500, "--features", 4)
+    variables = shlex.join(f"{name}={value}" for name, value in holding(mmdkit.folder, 5).items())
+    logs = slurm(f"""
+        submit() {{
+          env {variables} sbatch --parsable --ntasks-per-node=1 --cpus-per-task=1 "$ROOT/jobs/test.sbatch" \
+            "$ROOT/config/test.ini" --out "$1"
+        }}
         job=$(submit cancelled)
-        await has_progress cancelled
+        await test -e held
         scancel "$job"
+        await queue_is_empty
+        rm held
         job=$(submit requeued)
-        await has_progress requeued
+        await test -e held
         scancel --signal=USR1 "$job"
         await is_pending "$job"
         sleep 2  # The usual wait lets the old credential lapse. Cut it short, but not to the same second.

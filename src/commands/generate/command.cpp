@@ -9,16 +9,17 @@ namespace {
 class GenerateCommand final : public Command {
  public:
   [[nodiscard]] CommandHelp help() const override {
-    return {{"generate KIND OUT.h5 [OPTION...]"},
-            "Writes two seeded samples, X and Y, to be used as OUT.h5 --by class or as OUT.h5:/x OUT.h5:/y. "
-            "KIND is cohort (expression values from several sites; in Y a tenth of the genes move by E SD), "
-            "mean-shift (normal; Y's mean lies at the distance E), variance (Y's SD is 1 + E), laplace (a "
-            "share E of Y is Laplace, not normal), blobs (a 3 x 3 grid; Y's blobs have the eigenvalue ratio "
-            "1 + E) or regression (shifted inputs and a cubic target, for kmm). With --effect 0 the two come "
-            "from one distribution.",
-            {{"A cohort with class, site and subject", "mmdkit generate cohort cohort.h5"},
-             {"A small shift in 50 dimensions",
-              "mmdkit generate mean-shift shift.h5 --samples 1000 --features 50 --effect 0.3"}}};
+    return {
+        {"generate KIND OUT.h5 [OPTION...]"},
+        "Writes two seeded samples, X and Y, to be used as OUT.h5 --by class or as OUT.h5:/x OUT.h5:/y. "
+        "KIND is cohort (expression values from several sites; in Y a tenth of the genes move by E SD), "
+        "mean-shift (normal; Y's mean lies at the distance E), variance (Y's SD is 1 + E), laplace (a "
+        "fraction E of Y is Laplace, not normal), blobs (a 3 x 3 grid; Y's blobs have the eigenvalue ratio "
+        "1 + E) or regression (shifted inputs and a cubic target, for kmm). With --effect 0 the two come "
+        "from one distribution.",
+        {{"A cohort with class, site and subject", "mmdkit generate cohort cohort.h5"},
+         {"A small shift in 50 dimensions",
+          "mmdkit generate mean-shift shift.h5 --samples 1000 --features 50 --effect 0.3"}}};
   }
 
   void declare(OptionSet& options) override {

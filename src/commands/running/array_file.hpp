@@ -9,22 +9,22 @@
 
 namespace mmdkit {
 
-/// The arrays of a report, as result.h5. A command may leave a vector with a number for each row spread, each
-/// rank having a run of its values. The root then never holds it whole.
+/// The arrays of a report, as result.h5. A command may leave a vector with a number for each row distributed,
+/// each rank having a run of its values. The root then never holds it whole.
 class ArrayFile {
  public:
   /// Collective. The arrays must outlive it.
   ArrayFile(const Communicator& comm, const std::vector<NamedArray>& arrays);
 
-  /// On the root, while the others wait.
+  /// The root calls this while the other ranks wait.
   void write(const PendingFile& file) const;
 
  private:
   const std::vector<NamedArray>& arrays_;
-  std::vector<std::optional<SpreadBytes>> spread_;
+  std::vector<std::optional<SpreadBytes>> distributed_;
 };
 
-/// Collective. Gives every rank the whole of each array that is spread.
+/// Collective. Gives every rank the whole of each array that is distributed.
 void gather_arrays(const Communicator& comm, std::vector<NamedArray>& arrays);
 
 }  // namespace mmdkit

@@ -13,7 +13,7 @@ namespace mmdkit {
 namespace {
 
 constexpr Index megabyte = Index{1} << 20;
-/// A longer job is spread over more nodes.
+/// A job that would take longer is advised to ask for more nodes.
 constexpr double longest_job_seconds = 12 * 3600.0;
 
 /// The time that the work would still take, or nothing until a stage has been timed that would go on for a
@@ -34,7 +34,7 @@ struct Allocation {
 };
 
 std::vector<std::string> sbatch_lines(const Allocation& allocation) {
-  // Half as much again, and time to start and to checkpoint.
+  // The limit is half as much again as the estimate, plus time to start and to checkpoint.
   const auto minutes = static_cast<Index>(std::ceil(1.5 * allocation.seconds / 60.0)) + 5;
   const Index cpu_megabytes = divide_up(allocation_for(allocation.rank_bytes), allocation.threads * megabyte);
   return {fmt::format("#SBATCH --nodes={}", allocation.nodes),
@@ -74,13 +74,13 @@ Report dry_run(Context context, const DryRun& plan, const std::function<void(con
       seconds_left = seconds_still_needed(log.workload().pace, plan.passes);
     return seconds_left || (by_caller && by_caller());
   };
-  // Only for stages that were not reached. The others have taken what they would take.
+  // The plan counts only if stages were not reached. The others have taken the memory that they would take.
   Index planned_bytes = 0;
   try {
     work(context);
   } catch (const Error& error) {
     const bool is_own_stop = error.status() == Status::interrupted && comm.any(seconds_left.has_value());
-    // Results that mean nothing may well be refused.
+    // A stage that was cut short leaves meaningless results, which a later stage may well refuse.
     if (!is_own_stop && !(error.status() == Status::bad_input && rehearsal->has_skipped())) throw;
     planned_bytes = bytes_at_start + log.workload().wanted_bytes;
   }
@@ -91,9 +91,9 @@ Report dry_run(Context context, const DryRun& plan, const std::function<void(con
                   .seconds = log.seconds() + rehearsal->skipped_seconds() + seconds_left.value_or(0.0)};
   here.nodes = divide_up(comm.size(), here.ranks_per_node);
   Allocation asked = here;
-  const double spread = std::ceil(here.seconds / longest_job_seconds);
-  asked.nodes *= static_cast<Index>(spread);
-  asked.seconds /= spread;
+  const double factor = std::ceil(here.seconds / longest_job_seconds);
+  asked.nodes *= static_cast<Index>(factor);
+  asked.seconds /= factor;
   return {.summary = summary_of(context, here, asked),
           .fields = {{"estimated_seconds", here.seconds},
                      {"estimated_memory_bytes", here.rank_bytes},

@@ -8,7 +8,7 @@
 namespace mmdkit {
 
 struct DryRun {
-  /// Count the memory that checkpoints take.
+  /// Whether to count the memory that checkpoints take.
   bool with_checkpoints = false;
   /// How often the main stage is taken to run, where that depends on its results.
   Index passes = 1;

@@ -1,5 +1,6 @@
 #include "commands/running/fingerprint.hpp"
 
+#include <cmath>
 #include <functional>
 #include <map>
 #include <set>
@@ -12,15 +13,22 @@ namespace mmdkit {
 namespace {
 
 constexpr const char* absent = "not set";
+constexpr const char* command_key = "the command";
 
+/// What a run did before each of these options existed, or while it was unset. A stored run that has no value
+/// for an option takes the one here, or else the default. So an option needs a row once its default does
+/// anything new, and the row is never changed afterwards.
+Record former_values() { return {{"distance", "euclidean"}, {"min_ess", 0.0}}; }
+
+/// One value of a result's `options` or `inputs`.
 struct Leaf {
-  /// Like "[0].checksum".
+  /// The place of the value, such as "[0].checksum".
   std::string path;
   /// The first text of the outermost listed record that holds the leaf: for an input, its name.
   std::string owner;
   std::string text;
 
-  /// The option, or the input, that it is part of.
+  /// The option, or the input, that the leaf is part of.
   [[nodiscard]] std::string root() const { return path.substr(0, path.find_first_of("[.", 1)); }
 
   auto fields() { return std::tie(path, owner, text); }
@@ -89,24 +97,73 @@ std::set<std::string> set_of(const Leaves& leaves, const std::function<std::stri
   return all;
 }
 
+Leaves stored_or_assumed(const Bytes& stored, const Bytes& assumed) {
+  auto leaves = from_bytes<Leaves>(stored);
+  const std::set<std::string> known = set_of(leaves, &Leaf::root);
+  for (const Leaf& leaf : from_bytes<Leaves>(assumed)) {
+    if (!known.contains(leaf.root())) leaves.push_back(leaf);
+  }
+  return leaves;
+}
+
+std::vector<std::string> texts_of(const Leaves& leaves, const std::string& root) {
+  std::vector<std::string> texts;
+  for (const Leaf& leaf : leaves) {
+    if (leaf.root() == root) texts.push_back(leaf.text);
+  }
+  return texts;
+}
+
+std::vector<std::string> texts_of(const Value& value) {
+  return texts_of(from_bytes<Leaves>(fingerprint(Record{{"value", value}})), "value");
+}
+
+/// Whether the present command line decides the option, by its own name or by another.
+bool is_decided(const Option& option, const OptionSet& options) {
+  return option.given || !option.decides_answer || option.name == "fail-on-difference" ||
+         (option.name == "bandwidth" && options.has("gamma") && options.given("gamma"));
+}
+
 }  // namespace
 
 Bytes inputs_fingerprint(const Value& inputs) { return fingerprint(inputs); }
 
 Bytes options_fingerprint(const Value& command, const Record& options) {
-  Record named{{"the command", command}};
+  Record named{{command_key, command}};
   for (const auto& [key, value] : options.entries()) named.set("--" + key, value);
   return fingerprint(named);
 }
 
-void require_same_options(const Bytes& stored, const Bytes& now, const Bytes& defaults) {
-  auto before = from_bytes<Leaves>(stored);
-  const std::set<std::string> known = set_of(before, &Leaf::root);
-  for (const Leaf& leaf : from_bytes<Leaves>(defaults)) {
-    if (!known.contains(leaf.root())) before.push_back(leaf);
+std::vector<std::string> take_stored_options(const Bytes& stored, std::string_view command,
+                                             const Record& defaults, OptionSet& options) {
+  const Record former = former_values();
+  Record values;
+  for (const auto& [key, value] : defaults.entries())
+    values.set(key, former[key].is_null() ? value : former[key]);
+  const Bytes assumed = options_fingerprint(command, values);
+  const Leaves before = stored_or_assumed(stored, assumed);
+
+  std::vector<std::string> taken;
+  const bool is_same_command = texts_of(before, command_key) == texts_of(command);
+  for (const Option& option : options.all()) {
+    const std::string key = replaced(option.name, '-', '_');
+    const std::vector<std::string> texts = texts_of(before, "--" + key);
+    if (!is_same_command || is_decided(option, options) || texts.empty() ||
+        texts == texts_of(option.current()))
+      continue;
+    // A number may be an earlier default, which a command must not refuse as given in vain.
+    options.at(option.name).given = std::isnan(defaults[key].number());
+    option.read(texts);
+    taken.push_back(fmt::format("--{} {}", option.name, join(texts, ",")));
   }
+  require_same_options(stored, options_fingerprint(command, options.resolved()), assumed);
+  return taken;
+}
+
+void require_same_options(const Bytes& stored, const Bytes& now, const Bytes& assumed) {
+  Leaves before = stored_or_assumed(stored, assumed);
   auto after = from_bytes<Leaves>(now);
-  // It decides the exit status alone.
+  // --fail-on-difference decides the exit status alone.
   for (Leaves* leaves : {&before, &after})
     std::erase_if(*leaves, [](const Leaf& leaf) { return leaf.path == "--fail_on_difference"; });
   require_same(before, after, [](const Leaf& leaf) { return replaced(leaf.root(), '_', '-'); });
@@ -121,7 +178,7 @@ void require_same_inputs(const Bytes& stored, const Bytes& now) {
                 [&](const Leaf& leaf) { return inputs.contains(leaf.root()) && !facts.contains(leaf.path); });
   // Notes are for people, and a release may word them anew.
   const auto is_note = [](const Leaf& leaf) { return leaf.path.starts_with(leaf.root() + ".notes["); };
-  // Data in memory and a file of them share neither name nor format.
+  // Data in memory and a file of them have neither name nor format in common.
   std::set<std::string> in_memory;
   for (const Leaves* leaves : {&before, &after}) {
     for (const Leaf& leaf : *leaves) {

@@ -1,8 +1,10 @@
 #include "commands/running/output_folder.hpp"
 
+#include <cstdlib>
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "commands/running/fingerprint.hpp"
 #include "parallel/resources.hpp"
 #include "parallel/rounds.hpp"
@@ -13,12 +15,37 @@ namespace {
 constexpr const char* options_stage = "fingerprint/options";
 constexpr const char* inputs_stage = "fingerprint/inputs";
 
-/// Has the root compare with the stored fingerprint, if there is one, and then journals the present one.
-void check_fingerprint(const Context& context, const char* stage, const Bytes& now,
-                       const std::function<void(const Bytes&)>& require_same) {
-  if (const auto stored = context.journal.recall(context.comm, stage))
-    context.comm.on_root([&] { require_same(*stored); });
-  end_stage(context, stage, [&] { return now; });
+/// The value of MMDKIT_STOP_AFTER_ROUNDS, or 0 if it is not set.
+Index rounds_before_stop() {
+  const char* text = std::getenv("MMDKIT_STOP_AFTER_ROUNDS");
+  if (text == nullptr || *text == '\0') return 0;
+  char* end = nullptr;
+  const Index rounds = std::strtoll(text, &end, 10);
+  if (rounds < 1 || *end != '\0')
+    throw usage_error("MMDKIT_STOP_AFTER_ROUNDS is \"{}\"; give a number from 1, or unset it", text);
+  return rounds;
+}
+
+std::uint64_t checksum_of_stages(const Stages& stages) {
+  std::uint64_t sum = 0;
+  for (const auto& [key, state] : stages) sum = checksum(state, checksum(std::as_bytes(std::span(key)), sum));
+  return sum;
+}
+
+/// Makes every round as short as it can be, and stops the run once `rounds` of them have changed the journal.
+/// The rounds in which a resumed run catches up change nothing, so it always gets further.
+void stop_after(Context& context, Index rounds) {
+  Checkpointer& checkpointer = *context.checkpointer;
+  context.round_seconds = checkpointer.interval_seconds = 0.0;
+  checkpointer.save = [rounds, save = checkpointer.save,
+                       saved = checksum_of_stages(context.journal.stages())](const Stages& stages) mutable {
+    const std::uint64_t now = checksum_of_stages(stages);
+    if (std::exchange(saved, now) == now) return;
+    save(stages);
+    if (--rounds == 0)
+      throw Error(Status::interrupted,
+                  "stopped at the counted round, after a checkpoint; run again with --resume");
+  };
 }
 
 /// The status that the command gave, or would have given under `options`. A result does not store it.
@@ -26,7 +53,7 @@ Status status_of(const Record& result, const Record& options) {
   const Value& converged = result["converged"];
   if (!converged.is_null() && !converged.as<bool>()) return Status::not_converged;
   const auto rejects = [](const Value& verdict) { return verdict["reject"].as<bool>(); };
-  // Release 0.1 fails on any comparison, even where its overall test does not reject.
+  // A stored result of `compare` may have a comparison that rejects, although its overall test does not.
   const bool differs = result["reject"].as<bool>() || result["changed"].as<bool>() ||
                        result["discoveries"].number() > 0.0 ||
                        std::ranges::any_of(result["comparisons"].as<Value::List>(), rejects);
@@ -35,26 +62,44 @@ Status status_of(const Record& result, const Record& options) {
 
 }  // namespace
 
-OutputFolder::OutputFolder(Context& context, const RunOptions& run, std::string_view command,
-                           const Record& options, const Record& defaults) {
+OutputFolder::OutputFolder(Context& context, const RunOptions& run) : path_(run.out) {
   Stages stages;
-  context.comm.on_root([&] { stages = open(run); });
+  Index rounds = 0;
+  context.comm.on_root([&] {
+    rounds = rounds_before_stop();
+    stages = open(run);
+  });
   context.comm.broadcast(state_);
+  context.comm.broadcast(rounds);
   context.journal = Journal(std::move(stages));
+  if (is_finished()) return;
+  const auto save = [this, log = context.log](const Stages& all) { folder_->write_checkpoint(all, *log); };
+  context.checkpointer = std::make_shared<Checkpointer>(Checkpointer{run.checkpoint_seconds, save});
+  // After SIGTERM, mpirun leaves its ranks one second.
+  context.round_seconds = std::clamp(run.checkpoint_seconds, 0.01, 0.5);
+  if (rounds > 0) stop_after(context, rounds);
+}
+
+void OutputFolder::resume_options(const Context& context, std::string_view command, const Record& defaults,
+                                  OptionSet& options) const {
+  const std::optional<Bytes> stored = context.journal.recall(context.comm, options_stage);
+  if (!stored) return;
+  std::vector<std::string> taken;
+  context.comm.all_or_none([&] { taken = take_stored_options(*stored, command, defaults, options); });
+  if (!is_finished()) context.log->note("resuming from the checkpoint in " + path_);
+  if (!taken.empty())
+    context.log->note("note: the run keeps the options that it was started with: " + join(taken, " "));
+}
+
+void OutputFolder::begin(const Context& context, std::string_view command, const Record& options,
+                         ProtectedInputs inputs) {
   if (is_finished()) {
     finished_status_ = status_of(finished_, options);
     context.comm.broadcast(finished_status_);
-  } else {
-    context.checkpointer = std::make_shared<Checkpointer>(
-        Checkpointer{run.checkpoint_seconds, [this](const Stages& all) { folder_->write_checkpoint(all); }});
-    // After SIGTERM, mpirun leaves its ranks one second.
-    context.round_seconds = std::clamp(run.checkpoint_seconds, 0.01, 0.5);
+    return;
   }
-  const Bytes now = options_fingerprint(command, options);
-  check_fingerprint(context, options_stage, now, [&](const Bytes& stored) {
-    require_same_options(stored, now, options_fingerprint(command, defaults));
-  });
-  if (state_ == State::resumed) context.log->note(fmt::format("resuming from the checkpoint in {}", run.out));
+  context.comm.on_root([&] { folder_->protect(std::move(inputs)); });
+  end_stage(context, options_stage, [&] { return options_fingerprint(command, options); });
 }
 
 Stages OutputFolder::open(const RunOptions& run) {
@@ -67,13 +112,19 @@ Stages OutputFolder::open(const RunOptions& run) {
   if (run.force) return {};
   if (run.resume && folder.has_result()) {
     state_ = State::finished;
-    // Of the lists, which may be very long, only what the fingerprint and the status need.
+    // The lists may be very long, so only the items that the fingerprint and the status need are kept.
     finished_ = folder.read_result([differs = false](const std::string& key, const Value& item) mutable {
       return key == "inputs" ||
              (key == "comparisons" && item["reject"].as<bool>() && !std::exchange(differs, true));
     });
     return {{options_stage, options_fingerprint(finished_["command"], finished_["options"].as<Record>())},
             {inputs_stage, inputs_fingerprint(finished_["inputs"])}};
+  }
+  if (folder.has_checkpoint() && !is_own_checkpoint(run.out + "/checkpoint")) {
+    throw usage_error(
+        "{} holds a `checkpoint` that mmdkit did not write; give --out another folder, or pass --force, "
+        "which keeps it",
+        run.out);
   }
   if (folder.has_checkpoint()) {
     throw usage_error(
@@ -88,15 +139,16 @@ Stages OutputFolder::open(const RunOptions& run) {
 
 void OutputFolder::check_inputs(const Context& context, const Value& inputs) const {
   const Bytes now = inputs_fingerprint(inputs);
-  check_fingerprint(context, inputs_stage, now,
-                    [&](const Bytes& stored) { require_same_inputs(stored, now); });
+  if (const auto stored = context.journal.recall(context.comm, inputs_stage))
+    context.comm.on_root([&] { require_same_inputs(*stored, now); });
+  end_stage(context, inputs_stage, [&] { return now; });
 }
 
-Draft OutputFolder::finished_report(const std::string& path) const {
+Draft OutputFolder::finished_report() const {
   const char* outcome = finished_status_ == Status::not_converged      ? ", which did not converge"
                         : finished_status_ == Status::difference_found ? ", which found a difference"
                                                                        : "";
-  Draft report({.summary = fmt::format("{} holds the finished result{}; nothing to do.\n", path, outcome),
+  Draft report({.summary = fmt::format("{} holds the finished result{}; nothing to do.\n", path_, outcome),
                 .status = finished_status_});
   if (folder_) report.stored_fields = folder_->result_path();
   return report;

@@ -10,19 +10,25 @@ namespace mmdkit {
 class OutputFolder {
  public:
   /// Claims the folder, and gives the context its journal and its checkpoints. Refuses, before any long work,
-  /// to lose a result or a checkpoint, or to resume one that had other options.
-  OutputFolder(Context& context, const RunOptions& run, std::string_view command, const Record& options,
-               const Record& defaults);
+  /// to lose a result or a checkpoint.
+  OutputFolder(Context& context, const RunOptions& run);
+
+  /// If a run is resumed, sets the options that were not given as it had them, and refuses others that
+  /// differ.
+  void resume_options(const Context& context, std::string_view command, const Record& defaults,
+                      OptionSet& options) const;
+  /// Journals the options. Refuses a run that would replace or remove an input; the root's list counts.
+  void begin(const Context& context, std::string_view command, const Record& options, ProtectedInputs inputs);
 
   /// Refuses inputs other than those of the run that is resumed.
   void check_inputs(const Context& context, const Value& inputs) const;
 
   /// Whether --resume found the result of this very run, once the inputs have proved to be the same too.
   [[nodiscard]] bool is_finished() const { return state_ == State::finished; }
-  /// That result, on the root, with the status of its run under the present --fail-on-difference.
-  [[nodiscard]] Draft finished_report(const std::string& path) const;
+  /// The finished result, on the root, with the status of its run under the present --fail-on-difference.
+  [[nodiscard]] Draft finished_report() const;
 
-  /// For the result's `run` key.
+  /// The folder's part of the result's `run` key.
   [[nodiscard]] Record describe_run(const Context& context) const;
 
   void write(const Context& context, Draft& report) const;
@@ -30,9 +36,10 @@ class OutputFolder {
  private:
   enum class State { fresh, resumed, finished };
 
-  /// On the root: decides the state, and returns what there is to recall.
+  /// Decides the state, and returns what there is to recall. Only the root calls it.
   Stages open(const RunOptions& run);
 
+  std::string path_;
   std::optional<ResultFolder> folder_;
   State state_ = State::fresh;
   Record finished_;

@@ -11,7 +11,8 @@ namespace {
 
 constexpr Index max_threads = 1024;
 
-/// "512M", "1.5 GB", "2GiB". Units are powers of 1024, and a bare number is megabytes, as in Slurm.
+/// Reads a size like "512M", "1.5 GB" or "2GiB". Units are powers of 1024, and a bare number is megabytes, as
+/// in Slurm.
 Index read_size(const std::string& text) {
   char* end = nullptr;
   const double number = std::strtod(text.c_str(), &end);
@@ -48,7 +49,7 @@ void RunOptions::declare(OptionSet& options) {
   options.add(
       {.name = "memory",
        .value_name = "SIZE",
-       .help = "memory for each rank, such as 512M or 4G (default: its share of what is available)",
+       .help = "memory for each rank, such as 512M or 4G (default: its part of what is available)",
        .read = [this](std::span<const std::string> texts) { memory_bytes = read_size(texts.front()); },
        .current = [this] { return Value(memory_bytes); }});
   options.value("simd", "NAME", simd, "instruction set: auto, avx512, avx2, neon or portable");
@@ -61,6 +62,7 @@ void RunOptions::validate(const OptionSet& options) const {
   if (checkpoint_seconds < 0.0) {
     throw usage_error("--checkpoint-every is {}; give the seconds between checkpoints", checkpoint_seconds);
   }
+  if (out.empty() && options.given("out")) throw usage_error("--out is empty; name a folder, new or old");
   if (out.empty() && (resume || options.given("checkpoint-every"))) {
     throw usage_error("--{} needs a folder for the checkpoint; add --out DIR",
                       resume ? "resume" : "checkpoint-every");

@@ -25,7 +25,7 @@ constexpr double silence_seconds = 10.0;
 /// The lines of a lock file. A count of its rewrites follows them.
 enum Line { host, process, machine, birth, line_count };
 
-/// Empty if it cannot be read. Opening the file anew makes NFS fetch its present content.
+/// The text of a file, or nothing if it cannot be read. Opening it anew makes NFS fetch its present content.
 std::string short_file(const std::string& path) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC), path);
   std::array<char, 1024> text{};
@@ -33,14 +33,15 @@ std::string short_file(const std::string& path) {
           static_cast<std::size_t>(std::max<ssize_t>(0, read(file.number(), text.data(), text.size())))};
 }
 
-/// Process numbers mean the same to two processes for which this is equal.
+/// Names the running kernel and the namespace of process numbers. Where it is equal, so are those numbers.
 std::string machine_name() {
   std::array<char, 64> space{};
   if (readlink("/proc/self/ns/pid", space.data(), space.size() - 1) < 0) return "";
   return fmt::format("{} {}", trim(short_file("/proc/sys/kernel/random/boot_id")), space.data());
 }
 
-/// When a process started, which tells it from a later one of the same number. Empty if it has ended.
+/// The time at which a process started, which tells it from a later one of the same number. Empty if it has
+/// ended.
 std::string birth_of(const std::string& process_number) {
   const std::string status = short_file(fmt::format("/proc/{}/stat", process_number));
   const std::vector<std::string> fields = split(trim(status.substr(status.rfind(')') + 1)), ' ');

@@ -18,7 +18,7 @@ namespace {
 
 constexpr std::string_view temporary_mark = ".mmdkit-partial-";
 
-/// With its trailing slash.
+/// The folder keeps its trailing slash.
 std::string folder_of(const std::string& path) {
   const std::size_t slash = path.rfind('/');
   return slash == std::string::npos ? "./" : path.substr(0, slash + 1);
@@ -35,17 +35,29 @@ Error cannot_write(const std::string& path) {
   return resource_error("cannot write {}: {}; {}", path, std::strerror(errno), remedy);
 }
 
-void require_replaceable(const std::string& path, bool replace) {
+/// The status of the file that would be replaced, if there is one.
+std::optional<struct stat> require_replaceable(const std::string& path, bool replace) {
+  if (path.empty()) throw usage_error("the name of the file to write is empty; give one");
   struct stat status {};
-  if (stat(path.c_str(), &status) != 0) return;
-  if (!S_ISREG(status.st_mode)) throw usage_error("{} exists and is not a file; choose another name", path);
+  if (lstat(path.c_str(), &status) != 0) return {};
+  const bool leads_somewhere = stat(path.c_str(), &status) == 0;
+  if (leads_somewhere && !S_ISREG(status.st_mode))
+    throw usage_error("{} exists and is not a file; choose another name", path);
   if (!replace) throw usage_error("{} exists; choose another name, or pass --force to replace it", path);
+  return leads_somewhere ? std::optional(status) : std::nullopt;
 }
 
-Descriptor create_beside(const std::string& path, const std::string& temporary_path, bool replace) {
-  require_replaceable(path, replace);
-  const int number = open(temporary_path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+/// The new file is never open to more people than the one that it replaces, whose mode goes to `old_mode`.
+Descriptor create_beside(const std::string& path, const std::string& temporary_path, bool replace,
+                         std::optional<unsigned>& old_mode) {
+  const std::optional<struct stat> old = require_replaceable(path, replace);
+  const int number = open(temporary_path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, old ? 0600 : 0666);
   if (number < 0) throw cannot_write(path);
+  if (old) {
+    // The rights of a group that cannot be kept must not pass to another.
+    const bool keeps_group = fchown(number, static_cast<uid_t>(-1), old->st_gid) == 0;
+    old_mode = old->st_mode & (keeps_group ? 0777 : 0707);
+  }
   return {number, path};
 }
 
@@ -55,7 +67,7 @@ PendingFile::PendingFile(std::string path, bool replace)
     : path_(std::move(path)),
       replace_(replace),
       temporary_path_(temporary_path_for(path_)),
-      file_(create_beside(path_, temporary_path_, replace)) {}
+      file_(create_beside(path_, temporary_path_, replace, mode_)) {}
 
 PendingFile::~PendingFile() { unlink(temporary_path_.c_str()); }
 
@@ -80,6 +92,7 @@ void PendingFile::sync() {
 }
 
 void PendingFile::commit() {
+  if (mode_) fchmod(file_.number(), *mode_);  // A file system without modes refuses, which does no harm.
   sync();
   require_replaceable(path_, replace_);
   if (std::rename(temporary_path_.c_str(), path_.c_str()) != 0) throw cannot_write(path_);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 
@@ -8,7 +9,8 @@
 namespace mmdkit {
 
 /// A file that appears whole or not at all. It is written under a hidden name beside its destination, and
-/// removed unless it is committed. Failures throw resource errors.
+/// removed unless it is committed. It takes the mode and group of a file that it replaces. Failures throw
+/// resource errors.
 class PendingFile {
  public:
   /// Throws a usage error that names --force if the destination exists, unless `replace`.
@@ -17,10 +19,12 @@ class PendingFile {
   PendingFile& operator=(const PendingFile&) = delete;
   ~PendingFile();
 
-  /// For a library that opens the file by itself.
+  /// Where a library that opens the file by itself must write.
   [[nodiscard]] const std::string& temporary_path() const { return temporary_path_; }
   [[nodiscard]] const std::string& path() const { return path_; }
-  /// With a trailing slash.
+  /// The file is open for reading and writing.
+  [[nodiscard]] const Descriptor& descriptor() const { return file_; }
+  /// The destination's folder, with a trailing slash.
   [[nodiscard]] std::string folder() const;
   /// Throws if the file system reports less free space.
   void require_space(Index bytes) const;
@@ -30,13 +34,15 @@ class PendingFile {
   /// Syncs, and moves the file to its destination.
   void commit();
 
-  /// For the name of a file that a killed process left behind, the name that it was to get. Otherwise empty.
+  /// The name that a file which a killed process left behind was to get. Empty for any other file.
   static std::string destination_of(const std::string& file_name);
 
  private:
   std::string path_;
   bool replace_;
   std::string temporary_path_;
+  /// The mode of the file that is replaced.
+  std::optional<unsigned> mode_;
   Descriptor file_;
   Index size_ = 0;
 };

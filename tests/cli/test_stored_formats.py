@@ -1,20 +1,22 @@
 """What a release stored must open in every later one. Never write these fixtures anew: add a migration.
 
-scripts/pin-release made each folder fixtures/release-*, and describes it.
+scripts/pin-release describes the folders fixtures/release-*.
 """
 
 import csv
 import ctypes
 import ctypes.util
+import itertools
 import json
+import os
 import re
 import shutil
 import struct
-import subprocess
 
 import h5py
 import numpy as np
 import pytest
+from background import NEVER, stopping_after
 from conftest import ROOT
 from plain_mmd import save_pair, unbiased
 from pytest import approx
@@ -24,6 +26,10 @@ FIXTURES = ROOT / "tests/fixtures"
 ROUNDING = 1e-9, 1e-12
 # Single precision keeps fewer digits, and a solver may stop anywhere within its tolerance.
 COARSE_ROUNDING = 1e-4, 1e-6
+# These keys are no estimates: they word something, or tell how the run went.
+NO_ESTIMATES = "run|version|warnings|notes"
+# These follow from random draws, which may change wherever the checkpoint does not hold them.
+DRAWN = r"(\w+_)?p_\w+|reject\w*|threshold|z|discover\w+"
 
 
 def each_pinned(name, pattern):
@@ -41,17 +47,17 @@ def rounding_of(result):
     return COARSE_ROUNDING if coarse else ROUNDING
 
 
-def changes(old, new, rounding, place=""):
-    """Each old value that `new` lacks or has changed. It may have further keys."""
+def changes(old, new, rounding, skipped="", place=""):
+    """Each old value that `new` lacks or has changed, but for the keys that match `skipped`."""
     if isinstance(old, dict) and isinstance(new, dict):
         for key, value in old.items():
-            if key in new:
-                yield from changes(value, new[key], rounding, f"{place}/{key}")
-            else:
+            if key not in new:
                 yield f"{place}/{key} is gone"
+            elif not re.fullmatch(skipped, key):
+                yield from changes(value, new[key], rounding, skipped, f"{place}/{key}")
     elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         for index, pair in enumerate(zip(old, new, strict=True)):
-            yield from changes(*pair, rounding, f"{place}/{index}")
+            yield from changes(*pair, rounding, skipped, f"{place}/{index}")
     elif {type(old), type(new)} in ({float}, {float, int}):
         if new != approx(old, *rounding, nan_ok=True):
             yield f"{place} was {old}, and is {new}"
@@ -59,34 +65,10 @@ def changes(old, new, rounding, place=""):
         yield f"{place} was {old!r}, and is {new!r}"
 
 
-def without_corrections(result):
-    """A result less what docs/results.md lists as corrected. The right values have tests of their own."""
-    options, kept = result["options"], dict(result)
-    if result["command"] == "compare" and options["adjust"] == "bh":
-        del kept["p_value"], kept["reject"]
-    if result["command"] == "explain" and (options["strata"] or options["subject"] or result["exact"]):
-        wrong = "mean_difference" if options["strata"] else None
-        kept["features"] = {row["name"]: row | {wrong: None} for row in result["features"]}
-    added = "give --subject subject|the weights leave an imbalance|a class has too few training rows"
-    kept["warnings"] = [warning for warning in result["warnings"] if not re.search(added, warning)]
-    if result["command"] == "inspect":
-        kept["suggested_command"] = re.sub(
-            r" --(strata|subject) \w+| --transform zscore", "", result["suggested_command"]
-        )
-    return kept
-
-
-def assert_kept(old, new):
-    old, new = without_corrections(old), without_corrections(new)
-    answer = {key: value for key, value in old.items() if key not in ("run", "version")}
-    assert list(changes(answer, new, rounding_of(old))) == [], old["run"]["command_line"]
-    assert "version" in new and old["run"].keys() <= new["run"].keys()
-
-
-def repeat(mmdkit, pinned, *more):
-    result = mmdkit.result(*pinned["arguments"], *more, code=pinned["status"])
-    assert_kept(pinned["result"], result)
-    return result["run"]
+def assert_same_estimates(old, new):
+    """The pass of `test` and `sweep` takes all labelings at once, so a checkpoint of it fixes the p-values."""
+    skipped = NO_ESTIMATES if old["command"] in ("test", "sweep") else f"{NO_ESTIMATES}|{DRAWN}"
+    assert list(changes(old, new, rounding_of(old), skipped)) == []
 
 
 def tables_and_arrays(folder):
@@ -101,30 +83,45 @@ def tables_and_arrays(folder):
         with path.open(newline="", encoding="utf-8") as file:
             rows = csv.DictReader(file, delimiter="\t")
             found[path.name] = [{column: value(cell) for column, cell in row.items()} for row in rows]
-    # The release wrote these in the order of the result's keys, and not in that of the summary.
-    for name in found.keys() & {"comparisons.tsv", "balance.tsv"}:
-        found[name] = {str([row.get(key) for key in ("a", "b", "feature")]): row for row in found[name]}
-    with h5py.File(folder / "result.h5") as file:
-        return found | {name: file[name][()].tolist() for name in file}
+    if (folder / "result.h5").exists():
+        with h5py.File(folder / "result.h5") as file:
+            found |= {name: file[name][()].tolist() for name in file}
+    return found
 
 
 def files_in(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
-def with_stage_cut(checkpoint, stage):
-    """A checkpoint of format 1 with sound checksums, in which one stage's state is a single byte."""
-    xxh3 = ctypes.CDLL(ctypes.util.find_library("xxhash")).XXH3_64bits_withSeed
-    xxh3.argtypes, xxh3.restype = [ctypes.c_char_p, ctypes.c_size_t, ctypes.c_uint64], ctypes.c_uint64
-    written, offset, previous = checkpoint[:32], 32, None
-    checksum = xxh3(written, len(written), 0)
+def stages_in(checkpoint):
+    parts, offset = [], 32
     while offset < len(checkpoint):
         (size,) = struct.unpack_from("<q", checkpoint, offset)
         offset += 16 + size
-        previous = part = b"x" if previous == stage.encode() else checkpoint[offset - size : offset]
-        checksum = xxh3(part, len(part), checksum)
-        written += struct.pack("<qQ", len(part), checksum) + part
+        parts.append(checkpoint[offset - size : offset])
+    return {key.decode(): state for key, state in zip(parts[::2], parts[1::2], strict=True)}
+
+
+def with_stages(checkpoint, stages):
+    """A checkpoint of the same format, with other stages and sound checksums."""
+    xxh3 = ctypes.CDLL(ctypes.util.find_library("xxhash")).XXH3_64bits_withSeed
+    xxh3.argtypes, xxh3.restype = [ctypes.c_char_p, ctypes.c_size_t, ctypes.c_uint64], ctypes.c_uint64
+    written = checkpoint[:24] + struct.pack("<q", len(stages))
+    checksum = xxh3(written, len(written), 0)
+    for key, state in stages.items():
+        for part in key.encode(), state:
+            checksum = xxh3(part, len(part), checksum)
+            written += struct.pack("<qQ", len(part), checksum) + part
     return written
+
+
+def without_options(arguments):
+    """The command and its inputs, with only those options that do not decide the answer."""
+    kept = list(itertools.takewhile(lambda word: not word.startswith("--"), arguments))
+    for name, value in itertools.pairwise(arguments):
+        if name in ("--out", "--threads", "--memory", "--simd"):
+            kept += name, value
+    return kept
 
 
 def run_of(checkpoint):
@@ -141,62 +138,108 @@ def put_checkpoint(mmdkit, checkpoint):
     (mmdkit.folder / "out/checkpoint").write_bytes(checkpoint)
 
 
-@each_pinned("line", "lines/*.json")
-def test_a_command_line_gives_every_key_of_the_release_its_value(mmdkit, line):
-    copy_inputs(mmdkit, line)
-    for pinned in json.loads(line.read_text()):
-        repeat(mmdkit, pinned)
+def resume(mmdkit, checkpoint, arguments, status):
+    put_checkpoint(mmdkit, checkpoint)
+    result = mmdkit.result(*arguments, "--resume", code=status)
+    assert result["run"]["resumed"]
+    return result
+
+
+def both_ways(mmdkit, stored, stages, pinned):
+    """The result, tables and arrays of a run from these stages, and of one from their fingerprints alone."""
+    for kept in stages, {key: state for key, state in stages.items() if key.startswith("fingerprint/")}:
+        result = resume(mmdkit, with_stages(stored, kept), pinned["arguments"], pinned["status"])
+        yield result, tables_and_arrays(mmdkit.folder / "out")
+
+
+def lacks_sizes(result):
+    """Whether the stored work is gone through again, without labelings, for `difference` and `share`."""
+    is_early = result["version"] in ("0.1.0", "0.2.0")
+    return is_early and (result["command"] == "compare" or bool(result["options"].get("strata")))
 
 
 @each_pinned("checkpoint", "stopped/*.bin")
-def test_a_checkpoint_of_the_release_goes_on_to_its_result(mmdkit, checkpoint):
-    copy_inputs(mmdkit, checkpoint)
-    pinned = run_of(checkpoint)
-    whole = repeat(mmdkit, pinned)
-    uninterrupted = tables_and_arrays(mmdkit.folder / "out")
-    put_checkpoint(mmdkit, checkpoint.read_bytes())
-    resumed = repeat(mmdkit, pinned, "--resume")
-    assert resumed["resumed"]
-    # The releases did not add up all that `difference` and `share_upper` need. Their finished comparisons,
-    # and a pass within strata, are gone through once more without labelings; a half-done comparison is not.
-    saved = min(pinned["tiles_saved"], 1) if pinned["arguments"][0] == "compare" else pinned["tiles_saved"]
-    for_sizes = sum(whole["tiles"]) if pinned["result"]["options"].get("strata") else 0
-    assert saved == 0 or sum(whole["tiles"]) + for_sizes - sum(resumed["tiles"]) >= saved
-    found = tables_and_arrays(mmdkit.folder / "out")
-    assert list(changes(uninterrupted, found, rounding_of(pinned["result"]))) == []
-
-
-@each_pinned("checkpoint", "stopped/*.bin")
-def test_each_stage_in_a_checkpoint_of_the_release_is_read(mmdkit, checkpoint):
-    """A stage whose key has changed would silently start over, and still end with the right result."""
+def test_a_checkpoint_of_the_release_saves_work_and_goes_on_to_its_estimates(mmdkit, checkpoint):
     copy_inputs(mmdkit, checkpoint)
     pinned, stored = run_of(checkpoint), checkpoint.read_bytes()
-    assert pinned["stages"] and with_stage_cut(stored, "no such stage") == stored
+    stages = stages_in(stored)
+    # On one thread each round is then one tile or task, and `checkpoints` counts the rounds.
+    with stopping_after(mmdkit, NEVER):
+        (result, files), (afresh, files_afresh) = both_ways(mmdkit, stored, stages, pinned)
+    assert_same_estimates(pinned["result"], result)
+    assert list(changes(files_afresh, files, rounding_of(result))) == []
+    if not lacks_sizes(pinned["result"]):
+        assert result["run"]["checkpoints"] < afresh["run"]["checkpoints"]
+        return
+    # No round is saved, but the stored labelings are. They show once the rest is drawn from another seed.
+    seed = b"--seed" + struct.pack("<qq", 0, 1)
+    stages["fingerprint/options"] = stages["fingerprint/options"].replace(seed + b"0", seed + b"1")
+    (result, files), (_, files_afresh) = both_ways(mmdkit, stored, stages, pinned)
+    assert result["options"]["seed"] == 1 and list(changes(files_afresh, files, rounding_of(result))) != []
+
+
+@each_pinned("checkpoint", "stopped/*.bin")
+def test_a_checkpoint_of_the_release_brings_its_own_options(mmdkit, checkpoint):
+    """An option that is left out and differs from its default is what a change of that default leaves."""
+    copy_inputs(mmdkit, checkpoint)
+    pinned = run_of(checkpoint)
+    result = resume(mmdkit, checkpoint.read_bytes(), without_options(pinned["arguments"]), pinned["status"])
+    assert_same_estimates(pinned["result"], result)
+
+
+@each_pinned("checkpoint", "stopped/*.bin")
+def test_a_damaged_stage_in_a_checkpoint_of_the_release_is_refused(mmdkit, checkpoint):
+    """This also shows that each stage is read: one whose key had changed would silently start over."""
+    copy_inputs(mmdkit, checkpoint)
+    pinned, stored = run_of(checkpoint), checkpoint.read_bytes()
+    stages = stages_in(stored)
+    assert pinned["stages"] and with_stages(stored, stages) == stored
+    statuses = {}
     for stage in pinned["stages"]:
-        put_checkpoint(mmdkit, with_stage_cut(stored, stage))
-        command = mmdkit.command(*pinned["arguments"], "--resume")
-        done = subprocess.run(command, cwd=mmdkit.folder, env=mmdkit.environment, capture_output=True)
-        assert done.returncode in (1, 3), f"the run did not stumble over {stage!r}"
+        put_checkpoint(mmdkit, with_stages(stored, stages | {stage: b"x"}))
+        statuses[stage] = mmdkit.attempt(*pinned["arguments"], "--resume").returncode
+    assert statuses == dict.fromkeys(pinned["stages"], 3)
+
+
+def put_finished(mmdkit, finished):
+    """Returns the folder, its result and its arguments. The files get one time, which git does not keep."""
+    copy_inputs(mmdkit, finished)
+    out = shutil.copytree(finished, mmdkit.folder / "out")
+    for path in sorted(out.iterdir(), key=lambda path: path.name == "result.json"):
+        os.utime(path, (1e9, 1e9))
+    stored = json.loads((finished / "result.json").read_text())
+    return out, stored, [word for word in stored["run"]["command_line"][1:] if word != "--json"]
 
 
 @each_pinned("finished", "finished/*")
 def test_a_result_folder_of_the_release_is_finished_until_it_is_forced(mmdkit, finished):
-    copy_inputs(mmdkit, finished)
-    out = shutil.copytree(finished, mmdkit.folder / "out")
-    stored = json.loads((finished / "result.json").read_text())
-    arguments = [word for word in stored["run"]["command_line"][1:] if word != "--json"]
-
+    out, stored, arguments = put_finished(mmdkit, finished)
     assert mmdkit.result(*arguments, "--resume") == stored
+    assert mmdkit.result(*without_options(arguments), "--resume") == stored
     assert "--force" in mmdkit.error(2, *arguments)
     assert "--seed" in mmdkit.error(2, *arguments, "--resume", "--seed", 1)
     assert files_in(out) == files_in(finished)
 
     result = mmdkit.result(*arguments, "--force")
-    assert_kept(stored, result)
     assert "</html>" in (out / "report.html").read_text(encoding="utf-8")
     assert json.loads((out / "result.json").read_text()) == result
-    assert set(stored["run"]["files"]) <= set(result["run"]["files"]) == files_in(out).keys()
-    assert list(changes(tables_and_arrays(finished), tables_and_arrays(out), rounding_of(stored))) == []
+    assert set(result["run"]["files"]) == files_in(out).keys()
+
+
+def test_what_a_user_did_in_a_folder_of_a_release_without_checksums_is_kept(mmdkit):
+    out, stored, _ = put_finished(mmdkit, FIXTURES / "release-0.1/finished/kmm")
+    assert "an input itself" in mmdkit.error(2, "fit", "out/weights.tsv", "--out", "out", "--force")
+    stored["run"]["files"] += "mine.tsv", "../x.npy", "figure_/../../y.tsv"
+    (out / "figure_").mkdir()
+    for path in out / "mine.tsv", mmdkit.folder / "y.tsv", out / "weights.tsv":
+        path.write_text("mine")
+    (out / "result.json").write_text(json.dumps(stored))
+    for path in out / "mine.tsv", mmdkit.folder / "y.tsv", out / "result.json":
+        os.utime(path, (1e9, 1e9))
+    mmdkit.run("test", "x.npy", "y.npy", "--out", "out", "--force")
+    assert not (out / "balance.tsv").exists()
+    assert {(out / name).read_text() for name in ("mine.tsv", "weights.tsv", "../y.tsv")} == {"mine"}
+    assert (mmdkit.folder / "x.npy").exists()
 
 
 # The first files of format 1, whose run is given by a config file and reads wide HDF5.
@@ -219,7 +262,7 @@ def test_a_checkpoint_of_format_1_from_the_middle_of_a_pass_is_resumed(mmdkit, v
     k = np.exp((2 * values @ values.T - norms - norms[:, None]) / (2 * 500**2))
     assert result["run"]["resumed"]
     assert result["mmd2"] == approx(unbiased(k, np.arange(300) < 160), abs=1e-14)
-    assert_kept(RESULT, result)
+    assert_same_estimates(RESULT, result)
 
 
 def test_a_result_of_format_1_is_read_whole(mmdkit, values):

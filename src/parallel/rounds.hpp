@@ -10,31 +10,31 @@ namespace mmdkit {
 /// Saves the journal at intervals, and before a cancelled run stops.
 struct Checkpointer {
   double interval_seconds = 0.0;
-  /// Called on the root.
+  /// Writes the journal to disk. Only the root calls it.
   std::function<void(const Stages&)> save;
 
   Stopwatch since_saved;
   Index checkpoints = 0;
   /// The time spent on collecting states and saving them.
   double seconds = 0.0;
-  /// The checkpoint of a cancelled run is written.
+  /// Whether the checkpoint of a cancelled run is written.
   bool has_stopped = false;
 };
 
-/// Collective. For the end of each round. Throws Status::interrupted if the run is cancelled.
+/// Collective. Ends a round. Throws Status::interrupted if the run is cancelled.
 void end_round(const Context& context);
 
-/// The same for a stage that can go on from `state`, which is only collected if a checkpoint is written.
+/// Collective. Ends a round of a stage that can go on from `state`, which is collected only for a checkpoint.
 void end_round(const Context& context, const std::string& key, const Journal::State& state);
 
-/// The same for the end of a stage, whose state goes into the checkpoints of those that follow.
+/// Collective. Ends the last round of a stage, whose state goes into the checkpoints of those that follow.
 void end_stage(const Context& context, const std::string& key, const Journal::State& state);
 
 /// Long work that a rank does by itself, and that has no state to keep. It belongs inside all_or_none or a
 /// task, since it may stop on one rank alone.
 class LocalWork {
  public:
-  /// As for Progress. With no `total`, it shows none.
+  /// The progress lines count `unit`s up to `total`. Without a total there are none.
   explicit LocalWork(const Context& context, std::string_view unit = "", Index total = 0);
 
   /// Shows the progress, and throws Status::interrupted if the run is cancelled. It is cheap.
@@ -46,7 +46,7 @@ class LocalWork {
   Stopwatch since_asked_;
 };
 
-/// On the root, for a run that LocalWork has stopped: writes the checkpoint that end_round would have.
+/// Writes the checkpoint that end_round would have, for a run that LocalWork has stopped. The root calls it.
 void save_stopped_run(const Context& context);
 
 }  // namespace mmdkit

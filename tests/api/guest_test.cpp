@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <filesystem>
 #include <mmdkit/run.hpp>
 
@@ -23,10 +24,8 @@ class Guest : public testing::Test {
 
   const std::string folder = testing::TempDir() + "mmdkit-guest-" + std::to_string(getpid());
   const std::string file = folder + "/shift.h5";
-  /// With a checkpoint after each of many short rounds.
-  const std::vector<Setting> stoppable{{"by", "class"},  {"out", folder + "/out"},
-                                       {"resume", true}, {"checkpoint_every", 0},
-                                       {"threads", 1},   {"permutations", 4999}};
+  const std::vector<Setting> stoppable{
+      {"by", "class"}, {"out", folder + "/out"}, {"resume", true}, {"threads", 1}, {"permutations", 4999}};
 };
 
 TEST_F(Guest, PrintsNothingAndCatchesNoSignal) {
@@ -47,8 +46,11 @@ TEST_F(Guest, IsCancelledAfterSomeProgressAndResumesToTheSameBits) {
   const Resources impatient{
       .progress = [&](const ProgressUpdate& update) { has_progress = update.unit == "tiles"; },
       .cancelled = [&] { return has_progress; }};
+  // Under a count that is never reached, each round is one tile, so the pass cannot end within its first.
+  setenv("MMDKIT_STOP_AFTER_ROUNDS", "1000000", /*overwrite=*/1);
   EXPECT_THAT([&] { (void)run("test", stoppable, {file}, impatient); },
-              ThrowsMessage<Error>(HasSubstr("--resume")));
+              ThrowsMessage<Error>(HasSubstr("stopped on request")));
+  unsetenv("MMDKIT_STOP_AFTER_ROUNDS");
   const Report resumed = run("test", stoppable, {file});
   const Report whole = run("test", {{"by", "class"}, {"permutations", 4999}}, {file});
   EXPECT_TRUE(resumed["run"]["resumed"].as<bool>());

@@ -39,7 +39,8 @@ static void hold(const char* mark) {
 int rename(const char* from, const char* to) {
   static int count;
   const char* mark = getenv("HOLD_MARK");
-  if (strstr(to, "/checkpoint") && count++ == atoi(getenv("HOLD_AFTER")) && access(mark, F_OK) != 0) hold(mark);
+  if (strstr(to, "/checkpoint") && count++ == atoi(getenv("HOLD_AFTER")) && access(mark, F_OK) != 0)
+    hold(mark);
   return renameat(AT_FDCWD, from, AT_FDCWD, to);
 }
 """
@@ -95,7 +96,7 @@ def has_ended(process_id):
 
 
 class Job:
-    """Starts at once, gets no further than `held_after` rounds, and is killed at the end of its `with` block."""
+    """Starts at once, is held after so many rounds, and is killed at the end of its `with` block."""
 
     def __init__(self, mmdkit, *arguments, ranks=None, held_after=5):
         self.mark = mmdkit.folder / "held"

@@ -161,7 +161,8 @@ def test_a_failed_convert_leaves_nothing_and_harms_nothing(ready):
         "signaller",
         """long H5Fcreate(const char* name, unsigned flags, long a, long b) {
           raise(SIGTERM);
-          return ((long (*)(const char*, unsigned, long, long))dlsym(RTLD_NEXT, "H5Fcreate"))(name, flags, a, b);
+          long (*create)(const char*, unsigned, long, long) = dlsym(RTLD_NEXT, "H5Fcreate");
+          return create(name, flags, a, b);
         }""",
     )
     before = files_in(ready.folder)

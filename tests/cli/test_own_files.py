@@ -147,7 +147,9 @@ def test_the_names_beside_a_10x_matrix_are_inputs(mmdkit, out, name):
     (out / "matrix.mtx").write_text("%%MatrixMarket matrix coordinate integer general\n2 12 24\n" + entries)
     (out / "features.tsv").write_text("e1\tg1\ne2\tg2\n")
     (out / "barcodes.tsv").write_text("".join(f"c{c}\n" for c in range(12)))
-    (mmdkit.folder / "sheet.csv").write_text("id,class\n" + "".join(f"c{c},{'ab'[c % 2]}\n" for c in range(12)))
+    (mmdkit.folder / "sheet.csv").write_text(
+        "id,class\n" + "".join(f"c{c},{'ab'[c % 2]}\n" for c in range(12))
+    )
     before, line = files_in(out), (name, "--sheet", "sheet.csv", "--by", "class", *FORCE)
     assert "features.tsv is an input itself" in mmdkit.error(2, "explain", *line)
     assert "an input itself" in mmdkit.error(2, "convert", name, "out/matrix.mtx", "--force")

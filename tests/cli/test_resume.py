@@ -190,7 +190,10 @@ def test_resuming_a_finished_result_does_nothing(ready, reference):
         ("cohort --samples 300 --features 20", "explain data.h5 --by class --select 2"),
         ("mean-shift --samples 100", "study data.h5 --by class --size 20 --repeats 40"),
         ("mean-shift --samples 50 --features 1", "fit data.h5 --permutations 49"),
-        ("regression --samples 500 --features 6", "kmm data.h5:/train data.h5:/test --label target --ridge 0"),
+        (
+            "regression --samples 500 --features 6",
+            "kmm data.h5:/train data.h5:/test --label target --ridge 0",
+        ),
     ],
     ids=["sweep", "compare", "match", "drift", "explain", "study", "fit", "kmm"],
 )

@@ -66,7 +66,7 @@ def test_each_job_script_runs_its_example(mmdkit, slurm):
 
 
 def test_a_signalled_job_requeues_itself_and_a_cancelled_one_does_not(mmdkit, slurm):
-    """Each job is held until its signal comes. The requeued one finds the file `held`, and so runs through."""
+    """Each job is held until its signal comes. The requeued one finds the file `held`, and runs through."""
     mmdkit.run("generate", "cohort", "cohort.h5", "--samples", 500, "--features", 4)
     variables = shlex.join(f"{name}={value}" for name, value in holding(mmdkit.folder, 5).items())
     logs = slurm(f"""

@@ -66,7 +66,7 @@ def changes(old, new, rounding, skipped="", place=""):
 
 
 def assert_same_estimates(old, new):
-    """The pass of `test` and `sweep` takes all labelings at once, so a checkpoint of it fixes the p-values."""
+    """The pass of `test` and `sweep` takes all labelings at once, so its checkpoint fixes the p-values."""
     skipped = NO_ESTIMATES if old["command"] in ("test", "sweep") else f"{NO_ESTIMATES}|{DRAWN}"
     assert list(changes(old, new, rounding_of(old), skipped)) == []
 

@@ -28,14 +28,14 @@ struct LaterRelease {
 };
 
 TEST(StoredOptions, OutliveAChangeOfTheirDefaults) {
-  LaterRelease later({});
+  LaterRelease later(std::vector<Setting>{});
   EXPECT_THAT(later.resume(), testing::ElementsAre("--grid 5", "--distance euclidean"));
   EXPECT_EQ(std::tie(later.grid, later.distance, later.novel), std::tuple(5, "euclidean", 3));
   EXPECT_FALSE(later.options.given("grid"));
 }
 
 TEST(StoredOptions, RefuseTheNewDefaultIfItIsGiven) {
-  LaterRelease later({{"distance", "manhattan"}});
+  LaterRelease later(std::vector<Setting>{{"distance", "manhattan"}});
   EXPECT_THAT(
       [&] { later.resume(); },
       testing::ThrowsMessage<Error>(testing::HasSubstr("--distance was euclidean, and is now manhattan")));

@@ -15,9 +15,10 @@ namespace mmdkit {
 namespace {
 
 constexpr Index max_components = 20;
-/// A spread changes MMD^2 by its fourth power in bandwidths, so smaller ones are lost.
+/// The smallest spread, in bandwidths, that the kernel can measure. A spread changes MMD^2 by its fourth
+/// power, so smaller ones are lost in rounding.
 constexpr double least_resolved_spread = 0.01;
-/// For ties between minima, which are found less exactly than sums.
+/// Two minima within this of each other are a tie. Minima are found less exactly than sums.
 constexpr double refit_tolerance = 1e-12;
 
 std::unique_ptr<Model> make_model(const FitOptions& options) {

@@ -17,13 +17,13 @@ inline constexpr Names<ModelKind, 5> model_names{{"normal", "laplace", "exponent
 /// `permutations` counts the draws of the parametric bootstrap.
 struct FitOptions : PermutationOptions {
   ModelKind model = ModelKind::normal;
-  /// Of the Gaussian mixture.
+  /// The number of components of the Gaussian mixture.
   Index components = 2;
-  /// Gaussian, under which every model's mean embedding has a closed form.
+  /// The kernel must be Gaussian, under which every model's mean embedding has a closed form.
   KernelOptions kernel;
 };
 
-/// One value, or in a mixture one for each component, in the order of their means.
+/// A parameter has one value, or in a mixture one for each component, in the order of their means.
 struct FittedParameter {
   std::string name;
   std::vector<double> values;

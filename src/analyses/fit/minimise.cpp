@@ -14,26 +14,28 @@ constexpr double rounding_gradient = 1e-6;
 /// The loss is flat far from the data, so a long step could land there and never come back.
 constexpr double longest_step = 0.5;
 
-struct Place {
+struct EvaluatedPoint {
   Eigen::VectorXd point;
   Eigen::VectorXd gradient;
   double value = 0.0;
 
-  Place(const Objective& objective, Eigen::VectorXd at) : point(std::move(at)), gradient(point.size()) {
+  EvaluatedPoint(const Objective& objective, Eigen::VectorXd at)
+      : point(std::move(at)), gradient(point.size()) {
     const auto size = static_cast<std::size_t>(point.size());
     value = objective({point.data(), size}, {gradient.data(), size});
   }
 
-  [[nodiscard]] bool is_level(double tolerance) const {
+  [[nodiscard]] bool is_stationary(double tolerance) const {
     return std::isfinite(value) && (gradient.array().abs() < tolerance).all();
   }
 };
 
-/// Halves the step until it brings a fair share of the decrease that the gradient promises.
-std::optional<Place> search_line(const Objective& objective, const Place& from, Eigen::VectorXd step) {
+/// Halves the step until it brings a fixed fraction of the decrease that the gradient predicts (Armijo).
+std::optional<EvaluatedPoint> search_line(const Objective& objective, const EvaluatedPoint& from,
+                                          Eigen::VectorXd step) {
   step *= std::min(1.0, longest_step / step.norm());
   for (; from.gradient.dot(step) < -1e-16; step *= 0.5) {
-    Place next(objective, from.point + step);
+    EvaluatedPoint next(objective, from.point + step);
     if (next.value < from.value + 1e-4 * from.gradient.dot(step)) return next;
   }
   return {};
@@ -43,21 +45,22 @@ std::optional<Place> search_line(const Objective& objective, const Place& from, 
 
 Minimum minimise(const Objective& objective, std::vector<double> start) {
   const auto size = static_cast<Eigen::Index>(start.size());
-  Place here(objective, Eigen::Map<Eigen::VectorXd>(start.data(), size));
+  EvaluatedPoint here(objective, Eigen::Map<Eigen::VectorXd>(start.data(), size));
   Eigen::MatrixXd inverse_hessian = Eigen::MatrixXd::Identity(size, size);
   bool converged = false;
   for (int iteration = 0; iteration < max_iterations && !converged; ++iteration) {
-    std::optional<Place> found = search_line(objective, here, -inverse_hessian.lazyProduct(here.gradient));
+    std::optional<EvaluatedPoint> found =
+        search_line(objective, here, -inverse_hessian.lazyProduct(here.gradient));
     if (!found) {
-      converged = here.is_level(rounding_gradient);
+      converged = here.is_stationary(rounding_gradient);
       if (converged) break;
       // The estimate of the curvature may be at fault, so start afresh, straight downhill.
       inverse_hessian.setIdentity();
       found = search_line(objective, here, -here.gradient);
       if (!found) break;
     }
-    Place& next = *found;
-    converged = next.is_level(gradient_tolerance);
+    EvaluatedPoint& next = *found;
+    converged = next.is_stationary(gradient_tolerance);
     const Eigen::VectorXd step = next.point - here.point;
     const Eigen::VectorXd change = next.gradient - here.gradient;
     if (const double curvature = step.dot(change); curvature > 1e-10 * step.norm() * change.norm()) {

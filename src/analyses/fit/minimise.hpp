@@ -6,7 +6,7 @@
 
 namespace mmdkit {
 
-/// Returns its value at a point, and sets its gradient there.
+/// A function that returns its value at a point, and sets its gradient there.
 using Objective = std::function<double(std::span<const double> point, std::span<double> gradient)>;
 
 struct Minimum {
@@ -19,7 +19,7 @@ struct Minimum {
 /// The local minimum near `start`, by BFGS, of a smooth function whose values and coordinates are of order 1.
 Minimum minimise(const Objective& objective, std::vector<double> start);
 
-/// Takes the gradient by central differences.
+/// An Objective for `value` whose gradient comes from central differences.
 Objective with_differences(std::function<double(std::span<const double>)> value);
 
 }  // namespace mmdkit

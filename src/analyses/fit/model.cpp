@@ -119,7 +119,8 @@ struct CountTable {
   }
 };
 
-/// Where both the probabilities and the kernel are smooth, a coarser lattice gives the same sums to rounding.
+/// The Poisson distribution as weighted points. Where both the probabilities and the kernel are smooth, a
+/// coarser lattice gives the same sums to rounding.
 PointSet poisson_points(double rate, double sigma) {
   const CountTable table(rate);
   const Index stride = std::max<Index>(1, static_cast<Index>(std::min(sigma, std::sqrt(rate)) / 3.0));

@@ -24,7 +24,7 @@ RobustScale robust_scale(std::span<const double> sorted);
 /// A sample as a model is fitted to it.
 struct LineSample {
   std::vector<double> sorted;
-  /// Of the Gaussian kernel.
+  /// The bandwidth of the Gaussian kernel.
   double sigma = 1.0;
   /// A few weighted points that the kernel cannot tell from the sample.
   PointSet points;
@@ -60,7 +60,8 @@ std::unique_ptr<Model> laplace_model();
 std::unique_ptr<Model> exponential_model();
 std::unique_ptr<Model> poisson_model();
 
-/// The Poisson probabilities are tabulated, which takes time in proportion to the root of the rate.
+/// The largest count for the Poisson model, whose probabilities are tabulated in time proportional to the
+/// root of the rate.
 inline constexpr double max_poisson_count = 1e8;
 
 }  // namespace mmdkit

@@ -1,5 +1,6 @@
-// Here the sample's median is 0 and the bandwidth 1. Each component has three coordinates: the logarithm of
-// its weight up to a constant, its mean, and its standard deviation up to the sign.
+// The normal model and mixtures of normals. During the fit, the sample's median is 0 and the bandwidth 1.
+// Each component has three coordinates: the logarithm of its weight up to a constant, its mean, and its
+// standard deviation up to the sign.
 
 #include <cmath>
 #include <numbers>
@@ -33,12 +34,12 @@ std::vector<Component> components_of(std::span<const double> point) {
 }
 
 /// A weighted sum of E k(A, B) for normal A and B, with its derivatives by A's mean and variance.
-struct Overlap {
+struct ExpectedKernel {
   double value = 0.0;
   double by_mean = 0.0;
   double by_variance = 0.0;
 
-  /// `variance` is that of A - B.
+  /// Adds one term, for which `gap` and `variance` are the mean and the variance of A - B.
   void add(double weight, double gap, double variance) {
     const double inverse = 1.0 / (1.0 + variance);
     const double term = weight * std::sqrt(inverse) * std::exp(-0.5 * gap * gap * inverse);
@@ -63,7 +64,7 @@ class MixtureLoss {
     double mean_slope = 0.0;
     for (Index k = 0; k < std::ssize(components); ++k) {
       const auto [weight, mean, deviation] = components[k];
-      Overlap excess = less_sample(components[k]);
+      ExpectedKernel excess = less_sample(components[k]);
       const double with_sample = excess.value;
       add_model(components, components[k], excess);
       loss += weight * (excess.value + with_sample);
@@ -77,25 +78,25 @@ class MixtureLoss {
     return loss;
   }
 
-  /// Where the sample most exceeds the model.
+  /// The position at which the sample most exceeds the model.
   [[nodiscard]] double worst_position(std::span<const double> point) const {
     const std::vector<Component> components = components_of(point);
     return std::ranges::min(positions_, {}, [&](double position) {
-      Overlap excess = less_sample({.mean = position});
+      ExpectedKernel excess = less_sample({.mean = position});
       add_model(components, {.mean = position}, excess);
       return excess.value;
     });
   }
 
  private:
-  [[nodiscard]] Overlap less_sample(const Component& one) const {
-    Overlap sum;
+  [[nodiscard]] ExpectedKernel less_sample(const Component& one) const {
+    ExpectedKernel sum;
     for (std::size_t i = 0; i < positions_.size(); ++i)
       sum.add(-weights_[i], one.mean - positions_[i], one.deviation * one.deviation);
     return sum;
   }
 
-  static void add_model(const std::vector<Component>& components, const Component& one, Overlap& sum) {
+  static void add_model(const std::vector<Component>& components, const Component& one, ExpectedKernel& sum) {
     for (const Component& other : components)
       sum.add(other.weight, one.mean - other.mean,
               one.deviation * one.deviation + other.deviation * other.deviation);
@@ -117,7 +118,8 @@ std::vector<double> start_from_runs(const LineSample& sample, double origin, Ind
   return point;
 }
 
-/// Equal runs suit components of like weights. Adding one component at a time finds the light ones.
+/// Fits a mixture from two kinds of start. Equal runs of the sample suit components of like weights, and
+/// adding one component at a time finds the light ones.
 Minimum fit_components(const LineSample& sample, double origin, Index count) {
   const MixtureLoss loss(sample, origin);
   Minimum best = minimise(std::cref(loss), start_from_runs(sample, origin, 1));

@@ -13,12 +13,12 @@
 namespace mmdkit {
 namespace {
 
-/// The most that sorting a feature takes for a row.
+/// Sorting a feature takes at most one such pair for each row.
 using ValueAndWeight = std::pair<double, double>;
 
 /// A feature's figures as they travel between ranks, with NaN for what is not defined.
 struct FeatureFigures {
-  /// Before weighting, and after.
+  /// Each array holds a figure before weighting, and then after.
   std::array<double, 2> mean_difference{};
   std::array<double, 2> variance_ratio{};
   std::array<double, 2> ks{};
@@ -27,7 +27,7 @@ struct FeatureFigures {
   auto fields() { return std::tie(mean_difference, variance_ratio, ks, spread); }
 };
 
-/// Before weighting, and after.
+/// A feature's Kolmogorov-Smirnov distance between the samples, before weighting and after.
 std::array<double, 2> ks_distances(MatrixView column, std::span<const double> weights, double total_weight) {
   const Index m = std::ssize(weights);
   const Index n = column.rows - m;
@@ -44,11 +44,11 @@ std::array<double, 2> ks_distances(MatrixView column, std::span<const double> we
     const double value = std::min(train[i].first, test[j]);
     for (; i < m && train[i].first == value; ++i) weight_below += train[i].second;
     while (j < n && test[j] == value) ++j;
-    if (i == m && j == n) break;  // Both shares are 1, but for rounding.
-    const double test_share = static_cast<double>(j) / static_cast<double>(n);
-    const double train_share = static_cast<double>(i) / static_cast<double>(m);
-    distances[0] = std::max(distances[0], std::abs(train_share - test_share));
-    distances[1] = std::max(distances[1], std::abs(weight_below / total_weight - test_share));
+    if (i == m && j == n) break;  // Both distribution functions are 1, but for rounding.
+    const double test_cdf = static_cast<double>(j) / static_cast<double>(n);
+    const double train_cdf = static_cast<double>(i) / static_cast<double>(m);
+    distances[0] = std::max(distances[0], std::abs(train_cdf - test_cdf));
+    distances[1] = std::max(distances[1], std::abs(weight_below / total_weight - test_cdf));
   }
   return distances;
 }
@@ -136,11 +136,11 @@ WorstBalance::WorstBalance(const KmmResult& result) {
   if (result.balance.empty()) return;
   const auto features = static_cast<double>(result.d);
   const double per_test_row = 1.0 / static_cast<double>(result.n);
-  // About the largest of d mean differences between two samples of one distribution.
+  // The largest of d mean differences between two samples of one distribution is about this large.
   const double chance_in_mean =
       std::sqrt(2.0 * std::log(2.0 * features) * (1.0 / static_cast<double>(result.m) + per_test_row));
-  // The 5% point of the largest of d distances. The kernel leaves fine detail to chance, among the rows that
-  // count.
+  // Chance takes the largest of d distances above this in 5% of cases. The kernel does not balance fine
+  // detail, so the training rows count by their effective sample size.
   const double chance_in_distribution =
       std::sqrt(std::log(40.0 * features) / 2.0 * (1.0 / result.effective_sample_size + per_test_row));
   mean_differs = largest > std::max(good_balance, chance_in_mean);

@@ -11,7 +11,8 @@ namespace mmdkit {
 /// The usual rule of thumb for a standardised mean difference, which also serves for Kolmogorov-Smirnov.
 inline constexpr double good_balance = 0.1;
 
-/// Collective. It sorts each feature, and the ranks share those.
+/// Collective. Each feature's balance before and after weighting. Every feature is sorted, and the ranks
+/// divide the features among them.
 std::vector<FeatureBalance> feature_balance(const Context& context, const TrainAndTest& samples,
                                             std::span<const double> weights);
 
@@ -19,17 +20,18 @@ std::vector<FeatureBalance> feature_balance(const Context& context, const TrainA
 struct WorstBalance {
   explicit WorstBalance(const KmmResult& result);
 
-  /// Empty if no feature varies.
+  /// The feature whose means are furthest apart, unless none varies, and the one whose distributions are.
   std::optional<Index> in_mean;
   Index in_distribution = 0;
-  /// The features whose means stay further apart than `good_balance`.
+  /// The number of features whose means stay further apart than `good_balance`.
   Index unbalanced = 0;
-  /// Whether those two stay further apart than both `good_balance` and chance allow.
+  /// Whether the worst mean, and the worst distribution, stay further apart than both `good_balance` and
+  /// chance allow.
   bool mean_differs = false;
   bool distribution_differs = false;
 };
 
-/// Warns, with a remedy, if a mean or a distribution differs in that sense.
+/// Warns, with a remedy, if WorstBalance finds that a mean or a distribution differs.
 void warn_of_imbalance(Log& log, const KmmResult& result,
                        const std::function<std::string(Index)>& feature_name);
 

@@ -14,16 +14,17 @@ struct OutcomeEffect {
   WeightedMoments plain;
   WeightedMoments weighted;
 
-  /// Each is the test rows' mean less the training rows'.
+  /// A difference is the test rows' mean less the training rows' mean.
   [[nodiscard]] double unweighted_difference() const { return test.mean_less(plain); }
   [[nodiscard]] double weighted_difference() const { return test.mean_less(weighted); }
-  /// Of the weighted difference, were the weights fixed in advance.
+  /// The standard error of the weighted difference, were the weights fixed in advance.
   [[nodiscard]] double standard_error() const {
     return std::sqrt(test.squared_error + weighted.squared_error);
   }
 };
 
-/// `outcomes` has one number for each pooled row, or NaN, which leaves the row out with a warning.
+/// Compares an outcome between the samples. `outcomes` has one number for each pooled row, or NaN, which
+/// leaves the row out with a warning.
 OutcomeEffect outcome_effect(Log& log, std::span<const double> outcomes, std::span<const double> weights);
 
 }  // namespace mmdkit

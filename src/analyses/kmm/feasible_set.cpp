@@ -45,7 +45,7 @@ FeasibleSet::Projection project_on_sum(const FeasibleSet& set, std::span<const d
     result.shift = next;
     clamped = clamp_shifted(set, values, next, result.point);
   }
-  // A large shift has too few low bits to meet the sum, so the free values share what is left.
+  // A large shift has too few low bits to meet the sum, so the free values divide what is left.
   const double rest =
       clamped.free == 0 ? 0.0 : (sum - total(result.point)) / static_cast<double>(clamped.free);
   for (Index i = 0; i < set.size(); ++i) {
@@ -94,8 +94,8 @@ RowVector add_scaled(std::span<const double> a, double factor, std::span<const d
   return sum;
 }
 
-RowVector blend(std::span<const double> a, std::span<const double> b, double share) {
-  return add_scaled(a, share, add_scaled(b, -1.0, a));
+RowVector blend(std::span<const double> a, std::span<const double> b, double fraction) {
+  return add_scaled(a, fraction, add_scaled(b, -1.0, a));
 }
 
 FeasibleSet::Projection FeasibleSet::project(std::span<const double> values, double guess) const {

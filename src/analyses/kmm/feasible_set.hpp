@@ -14,10 +14,10 @@ using RowVector = std::vector<double>;
 double dot(std::span<const double> a, std::span<const double> b);
 /// a + factor b
 RowVector add_scaled(std::span<const double> a, double factor, std::span<const double> b);
-/// a + share (b - a)
-RowVector blend(std::span<const double> a, std::span<const double> b, double share);
+/// a + fraction (b - a)
+RowVector blend(std::span<const double> a, std::span<const double> b, double fraction);
 
-/// The points within finite bounds whose sum lies in an interval. There must be one.
+/// The points within finite bounds whose sum lies in an interval. The set must not be empty.
 struct FeasibleSet {
   RowVector lower;
   RowVector upper;
@@ -32,18 +32,19 @@ struct FeasibleSet {
     RowVector point;
     double shift = 0.0;
   };
-  /// A few O(size) steps of Newton's method, from a guess of the shift.
+  /// Projects `values` on the set by a few O(size) steps of Newton's method, from a guess of the shift.
   [[nodiscard]] Projection project(std::span<const double> values, double guess = 0.0) const;
 
-  /// For a convex quadratic F, with F(x + d) >= F(x) + 2 gradient.d + ridge |d|^2.
+  /// The duality gap at x of a convex quadratic F, with F(x + d) >= F(x) + 2 gradient.d + ridge |d|^2.
   struct Gap {
     /// F(x) is at most this far above the minimum over the set.
     double bound = 0.0;
-    /// Of the constraint on the sum. At the minimum, gradient + multiplier is 0 for every free variable.
+    /// The Lagrange multiplier of the constraint on the sum. At the minimum, gradient + multiplier is 0 for
+    /// every free variable.
     double multiplier = 0.0;
   };
-  /// Minimises that right side by Lagrangian duality. Any multiplier gives a valid bound, so an imprecise one
-  /// can only make it larger.
+  /// Finds the gap by minimising 2 gradient.d + ridge |d|^2 through its Lagrangian dual. Any multiplier gives
+  /// a valid bound, so an imprecise one can only make the gap larger.
   [[nodiscard]] Gap gap(std::span<const double> point, std::span<const double> gradient, double ridge) const;
 };
 

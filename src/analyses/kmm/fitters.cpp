@@ -12,7 +12,7 @@
 namespace mmdkit {
 namespace {
 
-/// The classifier's duality gap, as a share of its loss before fitting.
+/// The classifier's duality gap, as a fraction of its loss before fitting.
 constexpr double classifier_tolerance = 1e-6;
 constexpr double held_out_tolerance = 1e-3;
 constexpr Index held_out_iterations = 200;
@@ -31,7 +31,8 @@ Matrix normal_equations(const FeatureBlocks::Moments& moments, double weight, do
   return system;
 }
 
-/// Several times as fast as InverseFactor, but only for a penalty well above rounding; NaN for another.
+/// Solves by Cholesky's method without pivots, which is several times as fast as InverseFactor. It needs a
+/// penalty well above rounding, and gives NaN otherwise.
 RowVector solve_without_pivots(Matrix system, RowVector right_side) {
   const Index size = system.rows();
   Eigen::Map<Eigen::MatrixXd> lower(system.values().data(), size, size);
@@ -49,11 +50,12 @@ std::vector<RowVector> regress(const Context& context, const TrainAndTest& sampl
   const Context rest = context.holding(regression_bytes(context, map->width(), fits));
   const RowVector& weights = request.weights;
   const double weight = total(weights);
-  RowVector pulls(weights.size());
-  for (Index i = 0; i < samples.m; ++i) pulls[i] = weights[i] > 0.0 ? weights[i] * labels[i] : 0.0;
-  const double mean_label = total(pulls) / weight;
-  FeatureBlocks::Moments moments = FeatureBlocks(rest, samples.train(), map, /*keep=*/false)
-                                       .moments(rest, weights, add_scaled(pulls, -mean_label, weights));
+  RowVector weighted_labels(weights.size());
+  for (Index i = 0; i < samples.m; ++i) weighted_labels[i] = weights[i] > 0.0 ? weights[i] * labels[i] : 0.0;
+  const double mean_label = total(weighted_labels) / weight;
+  FeatureBlocks::Moments moments =
+      FeatureBlocks(rest, samples.train(), map, /*keep=*/false)
+          .moments(rest, weights, add_scaled(weighted_labels, -mean_label, weights));
   moments.valued.insert(moments.valued.begin(), 0.0);
 
   const bool is_final = request.held_out.empty();
@@ -104,7 +106,7 @@ class Classifier {
       if (request.weights[i] > 0.0) classes.insert(labels_[i]);
     }
     const Index rows = request.held_out.empty() ? samples_.n() : std::ssize(request.held_out);
-    // Of two classes, the first wins where the second's margin is not positive.
+    // With two classes one fit is enough: the first class wins where the second's margin is not positive.
     const bool needs_first = classes.size() > 2;
     RowVector predictions(rows, *classes.begin());
     RowVector best(rows, needs_first ? -HUGE_VAL : 0.0);

@@ -7,10 +7,10 @@ namespace mmdkit {
 
 /// Fits of one learner to weighted training rows, one for each penalty.
 struct FitRequest {
-  /// 0 for a row without a label. Some are positive.
+  /// One weight for each training row, which is 0 if the row has no label. At least one is positive.
   RowVector weights;
   std::vector<double> penalties;
-  /// Tells the requests of a run apart.
+  /// The name tells the requests of a run apart in the journal.
   std::string name;
   /// If not empty, these training rows are predicted in place of the test rows, and a rougher fit will do.
   std::vector<Index> held_out;
@@ -19,7 +19,8 @@ struct FitRequest {
 /// Collective. For each penalty, the predictions: numbers, or positions of classes.
 using Fitter = std::function<std::vector<RowVector>(const FitRequest&)>;
 
-// The arguments of both must outlive the result. `labels` has one for each pooled row.
+// The arguments of the next two functions must outlive their Fitter. `labels` has one label for each pooled
+// row.
 
 /// Penalised least squares on the map's features.
 Fitter regression_fitter(const Context& context, const TrainAndTest& samples,
@@ -29,7 +30,7 @@ Fitter regression_fitter(const Context& context, const TrainAndTest& samples,
 Fitter classifier_fitter(const Context& context, const TrainAndTest& samples, const Kernel& kernel,
                          const KmmOptions& matching, std::span<const double> labels);
 
-/// Collective. What a regression on `width` features takes beside their blocks, for so many penalties at
+/// Collective. Bytes that a regression on `width` features takes beside their blocks, for `fits` penalties at
 /// once.
 Index regression_bytes(const Context& context, Index width, Index fits);
 

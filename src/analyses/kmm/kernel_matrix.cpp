@@ -1,6 +1,7 @@
 #include "analyses/kmm/kernel_matrix.hpp"
 
-#include <cmath>
+#include <algorithm>
+#include <array>
 
 #include "analyses/kmm/series_product.hpp"
 #include "engine/pass.hpp"
@@ -15,8 +16,6 @@ namespace {
 
 /// From this many features on, reading a distance back is quicker than computing it again.
 constexpr Index wide_features = 32;
-/// GaussianSeries::reach_for holds for errors up to so many roundings.
-constexpr double most_slack = 1e4;
 
 PassPlan product_plan(std::string name) {
   return {
@@ -27,20 +26,11 @@ PassPlan product_plan(std::string name) {
           "that is for each of several passes, while --landmarks 256 takes time in proportion to the rows"};
 }
 
-double absolute_sum(std::span<const double> values) {
-  return std::accumulate(values.begin(), values.end(), 0.0,
-                         [](double sum, double value) { return sum + std::abs(value); });
-}
-
-bool all_ones(std::span<const double> values) {
-  return std::ranges::all_of(values, [](double value) { return value == 1.0; });
-}
-
-/// An order of the rows that gathers the non-zero entries of a vector into few tile rows. Those are spread
-/// evenly over the grid, so that the ranks keep equal work.
+/// An order of the rows that gathers the non-zero entries of a vector into few tile rows, the active ones.
+/// They are placed evenly over the grid, so that the ranks keep equal work.
 struct Arrangement {
   std::vector<Index> order;
-  std::vector<bool> live;
+  std::vector<bool> active;
 };
 
 Arrangement arrange(const Grid& grid, std::span<const double> vector) {
@@ -48,14 +38,14 @@ Arrangement arrange(const Grid& grid, std::span<const double> vector) {
   const auto zeros =
       std::stable_partition(rows.begin(), rows.end(), [&](Index row) { return vector[row] != 0.0; });
   const Index tiles = grid.tile_rows();
-  const Index live_tiles = divide_up(zeros - rows.begin(), grid.side());
+  const Index active_tiles = divide_up(zeros - rows.begin(), grid.side());
   Arrangement arranged;
-  std::array<Index, 2> next{live_tiles * grid.side(), 0};
+  std::array<Index, 2> next{active_tiles * grid.side(), 0};
   for (Index tile = 0; tile < tiles; ++tile) {
-    const bool live = divide_up((tile + 1) * live_tiles, tiles) > divide_up(tile * live_tiles, tiles);
-    arranged.live.push_back(live);
+    const bool active = divide_up((tile + 1) * active_tiles, tiles) > divide_up(tile * active_tiles, tiles);
+    arranged.active.push_back(active);
     for (Index i = 0; i < grid.rows_of(tile).size(); ++i)
-      arranged.order.push_back(rows[next[live ? 1 : 0]++]);
+      arranged.order.push_back(rows[next[active ? 1 : 0]++]);
   }
   return arranged;
 }
@@ -72,7 +62,7 @@ class ExactKernelMatrix final : public KernelMatrix {
         most_moments_(most_moments) {}
 
   Product times(const Context& context, std::span<const double> vector, const std::string& name) override {
-    if (const auto series = SeriesProduct::plan(context, rows_, metric_, kernel_, vector, {most_moments_}))
+    if (const auto series = SeriesProduct::plan(context, rows_, metric_, kernel_, vector, most_moments_))
       return by_series(context, *series, vector, name);
     // The order of the rows decides the rounding, so this choice must not look at what is kept.
     const Index used = grid_.rows() - std::ranges::count(vector, 0.0);
@@ -83,31 +73,22 @@ class ExactKernelMatrix final : public KernelMatrix {
       if (!kept_) keep_tiles(rest);
       return multiply(context, kept_ ? *kept_ : *row_tiles(rest, rows_, metric_), plan, vector);
     }
-    return over_live_tiles(context, arrange(grid_, vector), vector, name);
+    return over_active_tiles(context, arrange(grid_, vector), vector, name);
   }
 
-  // A small move needs fewer digits, and so a shorter series.
-  std::optional<RowVector> change(const Context& context, std::span<const double> from,
-                                  std::span<const double> move, const std::string& name) override {
-    const double slack = std::clamp(absolute_sum(from) / absolute_sum(move), 1.0, most_slack);
-    const auto series = SeriesProduct::plan(context, rows_, metric_, kernel_, move, {most_moments_, slack});
-    if (!series) return {};
-    return by_series(context, *series, move, name).values;
-  }
-
-  [[nodiscard]] bool has_parts() const override { return true; }
-  Matrix part(const Context& context, const std::vector<Index>& rows) override {
+  [[nodiscard]] bool has_submatrices() const override { return true; }
+  Matrix submatrix(const Context& context, const std::vector<Index>& rows) override {
     return kernel_table(context, *tiles_of(context, rows), kernel_);
   }
 
  private:
-  /// Leaves out the pairs of two rows that are both outside the live tile rows.
-  Product over_live_tiles(const Context& context, const Arrangement& arrangement,
-                          std::span<const double> vector, const std::string& name) const {
+  /// The product without the pairs of two rows that are both outside the active tile rows.
+  Product over_active_tiles(const Context& context, const Arrangement& arrangement,
+                            std::span<const double> vector, const std::string& name) const {
     const std::vector<Index>& order = arrangement.order;
     PassPlan plan = product_plan(name);
-    plan.wanted = [&live = arrangement.live, side = grid_.side()](Range rows, Range columns) {
-      return live[rows.begin / side] || live[columns.begin / side];
+    plan.wanted = [&active = arrangement.active, side = grid_.side()](Range rows, Range columns) {
+      return active[rows.begin / side] || active[columns.begin / side];
     };
     RowVector arranged(vector.size());
     for (Index i = 0; i < grid_.rows(); ++i) arranged[i] = vector[order[i]];
@@ -117,15 +98,16 @@ class ExactKernelMatrix final : public KernelMatrix {
     return {std::move(arranged), product.trace};
   }
 
-  /// The far rows go into live tile rows, and the series gives the pairs that this leaves out.
+  /// The product by a series. The far rows go into active tile rows, whose pairs a pass sums, and the series
+  /// gives the other pairs.
   Product by_series(const Context& context, const SeriesProduct& series, std::span<const double> vector,
                     const std::string& name) const {
     const std::string key = name + "/" + series.label();
     const Arrangement arrangement = arrange(grid_, series.far());
-    Product product = over_live_tiles(context, arrangement, vector, key + "/pairs");
+    Product product = over_active_tiles(context, arrangement, vector, key + "/pairs");
     std::vector<Index> near;
     for (Index i = 0; i < grid_.rows(); ++i) {
-      if (!arrangement.live[i / grid_.side()]) near.push_back(arrangement.order[i]);
+      if (!arrangement.active[i / grid_.side()]) near.push_back(arrangement.order[i]);
     }
     const auto saved = context.journal.recall(context.comm, key);
     const RowVector sums = saved ? from_bytes<RowVector>(*saved) : series.among(context, near, vector);
@@ -159,11 +141,10 @@ class ExactKernelMatrix final : public KernelMatrix {
     job.add_to_columns(0, sums.columns.data());
   }
 
-  /// A diagonal tile also adds to the trace.
+  /// Sums a tile from its distances. A diagonal tile also adds to the trace.
   void sum_pairs(TileJob& job, const TileWeights& weights, TileSums& sums) const {
     const Tile pairs = job.pairs();
-    sum_kernel(kernel_, pairs, all_ones(weights.rows) && all_ones(weights.columns) ? TileWeights() : weights,
-               job.scratch, sums);
+    sum_kernel(kernel_, pairs, weights, job.scratch, sums);
     if (pairs.diagonal) {
       double trace = 0.0;
       for (Index i = 0; i < pairs.rows; ++i) {

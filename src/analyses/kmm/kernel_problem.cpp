@@ -12,13 +12,15 @@ namespace {
 
 constexpr Index pooled_vectors = 6;
 
-/// A series takes its sums in the memory that the solver has for those of its landmarks, between two steps.
+/// The most moments that a series may have. It runs between two steps of the solver, in the memory that the
+/// solver has for the moments of its landmarks.
 Index series_moments(Index train_rows) {
   const Index landmarks = std::min(metric_landmarks(train_rows), train_rows);
   return landmarks * landmarks;
 }
 
-/// The solver squares these sums, so their squares must be finite too.
+/// Returns the product unless it overflows. The solver squares these sums, so their squares must be finite
+/// too.
 KernelMatrix::Product checked(KernelMatrix::Product product, const Kernel& kernel) {
   if (std::isfinite(dot(product.values, product.values))) return product;
   throw kernel_overflow_error(kernel_names[kernel.kind]);
@@ -39,11 +41,11 @@ struct ProblemBytes {
     product = exact ? exact_kernel_bytes(context, pooled, metric) : landmarks.blocks;
   }
 
-  /// Of the landmarks.
+  /// The number of landmarks.
   Index count = 0;
   LandmarkBytes landmarks;
   Index solver = 0;
-  /// Of one with the pooled rows.
+  /// Bytes that one product with the pooled rows needs.
   Index product = 0;
 };
 

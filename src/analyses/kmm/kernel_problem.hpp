@@ -6,7 +6,7 @@ namespace mmdkit {
 
 /// The pooled rows of the two samples.
 struct TrainAndTest {
-  /// The first m are those for training.
+  /// The first m rows are the training sample, and the others the test sample.
   SourcePointer rows;
   Index m = 0;
 
@@ -19,12 +19,12 @@ struct TrainAndTest {
 /// All methods are collective.
 class KernelProblem {
  public:
-  /// With `landmarks`, the kernel is replaced by its approximation on that many pooled rows. Refuses if the
-  /// memory will not do. `name` begins its keys in the journal.
+  /// With `landmarks`, the kernel is replaced by its approximation on that many pooled rows. The constructor
+  /// refuses if the memory will not do. `name` begins the problem's keys in the journal.
   KernelProblem(const Context& context, TrainAndTest samples, const Kernel& kernel, Index landmarks,
                 std::uint64_t seed, std::string name);
 
-  /// The least memory that it takes beside the source.
+  /// The least memory that a KernelProblem takes beside the source.
   static Index least_bytes(const Context& context, const TrainAndTest& samples, Geometry geometry,
                            Index landmarks);
 
@@ -32,9 +32,9 @@ class KernelProblem {
   KernelMatrix::Product pooled_times(std::span<const double> vector, const std::string& name);
   /// The kernel matrix between further rows and the pooled ones, times a vector.
   RowVector times_at(const SourcePointer& points, RowVector vector, const std::string& name);
-  /// That of the training rows, times ones.
+  /// The kernel matrix of the training rows, times a vector of ones.
   const KernelMatrix::Product& row_sums();
-  /// `minimise` with that matrix.
+  /// Minimises a QuadraticProgram on the kernel matrix of the training rows.
   Solution minimise(double ridge, RowVector linear, FeasibleSet set, double start, SolverRules rules);
 
   /// The figures that `work` draws from solutions whose names start with "trial/". The journal keeps those

@@ -12,8 +12,8 @@
 namespace mmdkit {
 namespace {
 
-/// The gap's rounding error, as a share of a typical kernel value.
-constexpr double rounding_share = 64 * std::numeric_limits<double>::epsilon();
+/// The gap's rounding error, relative to a typical kernel value.
+constexpr double relative_rounding = 64 * std::numeric_limits<double>::epsilon();
 
 /// Means of the kernel over all pairs within a sample, and over each row with itself.
 struct SampleMeans {
@@ -34,7 +34,7 @@ struct Objective {
 
   [[nodiscard]] double mmd2_before() const { return std::max(0.0, train.pairs + test.pairs - 2.0 * across); }
   [[nodiscard]] double rounding() const {
-    return rounding_share * std::max({std::abs(train.pairs), std::abs(train.self), std::abs(across)});
+    return relative_rounding * std::max({std::abs(train.pairs), std::abs(train.self), std::abs(across)});
   }
 };
 
@@ -66,12 +66,12 @@ double effective_size(const RowVector& weights) {
 
 void describe_weights(const KmmOptions& options, KmmResult& result) {
   const RowVector& weights = result.weights;
-  const auto share_at = [&](double bound) {
+  const auto fraction_at = [&](double bound) {
     return static_cast<double>(std::ranges::count(weights, bound)) / static_cast<double>(result.m);
   };
   result.effective_sample_size = effective_size(weights);
-  result.share_at_zero = share_at(0.0);
-  result.share_at_max = share_at(options.max_weight);
+  result.share_at_zero = fraction_at(0.0);
+  result.share_at_max = fraction_at(options.max_weight);
 }
 
 std::string_view why_some_remains(const KmmOptions& options, const KmmResult& result) {
@@ -102,11 +102,11 @@ void warn_of_concentration(Log& log, const KmmResult& result) {
   RowVector weights = result.weights;
   std::ranges::sort(weights, std::greater());
   std::partial_sum(weights.begin(), weights.end(), weights.begin());
-  const Index carriers = std::ranges::lower_bound(weights, 0.9 * weights.back()) - weights.begin() + 1;
+  const Index heavy_rows = std::ranges::lower_bound(weights, 0.9 * weights.back()) - weights.begin() + 1;
   log.warn(fmt::format(
       "a few rows carry the weight: 90% of it lies on {} of {}, and the effective sample size is {:.1f}; "
       "a higher --ridge or a lower --max-weight spreads it",
-      with_commas(carriers), count_of(result.m, "row"), result.effective_sample_size));
+      with_commas(heavy_rows), count_of(result.m, "row"), result.effective_sample_size));
 }
 
 /// The least ridge, from `ridge` on, at which excess(ridge) >= 0, or one whose excess is at most 1%.
@@ -214,12 +214,12 @@ void validate(const KmmOptions& options) {
   }
   if (options.tolerance && !(*options.tolerance >= 0.0 && std::isfinite(*options.tolerance)))
     throw usage_error(
-        "--tolerance is {}; give a share of the objective such as 1e-6, or 0 to go down to rounding",
+        "--tolerance is {}; give a fraction of the objective such as 1e-6, or 0 to go down to rounding",
         *options.tolerance);
   if (options.max_iterations < 0)
     throw usage_error("--max-iterations is {}; give 0 or more", options.max_iterations);
   if (!(options.min_ess >= 0.0 && options.min_ess < 1.0))
-    throw usage_error("--min-ess is {}; give a share of the training rows below 1, such as 0.2",
+    throw usage_error("--min-ess is {}; give a fraction of the training rows below 1, such as 0.2",
                       options.min_ess);
   if (options.min_ess > 0.0 && options.epsilon == 1.0)
     throw usage_error(

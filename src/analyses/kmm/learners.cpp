@@ -17,7 +17,7 @@ namespace mmdkit {
 namespace {
 
 constexpr Index folds = 5;
-/// In order of preference among equals.
+/// The penalties that cross-validation tries. Among equal losses, the earlier one wins.
 constexpr std::array tried_penalties{1.0, 0.1, 10.0, 0.01, 100.0, 0.001};
 constexpr Index few_class_rows = 10;
 
@@ -31,10 +31,10 @@ std::shared_ptr<const FeatureMap> standardised_columns(const Context& context, c
 }
 
 /// Fits one learner with and without weights, and judges the fits.
-struct Contest {
+struct LearnerTrial {
   Fitter fit;
   const Targets& targets;
-  /// One, or those to choose from. Least squares has just 0.
+  /// The one penalty, or those to choose from. Least squares has just 0.
   std::vector<double> penalties;
   std::uint64_t seed = 0;
 
@@ -44,23 +44,25 @@ struct Contest {
   }
   [[nodiscard]] bool has_label(Index row) const { return !std::isnan(targets.values[row]); }
 
-  /// The labelled training rows, dealt out in order of their labels so that the folds are alike.
-  [[nodiscard]] std::array<std::vector<Index>, folds> deal_folds(Index m) const {
+  /// The labelled training rows in folds, to which they go in turn in order of their labels, so that the
+  /// folds are alike.
+  [[nodiscard]] std::array<std::vector<Index>, folds> make_folds(Index m) const {
     std::vector<Index> rows = indices({0, m});
     std::erase_if(rows, [&](Index row) { return !has_label(row); });
     Stream(seed, "folds").shuffle(std::span(rows));
     std::ranges::stable_sort(rows, {}, [&](Index row) { return targets.values[row]; });
-    std::array<std::vector<Index>, folds> dealt;
-    for (Index i = 0; i < std::ssize(rows); ++i) dealt[i % folds].push_back(rows[i]);
-    return dealt;
+    std::array<std::vector<Index>, folds> by_fold;
+    for (Index i = 0; i < std::ssize(rows); ++i) by_fold[i % folds].push_back(rows[i]);
+    return by_fold;
   }
 
-  /// The weights count in the held-out loss too, so that a weighted fit is tuned for the test rows.
+  /// Chooses the penalty by cross-validation. The weights count in the held-out loss too, so that a weighted
+  /// fit is tuned for the test rows.
   [[nodiscard]] double choose_penalty(const RowVector& weights, const std::string& name) const {
     if (penalties.size() == 1) return penalties.front();
     std::vector<double> losses(penalties.size());
     int fold = 0;
-    for (const std::vector<Index>& held_out : deal_folds(std::ssize(weights))) {
+    for (const std::vector<Index>& held_out : make_folds(std::ssize(weights))) {
       FitRequest request{weights, penalties, fmt::format("{} fold {}", name, fold++), held_out};
       for (const Index row : held_out) request.weights[row] = 0.0;
       if (held_out.empty() || total(request.weights) == 0.0) continue;
@@ -75,7 +77,7 @@ struct Contest {
     return penalties[std::ranges::min_element(losses) - losses.begin()];
   }
 
-  /// Of value(test row, from 0) over the test rows that have a label.
+  /// The moments of value(i) over the test rows that have a label, where i counts the test rows from 0.
   template <typename ValueOf>
   [[nodiscard]] WeightedMoments over_test_rows(Index m, const ValueOf& value) const {
     return weighted_moments({0, std::ssize(targets.values) - m}, value,
@@ -124,7 +126,7 @@ std::vector<double> penalties_to_try(const LearnerOptions& options, const Kernel
   return add_scaled(RowVector(tried_penalties.size()), unit, tried_penalties);
 }
 
-/// Warns of the classes that are too rare to learn.
+/// Counts each class's training rows, and warns of the classes that are too rare to learn.
 std::vector<Index> count_class_rows(Log& log, const Targets& targets, Index m) {
   std::vector<Index> counts(targets.classes.size());
   for (Index row = 0; row < m && !counts.empty(); ++row) {
@@ -157,9 +159,9 @@ LearnerComparison compare_learners(const Context& context, const TrainAndTest& s
   const Kernel kernel = contrast_kernel(matching.kernel, matched.kernel.bandwidth);
   const std::vector<double> penalties = penalties_to_try(options, kernel, matched.kernel_variance);
   if (targets.learner == Learner::svc) {
-    const Contest contest{classifier_fitter(context, samples, kernel, matching, targets.values), targets,
-                          penalties, matching.seed};
-    LearnerComparison comparison = contest.compare(matched.weights, matching.landmarks);
+    const LearnerTrial trial{classifier_fitter(context, samples, kernel, matching, targets.values), targets,
+                             penalties, matching.seed};
+    LearnerComparison comparison = trial.compare(matched.weights, matching.landmarks);
     comparison.class_rows = count_class_rows(*context.log, targets, samples.m);
     return comparison;
   }
@@ -170,9 +172,9 @@ LearnerComparison compare_learners(const Context& context, const TrainAndTest& s
   const auto map = ridge ? landmark_features(rest, *train, make_metric(rest, *train, kernel.geometry()),
                                              kernel, count, matching.seed)
                          : standardised_columns(rest, *train);
-  const Contest contest{regression_fitter(rest, samples, map, targets.values), targets,
-                        ridge ? penalties : std::vector{0.0}, matching.seed};
-  return contest.compare(matched.weights, ridge && count < samples.m ? count : 0);
+  const LearnerTrial trial{regression_fitter(rest, samples, map, targets.values), targets,
+                           ridge ? penalties : std::vector{0.0}, matching.seed};
+  return trial.compare(matched.weights, ridge && count < samples.m ? count : 0);
 }
 
 Index learner_bytes(const Context& context, const TrainAndTest& samples, Learner learner,

@@ -10,9 +10,9 @@ namespace mmdkit {
 inline constexpr Index ridge_landmarks = 1000;
 
 struct LearnerOptions {
-  /// Of the squared norm of the fitted function: scikit-learn's `alpha` for ridge regression, and 1 / C for
-  /// the classifier. Least squares has none.
-  /// When empty, each fit chooses its own by cross-validation with its weights.
+  /// The penalty on the squared norm of the fitted function: scikit-learn's `alpha` for ridge regression, and
+  /// 1 / C for the classifier. Least squares has none. When it is empty, each fit chooses its own by
+  /// cross-validation with its weights.
   std::optional<double> penalty = 1.0;
 };
 
@@ -22,28 +22,28 @@ void validate(const LearnerOptions& options);
 struct LearnerFit {
   /// For each test row, a number or the position of a class.
   std::vector<double> predictions;
-  /// The mean squared error, or the share misclassified. Empty if no test row has a label.
+  /// The mean squared error, or the fraction misclassified. Empty if no test row has a label.
   std::optional<double> error;
-  /// Empty for least squares.
+  /// The penalty that was used. Least squares has none.
   std::optional<double> penalty;
 };
 
 struct LearnerComparison {
   LearnerFit unweighted;
   LearnerFit weighted;
-  /// The test rows that have a label, and for regression the variance of those labels.
+  /// The number of test rows that have a label, and for regression the variance of those labels.
   Index scored_rows = 0;
   std::optional<double> label_variance;
-  /// Not 0 if the kernel was approximated.
+  /// The number of landmarks if the kernel was approximated, and otherwise 0.
   Index landmarks = 0;
   /// The weighted error less the unweighted one, and its standard error over the test rows.
   std::optional<double> difference;
   std::optional<double> standard_error;
-  /// For each class, its training rows.
+  /// The number of training rows in each class.
   std::vector<Index> class_rows;
 };
 
-/// Collective. Fits the learner with equal weights and with those of `matched`, whose kernel it shares. Each
+/// Collective. Fits the learner with equal weights and with the weights and the kernel of `matched`. Each fit
 /// has an intercept that is not penalised, and minimises
 ///
 ///     least squares   sum_i b_i (y_i - f(x_i))^2 over linear f
@@ -52,7 +52,7 @@ struct LearnerComparison {
 LearnerComparison compare_learners(const Context& context, const TrainAndTest& samples,
                                    const Targets& targets, const KmmOptions& matching,
                                    const KmmResult& matched, const LearnerOptions& options);
-/// Collective. The least memory that this takes beside the source.
+/// Collective. The least memory that compare_learners takes beside the source.
 Index learner_bytes(const Context& context, const TrainAndTest& samples, Learner learner,
                     const KmmOptions& matching, const LearnerOptions& options);
 

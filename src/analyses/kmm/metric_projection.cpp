@@ -24,7 +24,7 @@ class DualNewton {
         projection_(set.project(unprojected_)),
         counted_(from.size()) {}
 
-  /// Saves steps and products where most rows are free.
+  /// Chooses a start for Newton's method that saves steps and products where most rows are free.
   void choose_start() {
     const auto rows = static_cast<double>(set_.size());
     if (total(free_rows(from_)) > 0.5 * rows && total(free_rows(projection_.point)) < 0.2 * rows) {
@@ -40,10 +40,10 @@ class DualNewton {
       const std::vector<double> direction = InverseFactor(hessian().view()).solve(residual);
       const double slope = damping_ * dot(residual, direction);
       if (!(slope > 1e-16 * dot(dual_, dual_))) return finish(true);
-      const std::vector<char> before = sides();
+      const std::vector<char> before = active_set();
       const double length = advance(direction, slope);
-      // On one piece of the dual, a full step reaches its top.
-      if (length == 1.0 && sides() == before) return finish(true);
+      // On one piece of the dual, a full step reaches its maximum.
+      if (length == 1.0 && active_set() == before) return finish(true);
     }
     return finish(false);
   }
@@ -53,16 +53,16 @@ class DualNewton {
 
   [[nodiscard]] bool sum_binds() const { return set_.least_sum == set_.most_sum || projection_.shift != 0.0; }
 
-  /// Which bounds are met, which is what names a piece of the dual.
-  [[nodiscard]] std::vector<char> sides() const {
-    std::vector<char> sides(from_.size());
+  /// The constraints that hold with equality, which identify a quadratic piece of the dual.
+  [[nodiscard]] std::vector<char> active_set() const {
+    std::vector<char> active_set(from_.size());
     for (Index i = 0; i < set_.size(); ++i) {
       const double value = projection_.point[i];
-      sides[i] = static_cast<char>(static_cast<int>(value <= set_.lower[i]) +
-                                   2 * static_cast<int>(value >= set_.upper[i]));
+      active_set[i] = static_cast<char>(static_cast<int>(value <= set_.lower[i]) +
+                                        2 * static_cast<int>(value >= set_.upper[i]));
     }
-    sides.push_back(static_cast<char>(sum_binds() ? 1 : 0));
-    return sides;
+    active_set.push_back(static_cast<char>(sum_binds() ? 1 : 0));
+    return active_set;
   }
 
   /// 1 for each row that is off its bounds.
@@ -72,7 +72,8 @@ class DualNewton {
     return free;
   }
 
-  /// From a start that drives most rows to their bounds, Newton's steps would free them only a few at a time.
+  /// Starts from the solution without bounds. From a start that drives most rows to their bounds, Newton's
+  /// steps would free them only a few at a time.
   void start_without_bounds() {
     count_all();
     RowVector move = add_scaled(unprojected_, -1.0, from_);
@@ -84,7 +85,8 @@ class DualNewton {
     projection_ = set_.project(unprojected_);
   }
 
-  /// Where most rows are free, it is quicker to take the others from the moments of all.
+  /// Starts from the moments of all rows. Where most are free, subtracting the others is quicker than summing
+  /// afresh.
   void count_all() {
     const FeatureBlocks::Moments& all = features_.plain_moments(context_);
     products_ = Matrix(all.products.view());
@@ -110,7 +112,7 @@ class DualNewton {
     return std::move(found.valued);
   }
 
-  /// The dual's, times -damping. A binding sum centres the free rows.
+  /// The Hessian of the dual, times -damping. A binding sum centres the free rows.
   [[nodiscard]] Matrix hessian() const {
     const double centring = sum_binds() ? 1.0 / std::max(total(counted_), 1.0) : 0.0;
     Matrix matrix(products_.view());
@@ -121,24 +123,25 @@ class DualNewton {
     return matrix;
   }
 
-  /// Moves the dual by up to damping * direction, to near its top on that line. Returns the share taken.
+  /// Moves the dual by up to damping * direction, to near its maximum on that line. Returns the fraction
+  /// taken.
   double advance(const std::vector<double>& direction, double first_slope) {
-    const RowVector pull = features_.times(context_, direction);
+    const RowVector feature_step = features_.times(context_, direction);
     const double linear = dot(direction, dual_);
     const double quadratic = damping_ * dot(direction, direction);
     std::array<double, 2> ends{0.0, 1.0};
     std::array<double, 2> slopes{first_slope, 0.0};
     double length = 1.0;
     for (int step = 0;; ++step) {
-      projection_ = set_.project(add_scaled(unprojected_, -length, pull), projection_.shift);
-      const double slope =
-          damping_ * (dot(pull, add_scaled(projection_.point, -1.0, from_)) - linear - length * quadratic);
+      projection_ = set_.project(add_scaled(unprojected_, -length, feature_step), projection_.shift);
+      const double slope = damping_ * (dot(feature_step, add_scaled(projection_.point, -1.0, from_)) -
+                                       linear - length * quadratic);
       if (std::abs(slope) <= 0.2 * first_slope || (step == 0 && slope > 0.0) || step == max_line_steps) break;
       ends[slope > 0.0 ? 0 : 1] = length;
       slopes[slope > 0.0 ? 0 : 1] = slope;
       length = std::lerp(ends[0], ends[1], std::clamp(slopes[0] / (slopes[0] - slopes[1]), 0.1, 0.9));
     }
-    unprojected_ = add_scaled(unprojected_, -length, pull);
+    unprojected_ = add_scaled(unprojected_, -length, feature_step);
     dual_ = add_scaled(dual_, length * damping_, direction);
     return length;
   }

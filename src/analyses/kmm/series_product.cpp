@@ -7,19 +7,19 @@
 namespace mmdkit {
 namespace {
 
-/// The vector loops' own kernel values are good to about this.
+/// The error that a series may have in a kernel value, which is about that of the vector loops.
 constexpr double kernel_rounding = 0x1p-48;
 constexpr Index most_series_features = 12;
-/// With fewer entries that are not zero, planning would cost too large a share of a pass.
+/// With fewer non-zero entries in the vector, planning a series would cost too much beside a pass.
 constexpr Index fewest_series_rows = 4096;
 constexpr Index most_series_scratch_bytes = Index{2} << 20;
-/// A series is used if it promises to take less than this share of a pass's time.
-constexpr double worthwhile_share = 0.8;
+/// A series is used if it promises to take less than this fraction of a pass's time.
+constexpr double worthwhile_fraction = 0.8;
 
 /// The time of one pair in a pass, in the multiply-adds of GaussianSeries::Cost.
 double pair_cost(Index features) { return static_cast<double>(features) + 17.0; }
 
-/// The pairs of `all` rows that have at least one of `some`.
+/// The number of pairs among `all` rows that include at least one of `some`.
 double pairs_with(double some, double all) { return some * (all - 0.5 * some); }
 
 std::shared_ptr<const FeatureMap> centring_map(const Context& context, const SourcePointer& rows,
@@ -34,9 +34,9 @@ std::shared_ptr<const FeatureMap> centring_map(const Context& context, const Sou
   return scaled_columns(std::move(centre), scales);
 }
 
-/// On every rank.
-RowVector of_each_row(const Context& context, FeatureBlocks blocks,
-                      const std::function<void(const FeatureBlock&, double*)>& work) {
+/// Collective. `work` gives one number for each row of a block, and every rank gets those of all rows.
+RowVector gather_row_values(const Context& context, FeatureBlocks blocks,
+                            const std::function<void(const FeatureBlock&, double*)>& work) {
   RowVector own(blocks.own_rows().size());
   blocks.visit(context, [&](const FeatureBlock& block) {
     work(block, &own[block.rows.begin - blocks.own_rows().begin]);
@@ -48,7 +48,7 @@ RowVector of_each_row(const Context& context, FeatureBlocks blocks,
 
 std::optional<SeriesProduct> SeriesProduct::plan(const Context& context, const SourcePointer& rows,
                                                  const Metric& metric, const Kernel& kernel,
-                                                 std::span<const double> vector, Limits limits) {
+                                                 std::span<const double> vector, Index most_moments) {
   const Index features = rows->columns();
   const Index used = rows->rows() - std::ranges::count(vector, 0.0);
   if (kernel.kind != KernelKind::gaussian || metric.geometry != Geometry::squared_distance ||
@@ -58,22 +58,22 @@ std::optional<SeriesProduct> SeriesProduct::plan(const Context& context, const S
   SeriesProduct best;
   best.rows_ = rows;
   best.map_ = centring_map(context, rows, metric.centre, kernel.bandwidth);
-  RowVector lengths = of_each_row(context, {context, rows, best.map_, /*keep=*/false},
-                                  [&](const FeatureBlock& block, double* out) {
-                                    for (Index i = 0; i < block.rows.size(); ++i) {
-                                      const double* const row = &block.features(i, 0);
-                                      out[i] = std::inner_product(row, row + features, row, 0.0);
-                                    }
-                                  });
+  RowVector lengths = gather_row_values(context, {context, rows, best.map_, /*keep=*/false},
+                                        [&](const FeatureBlock& block, double* out) {
+                                          for (Index i = 0; i < block.rows.size(); ++i) {
+                                            const double* const row = &block.features(i, 0);
+                                            out[i] = std::inner_product(row, row + features, row, 0.0);
+                                          }
+                                        });
 
   const auto all = static_cast<double>(rows->rows());
-  double least_time = worthwhile_share * pair_cost(features) * pairs_with(static_cast<double>(used), all);
+  double least_time = worthwhile_fraction * pair_cost(features) * pairs_with(static_cast<double>(used), all);
   for (Index degree = 1; degree <= GaussianSeries::highest_degree; ++degree) {
     const GaussianSeries::Cost cost = GaussianSeries::cost(features, degree);
-    if (cost.most_moments > limits.most_moments ||
+    if (cost.most_moments > most_moments ||
         cost.scratch_values * Index{sizeof(double)} > most_series_scratch_bytes)
       break;
-    const double reach = GaussianSeries::reach_for(degree, limits.slack * kernel_rounding);
+    const double reach = GaussianSeries::reach_for(degree, kernel_rounding);
     const auto near =
         static_cast<double>(std::ranges::count_if(lengths, [&](double length) { return length <= reach; }));
     const double time = static_cast<double>(cost.per_row) * near * (1.0 + static_cast<double>(used) / all) +
@@ -110,10 +110,10 @@ RowVector SeriesProduct::among(const Context& context, const std::vector<Index>&
                                terms.data());
           });
   series.weigh(moments);
-  return of_each_row(context, {context, select_rows(rows_, listed), map_, /*keep=*/false},
-                     [&](const FeatureBlock& block, double* out) {
-                       series.evaluate(block.features, moments.data(), &scratch(block.thread, 0), out);
-                     });
+  return gather_row_values(context, {context, select_rows(rows_, listed), map_, /*keep=*/false},
+                           [&](const FeatureBlock& block, double* out) {
+                             series.evaluate(block.features, moments.data(), &scratch(block.thread, 0), out);
+                           });
 }
 
 Index SeriesProduct::bytes(const Context& context, Index rows, Index features) {

@@ -13,7 +13,7 @@ namespace mmdkit {
 namespace {
 
 /// Gradient steps go on while they promise to finish within this many more.
-constexpr double patience = 8.0;
+constexpr double most_steps_ahead = 8.0;
 /// Working sets go on while this many of them in a row halve the gap.
 constexpr Index working_set_trial = 4;
 
@@ -30,11 +30,12 @@ struct State {
   bool on_working_sets = false;
   /// The iteration at which the present kind of step began.
   Index since = 0;
-  /// Gradient steps to take before working sets are tried. It doubles each time they fail.
-  Index stint = 3;
+  /// The number of gradient steps to take before working sets are tried. It doubles each time they fail.
+  Index gradient_steps_first = 3;
 
   auto fields() {
-    return std::tie(now, before, gaps, multiplier, momentum, missed, on_working_sets, since, stint);
+    return std::tie(now, before, gaps, multiplier, momentum, missed, on_working_sets, since,
+                    gradient_steps_first);
   }
 };
 
@@ -89,29 +90,23 @@ class Solver {
     return {std::move(point), std::move(gradient)};
   }
 
-  Iterate move_to(const RowVector& point) {
-    const RowVector move = add_scaled(point, -1.0, state_.now.point);
-    const auto change = program_.matrix.change(context_, state_.now.point, move, product_name() + "/change");
-    if (!change) return iterate_at(point, times(point));
-    return {point, add_scaled(state_.now.gradient, 1.0, add_scaled(*change, program_.ridge, move))};
-  }
-
-  /// What the features miss has a known trace. Spread over as many directions as they hold, it is a fair
-  /// first guess of its largest eigenvalue. Both traces are taken about the mean, as the fixed sum suggests.
+  /// Sets the first damping. What the features miss of K has a known trace, and that trace over the number of
+  /// features is a fair guess of its largest eigenvalue. Both traces are taken about the mean, as the fixed
+  /// sum suggests.
   void measure_features() {
     const auto rows = static_cast<double>(set_.size());
     const auto sum = program_.features.weighted_sum(context_, RowVector(set_.size(), 1.0));
-    const double whole = program_.row_sums.trace - total(program_.row_sums.values) / rows;
-    const double caught = sum.squared_length - dot(sum.features, sum.features) / rows;
+    const double kernel_trace = program_.row_sums.trace - total(program_.row_sums.values) / rows;
+    const double feature_trace = sum.squared_length - dot(sum.features, sum.features) / rows;
     least_damping_ =
-        1e-10 * std::abs(whole) + 1e-12 * sum.squared_length + std::numeric_limits<double>::min();
+        1e-10 * std::abs(kernel_trace) + 1e-12 * sum.squared_length + std::numeric_limits<double>::min();
     if (iterations() > 0) return;
     // With next to no damping the first projection, which frees or binds most rows, would be slow to find.
-    state_.missed = std::max((whole - caught) / static_cast<double>(program_.features.width()),
+    state_.missed = std::max((kernel_trace - feature_trace) / static_cast<double>(program_.features.width()),
                              1e4 * least_damping_ - program_.ridge);
   }
 
-  /// gradient.move, without the rounding error of a sum that is meant to stay fixed.
+  /// The slope gradient.move, without the rounding error of a sum that is meant to stay fixed.
   [[nodiscard]] double slope(const RowVector& gradient, const RowVector& move) const {
     const bool fixed = set_.least_sum == set_.most_sum || std::abs(total(move)) <= 1e-12 * set_.most_sum;
     return dot(add_scaled(gradient, fixed ? state_.multiplier : 0.0, RowVector(move.size(), 1.0)), move);
@@ -121,17 +116,18 @@ class Solver {
   Iterate look_ahead() {
     const double next = 0.5 + std::sqrt(0.25 + state_.momentum * state_.momentum);
     const double root_condition = std::sqrt(program_.ridge / damping());
-    const double push =
+    const double extrapolation =
         std::min((state_.momentum - 1.0) / next, (1.0 - root_condition) / (1.0 + root_condition));
     state_.momentum = next;
-    if (push <= 0.0) return state_.now;
-    return {blend(state_.now.point, state_.before.point, -push),
-            blend(state_.now.gradient, state_.before.gradient, -push)};
+    if (extrapolation <= 0.0) return state_.now;
+    return {blend(state_.now.point, state_.before.point, -extrapolation),
+            blend(state_.now.gradient, state_.before.gradient, -extrapolation)};
   }
 
   [[nodiscard]] double damping() const { return std::max(program_.ridge + state_.missed, least_damping_); }
 
-  /// Follows the curvature that the last step met: up at once, and down gently unless it was far lower.
+  /// Makes the damping follow the curvature that the last step met: up at once, and down gently unless the
+  /// curvature was far lower.
   void adapt_damping(const Iterate& from, const Iterate& to, const MetricStep& step) {
     const RowVector move = add_scaled(to.point, -1.0, from.point);
     const double length = dot(move, move);
@@ -145,16 +141,17 @@ class Solver {
     const Iterate ahead = look_ahead();
     const MetricStep step = project_in_metric(context_, program_.features, set_, ahead.point, ahead.gradient,
                                               damping(), program_.ridge > 0.0);
-    Iterate next = move_to(step.point);
+    Iterate next = iterate_at(step.point, times(step.point));
     adapt_damping(ahead, next, step);
 
     const RowVector move = add_scaled(next.point, -1.0, state_.now.point);
-    const double leaving = slope(state_.now.gradient, move);
-    const double arriving = slope(next.gradient, move);
-    if (leaving + arriving > 0.0) {
+    const double first_slope = slope(state_.now.gradient, move);
+    const double last_slope = slope(next.gradient, move);
+    if (first_slope + last_slope > 0.0) {
       // The objective rose: stop at its lowest point on the way, and restart the momentum.
-      const double share = leaving < 0.0 ? leaving / (leaving - arriving) : 0.0;
-      next = {blend(state_.now.point, next.point, share), blend(state_.now.gradient, next.gradient, share)};
+      const double fraction = first_slope < 0.0 ? first_slope / (first_slope - last_slope) : 0.0;
+      next = {blend(state_.now.point, next.point, fraction),
+              blend(state_.now.gradient, next.gradient, fraction)};
       state_.momentum = 1.0;
     }
     state_.before = std::exchange(state_.now, std::move(next));
@@ -180,12 +177,13 @@ class Solver {
     const Index taken = iterations() - state_.since;
     if (state_.on_working_sets) {
       if (taken <= working_set_trial || recent_gain(working_set_trial) >= 2.0) return;
-      state_.stint *= 2;
+      state_.gradient_steps_first *= 2;
     } else {
-      if (!program_.matrix.has_parts() || taken < state_.stint) return;
+      if (!program_.matrix.has_submatrices() || taken < state_.gradient_steps_first) return;
       Index free = 0;
       for (Index i = 0; i < set_.size(); ++i) free += set_.is_free(i, state_.now.point[i]) ? 1 : 0;
-      if (free > 2 * working_set_rows || std::pow(recent_gain(2), patience / 2.0) >= gap_ratio()) return;
+      if (free > 2 * working_set_rows || std::pow(recent_gain(2), most_steps_ahead / 2.0) >= gap_ratio())
+        return;
     }
     state_.on_working_sets = !state_.on_working_sets;
     state_.since = iterations();

@@ -11,7 +11,7 @@ struct QuadraticProgram {
   KernelMatrix& matrix;
   /// Features whose products do not exceed K. They only set the speed, which grows as they near it.
   FeatureBlocks& features;
-  /// K times ones, from which the solver judges how near that is.
+  /// K times ones, from which the solver judges how near the features come to K.
   const KernelMatrix::Product& row_sums;
   double ridge = 0.0;
   RowVector linear;
@@ -26,7 +26,7 @@ struct SolverRules {
 };
 
 struct Solution : Iterate {
-  /// Of the constraint on the sum.
+  /// The Lagrange multiplier of the constraint on the sum.
   double multiplier = 0.0;
   /// The duality gap at the start, and after each iteration.
   std::vector<double> gaps;

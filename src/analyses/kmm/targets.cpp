@@ -15,7 +15,8 @@ namespace {
 constexpr Index max_classes = 100;
 constexpr Index max_least_squares_features = 2000;
 
-/// The levels as numbers, as far as they are. Labels are kept as they were typed, with either decimal mark.
+/// The levels as numbers, up to the first that is none. Labels are kept as they were typed, with either
+/// decimal mark.
 std::vector<double> leading_numbers(const Factor& labels) {
   std::vector<double> longest;
   for (const char mark : {'.', ','}) {

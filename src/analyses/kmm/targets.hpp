@@ -17,7 +17,7 @@ struct Targets {
   Learner learner = Learner::ridge;
   /// For each pooled row, its number or the position of its class. NaN where it has no label.
   std::vector<double> values;
-  /// Empty for regression.
+  /// The names of the classes. Regression has none.
   std::vector<std::string> classes;
 };
 

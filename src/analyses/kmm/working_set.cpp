@@ -9,10 +9,11 @@ namespace {
 
 constexpr Index steps_per_row = 100;
 
-/// With one more variable, which takes up the slack of the sum.
+/// The size of the problem on `rows` weights, with its padding and one more variable for the slack of the
+/// sum.
 Index padded_size(Index rows) { return round_up(rows + 1, pair_problem_step); }
 
-/// The gradient that the free variables would share at the minimum.
+/// The gradient that all free variables would have at the minimum.
 double common_gradient(const FeasibleSet& set, const Iterate& now) {
   double sum = 0.0;
   double count = 0.0;
@@ -24,7 +25,8 @@ double common_gradient(const FeasibleSet& set, const Iterate& now) {
   return count > 0.0 ? sum / count : -set.gap(now.point, now.gradient, 0.0).multiplier;
 }
 
-/// Free rows come first, but leave some room for rows at a bound that want to leave it. Ascending.
+/// The rows of the working set, ascending. Free rows have priority, but leave some room for rows at a bound
+/// that violate the optimality conditions.
 std::vector<Index> choose_rows(const FeasibleSet& set, const Iterate& now) {
   const double common = common_gradient(set, now);
   using Ranked = std::pair<double, Index>;
@@ -38,12 +40,12 @@ std::vector<Index> choose_rows(const FeasibleSet& set, const Iterate& now) {
       bound.emplace_back(now.point[i] <= set.lower[i] ? slope : -slope, i);
     }
   }
-  const Index eager = std::ranges::count_if(bound, [](const Ranked& row) { return row.first < 0.0; });
+  const Index violators = std::ranges::count_if(bound, [](const Ranked& row) { return row.first < 0.0; });
   const Index free_count =
-      std::min(std::ssize(free), working_set_rows - std::min(eager, working_set_rows / 4));
-  // Rows that are nearly eager may become so meanwhile, but each row makes every step dearer.
+      std::min(std::ssize(free), working_set_rows - std::min(violators, working_set_rows / 4));
+  // Rows that nearly violate the conditions may come to do so, but each row makes every step dearer.
   const Index bound_count =
-      std::min({std::ssize(bound), working_set_rows - free_count, eager + working_set_rows / 8});
+      std::min({std::ssize(bound), working_set_rows - free_count, violators + working_set_rows / 8});
 
   std::vector<Index> rows;
   for (const auto& [ranked, count] : {std::pair(&free, free_count), std::pair(&bound, bound_count)}) {
@@ -58,7 +60,7 @@ std::vector<Index> choose_rows(const FeasibleSet& set, const Iterate& now) {
 Matrix padded_hessian(const Context& context, KernelMatrix& matrix, double ridge, std::vector<Index> rows) {
   const Index count = std::ssize(rows);
   rows.resize(padded_size(count), rows.back());
-  Matrix hessian = matrix.part(context, rows);
+  Matrix hessian = matrix.submatrix(context, rows);
   for (Index i = 0; i < hessian.rows(); ++i) {
     hessian(i, i) += ridge;
     std::ranges::fill(hessian.row(i).subspan(i < count ? count : 0), 0.0);
@@ -69,7 +71,7 @@ Matrix padded_hessian(const Context& context, KernelMatrix& matrix, double ridge
 }  // namespace
 
 RowVector improve_working_set(const Context& context, KernelMatrix& matrix, double ridge,
-                              const FeasibleSet& set, const Iterate& now, double share) {
+                              const FeasibleSet& set, const Iterate& now, double reduction) {
   const std::vector<Index> rows = choose_rows(set, now);
   const Index count = std::ssize(rows);
   const auto gather = [&](const RowVector& all) {
@@ -88,7 +90,7 @@ RowVector improve_working_set(const Context& context, KernelMatrix& matrix, doub
   }
 
   const Matrix hessian = padded_hessian(context, matrix, ridge, rows);
-  take_pair_steps({hessian.view(), lower, upper, values, gradient}, share, steps_per_row * count);
+  take_pair_steps({hessian.view(), lower, upper, values, gradient}, reduction, steps_per_row * count);
   RowVector point = now.point;
   for (Index i = 0; i < count; ++i) point[rows[i]] = values[i];
   return point;

@@ -17,12 +17,13 @@ struct Iterate {
   auto fields() { return std::tie(point, gradient); }
 };
 
-/// Collective. A better feasible point for the quadratic with the matrix K + ridge I, which differs in the
-/// rows that are free or most want to leave their bound. Two-weight steps solve that smaller problem until
-/// its worst violation has fallen to `share`.
+/// Collective. A better feasible point for the quadratic with the matrix K + ridge I. It differs in the rows
+/// that are free, and in those at a bound that violate the optimality conditions most. Two-weight steps solve
+/// that smaller problem until its worst violation has fallen to `reduction` times what it was.
 RowVector improve_working_set(const Context& context, KernelMatrix& matrix, double ridge,
-                              const FeasibleSet& set, const Iterate& now, double share);
+                              const FeasibleSet& set, const Iterate& now, double reduction);
 
+/// Bytes of the kernel matrix of a working set, for a problem of `rows` variables.
 Index working_set_bytes(Index rows);
 
 }  // namespace mmdkit

@@ -14,7 +14,7 @@ using testing::Contains;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-// Two tile rows of training rows.
+// The training rows fill more than one tile row.
 constexpr Index m = 160;
 constexpr Index n = 70;
 
@@ -23,7 +23,7 @@ using PairKernel = std::function<double(Index, Index)>;
 struct Assessment {
   double mmd2 = 0.0;
   double objective = 0.0;
-  /// m^2 / 2 times that of the objective.
+  /// The objective's gradient, times m^2 / 2.
   std::vector<double> gradient;
 };
 
@@ -116,7 +116,7 @@ TEST(Weights, ThatStopShortAreWithinTheirGapOfTheMinimum) {
   EXPECT_THAT(context.log->warnings(), Contains(HasSubstr("not converged after 2 iterations")));
 }
 
-TEST(Weights, BalanceTwoClustersInTheTestShares) {
+TEST(Weights, BalanceTwoClustersInTheTestProportions) {
   // The rows are 0, 0, 0, 10 and 0, 10, 10, 10: each has variance 25, and the means are 5 apart.
   const std::array<double, 8> rows{0, 0, 0, 10, 0, 10, 10, 10};
 

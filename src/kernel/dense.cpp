@@ -18,7 +18,8 @@ constexpr Index block_columns = block_vectors * width;
 /// A strip of `right` this deep stays in the first-level cache.
 constexpr Index strip_depth = 144;
 
-/// `strip` holds block_columns values for each k, end to end.
+/// Adds one block of the product to `out`. `strip` holds block_columns values of `right` for each k, end to
+/// end.
 HWY_INLINE void add_block(const double* left, Index left_stride, const double* strip, Index depth,
                           double* out, Index out_stride) {
   const Tag<double> tag;

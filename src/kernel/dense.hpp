@@ -11,7 +11,7 @@ namespace mmdkit {
 
 inline constexpr Index dense_step = 24;
 
-/// What a product may leave out.
+/// The entries that a product may leave out.
 enum class Sparsity {
   none,
   /// Only the diagonal of the result and what lies above it are wanted.

@@ -7,7 +7,8 @@
 /// Sums of what kernel_values gave, under the columns of a design: real numbers, or the codes of classes.
 namespace mmdkit {
 
-/// As sum_values, over the pairs whose row and column have equal codes.
+/// Sums a tile's rows and columns as sum_values does, but only over the pairs whose row and column have equal
+/// codes.
 void sum_within_classes(const Tile& values, std::span<const double> row_codes,
                         std::span<const double> column_codes, TileSums& sums);
 

@@ -47,59 +47,43 @@ struct StoreLoop {
   }
 };
 
-/// Sums whole vectors, so whatever pads the tile must give zeros.
-template <typename Real, bool weighted>
-struct SumLoop {
-  const Tile& tile;
-  const TileWeights& weights;
-  TileSums& sums;
-
-  template <typename Formula>
-  HWY_NOINLINE void operator()(const Formula formula) const {
-    const Tag<Real> tag;
-    const Index side = tile.side;
-    const Index columns = tile.columns;
-    HWY_ALIGN Real row_weights[max_tile_side];
-    HWY_ALIGN Real column_weights[max_tile_side];
-    HWY_ALIGN Real column_sums[max_tile_side];
-    std::fill_n(column_sums, side, Real{0});
-    if constexpr (weighted) {
-      std::fill(std::copy(weights.rows.begin(), weights.rows.end(), row_weights), row_weights + side,
-                Real{0});
-      std::fill(std::copy(weights.columns.begin(), weights.columns.end(), column_weights),
-                column_weights + side, Real{0});
-    }
-    for (Index i = 0; i < tile.rows; i += batch) {
-      const Real* HWY_RESTRICT const from = tile.view<Real>().row(i).data();
-      Batch<Real> row_sums;
-      MMDKIT_UNROLL for (Vector<Real>& sum : row_sums) sum = hn::Zero(tag);
-      for (Index j = 0; j < columns; j += lanes<Real>) {
-        Batch<Real> values;
-        MMDKIT_UNROLL for (Index r = 0; r < batch; ++r) values[r] = hn::Load(tag, from + r * side + j);
-        formula(values);
-        Vector<Real> down = weighted ? hn::Mul(values[0], hn::Set(tag, row_weights[i])) : values[0];
-        MMDKIT_UNROLL for (Index r = 0; r < batch; ++r) {
-          if constexpr (weighted) {
-            row_sums[r] = hn::MulAdd(values[r], hn::Load(tag, column_weights + j), row_sums[r]);
-            if (r > 0) down = hn::MulAdd(values[r], hn::Set(tag, row_weights[i + r]), down);
-          } else {
-            row_sums[r] = hn::Add(values[r], row_sums[r]);
-            if (r > 0) down = hn::Add(values[r], down);
-          }
-        }
-        hn::Store(hn::Add(down, hn::Load(tag, column_sums + j)), tag, column_sums + j);
-      }
-      MMDKIT_UNROLL for (Index r = 0; r < batch; ++r) sums.rows[i + r] =
-          hn::GetLane(hn::SumOfLanes(tag, row_sums[r]));
-    }
-    std::copy_n(column_sums, side, sums.columns.data());
+/// Sums whole vectors, so whatever pads the tile must be zero.
+template <bool weighted>
+HWY_NOINLINE void sum_tile(const Tile& tile, const TileWeights& weights, TileSums& sums) {
+  const Tag<double> tag;
+  const Index side = tile.side;
+  const Index columns = tile.columns;
+  HWY_ALIGN double row_weights[max_tile_side];
+  HWY_ALIGN double column_weights[max_tile_side];
+  double* HWY_RESTRICT const column_sums = sums.columns.data();
+  std::fill_n(column_sums, side, 0.0);
+  if constexpr (weighted) {
+    std::fill(std::copy(weights.rows.begin(), weights.rows.end(), row_weights), row_weights + side, 0.0);
+    std::fill(std::copy(weights.columns.begin(), weights.columns.end(), column_weights),
+              column_weights + side, 0.0);
   }
-};
-
-template <typename Real>
-void sum_fused_as(const Kernel& kernel, const Tile& pairs, const TileWeights& weights, TileSums& sums) {
-  if (weights.rows.empty()) return with_formula<Real>(kernel, SumLoop<Real, false>{pairs, weights, sums});
-  with_formula<Real>(kernel, SumLoop<Real, true>{pairs, weights, sums});
+  for (Index i = 0; i < tile.rows; i += batch) {
+    const double* HWY_RESTRICT const from = tile.view<double>().row(i).data();
+    Batch<double> row_sums;
+    MMDKIT_UNROLL for (Vector<double>& sum : row_sums) sum = hn::Zero(tag);
+    for (Index j = 0; j < columns; j += lanes<double>) {
+      Batch<double> values;
+      MMDKIT_UNROLL for (Index r = 0; r < batch; ++r) values[r] = hn::Load(tag, from + r * side + j);
+      Vector<double> down = weighted ? hn::Mul(values[0], hn::Set(tag, row_weights[i])) : values[0];
+      MMDKIT_UNROLL for (Index r = 0; r < batch; ++r) {
+        if constexpr (weighted) {
+          row_sums[r] = hn::MulAdd(values[r], hn::Load(tag, column_weights + j), row_sums[r]);
+          if (r > 0) down = hn::MulAdd(values[r], hn::Set(tag, row_weights[i + r]), down);
+        } else {
+          row_sums[r] = hn::Add(values[r], row_sums[r]);
+          if (r > 0) down = hn::Add(values[r], down);
+        }
+      }
+      hn::Store(hn::Add(down, hn::Load(tag, column_sums + j)), tag, column_sums + j);
+    }
+    MMDKIT_UNROLL for (Index r = 0; r < batch; ++r) sums.rows[i + r] =
+        hn::GetLane(hn::SumOfLanes(tag, row_sums[r]));
+  }
 }
 
 }  // namespace
@@ -110,13 +94,8 @@ void store_kernel(const Kernel& kernel, const Tile& pairs, double* out) {
 }
 
 void sum_stored(const Tile& values, const TileWeights& weights, TileSums& sums) {
-  if (weights.rows.empty()) return SumLoop<double, false>{values, weights, sums}(Unchanged<double>());
-  SumLoop<double, true>{values, weights, sums}(Unchanged<double>());
-}
-
-void sum_fused(const Kernel& kernel, const Tile& pairs, const TileWeights& weights, TileSums& sums) {
-  if (pairs.precision == Precision::float32) return sum_fused_as<float>(kernel, pairs, weights, sums);
-  sum_fused_as<double>(kernel, pairs, weights, sums);
+  if (weights.rows.empty()) return sum_tile<false>(values, weights, sums);
+  sum_tile<true>(values, weights, sums);
 }
 
 }  // namespace mmdkit::HWY_NAMESPACE
@@ -127,7 +106,6 @@ namespace mmdkit {
 
 HWY_EXPORT(store_kernel);
 HWY_EXPORT(sum_stored);
-HWY_EXPORT(sum_fused);
 
 Tile kernel_values(const Kernel& kernel, const Tile& pairs, std::byte* memory) {
   Tile values = pairs;
@@ -151,7 +129,6 @@ void sum_values(const Tile& values, const TileWeights& weights, TileSums& sums) 
 
 void sum_kernel(const Kernel& kernel, const Tile& pairs, const TileWeights& weights, std::byte* scratch,
                 TileSums& sums) {
-  if (pairs.whole()) return HWY_DYNAMIC_DISPATCH(sum_fused)(kernel, pairs, weights, sums);
   sum_values(kernel_values(kernel, pairs, scratch), weights, sums);
 }
 

@@ -25,10 +25,10 @@ struct TileSums {
 /// rows are zero: the padding up to a multiple of tile_step, and all but the top of a diagonal tile.
 Tile kernel_values(const Kernel& kernel, const Tile& pairs, std::byte* memory);
 
-/// The sums of what kernel_values gave.
+/// Sums the rows and the columns of a tile that kernel_values gave.
 void sum_values(const Tile& values, const TileWeights& weights, TileSums& sums);
 
-/// Both steps at once, mostly without storing the values. In float64 the bits are the same.
+/// Calls kernel_values, with `scratch` as its memory, and then sum_values.
 void sum_kernel(const Kernel& kernel, const Tile& pairs, const TileWeights& weights, std::byte* scratch,
                 TileSums& sums);
 

@@ -194,7 +194,7 @@ void forms_in_batches(const Tile& values, TileLabels rows, TileLabels columns, s
                       std::span<double> forms) {
   static_assert(sizeof(Tables<Sum, groups>) <= form_scratch_bytes);
   auto& tables = *new (scratch) Tables<Sum, groups>;
-  // Equal batches, since filling the tables costs the same however few labelings use them.
+  // The batches are of equal size, since filling the tables costs the same however few labelings use them.
   const Index size = round_up(divide_up(rows.count, divide_up(rows.count, batch_labelings)), 32);
   for (Index first = 0; first < rows.count; first += size) {
     const Range batch{first, std::min(first + size, rows.count)};

@@ -13,7 +13,8 @@ struct TileLabels {
   const std::uint16_t* words = nullptr;
   Index count = 0;
 
-  /// With room for the loops to read a little past the last labelling.
+  /// The distance between two rows of words, with room for the loops to read a little past the last
+  /// labelling.
   static constexpr Index stride(Index count) { return round_up(count + 4, 32); }
   static constexpr Index size(Index side, Index count) { return side / 16 * stride(count); }
   [[nodiscard]] const std::uint16_t* word_row(Index word) const { return words + word * stride(count); }

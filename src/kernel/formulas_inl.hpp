@@ -44,8 +44,8 @@ constexpr auto exp2_coefficients() {
 /// 2^t for t <= 0, within a few units in the last place. Exactly 1 at 0, and exactly 0 below the normal
 /// range.
 ///
-/// The `bare` one saves two steps: t may have either sign but must keep the result in the normal range, and
-/// that comes divided by the first of exp2_coefficients.
+/// With `bare` it saves two steps: t may have either sign but must keep the result in the normal range, and
+/// the result comes divided by the first of exp2_coefficients.
 template <typename Real, bool bare = false>
 HWY_INLINE void exp2_of(Batch<Real>& values) {
   const Tag<Real> tag;
@@ -149,11 +149,6 @@ struct Power {
       MMDKIT_UNROLL for (Index i = 0; i < batch; ++i) values[i] = hn::Mul(values[i], bases[i]);
     }
   }
-};
-
-template <typename Real>
-struct Unchanged {
-  HWY_INLINE void operator()(Batch<Real>& /*values*/) const {}
 };
 
 /// Calls loop(formula) with the kernel's formula, so that the loop is compiled with it inlined.

@@ -26,7 +26,7 @@ constexpr bool is_distance(Geometry geometry) { return geometry < Geometry::dot_
 constexpr bool is_given(Geometry geometry) {
   return geometry == Geometry::given_distance || geometry == Geometry::given;
 }
-/// Whether it is the Euclidean distance between rows that place_row has moved.
+/// Whether the geometry is the Euclidean distance between rows that place_row has moved.
 constexpr bool is_euclidean(Geometry geometry) {
   return geometry == Geometry::squared_distance || geometry == Geometry::cosine ||
          geometry == Geometry::correlation;

@@ -17,8 +17,8 @@ inline constexpr Index terms_per_picked_row = 8;
 /// counts[l] = how many of the rows labeling l picks.
 void count_picked(PickedRows picked, Range rows, std::span<double> counts);
 
-/// `terms` is 32 x 8, and `sums` has 8 values for each word. Adds to them the rows of `terms` that the word
-/// picks. Tables of the subset sums of five or six rows make that six additions for each word, not 32.
+/// Adds to each word's 8 `sums` the rows of the 32 x 8 `terms` that the word picks. Tables of the subset sums
+/// of five or six rows make that six additions for each word, not 32.
 void add_picked_terms(std::span<const std::uint32_t> words, std::span<const double> terms,
                       std::span<double> sums);
 

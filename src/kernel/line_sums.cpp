@@ -37,10 +37,10 @@ Extent extent_of(std::span<const double> values) {
   return extent;
 }
 
-/// The offsets of one cell's values wait here, so that their powers are taken a vector at a time.
+/// The offsets of one interval's values wait here, so that their powers are taken a vector at a time.
 constexpr Index queue_length = 128;
 
-/// Adds the sums of 1, t, t^2, ... over the first `count` offsets of a queue to its cell's moments.
+/// Adds the sums of 1, t, t^2, ... over the first `count` offsets of a queue to its interval's moments.
 HWY_NOINLINE void add_powers(double* queue, Index count, double* moments) {
   constexpr Index step = 4;
   std::fill(queue + count, queue + round_up(count, lanes<double>), 0.0);
@@ -65,15 +65,15 @@ HWY_NOINLINE void add_powers(double* queue, Index count, double* moments) {
 void add_cell_moments(std::span<const double> values, double origin, double width,
                       std::span<double> moments) {
   const hn::Rebind<std::int32_t, Tag<double>> integers;
-  const Index cells = std::ssize(moments) / moments_per_cell;
-  const auto last_cell = hn::Set(doubles, static_cast<double>(cells - 1));
+  const Index intervals = std::ssize(moments) / moments_per_cell;
+  const auto last_interval = hn::Set(doubles, static_cast<double>(intervals - 1));
   HWY_ALIGN std::array<double, queue_length> offsets{};
-  HWY_ALIGN std::array<std::int32_t, queue_length> cell_of{};
-  // A spare cache line in each keeps the queues from competing for the same places in the cache.
+  HWY_ALIGN std::array<std::int32_t, queue_length> interval_of{};
+  // A spare cache line in each queue keeps the queues from competing for the same places in the cache.
   HWY_ALIGN double queues[most_moment_cells][queue_length + 8];
-  std::array<Index, most_moment_cells> waiting{};
-  const auto empty_queue = [&](Index cell) {
-    add_powers(queues[cell], std::exchange(waiting[cell], 0), &moments[cell * moments_per_cell]);
+  std::array<Index, most_moment_cells> queued{};
+  const auto empty_queue = [&](Index interval) {
+    add_powers(queues[interval], std::exchange(queued[interval], 0), &moments[interval * moments_per_cell]);
   };
   for (Index first = 0; first < std::ssize(values); first += queue_length) {
     const Index count = std::min(queue_length, std::ssize(values) - first);
@@ -82,17 +82,17 @@ void add_cell_moments(std::span<const double> values, double origin, double widt
       const auto from_origin = hn::Sub(hn::Load(doubles, &offsets[i]), hn::Set(doubles, origin));
       const auto widths = hn::Mul(from_origin, hn::Set(doubles, 1.0 / width));
       // Rounding can put a value on the far side of the outermost edges.
-      const auto cell = hn::Clamp(hn::Floor(widths), hn::Zero(doubles), last_cell);
-      hn::Store(hn::DemoteTo(integers, cell), integers, &cell_of[i]);
-      hn::Store(hn::Sub(hn::Sub(widths, cell), hn::Set(doubles, 0.5)), doubles, &offsets[i]);
+      const auto interval = hn::Clamp(hn::Floor(widths), hn::Zero(doubles), last_interval);
+      hn::Store(hn::DemoteTo(integers, interval), integers, &interval_of[i]);
+      hn::Store(hn::Sub(hn::Sub(widths, interval), hn::Set(doubles, 0.5)), doubles, &offsets[i]);
     }
     for (Index i = 0; i < count; ++i) {
-      const Index cell = cell_of[i];
-      queues[cell][waiting[cell]++] = offsets[i];
-      if (waiting[cell] == queue_length) empty_queue(cell);
+      const Index interval = interval_of[i];
+      queues[interval][queued[interval]++] = offsets[i];
+      if (queued[interval] == queue_length) empty_queue(interval);
     }
   }
-  for (Index cell = 0; cell < cells; ++cell) empty_queue(cell);
+  for (Index interval = 0; interval < intervals; ++interval) empty_queue(interval);
 }
 
 /// For each of a batch of targets y, adds partial sums of w_j exp(-(x_j - y)^2 / (2 sigma^2)) over the range

@@ -16,18 +16,18 @@ struct Extent {
   double high = 0.0;
 };
 
-/// Of the values that are not NaN.
+/// The count and the extremes of the values that are not NaN.
 Extent extent_of(std::span<const double> values);
 
-/// Ascending; the values must be finite.
+/// Sorts the values in ascending order. They must be finite.
 void sort_numbers(std::span<double> values);
 
 inline constexpr Index moments_per_cell = 16;
 inline constexpr Index most_moment_cells = 64;
 
-/// Cell c is the interval of the given width that starts at origin + c width. Adds t^k to moments[16 c + k]
-/// for each value in it, where t is its distance from the cell's middle, in widths. The values may come in
-/// any order, and must lie in the cells that `moments` has room for.
+/// Interval c has the given width and starts at origin + c width. This adds t^k to moments[16 c + k] for each
+/// value in interval c, where t is the value's distance from the interval's middle, in widths. The values may
+/// come in any order, and must lie in the intervals that `moments` has room for.
 void add_cell_moments(std::span<const double> values, double origin, double width, std::span<double> moments);
 
 /// Weighted points on a line, in ascending order.
@@ -35,7 +35,7 @@ class PointSet {
  public:
   explicit PointSet(Index capacity = 0) : positions_(capacity + padding), weights_(capacity + padding) {}
 
-  /// The position must lie above all earlier ones, and the capacity must suffice.
+  /// Appends a point. Its position must lie above all earlier ones, and the capacity must suffice.
   void add(double position, double weight) {
     positions_[size_] = position;
     weights_[size_++] = weight;

@@ -21,10 +21,11 @@ constexpr Index batch_rows = strip_rows / 2;
 constexpr Index batch_vectors = batch / batch_rows;
 static_assert(tile_step % (block_vectors * lanes<double>) == 0 &&
               tile_step % (batch_vectors * lanes<double>) == 0);
-/// Rounding an exponent t moves 2^t by about t units in the last place.
+/// The largest exponent that is allowed, since rounding an exponent t moves 2^t by about t units in the last
+/// place.
 constexpr double largest_exponent = 64.0;
 
-/// One side of the tile.
+/// The factors and weights of a tile's rows, or of its columns.
 struct Run {
   Run(const PackedRows& rows, double factor, std::span<const double> own_weights) {
     // Past the end, the last vector stands in.
@@ -54,14 +55,14 @@ struct Run {
     }
   }
 
-  /// g(x), and that times the row's weight.
+  /// Each row's factor g(x), and that factor times the row's weight.
   HWY_ALIGN double factors[max_tile_side];
   HWY_ALIGN double weights[max_tile_side];
 };
 
 using Strip = double[strip_rows][max_tile_side];
 
-/// factor a.b, for the rows a of one panel.
+/// Fills a strip with the exponents factor a.b, for the rows a of one panel and all rows b.
 HWY_NOINLINE void find_exponents(const double* panel, double factor, const PackedRows& b, Strip& strip) {
   const Index side = b.side;
   const Index end = b.depth * strip_rows;

@@ -13,12 +13,12 @@ inline constexpr Index slab_depth = 128;
 /// Some features of one tile's rows, in the order in which the products read them: by slab, then by panel of
 /// a few rows, then by feature. Missing rows are zero. The order depends on the instruction set in use.
 struct PackedRows {
-  /// `side` squared lengths, then side x depth values. Aligned to a cache line.
+  /// The memory holds `side` squared lengths, then side x depth values, and is aligned to a cache line.
   std::byte* memory = nullptr;
   Precision precision = Precision::float64;
   Index side = 0;
   Index depth = 0;
-  /// The sums of the values stand in place of the squared lengths.
+  /// Whether the sums of the values stand in place of the squared lengths.
   bool keeps_sums = false;
 
   [[nodiscard]] Index bytes() const { return side * (depth + 1) * bytes_per_value(precision); }

@@ -11,7 +11,7 @@ inline constexpr Index pair_problem_step = 16;
 /// A convex quadratic in variables that have bounds and a fixed sum. Its size is a multiple of
 /// pair_problem_step; variables whose two bounds are equal pad it.
 struct PairProblem {
-  /// Symmetric. The gradient changes by this times the change of the values.
+  /// The Hessian is symmetric. The gradient changes by the Hessian times the change of the values.
   MatrixView hessian;
   std::span<const double> lower;
   std::span<const double> upper;
@@ -23,7 +23,8 @@ struct PairProblem {
 /// receiver has the least gradient, and the giver promises the largest gain (second-order selection).
 ///
 /// The violation is the largest gradient of a variable that can fall, less the least of one that can rise.
-/// Stops once that is `share` of what it was at first, or after `max_steps` steps of O(size) each.
-void take_pair_steps(const PairProblem& problem, double share, Index max_steps);
+/// The steps stop once it is `reduction` times what it was at first, or after `max_steps` steps of O(size)
+/// each.
+void take_pair_steps(const PairProblem& problem, double reduction, Index max_steps);
 
 }  // namespace mmdkit

@@ -17,16 +17,17 @@ constexpr Index block_vectors = 3;
 template <typename Real>
 constexpr Index block_columns = block_vectors* lanes<Real>;
 
-/// With so few features, differences cost no more than products and never need repair.
+/// Up to this many features, distances are sums of squared differences, which cost no more than products and
+/// do not cancel.
 constexpr Index direct_depth = 4;
-/// Rows of `a` whose slab stays in the second-level cache while `b` passes by.
+/// The number of rows of `a` whose slab stays in the second-level cache while `b` passes by.
 constexpr Index band_rows = 144;
-/// A distance under this share of |a|^2 + |b|^2 has lost too many of its bits.
+/// A distance under this fraction of |a|^2 + |b|^2 has lost too many of its bits.
 template <typename Real>
-constexpr Real suspect_share = sizeof(Real) == 8 ? 0x1p-10 : 0x1p-6;
+constexpr Real suspect_fraction = sizeof(Real) == 8 ? 0x1p-10 : 0x1p-6;
 
 /// What happens to a block's sums over one slab.
-enum class Step { dot, dot_then_distance, difference, repair, absolute_difference, lesser };
+enum class Step { dot, dot_then_distance, difference, repair, absolute_difference, minimum };
 
 template <typename Real>
 struct Slab {
@@ -79,7 +80,7 @@ HWY_INLINE void multiply_block(const Slab<Real>& slab, Index i, Index j, Real* H
           sums[r][c] = hn::MulAdd(left, right[c], sums[r][c]);
         } else if constexpr (step == Step::absolute_difference) {
           sums[r][c] = hn::Add(sums[r][c], hn::Abs(hn::Sub(left, right[c])));
-        } else if constexpr (step == Step::lesser) {
+        } else if constexpr (step == Step::minimum) {
           sums[r][c] = hn::Add(sums[r][c], hn::Min(left, right[c]));
         } else {
           const Vector<Real> gap = hn::Sub(left, right[c]);
@@ -116,8 +117,8 @@ HWY_INLINE void multiply_block(const Slab<Real>& slab, Index i, Index j, Real* H
   }
 }
 
-/// All blocks over one slab. Unless it is the last, the next slab is fetched meanwhile, a little with each
-/// block.
+/// Multiplies all blocks of a tile over one slab. Unless that slab is the last, the next is fetched
+/// meanwhile, a little with each block.
 template <Step step, typename Real>
 HWY_NOINLINE void multiply_slab(const Slab<Real> slab, const Tile& tile, bool fetch_next, Real* least) {
   const Index side = tile.side;
@@ -177,7 +178,7 @@ bool mark_suspects(const Real* a_norms, const Real* b_norms, const Tile& tile) {
       Real* const entries = &tile.view<Real>()(i, j);
       const Vector<Real> norms = hn::Add(hn::Set(tag, a_norms[i]), hn::Load(tag, b_norms + j));
       const Vector<Real> old = hn::Load(tag, entries);
-      const auto suspect = hn::Lt(old, hn::Mul(norms, hn::Set(tag, suspect_share<Real>)));
+      const auto suspect = hn::Lt(old, hn::Mul(norms, hn::Set(tag, suspect_fraction<Real>)));
       const Vector<Real> marked = hn::IfThenElse(suspect, hn::Set(tag, -Real{0}), old);
       signs = hn::Or(signs, marked);
       hn::Store(marked, tag, entries);
@@ -208,13 +209,14 @@ bool multiply_as(bool as_distances, const PackedRows& a, const PackedRows& b, Pi
   if (!distances) return false;
   // Most tiles hold no distance that is small even beside their longest rows.
   const Real longest = largest_of(a.norms<Real>(), tile.side) + largest_of(b.norms<Real>(), tile.side);
-  const bool clear = hn::GetLane(hn::MinOfLanes(tag, hn::Load(tag, least))) > suspect_share<Real> * longest;
+  const bool clear =
+      hn::GetLane(hn::MinOfLanes(tag, hn::Load(tag, least))) > suspect_fraction<Real> * longest;
   return (!clear || tile.diagonal) && mark_suspects(a.norms<Real>(), b.norms<Real>(), tile);
 }
 
-/// Turns the sums over all features into squared distances. With s what two rows share and t the sum of their
-/// totals, Bray and Curtis's distance is (t - 2 s) / t and Jaccard's (t - 2 s) / (t - s). A row shares with
-/// its copy the very bits of its total.
+/// Turns the sums over all features into squared distances. With s the sum of two rows' minima and t the sum
+/// of their totals, Bray and Curtis's distance is (t - 2 s) / t and Jaccard's (t - 2 s) / (t - s). For a row
+/// and its copy, s has the very bits of the row's total.
 template <typename Real>
 void finish_distances(Geometry geometry, const Real* a_totals, const Real* b_totals, const Tile& tile) {
   const Tag<Real> tag;
@@ -236,7 +238,7 @@ void finish_distances(Geometry geometry, const Real* a_totals, const Real* b_tot
 template <typename Real>
 void compare_as(Geometry geometry, const PackedRows& a, const PackedRows& b, Piece piece, const Tile& tile) {
   const auto add_slab = geometry == Geometry::manhattan     ? multiply_slab<Step::absolute_difference, Real>
-                        : geometry == Geometry::bray_curtis ? multiply_slab<Step::lesser, Real>
+                        : geometry == Geometry::bray_curtis ? multiply_slab<Step::minimum, Real>
                                                             : multiply_slab<Step::dot, Real>;
   for (Index k = 0; k < a.depth; k += slab_depth)
     add_slab(slab_at<Real>(a, b, k, piece), tile, k + slab_depth < a.depth, nullptr);

@@ -14,15 +14,16 @@ struct Piece {
 /// Adds a piece of the features to a tile of dot products or squared distances, in rows x columns x depth
 /// multiply-adds. An entry depends on its two rows alone: not on its tile, its place or the pieces.
 ///
-/// Euclidean ones are |a|^2 + |b|^2 - 2 a.b. After the last piece, those so small that this cancels are
-/// marked, and the result says whether there are any. If so, pass every piece to repair_distances.
+/// Squared Euclidean distances are |a|^2 + |b|^2 - 2 a.b. After the last piece, those so small that this
+/// cancels are marked, and the result says whether there are any. If so, pass every piece to
+/// repair_distances.
 [[nodiscard]] bool multiply_rows(Geometry geometry, const PackedRows& a, const PackedRows& b, Piece piece,
                                  const Tile& tile);
 
 /// Recomputes the marked distances as sums of squared differences, which give equal rows exactly 0.
 void repair_distances(const PackedRows& a, const PackedRows& b, Piece piece, const Tile& tile);
 
-/// Both steps, for rows that are packed whole.
+/// Calls multiply_rows and, if needed, repair_distances, for rows that are packed whole.
 inline void compute_pairs(Geometry geometry, const PackedRows& a, const PackedRows& b, const Tile& tile) {
   if (multiply_rows(geometry, a, b, {}, tile)) repair_distances(a, b, {}, tile);
 }

@@ -15,13 +15,13 @@
 namespace mmdkit {
 namespace {
 
-/// The rows whose monomials are held at once.
+/// The number of rows whose monomials are held at once.
 constexpr Index chunk_rows = 48;
-/// The block of sums of the widest instruction set. The others' sides divide these.
+/// The block of sums of the widest instruction set. The sides of the other sets' blocks divide these.
 constexpr Index most_block_rows = 8;
 constexpr Index most_panel_width = 24;
 
-/// An odd number of cache lines for a row's monomials, with room for the padding.
+/// The stride of a table: an odd number of cache lines for a row's monomials, with room for the padding.
 Index table_stride(Index count) { return round_up(count + most_panel_width, 16) + 8; }
 
 }  // namespace
@@ -40,7 +40,7 @@ constexpr Index width = block_vectors * lanes<double>;
 static_assert(most_block_rows % block_rows == 0 && most_panel_width % width == 0);
 using Block = Vector<double>[block_rows][block_vectors];
 
-/// A row's monomials times `factor`, and then zeros.
+/// Fills `table` with a row's monomials times `factor`, and then zeros.
 void list_monomials(const Monomials& monomials, const double* row, double factor, std::span<double> table) {
   double* const out = table.data();
   out[0] = factor;
@@ -111,7 +111,7 @@ HWY_NOINLINE void add_to_panel(MatrixView first, MatrixView second, double* HWY_
   }
 }
 
-/// `totals` has a vector for each row.
+/// Adds one panel's terms to `totals`, which has a vector for each row.
 HWY_NOINLINE void add_from_panel(MatrixView first, MatrixView second, const double* moments,
                                  double* HWY_RESTRICT totals) {
   for (Index i = 0; i < first.rows; i += block_rows) {
@@ -215,7 +215,8 @@ std::vector<double> chebyshev_corrections(Index degree, long double reach) {
 
 }  // namespace
 
-// Within a degree they are ordered by their last variable, so those that end with or before one come first.
+// Within a degree the monomials are ordered by their last variable, so those that end with or before a given
+// variable come first.
 Monomials::Monomials(Range variables, Index degree) : degrees{0}, factorials{1.0} {
   struct Ending {
     Index variable;
@@ -253,7 +254,7 @@ double GaussianSeries::reach_for(Index degree, double error) {
 }
 
 GaussianSeries::Cost GaussianSeries::cost(Index features, Index degree) {
-  // Measured, as the time of so many multiply-adds at the peak rate.
+  // These two costs were measured, as the time of so many multiply-adds at the peak rate.
   constexpr Index per_monomial = 16;
   constexpr Index per_row = 2500;
   const Index first = monomial_count(first_half(features), degree);

@@ -11,7 +11,7 @@ namespace mmdkit {
 struct Monomials {
   Monomials(Range variables, Index degree);
 
-  /// Those from `to` on are `count` of those from `from` on, times a variable.
+  /// A step makes the `count` monomials from `to` on, as those from `from` on times a variable.
   struct Step {
     Index from;
     Index to;
@@ -20,7 +20,7 @@ struct Monomials {
   };
   std::vector<Step> steps;
   std::vector<Index> degrees;
-  /// The product of the factorials of each one's exponents.
+  /// For each monomial, the product of the factorials of its exponents.
   std::vector<double> factorials;
 };
 
@@ -32,18 +32,18 @@ struct Monomials {
 /// half of the features times one of the second, which makes both steps matrix products.
 class GaussianSeries {
  public:
-  /// For rows whose squared lengths are at most `reach`.
+  /// A series for rows whose squared lengths are at most `reach`.
   GaussianSeries(Index features, Index degree, double reach);
 
   static constexpr Index highest_degree = 24;
   /// The reach within which no kernel value is off by more than `error`, which is at most 1e-10.
   static double reach_for(Index degree, double error);
 
-  /// What a series takes, whatever the instruction set.
+  /// The memory and time that a series takes, whatever the instruction set.
   struct Cost {
     Index most_moments;
     Index scratch_values;
-    /// In multiply-adds, for either step.
+    /// The time of a row in add_moments or in evaluate, in multiply-adds.
     Index per_row;
   };
   static Cost cost(Index features, Index degree);
@@ -51,14 +51,17 @@ class GaussianSeries {
   /// The number of moments. Their order and padding depend on the instruction set in use.
   [[nodiscard]] Index size() const { return panels_.back().start; }
 
-  /// Rows may have further columns, which are ignored. `scratch`, and here `moments`, start on cache lines.
+  /// Adds the weighted rows to the moments. Further columns of the rows are ignored. `scratch` and `moments`
+  /// start on cache lines.
   void add_moments(MatrixView rows, const double* weights, double* scratch, double* moments) const;
   /// Multiplies each moment by its c_f.
   void weigh(std::span<double> moments) const;
-  /// Each row's sum over the other side, from its weighed moments.
+  /// Gives each row's sum over the other side, from that side's moments after `weigh`. `scratch` starts on a
+  /// cache line.
   void evaluate(MatrixView rows, const double* moments, double* scratch, double* out) const;
 
-  /// A few consecutive monomials of the first half, with the first `depth` of the second. The last is empty.
+  /// A panel pairs a few consecutive monomials of the first half of the features with the first `depth` of
+  /// the second half. The last panel is empty.
   struct Panel {
     Index start;
     Index depth;
@@ -77,7 +80,7 @@ class GaussianSeries {
   Monomials first_;
   Monomials second_;
   std::vector<Panel> panels_;
-  /// The polynomial's coefficients over Taylor's.
+  /// The polynomial's coefficients divided by those of Taylor's series.
   std::vector<double> corrections_;
 };
 

@@ -21,13 +21,14 @@ std::string name_of(std::int64_t target) {
   return target == portable_target ? "portable" : "neon";
 }
 
-/// One bit for each target; a lower bit is a better one.
+/// The targets that this CPU runs, as one bit each. A lower bit is a better target.
 std::int64_t targets_of_this_cpu() {
   static const std::int64_t targets = hwy::SupportedTargets() & HWY_TARGETS;
   return targets;
 }
 
-/// Asking Highway instead would make it go back to the CPU's best target.
+/// The targets that use_simd has turned off. Asking Highway for them would make it go back to the CPU's best
+/// target.
 std::atomic<std::int64_t> disabled_targets = 0;
 
 std::int64_t best_of(std::int64_t targets) { return targets & -targets; }

@@ -18,7 +18,7 @@ void use_simd(const Communicator& comm, std::string_view name);
 
 std::string simd_in_use();
 
-/// What a CPU with these of Highway's targets would use.
+/// The instruction set that a CPU with these of Highway's targets would use.
 std::string best_simd_among(std::int64_t targets);
 
 }  // namespace mmdkit

@@ -11,7 +11,7 @@ HWY_BEFORE_NAMESPACE();
 namespace mmdkit::HWY_NAMESPACE {
 namespace {
 
-/// The columns from `first` on that `count` registers hold.
+/// Adds the product's columns from `first` on, as many as `count` registers hold.
 template <Index count>
 HWY_INLINE void add_strip(SparseView left, MatrixView right, MutableMatrixView out, Index first) {
   constexpr Index width = lanes<double>;

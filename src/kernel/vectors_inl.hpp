@@ -1,4 +1,5 @@
-// Compiled once for each instruction set, so the guard toggles as Highway asks.
+// Types and helpers of the vector loops. This header is compiled once for each instruction set, so its guard
+// toggles as Highway asks.
 #if defined(MMDKIT_KERNEL_VECTORS_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef MMDKIT_KERNEL_VECTORS_INL
 #undef MMDKIT_KERNEL_VECTORS_INL
@@ -25,7 +26,7 @@ using Vector = hn::Vec<Tag<T>>;
 template <typename T>
 inline constexpr Index lanes = hn::MaxLanes(Tag<T>());
 
-/// Rows in a panel of PackedRows.
+/// The number of rows in a panel of PackedRows.
 template <typename Real>
 inline constexpr Index panel_rows = std::max<Index>(4, lanes<Real>);
 
@@ -35,7 +36,7 @@ HWY_INLINE const Real* start_of_row(const Real* slab, Index depth, Index row) {
   return slab + row / panel_rows<Real> * panel_rows<Real> * depth + row % panel_rows<Real>;
 }
 
-/// Of whole, aligned vectors of values that are not negative.
+/// The largest of `count` values, which must fill whole, aligned vectors and not be negative.
 template <typename Real>
 Real largest_of(const Real* values, Index count) {
   const Tag<Real> tag;

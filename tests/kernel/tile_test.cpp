@@ -174,19 +174,19 @@ TEST_P(OnEachTarget, KernelValuesAndSumsFollowTheFormulas) {
         }
         const TileWeights both{weights.row(0).first(shape.rows), weights.row(1).first(shape.columns)};
         TileSums stored;
-        TileSums fused;
+        TileSums at_once;
         TileSums unweighted;
         sum_values(values, both, stored);
-        sum_kernel(kernel, pairs.tile, both, scratch.data(), fused);
+        sum_kernel(kernel, pairs.tile, both, scratch.data(), at_once);
         sum_kernel(kernel, pairs.tile, {}, scratch.data(), unweighted);
         for (Index i = 0; i < shape.rows; ++i) {
-          ASSERT_NEAR(fused.rows[i], by_row[i], tolerance * std::abs(by_row[i]));
+          ASSERT_NEAR(at_once.rows[i], by_row[i], tolerance * std::abs(by_row[i]));
           ASSERT_NEAR(unweighted.rows[i], plain[i], tolerance * std::abs(plain[i]));
-          ASSERT_TRUE(precision == Precision::float32 || fused.rows[i] == stored.rows[i]);
+          ASSERT_EQ(at_once.rows[i], stored.rows[i]);
         }
         for (Index j = 0; j < shape.columns; ++j) {
-          ASSERT_NEAR(fused.columns[j], by_column[j], tolerance * std::abs(by_column[j]));
-          ASSERT_TRUE(precision == Precision::float32 || fused.columns[j] == stored.columns[j]);
+          ASSERT_NEAR(at_once.columns[j], by_column[j], tolerance * std::abs(by_column[j]));
+          ASSERT_EQ(at_once.columns[j], stored.columns[j]);
         }
       }
     }
@@ -289,7 +289,7 @@ TEST_P(OnEachTarget, NarrowSumsFollowTheFormulaUnlessRowsAreTooLong) {
         sum_narrow_gaussian(sigma, left.packed, right.packed, {weights.row(0), weights.row(1)}, weighted));
     ASSERT_TRUE(sum_narrow_gaussian(sigma, left.packed, right.packed, {}, unweighted));
 
-    // As for sum_kernel.
+    // The tolerance is the one that sum_kernel meets.
     for (Index i = 0; i < side; ++i) {
       ASSERT_NEAR(weighted.rows[i] / by_row[i], 1.0, 4e-15);
       ASSERT_NEAR(weighted.columns[i] / by_column[i], 1.0, 4e-15);

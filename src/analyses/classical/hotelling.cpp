@@ -6,9 +6,12 @@
 
 #include <fmt/core.h>
 
+#include <Eigen/Eigenvalues>
+#include <chrono>
 #include <cmath>
+#include <future>
+#include <thread>
 
-#include "analyses/classical/spectrum.hpp"
 #include "analyses/classical/statistics.hpp"
 #include "inference/distributions.hpp"
 #include "parallel/rounds.hpp"
@@ -16,14 +19,44 @@
 namespace mmdkit {
 namespace {
 
+using RowMajor = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
 constexpr double score_tolerance = 1e-11;
+/// Eigenvalues below this fraction of the largest are rounding, and their directions are left out.
+constexpr double rank_tolerance = 1e-11;
+/// A matrix of up to this many rows is decomposed within a small part of a second.
+constexpr Index quickly_decomposed_rows = 256;
+
+/// The eigenvalues of a symmetric matrix that stand clear of rounding, ascending, and their vectors.
+struct Spectrum {
+  Eigen::VectorXd values;
+  RowMajor vectors;
+};
+
+/// Reads the lower triangle. Eigen's solver cannot be stopped, so a large matrix is decomposed on a thread
+/// that owns its data, and that a cancelled run leaves to finish by itself.
+Spectrum spectrum_of(const Context& context, Eigen::MatrixXd symmetric) {
+  const bool is_quick = symmetric.rows() <= quickly_decomposed_rows;
+  std::packaged_task<Spectrum()> decompose([matrix = std::move(symmetric)]() mutable {
+    const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(matrix);
+    matrix.resize(0, 0);
+    const Eigen::VectorXd& values = solver.eigenvalues();
+    const Index rank = (values.array() > rank_tolerance * std::abs(values.maxCoeff())).count();
+    return Spectrum{values.tail(rank), solver.eigenvectors().rightCols(rank)};
+  });
+  std::future<Spectrum> spectrum = decompose.get_future();
+  is_quick ? decompose() : std::thread(std::move(decompose)).detach();
+  LocalWork work(context);
+  while (spectrum.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) work.update();
+  return spectrum.get();
+}
 
 RowMajor to_eigen(MatrixView values) {
   return Eigen::Map<const RowMajor, 0, Eigen::OuterStride<>>(values.data, values.rows, values.columns,
                                                              Eigen::OuterStride<>(values.stride));
 }
 
-/// z^2. The columns of Q sum to zero, so the rows of either group will do.
+/// The squares of z = Q'c. The columns of Q sum to zero, so the rows of either group will do.
 Eigen::ArrayXd squared_projections(const RowMajor& basis, Sides in_x) {
   const Index m = count_x(in_x);
   const Index n = std::ssize(in_x) - m;
@@ -54,7 +87,7 @@ LabelStatistic as_t_squared(std::function<double(Sides)> score, Index rows) {
   return {std::move(score), score_tolerance, reported};
 }
 
-/// Centred, and of length 1 unless constant, so that units do not decide the rank.
+/// The columns centred, and of length 1 unless constant, so that units do not decide the rank.
 RowMajor standard_columns(MatrixView rows) {
   RowMajor columns = to_eigen(rows);
   // The first step makes a constant column exactly zero, and keeps a large offset out of the mean.
@@ -83,7 +116,7 @@ LabelStatistic hotelling(const Context& context, MatrixView rows, bool f_test) {
   Eigen::MatrixXd products = Eigen::MatrixXd::Zero(rows.columns, rows.columns);
   for_runs_of_rows(context, "rows summed", columns,
                    [&](auto run) { products.selfadjointView<Eigen::Lower>().rankUpdate(run.transpose()); });
-  const Spectrum scatter(context, std::move(products));
+  const Spectrum scatter = spectrum_of(context, std::move(products));
   const Index rank = scatter.values.size();
   if (rank < rows.columns) {
     context.log->warn(
@@ -114,7 +147,7 @@ LabelStatistic ridge_hotelling(const Context& context, MatrixView squared_distan
   const Eigen::VectorXd means = gram.rowwise().mean();
   gram.colwise() -= means;
   gram.rowwise() -= (means.array() - means.mean()).matrix().transpose();
-  Spectrum spectrum(context, std::move(gram));
+  Spectrum spectrum = spectrum_of(context, std::move(gram));
   const Eigen::ArrayXd t = spectrum.values;
 
   const double ridge = largest_within(t, t * squared_projections(spectrum.vectors, observed_sides(m, rows))) /

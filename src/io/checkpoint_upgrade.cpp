@@ -251,19 +251,19 @@ std::vector<Rule> rules_for(Index version) {
                                       {"missing", number},
                                       {"percentiles", numbers},
                                       {"mean deviation above", number}});
-  const Convert column = record({{"name", text},
-                                 {"status type", kind},
-                                 {"a b", column_side},
-                                 {"mmd2 bandwidth parting_value", number},
-                                 {"levels", many(record({{"level", text}, {"a b", number}}))},
-                                 {"new_levels vanished_levels",
-                                  record({{"count", count}, {"proportion", number}, {"commonest", texts}})},
-                                 {"p_distribution p_missing p_levels", number}});
+  const Convert column = record(
+      {{"name", text},
+       {"status type", kind},
+       {"a b", column_side},
+       {"mmd2 bandwidth parting_value", number},
+       {"levels", many(record({{"level", text}, {"a b", number}}))},
+       {"new_levels vanished_levels", record({{"count", count}, {"share", number}, {"commonest", texts}})},
+       {"p_distribution p_missing p_levels", number}});
   const Convert solver = record({{"now before", record({{"point gradient", numbers}})},
                                  {"gaps", numbers},
                                  {"multiplier momentum missed", number},
                                  {"on_working_sets", flag},
-                                 {"since stint", count}});
+                                 {"since gradient_steps_first", count}});
   const Convert product = pass({{"product 0"}, {"trace 0"}});
   // The classifier's solutions and the figures drawn from them have keys of one form.
   const Convert solver_or_figures = [=](ByteReader& old, ByteWriter& now) {

@@ -82,7 +82,7 @@ struct Estimated {
   double mmd2_biased = 0.0;
   bool converged = false;
 
-  auto fields() { return std::tie(parameters, mmd2, mmd2_biased, converged); }
+  auto fields() { return MMDKIT_NAMED(parameters, mmd2, mmd2_biased, converged); }
 };
 
 Estimated estimate(const Model& model, const LineSample& sample) {
@@ -115,12 +115,7 @@ std::vector<FittedParameter> name_parameters(const Model& model, const Estimated
 void test_fit(const Context& context, const std::vector<Estimated>& refits, FitResult& result) {
   NullDraws draws{{result.mmd2_biased}, refit_tolerance};
   for (const Estimated& refit : refits) draws.statistics.push_back(refit.mmd2_biased);
-  result.permutations = std::ssize(refits);
-  result.p_value = draws.p_value();
-  result.smallest_p_value = 1.0 / static_cast<double>(draws.statistics.size());
-  decide(result, *context.log, "misfit");
-  result.threshold = draws.threshold(result.alpha);
-  result.null_statistics = draws.permuted();
+  conclude(DrawPlan::random(std::ssize(refits)), draws, *context.log, result, "misfit");
 }
 
 FitPicture picture_of(const Model& model, std::span<const double> parameters, const LineSample& sample,
@@ -193,7 +188,7 @@ FitResult fit_model(const Context& context, const Cohort& cohort, const FitOptio
     return estimate(*model, prepare(std::move(values), options));
   };
   const auto refits = share_tasks<Estimated>(rest,
-                                             {.name = "bootstrap draws",
+                                             {.key = "bootstrap draws",
                                               .count = options.permutations,
                                               .thread_bytes = line_sample_bytes(rows),
                                               .are_alike = true},
@@ -205,7 +200,7 @@ FitResult fit_model(const Context& context, const Cohort& cohort, const FitOptio
                    observed.mmd2,
                    observed.mmd2_biased,
                    observed.converged};
-  if (!refits.empty()) test_fit(context, refits, result);
+  test_fit(context, refits, result);
   if (!observed.converged)
     context.log->warn("the fit stopped short of a minimum; try fewer components, or another bandwidth");
   if (model->least_spread(observed.parameters) < least_resolved_spread * sample.sigma) {

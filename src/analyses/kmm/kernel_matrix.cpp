@@ -8,7 +8,6 @@
 #include "engine/tiles/pair_table.hpp"
 #include "engine/tiles/row_tiles.hpp"
 #include "engine/tiles/ways.hpp"
-#include "kernel/evaluate.hpp"
 #include "parallel/rounds.hpp"
 
 namespace mmdkit {
@@ -17,14 +16,7 @@ namespace {
 /// From this many features on, reading a distance back is quicker than computing it again.
 constexpr Index wide_features = 32;
 
-PassPlan product_plan(std::string name) {
-  return {
-      .name = std::move(name),
-      .row_sums = 1,
-      .totals = {1},
-      .faster_way =
-          "that is for each of several passes, while --landmarks 256 takes time in proportion to the rows"};
-}
+constexpr PassSize product_size{.row_sums = 1, .totals = 1};
 
 /// An order of the rows that gathers the non-zero entries of a vector into few tile rows, the active ones.
 /// They are placed evenly over the grid, so that the ranks keep equal work.
@@ -68,10 +60,9 @@ class ExactKernelMatrix final : public KernelMatrix {
     const Index used = grid_.rows() - std::ranges::count(vector, 0.0);
     const Index width = rows_->columns();
     if (repeated_ && width >= wide_features && 2 * used * width > wide_features * grid_.rows()) {
-      const PassPlan plan = product_plan(name);
-      const Context rest = context.holding(pass_bytes(context, grid_, plan));
+      const Context rest = context.holding(pass_bytes(context, grid_, product_size));
       if (!kept_) keep_tiles(rest);
-      return multiply(context, kept_ ? *kept_ : *row_tiles(rest, rows_, metric_), plan, vector);
+      return multiply(context, kept_ ? *kept_ : *row_tiles(rest, rows_, metric_), vector, name);
     }
     return over_active_tiles(context, arrange(grid_, vector), vector, name);
   }
@@ -86,14 +77,13 @@ class ExactKernelMatrix final : public KernelMatrix {
   Product over_active_tiles(const Context& context, const Arrangement& arrangement,
                             std::span<const double> vector, const std::string& name) const {
     const std::vector<Index>& order = arrangement.order;
-    PassPlan plan = product_plan(name);
-    plan.wanted = [&active = arrangement.active, side = grid_.side()](Range rows, Range columns) {
+    const auto wanted = [&active = arrangement.active, side = grid_.side()](Range rows, Range columns) {
       return active[rows.begin / side] || active[columns.begin / side];
     };
     RowVector arranged(vector.size());
     for (Index i = 0; i < grid_.rows(); ++i) arranged[i] = vector[order[i]];
-    const Context rest = context.holding(pass_bytes(context, grid_, plan));
-    Product product = multiply(context, *tiles_of(rest, order), plan, arranged);
+    const Context rest = context.holding(pass_bytes(context, grid_, product_size));
+    Product product = multiply(context, *tiles_of(rest, order), arranged, name, wanted);
     for (Index i = 0; i < grid_.rows(); ++i) arranged[order[i]] = product.values[i];
     return {std::move(arranged), product.trace};
   }
@@ -109,8 +99,8 @@ class ExactKernelMatrix final : public KernelMatrix {
     for (Index i = 0; i < grid_.rows(); ++i) {
       if (!arrangement.active[i / grid_.side()]) near.push_back(arrangement.order[i]);
     }
-    const auto saved = context.journal.recall(context.comm, key);
-    const RowVector sums = saved ? from_bytes<RowVector>(*saved) : series.among(context, near, vector);
+    const auto saved = context.recall<RowVector>(key);
+    const RowVector sums = saved ? *saved : series.among(context, near, vector);
     end_stage(context, key, [&] { return to_bytes(sums); });
     long double trace = product.trace;
     for (std::size_t i = 0; i < near.size(); ++i) {
@@ -132,34 +122,18 @@ class ExactKernelMatrix final : public KernelMatrix {
     return row_tiles(context.holding(kept_ ? kept_->held_bytes() : 0), select_rows(rows_, rows), metric_);
   }
 
-  void add_tile(TileJob& job, std::span<const double> vector) const {
-    const TileWeights weights{vector.subspan(job.rows.begin, job.rows.size()),
-                              vector.subspan(job.columns.begin, job.columns.size())};
-    TileSums sums;
-    if (!job.sum_without_pairs(kernel_, weights, sums)) sum_pairs(job, weights, sums);
-    job.add_to_rows(0, sums.rows.data());
-    job.add_to_columns(0, sums.columns.data());
-  }
-
-  /// Sums a tile from its distances. A diagonal tile also adds to the trace.
-  void sum_pairs(TileJob& job, const TileWeights& weights, TileSums& sums) const {
-    const Tile pairs = job.pairs();
-    sum_kernel(kernel_, pairs, weights, job.scratch, sums);
-    if (pairs.diagonal) {
-      double trace = 0.0;
-      for (Index i = 0; i < pairs.rows; ++i) {
-        const double term = weights.rows[i] * kernel_(pairs.at(i, i));
-        sums.rows[i] += term;
-        trace += term;
-      }
-      job.add_to_total(0, {&trace, 1});
-    }
-  }
-
-  Product multiply(const Context& context, TileSource& tiles, const PassPlan& plan,
-                   std::span<const double> vector) const {
-    PassResult result = run_pass(context, tiles, plan, [&](TileJob& job) { add_tile(job, vector); });
-    return {context.comm.concatenate(std::move(result.row_sums[0])), result.totals[0][0]};
+  Product multiply(const Context& context, TileSource& tiles, std::span<const double> vector, std::string key,
+                   std::function<bool(Range, Range)> wanted = {}) const {
+    const RowValues weights = listed_values(vector);
+    PassResult result = run_pass(
+        context, tiles,
+        {.key = std::move(key),
+         .kernels = {{kernel_, {{"product", sum::Weighted{weights}}, {"trace", sum::Trace{weights}}}}},
+         .with_diagonal = true,
+         .wanted = std::move(wanted),
+         .faster_way = "that is for each of several passes, while --landmarks 256 takes time in proportion "
+                       "to the rows"});
+    return {context.comm.concatenate(result.take("product")), result.take("trace").front()};
   }
 
   SourcePointer rows_;
@@ -196,7 +170,7 @@ std::unique_ptr<KernelMatrix> exact_kernel_matrix(SourcePointer rows, Metric met
 Index exact_kernel_bytes(const Context& context, const RowSource& rows, const Metric& metric) {
   const Grid grid(rows.rows(), rows.columns());
   const Index resident = resident_bytes(grid, metric, context.comm.size());
-  return pass_bytes(context, grid, product_plan("")) +
+  return pass_bytes(context, grid, product_size) +
          SeriesProduct::bytes(context, rows.rows(), rows.columns()) +
          (rows.root_only() ? resident : std::min(resident, least_streaming_bytes(grid, metric)));
 }

@@ -108,8 +108,7 @@ RowVector KernelProblem::times_at(const SourcePointer& points, RowVector vector,
 std::vector<double> KernelProblem::run_trial(const std::string& name,
                                              const std::function<std::vector<double>()>& work) {
   const std::string key = name_ + "/" + name;
-  if (const auto saved = context_.journal.recall(context_.comm, key))
-    return from_bytes<std::vector<double>>(*saved);
+  if (const auto saved = context_.recall<std::vector<double>>(key)) return *saved;
   std::vector<double> figures = work();
   context_.journal.within(name_ + "/trial").forget_all();
   end_stage(context_, key, [&] { return to_bytes(figures); });

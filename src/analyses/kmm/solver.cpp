@@ -34,8 +34,8 @@ struct State {
   Index gradient_steps_first = 3;
 
   auto fields() {
-    return std::tie(now, before, gaps, multiplier, momentum, missed, on_working_sets, since,
-                    gradient_steps_first);
+    return MMDKIT_NAMED(now, before, gaps, multiplier, momentum, missed, on_working_sets, since,
+                        gradient_steps_first);
   }
 };
 
@@ -48,8 +48,8 @@ class Solver {
   }
 
   Solution run(double start) {
-    if (const auto saved = context_.journal.recall(context_.comm, rules_.name)) {
-      state_ = from_bytes<State>(*saved);
+    if (auto saved = context_.recall<State>(rules_.name)) {
+      state_ = std::move(*saved);
     } else {
       state_.now = iterate_at(RowVector(set_.size(), start),
                               add_scaled(RowVector(set_.size()), start, program_.row_sums.values));

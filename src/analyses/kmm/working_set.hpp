@@ -14,7 +14,7 @@ struct Iterate {
   RowVector point;
   RowVector gradient;
 
-  auto fields() { return std::tie(point, gradient); }
+  auto fields() { return MMDKIT_NAMED(point, gradient); }
 };
 
 /// Collective. A better feasible point for the quadratic with the matrix K + ridge I. It differs in the rows

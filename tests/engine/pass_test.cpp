@@ -8,7 +8,6 @@
 #include "engine/schedule.hpp"
 #include "engine/tiles/pair_table.hpp"
 #include "engine/tiles/row_tiles.hpp"
-#include "kernel/evaluate.hpp"
 #include "support/samples.hpp"
 
 namespace mmdkit {
@@ -53,16 +52,13 @@ TEST(Grid, GivesTheBusiestOf32RanksLittleMoreThanTheMean) {
   }
 }
 
-/// Each row's sum of kernel values, and their total.
+const Kernel laplacian{KernelKind::laplacian, 9.0};
+
+/// Each row's sum of kernel values, and the trace.
 PassResult kernel_pass(const Context& context, TileSource& tiles) {
-  return run_pass(context, tiles, {.name = "sums", .row_sums = 1, .totals = {1}}, [](TileJob& job) {
-    TileSums sums;
-    sum_kernel({KernelKind::laplacian, 9.0}, job.pairs(), {}, job.scratch, sums);
-    job.add_to_rows(0, sums.rows.data());
-    job.add_to_columns(0, sums.columns.data());
-    const double total = std::accumulate(sums.rows.begin(), sums.rows.begin() + job.rows.size(), 0.0);
-    job.add_to_total(0, {&total, 1});
-  });
+  return run_pass(
+      context, tiles,
+      {"sums", {{laplacian, {{"rows", sum::Weighted()}, {"trace", sum::Trace{sum::Weighted().weights}}}}}});
 }
 
 PassResult kernel_pass(const Context& context, const SourcePointer& rows,
@@ -74,15 +70,114 @@ PassResult kernel_pass(const Context& context, const SourcePointer& rows,
 TEST(Pass, SumsEveryPairAroundTheTileSize) {
   for (const Index count : {2, 143, 144, 145, 433}) {
     const Matrix values = normal_rows(count, 6, 1, 1e6);
-    const PassResult result = kernel_pass({.threads = 3}, view_source(values.view()));
+    const std::vector<double> sums = kernel_pass({.threads = 3}, view_source(values.view())).take("rows");
     for (Index i = 0; i < count; ++i) {
       double expected = -1.0;
       for (Index j = 0; j < count; ++j)
         expected +=
             std::exp(-std::sqrt(plain_pair(Geometry::squared_distance, values.row(i), values.row(j))) / 9.0);
-      ASSERT_NEAR(result.row_sums[0][i], expected, 1e-13 * expected);
+      ASSERT_NEAR(sums[i], expected, 1e-13 * expected);
     }
   }
+}
+
+/// Rows on several tiles, the last of them not full, with their Gaussian kernel matrix by the plain formula.
+struct PlainKernel {
+  PlainKernel() : values(normal_rows(rows, 3, 7)), gram(rows, rows) {
+    for (Index i = 0; i < rows; ++i) {
+      for (Index j = 0; j < rows; ++j)
+        gram(i, j) = std::exp(-plain_pair(Geometry::squared_distance, values.row(i), values.row(j)) / 8.0);
+    }
+  }
+
+  [[nodiscard]] PassResult run(PassPlan plan, std::vector<NamedSum> sums, const Context& context = {}) const {
+    const SourcePointer source = view_source(values.view());
+    plan.kernels = {{{KernelKind::gaussian, 2.0}, std::move(sums)}};
+    return run_pass(context,
+                    *row_tiles(context, source, make_metric(context, *source, Geometry::squared_distance)),
+                    plan);
+  }
+
+  /// Expects each row's sum of factor(i, j) K_ij.
+  void expect_rows(const std::vector<double>& found,
+                   const std::function<double(Index, Index)>& factor) const {
+    ASSERT_EQ(std::ssize(found), rows);
+    for (Index i = 0; i < rows; ++i) {
+      double expected = 0.0;
+      for (Index j = 0; j < rows; ++j) expected += factor(i, j) * gram(i, j);
+      ASSERT_NEAR(found[i], expected, 1e-11) << "row " << i;
+    }
+  }
+
+  static constexpr Index rows = 500;
+  Matrix values;
+  Matrix gram;
+};
+
+TEST(Sums, OfWeightsAndClassesFollowTheirFormulas) {
+  const PlainKernel plain;
+  const auto in_x = [](Index row) { return row < 300 ? 1.0 : 0.0; };
+  const auto wave = [](Index row) { return std::sin(static_cast<double>(row)); };
+  const auto partner = [](Index row) {
+    return row < 50 ? row + 400 : row >= 400 && row < 450 ? row - 400 : -1;
+  };
+  for (const bool with_diagonal : {false, true}) {
+    const auto counts = [&](Index i, Index j) { return i != j || with_diagonal ? 1.0 : 0.0; };
+    // Alone, a weighted sum of narrow rows takes no tile.
+    plain.expect_rows(
+        plain.run({.with_diagonal = with_diagonal}, {{"wave", sum::Weighted{each_row(wave)}}}).take("wave"),
+        [&](Index i, Index j) { return counts(i, j) * wave(j); });
+    PassResult result = plain.run({.with_diagonal = with_diagonal},
+                                  {{"x", sum::Weighted{each_row(in_x)}},
+                                   {"class", sum::InClass{each_row([](Index row) { return row / 70; })}},
+                                   {"partner", sum::InClass{each_row(std::identity()), each_row(partner)}}});
+    plain.expect_rows(result.take("x"), [&](Index i, Index j) { return counts(i, j) * in_x(j); });
+    plain.expect_rows(result.take("class"),
+                      [&](Index i, Index j) { return i / 70 == j / 70 ? counts(i, j) : 0.0; });
+    plain.expect_rows(result.take("partner"), [&](Index i, Index j) { return partner(i) == j ? 1.0 : 0.0; });
+  }
+}
+
+TEST(Sums, KeepThePairsOfAUnitApart) {
+  const PlainKernel plain;
+  const auto weight = [](Index row) { return 1.0 / static_cast<double>(1 + row % 3); };
+  PassResult result =
+      plain.run({.row_weights = each_row(weight), .units = each_row([](Index row) { return row % 37; })},
+                {{"others", sum::Weighted()}, {"own", sum::OwnUnit()}});
+  plain.expect_rows(result.take("others"),
+                    [&](Index i, Index j) { return i % 37 != j % 37 ? weight(i) * weight(j) : 0.0; });
+  plain.expect_rows(result.take("own"),
+                    [&](Index i, Index j) { return i % 37 == j % 37 ? weight(i) * weight(j) : 0.0; });
+}
+
+TEST(Sums, OverPairsOfBinsHoldEachPairOnce) {
+  const PlainKernel plain;
+  // Bins that are empty, of one row, and longer than a tile.
+  const std::vector<Index> starts{0, 0, 1, 40, 144, 144, 450, 460, 500, 500};
+  const Index bins = std::ssize(starts) - 1;
+  const std::vector<double> halves = plain.run({}, {{"bins", sum::BinPairs{starts}}}).take("bins");
+  for (Index a = 0; a < bins; ++a) {
+    for (Index b = 0; b < bins; ++b) {
+      double expected = 0.0;
+      for (Index i = starts[a]; i < starts[a + 1]; ++i) {
+        for (Index j = starts[b]; j < starts[b + 1]; ++j) expected += i == j ? 0.0 : plain.gram(i, j);
+      }
+      EXPECT_NEAR(halves[a * bins + b] + halves[b * bins + a], expected, 1e-12 * expected);
+    }
+  }
+}
+
+TEST(Pass, ComputesOnlyTheSumsThatAStoredOneLacks) {
+  const PlainKernel plain;
+  const Context context{.journal = Journal(Stages())};
+  // The first run's weights differ, so that its sums can be told from fresh ones.
+  const auto constant = [](double value) {
+    return sum::Weighted{each_row([value](Index) { return value; })};
+  };
+  std::ignore = plain.run({.key = "sums"}, {{"old", constant(2.0)}, {"dropped", constant(1.0)}}, context);
+  PassResult result = plain.run({.key = "sums"}, {{"new", constant(3.0)}, {"old", constant(5.0)}}, context);
+  plain.expect_rows(result.take("old"), [](Index i, Index j) { return i == j ? 0.0 : 2.0; });
+  plain.expect_rows(result.take("new"), [](Index i, Index j) { return i == j ? 0.0 : 3.0; });
 }
 
 TEST(Pass, HasTheSameBitsFromMemoryFileCacheOrTable) {
@@ -98,14 +193,14 @@ TEST(Pass, HasTheSameBitsFromMemoryFileCacheOrTable) {
     const auto streamed = row_tiles(tight, rows, metric);
     EXPECT_TRUE(streamed->load({}).block.empty());
     EXPECT_LE(streamed->held_bytes(), tight.memory_bytes);
-    EXPECT_EQ(kernel_pass(tight, *streamed).row_sums, resident.row_sums);
+    EXPECT_EQ(kernel_pass(tight, *streamed).sums, resident.sums);
 
     const auto cached = row_tiles({}, rows, metric, true);
-    for (int pass = 0; pass < 2; ++pass) EXPECT_EQ(kernel_pass({}, *cached).row_sums, resident.row_sums);
+    for (int pass = 0; pass < 2; ++pass) EXPECT_EQ(kernel_pass({}, *cached).sums, resident.sums);
 
     const std::vector<Index> some = Stream(0, "subset").choose(600, 300);
-    EXPECT_EQ(kernel_pass({}, *SharedRows({}, rows, metric, 1e9).subset({}, some)).row_sums,
-              kernel_pass({}, *SharedRows({}, rows, metric, 0.0).subset({}, some)).row_sums);
+    EXPECT_EQ(kernel_pass({}, *SharedRows({}, rows, metric, 1e9).subset({}, some)).sums,
+              kernel_pass({}, *SharedRows({}, rows, metric, 0.0).subset({}, some)).sums);
   }
 }
 
@@ -132,8 +227,7 @@ TEST(Pass, ResumesFromEveryRoundWithTheSameBits) {
     try {
       const PassResult result = kernel_pass(context, rows);
       EXPECT_GE(stops, 9);
-      EXPECT_EQ(result.row_sums, expected.row_sums);
-      EXPECT_EQ(result.totals, expected.totals);
+      EXPECT_EQ(result.sums, expected.sums);
       return;
     } catch (const Error& error) {
       ASSERT_EQ(error.status(), Status::interrupted);

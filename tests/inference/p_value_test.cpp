@@ -40,10 +40,9 @@ TEST(Labelings, AreUniform) {
   }
 }
 
-TEST(Labelings, TieWithTheirMirrorImageOnlyForASymmetricStatistic) {
-  const Design design(3, 3);
-  EXPECT_EQ(Labelings(design, 99, 0).smallest_p_value(), 2.0 / 20.0);
-  EXPECT_EQ(Labelings(design, 99, 0, /*symmetric=*/false).smallest_p_value(), 1.0 / 20.0);
+TEST(Labelings, TieWithTheirMirrorImageOnlyIfTheGroupsAreOfOneSize) {
+  EXPECT_EQ(Labelings(Design(3, 3), 99, 0).smallest_p_value(), 2.0 / 20.0);
+  EXPECT_EQ(Labelings(Design(3, 4), 99, 0).smallest_p_value(), 1.0 / 35.0);
 }
 
 TEST(PValue, CountsTheObservedStatisticAndItsTies) {
@@ -66,9 +65,13 @@ TEST(Verdict, RejectsAtTheLevelItselfAndNeverWithoutATest) {
 TEST(Verdict, WarnsOnlyIfNothingCouldBeRejected) {
   const Design design(20, 20);
   Log log;
-  EXPECT_EQ(make_verdict(Labelings(design, 19, 0), 0.05, 0.05, log).reject, true);
+  const Verdict enough = make_verdict(Labelings(design, 19, 0), 0.05, 0.05);
+  EXPECT_EQ(enough.reject, true);
+  warn_of_floor(enough, log);
   EXPECT_TRUE(log.warnings().empty());
-  EXPECT_EQ(make_verdict(Labelings(design, 9, 0), 0.1, 0.05, log).reject, false);
+  const Verdict too_few = make_verdict(Labelings(design, 9, 0), 0.1, 0.05);
+  EXPECT_EQ(too_few.reject, false);
+  warn_of_floor(too_few, log);
   EXPECT_THAT(log.warnings(), ElementsAre(HasSubstr("--permutations 19 or more")));
 }
 

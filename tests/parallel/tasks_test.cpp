@@ -115,6 +115,53 @@ TEST(Tasks, ThatAreCancelledMidwayStartAfreshAndTheOthersAreKept) {
   EXPECT_EQ(finished, 3);
 }
 
+struct Earlier {
+  Index dropped = 0;
+  double kept = 0.0;
+
+  auto fields() { return MMDKIT_NAMED(dropped, kept); }
+};
+
+struct Later {
+  double kept = 0.0;
+  std::string added;
+
+  auto fields() { return MMDKIT_NAMED(added, kept); }
+};
+
+struct Fewer {
+  double kept = 0.0;
+
+  auto fields() { return MMDKIT_NAMED(kept); }
+};
+
+TEST(Tasks, AreRecalledByNameAndComputedAgainOnlyIfAMemberIsLacking) {
+  std::vector<std::string> notes;
+  const Context context{
+      .log = std::make_shared<Log>([&](std::string_view line) { notes.emplace_back(line); }),
+      .journal = Journal(Stages())};
+  share_tasks<Earlier>(context, {"figures", 2}, [](Index, const Context&) { return Earlier{7, 1.5}; });
+  EXPECT_EQ(
+      share_tasks<Fewer>(context, {"figures", 2}, [](Index, const Context&) { return Fewer{}; })[1].kept,
+      1.5);
+  EXPECT_TRUE(notes.empty());
+  const auto later = share_tasks<Later>(context, {"figures", 2}, [](Index, const Context&) {
+    return Later{2.5, "new"};
+  });
+  EXPECT_EQ(later[1].kept, 2.5);
+  EXPECT_THAT(notes, testing::Contains(testing::HasSubstr("lacks \"added\"")));
+}
+
+TEST(Tasks, RefuseAStoredResultOfAnotherType) {
+  const Context context{.journal = Journal(Stages())};
+  share_tasks<std::string>(context, {"figures", 1},
+                           [](Index, const Context&) { return std::string("text"); });
+  EXPECT_EQ(status_of([&] {
+              share_tasks<Index>(context, {"figures", 1}, [](Index i, const Context&) { return i; });
+            }),
+            Status::bad_input);
+}
+
 TEST(Tasks, ShareTheMemoryAmongOnlyAsManyThreadsAsFit) {
   const auto shares = share_tasks<Index>(
       {.threads = 4, .memory_bytes = 1000}, {.name = "shares", .count = 3, .thread_bytes = 400},

@@ -274,6 +274,17 @@ std::vector<Rule> rules_for(Index version) {
 
   std::vector<Rule> rules{
       {"", "fingerprint/*", many(record({{"path owner text", text}}))},
+      {"kmm", "*/change/*"},
+      {"kmm", "*/pairs", product},
+      {"kmm", "*/degree *", numbers},
+      {"kmm", "*/row sums", product},
+      {"kmm", "*/target", product},
+      {"kmm", "*/further rows", product},
+      {"kmm", "* margins", product},
+      {"kmm", "*/trial/*/*", product},
+      {"kmm", "*/trial/*", solver},
+      {"kmm", "*/*/*", product},
+      {"kmm", "*/*", solver_or_figures},
       {"", "*sums/*/by cell"},
       {"", "*sums/*", two_sample_pass(version)},
       {"", "*bins/[0-9]*", pass(sums_of_bins)},
@@ -306,18 +317,7 @@ std::vector<Rule> rules_for(Index version) {
                                  {"cost", number},
                                  {"support", kind},
                                  {"units.factor units.offset", number},
-                                 {"levels_a levels_b", texts}})))},
-      {"kmm", "*/change/*"},
-      {"kmm", "*/pairs", product},
-      {"kmm", "*/degree *", numbers},
-      {"kmm", "*/row sums", product},
-      {"kmm", "*/target", product},
-      {"kmm", "*/further rows", product},
-      {"kmm", "* margins", product},
-      {"kmm", "*/trial/*/*", product},
-      {"kmm", "*/trial/*", solver},
-      {"kmm", "*/*/*", product},
-      {"kmm", "*", solver_or_figures}};
+                                 {"levels_a levels_b", texts}})))}};
   // Version 1 knew no conversions, and so its tests may be of other pairs than are chosen now.
   if (version < 2) rules.insert(rules.begin(), {{"match", "pair tests*"}, {"match", "sums/*"}});
   return rules;

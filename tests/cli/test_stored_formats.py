@@ -152,10 +152,19 @@ def both_ways(mmdkit, stored, stages, pinned):
         yield result, tables_and_arrays(mmdkit.folder / "out")
 
 
-def lacks_sizes(result):
-    """Whether the stored work is gone through again, without labelings, for `difference` and `share`."""
-    is_early = result["version"] in ("0.1.0", "0.2.0")
-    return is_early and (result["command"] == "compare" or bool(result["options"].get("strata")))
+def is_computed_again(pinned):
+    """Whether nothing that the checkpoint holds can be used."""
+    result = pinned["result"]
+    lacks_sizes = result["version"] in ("0.1.0", "0.2.0") and result["command"] == "compare"
+    return lacks_sizes or "comparisons with the reference" in pinned["stages"]
+
+
+def given_up(pinned):
+    """The stages whose method has changed, and which are not read."""
+    keys = "blocks of controls|comparisons with the reference" if is_computed_again(pinned) else "spread .*"
+    if pinned["result"]["version"] == "0.1.0" and pinned["result"]["command"] == "match":
+        keys = "pair tests|sums/.*"
+    return [stage for stage in pinned["stages"] if re.fullmatch(keys, stage)]
 
 
 @each_pinned("checkpoint", "stopped/*.bin")
@@ -167,15 +176,14 @@ def test_a_checkpoint_of_the_release_saves_work_and_goes_on_to_its_estimates(mmd
     with stopping_after(mmdkit, NEVER):
         (result, files), (afresh, files_afresh) = both_ways(mmdkit, stored, stages, pinned)
     assert_same_estimates(pinned["result"], result)
-    assert list(changes(files_afresh, files, rounding_of(result))) == []
-    if not lacks_sizes(pinned["result"]):
+    # A reference of this size is now shared, with other draws than the stored comparisons had.
+    drawn = f"{DRAWN}|null_statistics|figure_.*" if checkpoint.stem == "compare-against" else ""
+    assert list(changes(files_afresh, files, rounding_of(result), drawn)) == []
+    if is_computed_again(pinned) or given_up(pinned):
+        put_checkpoint(mmdkit, stored)
+        assert "computed again" in mmdkit.run(*pinned["arguments"], "--resume", code=pinned["status"]).stderr
+    if not is_computed_again(pinned):
         assert result["run"]["checkpoints"] < afresh["run"]["checkpoints"]
-        return
-    # No round is saved, but the stored labelings are. They show once the rest is drawn from another seed.
-    seed = b"--seed" + struct.pack("<qq", 0, 1)
-    stages["fingerprint/options"] = stages["fingerprint/options"].replace(seed + b"0", seed + b"1")
-    (result, files), (_, files_afresh) = both_ways(mmdkit, stored, stages, pinned)
-    assert result["options"]["seed"] == 1 and list(changes(files_afresh, files, rounding_of(result))) != []
 
 
 @each_pinned("checkpoint", "stopped/*.bin")
@@ -195,10 +203,11 @@ def test_a_damaged_stage_in_a_checkpoint_of_the_release_is_refused(mmdkit, check
     stages = stages_in(stored)
     assert pinned["stages"] and with_stages(stored, stages) == stored
     statuses = {}
-    for stage in pinned["stages"]:
+    read = [stage for stage in pinned["stages"] if stage not in given_up(pinned)]
+    for stage in read:
         put_checkpoint(mmdkit, with_stages(stored, stages | {stage: b"x"}))
         statuses[stage] = mmdkit.attempt(*pinned["arguments"], "--resume").returncode
-    assert statuses == dict.fromkeys(pinned["stages"], 3)
+    assert statuses == dict.fromkeys(read, 3)
 
 
 def put_finished(mmdkit, finished):

@@ -34,8 +34,10 @@ WithinSubgroups within_subgroups(const Design& design, const KernelSums& sums) {
     unit.self += sums.with_self[row];
     unit.own_subgroup += sums.own_subgroup[row];
     unit.other_subgroup += sums.other_subgroup[row];
-    unit.with_labels += design.marks_x() ? sums.with_x[row] - sums.with_fractions[row]
-                                         : sums.with_fractions[row] - sums.with_y[row];
+    if (design.has_strata()) {
+      unit.with_labels += design.marks_x() ? sums.with_x[row] - sums.with_fractions[row]
+                                           : sums.with_fractions[row] - sums.with_y[row];
+    }
     if (design.has_pairs()) unit.partner += sums.with_partner[row];
   }
   if (!subgroups.terms) subgroups.terms = Subgroups(design).terms_of(units, sums.held);

@@ -1,3 +1,5 @@
+set(MMDKIT_SANITIZERS -fsanitize=address,undefined -fno-sanitize-recover=all)
+
 # Flags for every target of this project. Contraction is off so that the source, not the
 # optimiser, decides where a multiply-add is fused: results must not move between builds.
 function(mmdkit_compile_options target)
@@ -6,11 +8,10 @@ function(mmdkit_compile_options target)
   target_compile_definitions(${target} PRIVATE EIGEN_DONT_PARALLELIZE)
   # Sanitizing only some targets leaves the others to ccache.
   if(target IN_LIST MMDKIT_SANITIZED_TARGETS)
-    set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
-    target_compile_options(${target} PRIVATE -O0 -g1 ${sanitizers})
+    target_compile_options(${target} PRIVATE -O0 -g1 ${MMDKIT_SANITIZERS})
     target_compile_definitions(${target} PRIVATE _GLIBCXX_ASSERTIONS)
     # A position-independent program can land in AddressSanitizer's own address range.
-    target_link_options(${target} PRIVATE ${sanitizers} -no-pie)
+    target_link_options(${target} PRIVATE ${MMDKIT_SANITIZERS} -no-pie)
   endif()
   # A parent project that names no build type would otherwise get an engine many times slower.
   target_compile_options(${target} PRIVATE $<$<CONFIG:>:-O2>)
@@ -42,7 +43,7 @@ function(mmdkit_layer folder)
   if(NOT name STREQUAL "kernel")
     mmdkit_join_folders(mmdkit_${name})
   endif()
-  # For shared objects, such as a binding. Nothing may replace our functions, so they can still be inlined.
+  # A binding links the layers into a shared object. Nothing may replace our functions, so they can be inlined.
   set_target_properties(mmdkit_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON)
   target_compile_options(mmdkit_${name} PRIVATE -fno-semantic-interposition)
   list(TRANSFORM layer_ABOVE PREPEND mmdkit_)

@@ -1,14 +1,15 @@
-// The loops of landmarks and working sets, on every instruction set that this CPU runs.
+// The dense and sparse products and the steps of working sets, on every instruction set that this CPU runs.
 #include "kernel/dense.hpp"
 
 #include "kernel/pair_steps.hpp"
+#include "kernel/sparse.hpp"
 #include "support/each_target.hpp"
 #include "support/samples.hpp"
 
 namespace mmdkit {
 namespace {
 
-/// Sums of a few hundred products of normal numbers.
+/// The rounding error of a sum of a few hundred products of normal numbers.
 constexpr double rounding = 1e-11;
 
 double column_product(const Matrix& left, Index i, const Matrix& right, Index j) {
@@ -35,6 +36,44 @@ TEST_P(OnEachTarget, TransposedProductsAddWhatTheFormulaGives) {
   }
 }
 
+// Widths must be multiples of dense_step, so the strip is met one such step short and one over.
+TEST_P(OnEachTarget, SparseProductsAddWhatTheDenseFormulaGives) {
+  constexpr Index depth = 11;
+  constexpr Index rows = depth + 2;
+  // Row i has i % (depth + 1) entries, in no order, so the first and the last row are empty.
+  Matrix transposed = zero_matrix(depth, rows);
+  std::vector<Index> starts{0};
+  std::vector<std::int32_t> columns;
+  std::vector<double> values;
+  Stream random(1, "entries");
+  for (Index i = 0; i < rows; ++i) {
+    for (Index entry = 0; entry < i % (depth + 1); ++entry) {
+      columns.push_back(static_cast<std::int32_t>((i + 7 * entry) % depth));
+      values.push_back(transposed(columns.back(), i) = random.normal());
+    }
+    starts.push_back(std::ssize(values));
+  }
+  const SparseView left{starts, columns.data(), values.data()};
+
+  for (const Index width :
+       {dense_step, sparse_strip - dense_step, sparse_strip, sparse_strip + dense_step, 2 * sparse_strip}) {
+    for (const Range part : {Range{0, rows}, Range{3, rows - 1}, Range{5, 5}}) {
+      // The operands are blocks of wider matrices, whose other entries must stay as they are.
+      const Matrix right = normal_rows(depth, width + dense_step, 2);
+      const Matrix before = normal_rows(rows, width + dense_step, 3);
+      Matrix out(before.view());
+      add_sparse_product(left.row_block(part), right.view().block({0, depth}, {0, width}),
+                         out.view().block(part, {0, width}));
+      for (Index i = 0; i < rows; ++i) {
+        for (Index j = 0; j < out.columns(); ++j) {
+          const double added = part.contains(i) && j < width ? column_product(transposed, i, right, j) : 0.0;
+          ASSERT_NEAR(out(i, j), before(i, j) + added, rounding) << width << ": " << i << ", " << j;
+        }
+      }
+    }
+  }
+}
+
 TEST_P(OnEachTarget, VectorProductsGiveWhatTheFormulaGives) {
   const Matrix matrix = normal_rows(7, 72, 1);
   const Matrix vector = normal_rows(1, 72, 2);
@@ -54,7 +93,7 @@ TEST_P(OnEachTarget, VectorProductsGiveWhatTheFormulaGives) {
 
 TEST_P(OnEachTarget, PairStepsReachTheOptimalityConditions) {
   constexpr Index size = 2 * pair_problem_step;
-  // Of rank 20, so that some directions have no curvature.
+  // The Hessian has rank 20, so that some directions have no curvature.
   const Matrix root = normal_rows(20, size, 1);
   const Matrix first_gradient = normal_rows(1, size, 2);
   Matrix hessian(size, size);

@@ -12,7 +12,7 @@
 namespace mmdkit {
 namespace {
 
-/// Either side of the ends of vectors, of batches and of a chunk.
+/// These lengths lie on either side of the ends of vectors, of batches and of a chunk.
 constexpr std::array<Index, 12> lengths{1, 3, 4, 5, 7, 8, 9, 12, 13, 127, 128, 129};
 
 std::vector<double> normal_values(Index count, std::uint64_t seed) {
@@ -56,7 +56,7 @@ TEST_P(OnEachTarget, NumbersSortAsInTheStandardLibrary) {
   }
 }
 
-TEST_P(OnEachTarget, CellMomentsAreSumsOfPowers) {
+TEST_P(OnEachTarget, IntervalMomentsAreSumsOfPowers) {
   constexpr double origin = -8.0;
   constexpr double width = 0.25;
   for (const Index length : lengths) {
@@ -66,20 +66,20 @@ TEST_P(OnEachTarget, CellMomentsAreSumsOfPowers) {
     std::vector<double> expected = moments;
     for (const double value : values) {
       const double widths = (value - origin) / width;
-      const auto cell = static_cast<Index>(widths);
+      const auto interval = static_cast<Index>(widths);
       for (Index k = 0; k < moments_per_cell; ++k)
-        expected[cell * moments_per_cell + k] += std::pow(widths - std::floor(widths) - 0.5, k);
+        expected[interval * moments_per_cell + k] += std::pow(widths - std::floor(widths) - 0.5, k);
     }
 
     add_cell_moments(values, origin, width, moments);
 
-    // A few dozen terms of at most 1.
+    // A moment is a sum of a few dozen terms of at most 1.
     for (std::size_t i = 0; i < moments.size(); ++i) ASSERT_NEAR(moments[i], expected[i], 1e-13) << length;
   }
 }
 
-TEST_P(OnEachTarget, CrowdedCellsKeepEveryValue) {
-  // Offsets of -1/2 in the first cell and 1/4 in the second have exact powers, and exact sums.
+TEST_P(OnEachTarget, CrowdedIntervalsKeepEveryValue) {
+  // Offsets of -1/2 in the first interval and 1/4 in the second have exact powers, and exact sums.
   for (const Index each : {127, 128, 129, 256, 1001}) {
     std::vector<double> values;
     for (Index i = 0; i < each; ++i) values.insert(values.end(), {0.0, 1.75});
@@ -150,7 +150,7 @@ TEST_P(OnEachTarget, TheTermsOfPickedRowsAreAdded) {
     double expected = 1.0;
     for (Index row = 0; row < rows_per_pick_word; ++row)
       expected += (words[i / width] >> row & 1) * terms[row * width + i % width];
-    ASSERT_NEAR(sums[i], expected, 1e-13);  // Up to 32 normal numbers, in another order.
+    ASSERT_NEAR(sums[i], expected, 1e-13);  // The sum has up to 32 terms, in another order.
   }
 }
 

@@ -103,7 +103,7 @@ TEST_P(OnEachTarget, ProductsFollowTheDefinition) {
               worst = error <= worst ? worst : error;
             }
           }
-          // Some tens of roundings of sums that are about as large as the depth.
+          // The tolerance is some tens of roundings of sums that are about as large as the depth.
           EXPECT_LE(worst, (depth + 10) * (precision == Precision::float64 ? 4e-15 : 2e-6))
               << rows << " " << depth;
         }
@@ -340,7 +340,7 @@ TEST_P(OnEachTarget, LeavingOutAFeatureEqualsComputingWithoutIt) {
           for (Index j = 0; j < shape.columns; ++j)
             expected += coefficients(i, j) * kernel(distance_without(i, j, f));
         }
-        // Thousands of terms near 1, of which a few lose digits in the subtraction.
+        // A sum has thousands of terms near 1, of which a few lose digits in the subtraction.
         EXPECT_NEAR(sums[f], expected, 1e-10) << kernel_names[kernel.kind];
       }
     }

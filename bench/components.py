@@ -3,7 +3,7 @@
 mmdkit is timed as a whole `mmdkit convert` process, which also reads the counts, checks them and writes the
 scores. scikit-learn starts from the counts in memory. Both take cp10k and log1p first, in double precision.
 Its solver is the fastest one here, a full eigendecomposition of a dense copy, and the error is the largest of
-any component's variance, as a share of that solver's.
+any component's variance, as a fraction of that solver's.
 """
 
 import tempfile

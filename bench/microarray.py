@@ -39,7 +39,7 @@ def numpy_study(values: np.ndarray, in_x: np.ndarray) -> float:
 
 
 def numpy_features(values: np.ndarray, in_x: np.ndarray) -> float:
-    """The share of the genes with p <= 0.05."""
+    """The fraction of the genes with p <= 0.05."""
     labels = labelings(np.random.default_rng(0), in_x)
     return float(np.mean([p_value((gene[:, None] - gene) ** 2, labels) <= 0.05 for gene in values.T]))
 
@@ -60,11 +60,11 @@ def main(path: Path) -> None:
     )
 
     ours, result = mmdkit("explain", path, "--by", "class")
-    theirs, share = best_of(1, lambda: numpy_features(values[:, ::10], in_x))
+    theirs, fraction = best_of(1, lambda: numpy_features(values[:, ::10], in_x))
     found = np.mean([feature["p_value"] <= 0.05 for feature in result["features"]])
     row(
         f"`explain`, every gene, {PERMUTATIONS} permutations",
-        f"{ours:.1f} s, {found:.0%} with p ≤ 0.05; NumPy {theirs:.1f} s for every tenth gene, {share:.0%}",
+        f"{ours:.1f} s, {found:.0%} with p ≤ 0.05; NumPy {theirs:.1f} s for every tenth gene, {fraction:.0%}",
     )
 
 

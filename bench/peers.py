@@ -18,7 +18,7 @@ from scipy.spatial.distance import pdist
 from skbio.stats.distance import DistanceMatrix, permanova
 
 FEATURES = 16
-# That of the peers' environment, and not the system's.
+# Rscript comes from the peers' environment, and not from the system.
 RSCRIPT = Path(sys.executable).with_name("Rscript")
 R_PROGRAM = """
 read <- function(path) matrix(readBin(path, "double", file.size(path) / 8), ncol = {features}, byrow = TRUE)

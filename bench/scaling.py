@@ -3,7 +3,7 @@
 strong       50,000 against 50,000 rows on 1, 2, ... ranks, up to the CPUs at hand, beside what the
              machine gives to as many separate runs; start it on an idle machine
 weak         the same work for each rank: the rows grow with the root of the ranks
-checkpoints  their share of a run's time
+checkpoints  their fraction of a run's time
 balance      tiles and bytes of each rank at 2 to 64 ranks; these are counts, so ranks may share CPUs
 rows         memory and bytes of each rank for 6 million named rows with landmarks, at 1 to 64 ranks
 tcp          two network namespaces against shared memory; needs root

@@ -71,7 +71,7 @@ void gaussian_sums(benchmark::State& state, Precision precision) {
   count(state, "pairs", Index{144} * 144);
 }
 
-/// With the distances, which gaussian_sums leaves out.
+/// This loop includes the distances, which gaussian_sums leaves out.
 void narrow_sums(benchmark::State& state) {
   choose_simd(state);
   const Problem problem(144, 8, Precision::float64);
@@ -94,8 +94,8 @@ void forms(benchmark::State& state, bool rounded) {
   Buffer<std::byte> scratch(form_scratch_bytes);
   std::vector<double> sums(labelings);
   while (state.KeepRunning()) label_forms(values, rounded, labels, labels, scratch.data(), sums);
-  count(state, "flops",
-        Index{2} * 144 * 144 * labelings);  // Those of the matrix product that the tables replace.
+  // The operations counted are those of the matrix product that the tables replace.
+  count(state, "flops", Index{2} * 144 * 144 * labelings);
 }
 
 void on_each_target(benchmark::internal::Benchmark* loop) {

@@ -50,7 +50,7 @@ def duality_gap(w: np.ndarray, gradient: np.ndarray, ridge: float) -> float:
 
 
 def mean_matching(x: np.ndarray, y: np.ndarray, sigma: float, ridge: float) -> float:
-    """The objective at its minimum, as a share of that of equal weights."""
+    """The objective at its minimum, as a fraction of that of equal weights."""
     m, k = len(x), gram(x, x, sigma)
     kappa, constant = m * gram(x, y, sigma).mean(1), m * m * gram(y, y, sigma).mean()
     step = 1 / (1.05 * largest_curvature(k) + ridge)

@@ -30,7 +30,7 @@ def forest_types(bench: Bench) -> list[np.ndarray]:
 
 
 def accepted(bench: Bench, x: np.ndarray, y: np.ndarray, size: int, repeats: int) -> np.ndarray:
-    """The shares for the same source and for different ones, by test."""
+    """The fractions for the same source and for different ones, by test."""
     methods = (
         f"mcdiarmid,mmd,hotelling,fr-wolf,{'ks' if x.ndim == 1 else 'fr-smirnov'},hall-tajvidi,biau-gyorfi"
     )
@@ -44,8 +44,8 @@ def tests(bench: Bench) -> None:
     for name, (table, size) in single_attributes(bench).items():
         a, b = np.array_split(bench.random.permutation(table), 2)
         pairs = list(itertools.combinations(range(table.shape[1]), 2))
-        shares = [accepted(bench, a[:, i], b[:, j], size, bench.repeats(2)) for i, j in pairs]
-        found[name] = len(pairs) * bench.repeats(2), np.mean(shares, axis=0)
+        fractions = [accepted(bench, a[:, i], b[:, j], size, bench.repeats(2)) for i, j in pairs]
+        found[name] = len(pairs) * bench.repeats(2), np.mean(fractions, axis=0)
     first, second = forest_types(bench)
     found["FOREST10D"] = bench.repeats(10), accepted(bench, first, second, 1000, bench.repeats(10))
 
@@ -54,7 +54,7 @@ def tests(bench: Bench) -> None:
             name,
             kind,
             trials,
-            *(f"{percent(share)} ({figure})" for share, figure in zip(ours, talk.split(), strict=True)),
+            *(f"{percent(fraction)} ({figure})" for fraction, figure in zip(ours, talk.split(), strict=True)),
         ]
         for name, (trials, both) in found.items()
         for kind, ours, talk in zip(("same", "different"), both, ACCEPTED[name], strict=True)
@@ -98,7 +98,7 @@ def assignment(bench: Bench) -> None:
     for name, folder in {"ENZYMES": "ENZYMES", "PROTEINS": "PROTEINS_full"}.items():
         found[name] = [groups_correct(bench, bench.data / "graphs" / folder, "--split", 0.5) for _ in few]
     rows = [
-        [name, len(shares), 99.8 if name == "CNUM" else 100.0, f"{100 * np.mean(shares):.1f}"]
-        for name, shares in found.items()
+        [name, len(fractions), 99.8 if name == "CNUM" else 100.0, f"{100 * np.mean(fractions):.1f}"]
+        for name, fractions in found.items()
     ]
     show("Per cent matched correctly.", ["Data", "Repetitions", "Talk", "mmdkit"], rows)

@@ -61,8 +61,8 @@ def as_numbers(column: np.ndarray) -> np.ndarray:
         return np.unique(column, return_inverse=True)[1].astype(float)
 
 
-def percent(share: Any) -> str:
-    return f"{100 * share:.0f}"
+def percent(fraction: Any) -> str:
+    return f"{100 * fraction:.0f}"
 
 
 def show(caption: str, header: Sequence[object], rows: Iterable[Sequence[object]]) -> None:

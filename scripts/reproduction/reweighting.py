@@ -88,24 +88,26 @@ def breast_cancer(bench: Bench) -> None:
     settings: list[tuple[str, float, list[Scheme]]] = [
         ("One feature", 0.25, [by_feature(j) for j in range(9)])
     ]
-    settings += [("All features", share, [by_all_features]) for share in (0.1, 0.3, 0.5)]
-    settings += [("Labels", share, [by_class]) for share in (0.1, 0.3, 0.5)]
+    settings += [("All features", fraction, [by_all_features]) for fraction in (0.1, 0.3, 0.5)]
+    settings += [("Labels", fraction, [by_class]) for fraction in (0.1, 0.3, 0.5)]
 
-    def draw(share: float, schemes: list[Scheme], number: int) -> Split:
-        return biased_split(bench, table, round(share * len(table)), schemes[number % len(schemes)])
+    def draw(fraction: float, schemes: list[Scheme], number: int) -> Split:
+        return biased_split(bench, table, round(fraction * len(table)), schemes[number % len(schemes)])
 
-    def trial(share: float, schemes: list[Scheme], options: str, number: int) -> list[float]:
-        split = draw(share, schemes, number)
+    def trial(fraction: float, schemes: list[Scheme], options: str, number: int) -> list[float]:
+        split = draw(fraction, schemes, number)
         weightings, gamma = find_weights(bench, split, *options.split())
         return list(map(Classifier(split.train, split.test, gamma).error, weightings))
 
     rows = []
-    for name, share, schemes in settings:
-        bench.restart(f"{name} {share}")
-        rarer = rarer_class([draw(share, schemes, number) for number in range(45)])
+    for name, fraction, schemes in settings:
+        bench.restart(f"{name} {fraction}")
+        rarer = rarer_class([draw(fraction, schemes, number) for number in range(45)])
         for kernel, options in ("gamma 0.1", "--gamma 0.1"), ("median", ""):
-            errors = until_settled(bench, f"{name} {share} {kernel}", partial(trial, share, schemes, options))
-            rows.append(([name, f"{share:.0%}", rarer, kernel], errors))
+            errors = until_settled(
+                bench, f"{name} {fraction} {kernel}", partial(trial, fraction, schemes, options)
+            )
+            rows.append(([name, f"{fraction:.0%}", rarer, kernel], errors))
     header = ["Bias on", "Training share", "Rarer class", "Kernel"]
     show_changes("Test error and its changes.", header, WEIGHTINGS, rows)
 

@@ -14,9 +14,10 @@ namespace {
 
 using Gram = Eigen::Map<Eigen::MatrixXd>;
 
-/// Enough for the flattest of spectra, that of wide noise, at a tenth of the cost of a whole decomposition.
+/// This many vectors suffice for the flattest of spectra, that of wide noise, at a tenth of the cost of a
+/// whole decomposition.
 constexpr Index krylov_vectors = 96;
-/// Most spectra fall off so fast that these settle the picture.
+/// Most spectra fall off so fast that this many vectors settle the picture.
 constexpr Index first_krylov_vectors = 32;
 /// Beside the largest kernel value, anything smaller is rounding.
 constexpr double negligible = 1e-12;
@@ -79,7 +80,8 @@ Eigen::MatrixXd krylov_basis(const Gram& gram, Index vectors, std::uint64_t seed
   return basis;
 }
 
-/// Of a centred Gram matrix that was divided by `scale`. Its first `in_x` rows are those of X.
+/// The two leading components of a centred Gram matrix that was divided by `scale`. Its first `in_x` rows are
+/// those of X. A picture needs only three digits, so this is several times as quick as leading_eigenvectors.
 std::array<Component, 2> leading_components(const Gram& gram, double scale, Index in_x, std::uint64_t seed,
                                             Index vectors = first_krylov_vectors) {
   const Eigen::MatrixXd basis = krylov_basis(gram, vectors, seed);
@@ -92,7 +94,7 @@ std::array<Component, 2> leading_components(const Gram& gram, double scale, Inde
     component.scores.assign(gram.rows(), 0.0);
     if (!(variance > negligible)) continue;
     const Eigen::VectorXd direction = basis * solver.eigenvectors().col(which);
-    // The variance is then right to about the square of this.
+    // If the residual is under this bound, the variance is right to about its square.
     if (vectors < krylov_vectors && (gram * direction - variance * direction).norm() > 1e-3 * variance)
       return leading_components(gram, scale, in_x, seed, krylov_vectors);
     const double length =

@@ -13,9 +13,9 @@ namespace mmdkit {
 inline constexpr Index mapped_rows_per_group = 300;
 
 struct Component {
-  /// Its share of the mapped rows' variance in the kernel's feature space.
+  /// The component's fraction of the mapped rows' variance in the kernel's feature space.
   double share = 0.0;
-  /// One for each mapped row. Their mean in X is no larger than that in Y.
+  /// One score for each mapped row. Their mean in X is no larger than that in Y.
   std::vector<double> scores;
 };
 
@@ -33,7 +33,7 @@ struct SampleMap {
 SampleMap map_samples(const Context& context, const TwoSamples& samples, const Kernel& kernel,
                       std::uint64_t seed);
 
-/// With the kernel of a finished test, or the linear one if it had none.
+/// Collective. Maps the samples with the kernel of a finished test, or with the linear one if it had none.
 SampleMap map_samples(const Context& context, const TwoSamples& samples, const TestOptions& options,
                       const TestResult& result);
 

@@ -5,14 +5,14 @@
 
 namespace mmdkit {
 
-/// What r is.
+/// How the distance r between two rows is measured.
 enum class Distance {
   euclidean,
   manhattan,
   cosine,       ///< sqrt(2 (1 - the cosine of the angle))
   correlation,  ///< sqrt(2 (1 - Pearson's correlation))
   bray_curtis,  ///< sum |x - y| / sum (x + y)
-  jaccard,      ///< Among the features that either row has, the share that only one has.
+  jaccard,      ///< Among the features that either row has, the fraction that only one has.
   precomputed,  ///< The data are the N x N matrix of distances.
 };
 
@@ -35,12 +35,12 @@ enum class Precision { float64, float32 };
 
 struct KernelOptions {
   KernelKind kind = KernelKind::gaussian;
-  /// sigma. When empty, the median of the non-zero distances between pooled rows.
+  /// The bandwidth sigma. When empty, the median of the non-zero distances between pooled rows.
   std::optional<double> bandwidth;
   int degree = 2;
   double offset = 1.0;
   Distance distance = Distance::euclidean;
-  /// Of the polynomial kernel.
+  /// The polynomial kernel's factor on x.y.
   double gamma = 1.0;
 };
 

@@ -15,20 +15,20 @@ namespace mmdkit {
 /// subject to 0 <= b_i <= max_weight and |mean(b) - 1| <= epsilon.
 struct KmmOptions {
   KernelOptions kernel;
-  /// A lower cap steadies an estimate and leaves more imbalance.
+  /// The cap on any one weight. A lower cap steadies an estimate and leaves more imbalance.
   double max_weight = 1000.0;
-  /// Draws the weights towards each other. With 0 the objective has one minimum, but the weights need not.
+  /// The ridge pulls the weights together. With 0 the objective has one minimum, but the weights need not.
   double ridge = 0.1;
   double epsilon = 0.0;
-  /// Stop once the duality gap is this share of objective_before. When empty, 1e-6, or 1e-4 with ridge 0,
-  /// or 1e-10 if further rows are to be weighted.
+  /// The solver stops once the duality gap is this fraction of objective_before. When empty, 1e-6, or 1e-4
+  /// with ridge 0, or 1e-10 if further rows are to be weighted.
   std::optional<double> tolerance;
   std::int64_t max_iterations = 5000;
   /// If not 0, the kernel is replaced by its Nystrom approximation on this many pooled rows. The time is then
   /// linear in the rows, and every figure of the result, the gap included, is that of the approximation.
   std::int64_t landmarks = 0;
   std::uint64_t seed = 0;
-  /// The ridge is raised until the effective sample size is at least this share of the training rows.
+  /// The ridge is raised until the effective sample size is at least this fraction of the training rows.
   double min_ess = 0.0;
 };
 
@@ -53,7 +53,7 @@ struct KmmResult {
   std::int64_t n = 0;
   std::int64_t d = 0;
   KernelUsed kernel;
-  /// One for each training row. They meet the constraints even if the solver stopped short.
+  /// One weight for each training row. They meet the constraints even if the solver stopped short.
   std::vector<double> weights;
 
   double objective = 0.0;
@@ -76,11 +76,11 @@ struct KmmResult {
   double share_at_zero = 0.0;
   double share_at_max = 0.0;
   std::vector<FeatureBalance> balance;
-  /// That of the options, unless `min_ess` raised it.
+  /// The ridge that was used: the one in the options, unless `min_ess` raised it.
   double ridge = 0.0;
   /// The mean squared distance of a training row from their mean, in the kernel's space.
   double kernel_variance = 0.0;
-  /// One for each of the further rows of the command's `at`.
+  /// One weight for each of the further rows that the command's `at` gives.
   std::vector<double> weights_at;
 };
 

@@ -17,7 +17,7 @@ struct NamePair {
 
 /// The permutations serve each match's p-value and the joint test, and 0 skips both.
 struct MatchOptions : PermutationOptions {
-  /// sigma of the Gaussian kernel, in days for dates. When empty, each pair's own median distance.
+  /// The Gaussian kernel's sigma, in days for dates. When empty, each pair's own median distance.
   std::optional<double> bandwidth;
   /// Pairs that cost more are not matches. When empty, 0.1 + 1/m + 1/n for a pair of m and n values.
   std::optional<double> max_cost;
@@ -49,7 +49,7 @@ struct LevelShare {
 struct Candidate {
   std::int64_t position = 0;
   double cost = 0.0;
-  /// The cost is that after a change of units or a recoding.
+  /// Whether `cost` was measured after a change of units or a recoding.
   bool converted = false;
 };
 
@@ -58,17 +58,17 @@ struct Attribute {
   std::string name;
   AttributeType type = AttributeType::number;
   AttributeStatus status = AttributeStatus::unmatched;
-  /// Cells that are not missing, or rows, or graphs.
+  /// The number of cells that are not missing, or of rows, or of graphs.
   std::int64_t count = 0;
   std::int64_t missing = 0;
   /// With `rescale`, numbers were compared as (x - centre) / scale.
   double centre = 0.0;
   double scale = 1.0;
-  /// For pictures. Numbers as compared, or dates in days since 1970: approximate percentiles 0, 1, ..., 100.
+  /// Approximate percentiles 0, 1, ..., 100, for charts: of numbers as compared, or dates in days since 1970.
   std::vector<double> percentiles;
-  /// For pictures. Categories, text and a few whole numbers: up to 12 of the commonest values, in lower case.
+  /// Up to 12 commonest values in lower case, for charts of categories, text and a few whole numbers.
   std::vector<LevelShare> common_levels;
-  /// Up to three besides its partner, the cheapest first.
+  /// Up to three possible partners besides the chosen one, the cheapest first.
   std::vector<Candidate> candidates;
 };
 
@@ -86,7 +86,7 @@ struct UnitChange {
 };
 
 struct Match : AttributePair {
-  /// Empty for a kernel that has none.
+  /// The pair's bandwidth, or empty if its kernel has none.
   std::optional<double> bandwidth;
   /// The pair's own permutation test. A large value does not confirm a match.
   std::optional<double> p_value;
@@ -94,15 +94,15 @@ struct Match : AttributePair {
   std::optional<AttributePair> runner_up;
   /// The runner-up's cost less this one's, which may be negative.
   std::optional<double> margin;
-  /// margin <= 1/m + 1/n, which is the size of sampling noise in a cost. Also set where an unrelated
-  /// column could fit as well.
+  /// Whether margin <= 1/m + 1/n, which is the size of sampling noise in a cost, or an unrelated column could
+  /// fit as well.
   bool ambiguous = false;
   bool pinned = false;
   /// What makes the two columns alike, if they are not as they stand: other units, or for each level of A its
   /// name in B.
   std::optional<UnitChange> units;
   std::vector<NamePair> recoding;
-  /// The pair matches only after that, and its figures are those of the converted columns.
+  /// Whether the pair matches only after `units` or `recoding`. Its figures are then the converted columns'.
   bool converted = false;
 };
 
@@ -110,7 +110,7 @@ struct Match : AttributePair {
 struct JointTest {
   std::int64_t m = 0;
   std::int64_t n = 0;
-  /// The matches that took part, which are all but those of free text.
+  /// The number of matches that took part, which are all but those of free text.
   std::int64_t columns = 0;
   double mmd2 = 0.0;
   double p_value = 1.0;
@@ -120,12 +120,12 @@ struct JointTest {
 struct MatchResult {
   std::vector<Attribute> a;
   std::vector<Attribute> b;
-  /// a.size() x b.size(), row by row. NaN where two attributes cannot be compared.
+  /// The a.size() x b.size() costs, row by row. A cost is NaN where two attributes cannot be compared.
   std::vector<double> costs;
-  /// In the order of A, as are the suggestions.
+  /// The matches and the suggestions are each in the order of A's attributes.
   std::vector<Match> matches;
   std::vector<Match> suggested;
-  /// Of the matches.
+  /// The sum of the matches' costs.
   double total_cost = 0.0;
   std::optional<JointTest> joint;
 };

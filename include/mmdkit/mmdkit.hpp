@@ -27,12 +27,12 @@ struct WithWarnings : Result {
 [[nodiscard]] WithWarnings<TestResult> test(const Samples& x, const Samples& y,
                                             const TestOptions& options = {}, const Resources& resources = {});
 
-/// The same over many bandwidths, with one valid p-value.
+/// Tests x against y over many bandwidths, with one valid p-value.
 [[nodiscard]] WithWarnings<SweepResult> sweep(const Samples& x, const Samples& y,
                                               const SweepOptions& options = {},
                                               const Resources& resources = {});
 
-/// Which columns of a and b correspond? Their numbers may differ, and NaN is a missing cell.
+/// Which columns of a and b correspond? They may differ in width, and NaN is a missing cell.
 [[nodiscard]] WithWarnings<MatchResult> match(const Samples& a, const Samples& b,
                                               const MatchOptions& options = {},
                                               const Resources& resources = {});

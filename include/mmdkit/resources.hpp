@@ -22,21 +22,21 @@ struct ProgressUpdate {
 struct Resources {
   using LineSink = std::function<void(std::string_view)>;
 
-  /// `MPI_Comm_c2f(comm)` shares the work among the ranks of comm. Each must then make the same call, with
-  /// the same samples or its part of `spread` ones, from the thread that started MPI. It gets the same
-  /// result or the same error. When empty, MPI is not used.
+  /// `MPI_Comm_c2f(comm)` divides the work among the ranks of comm. Each must then make the same call, with
+  /// the same samples or its part of `spread` ones, from the thread that started MPI. It gets the same result
+  /// or the same error. When empty, MPI is not used.
   std::optional<int> communicator;
-  /// For each rank. When empty, the CPUs that it may use.
+  /// The threads of each rank. When empty, as many as the CPUs that it may use.
   std::optional<int> threads;
-  /// For each rank. When empty, its share of what is available.
+  /// The memory of each rank. When empty, its part of what is available.
   std::optional<std::int64_t> memory_bytes;
-  /// Stands for a `log` that prints to standard error.
+  /// Without a `log`, whether to print its lines to standard error.
   bool verbose = false;
-  /// On rank 0, takes each warning and note, and now and then a line of progress.
+  /// On rank 0, `log` takes each warning and note, and now and then a line of progress.
   LineSink log;
-  /// On rank 0, takes the progress instead, after each round of work.
+  /// On rank 0, this takes the progress in place of `log`, after each round of work.
   std::function<void(const ProgressUpdate&)> progress;
-  /// Asked between stages, and up to four times a second within one. True on any rank interrupts all.
+  /// This is called between stages, and up to four times a second within one. True on any rank stops all.
   std::function<bool()> cancelled;
 
   [[nodiscard]] LineSink line_sink() const {

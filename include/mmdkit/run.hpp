@@ -23,11 +23,11 @@ struct Input {
 
 /// One option, by its name on the command line without the dashes; `_` may stand for `-`.
 struct Setting {
-  /// A number, a truth value, text as it would be typed, or a list for an option that takes several. Null
-  /// leaves the default.
+  /// `given` is a number, a truth value, text as it would be typed, or a list for an option that takes
+  /// several. Null leaves the default.
   Setting(std::string option, Value given) : name(std::move(option)), value(std::move(given)) {}
-  /// In place of the file of an option such as `sheet` or `at`; the data then go by the option's name. Or, as
-  /// a table of one column, the labels for an option that names a column, such as `by`.
+  /// The data replace the file of an option such as `sheet` or `at`, and go by the option's name. Or, as a
+  /// table of one column, they are the labels for an option that names a column, such as `by`.
   Setting(std::string option, const Data& in_memory) : name(std::move(option)), data(&in_memory) {}
 
   std::string name;
@@ -35,12 +35,12 @@ struct Setting {
   const Data* data = nullptr;
 };
 
-/// How a caller wants to be answered. With the option `out`, tables, arrays and the page are always made.
+/// What a caller wants in the report. With the option `out`, tables, arrays and the page are always made.
 struct Delivery {
   /// Without this, tables and arrays that grow with the rows are left out.
   bool tables = true;
   bool html = false;
-  /// For the result's `run.command_line`.
+  /// The words that the result records as `run.command_line`.
   std::vector<std::string> command_line;
 };
 

@@ -47,13 +47,13 @@ class Samples {
 
   [[nodiscard]] DenseMatrix matrix() const { return {values_, rows_, columns_, row_step_, column_step_}; }
 
-  /// Optional, one for each column. Two samples that both name their features are aligned by name.
+  /// The columns' names, if any. Two samples that both name their features are aligned by name.
   std::vector<std::string> features;
-  /// Optional, one for each row, for `test` and `sweep`: as the command line's --strata and --subject.
+  /// Each row's stratum and subject, if any, for `test` and `sweep`: the command's --strata and --subject.
   std::vector<std::string> strata;
   std::vector<std::string> subjects;
-  /// With a communicator: these are only this rank's rows, of which there may be none, and the sample is
-  /// those of all ranks in rank order. The strata and subjects are then this rank's too. Not for `match`.
+  /// Whether these are only this rank's rows, of which there may be none. The sample is then the rows of all
+  /// ranks in rank order, and the strata and subjects are this rank's too. `match` refuses them.
   bool spread = false;
 
  private:

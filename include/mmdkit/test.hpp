@@ -14,7 +14,7 @@ namespace mmdkit {
 struct PermutationOptions {
   /// Random relabelings behind the p-value; 0 skips the test. If there are no more, all are taken.
   std::int64_t permutations = 999;
-  /// The level of the test, and one minus that of the interval.
+  /// The level of the test. The interval's confidence level is 1 - alpha.
   double alpha = 0.05;
   std::uint64_t seed = 0;
   Precision precision = Precision::float64;
@@ -35,9 +35,9 @@ enum class Null { permutation, normal, hoeffding, mcdiarmid, gamma };
 struct TestOptions : PermutationOptions {
   KernelOptions kernel;
   Method method = Method::mmd;
-  /// When empty, the one that the null is made for.
+  /// When empty, the estimator is the one that the null is made for.
   std::optional<Estimator> estimator;
-  /// When empty, `normal` for the linear estimator, and otherwise `permutation`.
+  /// When empty, the null is `normal` for the linear estimator, and otherwise `permutation`.
   std::optional<Null> null;
   /// A share of the variation that is too small to matter. The result then has its `equivalence`.
   std::optional<double> margin;
@@ -46,18 +46,18 @@ struct TestOptions : PermutationOptions {
 /// The size of the difference between X and Y under one kernel.
 struct Estimate {
   KernelUsed kernel;
-  /// Unbiased (Gretton et al. 2012, eq. 3), and so sometimes negative.
+  /// The unbiased squared MMD (Gretton et al. 2012, eq. 3), which can be negative.
   double mmd2 = 0.0;
   double mmd2_biased = 0.0;
   /// The jackknife variance of mmd2, and the normal interval from it. They need three rows a side, and serve
   /// when the samples differ: this is not the variance under the null hypothesis.
   std::optional<double> variance;
   std::optional<std::array<double, 2>> interval;
-  /// What is tested: mmd2, or with strata a contrast within them, whose bias all labelings share.
+  /// What is tested: mmd2, or with strata a contrast within them, whose bias is the same for all labelings.
   double statistic = 0.0;
   /// The size to report: mmd2, or with strata or paired subjects its unbiased counterpart within them.
   std::optional<double> difference;
-  /// The part of the variation that lies between the groups, were they equally large.
+  /// The share of the variation that lies between the groups, were they equally large.
   std::optional<double> share;
   /// The share is at most this, at the level 1 - alpha. It needs three units a side, and no paired subjects.
   std::optional<double> share_upper;
@@ -69,9 +69,9 @@ struct Equivalence {
   /// One-sided bounds on the share; of several kernels, on the largest share.
   double lower = 0.0;
   double upper = 0.0;
-  /// If the data cannot tell: roughly how many times the samples could.
+  /// If the data cannot tell, roughly how many times as many samples could.
   std::optional<double> times_needed;
-  /// The bandwidth is so narrow that even groups with nothing in common would be under the margin.
+  /// Whether the bandwidth is so narrow that even groups with nothing in common would be under the margin.
   bool too_narrow = false;
 
   [[nodiscard]] bool is_under() const { return upper <= margin && !too_narrow; }
@@ -112,7 +112,7 @@ struct TestResult : SampleSizes, Estimate, Verdict {
   /// The statistic under each labelling but the observed one.
   std::vector<double> null_statistics;
   /// For each unit, X first, the sum of its kernel values with the other units of X, and with those of Y.
-  /// Of two `spread` samples whose rows are the units, only those of this rank's rows.
+  /// With two `spread` samples whose rows are the units, a rank gets only the sums of its own rows.
   std::vector<double> row_sums_x;
   std::vector<double> row_sums_y;
   std::vector<Detail> details;
@@ -121,21 +121,21 @@ struct TestResult : SampleSizes, Estimate, Verdict {
 
 struct SweepOptions : PermutationOptions {
   std::vector<KernelKind> kernels{KernelKind::gaussian};
-  /// If empty, `grid` of them from half the 1% quantile to twice the 95% quantile of the pooled distances.
+  /// The bandwidths, or if empty `grid` of them, from half the 1% to twice the 95% quantile of the distances.
   std::vector<double> bandwidths;
   std::int64_t grid = 10;
   int degree = KernelOptions().degree;
   double offset = KernelOptions().offset;
   Distance distance = KernelOptions().distance;
   double gamma = KernelOptions().gamma;
-  /// As for a test. The samples are equivalent only if they are under every kernel.
+  /// A share too small to matter. The samples are equivalent only if every kernel's share is under it.
   std::optional<double> margin;
 };
 
 struct SweepPoint : Estimate {
-  /// As if this kernel had been chosen in advance.
+  /// The p-value as if this kernel had been chosen in advance.
   std::optional<double> p_value;
-  /// Valid after the search over all of them.
+  /// The p-value that stays valid after the search over all points of the sweep.
   std::optional<double> p_adjusted;
   std::vector<double> null_statistics;
   /// Whether the samples differ under this kernel, by `p_adjusted`.

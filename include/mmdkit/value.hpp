@@ -21,7 +21,7 @@ class Record {
 
   Record();
   Record(std::initializer_list<Entry> entries);
-  // Out of line, since the recursive type is costly to instantiate in every file.
+  // These are out of line, since the recursive type is costly to instantiate in every file.
   Record(const Record& other);
   Record(Record&& other) noexcept;
   Record& operator=(const Record& other);
@@ -31,7 +31,7 @@ class Record {
   /// Adds the key, or replaces its value.
   void set(std::string_view key, Value value);
   void set_all(const Record& other);
-  /// Null if the key is absent.
+  /// The key's value, or null if the key is absent.
   const Value& operator[](std::string_view key) const;
   [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
 
@@ -77,9 +77,9 @@ class Value {
     const T* found = std::get_if<T>(&content_);
     return found == nullptr ? none : *found;
   }
-  /// A whole number or any other; otherwise NaN.
+  /// The content as a double, or NaN if it is no number.
   [[nodiscard]] double number() const;
-  /// A record's member; otherwise null.
+  /// A record's member, or null if there is no such member.
   const Value& operator[](std::string_view key) const { return as<Record>()[key]; }
 
  private:

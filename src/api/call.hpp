@@ -7,7 +7,7 @@
 #include "mmdkit/samples.hpp"
 #include "parallel/context.hpp"
 
-// A caller's matrices, loaded as any input in memory is. Both functions are collective.
+// cohort_of and columns_of load a caller's matrices as any input in memory is loaded. Both are collective.
 
 namespace mmdkit {
 
@@ -17,7 +17,7 @@ struct NamedSamples {
   const Samples& samples;
 };
 
-/// It views the samples.
+/// The cohort views the samples, which must outlive it.
 Cohort cohort_of(const Context& context, NamedSamples x, NamedSamples y, std::uint64_t seed,
                  Distance distance);
 

@@ -9,7 +9,7 @@
 namespace mmdkit {
 namespace {
 
-/// Collective. Warnings, and what was read on one rank, are known to the root alone.
+/// Collective. Sends the root's report to all ranks, which lack its warnings and what it read alone.
 void share_with_all(const Communicator& comm, Report& report) {
   if (comm.size() == 1) return;
   std::string json = comm.is_root() ? report.json() : "";

@@ -8,7 +8,7 @@
 
 namespace mmdkit {
 
-/// For `throw usage_error("--alpha is {}; give a level between 0 and 1", alpha)`.
+/// Makes the error to throw: `throw usage_error("--alpha is {}; give a level between 0 and 1", alpha)`.
 template <typename... Args>
 [[nodiscard]] Error usage_error(fmt::format_string<Args...> text, const Args&... args) {
   return {Status::bad_usage, fmt::vformat(text, fmt::make_format_args(args...))};

@@ -38,9 +38,9 @@ class ExactSum {
   std::array<std::int64_t, places> digits_{};
 };
 
-/// Many such sums that share their places, set by the largest term of any of them. That makes them
-/// several times faster, and suits sums of one kind, such as those of a tile's rows. There is room for
-/// 2^62 terms in each.
+/// Many exact sums that have their places in common, set by the largest term of any of them. That makes them
+/// several times faster, and suits sums of one kind, such as those of a tile's rows. There is room for 2^62
+/// terms in each.
 class ExactSums {
  public:
   explicit ExactSums(Index size = 0) : digits_(size * ExactSum::places) {}

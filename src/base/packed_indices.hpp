@@ -26,7 +26,7 @@ class PackedIndices {
   }
   PackedIndices(std::initializer_list<Index> items) : PackedIndices(std::vector(items)) {}
 
-  /// item(0), ..., item(count - 1), which are asked for in that order.
+  /// The list item(0), ..., item(count - 1). `item` is called in that order.
   template <typename Item>
   static PackedIndices of(Index count, Item item) {
     PackedIndices list;
@@ -36,7 +36,7 @@ class PackedIndices {
   static PackedIndices counting(Index count) {
     return of(count, [](Index i) { return i; });
   }
-  /// change(item) for each item, in order.
+  /// The list of change(item) for each item, in order.
   template <typename Change>
   [[nodiscard]] PackedIndices mapped(Change change) const {
     return of(static_cast<Index>(size()), [&](Index i) { return change((*this)[i]); });
@@ -77,7 +77,7 @@ class PackedIndices {
 
     Index packed = 0;
     std::vector<Block> blocks;
-    /// With two spare ones at the end, so that any number can be read from a pair of them.
+    /// The packed bits, with two spare words at the end, so that any number can be read from a pair of words.
     std::vector<std::uint64_t> words;
     std::vector<Index> tail;
   };

@@ -22,9 +22,9 @@ class Stream {
     if (used_ == block_.size()) refill();
     return block_[used_++];
   }
-  /// Exactly uniform on 0, ..., count - 1.
+  /// An integer that is exactly uniform on 0, ..., count - 1.
   Index below(Index count);
-  /// Uniform on the open interval (0, 1).
+  /// A number that is uniform on the open interval (0, 1).
   double uniform();
   double normal();
 

@@ -9,7 +9,7 @@
 
 namespace mmdkit {
 
-/// The median bandwidth is that of this many rows, drawn by the seed and blind to the groups.
+/// The median bandwidth comes from this many rows, drawn by the seed and blind to the groups.
 inline constexpr Index median_rows = 1000;
 
 /// The non-zero distances between the rows of a sample.
@@ -17,10 +17,10 @@ class DistanceSample {
  public:
   explicit DistanceSample(std::vector<double> squared = {}) : squared_(std::move(squared)) {}
 
-  /// True only if all rows are equal, and not just the sampled ones.
+  /// The sample is empty only if all rows are equal, and not just the sampled ones.
   [[nodiscard]] bool empty() const { return squared_.empty(); }
-  /// Interpolated linearly between order statistics, so that a median is the mean of the middle two. 1 if
-  /// empty.
+  /// A quantile of the distances, or 1 if there are none. It is interpolated linearly between order
+  /// statistics, so that a median is the mean of the middle two.
   double quantile(double share);
 
  private:
@@ -41,7 +41,7 @@ double median_bandwidth(const Context& context, DistanceSample& sample);
 Kernel settle_kernel(const Context& context, const SourcePointer& rows, const KernelOptions& options,
                      std::uint64_t seed);
 
-/// What a sample of so many rows takes.
+/// The memory that a sample of `count` rows takes.
 inline Index distance_sample_bytes(Index count) { return 2 * count * count * Index{sizeof(double)}; }
 
 struct TilesAndSample {
@@ -49,8 +49,8 @@ struct TilesAndSample {
   DistanceSample sample;
 };
 
-/// Collective. row_tiles and sample_distances together, sharing their distances where that is quicker.
-/// A count of 0 takes no sample. `for_many_passes` keeps the tiles if they fit.
+/// Collective. Does row_tiles and sample_distances together, on the same distances where that is quicker. A
+/// count of 0 takes no sample. `for_many_passes` keeps the tiles if they fit.
 TilesAndSample tiles_and_sample(const Context& context, const SourcePointer& rows, const Metric& metric,
                                 std::uint64_t seed, Index count, bool for_many_passes = false);
 

@@ -30,7 +30,7 @@ class Grid {
     const Index count = tile_rows();
     return count / 2 + (count % 2 == 1 || tile_row < count / 2 ? 1 : 0);
   }
-  /// The k of a tile.
+  /// The k of a tile (I, (I + k) mod T).
   [[nodiscard]] Index offset(TilePosition at) const {
     return (at.column - at.row + tile_rows()) % tile_rows();
   }

@@ -22,7 +22,7 @@ class Schedule {
   /// The last step at which any rank has work.
   [[nodiscard]] Index last_step() const { return last_step_; }
   void begin_step(Index step);
-  /// The step's next tiles. None when it is finished.
+  /// The step's next tiles, or none when it is finished.
   std::vector<TilePosition> next_batch();
   void mark_done(std::span<const TilePosition> tiles);
 
@@ -41,7 +41,7 @@ class Schedule {
   Filter wanted_;
   Index last_step_ = 0;
   std::vector<Index> next_offsets_;
-  /// Counted on past the grid's end rather than wrapped, so that a column less its row is k.
+  /// The tile rows of the visiting block. They count on past the grid's end, so that column - row is k.
   Range visiting_;
   TilePosition corner_;
 };

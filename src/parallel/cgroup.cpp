@@ -7,7 +7,7 @@
 namespace mmdkit {
 namespace {
 
-/// The positive numbers at the start of a file. "max" and -1, which mean no limit, are not.
+/// The positive numbers at the start of a file. "max" and -1, which mean no limit, give none.
 std::vector<Index> numbers_in(const std::string& path) {
   std::ifstream file(path);
   std::vector<Index> numbers;

@@ -10,7 +10,7 @@ namespace mmdkit {
 /// What Linux control groups, of version 1 or 2, allow this process and those that share its groups.
 struct CgroupLimits {
   std::optional<Index> memory_bytes;
-  /// The share of CPU time, rounded up to whole CPUs.
+  /// The quota of CPU time, rounded up to whole CPUs.
   std::optional<Index> cpus;
 };
 

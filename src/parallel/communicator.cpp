@@ -5,8 +5,8 @@
 namespace mmdkit {
 namespace {
 
-/// Takes a rank out of `together` once another has left it. It is no Error, so that nothing on the way
-/// takes it for one and goes on.
+/// Takes a rank out of `together` once another has left it. It is not an Error, so that no handler on the way
+/// catches it and goes on.
 struct RankHasLeft {
   Error error;
 };

@@ -47,11 +47,11 @@ class Communicator {
   /// Runs local work that may throw and does not communicate. If it fails anywhere, every rank throws
   /// the error of the lowest failing rank.
   void all_or_none(const std::function<void()>& work) const;
-  /// The same, for work that the root does alone.
+  /// Runs `work` on the root alone. If it fails, every rank throws its error.
   void on_root(const std::function<void()>& work) const;
-  /// The same, for the whole of a call, which does communicate. A rank that fails alone leaves the work, and
-  /// the others learn of it at the start of their next collective method. So nothing may throw between the
-  /// last of those and a send or receive that a peer counts on.
+  /// Runs the whole of a call, which does communicate, so that all ranks throw if one fails. A rank that
+  /// fails alone leaves the work, and the others learn of it at the start of their next collective method. So
+  /// nothing may throw between the last of those and a send or receive that a peer counts on.
   void together(const std::function<void()>& work) const;
 
   [[nodiscard]] bool any(bool flag) const { return max(flag ? 1 : 0) != 0; }
@@ -110,12 +110,12 @@ class Communicator {
   [[nodiscard]] Index offer(const Transport::Offer& copy) const;
   /// Waits for up to Transport::most_asked_bytes of a peer's offer.
   void ask(int peer, Index offer, Index first, std::span<std::byte> out) const;
-  /// Not collective. Spares those who ask the wait for this rank's next collective method.
+  /// Serves the peers' waiting reads now, and not at this rank's next collective method. Not collective.
   void answer_questions() const {
     if (transport_) transport_->answer_questions();
   }
 
-  /// Add one message to a transfer. Both ends know its size; messages between two ranks keep their order.
+  /// These add one message to a transfer. Both ends know its size; messages between two ranks stay in order.
   void send(Transfer& transfer, std::span<const std::byte> memory, int to) const;
   void receive(Transfer& transfer, std::span<std::byte> memory, int from) const;
   static constexpr int no_peer = -1;

@@ -12,16 +12,16 @@ namespace mmdkit {
 struct Checkpointer;
 class Rehearsal;
 
-/// Called before a foreign library reads `place`, a file that may be damaged enough to crash it or, past
-/// `cpu_seconds` if that is not 0, to make it loop. The result is held until the reading is over. Only the
-/// owner of the process can do anything about either.
+/// A hook that is called before a foreign library reads `place`, a file that may be damaged enough to crash
+/// it or, past `cpu_seconds` if that is not 0, to make it loop. The result is held until the reading is over.
+/// Only the owner of the process can do anything about either.
 using ReadGuard = std::function<std::shared_ptr<void>(const std::string& place, double cpu_seconds)>;
 
 /// What a computation runs on. Nothing here may change its answer. A function that takes a Context is
 /// collective, and returns the same result on every rank unless it says otherwise.
 struct Context {
   Communicator comm;
-  /// May differ between ranks.
+  /// This rank's threads, whose number may differ between ranks.
   int threads = 1;
   /// What the callee may still allocate, the same on all ranks. Caches shrink to fit it.
   Index memory_bytes = Index{1} << 31;
@@ -35,7 +35,7 @@ struct Context {
   double round_seconds = 2.0;
   /// What the callers hold already.
   Index held_bytes = 0;
-  /// Only in a dry run, and only where stages may leave out part of their work.
+  /// The timer of a dry run. It is null in a real run, and where stages must do all of their work.
   std::shared_ptr<Rehearsal> rehearsal;
 
   /// The context for a callee while the caller holds `bytes`.
@@ -72,15 +72,15 @@ struct Context {
 
 /// The memory of a whole run on one rank, as it follows from the shape of the inputs.
 struct MemoryPlan {
-  /// What the inputs say that they hold. The analysis counts it again for itself.
+  /// The memory that the inputs report holding. The analysis counts it again for itself.
   Index input_bytes = 0;
-  /// Beside those, the least that its most demanding stage can do with, earlier results included.
+  /// The least that the most demanding stage needs beside the inputs, earlier results included.
   Index work_bytes = 0;
   /// What stays for the output: the results, their arrays, and what the page is drawn from.
   Index result_bytes = 0;
-  /// Without so much more it runs, but many times slower.
+  /// Further memory without which the analysis still runs, but many times slower.
   Index cache_bytes = 0;
-  /// Of the long tables. They take memory only if a caller of the library wants them whole.
+  /// The cells of the long tables. They take memory only if a caller of the library wants them whole.
   Index table_cells = 0;
   std::string_view remedy = "use more ranks";
 };

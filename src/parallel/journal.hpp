@@ -20,10 +20,10 @@ using Stages = std::map<std::string, Bytes>;
 /// not depend on the layout, and its structs name their members. What a stored state lacks is computed again.
 class Journal {
  public:
-  /// Collective, and only called when the state is wanted. The root's bytes count.
+  /// Encodes a stage's state. It is collective, and only called when needed. The root's bytes are kept.
   using State = std::function<Bytes()>;
 
-  /// Keeps nothing.
+  /// The default journal keeps nothing.
   Journal() = default;
   /// Starts from what an earlier run left, if anything.
   explicit Journal(Stages stages) : stages_(std::make_shared<Stages>(std::move(stages))) {}
@@ -43,7 +43,7 @@ class Journal {
 
   /// A view of the store for one part of the work, whose keys get a prefix.
   [[nodiscard]] Journal within(const std::string& prefix) const;
-  /// Drops all stages of that part.
+  /// Drops all stages under this view's prefix.
   void forget_all() const;
 
  private:

@@ -9,7 +9,7 @@ bool Rehearsal::Stage::skips_rest(Index done, Index total) const {
   constexpr double timed_seconds = 0.7;
   Rehearsal* rehearsal = context_.rehearsal.get();
   if (rehearsal == nullptr || done == 0) return false;
-  // Its parts may have been cut short themselves.
+  // The stage's own parts may have been cut short too.
   const double spent = clock_.seconds() + rehearsal->skipped_seconds_ - skipped_before_;
   const double left = spent * static_cast<double>(total - done) / static_cast<double>(done);
   if (!context_.comm.any(clock_.seconds() > timed_seconds && left > timed_seconds)) return false;

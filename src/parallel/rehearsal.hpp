@@ -18,7 +18,7 @@ class Rehearsal {
   class Stage {
    public:
     explicit Stage(const Context& context);
-    /// Collective. For the end of each round: whether to leave out the rest, whose time it then notes.
+    /// Collective. Says at the end of a round whether to leave out the rest, whose time it then notes.
     [[nodiscard]] bool skips_rest(Index done, Index total) const;
 
    private:

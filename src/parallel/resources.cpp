@@ -33,7 +33,7 @@ struct Placement {
 struct Neighbourhood {
   Index own_cpus = 0;
   Index ranks = 0;
-  /// Of the ranks that may run on this rank's CPUs, itself included: their number, threads and CPUs.
+  /// The number, threads and CPUs of the ranks that may run on this rank's CPUs, itself included.
   Index sharers = 0;
   Index shared_threads = 0;
   Index shared_cpus = 0;
@@ -61,7 +61,7 @@ Neighbourhood look_around(const Communicator& comm, int threads = 0) {
   return node;
 }
 
-/// 0 if it is not set.
+/// The value of an environment variable, or 0 if it is not set to a positive number.
 Index positive_variable(const char* name) {
   const char* text = std::getenv(name);
   return text == nullptr ? 0 : std::clamp<Index>(std::atoll(text), 0, Index{1} << 30);
@@ -76,7 +76,7 @@ Index process_figure(std::string_view process, std::string_view key) {
   return 0;
 }
 
-/// 0 outside Slurm, and for a job that has whole nodes.
+/// The memory that Slurm gives each rank. It is 0 outside Slurm, and for a job that has whole nodes.
 Index slurm_bytes_per_rank(Index ranks_on_node) {
   if (const Index per_node = positive_variable("SLURM_MEM_PER_NODE"))
     return per_node * megabyte / ranks_on_node;
@@ -85,7 +85,7 @@ Index slurm_bytes_per_rank(Index ranks_on_node) {
   return positive_variable("SLURM_MEM_PER_CPU") * megabyte * std::clamp<Index>(cpus, 1, 1024);
 }
 
-/// Passing such a limit kills the job, so a tenth of it is left for what the estimates miss.
+/// Exceeding an allocation kills the job, so a tenth of it is left for what the estimates miss.
 Index usable_part(Index allocation_bytes) {
   return std::max(allocation_bytes / 4, allocation_bytes / 10 * 9 - overhead_bytes);
 }
@@ -151,7 +151,7 @@ std::string joining_mistake(const Communicator& comm) {
       tasks);
 }
 
-/// Read once, since that takes as long as a small test.
+/// The control groups' limits are read once, since that takes as long as a small test.
 const CgroupLimits& own_limits() {
   static const CgroupLimits limits = cgroup_limits();
   return limits;

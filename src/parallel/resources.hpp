@@ -14,8 +14,8 @@ inline constexpr Index overhead_bytes = Index{64} << 20;
 /// OMP_NUM_THREADS takes precedence; SLURM_CPUS_PER_TASK and a control group's quota are upper limits.
 int default_threads(const Communicator& comm);
 
-/// Collective. The smallest share that any rank has of its node's memory, its Slurm allocation and its
-/// control group's limit, less a margin.
+/// Collective. The smallest part that any rank has of its node's memory, its Slurm allocation and its control
+/// group's limit, less a margin.
 Index default_memory_bytes(const Communicator& comm);
 
 /// Collective. Undoes OpenMP's pinning where it would leave CPUs idle. Only the owner of the process calls
@@ -25,7 +25,7 @@ void unpin_crowded_threads(const Communicator& comm, int threads);
 /// Collective.
 Index most_ranks_on_a_node(const Communicator& comm);
 
-/// The allocation for one rank whose default memory is at least `memory_bytes`.
+/// The memory to request for one rank, so that its default memory is at least `memory_bytes`.
 Index allocation_for(Index memory_bytes);
 
 /// Collective. The mistakes that the way of launching suggests, each with its remedy.
@@ -33,7 +33,7 @@ std::vector<std::string> launch_mistakes(const Communicator& comm, int threads);
 
 /// The most memory that this process has held so far.
 Index peak_memory_bytes();
-/// What it has allocated and touched at this moment. Mapped files do not count.
+/// The memory that this process has allocated and touched at this moment. Mapped files do not count.
 Index allocated_bytes();
 /// Hands memory that has been freed back to the system.
 void release_freed_memory();

@@ -15,7 +15,7 @@ class Ring {
   /// `block_bytes` holds the size of each member's block. No block is fetched for a step past `last_step`.
   Ring(Communicator comm, std::span<const std::byte> own, std::vector<Index> block_bytes, Index last_step);
 
-  /// Starts the first transfer. Separate from the constructor, which may fail on one rank alone.
+  /// Starts the first transfer. The constructor cannot, since it may fail on one rank alone.
   void start();
   [[nodiscard]] std::span<const std::byte> current() const { return current_; }
   /// Call now and then, on the main thread, to keep the transfer moving.
@@ -34,7 +34,7 @@ class Ring {
   std::span<const std::byte> current_;
   std::span<const std::byte> next_;
   std::array<Buffer<std::byte>, 2> buffers_;
-  /// After the buffers, since it waits for its messages when it is destroyed.
+  /// This member comes after the buffers, since it waits for its messages when it is destroyed.
   Transfer transfer_;
 };
 

@@ -22,7 +22,7 @@ Error interruption(const Context& context) {
                                    : "cancelled"};
 }
 
-/// Brings the journal up to date by `update`, and then meets the need.
+/// Brings the journal up to date by `update`, and then saves it or stops, as `need` says.
 void meet(const Context& context, Need need, const std::function<void()>& update) {
   const Stopwatch clock;
   update();

@@ -12,7 +12,7 @@ class SpreadBytes {
  public:
   /// Collective. `copy_own` serves this rank's run of `own_bytes`, as Communicator::offer describes.
   SpreadBytes(const Communicator& comm, Index own_bytes, Transport::Offer copy_own);
-  /// The same for a run that lies in memory, and stays there while any rank may read.
+  /// Collective. Serves a run that lies in memory, and must stay there while any rank may read.
   SpreadBytes(const Communicator& comm, std::span<const std::byte> own);
 
   [[nodiscard]] Index size() const { return starts_.back(); }

@@ -12,7 +12,7 @@ namespace mmdkit {
 /// Thread 0 is the caller. If items throw, the error of the lowest one is rethrown.
 void parallel_for(int threads, Index count, const std::function<void(Index, int)>& work);
 
-/// The same, but no further item is started once `seconds` have passed. Returns how many were done:
+/// Like parallel_for, but no further item is started once `seconds` have passed. Returns how many were done:
 /// always the first ones, and at least one. While thread 0 waits for the others, it calls `waiting` now and
 /// then.
 Index parallel_for_a_while(int threads, Index count, double seconds,
@@ -31,8 +31,7 @@ bool pinning_crowds(bool cpus_are_shared);
 /// owner of the process to call.
 void unpin_threads(int threads);
 
-/// Ends the idle threads that work for the caller. A forked child lacks them, and would wait for them for
-/// ever.
+/// Ends the caller's idle OpenMP threads. A forked child lacks them, and would wait for them for ever.
 void dismiss_threads();
 
 }  // namespace mmdkit

@@ -21,16 +21,16 @@ void for_each_piece(std::span<Byte> memory, Action action) {
 
 enum Tag { message_tag, question_tag, answer_tag };
 
-/// What this rank offers to its peers. One-sided MPI would do the same, but its windows must be freed by all
-/// ranks together, even after one has failed.
+/// Serves peers' reads of the bytes that this rank offers. One-sided MPI would do the same, but its windows
+/// must be freed by all ranks together, even after one has failed.
 class Desk {
  public:
-  /// An offer, the first byte and their number.
+  /// A read names an offer, the first byte and the number of bytes.
   using Question = std::array<Index, 3>;
 
   explicit Desk(Index& bytes_sent) : bytes_sent_(bytes_sent) {}
 
-  /// Then no call may block, since a peer could be waiting for an answer before it makes the matching one.
+  /// Once it is open no MPI call may block, since a peer may need an answer before it makes the matching one.
   [[nodiscard]] bool is_open() const { return is_open_; }
 
   Index add(const Transport::Offer& copy) {

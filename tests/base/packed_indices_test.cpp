@@ -10,7 +10,7 @@
 namespace mmdkit {
 namespace {
 
-/// Past the length at which a list is first packed, and not a whole number of blocks.
+/// A list this long is past the length at which it is first packed, and is no whole number of blocks.
 constexpr Index long_list = 70'001;
 
 std::vector<Index> list_of(const std::function<Index(Index)>& item) {

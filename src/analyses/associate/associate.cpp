@@ -11,7 +11,7 @@
 namespace mmdkit {
 namespace {
 
-/// What caches may take of their own accord, unless the rows are larger.
+/// The memory that caches may take of their own accord, unless the rows are larger.
 constexpr Index modest_bytes = Index{160} << 20;
 
 /// The sums of squares that follow from sums over classes.
@@ -45,7 +45,7 @@ struct Totals {
   double intercept;
   double strata;
   std::vector<double> self;
-  /// For each tested category.
+  /// For each tested category, each unit's sum of kernel values over its level.
   std::vector<std::vector<double>> with_levels;
 };
 
@@ -53,14 +53,14 @@ struct Totals {
 struct Projections {
   struct OfTerm {
     Projection alone;
-    /// The observed one first.
+    /// The term's projection under each permutation, with the observed one first.
     std::vector<Projection> draws;
   };
   Projection all;
   std::vector<OfTerm> terms;
 };
 
-/// All terms share their permutations, so that their order does not matter.
+/// The order of the units in a draw. All terms get the same draws, so that their order does not matter.
 std::vector<Index> order_of(const TermModel& model, std::uint64_t seed, Index draw) {
   return draw == 0 ? indices({0, model.units.count()})
                    : model.strata.shuffled(Stream(seed, "association", draw));
@@ -85,7 +85,7 @@ Projections project_levels(const Projector& project, const TermModel& model, con
 
 Projections project_bases(const Projector& project, const TermModel& model, const ModelBases& bases,
                           const AssociateOptions& options) {
-  // For each term its draws and then the term alone; last the whole design.
+  // The subspaces are, for each term, its draws and then the term alone; and last the whole design.
   const Index each = options.permutations + 2;
   const auto source = [&](Index space) -> const Basis& {
     if (space / each == model.tested) return bases.all;
@@ -104,8 +104,8 @@ Projections project_bases(const Projector& project, const TermModel& model, cons
   return result;
 }
 
-/// The draws share the variation that the other terms leave, so F rises with `ss`. A draw that has lost a
-/// dimension to them is given the `ss` at which the observed term would have its F.
+/// All draws divide the same variation, which the other terms leave, so F rises with `ss`. A draw that has
+/// lost a dimension to them is given the `ss` at which the observed term would have its F.
 NullDraws null_draws(std::span<const Projection> draws, const AssociateResult& result, double rounding) {
   const Projection observed = draws.front();
   const auto df = static_cast<double>(observed.df);
@@ -157,13 +157,13 @@ void add_spreads(const Context& context, const TermModel& model, const Totals& t
   }
 }
 
-/// The model, and what stays of its draws.
+/// The memory of the model, and of what stays of its draws.
 Index model_bytes(const TermModel& model, const AssociateOptions& options) {
   return ModelBases::bytes(model) + Basis::bytes(model.units.items(), 3 * std::ssize(model.terms) + 8) +
          5 * model.tested * options.permutations * Index{sizeof(Projection)};
 }
 
-/// Collective. The least for the passes, beside their tiles.
+/// Collective. The least memory for the passes, beside their tiles.
 Index model_pass_bytes(const Context& context, const RowSource& rows, const TermModel& model) {
   return UnitKernel::bytes(context, Grid(rows.rows(), rows.columns()), model.tested + 3, model.width());
 }

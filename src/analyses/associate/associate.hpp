@@ -10,7 +10,7 @@ namespace mmdkit {
 
 struct AssociateOptions {
   KernelOptions kernel;
-  /// Numbers and dates enter as they are, and not as splines.
+  /// Whether numbers and dates enter as they are, and not as splines.
   bool linear = false;
   Index permutations = PermutationOptions().permutations;
   double alpha = PermutationOptions().alpha;
@@ -22,16 +22,16 @@ struct TermEffect : Verdict {
   Index df = 0;
   double ss = 0.0;
   double r2 = 0.0;
-  /// Less what as many degrees of freedom of noise would explain.
+  /// The share `r2`, less what as many degrees of freedom of noise would explain.
   double r2_adjusted = 0.0;
   double f = 0.0;
-  /// Given only the strata.
+  /// The term's degrees of freedom and share, given only the strata.
   Index df_alone = 0;
   double r2_alone = 0.0;
-  /// For a category.
+  /// The spread within each level, if the term is a category.
   std::optional<Spread> spread;
 
-  /// What the others could claim as well. It is negative if they hide part of the term's effect.
+  /// The share that other terms could claim as well. It is negative if they hide part of this term's effect.
   [[nodiscard]] double r2_shared() const { return r2_alone - r2; }
 };
 

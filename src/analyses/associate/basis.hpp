@@ -9,7 +9,7 @@ namespace mmdkit {
 /// Orthonormal vectors over the units, built up by Gram and Schmidt's method.
 class Basis {
  public:
-  /// For at most `room` vectors.
+  /// Makes an empty basis with room for `room` vectors.
   Basis(Index units, Index room);
 
   [[nodiscard]] Index size() const { return size_; }

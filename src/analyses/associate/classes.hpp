@@ -20,7 +20,7 @@ struct Classes {
   /// The item's weight in the mean of its class.
   [[nodiscard]] double weight(Index item) const { return 1.0 / static_cast<double>(sizes[of[item]]); }
 
-  /// Of one value for each item.
+  /// Each class's sum and mean of `values`, which has one value for each item.
   [[nodiscard]] std::vector<double> sums(std::span<const double> values) const;
   [[nodiscard]] std::vector<double> means(std::span<const double> values) const;
   /// A random order of the items, which keeps each within its class.

@@ -11,7 +11,7 @@ namespace {
 
 std::vector<Index> whole_codes(std::span<const double> values) { return {values.begin(), values.end()}; }
 
-/// Throws if the column differs between two rows of one subject.
+/// Each unit's value of a column. Throws if the column differs between two rows of one subject.
 std::vector<double> by_subject(const Cohort& cohort, const Classes& units, const std::string& name,
                                std::span<const double> values) {
   std::vector<double> of_unit(units.count(), not_a_number);
@@ -33,7 +33,7 @@ Classes strata_of(const Cohort& cohort, const Classes& units) {
   return Classes(whole_codes(by_subject(cohort, units, cohort.strata.column, codes)));
 }
 
-/// Of what the listed terms add to the strata and to `given`.
+/// A basis of what the listed terms add to the strata and to `given`.
 Basis basis_of(const Context& context, const TermModel& model, std::span<const Index> terms,
                const Basis* given = nullptr) {
   Index room = 0;
@@ -51,7 +51,7 @@ Basis basis_of(const Context& context, const TermModel& model, std::span<const I
   return basis;
 }
 
-/// Names as few of the others as account for the term.
+/// The error for a confounded term, which names as few of the others as account for it.
 Error confounding_error(const Context& context, const TermModel& model, Index term,
                         std::vector<Index> others) {
   for (Index place = std::ssize(others) - 1; place >= 0; --place) {

@@ -15,23 +15,23 @@ struct TermModel {
   /// Throws an input error for a term that is constant, or that varies within a subject.
   TermModel(const Cohort& cohort, std::span<const Term> all_terms, bool linear);
 
-  /// The tested ones come first.
+  /// The tested terms come before the covariates.
   std::span<const Term> terms;
   Index tested = 0;
-  /// Of the rows.
+  /// Each row's unit.
   Classes units;
-  /// Of the units. Without strata there is one.
+  /// Each unit's stratum. Without strata, all units are in one.
   Classes strata;
   std::string strata_name;
   std::vector<TermColumns> columns;
-  /// For each tested category.
+  /// For each tested term, each unit's level if the term is a category.
   std::vector<std::optional<Classes>> levels;
 
-  /// Such a design needs no vectors: it projects on the means of its levels, however many those are.
+  /// Whether the design is one category of 3 or more levels. It projects on their means, with no vectors.
   [[nodiscard]] bool is_one_way() const;
-  /// The most vectors that a basis of it can have.
+  /// The most vectors that a basis of the design can have.
   [[nodiscard]] Index width() const;
-  /// Throws an input error unless some variation is left over after `freedom` degrees, which are returned.
+  /// The degrees of freedom that a fit of `freedom` degrees leaves. Throws an input error if there are none.
   [[nodiscard]] Index residual_freedom(Index freedom) const;
 };
 
@@ -46,7 +46,7 @@ struct ModelBases {
     /// The term's residual on the others.
     Basis own;
 
-    /// That residual in another order of the units, and again without the others.
+    /// The basis `own` with the units in another order, and made orthogonal to `others` again.
     [[nodiscard]] Basis permuted(std::span<const Index> order) const;
   };
 

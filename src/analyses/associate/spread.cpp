@@ -51,7 +51,7 @@ Spread test_spread(const Context& context, const SpreadSums& sums, const Classes
   }
   if (tested_levels < 2 || permutations == 0) return spread;
 
-  // The scores' mean in each level is its variance. That of plain distances would grow with the level's size.
+  // The scores' mean in each level is its variance. The mean plain distance would grow with the level's size.
   std::vector<double> scores;
   std::vector<Index> their_levels;
   std::vector<Index> their_strata;

@@ -9,12 +9,12 @@ namespace mmdkit {
 
 /// How widely the units of each level lie about their mean in the kernel's feature space.
 struct Spread {
-  /// Smaller levels have no variance, and take no part in the test.
+  /// Levels with fewer units than this have no variance, and take no part in the test.
   static constexpr Index fewest_units = 3;
 
   std::vector<Index> units;
   std::vector<double> variances;
-  /// Of the hypothesis that all are equal. It needs two levels.
+  /// The p-value of the hypothesis that all variances are equal. It needs two levels.
   std::optional<double> p_value;
 };
 

@@ -5,7 +5,7 @@
 namespace mmdkit {
 namespace {
 
-/// Quantiles by linear interpolation. Where ties would put two in one place, those of the distinct values.
+/// The knots are interpolated quantiles, taken of the distinct values if ties would put two in one place.
 std::vector<double> spline_knots(std::vector<double> values) {
   std::ranges::sort(values);
   const auto quantiles = [&] {
@@ -40,7 +40,7 @@ TermColumns::TermColumns(const Term& term, std::vector<double> values, bool line
 
 std::vector<double> TermColumns::operator[](Index column) const {
   std::vector<double> values = values_;
-  // Cubic from the knot on. The difference of two is straight at the last knot, which is 1.
+  // A truncated cubic from the knot on. The difference of two is straight at the last knot, which is 1.
   const auto bend = [](double x, double knot) { return std::pow(std::max(x - knot, 0.0), 3) / (1.0 - knot); };
   for (double& x : values) {
     if (is_category_) {

@@ -11,9 +11,9 @@ namespace mmdkit {
 /// A column of metadata, as it enters the design.
 struct Term {
   std::string name;
-  /// A category, a number or a date.
+  /// A term is a category, a number or a date.
   AttributeType type = AttributeType::category;
-  /// Otherwise it is a covariate.
+  /// A term that is not tested is a covariate.
   bool is_tested = true;
   /// For each row: the number, the days since 1970, or the position among the levels.
   std::vector<double> values;
@@ -22,8 +22,7 @@ struct Term {
   [[nodiscard]] bool is_category() const { return type == AttributeType::category; }
 };
 
-/// A term's columns of the design matrix, which are made one at a time. Their values lie in [0, 1] or near
-/// it.
+/// A term's columns of the design matrix, which are made one at a time. Their values lie in or near [0, 1].
 class TermColumns {
  public:
   /// `values` holds one for each unit, and they must vary. Unless `linear`, numbers become a natural cubic

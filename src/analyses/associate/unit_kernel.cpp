@@ -14,7 +14,7 @@ Index strips_bytes(const Grid& grid, Index strips) {
   return strips * strip_width * grid.side() * Index{sizeof(double)};
 }
 
-/// Collective. Classes take two strips where vectors take one.
+/// Collective. The memory of a batch of `strips`. Classes take two strips where vectors take one.
 Index batch_bytes(const Context& context, const Grid& grid, Index strips, Index width) {
   return pass_bytes(context, grid, {0, strips * strip_width, strips_bytes(grid, strips)}) +
          context.comm.max(context.threads) * Basis::bytes(grid.rows(), width + 6);
@@ -25,7 +25,7 @@ Index batch_bytes(const Context& context, const Grid& grid, Index strips, Index 
 /// Some subspaces, as strips that travel with this rank's rows.
 class UnitKernel::Batch {
  public:
-  /// Collective. Takes those from `first` on that fit into so many columns.
+  /// Collective. Takes the subspaces from `first` on that fit into so many columns.
   Batch(const Context& context, const UnitKernel& kernel, const Subspaces& spaces, Index first, Index columns)
       : kernel_(kernel),
         grid_(kernel.tiles_.grid()),
@@ -104,7 +104,7 @@ class UnitKernel::Batch {
   Index first_;
   Range own_;
   Index layers_;
-  /// Each subspace's first column, and then their number.
+  /// Each subspace's first column, and then the number of columns.
   std::vector<Index> starts_{0};
   Index strips_ = 0;
   Buffer<double> cargo_;

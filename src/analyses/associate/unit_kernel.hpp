@@ -20,7 +20,7 @@ struct Subspaces {
   /// The most vectors that each basis has.
   std::function<Index(Index)> width;
   std::function<Basis(Index)> basis;
-  /// Or as the span of some classes' indicators, whose width is 1.
+  /// In place of `basis`, a subspace may be the span of some classes' indicators. Its width is then 1.
   std::function<Classes(Index)> classes;
 };
 
@@ -39,7 +39,7 @@ class UnitKernel {
   [[nodiscard]] std::vector<Projection> project(const Context& context, const Subspaces& spaces,
                                                 Index batch_width) const;
 
-  /// Collective. The least memory for both, if no basis is wider than `width`.
+  /// Collective. The least memory for class_sums and project, if no basis is wider than `width`.
   static Index bytes(const Context& context, const Grid& grid, Index partitions, Index width);
 
  private:

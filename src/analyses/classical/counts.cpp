@@ -1,4 +1,4 @@
-// The statistics that count rows of each sample: below a value, in a cell, or among a row's neighbours.
+// The statistics that count rows of each sample: below a value, in a grid's box, or among a row's neighbours.
 
 #include <array>
 #include <cmath>
@@ -11,14 +11,14 @@
 namespace mmdkit {
 namespace {
 
-/// As many as leave at most n^0.8 cells, and at least 2.
+/// The most bins on each axis that leave the grid at most n^0.8 boxes, but at least 2.
 Index bins_per_axis(Index sample_size, Index features) {
   const auto root = [](double value, double power) { return std::floor(std::pow(value, power) + 1e-9); };
   const double cells = root(static_cast<double>(sample_size), 0.8);
   return std::max<Index>(2, static_cast<Index>(root(cells, 1.0 / static_cast<double>(features))));
 }
 
-/// The number of each row's cell among all bins^d.
+/// The number of each row's box among all bins^d.
 std::vector<Index> grid_cells(MatrixView rows, Index bins) {
   std::vector<Index> cells(rows.rows);
   for (Index j = 0; j < rows.columns; ++j) {
@@ -67,7 +67,7 @@ std::vector<std::uint16_t> sorted_neighbours(const Context& context, const Neigh
 }  // namespace
 
 LabelStatistic largest_gap(std::vector<Index> order, std::vector<std::uint8_t> step_ends) {
-  // Whole numbers until the last division, so that equal gaps have equal bits.
+  // The gaps are whole numbers until the last division, so that equal gaps have equal bits.
   return {[order = std::move(order), step_ends = std::move(step_ends)](Sides in_x) {
     const Index count = std::ssize(order);
     const Index m = count_x(in_x);

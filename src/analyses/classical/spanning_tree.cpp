@@ -12,7 +12,7 @@ namespace {
 /// Each row's neighbours in the tree.
 using Tree = std::vector<std::vector<Index>>;
 
-/// Prim's algorithm. Of equal edges it takes the first to have come up, and rows come up by precedence.
+/// Prim's algorithm. Among equal edges it takes the first to have come up, and rows come up by precedence.
 Tree spanning_tree(const Neighbourhood& rows) {
   struct Outside {
     Index row = 0;
@@ -37,7 +37,7 @@ Tree spanning_tree(const Neighbourhood& rows) {
   return tree;
 }
 
-/// A tree hung from a root.
+/// A tree with one row as its root.
 struct Rooted {
   /// The rows, level by level.
   std::vector<Index> order;
@@ -62,7 +62,7 @@ Rooted hang(const Tree& tree, const Neighbourhood& rows, Index root) {
   return rooted;
 }
 
-/// From one end of the tree's longest path: each row, then its subtrees, the shallowest first.
+/// The rows in preorder from one end of the tree's longest path, with the shallowest subtrees first.
 std::vector<Index> height_directed_preorder(const Tree& tree, const Neighbourhood& rows) {
   const Rooted trial = hang(tree, rows, std::ranges::min_element(rows.precedence) - rows.precedence.begin());
   const Index root = std::ranges::max(trial.order, {}, [&](Index row) { return trial.depth[row]; });

@@ -18,7 +18,7 @@ struct Neighbourhood {
 
 /// The largest gap between the two distribution functions. O(N) for each labeling.
 LabelStatistic kolmogorov_smirnov(std::span<const double> values);
-/// The same gap along a given order of the rows; `step_ends` are the places after which it is measured.
+/// The largest gap between the distribution functions along `order`, measured where `step_ends` is 1.
 LabelStatistic largest_gap(std::vector<Index> order, std::vector<std::uint8_t> step_ends);
 
 /// The L1 distance between the two histograms, on a grid made for `sample_size` rows a side. O(N).

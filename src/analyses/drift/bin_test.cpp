@@ -6,10 +6,10 @@ namespace mmdkit {
 namespace {
 
 constexpr Index most_bins = 128;
-/// A p-value that stops here is good to about a seventh of itself.
+/// Permuting stops once this many draws reach the statistic. The p-value is then good to about a seventh.
 constexpr Index enough_reached = 50;
 
-/// Under the kernel 1 - cost / 2, which gives the same unbiased MMD^2 as the bins' mean embeddings.
+/// The forms under the kernel 1 - cost / 2, which gives the same unbiased MMD^2 as the bins' mean embeddings.
 LabelingForms bin_forms(MatrixView costs, PickedRows picked) {
   Matrix marks(costs.rows, picked.columns);
   std::vector<double> row_sums(costs.rows, 1.0);

@@ -14,7 +14,7 @@ struct RowBins {
   RowBins(Index m, Index n);
 
   [[nodiscard]] Index count() const { return in_a + in_b; }
-  /// The cells of a bin. Those of A come first.
+  /// The cells of a bin. A's bins are numbered first.
   template <typename T>
   [[nodiscard]] std::span<T> cells(Index bin, std::span<T> a, std::span<T> b) const {
     return bin < in_a ? a.subspan(bin * size, size) : b.subspan((bin - in_a) * size, size);
@@ -25,8 +25,8 @@ struct RowBins {
   Index in_b = 0;
 };
 
-/// The permutation test of the unbiased MMD^2, from the biased MMD^2 between every two bins, of which it
-/// reads those below the diagonal. NaN unless each sample has two bins.
+/// The permutation p-value of the unbiased MMD^2, from the biased MMD^2 between every two bins, of which it
+/// reads those below the diagonal. It is NaN unless each sample has two bins.
 double bins_p_value(const RowBins& bins, MatrixView costs, const PermutationOptions& options,
                     const Context& alone);
 

@@ -48,7 +48,7 @@ ColumnSide counted_side(const Column& column, Index rows) {
   return {column.type, count, static_cast<double>(rows - count) / static_cast<double>(rows)};
 }
 
-/// For a kernel with k(x, x) = 1, from the biased statistic and each sample's mean kernel value.
+/// The unbiased MMD^2 from the biased one and each sample's mean kernel value, for a kernel with k(x, x) = 1.
 double unbiased(double biased, double within_a, Index m, double within_b, Index n) {
   return biased - (1.0 - within_a) / static_cast<double>(m - 1) -
          (1.0 - within_b) / static_cast<double>(n - 1);

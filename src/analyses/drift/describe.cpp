@@ -18,7 +18,7 @@ void describe_side(std::span<const double> sorted, ColumnSide& side) {
     const double part = static_cast<double>(last * percent % 100) / 100.0;
     side.percentiles.push_back(sorted[below] + part * (sorted[std::min(below + 1, last)] - sorted[below]));
   }
-  // From the median and in units of the range, so that nothing cancels or overflows.
+  // Values are taken from the median and in units of the range, so that nothing cancels or overflows.
   const double median = side.percentiles[50];
   const double range = std::max(sorted.back() - sorted.front(), std::numeric_limits<double>::min());
   double sum = 0.0;

@@ -16,14 +16,14 @@ struct PooledLevel {
   std::array<Index, 2> counts{};
 };
 
-/// Of the listed cells of each column, none of which is missing.
+/// The codes of some cells of each table's column, none of which is missing.
 using CodeLists = std::array<std::vector<std::int32_t>, 2>;
 std::vector<PooledLevel> pool_categories(const Column& a, const Column& b, const CodeLists& codes);
 
 /// Sets the levels that changed most, and those that only one table has.
 void describe_categories(std::vector<PooledLevel> levels, ColumnDrift& column);
 
-/// Describes the lengths of the listed cells, and the words whose shares changed most.
+/// Describes the lengths of the listed cells, and the words whose proportions changed most.
 void describe_text(const Column& a, const Column& b, const CodeLists& codes, ColumnDrift& column);
 
 }  // namespace mmdkit

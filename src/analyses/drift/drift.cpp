@@ -15,9 +15,9 @@
 namespace mmdkit {
 namespace {
 
-/// For each row of both tables: its place in the shuffle.
+/// The bytes for each row of both tables, to hold its place in the shuffle.
 constexpr Index shuffle_bytes = 24;
-/// For each column: what is found, also as a task's result and in the journal.
+/// The bytes for each column's findings, also as a task's result and in the journal.
 constexpr Index finding_bytes = 4096;
 
 constexpr Index most_usual_permutations = 99'999;
@@ -166,7 +166,7 @@ DriftResult find_drift(const Context& context, const ColumnTable& a, const Colum
       samples = {joint_sample(a, options.seed, 0), joint_sample(b, options.seed, 1)};
     });
     PermutationOptions joint = test;
-    // Ten times the fewest that can reject, which is 999 at the usual level.
+    // The joint test takes ten times the fewest permutations that can reject, or 999 at the usual level.
     joint.permutations =
         std::min(test.permutations, permutations_needed(options.alpha * joint_share_of_level, 10));
     Context quiet = rest;

@@ -11,8 +11,8 @@
 namespace mmdkit {
 
 struct DriftOptions {
-  /// The most for one column; 0 skips all tests. When empty, enough for one column to stand out among them
-  /// all.
+  /// The most permutations for one column; 0 skips all tests. When empty, enough for one column to stand out
+  /// among them all.
   std::optional<Index> permutations;
   double alpha = 0.05;
   std::uint64_t seed = 0;
@@ -21,12 +21,12 @@ struct DriftOptions {
 /// Throws a usage error for a value out of range.
 void validate(const DriftOptions& options);
 
-/// The part of the level that goes to the joint test. The columns share the rest.
+/// The fraction of alpha that goes to the joint test. The columns get the rest.
 inline constexpr double joint_share_of_level = 0.2;
 
 enum class DriftStatus {
   compared,
-  moved_on,  ///< Dates of another period, of which only the missing share is tested.
+  moved_on,  ///< Dates of another period, of which only the missing fraction is tested.
   identifier,
   changed_type,
 };
@@ -36,14 +36,14 @@ inline constexpr Names<DriftStatus, 4> drift_status_names{
 /// One table's part of a column.
 struct ColumnSide {
   AttributeType type = AttributeType::number;
-  /// The cells that are not missing, and the share that is.
+  /// The number of cells that are not missing, and the fraction of cells that are.
   Index count = 0;
   double missing = 0.0;
-  /// Of numbers, of dates in days since 1970, or of the lengths of text: the percentiles 0, 1, ..., 100.
+  /// The percentiles 0, 1, ..., 100 of numbers, of dates in days since 1970, or of the lengths of text.
   std::vector<double> percentiles;
   double mean = not_a_number;
   double deviation = not_a_number;
-  /// The share of the values above the column's `parting_value`.
+  /// The fraction of the values above the column's `parting_value`.
   double above = not_a_number;
 
   [[nodiscard]] double percentile(Index percent) const {
@@ -52,7 +52,7 @@ struct ColumnSide {
   auto fields() { return MMDKIT_NAMED(type, count, missing, percentiles, mean, deviation, above); }
 };
 
-/// A category, or a word of a text, and the shares of each table's cells that hold it.
+/// A category, or a word of a text, and the proportion of each table's cells that hold it.
 struct LevelChange {
   std::string level;
   double a = 0.0;
@@ -64,9 +64,9 @@ struct LevelChange {
 /// The levels that only one table has.
 struct OwnLevels {
   Index count = 0;
-  /// Of that table's cells.
+  /// The proportion of that table's cells that hold these levels.
   double share = 0.0;
-  /// Up to `levels_listed`.
+  /// The names of the commonest of these levels, up to `levels_listed`.
   std::vector<std::string> commonest;
 
   auto fields() { return MMDKIT_NAMED(count, share, commonest); }
@@ -77,28 +77,28 @@ inline constexpr Index levels_listed = 20;
 struct ColumnDrift {
   std::string name;
   DriftStatus status = DriftStatus::compared;
-  /// That under which it was compared.
+  /// The type under which the column was compared.
   AttributeType type = AttributeType::number;
   ColumnSide a;
   ColumnSide b;
 
-  /// Unbiased, of the cells that are not missing.
+  /// The unbiased MMD^2 between the cells that are not missing.
   double mmd2 = not_a_number;
   double bandwidth = not_a_number;
-  /// Where the two distribution functions are furthest apart.
+  /// The value at which the two distribution functions are furthest apart.
   double parting_value = not_a_number;
-  /// Up to `levels_listed`, the largest change first.
+  /// The levels that changed most, up to `levels_listed`, with the largest change first.
   std::vector<LevelChange> levels;
   OwnLevels new_levels;
   OwnLevels vanished_levels;
 
-  /// The tests of the distribution, of the missing share, and of rare levels that one table lacks. NaN where
-  /// there is nothing to test.
+  /// The p-values of the distribution, of the missing fraction, and of rare levels that one table lacks. Each
+  /// is NaN where there is nothing to test.
   double p_distribution = not_a_number;
   double p_missing = not_a_number;
   double p_levels = not_a_number;
 
-  /// These are set once all columns are done. `p_value` is that of the three tests together.
+  /// These three are set once all columns are done. `p_value` combines the three tests.
   double p_value = not_a_number;
   double p_adjusted = not_a_number;
   bool drifted = false;
@@ -116,7 +116,7 @@ struct DriftResult {
   std::array<std::string, 2> names;
   Index m = 0;
   Index n = 0;
-  /// Those compared or moved on: the drifted ones first, and then by size.
+  /// The columns that were compared or have moved on: the drifted ones first, and then by size.
   std::vector<ColumnDrift> columns;
   std::vector<ColumnDrift> changed_type;
   std::vector<std::string> identifiers;
@@ -124,7 +124,7 @@ struct DriftResult {
   std::vector<std::string> only_b;
 
   Index permutations = 0;
-  /// Its `reject` is that of `joint_p_adjusted`.
+  /// The test of all columns together, whose `reject` goes by `joint_p_adjusted`.
   std::optional<JointTest> joint;
   double joint_p_adjusted = not_a_number;
   /// The least of all adjusted p-values.

@@ -9,7 +9,7 @@
 namespace mmdkit {
 namespace {
 
-/// "id", "order_id", "OrderID" or "uuid", but not "paid".
+/// Whether a name is like "id", "order_id", "OrderID" or "uuid", and not like "paid".
 bool is_named_like_key(const std::string& name) {
   const auto is_small = [&](std::size_t at) {
     return std::islower(static_cast<unsigned char>(name[at])) != 0;
@@ -22,7 +22,7 @@ bool is_named_like_key(const std::string& name) {
   return word == "id" || word == "uuid" || word == "guid" || is_named_like_id(name) || heads_samples(name);
 }
 
-/// A few, like the ids of five stores, are categories.
+/// A few distinct values, like the ids of five stores, are categories and not identifiers.
 bool are_many(Index distinct, Index cells) { return distinct > std::min<Index>(50, cells / 2); }
 
 Index distinct_whole_numbers(std::span<const double> sorted) {

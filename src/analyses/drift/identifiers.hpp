@@ -6,12 +6,12 @@
 
 namespace mmdkit {
 
-/// Whole numbers that are many and have a name like customer_id, or that count the rows. `leads` says that
-/// this is the first of several columns, where a short count is enough.
+/// Whether whole numbers are identifiers: they are many and have a name like customer_id, or count the rows.
+/// `leads` says that this is the first of several columns, where a short count is enough.
 bool numbers_identify(const std::string& name, std::span<const double> sorted_a,
                       std::span<const double> sorted_b, bool leads);
 
-/// Words without spaces that are many and have such a name, or that hardly recur and hold digits.
+/// Whether spaceless words are identifiers: many under a name like customer_id, or near unique with digits.
 bool words_identify(const Column& column, Index cells);
 
 }  // namespace mmdkit

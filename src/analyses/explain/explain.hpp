@@ -20,7 +20,7 @@ struct ExplainOptions : PermutationOptions {
   FeatureAdjust adjust = FeatureAdjust::bh;
   /// How many features backward elimination keeps.
   std::optional<Index> select;
-  /// Missing cells were given their feature's mean.
+  /// Whether missing cells were given their feature's mean.
   bool has_filled_cells = false;
 };
 
@@ -30,7 +30,7 @@ struct FeatureEffect {
   Index feature = 0;
   double bandwidth = not_a_number;
   double mmd2 = 0.0;
-  /// This and the two sizes mean what they do in Estimate.
+  /// `statistic`, `difference` and `share` mean what they do in Estimate.
   double statistic = 0.0;
   /// The mean in X less that in Y, within strata, which gives the difference a direction.
   double mean_difference = 0.0;
@@ -59,7 +59,7 @@ struct ExplainResult {
   /// f(z) = mean k(x, z) - mean k(y, z) at each pooled row, X first, and at each further point.
   std::vector<double> witness;
   std::vector<double> witness_at;
-  /// Strongest first. Empty for a precomputed kernel.
+  /// The features' own tests, the strongest first. There are none for a precomputed kernel.
   std::vector<FeatureEffect> features;
   std::optional<Selection> selection;
 };
@@ -78,7 +78,7 @@ MemoryPlan explain_memory(const Context& context, const TwoSamples& samples, con
 /// taken, by p and then by the change of the mean. The features are read a block at a time.
 std::vector<FeatureEffect> test_features(const Context& context, const RowSource& rows, const Design& design,
                                          const ExplainOptions& options);
-/// Collective. The least memory that this takes beside the source.
+/// Collective. The least memory that test_features takes beside the source.
 Index feature_test_bytes(const Context& context, const RowSource& rows, const Design& design,
                          const ExplainOptions& options);
 

@@ -16,13 +16,13 @@
 namespace mmdkit {
 namespace {
 
-/// Up to here the tiles are as quick as LineTests.
+/// Up to this many rows, the tiles are as quick as LineTests.
 constexpr Index most_rows_for_tiles = 500;
 
 /// What some features found. A checkpoint holds these, so their extent depends on the data's shape alone.
 struct Findings {
   std::vector<FeatureEffect> effects;
-  /// Empty unless the correction needs it.
+  /// The largest standardised statistics, which are kept only for the maxt correction.
   LargestZ z;
 
   void absorb(const Findings& other) {
@@ -97,7 +97,7 @@ class FeatureTester {
     Tasks tasks = tasks_of_tests(rest, step == 1 ? "features" : "batches of features", count,
                                  {design_.rows(), 1, labelings_.count});
     if (line_tests_) {
-      tasks.in_turn = false;  // A test on the line has no tiles to share.
+      tasks.in_turn = false;  // A test on the line has no tiles to distribute.
       tasks.thread_bytes = LineTests::working_bytes(design_);
     }
     return gather_findings(rest, tasks, [&](Index task, const Context& team) {
@@ -176,7 +176,7 @@ void adjust_features(Log& log, Findings& found, const Labelings& labelings, cons
                   count_of(labelings.count - 1, "permutation"), with_commas(static_cast<Index>(needed))));
 }
 
-/// Collective. In the order of the features.
+/// Collective. Tests all features, a block at a time, and returns their findings in the features' order.
 Findings test_blocks(const Context& context, const RowSource& rows, const Design& design,
                      const Labelings& labelings, const ExplainOptions& options) {
   const Context rest = context.holding(rows.held_bytes() + findings_bytes(rows.columns()));

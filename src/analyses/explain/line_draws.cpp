@@ -60,7 +60,7 @@ std::vector<Index> ascending_order(std::span<const double> values) {
   return order;
 }
 
-/// For sums that were made as if every unit's kernel value with itself were 1.
+/// Puts the true self terms into sums that were made as if every unit's kernel value with itself were 1.
 void set_selves(double self_x, double self_y, GroupSums& sums) {
   sums.within_x += std::exchange(sums.self_x, self_x) - self_x;
   sums.within_y += std::exchange(sums.self_y, self_y) - self_y;
@@ -110,7 +110,7 @@ class SortedFeature {
   }
 
  private:
-  /// A part is a set of units, each of which weighs 1.
+  /// Summarises each of `count` parts. A part is a set of units, each of which weighs 1.
   [[nodiscard]] std::vector<PointSet> summarise_parts(Index count,
                                                       const std::function<Index(Index)>& part_of) const {
     std::vector<std::vector<double>> sorted(count);
@@ -132,7 +132,7 @@ class SortedFeature {
   double sigma_;
   double width_;
   std::vector<double> with_self_;
-  /// Only with subjects.
+  /// Each unit's summary, which is made only if there are subjects.
   std::vector<PointSet> units_;
 };
 

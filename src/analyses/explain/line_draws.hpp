@@ -11,7 +11,7 @@ namespace mmdkit {
 /// to within 1e-12. All features meet the same labelings.
 class LineTests {
  public:
-  /// Both must outlive it.
+  /// The design and the labelings must outlive this object.
   LineTests(const Design& design, const Labelings& labelings);
 
   /// Sets mmd2, the statistic, the sizes and the draws. Safe on any thread.

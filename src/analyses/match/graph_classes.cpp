@@ -95,7 +95,7 @@ MemoryPlan match_memory(const GraphSet& a, const GraphSet& b) {
   for (const GraphSet* graphs : {&a, &b}) {
     for (const Graph& graph : *graphs) nodes += std::ssize(graph.node_labels);
   }
-  // Three labels of each node with their weights: in its graph's vector, its class's mean and a test.
+  // A node has three weighted labels of 16 bytes, in its graph's vector, its class's mean and a test.
   return {.work_bytes = nodes * 3 * 3 * 16, .remedy = "use fewer graphs"};
 }
 

@@ -50,7 +50,7 @@ struct GroupCost {
   auto fields() { return MMDKIT_NAMED(cost, bandwidth); }
 };
 
-/// Collective. The least for the test of the two largest groups.
+/// Collective. The least memory for the test of two groups that have `rows` rows together.
 Index group_test_bytes(const Context& context, const Cohort& cohort, Index rows,
                        const MatchOptions& options) {
   const SourceShape shape{rows, cohort.values->columns(), 0, cohort.values->root_only()};

@@ -82,7 +82,7 @@ class ColumnMatcher {
     return {options_.bandwidth, is_rescaled(type) ? least_rescaled_bandwidth : least_bandwidth};
   }
 
-  /// NaN for the other pairs.
+  /// The costs between columns of categories or text. All other pairs get NaN.
   [[nodiscard]] std::vector<double> level_costs() const {
     if (std::ranges::all_of(indices({0, std::ssize(result_.a)}), [&](Index i) { return a_.is_numeric(i); }))
       return std::vector(result_.a.size() * result_.b.size(), not_a_number);
@@ -93,7 +93,7 @@ class ColumnMatcher {
     });
   }
 
-  /// Two columns of many rare levels cost little even if they share none.
+  /// Whether a cheap pair can match. Two columns of many rare levels cost little even with none in common.
   [[nodiscard]] bool is_plausible(Index i, Index j) const {
     if (a_.is_numeric(i)) return !is_rescaled(result_.a[i].type) || alike_in_ties(result_.a[i], result_.b[j]);
     const LevelColumn& x = a_.levels[i];
@@ -101,7 +101,7 @@ class ColumnMatcher {
     return (x.is_text() && y.is_text()) || x.overlaps(y) || y.overlaps(x);
   }
 
-  /// Rescaling discards evidence, so it must not part these.
+  /// The pairs of numbers that match as they stand. Rescaling discards evidence, so it must not part them.
   std::vector<Match> numbers_that_match_unscaled() {
     add_number_costs(AttributeType::number, "unscaled number columns", {.least = least_bandwidth});
     MatchResult unscaled = result_;
@@ -146,7 +146,7 @@ class ColumnMatcher {
   [[nodiscard]] std::optional<double> p_value(const Match& match, const Context& alone,
                                               SpareBatches& spares) const {
     if (!match.bandwidth) {
-      spares.take();  // Freed, since this test has a batch of its own.
+      spares.take();  // A spare batch is freed, since this test has one of its own.
       if (!match.converted) return a_.levels[match.a].p_value(b_.levels[match.b], options_, alone);
       return bag_p_value(a_.counts[match.a].bag(Recoder()), b_.counts[match.b].bag(Recoder(match.recoding)),
                          options_, alone);

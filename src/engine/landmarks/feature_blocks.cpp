@@ -31,10 +31,10 @@ class ScaledColumns final : public FeatureMap {
   std::vector<double> scales_;
 };
 
-/// Large enough that adding a block's sums exactly costs little beside making them, unless rows are wide.
+/// Blocks are so large that adding its sums exactly costs little beside making them, unless rows are wide.
 Index block_rows_for(Index columns) { return columns <= 512 ? 576 : columns <= 4096 ? 144 : 48; }
 
-/// For each thread.
+/// The number of blocks that are read at once for each thread.
 Index blocks_per_turn(Index columns) {
   return std::clamp<Index>((Index{1} << 20) / (block_rows_for(columns) * columns * double_bytes), 1, 8);
 }

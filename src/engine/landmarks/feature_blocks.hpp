@@ -16,15 +16,15 @@ class FeatureMap {
  public:
   virtual ~FeatureMap() = default;
 
-  /// A multiple of dense_step; zeros pad the features.
+  /// The length of a vector of features, padded with zeros to a multiple of dense_step.
   [[nodiscard]] virtual Index width() const = 0;
   [[nodiscard]] virtual Index held_bytes() const = 0;
   [[nodiscard]] virtual Index scratch_bytes() const { return 0; }
-  /// On any thread. It may write to `features` up to the next multiple of 8 rows.
+  /// Maps the rows, on any thread. It may write to `features` up to the next multiple of 8 rows.
   virtual void apply(MatrixView rows, std::byte* scratch, MutableMatrixView features) const = 0;
 };
 
-/// (value - centre) * scale in each column.
+/// The map that takes each column's value to (value - centre) * scale.
 std::shared_ptr<const FeatureMap> scaled_columns(std::vector<double> centres, std::vector<double> scales);
 
 struct FeatureBlock {
@@ -57,7 +57,7 @@ class FeatureBlocks {
   using Terms = std::function<void(const FeatureBlock&, std::span<double>)>;
   std::vector<double> sum(const Context& context, Index size, const Terms& work,
                           const std::string& name = "");
-  /// What that takes for each term on a rank.
+  /// The memory that `sum` takes for each term on a rank.
   static Index sum_bytes_per_term(const Context& context);
 
   /// Each row's dot product with `vector`, on every rank.
@@ -78,11 +78,11 @@ class FeatureBlocks {
     std::vector<double> valued;
   };
   Moments moments(const Context& context, std::span<const double> weights, std::span<const double> values);
-  /// Those of weights that are all 1, which are kept for the next call.
+  /// The moments under weights and values that are all 1. They are kept for the next call.
   const Moments& plain_moments(const Context& context);
-  /// What that takes on a rank, with an InverseFactor of the products.
+  /// The memory that `moments` takes on a rank, with an InverseFactor of the products.
   static Index moments_bytes(const Context& context, Index width);
-  /// The most that blocks which keep nothing take beside their map, for rows of `columns` values.
+  /// The most memory for a sweep of rows of `columns` values, beside the map and any kept features.
   static Index working_bytes(const Context& context, Index rows, Index columns, Index width,
                              Index scratch_bytes);
 
@@ -96,7 +96,7 @@ class FeatureBlocks {
     std::vector<Workspace> workspaces;
   };
 
-  /// Some rows of `whole`. They keep nothing, and work in its buffers.
+  /// The blocks of the listed rows of `whole`. They keep nothing, and work in its buffers.
   FeatureBlocks(const Context& context, const FeatureBlocks& whole, const std::vector<Index>& listed);
 
   Moments moments_by_block(const Context& context, std::span<const double> weights,
@@ -116,7 +116,7 @@ class FeatureBlocks {
   std::shared_ptr<const FeatureMap> map_;
   Index block_rows_;
   Range own_;
-  /// The blocks that a rank reads at once.
+  /// The number of blocks that a rank reads at once, in one turn.
   Index turn_blocks_;
   Index held_bytes_ = 0;
   std::shared_ptr<Buffers> buffers_ = std::make_shared<Buffers>();
@@ -124,7 +124,7 @@ class FeatureBlocks {
   bool filled_ = false;
   Matrix kept_;
   std::optional<Moments> plain_moments_;
-  /// It runs on from sweep to sweep, so that many short ones also hear a cancel.
+  /// The round's clock runs on from sweep to sweep, so that many short sweeps can also be cancelled.
   Stopwatch round_;
 };
 

@@ -7,7 +7,7 @@
 namespace mmdkit {
 namespace {
 
-/// What remains of a diagonal entry is rounding error when it is under this share of the entry.
+/// What remains of a diagonal entry is rounding error when it is under this fraction of the entry.
 constexpr double noise_share = 1e-13;
 
 MatrixView leading(const Matrix& matrix, Index rows, Index columns) {

@@ -20,7 +20,7 @@ class InverseFactor {
 
   [[nodiscard]] const std::vector<Index>& pivots() const { return pivots_; }
   [[nodiscard]] Index rank() const { return std::ssize(pivots_); }
-  /// Lower triangular, rank x rank.
+  /// An entry of V, which is lower triangular and rank x rank.
   [[nodiscard]] double operator()(Index row, Index column) const { return inverse_(row, column); }
   /// A solution of A x = right_side that is zero outside the pivots.
   [[nodiscard]] std::vector<double> solve(std::span<const double> right_side) const;

@@ -34,7 +34,7 @@ class KernelColumns {
   [[nodiscard]] Index held_bytes() const { return packed_.size(); }
   [[nodiscard]] Index scratch_bytes() const { return (tiles() + 1) * tile_bytes + packed(nullptr).bytes(); }
 
-  /// A column for each of at most `side` rows, and zeros up to a multiple of 8 columns. It lies in `scratch`.
+  /// The kernel values, in `scratch`: a column for each of at most `side` rows, padded to a multiple of 8.
   MatrixView operator()(MatrixView rows, std::byte* scratch) const {
     const PackedRows others = packed(scratch + (tiles() + 1) * tile_bytes);
     pack(rows, others);
@@ -108,7 +108,7 @@ Matrix gram_matrix(MatrixView rows, const Metric& metric, const Kernel& kernel) 
   return gram;
 }
 
-/// Makes it the Gram matrix of each row's difference from the first, which is then left with zeros.
+/// Turns a Gram matrix into that of each row's difference from the first, which is then left with zeros.
 void anchor_at_first(Matrix& gram) {
   const std::vector<double> first(gram.row(0).begin(), gram.row(0).end());
   for (Index i = 0; i < gram.rows(); ++i) {

@@ -26,11 +26,11 @@ std::shared_ptr<const FeatureMap> landmark_features(const Context& context, cons
                                                     std::uint64_t seed);
 
 struct LandmarkBytes {
-  /// Of the features, at most.
+  /// The largest width that the features can have.
   Index width = 0;
-  /// While landmark_features works.
+  /// The bytes needed while landmark_features works.
   Index setup = 0;
-  /// Of FeatureBlocks that keep nothing, with the map.
+  /// The bytes of the map, and of FeatureBlocks that keep nothing.
   Index blocks = 0;
 };
 

@@ -6,7 +6,7 @@
 
 namespace mmdkit {
 
-/// For each labeling s of a batch, as a 0/1 vector over the pooled rows with kernel matrix K.
+/// Two sums for each labeling s of a batch, which is a 0/1 vector over the pooled rows with kernel matrix K.
 struct LabelingForms {
   explicit LabelingForms(Index labelings) : own(labelings), with_all(labelings) {}
 

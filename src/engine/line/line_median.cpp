@@ -15,7 +15,7 @@ double line_median(std::span<const double> values, std::uint64_t seed) {
   sort_numbers(sample);
   if (const double median = median_gap(sample, {}); median > 0.0) return median;
   if (std::ranges::count(values, values.front()) == count) return 1.0;
-  // The few values that differ were not drawn, and the general way goes looking for them.
+  // The few values that differ were not drawn, and settle_kernel searches for them.
   return settle_kernel(Context(), view_source({values.data(), count, 1, 1}), {}, seed).bandwidth;
 }
 

@@ -7,8 +7,8 @@
 
 namespace mmdkit {
 
-/// The median bandwidth of one feature, from the rows that sample_distances would draw, in O(N). 1 if all
-/// values are equal.
+/// The median bandwidth of one feature, in O(N), from the rows that sample_distances would draw. It is 1 if
+/// all values are equal.
 double line_median(std::span<const double> values, std::uint64_t seed);
 
 inline constexpr Index median_gap_capacity = 1000;

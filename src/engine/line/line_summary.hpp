@@ -7,26 +7,26 @@
 
 // A column of numbers as a few weighted points that a Gaussian kernel cannot tell from it.
 //
-// The line is cut into cells about two bandwidths wide. Within a cell the kernel equals its interpolating
-// polynomial on 16 fixed nodes to within 2e-10, so the values there can hand their mass to those nodes. Cells
-// with no more than 16 distinct values keep them, which is what makes tails, ties and narrow bandwidths
-// cheap. Widths are powers of two, so one summary serves an octave of bandwidths, and all columns share their
-// nodes.
+// The line is cut into intervals about two bandwidths wide. Within an interval the kernel equals its
+// interpolating polynomial on 16 fixed nodes to within 2e-10, so the values there can hand their mass to
+// those nodes. Intervals with no more than 16 distinct values keep them, which is what makes tails, ties and
+// narrow bandwidths cheap. Widths are powers of two, so one summary serves an octave of bandwidths, and all
+// columns have the same nodes.
 
 namespace mmdkit {
 
-/// The largest power of two that is at most 2.5 sigma.
+/// The width of the intervals for a bandwidth: the largest power of two that is at most 2.5 sigma.
 double cell_width(double sigma);
 
-/// Rows of a sorted column that become one point, or the nodes of one cell.
+/// Rows of a sorted column that become one point, or the nodes of one interval.
 struct Segment {
   Range rows;
-  /// The rows' common value, or the lower edge of their cell.
+  /// The rows' common value, or the lower edge of their interval.
   double position = 0.0;
   bool is_cell = false;
 
   [[nodiscard]] Index points() const { return is_cell ? moments_per_cell : 1; }
-  /// In widths from the middle of the cell.
+  /// A value's offset from the middle of the interval, in widths.
   [[nodiscard]] double place_of(double value, double width) const { return (value - position) / width - 0.5; }
 };
 
@@ -35,23 +35,23 @@ std::vector<Segment> segments_of(std::span<const double> sorted, double width);
 /// The positions of the segments' points, ascending.
 std::vector<double> positions_of(std::span<const Segment> segments, double width);
 
-/// The mass that weighted rows leave on each of those points.
+/// The mass that weighted rows leave on each of the segments' points.
 std::vector<double> masses_of(std::span<const Segment> segments, double width, std::span<const double> sorted,
                               std::span<const double> weights);
 
-/// Weights that sum to 1. O(rows).
+/// The summary of ascending values, whose weights sum to 1. O(rows).
 PointSet summarise_sorted(std::span<const double> sorted, double width);
 
-/// The same of rows that have their own weights.
+/// The summary of ascending values that have their own weights.
 PointSet summarise_weighted(std::span<const double> sorted, std::span<const double> weights, double width);
 
-/// Whether the values fill so few cells that all of those may as well be given nodes, which needs no sorting.
+/// Whether the values span so few intervals that all may as well be given nodes, which needs no sorting.
 bool fits_few_cells(const Extent& extent, double width);
 
-/// The same summary as above for values that fit few cells, in any order.
+/// The summary of values in any order that fit few intervals, whose weights sum to 1.
 PointSet summarise_unsorted(std::span<const double> values, const Extent& extent, double width);
 
-/// The weighted sum of the kernel over one point of each.
+/// The weighted sum of the kernel over all pairs of a point of `a` and a point of `b`.
 double line_product(const PointSet& a, const PointSet& b, double sigma);
 
 /// The biased MMD^2 between two summaries of the width that suits sigma, to within 1e-8.

@@ -45,7 +45,7 @@ class GapSearch {
   }
 
  private:
-  /// Without branches, which would be mispredicted half the time, and from both ends at once.
+  /// Merges the samples from both ends at once, and without branches, which would often be mispredicted.
   void merge(std::span<const double> first, std::span<const double> second) {
     const double* a = first.data();
     const double* b = second.data();
@@ -121,7 +121,7 @@ class GapSearch {
     constexpr Index overshoot = few_enough_to_list / 6;
     double last_limit = 0.0;
     Index last_count = low_->count;
-    double limit = 0.7 * (x_[size_ * 3 / 4] - x_[size_ / 4]);  // Right for a normal sample.
+    double limit = 0.7 * (x_[size_ * 3 / 4] - x_[size_ / 4]);  // This is the median gap of a normal sample.
     for (int round = 0; round < 6 && enclosed() > few_enough_to_list; ++round) {
       if (!(limit > low_->limit && limit < high_->limit)) return;
       const Index count = probe(limit);
@@ -173,7 +173,7 @@ class GapSearch {
 
   Index size_;
   Index diagonals_;
-  /// Of the lower middle gap, counting from 1 and including the zero gaps.
+  /// The rank of the lower middle gap, counting from 1 and including the zero gaps.
   Index rank_ = 0;
   std::array<double, median_gap_capacity + 1> x_;
   std::array<double, few_enough_to_list> listed_;

@@ -23,7 +23,7 @@ class Nodes {
 
   constexpr double operator[](Index k) const { return places_[k]; }
 
-  /// Lagrange's polynomials: the share of a mass at t that each node receives.
+  /// Lagrange's polynomials: the fraction of a mass at t that each node receives.
   [[nodiscard]] Values shares(double t) const {
     Values shares;
     double before = 1.0;
@@ -46,7 +46,7 @@ class Nodes {
   Values factors_{};
 };
 
-/// Chebyshev's, rounded so that their positions are exact even far from 0, as for time stamps.
+/// Chebyshev's nodes, rounded so that their positions are exact even far from 0, as for time stamps.
 inline constexpr Nodes<16> cell_nodes({-510, -490, -452, -396, -325, -241, -149, -50, 50, 149, 241, 325, 396,
                                        452, 490, 510});
 inline constexpr Nodes<8> patch_nodes({-502, -426, -284, -100, 100, 284, 426, 502});

@@ -8,9 +8,9 @@
 namespace mmdkit {
 namespace {
 
-/// Over this share of a cell, 8 nodes interpolate the kernel to within rounding.
+/// A patch is this fraction of an interval. Over it, 8 nodes interpolate the kernel to within rounding.
 constexpr double patch_share = 1.0 / 16;
-/// From here on, a cell's patches save more than it costs to hand their masses on.
+/// From this many rows on, an interval's patches save more than it costs to hand their masses on.
 constexpr Index fewest_rows_for_patches = 4096;
 /// Sums start afresh after so many rows, or the rounding errors of equal weights would pile up.
 constexpr Index rows_per_run = 4096;
@@ -107,7 +107,7 @@ Matrix PooledLine::weigh_points(PickedRows picked) const {
   return weights;
 }
 
-// The rows of a narrow patch hand their mass to half as many nodes as a cell has, and those hand it on.
+// The rows of a narrow patch hand their mass to its 8 nodes, and those hand it on to the interval's 16.
 void PooledLine::add_by_patches(PickedRows picked, const Segment& cell, MutableMatrixView weights) const {
   const auto place_of = [&](Index row) { return cell.place_of(values_[row], width_); };
   Matrix masses(terms_per_picked_row, picked.columns);

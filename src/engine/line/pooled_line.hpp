@@ -8,7 +8,7 @@
 
 namespace mmdkit {
 
-/// An ascending sample under the Gaussian kernel. Each labeling of it is summarised on the same cells, so
+/// An ascending sample under the Gaussian kernel. Each labeling of it is summarised on the same intervals, so
 /// that it costs O(rows), not O(rows^2).
 class PooledLine {
  public:
@@ -17,15 +17,15 @@ class PooledLine {
 
   [[nodiscard]] Index points() const { return std::ssize(positions_); }
 
-  /// `with_all` pairs each labeling with the first. `first_weights`, one for each row, stand in for that
-  /// labeling's zeros and ones and for the rows' own weights.
+  /// Each labeling's forms, whose `with_all` pairs it with the first labeling. `first_weights`, one for each
+  /// row, stand in for that labeling's zeros and ones and for the rows' own weights.
   [[nodiscard]] LabelingForms forms(PickedRows picked, std::span<const double> first_weights = {}) const;
 
   /// For each labeling, the weighted sum of its rows' terms.
   [[nodiscard]] std::vector<double> totals(PickedRows picked, std::span<const double> terms) const;
 
  private:
-  /// points x labelings: the mass that the picked rows leave on each point.
+  /// The mass that the picked rows leave on each point, as a matrix of points x labelings.
   [[nodiscard]] Matrix weigh_points(PickedRows picked) const;
   void add_by_patches(PickedRows picked, const Segment& cell, MutableMatrixView weights) const;
   /// Adds to sums(k, l) the weighted sum of terms_of(row)[k] over those of the rows that labeling l picks.

@@ -12,7 +12,7 @@
 namespace mmdkit {
 namespace {
 
-/// In features of computing a distance: what it costs to look it up, and to make its two places in a table.
+/// The costs of looking a distance up and of making its two entries in a table, in features of computing it.
 constexpr double look_up_cost = 24.0;
 constexpr double table_entry_cost = 200.0;
 static_assert(look_up_cost > narrow_features, "narrow rows must keep their own way of summing");

@@ -9,7 +9,7 @@ namespace mmdkit {
 
 /// Collective. All tiles as one symmetric N x N matrix, on every rank. The caller checks that it fits.
 Matrix pair_table(const Context& context, TileSource& tiles);
-/// Collective. The same with the kernel's value for each pair.
+/// Collective. The symmetric N x N matrix of kernel values, on every rank. The caller checks that it fits.
 Matrix kernel_table(const Context& context, TileSource& tiles, const Kernel& kernel);
 
 /// The listed rows, and of a Gram matrix those columns too.
@@ -28,7 +28,7 @@ class SharedRows {
   [[nodiscard]] Index held_bytes() const { return held_bytes_; }
   [[nodiscard]] const Metric& metric() const { return metric_; }
   [[nodiscard]] std::unique_ptr<TileSource> subset(const Context& context, std::vector<Index> row_list) const;
-  /// Collective. sample_distances of all the rows.
+  /// Collective. The sample of distances that sample_distances takes of all the rows.
   [[nodiscard]] DistanceSample sample(const Context& context, std::uint64_t seed, Index count) const;
 
  private:

@@ -11,7 +11,7 @@ namespace mmdkit {
 namespace {
 
 constexpr Index pack_step = 16;
-/// Of reading and packing; about a tenth of a second.
+/// A round has this many turns of reading and packing, which take about a tenth of a second.
 constexpr Index turns_in_round = 16;
 
 PackedRows packed_shape(const Grid& grid, const Metric& metric) {

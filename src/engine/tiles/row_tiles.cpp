@@ -10,8 +10,8 @@ namespace {
 constexpr Index centre_rows = 32;
 constexpr Index centre_columns_at_once = 16384;
 
-/// A few runs of rows from end to end, and so from every group. Runs, since a compressed file is read in
-/// chunks.
+/// The rows that set the centre: a few runs from end to end, and so from every group. They are runs because a
+/// compressed file is read in chunks.
 std::vector<Index> spread_rows(Index rows) {
   if (rows <= centre_rows) return indices({0, rows});
   constexpr Index runs = 4;
@@ -60,7 +60,7 @@ SourcePointer placed_rows(const Context& context, const SourcePointer& rows, Geo
 Metric make_metric(const Context& context, const RowSource& rows, Geometry geometry, Precision precision) {
   Metric metric{geometry, precision, std::vector<double>(rows.columns())};
   if (is_given(geometry)) metric.precision = Precision::float64;
-  // The others change with the origin.
+  // The other geometries change with the origin, so their centre stays zero.
   if (geometry != Geometry::squared_distance && geometry != Geometry::manhattan) return metric;
   context.comm.on_root([&] {
     const double widest = find_centre(rows, metric.centre);

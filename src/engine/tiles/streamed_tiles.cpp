@@ -92,7 +92,7 @@ class StreamedTiles final : public TileSource {
  private:
   using PieceWork = std::function<void(Index, const PackedRows&, const PackedRows&, Piece)>;
 
-  /// Such rows are one piece, and their tiles are made when they are asked for.
+  /// Narrow rows are one piece, and their tiles are made when they are asked for.
   [[nodiscard]] bool is_narrow() const { return shape_.depth <= narrow_features; }
 
   Tile built_up(TilePosition at) {

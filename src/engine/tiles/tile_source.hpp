@@ -11,11 +11,11 @@
 
 namespace mmdkit {
 
-/// What a tile says of two rows.
+/// How a tile's value is computed from two rows.
 struct Metric {
   Geometry geometry = Geometry::squared_distance;
   Precision precision = Precision::float64;
-  /// Subtracted from each row. With the same centre, a pair has the same bits in any set of rows.
+  /// The centre is subtracted from each row. With the same one, a pair has the same bits in any set of rows.
   std::vector<double> centre;
 
   [[nodiscard]] PackedRows packed(Index side, Index depth, std::byte* memory = nullptr) const {
@@ -30,12 +30,12 @@ class TileSource {
   virtual ~TileSource() = default;
 
   [[nodiscard]] const Grid& grid() const { return grid_; }
-  /// The same on all ranks.
+  /// The memory that the source holds, which is the same on all ranks.
   [[nodiscard]] virtual Index held_bytes() const = 0;
   /// Whether a second pass finds the tiles ready.
   [[nodiscard]] virtual bool keeps_tiles() const { return false; }
 
-  /// This rank's rows, which travel round the ring, and the bytes of one tile row. None if they need not.
+  /// This rank's rows, which travel round the ring, and the bytes of one tile row. Empty if none must travel.
   struct Load {
     std::span<const std::byte> block;
     Index tile_bytes = 0;
@@ -50,8 +50,8 @@ class TileSource {
   /// One tile of the batch, on any thread. `column_load` is what travelled for its columns. The tile may
   /// lie in `scratch`, which has room for one in float64.
   virtual Tile tile(TilePosition at, const std::byte* column_load, std::byte* scratch) = 0;
-  /// The packed rows and columns behind such a tile. Every source of rows that have at most narrow_features
-  /// gives them, so that using them cannot make the bits depend on the memory.
+  /// The packed rows and columns behind a tile. Every source of rows that have at most narrow_features gives
+  /// them, so that using them cannot make the bits depend on the memory.
   virtual std::optional<std::array<PackedRows, 2>> narrow_rows(TilePosition /*at*/,
                                                                const std::byte* /*column_load*/) {
     return {};

@@ -1,6 +1,6 @@
 #pragma once
 
-// The three ways to the tiles of a source, among which row_tiles chooses. Making each is collective.
+// The three kinds of tile source, among which row_tiles chooses. Making each is collective.
 
 #include <memory>
 
@@ -11,19 +11,19 @@ namespace mmdkit {
 
 /// A given matrix is read batch by batch; if only the root can read, each rank is first sent its own rows.
 std::unique_ptr<TileSource> gram_tiles(const Context& context, const SourcePointer& gram);
-/// The least memory that this takes on a rank.
+/// The least memory that gram_tiles takes on a rank.
 Index gram_tile_bytes(const RowSource& gram, int ranks);
 
 /// Each rank reads and packs its own block of rows, once. With `keep`, it also keeps its tiles, unless
 /// the rows are narrow.
 std::unique_ptr<TileSource> resident_tiles(const Context& context, const RowSource& rows,
                                            const Metric& metric, bool keep);
-/// What that takes on a rank, with the blocks that visit it and without kept tiles.
+/// The memory that resident_tiles takes on a rank, with the blocks that visit it and without kept tiles.
 Index resident_bytes(const Grid& grid, const Metric& metric, int ranks);
 
-/// For rows that do not fit in memory. A square batch of b x b tiles is built up while the features of its
-/// 2 b tile rows pass by in pieces, so the memory does not grow with the data, and each value read is used
-/// in b tiles. Every rank must be able to read the source.
+/// Streams rows that do not fit in memory. A square batch of b x b tiles is built up while the features of
+/// its 2 b tile rows pass by in pieces, so the memory does not grow with the data, and each value read is
+/// used in b tiles. Every rank must be able to read the source.
 std::unique_ptr<TileSource> streamed_tiles(const Context& context, SourcePointer rows, const Metric& metric);
 Index least_streaming_bytes(const Grid& grid, const Metric& metric);
 

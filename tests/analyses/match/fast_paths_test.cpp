@@ -98,7 +98,7 @@ double fast_cost(Sample a, Sample b, const BandwidthRule& rule, bool sorted) {
 void expect_quadratic_cost(const Sample& a, const Sample& b, double sigma, const BandwidthRule& rule) {
   const double expected =
       mean_kernel(a, a, sigma) + mean_kernel(b, b, sigma) - 2.0 * mean_kernel(a, b, sigma);
-  // A tenth of the promised 1e-8.
+  // The tolerance is a tenth of the promised 1e-8.
   on_every_target(
       [&] { EXPECT_NEAR(fast_cost(a, b, rule, !rule.given), expected, 1e-9) << "sigma " << sigma; });
 }
@@ -224,7 +224,7 @@ TEST(LinePValue, IsTheSameWithTheLabelingsThatAnotherTestLeft) {
 }
 
 TEST(PooledLine, CrowdedCellsGiveTheFormsOfTheirDistinctValues) {
-  // 200 values in one cell, each in a run of 32 rows. A labeling picks the first few of each run.
+  // One interval has 200 values, each in a run of 32 rows. A labeling picks the first few of each run.
   Stream random(8, "crowded");
   Sample distinct(200);
   for (double& value : distinct) value = 0.99 * cell_width(1.0) * random.uniform();
@@ -248,7 +248,7 @@ TEST(PooledLine, CrowdedCellsGiveTheFormsOfTheirDistinctValues) {
   }
   on_every_target([&] {
     const LabelingForms forms = PooledLine(rows, 1.0, cell_width(1.0)).forms({words.data(), 200, 2, 2});
-    // The cell's interpolation is good to 2e-10.
+    // The interval's interpolation is good to 2e-10.
     EXPECT_NEAR(forms.own[1] / own, 1.0, 1e-9);
     EXPECT_NEAR(forms.with_all[1] / with_all, 1.0, 1e-9);
   });

@@ -14,12 +14,12 @@ namespace {
 
 constexpr std::size_t most_recoded_levels = 1000;
 constexpr std::size_t most_numeric_codes = 60;
-/// Of the levels that spelling does not pair, the rarer ones than this have no shares to go by.
+/// Among the levels that spelling does not pair, only this many are common enough to pair by proportion.
 constexpr std::size_t most_assigned_levels = 100;
-/// With fewer values a side, unrelated columns too often have like shares.
+/// With fewer values a side, unrelated columns too often have like proportions.
 constexpr Index values_for_shares = 50;
 
-/// Without the punctuation and spaces that exports change, and with one spelling of yes and of no.
+/// A level without the punctuation and spaces that exports change, and with one spelling of yes and of no.
 std::string level_key(std::string_view level) {
   std::string key = lower_case(level);
   std::erase_if(key, [](unsigned char letter) {
@@ -29,7 +29,7 @@ std::string level_key(std::string_view level) {
   return key == "false" ? "no" : key;
 }
 
-/// "m" and "male", "us" and "unitedstates", "1" and "yes".
+/// Whether one word is short for the other: "m" and "male", "us" and "unitedstates", "1" and "yes".
 bool abbreviates(std::string_view brief, std::string_view full) {
   if (brief.size() > full.size()) std::swap(brief, full);
   if (full == "yes") return brief == "y" || brief == "t" || brief == "1";
@@ -48,7 +48,7 @@ std::vector<double> shares_of(const LevelCounts& levels, Index count, std::size_
   return shares;
 }
 
-/// On the scale of square roots, all shares have the same sampling error.
+/// On the scale of square roots, all proportions have the same sampling error.
 double root_gap(double p, double q) { return std::pow(std::sqrt(p) - std::sqrt(q), 2); }
 
 /// Which level of B stands for each of A's.
@@ -62,7 +62,7 @@ class LevelPairing {
     pair_equal(a, b, level_key);
   }
 
-  /// Pairs the levels that are left. `bonus` is what an abbreviation is worth beside like shares.
+  /// Pairs the levels that are left. `bonus` is what an abbreviation is worth beside like proportions.
   void assign_rest(std::optional<double> bonus) {
     std::vector<Index> rows;
     std::vector<Index> columns;
@@ -77,7 +77,7 @@ class LevelPairing {
     for (Index r = 0; r < costs.rows(); ++r) {
       for (Index c = 0; c < costs.columns(); ++c) {
         const double both = p_[rows[r]] + q_[columns[c]];
-        // Less what the two cost unpaired, so that the rarest levels are those left over.
+        // What the two would cost unpaired is subtracted, so that the rarest levels are those left over.
         costs(r, c) = root_gap(p_[rows[r]], q_[columns[c]]) - both -
                       (is_short(rows[r], columns[c]) ? bonus.value_or(0.0) + 0.05 * both : 0.0);
       }
@@ -90,7 +90,7 @@ class LevelPairing {
   }
 
   [[nodiscard]] const std::vector<Index>& partners() const { return partner_; }
-  /// The share of A's cells whose level was paired by its spelling, and of those whose level is the same.
+  /// The fractions of A's cells whose level was paired by its spelling, and whose level is unchanged.
   [[nodiscard]] double spelt() const { return spelt_; }
   [[nodiscard]] double unchanged() const { return unchanged_; }
 
@@ -131,7 +131,7 @@ class LevelPairing {
   double unchanged_ = 0.0;
 };
 
-/// What the shares alone say, both in descending order and of one length. Empty if they differ.
+/// The support from two descending lists of proportions of one length, or none if they differ.
 std::optional<Support> support_of_shares(std::span<const double> p, std::span<const double> q, double noise) {
   const auto levels = static_cast<double>(p.size());
   double gap = 0.0;
@@ -143,7 +143,7 @@ std::optional<Support> support_of_shares(std::span<const double> p, std::span<co
   // The gap is noise / 4 times a chi-square, of which sorting takes away about half.
   const double tolerance = 0.002 + 0.25 * noise * (0.5 * levels + 10.0);
   if (gap > tolerance) return {};
-  // Equal shares are common among unrelated columns, and one share can agree by chance.
+  // Equal proportions are common among unrelated columns, and one proportion can agree by chance.
   if (unevenness <= tolerance) return Support::weak;
   return p.size() > 2 && unevenness > 4.0 * tolerance ? Support::strong : Support::doubtful;
 }

@@ -15,15 +15,15 @@ struct LevelCounts {
   std::vector<std::string> names;
   std::vector<Index> counts;
 
-  /// Under the equality kernel. The bag refers to this object and to the recoder.
+  /// The levels as a bag under the equality kernel. The bag refers to this object and to the recoder.
   [[nodiscard]] Bag bag(const Recoder& recoder) const;
 };
 
-/// Empty for more than 1,000 levels. Numbers count if they are whole, and have up to 60 values.
+/// Counts up to 1,000 levels, or up to 60 distinct whole numbers. Any other column gives no levels.
 LevelCounts count_levels(const Column& column);
 
-/// Pairs levels by their spelling, and the rest by their shares. Empty if that does not make the columns
-/// alike, or renames nothing. The result lacks the pair's positions.
+/// Pairs levels by their spelling, and the rest by their proportions. The result lacks the pair's positions,
+/// and is empty if the recoding does not make the columns alike, or renames nothing.
 std::optional<Conversion> try_recoding(const Attribute& a, const LevelCounts& x, const Attribute& b,
                                        const LevelCounts& y);
 

@@ -21,7 +21,7 @@ std::vector<UnitChange> inverses(std::vector<UnitChange> changes) {
   return changes;
 }
 
-/// No change comes first, so that it wins ties.
+/// The changes and their inverses, after the identity, which comes first so that it wins ties.
 std::vector<UnitChange> both_ways(const std::vector<UnitChange>& changes) {
   std::vector<UnitChange> all(1);
   for (const UnitChange units : changes) all.insert(all.end(), {units, inverse(units)});
@@ -66,7 +66,7 @@ const std::vector<UnitChange>& usual_changes(AttributeType a, AttributeType b) {
   return a == AttributeType::date ? to_numbers : to_dates;
 }
 
-/// Of the percentiles 1 to 99, which outliers do not move.
+/// The sum of |term(percent)| over the percentiles 1 to 99, which outliers do not move.
 template <typename Term>
 double percentile_sum(Term term) {
   double sum = 0.0;
@@ -84,7 +84,7 @@ struct Ties {
   }
 
   Index distinct = 0;
-  /// The share of the commonest value.
+  /// The proportion of the commonest value.
   double commonest = 0.0;
 };
 
@@ -165,7 +165,7 @@ std::optional<UnitGuess> guess_units(const Attribute& a, const Attribute& b) {
 std::optional<Conversion> try_units(const UnitGuess& guess, const Attribute& a, const NumberColumn& x,
                                     const Attribute& b, const NumberColumn& y) {
   const Index values = std::min(a.count, b.count);
-  // All costs are small where nearly all values are one.
+  // All costs are small where nearly all values are equal.
   const double close = close_cost(a, b) * std::min(1.0, 3.0 * (1.0 - Ties(a.percentiles).commonest));
   std::optional<Conversion> loose;
   const auto conversion = [](UnitChange units, const ChangedCosts& costs, Support support) {

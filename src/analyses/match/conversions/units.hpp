@@ -16,15 +16,15 @@ bool alike_in_ties(const Attribute& a, const Attribute& b);
 
 /// The changes of units that two columns' percentiles allow.
 struct UnitGuess {
-  /// The best of the usual ones.
+  /// The best of the usual changes, such as pounds to kilograms.
   std::optional<UnitChange> usual;
-  /// The ratio of the columns' sizes.
+  /// A change whose factor is the ratio of the columns' magnitudes.
   std::optional<UnitChange> estimated;
   /// The mean gap between the percentiles after the better change, in units of A's spread.
   double misfit = HUGE_VAL;
 };
 
-/// O(1), so that it can be asked of all pairs. Empty if no change comes near.
+/// Guesses in O(1), so that all pairs can be tried. There is no guess if no change comes near.
 std::optional<UnitGuess> guess_units(const Attribute& a, const Attribute& b);
 
 /// Tries a guess on all values, which must be sorted. The result lacks the pair's positions.

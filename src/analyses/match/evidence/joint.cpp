@@ -14,7 +14,7 @@ namespace mmdkit {
 namespace {
 
 constexpr Index joint_rows = 2000;
-/// The 0/1 columns that categories share. Past that, each keeps only its commonest levels.
+/// The most 0/1 columns for all categories together. Past that, each keeps only its commonest levels.
 constexpr Index joint_levels = 4096;
 
 /// Overwrites the numbers with mid-rank / N, and missing cells with the middle of that range.

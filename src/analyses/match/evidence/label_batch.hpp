@@ -13,7 +13,7 @@ namespace mmdkit {
 /// Labelings of two plain samples, as PickedRows. The first column picks all rows.
 class LabelBatch {
  public:
-  /// Draws those of the given numbers, unless it holds them already. The samples' rows may be mixed, so that
+  /// Draws the labelings of `numbers`, unless it holds them already. The samples' rows may be mixed, so
   /// `observed` stands for number 0. Every call on one batch must have labelings of the same seed and count.
   PickedRows fill(const Design& design, const Labelings& labelings, Range numbers, LabelBits observed,
                   LocalWork& work);
@@ -23,8 +23,8 @@ class LabelBatch {
   std::vector<std::uint32_t> words_;
 };
 
-/// Tests of equally many rows meet the same labelings, and drawing those costs more than using them. So a
-/// test leaves its batch to the next one of the analysis. Safe on any thread.
+/// Batches that one test leaves to the next of the analysis, on any thread. Tests of equally many rows meet
+/// the same labelings, and drawing those costs more than using them.
 class SpareBatches {
  public:
   LabelBatch take();

@@ -7,7 +7,7 @@ namespace mmdkit {
 namespace {
 
 constexpr Index batch_bytes = Index{32} << 20;
-/// Not 1,024, at which all words of a labeling would compete for one set of the cache.
+/// The limit avoids 1,024, at which all words of a labeling would compete for one set of the cache.
 constexpr Index most_in_batch = 1008;
 
 }  // namespace

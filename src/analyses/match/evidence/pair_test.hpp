@@ -22,8 +22,8 @@ struct PooledSample {
   Index scratch_per_labeling = 0;
 };
 
-/// The permutation test of the unbiased MMD^2, by enumeration where there are few labelings. Empty if a
-/// sample has fewer than two rows, or without permutations.
+/// The permutation p-value of the unbiased MMD^2, by enumeration where there are few labelings. There is none
+/// without permutations, or if a sample has fewer than two rows.
 ///
 /// `enough` is the DrawPlan's `enough_reached`. `alone` has one rank and no journal, as in a task.
 std::optional<double> pair_p_value(const PooledSample& pooled, const PermutationOptions& options,
@@ -31,12 +31,12 @@ std::optional<double> pair_p_value(const PooledSample& pooled, const Permutation
                                    SpareBatches* spares = nullptr);
 
 /// The permutation test between two samples of numbers, in any order, under the Gaussian kernel. Each
-/// labeling is summarised on the pooled sample's cells, so it costs O(rows), not O(rows^2).
+/// labeling is summarised on the pooled sample's intervals, so it costs O(rows), not O(rows^2).
 std::optional<double> line_p_value(std::span<const double> a, std::span<const double> b, double sigma,
                                    const PermutationOptions& options, const Context& alone = {},
                                    SpareBatches* spares = nullptr);
 
-/// The most that either takes for a pooled sample of so many rows.
+/// The most memory that pair_p_value or line_p_value takes for a pooled sample of so many rows.
 Index pair_test_bytes(Index rows, Index permutations);
 
 }  // namespace mmdkit

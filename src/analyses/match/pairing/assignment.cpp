@@ -5,8 +5,8 @@
 namespace mmdkit {
 namespace {
 
-/// For no more rows than columns. The prices keep every reduced cost, cost - row price - column price, at 0
-/// for assigned pairs and no less for the others, so that Dijkstra's search applies.
+/// Solves an assignment of no more rows than columns. The prices (dual variables) keep every reduced cost,
+/// cost - row price - column price, at 0 for assigned pairs and no less for others, as Dijkstra needs.
 class Solver {
  public:
   explicit Solver(MatrixView costs)

@@ -19,7 +19,7 @@ inline double sampling_noise(const Attribute& a, const Attribute& b) {
 /// The default of --max-cost.
 inline double usual_cap(const Attribute& a, const Attribute& b) { return 0.1 + sampling_noise(a, b); }
 
-/// What two samples of one distribution hardly ever exceed.
+/// The cost that two samples of one distribution hardly ever exceed.
 inline double close_cost(const Attribute& a, const Attribute& b) {
   return 0.002 + 3.0 * sampling_noise(a, b);
 }
@@ -36,7 +36,7 @@ enum class Support {
 struct Conversion : AttributePair {
   Support support = Support::weak;
   UnitChange units;
-  /// For a recoding: the levels that correspond.
+  /// The levels that correspond, if the conversion is a recoding.
   std::vector<std::string> levels_a;
   std::vector<std::string> levels_b;
 

@@ -24,7 +24,7 @@ std::vector<Index> unpaired(const std::vector<Attribute>& attributes) {
   return positions;
 }
 
-/// Gives rows their namesakes wherever an exchange of partners leaves the total as it is.
+/// Gives each row the column of its own name wherever an exchange of partners leaves the total as it is.
 void prefer_namesakes(MatrixView costs, const std::vector<Index>& namesake, std::vector<Index>& column_of) {
   std::vector<Index> row_of(costs.columns, unassigned);
   for (Index row = 0; row < costs.rows; ++row) {
@@ -232,7 +232,7 @@ class Pairing {
 };
 
 /// Where most pairs are as close as two samples of one column, and some columns are left over or converted, a
-/// far costlier pair may be two strangers that lack their partners.
+/// far costlier pair may be two unrelated columns that lack their partners.
 void doubt_loose_matches(MatchResult& result) {
   const auto is_loose = [&](const Match& match) {
     return match.cost > std::max(0.01, close_cost(result.a[match.a], result.b[match.b]));

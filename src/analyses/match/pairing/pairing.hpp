@@ -28,14 +28,14 @@ inline bool has_close_rival(const MatchResult& result, const Match& match) {
 
 /// The context that is left once room is set aside for the costs of a x b pairs. Throws if there is none.
 Context holding_costs(const Context& context, Index a, Index b);
-/// The plan of a matching of so many attributes, with only their costs.
+/// The memory plan for the costs of a x b attributes, without their data.
 MemoryPlan pairing_memory(Index a, Index b);
 
 /// What the columns' values say besides their costs.
 struct PairingHints {
   /// Pairs that are taken before all others but the pins.
   std::vector<Match> settled;
-  /// Whether a pair under the default cap can be a match. Empty allows all.
+  /// Whether a pair under the default cap can be a match. Without this function, all can.
   std::function<bool(Index, Index)> plausible;
 };
 
@@ -46,12 +46,12 @@ struct PairingHints {
 void take_plain_matches(MatchResult& result, const Constraints& constraints, std::optional<double> max_cost,
                         const PairingHints& hints = {});
 
-/// Then pairs the attributes that are left: by conversions, the best supported first, and at last with no
-/// cap. Fills in the rivals of all pairs, the candidates and the total.
+/// Pairs the attributes that take_plain_matches left: by conversions, the best supported first, and at last
+/// with no cap. Fills in the runners-up of all pairs, the candidates and the total.
 void complete_pairs(MatchResult& result, const Constraints& constraints,
                     std::span<const Conversion> conversions, Log& log);
 
-/// Both steps, where nothing can be converted.
+/// Takes the plain matches and completes the pairs, for attributes that cannot be converted.
 inline void choose_pairs(MatchResult& result, const Constraints& constraints, std::optional<double> max_cost,
                          Log& log) {
   take_plain_matches(result, constraints, max_cost);

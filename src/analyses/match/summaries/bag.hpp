@@ -17,13 +17,13 @@ struct SparseEntry {
   double value = 0.0;
 };
 
-/// In ascending order of distinct keys.
+/// A sparse vector's entries are in ascending order of distinct keys.
 using SparseVector = std::vector<SparseEntry>;
 
 /// How often each key occurs, scaled to the given length.
 SparseVector scaled_counts(std::vector<std::uint64_t> keys, double length = 1.0);
 
-/// For the equality kernel.
+/// A level's indicator vector, whose dot products are the equality kernel.
 SparseVector level_vector(std::string_view level);
 
 /// The counts of all runs of one, two and three characters in UTF-8 text. Its start and end count as

@@ -11,7 +11,7 @@ inline constexpr Index most_common_levels = 12;
 /// column must outlive the bag.
 Bag bag_of(const Column& column, std::span<const std::int32_t> codes, bool as_text);
 
-/// A column of categories or text, made ready for comparing. The column must outlive it.
+/// A column of categories or text, made ready for comparing. The column must outlive this object.
 class LevelColumn {
  public:
   LevelColumn() = default;

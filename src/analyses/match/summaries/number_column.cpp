@@ -14,7 +14,7 @@ namespace {
 
 static_assert(median_rows <= median_gap_capacity);
 
-/// The turn of the last value that joins the sample of two columns.
+/// The place in the shuffle of the last value that joins the sample of two columns.
 Index last_turn(std::span<const Index> a, std::span<const Index> b) {
   if (std::ssize(a) + std::ssize(b) <= median_rows) return std::numeric_limits<Index>::max();
   Index from_a = median_rows - std::ssize(b);

@@ -13,7 +13,7 @@ namespace mmdkit {
 /// thousand values that a pair of columns has in that shuffle are a sample that is blind to the tables.
 struct RowDraws {
   std::vector<Index> rows;
-  /// Ascending: the place of each of those rows in the shuffle.
+  /// The place of each of those rows in the shuffle, ascending.
   std::vector<Index> turns;
 };
 
@@ -28,14 +28,14 @@ class NumberColumn {
 
   [[nodiscard]] const Extent& extent() const { return extent_; }
   [[nodiscard]] std::span<const double> values() const { return values_; }
-  /// Of up to 1,000 evenly spaced values.
+  /// The percentiles 0, 1, ..., 100, estimated from up to 1,000 evenly spaced values.
   [[nodiscard]] std::vector<double> percentiles() const;
 
   /// Changes the values to (x - centre) / scale and returns those two: the mean and standard deviation, with
   /// far outliers drawn in.
   std::pair<double, double> standardise();
 
-  /// See line_summary.hpp. May sort the values.
+  /// The column as a few weighted points, as line_summary.hpp describes. It may sort the values.
   PointSet summarise(double cell_width);
 
   friend double pair_median(const NumberColumn& a, const NumberColumn& b);
@@ -51,12 +51,12 @@ class NumberColumn {
   std::span<double> values_;
   Extent extent_;
   bool sorted_ = false;
-  /// The first thousand values in the shuffle by value, and their turns in order.
+  /// The first thousand values in the shuffle, sorted by value, and their places in it, ascending.
   std::vector<Drawn> sample_;
   std::vector<Index> turns_;
 };
 
-/// Below this, a cell of the line has no room for its nodes.
+/// Below this bandwidth, an interval of the line has no room for its nodes.
 inline constexpr double least_bandwidth = 1e-300;
 
 /// The median of the non-zero distances within a blind sample of the pooled values, or 1 if all are equal.

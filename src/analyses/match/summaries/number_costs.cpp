@@ -29,7 +29,7 @@ std::vector<PointSet> summarise_all(const Context& context, const std::vector<Nu
   return context.comm.concatenate(std::move(summaries));
 }
 
-/// The pairs whose bandwidths call for one width of cells: for each column of A, its partners in B.
+/// The pairs whose bandwidths call for one width of intervals: for each column of A, its partners in B.
 using Octave = std::map<Index, std::vector<std::int32_t>>;
 
 /// Replaces the pairs' bandwidths by their costs. Only one octave's summaries are held at a time, since a
@@ -61,7 +61,7 @@ void fill_octave(const Context& context, const NumberBlock& block, double width,
   }
 }
 
-/// Collective. Sets the cells by cells_of_row(i).
+/// Collective. Sets each row i of the matrix to row_of(i).
 void fill_rows(const Context& context, const std::string& name, Matrix& cells,
                const std::function<Row(Index)>& cells_of_row) {
   const std::vector<Row> rows =
@@ -86,7 +86,7 @@ void fill_at_own_bandwidths(const Context& context, const NumberBlock& block, Ma
 /// The points of many summaries, which mostly are the same nodes.
 struct PooledPoints {
   std::vector<double> positions;
-  /// For each summary, where its points are among those.
+  /// For each summary, where its points are among `positions`.
   std::vector<std::vector<Index>> places;
 
   PooledPoints(const std::vector<PointSet>& summaries, int threads) : places(summaries.size()) {

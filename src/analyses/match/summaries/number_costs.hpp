@@ -10,7 +10,7 @@
 namespace mmdkit {
 
 struct BandwidthRule {
-  /// When empty, each pair's own median, but no less than `least`.
+  /// The bandwidth of all pairs. When empty, each has its own median, but no less than `least`.
   std::optional<double> given;
   double least = 0.0;
 

@@ -10,7 +10,7 @@ namespace mmdkit {
 namespace {
 
 /// Collective. Sends the root's report to all ranks, which lack its warnings and what it read alone.
-void share_with_all(const Communicator& comm, Report& report) {
+void broadcast_report(const Communicator& comm, Report& report) {
   if (comm.size() == 1) return;
   std::string json = comm.is_root() ? report.json() : "";
   comm.broadcast(json);
@@ -29,7 +29,7 @@ Report run_guarded(std::string_view command, const std::vector<Setting>& options
     run_call(resources, [&](Context context) {
       context.read_guard = guard;
       report = run(command, options, inputs, context, delivery);
-      share_with_all(context.comm, report);
+      broadcast_report(context.comm, report);
     });
   } catch (const std::exception&) {
     throw as_error(std::current_exception());

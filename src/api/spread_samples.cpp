@@ -9,7 +9,7 @@
 namespace mmdkit {
 namespace {
 
-constexpr Index cell_bytes = sizeof(double);
+constexpr Index value_bytes = sizeof(double);
 
 }  // namespace
 
@@ -38,18 +38,18 @@ Data spread_data(const Communicator& comm, const std::string& name, const Sample
     }
   });
 
-  const SpreadBytes bytes(comm, matrix.rows * columns * cell_bytes, [=](Index at, std::span<std::byte> out) {
-    Index i = at / cell_bytes / columns;
-    Index j = at / cell_bytes % columns;
-    for (Index to = 0; to < std::ssize(out); to += cell_bytes) {
-      std::memcpy(&out[to], &values[i * matrix.row_step + j * matrix.column_step], cell_bytes);
+  const SpreadBytes bytes(comm, matrix.rows * columns * value_bytes, [=](Index at, std::span<std::byte> out) {
+    Index i = at / value_bytes / columns;
+    Index j = at / value_bytes % columns;
+    for (Index to = 0; to < std::ssize(out); to += value_bytes) {
+      std::memcpy(&out[to], &values[i * matrix.row_step + j * matrix.column_step], value_bytes);
       if (++j < columns) continue;
       j = 0;
       ++i;
     }
   });
   data.matrix = StreamedMatrix{comm.sum(matrix.rows), columns, [=](Index row, Index count, double* out) {
-                                 bytes.read(row * columns * cell_bytes,
+                                 bytes.read(row * columns * value_bytes,
                                             std::as_writable_bytes(std::span(out, count * columns)));
                                }};
   return data;
@@ -93,8 +93,8 @@ std::vector<double> callers_row_sums(const Communicator& comm, std::vector<doubl
   std::vector<double> own;
   comm.all_or_none([&] {
     own.resize(x.rows() + y.rows());
-    all.read(first_x * cell_bytes, std::as_writable_bytes(std::span(own).first(x.rows())));
-    all.read(first_y * cell_bytes, std::as_writable_bytes(std::span(own).last(y.rows())));
+    all.read(first_x * value_bytes, std::as_writable_bytes(std::span(own).first(x.rows())));
+    all.read(first_y * value_bytes, std::as_writable_bytes(std::span(own).last(y.rows())));
   });
   return own;
 }

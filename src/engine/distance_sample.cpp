@@ -68,15 +68,15 @@ std::vector<Index> rows_unlike(const Context& context, const RowSource& rows, In
 
 }  // namespace
 
-double DistanceSample::quantile(double share) {
+double DistanceSample::quantile(double probability) {
   if (empty()) return 1.0;
-  if (known_quantiles_.contains(share)) return known_quantiles_[share];
-  const double position = share * static_cast<double>(squared_.size() - 1);
+  if (known_quantiles_.contains(probability)) return known_quantiles_[probability];
+  const double position = probability * static_cast<double>(squared_.size() - 1);
   const double weight = position - std::floor(position);
   const auto below = squared_.begin() + static_cast<Index>(position);
   std::nth_element(squared_.begin(), below, squared_.end());
   const double above = weight == 0.0 ? *below : *std::min_element(below + 1, squared_.end());
-  return known_quantiles_[share] = std::lerp(std::sqrt(*below), std::sqrt(above), weight);
+  return known_quantiles_[probability] = std::lerp(std::sqrt(*below), std::sqrt(above), weight);
 }
 
 DistanceSample sample_distances(const Context& context, const SourcePointer& rows, const Metric& metric,

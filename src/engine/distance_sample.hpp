@@ -21,7 +21,7 @@ class DistanceSample {
   [[nodiscard]] bool empty() const { return squared_.empty(); }
   /// A quantile of the distances, or 1 if there are none. It is interpolated linearly between order
   /// statistics, so that a median is the mean of the middle two.
-  double quantile(double share);
+  double quantile(double probability);
 
  private:
   std::vector<double> squared_;

@@ -39,12 +39,12 @@ Index Communicator::agree(Index value, const std::optional<Error>& failure, bool
   transport_->max(votes);
   if (votes[1] == 0) return votes[0];
 
-  const auto speaker = static_cast<int>((2 * Index{size_} - votes[1]) % size_);
+  const auto failed_rank = static_cast<int>((2 * Index{size_} - votes[1]) % size_);
   std::string message = failure ? failure->what() : "";
   std::array<Index, 2> head{failure ? static_cast<Index>(failure->status()) : 0, std::ssize(message)};
-  transport_->broadcast(std::as_writable_bytes(std::span(head)), speaker);
+  transport_->broadcast(std::as_writable_bytes(std::span(head)), failed_rank);
   message.resize(head[1]);
-  transport_->broadcast(std::as_writable_bytes(std::span(message)), speaker);
+  transport_->broadcast(std::as_writable_bytes(std::span(message)), failed_rank);
   const auto status = static_cast<Status>(head[0]);
   if (votes[1] > size_) throw RankHasLeft{{status, message}};
   throw Error(status, message);

@@ -30,7 +30,7 @@ struct Placement {
 };
 
 /// This rank among those of its node.
-struct Neighbourhood {
+struct NodeLayout {
   Index own_cpus = 0;
   Index ranks = 0;
   /// The number, threads and CPUs of the ranks that may run on this rank's CPUs, itself included.
@@ -39,12 +39,12 @@ struct Neighbourhood {
   Index shared_cpus = 0;
 };
 
-Neighbourhood look_around(const Communicator& comm, int threads = 0) {
+NodeLayout node_layout(const Communicator& comm, int threads = 0) {
   const cpu_set_t cpus = usable_cpus();
   Placement own{.cpu_bits = std::bit_cast<decltype(own.cpu_bits)>(cpus), .threads = threads};
   gethostname(own.host.data(), own.host.size() - 1);
 
-  Neighbourhood node{.own_cpus = std::max(1, CPU_COUNT(&cpus))};
+  NodeLayout node{.own_cpus = std::max(1, CPU_COUNT(&cpus))};
   cpu_set_t shared = cpus;
   for (const Placement& other : comm.all_gather(own)) {
     if (other.host != own.host) continue;
@@ -102,7 +102,7 @@ bool bound_by_mpirun(Index own_cpus) {
          CPU_COUNT(&cpus) > own_cpus;
 }
 
-std::string cpu_mistake(const Neighbourhood& node, int threads) {
+std::string cpu_mistake(const NodeLayout& node, int threads) {
   const Index machine_cpus = sysconf(_SC_NPROCESSORS_ONLN);
   const bool is_bound = node.own_cpus < machine_cpus;
   if (is_bound && threads > node.own_cpus) {
@@ -160,7 +160,7 @@ const CgroupLimits& own_limits() {
 }  // namespace
 
 int default_threads(const Communicator& comm) {
-  const Neighbourhood node = look_around(comm);
+  const NodeLayout node = node_layout(comm);
   if (const Index asked = positive_variable("OMP_NUM_THREADS"))
     return static_cast<int>(std::min<Index>(asked, 1024));
   Index threads = node.own_cpus / std::max<Index>(1, node.sharers);
@@ -171,7 +171,7 @@ int default_threads(const Communicator& comm) {
 }
 
 Index default_memory_bytes(const Communicator& comm) {
-  const Index ranks = look_around(comm).ranks;
+  const Index ranks = node_layout(comm).ranks;
   Index bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 4 * 3 / ranks;
   if (const Index allocated = slurm_bytes_per_rank(ranks)) bytes = std::min(bytes, usable_part(allocated));
   if (const auto limit = own_limits().memory_bytes) bytes = std::min(bytes, usable_part(*limit / ranks));
@@ -179,16 +179,16 @@ Index default_memory_bytes(const Communicator& comm) {
 }
 
 void unpin_crowded_threads(const Communicator& comm, int threads) {
-  if (pinning_crowds(look_around(comm).sharers > 1)) unpin_threads(threads);
+  if (pinning_crowds(node_layout(comm).sharers > 1)) unpin_threads(threads);
 }
 
-Index most_ranks_on_a_node(const Communicator& comm) { return comm.max(look_around(comm).ranks); }
+Index most_ranks_on_a_node(const Communicator& comm) { return comm.max(node_layout(comm).ranks); }
 
 Index allocation_for(Index memory_bytes) { return divide_up(memory_bytes + overhead_bytes, 9) * 10; }
 
 std::vector<std::string> launch_mistakes(const Communicator& comm, int threads) {
   // The ranks of a job are mostly placed alike, so the first that has a complaint speaks for all.
-  const std::vector<std::string> by_rank = comm.all_gather(cpu_mistake(look_around(comm, threads), threads));
+  const std::vector<std::string> by_rank = comm.all_gather(cpu_mistake(node_layout(comm, threads), threads));
   const auto first = std::ranges::find_if_not(by_rank, &std::string::empty);
   std::vector<std::string> mistakes{joining_mistake(comm), first == by_rank.end() ? "" : *first};
   std::erase(mistakes, "");

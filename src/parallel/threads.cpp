@@ -15,7 +15,7 @@ namespace mmdkit {
 namespace {
 
 /// Counts the threads of a team that have run out of items.
-class Finishers {
+class TeamBarrier {
  public:
   /// Thread 0 stays until all have come, and returns what `waiting` has thrown meanwhile.
   std::exception_ptr arrive(const std::function<void()>& waiting) {
@@ -75,11 +75,11 @@ Index parallel_for_a_while(int threads, Index count, double seconds,
   if (threads == 1 || count <= 1) {
     take_items(0);
   } else {
-    Finishers finishers;
-#pragma omp parallel num_threads(threads) default(none) shared(take_items, waiting, finishers, failure)
+    TeamBarrier barrier;
+#pragma omp parallel num_threads(threads) default(none) shared(take_items, waiting, barrier, failure)
     {
       take_items(omp_get_thread_num());
-      if (const std::exception_ptr thrown = waiting ? finishers.arrive(waiting) : nullptr) {
+      if (const std::exception_ptr thrown = waiting ? barrier.arrive(waiting) : nullptr) {
 #pragma omp critical(mmdkit_failure)
         failure = thrown;
       }
@@ -104,9 +104,9 @@ cpu_set_t usable_cpus() {
 bool pinning_crowds(bool cpus_are_shared) {
   const omp_proc_bind_t policy = omp_get_proc_bind();
   if (policy == omp_proc_bind_false) return false;
-  const bool spreads =
+  const bool keeps_apart =
       policy == omp_proc_bind_true || policy == omp_proc_bind_close || policy == omp_proc_bind_spread;
-  return cpus_are_shared || !spreads;
+  return cpus_are_shared || !keeps_apart;
 }
 
 void unpin_threads(int threads) {

@@ -19,16 +19,16 @@ void for_each_piece(std::span<Byte> memory, Action action) {
     action(memory.data() + at, static_cast<int>(std::min(piece_bytes, std::ssize(memory) - at)));
 }
 
-enum Tag { message_tag, question_tag, answer_tag };
+enum Tag { message_tag, read_tag, answer_tag };
 
 /// Serves peers' reads of the bytes that this rank offers. One-sided MPI would do the same, but its windows
 /// must be freed by all ranks together, even after one has failed.
-class Desk {
+class ReadServer {
  public:
   /// A read names an offer, the first byte and the number of bytes.
-  using Question = std::array<Index, 3>;
+  using Read = std::array<Index, 3>;
 
-  explicit Desk(Index& bytes_sent) : bytes_sent_(bytes_sent) {}
+  explicit ReadServer(Index& bytes_sent) : bytes_sent_(bytes_sent) {}
 
   /// Once it is open no MPI call may block, since a peer may need an answer before it makes the matching one.
   [[nodiscard]] bool is_open() const { return is_open_; }
@@ -40,15 +40,15 @@ class Desk {
     return std::ssize(offers_) - 1;
   }
 
-  void answer(MPI_Comm comm) {
+  void serve(MPI_Comm comm) {
     while (is_open_) {
       int is_asked = 0;
       MPI_Status status;
-      MPI_Iprobe(MPI_ANY_SOURCE, question_tag, comm, &is_asked, &status);
+      MPI_Iprobe(MPI_ANY_SOURCE, read_tag, comm, &is_asked, &status);
       if (is_asked == 0) return;
-      Question question{};
-      MPI_Recv(question.data(), 3, MPI_INT64_T, status.MPI_SOURCE, question_tag, comm, MPI_STATUS_IGNORE);
-      const auto [offer, first, count] = question;
+      Read read{};
+      MPI_Recv(read.data(), 3, MPI_INT64_T, status.MPI_SOURCE, read_tag, comm, MPI_STATUS_IGNORE);
+      const auto [offer, first, count] = read;
       offers_[offer](first, std::span(answer_).first(count));
       // The peer posted its receive before it asked.
       MPI_Send(answer_.data(), static_cast<int>(count), MPI_BYTE, status.MPI_SOURCE, answer_tag, comm);
@@ -60,7 +60,7 @@ class Desk {
     const auto count = static_cast<int>(requests.size());
     if (!is_open_) MPI_Waitall(count, requests.data(), MPI_STATUSES_IGNORE);
     for (int finished = 0; is_open_ && finished == 0;) {
-      answer(comm);
+      serve(comm);
       MPI_Testall(count, requests.data(), &finished, MPI_STATUSES_IGNORE);
     }
   }
@@ -74,8 +74,8 @@ class Desk {
 
 class MpiRequests final : public Transport::Requests {
  public:
-  MpiRequests(MPI_Comm comm, Desk& desk) : comm_(comm), desk_(desk) {}
-  ~MpiRequests() override { desk_.wait(comm_, all_); }
+  MpiRequests(MPI_Comm comm, ReadServer& server) : comm_(comm), server_(server) {}
+  ~MpiRequests() override { server_.wait(comm_, all_); }
 
   void send(std::span<const std::byte> memory, int to) override {
     for_each_piece(memory, [&](const std::byte* data, int count) {
@@ -98,7 +98,7 @@ class MpiRequests final : public Transport::Requests {
 
  private:
   MPI_Comm comm_;
-  Desk& desk_;
+  ReadServer& server_;
   std::vector<MPI_Request> all_;
 };
 
@@ -136,34 +136,36 @@ class MpiTransport final : public Transport {
     collective(MPI_Gather, MPI_Igather, &value, 1, MPI_INT64_T, all.data(), 1, MPI_INT64_T, 0);
   }
 
-  std::unique_ptr<Requests> start_requests() override { return std::make_unique<MpiRequests>(comm_, desk_); }
-
-  Index offer(const Offer& copy) override { return desk_.add(copy); }
-
-  void ask(int peer, Index offer, Index first, std::span<std::byte> out) override {
-    const Desk::Question question{offer, first, std::ssize(out)};
-    std::array<MPI_Request, 2> requests{};
-    MPI_Irecv(out.data(), static_cast<int>(out.size()), MPI_BYTE, peer, answer_tag, comm_, &requests[0]);
-    MPI_Isend(question.data(), 3, MPI_INT64_T, peer, question_tag, comm_, &requests[1]);
-    desk_.wait(comm_, requests);
+  std::unique_ptr<Requests> start_requests() override {
+    return std::make_unique<MpiRequests>(comm_, server_);
   }
 
-  void answer_questions() override { desk_.answer(comm_); }
+  Index offer(const Offer& copy) override { return server_.add(copy); }
+
+  void ask(int peer, Index offer, Index first, std::span<std::byte> out) override {
+    const ReadServer::Read read{offer, first, std::ssize(out)};
+    std::array<MPI_Request, 2> requests{};
+    MPI_Irecv(out.data(), static_cast<int>(out.size()), MPI_BYTE, peer, answer_tag, comm_, &requests[0]);
+    MPI_Isend(read.data(), 3, MPI_INT64_T, peer, read_tag, comm_, &requests[1]);
+    server_.wait(comm_, requests);
+  }
+
+  void answer_questions() override { server_.serve(comm_); }
 
  private:
   template <typename Blocking, typename Starting, typename... T>
   void collective(Blocking blocking, Starting starting, T... arguments) {
-    if (!desk_.is_open()) {
+    if (!server_.is_open()) {
       blocking(arguments..., comm_);
       return;
     }
     MPI_Request request = MPI_REQUEST_NULL;
     starting(arguments..., comm_, &request);
-    desk_.wait(comm_, {&request, 1});
+    server_.wait(comm_, {&request, 1});
   }
 
   MPI_Comm comm_ = MPI_COMM_NULL;
-  Desk desk_{bytes_sent};
+  ReadServer server_{bytes_sent};
 };
 
 }  // namespace

@@ -25,9 +25,9 @@ std::vector<Index> Classes::shuffled(Stream random) const {
   std::vector<Index> members(items());
   std::vector<Index> order(items());
   for (Index item = 0; item < items(); ++item) {
-    Index* const fellows = &members[starts[of[item]]];
-    fellows[seen[of[item]]] = item;
-    const Index other = fellows[random.below(++seen[of[item]])];
+    Index* const own_class = &members[starts[of[item]]];
+    own_class[seen[of[item]]] = item;
+    const Index other = own_class[random.below(++seen[of[item]])];
     order[item] = order[other];
     order[other] = item;
   }

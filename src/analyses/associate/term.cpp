@@ -41,12 +41,14 @@ TermColumns::TermColumns(const Term& term, std::vector<double> values, bool line
 std::vector<double> TermColumns::operator[](Index column) const {
   std::vector<double> values = values_;
   // A truncated cubic from the knot on. The difference of two is straight at the last knot, which is 1.
-  const auto bend = [](double x, double knot) { return std::pow(std::max(x - knot, 0.0), 3) / (1.0 - knot); };
+  const auto cubic = [](double x, double knot) {
+    return std::pow(std::max(x - knot, 0.0), 3) / (1.0 - knot);
+  };
   for (double& x : values) {
     if (is_category_) {
       x = x == static_cast<double>(column + 1) ? 1.0 : 0.0;
     } else if (column > 0) {
-      x = bend(x, knots_[column - 1]) - bend(x, knots_[spline_columns - 1]);
+      x = cubic(x, knots_[column - 1]) - cubic(x, knots_[spline_columns - 1]);
     }
   }
   return values;

@@ -14,13 +14,13 @@ namespace {
 /// The most bins on each axis that leave the grid at most n^0.8 boxes, but at least 2.
 Index bins_per_axis(Index sample_size, Index features) {
   const auto root = [](double value, double power) { return std::floor(std::pow(value, power) + 1e-9); };
-  const double cells = root(static_cast<double>(sample_size), 0.8);
-  return std::max<Index>(2, static_cast<Index>(root(cells, 1.0 / static_cast<double>(features))));
+  const double boxes = root(static_cast<double>(sample_size), 0.8);
+  return std::max<Index>(2, static_cast<Index>(root(boxes, 1.0 / static_cast<double>(features))));
 }
 
 /// The number of each row's box among all bins^d.
-std::vector<Index> grid_cells(MatrixView rows, Index bins) {
-  std::vector<Index> cells(rows.rows);
+std::vector<Index> grid_boxes(MatrixView rows, Index bins) {
+  std::vector<Index> boxes(rows.rows);
   for (Index j = 0; j < rows.columns; ++j) {
     double low = HUGE_VAL;
     double high = -HUGE_VAL;
@@ -30,10 +30,10 @@ std::vector<Index> grid_cells(MatrixView rows, Index bins) {
     }
     for (Index i = 0; i < rows.rows && high > low; ++i) {
       const auto bin = static_cast<Index>((rows(i, j) - low) * static_cast<double>(bins) / (high - low));
-      cells[i] = cells[i] * bins + std::min(bin, bins - 1);
+      boxes[i] = boxes[i] * bins + std::min(bin, bins - 1);
     }
   }
-  return cells;
+  return boxes;
 }
 
 /// For each row all the others, nearest first.
@@ -92,27 +92,27 @@ LabelStatistic kolmogorov_smirnov(std::span<const double> values) {
 
 LabelStatistic biau_gyorfi(MatrixView rows, Index sample_size, Log& log) {
   const Index bins = bins_per_axis(sample_size, rows.columns);
-  std::vector<Index> cell_of = grid_cells(rows, bins);
+  std::vector<Index> box_of = grid_boxes(rows, bins);
   std::map<Index, Index> numbers;
-  for (Index& cell : cell_of) cell = numbers.try_emplace(cell, std::ssize(numbers)).first->second;
-  const Index cells = std::ssize(numbers);
-  if (5 * cells > 4 * rows.rows) {
+  for (Index& box : box_of) box = numbers.try_emplace(box, std::ssize(numbers)).first->second;
+  const Index boxes = std::ssize(numbers);
+  if (5 * boxes > 4 * rows.rows) {
     log.warn(
         "most rows are alone in their cell of the grid, so the Biau-Gyorfi test has little power; use fewer "
         "features, or --method mmd");
   }
-  LabelStatistic statistic{[cell_of = std::move(cell_of), cells](Sides in_x) {
-    const Index count = std::ssize(cell_of);
+  LabelStatistic statistic{[box_of = std::move(box_of), boxes](Sides in_x) {
+    const Index count = std::ssize(box_of);
     const Index m = count_x(in_x);
-    std::vector<Index> excess(cells);
-    for (Index row = 0; row < count; ++row) excess[cell_of[row]] += in_x[row] * count - m;
+    std::vector<Index> excess(boxes);
+    for (Index row = 0; row < count; ++row) excess[box_of[row]] += in_x[row] * count - m;
     Index sum = 0;
     for (const Index part : excess) sum += std::abs(part);
     return static_cast<double>(sum) / static_cast<double>(m * (count - m));
   }};
   statistic.details = [=](double /*observed*/) {
     return std::vector<Detail>{{"bins_per_axis", static_cast<double>(bins)},
-                               {"cells_in_use", static_cast<double>(cells)}};
+                               {"cells_in_use", static_cast<double>(boxes)}};
   };
   return statistic;
 }

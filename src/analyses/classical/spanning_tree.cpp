@@ -46,7 +46,7 @@ struct Rooted {
   std::vector<std::pair<Index, double>> depth;
 };
 
-Rooted hang(const Tree& tree, const Neighbourhood& rows, Index root) {
+Rooted rooted_at(const Tree& tree, const Neighbourhood& rows, Index root) {
   Rooted rooted{
       {root}, std::vector<Index>(tree.size(), -1), std::vector<std::pair<Index, double>>(tree.size())};
   for (std::size_t next = 0; next < rooted.order.size(); ++next) {
@@ -64,9 +64,10 @@ Rooted hang(const Tree& tree, const Neighbourhood& rows, Index root) {
 
 /// The rows in preorder from one end of the tree's longest path, with the shallowest subtrees first.
 std::vector<Index> height_directed_preorder(const Tree& tree, const Neighbourhood& rows) {
-  const Rooted trial = hang(tree, rows, std::ranges::min_element(rows.precedence) - rows.precedence.begin());
+  const Rooted trial =
+      rooted_at(tree, rows, std::ranges::min_element(rows.precedence) - rows.precedence.begin());
   const Index root = std::ranges::max(trial.order, {}, [&](Index row) { return trial.depth[row]; });
-  const Rooted rooted = hang(tree, rows, root);
+  const Rooted rooted = rooted_at(tree, rows, root);
   std::vector<Index> height(tree.size());
   for (auto row = rooted.order.rbegin(); *row != root; ++row)
     height[rooted.parent[*row]] = std::max(height[rooted.parent[*row]], height[*row] + 1);
@@ -103,7 +104,7 @@ std::vector<Detail> runs_as_normal(double runs, double m, double count, double a
 
 LabelStatistic wolf_runs(const Neighbourhood& rows, Index m) {
   const Tree tree = spanning_tree(rows);
-  LabelStatistic statistic{[parent = hang(tree, rows, 0).parent](Sides in_x) {
+  LabelStatistic statistic{[parent = rooted_at(tree, rows, 0).parent](Sides in_x) {
     Index runs = 1;
     for (Index row = 1; row < std::ssize(parent); ++row) runs += in_x[row] ^ in_x[parent[row]];
     return -static_cast<double>(runs);

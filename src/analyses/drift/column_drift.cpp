@@ -66,12 +66,12 @@ bool follows(const ColumnSide& earlier, const ColumnSide& later) {
 /// The equality kernel hardly sees a rare level, so one that a table lacks gets Fisher's test, with
 /// Bonferroni's correction. Which levels are tested depends on their pooled counts alone.
 double own_levels_p_value(const std::vector<PooledLevel>& levels, Index m, Index n, double alpha) {
-  const double smaller_share = static_cast<double>(std::min(m, n)) / static_cast<double>(m + n);
+  const double smaller_fraction = static_cast<double>(std::min(m, n)) / static_cast<double>(m + n);
   Index tested = 0;
   double least = 1.0;
   for (const PooledLevel& level : levels) {
     const auto [x, y] = level.counts;
-    const bool could_show = std::pow(smaller_share, static_cast<double>(x + y)) <= alpha / 100;
+    const bool could_show = std::pow(smaller_fraction, static_cast<double>(x + y)) <= alpha / 100;
     if (20 * (x + y) > m + n || !could_show) continue;
     ++tested;
     if (x == 0 || y == 0) least = std::min(least, fisher_p_value(x, m, y, n));
@@ -164,8 +164,8 @@ class ColumnComparison {
       if (options_.permutations > 0 && has_samples())
         found_.p_levels = own_levels_p_value(levels, found_.a.count, found_.b.count, options_.alpha);
       describe_categories(std::move(levels), found_);
-      const bool shares_few = std::min(found_.new_levels.share, found_.vanished_levels.share) > 0.8;
-      if (a_.type != b_.type && shares_few) found_.status = DriftStatus::changed_type;
+      const bool hardly_overlap = std::min(found_.new_levels.share, found_.vanished_levels.share) > 0.8;
+      if (a_.type != b_.type && hardly_overlap) found_.status = DriftStatus::changed_type;
     }
     if (has_samples() && found_.status == DriftStatus::compared) test_words(codes);
   }

@@ -95,9 +95,9 @@ void decide_drift(DriftResult& result, double alpha) {
     p_values.push_back(column.p_value);
   }
   const std::vector<double> adjusted = adjust_p_values(p_values, Adjust::bh);
-  const double share = result.joint ? 1.0 - joint_share_of_level : 1.0;
+  const double fraction = result.joint ? 1.0 - joint_share_of_level : 1.0;
   for (std::size_t i = 0; i < tested.size(); ++i) {
-    tested[i]->p_adjusted = std::min(1.0, adjusted[i] / share);
+    tested[i]->p_adjusted = std::min(1.0, adjusted[i] / fraction);
     tested[i]->drifted = rejects(tested[i]->p_adjusted, alpha);
     result.p_value = std::fmin(result.p_value, tested[i]->p_adjusted);
   }

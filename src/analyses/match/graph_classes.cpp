@@ -78,12 +78,12 @@ MatchResult match_graph_classes(const Context& context, const GraphSet& a, const
   MatchResult result{.a = first.attributes, .b = second.attributes};
   const Context rest = holding_costs(context, std::ssize(result.a), std::ssize(result.b));
   const Constraints constraints(result.a, result.b, options);
-  result.costs = share_cost_rows(rest, "classes", result, [&](Index i, Index j) {
+  result.costs = cost_matrix(rest, "classes", result, [&](Index i, Index j) {
     return squared_distance(first.means[i], second.means[j]);
   });
   choose_pairs(result, constraints, options.max_cost, *context.log);
   if (options.permutations > 0) {
-    share_pair_tests(rest, result, [&](const Match& match, const Context& alone) {
+    test_chosen_pairs(rest, result, [&](const Match& match, const Context& alone) {
       return bag_p_value(first.bag(match.a), second.bag(match.b), options, alone);
     });
   }

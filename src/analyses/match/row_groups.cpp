@@ -98,7 +98,7 @@ MatchResult match_row_groups(const Context& context, const Cohort& cohort, const
   const auto p_value = [&](const Match& match, const Context& team) {
     return test(team, match.a, match.b, options.permutations).p_value;
   };
-  share_pair_tests(rest, result, p_value, tasks_of_tests(rest, "", std::ssize(pairs), size));
+  test_chosen_pairs(rest, result, p_value, tasks_of_tests(rest, "", std::ssize(pairs), size));
   return result;
 }
 

@@ -67,7 +67,7 @@ class ColumnMatcher {
     SpareBatches spares;
     const auto test = [&](const Match& match, const Context& alone) { return p_value(match, alone, spares); };
     if (options_.permutations > 0)
-      share_pair_tests(
+      test_chosen_pairs(
           context_, result_, test,
           {.thread_bytes = pair_test_bytes(a_.table.rows + b_.table.rows, options_.permutations)});
     return std::move(result_);
@@ -86,7 +86,7 @@ class ColumnMatcher {
   [[nodiscard]] std::vector<double> level_costs() const {
     if (std::ranges::all_of(indices({0, std::ssize(result_.a)}), [&](Index i) { return a_.is_numeric(i); }))
       return std::vector(result_.a.size() * result_.b.size(), not_a_number);
-    return share_cost_rows(context_, "columns", result_, [&](Index i, Index j) {
+    return cost_matrix(context_, "columns", result_, [&](Index i, Index j) {
       const bool comparable =
           in_play(result_.a[i]) && in_play(result_.b[j]) && !a_.is_numeric(i) && !b_.is_numeric(j);
       return comparable ? a_.levels[i].cost(b_.levels[j]) : not_a_number;

@@ -8,7 +8,7 @@ namespace mmdkit {
 namespace {
 
 /// What remains of a diagonal entry is rounding error when it is under this fraction of the entry.
-constexpr double noise_share = 1e-13;
+constexpr double noise_fraction = 1e-13;
 
 MatrixView leading(const Matrix& matrix, Index rows, Index columns) {
   return matrix.view().block({0, rows}, {0, round_up(columns, dense_step)});
@@ -46,7 +46,7 @@ InverseFactor::InverseFactor(MatrixView matrix) : inverse_(padded_zeros(matrix.r
       if (remaining[i] <= 0.0) continue;
       factor(i, step) = (matrix(std::min(i, pivot), std::max(i, pivot)) - explained[i]) / length;
       remaining[i] -= factor(i, step) * factor(i, step);
-      if (remaining[i] <= noise_share * matrix(i, i)) remaining[i] = 0.0;
+      if (remaining[i] <= noise_fraction * matrix(i, i)) remaining[i] = 0.0;
     }
   }
 }

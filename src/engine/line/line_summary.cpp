@@ -13,24 +13,24 @@ constexpr Index node_count = moments_per_cell;
 using NodeValues = std::array<double, node_count>;
 
 /// Further from 0 than this many widths, a double has no bits left for a node's offset.
-constexpr double farthest_cell = 0x1p42;
+constexpr double farthest_interval = 0x1p42;
 
 double edge_below(double value, double width) { return std::floor(value / width) * width; }
-double node_position(double edge, double width, Index k) { return edge + (0.5 + cell_nodes[k]) * width; }
+double node_position(double edge, double width, Index k) { return edge + (0.5 + interval_nodes[k]) * width; }
 
 /// Turns moments into the weights on the nodes that have them: Bjorck and Pereyra's Vandermonde solver.
 void moments_to_weights(std::span<double> values) {
   constexpr Index last = node_count - 1;
   for (Index k = 0; k < last; ++k) {
-    for (Index i = last; i > k; --i) values[i] -= cell_nodes[k] * values[i - 1];
+    for (Index i = last; i > k; --i) values[i] -= interval_nodes[k] * values[i - 1];
   }
   for (Index k = last - 1; k >= 0; --k) {
-    for (Index i = k + 1; i <= last; ++i) values[i] /= cell_nodes[i] - cell_nodes[i - k - 1];
+    for (Index i = k + 1; i <= last; ++i) values[i] /= interval_nodes[i] - interval_nodes[i - k - 1];
     for (Index i = k; i < last; ++i) values[i] -= values[i + 1];
   }
 }
 
-void add_cell(PointSet& points, std::span<double> moments, double edge, double width, Index rows) {
+void add_interval(PointSet& points, std::span<double> moments, double edge, double width, Index rows) {
   moments_to_weights(moments);
   for (Index k = 0; k < node_count; ++k)
     points.add(node_position(edge, width, k), moments[k] / static_cast<double>(rows));
@@ -52,20 +52,20 @@ double cell_width(double sigma) { return std::ldexp(1.0, std::ilogb(2.5 * sigma)
 
 std::vector<Segment> segments_of(std::span<const double> sorted, double width) {
   std::vector<Segment> segments;
-  Index first_in_cell = 0;
+  Index first_in_interval = 0;
   double edge = not_a_number;
   for (Index row = 0; row < std::ssize(sorted); row = segments.back().rows.end) {
     const double value = sorted[row];
     if (!(value < edge + width)) {
-      edge = std::abs(value) / width < farthest_cell ? edge_below(value, width) : not_a_number;
-      first_in_cell = std::ssize(segments);
+      edge = std::abs(value) / width < farthest_interval ? edge_below(value, width) : not_a_number;
+      first_in_interval = std::ssize(segments);
     }
-    if (std::ssize(segments) - first_in_cell < node_count) {
+    if (std::ssize(segments) - first_in_interval < node_count) {
       segments.push_back({{row, end_of_run(sorted, row, [&](double x) { return x == value; })}, value});
     } else {
-      const Range rows{segments[first_in_cell].rows.begin,
+      const Range rows{segments[first_in_interval].rows.begin,
                        end_of_run(sorted, row, [&](double x) { return x < edge + width; })};
-      segments.resize(first_in_cell);
+      segments.resize(first_in_interval);
       segments.push_back({rows, edge, true});
     }
   }
@@ -76,7 +76,7 @@ std::vector<double> positions_of(std::span<const Segment> segments, double width
   std::vector<double> positions;
   for (const Segment& segment : segments) {
     for (Index k = 0; k < segment.points(); ++k)
-      positions.push_back(segment.is_cell ? node_position(segment.position, width, k) : segment.position);
+      positions.push_back(segment.is_interval ? node_position(segment.position, width, k) : segment.position);
   }
   return positions;
 }
@@ -87,9 +87,10 @@ std::vector<double> masses_of(std::span<const Segment> segments, double width, s
   for (const Segment& segment : segments) {
     std::array<long double, node_count> sums{};
     for (Index row = segment.rows.begin; row < segment.rows.end; ++row) {
-      const NodeValues shares =
-          segment.is_cell ? cell_nodes.shares(segment.place_of(sorted[row], width)) : NodeValues{1.0};
-      for (Index k = 0; k < segment.points(); ++k) sums[k] += weights[row] * shares[k];
+      const NodeValues fractions = segment.is_interval
+                                       ? interval_nodes.fractions(segment.place_of(sorted[row], width))
+                                       : NodeValues{1.0};
+      for (Index k = 0; k < segment.points(); ++k) sums[k] += weights[row] * fractions[k];
     }
     masses.insert(masses.end(), sums.begin(), sums.begin() + segment.points());
   }
@@ -111,11 +112,11 @@ PointSet summarise_sorted(std::span<const double> sorted, double width) {
   for (const Segment& segment : segments) size += segment.points();
   PointSet points(size);
   for (const Segment& segment : segments) {
-    if (segment.is_cell) {
+    if (segment.is_interval) {
       NodeValues moments{};
       add_cell_moments(sorted.subspan(segment.rows.begin, segment.rows.size()), segment.position, width,
                        moments);
-      add_cell(points, moments, segment.position, width, std::ssize(sorted));
+      add_interval(points, moments, segment.position, width, std::ssize(sorted));
     } else {
       points.add(segment.position,
                  static_cast<double>(segment.rows.size()) / static_cast<double>(sorted.size()));
@@ -124,21 +125,22 @@ PointSet summarise_sorted(std::span<const double> sorted, double width) {
   return points;
 }
 
-bool fits_few_cells(const Extent& extent, double width) {
-  const double cells = (extent.high - extent.low) / width + 2.0;
-  return cells <= static_cast<double>(std::min(most_moment_cells, extent.count / 256)) &&
-         std::max(-extent.low, extent.high) / width < farthest_cell;
+bool fits_few_intervals(const Extent& extent, double width) {
+  const double intervals = (extent.high - extent.low) / width + 2.0;
+  return intervals <= static_cast<double>(std::min(most_moment_cells, extent.count / 256)) &&
+         std::max(-extent.low, extent.high) / width < farthest_interval;
 }
 
 PointSet summarise_unsorted(std::span<const double> values, const Extent& extent, double width) {
   const double origin = edge_below(extent.low, width);
-  const auto cells = static_cast<Index>((edge_below(extent.high, width) - origin) / width) + 1;
-  std::vector<double> moments(cells * node_count);
+  const auto intervals = static_cast<Index>((edge_below(extent.high, width) - origin) / width) + 1;
+  std::vector<double> moments(intervals * node_count);
   add_cell_moments(values, origin, width, moments);
-  PointSet points(cells * node_count);
-  for (Index cell = 0; cell < cells; ++cell) {
-    const std::span<double> own = std::span(moments).subspan(cell * node_count, node_count);
-    if (own[0] > 0.0) add_cell(points, own, origin + static_cast<double>(cell) * width, width, extent.count);
+  PointSet points(intervals * node_count);
+  for (Index interval = 0; interval < intervals; ++interval) {
+    const std::span<double> own = std::span(moments).subspan(interval * node_count, node_count);
+    if (own[0] > 0.0)
+      add_interval(points, own, origin + static_cast<double>(interval) * width, width, extent.count);
   }
   return points;
 }

@@ -23,9 +23,9 @@ struct Segment {
   Range rows;
   /// The rows' common value, or the lower edge of their interval.
   double position = 0.0;
-  bool is_cell = false;
+  bool is_interval = false;
 
-  [[nodiscard]] Index points() const { return is_cell ? moments_per_cell : 1; }
+  [[nodiscard]] Index points() const { return is_interval ? moments_per_cell : 1; }
   /// A value's offset from the middle of the interval, in widths.
   [[nodiscard]] double place_of(double value, double width) const { return (value - position) / width - 0.5; }
 };
@@ -46,7 +46,7 @@ PointSet summarise_sorted(std::span<const double> sorted, double width);
 PointSet summarise_weighted(std::span<const double> sorted, std::span<const double> weights, double width);
 
 /// Whether the values span so few intervals that all may as well be given nodes, which needs no sorting.
-bool fits_few_cells(const Extent& extent, double width);
+bool fits_few_intervals(const Extent& extent, double width);
 
 /// The summary of values in any order that fit few intervals, whose weights sum to 1.
 PointSet summarise_unsorted(std::span<const double> values, const Extent& extent, double width);

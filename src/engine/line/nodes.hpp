@@ -24,21 +24,21 @@ class Nodes {
   constexpr double operator[](Index k) const { return places_[k]; }
 
   /// Lagrange's polynomials: the fraction of a mass at t that each node receives.
-  [[nodiscard]] Values shares(double t) const {
-    Values shares;
+  [[nodiscard]] Values fractions(double t) const {
+    Values fractions;
     double before = 1.0;
 #pragma GCC unroll 16
     for (Index k = 0; k < count; ++k) {
-      shares[k] = before * factors_[k];
+      fractions[k] = before * factors_[k];
       before *= t - places_[k];
     }
     double after = 1.0;
 #pragma GCC unroll 16
     for (Index k = count - 1; k >= 0; --k) {
-      shares[k] *= after;
+      fractions[k] *= after;
       after *= t - places_[k];
     }
-    return shares;
+    return fractions;
   }
 
  private:
@@ -47,8 +47,8 @@ class Nodes {
 };
 
 /// Chebyshev's nodes, rounded so that their positions are exact even far from 0, as for time stamps.
-inline constexpr Nodes<16> cell_nodes({-510, -490, -452, -396, -325, -241, -149, -50, 50, 149, 241, 325, 396,
-                                       452, 490, 510});
+inline constexpr Nodes<16> interval_nodes({-510, -490, -452, -396, -325, -241, -149, -50, 50, 149, 241, 325,
+                                           396, 452, 490, 510});
 inline constexpr Nodes<8> patch_nodes({-502, -426, -284, -100, 100, 284, 426, 502});
 
 }  // namespace mmdkit

@@ -9,7 +9,7 @@ namespace mmdkit {
 namespace {
 
 /// A patch is this fraction of an interval. Over it, 8 nodes interpolate the kernel to within rounding.
-constexpr double patch_share = 1.0 / 16;
+constexpr double patch_fraction = 1.0 / 16;
 /// From this many rows on, an interval's patches save more than it costs to hand their masses on.
 constexpr Index fewest_rows_for_patches = 4096;
 /// Sums start afresh after so many rows, or the rounding errors of equal weights would pile up.
@@ -91,11 +91,13 @@ Matrix PooledLine::weigh_points(PickedRows picked) const {
   Index point = 0;
   for (const Segment& segment : segments_) {
     const MutableMatrixView own = weights.view().row_block({point, point + segment.points()});
-    const auto shares = [&](Index row) { return cell_nodes.shares(segment.place_of(values_[row], width_)); };
-    if (segment.is_cell && segment.rows.size() >= fewest_rows_for_patches) {
+    const auto fractions = [&](Index row) {
+      return interval_nodes.fractions(segment.place_of(values_[row], width_));
+    };
+    if (segment.is_interval && segment.rows.size() >= fewest_rows_for_patches) {
       add_by_patches(picked, segment, own);
-    } else if (segment.is_cell) {
-      add_picked(picked, segment.rows, shares, own);
+    } else if (segment.is_interval) {
+      add_picked(picked, segment.rows, fractions, own);
     } else if (row_weights_.empty()) {
       count_picked(picked, segment.rows, own.row(0));
     } else {
@@ -108,19 +110,21 @@ Matrix PooledLine::weigh_points(PickedRows picked) const {
 }
 
 // The rows of a narrow patch hand their mass to its 8 nodes, and those hand it on to the interval's 16.
-void PooledLine::add_by_patches(PickedRows picked, const Segment& cell, MutableMatrixView weights) const {
-  const auto place_of = [&](Index row) { return cell.place_of(values_[row], width_); };
+void PooledLine::add_by_patches(PickedRows picked, const Segment& interval, MutableMatrixView weights) const {
+  const auto place_of = [&](Index row) { return interval.place_of(values_[row], width_); };
   Matrix masses(terms_per_picked_row, picked.columns);
-  for (Index first = cell.rows.begin; first < cell.rows.end;) {
-    const double middle = std::min(place_of(first), 0.5 - patch_share) + 0.5 * patch_share;
+  for (Index first = interval.rows.begin; first < interval.rows.end;) {
+    const double middle = std::min(place_of(first), 0.5 - patch_fraction) + 0.5 * patch_fraction;
     Range patch{first, first + 1};
-    while (patch.end < cell.rows.end && place_of(patch.end) <= middle + 0.5 * patch_share) ++patch.end;
+    while (patch.end < interval.rows.end && place_of(patch.end) <= middle + 0.5 * patch_fraction) ++patch.end;
     first = patch.end;
-    const auto shares = [&](Index row) { return patch_nodes.shares((place_of(row) - middle) / patch_share); };
+    const auto fractions = [&](Index row) {
+      return patch_nodes.fractions((place_of(row) - middle) / patch_fraction);
+    };
     std::ranges::fill(masses.values(), 0.0);
-    add_picked(picked, patch, shares, masses.view());
+    add_picked(picked, patch, fractions, masses.view());
     for (Index node = 0; node < masses.rows(); ++node) {
-      const auto onward = cell_nodes.shares(middle + patch_nodes[node] * patch_share);
+      const auto onward = interval_nodes.fractions(middle + patch_nodes[node] * patch_fraction);
       for (Index k = 0; k < weights.rows; ++k) add_multiple(onward[k], masses.row(node), weights.row(k));
     }
   }

@@ -27,7 +27,7 @@ class PooledLine {
  private:
   /// The mass that the picked rows leave on each point, as a matrix of points x labelings.
   [[nodiscard]] Matrix weigh_points(PickedRows picked) const;
-  void add_by_patches(PickedRows picked, const Segment& cell, MutableMatrixView weights) const;
+  void add_by_patches(PickedRows picked, const Segment& interval, MutableMatrixView weights) const;
   /// Adds to sums(k, l) the weighted sum of terms_of(row)[k] over those of the rows that labeling l picks.
   template <typename TermsOf>
   void add_picked(PickedRows picked, Range rows, const TermsOf& terms_of, MutableMatrixView sums) const;

@@ -12,7 +12,7 @@ constexpr Index centre_columns_at_once = 16384;
 
 /// The rows that set the centre: a few runs from end to end, and so from every group. They are runs because a
 /// compressed file is read in chunks.
-std::vector<Index> spread_rows(Index rows) {
+std::vector<Index> rows_for_centre(Index rows) {
   if (rows <= centre_rows) return indices({0, rows});
   constexpr Index runs = 4;
   constexpr Index run = centre_rows / runs;
@@ -25,7 +25,7 @@ std::vector<Index> spread_rows(Index rows) {
 /// larger, and so costs none its low bits, as the mean of two distant clusters would. Returns the widest
 /// range.
 double find_centre(const RowSource& rows, std::span<double> centre) {
-  const std::vector<Index> chosen = spread_rows(rows.rows());
+  const std::vector<Index> chosen = rows_for_centre(rows.rows());
   Matrix sample(std::ssize(chosen), std::min(rows.columns(), centre_columns_at_once));
   double widest = 0.0;
   for (Index first = 0; first < rows.columns(); first += sample.columns()) {
@@ -48,8 +48,8 @@ double find_centre(const RowSource& rows, std::span<double> centre) {
 /// The rows as they are packed, or the squares of given distances.
 SourcePointer placed_rows(const Context& context, const SourcePointer& rows, Geometry geometry) {
   if (geometry == Geometry::given_distance) {
-    return map_cells(rows, context.threads, [](std::span<double> cells, Index /*first_column*/) {
-      for (double& cell : cells) cell *= cell;
+    return map_cells(rows, context.threads, [](std::span<double> entries, Index /*first_column*/) {
+      for (double& entry : entries) entry *= entry;
     });
   }
   return moves_rows(geometry) ? map_rows(rows, context.threads, std::bind_front(place_row, geometry)) : rows;

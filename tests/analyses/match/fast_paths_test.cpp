@@ -150,7 +150,7 @@ TEST(PairMedian, IsThatOfTheFirstThousandValuesInTheShuffle) {
     Sample shuffled(1500 + rows_b);
     for (const int side : {0, 1}) {
       for (std::size_t i = 0; i < cells[side].size(); ++i)
-        shuffled[draws[side].turns[i]] = cells[side][draws[side].rows[i]];
+        shuffled[draws[side].places[i]] = cells[side][draws[side].rows[i]];
     }
     std::erase_if(shuffled, [](double value) { return std::isnan(value); });
     shuffled.resize(1000);
@@ -180,7 +180,7 @@ TEST(NumberCosts, EqualTheQuadraticFormulaForAnyDataAndBandwidth) {
   }
 }
 
-TEST(NumberCosts, HoldAtTheWidestCellsWithMassOnTheirEdges) {
+TEST(NumberCosts, HoldAtTheWidestIntervalsWithMassOnTheirEdges) {
   Stream random(4, "edges");
   Sample a(1100);
   Sample b(1027);
@@ -223,7 +223,7 @@ TEST(LinePValue, IsTheSameWithTheLabelingsThatAnotherTestLeft) {
   }
 }
 
-TEST(PooledLine, CrowdedCellsGiveTheFormsOfTheirDistinctValues) {
+TEST(PooledLine, CrowdedIntervalsGiveTheFormsOfTheirDistinctValues) {
   // One interval has 200 values, each in a run of 32 rows. A labeling picks the first few of each run.
   Stream random(8, "crowded");
   Sample distinct(200);

@@ -17,7 +17,7 @@ constexpr std::size_t most_numeric_codes = 60;
 /// Among the levels that spelling does not pair, only this many are common enough to pair by proportion.
 constexpr std::size_t most_assigned_levels = 100;
 /// With fewer values a side, unrelated columns too often have like proportions.
-constexpr Index values_for_shares = 50;
+constexpr Index values_for_proportions = 50;
 
 /// A level without the punctuation and spaces that exports change, and with one spelling of yes and of no.
 std::string level_key(std::string_view level) {
@@ -41,11 +41,11 @@ bool abbreviates(std::string_view brief, std::string_view full) {
   return brief.empty();
 }
 
-std::vector<double> shares_of(const LevelCounts& levels, Index count, std::size_t size) {
-  std::vector<double> shares(size);
+std::vector<double> proportions_of(const LevelCounts& levels, Index count, std::size_t size) {
+  std::vector<double> proportions(size);
   for (std::size_t i = 0; i < levels.counts.size(); ++i)
-    shares[i] = static_cast<double>(levels.counts[i]) / static_cast<double>(count);
-  return shares;
+    proportions[i] = static_cast<double>(levels.counts[i]) / static_cast<double>(count);
+  return proportions;
 }
 
 /// On the scale of square roots, all proportions have the same sampling error.
@@ -132,7 +132,8 @@ class LevelPairing {
 };
 
 /// The support from two descending lists of proportions of one length, or none if they differ.
-std::optional<Support> support_of_shares(std::span<const double> p, std::span<const double> q, double noise) {
+std::optional<Support> support_of_proportions(std::span<const double> p, std::span<const double> q,
+                                              double noise) {
   const auto levels = static_cast<double>(p.size());
   double gap = 0.0;
   double unevenness = 0.0;
@@ -194,8 +195,8 @@ std::optional<Conversion> try_recoding(const Attribute& a, const LevelCounts& x,
                                        const LevelCounts& y) {
   if (x.names.empty() || y.names.empty()) return {};
   const std::size_t size = std::max(x.names.size(), y.names.size());
-  const std::vector<double> p = shares_of(x, a.count, size);
-  const std::vector<double> q = shares_of(y, b.count, size);
+  const std::vector<double> p = proportions_of(x, a.count, size);
+  const std::vector<double> q = proportions_of(y, b.count, size);
   // No recoding costs less than that of the levels in order.
   double least_cost = 0.0;
   for (std::size_t i = 0; i < size; ++i) least_cost += std::pow(p[i] - q[i], 2);
@@ -212,9 +213,9 @@ std::optional<Conversion> try_recoding(const Attribute& a, const LevelCounts& x,
     // The names are arbitrary, so an initial in common would only mislead.
     pairing = alike;
     pairing.assign_rest({});
-    support = support_of_shares(p, q, noise);
+    support = support_of_proportions(p, q, noise);
     const bool is_loose = pairing.cost() > close_cost(a, b);
-    if (support && (is_loose || std::min(a.count, b.count) < values_for_shares)) support = Support::weak;
+    if (support && (is_loose || std::min(a.count, b.count) < values_for_proportions)) support = Support::weak;
   }
   const bool renames = pairing.unchanged() < 0.95 || std::min(a.type, b.type) == AttributeType::number;
   if (!support || !renames || pairing.cost() > usual_cap(a, b)) return {};

@@ -2,9 +2,8 @@
 
 namespace mmdkit {
 
-std::vector<double> share_cost_rows(const Context& context, const std::string& unit,
-                                    const MatchResult& result,
-                                    const std::function<double(Index, Index)>& cost) {
+std::vector<double> cost_matrix(const Context& context, const std::string& unit, const MatchResult& result,
+                                const std::function<double(Index, Index)>& cost) {
   const auto cost_row = [&](Index a, const Context&) {
     std::vector<double> row(result.b.size());
     for (Index b = 0; b < std::ssize(row); ++b) row[b] = cost(a, b);
@@ -26,9 +25,9 @@ std::vector<Match*> chosen_pairs(MatchResult& result) {
   return pairs;
 }
 
-void share_pair_tests(const Context& context, MatchResult& result,
-                      const std::function<std::optional<double>(const Match&, const Context&)>& p_value,
-                      Tasks manner) {
+void test_chosen_pairs(const Context& context, MatchResult& result,
+                       const std::function<std::optional<double>(const Match&, const Context&)>& p_value,
+                       Tasks manner) {
   const std::vector<Match*> pairs = chosen_pairs(result);
   manner.key = "pair tests";
   manner.count = std::ssize(pairs);

@@ -10,16 +10,15 @@
 namespace mmdkit {
 
 /// Collective. cost(a, b) for all pairs of the result's attributes, row by row. `unit` names the rows.
-std::vector<double> share_cost_rows(const Context& context, const std::string& unit,
-                                    const MatchResult& result,
-                                    const std::function<double(Index, Index)>& cost);
+std::vector<double> cost_matrix(const Context& context, const std::string& unit, const MatchResult& result,
+                                const std::function<double(Index, Index)>& cost);
 
 /// The matches, then the suggestions.
 std::vector<Match*> chosen_pairs(MatchResult& result);
 
 /// Collective. Sets the p-value of every chosen pair. `manner` gives `in_turn` and `thread_bytes`.
-void share_pair_tests(const Context& context, MatchResult& result,
-                      const std::function<std::optional<double>(const Match&, const Context&)>& p_value,
-                      Tasks manner = {});
+void test_chosen_pairs(const Context& context, MatchResult& result,
+                       const std::function<std::optional<double>(const Match&, const Context&)>& p_value,
+                       Tasks manner = {});
 
 }  // namespace mmdkit

@@ -25,7 +25,7 @@ LevelColumn::LevelColumn(const Column& column) : column_(&column), counts_(colum
     ++counts_[code];
     ++count_;
   }
-  level_shares_ = mean_vector(bag(false));
+  level_proportions_ = mean_vector(bag(false));
   if (is_text()) mean_ngrams_ = mean_vector(bag(true));
 }
 
@@ -48,9 +48,9 @@ std::vector<LevelShare> LevelColumn::common_levels() const {
 
 bool LevelColumn::overlaps(const LevelColumn& other) const {
   double shared = 0.0;
-  for (const SparseEntry& level : other.level_shares_) {
-    const auto own = std::ranges::lower_bound(level_shares_, level.key, {}, &SparseEntry::key);
-    if (own != level_shares_.end() && own->key == level.key) shared += own->value;
+  for (const SparseEntry& level : other.level_proportions_) {
+    const auto own = std::ranges::lower_bound(level_proportions_, level.key, {}, &SparseEntry::key);
+    if (own != level_proportions_.end() && own->key == level.key) shared += own->value;
   }
   return shared >= 0.2;
 }
@@ -58,7 +58,7 @@ bool LevelColumn::overlaps(const LevelColumn& other) const {
 double LevelColumn::cost(const LevelColumn& other) const {
   if (is_text() && other.is_text()) return squared_distance(mean_ngrams_, other.mean_ngrams_);
   if ((is_text() && !passes_for(other)) || (other.is_text() && !other.passes_for(*this))) return not_a_number;
-  return squared_distance(level_shares_, other.level_shares_);
+  return squared_distance(level_proportions_, other.level_proportions_);
 }
 
 std::optional<double> LevelColumn::p_value(const LevelColumn& other, const PermutationOptions& options,

@@ -43,7 +43,7 @@ class LevelColumn {
   const Column* column_ = nullptr;
   Index count_ = 0;
   std::vector<Index> counts_;
-  SparseVector level_shares_;
+  SparseVector level_proportions_;
   SparseVector mean_ngrams_;
 };
 

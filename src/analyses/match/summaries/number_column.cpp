@@ -15,7 +15,7 @@ namespace {
 static_assert(median_rows <= median_gap_capacity);
 
 /// The place in the shuffle of the last value that joins the sample of two columns.
-Index last_turn(std::span<const Index> a, std::span<const Index> b) {
+Index last_place(std::span<const Index> a, std::span<const Index> b) {
   if (std::ssize(a) + std::ssize(b) <= median_rows) return std::numeric_limits<Index>::max();
   Index from_a = median_rows - std::ssize(b);
   for (Index at_most = std::ssize(a); from_a < at_most;) {
@@ -61,21 +61,21 @@ std::array<RowDraws, 2> draw_rows(Index rows_a, Index rows_b, std::uint64_t seed
   std::vector<Index> pooled = indices({0, rows_a + rows_b});
   Stream(seed, "pair median").shuffle(std::span(pooled));
   std::array<RowDraws, 2> draws;
-  for (Index turn = 0; turn < std::ssize(pooled); ++turn) {
-    const bool in_a = pooled[turn] < rows_a;
+  for (Index place = 0; place < std::ssize(pooled); ++place) {
+    const bool in_a = pooled[place] < rows_a;
     RowDraws& own = draws[in_a ? 0 : 1];
-    own.rows.push_back(in_a ? pooled[turn] : pooled[turn] - rows_a);
-    own.turns.push_back(turn);
+    own.rows.push_back(in_a ? pooled[place] : pooled[place] - rows_a);
+    own.places.push_back(place);
   }
   return draws;
 }
 
 NumberColumn::NumberColumn(std::span<double> cells, const RowDraws* draws) {
-  for (Index i = 0; draws != nullptr && i < std::ssize(cells) && std::ssize(turns_) < median_rows; ++i) {
+  for (Index i = 0; draws != nullptr && i < std::ssize(cells) && std::ssize(places_) < median_rows; ++i) {
     const double value = cells[draws->rows[i]];
     if (std::isnan(value)) continue;
-    sample_.push_back({value, draws->turns[i]});
-    turns_.push_back(draws->turns[i]);
+    sample_.push_back({value, draws->places[i]});
+    places_.push_back(draws->places[i]);
   }
   std::ranges::sort(sample_, {}, &Drawn::value);
   extent_ = extent_of(cells);
@@ -130,21 +130,20 @@ std::pair<double, double> NumberColumn::standardise() {
   return {centre, scale};
 }
 
-PointSet NumberColumn::summarise(double cell_width) {
-  if (!sorted_ && fits_few_cells(extent_, cell_width))
-    return summarise_unsorted(values_, extent_, cell_width);
+PointSet NumberColumn::summarise(double width) {
+  if (!sorted_ && fits_few_intervals(extent_, width)) return summarise_unsorted(values_, extent_, width);
   sort();
-  return summarise_sorted(values_, cell_width);
+  return summarise_sorted(values_, width);
 }
 
 double pair_median(const NumberColumn& a, const NumberColumn& b) {
-  const Index last = last_turn(a.turns_, b.turns_);
+  const Index last = last_place(a.places_, b.places_);
   std::array<double, median_rows + 1> pooled;
   const auto take = [last](const NumberColumn& column, double* out) {
     std::size_t count = 0;
     for (const NumberColumn::Drawn& drawn : column.sample_) {
       out[count] = drawn.value;
-      count += drawn.turn <= last ? 1 : 0;
+      count += drawn.place <= last ? 1 : 0;
     }
     return std::span(out, count);
   };

@@ -14,7 +14,7 @@ namespace mmdkit {
 struct RowDraws {
   std::vector<Index> rows;
   /// The place of each of those rows in the shuffle, ascending.
-  std::vector<Index> turns;
+  std::vector<Index> places;
 };
 
 std::array<RowDraws, 2> draw_rows(Index rows_a, Index rows_b, std::uint64_t seed);
@@ -36,14 +36,14 @@ class NumberColumn {
   std::pair<double, double> standardise();
 
   /// The column as a few weighted points, as line_summary.hpp describes. It may sort the values.
-  PointSet summarise(double cell_width);
+  PointSet summarise(double width);
 
   friend double pair_median(const NumberColumn& a, const NumberColumn& b);
 
  private:
   struct Drawn {
     double value = 0.0;
-    Index turn = 0;
+    Index place = 0;
   };
 
   void sort();
@@ -53,7 +53,7 @@ class NumberColumn {
   bool sorted_ = false;
   /// The first thousand values in the shuffle, sorted by value, and their places in it, ascending.
   std::vector<Drawn> sample_;
-  std::vector<Index> turns_;
+  std::vector<Index> places_;
 };
 
 /// Below this bandwidth, an interval of the line has no room for its nodes.

@@ -62,12 +62,12 @@ void fill_octave(const Context& context, const NumberBlock& block, double width,
 }
 
 /// Collective. Sets each row i of the matrix to row_of(i).
-void fill_rows(const Context& context, const std::string& name, Matrix& cells,
-               const std::function<Row(Index)>& cells_of_row) {
+void fill_rows(const Context& context, const std::string& name, Matrix& matrix,
+               const std::function<Row(Index)>& row_of) {
   const std::vector<Row> rows =
-      share_tasks<Row>(context, {.key = name, .count = cells.rows(), .are_alike = true},
-                       [&](Index i, const Context&) { return cells_of_row(i); });
-  for (Index i = 0; i < cells.rows(); ++i) std::ranges::copy(rows[i], cells.row(i).begin());
+      share_tasks<Row>(context, {.key = name, .count = matrix.rows(), .are_alike = true},
+                       [&](Index i, const Context&) { return row_of(i); });
+  for (Index i = 0; i < matrix.rows(); ++i) std::ranges::copy(rows[i], matrix.row(i).begin());
 }
 
 void fill_at_own_bandwidths(const Context& context, const NumberBlock& block, Matrix& costs) {

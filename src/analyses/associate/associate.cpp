@@ -4,6 +4,7 @@
 
 #include "analyses/associate/model.hpp"
 #include "analyses/associate/unit_kernel.hpp"
+#include "base/exact_sum.hpp"
 #include "engine/distance_sample.hpp"
 #include "engine/tiles/row_tiles.hpp"
 #include "inference/p_value.hpp"
@@ -25,10 +26,7 @@ struct Totals {
       if (levels) partitions.push_back(&*levels);
     }
     std::vector<std::vector<double>> sums = kernel.class_sums(context, partitions);
-    const auto squares = [&](Index which) {
-      const std::vector<double> means = partitions[which]->means(sums[which]);
-      return static_cast<double>(std::accumulate(means.begin(), means.end(), 0.0L));
-    };
+    const auto squares = [&](Index which) { return total(partitions[which]->means(sums[which])); };
     trace = squares(0);
     intercept = squares(1);
     strata = squares(2);

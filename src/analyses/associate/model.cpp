@@ -66,8 +66,7 @@ Error confounding_error(const Context& context, const TermModel& model, Index te
   if (!model.strata_name.empty()) names.push_back(fmt::format("the strata \"{}\"", model.strata_name));
   return input_error(
       "\"{0}\" is wholly confounded with {1}: each sample's \"{0}\" follows from {2}, so no data can tell "
-      "their "
-      "effects apart; leave one of them out",
+      "their effects apart; leave one of them out",
       model.terms[term].name, prose_list(names), names.size() == 1 ? "that" : "those");
 }
 

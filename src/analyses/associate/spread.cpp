@@ -1,7 +1,8 @@
 #include "analyses/associate/spread.hpp"
-#include "inference/driver.hpp"
 
 #include <cmath>
+
+#include "inference/driver.hpp"
 
 namespace mmdkit {
 namespace {

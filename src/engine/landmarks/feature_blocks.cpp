@@ -1,6 +1,5 @@
 #include "engine/landmarks/feature_blocks.hpp"
 
-#include "data/sources/views.hpp"
 #include "kernel/dense.hpp"
 #include "parallel/rounds.hpp"
 #include "parallel/threads.hpp"

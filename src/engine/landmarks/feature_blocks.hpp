@@ -45,7 +45,6 @@ class FeatureBlocks {
 
   [[nodiscard]] Index rows() const { return rows_->rows(); }
   [[nodiscard]] Index width() const { return map_->width(); }
-  [[nodiscard]] Index block_rows() const { return block_rows_; }
   [[nodiscard]] Range own_rows() const { return rows_of(own_); }
   [[nodiscard]] Index held_bytes() const { return held_bytes_; }
 

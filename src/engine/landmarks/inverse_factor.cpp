@@ -17,9 +17,7 @@ MatrixView leading(const Matrix& matrix, Index rows, Index columns) {
 }  // namespace
 
 Matrix padded_zeros(Index rows, Index columns) {
-  Matrix zeros(rows, round_up(std::max<Index>(columns, 1), dense_step));
-  std::ranges::fill(zeros.values(), 0.0);
-  return zeros;
+  return zero_matrix(rows, round_up(std::max<Index>(columns, 1), dense_step));
 }
 
 InverseFactor::InverseFactor(MatrixView matrix) : inverse_(padded_zeros(matrix.rows, matrix.rows)) {

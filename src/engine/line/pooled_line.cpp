@@ -86,8 +86,7 @@ LabelingForms PooledLine::forms(PickedRows picked, std::span<const double> first
 }
 
 Matrix PooledLine::weigh_points(PickedRows picked) const {
-  Matrix weights(points(), picked.columns);
-  std::ranges::fill(weights.values(), 0.0);
+  Matrix weights = zero_matrix(points(), picked.columns);
   Index point = 0;
   for (const Segment& segment : segments_) {
     const MutableMatrixView own = weights.view().row_block({point, point + segment.points()});

@@ -4,7 +4,6 @@
 #include "data/sources/views.hpp"
 #include "engine/pass.hpp"
 #include "engine/tiles/row_tiles.hpp"
-#include "engine/tiles/ways.hpp"
 #include "kernel/evaluate.hpp"
 #include "kernel/narrow_sums.hpp"
 #include "parallel/threads.hpp"

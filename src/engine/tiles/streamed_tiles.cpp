@@ -1,7 +1,8 @@
 
+#include <fmt/core.h>
+
 #include <map>
 
-#include "base/error.hpp"
 #include "base/text.hpp"
 #include "engine/tiles/ways.hpp"
 #include "kernel/narrow_sums.hpp"

@@ -27,8 +27,7 @@ void for_each_item(const Bag& a, const Bag& b, Visit visit) {
 using KeyNumbers = std::unordered_map<std::uint64_t, Index>;
 
 LabelingForms bag_forms(const Bag& a, const Bag& b, const KeyNumbers& numbers, PickedRows picked) {
-  Matrix sums(std::ssize(numbers), picked.columns);
-  std::ranges::fill(sums.values(), 0.0);
+  Matrix sums = zero_matrix(std::ssize(numbers), picked.columns);
   std::vector<double> counts(picked.columns);
   for_each_item(a, b, [&](Range rows, const SparseVector& vector) {
     count_picked(picked, rows, counts);

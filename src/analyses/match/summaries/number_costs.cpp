@@ -101,12 +101,6 @@ struct PooledPoints {
   }
 };
 
-double kernel_mean_within(const PointSet& points, double sigma) {
-  Row sums(points.size());
-  gauss_sums(points, sigma, points.positions(), sums);
-  return std::inner_product(sums.begin(), sums.end(), points.weights().begin(), 0.0);
-}
-
 /// With one bandwidth for all, a column's kernel sums are taken once at the points of all its partners, and a
 /// pair costs one short dot product.
 void fill_at_one_bandwidth(const Context& context, const NumberBlock& block, double sigma, Matrix& costs) {
@@ -115,12 +109,12 @@ void fill_at_one_bandwidth(const Context& context, const NumberBlock& block, dou
   const PooledPoints pooled(b, context.threads);
   Row within_b(b.size());
   parallel_for(context.threads, std::ssize(b),
-               [&](Index j, int) { within_b[j] = kernel_mean_within(b[j], sigma); });
+               [&](Index j, int) { within_b[j] = line_product(b[j], b[j], sigma); });
 
   fill_rows(context, block.name, costs, [&](Index i) {
     Row sums(pooled.positions.size());
     gauss_sums(a[i], sigma, pooled.positions, sums);
-    const double within_a = kernel_mean_within(a[i], sigma);
+    const double within_a = line_product(a[i], a[i], sigma);
     Row row(b.size());
     for (Index j = 0; j < costs.columns(); ++j) {
       double across = 0.0;

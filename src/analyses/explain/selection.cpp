@@ -64,7 +64,7 @@ Selection select_features(const Context& context, const SourcePointer& rows, con
     const std::vector<double> scores =
         scores_without_each(context, select_columns(rows, kept), design, options, round);
     std::vector<Index> order = indices({0, std::ssize(kept)});
-    // Of features that tie, the later one goes first.
+    // Where features tie, the later one is dropped first.
     std::ranges::sort(order, std::greater(), [&](Index j) { return std::pair(scores[j], j); });
     order.resize(std::clamp<Index>(std::ssize(kept) / 10, 1, std::ssize(kept) - count));
     for (const Index j : order) selection.dropped_in[kept[j]] = round;

@@ -5,7 +5,7 @@
 namespace mmdkit {
 namespace {
 
-/// Quantiles by linear interpolation. Where ties would put two in one place, those of the distinct values.
+/// The knots are interpolated quantiles, taken of the distinct values if ties would put two in one place.
 std::vector<double> spline_knots(std::vector<double> values) {
   std::ranges::sort(values);
   const auto quantiles = [&] {
@@ -40,13 +40,15 @@ TermColumns::TermColumns(const Term& term, std::vector<double> values, bool line
 
 std::vector<double> TermColumns::operator[](Index column) const {
   std::vector<double> values = values_;
-  // Cubic from the knot on. The difference of two is straight at the last knot, which is 1.
-  const auto bend = [](double x, double knot) { return std::pow(std::max(x - knot, 0.0), 3) / (1.0 - knot); };
+  // A truncated cubic from the knot on. The difference of two is straight at the last knot, which is 1.
+  const auto cubic = [](double x, double knot) {
+    return std::pow(std::max(x - knot, 0.0), 3) / (1.0 - knot);
+  };
   for (double& x : values) {
     if (is_category_) {
       x = x == static_cast<double>(column + 1) ? 1.0 : 0.0;
     } else if (column > 0) {
-      x = bend(x, knots_[column - 1]) - bend(x, knots_[spline_columns - 1]);
+      x = cubic(x, knots_[column - 1]) - cubic(x, knots_[spline_columns - 1]);
     }
   }
   return values;

@@ -12,7 +12,7 @@ namespace {
 /// Each row's neighbours in the tree.
 using Tree = std::vector<std::vector<Index>>;
 
-/// Prim's algorithm. Of equal edges it takes the first to have come up, and rows come up by precedence.
+/// Prim's algorithm. Among equal edges it takes the first to have come up, and rows come up by precedence.
 Tree spanning_tree(const Neighbourhood& rows) {
   struct Outside {
     Index row = 0;
@@ -37,7 +37,7 @@ Tree spanning_tree(const Neighbourhood& rows) {
   return tree;
 }
 
-/// A tree hung from a root.
+/// A tree with one row as its root.
 struct Rooted {
   /// The rows, level by level.
   std::vector<Index> order;
@@ -46,7 +46,7 @@ struct Rooted {
   std::vector<std::pair<Index, double>> depth;
 };
 
-Rooted hang(const Tree& tree, const Neighbourhood& rows, Index root) {
+Rooted rooted_at(const Tree& tree, const Neighbourhood& rows, Index root) {
   Rooted rooted{
       {root}, std::vector<Index>(tree.size(), -1), std::vector<std::pair<Index, double>>(tree.size())};
   for (std::size_t next = 0; next < rooted.order.size(); ++next) {
@@ -62,11 +62,12 @@ Rooted hang(const Tree& tree, const Neighbourhood& rows, Index root) {
   return rooted;
 }
 
-/// From one end of the tree's longest path: each row, then its subtrees, the shallowest first.
+/// The rows in preorder from one end of the tree's longest path, with the shallowest subtrees first.
 std::vector<Index> height_directed_preorder(const Tree& tree, const Neighbourhood& rows) {
-  const Rooted trial = hang(tree, rows, std::ranges::min_element(rows.precedence) - rows.precedence.begin());
+  const Rooted trial =
+      rooted_at(tree, rows, std::ranges::min_element(rows.precedence) - rows.precedence.begin());
   const Index root = std::ranges::max(trial.order, {}, [&](Index row) { return trial.depth[row]; });
-  const Rooted rooted = hang(tree, rows, root);
+  const Rooted rooted = rooted_at(tree, rows, root);
   std::vector<Index> height(tree.size());
   for (auto row = rooted.order.rbegin(); *row != root; ++row)
     height[rooted.parent[*row]] = std::max(height[rooted.parent[*row]], height[*row] + 1);
@@ -103,7 +104,7 @@ std::vector<Detail> runs_as_normal(double runs, double m, double count, double a
 
 LabelStatistic wolf_runs(const Neighbourhood& rows, Index m) {
   const Tree tree = spanning_tree(rows);
-  LabelStatistic statistic{[parent = hang(tree, rows, 0).parent](Sides in_x) {
+  LabelStatistic statistic{[parent = rooted_at(tree, rows, 0).parent](Sides in_x) {
     Index runs = 1;
     for (Index row = 1; row < std::ssize(parent); ++row) runs += in_x[row] ^ in_x[parent[row]];
     return -static_cast<double>(runs);

@@ -50,7 +50,7 @@ struct GroupCost {
   auto fields() { return MMDKIT_NAMED(cost, bandwidth); }
 };
 
-/// Collective. The least for the test of the two largest groups.
+/// Collective. The least memory for the test of two groups that have `rows` rows together.
 Index group_test_bytes(const Context& context, const Cohort& cohort, Index rows,
                        const MatchOptions& options) {
   const SourceShape shape{rows, cohort.values->columns(), 0, cohort.values->root_only()};
@@ -98,7 +98,7 @@ MatchResult match_row_groups(const Context& context, const Cohort& cohort, const
   const auto p_value = [&](const Match& match, const Context& team) {
     return test(team, match.a, match.b, options.permutations).p_value;
   };
-  share_pair_tests(rest, result, p_value, tasks_of_tests(rest, "", std::ssize(pairs), size));
+  test_chosen_pairs(rest, result, p_value, tasks_of_tests(rest, "", std::ssize(pairs), size));
   return result;
 }
 

@@ -98,7 +98,7 @@ double fast_cost(Sample a, Sample b, const BandwidthRule& rule, bool sorted) {
 void expect_quadratic_cost(const Sample& a, const Sample& b, double sigma, const BandwidthRule& rule) {
   const double expected =
       mean_kernel(a, a, sigma) + mean_kernel(b, b, sigma) - 2.0 * mean_kernel(a, b, sigma);
-  // A tenth of the promised 1e-8.
+  // The tolerance is a tenth of the promised 1e-8.
   on_every_target(
       [&] { EXPECT_NEAR(fast_cost(a, b, rule, !rule.given), expected, 1e-9) << "sigma " << sigma; });
 }
@@ -150,7 +150,7 @@ TEST(PairMedian, IsThatOfTheFirstThousandValuesInTheShuffle) {
     Sample shuffled(1500 + rows_b);
     for (const int side : {0, 1}) {
       for (std::size_t i = 0; i < cells[side].size(); ++i)
-        shuffled[draws[side].turns[i]] = cells[side][draws[side].rows[i]];
+        shuffled[draws[side].places[i]] = cells[side][draws[side].rows[i]];
     }
     std::erase_if(shuffled, [](double value) { return std::isnan(value); });
     shuffled.resize(1000);
@@ -180,7 +180,7 @@ TEST(NumberCosts, EqualTheQuadraticFormulaForAnyDataAndBandwidth) {
   }
 }
 
-TEST(NumberCosts, HoldAtTheWidestCellsWithMassOnTheirEdges) {
+TEST(NumberCosts, HoldAtTheWidestIntervalsWithMassOnTheirEdges) {
   Stream random(4, "edges");
   Sample a(1100);
   Sample b(1027);
@@ -223,8 +223,8 @@ TEST(LinePValue, IsTheSameWithTheLabelingsThatAnotherTestLeft) {
   }
 }
 
-TEST(PooledLine, CrowdedCellsGiveTheFormsOfTheirDistinctValues) {
-  // 200 values in one cell, each in a run of 32 rows. A labeling picks the first few of each run.
+TEST(PooledLine, CrowdedIntervalsGiveTheFormsOfTheirDistinctValues) {
+  // One interval has 200 values, each in a run of 32 rows. A labeling picks the first few of each run.
   Stream random(8, "crowded");
   Sample distinct(200);
   for (double& value : distinct) value = 0.99 * cell_width(1.0) * random.uniform();
@@ -248,7 +248,7 @@ TEST(PooledLine, CrowdedCellsGiveTheFormsOfTheirDistinctValues) {
   }
   on_every_target([&] {
     const LabelingForms forms = PooledLine(rows, 1.0, cell_width(1.0)).forms({words.data(), 200, 2, 2});
-    // The cell's interpolation is good to 2e-10.
+    // The interval's interpolation is good to 2e-10.
     EXPECT_NEAR(forms.own[1] / own, 1.0, 1e-9);
     EXPECT_NEAR(forms.with_all[1] / with_all, 1.0, 1e-9);
   });

@@ -29,7 +29,7 @@ std::vector<PointSet> summarise_all(const Context& context, const std::vector<Nu
   return context.comm.concatenate(std::move(summaries));
 }
 
-/// The pairs whose bandwidths call for one width of cells: for each column of A, its partners in B.
+/// The pairs whose bandwidths call for one width of intervals: for each column of A, its partners in B.
 using Octave = std::map<Index, std::vector<std::int32_t>>;
 
 /// Replaces the pairs' bandwidths by their costs. Only one octave's summaries are held at a time, since a
@@ -61,13 +61,13 @@ void fill_octave(const Context& context, const NumberBlock& block, double width,
   }
 }
 
-/// Collective. Sets the cells by cells_of_row(i).
-void fill_rows(const Context& context, const std::string& name, Matrix& cells,
-               const std::function<Row(Index)>& cells_of_row) {
+/// Collective. Sets each row i of the matrix to row_of(i).
+void fill_rows(const Context& context, const std::string& name, Matrix& matrix,
+               const std::function<Row(Index)>& row_of) {
   const std::vector<Row> rows =
-      share_tasks<Row>(context, {.key = name, .count = cells.rows(), .are_alike = true},
-                       [&](Index i, const Context&) { return cells_of_row(i); });
-  for (Index i = 0; i < cells.rows(); ++i) std::ranges::copy(rows[i], cells.row(i).begin());
+      share_tasks<Row>(context, {.key = name, .count = matrix.rows(), .are_alike = true},
+                       [&](Index i, const Context&) { return row_of(i); });
+  for (Index i = 0; i < matrix.rows(); ++i) std::ranges::copy(rows[i], matrix.row(i).begin());
 }
 
 void fill_at_own_bandwidths(const Context& context, const NumberBlock& block, Matrix& costs) {
@@ -86,7 +86,7 @@ void fill_at_own_bandwidths(const Context& context, const NumberBlock& block, Ma
 /// The points of many summaries, which mostly are the same nodes.
 struct PooledPoints {
   std::vector<double> positions;
-  /// For each summary, where its points are among those.
+  /// For each summary, where its points are among `positions`.
   std::vector<std::vector<Index>> places;
 
   PooledPoints(const std::vector<PointSet>& summaries, int threads) : places(summaries.size()) {
@@ -101,12 +101,6 @@ struct PooledPoints {
   }
 };
 
-double kernel_mean_within(const PointSet& points, double sigma) {
-  Row sums(points.size());
-  gauss_sums(points, sigma, points.positions(), sums);
-  return std::inner_product(sums.begin(), sums.end(), points.weights().begin(), 0.0);
-}
-
 /// With one bandwidth for all, a column's kernel sums are taken once at the points of all its partners, and a
 /// pair costs one short dot product.
 void fill_at_one_bandwidth(const Context& context, const NumberBlock& block, double sigma, Matrix& costs) {
@@ -115,12 +109,12 @@ void fill_at_one_bandwidth(const Context& context, const NumberBlock& block, dou
   const PooledPoints pooled(b, context.threads);
   Row within_b(b.size());
   parallel_for(context.threads, std::ssize(b),
-               [&](Index j, int) { within_b[j] = kernel_mean_within(b[j], sigma); });
+               [&](Index j, int) { within_b[j] = line_product(b[j], b[j], sigma); });
 
   fill_rows(context, block.name, costs, [&](Index i) {
     Row sums(pooled.positions.size());
     gauss_sums(a[i], sigma, pooled.positions, sums);
-    const double within_a = kernel_mean_within(a[i], sigma);
+    const double within_a = line_product(a[i], a[i], sigma);
     Row row(b.size());
     for (Index j = 0; j < costs.columns(); ++j) {
       double across = 0.0;

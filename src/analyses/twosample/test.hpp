@@ -12,7 +12,7 @@ void validate(const TestOptions& options);
 /// The design of two samples. Throws an input error if they cannot be compared, and warns of its doubts.
 Design checked_design(const Context& context, const TwoSamples& samples, bool has_margin = false);
 
-/// MMD^2 with its variance and its permutation test, in O(N^2 (d + permutations / 6)) time. The Gram matrix
+/// MMD^2 with its variance and its permutation test, in O(N^2 (d + permutations)) time. The Gram matrix
 /// is never stored. The options may choose another estimator, null or method. A rank may get only a run of
 /// the row sums; the runs then follow each other in rank order.
 TestResult two_sample_test(const Context& context, const TwoSamples& samples, const TestOptions& options);

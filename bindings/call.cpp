@@ -15,14 +15,14 @@
 namespace mmdkit::bindings {
 namespace {
 
-/// For a child that is told to stop while it has a checkpoint to write, or a file to clear away.
+/// A child that is told to stop gets this long to write its checkpoint, or to clear a file away.
 constexpr double tidying_seconds = 5.0;
 
 /// Stands between the library and the host, whose exceptions must not pass through the former.
 class Relay {
  public:
   explicit Relay(const Host& host) : host_(host) {
-    // For our own children, and for those of multiprocessing and mclapply.
+    // Forked children need this: our own, and those of multiprocessing and mclapply.
     [[maybe_unused]] static const int once = pthread_atfork(dismiss_threads, nullptr, nullptr);
   }
 

@@ -25,7 +25,7 @@ class Call {
   /// A path, or the name of the data.
   void add_input(std::string name, std::optional<Data> data);
   void add_option(std::string_view keyword, Data data);
-  /// As it would be typed.
+  /// The text is the value as it would be typed.
   void add_option(std::string_view keyword, std::string text);
   /// A list may also be the names that a file would hold, or one label for each row of the column `title`.
   void add_option(std::string_view keyword, std::vector<std::string> items, std::string title);

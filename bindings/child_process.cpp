@@ -117,12 +117,12 @@ class Child {
             fmt::format("internal error: the process that did the work crashed; please report it\n{}", text)};
   }
 
-  /// The parent's end and the child's.
+  /// The parent's end of the socket, and the child's.
   std::array<Descriptor, 2> sockets_ = socket_pair();
   Descriptor messages_ = Descriptor::scratch_in_memory();
   /// The child's standard error.
   Descriptor last_words_ = Descriptor::scratch_in_memory();
-  /// Of the messages sent, or received.
+  /// The length of the messages sent, or received.
   Index length_ = 0;
   bool has_ended_ = false;
   int exit_status_ = 0;

@@ -20,7 +20,7 @@ struct OptionShape {
   std::set<std::string> choices;
 };
 
-/// Those of all commands, since a message may point to another. Null if the word is no option.
+/// Looks among the options of all commands, since a message may point to another. Null if the word is none.
 const OptionShape* shape_of(std::string_view word) {
   static const auto shapes = [] {
     std::map<std::string, OptionShape, std::less<>> all;
@@ -44,7 +44,7 @@ bool is_number(const std::string& word) {
   return !word.empty() && *end == '\0' && std::isdigit(word.back()) != 0 && !has_leading_zero;
 }
 
-/// Such as COL or FILE.
+/// A placeholder is a word such as COL or FILE.
 bool is_placeholder(const std::string& word) {
   static const std::vector<std::string> all =
       split("COL FILE DIR N K R S VALUE NAME TEXT FRACTION SHARE", ' ');
@@ -87,7 +87,7 @@ std::vector<std::string> shell_words(std::string_view line) {
   return words;
 }
 
-/// Empty unless the line starts with a command, perhaps after "mmdkit".
+/// The call is empty unless the line starts with a command, perhaps after "mmdkit".
 std::string as_call(const Language& language, std::string_view line) {
   const std::vector<std::string> words = shell_words(line.substr(line.starts_with("mmdkit ") ? 7 : 0));
   if (std::ranges::count(all_commands(), words.front(), &CommandEntry::name) == 0) return "";

@@ -7,7 +7,7 @@ namespace mmdkit::bindings {
 
 /// How a language writes a call.
 struct Language {
-  /// Before a command's name.
+  /// The prefix stands before a command's name.
   std::string_view prefix;
   std::string_view equals;
   std::string_view truth;

@@ -9,11 +9,11 @@
 
 namespace mmdkit {
 
-/// Written as NAME.tsv.
+/// A table is written as NAME.tsv.
 struct Table {
   std::string name;
   std::vector<std::string> header;
-  /// One for each name in the header, once there is a row.
+  /// There is one column for each name in the header, once there is a row.
   std::vector<Value::List> columns;
 
   [[nodiscard]] std::int64_t rows() const { return columns.empty() ? 0 : std::ssize(columns.front()); }
@@ -22,7 +22,7 @@ struct Table {
   [[nodiscard]] Value records() const;
 };
 
-/// Written as the data set /NAME of result.h5, row-major.
+/// An array is written as the data set /NAME of result.h5, row-major.
 struct NamedArray {
   std::string name;
   std::vector<std::int64_t> shape;
@@ -37,7 +37,7 @@ struct ReportFigure {
 
 /// What a command found, in all the forms in which it can be shown.
 struct Report {
-  /// For people: short, leading with the size of the finding, then the verdict.
+  /// The summary is for people: the finding, its key numbers and the heads of the tables.
   std::string summary;
   /// The keys of result.json.
   Record fields;

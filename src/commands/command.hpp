@@ -8,8 +8,7 @@
 #include "commands/option_set.hpp"
 #include "data/cohort/cohort_request.hpp"
 #include "parallel/context.hpp"
-#include "render/draft.hpp"
-#include "render/html/page.hpp"
+#include "render/document.hpp"
 
 namespace mmdkit {
 
@@ -23,7 +22,7 @@ struct Invocation {
   std::uint64_t seed = 0;
   /// --force: existing output may be replaced.
   bool force = false;
-  /// Otherwise the work that only they need is left out.
+  /// The work that only the tables or only the page need is left out unless they are wanted.
   bool wants_tables = false;
   bool wants_page = false;
 
@@ -48,15 +47,15 @@ struct CommandHelp {
   std::vector<Example> examples;
 };
 
-/// One verb of mmdkit. An object serves one run, which calls declare, load, plan, run and page in that order.
+/// One verb of mmdkit. An object serves one run, which calls declare, load, plan and run in that order.
 class Command {
  public:
   virtual ~Command() = default;
 
   [[nodiscard]] virtual CommandHelp help() const = 0;
-  /// Whether it writes a file that its arguments name, and so cannot be rehearsed by --dry-run.
+  /// Whether the command writes a file that its arguments name, and so cannot be rehearsed by --dry-run.
   [[nodiscard]] virtual bool writes_own_file() const { return false; }
-  /// For --dry-run, which times one pass over the data: how many a run usually takes.
+  /// How many passes over the data a run usually takes; --dry-run times one of them.
   [[nodiscard]] virtual Index usual_passes() const { return 1; }
 
   virtual void declare(OptionSet& options) = 0;
@@ -66,10 +65,8 @@ class Command {
   /// Collective, and quick. The memory of all that follows. Without a plan, a run must fit into a few
   /// megabytes or refuse by itself before it takes long.
   [[nodiscard]] virtual MemoryPlan plan(const Invocation& /*invocation*/) const { return {}; }
-  /// Collective. The report's fields are the command's own keys.
-  virtual Draft run(const Invocation& invocation) = 0;
-  /// On the root alone, and only if the invocation wanted it.
-  [[nodiscard]] virtual std::optional<html::Page> page() const { return {}; }
+  /// Collective. The document's fields are the command's own keys. Its late parts may refer to this object.
+  virtual Document run(const Invocation& invocation) = 0;
 };
 
 struct CommandEntry {

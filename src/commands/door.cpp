@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/version.hpp"
-#include "commands/common/page_parts.hpp"
+#include "commands/common/parts.hpp"
 #include "commands/running/dry_run.hpp"
 #include "commands/running/memory_budget.hpp"
 #include "commands/running/output_folder.hpp"
@@ -130,10 +130,12 @@ class Execution {
     if (folder != nullptr) folder->check_inputs(context(), inputs);
     if (folder != nullptr && folder->is_finished()) return completed(folder->finished_report());
 
-    Draft report = plan_and_run(invocation_);
-    add_common_keys(report.fields, inputs, folder != nullptr ? folder->describe_run(context()) : Record());
-    if (invocation_.wants_page) context().comm.on_root([&] { illustrate(report); });
-    report = completed(std::move(report));
+    Document document = plan_and_run(invocation_);
+    add_common_keys(document.fields, inputs, folder != nullptr ? folder->describe_run(context()) : Record());
+    document.summary = to_text(document);
+    document.methods.insert(document.methods.begin(), preparation_sentences(options_));
+    if (invocation_.wants_page) context().comm.on_root([&] { add_page(document); });
+    Draft report = completed(std::move(document));
     Record run = report["run"].as<Record>();
     run.set("peak_memory_bytes", context().comm.max(peak_memory_bytes()));
     report.fields.set("run", std::move(run));
@@ -145,7 +147,7 @@ class Execution {
     return report;
   }
 
-  Draft plan_and_run(Invocation invocation) {
+  Document plan_and_run(Invocation invocation) {
     invocation.context = budget_.admit(invocation.context, declared_.command->plan(invocation), completes_);
     return declared_.command->run(invocation);
   }
@@ -198,14 +200,6 @@ class Execution {
     // `run` comes last, since result.json must end with its own checksum.
     result.set_all({{"warnings", log.warnings()}, {"options", options_}, {"inputs", inputs}, {"run", run}});
     own = std::move(result);
-  }
-
-  /// Adds the page to the report. Only the root calls it.
-  void illustrate(Report& report) const {
-    std::optional<html::Page> page = declared_.command->page();
-    if (!page) return;
-    page->methods.insert(page->methods.begin(), html::preparation_sentences(options_));
-    add_page(report, *page);
   }
 
   DeclaredCommand declared_;

@@ -25,7 +25,7 @@ std::optional<T> parse_whole(std::string_view text) {
 
 Index read_count(std::string_view option, std::string_view text) {
   if (const auto count = parse_whole<Index>(text); count && *count >= 0) return *count;
-  const double number = parse_whole<double>(text).value_or(-1.0);  // As in 1e6.
+  const double number = parse_whole<double>(text).value_or(-1.0);  // A count may be written as 1e6.
   if (number >= 0.0 && number < 0x1p53 && number == std::floor(number)) return static_cast<Index>(number);
   throw usage_error("--{} is \"{}\"; give a whole number from 0 to 2^63 - 1", option, text);
 }
@@ -52,7 +52,7 @@ void assign(std::string_view name, Texts texts, T& variable) {
   }
 }
 
-/// As it would be typed. A number reads back as the same bits.
+/// Spells a value as it would be typed. A number reads back as the same bits.
 std::string typed_text(const Option& option, const Value& value) {
   const Value::Content& content = value.content();
   if (const auto* truth = std::get_if<bool>(&content)) return *truth ? "true" : "false";
@@ -76,7 +76,7 @@ void add_texts(const Option& option, const Value& value, std::vector<std::string
   }
 }
 
-/// Empty for a flag and for a value that is not set.
+/// The text is empty for a flag and for a value that is not set.
 std::string default_text(const Value& value) {
   const Value::Content& content = value.content();
   if (const auto* count = std::get_if<Index>(&content)) return std::to_string(*count);
@@ -89,7 +89,7 @@ std::string default_text(const Value& value) {
   return join(items, ",");
 }
 
-/// The fewest insertions, deletions and changes of a letter that turn one into the other.
+/// The fewest insertions, deletions and changes of a letter that turn one word into the other.
 Index edit_distance(std::string_view one, std::string_view other) {
   std::vector<Index> row = indices({0, std::ssize(other) + 1});
   for (const char letter : one) {
@@ -224,7 +224,7 @@ Error OptionSet::unknown(std::string_view name) const {
   const auto distance = [&](const Option& option) -> Index {
     if (option.name.starts_with(typed)) return 0;
     const Index edits = edit_distance(typed, option.name);
-    // Such as n-permutations, or random-seed.
+    // A name may hold that of an option, as n-permutations and random-seed do.
     return option.name.size() > 3 && typed.find(option.name) != typed.npos ? std::min<Index>(edits, 2)
                                                                            : edits;
   };

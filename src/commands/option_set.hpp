@@ -28,36 +28,37 @@ struct Option {
   std::string value_name;
   std::string help;
   Arity arity = Arity::one;
-  /// Called once, with all the values given. Throws a usage error for one that it cannot read.
+  /// `read` is called once, with all the values given. It throws a usage error for one that it cannot read.
   std::function<void(std::span<const std::string>)> read;
   std::function<Value()> current;
   std::vector<std::string> choices;
   std::string section;
-  /// False for what only steers the run or its output. Such options stay out of the result's `options`.
+  /// An option that only steers the run or its output does not decide the answer, and stays out of the
+  /// result's `options`.
   bool decides_answer = true;
-  /// It names a file, for which data in memory may stand.
+  /// The option names a file, for which data in memory may stand.
   bool takes_data = false;
-  /// For a list: empty text means none, and is no mistake.
+  /// The option is a list in which empty text means no items, and is no mistake.
   bool may_be_empty = false;
   bool given = false;
 
   /// The help, with the choices and the present value as the default.
   [[nodiscard]] std::string description() const;
-  /// One label for each row may then stand for a name.
+  /// Where an option names columns, one label for each row may stand for a name.
   [[nodiscard]] bool names_columns() const { return value_name == "COL" || value_name == "COL,..."; }
 };
 
 /// The words of a choice, in the order of its enumeration.
 using Words = std::span<const std::string_view>;
 
-/// Each throws a usage error that names the option.
+/// A text that is no number, or none of the words, gives a usage error that names the option.
 double read_number(std::string_view option, std::string_view text);
 
 Index read_choice(std::string_view option, std::string_view text, Words words);
 
 class OptionSet {
  public:
-  /// The heading under which --help lists the options that follow.
+  /// Sets the heading under which --help lists the options that follow.
   void section(std::string title, bool decides_answer = true);
 
   Option& add(Option option);
@@ -66,7 +67,7 @@ class OptionSet {
   /// std::string or double makes it a list.
   template <typename T>
   Option& value(const char* name, const char* value_name, T& variable, const char* help);
-  /// Values taken as typed, one for each time the option is given.
+  /// Declares an option whose values are taken as typed, one for each time the option is given.
   Option& repeated(const char* name, const char* value_name, std::vector<std::string>& variable,
                    const char* help);
 
@@ -84,7 +85,7 @@ class OptionSet {
     return add({name, "NAME", help, Option::Arity::one, read, current, {words.begin(), words.end()}});
   }
 
-  /// A list of choices. With `distinct`, one that is given again is passed over.
+  /// Declares a list of choices. With `distinct`, one that is given again is passed over.
   template <typename Enum>
   Option& choices(const char* name, std::vector<Enum>& variable, Words words, bool distinct,
                   const char* help) {
@@ -110,7 +111,7 @@ class OptionSet {
   [[nodiscard]] bool has(std::string_view name) const;
   /// The usage error for a name that is no option, with a guess at what was meant.
   [[nodiscard]] Error unknown(std::string_view name) const;
-  /// Throws that if there is no such option.
+  /// Throws the error of `unknown` if there is no such option.
   [[nodiscard]] const Option& at(std::string_view name) const;
   Option& at(std::string_view name) { return const_cast<Option&>(std::as_const(*this).at(name)); }
   [[nodiscard]] bool given(std::string_view name) const { return at(name).given; }

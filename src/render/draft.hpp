@@ -34,17 +34,17 @@ struct Draft : Report {
 
   /// Makes a list the value of one of the fields' keys. A new key goes last.
   void set_list(std::string key, LongList list);
-  /// Makes all those parts, as a caller of the library gets them.
+  /// Makes all the long lists and tables, as a caller of the library gets them.
   void complete();
 
-  /// They follow `tables`.
+  /// The long tables follow `tables`.
   std::vector<LongTable> long_tables;
   std::vector<std::pair<std::string, LongList>> long_lists;
-  /// If set, a result.json that stands for the fields.
+  /// If this path is set, the result.json there stands for the fields.
   std::string stored_fields;
 };
 
-/// What `complete` takes for a cell of a long table: in the table, and with its key in a record.
+/// The bytes that `complete` takes for a cell of a long table: in the table, and with its key in a record.
 inline constexpr Index completed_cell_bytes = 2 * sizeof(Value) + sizeof(std::string);
 
 }  // namespace mmdkit

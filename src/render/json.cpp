@@ -124,7 +124,7 @@ void write_json(const Draft& draft, const TextSink& sink) {
 Value from_json(const std::string& text) { return value_of(Json::parse(text, nullptr, false)); }
 
 Value read_json(const std::string& path, const ItemFilter& is_wanted) {
-  Descriptor::open_to_read(path);  // For its error.
+  Descriptor::open_to_read(path);  // This throws the error that names the cause.
   std::ifstream file(path, std::ios::binary);
   std::string key;
   bool in_list = false;

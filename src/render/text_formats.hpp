@@ -13,15 +13,15 @@ inline constexpr std::size_t text_piece_bytes = 1 << 18;
 
 /// Indented JSON whose numbers read back as the same bits.
 std::string to_json(const Value& value);
-/// The same for a draft's fields, with a line end.
+/// Writes a draft's fields as such JSON, with a line end.
 void write_json(const Draft& draft, const TextSink& sink);
 
-/// Null if the text is not JSON.
+/// The value is null if the text is not JSON.
 Value from_json(const std::string& text);
 
 /// Whether an item of the list under a top-level key is wanted.
 using ItemFilter = std::function<bool(const std::string& key, const Value& item)>;
-/// The same for a file, of which only what the filter passes is ever in memory. Throws if it cannot be
+/// Reads a JSON file, of which only what the filter passes is ever in memory. Throws if it cannot be
 /// opened.
 Value read_json(const std::string& path, const ItemFilter& is_wanted = {});
 

@@ -101,12 +101,12 @@ def test_the_bound_covers_the_true_share(mmdkit, rows, strata, shift):
         (12, 0.0, "undecided", "cannot tell whether the difference is under the margin of 2%"),
     ],
 )
-def test_the_summary_ends_in_one_of_three_ways(mmdkit, command, rows, shift, verdict, words):
+def test_the_finding_ends_in_one_of_three_ways(mmdkit, command, rows, shift, verdict, words):
     line = command, *shifted(mmdkit, rows, shift), "--margin", 0.02, "--permutations", 99
     result = mmdkit.result(*line, "--out", "out")
     assert (result["margin_verdict"], result["equivalent"]) == (verdict, verdict == "under")
     assert (result["samples_needed"] is not None) == (verdict == "undecided")
-    assert words in mmdkit.run(*line).stdout.splitlines()[-1]
+    assert words in mmdkit.run(*line).stdout.splitlines()[3]
     assert words in Page(mmdkit.folder / "out/report.html").finding
 
 
@@ -135,7 +135,7 @@ def test_compare_lists_the_groups_that_may_be_pooled(mmdkit):
     site = np.repeat(["p", "q", "r", "far", "few"], [400, 400, 400, 400, 6])
     values = np.random.default_rng(0).normal(size=(len(site), 4)) + (site == "far")[:, None]
     line = "compare", save_table(mmdkit.folder, values, site=site), "--by", "site", "--margin", 0.02, *QUICK
-    pooled, over, undecided = mmdkit.run(*line).stdout.splitlines()[-3:]
+    pooled, over, undecided = mmdkit.run(*line).stdout.split("\n\n")[1].splitlines()[-3:]
     assert pooled.startswith("May be pooled") and pooled.endswith(": p + q + r.")
     assert "p and far (at least" in over and "p and few (up to" in undecided
     pairs = mmdkit.result(*line)["comparisons"]
@@ -163,6 +163,21 @@ def test_a_kernel_too_narrow_to_see_anything_certifies_nothing(mmdkit, command):
     result = mmdkit.result(*line, "--margin", 3 * ceiling)
     [judged] = result.get("comparisons", [result])
     assert judged["share_upper"] < 3 * ceiling and judged["margin_verdict"] == "undecided"
+
+
+@pytest.mark.parametrize("margin", [0.005, 0.05, 0.3])
+def test_a_row_of_a_sweep_is_equivalent_only_if_its_kernel_could_see_the_margin(mmdkit, margin):
+    x, y = np.random.default_rng(0).normal(size=(2, 300, 4))
+    pair, widths = save_pair(mmdkit.folder, x, y), [0.001, 0.1, 0.3, 0.5, 1, 3]
+    options = "--margin", margin, *QUICK
+    rows = mmdkit.result("sweep", *pair, "--bandwidths", ",".join(map(str, widths)), *options)["sweep"]
+
+    for width, row in zip(widths, rows, strict=True):
+        alike = np.mean([np.exp(-pdist(side, "sqeuclidean") / (2 * width**2)).mean() for side in (x, y)])
+        assert row["equivalent"] == (row["share_upper"] <= margin < alike / (2 - alike)), width
+        assert row["equivalent"] == mmdkit.result("test", *pair, "--bandwidth", width, *options)["equivalent"]
+    assert rows[0]["share_upper"] <= margin and not rows[0]["equivalent"]
+    assert any(row["equivalent"] for row in rows)
 
 
 @pytest.mark.parametrize("command", ["test", "sweep", "compare"])

@@ -99,6 +99,13 @@ def test_names_stay_text_in_every_output(mmdkit, command):
         assert not [cell for row in rows for cell in row if cell.startswith(("=", "@", "+"))], path
 
 
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_summary_and_the_page_have_one_finding(mmdkit, command):
+    write_hostile(mmdkit)
+    summary = mmdkit.run(command, *COMMANDS[command], "--out", "out").stdout
+    assert Page(mmdkit.folder / "out/report.html").finding in summary.replace("\n", " ")
+
+
 def test_chromium_lays_out_every_report_without_cut_or_overlapping_labels(mmdkit):
     chromium = shutil.which("chromium") or pytest.skip("chromium is not installed")
     write_hostile(mmdkit)
@@ -164,7 +171,7 @@ def test_the_histogram_counts_the_null_statistics(mmdkit):
     pixel = np.ptp(null) / 350
     assert x(threshold[0, 0]) == pytest.approx(result["threshold"], abs=pixel)
     assert x(observed[0, 0]) == pytest.approx(result["statistic"], abs=pixel)
-    assert page.finding.startswith("No difference was detected between well and sick")
+    assert page.finding.startswith("No difference detected between well and sick")
 
 
 def test_the_methods_follow_the_options(mmdkit):
@@ -183,7 +190,7 @@ def test_the_methods_follow_the_options(mmdkit):
     )
     result, page = report(mmdkit, "test", *arguments, *options, "--kernel", "laplacian")
 
-    evidence = f"MMD² = {result['difference']:.3g}, p = {result['p_value']:.3g}"
+    evidence = f"p = {result['p_value']:.3g}"
     size = f"by an estimated {100 * result['share']:.2g}% of the variation within strata"
     assert page.finding == f"well and sick differ, allowing for site, {size} ({evidence})."
     expected = [
@@ -204,7 +211,7 @@ def test_the_methods_follow_the_options(mmdkit):
 @pytest.mark.parametrize(
     "options, named, absent",
     [
-        (("--method", "hotelling"), "Hotelling’s T²", "kernel"),
+        (("--method", "hotelling"), "Hotelling's T²", "kernel"),
         (("--null", "gamma"), "gamma distribution", "permutation"),
         (("--permutations", 0), "jackknife", "p-value"),
     ],

@@ -60,9 +60,8 @@ def test_a_small_sample_by_hand(mmdkit):
     result = mmdkit.result("test", *pair, "--bandwidth", 1)
     assert sizes_of(result) == approx((0.075274004, 0.028146552), abs=1e-9)
     assert result["difference"] == result["mmd2"]
-    assert (
-        "account for an estimated 2.8% of the variation" in mmdkit.run("test", *pair, "--bandwidth", 1).stdout
-    )
+    summary = " ".join(mmdkit.run("test", *pair, "--bandwidth", 1).stdout.split())
+    assert "Between the groups 2.8% of the variation" in summary
 
 
 @pytest.mark.parametrize("kernel", ["gaussian", "energy", "linear", "polynomial"])

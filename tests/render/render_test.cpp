@@ -4,7 +4,6 @@
 #include "base/text.hpp"
 #include "render/chart/clustering.hpp"
 #include "render/chart/plot.hpp"
-#include "render/html/page.hpp"
 #include "render/text_formats.hpp"
 
 namespace mmdkit::html {
@@ -72,24 +71,6 @@ TEST(Draft, IsWrittenInPiecesAsItsCompletedReportWouldBe) {
   EXPECT_EQ(draft.json() + '\n', json);
   ASSERT_EQ(draft.tables.size(), 1);
   EXPECT_EQ(draft.tables.front().columns[1][3].as<Index>(), 9);
-}
-
-TEST(Page, ShowsNamesAsTextEverywhere) {
-  const std::string name = "<img src=x>";
-  const Plot plot{.x = {name}, .series = {{name, Shape::dots, Ink::blue, {{.tooltip = name}}}}};
-  const Page page{name,
-                  name,
-                  {name},
-                  {{name, name, name}},
-                  {{"dots", name, {draw(plot)}, name}},
-                  {{name, name, 2, 1, {name}, {{name}}}},
-                  {name},
-                  {name}};
-  const std::vector names{name};
-  const std::string html =
-      to_html(page, {{"warnings", names}, {"inputs", names}, {"run", Record{{"command_line", names}}}});
-  EXPECT_THAT(html, HasSubstr("&#60;img src=x&#62;"));
-  EXPECT_THAT(html, Not(HasSubstr("<img")));
 }
 
 TEST(ShellWord, QuotesAllThatAShellWouldExpand) {

@@ -1,5 +1,5 @@
 #include "commands/command.hpp"
-#include "commands/associate/output.hpp"
+#include "commands/associate/document.hpp"
 #include "commands/associate/read_terms.hpp"
 #include "commands/common/options.hpp"
 
@@ -56,17 +56,13 @@ class AssociateCommand final : public Command {
     return associate_memory(invocation.context, cohort_, terms_, options_);
   }
 
-  Draft run(const Invocation& invocation) override {
+  Document run(const Invocation& invocation) override {
     result_ = associate(invocation.context, cohort_, terms_, options_);
     if (invocation.wants_page) {
       const TwoSamples halves{.rows = cohort_.values, .m = cohort_.rows() / 2, .strata = cohort_.strata};
       map_ = map_samples(invocation.context, halves, result_.kernel, options_.seed);
     }
-    return associate_report({cohort_, terms_, options_, result_});
-  }
-
-  [[nodiscard]] std::optional<html::Page> page() const override {
-    return html::associate_page({cohort_, terms_, options_, result_}, map_);
+    return associate_document({cohort_, terms_, options_, result_, map_});
   }
 
  private:

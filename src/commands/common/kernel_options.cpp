@@ -46,7 +46,7 @@ void declare_bandwidth_options(OptionSet& options, std::optional<double>& bandwi
                         is_scaled ? fmt::format("give the {} kernel a --bandwidth", kernel) : "leave it out");
     }
   };
-  // The Gaussian's is recorded as the bandwidth.
+  // The Gaussian kernel's gamma is recorded as the bandwidth.
   const auto current = [polynomial_gamma] {
     return polynomial_gamma != nullptr && *polynomial_gamma != 1.0 ? Value(*polynomial_gamma) : Value();
   };

@@ -30,7 +30,7 @@ Value TestingCommand::load_cohort(const Invocation& invocation, const KernelOpti
 }
 
 void declare_null_options(OptionSet& options, TestOptions& test) {
-  // The default of each depends on the other options.
+  // The default of each of these two depends on the other options.
   options.choice("estimator", test.estimator, estimator_names.words, "of MMD^2; a --null brings its own")
       .current = [&test] { return Value(estimator_names[estimator_of(test)]); };
   options
@@ -53,7 +53,7 @@ void declare_faster_options(OptionSet& options, PermutationOptions& test) {
 
 void declare_grid_options(OptionSet& options, SweepOptions& sweep) {
   options.value("bandwidths", "A,B,...", sweep.bandwidths, "the bandwidths to try");
-  options.value("grid", "N", sweep.grid, "or this many, spread from the smallest distances to the largest");
+  options.value("grid", "N", sweep.grid, "or this many, spaced from the smallest distances to the largest");
 }
 
 void check_grid_options(const OptionSet& options) {

@@ -9,7 +9,7 @@ namespace mmdkit {
 /// A command that tests the rows of a cohort.
 class TestingCommand : public Command {
  protected:
-  /// The sections on the design and the test. The command may add to the latter.
+  /// Declares the sections on the design and the test. The command may add to the latter.
   void declare_test_options(OptionSet& options, PermutationOptions& test, bool has_verdict = true);
 
   /// Fills in the cohort, and returns its `inputs`.
@@ -24,17 +24,17 @@ class TestingCommand : public Command {
   bool fail_on_difference_ = false;
 };
 
-/// --estimator and --null, in the current section.
+/// Declares --estimator and --null, in the current section.
 void declare_null_options(OptionSet& options, TestOptions& test);
 
-/// In the current section.
+/// Declares --margin, in the current section.
 void declare_margin(OptionSet& options, std::optional<double>& margin);
 
-/// --bandwidths and --grid, in the current section.
+/// Declares --bandwidths and --grid, in the current section.
 void declare_grid_options(OptionSet& options, SweepOptions& sweep);
 void check_grid_options(const OptionSet& options);
 
-/// The section with --bins and --landmarks.
+/// Declares the section with --bins and --landmarks.
 void declare_faster_options(OptionSet& options, PermutationOptions& test);
 
 }  // namespace mmdkit

@@ -2,7 +2,7 @@
 #include "base/error.hpp"
 #include "commands/common/options.hpp"
 #include "commands/common/test_options.hpp"
-#include "commands/compare/output.hpp"
+#include "commands/compare/document.hpp"
 
 namespace mmdkit {
 namespace {
@@ -64,15 +64,11 @@ class CompareCommand final : public TestingCommand {
     return compare_memory(invocation.context, cohort_, options_);
   }
 
-  Draft run(const Invocation& invocation) override {
+  Document run(const Invocation& invocation) override {
     result_ = compare(invocation.context, cohort_, options_);
-    Draft report = compare_report(cohort_, options_, result_);
-    report.status = status(std::ranges::any_of(result_.comparisons, &Comparison::reject));
-    return report;
-  }
-
-  [[nodiscard]] std::optional<html::Page> page() const override {
-    return html::compare_page(cohort_, options_, result_);
+    Document document = compare_document(cohort_, options_, result_);
+    document.status = status(result_.reject.value_or(false));
+    return document;
   }
 
  private:

@@ -7,17 +7,6 @@
 namespace mmdkit {
 namespace {
 
-std::string summary_of(const std::string& path, const WrittenCohort& written) {
-  std::string text = fmt::format("Wrote {}: {} x {}, from {} with samples in {}.\n", path,
-                                 count_of(written.samples, "sample"), count_of(written.features, "feature"),
-                                 written.format, written.samples_in_columns ? "columns" : "rows");
-  if (!written.metadata.empty()) text += fmt::format("Metadata: {}.\n", quoted_list(written.metadata));
-  if (written.missing_cells > 0) {
-    text += fmt::format("Kept as NaN: {}.\n", count_of(written.missing_cells, "missing cell"));
-  }
-  return text;
-}
-
 class ConvertCommand final : public Command {
  public:
   [[nodiscard]] CommandHelp help() const override {
@@ -52,14 +41,21 @@ class ConvertCommand final : public Command {
     return written_.inputs;
   }
 
-  Draft run(const Invocation& invocation) override {
+  Document run(const Invocation& invocation) override {
     const std::string& path = invocation.inputs[1];
-    return Report{summary_of(path, written_),
-                  {{"file", path},
-                   {"samples", written_.samples},
-                   {"features", written_.features},
-                   {"metadata", written_.metadata},
-                   {"missing_cells", written_.missing_cells}}};
+    Document document;
+    document.finding.add("Wrote {}: {} x {}, from {} with samples in {}.", path,
+                         count_of(written_.samples, "sample"), count_of(written_.features, "feature"),
+                         written_.format, written_.samples_in_columns ? "columns" : "rows");
+    if (!written_.metadata.empty()) document.notes.add("Metadata: {}.", quoted_list(written_.metadata));
+    if (written_.missing_cells > 0)
+      document.notes.add("Kept as NaN: {}.", count_of(written_.missing_cells, "missing cell"));
+    document.fields = {{"file", path},
+                       {"samples", written_.samples},
+                       {"features", written_.features},
+                       {"metadata", written_.metadata},
+                       {"missing_cells", written_.missing_cells}};
+    return document;
   }
 
  private:

@@ -1,7 +1,7 @@
 #include "commands/command.hpp"
 #include "base/error.hpp"
 #include "commands/common/options.hpp"
-#include "commands/drift/output.hpp"
+#include "commands/drift/document.hpp"
 #include "io/load/sides.hpp"
 
 namespace mmdkit {
@@ -58,15 +58,11 @@ class DriftCommand final : public Command {
     return drift_memory(invocation.context, tables_.a, tables_.b, options_);
   }
 
-  Draft run(const Invocation& invocation) override {
+  Document run(const Invocation& invocation) override {
     result_ = find_drift(invocation.context, tables_.a, tables_.b, options_);
-    Draft report = drift_report(result_, options_.alpha);
-    if (fail_on_difference_ && result_.changed()) report.status = Status::difference_found;
-    return report;
-  }
-
-  [[nodiscard]] std::optional<html::Page> page() const override {
-    return html::drift_page(result_, options_.alpha);
+    Document document = drift_document(result_, options_.alpha);
+    if (fail_on_difference_ && result_.changed()) document.status = Status::difference_found;
+    return document;
   }
 
  private:

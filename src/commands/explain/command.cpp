@@ -3,7 +3,7 @@
 #include "base/random.hpp"
 #include "commands/common/options.hpp"
 #include "commands/common/test_options.hpp"
-#include "commands/explain/output.hpp"
+#include "commands/explain/document.hpp"
 #include "kernel/kernel.hpp"
 
 namespace mmdkit {
@@ -53,7 +53,7 @@ class ExplainCommand final : public TestingCommand {
     return explain_memory(invocation.context, two_samples(cohort_), points(), options_);
   }
 
-  Draft run(const Invocation& invocation) override {
+  Document run(const Invocation& invocation) override {
     const Context& context = invocation.context;
     result_ = explain(context, two_samples(cohort_), points(), options_);
     if (invocation.wants_page && result_.features.size() == 1) {
@@ -62,13 +62,9 @@ class ExplainCommand final : public TestingCommand {
       const Matrix values = fetch_rows(context.comm, *cohort_.values, rows);
       for (Index i = 0; i < values.rows(); ++i) curve_.push_back({values(i, 0), result_.witness[rows[i]]});
     }
-    Draft report = explain_report(cohort_, options_, result_);
-    report.status = status(result_.overall.reject.value_or(false));
-    return report;
-  }
-
-  [[nodiscard]] std::optional<html::Page> page() const override {
-    return html::explain_page(cohort_, options_, result_, curve_);
+    Document document = explain_document(cohort_, options_, result_, curve_);
+    document.status = status(result_.overall.reject.value_or(false));
+    return document;
   }
 
  private:

@@ -2,7 +2,7 @@
 #include "base/error.hpp"
 #include "commands/common/options.hpp"
 #include "commands/common/test_options.hpp"
-#include "commands/fit/output.hpp"
+#include "commands/fit/document.hpp"
 
 namespace mmdkit {
 namespace {
@@ -50,15 +50,11 @@ class FitCommand final : public TestingCommand {
     return fit_memory(cohort_, options_);
   }
 
-  Draft run(const Invocation& invocation) override {
+  Document run(const Invocation& invocation) override {
     result_ = fit_model(invocation.context, cohort_, options_);
-    Report report = fit_report(cohort_, options_, result_);
-    report.status = result_.converged ? status(result_.reject.value_or(false)) : Status::not_converged;
-    return report;
-  }
-
-  [[nodiscard]] std::optional<html::Page> page() const override {
-    return html::fit_page(cohort_, options_, result_);
+    Document document = fit_document(cohort_, options_, result_);
+    document.status = result_.converged ? status(result_.reject.value_or(false)) : Status::not_converged;
+    return document;
   }
 
  private:

@@ -55,26 +55,25 @@ class GenerateCommand final : public Command {
     return Value::List();
   }
 
-  Draft run(const Invocation& invocation) override {
+  Document run(const Invocation& invocation) override {
     options_.seed = invocation.seed;
     const std::string& path = invocation.inputs[1];
     const Synthetic data = synthesize(options_);
     const WrittenCohort written = write_synthetic(invocation.context, data, {path, invocation.force});
 
     const std::string_view kind = synthetic_kind_names[options_.kind];
-    const std::string next = options_.kind == SyntheticKind::regression
-                                 ? fmt::format("kmm {0}:/train {0}:/test --label target", path)
-                                 : fmt::format("test {} --by class", path);
-    return Report{
-        .summary = fmt::format("Wrote {}: {} and {} of {} ({}), with metadata {}.\nTry: mmdkit {}\n", path,
-                               with_commas(data.x_rows), count_of(data.y_rows, "sample"),
-                               count_of(data.features, "feature"), kind, join(written.metadata, ", "), next),
-        .fields = {{"file", path},
-                   {"kind", kind},
-                   {"m", data.x_rows},
-                   {"n", data.y_rows},
-                   {"d", data.features},
-                   {"metadata", written.metadata}}};
+    const std::string next =
+        options_.kind == SyntheticKind::regression
+            ? fmt::format("kmm {0}:/train {0}:/test {1}", path, option_text("label", "target"))
+            : fmt::format("test {} {}", path, option_text("by", "class"));
+    Document document;
+    document.finding.add("Wrote {}: {} and {} of {} ({}), with metadata {}.", path, with_commas(data.x_rows),
+                         count_of(data.y_rows, "sample"), count_of(data.features, "feature"), kind,
+                         join(written.metadata, ", "));
+    document.notes = {"Try: mmdkit " + next};
+    document.fields = {{"file", path},     {"kind", kind},       {"m", data.x_rows},
+                       {"n", data.y_rows}, {"d", data.features}, {"metadata", written.metadata}};
+    return document;
   }
 
  private:

@@ -15,7 +15,7 @@ namespace {
 std::vector<std::string> read_arguments(const ReadOptions& read) {
   std::vector<std::string> words;
   const auto add = [&](std::string_view name, std::string_view value) {
-    if (!value.empty() && value != "auto") words.push_back(fmt::format("--{}={}", name, value));
+    if (!value.empty() && value != "auto") words.push_back(fmt::format("{}={}", option_text(name), value));
   };
   add("samples-in", samples_in_names[read.samples_in]);
   add("id", read.id);
@@ -33,8 +33,9 @@ std::vector<std::string> command_words(const Suggestion& run, const CohortReques
   std::vector<std::string> words{"mmdkit", run.command};
   words.insert(words.end(), request.inputs.begin(), request.inputs.begin() + run.inputs);
   if (run.command == "test" || run.command == "compare" || run.command == "drift") {
-    for (const std::string& sheet : request.sheets) words.insert(words.end(), {"--sheet", sheet});
-    if (!request.ignore.empty()) words.insert(words.end(), {"--ignore", join(request.ignore, ",")});
+    for (const std::string& sheet : request.sheets) words.insert(words.end(), {option_text("sheet"), sheet});
+    if (!request.ignore.empty())
+      words.insert(words.end(), {option_text("ignore"), join(request.ignore, ",")});
   }
   words.insert(words.end(), run.arguments.begin(), run.arguments.end());
   std::ranges::move(read_arguments(request.read), std::back_inserter(words));
@@ -51,53 +52,55 @@ std::string column_line(const ColumnSummary& column) {
   }
   if (count > most_shown) parts.emplace_back("...");
   if (column.missing > 0) parts.push_back(with_commas(column.missing) + " missing");
-  return fmt::format("    {}{}: {}: {}\n", column.name,
+  return fmt::format("{}{}: {}: {}", column.name,
                      column.is_feature ? " (a feature unless an option names it)" : "",
                      count_of(count, "level"), join(parts, ", "));
 }
 
-/// Those with one level tell nothing about the samples, and GEO has dozens of them.
-std::string metadata_lines(const Inspection& input) {
-  if (input.columns.empty()) return "  Metadata  none\n";
-  std::string text = "  Metadata\n";
-  std::vector<std::string> constant;
-  for (const ColumnSummary& column : input.columns) {
-    if (column.levels.size() == 1 && column.missing == 0) {
-      constant.push_back(column.name);
-    } else {
-      text += column_line(column);
-    }
-  }
-  return constant.empty()
-             ? text
-             : text + fmt::format("    the same for all samples: {}\n", quoted_list(constant, 40));
-}
-
-std::string summary_of(const Inspection& input) {
+/// Lists what one input holds, as lines of a heading and a text.
+Listing input_listing(const Inspection& input) {
+  using Line = std::pair<std::string, std::string>;
   const Dataset& data = input.dataset;
   const auto names = [](const std::vector<std::string>& list) {
     return list.empty() ? "unnamed" : quoted_list(list, 3);
   };
   std::vector<std::string> format{data.format};
   format.insert(format.end(), data.notes.begin(), data.notes.end());
-  std::string text =
-      fmt::format("{}: {} x {}, samples in {}\n", data.name, count_of(data.values->rows(), "sample"),
-                  count_of(data.values->columns(), "feature"), data.samples_in_columns ? "columns" : "rows");
-  text += fmt::format("  Format    {}\n  Samples   {}\n", join(format, "; "), names(data.samples));
-  if (data.values->columns() > 0) text += fmt::format("  Features  {}\n", names(data.features));
+  std::vector<Line> lines{{"Format", join(format, "; ")}, {"Samples", names(data.samples)}};
+  if (data.values->columns() > 0) lines.emplace_back("Features", names(data.features));
   if (input.smallest <= input.largest)
-    text += fmt::format("  Values    from {:g} to {:g}\n", input.smallest, input.largest);
-  text += input.missing_cells == 0
-              ? "  Missing   none\n"
-              : fmt::format("  Missing   {}, in {} and {}\n", count_of(input.missing_cells, "cell"),
-                            count_of(input.samples_with_missing, "sample"),
-                            count_of(input.features_with_missing, "feature"));
-  if (input.infinite_cells > 0)
-    text += fmt::format("  Infinite  {}\n", count_of(input.infinite_cells, "cell"));
+    lines.emplace_back("Values", fmt::format("from {:g} to {:g}", input.smallest, input.largest));
+  lines.emplace_back("Missing", input.missing_cells == 0
+                                    ? "none"
+                                    : fmt::format("{}, in {} and {}", count_of(input.missing_cells, "cell"),
+                                                  count_of(input.samples_with_missing, "sample"),
+                                                  count_of(input.features_with_missing, "feature")));
+  if (input.infinite_cells > 0) lines.emplace_back("Infinite", count_of(input.infinite_cells, "cell"));
   if (!input.other_matrices.empty())
-    text +=
-        fmt::format("  Matrices  also {}; read one as FILE:PATH\n", quoted_list(input.other_matrices, 30));
-  return text + metadata_lines(input) + "\n";
+    lines.emplace_back("Matrices",
+                       fmt::format("also {}; read one as FILE:PATH", quoted_list(input.other_matrices, 30)));
+
+  // A column with one level tells nothing about the samples, and GEO has dozens of them.
+  const std::size_t metadata = lines.size();
+  std::vector<std::string> constant;
+  for (const ColumnSummary& column : input.columns) {
+    if (column.levels.size() == 1 && column.missing == 0) {
+      constant.push_back(column.name);
+    } else {
+      lines.emplace_back("", column_line(column));
+    }
+  }
+  if (!constant.empty()) lines.emplace_back("", "the same for all samples: " + quoted_list(constant, 40));
+  if (input.columns.empty()) lines.emplace_back("", "none");
+  lines[metadata].first = "Metadata";
+
+  TableOf<Line> table("", std::move(lines));
+  table.add("", "", Kind::name, &Line::first);
+  table.add("", "", Kind::name, &Line::second);
+  return {
+      fmt::format("{}: {} x {}, samples in {}", data.name, count_of(data.values->rows(), "sample"),
+                  count_of(data.values->columns(), "feature"), data.samples_in_columns ? "columns" : "rows"),
+      table, table.rows()};
 }
 
 Record column_record(const ColumnSummary& column) {
@@ -157,19 +160,19 @@ class InspectCommand final : public Command {
     return records;
   }
 
-  Draft run(const Invocation& /*invocation*/) override {
-    Report report;
-    for (const Inspection& input : inputs_) report.summary += summary_of(input);
+  Document run(const Invocation& /*invocation*/) override {
+    Document document;
+    for (const Inspection& input : inputs_) document.listings.push_back(input_listing(input));
     const std::optional<Index> shared = shared_features(inputs_);
-    if (shared) report.summary += fmt::format("The inputs share {} by name.\n", count_of(*shared, "feature"));
+    if (shared) document.settings.add("The inputs share {} by name.", count_of(*shared, "feature"));
 
     Suggestion suggestion = suggest_run(inputs_, request_.read);
     if (request_.sheets.empty()) suggestion = suggest_drift(inputs_, suggestion).value_or(suggestion);
     std::vector<std::string> words = command_words(suggestion, request_);
     std::ranges::transform(words, words.begin(), shell_word);
-    report.summary += fmt::format("{}:\n  {}\n", suggestion.purpose, join(words, " "));
-    report.fields = {{"shared_features", shared}, {"suggested_command", join(words, " ")}};
-    return report;
+    document.settings.add("{}:\n  {}", suggestion.purpose, join(words, " "));
+    document.fields = {{"shared_features", shared}, {"suggested_command", join(words, " ")}};
+    return document;
   }
 
  private:

@@ -4,7 +4,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "commands/common/options.hpp"
-#include "commands/kmm/output.hpp"
+#include "commands/kmm/document.hpp"
 
 namespace mmdkit {
 namespace {
@@ -46,17 +46,17 @@ class KmmCommand final : public Command {
     options.value("ridge", "R", options_.ridge,
                   "draws the weights towards each other; 0 matches the means alone");
     options.value("min-ess", "SHARE", options_.min_ess,
-                  "raise the ridge until the effective sample size is this share of the training rows");
+                  "raise the ridge until the effective sample size is this fraction of the training rows");
     options.value("epsilon", "E", options_.epsilon, "how far the mean weight may be from 1");
     options.value(
         "tolerance", "T", options_.tolerance,
-        "the duality gap to reach, as a share of the objective before (default: 1e-6; 1e-4 with ridge 0; "
+        "the duality gap to reach, as a fraction of the objective before (default: 1e-6; 1e-4 with ridge 0; "
         "1e-10 with --at)");
     options.value("max-iterations", "N", options_.max_iterations, "stop there with status 5");
     options.value("landmarks", "R", options_.landmarks,
                   "approximate the kernel on R rows, in linear time; 0 is exact");
     options.value("split", "FRACTION", request_.split,
-                  "draw this share of a single input as the training rows");
+                  "draw this fraction of a single input as the training rows");
     options.value("at", "FILE", request_.points_file, "further rows to weight as the training rows are")
         .takes_data = true;
     options.value("outcome", "COL", request_.outcome,
@@ -101,24 +101,17 @@ class KmmCommand final : public Command {
     return plan;
   }
 
-  Draft run(const Invocation& invocation) override {
+  Document run(const Invocation& invocation) override {
     const TrainAndTest rows = samples();
     result_ = match_means(invocation.context, rows.rows, rows.m, options_, points());
     Log& log = *invocation.context.log;
     warn_of_imbalance(log, result_, [&](Index feature) { return cohort_.feature_name(feature); });
-    if (!outcomes_.empty()) effect_ = outcome_effect(log, outcomes_, result_.weights);
-    Draft report = kmm_report(cohort_, options_, result_, effect_, invocation.wants_tables);
-    if (!targets_) return report;
+    Document document = kmm_document(cohort_, options_, result_, invocation.wants_tables);
+    if (!outcomes_.empty()) add_effect(document, cohort_, outcome_effect(log, outcomes_, result_.weights));
+    if (!targets_) return document;
     fits_ = compare_learners(invocation.context, rows, *targets_, options_, result_, learning_);
-    add_learner(report, cohort_, *targets_, learning_, fits_);
-    return report;
-  }
-
-  [[nodiscard]] std::optional<html::Page> page() const override {
-    html::Page page = html::kmm_page(cohort_, options_, result_);
-    if (effect_) html::add_effect(page, cohort_, *effect_);
-    if (targets_) html::add_learner(page, cohort_, *targets_, learning_, fits_);
-    return page;
+    add_learner(document, cohort_, *targets_, learning_, fits_);
+    return document;
   }
 
  private:
@@ -133,7 +126,7 @@ class KmmCommand final : public Command {
   std::optional<Targets> targets_;
   std::vector<double> outcomes_;
   KmmResult result_;
-  std::optional<OutcomeEffect> effect_;
+
   LearnerComparison fits_;
 };
 

@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "commands/command.hpp"
 #include "commands/common/options.hpp"
-#include "commands/match/output.hpp"
+#include "commands/match/document.hpp"
 #include "io/load/sides.hpp"
 
 namespace mmdkit {
@@ -64,13 +64,13 @@ class MatchCommand final : public Command {
     options.flag("rescale", options_.rescale,
                  "standardise each column of numbers, to match any scale and offset");
     options.value("split", "FRACTION", request_.split,
-                  "match this share of one input's rows against the rest");
+                  "match this fraction of one input's rows against the rest");
     options.value("permutations", "N", options_.permutations,
                   "for the p-values and the joint test; 0 skips them");
     options.value("alpha", "LEVEL", options_.alpha, "the level of the joint test");
     options.choice("kernel", kernel_, gaussian_only, "for numbers, dates and groups of rows");
     declare_bandwidth_options(options, options_.bandwidth);
-    // Columns skip their missing cells; this is the nearest thing for groups of rows.
+    // Columns skip their missing cells, and for groups of rows the nearest thing is to drop those rows.
     request_.preparation.missing = Missing::drop_samples;
     declare_input_options(options, request_);
     options.at("by").help = "match the groups of rows that this column forms, not the columns";
@@ -98,7 +98,7 @@ class MatchCommand final : public Command {
     return match_memory(invocation.context, std::get<Cohort>(loaded_), options_);
   }
 
-  Draft run(const Invocation& invocation) override {
+  Document run(const Invocation& invocation) override {
     const Context& context = invocation.context;
     if (auto* tables = std::get_if<Sides<ColumnTable>>(&loaded_))
       result_ = match_columns(context, std::move(tables->a), std::move(tables->b), options_);
@@ -106,11 +106,7 @@ class MatchCommand final : public Command {
       result_ = match_row_groups(context, *cohort, options_);
     if (const auto* graphs = std::get_if<Sides<GraphSet>>(&loaded_))
       result_ = match_graph_classes(context, graphs->a, graphs->b, options_);
-    return match_report(result_, options_, invocation.wants_tables);
-  }
-
-  [[nodiscard]] std::optional<html::Page> page() const override {
-    return html::match_page(request_.inputs, options_, result_);
+    return match_document(request_.inputs, options_, result_, invocation.wants_tables);
   }
 
  private:

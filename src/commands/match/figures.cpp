@@ -1,6 +1,6 @@
 #include "analyses/match/conversions/units.hpp"
 #include "analyses/match/pairing/pairing.hpp"
-#include "commands/match/output.hpp"
+#include "commands/match/document.hpp"
 #include "render/chart/heat_map.hpp"
 
 namespace mmdkit::html {
@@ -9,7 +9,7 @@ namespace {
 constexpr Index most_overlays = 48;
 constexpr Index most_levels = 6;
 
-/// One side's attributes: those matched, then those suggested, then the rest.
+/// One side's attributes are ordered with those matched first, then those suggested, then the rest.
 std::vector<Index> diagonal_order(const MatchResult& result, const std::vector<Attribute>& side,
                                   Index AttributePair::*position) {
   std::vector<Index> order;
@@ -74,8 +74,6 @@ Attribute as_compared(Attribute b, const Match& match) {
   return b;
 }
 
-}  // namespace
-
 std::string match_status(const MatchResult& result, const Match& match) {
   if (result.a[match.a].status == AttributeStatus::suggested) return "only suggested";
   if (match.pinned) return "pinned";
@@ -93,33 +91,23 @@ Figure cost_figure(const MatchResult& result) {
               .mark_name = "a match"};
   for (const Index row : rows) map.row_names.push_back(result.a[row].name);
   for (const Index column : columns) map.column_names.push_back(result.b[column].name);
-  map.cell = [&](Index i, Index j) {
-    if (i == j && i < std::ssize(result.matches)) return HeatCell{result.matches[i].cost, true};
-    return HeatCell{result.costs[rows[i] * std::ssize(columns) + columns[j]], false};
+  map.entry = [&](Index i, Index j) {
+    if (i == j && i < std::ssize(result.matches)) return HeatEntry{result.matches[i].cost, true};
+    return HeatEntry{result.costs[rows[i] * std::ssize(columns) + columns[j]], false};
   };
   std::string caption =
       "Darker pairs are more alike. The matches lie on the diagonal, so a dark cell off it is a rival. Only "
       "they are shown after any conversion. Blank pairs cannot be compared as they stand, as when their "
       "types differ.";
   const Index longer = std::max(std::ssize(rows), std::ssize(columns));
-  if (longer > most_named_cells) caption += " There are too many to name; costs.tsv has them all.";
-  if (longer > most_heat_cells) caption += " Each cell is the cheapest of a block of neighbouring pairs.";
+  if (longer > most_named_entries) caption += " There are too many to name; costs.tsv has them all.";
+  if (longer > most_heat_entries) caption += " Each cell is the cheapest of a block of neighbouring pairs.";
   return {"costs", "The cost of every pair", {draw(map)}, caption, true};
 }
 
-Plot overlay(const Attribute& a, const Attribute& b) {
-  Plot plot = a.percentiles.empty() || b.percentiles.empty() ? levels_overlay(a, b) : numbers_overlay(a, b);
-  plot.width = quarter_width;
-  return plot;
-}
-
-Chart overlay_legend() { return draw_legend({{"A", Shape::line, Ink::blue}, {"B", Shape::line, Ink::red}}); }
-
-std::optional<Figure> overlay_figure(const MatchResult& result, const std::vector<const Match*>& pairs,
-                                     bool rescaled) {
-  if (pairs.empty() || compared_type(result, *pairs.front()) > AttributeType::text) return {};
+Figure overlay_figure(const MatchResult& result, const std::vector<const Match*>& pairs, bool rescaled) {
   std::vector charts{overlay_legend()};
-  for (const Match* match : std::span(pairs).first(std::min(most_overlays, std::ssize(pairs)))) {
+  for (const Match* match : first_of(pairs, most_overlays)) {
     const Attribute& a = result.a[match->a];
     const Attribute b = as_compared(result.b[match->b], *match);
     Plot plot = overlay(a, b);
@@ -136,7 +124,33 @@ std::optional<Figure> overlay_figure(const MatchResult& result, const std::vecto
   if (std::ssize(pairs) > most_overlays)
     caption += fmt::format(" These are the {} of {} pairs that most need a look.", most_overlays,
                            with_commas(std::ssize(pairs)));
-  return Figure{"pairs", "Each pair’s two distributions", charts, caption, true};
+  return {"pairs", "Each pair’s two distributions", charts, caption, true};
+}
+
+}  // namespace
+
+Plot overlay(const Attribute& a, const Attribute& b) {
+  Plot plot = a.percentiles.empty() || b.percentiles.empty() ? levels_overlay(a, b) : numbers_overlay(a, b);
+  plot.width = quarter_width;
+  return plot;
+}
+
+Chart overlay_legend() { return draw_legend({{"A", Shape::line, Ink::blue}, {"B", Shape::line, Ink::red}}); }
+
+std::vector<Figure> match_figures(const MatchResult& result, bool rescaled) {
+  std::vector<Figure> figures;
+  if (!result.costs.empty()) figures.push_back(cost_figure(result));
+  // The doubtful pairs come first, since a page has room for only some.
+  std::vector<const Match*> pairs;
+  for (const std::vector<Match>* list : {&result.suggested, &result.matches}) {
+    for (const Match& match : *list) pairs.push_back(&match);
+  }
+  std::stable_partition(pairs.begin() + std::ssize(result.suggested), pairs.end(),
+                        std::mem_fn(&Match::ambiguous));
+  // Groups of rows and classes of graphs have no distribution to draw.
+  if (!pairs.empty() && compared_type(result, *pairs.front()) <= AttributeType::text)
+    figures.push_back(overlay_figure(result, pairs, rescaled));
+  return figures;
 }
 
 }  // namespace mmdkit::html

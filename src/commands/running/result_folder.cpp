@@ -71,6 +71,10 @@ void ResultFolder::protect(ProtectedInputs inputs) {
   inputs_ = std::move(inputs);
   for (const char* name : {result_name, arrays_name, page_name, checkpoint_name})
     inputs_.require_other(file(name));
+  // Reading a long result takes time, which is spared if no input lies here.
+  const auto is_input = [&](const fs::directory_entry& entry) { return inputs_.contains(entry.path()); };
+  std::error_code unreadable;
+  if (std::ranges::none_of(fs::directory_iterator(path_, unreadable), is_input) && !unreadable) return;
   WrittenFiles read = written_files();
   std::erase_if(read, [&](const auto& written) { return !inputs_.contains(file(written.first)); });
   for (const std::string& name : unchanged_files(path_, read)) inputs_.require_other(file(name));

@@ -1,7 +1,7 @@
 #include "base/error.hpp"
 #include "commands/common/options.hpp"
 #include "commands/common/test_options.hpp"
-#include "commands/screen/output.hpp"
+#include "commands/screen/document.hpp"
 
 namespace mmdkit {
 namespace {
@@ -66,30 +66,24 @@ class ScreenCommand final : public TestingCommand {
     return screen_memory(invocation.context, cohort_, sets_.sets, options_);
   }
 
-  Draft run(const Invocation& invocation) override {
+  Document run(const Invocation& invocation) override {
     result_ = screen(invocation.context, cohort_, sets_.sets, options_);
     if (invocation.wants_page)
       resemblance_ = resemblance(invocation.context, cohort_, sets_.sets, options_, result_);
-    Draft report = screen_report(view());
-    report.status = status(result_.discoveries > 0);
-    return report;
-  }
-
-  [[nodiscard]] std::optional<html::Page> page() const override {
-    return html::screen_page(view(), resemblance_);
+    Document document = screen_document({cohort_, sets_, options_, result_, resemblance_, has_control()});
+    document.status = status(result_.discoveries > 0);
+    return document;
   }
 
  private:
   [[nodiscard]] bool has_control() const { return !request_.controls.empty(); }
-  [[nodiscard]] ScreenView view() const { return {cohort_, sets_, options_, result_, has_control()}; }
 
   void check_choice(const OptionSet& options) const {
     const bool has_sets = !sets_request_.file.empty();
     if (!has_control() && !has_sets && request_.each.empty()) {
       throw usage_error(
           "nothing says what to screen; give --control LEVEL for many groups, --sets FILE for sets of "
-          "features, "
-          "or --each COL for the levels of a column");
+          "features, or --each COL for the levels of a column");
     }
     for (const char* name : {"map", "random-sets"}) {
       if (!has_sets && options.given(name))

@@ -1,7 +1,7 @@
 #include "analyses/twosample/many/study.hpp"
 #include "commands/common/options.hpp"
 #include "commands/common/test_options.hpp"
-#include "commands/study/output.hpp"
+#include "commands/study/document.hpp"
 #include "data/cohort/naming.hpp"
 
 namespace mmdkit {
@@ -42,19 +42,15 @@ class StudyCommand final : public TestingCommand {
     return study_memory(invocation.context, two_samples(cohort_), options_);
   }
 
-  Draft run(const Invocation& invocation) override {
+  Document run(const Invocation& invocation) override {
     result_ = study(invocation.context, two_samples(cohort_), options_);
-    return study_report(cohort_, options_, result_);
-  }
-
-  [[nodiscard]] std::optional<html::Page> page() const override {
-    return html::study_page(cohort_, options_, result_);
+    return study_document(cohort_, options_, result_);
   }
 
  private:
   const std::vector<std::string> method_words_ = study_method_names();
   const std::vector<std::string_view> method_views_{method_words_.begin(), method_words_.end()};
-  /// Positions among those words, of which "mmd" is the first.
+  /// The chosen methods are positions in `method_words_`, where "mmd" is the first.
   std::vector<Index> methods_{0};
   StudyOptions options_;
   StudyResult result_;

@@ -1,7 +1,7 @@
 #include "analyses/twosample/test.hpp"
 #include "commands/common/options.hpp"
 #include "commands/common/test_options.hpp"
-#include "commands/sweep/output.hpp"
+#include "commands/sweep/document.hpp"
 
 namespace mmdkit {
 namespace {
@@ -40,15 +40,11 @@ class SweepCommand final : public TestingCommand {
     return sweep_memory(invocation.context, two_samples(cohort_), options_);
   }
 
-  Draft run(const Invocation& invocation) override {
+  Document run(const Invocation& invocation) override {
     result_ = sweep(invocation.context, two_samples(cohort_), options_);
-    Report report = sweep_report(cohort_, options_, result_);
-    report.status = status(result_.reject.value_or(false));
-    return report;
-  }
-
-  [[nodiscard]] std::optional<html::Page> page() const override {
-    return html::sweep_page(cohort_, options_, result_);
+    Document document = sweep_document(cohort_, options_, result_);
+    document.status = status(result_.reject.value_or(false));
+    return document;
   }
 
  private:

@@ -2,7 +2,7 @@
 #include "analyses/twosample/test_choice.hpp"
 #include "commands/common/options.hpp"
 #include "commands/common/test_options.hpp"
-#include "commands/test/output.hpp"
+#include "commands/test/document.hpp"
 
 namespace mmdkit {
 namespace {
@@ -42,22 +42,18 @@ class TestCommand final : public TestingCommand {
     return test_memory(invocation.context, two_samples(cohort_), options_);
   }
 
-  Draft run(const Invocation& invocation) override {
+  Document run(const Invocation& invocation) override {
     result_ = two_sample_test(invocation.context, two_samples(cohort_), options_);
     if (invocation.wants_page)
       map_ = map_samples(invocation.context, two_samples(cohort_), options_, result_);
-    Report report = test_report(cohort_, options_, result_);
+    Document document = test_document(cohort_, options_, result_, map_);
     if (invocation.context.comm.any(!result_.row_sums_x.empty())) {
       const Index units = result_.m_units + result_.n_units;
-      report.arrays.push_back({"row_sums_x", {units}, std::move(result_.row_sums_x)});
-      report.arrays.push_back({"row_sums_y", {units}, std::move(result_.row_sums_y)});
+      document.arrays.push_back({"row_sums_x", {units}, std::move(result_.row_sums_x)});
+      document.arrays.push_back({"row_sums_y", {units}, std::move(result_.row_sums_y)});
     }
-    report.status = status(result_.reject.value_or(false));
-    return report;
-  }
-
-  [[nodiscard]] std::optional<html::Page> page() const override {
-    return html::test_page(cohort_, options_, result_, map_);
+    document.status = status(result_.reject.value_or(false));
+    return document;
   }
 
  private:

@@ -11,11 +11,11 @@ namespace {
 constexpr double longest_side = 672.0;
 constexpr double name_room = 150.0;
 constexpr double tree_height = 64.0;
-/// A cell this wide has room for its number.
-constexpr double lettered_cell = 48.0;
+/// An entry this wide has room for its number.
+constexpr double lettered_side = 48.0;
 constexpr Index shades = 32;
 
-/// From pale yellow through green to dark blue.
+/// The shades run from pale yellow through green to dark blue.
 std::string shade_colour(Index shade) {
   constexpr std::array<std::array<double, 3>, 5> stops{
       {{255, 251, 214}, {168, 219, 183}, {62, 175, 195}, {34, 94, 168}, {12, 32, 92}}};
@@ -31,10 +31,10 @@ class Painter {
  public:
   explicit Painter(const HeatMap& map)
       : map_(map),
-        rows_(std::min(std::ssize(map.row_names), most_heat_cells)),
-        columns_(std::min(std::ssize(map.column_names), most_heat_cells)),
+        rows_(std::min(std::ssize(map.row_names), most_heat_entries)),
+        columns_(std::min(std::ssize(map.column_names), most_heat_entries)),
         side_(std::floor(std::min(64.0, longest_side / static_cast<double>(std::max(rows_, columns_))))),
-        named_(std::max(rows_, columns_) <= most_named_cells),
+        named_(std::max(rows_, columns_) <= most_named_entries),
         upright_(side_ - gap >= names_width(map.column_names)),
         left_(title_room(map.row_title) + names_width(map.row_names) + gap),
         top_(line_height + gap + (map.tree ? tree_height + gap : 0.0)),
@@ -50,8 +50,8 @@ class Painter {
                                 {.room = right() - left_, .bold = true});
     return {std::max(right() + 130.0, left_ + 24.0 + text_width(map_.mark_name)),
             std::max(foot + title_room(map_.column_title), top_ + bar_height()) + 2.0 * gap,
-            "Heat map of " + map_.values.title, cells() + marks() + names() + titles + tree() + colour_bar(),
-            coordinates()};
+            "Heat map of " + map_.values.title,
+            entries() + marks() + names() + titles + tree() + colour_bar(), coordinates()};
   }
 
  private:
@@ -68,23 +68,23 @@ class Painter {
     return std::ceil(std::min(width, name_room));
   }
 
-  [[nodiscard]] HeatCell block(Range rows, Range columns) const {
-    HeatCell whole;
+  [[nodiscard]] HeatEntry block(Range rows, Range columns) const {
+    HeatEntry whole;
     double count = 0.0;
     for (Index i = rows.begin; i < rows.end; ++i) {
       for (Index j = columns.begin; j < columns.end; ++j) {
-        const HeatCell cell = map_.cell(i, j);
-        if (!std::isfinite(cell.value)) continue;
-        whole.marked = whole.marked || cell.marked;
-        whole.value = ++count == 1.0 || map_.seeks_low ? std::fmin(whole.value, cell.value)
-                                                       : std::lerp(whole.value, cell.value, 1.0 / count);
+        const HeatEntry entry = map_.entry(i, j);
+        if (!std::isfinite(entry.value)) continue;
+        whole.marked = whole.marked || entry.marked;
+        whole.value = ++count == 1.0 || map_.seeks_low ? std::fmin(whole.value, entry.value)
+                                                       : std::lerp(whole.value, entry.value, 1.0 / count);
       }
     }
     return whole;
   }
 
-  [[nodiscard]] std::vector<HeatCell> gather_blocks() const {
-    std::vector<HeatCell> blocks(rows_ * columns_);
+  [[nodiscard]] std::vector<HeatEntry> gather_blocks() const {
+    std::vector<HeatEntry> blocks(rows_ * columns_);
     for (Index k = 0; k < std::ssize(blocks); ++k) {
       blocks[k] = block(even_share(std::ssize(map_.row_names), rows_, k / columns_),
                         even_share(std::ssize(map_.column_names), columns_, k % columns_));
@@ -107,8 +107,8 @@ class Painter {
 
   [[nodiscard]] Extent value_extent() const {
     Extent extent;
-    for (const HeatCell& cell : blocks_) {
-      if (map_.values.can_show(cell.value)) extent.include(cell.value);
+    for (const HeatEntry& entry : blocks_) {
+      if (map_.values.can_show(entry.value)) extent.include(entry.value);
     }
     // Neither a value near zero nor the noise below it may use up the shades.
     extent.low = std::max(extent.low, map_.values.kind == AxisKind::log ? 1e-4 * extent.high : 0.0);
@@ -121,8 +121,8 @@ class Painter {
     return std::min(shades - 1, static_cast<Index>(darkness * shades));
   }
 
-  /// One path for each shade, which is far smaller than an element for each cell.
-  [[nodiscard]] Markup cells() const {
+  /// One path for each shade, which is far smaller than an element for each entry.
+  [[nodiscard]] Markup entries() const {
     std::array<Path, shades> paths;
     const double seam = named_ ? 1.0 : 0.0;
     for (Index k = 0; k < std::ssize(blocks_); ++k) {
@@ -142,18 +142,18 @@ class Painter {
 
   /// The marks, and the numbers where they fit. A mark is a white dot with a dark rim, seen on any shade.
   [[nodiscard]] Markup marks() const {
-    const bool lettered = side_ >= lettered_cell;
+    const bool lettered = side_ >= lettered_side;
     Markup numbers;
     Path dots;
     for (Index k = 0; k < std::ssize(blocks_); ++k) {
-      const HeatCell& cell = blocks_[k];
+      const HeatEntry& entry = blocks_[k];
       const double centre = x(k % columns_) + (side_ - 1.0) / 2.0;
       const double middle = y(k / columns_) + (side_ - 1.0) / 2.0;
-      if (cell.marked)
+      if (entry.marked)
         dots.polygon(centre, middle + (lettered ? 14.0 : 0.0), named_ ? 3.5 : 2.0, named_ ? 0 : 4);
-      if (!lettered || std::isnan(cell.value)) continue;
-      numbers += label(centre, middle, fmt::format("{:.2g}", cell.value),
-                       {.colour = shade_of(cell.value) > shades * 0.55 ? "#fff" : ""});
+      if (!lettered || std::isnan(entry.value)) continue;
+      numbers += label(centre, middle, fmt::format("{:.2g}", entry.value),
+                       {.colour = shade_of(entry.value) > shades * 0.55 ? "#fff" : ""});
     }
     if (dots.data().empty()) return numbers;
     dots.polygon(left_ + 4.0, line_height / 2.0, 3.5, 0);
@@ -229,7 +229,7 @@ class Painter {
   bool upright_;
   double left_;
   double top_;
-  std::vector<HeatCell> blocks_;
+  std::vector<HeatEntry> blocks_;
   Scale scale_;
 };
 

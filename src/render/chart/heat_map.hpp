@@ -9,33 +9,34 @@
 
 namespace mmdkit::html {
 
-struct HeatCell {
-  /// NaN leaves the cell blank.
+struct HeatEntry {
+  /// NaN leaves the entry blank.
   double value = not_a_number;
   bool marked = false;
 };
 
-/// A table of numbers as colours, whose lightness alone gives their order.
+/// A matrix of numbers as colours, whose lightness alone gives their order.
 struct HeatMap {
   std::vector<std::string> row_names;
   std::vector<std::string> column_names;
   std::string row_title;
   std::string column_title;
-  std::function<HeatCell(Index row, Index column)> cell;
+  std::function<HeatEntry(Index row, Index column)> entry;
   /// The colour bar. Negative values get the shade of 0.
   Axis values;
-  /// Low values are the ones of interest: they are dark, and a block of cells shows its least, not its mean.
+  /// Low values are the ones of interest: they are dark, and a block of entries shows its least, not its
+  /// mean.
   bool seeks_low = false;
-  /// What a marked cell means, for the legend.
+  /// What a marked entry means, for the legend.
   std::string mark_name;
-  /// Drawn above the columns, which must be in its order.
+  /// The tree is drawn above the columns, which must be in its order.
   std::optional<Dendrogram> tree;
 };
 
-/// A longer side has no room for names.
-inline constexpr Index most_named_cells = 56;
-/// A longer side is drawn in blocks of neighbouring cells, which bounds the size of a page.
-inline constexpr Index most_heat_cells = 112;
+/// A heat map with a longer side has no room for names.
+inline constexpr Index most_named_entries = 56;
+/// A heat map with a longer side is drawn in blocks of neighbouring entries, which bounds the size of a page.
+inline constexpr Index most_heat_entries = 112;
 
 Chart draw(const HeatMap& map);
 

@@ -8,10 +8,10 @@ namespace {
 
 constexpr double row_height = 19.0;
 constexpr double right_margin = 14.0;
-/// The share of a plot's width that names may take.
-constexpr double names_share = 0.42;
+/// The fraction of a plot's width that names may take.
+constexpr double names_fraction = 0.42;
 
-/// Drawn from the top of a chart down to `height`.
+/// A part that is drawn from the top of a chart down to `height`.
 struct Strip {
   Markup markup;
   double height = 0.0;
@@ -87,7 +87,7 @@ double widest(const std::vector<Tick>& ticks) {
   return width;
 }
 
-/// As many as have room for their labels side by side.
+/// Chooses as many ticks as have room for their labels side by side.
 std::vector<Tick> fitting_ticks(const Scale& scale, double length) {
   for (Index count = std::max<Index>(5, std::llround(length / 50.0));; --count) {
     std::vector<Tick> ticks = scale.ticks(count);
@@ -193,7 +193,7 @@ Chart draw(Plot plot) {
   const bool has_names = plot.y.kind == AxisKind::names;
   const double height = has_names ? row_height * static_cast<double>(plot.y.names.size()) : plot.height;
   const std::vector<Tick> y_ticks = y.ticks(std::llround(height / 32.0));
-  const double room = std::min(widest(y_ticks), names_share * plot.width);
+  const double room = std::min(widest(y_ticks), names_fraction * plot.width);
   const Strip strip = top_strip(plot);
   const double top = strip.height + gap + 2.0;
   const Frame frame{(plot.y.title.empty() ? 2.0 : line_height + gap) + room + gap, top,

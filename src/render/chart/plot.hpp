@@ -9,7 +9,7 @@ struct Rule {
   std::string name;
   double at = 0.0;
   Ink ink = Ink::grey;
-  /// Otherwise the axis ignores it, and if it falls outside, an arrow at the edge stands for it.
+  /// If a rule does not stretch the axis and falls outside it, an arrow at the edge stands for the rule.
   bool stretches_axis = true;
 };
 
@@ -23,10 +23,17 @@ struct Plot {
   std::vector<Rule> y_rules;
 
   double width = half_width;
-  /// Of the area between the axes. With names, it follows from their number.
+  /// The height is that of the area between the axes. With names, it follows from their number.
   double height = 240.0;
-  /// Lines of text above one of many small plots, which share a legend and so draw none.
+  /// Lines of text above one of many small plots, which have one legend and so draw none.
   std::vector<std::string> heading;
+
+  /// Gives the y axis one more name, and returns the y at which that name stands.
+  double add_row(std::string name) {
+    y.kind = AxisKind::names;
+    y.names.push_back(std::move(name));
+    return static_cast<double>(y.names.size() - 1);
+  }
 };
 
 Chart draw(Plot plot);

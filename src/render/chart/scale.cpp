@@ -10,7 +10,7 @@
 namespace mmdkit::html {
 namespace {
 
-/// Beyond these, differences overflow or vanish.
+/// Beyond these magnitudes, differences overflow or vanish.
 constexpr double largest = 1e300;
 constexpr double smallest = 1e-300;
 constexpr double days_per_year = 365.2425;
@@ -34,7 +34,8 @@ std::vector<double> multiples(Extent range, double step) {
   return values;
 }
 
-/// With as many digits as tell it from a value `step` away. `size` is the largest value on its axis.
+/// Writes a value with as many digits as tell it from a value `step` away. `size` is the largest value on its
+/// axis.
 std::string tick_text(double value, double step, double size) {
   if (value == 0.0) return "0";
   const auto place = [](double number) { return static_cast<int>(std::floor(std::log10(number) + 1e-9)); };

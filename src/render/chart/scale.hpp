@@ -23,7 +23,7 @@ struct Axis {
   std::vector<double> includes;
   std::vector<std::string> names;
 
-  /// False for NaN, and for what a logarithm cannot show.
+  /// No axis can show NaN, and a logarithmic one only positive values.
   [[nodiscard]] bool can_show(double value) const;
 };
 
@@ -50,22 +50,22 @@ struct Tick {
 /// Maps an axis's values to pixels.
 class Scale {
  public:
-  /// The axis covers the data and a margin, as a share of their extent, at either end.
+  /// The axis covers the data and a margin, as a fraction of their extent, at either end.
   Scale(const Axis& axis, Extent data, double margin = 0.04);
-  /// The pixels of the low and the high end.
+  /// Sets the pixels of the low and the high end.
   void place(double from, double to);
 
   /// Values beyond an end are put at that end.
   [[nodiscard]] double operator()(double value) const;
   [[nodiscard]] bool covers(double value) const { return range_.contains(straightened(value)); }
-  /// At most about `count` round values; for names, all of them.
+  /// The ticks are at most about `count` round values, or all the names.
   [[nodiscard]] std::vector<Tick> ticks(Index count) const;
 
  private:
   [[nodiscard]] double straightened(double value) const;
 
   const Axis& axis_;
-  /// Of the straightened values.
+  /// The range of the straightened values.
   Extent range_;
   double from_ = 0.0;
   double to_ = 1.0;

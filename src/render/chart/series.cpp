@@ -24,12 +24,12 @@ constexpr std::array<Look, 8> looks{{{"#0072b2", "", 0, 0.0, 1.0},
                                      {"#7d8590", "4 3", 4, 45.0, 1.1},
                                      {text_colour, "", 0, 0.0, 1.0}}};
 constexpr double dot_radius = 4.0;
-/// In rows, so that two bars fit in one.
+/// The thickness of a bar is in rows, so that two bars fit in one.
 constexpr double bar_thickness = 0.38;
 
 const Look& look_of(Ink ink) { return looks[static_cast<std::size_t>(ink)]; }
 
-/// With the first and the last.
+/// Thins the points evenly, and keeps the first and the last.
 std::vector<Point> thinned(const std::vector<Point>& points) {
   if (std::ssize(points) <= most_points) return points;
   std::vector<Point> kept(most_points);
@@ -156,9 +156,9 @@ Extent extent_of(std::span<const double> values) {
   return extent;
 }
 
-double order_statistic(std::span<const double> values, double share) {
+double order_statistic(std::span<const double> values, double fraction) {
   std::vector<double> sorted(values.begin(), values.end());
-  const auto nth = sorted.begin() + std::llround(share * static_cast<double>(sorted.size() - 1));
+  const auto nth = sorted.begin() + std::llround(fraction * static_cast<double>(sorted.size() - 1));
   std::nth_element(sorted.begin(), nth, sorted.end());
   return *nth;
 }

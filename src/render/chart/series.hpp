@@ -20,9 +20,9 @@ enum class Shape {
   dots,
   line,
   joined_dots,
-  faint_line,  ///< Thin and dotted, for context.
+  faint_line,  ///< The line is thin and dotted, for context.
   histogram,   ///< Each point is the left edge and height of a bin, and the last is the right edge.
-  bars,        ///< Horizontal, from 0 to x.
+  bars,        ///< Bars are horizontal, from 0 to x.
 };
 
 struct Point {
@@ -31,20 +31,20 @@ struct Point {
   /// An interval around x.
   double low = not_a_number;
   double high = not_a_number;
-  /// Drawn as an outline, as for "not significant".
+  /// A hollow point is drawn as an outline, as for "not significant".
   bool hollow = false;
   std::string tooltip;
 };
 
 struct Series {
-  /// For the legend, which leaves out those without one.
+  /// The legend leaves out a series without a name.
   std::string name;
   Shape shape = Shape::dots;
   Ink ink = Ink::blue;
   std::vector<Point> points;
 };
 
-/// A series that has more is thinned evenly, which bounds the size of a page.
+/// A series that has more points is thinned evenly, which bounds the size of a page.
 inline constexpr Index most_points = 1000;
 
 /// Points that an axis cannot show must have been removed.
@@ -59,7 +59,7 @@ std::vector<Point> histogram(std::span<const double> values, Extent range, Index
 /// A number of bins that suits so many values.
 Index bins_for(Index values);
 Extent extent_of(std::span<const double> values);
-/// The order statistic nearest to a share of the values, of which there must be some.
-double order_statistic(std::span<const double> values, double share);
+/// The order statistic nearest to a fraction of the values, of which there must be some.
+double order_statistic(std::span<const double> values, double fraction);
 
 }  // namespace mmdkit::html

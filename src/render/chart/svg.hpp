@@ -9,7 +9,7 @@ namespace mmdkit::html {
 
 inline constexpr double font_size = 12.0;
 inline constexpr double line_height = 17.0;
-/// Between a label and what it names.
+/// The gap lies between a label and what it names.
 inline constexpr double gap = 6.0;
 inline constexpr const char* text_colour = "#1b1f24";
 inline constexpr const char* axis_colour = "#535b66";
@@ -26,12 +26,12 @@ inline double text_width(std::string_view text) { return font_size * text_ems(te
 struct Chart {
   double width = 0.0;
   double height = 0.0;
-  /// For screen readers.
+  /// The description is for screen readers.
   std::string description;
   Markup content;
   Table coordinates;
 
-  /// It keeps its look when it is copied out of the page.
+  /// The SVG element keeps its look when it is copied out of the page.
   [[nodiscard]] Markup svg() const;
 };
 
@@ -50,7 +50,7 @@ struct Lettering {
 
 /// One line of text, centred on y.
 Markup label(double x, double y, std::string_view text, const Lettering& lettering = {});
-/// Shown while the pointer rests on the element that holds it.
+/// A tooltip is shown while the pointer rests on the element that holds it.
 Markup tooltip(std::string_view text);
 
 /// The data of an SVG path.

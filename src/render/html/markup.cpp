@@ -25,7 +25,7 @@ std::vector<std::string_view> characters(std::string_view text) {
 double character_ems(std::string_view character) {
   const auto first = static_cast<unsigned char>(character.front());
   const auto among = [&](std::string_view set) { return set.find(character.front()) != set.npos; };
-  if (first >= 0xE0 || among("mwMW@%")) return 1.0;  // Three bytes or more: East Asian scripts and symbols.
+  if (first >= 0xE0 || among("mwMW@%")) return 1.0;  // East Asian scripts take three bytes or more.
   if (among(" .,:;'|!()[]/-fijlrtI")) return 0.36;
   return first >= 0x80 || std::isupper(first) != 0 ? 0.74 : 0.64;
 }

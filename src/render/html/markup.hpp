@@ -13,7 +13,7 @@ class Markup {
   Markup(std::string_view text);
   Markup(const std::string& text) : Markup(std::string_view(text)) {}
   Markup(const char* text) : Markup(std::string_view(text)) {}
-  /// For source that is written in this program, and never for input.
+  /// Takes source as it stands, so it is for what this program writes, and never for input.
   static Markup verbatim(std::string source);
 
   Markup& operator+=(const Markup& more) {
@@ -29,7 +29,7 @@ class Markup {
 
 inline Markup operator+(Markup first, const Markup& second) { return first += second; }
 
-/// One with an empty value is left out.
+/// An attribute with an empty value is left out.
 struct TagAttribute {
   TagAttribute(const char* key, std::string_view text) : name(key), value(text) {}
   TagAttribute(const char* key, double number);

@@ -1,8 +1,6 @@
-#include "render/html/page.hpp"
-
-#include <fmt/core.h>
-
+// Renders a document as HTML.
 #include "base/text.hpp"
+#include "render/document.hpp"
 #include "render/html/provenance.hpp"
 
 namespace mmdkit::html {
@@ -22,8 +20,8 @@ a { color: #00598c; }
 .quiet, figcaption { color: #535b66; }
 dt { font-weight: bold; }
 figcaption, .small { font-size: 13px; }
-.numbers { display: flex; flex-wrap: wrap; gap: 10px 44px; margin: 18px 0 26px; padding: 12px 0;
-           border: solid #d5d9de; border-width: 1px 0; }
+.numbers { display: grid; grid-template-columns: repeat(auto-fit, minmax(150px, 1fr)); gap: 10px 28px;
+           margin: 18px 0 26px; padding: 12px 0; border: solid #d5d9de; border-width: 1px 0; }
 .numbers b { display: block; font-size: 22px; line-height: 1.3; }
 .figures { display: grid;  gap: 30px 40px; }
 figure { margin: 0; min-width: 0; break-inside: avoid; }
@@ -34,7 +32,8 @@ table { border-collapse: collapse; font-size: 13.5px; white-space: nowrap; }
 th, td { padding: 3px 0 3px 26px; text-align: right; border-bottom: 1px solid #e6e9ec; }
 th { border-color: #535b66; }
 th:first-child, td:first-child { padding-left: 0; }
-.name { text-align: left; }
+.name, .remark { text-align: left; }
+.remark { white-space: normal; overflow-wrap: break-word; }
 dl { display: grid; grid-template-columns: max-content 1fr; gap: 6px 18px; margin: 0; }
 dd { margin: 0; min-width: 0; }
 .entry { display: inline-block; margin-right: 10px; }
@@ -44,9 +43,14 @@ dd { margin: 0; min-width: 0; }
 </style>
 )";
 
+// These widths bound the size of a page, however long the names in its sentences are.
+constexpr double title_ems = 200.0;
+constexpr double sentence_ems = 2000.0;
+
 Markup key_numbers(const std::vector<KeyNumber>& numbers) {
   Markup all;
   for (const KeyNumber& number : numbers) {
+    if (number.not_in == NotIn::page) continue;
     all += element("div", {{"class", "small"}},
                    element("span", {{"class", "quiet"}}, number.label) + element("b", number.value) +
                        element("span", {{"class", "quiet"}}, number.detail));
@@ -66,60 +70,66 @@ Markup figures(const std::vector<Figure>& list) {
 }
 
 Markup table(const Listing& listing) {
-  const auto row = [&](const char* tag, const std::vector<std::string>& cells) {
-    Markup line;
-    for (Index i = 0; i < std::ssize(cells); ++i) {
-      line += element(tag, {{"class", i < listing.name_columns ? "name" : ""}}, short_name(cells[i]));
+  const Index rows = std::min(listing.page_rows, listing.table.rows());
+  if (rows == 0) return {};
+  Markup headings;
+  std::vector<Markup> cells(rows);
+  for (const TableColumn* column : listing.table.shown_in(NotIn::page)) {
+    const bool is_remark = column->kind == Kind::remark;
+    const TagAttribute style{"class", is_remark ? "remark" : column->is_text() ? "name" : ""};
+    headings += element("th", {style}, short_name(column->heading()));
+    for (Index row = 0; row < rows; ++row) {
+      const std::string text = column->text(row);
+      cells[row] += element("td", {style}, is_remark ? shortened(text, title_ems) : short_name(text));
     }
-    return element("tr", line);
-  };
-  Markup body;
-  for (const std::vector<std::string>& cells : listing.rows) body += row("td", cells);
-  const Markup whole = element("table", element("thead", row("th", listing.header)) + element("tbody", body));
-  Markup section = element("h2", listing.title) + element("div", {{"class", "scroll"}}, whole);
-  if (listing.total_rows > std::ssize(listing.rows)) {
-    section += element("p", {{"class", "quiet small"}},
-                       fmt::format("These are {} of {}; all are in {}.", listing.rows.size(),
-                                   with_commas(listing.total_rows), listing.file));
   }
-  return section;
+  Markup body;
+  for (const Markup& row : cells) body += element("tr", row);
+  const Markup whole = element("table", element("thead", element("tr", headings)) + element("tbody", body));
+  std::string caption = listing.caption;
+  if (const Index all = listing.table.stored_rows(); all > rows)
+    caption +=
+        fmt::format(" These are {} of {}; all are in {}.tsv.", rows, with_commas(all), listing.table.name());
+  return element("h2", shortened(listing.title, title_ems)) + element("div", {{"class", "scroll"}}, whole) +
+         element("p", {{"class", "quiet small"}}, shortened(caption, sentence_ems));
 }
 
-Markup methods(const Page& page, const Record& result) {
-  std::vector<std::string> sentences = page.methods;
-  sentences.push_back(software_sentence(result));
+std::string paragraph(std::vector<std::string> sentences) {
   std::erase(sentences, "");
-  Markup section = element("h2", "Methods") + element("p", {{"id", "methods"}}, join(sentences, " "));
-  for (const std::string& work : page.references) section += element("p", {{"class", "quiet small"}}, work);
-  return section;
+  return join(sentences, " ");
+}
+
+std::string page_of(const Document& document, const std::vector<Figure>& drawn) {
+  const Record& result = document.fields;
+  const std::string title =
+      fmt::format("mmdkit {}: {}", text_at(result, "command"), shortened(document.subject, title_ems));
+  Markup body = element("p", {{"class", "quiet"}}, title) + element("h1", paragraph(document.finding));
+  for (const std::string& note : document.notes) {
+    if (!note.empty()) body += element("p", shortened(note, sentence_ems));
+  }
+  body += warnings_notice(result) + key_numbers(document.numbers) + figures(drawn);
+  for (const Listing& listing : document.listings) body += table(listing);
+  body += warnings_section(result) + provenance_section(result) + element("h2", "Methods") +
+          element("p", {{"id", "methods"}}, paragraph(document.methods) + ' ' + software_sentence(result));
+  for (const std::string& work : document.references) body += element("p", {{"class", "quiet small"}}, work);
+  const Markup whole = element("html", {{"lang", "en"}},
+                               element("head", Markup::verbatim(head) + element("title", title)) +
+                                   element("body", element("main", body)));
+  return "<!DOCTYPE html>\n" + whole.source() + '\n';
 }
 
 }  // namespace
+}  // namespace mmdkit::html
 
-std::string to_html(const Page& page, const Record& result) {
-  const std::string title = fmt::format("mmdkit {}: {}", text_at(result, "command"), page.subject);
-  Markup body = element("p", {{"class", "quiet"}}, title) + element("h1", page.finding);
-  for (const std::string& remark : page.remarks) body += element("p", remark);
-  body += warnings_notice(result) + key_numbers(page.numbers) + figures(page.figures);
-  for (const Listing& listing : page.listings) {
-    if (!listing.rows.empty()) body += table(listing);
-  }
-  body += warnings_section(result) + provenance_section(result) + methods(page, result);
-  const Markup document = element("html", {{"lang", "en"}},
-                                  element("head", Markup::verbatim(head) + element("title", title)) +
-                                      element("body", element("main", body)));
-  return "<!DOCTYPE html>\n" + document.source() + '\n';
-}
-
-void add_page(Report& report, const Page& page) {
-  report.html = to_html(page, report.fields);
-  for (const Figure& figure : page.figures) {
+void mmdkit::add_page(Document& document) {
+  if (!document.draw_figures) return;
+  const std::vector<Figure> drawn = document.draw_figures();
+  document.html = html::page_of(document, drawn);
+  for (const Figure& figure : drawn) {
     if (figure.charts.empty()) continue;
-    Chart chart =
+    html::Chart chart =
         figure.charts.size() == 1 ? figure.charts.front() : side_by_side(figure.charts, figure.title);
     chart.coordinates.name = "figure_" + figure.name;
-    report.figures.push_back({chart.svg().source() + '\n', std::move(chart.coordinates)});
+    document.figures.push_back({chart.svg().source() + '\n', std::move(chart.coordinates)});
   }
 }
-
-}  // namespace mmdkit::html

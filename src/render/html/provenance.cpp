@@ -10,7 +10,7 @@
 namespace mmdkit::html {
 namespace {
 
-// These bound the page's size. result.json has everything.
+// These limits bound the page's size. result.json has everything.
 constexpr Index most_warnings = 30;
 constexpr Index most_items = 12;
 constexpr double line_ems = 400.0;

@@ -1,0 +1,175 @@
+#include "commands/common/margin.hpp"
+
+#include <cmath>
+#include <set>
+
+namespace mmdkit {
+namespace {
+
+constexpr Index most_pools = 30;
+
+using GroupPair = std::pair<Index, Index>;
+
+/// So many `times` the `units`, rounded up to two digits.
+Index units_needed(double times, Index units) {
+  const double needed = times * static_cast<double>(units);
+  const double step = std::pow(10.0, std::max(0.0, std::floor(std::log10(needed)) - 1.0));
+  return std::llround(step * std::ceil(needed / step));
+}
+
+/// A bound as a percentage, which is never rounded across the margin.
+std::string bound_text(double bound, double margin) {
+  const std::string text = share_text(std::max(bound, 0.0));
+  return text == share_text(margin) ? fmt::format("{:.5g}%", 100.0 * bound) : text;
+}
+
+std::string needed_text(double times, Index units, std::string_view noun) {
+  return fmt::format("about {} in all", count_of(units_needed(times, units), noun));
+}
+
+std::string too_narrow_clause() {
+  return fmt::format(
+      "at this bandwidth even groups with nothing in common would be under it; widen {}, or sweep",
+      option_text("bandwidth"));
+}
+
+bool is_too_good(const Equivalence& verdict) { return verdict.is_under() && verdict.upper < 0.0; }
+
+void add_margin_cautions(Document& document, double margin, const PermutationOptions& options,
+                         bool too_good) {
+  if (too_good)
+    document.notes.add(
+        "A bound is below zero, which is rare by chance: if the groups were corrected to agree, the verdict "
+        "on the margin proves nothing.");
+  if (options.landmarks > 0)
+    document.notes.add(
+        "The verdict on the margin holds for the kernel on landmarks; the exact share may be larger or "
+        "smaller.");
+  document.methods.add(
+      "Groups were taken to be equivalent if a one-sided {} upper bound on their share, from its two-sample "
+      "jackknife variance, was at most the margin of {}.",
+      percent_text(1.0 - options.alpha), percent_text(margin));
+}
+
+std::string verdict_sentence(const Equivalence& verdict, const SampleSizes& sizes, double alpha, bool swept) {
+  const std::string margin = percent_text(verdict.margin);
+  const std::string sure =
+      fmt::format("with {} confidence the groups account for", percent_text(1.0 - alpha));
+  const std::string upper = bound_text(verdict.upper, verdict.margin);
+  if (verdict.is_under()) {
+    return fmt::format("The difference is shown to be under the margin of {}: {} at most {}{}.", margin, sure,
+                       upper, swept ? ", under every kernel tried" : "");
+  }
+  const char* some = swept ? " under some kernel" : "";
+  if (verdict.is_over()) {
+    return fmt::format("The difference is shown to be over the margin of {}: {} at least {}{}.", margin, sure,
+                       bound_text(verdict.lower, verdict.margin), some);
+  }
+  if (verdict.too_narrow)
+    return fmt::format("The data cannot tell whether the difference is under the margin of {}: {}.", margin,
+                       too_narrow_clause());
+  const Index units = sizes.m_units + sizes.n_units;
+  return fmt::format(
+      "The data cannot tell whether the difference is under the margin of {}: the groups may account for as "
+      "much as {}{}. {}",
+      margin, upper, some,
+      verdict.times_needed ? fmt::format("If the estimate is right, {} would probably settle it.",
+                                         needed_text(*verdict.times_needed, units,
+                                                     units < sizes.m + sizes.n ? "subject" : "sample"))
+                           : "No sample size that would settle it can be named.");
+}
+
+/// The pools are sets in which every two groups are equivalent. Each grows from a pair that no earlier set
+/// holds, so they may overlap.
+std::vector<std::string> pools_of(const Cohort& cohort, const std::set<GroupPair>& equivalent) {
+  std::vector<std::string> pools;
+  std::set<GroupPair> shown;
+  for (const GroupPair& seed : equivalent) {
+    if (shown.contains(seed)) continue;
+    if (std::ssize(pools) == most_pools) {
+      pools.emplace_back("and more");
+      break;
+    }
+    std::set<Index> members{seed.first, seed.second};
+    for (Index group = 0; group < std::ssize(cohort.groups.levels); ++group) {
+      const auto suits = [&](Index member) { return equivalent.contains(std::minmax(member, group)); };
+      if (std::ranges::all_of(members, suits)) members.insert(group);
+    }
+    std::vector<std::string> names;
+    for (const Index member : members) {
+      names.push_back(group_name(cohort, member));
+      for (const Index other : members) shown.emplace(member, other);
+    }
+    pools.push_back(join(names, " + "));
+  }
+  return pools;
+}
+
+}  // namespace
+
+Record margin_fields(const Equivalence& verdict, Index units) {
+  const char* side = verdict.is_over() ? "over" : "undecided";
+  return {
+      {"equivalent", verdict.is_under()},
+      {"margin_verdict", verdict.is_under() ? "under" : side},
+      {"samples_needed", verdict.times_needed ? Value(units_needed(*verdict.times_needed, units)) : Value()}};
+}
+
+void add_margin(Document& document, const std::optional<Equivalence>& verdict, const SampleSizes& sizes,
+                const PermutationOptions& options, bool swept) {
+  if (!verdict) return;
+  document.fields.set_all(margin_fields(*verdict, sizes.m_units + sizes.n_units));
+  document.finding.push_back(verdict_sentence(*verdict, sizes, options.alpha, swept));
+  add_margin_cautions(document, verdict->margin, options, is_too_good(*verdict));
+}
+
+void add_pooling(Document& document, const Cohort& cohort, const CompareOptions& options,
+                 const CompareResult& result) {
+  if (!options.margin) return;
+  std::set<GroupPair> equivalent;
+  std::vector<std::string> under;
+  std::vector<std::string> over;
+  std::vector<std::string> too_narrow;
+  std::vector<std::string> undecided;
+  bool too_good = false;
+  for (const Comparison& pair : result.comparisons) {
+    if (!pair.equivalence) continue;
+    const Equivalence& verdict = *pair.equivalence;
+    const std::string names = group_name(cohort, pair.a) + " and " + group_name(cohort, pair.b);
+    too_good = too_good || is_too_good(verdict);
+    if (verdict.is_under()) {
+      equivalent.insert(std::minmax(pair.a, pair.b));
+      under.push_back(names);
+    } else if (verdict.is_over()) {
+      over.push_back(fmt::format("{} (at least {})", names, bound_text(verdict.lower, verdict.margin)));
+    } else if (verdict.too_narrow) {
+      too_narrow.push_back(names);
+    } else {
+      undecided.push_back(
+          fmt::format("{} (up to {}{})", names, bound_text(verdict.upper, verdict.margin),
+                      verdict.times_needed
+                          ? ", needs " + needed_text(*verdict.times_needed, pair.units, unit_noun(cohort))
+                          : ""));
+    }
+  }
+  const std::string margin =
+      fmt::format("under the margin of {} with {} confidence{}", percent_text(*options.margin),
+                  percent_text(1.0 - options.alpha), options.sweep ? ", for every kernel tried" : "");
+  Sentences& notes = document.notes;
+  if (equivalent.empty()) {
+    notes.add("No groups may be pooled: no difference is shown to be {}.", margin);
+  } else if (options.against == Against::rest) {
+    notes.add("Shown to be {}: {}. The rest is a mixture, so for pooling compare all pairs.", margin,
+              some_of(under));
+  } else {
+    notes.add("May be pooled, since each pair's difference is shown to be {}: {}.", margin,
+              join(pools_of(cohort, equivalent), "; "));
+  }
+  if (!over.empty()) notes.add("Shown to be over the margin: {}.", some_of(over));
+  if (!undecided.empty()) notes.add("The data cannot tell: {}.", some_of(undecided));
+  if (!too_narrow.empty())
+    notes.add("The margin cannot be judged for {}: {}.", some_of(too_narrow), too_narrow_clause());
+  add_margin_cautions(document, *options.margin, options, too_good);
+}
+
+}  // namespace mmdkit

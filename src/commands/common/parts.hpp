@@ -1,0 +1,68 @@
+#pragma once
+
+#include "commands/common/phrases.hpp"
+#include "mmdkit/test.hpp"
+
+/// The parts of a document that several commands share. Each function adds all that belongs to its topic: the
+/// result's keys, the summary's lines and the sentences of the methods.
+namespace mmdkit {
+
+inline constexpr const char* mmd_phrase = "the squared maximum mean discrepancy (MMD²; Gretton et al., 2012)";
+inline constexpr const char* mmd_reference =
+    "Gretton, A., Borgwardt, K. M., Rasch, M. J., Schölkopf, B. and Smola, A. (2012). A kernel two-sample "
+    "test. Journal of Machine Learning Research 13, 723–773.";
+
+inline constexpr const char* undetected_note =
+    "Where no difference is detected, one may still exist: a small one needs many samples to be seen.";
+
+inline constexpr const char* share_caption =
+    "The share is the part of the variation that lies between the two groups.";
+
+/// The subject, and the keys `groups`, `m`, `n` and `d`, and with subjects `units`.
+void add_samples(Document& document, const Cohort& cohort, const SampleSizes& sizes);
+
+/// "We compared Tumor (52 samples) with Normal (50 samples) on 12,600 features"
+std::string comparison_clause(const Cohort& cohort, const SampleSizes& sizes);
+
+/// "Gaussian kernel k = exp(−r² / (2 σ²)), where r is the Euclidean distance between two samples"
+std::string kernel_phrase(const KernelUsed& kernel);
+/// The summary's line on a kernel, and a note if the kernel may not be positive definite.
+void add_kernel_setting(Document& document, const KernelUsed& kernel, bool is_median);
+/// The setting, the key `kernel`, and the methods' sentence. A median is taken among so many `rows`.
+void add_kernel(Document& document, const KernelUsed& kernel, const KernelOptions& asked, Index rows);
+void add_landmarks(Document& document, Index landmarks);
+
+/// A line if dates name the samples, and so are no feature.
+void add_ids(Document& document, const Cohort& cohort);
+/// The ids, the strata, the subjects and any approximation.
+void add_design(Document& document, const Cohort& cohort, const PermutationOptions& options,
+                bool has_kernel = true);
+/// The result's `approximate`.
+bool is_approximate(const PermutationOptions& options);
+
+/// The methods' definition of the difference and the share.
+std::string share_method(const Cohort& cohort);
+/// The key numbers of the share and the difference, and the estimate's keys.
+void add_estimate(Document& document, const Cohort& cohort, const Estimate& estimate, double alpha);
+/// The keys `mmd2`, `mmd2_biased`, `difference`, `share`, `share_upper` and `statistic`.
+Record estimate_fields(const Estimate& estimate);
+/// An estimate of MMD² as a key number, with any interval, and a note if it is below zero.
+void add_mmd2(Document& document, std::string label, double estimate,
+              const std::optional<std::array<double, 2>>& interval, double alpha);
+
+/// The p-value as a key number, and the keys `permutations`, `exact`, `p_value`, `alpha` and `reject`.
+/// `draws` names what the null distribution was made from, in the singular.
+void add_p_value(Document& document, const Verdict& verdict, std::string_view draws = "permutation");
+/// The p-value, the finding on two groups and the methods' sentence on permutations. The finding is "Tumor
+/// and Normal differ, by an estimated 4% of the variation (p = 0.001)", and never that they are the same.
+void add_verdict(Document& document, const Cohort& cohort, const Verdict& verdict,
+                 std::optional<double> share, const std::optional<Equivalence>& equivalence = {},
+                 bool p_is_bound = false);
+
+/// "No test was made, since --permutations is 0."
+std::string untested_note();
+
+/// The methods' sentences on what the resolved options did to the data before the analysis, in order.
+std::string preparation_sentences(const Record& options);
+
+}  // namespace mmdkit

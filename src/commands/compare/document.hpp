@@ -1,0 +1,10 @@
+#pragma once
+
+#include "analyses/twosample/many/compare.hpp"
+#include "commands/common/parts.hpp"
+
+namespace mmdkit {
+
+Document compare_document(const Cohort& cohort, const CompareOptions& options, const CompareResult& result);
+
+}  // namespace mmdkit

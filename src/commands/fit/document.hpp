@@ -1,0 +1,10 @@
+#pragma once
+
+#include "analyses/fit/fit.hpp"
+#include "commands/common/parts.hpp"
+
+namespace mmdkit {
+
+Document fit_document(const Cohort& cohort, const FitOptions& options, const FitResult& result);
+
+}  // namespace mmdkit

@@ -1,0 +1,129 @@
+#include <cmath>
+#include <numbers>
+
+#include "commands/common/figures.hpp"
+#include "commands/screen/document.hpp"
+#include "inference/sequential.hpp"
+#include "render/chart/heat_map.hpp"
+
+namespace mmdkit::html {
+namespace {
+
+constexpr Index most_ranked_hits = 25;
+constexpr Index most_tooltips = 100;
+
+Figure evidence_figure(const ScreenRun& run) {
+  Series hits{"discovery", Shape::dots, Ink::red};
+  Series others{"no difference detected", Shape::dots, Ink::grey};
+  Series decoys{"decoy", Shape::dots, Ink::blue};
+  for (const ScreenTest& test : run.tested()) {
+    Series& series = test.reject ? hits : others;
+    const bool is_named = std::ssize(series.points) < most_tooltips;
+    series.points.push_back({.x = test.difference,
+                             .y = test.z,
+                             .hollow = !test.reject,
+                             .tooltip = is_named ? run.title(test) : ""});
+  }
+  if (run.result.decoys) {
+    for (const ScreenTest& test : run.result.decoys->tests)
+      decoys.points.push_back({test.difference, test.z});
+  }
+  Plot plot{.x = {difference_name(run.cohort), AxisKind::linear, {0.0}}, .y = {"z", AxisKind::linear, {0.0}}};
+  std::string caption =
+      "Each point is a test. The same difference gives more evidence with more samples, so a point far to "
+      "the right but low down is a small group’s noisy estimate.";
+  if (std::ssize(hits.points) > most_points || std::ssize(others.points) > most_points)
+    caption += fmt::format(" At most {} of each kind are drawn.", with_commas(most_points));
+  for (Series* series : {&others, &decoys, &hits}) {
+    if (!series->points.empty()) plot.series.push_back(std::move(*series));
+  }
+  return {"evidence", "Size against evidence", {draw(plot)}, caption};
+}
+
+Figure ranking_figure(const ScreenRun& run) {
+  const bool is_tested = run.options.permutations > 0;
+  Plot plot{.x = {is_tested ? "z" : difference_name(run.cohort), AxisKind::linear, {0.0}},
+
+            .width = full_width};
+  Series dots;
+  const std::vector<Index> ranked = run.ranked();
+  for (const Index i : first_of(ranked, most_ranked_hits)) {
+    const ScreenTest& test = run.result.tests[i];
+    const double row =
+        plot.add_row(fmt::format("{} ({})", run.title(test), with_commas(run.has_sets() ? test.d : test.m)));
+    dots.points.push_back({.x = is_tested ? test.z : test.difference, .y = row, .hollow = !test.reject});
+  }
+  plot.series = {dots};
+  return {"ranking",
+          "The strongest tests",
+          {draw(plot)},
+          fmt::format("Filled points are discoveries. In brackets, the {}.",
+                      run.has_sets() ? "set’s features" : "group’s samples"),
+          true};
+}
+
+Figure resemblance_figure(const ScreenRun& run, const Resemblance& resemblance) {
+  const Index size = std::ssize(resemblance.tests);
+  Matrix distances(resemblance.values.view());
+  for (double& value : distances.values()) value = 1.0 - value;
+  const Dendrogram tree = cluster(distances.view());
+  HeatMap map{.values = {run.has_sets() ? "fraction of features in common" : "correlation",
+                         AxisKind::linear,
+                         {0.0, 1.0}},
+              .tree = tree};
+  for (const Index hit : tree.order) {
+    const ScreenTest& test = run.result.tests[resemblance.tests[hit]];
+    map.row_names.push_back(run.has_sets() ? run.set_name(test) : run.title(test));
+  }
+  map.column_names = map.row_names;
+  map.entry = [&](Index i, Index j) { return HeatEntry{resemblance.values(tree.order[i], tree.order[j])}; };
+  return {
+      "resemblance",
+      fmt::format("How the {} strongest discoveries resemble each other", size),
+      {draw(map)},
+      run.has_sets()
+          ? "Darker sets have more features in common, and so may be one finding under several names."
+          : "Darker pairs depart from their controls in more nearly the same way: this is the correlation of "
+            "their witness functions. Opposite changes are as pale as unrelated ones.",
+      true};
+}
+
+/// Large p-values come in steps as wide as a bin, so each is put somewhere in its step, evenly over the
+/// tests.
+std::vector<double> smoothed_p_values(std::span<const ScreenTest> tests) {
+  std::vector<double> p_values;
+  for (const ScreenTest& test : tests) {
+    const double p = test.p_value;
+    if (std::isnan(p)) continue;
+    const double step = test.exact ? test.smallest_p_value : p * p / (SequentialTally::enough_reached + p);
+    p_values.push_back(p -
+                       step * std::fmod(std::numbers::phi * static_cast<double>(p_values.size() + 1), 1.0));
+  }
+  return p_values;
+}
+
+}  // namespace
+
+std::vector<Figure> screen_figures(const ScreenRun& run) {
+  std::vector<Figure> figures;
+  if (run.options.permutations > 0) {
+    figures = {evidence_figure(run),
+               {"p_values",
+                "The p-values",
+                {p_value_chart(smoothed_p_values(run.tested()), "Tests")},
+                "True differences pile up on the left, and the rest should lie flat. A slope across the "
+                "whole range points to batches or replicates that the design leaves out."}};
+  }
+  figures.push_back(ranking_figure(run));
+  if (const auto& decoys = run.result.decoys; decoys && decoys->tested > 0) {
+    figures.push_back(
+        {"decoys",
+         "The decoys’ p-values",
+         {p_value_chart(smoothed_p_values(decoys->tests), "Decoys")},
+         "Each decoy is a part of the control, tested against the rest of it. These should lie flat."});
+  }
+  if (!run.resemblance.tests.empty()) figures.push_back(resemblance_figure(run, run.resemblance));
+  return figures;
+}
+
+}  // namespace mmdkit::html

@@ -1,0 +1,152 @@
+#include "commands/study/document.hpp"
+
+#include "analyses/twosample/test_choice.hpp"
+#include "commands/common/figures.hpp"
+#include "commands/test/document.hpp"
+#include "data/cohort/naming.hpp"
+#include "kernel/kernel.hpp"
+
+namespace mmdkit {
+namespace {
+
+using namespace html;
+using WhichRate = RejectionRate MethodRates::*;
+
+std::string interval_text(const RejectionRate& rate) {
+  return fmt::format("{:.1f} to {:.1f}", 100.0 * rate.interval[0], 100.0 * rate.interval[1]);
+}
+
+DataTable rates_table(const StudyResult& result) {
+  using Row = MethodRates;
+  TableOf<Row> table("study", result.methods);
+  table.add("method", "method", Kind::name, &Row::method);
+  for (const auto& [key, member] :
+       {std::pair<std::string, WhichRate>{"same", &Row::same}, {"different", &Row::different}}) {
+    table.add(key + "_rejected", [which = member](const Row& row) { return (row.*which).share; });
+    table.add(key + "_low", [which = member](const Row& row) { return (row.*which).interval[0]; });
+    table.add(key + "_high", [which = member](const Row& row) { return (row.*which).interval[1]; });
+  }
+  const auto text = [](const RejectionRate& rate) {
+    return fmt::format("{:.1f}% ({})", 100.0 * rate.share, interval_text(rate));
+  };
+  table.add("", "different sources (power)", Kind::fraction,
+            [=](const Row& row) { return text(row.different); });
+  table.add("", "same source (level)", Kind::fraction, [=](const Row& row) { return text(row.same); });
+  return table;
+}
+
+NamedArray p_value_array(const char* name, const StudyResult& result, WhichRate which) {
+  NamedArray array{name, {std::ssize(result.methods), std::ssize((result.methods.front().*which).p_values)}};
+  for (const MethodRates& rates : result.methods)
+    std::ranges::copy((rates.*which).p_values, std::back_inserter(array.values));
+  return array;
+}
+
+Plot rates_plot(const StudyResult& result, WhichRate which, const Series& look) {
+  Plot plot{.x = {"Rejected (%)", AxisKind::linear, {0.0}}, .series = {look}};
+  for (const MethodRates& rates : result.methods) {
+    const RejectionRate& rate = rates.*which;
+    plot.series[0].points.push_back(
+        {100.0 * rate.share, plot.add_row(rates.method), 100.0 * rate.interval[0], 100.0 * rate.interval[1]});
+  }
+  return plot;
+}
+
+std::vector<Figure> study_figures(const StudyOptions& options, const StudyResult& result) {
+  Plot power =
+      rates_plot(result, &MethodRates::different, {"one sample from each group", Shape::dots, Ink::blue});
+  power.x.includes = {0.0, 100.0};
+  Plot level = rates_plot(result, &MethodRates::same, {"both from one source", Shape::dots, Ink::red});
+  level.x_rules = {{"nominal level", 100.0 * options.alpha}};
+  return {
+      {"power",
+       "Power",
+       {draw(power)},
+       "How often the test finds the difference, with 95% intervals. More is better."},
+      {"level",
+       "Level",
+       {draw(level)},
+       "How often it reports a difference where there is none. A sound test’s interval reaches the dashed "
+       "line, or lies to its left."}};
+}
+
+/// A study's other names are those of an estimator or a null, with which the MMD test is made.
+std::string test_phrase(const std::string& name) {
+  const auto* const method = std::ranges::find(method_names.words, name);
+  if (method != method_names.words.end())
+    return method_phrase(static_cast<Method>(method - method_names.words.begin()));
+  return fmt::format("MMD² with the “{}” {}", name,
+                     std::ranges::count(estimator_names.words, name) > 0 ? "estimator" : "null");
+}
+
+void add_tests(Document& document, const Cohort& cohort, const StudyOptions& options) {
+  std::vector<std::string> tests;
+  bool has_kernel = false;
+  bool permutes = false;
+  for (const std::string& name : options.methods) {
+    tests.push_back(test_phrase(name));
+    const TestOptions test = options_of(options, name);
+    has_kernel = has_kernel || uses_kernel(test.method);
+    permutes = permutes || null_of(test) == Null::permutation;
+  }
+  document.methods.add("We tested by {}.", join(tests, "; by "));
+  if (permutes)
+    document.methods.add("A permutation test used {}.", count_of(options.permutations, "permutation"));
+  const KernelUsed kernel = kernel_of(options.kernel).describe();
+  const std::string width = options.kernel.bandwidth
+                                ? fmt::format(", with σ = {:.6g}", *options.kernel.bandwidth)
+                                : ", with each subsample’s median distance as σ";
+  if (has_kernel)
+    document.methods.add("Tests with a kernel used the {}{}.", kernel_phrase(kernel),
+                         kernel.bandwidth ? width : "");
+  add_design(document, cohort, options, has_kernel);
+}
+
+}  // namespace
+
+Document study_document(const Cohort& cohort, const StudyOptions& options, const StudyResult& result) {
+  const MethodRates& first = result.methods.front();
+  const std::string size = count_of(result.size, unit_noun(cohort)) + " a side";
+  const std::string repeats = count_of(options.repeats, "repetition");
+  const std::vector<std::string> sources = items_at(cohort.groups.levels, result.same_sources);
+  const std::string source =
+      sources.empty() ? "the groups pooled, since neither is large enough for two"
+                      : short_name(sources[0]) +
+                            (sources.size() > 1 ? " or, in turn, from " + short_name(sources[1]) : "");
+  Document document;
+  add_samples(document, cohort, result);
+  document.finding.add("With {}, the {} test tells {} from {} in {} of repetitions, with {} false alarms.",
+                       size, first.method == "mmd" ? "MMD" : first.method, group_label(cohort, 0),
+                       group_label(cohort, 1), percent_text(first.different.share),
+                       percent_text(first.same.share));
+  document.numbers = {
+      {"Power", percent_text(first.different.share), interval_text(first.different) + "%", NotIn::summary},
+      {"Level", percent_text(first.same.share), "nominally " + percent_text(options.alpha), NotIn::summary},
+      {"Repetitions", with_commas(options.repeats), size, NotIn::summary}};
+  document.notes = {"The subsamples overlap, so the intervals speak of these data and not of new ones."};
+  const DataTable table = rates_table(result);
+  document.listings.push_back(
+      {fmt::format("Rejected at level {} in {}, with 95% intervals", options.alpha, repeats), table,
+       table.rows(), fmt::format("Same source: both samples come from {}.", source)});
+  document.fields.set_all({{"size", result.size},
+                           {"repeats", options.repeats},
+                           {"alpha", options.alpha},
+                           {"same_sources", sources}});
+  document.write_and_list(table);
+  document.arrays = {p_value_array("same_p_values", result, &MethodRates::same),
+                     p_value_array("different_p_values", result, &MethodRates::different)};
+
+  document.methods.add("{} in {} of {}.", comparison_clause(cohort, result),
+                       count_of(options.repeats, "random subsample"), size);
+  document.methods.add(
+      "Power was the fraction of rejections at the {} level with one sample from "
+      "each group, and the level that with both from {}.",
+      percent_text(options.alpha), source);
+  add_tests(document, cohort, options);
+  document.methods.add("Intervals are Clopper–Pearson 95% intervals over the repetitions.");
+  document.references = {mmd_reference};
+  document.draw_figures = [&] { return study_figures(options, result); };
+  return document;
+}
+
+}  // namespace mmdkit

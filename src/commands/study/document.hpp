@@ -1,0 +1,10 @@
+#pragma once
+
+#include "analyses/twosample/many/study.hpp"
+#include "commands/common/parts.hpp"
+
+namespace mmdkit {
+
+Document study_document(const Cohort& cohort, const StudyOptions& options, const StudyResult& result);
+
+}  // namespace mmdkit

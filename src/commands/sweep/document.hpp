@@ -1,0 +1,9 @@
+#pragma once
+
+#include "commands/common/parts.hpp"
+
+namespace mmdkit {
+
+Document sweep_document(const Cohort& cohort, const SweepOptions& options, const SweepResult& result);
+
+}  // namespace mmdkit

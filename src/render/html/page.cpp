@@ -55,7 +55,7 @@ Markup key_numbers(const std::vector<KeyNumber>& numbers) {
                    element("span", {{"class", "quiet"}}, number.label) + element("b", number.value) +
                        element("span", {{"class", "quiet"}}, number.detail));
   }
-  return element("div", {{"class", "numbers"}}, all);
+  return all.empty() ? all : element("div", {{"class", "numbers"}}, all);
 }
 
 Markup figures(const std::vector<Figure>& list) {

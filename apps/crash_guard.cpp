@@ -21,7 +21,7 @@ struct Watch {
   std::atomic<bool> waits = false;
   std::array<struct sigaction, NSIG> previous{};
   timer_t timer{};
-  /// For a crash by endless recursion.
+  /// The handler has a stack of its own, so that it also runs after endless recursion.
   std::array<char, 1 << 16> stack{};
 } watch;
 

@@ -6,10 +6,10 @@
 
 namespace mmdkit {
 
-/// For `mmdkit --help`.
+/// The text of `mmdkit --help`.
 std::string overview_text();
 
-/// For `mmdkit COMMAND --help`. The options must still hold their defaults.
+/// The text of `mmdkit COMMAND --help`. The options must still hold their defaults.
 std::string help_text(const CommandHelp& help, const OptionSet& options);
 
 }  // namespace mmdkit

@@ -10,7 +10,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/unicode.hpp"
-#include "io/text/line_reader.hpp"
+#include "io/text/lines/line_reader.hpp"
 
 namespace mmdkit {
 namespace {
@@ -128,7 +128,8 @@ Settings read_config(const std::string& path, const OptionSet& options) {
   if (access(path.c_str(), R_OK) != 0 || std::filesystem::is_directory(path))
     throw usage_error("{}: cannot read this config file; check the path after --config", path);
   Settings settings;
-  LineReader reader(path, "");
+  // --encoding describes the data, and may itself be set in this file.
+  LineReader reader(path, std::nullopt);
   while (const std::optional<Line> line = reader.next(LineReader::ignore_quotes))
     add_config_line(fmt::format("{}:{}", path, line->number), trim(line->text), options, settings);
   return settings;
@@ -152,9 +153,9 @@ CommandLine parse_arguments(const std::vector<std::string>& arguments, OptionSet
   CommandLine line{.inputs = {settings[input_key].begin(), settings[input_key].end()}};
   settings.erase(input_key);
   for (const auto& [name, texts] : settings) {
-    // A path must keep its bytes, and a name must equal what the readers make of the same bytes.
+    // A path must keep its bytes, and any other value is text that may be written out.
     for (const std::string& text : texts)
-      line.settings.emplace_back(name, takes_paths(options.at(name)) ? text : utf8_text(text));
+      line.settings.emplace_back(name, takes_paths(options.at(name)) ? text : utf8_words(text));
   }
   options.apply(line.settings);
   std::erase_if(line.settings,

@@ -16,7 +16,7 @@ struct ShellOptions {
 };
 
 struct CommandLine {
-  /// For the door.
+  /// The settings of the command itself, without those of the command line alone.
   std::vector<Setting> settings;
   /// The arguments that belong to no option, or else the config's `input` lines.
   std::vector<Input> inputs;

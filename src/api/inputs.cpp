@@ -19,7 +19,7 @@ struct SamplePair {
                   : Data{.matrix = input.samples.matrix(), .features = input.samples.features};
       request.inputs.emplace_back(input.name);
       request.read.in_memory[input.name] = data;
-      if (input.samples.spread) request.read.spread.insert(input.name);
+      if (input.samples.spread) request.read.distributed.insert(input.name);
     }
     const auto add_design = [&](const std::string& member, DataColumn::Texts Samples::*names) {
       // The brackets keep it apart from any feature.

@@ -25,7 +25,7 @@ class Stopwatch {
 /// How the present stage of a run is going. All zero between stages.
 struct Pace {
   double seconds_done = 0.0;
-  /// With the like stages that are known to follow.
+  /// The time left includes the like stages that are known to follow.
   double seconds_left = 0.0;
   /// The stage only prepares for a longer one.
   bool prepares = false;
@@ -44,7 +44,7 @@ struct Workload {
 class Log {
  public:
   Log() = default;
-  /// Either may be empty. Without a sink of its own, progress goes to `lines`.
+  /// Either sink may be empty. Without a sink of its own, progress goes to `lines`.
   explicit Log(Resources::LineSink lines, std::function<void(const ProgressUpdate&)> progress = {})
       : lines_(std::move(lines)), progress_(std::move(progress)) {}
 
@@ -54,7 +54,8 @@ class Log {
   void note(std::string_view line) const;
   /// A line with a time stamp, unless there was one in the last few seconds.
   void progress(std::string_view line);
-  /// For the first of `parts_left` like tasks: it shows progress on the same clock, and drops warnings.
+  /// The log of the first of `parts_left` like tasks. It shows progress on the same clock, and drops
+  /// warnings.
   [[nodiscard]] Log for_part(Index parts_left = 1) const;
 
   void count_tiles(Index tiles) { workload_->tiles_done += tiles; }

@@ -10,11 +10,11 @@
 namespace mmdkit {
 
 std::string_view trim(std::string_view text);
-/// ASCII letters only, which is all that keywords and option values hold.
+/// Lowers ASCII letters only, which is all that keywords and option values hold.
 std::string lower_case(std::string_view text);
 std::string replaced(std::string text, char old_letter, char new_letter);
 
-/// Quoted so that a POSIX shell, or zsh, takes it as one word and runs nothing in it.
+/// The word, quoted so that a POSIX shell, or zsh, takes it as one word and runs nothing in it.
 std::string shell_word(const std::string& word);
 
 /// The trimmed pieces between separators. Empty text has no pieces.
@@ -24,7 +24,7 @@ std::string join(std::span<const std::string> pieces, std::string_view separator
 /// "a", "a and b", "a, b and c"
 std::string prose_list(std::span<const std::string> items, std::string_view conjunction = "and");
 
-/// For messages: `"a", "b", "c" and 7 more`.
+/// Names as messages list them: `"a", "b", "c" and 7 more`.
 std::string quoted_list(std::span<const std::string> names, Index at_most = 10);
 /// "12,600"
 std::string with_commas(Index count);

@@ -3,42 +3,82 @@
 #include <fmt/core.h>
 #include <unicode/normalizer2.h>
 #include <unicode/uchar.h>
+#include <unicode/ucnv.h>
 #include <unicode/unistr.h>
-#include <unicode/ustring.h>
-#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "base/error.hpp"
 
 namespace mmdkit {
-namespace {
 
 bool is_ascii(std::string_view bytes) {
-  return std::ranges::all_of(bytes, [](unsigned char byte) { return byte < 0x80; });
+  std::uint64_t seen = 0;
+  for (std::uint64_t word = 0; bytes.size() >= sizeof word; bytes.remove_prefix(sizeof word)) {
+    std::memcpy(&word, bytes.data(), sizeof word);
+    seen |= word;
+  }
+  for (const unsigned char byte : bytes) seen |= byte;
+  return (seen & 0x8080808080808080U) == 0;
 }
 
-}  // namespace
+struct Decoder::Converters {
+  icu::LocalUConverterPointer source;
+  icu::LocalUConverterPointer target;
+};
 
-std::string utf8_text(std::string bytes) {
-  if (is_ascii(bytes)) return bytes;
-  const auto length = static_cast<std::int32_t>(bytes.size());
+Decoder::Decoder(const std::string& encoding)
+    : encoding_(encoding.empty() ? "UTF-8" : encoding), converters_(std::make_unique<Converters>()) {
   UErrorCode status = U_ZERO_ERROR;
-  u_strFromUTF8(nullptr, 0, nullptr, bytes.data(), length, &status);
-  if (status != U_INVALID_CHAR_FOUND) return bytes;
-  std::string text;
-  return icu::UnicodeString(bytes.data(), length, "windows-1252").toUTF8String(text);
+  converters_->source.adoptInstead(ucnv_open(encoding_.c_str(), &status));
+  converters_->target.adoptInstead(ucnv_open("UTF-8", &status));
+  ucnv_setToUCallBack(converters_->source.getAlias(), UCNV_TO_U_CALLBACK_STOP, nullptr, nullptr, nullptr,
+                      &status);
+  if (U_FAILURE(status))
+    throw usage_error("--encoding \"{}\" is not known; give a name like UTF-8, windows-1252 or GBK",
+                      encoding);
+}
+
+Decoder::~Decoder() = default;
+
+std::string_view Decoder::decode(std::string_view bytes, bool last) {
+  UConverter* const source = converters_->source.getAlias();
+  UErrorCode status = U_ZERO_ERROR;
+  // Most of a large table is digits, and this test is many times faster than converting them.
+  if (ucnv_getType(source) == UCNV_UTF8 && ucnv_toUCountPending(source, &status) == 0 && is_ascii(bytes))
+    return bytes;
+
+  constexpr std::size_t most_growth = 8;
+  text_.resize(std::max(text_.size(), most_growth * (bytes.size() + most_growth)));
+  char* written = text_.data();
+  const char* unread = bytes.data();
+  std::array<UChar, 1024> pivot;
+  UChar* pivot_begin = pivot.data();
+  UChar* pivot_end = pivot.data();
+  ucnv_convertEx(converters_->target.getAlias(), source, &written, text_.data() + text_.size(), &unread,
+                 unread + bytes.size(), pivot.data(), &pivot_begin, &pivot_end, pivot.data() + pivot.size(),
+                 0, static_cast<UBool>(last), &status);
+  if (U_SUCCESS(status)) return {text_.data(), written};
+
+  std::array<char, 32> bad{};
+  std::int8_t length = bad.size();
+  status = U_ZERO_ERROR;
+  ucnv_getInvalidChars(source, bad.data(), &length, &status);
+  for (const unsigned char byte : std::string_view(bad.data(), length))
+    fault_ += fmt::format("0x{:02X} ", byte);
+  fault_ += "is not valid " + encoding_;
+  // The last characters before the bad bytes have come only as far as the pivot.
+  text_.resize(written - text_.data());
+  return icu::UnicodeString(pivot_begin, static_cast<int>(pivot_end - pivot_begin)).toUTF8String(text_);
 }
 
 std::string utf8_words(std::string_view message) {
-  if (is_ascii(message)) return std::string(message);
   std::string text;
-  while (!message.empty()) {
-    const std::size_t length = std::min(message.find_first_of(" \n"), message.size() - 1) + 1;
-    text += utf8_text(std::string(message.substr(0, length)));
-    message.remove_prefix(length);
-  }
-  return text;
+  return is_ascii(message) ? std::string(message) : icu::UnicodeString::fromUTF8(message).toUTF8String(text);
 }
 
 std::string terminal_text(std::string_view message) {
-  const icu::UnicodeString text = icu::UnicodeString::fromUTF8(utf8_words(message));
+  const icu::UnicodeString text = icu::UnicodeString::fromUTF8(message);
   icu::UnicodeString shown;
   for (std::int32_t i = 0; i < text.length(); ++i) {
     const int unit = text[i];
@@ -54,9 +94,9 @@ std::string terminal_text(std::string_view message) {
   return shown.toUTF8String(bytes);
 }
 
-std::string unicode_text(std::string cell) {
+std::string normal_text(std::string cell) {
   if (is_ascii(cell)) return cell;
-  icu::UnicodeString text = icu::UnicodeString::fromUTF8(utf8_text(std::move(cell)));
+  icu::UnicodeString text = icu::UnicodeString::fromUTF8(cell);
   text.findAndReplace(u"\u00a0", u" ").trim();
   UErrorCode status = U_ZERO_ERROR;
   std::string composed;

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/unicode.hpp"
 #include "data/cohort/naming.hpp"
 #include "data/columns/dates.hpp"
 #include "data/sources/cell_format.hpp"
@@ -164,13 +165,27 @@ Index table_rows(const std::string& name, const Data& data) {
   return rows;
 }
 
-void check_lengths_and_codes(const std::string& name, std::span<const DataColumn> columns, Index rows) {
+void require_utf8(const std::string& place, std::span<const std::string> texts) {
+  Decoder decoder("");
+  for (const std::string& text : texts) {
+    decoder.decode(text);
+    if (decoder.fault().empty()) continue;
+    throw input_error("{} holds {}, in which {}; convert the text to UTF-8", place, quoted_cell(text),
+                      decoder.fault());
+  }
+}
+
+void check_cells(const std::string& name, std::span<const DataColumn> columns, Index rows) {
   for (const DataColumn& column : columns) {
     const std::string place = fmt::format("{}: column {}", name, quoted_cell(column.name));
     if (length_of(column) != rows)
       throw input_error("{} has {} for {}; give one for each", place, count_of(length_of(column), "value"),
                         count_of(rows, "row"));
-    if (const auto* categories = std::get_if<DataColumn::Categories>(&column.values)) {
+    require_utf8(name, {&column.name, 1});
+    if (const auto* texts = std::get_if<DataColumn::Texts>(&column.values)) {
+      require_utf8(place, *texts);
+    } else if (const auto* categories = std::get_if<DataColumn::Categories>(&column.values)) {
+      require_utf8(place, categories->levels);
       for (const Index code : categories->codes) {
         if (code >= -1 && code < std::ssize(categories->levels)) continue;
         throw input_error("{} has the code {}, but {}; count them from 0, and give -1 for a missing cell",
@@ -188,35 +203,18 @@ void check_lengths_and_codes(const std::string& name, std::span<const DataColumn
 
 void check_columns(const std::string& name, const Data& data, Index rows) {
   require_all_or_no_names(name + ".samples", data.samples, rows, "row");
-  check_lengths_and_codes(name, data.columns, rows);
-}
-
-std::vector<std::string> category_cells(const DataColumn::Categories& categories, Range rows) {
-  std::vector<std::string> cells;
-  for (const Index code : std::span(categories.codes).subspan(rows.begin, rows.size()))
-    cells.push_back(code < 0 ? "" : categories.levels[code]);
-  return cells;
-}
-
-bool is_factor(const DataColumn& column) {
-  return std::holds_alternative<DataColumn::Categories>(column.values);
+  check_cells(name, data.columns, rows);
 }
 
 Annotation column_annotation(const std::string& name, const DataColumn& column) {
-  Annotation annotation{.name = name,
-                        .read = [&column] { return cells_of(column); },
-                        .is_factor = is_factor(column),
-                        .size = length_of(column)};
-  if (const auto* categories = std::get_if<DataColumn::Categories>(&column.values))
-    annotation.read_part = [categories](Range rows) { return category_cells(*categories, rows); };
-  return annotation;
+  return {name, [&column](Part /*whole*/) { return cells_of(column); }};
 }
 
 /// Gives each column its role. A table's numbers are features unless the options name them.
 void add_columns(const Data& data, const ReadOptions& options, Description& description) {
   std::vector<std::string> names;
   for (const DataColumn& column : data.columns)
-    names.push_back(column.name.empty() ? std::to_string(names.size()) : column.name);
+    names.push_back(column.name.empty() && !options.keeps_cells ? std::to_string(names.size()) : column.name);
   std::vector<bool> wanted = wanted_as_text(names, options);
   for (const Index j : find_name(names, options.id)) wanted[j] = true;
 
@@ -224,7 +222,7 @@ void add_columns(const Data& data, const ReadOptions& options, Description& desc
   for (std::size_t j = 0; j < names.size(); ++j) {
     const DataColumn* column = &data.columns[j];
     if (const auto* numbers = std::get_if<Numbers>(&column->values);
-        numbers && description.is_table && !wanted[j]) {
+        numbers && description.is_table && !wanted[j] && !options.keeps_cells) {
       features.push_back(numbers->data());
       description.columns.names.push_back(names[j]);
     } else {
@@ -242,7 +240,7 @@ const Data& data_called(const std::string& name, const ReadOptions& options) {
   return *options.in_memory.at(name);
 }
 
-/// Of all that the data hold, as they are stored.
+/// The checksum of all that the data hold, as they are stored.
 std::uint64_t checksum_of(const std::string& name, const Data& data) {
   std::uint64_t sum = checksum(to_bytes(data.samples, data.features));
   const auto add = [&](const auto& items) { sum = checksum(std::as_bytes(std::span(items)), sum); };
@@ -275,7 +273,7 @@ void require_same_on_all_ranks(const Communicator& comm, const ReadOptions& opti
   if (comm.size() == 1) return;
   std::vector<std::string> names;
   for (const auto& entry : options.in_memory) {
-    if (!options.spread.contains(entry.first)) names.push_back(entry.first);
+    if (!options.distributed.contains(entry.first)) names.push_back(entry.first);
   }
   comm.broadcast(names);
   for (const std::string& name : names) {
@@ -291,8 +289,7 @@ void require_same_on_all_ranks(const Communicator& comm, const ReadOptions& opti
   }
 }
 
-Dataset read_in_memory(const Context& context, const std::string& name, const ReadOptions& options,
-                       bool with_columns) {
+Dataset read_in_memory(const Context& context, const std::string& name, const ReadOptions& options) {
   Dataset dataset;
   context.comm.all_or_none([&] {
     const Data& data = data_called(name, options);
@@ -307,10 +304,10 @@ Dataset read_in_memory(const Context& context, const std::string& name, const Re
                             .is_table = !matrix};
     require_all_or_no_names(name + ".features", data.features, description.matrix.columns, "column");
     check_columns(name, data, rows);
-    check_lengths_and_codes(name, data.feature_columns, description.matrix.columns);
+    check_cells(name, data.feature_columns, description.matrix.columns);
     for (const DataColumn& column : data.feature_columns)
-      description.columns.annotations.push_back({column.name, [&column] { return cells_of(column); }});
-    if (with_columns) add_columns(data, options, description);
+      description.columns.annotations.push_back(column_annotation(column.name, column));
+    add_columns(data, options, description);
     dataset = to_dataset(name, std::move(description), options, context.memory_bytes);
   });
   return dataset;
@@ -326,37 +323,42 @@ Sheet sheet_in_memory(const std::string& name, const ReadOptions& options) {
               .by_position = !has_ids && data.columns.size() == 1,
               .ids_come_first = has_ids,
               .may_lack_ids = !has_ids};
-  if (sheet.ids_come_first) sheet.columns.push_back({"", data.samples});
-  for (const DataColumn& column : data.columns)
-    sheet.columns.push_back(
-        {.name = column.name, .values = cells_of(column), .is_factor = is_factor(column)});
+  if (sheet.ids_come_first) sheet.columns.emplace_back("", data.samples);
+  std::ranges::transform(data.columns, std::back_inserter(sheet.columns), cells_of);
   return sheet;
 }
 
 std::vector<std::string> list_in_memory(const std::string& name, const ReadOptions& options) {
   const Data& data = data_called(name, options);
-  std::vector<std::string> names =
-      data.features.empty() && !data.columns.empty() ? cells_of(data.columns.front()) : data.features;
+  if (!data.columns.empty())
+    check_cells(name, std::span(data.columns).first(1), length_of(data.columns.front()));
+  std::vector<std::string> names = data.features.empty() && !data.columns.empty()
+                                       ? cells_of(data.columns.front()).spellings()
+                                       : data.features;
   if (names.empty())
     throw input_error("{}: it lists no names; give them as its features, or as its first column", name);
   return names;
 }
 
-std::vector<std::string> cells_of(const DataColumn& column) {
-  if (const auto* texts = std::get_if<DataColumn::Texts>(&column.values)) return *texts;
-  std::vector<std::string> cells;
-  if (const auto* categories = std::get_if<DataColumn::Categories>(&column.values)) {
-    cells = category_cells(*categories, {0, std::ssize(categories->codes)});
-  } else if (const auto* dates = std::get_if<DataColumn::Dates>(&column.values)) {
-    std::ranges::transform(dates->days, std::back_inserter(cells), date_cell);
-  } else {
-    std::ranges::transform(std::get<Numbers>(column.values), std::back_inserter(cells), number_cell);
-  }
-  return cells;
+CellColumn cells_of(const DataColumn& column) {
+  const auto borrowed = [](const Numbers& numbers) {
+    return CellColumn::Numbers(CellColumn::Numbers(), &numbers);
+  };
+  if (const auto* numbers = std::get_if<Numbers>(&column.values)) return {column.name, borrowed(*numbers)};
+  if (const auto* dates = std::get_if<DataColumn::Dates>(&column.values))
+    return {column.name, borrowed(dates->days), CellType::dates};
+  if (const auto* texts = std::get_if<DataColumn::Texts>(&column.values))
+    return CellColumn(column.name, *texts);
+  const auto& categories = std::get<DataColumn::Categories>(column.values);
+  CellColumn levels(column.name, categories.levels);
+  levels.type = CellType::categories;
+  return levels.take(
+      PackedIndices::of(std::ssize(categories.codes), [&](Index i) { return categories.codes[i]; }));
 }
 
 void require_all_or_no_names(const std::string& what, std::span<const std::string> names, Index wanted,
                              std::string_view noun) {
+  require_utf8(what, names);
   if (names.empty() || std::ssize(names) == wanted) return;
   throw input_error("{} has {} for {}; give one for each, or none", what, count_of(std::ssize(names), "name"),
                     count_of(wanted, noun));

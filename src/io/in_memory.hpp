@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/cohort/sheet.hpp"
+#include "data/cohort/assembly/sheet.hpp"
 #include "data/sources/read_options.hpp"
 #include "mmdkit/data.hpp"
 #include "parallel/context.hpp"
@@ -14,18 +14,17 @@ namespace mmdkit {
 /// ever.
 void require_same_on_all_ranks(const Communicator& comm, const ReadOptions& options);
 
-/// Collective. As read_dataset. The values stay where they are, and any thread may read them.
-/// Without the typed columns, a table has no features.
-Dataset read_in_memory(const Context& context, const std::string& name, const ReadOptions& options,
-                       bool with_columns = true);
+/// Collective. Does what read_dataset does. The values stay where they are, and any thread may read them.
+Dataset read_in_memory(const Context& context, const std::string& name, const ReadOptions& options);
 
 Sheet sheet_in_memory(const std::string& name, const ReadOptions& options);
 std::vector<std::string> list_in_memory(const std::string& name, const ReadOptions& options);
 
-/// A column's cells as a file would spell them, with dates in ISO 8601.
-std::vector<std::string> cells_of(const DataColumn& column);
+/// A caller's column in its own type. Numbers and dates stay where they are.
+CellColumn cells_of(const DataColumn& column);
 
-/// Throws unless there are `wanted` names or none. `what` is like "x.features", and `noun` like "column".
+/// Throws unless there are `wanted` names in UTF-8, or none. `what` is like "x.features", and `noun` like
+/// "column".
 void require_all_or_no_names(const std::string& what, std::span<const std::string> names, Index wanted,
                              std::string_view noun);
 

@@ -5,12 +5,12 @@
 /// The largest inputs that the readers accept. docs/inputs.md states them.
 namespace mmdkit::limits {
 
-/// Of a matrix in any format, declared or found.
+/// These bound the shape of a matrix in any format, whether it is declared or found.
 inline constexpr Index samples = 2'000'000'000;
 inline constexpr Index features = 50'000'000;
 inline constexpr Index values = 4'000'000'000'000;
 
-/// Of text.
+/// These bound a text file.
 inline constexpr Index columns = 5'000'000;
 inline constexpr Index line_bytes = Index{1} << 27;
 inline constexpr Index decompressed_bytes = Index{1} << 40;

@@ -31,7 +31,7 @@ bool has_signature(std::ifstream& file, Index offset, std::string_view signature
   return file.seekg(offset).read(found.data(), std::ssize(found)) && found == signature;
 }
 
-double share_in_sheets(std::span<const std::string> names, const ReadOptions& options) {
+double fraction_in_sheets(std::span<const std::string> names, const ReadOptions& options) {
   const auto found = std::ranges::count(named_by_sheets(names, options), true);
   return static_cast<double>(found) / static_cast<double>(std::max<std::size_t>(1, names.size()));
 }
@@ -128,8 +128,8 @@ bool samples_are_columns(const std::string& name, const StoredShape& shape, cons
   if (options.samples_in != SamplesIn::automatic) return options.samples_in == SamplesIn::columns;
   const bool rows_are_features = shape.rows_are_features || heads_features(shape.corner);
   if (!options.sheet_ids.empty()) {
-    const double of_rows = share_in_sheets(shape.row_names, options);
-    const double of_columns = share_in_sheets(shape.column_names, options);
+    const double of_rows = fraction_in_sheets(shape.row_names, options);
+    const double of_columns = fraction_in_sheets(shape.column_names, options);
     if (of_rows != of_columns) return of_columns > of_rows;
     // Equal names on both sides are a matrix of samples by samples, which reads the same either way.
     const bool symmetric =

@@ -49,7 +49,7 @@ std::vector<bool> named_by_sheets(std::span<const std::string> names, const Read
 struct StoredShape {
   Index rows = 0;
   Index columns = 0;
-  /// Empty where the file has none.
+  /// The names are empty where the file has none.
   std::span<const std::string> row_names;
   std::span<const std::string> column_names;
   /// The header of the column that holds the row names, such as "ID_REF".
@@ -59,7 +59,7 @@ struct StoredShape {
 };
 
 /// Decides by --samples-in, then the sheets, then the layout or the corner; otherwise rows are samples.
-/// Throws if the sheets fit both ways round. `name` is for that message.
+/// Throws if the sheets fit both ways round. `name` is the input, for that message.
 bool samples_are_columns(const std::string& name, const StoredShape& shape, const ReadOptions& options);
 
 /// Consecutive lines of a text file, as numbers. All blocks of a file have one width and orientation.
@@ -69,9 +69,9 @@ struct TextBlock {
   bool samples_in_columns = false;
 };
 
-/// read_dataset for text that may be larger than memory. Hands the values to `take` in order, a few megabytes
-/// at a time, and returns all the rest: `values` is null. Matrix Market, which is not stored line by line,
-/// comes as `values` instead. Not collective; `take` runs on the calling thread.
+/// Does what read_dataset does for text that may be larger than memory. Hands the values to `take` in order,
+/// a few megabytes at a time, and returns all the rest: `values` is null. Matrix Market, which is not stored
+/// line by line, comes as `values` instead. Not collective; `take` runs on the calling thread.
 Dataset stream_text(const Context& context, const InputSpec& input, const ReadOptions& options,
                     const std::function<void(const TextBlock&)>& take);
 

@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include "base/error.hpp"
-#include "data/cohort/missing_levels.hpp"
+#include "data/cohort/factors.hpp"
 #include "data/cohort/naming.hpp"
 #include "data/cohort/pool.hpp"
 #include "io/array/dense_source.hpp"
@@ -66,8 +66,7 @@ Value prepare(const Context& context, CohortParts parts, CohortRequest request, 
   dataset.values = cohort.values;
   dataset.samples = std::move(cohort.samples);
   dataset.features = std::move(cohort.features);
-  const std::vector<Index> rows = cohort.input_rows.unpacked();
-  for (TextColumn& column : dataset.metadata) column.values = items_at(column.values, rows);
+  for (CellColumn& column : dataset.metadata) column = column.take(cohort.input_rows);
   return cohort.inputs;
 }
 
@@ -83,11 +82,11 @@ void require_columns(const Dataset& dataset, const CohortRequest& request) {
 }
 
 /// The column's levels that a reader would take for missing cells unless it were told.
-std::vector<std::string> unlikely_levels(const TextColumn& column, const ReadOptions& options) {
+std::vector<std::string> unlikely_levels(const CellColumn& column, const ReadOptions& options) {
   std::set<std::string> levels;
-  if (options.kept_levels.empty() && column.kept_levels.empty() && !column.is_categorical) return {};
-  for (const std::string& cell : column.values) {
-    if (!is_level({}, cell, {}) && is_level(column, cell, options)) levels.insert(cell);
+  if (options.kept_levels.empty() && column.kept_levels.empty() && !column.marks_missing) return {};
+  for (const std::string& cell : column.spellings()) {
+    if (!is_level(CellColumn(), cell, {}) && is_level(column, cell, options)) levels.insert(cell);
   }
   return {levels.begin(), levels.end()};
 }
@@ -110,9 +109,9 @@ WrittenCohort write_dataset(const Context& context, const Dataset& dataset, cons
   });
   if (!dataset.samples.empty()) writer.write_samples([&](Index i) { return dataset.samples[i]; });
   if (!dataset.features.empty()) writer.write_features([&](Index j) { return dataset.features[j]; });
-  for (const TextColumn& column : dataset.metadata) {
+  for (const CellColumn& column : dataset.metadata) {
     writer.write_metadata(
-        column.name, [&](Index i) { return column.values[i]; }, unlikely_levels(column, options));
+        column.name, [&](Index i) { return column.spelling(i); }, unlikely_levels(column, options));
     written.metadata.push_back(column.name);
   }
   return written;
@@ -170,8 +169,8 @@ WrittenCohort write_synthetic(const Context& context, const Synthetic& data, con
     CohortWriter writer(output.path, output.replace, context.cancelled);
     write_in_blocks(context, writer, written, [&](Range rows, Matrix& block) {
       parallel_for(context.threads, context.threads, [&](Index part, int /*thread*/) {
-        const Range share = even_share(rows.size(), context.threads, part);
-        for (Index i = share.begin; i < share.end; ++i) data.draw_row(rows.begin + i, block.row(i));
+        const Range own = even_share(rows.size(), context.threads, part);
+        for (Index i = own.begin; i < own.end; ++i) data.draw_row(rows.begin + i, block.row(i));
       });
     });
     if (data.sample_name) writer.write_samples(data.sample_name);

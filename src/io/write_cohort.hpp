@@ -23,10 +23,10 @@ struct WrittenCohort {
   Index features = 0;
   std::vector<std::string> metadata;
   Index missing_cells = 0;
-  /// Of the input.
+  /// The input's format and orientation.
   std::string format;
   bool samples_in_columns = false;
-  /// For the result's key of that name.
+  /// The value of the result's key `inputs`.
   Value inputs;
 };
 
@@ -34,7 +34,7 @@ struct WrittenCohort {
 /// is written is what an analysis would see; otherwise missing cells are kept.
 WrittenCohort convert_input(const Context& context, const CohortRequest& request, const OutputFile& output);
 
-/// Also shows the two groups as /x and /y, and under the names of their classes.
+/// Writes synthetic data, and also shows the two groups as /x and /y, and under the names of their classes.
 WrittenCohort write_synthetic(const Context& context, const Synthetic& data, const OutputFile& output);
 
 }  // namespace mmdkit

@@ -340,7 +340,7 @@ TEST_F(InMemory, RowsAreSamplesWhateverTheNamesSuggestUnlessTheCallerTurnsThem) 
 
 TEST_F(InMemory, DatesAreSpelledInIso8601) {
   const Dates dates{{0, -0.5, march_4 + 0.25 / 86400, -719'528, 2'932'896, NAN}};
-  EXPECT_THAT(cells_of({"day", dates}),
+  EXPECT_THAT(cells_of({"day", dates}).spellings(),
               ElementsAre("1970-01-01", "1969-12-31T12:00:00", "2021-03-04T00:00:00.250", "0000-01-01",
                           "9999-12-31", ""));
 }
@@ -365,6 +365,8 @@ TEST_F(InMemory, MalformedDataAreInputErrors) {
       {{.columns = {{"a", values}, {"b", Numbers{1}}}}, "column \"b\" has 1 value for 4 rows"},
       {{square, {{"a", Categories{{"u"}, {0, 1}}}}}, "has the code 1, but 1 level"},
       {{square, {{"a", Categories{{"u"}, {0, -2}}}}}, "has the code -2"},
+      {{square, {{"a", Texts{"u", "caf\xe9"}}}}, "0xE9 is not valid UTF-8"},
+      {{.matrix = square, .samples = {"\xe8", "\xe9"}}, "0xE8 is not valid UTF-8"},
       {{square, {{"a", Dates{{0, 1.6e9}}}}}, "give days since 1970"},
       {{.columns = {{"a", Numbers{1, INFINITY}}}}, "finite"}};
   for (const auto layout : {SparseMatrix::Layout::csr, SparseMatrix::Layout::csc}) {

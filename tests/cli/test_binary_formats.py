@@ -397,6 +397,21 @@ def test_genuine_gctx_equals_its_gct(read, data, name, column):
     assert set(binary.meta) >= set(text.meta) and binary.meta[column] == text.meta[column]
 
 
+@pytest.mark.parametrize(
+    ("stored", "spelt"),
+    [
+        (np.float32([0.1, -0.0, 16777216, 1e-7, np.nan, 2.5]), ["0.1", "0", "16777216", "1e-07", "", "2.5"]),
+        (np.float64([1e15, 1e17, 0.1, 3, np.inf, -2]), [str(10**15), str(10**17), "0.1", "3", "inf", "-2"]),
+        (2**53 + np.arange(6), [str(2**53 + i) for i in range(6)]),
+        (np.uint64([2**64 - 1, 0, 1, 2, 3, 4]), [str(2**64 - 1), *"01234"]),
+    ],
+)
+def test_numbers_among_the_metadata_keep_their_digits(read, new, stored, spelt):
+    with new("t.h5") as file:
+        file["values"], file["meta/dose"] = VALUES, stored
+    assert read("t.h5").meta["dose"] == spelt
+
+
 def test_genuine_loom(read, data):
     found = read(data / "formats/L1_DRG_20_example.loom")
     with h5py.File(data / "formats/L1_DRG_20_example.loom") as file:

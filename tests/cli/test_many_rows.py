@@ -1,4 +1,4 @@
-"""Inputs so long that their metadata are held as codes, and their ids and sums are spread over the ranks."""
+"""Inputs so long that their metadata are held as codes, and their ids and sums are distributed over the ranks."""
 
 import h5py
 import numpy as np
@@ -93,3 +93,14 @@ def test_the_memory_for_more_rows_is_shared_among_the_ranks(mmdkit):
         return runs[1]["peak_memory_bytes"] - runs[0]["peak_memory_bytes"]
 
     assert growth(4) < 0.45 * growth(None)
+
+
+def test_a_long_gctx_annotation_loses_its_padding_and_its_mark_for_missing(mmdkit):
+    row = np.arange(ROWS)
+    with h5py.File(mmdkit.folder / "long.gctx", "w") as file:
+        file["0/DATA/0/matrix"] = np.c_[row * 37 % 101 / 50, row * 53 % 103 / 50]
+        file["0/META/ROW/id"], file["0/META/COL/id"] = [b"g1", b"g2"], row.astype("S8")
+        file["0/META/COL/class"] = np.array([b"a ", b"b", b"-666"])[row % 3]
+    result = mmdkit.result("test", "long.gctx", *QUICK)
+    assert result["groups"] == ["a", "b"]
+    assert result["inputs"][0]["samples_used"] == np.count_nonzero(row % 3 != 2)

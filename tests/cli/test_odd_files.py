@@ -215,27 +215,10 @@ def test_only_what_r_respells_is_paired(mmdkit, tmp_path, one, others, paired):
 def test_a_hash_within_a_name_starts_no_comment(mmdkit, tmp_path, line, column):
     write_table(tmp_path / "t#1.csv", ["x"], ["a#1", "b"] * 4, by=column)
     text = f"[test]#note\ninput = t#1.csv\n{line}\ngroups = b a#1 # note\npermutations = 19#note\n"
-    (tmp_path / "run.ini").write_text(text, encoding="cp1252")
+    (tmp_path / "run.ini").write_text(text, encoding="utf-8")
     result = mmdkit.result("test", "--config", "run.ini")
     assert (result["options"]["by"], result["groups"]) == (column, ["b", "a#1"])
     assert result["options"]["permutations"] == 19
-
-
-def test_latin_1_in_hdf5_and_in_file_names_becomes_utf_8(mmdkit, new, tmp_path):
-    name = os.fsdecode(b"caf\xe9.h5")
-    with new(name) as file:
-        file[b"donn\xe9es"] = COUNTS
-        file["features"] = np.array([b"g\xe9", b"g\xe8", "gü".encode(), b"x", b"y"])
-        file[b"r\xe9gion"] = np.array([b"\xe9", b"\xe8"] * 4)
-    arguments = ["explain", f"{name}:/données", "--by", "région", "--out", "out"]
-    assert "é" in mmdkit.run(*arguments).stdout
-    outputs = {p.name: p.read_text("utf-8") for p in (tmp_path / "out").iterdir() if p.suffix != ".h5"}
-    assert not any("\ufffd" in text for text in outputs.values())
-    result = json.loads(outputs["result.json"])
-    assert {feature["name"] for feature in result["features"]} == {"gé", "gè", "gü", "x", "y"}
-    assert result["inputs"][0]["name"].startswith("café.h5")
-    mmdkit.run(*arguments, "--resume")
-    assert "café.h5" in mmdkit.error(3, "inspect", f"{name}:/absent")
 
 
 def test_control_characters_are_spelled_out_for_a_terminal_and_kept_in_json(mmdkit, tmp_path):

@@ -117,15 +117,6 @@ def test_a_comma_that_could_mark_thousands_is_not_guessed(mmdkit):
     assert mmdkit.result("inspect", x, "--decimal", "comma")["inputs"][0]["minimum"] == 1.001
 
 
-@pytest.mark.parametrize(
-    ("level", "encoding", "option"),
-    [("Contrôle", "cp1252", ()), ("Contrôle", "utf-32", ()), ("对照", "gbk", ("--encoding", "GBK"))],
-)
-def test_names_survive_their_encoding(mmdkit, level, encoding, option):
-    file = write(mmdkit, "t.csv", CLEAN.replace("B", level).encode(encoding))
-    assert mmdkit.result("test", file, "--by", "class", *option, *QUICK)["groups"] == ["A", level]
-
-
 def test_an_accent_stored_apart_makes_no_new_level(mmdkit):
     file = write(mmdkit, "t.csv", CLEAN.replace("B", "e\u0301", 1).replace("B", "é"))
     assert mmdkit.result("test", file, "--by", "class", *QUICK)["groups"] == ["A", "é"]

@@ -196,7 +196,7 @@ TEST_F(InAFolder, ACohortReadsBackAsWritten) {
   const Dataset view = read_hdf5({}, {write_cohort(), "/y"}, {});
   EXPECT_EQ(view.samples.front(), "sample 10");
   EXPECT_EQ(view.metadata.front().name, "dose mg/kg");
-  EXPECT_EQ(view.metadata.front().values.front(), "élevée");
+  EXPECT_EQ(view.metadata.front()[0], "élevée");
   Stream random(0, "view");
   expect_random_reads(*view.values, random, [](Index i, Index j) { return value_at(10 + i, j); });
 }

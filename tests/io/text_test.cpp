@@ -12,7 +12,6 @@
 #include "base/text.hpp"
 #include "io/load/load_cohort.hpp"
 #include "io/reader.hpp"
-#include "io/text/cell_table.hpp"
 #include "io/text/side_files.hpp"
 
 namespace mmdkit {
@@ -154,7 +153,7 @@ void expect_read_back(const Truth& truth, const std::string& text, bool gzipped,
   ASSERT_EQ(dataset.samples, truth.samples);
   ASSERT_EQ(dataset.features, truth.features);
   ASSERT_EQ(dataset.metadata.size(), 1U);
-  EXPECT_EQ(dataset.metadata[0].values, truth.labels);
+  EXPECT_EQ(dataset.metadata[0].spellings(), truth.labels);
   const Matrix values = fetch_rows({}, *dataset.values, indices({0, dataset.values->rows()}));
   const auto same = [](double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); };
   EXPECT_TRUE(std::ranges::equal(values.values(), truth.values.values(), same));
@@ -228,9 +227,8 @@ TEST_P(TextFormats, AreReadOrRefusedAfterDamage) {
                         })
                     ? 1
                     : 0;
-    Log log;
-    accepts(file, [&] { read_cell_table(file.path, {}, log); });
-    accepts(file, [&] { read_sheet(file.path, {}, log); });
+    accepts(file, [&] { read_dataset({}, {file.path}, {.keeps_cells = true}); });
+    accepts(file, [&] { read_sheet({}, file.path, {}); });
     accepts(file, [&] { read_name_list(file.path, {}); });
   }
   // Otherwise the mutations would be too harsh or too mild to test anything.
@@ -256,7 +254,6 @@ TEST(Delimited, NoticesGzipDataThatIsCutShort) {
 }
 
 TEST(Cls, ReadsBackAndSurvivesDamage) {
-  Log log;
   for (std::uint64_t seed = 0; seed < 300; ++seed) {
     Stream random(seed, "cls");
     const std::vector<std::string> classes{"ALL", "AML", "normal"};
@@ -269,9 +266,9 @@ TEST(Cls, ReadsBackAndSurvivesDamage) {
       text += (first_number < 0 ? classes[code] : std::to_string(first_number + code)) +
               pick(random, {" ", "\t", "\r\n"});
     }
-    EXPECT_EQ(read_sheet(ScratchText("whole.cls", text).path, {}, log).columns[0].values, expected);
+    EXPECT_EQ(read_sheet({}, ScratchText("whole.cls", text).path, {}).columns[0].spellings(), expected);
     const ScratchText mutant("mutant.cls", mutated(text, random));
-    accepts(mutant, [&] { EXPECT_GT(read_sheet(mutant.path, {}, log).rows(), 0); });
+    accepts(mutant, [&] { EXPECT_GT(read_sheet({}, mutant.path, {}).rows(), 0); });
   }
 }
 

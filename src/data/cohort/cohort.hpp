@@ -17,11 +17,11 @@ struct Factor {
   std::vector<std::string> levels;
   /// Positions in `levels`; -1 is a missing value.
   PackedIndices codes;
-  /// As TextColumn::is_factor.
+  /// True if the format or the caller calls the column a category, even if its levels are numbers.
   bool is_declared = false;
 
   [[nodiscard]] bool empty() const { return codes.empty(); }
-  /// If the rows are sorted by level.
+  /// The rows of a level, provided that the rows are sorted by level.
   [[nodiscard]] Range rows_of(Index level) const {
     const auto [first, last] = std::equal_range(codes.begin(), codes.end(), level);
     return {first - codes.begin(), last - codes.begin()};
@@ -32,20 +32,21 @@ struct Factor {
 /// group the rows keep their input order. The values are finite, and every rank can read all the rest.
 struct Cohort {
   SourcePointer values;
-  /// Empty where the inputs do not name them; see sample_name and feature_name.
+  /// The names are empty where the inputs have none; see sample_name and feature_name.
   std::vector<std::string> samples;
   std::vector<std::string> features;
-  /// Under ReadOptions::spreads_ids this may stand for `samples`. It is for the main thread alone.
-  std::function<std::string(Index row)> spread_sample;
+  /// Under ReadOptions::spreads_ids this may stand for `samples`. Only the main thread may call it.
+  std::function<std::string(Index row)> distributed_sample;
 
   /// X is level 0. No row lacks a group.
   Factor groups;
-  /// Empty unless asked for. No row lacks a stratum or subject, but a row may lack a label or outcome.
+  /// These factors are empty unless asked for. No row lacks a stratum or subject, but a row may lack a label
+  /// or outcome.
   Factor strata;
   Factor subjects;
   Factor labels;
   Factor outcomes;
-  /// For a screen, and empty unless asked for. No row lacks a part, but a row may lack a decoy.
+  /// A screen's parts and decoys are empty unless asked for. No row lacks a part, but a row may lack a decoy.
   Factor parts;
   Factor decoys;
   /// What the values may be associated with. No row lacks one.
@@ -57,7 +58,7 @@ struct Cohort {
   std::vector<Index> input_sizes;
   /// The ids of all rows of the first input, dropped or not. Empty if it names none.
   std::vector<std::string> first_input_samples;
-  /// For the result's `inputs` key: shapes, checksums and all that was dropped.
+  /// The value of the result's key `inputs`: shapes, checksums and all that was dropped.
   Value inputs;
   Recipe recipe;
   /// The columns are the rows again, and not features.
@@ -67,9 +68,9 @@ struct Cohort {
 
   [[nodiscard]] Index rows() const { return values->rows(); }
   [[nodiscard]] Range group_rows(Index level) const { return groups.rows_of(level); }
-  [[nodiscard]] bool names_samples() const { return spread_sample || !samples.empty(); }
+  [[nodiscard]] bool names_samples() const { return distributed_sample || !samples.empty(); }
   [[nodiscard]] std::string sample_name(Index row) const {
-    if (spread_sample) return spread_sample(row);
+    if (distributed_sample) return distributed_sample(row);
     return samples.empty() ? std::to_string(input_rows[row]) : samples[row];
   }
   [[nodiscard]] std::string feature_name(Index column) const {

@@ -37,14 +37,14 @@ struct CohortRequest {
     several,  ///< Two or more.
   };
 
-  /// Each is FILE or FILE:/path/to/dataset.
+  /// Each input is FILE or FILE:/path/to/dataset.
   std::vector<std::string> inputs;
   Grouping grouping = Grouping::two;
   std::uint64_t seed = 0;
 
   std::string by;
   std::vector<std::string> groups;
-  /// The share of one input's rows that is drawn into the first of two groups.
+  /// The fraction of one input's rows that is drawn into the first of two groups.
   std::optional<double> split;
   /// A column or, with `crosses_strata`, several between commas.
   std::string strata;
@@ -61,21 +61,21 @@ struct CohortRequest {
   /// The columns of a cohort's `parts` and `decoys`.
   std::string each;
   std::string decoys;
-  /// The columns of its `terms`, in this order.
+  /// The columns of a cohort's `terms`, in this order.
   std::vector<std::string> with;
   std::vector<std::string> covariates;
 
   ReadOptions read;
   /// Files of metadata.
   std::vector<std::string> sheets;
-  /// Each is COL=VALUE. A row must meet one condition on every column named.
+  /// Each condition is COL=VALUE. A row must meet one condition on every column named.
   std::vector<std::string> where;
   std::vector<std::string> ignore;
   /// Text columns to use as features, or "all".
   std::vector<std::string> categorical;
   /// A file that lists the features to keep.
   std::string features_file;
-  /// Or the one feature to keep.
+  /// The one feature to keep, in place of a list.
   std::string column;
   Preparation preparation;
   /// A file that lists the features to keep after the transforms.
@@ -84,10 +84,11 @@ struct CohortRequest {
   std::string points_file;
   /// The one input has a column for each of its rows, and the cohort keeps those of the rows in use.
   bool is_gram = false;
-  /// Rows for which it is not defined are refused. If it is precomputed, the Gram matrix holds distances.
+  /// Rows for which the distance is not defined are refused. If it is precomputed, the Gram matrix holds
+  /// distances.
   Distance distance = Distance::euclidean;
 
-  /// Sets the two members above.
+  /// Sets `distance` and `is_gram`.
   void compare_by(const KernelOptions& kernel) {
     distance = kernel.distance;
     is_gram = kernel.kind == KernelKind::precomputed || distance == Distance::precomputed;

@@ -3,13 +3,11 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <deque>
-#include <unordered_map>
 #include <unordered_set>
 
 #include "base/text.hpp"
+#include "data/cohort/factors.hpp"
 #include "data/cohort/grouping.hpp"
-#include "data/cohort/missing_levels.hpp"
 #include "data/cohort/naming.hpp"
 #include "data/columns/dates.hpp"
 #include "data/sources/cell_format.hpp"
@@ -27,7 +25,7 @@ bool is_named(std::string_view name, std::initializer_list<std::string_view> wor
   });
 }
 
-/// What one subject may give several of, or share with others.
+/// True for the name of something that one subject may give several of, or have in common with others.
 bool is_named_like_specimen(std::string_view name) {
   return is_named(name,
                   {"sample", "biosample", "specimen", "biopsy", "library", "origident", "litter", "cage"});
@@ -42,7 +40,7 @@ bool is_named_like_kind(std::string_view name) {
   return is_named_like_class(name) || std::ranges::any_of(words, holds);
 }
 
-/// Empty unless all levels are numbers.
+/// The levels as numbers, or nothing unless all are numbers.
 std::vector<double> level_numbers(const Factor& column) {
   std::vector<double> numbers;
   for (const std::string& level : column.levels) {
@@ -86,28 +84,6 @@ Evidence evidence_of_subjects(const Factor& column, const Factor& groups) {
                  !is_named_like_kind(column.column) && log_chance_of_nesting(crossing) < std::log(0.01)
              ? Evidence::nesting
              : Evidence::none;
-}
-
-/// `column_of` gives an input's column, or null if it has none, which makes the factor empty.
-template <typename Finder>
-Factor pooled_factor(const Pool& pool, const std::string& name, const ReadOptions& options,
-                     Finder column_of) {
-  std::vector<const TextColumn*> sources;
-  for (const Dataset& input : pool.inputs) sources.push_back(column_of(input));
-  Factor factor{name};
-  if (std::ranges::count(sources, nullptr) > 0) return factor;
-  std::unordered_map<std::string_view, Index> codes;
-  for (Index row = 0; row < pool.rows(); ++row) {
-    const Pool::Origin from = pool.origin(row);
-    const std::string& cell = sources[from.input]->cell(from.row);
-    const auto [entry, is_new] = codes.try_emplace(cell, -1);
-    if (is_new && is_level(*sources[from.input], cell, options)) {
-      entry->second = std::ssize(factor.levels);
-      factor.levels.push_back(cell);
-    }
-    factor.codes.push_back(entry->second);
-  }
-  return factor;
 }
 
 /// Without groups, a column's name must give it away, or its nesting in a term.
@@ -192,11 +168,14 @@ Crossing::Crossing(const Factor& column, const Factor& groups)
 
 std::vector<Factor> metadata_factors(const Pool& pool, const ReadOptions& options) {
   std::vector<Factor> factors;
-  for (const TextColumn& column : pool.inputs.front().metadata) {
-    Factor factor = pooled_factor(pool, column.name, options, [&](const Dataset& input) {
-      const auto found = std::ranges::find(input.metadata, column.name, &TextColumn::name);
-      return found == input.metadata.end() ? nullptr : &*found;
-    });
+  for (const CellColumn& column : pool.inputs.front().metadata) {
+    std::vector<const CellColumn*> sources;
+    for (const Dataset& input : pool.inputs) {
+      const auto found = std::ranges::find(input.metadata, column.name, &CellColumn::name);
+      if (found != input.metadata.end()) sources.push_back(&*found);
+    }
+    if (sources.size() < pool.inputs.size()) continue;
+    Factor factor = pooled_factor(pool, column.name, sources, options);
     // Ids and measurements would take as much memory again as the metadata do.
     if (factor.levels.size() > 1 && 10 * std::ssize(factor.levels) <= 9 * pool.rows())
       factors.push_back(std::move(factor));
@@ -206,7 +185,8 @@ std::vector<Factor> metadata_factors(const Pool& pool, const ReadOptions& option
 
 const Factor* replicated_subjects(std::span<const Factor> columns, const Factor& groups) {
   const Factor* best = nullptr;
-  // Of equal evidence, the finest: what else is known of each subject is nested in the groups too.
+  // Among columns of equal evidence the finest wins: what else is known of each subject is nested in the
+  // groups too.
   std::pair<Evidence, std::size_t> best_rank;
   for (const Factor& column : columns) {
     const std::pair rank(evidence_of_subjects(column, groups), column.levels.size());
@@ -220,16 +200,15 @@ const Factor* replicated_subjects(std::span<const Factor> columns, const Factor&
 bool has_matched_groups(const Pool& pool) {
   std::vector<Factor> columns = metadata_factors(pool, {});
   // Ids that start alike may just number the rows.
-  if (pool.sample_name(0) != pool.sample_name(pool.groups.rows_of(0).end)) {
-    std::deque<TextColumn> ids;
-    const auto ids_of = [&](const Dataset& input) -> const TextColumn* {
-      if (!input.names_samples()) return nullptr;
-      TextColumn& column = ids.emplace_back(TextColumn{"", input.samples});
-      for (Index row = 0; input.spread_samples && row < input.spread_samples->size(); ++row)
-        column.values.push_back(input.sample_name(row));
-      return &column;
-    };
-    columns.push_back(pooled_factor(pool, "", {}, ids_of));
+  if (std::ranges::all_of(pool.inputs, &Dataset::names_samples) &&
+      pool.sample_name(0) != pool.sample_name(pool.groups.rows_of(0).end)) {
+    std::vector<CellColumn> ids(pool.inputs.size());
+    std::vector<const CellColumn*> sources;
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+      for (Index row = 0; row < pool.input_size(i); ++row) ids[i].push_back(pool.inputs[i].sample_name(row));
+      sources.push_back(&ids[i]);
+    }
+    columns.push_back(pooled_factor(pool, "", sources, {}));
   }
   return std::ranges::any_of(columns, [&](const Factor& column) {
     const Crossing crossing(column, pool.groups);

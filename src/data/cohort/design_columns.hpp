@@ -8,29 +8,29 @@
 
 namespace mmdkit {
 
-/// A name such as "donor", "Patient ID" or "mouse".
+/// True for a name such as "donor", "Patient ID" or "mouse".
 bool is_named_like_subject(std::string_view name);
-/// A name such as "batch", "site" or "pair".
+/// True for a name such as "batch", "site" or "pair".
 bool is_named_like_block(std::string_view name);
 
-/// A name such as "condition", "disease_state" or "cell type".
+/// True for a name such as "condition", "disease_state" or "cell type".
 bool is_named_like_groups(std::string_view name);
 
 /// Whether all levels are numbers, or all are dates.
 bool holds_quantities(const Factor& column);
-/// Numbers that are too many or too finely spaced to be the codes of categories.
+/// True for numbers that are too many or too finely spaced to be the codes of categories.
 bool is_measurement(const Factor& column);
 
 /// How a column's levels fall on the groups. A unit is the rows of one level in one group.
 struct Crossing {
   Crossing(const Factor& column, const Factor& groups);
 
-  /// Those with both a level and a group.
+  /// The number of rows with both a level and a group.
   Index rows = 0;
   Index units = 0;
   /// The rows of the levels that occur in several groups.
   Index mixed_rows = 0;
-  /// For each group.
+  /// The numbers of rows and of units in each group.
   std::vector<Index> rows_in;
   std::vector<Index> units_in;
 };

@@ -14,7 +14,7 @@ struct FeatureSet {
   /// How many distinct members it lists, and how many of those were found.
   Index members = 0;
   Index found = 0;
-  /// Ascending. Several may stand for one member, as probes do for a gene.
+  /// The features are in ascending order. Several may stand for one member, as probes do for a gene.
   std::vector<Index> features;
 
   auto fields() { return std::tie(name, members, found, features); }

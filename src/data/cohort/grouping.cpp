@@ -9,7 +9,7 @@
 #include "base/text.hpp"
 #include "base/unicode.hpp"
 #include "data/cohort/design_columns.hpp"
-#include "data/cohort/missing_levels.hpp"
+#include "data/cohort/factors.hpp"
 #include "data/cohort/naming.hpp"
 #include "data/sources/cell_format.hpp"
 
@@ -163,11 +163,11 @@ void group_by_column(Log& log, Pool& pool, const CohortRequest& request) {
   }
 }
 
-void group_by_split(Pool& pool, double share, std::uint64_t seed) {
-  const auto count = static_cast<Index>(std::llround(share * static_cast<double>(pool.rows())));
+void group_by_split(Pool& pool, double fraction, std::uint64_t seed) {
+  const auto count = static_cast<Index>(std::llround(fraction * static_cast<double>(pool.rows())));
   if (count == 0 || count == pool.rows()) {
-    throw input_error("{}: --split {} of {} leaves one part empty; give a share nearer to 0.5", pool.name(),
-                      share, count_of(pool.rows(), "row"));
+    throw input_error("{}: --split {} of {} leaves one part empty; give a fraction nearer to 0.5",
+                      pool.name(), fraction, count_of(pool.rows(), "row"));
   }
   std::vector<Index> codes(pool.rows(), 1);
   for (const Index row : Stream(seed, "split").choose(pool.rows(), count)) codes[row] = 0;
@@ -179,7 +179,7 @@ std::vector<std::string> input_labels(const Pool& pool) {
   std::vector<std::string> whole;
   std::vector<std::string> brief;
   for (const Dataset& input : pool.inputs) {
-    const std::string& name = whole.emplace_back(utf8_text(input.name));
+    const std::string& name = whole.emplace_back(utf8_words(input.name));
     brief.push_back(name.substr(name.rfind('/', name.find(":/")) + 1));
   }
   if (repeated_names(brief).empty()) return brief;
@@ -321,7 +321,7 @@ void check_grouping(const CohortRequest& request) {
     if (inputs > 1 || !request.by.empty())
       throw usage_error("--split divides one input; give only one, and no --by");
     if (*request.split > 0.0 && *request.split < 1.0) return;
-    throw usage_error("--split is {}; give a share between 0 and 1", *request.split);
+    throw usage_error("--split is {}; give a fraction between 0 and 1", *request.split);
   }
   if (!request.by.empty() || request.grouping == Grouping::one) return;
   if (inputs == 1) {
@@ -348,36 +348,6 @@ std::vector<std::string> columns_with_roles(const CohortRequest& request) {
   }
   std::erase(columns, "");
   return columns;
-}
-
-Factor read_factor(const Pool& pool, const CohortRequest& request, std::string_view option,
-                   const std::string& column, std::span<const std::string> real_levels) {
-  std::vector<const TextColumn*> sources;
-  for (const Dataset& input : pool.inputs) sources.push_back(find_column(input, column));
-  // Only a label may be absent from an input, since the rows to be predicted often have none.
-  const auto lacking = std::ranges::find(sources, nullptr);
-  if (lacking != sources.end() && (option != "label" || lacking == sources.begin())) {
-    const Dataset& input = pool.inputs[lacking - sources.begin()];
-    throw usage_error("{}: --{} names \"{}\", but there is no such column; {}", input.name, option, column,
-                      input.metadata.empty()
-                          ? "check the name, or add metadata with --sheet"
-                          : "its metadata are " + quoted_list(column_names(input.metadata), 40));
-  }
-  Factor factor{.column = column, .is_declared = sources.front()->is_factor};
-  std::unordered_map<std::string_view, Index> codes;
-  for (Index row = 0; row < pool.rows(); ++row) {
-    const Pool::Origin from = pool.origin(row);
-    const std::string_view cell =
-        sources[from.input] ? std::string_view(sources[from.input]->cell(from.row)) : "";
-    const auto [entry, is_new] = codes.try_emplace(cell, -1);
-    if (is_new && ((!cell.empty() && is_level(*sources[from.input], cell, request.read)) ||
-                   std::ranges::count(real_levels, cell) > 0)) {
-      entry->second = std::ssize(factor.levels);
-      factor.levels.emplace_back(cell);
-    }
-    factor.codes.push_back(entry->second);
-  }
-  return factor;
 }
 
 void group_rows(Log& log, Pool& pool, const CohortRequest& request) {

@@ -25,7 +25,7 @@ Index unused_text_columns(const Inspection& input, const Suggestion& run) {
   });
 }
 
-/// Not a profile of many like features with a few annotations.
+/// False for a profile of many like features with a few annotations.
 bool has_unlike_columns(const Inspection& input) {
   const Index features = input.dataset.values->columns();
   return input.dataset.is_table && !input.dataset.samples_in_columns && !input.seems_counts &&
@@ -35,7 +35,7 @@ bool has_unlike_columns(const Inspection& input) {
 std::set<std::string> column_keys(const Dataset& table) {
   std::set<std::string> keys;
   for (const std::string& name : table.features) keys.insert(name_key(name));
-  for (const TextColumn& column : table.metadata) keys.insert(name_key(column.name));
+  for (const CellColumn& column : table.metadata) keys.insert(name_key(column.name));
   return keys;
 }
 

@@ -31,7 +31,7 @@ bool is_summary_row(std::string_view name) {
   return key_among(name, {"total", "totals", "grandtotal", "sum", "mean", "average"});
 }
 
-/// In lower case, and without what programs add to a name or take from its ends.
+/// A name in lower case, and without what programs add to a name or take from its ends.
 std::string without_affixes(std::string_view name) {
   std::string form = lower_case(name);
   for (const std::string_view ending : {".gz", ".cel", ".0"}) {
@@ -42,7 +42,7 @@ std::string without_affixes(std::string_view name) {
   return form;
 }
 
-/// Like 1 or sample_1, with which any list of samples may start.
+/// True for a name like 1 or sample_1, with which any list of samples may start.
 bool is_serial_name(std::string_view name) {
   const std::size_t digits = name.find_last_not_of("0123456789") + 1;
   if (digits == 0) return name.size() <= 1;
@@ -110,17 +110,18 @@ Index NameIndex::find(const std::string& name) const {
   return entry == positions_.end() ? absent : entry->second;
 }
 
-std::vector<std::string> column_names(std::span<const TextColumn> columns) {
+std::vector<std::string> column_names(std::span<const CellColumn> columns) {
   std::vector<std::string> names;
-  for (const TextColumn& column : columns) names.push_back(column.name);
+  for (const CellColumn& column : columns) names.push_back(column.name);
   return names;
 }
 
-const TextColumn* find_column(const Dataset& dataset, std::string_view name) {
+const CellColumn* find_column(const Dataset& dataset, std::string_view name) {
   const std::vector<Index> found = find_name(column_names(dataset.metadata), name);
   if (found.empty()) return nullptr;
-  const TextColumn& first = dataset.metadata[found.front()];
-  if (std::ranges::any_of(found, [&](Index i) { return dataset.metadata[i].values != first.values; })) {
+  const CellColumn& first = dataset.metadata[found.front()];
+  const auto differs = [&](Index i) { return dataset.metadata[i].spellings() != first.spellings(); };
+  if (std::any_of(found.begin() + 1, found.end(), differs)) {
     throw input_error("{}: {} different columns are called \"{}\"; rename all but one", dataset.name,
                       found.size(), name);
   }
@@ -173,10 +174,10 @@ void warn_about_names(Log& log, const Dataset& dataset) {
   if (const auto repeated = repeated_names(dataset.features); !repeated.empty()) {
     log.warn(fmt::format("{}: duplicate feature names: {}", input, quoted_list(repeated)));
   }
-  const SpreadNames* const spread = dataset.spread_samples.get();
-  const Index ids = spread ? spread->size() : std::ssize(dataset.samples);
+  const DistributedNames* const distributed = dataset.distributed_samples.get();
+  const Index ids = distributed ? distributed->size() : std::ssize(dataset.samples);
   if (const auto repeated =
-          spread ? repeated_names(spread->likely_repeats()) : repeated_names(dataset.samples);
+          distributed ? repeated_names(distributed->likely_repeats()) : repeated_names(dataset.samples);
       !repeated.empty()) {
     log.warn(fmt::format("{}: duplicate sample ids: {}", input, quoted_list(repeated)));
   }
@@ -185,8 +186,8 @@ void warn_about_names(Log& log, const Dataset& dataset) {
         fmt::format("{}: used as a feature, but named like a label: {}; if it is one, list it under --ignore",
                     input, quoted_list(labels)));
   }
-  const Index probes =
-      spread ? spread->count_if(is_probe_name) : std::ranges::count_if(dataset.samples, is_probe_name);
+  const Index probes = distributed ? distributed->count_if(is_probe_name)
+                                   : std::ranges::count_if(dataset.samples, is_probe_name);
   if (!dataset.samples_in_columns && 2 * probes > ids) {
     // The list shows three names, and counts the others.
     std::vector<std::string> shown(ids);

@@ -14,7 +14,8 @@
 
 namespace mmdkit {
 
-/// Lower case, without spaces, underscores, hyphens and full stops: "Cell Type" and "cell_type" share a key.
+/// A name in lower case, without spaces, underscores, hyphens and full stops: "Cell Type" and "cell_type"
+/// share a key.
 std::string name_key(std::string_view name);
 
 /// What is left of a name after R and spreadsheets have had their way: R writes 1-a as X1.a, and Excel 007
@@ -42,9 +43,9 @@ class NameIndex {
   std::unordered_map<std::string, Index> positions_;
 };
 
-std::vector<std::string> column_names(std::span<const TextColumn> columns);
-/// Null if there is no such column. Throws if several fit.
-const TextColumn* find_column(const Dataset& dataset, std::string_view name);
+std::vector<std::string> column_names(std::span<const CellColumn> columns);
+/// The column of metadata that has this name, or null. Throws if several fit.
+const CellColumn* find_column(const Dataset& dataset, std::string_view name);
 
 /// An unnamed row or column is called by its position.
 inline std::string name_at(std::span<const std::string> names, Index position) {
@@ -54,20 +55,21 @@ inline std::string name_at(std::span<const std::string> names, Index position) {
 /// Each name that occurs more than once.
 std::vector<std::string> repeated_names(std::span<const std::string> names);
 
-/// A header such as "ID_REF" or "gene", which stands over the names of features.
+/// True for a header such as "ID_REF" or "gene", which stands over the names of features.
 bool heads_features(std::string_view header);
-/// A header such as "id" or "sample", or none at all.
+/// True for a header such as "id" or "sample", or none at all.
 bool heads_samples(std::string_view header);
 
-/// A name such as "sample" or "patient_id".
+/// True for a name such as "sample" or "patient_id".
 bool is_named_like_id(std::string_view name);
-/// A name such as "class" or "target".
+/// True for a name such as "class" or "target".
 bool is_named_like_class(std::string_view name);
-/// That, or another name that no measurement would have, such as "batch" or "patient".
+/// True for the name of an id or a class, or another that no measurement would have, such as "batch" or
+/// "patient".
 bool is_named_like_label(std::string_view name);
 
 /// Warns of repeated names, gene names turned into dates, features named like labels, samples named like
-/// genes, and a row of totals. Collective if the ids are spread.
+/// genes, and a row of totals. Collective if the ids are distributed.
 void warn_about_names(Log& log, const Dataset& dataset);
 
 /// Warns if two tables of uncertain orientation name their rows alike, as tables of the same genes do.

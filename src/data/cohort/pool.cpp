@@ -40,7 +40,7 @@ void drop_unused_levels(Factor& factor) {
   factor.levels = std::move(levels);
 }
 
-/// As if they lay in a vector.
+/// Continues a checksum with the codes, as if they lay in a vector.
 std::uint64_t hash_on(std::uint64_t seed, const PackedIndices& codes) {
   const Index count = std::ssize(codes);
   const auto run = [&](Index number) {
@@ -182,10 +182,10 @@ std::vector<std::string> Pool::keep_features(const std::vector<bool>& kept, std:
   return dropped;
 }
 
-void Pool::name_components(double variance_share) {
+void Pool::name_components(double variance_fraction) {
   // A resumed run must find the same record, though it may be on another kind of processor.
   components_ = {{"features", std::ssize(columns_.front())},
-                 {"variance_share", std::round(1e4 * variance_share) / 1e4}};
+                 {"variance_share", std::round(1e4 * variance_fraction) / 1e4}};
   features_.clear();
   for (Index k = 1; k <= values->columns(); ++k) features_.push_back(fmt::format("PC{}", k));
 }
@@ -202,7 +202,7 @@ void Pool::sort_by_group() {
   select(order);
 }
 
-// That of to_bytes(samples, features), which stored runs know.
+// This equals the checksum of to_bytes(samples, features), by which stored runs know their inputs.
 std::uint64_t Pool::names_checksum(bool with_samples) const {
   const Index count = with_samples ? rows() : 0;
   const Index runs = divide_up(count, hashed_rows);
@@ -219,16 +219,16 @@ std::uint64_t Pool::names_checksum(bool with_samples) const {
 Cohort Pool::finish(const Communicator& comm, std::span<const std::uint64_t> checksums) && {
   Cohort cohort{.values = values, .is_gram = is_gram};
   const bool named = std::ranges::any_of(inputs, &Dataset::names_samples);
-  const bool spread =
-      std::ranges::any_of(inputs, [](const Dataset& input) { return !!input.spread_samples; });
+  const bool distributed =
+      std::ranges::any_of(inputs, [](const Dataset& input) { return !!input.distributed_samples; });
 
   if (inputs.size() == 1) cohort.input_rows = rows_;
-  if (named && !spread) cohort.samples.reserve(rows());
+  if (named && !distributed) cohort.samples.reserve(rows());
   for (Index row = 0; row < rows(); ++row) {
     const Origin from = origin(row);
     ++accounts_[from.input].samples_used;
     if (inputs.size() > 1) cohort.input_rows.push_back(from.row);
-    if (named && !spread) cohort.samples.push_back(sample_name(row));
+    if (named && !distributed) cohort.samples.push_back(sample_name(row));
   }
 
   // The groups' names may be those of the files, which a copy of the data need not share.
@@ -270,9 +270,9 @@ Cohort Pool::finish(const Communicator& comm, std::span<const std::uint64_t> che
   cohort.parts = std::move(parts);
   cohort.decoys = std::move(decoys);
   cohort.terms = std::move(terms);
-  if (spread) {
+  if (distributed) {
     for (Dataset& input : inputs) input.metadata.clear();
-    cohort.spread_sample = std::bind_front(&Pool::sample_name, std::make_shared<Pool>(std::move(*this)));
+    cohort.distributed_sample = std::bind_front(&Pool::sample_name, std::make_shared<Pool>(std::move(*this)));
   } else {
     cohort.first_input_samples = std::move(inputs.front().samples);
   }

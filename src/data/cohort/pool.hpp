@@ -25,7 +25,7 @@ struct InputAccount {
 
 /// A record of the result's `inputs`: how the input was read, and its shape.
 Record input_record(const Dataset& dataset, Index samples, Index features);
-/// The same, and what was used of it.
+/// A record of the result's `inputs` that also says what was used of the input.
 Record input_record(const Dataset& dataset, const InputAccount& account);
 
 /// A cohort in the making: the rows and features of the inputs that are still in use, where each came from,
@@ -42,7 +42,7 @@ class Pool {
   explicit Pool(std::vector<Dataset> datasets);
 
   std::vector<Dataset> inputs;
-  /// Each is empty, or has a code for every row in use.
+  /// Each factor is empty, or has a code for every row in use.
   Factor groups;
   Factor strata;
   Factor subjects;
@@ -57,6 +57,8 @@ class Pool {
   bool is_gram = false;
 
   [[nodiscard]] Index rows() const { return std::ssize(rows_); }
+  /// The number of an input's rows, in use or not.
+  [[nodiscard]] Index input_size(Index input) const { return accounts_[input].samples; }
   [[nodiscard]] Origin origin(Index row) const;
   [[nodiscard]] std::string sample_name(Index row) const;
   [[nodiscard]] const std::vector<std::string>& features() const { return features_; }
@@ -73,11 +75,12 @@ class Pool {
   /// Keeps the rows or features that are marked. Returns the names of the others, and records them.
   std::vector<std::string> keep_rows(const std::vector<bool>& kept, std::string_view reason);
   std::vector<std::string> keep_features(const std::vector<bool>& kept, std::string_view reason);
-  /// keep_rows, for a caller that has no use for the names.
+  /// Does what keep_rows does, for a caller that has no use for the names.
   void narrow_to(const std::vector<bool>& kept, std::string_view reason);
-  /// After `values` have become principal components. No feature can be placed or left out from then on.
-  void name_components(double variance_share);
-  /// Otherwise the rows keep their order.
+  /// Names the features once `values` have become principal components. No feature can be placed or left out
+  /// from then on.
+  void name_components(double variance_fraction);
+  /// Within a group, the rows keep their order.
   void sort_by_group();
 
   /// Collective. `checksums` holds that of each input's values; the names and categories in use are added.
@@ -85,17 +88,17 @@ class Pool {
 
  private:
   void select(const PackedIndices& row_list);
-  /// Of the samples' and the features' names.
+  /// The checksum of the samples' and the features' names.
   [[nodiscard]] std::uint64_t names_checksum(bool with_samples) const;
 
   /// Where each input starts among all rows, and then their number.
   std::vector<Index> starts_{0};
   PackedIndices rows_;
   std::vector<std::string> features_;
-  /// For each input, its column of every feature.
+  /// Each input's column of every feature.
   std::vector<std::vector<Index>> columns_;
   std::vector<InputAccount> accounts_;
-  /// For the result; empty without principal components.
+  /// The value of the key `pca` of each input, which is empty without principal components.
   Record components_;
 };
 

@@ -12,6 +12,7 @@ namespace mmdkit {
 /// Sums and differences of numbers up to this size stay finite.
 inline constexpr double largest_column_number = 1e300;
 
+/// A column as `match` and `drift` compare it, once read_column has settled its type.
 struct Column {
   std::string name;
   AttributeType type = AttributeType::number;
@@ -21,7 +22,7 @@ struct Column {
   /// Numbers, or dates in days since 1970, with NaN for a missing cell. Their table owns them.
   std::span<double> numbers;
 
-  /// Categories and text: the distinct values in lower case, and each row's position among them, or -1.
+  /// Categories and text have their distinct values in lower case, and each row's position among them, or -1.
   std::vector<std::string> levels;
   std::vector<std::int32_t> codes;
   /// The first levels, up to `most_spellings`, as the input first spells them.
@@ -47,10 +48,10 @@ struct ColumnTable {
   std::string name;
   Index rows = 0;
   std::vector<Column> columns;
-  /// Each row of these is the `numbers` of a column.
+  /// Each row of these matrices is the `numbers` of a column.
   std::vector<Matrix> storage;
 
-  /// At most.
+  /// An upper bound on the memory that the table's numbers and codes take.
   [[nodiscard]] Index bytes() const { return rows * std::ssize(columns) * Index{sizeof(double)}; }
 };
 

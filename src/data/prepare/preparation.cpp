@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "data/cohort/alignment.hpp"
+#include "data/cohort/assembly/alignment.hpp"
 #include "data/cohort/naming.hpp"
 #include "data/prepare/components/components.hpp"
 #include "data/prepare/transforms.hpp"
@@ -38,18 +38,18 @@ class Preparer {
   void settle_gaps(Missing policy) {
     if (moments_.finite) return;
     const Gaps gaps = find_gaps(context_, *pool_.values);
-    if (const std::optional<Cell> cell = gaps.first_infinite) {
+    if (const std::optional<EntryPlace> place = gaps.first_infinite) {
       throw input_error("{} is infinite; correct it, or make it missing with --na inf or --na=-inf",
-                        pool_.place(cell->row, cell->column));
+                        pool_.place(place->row, place->column));
     }
-    if (const std::optional<Cell> cell = gaps.first_missing) {
+    if (const std::optional<EntryPlace> place = gaps.first_missing) {
       constexpr std::string_view zero_advice =
           "the values seem to be counts, with many blanks and no 0, so if a blank stands for none, give "
           "--missing zero";
       const bool may_be_zeros = blanks_may_be_zeros(gaps, pool_.rows());
       if (policy == Missing::error) {
         throw input_error("{} is missing (empty, NA or NaN; {} in all); {}",
-                          pool_.place(cell->row, cell->column), count_of(gaps.missing_cells(), "cell"),
+                          pool_.place(place->row, place->column), count_of(gaps.missing_cells(), "cell"),
                           may_be_zeros
                               ? zero_advice
                               : "fill it in, or choose --missing drop-features, drop-samples, mean or zero");
@@ -82,7 +82,7 @@ class Preparer {
     }
   }
 
-  /// Of equal variances the earlier feature is kept.
+  /// Where variances are equal, the earlier feature is kept.
   void keep_top_variance(Index count) {
     const std::vector<double>& variances = moments_.pooled.variances;
     if (count >= std::ssize(variances)) return;
@@ -117,9 +117,9 @@ class Preparer {
     Components components = fit_components(context_, pool_.values, moments_.pooled, count);
     take_step(std::move(components.project));
     pool_.values = keep_if_small(context_, pool_.values);
-    pool_.name_components(components.variance_share);
+    pool_.name_components(components.variance_fraction);
     context_.log->note(fmt::format("--pca keeps {:.1f}% of the variance of {}",
-                                   100.0 * components.variance_share, count_of(width, "feature")));
+                                   100.0 * components.variance_fraction, count_of(width, "feature")));
   }
 
  private:
@@ -133,16 +133,16 @@ class Preparer {
     measure();
     if (moments_.finite) return;
     for (std::size_t k = 0; k < transforms.size(); ++k) {
-      const std::optional<Cell> cell = find_gaps(context_, *stages[k + 1]).first();
-      if (!cell) continue;
-      const double value = fetch_row(context_.comm, *stages[k], cell->row)[cell->column];
-      throw input_error("{} is {:g}, but {}", pool_.place(cell->row, cell->column), value,
+      const std::optional<EntryPlace> place = find_gaps(context_, *stages[k + 1]).first();
+      if (!place) continue;
+      const double value = fetch_row(context_.comm, *stages[k], place->row)[place->column];
+      throw input_error("{} is {:g}, but {}", pool_.place(place->row, place->column), value,
                         domain_advice(transforms[k], value));
     }
     throw overflow_error();
   }
 
-  /// After the pool has kept these features.
+  /// Brings the recipe and the moments up to date, after the pool has kept these features.
   void follow_selection(const std::vector<bool>& kept) {
     std::vector<Index> columns = indices({0, std::ssize(kept)});
     std::erase_if(columns, [&](Index j) { return !kept[j]; });
@@ -236,7 +236,7 @@ class Preparer {
 
   const Context& context_;
   Pool& pool_;
-  /// Always those of the pool's present values.
+  /// The moments are always those of the pool's present values.
   PartedMoments moments_;
 };
 

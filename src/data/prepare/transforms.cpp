@@ -10,18 +10,18 @@
 namespace mmdkit {
 namespace {
 
-/// Applies function(value, column) to every cell.
+/// Applies function(value, column) to every entry.
 template <typename Function>
 SourceMap each_value(const Context& context, Function function) {
-  const CellMap map = [function = std::move(function)](std::span<double> cells, Index first) {
-    for (Index j = 0; j < std::ssize(cells); ++j) cells[j] = function(cells[j], first + j);
+  const CellMap map = [function = std::move(function)](std::span<double> entries, Index first) {
+    for (Index j = 0; j < std::ssize(entries); ++j) entries[j] = function(entries[j], first + j);
   };
   return [threads = context.threads, map](const SourcePointer& source) {
     return map_cells(source, threads, map);
   };
 }
 
-/// Applies function(value) to every cell. If that keeps 0 at 0, a sparse source stays sparse.
+/// Applies function(value) to every entry. If that keeps 0 at 0, a sparse source stays sparse.
 template <typename Function>
 SourceMap each_value_alike(const Context& context, Function function) {
   const SourceMap dense = each_value(context, [function](double value, Index) { return function(value); });

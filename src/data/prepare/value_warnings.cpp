@@ -89,8 +89,9 @@ bool is_below_chance(const Context& context, const Pool& pool, const PartedMomen
   if (ratio >= 0.5 || !has_two_groups || !pool.strata.empty() || !pool.subjects.empty()) return false;
   const ChanceRatio chance = chance_ratio(context, pool, moments.pooled);
   if (ratio >= 0.5 * chance.level) return false;
-  const double share = ratio / chance.level;
-  return 0.5 * chance.freedom * (std::log(share) + 1.0 - share) < std::log(1e-3) && !has_matched_groups(pool);
+  const double fraction = ratio / chance.level;
+  return 0.5 * chance.freedom * (std::log(fraction) + 1.0 - fraction) < std::log(1e-3) &&
+         !has_matched_groups(pool);
 }
 
 /// Collective. By chance alone, a feature's variance between the groups is about its variance overall: their

@@ -13,10 +13,11 @@ struct CellFormat {
   char decimal_mark = '.';
   /// Whether the other mark may stand between thousands, as in 1,234.5. Spaces and apostrophes always may.
   bool digit_groups = false;
-  /// Besides the usual ones.
+  /// Spellings of a missing cell, besides the usual ones.
   std::vector<std::string> missing_words;
 
-  /// Empty, NA, N/A, NaN, null, ?, a spreadsheet's error, or one of `missing_words`; in any letter case.
+  /// True for an empty cell, NA, N/A, NaN, null, ?, a spreadsheet's error, or one of `missing_words`; in any
+  /// letter case.
   [[nodiscard]] bool is_missing(std::string_view cell) const;
   /// The nearest double, if the whole cell is a number. It may be infinite or NaN.
   [[nodiscard]] std::optional<double> number(std::string_view cell) const;
@@ -26,7 +27,7 @@ struct CellFormat {
   auto fields() { return std::tie(decimal_mark, digit_groups, missing_words); }
 };
 
-/// Digits alone, with or without a minus sign.
+/// True for digits alone, with or without a minus sign.
 bool is_integer(std::string_view cell);
 
 /// A cell for a message: in quotes, cut short, and without control characters.

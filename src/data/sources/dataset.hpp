@@ -4,29 +4,12 @@
 #include <tuple>
 #include <vector>
 
-#include "data/sources/long_texts.hpp"
+#include "data/columns/cell_column.hpp"
+#include "data/sources/cell_format.hpp"
+#include "data/sources/distributed_names.hpp"
 #include "data/sources/row_source.hpp"
 
 namespace mmdkit {
-
-/// One piece of text for each sample. An empty string is a missing value.
-struct TextColumn {
-  std::string name;
-  std::vector<std::string> values;
-  /// True if the format marks missing values apart from the levels, so that "NA" is a level.
-  bool is_categorical = false;
-  /// Spellings of a missing cell that its file marks as levels.
-  std::vector<std::string> kept_levels;
-  /// True if the format or the caller calls it a category, even if its levels are numbers.
-  bool is_factor = false;
-  /// Empty, but for a long column under ReadOptions::codes_metadata. Then `values` has each text only once.
-  PackedIndices codes;
-
-  [[nodiscard]] const std::string& cell(Index row) const { return values[codes.empty() ? row : codes[row]]; }
-
-  /// Of a column without codes.
-  auto fields() { return std::tie(name, values, is_categorical, kept_levels, is_factor); }
-};
 
 /// From `row` on, the rows of a text file's matrix stand on consecutive lines from `line` on.
 struct LineRun {
@@ -48,7 +31,9 @@ struct Dataset {
   std::vector<std::string> samples;
   std::vector<std::string> features;
   /// The format's annotations of the samples, and a table's text columns.
-  std::vector<TextColumn> metadata;
+  std::vector<CellColumn> metadata;
+  /// How a text table spells the numbers and the missing cells among its metadata.
+  CellFormat cell_format;
   /// True if the file shows samples as columns, so that the reader turned it round.
   bool samples_in_columns = false;
   /// True for a plain table, whose metadata are columns that could have been meant as features.
@@ -61,21 +46,21 @@ struct Dataset {
   std::vector<std::string> passed_over;
   /// What the reader found out or passed over, for people: "separated by tabs".
   std::vector<std::string> notes;
-  /// For messages about text. The rows are those of the file, before any turning round.
+  /// The lines of a text file, for messages. The rows are those of the file, before any turning round.
   std::vector<LineRun> lines;
-  /// Null, but for many ids under ReadOptions::spreads_ids. Then it stands for `samples`.
-  std::shared_ptr<SpreadNames> spread_samples;
+  /// Under ReadOptions::spreads_ids, many ids are kept here in place of `samples`.
+  std::shared_ptr<DistributedNames> distributed_samples;
 
-  [[nodiscard]] bool names_samples() const { return spread_samples || !samples.empty(); }
+  [[nodiscard]] bool names_samples() const { return distributed_samples || !samples.empty(); }
   /// An unnamed sample is called by its position.
   [[nodiscard]] std::string sample_name(Index row) const {
-    if (spread_samples) return std::string((*spread_samples)[row]);
+    if (distributed_samples) return std::string((*distributed_samples)[row]);
     return samples.empty() ? std::to_string(row) : samples[row];
   }
 
-  /// All but the values, of a data set whose ids are not spread.
+  /// What the root sends of a text file: all but the values.
   auto fields() {
-    return std::tie(name, format, samples, features, metadata, samples_in_columns, is_table,
+    return std::tie(name, format, samples, features, metadata, cell_format, samples_in_columns, is_table,
                     orientation_assumed, id_column, passed_over, notes, lines);
   }
 };

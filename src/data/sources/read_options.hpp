@@ -26,8 +26,8 @@ inline constexpr Names<Header, 3> header_names{{"auto", "yes", "no"}};
 struct ReadOptions {
   /// Inputs, sheets and lists of these names are not files. Every rank holds them whole.
   std::map<std::string, const Data*> in_memory;
-  /// Those of them that all ranks read from one store, so that they cannot differ.
-  std::set<std::string> spread;
+  /// The inputs in memory that all ranks read from one distributed store, so that they cannot differ.
+  std::set<std::string> distributed;
 
   SamplesIn samples_in = SamplesIn::automatic;
   /// The column of a table that names its rows. Empty takes a leading column of names.
@@ -36,16 +36,17 @@ struct ReadOptions {
   std::vector<std::string> text_columns;
   /// If false, a large file's annotations are read only where `id` or `text_columns` names them.
   bool all_annotations = true;
-  /// Whether the caller can do with a large input's metadata as codes, and with its ids spread over the
-  /// ranks.
-  bool codes_metadata = false;
+  /// If true, every column of a delimited or a caller's table is returned as metadata, in its place and with
+  /// its cells as they stand: none becomes a feature or the ids, and the table is not turned round.
+  bool keeps_cells = false;
+  /// Whether the ids of a large input may be distributed over the ranks.
   bool spreads_ids = false;
   /// Further spellings of a missing cell.
   std::vector<std::string> missing_words;
   /// Spellings of a missing cell that are levels in a column of metadata.
   std::vector<std::string> kept_levels;
 
-  /// The text's character encoding, by any name that ICU knows.
+  /// The encoding of text that does not declare one, by any name that ICU knows. Empty means UTF-8.
   std::string encoding;
   Separator separator = Separator::automatic;
   DecimalMark decimal_mark = DecimalMark::automatic;

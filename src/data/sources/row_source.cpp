@@ -5,25 +5,6 @@
 namespace mmdkit {
 namespace {
 
-class FunctionSource final : public RowSource {
- public:
-  FunctionSource(const SourceShape& shape, std::function<void(RowList, Range, MutableMatrixView)> read)
-      : shape_(shape), read_(std::move(read)) {}
-
-  [[nodiscard]] Index rows() const override { return shape_.rows; }
-  [[nodiscard]] Index columns() const override { return shape_.columns; }
-  [[nodiscard]] bool root_only() const override { return shape_.root_only; }
-  [[nodiscard]] Index held_bytes() const override { return shape_.held_bytes; }
-
-  void read(RowList row_list, Range column_range, MutableMatrixView out) const override {
-    if (!row_list.empty() && !column_range.empty()) read_(row_list, column_range, out);
-  }
-
- private:
-  SourceShape shape_;
-  std::function<void(RowList, Range, MutableMatrixView)> read_;
-};
-
 void copy_listed_rows(MatrixView values, RowList rows, Range columns, MutableMatrixView out) {
   for (Index i = 0; i < std::ssize(rows); ++i)
     std::copy_n(&values(rows[i], columns.begin), columns.size(), &out(i, 0));
@@ -67,7 +48,7 @@ void scatter_rows(const Communicator& comm, const RowSource& source, std::span<c
   }
   comm.on_root([&] {
     if (failure) std::rethrow_exception(failure);
-    if (!row_list.empty()) source.read(row_list, column_range, out);
+    source.read(row_list, column_range, out);
   });
 }
 
@@ -88,9 +69,8 @@ void for_each_part(std::span<const Index> starts, RowList rows, const Use& use) 
 
 }  // namespace
 
-SourcePointer make_source(const SourceShape& shape,
-                          std::function<void(RowList, Range, MutableMatrixView)> read) {
-  return std::make_shared<FunctionSource>(shape, std::move(read));
+SourcePointer make_source(const SourceShape& shape, DenseReader read) {
+  return std::make_shared<RowSource>(shape, std::move(read));
 }
 
 SourcePointer view_source(MatrixView values) {
@@ -150,9 +130,7 @@ SourcePointer stack_rows(std::vector<SourcePointer> parts) {
 void fetch_rows(const Communicator& comm, const RowSource& source, std::span<const Index> row_list,
                 Range column_range, MutableMatrixView out) {
   if (source.root_only() && comm.size() > 1) return scatter_rows(comm, source, row_list, column_range, out);
-  comm.all_or_none([&] {
-    if (!row_list.empty()) source.read(row_list, column_range, out);
-  });
+  comm.all_or_none([&] { source.read(row_list, column_range, out); });
 }
 
 Matrix fetch_rows(const Communicator& comm, const RowSource& source, std::span<const Index> row_list) {

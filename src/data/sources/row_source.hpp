@@ -11,40 +11,52 @@
 
 namespace mmdkit {
 
-/// What RowSource's functions of these names return.
+/// The size of a source, and where its values are kept.
 struct SourceShape {
   Index rows = 0;
   Index columns = 0;
+  /// The memory that the source keeps occupied on the root, and the same figure on all ranks.
   Index held_bytes = 0;
+  /// True if only the root rank can read, as when it parsed text. fetch_rows serves the others.
   bool root_only = false;
 };
+
+struct SparseRows;
+using RowList = std::span<const Index>;
+using DenseReader = std::function<void(RowList, Range, MutableMatrixView)>;
+/// Adds the listed rows, whole, after those that are there. The rules of RowSource::read apply.
+using SparseReader = std::function<void(RowList, SparseRows&)>;
 
 /// A table of numbers with one sample in each row, wherever it is kept. Every rank knows its shape.
 class RowSource {
  public:
-  virtual ~RowSource() = default;
+  RowSource(const SourceShape& shape, DenseReader dense, SparseReader sparse = {})
+      : shape_(shape), dense_(std::move(dense)), sparse_(std::move(sparse)) {}
 
-  [[nodiscard]] virtual Index rows() const = 0;
-  [[nodiscard]] virtual Index columns() const = 0;
+  [[nodiscard]] SourceShape shape() const { return shape_; }
+  [[nodiscard]] Index rows() const { return shape_.rows; }
+  [[nodiscard]] Index columns() const { return shape_.columns; }
+  [[nodiscard]] bool root_only() const { return shape_.root_only; }
+  [[nodiscard]] Index held_bytes() const { return shape_.held_bytes; }
 
   /// Copies some columns of the listed rows, which may come in any order, to `out`. It does not communicate,
   /// and may throw. Only the main thread may call it, unless the values are in memory.
-  virtual void read(std::span<const Index> row_list, Range column_range, MutableMatrixView out) const = 0;
+  void read(RowList row_list, Range column_range, MutableMatrixView out) const {
+    if (!row_list.empty() && !column_range.empty()) dense_(row_list, column_range, out);
+  }
+  /// The reader is empty unless the source is stored without its zeros.
+  [[nodiscard]] const SparseReader& sparse_reader() const { return sparse_; }
 
-  /// True if only the root rank can read, as when it parsed text. fetch_rows serves the others.
-  [[nodiscard]] virtual bool root_only() const { return false; }
-  /// The memory that the source keeps occupied on the root, and the same figure on all ranks.
-  [[nodiscard]] virtual Index held_bytes() const { return 0; }
-
-  [[nodiscard]] SourceShape shape() const { return {rows(), columns(), held_bytes(), root_only()}; }
+ private:
+  SourceShape shape_;
+  DenseReader dense_;
+  SparseReader sparse_;
 };
 
 using SourcePointer = std::shared_ptr<const RowSource>;
-using RowList = std::span<const Index>;
 
 /// The source that `read` reads. It is not called for no rows or no columns.
-SourcePointer make_source(const SourceShape& shape,
-                          std::function<void(RowList, Range, MutableMatrixView)> read);
+SourcePointer make_source(const SourceShape& shape, DenseReader read);
 
 /// Values that the caller keeps alive, on every rank.
 SourcePointer view_source(MatrixView values);
@@ -57,11 +69,11 @@ SourcePointer select_rows(SourcePointer source, PackedIndices row_list);
 /// Sources of one width, one under the other.
 SourcePointer stack_rows(std::vector<SourcePointer> parts);
 
-/// Collective. Like RowSource::read for any source, with a list of its own on each rank. An error on one
-/// rank is thrown on all.
+/// Collective. Does what RowSource::read does for any source, with a list of its own on each rank. An error
+/// on one rank is thrown on all.
 void fetch_rows(const Communicator& comm, const RowSource& source, std::span<const Index> row_list,
                 Range column_range, MutableMatrixView out);
-/// Collective. The same for whole rows, in a new matrix.
+/// Collective. Fetches whole rows into a new matrix.
 Matrix fetch_rows(const Communicator& comm, const RowSource& source, std::span<const Index> row_list);
 
 }  // namespace mmdkit

@@ -29,7 +29,7 @@ std::vector<Range> cut(std::span<const Range> ranges, Index step) {
   return pieces;
 }
 
-/// This rank's share of stripes that depend on the shape alone.
+/// This rank's part of the stripes that depend on the shape alone.
 std::vector<Range> own_stripes(const Communicator& comm, const RowSource& source,
                                std::span<const Range> parts) {
   const std::vector<Range> stripes = cut(parts, std::max(fewest_stripe_rows, block_rows(source)));
@@ -136,10 +136,10 @@ void note_gaps(Gaps& gaps, Index row, std::span<const double> values) {
       gaps.largest[j] = std::max(gaps.largest[j], values[j]);
       smallest = std::min(smallest, values[j]);
     } else if (std::isinf(values[j])) {
-      if (gaps.infinite_cells++ == 0) gaps.first_infinite = Cell{row, j};
+      if (gaps.infinite_cells++ == 0) gaps.first_infinite = EntryPlace{row, j};
     } else {
       ++gaps.missing_by_column[j];
-      if (gaps.rows_with_missing.empty()) gaps.first_missing = Cell{row, j};
+      if (gaps.rows_with_missing.empty()) gaps.first_missing = EntryPlace{row, j};
       if (gaps.rows_with_missing.empty() || gaps.rows_with_missing.back() != row)
         gaps.rows_with_missing.push_back(row);
     }

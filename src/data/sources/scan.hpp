@@ -6,8 +6,8 @@
 #include "data/sources/row_source.hpp"
 #include "parallel/context.hpp"
 
-// Passes over all values of a source, in a few megabytes of memory. The ranks share the rows unless only the
-// root can read them. No result depends on the layout.
+// Passes over all values of a source, in a few megabytes of memory. The rows are distributed over the ranks
+// unless only the root can read them. No result depends on the layout.
 
 namespace mmdkit {
 
@@ -17,15 +17,15 @@ using BlockVisitor = std::function<void(Range rows, MatrixView values)>;
 /// Collective.
 void visit_blocks(const Context& context, const RowSource& source, const BlockVisitor& visit);
 
-/// Collective. fetch_rows for many rows and one list on all ranks: it shows its progress and can be
-/// cancelled.
+/// Collective. Does what fetch_rows does for many rows and one list on all ranks: it shows its progress and
+/// can be cancelled.
 Matrix copy_rows(const Context& context, const RowSource& source, RowList rows);
 
-/// Of each column, over some rows.
+/// The mean and the variance of each column, over some rows.
 struct Moments {
   Index rows = 0;
   std::vector<double> means;
-  /// With the divisor rows - 1. Exactly 0 for a constant column.
+  /// A variance has the divisor rows - 1, and is exactly 0 for a constant column.
   std::vector<double> variances;
 };
 
@@ -41,12 +41,12 @@ struct PartedMoments {
 PartedMoments measure_moments(const Context& context, const RowSource& source, std::span<const Range> parts,
                               const BlockVisitor& also = {});
 
-struct Cell {
+struct EntryPlace {
   Index row = 0;
   Index column = 0;
 
-  /// In reading order.
-  bool operator<(const Cell& other) const {
+  /// Places compare in reading order.
+  bool operator<(const EntryPlace& other) const {
     return std::tie(row, column) < std::tie(other.row, other.column);
   }
 
@@ -55,18 +55,18 @@ struct Cell {
 
 /// The cells that are not finite.
 struct Gaps {
-  std::optional<Cell> first_missing;
-  std::optional<Cell> first_infinite;
+  std::optional<EntryPlace> first_missing;
+  std::optional<EntryPlace> first_infinite;
   Index infinite_cells = 0;
   std::vector<Index> missing_by_column;
-  /// Ascending.
+  /// The rows that have a missing value, in ascending order.
   std::vector<Index> rows_with_missing;
-  /// Of each column's finite values; -infinity if it has none.
+  /// The largest finite value of each column, or -infinity if it has none.
   std::vector<double> largest;
-  /// Of all finite values; infinity if there are none.
+  /// The smallest of all finite values, or infinity if there are none.
   double smallest = std::numeric_limits<double>::infinity();
 
-  [[nodiscard]] std::optional<Cell> first() const {
+  [[nodiscard]] std::optional<EntryPlace> first() const {
     if (!first_missing || !first_infinite) return first_missing ? first_missing : first_infinite;
     return std::min(*first_missing, *first_infinite);
   }

@@ -4,45 +4,23 @@ namespace mmdkit {
 namespace {
 
 /// So many rows stay in the cache even if they are full.
-Index rows_in_batch(const RowSource& source) {
-  return divide_up(Index{1} << 17, std::max<Index>(1, source.columns()));
-}
+Index rows_in_batch(Index columns) { return divide_up(Index{1} << 17, std::max<Index>(1, columns)); }
 
-class SparseSource final : public RowSource {
- public:
-  SparseSource(const SourceShape& shape, SparseReader read) : shape_(shape), read_(std::move(read)) {}
-
-  [[nodiscard]] Index rows() const override { return shape_.rows; }
-  [[nodiscard]] Index columns() const override { return shape_.columns; }
-  [[nodiscard]] bool root_only() const override { return shape_.root_only; }
-  [[nodiscard]] Index held_bytes() const override { return shape_.held_bytes; }
-
-  void append(RowList row_list, SparseRows& out) const {
-    if (!row_list.empty()) read_(row_list, out);
-  }
-
-  void read(RowList row_list, Range column_range, MutableMatrixView out) const override {
-    if (column_range.empty()) return;
-    const Index step = rows_in_batch(*this);
-    SparseRows batch;
-    for (Index first = 0; first < std::ssize(row_list); first += step) {
-      batch.clear();
-      read_(row_list.subspan(first, std::min(step, std::ssize(row_list) - first)), batch);
-      for (Index i = 0; i < batch.rows(); ++i) {
-        double* const row = out.row(first + i).data();
-        std::fill_n(row, column_range.size(), 0.0);
-        for (Index at = batch.starts[i]; at < batch.starts[i + 1]; ++at) {
-          const Index column = batch.columns[at];
-          if (column_range.contains(column)) row[column - column_range.begin] = batch.values[at];
-        }
+void read_with_zeros(const std::shared_ptr<const SparseReader>& read, Index step, RowList rows, Range columns,
+                     MutableMatrixView out) {
+  SparseRows batch;
+  for (Index first = 0; first < std::ssize(rows); first += step) {
+    batch.clear();
+    (*read)(rows.subspan(first, std::min(step, std::ssize(rows) - first)), batch);
+    for (Index i = 0; i < batch.rows(); ++i) {
+      double* const row = out.row(first + i).data();
+      std::fill_n(row, columns.size(), 0.0);
+      for (Index at = batch.starts[i]; at < batch.starts[i + 1]; ++at) {
+        if (columns.contains(batch.columns[at])) row[batch.columns[at] - columns.begin] = batch.values[at];
       }
     }
   }
-
- private:
-  SourceShape shape_;
-  SparseReader read_;
-};
+}
 
 void sort_last_row(SparseRows& rows) {
   const Index first = rows.starts.back();
@@ -78,7 +56,11 @@ void SparseRows::clear() {
 }
 
 SourcePointer make_sparse_source(const SourceShape& shape, SparseReader read) {
-  return std::make_shared<SparseSource>(shape, std::move(read));
+  // The reader may own the entries, which must not be copied.
+  const auto owned = std::make_shared<const SparseReader>(std::move(read));
+  return std::make_shared<RowSource>(shape,
+                                     std::bind_front(read_with_zeros, owned, rows_in_batch(shape.columns)),
+                                     [owned](RowList rows, SparseRows& out) { (*owned)(rows, out); });
 }
 
 SourcePointer sparse_matrix_source(SparseRows rows, Index columns) {
@@ -106,11 +88,10 @@ SourcePointer relayed_source(const RowSource& model, const std::function<void(co
   });
 }
 
-bool is_sparse(const RowSource& source) { return dynamic_cast<const SparseSource*>(&source) != nullptr; }
-
 void append_rows(const RowSource& source, RowList rows, SparseRows& out) {
-  if (const auto* sparse = dynamic_cast<const SparseSource*>(&source)) return sparse->append(rows, out);
-  Matrix batch(std::min(rows_in_batch(source), std::ssize(rows)), source.columns());
+  if (rows.empty()) return;
+  if (is_sparse(source)) return source.sparse_reader()(rows, out);
+  Matrix batch(std::min(rows_in_batch(source.columns()), std::ssize(rows)), source.columns());
   for (Index first = 0; first < std::ssize(rows); first += batch.rows()) {
     const Index count = std::min(batch.rows(), std::ssize(rows) - first);
     source.read(rows.subspan(first, count), {0, batch.columns()}, batch.view().row_block({0, count}));

@@ -34,12 +34,9 @@ struct SparseRows {
   /// Sorts the entries added since the last row by column, and adds up those of one column in their order. A
   /// row without any gets a 0, where a transform that cannot take such a row leaves its NaN.
   void end_row();
-  /// Keeps the memory.
+  /// Removes all rows, and keeps their memory.
   void clear();
 };
-
-/// Adds the listed rows, whole, after those that are there. The rules of RowSource::read apply.
-using SparseReader = std::function<void(RowList, SparseRows&)>;
 
 SourcePointer make_sparse_source(const SourceShape& shape, SparseReader read);
 SourcePointer sparse_matrix_source(SparseRows rows, Index columns);
@@ -47,10 +44,9 @@ SourcePointer sparse_matrix_source(SparseRows rows, Index columns);
 /// `reading` to a source with the model's values.
 using Reading = std::function<void(const RowSource&)>;
 SourcePointer relayed_source(const RowSource& model, const std::function<void(const Reading&)>& relay);
-/// Whether the source has a SparseReader.
-bool is_sparse(const RowSource& source);
+inline bool is_sparse(const RowSource& source) { return source.sparse_reader() != nullptr; }
 
-/// What a SparseReader does, for any source.
+/// Does what a SparseReader does, for any source.
 void append_rows(const RowSource& source, RowList rows, SparseRows& out);
 
 }  // namespace mmdkit

@@ -10,12 +10,12 @@
 
 namespace mmdkit {
 
-/// With effect e. An effect of 0 always gives two samples of one distribution.
+/// Each kind has an effect e. An effect of 0 always gives two samples of one distribution.
 enum class SyntheticKind {
   cohort,      ///< Log expression values from several sites; in Y a tenth of the genes move by e SD.
   mean_shift,  ///< Standard normal, against the same with its mean at the distance e.
   variance,    ///< Standard normal, against a standard deviation of 1 + e.
-  laplace,     ///< Standard normal, against a share e of Laplace rows of the same mean and variance.
+  laplace,     ///< Standard normal, against a fraction e of Laplace rows of the same mean and variance.
   blobs,       ///< A 3 x 3 grid of round blobs, against blobs with an eigenvalue ratio of 1 + e.
   regression,  ///< Covariate shift: N(e/2, (0.3 + e/5)^2) against N(0, 0.3^2), target x^3 - x + noise.
 };
@@ -32,11 +32,11 @@ struct SyntheticOptions {
   std::optional<Index> features;
   double effect = 1.0;
 
-  /// Of the cohort alone.
+  /// The remaining options apply to the kind `cohort` alone.
   Index sites = 3;
   /// The spread of a gene's shifts between sites, in standard deviations of that gene.
   double site_effect = 0.5;
-  /// Close samples from each subject.
+  /// The number of close samples from each subject.
   Index replicates = 1;
 };
 
@@ -51,9 +51,9 @@ struct Synthetic {
   Index x_rows = 0;
   Index y_rows = 0;
   Index features = 0;
-  /// May be called from any thread.
+  /// Any thread may draw a row.
   std::function<void(Index, std::span<double>)> draw_row;
-  /// Empty where the kind does not name them.
+  /// The functions for names are empty where the kind has none.
   std::function<std::string(Index)> sample_name;
   std::function<std::string(Index)> feature_name;
   /// The first is `class`, which tells X from Y.

@@ -18,19 +18,19 @@ SourcePointer transpose(const SourcePointer& source);
 /// One 0/1 column for each of `levels` codes. A row whose code is -1 is missing in all of them.
 SourcePointer indicator_source(std::vector<Index> codes, Index levels);
 
-/// Changes some cells of one row in place, given the column of the first. It runs on any thread.
-using CellMap = std::function<void(std::span<double> cells, Index first_column)>;
+/// Changes some entries of one row in place, given the column of the first. It runs on any thread.
+using CellMap = std::function<void(std::span<double> entries, Index first_column)>;
 SourcePointer map_cells(const SourcePointer& source, int threads, const CellMap& map);
 /// Changes one whole row in place, on any thread. Wide rows that are read in parts are spilled_rows.
 using RowMap = std::function<void(std::span<double> row)>;
 SourcePointer map_rows(const SourcePointer& source, int threads, const RowMap& map);
-/// The same for a map that keeps 0 at 0, and needs neither the zeros nor the columns of a row. Of a sparse
-/// source it sees the entries alone.
+/// Does what map_rows does, for a map that keeps 0 at 0 and needs neither the zeros nor the columns of a row.
+/// In a sparse source the map sees the stored entries alone.
 SourcePointer map_entries(const SourcePointer& source, int threads, const RowMap& map);
 
 /// Collective. A source that only the root has; the other ranks pass null.
 SourcePointer serve_from_root(const Communicator& comm, SourcePointer source);
-/// Collective. The same values, computed once and kept, if one rank does all the reading and has the room.
+/// Collective. A source's values, computed once and kept, if one rank does all the reading and has the room.
 /// A sparse source stays sparse.
 SourcePointer keep_if_small(const Context& context, SourcePointer source);
 

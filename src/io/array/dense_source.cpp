@@ -21,7 +21,8 @@ std::vector<Index> file_order(std::span<const Index> row_list) {
   return order;
 }
 
-/// Rows that lie end to end. Runs are read in place; rows that lie close together are read as one window.
+/// Reads rows that lie end to end. Runs are read in place; rows that lie close together are read as one
+/// window.
 void read_plain_rows(const std::shared_ptr<const StoredArray>& array, RowList rows, Range columns,
                      MutableMatrixView out) {
   const Index max_step = 1 + 512 / array->layout().columns;
@@ -110,7 +111,7 @@ TileGrid plan_tiles(const ArrayLayout& layout, bool transposed, Index cache_byte
 }
 
 /// Keeps, for each panel of features, the band of samples that was read last.
-class BandedRows final : public RowSource {
+class BandedRows {
  public:
   BandedRows(ArrayPointer array, bool transposed, const TileGrid& grid)
       : array_(std::move(array)), transposed_(transposed), grid_(grid), tiles_(grid.panels()) {
@@ -118,15 +119,13 @@ class BandedRows final : public RowSource {
     if (grid.spills) spilled_.resize(divide_up(grid.samples, grid.stripe_height) * grid.panels());
   }
 
-  [[nodiscard]] Index rows() const override { return grid_.samples; }
-  [[nodiscard]] Index columns() const override { return grid_.features; }
-  [[nodiscard]] Index held_bytes() const override {
+  [[nodiscard]] Index held_bytes() const {
     // Inflating a chunk takes a buffer for its compressed form, and another to undo a shuffle.
     const Index inflating = array_->layout().compressed ? 2 * array_->layout().chunk_bytes() : 0;
     return grid_.band_height * grid_.features * double_bytes + grid_.chunk_cache_bytes + inflating;
   }
 
-  void read(std::span<const Index> row_list, Range column_range, MutableMatrixView out) const override {
+  void read(std::span<const Index> row_list, Range column_range, MutableMatrixView out) const {
     const std::vector<Index> order = file_order(row_list);
     for (auto first = order.begin(), end = first; first != order.end(); first = end) {
       const Range band = grid_.band_of(row_list[*first]);
@@ -222,15 +221,16 @@ SourcePointer dense_source(const std::string& name, ArrayPointer array, bool tra
         {layout.rows, layout.columns},
         std::bind_front(read_plain_rows, std::shared_ptr<const StoredArray>(std::move(array))));
   }
-  const TileGrid grid = plan_tiles(layout, transposed, cache_share(memory_bytes));
-  SourcePointer source = std::make_shared<BandedRows>(std::move(array), transposed, grid);
+  const TileGrid grid = plan_tiles(layout, transposed, cache_allowance(memory_bytes));
+  const auto source = std::make_shared<BandedRows>(std::move(array), transposed, grid);
   if (layout.compressed && source->held_bytes() > memory_bytes) {
     throw resource_error(
         "{} is compressed in chunks of {}, and reading it takes {} on each rank; raise --memory, or rewrite "
         "it once with `mmdkit convert`",
         name, size_text(layout.chunk_bytes()), size_text(source->held_bytes()));
   }
-  return source;
+  return make_source({grid.samples, grid.features, source->held_bytes()},
+                     std::bind_front(&BandedRows::read, source));
 }
 
 }  // namespace mmdkit

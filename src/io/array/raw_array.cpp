@@ -12,7 +12,7 @@ namespace {
 
 /// Reading through a gap of this size costs about as much as a system call.
 constexpr Index skipped_bytes = 2048;
-/// Small enough to be still in cache when it is converted.
+/// So many bytes are still in the cache when they are converted.
 constexpr Index staged_bytes = Index{1} << 18;
 
 /// IEEE 754 binary16.

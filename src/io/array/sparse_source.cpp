@@ -60,7 +60,7 @@ struct SortedShape {
 /// so repeated entries add up in one order for any `pass_bytes`.
 template <typename EachEntry>
 SparseLines sort_into_lines(const SortedShape& shape, const EachEntry& each_entry, Index pass_bytes,
-                            Descriptor scratch) {
+                            const std::shared_ptr<const Descriptor>& file) {
   const Index total = shape.total;
   std::vector<Index> starts(shape.lines + 1);
   each_entry([&](Index line, Index, double) { ++starts[line + 1]; });
@@ -77,10 +77,9 @@ SparseLines sort_into_lines(const SortedShape& shape, const EachEntry& each_entr
       positions[slot - first] = static_cast<double>(position);
       values[slot - first] = value;
     });
-    scratch.write_at(first * word_bytes, std::as_bytes(positions.span().first(part.size())));
-    scratch.write_at((total + first) * word_bytes, std::as_bytes(values.span().first(part.size())));
+    file->write_at(first * word_bytes, std::as_bytes(positions.span().first(part.size())));
+    file->write_at((total + first) * word_bytes, std::as_bytes(values.span().first(part.size())));
   }
-  const auto file = std::make_shared<const Descriptor>(std::move(scratch));
   return {shape.name, shape.line_length, std::move(starts), raw_array(file, 0, total, 1),
           raw_array(file, total * word_bytes, total, 1)};
 }
@@ -110,13 +109,11 @@ SourcePointer sorted_rows(const SortedShape& shape, const EachEntry& each_entry,
     throw resource_error("{} has {}, and sorting its entries by sample takes {}; raise --memory", shape.name,
                          count_of(shape.lines, "sample"), size_text(needed));
   }
-  const Index cache_bytes = cache_share(memory_bytes);
+  const Index cache_bytes = cache_allowance(memory_bytes);
   const Index sorted_bytes = shape.total * entry_bytes;
-  const bool fits = sorted_bytes <= cache_bytes;
-  Descriptor scratch = fits ? Descriptor::scratch_in_memory() : Descriptor::scratch_on_disk();
   const Index pass_bytes = std::max(cache_bytes, memory_bytes / 2);
-  return sparse_rows(sort_into_lines(shape, each_entry, pass_bytes, std::move(scratch)),
-                     fits ? sorted_bytes : 0);
+  return sparse_rows(sort_into_lines(shape, each_entry, pass_bytes, scratch_for(sorted_bytes, memory_bytes)),
+                     sorted_bytes <= cache_bytes ? sorted_bytes : 0);
 }
 
 /// Returns the memory that the chunks will take.
@@ -133,7 +130,7 @@ Index cache_chunks(StoredArray& array, Index bytes) {
 
 SourcePointer sparse_source(SparseLines matrix, bool transposed, Index memory_bytes) {
   require_valid_starts(matrix);
-  const Index cache_bytes = cache_share(memory_bytes);
+  const Index cache_bytes = cache_allowance(memory_bytes);
   const Index cached =
       cache_chunks(*matrix.positions, cache_bytes / 2) + cache_chunks(*matrix.values, cache_bytes / 2);
   if (!transposed) return sparse_rows(std::move(matrix), cached);

@@ -25,8 +25,8 @@ struct SparseLines {
 /// as `memory_bytes` requires, into a scratch file of 16 bytes for each entry.
 SourcePointer sparse_source(SparseLines matrix, bool transposed, Index memory_bytes);
 
-/// The same for entries in any order, which are sorted likewise. Each row of `entries` holds a sample, a
-/// feature and a value, and the caller has checked that the first two fit the shape.
+/// A source of entries in any order, which are sorted as sparse_source sorts them. Each row of `entries`
+/// holds a sample, a feature and a value, and the caller has checked that the first two fit the shape.
 SourcePointer coordinate_source(const std::string& name, Index samples, Index features,
                                 const StoredArray& entries, Index memory_bytes);
 

@@ -12,7 +12,7 @@ struct ArrayLayout {
   Index rows = 0;
   Index columns = 0;
   Index value_bytes = sizeof(double);
-  /// Both 0 unless the array is stored in chunks.
+  /// The sides of a chunk are 0 unless the array is stored in chunks.
   Index chunk_rows = 0;
   Index chunk_columns = 0;
   /// To read one value, its whole chunk must be inflated.
@@ -42,7 +42,7 @@ struct NumberType {
   enum class Kind { real, signed_integer, unsigned_integer };
 
   Kind kind = Kind::real;
-  /// 2, 4 or 8, or for an integer also 1.
+  /// The width is 2, 4 or 8, or for an integer also 1.
   Index bytes = sizeof(double);
   /// The bytes are in the reverse of this machine's order.
   bool swapped = false;
@@ -53,8 +53,15 @@ ArrayPointer raw_array(std::shared_ptr<const Descriptor> file, Index offset, Ind
                        NumberType type = {});
 
 /// What one source may spend on caches, out of a rank's memory.
-inline Index cache_share(Index memory_bytes) {
+inline Index cache_allowance(Index memory_bytes) {
   return std::clamp(memory_bytes / 16, Index{1} << 20, Index{1} << 30);
+}
+
+/// A scratch file for so many bytes: in memory if they fit a source's cache, and otherwise on disk.
+inline std::shared_ptr<const Descriptor> scratch_for(Index bytes, Index memory_bytes) {
+  return std::make_shared<const Descriptor>(bytes <= cache_allowance(memory_bytes)
+                                                ? Descriptor::scratch_in_memory()
+                                                : Descriptor::scratch_on_disk());
 }
 
 }  // namespace mmdkit

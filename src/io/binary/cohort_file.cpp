@@ -1,7 +1,7 @@
 #include "io/binary/cohort_file.hpp"
 
 #include "base/error.hpp"
-#include "io/array/dense_source.hpp"
+#include "data/sources/views.hpp"
 #include "io/binary/formats.hpp"
 
 namespace mmdkit {
@@ -10,13 +10,14 @@ namespace {
 using hdf5::Node;
 
 constexpr Index format_version = 1;
-/// On a view: the row of /data at which it starts.
+/// This attribute of a view gives the row of /data at which it starts.
 constexpr const char* first_row_key = "first_row";
-/// On a metadata column whose name HDF5 cannot hold: that name.
+/// This attribute gives the name of a metadata column, where HDF5 cannot hold it as a path.
 constexpr const char* column_key = "column";
-/// On the root, if the metadata were columns of a table, which `--categorical all` makes features.
+/// The root has this attribute if the metadata were columns of a table, which `--categorical all` makes
+/// features.
 constexpr const char* table_key = "from_table";
-/// Under a metadata column's own name: its levels that are spelt like a missing cell.
+/// This group lists, under a metadata column's own name, its levels that are spelt like a missing cell.
 constexpr const char* kept_group = "/kept_levels/";
 
 void require_known_version(const Node& root) {
@@ -27,35 +28,13 @@ void require_known_version(const Node& root) {
 }
 
 /// A list of the wrong length is left as it is, to be refused for that.
-std::vector<std::string> part_of(std::vector<std::string> items, Index total, Range rows) {
-  if (std::ssize(items) != total || rows.size() == total) return items;
-  return {items.begin() + rows.begin, items.begin() + rows.end};
-}
-
 void restrict_items(Annotation& annotation, Index total, Range rows) {
-  annotation.read = [=, read = annotation.read] { return part_of(read(), total, rows); };
-  if (annotation.size != total) annotation.read_part = nullptr;
-  if (!annotation.read_part) return;
+  if (annotation.size != total) return;
   annotation.size = rows.size();
-  annotation.read_part = [=, read = annotation.read_part](Range items) {
-    return read({rows.begin + items.begin, rows.begin + items.end});
+  annotation.read = [=, read = annotation.read](Part part) {
+    return read(part ? Range{rows.begin + part->begin, rows.begin + part->end} : rows);
   };
 }
-
-/// Some rows of a contiguous array.
-class RowRange final : public StoredArray {
- public:
-  RowRange(ArrayPointer array, Range rows)
-      : StoredArray({rows.size(), array->layout().columns}), array_(std::move(array)), first_(rows.begin) {}
-
-  void read(Range rows, Range columns, MutableMatrixView out) const override {
-    array_->read({first_ + rows.begin, first_ + rows.end}, columns, out);
-  }
-
- private:
-  ArrayPointer array_;
-  Index first_;
-};
 
 /// Reads a view straight from /data, since the library's way through a virtual data set is slower.
 void restrict_to_view(const Node& view, Description& description) {
@@ -65,9 +44,9 @@ void restrict_to_view(const Node& view, Description& description) {
   if (rows.end > total) throw input_error("{} reaches past the end of /data; write it again", view.name());
 
   description.matrix.rows = rows.size();
-  description.matrix.open = [=](bool samples_in_columns) {
-    return dense_source(view.name(), std::make_unique<RowRange>(view.at("/data").array(), rows),
-                        samples_in_columns, view.memory_bytes());
+  description.matrix.open = [=, open = description.matrix.open](bool samples_in_columns) {
+    if (samples_in_columns) return select_columns(open(true), indices(rows));
+    return select_rows(open(false), PackedIndices::of(rows.size(), [&](Index i) { return first + i; }));
   };
   if (description.rows.unread_names) restrict_items(*description.rows.unread_names, total, rows);
   for (Annotation& annotation : description.rows.annotations) restrict_items(annotation, total, rows);
@@ -88,7 +67,13 @@ std::optional<Description> describe_cohort_file(const Node& node, const ReadOpti
   description.rows.annotations = vectors_in(root.find("meta"));
   for (Annotation& annotation : description.rows.annotations) {
     const Node column = root.at("meta/" + annotation.name);
-    if (const auto kept = root.find(kept_group + annotation.name)) annotation.kept_levels = kept->texts();
+    if (const auto kept = root.find(kept_group + annotation.name)) {
+      annotation.read = [levels = kept->texts(), read = annotation.read](Part part) {
+        CellColumn cells = read(part);
+        cells.kept_levels = levels;
+        return cells;
+      };
+    }
     if (column.has_attribute(column_key)) annotation.name = column.attribute(column_key);
   }
   description.is_table = root.has_attribute(table_key);

@@ -19,7 +19,7 @@ class CohortWriter {
   /// Throws if the file exists, unless `replace`, or if its folder cannot be written to.
   CohortWriter(const std::string& path, bool replace, std::function<bool()> cancelled = {});
 
-  /// Comes before all else. Throws at once if the disk cannot hold the values.
+  /// The shape must be set before all else. Throws at once if the disk cannot hold the values.
   void set_shape(Index samples, Index features);
   void write_rows(Index first_sample, const Matrix& values);
   void write_samples(const Texts& name);

@@ -11,31 +11,9 @@
 namespace mmdkit {
 namespace {
 
-std::vector<std::string> as_utf8(std::vector<std::string> items) {
-  for (std::string& item : items) item = utf8_text(std::move(item));
-  return items;
-}
-
-/// Whether its items are many, one for each sample, and can be read in parts.
+/// Whether an annotation has a cell for each of many samples, and can be read in parts.
 bool is_long(const Annotation& annotation, Index samples) {
-  return annotation.read_part && annotation.size == samples && samples > few_texts;
-}
-
-TextReader utf8_parts(const Annotation& annotation) {
-  return [&annotation](Range items) { return as_utf8(annotation.read_part(items)); };
-}
-
-TextColumn read_annotation(const Annotation& annotation, Index samples, bool coded) {
-  TextColumn column{utf8_text(annotation.name),
-                    {},
-                    annotation.is_categorical,
-                    annotation.kept_levels,
-                    annotation.is_factor};
-  auto texts =
-      coded && is_long(annotation, samples) ? code_texts(samples, utf8_parts(annotation)) : std::nullopt;
-  column.values = texts ? std::move(texts->distinct) : as_utf8(annotation.read());
-  if (texts) column.codes = texts->codes;
-  return column;
+  return annotation.size == samples && samples > few_rows;
 }
 
 bool in_columns(const std::string& name, const Description& description, ReadOptions options) {
@@ -53,8 +31,7 @@ void require_one_each(const std::string& name, const std::string& what, Index fo
                     with_commas(found), what);
 }
 
-/// Text takes 32 bytes an item on every rank, which for a cell atlas can be more than its share of the
-/// values.
+/// Every rank holds all annotations, which for a cell atlas can take more than its part of the values.
 void drop_unused(std::vector<Annotation>& annotations, Index samples, const ReadOptions& options) {
   constexpr Index few_items = 200'000;
   if (options.all_annotations || samples * std::ssize(annotations) <= few_items) return;
@@ -88,12 +65,11 @@ Dataset to_dataset(const std::string& name, Description description, const ReadO
                    Index memory_bytes, const Communicator& comm) {
   const ShownMatrix& matrix = description.matrix;
   const std::optional<Annotation>& ids = description.rows.unread_names;
-  const bool spreads = options.spreads_ids && options.samples_in != SamplesIn::columns &&
-                       description.samples_in == SamplesIn::rows && ids && is_long(*ids, matrix.rows);
+  const bool distributes = options.spreads_ids && options.samples_in != SamplesIn::columns &&
+                           description.samples_in == SamplesIn::rows && ids && is_long(*ids, matrix.rows);
   for (Axis* axis : {&description.rows, &description.columns}) {
-    if (axis->unread_names && !(spreads && axis == &description.rows))
-      axis->names = axis->unread_names->read();
-    axis->names = as_utf8(std::move(axis->names));
+    if (axis->unread_names && !(distributes && axis == &description.rows))
+      axis->names = axis->unread_names->read({}).spellings();
   }
   const bool turned = in_columns(name, description, options);
   const Index samples = turned ? matrix.columns : matrix.rows;
@@ -113,33 +89,32 @@ Dataset to_dataset(const std::string& name, Description description, const ReadO
                   .features = std::move(feature_axis.names),
                   .samples_in_columns = turned,
                   .is_table = description.is_table};
-  if (!dataset.samples.empty()) {
+  if (!dataset.samples.empty())
     require_one_each(name, "sample names", std::ssize(dataset.samples), samples, "sample");
-  }
-  if (!dataset.features.empty()) {
+  if (!dataset.features.empty())
     require_one_each(name, "feature names", std::ssize(dataset.features), features, "feature");
-  }
   if (!dataset.is_table) drop_unused(sample_axis.annotations, samples, options);
-  const auto stays_text = [&](const Annotation& annotation) {
-    return !options.codes_metadata || !is_long(annotation, samples);
+  const auto is_bulky = [&](const Annotation& annotation) {
+    return dataset.format != "memory" && (options.all_annotations || !is_long(annotation, samples));
   };
   require_room(name, samples,
-               std::ranges::count_if(sample_axis.annotations, stays_text) + (dataset.samples.empty() ? 0 : 1),
+               std::ranges::count_if(sample_axis.annotations, is_bulky) + (dataset.samples.empty() ? 0 : 1),
                memory_bytes);
-  if (spreads && ids) dataset.spread_samples = std::make_shared<SpreadNames>(comm, samples, utf8_parts(*ids));
+  if (distributes && ids)
+    dataset.distributed_samples = std::make_shared<DistributedNames>(comm, samples, ids->read);
   for (const Annotation& annotation : sample_axis.annotations) {
-    const TextColumn& column =
-        dataset.metadata.emplace_back(read_annotation(annotation, samples, options.codes_metadata));
-    require_one_each(name, fmt::format("values of \"{}\"", column.name),
-                     column.codes.empty() ? std::ssize(column.values) : std::ssize(column.codes), samples,
-                     "sample");
+    CellColumn& column = dataset.metadata.emplace_back(is_long(annotation, samples)
+                                                           ? CellColumn::from_parts(samples, annotation.read)
+                                                           : annotation.read({}));
+    column.name = utf8_words(annotation.name);
+    require_one_each(name, fmt::format("values of \"{}\"", column.name), column.size(), samples, "sample");
   }
   dataset.values = matrix.open(turned);
   return dataset;
 }
 
 bool is_asked_for(const std::string& column, const ReadOptions& options) {
-  const std::string text = utf8_text(column);
+  const std::string text = utf8_words(column);
   const auto means_it = [&](const std::string& name) {
     return !name.empty() && !find_name({&text, 1}, name).empty();
   };

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "io/array/stored_array.hpp"
 #include "io/reader.hpp"
 
 namespace mmdkit {
@@ -12,28 +13,26 @@ namespace mmdkit {
 struct ShownMatrix {
   Index rows = 0;
   Index columns = 0;
-  /// Its rows as samples, or else its columns.
+  /// Opens it with its rows as the samples, or else its columns.
   std::function<SourcePointer(bool samples_in_columns)> open;
 };
 
-/// One item for each row or column, read only if those turn out to be the samples.
+/// A column that is not read yet. It has a cell for each row or each column of a matrix, and is read only if
+/// those turn out to be the samples.
 struct Annotation {
   std::string name;
-  std::function<std::vector<std::string>()> read;
-  /// As in TextColumn.
-  bool is_categorical = false;
-  std::vector<std::string> kept_levels;
-  bool is_factor = is_categorical;
-  /// If the format can also read some of the items: their number, and the way.
+  std::function<CellColumn(Part)> read;
+  /// The number of cells if `read` can give a part of them, and otherwise 0.
   Index size = 0;
-  TextReader read_part;
+  /// A data frame's column of numbers can also be read as a feature.
+  std::function<ArrayPointer()> numbers;
 };
 
 struct Axis {
-  /// Empty if the file has none.
+  /// The names are empty if the file has none.
   std::vector<std::string> names;
   std::vector<Annotation> annotations;
-  /// In place of `names`, which can then be spread over the ranks.
+  /// Names that are given here, in place of `names`, can be distributed over the ranks.
   std::optional<Annotation> unread_names;
 };
 
@@ -42,7 +41,7 @@ struct Axis {
 struct Description {
   std::string format;
   ShownMatrix matrix;
-  /// Automatic where the format does not say.
+  /// The orientation is automatic where the format does not say.
   SamplesIn samples_in = SamplesIn::automatic;
   Axis rows;
   Axis columns;
@@ -51,9 +50,8 @@ struct Description {
   bool is_table = false;
 };
 
-/// Checks the shape against the limits, the names and the memory, and puts the samples in rows. Up to here
-/// names are the bytes that the file has; the data set holds UTF-8. It does not communicate, so the
-/// caller must join ids that it has spread over `comm`.
+/// Checks the shape against the limits, the names and the memory, and puts the samples in rows. It does not
+/// communicate, so the caller must join ids that it has distributed over `comm`.
 Dataset to_dataset(const std::string& name, Description description, const ReadOptions& options,
                    Index memory_bytes, const Communicator& comm = {});
 

@@ -12,16 +12,11 @@
 namespace mmdkit {
 namespace {
 
-/// The vectors of a group, each of whose items `mend` changes as it is read.
-std::vector<Annotation> mended_vectors(const hdf5::Node& group, void (*mend)(std::string&)) {
+/// The vectors of a group, each of whose columns `mend` changes as it is read.
+std::vector<Annotation> mended_vectors(const hdf5::Node& group, CellColumn (*mend)(CellColumn)) {
   std::vector<Annotation> annotations = vectors_in(group);
-  for (Annotation& annotation : annotations) {
-    annotation.read = [mend, read = annotation.read] {
-      std::vector<std::string> items = read();
-      std::ranges::for_each(items, mend);
-      return items;
-    };
-  }
+  for (Annotation& annotation : annotations)
+    annotation.read = [mend, read = annotation.read](Part part) { return mend(read(part)); };
   return annotations;
 }
 
@@ -30,17 +25,26 @@ hdf5::BrokenLink broken_main_matrix(const hdf5::Node& named) {
   return named.path() == "/" ? hdf5::BrokenLink::is_error : hdf5::BrokenLink::is_absent;
 }
 
+/// The Connectivity Map pads its text, and writes -666 for a missing annotation of any type.
+CellColumn without_gctx_marks(CellColumn cells) {
+  if (!cells.is_numeric()) {
+    CellColumn trimmed;
+    for (Index i = 0; i < cells.size(); ++i) trimmed.push_back(trim(cells[i]));
+    cells = std::move(trimmed);
+  }
+  return cells.take(
+      PackedIndices::of(cells.size(), [&](Index i) { return cells.spelling(i) == "-666" ? -1 : i; }));
+}
+
 Axis gctx_axis(const hdf5::Node& group) {
-  // The Connectivity Map writes -666 for a missing annotation.
-  const auto mend = [](std::string& item) { item = std::string(trim(item) == "-666" ? "" : trim(item)); };
-  Axis axis{group.at("id").texts(), mended_vectors(group, mend)};
+  Axis axis{group.at("id").texts(), mended_vectors(group, without_gctx_marks)};
   for (std::string& name : axis.names) name = std::string(trim(name));
   std::erase_if(axis.annotations, [](const Annotation& annotation) { return annotation.name == "id"; });
   return axis;
 }
 
 /// Loom 2 keeps text in ASCII, and writes other characters like &#233;.
-void expand_character_references(std::string& text) {
+std::string expand_character_references(std::string text) {
   for (std::size_t at = text.find("&#"); at != std::string::npos; at = text.find("&#", at + 1)) {
     UChar32 code = 0;
     const char* end = std::from_chars(text.data() + at + 2, text.data() + text.size(), code).ptr;
@@ -48,10 +52,18 @@ void expand_character_references(std::string& text) {
     std::string character;
     text.replace(at, end + 1 - (text.data() + at), icu::UnicodeString(code).toUTF8String(character));
   }
+  return text;
+}
+
+CellColumn without_loom_references(CellColumn cells) {
+  if (cells.is_numeric()) return cells;
+  CellColumn expanded;
+  for (Index i = 0; i < cells.size(); ++i) expanded.push_back(expand_character_references(cells.spelling(i)));
+  return expanded;
 }
 
 Axis loom_axis(const hdf5::Node& group, std::initializer_list<std::string_view> name_candidates) {
-  Axis axis{.annotations = mended_vectors(group, expand_character_references)};
+  Axis axis{.annotations = mended_vectors(group, without_loom_references)};
   axis.names = take_names(axis.annotations, name_candidates);
   return axis;
 }

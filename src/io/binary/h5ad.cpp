@@ -1,7 +1,6 @@
 // AnnData's on-disk format, from version 0.6 on:
 // https://anndata.readthedocs.io/en/stable/fileformat-prose.html
 
-#include <charconv>
 #include <utility>
 
 #include "base/error.hpp"
@@ -11,34 +10,38 @@ namespace mmdkit {
 namespace {
 
 using hdf5::Node;
-using Texts = std::vector<std::string>;
 
-Texts decode(const std::string& place, const std::vector<Index>& codes, const Texts& categories,
-             Index first = 0) {
-  Texts items;
-  items.reserve(codes.size());
-  for (const Index code : codes) {
-    if (code < -1 || code >= std::ssize(categories)) {
-      throw input_error("{}: item {} has the code {}, but there are {} categories; export it again", place,
-                        first + std::ssize(items), code, categories.size());
-    }
-    items.push_back(code < 0 ? "" : categories[code]);
-  }
-  return items;
+/// The categorical column whose codes are positions among the levels. `first` is the row of the first code.
+CellColumn categorical(const Node& column, const CellColumn& codes, const CellColumn& levels, Index first) {
+  if (!codes.is_numeric())
+    throw input_error("{} should hold whole numbers, but does not; export it again", column.name());
+  CellColumn cells = CellColumn("", levels.spellings()).take(PackedIndices::of(codes.size(), [&](Index i) {
+    const double code = codes.number(i);
+    if (code >= -1.0 && code < static_cast<double>(levels.size())) return static_cast<Index>(code);
+    throw input_error("{}: item {} has the code {}, but there are {} categories; export it again",
+                      column.name(), first + i, code, levels.size());
+  }));
+  cells.type = CellType::categories;
+  cells.marks_missing = true;
+  return cells;
 }
 
 /// An array, or a nullable one: `values` and a `mask` that is true where they are missing.
-Texts array_texts(const Node& array) {
-  if (!array.is_group()) return array.texts();
-  Texts items = array.at("values").texts();
+CellColumn array_cells(const Node& array) {
+  if (!array.is_group()) return array.cells();
+  const CellColumn values = array.at("values").cells();
   const std::vector<Index> mask = array.at("mask").integers();
-  if (mask.size() != items.size()) {
+  if (std::ssize(mask) != values.size())
     throw input_error("{} has a mask of another length than its values; export it again", array.name());
-  }
-  for (std::size_t i = 0; i < mask.size(); ++i) {
-    if (mask[i] != 0) items[i].clear();
-  }
-  return items;
+  return values.take(PackedIndices::of(values.size(), [&](Index i) { return mask[i] != 0 ? -1 : i; }));
+}
+
+/// Turns an annotation that reads the codes of `column` into one that reads its categories.
+Annotation with_levels(Annotation codes, const Node& column, const Node& levels) {
+  codes.read = [=, read = codes.read](Part part) {
+    return categorical(column, read(part), array_cells(levels), part ? part->begin : 0);
+  };
+  return codes;
 }
 
 /// Where version 0.7 keeps the categories of a column of codes.
@@ -49,53 +52,27 @@ std::optional<Node> old_categories(const Node& column) {
   return targets.empty() ? std::nullopt : targets.front();
 }
 
-Texts column_texts(const Node& column) {
-  if (const auto codes = column.find("codes")) {
-    return decode(column.name(), codes->integers(), array_texts(column.at("categories")));
-  }
-  if (const auto categories = old_categories(column)) {
-    return decode(column.name(), column.integers(), categories->texts());
-  }
-  return array_texts(column);
-}
-
-FrameColumn frame_column(const std::string& name, const Node& column) {
-  const bool is_categorical = column.find("codes") || column.has_attribute("categories");
-  FrameColumn described{{name, [column] { return column_texts(column); }, is_categorical}};
-  const std::optional<Node> codes = column.find("codes");
-  if (!is_categorical && !column.is_group()) {
-    described.text = annotation_of(name, column);
-  } else if (codes && codes->is_numeric() && codes->shape().size() == 1) {
-    described.text.size = codes->shape()[0];
-    described.text.read_part = [column](Range items) {
-      return decode(column.name(), column.at("codes").integers(items), array_texts(column.at("categories")),
-                    items.begin);
-    };
-  }
-  if (column.is_numeric() && !column.has_attribute("categories")) {
-    described.numbers = [column] { return column.array(); };
-  }
-  return described;
+Annotation frame_column(const std::string& name, const Node& column) {
+  if (const auto codes = column.find("codes"))
+    return with_levels(annotation_of(name, *codes), column, column.at("categories"));
+  if (column.is_group()) return {name, [column](Part /*whole*/) { return array_cells(column); }};
+  Annotation plain = annotation_of(name, column);
+  if (const auto levels = old_categories(column)) return with_levels(plain, column, *levels);
+  if (column.is_numeric() && !column.has_attribute("categories"))
+    plain.numbers = [column] { return column.array(); };
+  return plain;
 }
 
 /// Version 0.6 stores a data frame as records, and the categories of its columns in /uns.
-FrameColumn record_column(const Node& frame, const std::string& field) {
-  const auto read = [=] {
-    Texts items = frame.texts(field);
-    const std::optional<Node> categories = frame.find("/uns/" + field + "_categories");
-    if (!categories) return items;
-    std::vector<Index> codes(items.size(), -1);
-    for (std::size_t i = 0; i < items.size(); ++i) {
-      std::from_chars(items[i].data(), items[i].data() + items[i].size(), codes[i]);
-    }
-    return decode(frame.name(), codes, categories->texts());
-  };
-  return {{field, read, frame.find("/uns/" + field + "_categories").has_value()}};
+Annotation record_column(const Node& frame, const std::string& field) {
+  const Annotation plain = annotation_of(field, frame, field);
+  const std::optional<Node> levels = frame.find("/uns/" + field + "_categories");
+  return levels ? with_levels(plain, frame, *levels) : plain;
 }
 
 /// The index, then the columns.
-std::vector<FrameColumn> frame_columns(const Node& frame) {
-  std::vector<FrameColumn> columns;
+std::vector<Annotation> frame_columns(const Node& frame) {
+  std::vector<Annotation> columns;
   if (!frame.is_group()) {
     for (const hdf5::Field& field : frame.fields()) columns.push_back(record_column(frame, field.name));
   } else if (frame.has_attribute("df:shape")) {
@@ -114,10 +91,8 @@ std::vector<FrameColumn> frame_columns(const Node& frame) {
 }
 
 Axis frame_axis(const Node& frame) {
-  const std::vector<FrameColumn> columns = frame_columns(frame);
-  Axis axis{.unread_names = columns.front().text};
-  for (const FrameColumn& column : std::span(columns).subspan(1)) axis.annotations.push_back(column.text);
-  return axis;
+  const std::vector<Annotation> columns = frame_columns(frame);
+  return {.annotations = {columns.begin() + 1, columns.end()}, .unread_names = columns.front()};
 }
 
 ShownMatrix element_matrix(const Node& node) {
@@ -159,8 +134,7 @@ std::optional<Description> describe_h5ad(const Node& node, const ReadOptions& op
 
   Description description;
   if (matrix->attribute("encoding-type") == "dataframe") {
-    const std::vector<FrameColumn> columns = frame_columns(*matrix);
-    description = describe_frame(*matrix, {columns.begin() + 1, columns.end()}, options);
+    description = describe_frame(*matrix, frame_axis(*matrix).annotations, options);
   } else {
     description.matrix = element_matrix(*matrix);
   }

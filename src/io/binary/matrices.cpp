@@ -1,10 +1,11 @@
 #include "io/binary/matrices.hpp"
 
 #include <charconv>
-#include <set>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/unicode.hpp"
+#include "data/cohort/naming.hpp"
 #include "io/array/dense_source.hpp"
 #include "io/array/sparse_source.hpp"
 
@@ -14,17 +15,15 @@ namespace {
 using hdf5::Node;
 
 /// Copies columns of one length end to end into a scratch file, where they form a column-major matrix.
-ArrayPointer join_columns(const Node& frame, const std::vector<FrameColumn>& columns, Index rows) {
+ArrayPointer join_columns(const Node& frame, const std::vector<Annotation>& columns, Index rows) {
   constexpr Index double_bytes = sizeof(double);
-  const bool fits = rows * std::ssize(columns) * double_bytes <= cache_share(frame.memory_bytes());
-  const auto scratch = std::make_shared<const Descriptor>(fits ? Descriptor::scratch_in_memory()
-                                                               : Descriptor::scratch_on_disk());
+  const auto scratch = scratch_for(rows * std::ssize(columns) * double_bytes, frame.memory_bytes());
   Matrix piece(std::min<Index>(rows, 1 << 20), 1);
   for (Index j = 0; j < std::ssize(columns); ++j) {
     const ArrayPointer column = columns[j].numbers();
     if (column->layout().rows != rows || column->layout().columns != 1) {
       throw input_error("{}: column \"{}\" is not as long as the others; export it again", frame.name(),
-                        columns[j].text.name);
+                        columns[j].name);
     }
     for (Index first = 0; first < rows; first += piece.rows()) {
       const Index count = std::min(piece.rows(), rows - first);
@@ -35,11 +34,9 @@ ArrayPointer join_columns(const Node& frame, const std::vector<FrameColumn>& col
   return raw_array(scratch, 0, std::ssize(columns), rows);
 }
 
-bool names_the_rows(const FrameColumn& leading) {
-  if (lower_case(leading.text.name) == "id") return true;
-  if (leading.numbers) return false;
-  const std::vector<std::string> items = leading.text.read();
-  return std::set<std::string_view>(items.begin(), items.end()).size() == items.size();
+bool names_the_rows(const Annotation& leading) {
+  return lower_case(leading.name) == "id" ||
+         (!leading.numbers && repeated_names(leading.read({}).spellings()).empty());
 }
 
 }  // namespace
@@ -93,20 +90,19 @@ Index declared_size(const Node& node, const std::string& text) {
   return size;
 }
 
-Description describe_frame(const Node& frame, const std::vector<FrameColumn>& columns,
+Description describe_frame(const Node& frame, std::span<const Annotation> columns,
                            const ReadOptions& options) {
   Description description{.format = "hdf5", .is_table = true};
-  std::vector<FrameColumn> features;
-  for (const FrameColumn& column : columns) {
+  std::vector<Annotation> features;
+  for (const Annotation& column : columns) {
     const bool is_leading = &column == columns.data();
-    if (is_leading && options.id.empty() && !is_asked_for(column.text.name, options) &&
-        names_the_rows(column)) {
-      description.rows.names = column.text.read();
-    } else if (column.numbers && !is_asked_for(column.text.name, options)) {
+    if (is_leading && options.id.empty() && !is_asked_for(column.name, options) && names_the_rows(column)) {
+      description.rows.names = column.read({}).spellings();
+    } else if (column.numbers && !is_asked_for(column.name, options)) {
       features.push_back(column);
-      description.columns.names.push_back(column.text.name);
+      description.columns.names.push_back(utf8_words(column.name));
     } else {
-      description.rows.annotations.push_back(column.text);
+      description.rows.annotations.push_back(column);
     }
   }
   if (features.empty()) throw input_error("{} has no numeric column; name a numeric matrix", frame.name());
@@ -118,13 +114,9 @@ Description describe_frame(const Node& frame, const std::vector<FrameColumn>& co
   return description;
 }
 
-Annotation annotation_of(const std::string& name, const Node& dataset) {
-  Annotation annotation{name, [dataset] { return dataset.texts(); }};
-  if (const std::vector<Index> shape = dataset.shape(); shape.size() == 1) {
-    annotation.size = shape[0];
-    annotation.read_part = [dataset](Range items) { return dataset.texts(items); };
-  }
-  return annotation;
+Annotation annotation_of(const std::string& name, const Node& dataset, const std::string& field) {
+  const std::vector<Index> shape = dataset.shape();
+  return {name, [=](Part part) { return dataset.cells(part, field); }, shape.size() == 1 ? shape[0] : 0};
 }
 
 std::vector<Annotation> vectors_in(const std::optional<Node>& group) {
@@ -143,7 +135,7 @@ std::vector<std::string> take_names(std::vector<Annotation>& annotations,
     const auto found = std::ranges::find_if(
         annotations, [&](const Annotation& annotation) { return lower_case(annotation.name) == candidate; });
     if (found == annotations.end()) continue;
-    std::vector<std::string> names = found->read();
+    std::vector<std::string> names = found->read({}).spellings();
     annotations.erase(found);
     return names;
   }

@@ -25,18 +25,12 @@ ShownMatrix scipy_matrix(const hdf5::Node& group, const std::vector<std::string>
 /// A size that a file gives as an attribute.
 Index declared_size(const hdf5::Node& node, const std::string& text);
 
-/// One column of a data frame.
-struct FrameColumn {
-  Annotation text;
-  /// Empty unless it holds numbers.
-  std::function<ArrayPointer()> numbers;
-};
 /// A data frame as a table: numeric columns are features unless the options name them.
-Description describe_frame(const hdf5::Node& frame, const std::vector<FrameColumn>& columns,
+Description describe_frame(const hdf5::Node& frame, std::span<const Annotation> columns,
                            const ReadOptions& options);
 
-/// A data set's items as text.
-Annotation annotation_of(const std::string& name, const hdf5::Node& dataset);
+/// A data set, or one field of its records, as a column.
+Annotation annotation_of(const std::string& name, const hdf5::Node& dataset, const std::string& field = "");
 /// The children of a group, if there is one, that are vectors of text or numbers.
 std::vector<Annotation> vectors_in(const std::optional<hdf5::Node>& group);
 /// The items of the first of these annotations that exists, in any letter case. It leaves the list.

@@ -9,37 +9,17 @@ namespace {
 using hdf5::Content;
 using hdf5::Node;
 
-/// A vector beside a matrix.
-struct Sibling {
-  Annotation annotation;
-  Index length = 0;
-};
-
 /// Real numbers beside a matrix are more often other data than labels, so they must be asked for.
-std::optional<Annotation> as_annotation(const Node& node, const ReadOptions& options) {
+std::optional<Annotation> as_annotation(const Node& node, bool asked) {
   const std::string matlab_class = node.attribute("MATLAB_class");
   const Content content = node.content();
-  const bool asked = is_asked_for(node.leaf(), options);
-  if (matlab_class == "cell" && asked) return Annotation{node.leaf(), [node] { return node.matlab_texts(); }};
+  if (matlab_class == "cell" && asked)
+    return Annotation{node.leaf(), [node](Part /*whole*/) { return node.matlab_cells(); }};
   if (!matlab_class.empty() && !holds_matlab_numbers(node)) return {};
   const bool suits = content == Content::text || content == Content::integers ||
                      (content == Content::reals && (asked || node.parent().leaf() == "meta"));
   if (!suits) return {};
   return annotation_of(node.leaf(), node);
-}
-
-std::vector<Sibling> siblings_of(const Node& matrix, const ReadOptions& options) {
-  std::vector<Node> nodes = matrix.parent().children();
-  if (const std::optional<Node> meta = matrix.parent().find("meta")) {
-    std::ranges::copy(meta->children(), std::back_inserter(nodes));
-  }
-  std::vector<Sibling> siblings;
-  for (const Node& node : nodes) {
-    const std::optional<Index> length = node.length();
-    if (!length || node.path() == matrix.path()) continue;
-    if (auto annotation = as_annotation(node, options)) siblings.push_back({std::move(*annotation), *length});
-  }
-  return siblings;
 }
 
 std::vector<std::string> take_sample_names(Axis& axis) {
@@ -77,15 +57,14 @@ void name_axes_by_scales(const Node& dataset, Description& description) {
 }
 
 Description describe_records(const Node& dataset, const ReadOptions& options) {
-  std::vector<FrameColumn> columns;
+  std::vector<Annotation> columns;
   for (const auto& [name, content] : dataset.fields()) {
-    FrameColumn& column = columns.emplace_back();
-    column.text = {name, [dataset, field = name] { return dataset.texts(field); }};
+    Annotation& column = columns.emplace_back(annotation_of(name, dataset, name));
     if (content == Content::integers || content == Content::reals) {
       column.numbers = [dataset, field = name] { return dataset.array(field); };
     }
   }
-  const bool is_complex = columns.size() == 2 && columns[0].text.name == "r" && columns[1].text.name == "i";
+  const bool is_complex = columns.size() == 2 && columns[0].name == "r" && columns[1].name == "i";
   if (is_complex || dataset.shape().size() != 1) {
     throw input_error("{} holds {}; save real numbers", dataset.name(),
                       is_complex ? "complex numbers" : "records that do not form a table");
@@ -97,12 +76,19 @@ Description describe_records(const Node& dataset, const ReadOptions& options) {
 
 void annotate_from_siblings(const Node& matrix, const ReadOptions& options, Description& description) {
   const bool is_vector = description.matrix.rows == 1 || description.matrix.columns == 1;
-  for (const auto& [annotation, length] : siblings_of(matrix, options)) {
-    const bool asked = is_asked_for(annotation.name, options);
-    if (is_vector && !asked) continue;  // Beside a vector, one of the same length is the other sample.
-    if (length == description.matrix.rows) description.rows.annotations.push_back(annotation);
-    if (length == description.matrix.columns) description.columns.annotations.push_back(annotation);
-    if (asked) description.labels = length;
+  std::vector<Node> siblings = matrix.parent().children();
+  if (const std::optional<Node> meta = matrix.parent().find("meta"))
+    std::ranges::copy(meta->children(), std::back_inserter(siblings));
+  for (const Node& node : siblings) {
+    const std::optional<Index> length = node.length();
+    if (!length || node.path() == matrix.path()) continue;
+    const bool asked = is_asked_for(node.leaf(), options);
+    const std::optional<Annotation> annotation = as_annotation(node, asked);
+    // Beside a vector, one of the same length is the other sample.
+    if (!annotation || (is_vector && !asked)) continue;
+    if (length == description.matrix.rows) description.rows.annotations.push_back(*annotation);
+    if (length == description.matrix.columns) description.columns.annotations.push_back(*annotation);
+    if (asked) description.labels = *length;
   }
   name_axes(description);
 }

@@ -4,7 +4,6 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "base/unicode.hpp"
 #include "io/binary/formats.hpp"
 #include "io/binary/readers.hpp"
 
@@ -88,14 +87,9 @@ Node obvious_matrix(Log& log, const Node& group) {
   return matrix;
 }
 
-/// By its bytes, or as messages show them.
 Node named_node(const Node& root, const InputSpec& input) {
   if (const std::optional<Node> named = root.find(input.path, hdf5::BrokenLink::is_error)) return *named;
-  const std::vector<Candidate> candidates = candidates_under(root);
-  for (const Candidate& candidate : candidates) {
-    if (utf8_text(candidate.node.path()) == input.path) return candidate.node;
-  }
-  throw input_error("{} has no data set {}; {}", input.file, input.path, choices(candidates));
+  throw input_error("{} has no data set {}; {}", input.file, input.path, choices(candidates_under(root)));
 }
 
 std::optional<Description> describe_by_format(const Node& node, const ReadOptions& options) {
@@ -120,7 +114,7 @@ Description describe(Log& log, const Node& named, const ReadOptions& options) {
 std::vector<std::string> rival_matrices(const Context& context, const std::string& file,
                                         const ReadOptions& options) {
   std::vector<std::string> paths;
-  Node::with_root(context, InputFile(file), [&](const Node& root) {
+  Node::with_root(context, InputFile(file), options.encoding, [&](const Node& root) {
     if (describe_by_format(root, options)) return;
     const std::vector<Candidate> candidates = candidates_under(root);
     if (first_is_obvious(candidates)) return;
@@ -134,13 +128,13 @@ std::vector<std::string> rival_matrices(const Context& context, const std::strin
 Dataset read_hdf5(const Context& context, const InputSpec& input, const ReadOptions& options) {
   Dataset read = read_on_every_rank(context.comm, input.file, [=](const InputFile& file) {
     Dataset dataset;
-    Node::with_root(context, file, [&](const Node& root) {
+    Node::with_root(context, file, options.encoding, [&](const Node& root) {
       dataset = to_dataset(input.name(), describe(*context.log, named_node(root, input), options), options,
                            context.memory_bytes, context.comm);
     });
     return dataset;
   });
-  if (read.spread_samples) read.spread_samples->join();
+  if (read.distributed_samples) read.distributed_samples->join();
   return read;
 }
 

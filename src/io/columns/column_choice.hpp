@@ -3,6 +3,7 @@
 #include <optional>
 #include <set>
 
+#include "base/log.hpp"
 #include "data/cohort/cohort_request.hpp"
 #include "io/columns/column_types.hpp"
 
@@ -19,7 +20,7 @@ TypeSetting read_type_setting(const std::string& setting);
 
 /// What the options say of one column of an input.
 struct ColumnPlan {
-  /// Its header, or its position if it has none; with #1, #2, ... added where headers repeat.
+  /// The name is its header, or its position if it has none; with #1, #2, ... added where headers repeat.
   std::string name;
   bool takes_part = true;
   /// --by, --where, --id or a sheet may need it to select rows.
@@ -43,7 +44,7 @@ class ColumnChoice {
   struct Mention {
     std::string option;
     std::string column;
-    /// Empty leaves the column out.
+    /// A mention without a type leaves the column out.
     std::optional<DeclaredType> type;
     bool found = false;
   };

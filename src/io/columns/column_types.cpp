@@ -16,7 +16,7 @@ struct DistinctCell {
   std::string_view text;
   Index first_row = 0;
   Index count = 0;
-  /// Otherwise it is no date, and no amount but a dash.
+  /// A cell without a digit is no date, and no amount but a dash.
   bool has_digit = false;
 };
 
@@ -24,7 +24,7 @@ struct DistinctCell {
 struct Reading {
   /// NaN for a misfit, and for a number that stands for a missing cell.
   std::vector<double> values;
-  /// These count rows.
+  /// The numbers of rows that fit the type, and that do not.
   Index fitting = 0;
   Index misfits = 0;
   Index first_misfit = 0;
@@ -58,12 +58,13 @@ class ColumnReader {
     }
   }
 
-  void read_words() {
-    find_distinct_cells();
-    keep_words();
-  }
-
   std::string infer() {
+    if (source_.keeps_type && (source_.cells.type == CellType::categories || holds_bare_number())) {
+      find_distinct_cells();
+      keep_words();
+      if (source_.cells.type == CellType::categories) column_.type = AttributeType::category;
+      return {};
+    }
     if (read_plain_numbers()) {
       recognise_compact_dates(column_);
       return {};
@@ -95,6 +96,14 @@ class ColumnReader {
   [[nodiscard]] std::string finding(Index i) const {
     return fmt::format("{}: row {} of column {} holds {}", source_.file, i + 1, quoted_cell(column_.name),
                        quoted_cell(source_.cells[i]));
+  }
+
+  [[nodiscard]] bool holds_bare_number() const {
+    for (Index i = 0; i < size(); ++i) {
+      if (source_.format.number(source_.cells[i]) && !source_.format.is_missing(source_.cells[i]))
+        return true;
+    }
+    return false;
   }
 
   /// The quick way, which gives up at the first cell that is neither missing nor a bare number.
@@ -234,21 +243,45 @@ class ColumnReader {
   const ColumnCells& source_;
   Column& column_;
   std::vector<double> missing_codes_;
-  /// In order of appearance, and each row's position among them, or -1.
+  /// The distinct cells in order of appearance, and each row's position among them, or -1.
   std::vector<DistinctCell> cells_;
   std::vector<std::int32_t> cell_of_row_;
 };
 
+/// Copies a numeric column as it is. Returns false if a number is too large to compare.
+bool copy_numbers(const ColumnCells& source, Column& column) {
+  const bool are_dates = source.cells.type == CellType::dates;
+  const std::vector<double> codes = are_dates ? std::vector<double>() : source.format.missing_codes();
+  column.type = are_dates ? AttributeType::date : AttributeType::number;
+  for (Index i = 0; i < std::ssize(column.numbers); ++i) {
+    const double number = source.cells.number(i);
+    column.numbers[i] = std::isnan(number) || std::ranges::count(codes, number) > 0 ? not_a_number : number;
+    if (std::abs(column.numbers[i]) > largest_column_number) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 std::string read_column(const ColumnCells& source, std::optional<DeclaredType> declared, Column& column) {
-  ColumnReader reader(source, column);
-  if (!declared) return reader.infer();
-  reader.read_as(*declared);
+  if (!source.cells.is_numeric()) {
+    ColumnReader reader(source, column);
+    if (!declared) return reader.infer();
+    reader.read_as(*declared);
+    return {};
+  }
+  const bool stays_numeric =
+      !declared || (declared == DeclaredType::number && source.cells.type == CellType::numbers);
+  // Levels need their spellings, and so does the refusal of a number that is too large.
+  if (!stays_numeric || !copy_numbers(source, column)) {
+    return read_column({source.file, CellColumn("", source.cells.spellings()), source.format},
+                       declared.value_or(DeclaredType::number), column);
+  }
+  column.type_given = declared.has_value();
+  if (!declared && !source.keeps_type && column.type == AttributeType::number)
+    recognise_compact_dates(column);
   return {};
 }
-
-void read_words(const ColumnCells& source, Column& column) { ColumnReader(source, column).read_words(); }
 
 void recognise_compact_dates(Column& column) {
   bool found = false;

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <optional>
+
 #include "base/names.hpp"
+#include "data/columns/cell_column.hpp"
 #include "data/columns/column.hpp"
-#include "io/text/cell_table.hpp"
+#include "data/sources/cell_format.hpp"
 
 namespace mmdkit {
 
@@ -11,12 +14,15 @@ enum class DeclaredType { number, date, date_dmy, date_mdy, category, text };
 inline constexpr Names<DeclaredType, 6> declared_type_names{
     {"number", "date", "date-dmy", "date-mdy", "category", "text"}};
 
-/// A column as its file spells them.
+/// A column of an input, and what is needed to read it.
 struct ColumnCells {
   /// The input, for messages.
   const std::string& file;
   const CellColumn& cells;
   const CellFormat& format;
+  /// True for a caller's column, which keeps its type unless another is declared. Only dates and amounts are
+  /// found in its text, since pandas and R leave those unread.
+  bool keeps_type = false;
 };
 
 /// Fills in a column that has its name and room for its `numbers`. Returns a warning, or nothing.
@@ -25,9 +31,6 @@ struct ColumnCells {
 /// those types. Other cells are categories if most of them recur, and otherwise text. Throws where a few
 /// cells spoil a column of numbers or dates, and where day and month cannot be told apart.
 std::string read_column(const ColumnCells& source, std::optional<DeclaredType> declared, Column& column);
-
-/// The same for cells that are known to be no numbers and no dates.
-void read_words(const ColumnCells& source, Column& column);
 
 /// Turns a column whose numbers all are like 20210304 into dates.
 void recognise_compact_dates(Column& column);

@@ -11,12 +11,12 @@ struct ColumnInput {
   /// What is needed to select rows: the ids and some columns as metadata, but no values.
   Dataset rows;
   std::vector<std::string> left_out;
-  /// Of the columns that take part.
+  /// The checksum covers the columns that take part.
   std::uint64_t checksum = 0;
 };
 
-/// Collective. A delimited table is typed cell by cell. Other formats give their features and annotations,
-/// and data in memory their matrix and their typed columns.
+/// Collective. Reads any input, and gives a type to each of its features and then each column of its
+/// metadata.
 ColumnInput read_columns(const Context& context, const std::string& input, const ReadOptions& options,
                          ColumnChoice& choice);
 

@@ -10,7 +10,7 @@
 #include "io/files/input_file.hpp"
 #include "io/hdf5/node.hpp"
 
-/// The HDF5 C API, for the files of this folder alone.
+/// These wrappers of the HDF5 C API are for the files of this folder alone.
 namespace mmdkit::hdf5 {
 
 /// Owns an identifier of any kind.
@@ -65,18 +65,19 @@ T checked(T result, const std::string& place) {
 
 struct OpenFile {
   InputFile input;
+  std::string encoding;
   Index memory_bytes = 0;
   ReadGuard read_guard;
   Handle handle;
 
-  /// To be held while the library reads something that may be damaged. See ReadGuard.
+  /// The result must be held while the library reads something that may be damaged. See ReadGuard.
   [[nodiscard]] std::shared_ptr<void> guard(const std::string& place, double cpu_seconds = 0.0) const {
     return read_guard ? read_guard(place, cpu_seconds) : nullptr;
   }
 };
 
 Content content_of(hid_t type);
-/// Of a compound or an enumeration.
+/// The name of a member of a compound or an enumeration.
 std::string member_name(hid_t type, int member);
 /// The type of a data set's items, or if `field` is not empty, of that member of them.
 Handle stored_type(hid_t dataset, const std::string& field, const std::string& place);
@@ -89,7 +90,8 @@ std::optional<Index> missing_integer(const Node& node, hid_t type);
 std::vector<Index> shape_of(hid_t space, const std::string& place);
 Index item_count(const std::vector<Index>& shape);
 
-/// From a function of the library that fills a buffer and returns the text's length. Empty on failure.
+/// The text from a function of the library that fills a buffer and returns the text's length. Empty on
+/// failure.
 std::string library_text(const std::function<ssize_t(char*, std::size_t)>& get);
 
 struct Attribute {
@@ -101,7 +103,7 @@ struct Attribute {
   Index count = 0;
 };
 
-/// One for each item; the first of a list, and 0 for an empty list.
+/// A reference for each item of an attribute: the first of a list, and 0 for an empty list.
 std::vector<hobj_ref_t> read_references(const OpenFile& file, const Attribute& attribute);
 
 }  // namespace mmdkit::hdf5

@@ -27,10 +27,10 @@ std::string link_target(hid_t file, const std::string& path) {
 
 }  // namespace
 
-void Node::with_root(const Context& context, const InputFile& file,
+void Node::with_root(const Context& context, const InputFile& file, const std::string& encoding,
                      const std::function<void(const Node&)>& use) {
   const Quiet quiet;
-  OpenFile opened{file, context.memory_bytes, context.read_guard, Handle()};
+  OpenFile opened{file, encoding, context.memory_bytes, context.read_guard, Handle()};
   const auto guard = opened.guard(file.path());
   const Handle access = file_access();
   hid_t id = H5Fopen(file.path().c_str(), H5F_ACC_RDONLY, access);
@@ -151,8 +151,8 @@ std::vector<Field> Node::fields() const {
   return members;
 }
 
-Index Node::count_to_load(Index item_bytes) const {
-  const Index count = item_count(shape());
+Index Node::count_to_load(Index item_bytes, Part part) const {
+  const Index count = part ? part->size() : item_count(shape());
   // A short list is read in any case, so that a refusal comes from the plan of the whole run.
   if (count > std::max(memory_bytes(), overhead_bytes / 4) / item_bytes) {
     throw resource_error("{} declares {} items of {} bytes, which do not fit in {}; raise --memory", name(),

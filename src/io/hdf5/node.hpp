@@ -26,13 +26,14 @@ struct Field {
 /// What a link that leads nowhere counts as.
 enum class BrokenLink { is_absent, is_error };
 
-/// A group or data set of a file that is open for reading. For the main thread alone. Whatever is absent
-/// or damaged gives an input error that names the node.
+/// A group or data set of a file that is open for reading. Only the main thread may use it. Whatever is
+/// absent or damaged gives an input error that names the node.
 class Node {
  public:
   /// Opens a file and calls `use` with its root, under the context's guard. Only arrays may outlive the call.
-  /// The context's memory bounds what is read whole, and the caches of what is not.
-  static void with_root(const Context& context, const InputFile& file,
+  /// The context's memory bounds what is read whole, and the caches of what is not. Strings that the
+  /// file does not mark as UTF-8 have the given encoding.
+  static void with_root(const Context& context, const InputFile& file, const std::string& encoding,
                         const std::function<void(const Node&)>& use);
 
   /// "/obs/site"
@@ -48,37 +49,36 @@ class Node {
                                          BrokenLink broken = BrokenLink::is_absent) const;
   [[nodiscard]] Node at(const std::string& path) const;
   [[nodiscard]] Node parent() const;
-  /// In the order of creation if the file keeps it, otherwise by name. Broken links are left out.
+  /// Children come in the order of creation if the file keeps it, otherwise by name. Broken links are left
+  /// out.
   [[nodiscard]] std::vector<Node> children() const;
-  /// The paths of those that are left out.
+  /// The paths of the links that children() leaves out.
   [[nodiscard]] std::vector<std::string> broken_links() const;
 
   [[nodiscard]] Content content() const;
   [[nodiscard]] bool is_group() const { return content() == Content::group; }
   [[nodiscard]] bool is_numeric() const;
-  /// Empty for a group or a scalar.
+  /// The shape is empty for a group or a scalar.
   [[nodiscard]] std::vector<Index> shape() const;
   /// The length of a data set that has at most one dimension above 1.
   [[nodiscard]] std::optional<Index> length() const;
   [[nodiscard]] std::vector<Field> fields() const;
 
   [[nodiscard]] bool has_attribute(const std::string& key) const;
-  /// The items as texts() gives them. Empty if there is no such attribute.
+  /// An attribute's items as texts() gives them. Empty if there is no such attribute.
   [[nodiscard]] std::vector<std::string> attributes(const std::string& key) const;
-  /// The first of them, or empty.
+  /// An attribute's first item, or empty text.
   [[nodiscard]] std::string attribute(const std::string& key) const;
   /// The nodes that an attribute of references points to, one for each item: of a list, the first.
   [[nodiscard]] std::vector<std::optional<Node>> referenced_by(const std::string& key) const;
 
-  /// All items of a data set, or of one of its fields, as text. Numbers are written in their shortest exact
-  /// form, booleans as True and False, and missing numbers as empty text.
-  [[nodiscard]] std::vector<std::string> texts(const std::string& field = "") const;
-  /// The same for some items of a data set with one dimension.
-  [[nodiscard]] std::vector<std::string> texts(Range items) const;
-  /// The same for a MATLAB cell array of character vectors.
-  [[nodiscard]] std::vector<std::string> matlab_texts() const;
+  /// The items of a data set, or of one of its fields. Only one with a single dimension can be read in part.
+  /// Numbers stay numbers unless a double would round them, and booleans read True and False.
+  [[nodiscard]] CellColumn cells(Part part = {}, const std::string& field = "") const;
+  /// The items of a MATLAB cell array of character vectors.
+  [[nodiscard]] CellColumn matlab_cells() const;
+  [[nodiscard]] std::vector<std::string> texts() const { return cells().spellings(); }
   [[nodiscard]] std::vector<Index> integers() const;
-  [[nodiscard]] std::vector<Index> integers(Range items) const;
   /// A numeric data set, or a numeric field, of one or two dimensions, read on demand. R's NA becomes NaN.
   [[nodiscard]] ArrayPointer array(const std::string& field = "") const;
 
@@ -93,7 +93,7 @@ class Node {
   /// Opens a data set whose values are about to be read, and checks that they can be.
   [[nodiscard]] Handle open_values() const;
   /// The number of items, after a check that they fit in memory.
-  [[nodiscard]] Index count_to_load(Index item_bytes) const;
+  [[nodiscard]] Index count_to_load(Index item_bytes, Part part = {}) const;
 
   std::shared_ptr<const OpenFile> file_;
   std::string path_;

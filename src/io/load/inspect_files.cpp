@@ -1,4 +1,3 @@
-
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "io/binary/readers.hpp"
@@ -34,9 +33,10 @@ std::vector<std::string> matrices_of(const Context& alone, const std::string& te
 }
 
 /// The paths of an h5ad file's layers, embeddings and raw values.
-std::vector<std::string> other_h5ad_matrices(const Context& alone, const InputSpec& input) {
+std::vector<std::string> other_h5ad_matrices(const Context& alone, const InputSpec& input,
+                                             const std::string& encoding) {
   std::vector<std::string> paths;
-  hdf5::Node::with_root(alone, InputFile(input.file), [&](const hdf5::Node& root) {
+  hdf5::Node::with_root(alone, InputFile(input.file), encoding, [&](const hdf5::Node& root) {
     for (const char* home : {"/layers", "/obsm"}) {
       const std::optional<hdf5::Node> group = root.find(home);
       if (!group || !group->is_group()) continue;
@@ -75,8 +75,8 @@ std::vector<Inspection> inspect_files(const Context& context, CohortRequest& req
   for (std::size_t i = 0; i < found.size(); ++i) {
     if (found[i].dataset.format != "h5ad") continue;
     context.comm.on_root([&] {
-      found[i].other_matrices =
-          other_h5ad_matrices(alone, locate_input(alone.comm, request.inputs[i], request.read));
+      found[i].other_matrices = other_h5ad_matrices(
+          alone, locate_input(alone.comm, request.inputs[i], request.read), request.read.encoding);
     });
     context.comm.broadcast(found[i].other_matrices);
   }

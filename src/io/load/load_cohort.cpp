@@ -2,8 +2,8 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "data/cohort/alignment.hpp"
-#include "data/cohort/distance_rules.hpp"
+#include "data/cohort/assembly/alignment.hpp"
+#include "data/cohort/assembly/distance_rules.hpp"
 #include "data/cohort/grouping.hpp"
 #include "data/cohort/naming.hpp"
 #include "data/sources/scan.hpp"
@@ -99,10 +99,10 @@ Cohort load_points(const Context& context, const CohortRequest& request, const R
   points.features.clear();
   for (const SourceMap& step : recipe.steps) {
     points.values = step(points.values);
-    if (const std::optional<Cell> cell = find_gaps(context, *points.values).first()) {
+    if (const std::optional<EntryPlace> place = find_gaps(context, *points.values).first()) {
       throw input_error(
           "{}: row \"{}\" has a value that --transform cannot take; correct it, or give --floor", file,
-          points.sample_name(cell->row));
+          points.sample_name(place->row));
     }
   }
   return points;
@@ -121,7 +121,7 @@ std::vector<std::string> read_list(const Context& context, const std::string& fi
 /// Whether the first input or a sheet has such a column.
 bool has_column(const CohortParts& parts, const std::string& name) {
   const Dataset& input = parts.inputs.front();
-  const auto among = [&](std::span<const TextColumn> columns) {
+  const auto among = [&](std::span<const CellColumn> columns) {
     return !find_name(column_names(columns), name).empty();
   };
   return among(input.metadata) || std::ranges::count(input.features, name) > 0 ||
@@ -153,11 +153,14 @@ CohortParts read_cohort_parts(const Context& context, const CohortRequest& reque
   for (const std::string& text : request.inputs)
     inputs.push_back(locate_input(context.comm, text, request.read));
   CohortParts parts;
-  context.comm.on_root([&] {
-    for (const std::string& file : request.sheets)
-      parts.sheets.push_back(read_sheet(file, request.read, *context.log));
-  });
-  context.comm.broadcast(parts.sheets);
+  for (const std::string& file : request.sheets) {
+    Sheet& sheet = parts.sheets.emplace_back();
+    const bool is_on_all_ranks = request.read.in_memory.contains(file);
+    context.comm.all_or_none([&] {
+      if (is_on_all_ranks || context.comm.is_root()) sheet = read_sheet(context, file, request.read);
+    });
+    if (!is_on_all_ranks) context.comm.broadcast(sheet);
+  }
 
   ReadOptions options = request.read;
   // A table's ids are compared with those of the other inputs.
@@ -168,12 +171,13 @@ CohortParts read_cohort_parts(const Context& context, const CohortRequest& reque
   std::vector<Index> label_counts;
   for (const Sheet& sheet : parts.sheets) {
     if (sheet.by_position) label_counts.push_back(sheet.rows());
-    for (const TextColumn& column : sheet.columns) {
+    for (const CellColumn& column : sheet.columns) {
       options.sheet_columns.push_back(column.name);
+      if (sheet.by_position) continue;
       // The ids come first as a rule, but any column without repeats may prove to hold them.
-      const bool may_hold_ids = &column == sheet.columns.data() || repeated_names(column.values).empty();
-      if (sheet.by_position || !may_hold_ids) continue;
-      options.sheet_ids.insert(options.sheet_ids.end(), column.values.begin(), column.values.end());
+      std::vector<std::string> cells = column.spellings();
+      if (&column == sheet.columns.data() || repeated_names(cells).empty())
+        std::ranges::move(cells, std::back_inserter(options.sheet_ids));
     }
   }
   Index held_bytes = 0;
@@ -195,9 +199,9 @@ Cohort load_cohort(const Context& context, const CohortRequest& request) {
   if (request.is_gram) check_gram_request(request);
   CohortRequest sparing = request;
   sparing.read.all_annotations = false;
-  // Sheets and --id look rows up by their text.
-  sparing.read.codes_metadata = request.sheets.empty() && request.read.id.empty();
-  sparing.read.spreads_ids = request.read.spreads_ids && sparing.read.codes_metadata && !request.is_gram;
+  // Sheets and --id look rows up by their ids, and a Gram matrix its columns.
+  if (!request.sheets.empty() || !request.read.id.empty() || request.is_gram)
+    sparing.read.spreads_ids = false;
   CohortParts parts = read_with_strata(context, sparing);
   Cohort cohort = assemble_cohort(context, std::move(parts), sparing);
   if (!request.points_file.empty()) {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "data/cohort/assembly.hpp"
+#include "data/cohort/assembly/assembly.hpp"
 #include "data/cohort/cohort_request.hpp"
-#include "data/cohort/inspection.hpp"
+#include "data/cohort/inspection/inspection.hpp"
 #include "io/reader.hpp"
 
 namespace mmdkit {

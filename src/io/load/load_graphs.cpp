@@ -9,11 +9,10 @@
 #include "base/error.hpp"
 #include "base/random.hpp"
 #include "base/text.hpp"
-#include "base/unicode.hpp"
 #include "data/cohort/grouping.hpp"
 #include "data/sources/cell_format.hpp"
 #include "io/load/sides.hpp"
-#include "io/text/line_reader.hpp"
+#include "io/text/lines/line_reader.hpp"
 #include "io/text/tenx_folder.hpp"
 
 namespace mmdkit {
@@ -45,7 +44,9 @@ std::string find_stem(const std::string& folder) {
 /// The lines of one of the files.
 class NumberLines {
  public:
-  explicit NumberLines(const std::string& file) : reader_(file, "") {}
+  /// Only a file of labels can hold other characters than ASCII, and so only it is given an encoding.
+  explicit NumberLines(const std::string& file, const std::optional<std::string>& encoding = {})
+      : reader_(file, encoding) {}
 
   bool next() {
     const std::optional<Line> line = reader_.next(LineReader::ignore_quotes);
@@ -138,11 +139,11 @@ void read_edges(const std::string& file, std::span<const NodePlace> nodes, Graph
 /// direction or both. Line i of NAME_graph_indicator.txt gives the graph of node i, and line g of
 /// NAME_graph_labels.txt the class of graph g. Without NAME_node_labels.txt all nodes are alike. Attributes
 /// and edge labels are not read.
-GraphSet read_tu_graphs(const std::string& folder) {
+GraphSet read_tu_graphs(const std::string& folder, const std::string& encoding) {
   const std::string stem = find_stem(folder);
   GraphSet graphs;
-  for (NumberLines lines(stem + "_graph_labels.txt"); lines.next();)
-    graphs.push_back({utf8_text(std::string(lines.text()))});
+  for (NumberLines lines(stem + "_graph_labels.txt", encoding); lines.next();)
+    graphs.push_back({std::string(lines.text())});
   if (graphs.empty())
     throw input_error("{}_graph_labels.txt: the file is empty; list each graph's class", stem);
   const std::vector<NodePlace> nodes = read_nodes(stem + "_graph_indicator.txt", graphs);
@@ -152,19 +153,19 @@ GraphSet read_tu_graphs(const std::string& folder) {
   return graphs;
 }
 
-/// Moves the given share of each class from B to A.
-void split_classes(Sides<GraphSet>& sides, double share, std::uint64_t seed) {
+/// Moves the given fraction of each class from B to A.
+void split_classes(Sides<GraphSet>& sides, double fraction, std::uint64_t seed) {
   std::map<std::string, GraphSet> classes;
   for (Graph& graph : std::exchange(sides.b, {})) classes[graph.label].push_back(std::move(graph));
   Stream random(seed, "split graphs");
   for (auto& [label, graphs] : classes) {
     random.shuffle(std::span(graphs));
-    const auto middle = graphs.begin() + std::llround(share * static_cast<double>(graphs.size()));
+    const auto middle = graphs.begin() + std::llround(fraction * static_cast<double>(graphs.size()));
     std::move(graphs.begin(), middle, std::back_inserter(sides.a));
     std::move(middle, graphs.end(), std::back_inserter(sides.b));
   }
   if (sides.a.empty() || sides.b.empty())
-    throw input_error("--split {} leaves one part empty; give a share nearer to 0.5", share);
+    throw input_error("--split {} leaves one part empty; give a fraction nearer to 0.5", fraction);
 }
 
 }  // namespace
@@ -186,7 +187,7 @@ Sides<GraphSet> load_graphs(const Context& context, const CohortRequest& request
       if (request.read.in_memory.contains(folder))
         throw input_error(
             "{} is in memory, and graphs are read from folders; give two folders, or two tables", folder);
-      graphs = read_tu_graphs(folder);
+      graphs = read_tu_graphs(folder, request.read.encoding);
     });
     context.comm.broadcast(graphs);
     sides.inputs.emplace_back(Record{{"name", folder},

@@ -14,7 +14,7 @@ template <typename Side>
 struct Sides {
   Side a;
   Side b;
-  /// For the result's `inputs` key.
+  /// The value of the result's key `inputs`.
   Value::List inputs;
 };
 
@@ -26,7 +26,7 @@ Sides<ColumnTable> load_tables(const Context& context, const CohortRequest& requ
 /// graphs.
 bool names_graph_folder(const CohortRequest& request);
 
-/// A split takes the same share of every class.
+/// A split takes the same fraction of every class.
 Sides<GraphSet> load_graphs(const Context& context, const CohortRequest& request);
 
 }  // namespace mmdkit

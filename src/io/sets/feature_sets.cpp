@@ -9,10 +9,10 @@
 #include "base/text.hpp"
 #include "data/cohort/naming.hpp"
 #include "io/reader.hpp"
-#include "io/text/fields.hpp"
-#include "io/text/line_reader.hpp"
+#include "io/text/lines/fields.hpp"
+#include "io/text/lines/line_reader.hpp"
 #include "io/text/side_files.hpp"
-#include "io/text/table_head.hpp"
+#include "io/text/table/table_head.hpp"
 
 namespace mmdkit {
 namespace {
@@ -28,7 +28,7 @@ struct ListedSet {
   Texts members;
 };
 
-/// Tabs, unless a spreadsheet has saved the file with something else.
+/// A GMT file has tabs, unless a spreadsheet has saved the file with something else.
 char gmt_separator(std::string_view line) {
   if (line.find('\t') != std::string_view::npos) return '\t';
   const auto cells = [&](char separator) { return split_fields(line, separator).size(); };
@@ -36,7 +36,7 @@ char gmt_separator(std::string_view line) {
   return cells(best) > 1 ? best : ' ';
 }
 
-/// A line for each set: its name, a description, and its members.
+/// A GMT file has a line for each set: its name, a description, and its members.
 std::vector<ListedSet> read_gmt(const std::string& file, const ReadOptions& options) {
   LineReader reader(file, options.encoding);
   skip_to_content(reader, 0);
@@ -64,9 +64,9 @@ std::vector<ListedSet> sets_in_memory(const Sheet& table) {
   std::vector<ListedSet> sets;
   std::unordered_map<std::string, Index> numbers;
   for (Index row = 0; row < table.rows(); ++row) {
-    const auto [entry, is_new] = numbers.try_emplace(table.columns[0].values[row], std::ssize(sets));
+    const auto [entry, is_new] = numbers.try_emplace(table.columns[0].spelling(row), std::ssize(sets));
     if (is_new) sets.push_back({entry->first});
-    const std::string& member = table.columns[1].values[row];
+    const std::string member = table.columns[1].spelling(row);
     if (!member.empty()) sets[entry->second].members.push_back(member);
   }
   return sets;
@@ -88,11 +88,11 @@ Texts names_in(std::string_view cell) {
 }
 
 /// The position of the column, other than `taken`, that has the most distinct names among the wanted ones.
-Index best_column(std::span<const TextColumn> columns, const NameSet& wanted, Index taken = -1) {
+Index best_column(std::span<const Texts> columns, const NameSet& wanted, Index taken = -1) {
   std::vector<Index> counts;
-  for (const TextColumn& column : columns) {
+  for (const Texts& column : columns) {
     NameSet found;
-    for (const std::string& cell : column.values) {
+    for (const std::string& cell : column) {
       for (const std::string& name : names_in(cell)) {
         if (wanted.contains(name)) found.insert(name);
       }
@@ -110,16 +110,18 @@ struct NameMap {
   auto fields() { return std::tie(features, names); }
 };
 
-NameMap map_of_table(Sheet table, const Texts& features, const NameSet& members) {
+NameMap map_of_table(const Sheet& table, const Texts& features, const NameSet& members) {
   if (table.columns.size() < 2) {
     throw input_error("{}: --map needs two columns, the features and the names that the sets use; it has one",
                       table.name);
   }
+  std::vector<Texts> columns;
   // The table may have had no header.
-  for (TextColumn& column : table.columns) column.values.push_back(column.name);
-  const Index from = best_column(table.columns, {features.begin(), features.end()});
-  const Index to = best_column(table.columns, members, from);
-  return {std::move(table.columns[from].values), std::move(table.columns[to].values)};
+  for (const CellColumn& column : table.columns)
+    columns.emplace_back(column.spellings()).push_back(column.name);
+  const Index from = best_column(columns, {features.begin(), features.end()});
+  const Index to = best_column(columns, members, from);
+  return {std::move(columns[from]), std::move(columns[to])};
 }
 
 /// Collective. Read the other way round, an input has its features as samples, and their annotations as
@@ -139,7 +141,7 @@ NameMap map_of_annotation(const Context& context, const std::string& column, con
     quiet.log = std::make_shared<Log>(context.log->for_part());
     turned = read_dataset(quiet, input, options);
   }
-  if (const TextColumn* found = find_column(turned, column)) return {turned.samples, found->values};
+  if (const CellColumn* found = find_column(turned, column)) return {turned.samples, found->spellings()};
   throw input_error("--map names \"{}\", which is neither a file nor an annotation of the features of {}; {}",
                     column, input.name(),
                     turned.metadata.empty() ? "give a table of the features and the names that the sets use"
@@ -219,13 +221,13 @@ void check_sets(Log& log, const SetsRequest& request, const std::vector<ListedSe
 FeatureSets load_feature_sets(const Context& context, const SetsRequest& request, const Cohort& cohort,
                               const CohortRequest& cohort_request) {
   const ReadOptions& options = cohort_request.read;
-  Log& log = *context.log;
   std::vector<ListedSet> listed;
   NameSet members;
   bool map_is_table = false;
   context.comm.on_root([&] {
-    listed = options.in_memory.contains(request.file) ? sets_in_memory(read_sheet(request.file, options, log))
-                                                      : read_gmt(request.file, options);
+    listed = options.in_memory.contains(request.file)
+                 ? sets_in_memory(read_sheet(context, request.file, options))
+                 : read_gmt(request.file, options);
     for (const ListedSet& set : listed) members.insert(set.members.begin(), set.members.end());
     if (members.empty()) {
       throw input_error(
@@ -245,12 +247,12 @@ FeatureSets load_feature_sets(const Context& context, const SetsRequest& request
   context.comm.on_root([&] {
     Texts features(cohort.values->columns());
     for (Index j = 0; j < std::ssize(features); ++j) features[j] = cohort.feature_name(j);
-    if (map_is_table) map = map_of_table(read_sheet(request.map, options, log), features, members);
+    if (map_is_table) map = map_of_table(read_sheet(context, request.map, options), features, members);
     Texts names = request.map.empty() ? features : Texts();
     result = find_members(
         listed, members,
         request.map.empty() ? positions_of(features) : apply_map(map, request.map, features, names));
-    check_sets(log, request, listed, result, names);
+    check_sets(*context.log, request, listed, result, names);
   });
   context.comm.broadcast(result);
   return result;

@@ -16,7 +16,7 @@ struct SetsRequest {
 
 struct FeatureSets {
   std::vector<FeatureSet> sets;
-  /// Over all sets: the distinct members, and those of them that were found.
+  /// How many distinct members all sets list, and how many of those were found.
   Index members = 0;
   Index found = 0;
 

@@ -3,8 +3,8 @@
 #include "base/text.hpp"
 #include "data/cohort/naming.hpp"
 #include "data/sources/views.hpp"
-#include "io/text/dialect.hpp"
 #include "io/text/matrix_market.hpp"
+#include "io/text/table/dialect.hpp"
 #include "io/text/tenx_folder.hpp"
 #include "parallel/rounds.hpp"
 
@@ -14,7 +14,7 @@ namespace mmdkit {
 namespace {
 
 /// Collects rows whose number is not known in advance, without ever moving them.
-class RowStore final : public RowSource {
+class RowStore {
  public:
   void append(MatrixView block) {
     if (slabs_.empty()) {
@@ -27,11 +27,11 @@ class RowStore final : public RowSource {
     }
   }
 
-  [[nodiscard]] Index rows() const override { return rows_; }
-  [[nodiscard]] Index columns() const override { return columns_; }
-  [[nodiscard]] Index held_bytes() const override { return rows_ * columns_ * Index{sizeof(double)}; }
+  [[nodiscard]] SourceShape shape() const {
+    return {rows_, columns_, rows_ * columns_ * Index{sizeof(double)}};
+  }
 
-  void read(std::span<const Index> row_list, Range column_range, MutableMatrixView out) const override {
+  void read(RowList row_list, Range column_range, MutableMatrixView out) const {
     for (Index i = 0; i < std::ssize(row_list); ++i) {
       const std::span<const double> row = slabs_[row_list[i] / slab_rows_].row(row_list[i] % slab_rows_);
       std::copy_n(row.data() + column_range.begin, column_range.size(), out.row(i).data());
@@ -39,7 +39,7 @@ class RowStore final : public RowSource {
   }
 
  private:
-  /// Large enough for huge pages. The part of a slab that is never written takes no memory.
+  /// A slab is large enough for huge pages. The part of a slab that is never written takes no memory.
   static constexpr Index slab_values = Index{1} << 21;
 
   std::vector<Matrix> slabs_;
@@ -67,11 +67,11 @@ Dataset stream_text(const Context& context, const InputSpec& input, const ReadOp
     context.log->warn(fmt::format(
         "{} lacks Matrix Market's first line, and is read as a table; if it lists entries, restore that line",
         input.file));
-  const auto read = starts_soft(first_line)  ? read_soft
-                    : starts_geo(first_line) ? read_geo
-                    : starts_gct(first_line) ? read_gct
-                                             : read_delimited;
-  Dataset dataset = read(context, reader, options, take);
+  Dataset dataset = starts_soft(first_line)  ? read_soft(context, reader, options, take)
+                    : starts_geo(first_line) ? read_geo(context, reader, options, take)
+                    : starts_gct(first_line) ? read_gct(context, reader, options, take)
+                    : options.keeps_cells    ? read_cell_table(context, reader, options)
+                                             : read_delimited(context, reader, options, take);
   dataset.name = input.file;
   return dataset;
 }
@@ -99,47 +99,46 @@ Dataset read_text(const Context& context, const InputSpec& input, const ReadOpti
     dataset = stream_text(context, input, options, [&](const TextBlock& block) {
       store->append(block.values);
       work.update();
-      context.log->progress(fmt::format("{} of {} read", count_of(store->rows(), "line"), input.file));
-      if (store->held_bytes() <= std::max(context.memory_bytes, always_affordable)) return;
+      context.log->progress(fmt::format("{} of {} read", count_of(store->shape().rows, "line"), input.file));
+      if (store->shape().held_bytes <= std::max(context.memory_bytes, always_affordable)) return;
       throw resource_error(
           "{}: its values need more than the {} of memory that is left; raise --memory, or turn it "
           "into HDF5 with `mmdkit convert`, which is read piece by piece",
           input.file, size_text(std::max<Index>(0, context.memory_bytes)));
     });
     values = dataset.values;
-    if (!values) values = dataset.samples_in_columns ? transpose(store) : store;
+    if (values) return;
+    values = make_source(store->shape(), std::bind_front(&RowStore::read, store));
+    if (dataset.samples_in_columns) values = transpose(values);
   });
   context.comm.broadcast(dataset);
   dataset.values = serve_from_root(context.comm, std::move(values));
   return dataset;
 }
 
-BodyPlan feature_rows_plan(LineReader& reader, char separator, std::vector<std::string> header,
-                           Index text_columns, const ReadOptions& options) {
-  BodyPlan plan{.separator = separator,
-                .format = detect_cell_format(reader, separator, text_columns, options),
-                .names = std::move(header),
-                .samples_in_columns = options.samples_in != SamplesIn::rows};
-  plan.kinds.assign(text_columns, ColumnKind::text);
+std::pair<Dataset, Index> read_feature_rows(const Context& context, LineReader& reader, FeatureRows table,
+                                            const ReadOptions& options, const BlockSink& take) {
+  BodyPlan plan{.separator = table.separator,
+                .format = detect_cell_format(reader, table.separator, table.text_columns, options),
+                .names = std::move(table.names),
+                .kinds = std::vector(table.text_columns, ColumnKind::text),
+                .samples_in_columns = options.samples_in != SamplesIn::rows,
+                .end_marker = table.end_marker};
   plan.kinds.resize(plan.names.size(), ColumnKind::numbers);
-  return plan;
-}
-
-Dataset feature_rows_dataset(const BodyPlan& plan, Body body, std::vector<TextColumn> metadata,
-                             const ReadOptions& options) {
-  Dataset dataset{.samples = {plan.names.begin() + std::ssize(body.text), plan.names.end()},
+  Body body = read_body(context, reader, plan, take);
+  Dataset dataset{.samples = {plan.names.begin() + table.text_columns, plan.names.end()},
                   .samples_in_columns = plan.samples_in_columns,
                   .lines = std::move(body.lines)};
   // --id may pick an annotation of the rows, such as gene symbols in place of probes.
-  const bool names_samples = !find_name(column_names(metadata), options.id).empty();
+  const bool names_samples = !find_name(column_names(table.metadata), options.id).empty();
   const std::vector<Index> chosen = find_name(column_names(body.text), names_samples ? "" : options.id);
   const Index key = options.id.empty() || chosen.empty() ? 0 : chosen.front();
   if (!options.id.empty() && !chosen.empty()) dataset.id_column = options.id;
-  dataset.features = std::move(body.text[key].values);
+  dataset.features = body.text[key].spellings();
   body.text.erase(body.text.begin() + key);
-  dataset.metadata = std::move(plan.samples_in_columns ? metadata : body.text);
+  dataset.metadata = std::move(plan.samples_in_columns ? table.metadata : body.text);
   if (!plan.samples_in_columns) std::swap(dataset.samples, dataset.features);
-  return dataset;
+  return {std::move(dataset), body.rows};
 }
 
 }  // namespace mmdkit

@@ -1,8 +1,7 @@
 #include "base/text.hpp"
-#include "base/unicode.hpp"
 #include "io/limits.hpp"
-#include "io/text/dialect.hpp"
 #include "io/text/formats.hpp"
+#include "io/text/table/dialect.hpp"
 
 namespace mmdkit {
 namespace {
@@ -47,7 +46,7 @@ DeclaredShape read_declared_shape(LineReader& reader) {
   if (cells.size() != (annotated ? 4 : 2) || !std::ranges::all_of(cells, is_count)) {
     throw input_error(
         "{}:{}: the line is {}, but must give the numbers of {}; correct it", reader.name(), line.number,
-        quoted_cell(unicode_text(std::string(trim(line.text)))),
+        quoted_cell(trim(line.text)),
         annotated ? "rows, columns, row annotations and column annotations" : "rows and columns");
   }
   shape.rows = std::stoll(cells[0]);
@@ -80,9 +79,9 @@ bool feature_is_next(LineReader& reader, const DeclaredShape& shape) {
   return !std::all_of(cells.begin() + 1, values, is_filler) && std::all_of(values, cells.end(), is_value);
 }
 
-std::vector<TextColumn> read_column_annotations(Log& log, LineReader& reader, const DeclaredShape& shape) {
+std::vector<CellColumn> read_column_annotations(Log& log, LineReader& reader, const DeclaredShape& shape) {
   const Index first = 1 + shape.row_annotations;
-  std::vector<TextColumn> annotations;
+  std::vector<CellColumn> annotations;
   for (Index i = 0; i < shape.column_annotations; ++i) {
     // Published files overstate this count. The declared number of rows still has to come out right.
     if (feature_is_next(reader, shape)) {
@@ -96,10 +95,9 @@ std::vector<TextColumn> read_column_annotations(Log& log, LineReader& reader, co
       throw ragged_line_error(reader.name(), line, shape.separator, first + shape.columns);
     }
     cells.resize(first + shape.columns);
-    TextColumn& annotation =
-        annotations.emplace_back(TextColumn{cells[0], {cells.begin() + first, cells.end()}});
-    // The Connectivity Map's mark for a missing annotation.
-    std::ranges::replace(annotation.values, std::string("-666"), std::string());
+    // The Connectivity Map writes -666 for a missing annotation.
+    std::replace(cells.begin() + first, cells.end(), std::string("-666"), std::string());
+    annotations.emplace_back(cells[0], std::span(cells).subspan(first));
   }
   return annotations;
 }
@@ -123,18 +121,16 @@ Dataset read_gct(const Context& context, LineReader& reader, const ReadOptions& 
                       header.number, count_of(std::max<Index>(0, std::ssize(names) - text_columns), "sample"),
                       shape.line, with_commas(shape.columns));
   }
-  std::vector<TextColumn> metadata = read_column_annotations(*context.log, reader, shape);
-
-  const BodyPlan plan = feature_rows_plan(reader, shape.separator, std::move(names), text_columns, options);
-  Body body = read_body(context, reader, plan, take);
-  if (body.rows != shape.rows) {
+  FeatureRows table{shape.separator, std::move(names), text_columns,
+                    read_column_annotations(*context.log, reader, shape)};
+  auto [dataset, rows] = read_feature_rows(context, reader, std::move(table), options, take);
+  if (rows != shape.rows) {
     throw input_error(
         "{}:{}: it declares {}, but the file has {}; correct the line, or check that the file is complete",
-        file, shape.line, count_of(shape.rows, "row"), with_commas(body.rows));
+        file, shape.line, count_of(shape.rows, "row"), with_commas(rows));
   }
-  Dataset dataset = feature_rows_dataset(plan, std::move(body), std::move(metadata), options);
   dataset.format = "gct";
-  return dataset;
+  return std::move(dataset);
 }
 
 }  // namespace mmdkit

@@ -1,10 +1,11 @@
 #include <map>
 #include <set>
+#include <utility>
 
 #include "base/text.hpp"
 #include "data/cohort/naming.hpp"
-#include "io/text/fields.hpp"
 #include "io/text/formats.hpp"
+#include "io/text/lines/fields.hpp"
 
 namespace mmdkit {
 namespace {
@@ -37,17 +38,18 @@ class SampleFields {
   [[nodiscard]] Index samples() const { return samples_; }
 
   /// A field whose name a characteristic has too, as is common for "status", leaves it the name.
-  std::vector<TextColumn> take(Index samples) {
+  std::vector<CellColumn> take(Index samples) {
     std::set<std::string> keys;
     for (const auto& [source, position] : positions_) {
       if (source.is_characteristic) keys.insert(name_key(source.name));
     }
+    std::vector<CellColumn> columns(cells_.size());
     for (const auto& [source, position] : positions_) {
-      if (!source.is_characteristic && keys.contains(name_key(source.name)))
-        columns_[position].name.insert(0, sample_prefix.substr(1));
+      const bool yields = !source.is_characteristic && keys.contains(name_key(source.name));
+      cells_[position].resize(samples);
+      columns[position] = CellColumn((yields ? "Sample_" : "") + source.name, cells_[position]);
     }
-    for (TextColumn& column : columns_) column.values.resize(samples);
-    return std::move(columns_);
+    return columns;
   }
 
  private:
@@ -67,16 +69,16 @@ class SampleFields {
 
   void append(const Source& source, Index sample, std::string_view value) {
     if (value.empty()) return;
-    const auto [entry, is_new] = positions_.emplace(source, columns_.size());
-    if (is_new) columns_.push_back({source.name});
-    std::vector<std::string>& values = columns_[entry->second].values;
+    const auto [entry, is_new] = positions_.emplace(source, cells_.size());
+    if (is_new) cells_.emplace_back();
+    std::vector<std::string>& values = cells_[entry->second];
     if (std::ssize(values) <= sample) values.resize(sample + 1);
     if (!values[sample].empty()) values[sample] += "; ";
     values[sample] += value;
     samples_ = std::max(samples_, sample + 1);
   }
 
-  std::vector<TextColumn> columns_;
+  std::vector<std::vector<std::string>> cells_;
   std::map<Source, Index> positions_;
   Index samples_ = 0;
 };
@@ -113,7 +115,7 @@ SampleFields read_sample_fields(LineReader& reader, char separator) {
   return fields;
 }
 
-/// A tab, unless a spreadsheet has saved the file as CSV.
+/// The separator is a tab, unless a spreadsheet has saved the file as CSV.
 char geo_separator(LineReader& reader) {
   const std::string_view first = reader.peek(LineReader::ignore_quotes, 1).front().text;
   const std::size_t position = first.find_first_of("\t,;");
@@ -121,11 +123,12 @@ char geo_separator(LineReader& reader) {
 }
 
 void check_samples(const std::string& file, Index line, std::span<const std::string> samples,
-                   std::span<const TextColumn> metadata) {
-  auto listed = std::ranges::find(metadata, fmt::format("Sample_{}", accession), &TextColumn::name);
-  if (listed == metadata.end()) listed = std::ranges::find(metadata, accession, &TextColumn::name);
+                   std::span<const CellColumn> metadata) {
+  auto listed = std::ranges::find(metadata, fmt::format("Sample_{}", accession), &CellColumn::name);
+  if (listed == metadata.end()) listed = std::ranges::find(metadata, accession, &CellColumn::name);
   if (listed == metadata.end()) return;
-  const auto [named, expected] = std::ranges::mismatch(samples, listed->values);
+  const std::vector<std::string> accessions = listed->spellings();
+  const auto [named, expected] = std::ranges::mismatch(samples, accessions);
   if (named == samples.end() || lower_case(*named) == lower_case(*expected)) return;
   throw input_error(
       "{}:{}: the table has sample {} where !Sample_geo_accession has {}; download the file again", file,
@@ -140,7 +143,7 @@ bool starts_geo(std::string_view first_line) {
          first_line.starts_with(table_begin);
 }
 
-std::vector<TextColumn> read_geo_samples(LineReader& reader) {
+std::vector<CellColumn> read_geo_samples(LineReader& reader) {
   SampleFields fields = read_sample_fields(reader, geo_separator(reader));
   return fields.take(fields.samples());
 }
@@ -160,24 +163,14 @@ Dataset read_geo(const Context& context, LineReader& reader, const ReadOptions& 
     throw input_error("{}:{}: the table has {}, but the !Sample_ lines describe {}; download the file again",
                       file, header->number, count_of(samples, "sample"), with_commas(fields.samples()));
   }
-  std::vector<TextColumn> metadata = fields.take(samples);
+  std::vector<CellColumn> metadata = fields.take(samples);
   check_samples(file, header->number, std::span(names).subspan(1), metadata);
 
-  BodyPlan plan = feature_rows_plan(reader, separator, std::move(names), 1, options);
-  plan.end_marker = table_end;
-  Body body = read_body(context, reader, plan, take);
-  if (body.rows == 0) throw no_values_error(file);
-  if (!body.met_end_marker) {
-    throw input_error("{}:{}: the table stops without {}, so the file is truncated; download it again", file,
-                      body.last_line, table_end);
-  }
-  if (const std::optional<Line> more = reader.next(separator)) {
-    throw input_error("{}:{}: text follows the end of the table; keep one series matrix in a file", file,
-                      more->number);
-  }
-  Dataset dataset = feature_rows_dataset(plan, std::move(body), std::move(metadata), options);
+  auto [dataset, rows] = read_feature_rows(
+      context, reader, {separator, std::move(names), 1, std::move(metadata), table_end}, options, take);
+  if (rows == 0) throw no_values_error(file);
   dataset.format = "geo";
-  return dataset;
+  return std::move(dataset);
 }
 
 }  // namespace mmdkit

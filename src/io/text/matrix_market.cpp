@@ -53,7 +53,7 @@ struct MarketHead {
   bool from_cell_ranger = false;
   Index rows = 0;
   Index columns = 0;
-  /// As a coordinate file declares them.
+  /// The number of entries that a coordinate file declares.
   Index listed = 0;
 
   /// The row at which an array lists a column's first value.
@@ -61,7 +61,7 @@ struct MarketHead {
     return mirror == 0.0 ? 0 : column + (mirror < 0.0 ? 1 : 0);
   }
 
-  /// For a shape within the limits.
+  /// The number of entries in the file. The shape must be within the limits.
   [[nodiscard]] Index entries() const {
     if (!is_array) return listed;
     return mirror == 0.0 ? rows * columns : rows * (rows + (mirror < 0.0 ? -1 : 1)) / 2;
@@ -124,9 +124,7 @@ class MarketEntries {
                 Index memory_bytes)
       : reader_(reader), head_(head), format_(format), turned_(turned), row_(head.top_row(0)) {
     const Index most_bytes = head.entries() * (head.mirror == 0.0 ? 1 : 2) * 3 * Index{sizeof(double)};
-    scratch_ = std::make_shared<const Descriptor>(most_bytes <= cache_share(memory_bytes)
-                                                      ? Descriptor::scratch_in_memory()
-                                                      : Descriptor::scratch_on_disk());
+    scratch_ = scratch_for(most_bytes, memory_bytes);
   }
 
   ArrayPointer read() {

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "io/reader.hpp"
-#include "io/text/line_reader.hpp"
+#include "io/text/lines/line_reader.hpp"
 
 namespace mmdkit {
 

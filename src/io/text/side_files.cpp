@@ -5,9 +5,8 @@
 #include "base/text.hpp"
 #include "data/cohort/naming.hpp"
 #include "io/in_memory.hpp"
-#include "io/text/cell_table.hpp"
-#include "io/text/dialect.hpp"
 #include "io/text/formats.hpp"
+#include "io/text/table/dialect.hpp"
 
 namespace mmdkit {
 namespace {
@@ -82,7 +81,7 @@ Sheet read_cls(LineReader& reader) {
         counts[0], counts[1], count_of(std::ssize(labels), "label"), classes.size());
   }
   if (labels.empty()) throw input_error("{}: it holds no labels; check that the file is complete", file);
-  return {file, {{"class", class_of_each_sample(file, classes, std::move(labels))}}, true};
+  return {file, {CellColumn("class", class_of_each_sample(file, classes, std::move(labels)))}, true};
 }
 
 }  // namespace
@@ -92,24 +91,21 @@ bool is_cls_name(const std::string& file) {
   return name.ends_with(".cls") || name.ends_with(".cls.gz") || name.ends_with(".cls.txt");
 }
 
-Sheet read_sheet(const std::string& file, const ReadOptions& options, Log& log) {
+Sheet read_sheet(const Context& context, const std::string& file, const ReadOptions& options) {
   if (options.in_memory.contains(file)) return sheet_in_memory(file, options);
   LineReader reader(file, options.encoding);
   skip_to_content(reader, 0);
   if (is_cls_name(file)) return read_cls(reader);
-  Sheet sheet{file};
   if (starts_geo(reader.peek(LineReader::ignore_quotes, 1).front().text)) {
-    sheet.columns = read_geo_samples(reader);
+    Sheet sheet{file, read_geo_samples(reader)};
     if (sheet.columns.empty())
       throw input_error("{}: it has no !Sample_ lines; download the file again", file);
     return sheet;
   }
   // The cells stay text, so a comma among digits raises no question.
-  const ReadOptions as_text{.decimal_mark = DecimalMark::point, .header = Header::yes};
-  for (const CellColumn& column : read_cell_table(reader, as_text, log).columns) {
-    sheet.columns.push_back({column.name, column.strings()});
-  }
-  return sheet;
+  return {
+      file,
+      read_cell_table(context, reader, {.decimal_mark = DecimalMark::point, .header = Header::yes}).metadata};
 }
 
 std::vector<std::string> read_name_list(const std::string& file, const ReadOptions& options,

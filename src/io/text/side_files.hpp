@@ -1,7 +1,8 @@
 #pragma once
 
-#include "data/cohort/sheet.hpp"
+#include "data/cohort/assembly/sheet.hpp"
 #include "data/sources/read_options.hpp"
+#include "parallel/context.hpp"
 
 // The small files that go with a matrix, or data in their place. None of these functions is collective.
 
@@ -11,8 +12,8 @@ namespace mmdkit {
 bool is_cls_name(const std::string& file);
 
 /// A sample sheet: a delimited table with a header, the sample lines of a GEO series matrix, or a CLS file.
-/// Of the options, only the encoding applies to a file.
-Sheet read_sheet(const std::string& file, const ReadOptions& options, Log& log);
+/// The encoding is the only option that applies to a file.
+Sheet read_sheet(const Context& context, const std::string& file, const ReadOptions& options);
 
 /// The names in a list: one on each line, or the first column of a table, or all the cells of a single line.
 /// Names may hold separators, like "k__A|p__B", so a list that has one of `features` as a line is no table.

@@ -45,24 +45,20 @@ Dataset read_soft(const Context& context, LineReader& reader, const ReadOptions&
                   const BlockSink& take) {
   const std::vector<SoftSubset> subsets = read_soft_subsets(reader);
   skip_to_content(reader, 0);
-  Dataset dataset = read_delimited_until("!dataset_table_end", context, reader, options, take);
-  if (const std::optional<Line> more = reader.next(LineReader::ignore_quotes)) {
-    throw input_error("{}:{}: text follows the end of the table; keep one DataSet in a file", reader.name(),
-                      more->number);
-  }
+  Dataset dataset = read_delimited(context, reader, options, take, "!dataset_table_end");
   dataset.format = "soft";
   dataset.is_table = false;
   const NameIndex samples(dataset.samples);
   for (const SoftSubset& subset : subsets) {
-    auto column = std::ranges::find(dataset.metadata, subset.factor, &TextColumn::name);
-    if (column == dataset.metadata.end()) {
-      column =
-          dataset.metadata.insert(column, {subset.factor, std::vector<std::string>(dataset.samples.size())});
-    }
+    auto column = std::ranges::find(dataset.metadata, subset.factor, &CellColumn::name);
+    if (column == dataset.metadata.end()) column = dataset.metadata.emplace(column);
+    std::vector<std::string> levels = column->spellings();
+    levels.resize(dataset.samples.size());
     for (const std::string& name : subset.samples) {
       const Index sample = samples.find(name);
-      if (sample >= 0) column->values[sample] += (column->values[sample].empty() ? "" : "; ") + subset.level;
+      if (sample >= 0) levels[sample] += (levels[sample].empty() ? "" : "; ") + subset.level;
     }
+    *column = CellColumn(subset.factor, levels);
   }
   return dataset;
 }

@@ -5,8 +5,8 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "io/text/fields.hpp"
-#include "io/text/line_reader.hpp"
+#include "io/text/lines/fields.hpp"
+#include "io/text/lines/line_reader.hpp"
 
 namespace mmdkit {
 namespace {

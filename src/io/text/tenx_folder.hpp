@@ -12,7 +12,7 @@ namespace mmdkit {
 /// Whether a folder has a file that is named like such a matrix.
 bool is_tenx_folder(const std::string& folder);
 
-/// The path of its matrix. Throws unless it has just one, with both lists of names.
+/// The path of a folder's matrix. Throws unless it has just one, with both lists of names.
 std::string tenx_matrix_in(const std::string& folder);
 
 /// If both lists lie beside the matrix, they name its axes and tell its orientation, and `notes` says so.

@@ -8,8 +8,8 @@ namespace mmdkit {
 struct Components {
   /// Replaces rows by their scores: their centred values times each direction.
   SourceMap project;
-  /// The part of the variance that the components hold together.
-  double variance_share = 0.0;
+  /// The fraction of the variance that the components hold together.
+  double variance_fraction = 0.0;
 };
 
 /// Collective. The first `count` principal components of finite values with the given moments, of which some

@@ -97,8 +97,8 @@ void add_lower_products(int threads, const SparseRows& turned, Index block_rows,
 }
 
 /// Each column's place if the fullest come first, which leaves the sparser of any two to set the cost of
-/// their product. The mean's square over the mean square is at most a column's share of entries, and follows
-/// it.
+/// their product. The mean's square over the mean square is at most a column's fraction of entries, and
+/// follows it.
 std::vector<Index> places_by_density(const Moments& moments) {
   std::vector<Index> order = indices({0, std::ssize(moments.means)});
   std::ranges::stable_sort(order, std::greater(), [&](Index j) {

@@ -13,7 +13,7 @@ namespace mmdkit {
 using SymmetricProduct = std::function<Matrix(MatrixView columns)>;
 
 struct Eigenvectors {
-  /// Descending.
+  /// The eigenvalues are in descending order.
   std::vector<double> values;
   /// The first columns belong to the values. Further ones make the width a multiple of dense_step.
   Matrix vectors;
@@ -21,8 +21,9 @@ struct Eigenvectors {
   bool converged = true;
 };
 
-/// Collective. The `count` largest, by a block Lanczos method with thick restarts. A block
-/// is wider than `count`, so that no copy of a repeated eigenvalue is missed. Every rank does the same work.
+/// Collective. Finds the `count` largest eigenvalues and their vectors, by a block Lanczos method with thick
+/// restarts. A block is wider than `count`, so that no copy of a repeated eigenvalue is missed. Every rank
+/// does the same work.
 Eigenvectors leading_eigenvectors(const Context& context, Index size, Index count,
                                   const SymmetricProduct& times);
 

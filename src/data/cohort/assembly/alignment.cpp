@@ -1,0 +1,179 @@
+#include "data/cohort/assembly/alignment.hpp"
+
+#include <unordered_map>
+#include <unordered_set>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "data/cohort/naming.hpp"
+
+namespace mmdkit {
+namespace {
+
+constexpr Index absent = NameIndex::absent;
+constexpr Index repeated = NameIndex::repeated;
+
+/// The names that `other` lacks, in the form that survives R and spreadsheets.
+NameIndex index_of_leftovers(std::span<const std::string> names, const NameIndex& other) {
+  const NameIndex own(names);
+  NameIndex index;
+  for (Index j = 0; j < std::ssize(names); ++j) {
+    // R writes CD8+ and CD8- as CD8. and CD8..1, which no longer tells which is which.
+    const bool is_one_of_two = names[j].ends_with('.') && own.find(names[j] + ".1") != absent;
+    if (other.find(names[j]) == absent && !is_one_of_two) index.add(damaged_form(names[j]), j);
+  }
+  return index;
+}
+
+/// The column in `other` of each feature of `first`, or a negative number.
+std::vector<Index> partner_columns(Log& log, const Dataset& first, const Dataset& other) {
+  const NameIndex own(first.features);
+  const NameIndex theirs(other.features);
+  const NameIndex own_leftovers = index_of_leftovers(first.features, theirs);
+  const NameIndex their_leftovers = index_of_leftovers(other.features, own);
+  std::vector<Index> partners;
+  std::vector<std::string> respelled;
+  for (const std::string& name : first.features) {
+    Index partner = own.find(name) == repeated ? repeated : theirs.find(name);
+    if (partner == absent && own_leftovers.find(damaged_form(name)) >= 0) {
+      partner = their_leftovers.find(damaged_form(name));
+      if (partner >= 0 && !is_respelling(name, other.features[partner])) partner = absent;
+      if (partner >= 0) respelled.push_back(name);
+    }
+    partners.push_back(partner);
+  }
+  if (!respelled.empty()) {
+    log.warn(fmt::format("{}: aligned with features of {} that differ in letter case or punctuation: {}",
+                         first.name, other.name, quoted_list(respelled)));
+  }
+  return partners;
+}
+
+/// Records the features of one input that are not among `columns`, and says how many they are.
+std::string account_for_rest(Pool& pool, Index input, std::span<const Index> columns) {
+  const Dataset& dataset = pool.inputs[input];
+  const NameIndex index(dataset.features);
+  std::vector<bool> used(dataset.features.size());
+  for (const Index column : columns) used[column] = true;
+  std::vector<std::string> rest;
+  std::vector<std::string> unshared;
+  std::vector<std::string> ambiguous;
+  for (Index j = 0; j < std::ssize(used); ++j) {
+    if (used[j]) continue;
+    rest.push_back(dataset.features[j]);
+    (index.find(rest.back()) == repeated ? ambiguous : unshared).push_back(rest.back());
+  }
+  pool.note_dropped_features(input, "no single partner in every input", std::move(unshared));
+  pool.note_dropped_features(input, "duplicate name", std::move(ambiguous));
+  if (rest.empty()) return {};
+  return fmt::format("{} of {} in {} ({})", with_commas(std::ssize(rest)), with_commas(std::ssize(used)),
+                     dataset.name, quoted_list(rest, 5));
+}
+
+void align_by_name(Log& log, Pool& pool) {
+  const Dataset& first = pool.inputs.front();
+  std::vector<std::vector<Index>> columns{indices({0, std::ssize(first.features)})};
+  for (const Dataset& other : std::span(pool.inputs).subspan(1))
+    columns.push_back(partner_columns(log, first, other));
+  std::vector<Index> shared;
+  for (const Index j : columns.front()) {
+    if (std::ranges::all_of(columns, [&](const std::vector<Index>& list) { return list[j] >= 0; }))
+      shared.push_back(j);
+  }
+  if (shared.empty()) {
+    const Dataset& last = pool.inputs.back();
+    throw input_error(
+        "{}: they share no feature names: {} has {}, and {} has {}; give them the same names, check "
+        "--samples-in, or find the corresponding columns with `mmdkit match`",
+        pool.name(), first.name, quoted_list(first.features, 3), last.name, quoted_list(last.features, 3));
+  }
+  std::vector<std::string> left_out;
+  for (Index i = 0; i < std::ssize(columns); ++i) {
+    columns[i] = items_at(columns[i], shared);
+    left_out.push_back(account_for_rest(pool, i, columns[i]));
+  }
+  std::erase(left_out, "");
+  if (!left_out.empty()) {
+    log.warn(fmt::format("the inputs are aligned by name and overlap in {}; left out are {}",
+                         count_of(std::ssize(shared), "shared feature"), join(left_out, " and ")));
+  }
+  pool.set_features(std::move(columns));
+}
+
+void align_by_position(Log& log, Pool& pool) {
+  const Dataset& first = pool.inputs.front();
+  const Index width = first.values->columns();
+  for (const Dataset& other : pool.inputs) {
+    if (other.values->columns() != width) {
+      throw input_error(
+          "{} has {} but {} has {}; give inputs of one width, name the features in both so that they "
+          "can be aligned, or check --samples-in",
+          first.name, count_of(width, "feature"), other.name, with_commas(other.values->columns()));
+    }
+    if (other.features.empty() != first.features.empty()) {
+      log.warn(fmt::format("{} does not name its features, so they are aligned by position",
+                           (first.features.empty() ? first : other).name));
+    }
+  }
+  pool.set_features(std::vector(pool.inputs.size(), indices({0, width})));
+}
+
+}  // namespace
+
+void align_features(Log& log, Pool& pool) {
+  const auto is_named = [](const Dataset& input) { return !input.features.empty(); };
+  const Dataset* first_named = nullptr;
+  bool differ = false;
+  for (const Dataset& input : pool.inputs) {
+    if (!is_named(input)) continue;
+    if (first_named == nullptr) first_named = &input;
+    differ = differ || input.features != first_named->features;
+  }
+  if (!differ) return align_by_position(log, pool);
+  const auto unnamed = std::ranges::find_if_not(pool.inputs, is_named);
+  if (unnamed == pool.inputs.end()) return align_by_name(log, pool);
+  throw input_error(
+      "{}: it does not name its features, and the other inputs name theirs differently; add a header",
+      unnamed->name);
+}
+
+std::vector<bool> keep_listed_features(Log& log, Pool& pool, const std::string& file,
+                                       std::span<const std::string> names, std::string_view option) {
+  std::vector<std::string> features;
+  for (Index j = 0; j < pool.values->columns(); ++j) features.push_back(name_at(pool.features(), j));
+  const NameIndex present(features);
+  const NameIndex listed(names);
+  std::unordered_multimap<std::string, std::string> listed_otherwise;
+  for (const std::string& name : names) {
+    if (present.find(name) == absent) listed_otherwise.emplace(damaged_form(name), name);
+  }
+  std::vector<bool> kept;
+  std::unordered_set<std::string> found;
+  for (const std::string& feature : features) {
+    kept.push_back(listed.find(feature) != absent);
+    if (kept.back()) found.insert(feature);
+    for (auto [entry, end] = listed_otherwise.equal_range(damaged_form(feature)); entry != end; ++entry) {
+      if (!is_respelling(entry->second, feature)) continue;
+      kept.back() = true;
+      found.insert(entry->second);
+    }
+  }
+  std::vector<std::string> unknown;
+  for (const std::string& name : names) {
+    const bool is_header = &name == names.data() && heads_features(name);
+    if (!found.contains(name) && !is_header) unknown.push_back(name);
+  }
+  if (found.empty()) {
+    throw input_error(
+        "{}: none of its names, {}, is a feature of {}, whose features are {}; list names of that kind", file,
+        quoted_list(names, 3), pool.name(), quoted_list(features, 3));
+  }
+  if (!unknown.empty()) {
+    log.warn(fmt::format("{}: {} not among the features: {}", file, count_of(std::ssize(unknown), "name"),
+                         quoted_list(unknown)));
+  }
+  pool.keep_features(kept, fmt::format("not in --{}", option));
+  return kept;
+}
+
+}  // namespace mmdkit

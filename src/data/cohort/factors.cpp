@@ -1,0 +1,83 @@
+#include "data/cohort/factors.hpp"
+
+#include <cctype>
+#include <unordered_map>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "data/cohort/naming.hpp"
+#include "data/sources/cell_format.hpp"
+
+namespace mmdkit {
+
+bool is_level(const CellColumn& column, std::string_view cell, const ReadOptions& options) {
+  if (std::ranges::count(options.kept_levels, cell) > 0) return true;
+  // A category "nan" is what pandas leaves of a gap in a column that it has turned into text.
+  const bool is_declared = std::ranges::count(column.kept_levels, cell) > 0 ||
+                           (column.marks_missing && !cell.empty() && cell != "nan");
+  if (is_declared) return std::ranges::count(options.missing_words, lower_case(cell), lower_case) == 0;
+  return !CellFormat{.missing_words = options.missing_words}.is_missing(cell);
+}
+
+Factor pooled_factor(const Pool& pool, const std::string& name, std::span<const CellColumn* const> columns,
+                     const ReadOptions& options, std::span<const std::string> real_levels) {
+  Factor factor{.column = name, .is_declared = columns.front()->type == CellType::categories};
+  std::unordered_map<std::string, Index> codes;
+  const auto code_of = [&](const CellColumn& column, Index row) {
+    const auto [found, is_new] = codes.try_emplace(column.spelling(row), -1);
+    const std::string& cell = found->first;
+    if (is_new &&
+        ((!cell.empty() && is_level(column, cell, options)) || std::ranges::count(real_levels, cell) > 0)) {
+      found->second = std::ssize(factor.levels);
+      factor.levels.push_back(cell);
+    }
+    return found->second;
+  };
+  // Each entry of a column is spelled and looked up once, however many rows have it.
+  constexpr std::int32_t unseen = -2;
+  std::vector<std::vector<std::int32_t>> known;
+  for (const CellColumn* column : columns) known.emplace_back(column ? column->entries() + 1 : 0, unseen);
+  factor.codes = PackedIndices::of(pool.rows(), [&](Index row) {
+    const Pool::Origin from = pool.origin(row);
+    if (columns[from.input] == nullptr) return -1;
+    std::int32_t& code = known[from.input][columns[from.input]->entry_of(from.row) + 1];
+    if (code == unseen) code = static_cast<std::int32_t>(code_of(*columns[from.input], from.row));
+    return code;
+  });
+  return factor;
+}
+
+Factor read_factor(const Pool& pool, const CohortRequest& request, std::string_view option,
+                   const std::string& column, std::span<const std::string> real_levels) {
+  std::vector<const CellColumn*> sources;
+  for (const Dataset& input : pool.inputs) sources.push_back(find_column(input, column));
+  // Only a label may be absent from an input, since the rows to be predicted often have none.
+  const auto lacking = std::ranges::find(sources, nullptr);
+  if (lacking != sources.end() && (option != "label" || lacking == sources.begin())) {
+    const Dataset& input = pool.inputs[lacking - sources.begin()];
+    throw usage_error("{}: --{} names \"{}\", but there is no such column; {}", input.name, option, column,
+                      input.metadata.empty()
+                          ? "check the name, or add metadata with --sheet"
+                          : "its metadata are " + quoted_list(column_names(input.metadata), 40));
+  }
+  return pooled_factor(pool, column, sources, request.read, real_levels);
+}
+
+std::string missing_levels_advice(const Pool& pool, const Factor& factor) {
+  std::vector<const CellColumn*> sources;
+  for (const Dataset& input : pool.inputs) sources.push_back(find_column(input, factor.column));
+  std::vector<std::string> words;
+  for (Index row = 0; row < pool.rows(); ++row) {
+    const Pool::Origin from = pool.origin(row);
+    if (factor.codes[row] >= 0 || sources[from.input] == nullptr) continue;
+    const std::string cell = sources[from.input]->spelling(from.row);
+    const bool is_word = !cell.empty() && std::isalpha(static_cast<unsigned char>(cell.front())) != 0;
+    if (is_word && std::ranges::count(words, cell) == 0 && CellFormat().is_missing(cell))
+      words.push_back(cell);
+  }
+  if (words.empty()) return {};
+  return fmt::format("; a cell spelt {} counts as missing, so if that is a level, give --keep-level {}",
+                     quoted_list(words), join(words, " --keep-level "));
+}
+
+}  // namespace mmdkit

@@ -1,0 +1,79 @@
+#include "data/columns/cell_column.hpp"
+
+#include <bit>
+#include <unordered_map>
+
+#include "base/error.hpp"
+#include "base/matrix.hpp"
+#include "data/columns/dates.hpp"
+#include "data/sources/cell_format.hpp"
+
+namespace mmdkit {
+
+CellColumn::CellColumn(std::string header, std::span<const std::string> texts) : name(std::move(header)) {
+  for (const std::string& text : texts) push_back(text);
+}
+
+CellColumn CellColumn::from_parts(Index count, const std::function<CellColumn(Range)>& read) {
+  if (count <= few_rows) return read({0, count});
+  CellColumn coded;
+  const auto numbers = std::make_shared<std::vector<double>>();
+  std::unordered_map<std::string, Index> text_entries;
+  std::unordered_map<std::uint64_t, Index> number_entries;
+  for (Index first = 0; first < count; first += rows_per_read(count)) {
+    const CellColumn part = read({first, std::min(first + rows_per_read(count), count)});
+    if (first == 0) {
+      coded = part.take({});
+      if (part.is_numeric()) coded.numbers_ = numbers;
+    }
+    if (part.type != coded.type || 4 * coded.entries() > count) {
+      text_entries = {};
+      number_entries = {};
+      return read({0, count});
+    }
+    for (Index row = 0; row < part.size(); ++row) {
+      const Index next = coded.entries();
+      const Index entry =
+          part.is_numeric()
+              ? number_entries.try_emplace(std::bit_cast<std::uint64_t>(part.number(row)), next).first->second
+              : text_entries.try_emplace(std::string(part[row]), next).first->second;
+      if (entry == next)
+        part.is_numeric() ? numbers->push_back(part.number(row)) : coded.push_back(part[row]);
+      coded.codes_.push_back(entry);
+    }
+  }
+  return coded;
+}
+
+double CellColumn::number(Index row) const {
+  const Index entry = entry_of(row);
+  return entry < 0 ? not_a_number : (*numbers_)[entry];
+}
+
+std::string CellColumn::spelling(Index row) const {
+  if (!is_numeric()) return std::string((*this)[row]);
+  return type == CellType::dates ? date_cell(number(row)) : number_cell(number(row));
+}
+
+std::vector<std::string> CellColumn::spellings() const {
+  std::vector<std::string> cells(size());
+  for (Index row = 0; row < size(); ++row) cells[row] = spelling(row);
+  return cells;
+}
+
+CellColumn CellColumn::take(const PackedIndices& rows) const {
+  CellColumn part = *this;
+  part.codes_ = rows.mapped([&](Index row) { return row < 0 ? row : entry_of(row); });
+  if (!rows.empty()) return part;
+  // Without codes, the entries would count as rows.
+  part.text_.clear();
+  part.ends_.clear();
+  if (is_numeric()) part.numbers_ = std::make_shared<std::vector<double>>();
+  return part;
+}
+
+void CellColumn::refuse_size() const {
+  throw input_error("column {} holds more text than the limit of 4 GB; use fewer rows", quoted_cell(name));
+}
+
+}  // namespace mmdkit

@@ -13,7 +13,7 @@
 namespace mmdkit {
 namespace {
 
-/// The last is that of the timer.
+/// The signals that are watched. The last comes from the timer.
 constexpr std::array<int, 5> fatal_signals{SIGSEGV, SIGBUS, SIGFPE, SIGABRT, SIGVTALRM};
 
 struct Watch {

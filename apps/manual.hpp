@@ -2,7 +2,7 @@
 
 #include <string>
 
-// Made from the same definitions as --help, so they cannot fall behind it.
+// These texts are made from the same definitions as --help, so they cannot fall behind it.
 
 namespace mmdkit {
 

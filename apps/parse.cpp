@@ -62,7 +62,7 @@ bool value_is_any_of(const Option& option, std::initializer_list<std::string_vie
 
 bool takes_paths(const Option& option) { return value_is_any_of(option, {"FILE", "DIR"}); }
 
-/// Paths, columns or levels, as opposed to numbers and keywords.
+/// Whether an option takes paths, columns or levels, as opposed to numbers and keywords.
 bool takes_names(const Option& option) {
   return option.arity == Option::Arity::several || option.arity == Option::Arity::repeated ||
          takes_paths(option) || value_is_any_of(option, {"COL", "TEXT", "WHAT"});

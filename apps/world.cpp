@@ -38,7 +38,7 @@ bool may_have_peers() {
   };
   const bool pmix_is_slurms = variable("PMIX_NAMESPACE").starts_with("slurm.pmix.");
 #ifndef OPEN_MPI
-  // Cray's launchers. Open MPI would not join their ranks, but abort.
+  // These variables come from Cray's launchers. Open MPI would not join their ranks, but abort.
   if (started_by("PALS_RANKID", "PMI_SIZE") || started_by("ALPS_APP_PE", "PMI_SIZE")) return true;
 #endif
   return started_by("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE") || started_by("PMI_RANK", "PMI_SIZE") ||

@@ -110,7 +110,7 @@ Data data_of(py::handle object) {
   return data;
 }
 
-/// Its functions take the interpreter's lock when they need it.
+/// The host's functions take the interpreter's lock when they need it.
 Host host_of(py::handle listener) {
   const auto method = [listener](const char* name) {
     return [listener, name](const std::string& text) {

@@ -21,7 +21,7 @@ def number_column(name: str, values: Any) -> Column:
 
 
 def text_of(cell: Any) -> str:
-    """As a file would spell it. The empty text is a missing cell."""
+    """A value as a file would spell it. The empty text is a missing cell."""
     if isinstance(cell, str):
         return cell
     if isinstance(cell, bytes):

@@ -39,7 +39,7 @@ class KernelMeanMatching:
 
     def set_params(self, **parameters: Any) -> "KernelMeanMatching":
         if unknown := {name: "" for name in parameters if name not in DEFAULTS}:
-            kmm(**unknown)  # For the library's refusal, which names the nearest keyword.
+            kmm(**unknown)  # The library's refusal names the nearest keyword.
         self._parameters.update(parameters)
         return self
 

@@ -13,7 +13,7 @@ pairs_of <- function(named) data.frame(key = rep(names(named), lengths(named)), 
 
 is_text <- function(value) is.character(value) || is.factor(value)
 
-# For an option that names a file, and is given its content.
+# The data of an option that names a file, and is given its content.
 data_settings <- function(keyword, value) {
   if (is_plain_list(value) && (is.null(names(value)) || any(vapply(value, is.data.frame, NA)))) {
     return(joined(lapply(value, settings_of, keyword = keyword, takes_data = TRUE, title = "")))

@@ -1,6 +1,6 @@
 # A caller's object as the library's data: a matrix or none, typed columns, and names.
 
-# As a file would spell them. The empty text is a missing cell.
+# Values as a file would spell them. The empty text is a missing cell.
 texts_of <- function(values) {
   if (is.list(values)) values <- unlist(lapply(values, texts_of))
   texts <- as.character(values)

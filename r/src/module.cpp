@@ -107,7 +107,7 @@ sexp table_to_r(const Table& table) {
   return data_frame(columns, table.rows());
 }
 
-/// The bytes as they are, for the library to read.
+/// The strings with their bytes as they are. The library refuses data that are not UTF-8.
 std::vector<std::string> texts_of(SEXP vector) {
   std::vector<std::string> texts;
   for (R_xlen_t i = 0; i < Rf_xlength(vector); ++i) texts.emplace_back(CHAR(STRING_ELT(vector, i)));

@@ -5,12 +5,30 @@
 #include <unicode/uchar.h>
 #include <unicode/ucnv.h>
 #include <unicode/unistr.h>
+#include <unicode/utf8.h>
 #include <array>
 #include <cstring>
 
 #include "base/error.hpp"
 
 namespace mmdkit {
+namespace {
+
+/// Most of a large table is digits, which this passes over a block at a time.
+bool is_utf8(std::string_view bytes) {
+  constexpr std::size_t block = 32;
+  for (std::size_t at = 0; at < bytes.size();) {
+    const std::size_t end = std::min(at + block, bytes.size());
+    if (end == at + block && is_ascii({&bytes[at], block})) at = end;
+    for (UChar32 code = 0; at < end;) {
+      U8_NEXT(bytes, at, bytes.size(), code);
+      if (code < 0) return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
 
 bool is_ascii(std::string_view bytes) {
   std::uint64_t seen = 0;
@@ -44,8 +62,8 @@ Decoder::~Decoder() = default;
 std::string_view Decoder::decode(std::string_view bytes, bool last) {
   UConverter* const source = converters_->source.getAlias();
   UErrorCode status = U_ZERO_ERROR;
-  // Most of a large table is digits, and this test is many times faster than converting them.
-  if (ucnv_getType(source) == UCNV_UTF8 && ucnv_toUCountPending(source, &status) == 0 && is_ascii(bytes))
+  // Whole characters of UTF-8 need no conversion, and checking them is many times faster.
+  if (ucnv_getType(source) == UCNV_UTF8 && ucnv_toUCountPending(source, &status) == 0 && is_utf8(bytes))
     return bytes;
 
   constexpr std::size_t most_growth = 8;
@@ -74,7 +92,7 @@ std::string_view Decoder::decode(std::string_view bytes, bool last) {
 
 std::string utf8_words(std::string_view message) {
   std::string text;
-  return is_ascii(message) ? std::string(message) : icu::UnicodeString::fromUTF8(message).toUTF8String(text);
+  return is_utf8(message) ? std::string(message) : icu::UnicodeString::fromUTF8(message).toUTF8String(text);
 }
 
 std::string terminal_text(std::string_view message) {

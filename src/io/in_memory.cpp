@@ -207,7 +207,7 @@ void check_columns(const std::string& name, const Data& data, Index rows) {
 }
 
 Annotation column_annotation(const std::string& name, const DataColumn& column) {
-  return {name, [&column](Part /*whole*/) { return cells_of(column); }};
+  return {name, [&column](SomeRows /*whole*/) { return cells_of(column); }};
 }
 
 /// Gives each column its role. A table's numbers are features unless the options name them.

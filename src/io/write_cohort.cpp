@@ -22,12 +22,11 @@ void write_in_blocks(const Context& context, CohortWriter& writer, const Written
   writer.set_shape(shape.samples, shape.features);
   Progress progress(*context.log, "samples", shape.samples);
   Matrix block;
-  for (Index first = 0; first < shape.samples; first += block.rows()) {
-    const Index count = std::clamp<Index>(block_values / shape.features, 1, shape.samples - first);
-    if (block.rows() != count) block = Matrix(count, shape.features);
-    fill({first, first + count}, block);
-    writer.write_rows(first, block);
-    progress.update(first + count);
+  for (const Range rows : runs_of({0, shape.samples}, std::max<Index>(1, block_values / shape.features))) {
+    if (block.rows() != rows.size()) block = Matrix(rows.size(), shape.features);
+    fill(rows, block);
+    writer.write_rows(rows.begin, block);
+    progress.update(rows.end);
   }
 }
 

@@ -60,7 +60,10 @@ def test_a_file_that_ends_within_a_character_is_refused(mmdkit):
 def test_no_encoding_is_advised_where_it_would_not_apply(mmdkit):
     write(mmdkit, "marked.csv", b"\xef\xbb\xbf" + TABLE.encode("cp1252"))
     write(mmdkit, "run.ini", "permutations = 9\nby = région\n".encode("cp1252"))
-    for arguments, place in (["marked.csv", "--by", "class"], "marked.csv:3:"), (["--config", "run.ini"], "run.ini:2:"):
+    for arguments, place in (
+        (["marked.csv", "--by", "class"], "marked.csv:3:"),
+        (["--config", "run.ini"], "run.ini:2:"),
+    ):
         message = mmdkit.error(3, "test", *arguments, *WINDOWS)
         assert place in message and "again as UTF-8" in message and "--encoding" not in message
 

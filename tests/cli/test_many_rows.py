@@ -1,4 +1,4 @@
-"""Inputs so long that their metadata are held as codes, and their ids and sums are distributed over the ranks."""
+"""Inputs so long that their metadata are coded, and their ids and sums are distributed over the ranks."""
 
 import h5py
 import numpy as np

@@ -72,8 +72,13 @@ CellColumn CellColumn::take(const PackedIndices& rows) const {
   return part;
 }
 
-void CellColumn::refuse_size() const {
-  throw input_error("column {} holds more text than the limit of 4 GB; use fewer rows", quoted_cell(name));
+/// Growing fourfold spares most of the copying, and room that is never touched takes no memory.
+void CellColumn::grow(std::size_t more_bytes) {
+  const std::size_t needed = text_.size() + more_bytes;
+  if (needed > UINT32_MAX)
+    throw input_error("column {} holds more text than the limit of 4 GB; use fewer rows", quoted_cell(name));
+  if (needed > text_.capacity()) text_.reserve(std::min<std::size_t>(4 * needed, UINT32_MAX));
+  if (ends_.size() == ends_.capacity()) ends_.reserve(4 * ends_.size() + 1);
 }
 
 }  // namespace mmdkit

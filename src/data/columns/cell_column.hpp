@@ -58,8 +58,8 @@ class CellColumn {
   [[nodiscard]] CellColumn take(const PackedIndices& rows) const;
   /// Adds a row to a column of text that is not coded. Throws once the column holds 4 GB.
   void push_back(std::string_view cell) {
+    if (text_.size() + cell.size() > text_.capacity() || ends_.size() == ends_.capacity()) grow(cell.size());
     text_.insert(text_.end(), cell.begin(), cell.end());
-    if (text_.size() > UINT32_MAX) refuse_size();
     ends_.push_back(static_cast<std::uint32_t>(text_.size()));
   }
 
@@ -71,7 +71,7 @@ class CellColumn {
     if (entry < 0) return {};
     return {text_.data() + (entry == 0 ? 0 : ends_[entry - 1]), text_.data() + ends_[entry]};
   }
-  [[noreturn]] void refuse_size() const;
+  void grow(std::size_t more_bytes);
 
   std::vector<char> text_;
   std::vector<std::uint32_t> ends_;
@@ -80,7 +80,7 @@ class CellColumn {
 };
 
 /// Some rows of a column, or nothing for all of them.
-using Part = std::optional<Range>;
+using SomeRows = std::optional<Range>;
 
 /// Up to so many rows, a column is read whole.
 inline constexpr Index few_rows = Index{1} << 16;

@@ -73,6 +73,17 @@ SourcePointer make_source(const SourceShape& shape, DenseReader read) {
   return std::make_shared<RowSource>(shape, std::move(read));
 }
 
+std::vector<Range> runs_of(Range range, Index step) {
+  std::vector<Range> runs;
+  for (Index at = range.begin; at < range.end; at += step)
+    runs.push_back({at, std::min(at + step, range.end)});
+  return runs;
+}
+
+Range own_part(const Communicator& comm, const RowSource& source, Index count) {
+  return source.root_only() ? Range{0, comm.is_root() ? count : 0} : comm.share(count);
+}
+
 SourcePointer view_source(MatrixView values) {
   return make_source({values.rows, values.columns}, std::bind_front(copy_listed_rows, values));
 }

@@ -58,6 +58,11 @@ using SourcePointer = std::shared_ptr<const RowSource>;
 /// The source that `read` reads. It is not called for no rows or no columns.
 SourcePointer make_source(const SourceShape& shape, DenseReader read);
 
+/// Consecutive runs of at most `step` that cover a range.
+std::vector<Range> runs_of(Range range, Index step);
+/// This rank's part of `count` pieces of work on a source: all of them on the root, if no other can read.
+Range own_part(const Communicator& comm, const RowSource& source, Index count);
+
 /// Values that the caller keeps alive, on every rank.
 SourcePointer view_source(MatrixView values);
 /// Values that every rank has a copy of.

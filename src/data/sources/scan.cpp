@@ -22,10 +22,7 @@ Index block_rows(const RowSource& source) {
 
 std::vector<Range> cut(std::span<const Range> ranges, Index step) {
   std::vector<Range> pieces;
-  for (const Range range : ranges) {
-    for (Index at = range.begin; at < range.end; at += step)
-      pieces.push_back({at, std::min(at + step, range.end)});
-  }
+  for (const Range range : ranges) std::ranges::copy(runs_of(range, step), std::back_inserter(pieces));
   return pieces;
 }
 
@@ -33,8 +30,7 @@ std::vector<Range> cut(std::span<const Range> ranges, Index step) {
 std::vector<Range> own_stripes(const Communicator& comm, const RowSource& source,
                                std::span<const Range> parts) {
   const std::vector<Range> stripes = cut(parts, std::max(fewest_stripe_rows, block_rows(source)));
-  const Range own = source.root_only() ? Range{0, comm.is_root() ? std::ssize(stripes) : 0}
-                                       : comm.share(std::ssize(stripes));
+  const Range own = own_part(comm, source, std::ssize(stripes));
   return {stripes.begin() + own.begin, stripes.begin() + own.end};
 }
 
@@ -171,10 +167,9 @@ void visit_blocks(const Context& context, const RowSource& source, const BlockVi
 Matrix copy_rows(const Context& context, const RowSource& source, RowList rows) {
   Matrix values;
   context.comm.all_or_none([&] { values = Matrix(std::ssize(rows), source.columns()); });
-  const std::array all{Range{0, values.rows()}};
   LocalWork progress(context, "rows read", values.rows());
-  for (const Range piece :
-       cut(all, std::max<Index>(context.comm.max(context.threads), 8 * block_rows(source)))) {
+  for (const Range piece : runs_of(
+           {0, values.rows()}, std::max<Index>(context.comm.max(context.threads), 8 * block_rows(source)))) {
     context.comm.all_or_none([&] { progress.update(piece.begin); });
     fetch_rows(context.comm, source, rows.subspan(piece.begin, piece.size()), {0, source.columns()},
                values.view().row_block(piece));
@@ -190,8 +185,8 @@ PartedMoments measure_moments(const Context& context, const RowSource& source, s
   const Index column_bytes =
       std::ssize(parts) * 2 * Index{sizeof(ExactSum)} * (context.comm.size() > 1 ? 3 : 1);
   const Index room_bytes = std::max(least_sum_bytes, (context.memory_bytes - source.held_bytes()) / 2);
-  const std::array all{Range{0, source.columns()}};
-  for (const Range columns : cut(all, divide_up(room_bytes, std::max<Index>(1, column_bytes))))
+  for (const Range columns :
+       runs_of({0, source.columns()}, divide_up(room_bytes, std::max<Index>(1, column_bytes))))
     measure_columns(context, source, parts, columns, columns.begin == 0 ? also : BlockVisitor(), moments);
   moments.finite =
       std::ranges::all_of(moments.pooled.variances, [](double value) { return std::isfinite(value); });

@@ -70,10 +70,10 @@ SourcePointer sparse_copy(const Context& context, const RowSource& source, Index
   std::vector<SourcePointer> pieces;
   SparseRows piece;
   LocalWork progress(context, "rows read", source.rows());
-  for (Index first = 0; first < source.rows(); first += step) {
-    progress.update(first);
+  for (const Range run : runs_of({0, source.rows()}, step)) {
+    progress.update(run.begin);
     piece.clear();
-    append_rows(source, indices({first, std::min(first + step, source.rows())}), piece);
+    append_rows(source, indices(run), piece);
     room_bytes -= piece.bytes();
     if (room_bytes < 0) return nullptr;
     pieces.push_back(sparse_matrix_source(piece, source.columns()));

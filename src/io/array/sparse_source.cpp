@@ -31,17 +31,16 @@ void for_each_entry(const SparseLines& matrix, Range lines, const Visit& visit) 
   Matrix positions(std::min(entries.size(), entries_in_one_read), 1);
   Matrix values(positions.rows(), 1);
   Index line = lines.begin;
-  for (Index first = entries.begin; first < entries.end; first += entries_in_one_read) {
-    const Range part = intersect({first, first + entries_in_one_read}, entries);
+  for (const Range part : runs_of(entries, entries_in_one_read)) {
     matrix.positions->read(part, {0, 1}, positions.view().row_block({0, part.size()}));
     matrix.values->read(part, {0, 1}, values.view().row_block({0, part.size()}));
     for (Index i = 0; i < part.size(); ++i) {
-      while (matrix.starts[line + 1] <= first + i) ++line;
+      while (matrix.starts[line + 1] <= part.begin + i) ++line;
       const double position = positions(i, 0);
       if (!(position >= 0.0 && position < static_cast<double>(matrix.line_length))) {
         throw input_error(
             "{} is a damaged sparse matrix: entry {} has the index {}, outside 0 to {}; export it again",
-            matrix.name, first + i, position, matrix.line_length - 1);
+            matrix.name, part.begin + i, position, matrix.line_length - 1);
       }
       visit(line, static_cast<Index>(position), values(i, 0));
     }
@@ -68,17 +67,16 @@ SparseLines sort_into_lines(const SortedShape& shape, const EachEntry& each_entr
 
   Buffer<double> positions(std::min(total, pass_bytes / entry_bytes));
   Buffer<double> values(positions.size());
-  for (Index first = 0; first < total; first += positions.size()) {
-    const Range part = intersect({first, first + positions.size()}, {0, total});
+  for (const Range part : runs_of({0, total}, positions.size())) {
     std::vector<Index> next = starts;
     each_entry([&](Index line, Index position, double value) {
       const Index slot = next[line]++;
       if (!part.contains(slot)) return;
-      positions[slot - first] = static_cast<double>(position);
-      values[slot - first] = value;
+      positions[slot - part.begin] = static_cast<double>(position);
+      values[slot - part.begin] = value;
     });
-    file->write_at(first * word_bytes, std::as_bytes(positions.span().first(part.size())));
-    file->write_at((total + first) * word_bytes, std::as_bytes(values.span().first(part.size())));
+    file->write_at(part.begin * word_bytes, std::as_bytes(positions.span().first(part.size())));
+    file->write_at((total + part.begin) * word_bytes, std::as_bytes(values.span().first(part.size())));
   }
   return {shape.name, shape.line_length, std::move(starts), raw_array(file, 0, total, 1),
           raw_array(file, total * word_bytes, total, 1)};
@@ -148,8 +146,7 @@ SourcePointer coordinate_source(const std::string& name, Index samples, Index fe
   const Index total = entries.layout().rows;
   Matrix piece(std::min(total, entries_in_one_read), 3);
   const auto each_entry = [&](const auto& visit) {
-    for (Index first = 0; first < total; first += entries_in_one_read) {
-      const Range part = intersect({first, first + entries_in_one_read}, {0, total});
+    for (const Range part : runs_of({0, total}, entries_in_one_read)) {
       entries.read(part, {0, 3}, piece.view().row_block({0, part.size()}));
       for (Index i = 0; i < part.size(); ++i)
         visit(static_cast<Index>(piece(i, 0)), static_cast<Index>(piece(i, 1)), piece(i, 2));

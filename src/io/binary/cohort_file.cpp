@@ -31,7 +31,7 @@ void require_known_version(const Node& root) {
 void restrict_items(Annotation& annotation, Index total, Range rows) {
   if (annotation.size != total) return;
   annotation.size = rows.size();
-  annotation.read = [=, read = annotation.read](Part part) {
+  annotation.read = [=, read = annotation.read](SomeRows part) {
     return read(part ? Range{rows.begin + part->begin, rows.begin + part->end} : rows);
   };
 }
@@ -68,7 +68,7 @@ std::optional<Description> describe_cohort_file(const Node& node, const ReadOpti
   for (Annotation& annotation : description.rows.annotations) {
     const Node column = root.at("meta/" + annotation.name);
     if (const auto kept = root.find(kept_group + annotation.name)) {
-      annotation.read = [levels = kept->texts(), read = annotation.read](Part part) {
+      annotation.read = [levels = kept->texts(), read = annotation.read](SomeRows part) {
         CellColumn cells = read(part);
         cells.kept_levels = levels;
         return cells;

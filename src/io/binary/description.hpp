@@ -21,7 +21,7 @@ struct ShownMatrix {
 /// those turn out to be the samples.
 struct Annotation {
   std::string name;
-  std::function<CellColumn(Part)> read;
+  std::function<CellColumn(SomeRows)> read;
   /// The number of cells if `read` can give a part of them, and otherwise 0.
   Index size = 0;
   /// A data frame's column of numbers can also be read as a feature.

@@ -16,7 +16,7 @@ namespace {
 std::vector<Annotation> mended_vectors(const hdf5::Node& group, CellColumn (*mend)(CellColumn)) {
   std::vector<Annotation> annotations = vectors_in(group);
   for (Annotation& annotation : annotations)
-    annotation.read = [mend, read = annotation.read](Part part) { return mend(read(part)); };
+    annotation.read = [mend, read = annotation.read](SomeRows part) { return mend(read(part)); };
   return annotations;
 }
 

@@ -38,7 +38,7 @@ CellColumn array_cells(const Node& array) {
 
 /// Turns an annotation that reads the codes of `column` into one that reads its categories.
 Annotation with_levels(Annotation codes, const Node& column, const Node& levels) {
-  codes.read = [=, read = codes.read](Part part) {
+  codes.read = [=, read = codes.read](SomeRows part) {
     return categorical(column, read(part), array_cells(levels), part ? part->begin : 0);
   };
   return codes;
@@ -55,7 +55,7 @@ std::optional<Node> old_categories(const Node& column) {
 Annotation frame_column(const std::string& name, const Node& column) {
   if (const auto codes = column.find("codes"))
     return with_levels(annotation_of(name, *codes), column, column.at("categories"));
-  if (column.is_group()) return {name, [column](Part /*whole*/) { return array_cells(column); }};
+  if (column.is_group()) return {name, [column](SomeRows /*whole*/) { return array_cells(column); }};
   Annotation plain = annotation_of(name, column);
   if (const auto levels = old_categories(column)) return with_levels(plain, column, *levels);
   if (column.is_numeric() && !column.has_attribute("categories"))

@@ -25,10 +25,10 @@ ArrayPointer join_columns(const Node& frame, const std::vector<Annotation>& colu
       throw input_error("{}: column \"{}\" is not as long as the others; export it again", frame.name(),
                         columns[j].name);
     }
-    for (Index first = 0; first < rows; first += piece.rows()) {
-      const Index count = std::min(piece.rows(), rows - first);
-      column->read({first, first + count}, {0, 1}, piece.view().row_block({0, count}));
-      scratch->write_at((j * rows + first) * double_bytes, std::as_bytes(piece.values().first(count)));
+    for (const Range run : runs_of({0, rows}, piece.rows())) {
+      column->read(run, {0, 1}, piece.view().row_block({0, run.size()}));
+      scratch->write_at((j * rows + run.begin) * double_bytes,
+                        std::as_bytes(piece.values().first(run.size())));
     }
   }
   return raw_array(scratch, 0, std::ssize(columns), rows);
@@ -116,7 +116,7 @@ Description describe_frame(const Node& frame, std::span<const Annotation> column
 
 Annotation annotation_of(const std::string& name, const Node& dataset, const std::string& field) {
   const std::vector<Index> shape = dataset.shape();
-  return {name, [=](Part part) { return dataset.cells(part, field); }, shape.size() == 1 ? shape[0] : 0};
+  return {name, [=](SomeRows part) { return dataset.cells(part, field); }, shape.size() == 1 ? shape[0] : 0};
 }
 
 std::vector<Annotation> vectors_in(const std::optional<Node>& group) {

@@ -14,7 +14,7 @@ std::optional<Annotation> as_annotation(const Node& node, bool asked) {
   const std::string matlab_class = node.attribute("MATLAB_class");
   const Content content = node.content();
   if (matlab_class == "cell" && asked)
-    return Annotation{node.leaf(), [node](Part /*whole*/) { return node.matlab_cells(); }};
+    return Annotation{node.leaf(), [node](SomeRows /*whole*/) { return node.matlab_cells(); }};
   if (!matlab_class.empty() && !holds_matlab_numbers(node)) return {};
   const bool suits = content == Content::text || content == Content::integers ||
                      (content == Content::reals && (asked || node.parent().leaf() == "meta"));

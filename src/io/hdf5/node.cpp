@@ -151,7 +151,7 @@ std::vector<Field> Node::fields() const {
   return members;
 }
 
-Index Node::count_to_load(Index item_bytes, Part part) const {
+Index Node::count_to_load(Index item_bytes, SomeRows part) const {
   const Index count = part ? part->size() : item_count(shape());
   // A short list is read in any case, so that a refusal comes from the plan of the whole run.
   if (count > std::max(memory_bytes(), overhead_bytes / 4) / item_bytes) {

@@ -74,7 +74,7 @@ class Node {
 
   /// The items of a data set, or of one of its fields. Only one with a single dimension can be read in part.
   /// Numbers stay numbers unless a double would round them, and booleans read True and False.
-  [[nodiscard]] CellColumn cells(Part part = {}, const std::string& field = "") const;
+  [[nodiscard]] CellColumn cells(SomeRows part = {}, const std::string& field = "") const;
   /// The items of a MATLAB cell array of character vectors.
   [[nodiscard]] CellColumn matlab_cells() const;
   [[nodiscard]] std::vector<std::string> texts() const { return cells().spellings(); }
@@ -93,7 +93,7 @@ class Node {
   /// Opens a data set whose values are about to be read, and checks that they can be.
   [[nodiscard]] Handle open_values() const;
   /// The number of items, after a check that they fit in memory.
-  [[nodiscard]] Index count_to_load(Index item_bytes, Part part = {}) const;
+  [[nodiscard]] Index count_to_load(Index item_bytes, SomeRows part = {}) const;
 
   std::shared_ptr<const OpenFile> file_;
   std::string path_;

@@ -134,7 +134,7 @@ CellColumn item_cells(const OpenFile& file, const Items& items, const std::strin
   return H5Tget_class(items.type) == H5T_ENUM ? spelled_integers(items) : number_cells(items);
 }
 
-void read_items(hid_t dataset, Part part, hid_t type, void* out, const std::string& place) {
+void read_items(hid_t dataset, SomeRows part, hid_t type, void* out, const std::string& place) {
   const Handle stored(checked(H5Dget_space(dataset), place));
   Handle memory(H5Scopy(stored));
   if (part) {
@@ -170,7 +170,7 @@ std::vector<std::string> Node::attributes(const std::string& key) const {
   return item_cells(*file_, {attribute.type, attribute.count, read}, attribute.place).spellings();
 }
 
-CellColumn Node::cells(Part part, const std::string& field) const {
+CellColumn Node::cells(SomeRows part, const std::string& field) const {
   const std::string place = name();
   const Handle dataset = open_values();
   const Handle type = stored_type(dataset, field, place);

@@ -22,23 +22,14 @@ constexpr std::string_view edges_ending = "_A.txt";
 
 /// The path of the set's files, up to their endings.
 std::string find_stem(const std::string& folder) {
-  std::vector<std::string> stems;
-  std::error_code error;
-  for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
-    const std::string path = entry.path().string();
-    // macOS leaves a hidden twin beside each file.
-    if (path.ends_with(edges_ending) && !entry.path().filename().string().starts_with('.'))
-      stems.push_back(path.substr(0, path.size() - edges_ending.size()));
-  }
-  if (error)
-    throw input_error("{}: cannot list the folder: {}; check its permissions", folder, error.message());
+  const std::set<std::string> stems = stems_in(folder, edges_ending);
   if (stems.size() != 1) {
     throw input_error(
         "{}: the folder has {} named NAME_A.txt; name a table, or a folder with one set of graphs in "
         "the TU format",
         folder, count_of(std::ssize(stems), "file"));
   }
-  return stems.front();
+  return *stems.begin();
 }
 
 /// The lines of one of the files.

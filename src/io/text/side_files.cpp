@@ -115,12 +115,8 @@ std::vector<std::string> read_name_list(const std::string& file, const ReadOptio
   skip_to_content(reader, 0);
   const char detected = detect_separator(reader, Separator::automatic);
   std::vector<std::string> lines;
-  for (auto batch = reader.peek(LineReader::ignore_quotes, 4096); !batch.empty();
-       batch = reader.peek(LineReader::ignore_quotes, 4096)) {
-    for (const Line& line : batch) {
-      if (!is_blank(line.text, detected) && !line.text.starts_with('#')) lines.emplace_back(line.text);
-    }
-    reader.skip(std::ssize(batch));
+  while (const std::optional<Line> line = reader.next(LineReader::ignore_quotes)) {
+    if (!is_blank(line->text, detected) && !line->text.starts_with('#')) lines.emplace_back(line->text);
   }
   const NameIndex known(features);
   const auto is_whole_name = [&](const std::string& line) {

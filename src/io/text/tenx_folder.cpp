@@ -20,13 +20,8 @@ std::optional<std::string> tenx_prefix(std::string_view path) {
 }
 
 std::set<std::string> tenx_prefixes_in(const std::string& folder) {
-  std::set<std::string> prefixes;
-  std::error_code unreadable;
-  for (const auto& entry : std::filesystem::directory_iterator(folder, unreadable)) {
-    // macOS leaves a hidden twin beside each file.
-    if (entry.path().filename().string().starts_with('.')) continue;
-    if (const auto prefix = tenx_prefix(entry.path().string())) prefixes.insert(*prefix);
-  }
+  std::set<std::string> prefixes = stems_in(folder, "matrix.mtx");
+  prefixes.merge(stems_in(folder, "matrix.mtx.gz"));
   return prefixes;
 }
 
@@ -71,6 +66,20 @@ std::size_t distinct_count(const std::vector<std::string>& names) {
 }
 
 }  // namespace
+
+std::set<std::string> stems_in(const std::string& folder, std::string_view ending) {
+  std::set<std::string> stems;
+  std::error_code error;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
+    const std::string path = entry.path().string();
+    // macOS leaves a hidden twin beside each file.
+    if (path.ends_with(ending) && !entry.path().filename().string().starts_with('.'))
+      stems.insert(path.substr(0, path.size() - ending.size()));
+  }
+  if (error)
+    throw input_error("{}: cannot list the folder: {}; check its permissions", folder, error.message());
+  return stems;
+}
 
 bool is_tenx_folder(const std::string& folder) { return !tenx_prefixes_in(folder).empty(); }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -8,6 +9,9 @@
 // Cell Ranger's folder: matrix.mtx, barcodes.tsv, and features.tsv or, before version 3, genes.tsv. Each may
 // be gzipped, and all may have one prefix, as they do in GEO.
 namespace mmdkit {
+
+/// The paths of a folder's files that have this ending, without it. Hidden files do not count.
+std::set<std::string> stems_in(const std::string& folder, std::string_view ending);
 
 /// Whether a folder has a file that is named like such a matrix.
 bool is_tenx_folder(const std::string& folder);

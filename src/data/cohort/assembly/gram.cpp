@@ -136,16 +136,13 @@ void take_gram_columns(Pool& pool, const CohortRequest& request) {
 void check_gram_values(const Context& context, const Pool& pool, const CohortRequest& request) {
   const MatrixWords words(request);
   const Communicator& comm = context.comm;
-  const Index blocks = divide_up(pool.rows(), block_side);
-  const auto run = [&](Index block) {
-    return intersect({block * block_side, (block + 1) * block_side}, {0, pool.rows()});
-  };
-  const Range own = pool.values->root_only() ? Range{0, comm.is_root() ? blocks : 0} : comm.share(blocks);
+  const std::vector<Range> runs = runs_of({0, pool.rows()}, block_side);
+  const Range own = own_part(comm, *pool.values, std::ssize(runs));
 
   std::vector<double> diagonal;
   comm.all_or_none([&] {
     for (Index a = own.begin; a < own.end; ++a) {
-      const Matrix block = read_block(pool, run(a), run(a));
+      const Matrix block = read_block(pool, runs[a], runs[a]);
       for (Index i = 0; i < block.rows(); ++i) diagonal.push_back(block(i, i));
     }
   });
@@ -153,8 +150,8 @@ void check_gram_values(const Context& context, const Pool& pool, const CohortReq
   bool negative = false;
   comm.all_or_none([&] {
     for (Index a = own.begin; a < own.end; ++a) {
-      for (Index b = a; b < blocks; ++b)
-        negative = check_block(pool, run(a), run(b), diagonal, words) || negative;
+      for (Index b = a; b < std::ssize(runs); ++b)
+        negative = check_block(pool, runs[a], runs[b], diagonal, words) || negative;
     }
   });
   if (words.holds_distances || !comm.any(negative)) return;

@@ -58,8 +58,7 @@ std::vector<double> RowSum::over(const Context& context, const RowSource& source
                   source.rows() * later_bytes_per_row);
   const Index block_rows = std::min((context.memory_bytes - sum_bytes) / row_bytes, most_block_rows);
 
-  const Index stripes = divide_up(source.rows(), stripe_rows);
-  const Range own = source.root_only() ? Range{0, comm.is_root() ? stripes : 0} : comm.share(stripes);
+  const Range own = own_part(comm, source, divide_up(source.rows(), stripe_rows));
   ExactSums totals;
   comm.all_or_none([&] {
     totals = ExactSums(start_of(rows));
@@ -67,13 +66,12 @@ std::vector<double> RowSum::over(const Context& context, const RowSource& source
     SparseRows block;
     const Range own_rows = intersect({own.begin * stripe_rows, own.end * stripe_rows}, {0, source.rows()});
     LocalWork progress(context, "rows summed for --pca", own_rows.size());
-    for (Index stripe = own.begin; stripe < own.end; ++stripe) {
+    for (const Range stripe : runs_of(own_rows, stripe_rows)) {
       std::ranges::fill(sum.values(), 0.0);
-      const Index end = std::min((stripe + 1) * stripe_rows, source.rows());
-      for (Index first = stripe * stripe_rows; first < end; first += block_rows) {
-        progress.update(first - own_rows.begin);
+      for (const Range run : runs_of(stripe, block_rows)) {
+        progress.update(run.begin - own_rows.begin);
         block.clear();
-        append_rows(source, indices({first, std::min(first + block_rows, end)}), block);
+        append_rows(source, indices(run), block);
         add_block(block, sum.view());
       }
       for (Index i = 0; i < rows; ++i) totals.add(sum.row(i).first(lower ? i + 1 : columns), start_of(i));

@@ -31,17 +31,16 @@ void for_each_entry(const SparseLines& matrix, Range lines, const Visit& visit) 
   Matrix positions(std::min(entries.size(), entries_in_one_read), 1);
   Matrix values(positions.rows(), 1);
   Index line = lines.begin;
-  for (Index first = entries.begin; first < entries.end; first += entries_in_one_read) {
-    const Range part = intersect({first, first + entries_in_one_read}, entries);
+  for (const Range part : runs_of(entries, entries_in_one_read)) {
     matrix.positions->read(part, {0, 1}, positions.view().row_block({0, part.size()}));
     matrix.values->read(part, {0, 1}, values.view().row_block({0, part.size()}));
     for (Index i = 0; i < part.size(); ++i) {
-      while (matrix.starts[line + 1] <= first + i) ++line;
+      while (matrix.starts[line + 1] <= part.begin + i) ++line;
       const double position = positions(i, 0);
       if (!(position >= 0.0 && position < static_cast<double>(matrix.line_length))) {
         throw input_error(
             "{} is a damaged sparse matrix: entry {} has the index {}, outside 0 to {}; export it again",
-            matrix.name, first + i, position, matrix.line_length - 1);
+            matrix.name, part.begin + i, position, matrix.line_length - 1);
       }
       visit(line, static_cast<Index>(position), values(i, 0));
     }
@@ -60,7 +59,7 @@ struct SortedShape {
 /// so repeated entries add up in one order for any `pass_bytes`.
 template <typename EachEntry>
 SparseLines sort_into_lines(const SortedShape& shape, const EachEntry& each_entry, Index pass_bytes,
-                            Descriptor scratch) {
+                            const std::shared_ptr<const Descriptor>& file) {
   const Index total = shape.total;
   std::vector<Index> starts(shape.lines + 1);
   each_entry([&](Index line, Index, double) { ++starts[line + 1]; });
@@ -68,19 +67,17 @@ SparseLines sort_into_lines(const SortedShape& shape, const EachEntry& each_entr
 
   Buffer<double> positions(std::min(total, pass_bytes / entry_bytes));
   Buffer<double> values(positions.size());
-  for (Index first = 0; first < total; first += positions.size()) {
-    const Range part = intersect({first, first + positions.size()}, {0, total});
+  for (const Range part : runs_of({0, total}, positions.size())) {
     std::vector<Index> next = starts;
     each_entry([&](Index line, Index position, double value) {
       const Index slot = next[line]++;
       if (!part.contains(slot)) return;
-      positions[slot - first] = static_cast<double>(position);
-      values[slot - first] = value;
+      positions[slot - part.begin] = static_cast<double>(position);
+      values[slot - part.begin] = value;
     });
-    scratch.write_at(first * word_bytes, std::as_bytes(positions.span().first(part.size())));
-    scratch.write_at((total + first) * word_bytes, std::as_bytes(values.span().first(part.size())));
+    file->write_at(part.begin * word_bytes, std::as_bytes(positions.span().first(part.size())));
+    file->write_at((total + part.begin) * word_bytes, std::as_bytes(values.span().first(part.size())));
   }
-  const auto file = std::make_shared<const Descriptor>(std::move(scratch));
   return {shape.name, shape.line_length, std::move(starts), raw_array(file, 0, total, 1),
           raw_array(file, total * word_bytes, total, 1)};
 }
@@ -110,13 +107,11 @@ SourcePointer sorted_rows(const SortedShape& shape, const EachEntry& each_entry,
     throw resource_error("{} has {}, and sorting its entries by sample takes {}; raise --memory", shape.name,
                          count_of(shape.lines, "sample"), size_text(needed));
   }
-  const Index cache_bytes = cache_share(memory_bytes);
+  const Index cache_bytes = cache_allowance(memory_bytes);
   const Index sorted_bytes = shape.total * entry_bytes;
-  const bool fits = sorted_bytes <= cache_bytes;
-  Descriptor scratch = fits ? Descriptor::scratch_in_memory() : Descriptor::scratch_on_disk();
   const Index pass_bytes = std::max(cache_bytes, memory_bytes / 2);
-  return sparse_rows(sort_into_lines(shape, each_entry, pass_bytes, std::move(scratch)),
-                     fits ? sorted_bytes : 0);
+  return sparse_rows(sort_into_lines(shape, each_entry, pass_bytes, scratch_for(sorted_bytes, memory_bytes)),
+                     sorted_bytes <= cache_bytes ? sorted_bytes : 0);
 }
 
 /// Returns the memory that the chunks will take.
@@ -133,7 +128,7 @@ Index cache_chunks(StoredArray& array, Index bytes) {
 
 SourcePointer sparse_source(SparseLines matrix, bool transposed, Index memory_bytes) {
   require_valid_starts(matrix);
-  const Index cache_bytes = cache_share(memory_bytes);
+  const Index cache_bytes = cache_allowance(memory_bytes);
   const Index cached =
       cache_chunks(*matrix.positions, cache_bytes / 2) + cache_chunks(*matrix.values, cache_bytes / 2);
   if (!transposed) return sparse_rows(std::move(matrix), cached);
@@ -151,8 +146,7 @@ SourcePointer coordinate_source(const std::string& name, Index samples, Index fe
   const Index total = entries.layout().rows;
   Matrix piece(std::min(total, entries_in_one_read), 3);
   const auto each_entry = [&](const auto& visit) {
-    for (Index first = 0; first < total; first += entries_in_one_read) {
-      const Range part = intersect({first, first + entries_in_one_read}, {0, total});
+    for (const Range part : runs_of({0, total}, entries_in_one_read)) {
       entries.read(part, {0, 3}, piece.view().row_block({0, part.size()}));
       for (Index i = 0; i < part.size(); ++i)
         visit(static_cast<Index>(piece(i, 0)), static_cast<Index>(piece(i, 1)), piece(i, 2));

@@ -140,6 +140,8 @@ struct SweepPoint : Estimate {
   std::vector<double> null_statistics;
   /// Whether the samples differ under this kernel, by `p_adjusted`.
   bool reject = false;
+  /// Where this kernel's share stands against the margin, if there is one.
+  std::optional<Equivalence> equivalence;
 };
 
 /// The verdict's p-value is the smallest adjusted one.

@@ -151,7 +151,9 @@ void add_spreads(const Context& context, const TermModel& model, const Totals& t
     const Context own = context.within(fmt::format("spread {}/", term));
     const SpreadSums sums{*levels, totals.self, *with_level++,
                           totals.rounding() / static_cast<double>(result.units)};
-    result.terms[term].spread = test_spread(own, sums, model.strata, options.permutations, options.seed);
+    Spread& spread = result.terms[term].spread.emplace(
+        test_spread(own, sums, model.strata, options.permutations, options.seed));
+    spread.reject = rejects(spread.p_value.value_or(not_a_number), options.alpha);
   }
 }
 

@@ -24,7 +24,7 @@ double anova_p_value(const Context& context, std::vector<double> scores, const C
   const double noise = rounding * std::sqrt(static_cast<double>(levels.items()));
   const auto score = [&](Index number, std::vector<double>& statistics) {
     statistics.push_back(between(number == 0 ? indices({0, levels.items()})
-                                             : strata.shuffled(Stream(seed, "spread", number - 1))));
+                                             : strata.shuffled(Stream(seed, "spread", number))));
   };
   return draw_null(context, DrawPlan::random(permutations),
                    draw_by_draw({noise * (noise + 2.0 * std::sqrt(total))}, score))

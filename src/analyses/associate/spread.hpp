@@ -16,6 +16,7 @@ struct Spread {
   std::vector<double> variances;
   /// The p-value of the hypothesis that all variances are equal. It needs two levels.
   std::optional<double> p_value;
+  bool reject = false;
 };
 
 /// What the spread is made of: each unit's kernel value with itself, and its sum over its level.

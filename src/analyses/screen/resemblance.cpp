@@ -82,7 +82,7 @@ Resemblance resemblance(const Context& context, const Cohort& cohort, std::span<
   std::set<Index> sets_taken;
   for (Index i = 0; i < result.tested && std::ssize(hits) < most_resembling; ++i) {
     const ScreenTest& test = result.tests[i];
-    if (test.reject == true && (sets.empty() || sets_taken.insert(test.set).second)) hits.push_back(i);
+    if (test.differs() && (sets.empty() || sets_taken.insert(test.set).second)) hits.push_back(i);
   }
   const Index count = std::ssize(hits);
   if (count < 2) return {};

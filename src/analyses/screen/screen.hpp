@@ -54,6 +54,8 @@ struct ScreenResult {
   std::vector<ScreenTest> tests;
   Index tested = 0;
   Index discoveries = 0;
+  /// The tests whose `p_competitive` is at most alpha.
+  Index above_random_sets = 0;
   /// The tests that have the smallest p-value they can have, and still are no discoveries.
   Index blocked_by_permutations = 0;
   Index blocked_by_samples = 0;

@@ -23,7 +23,7 @@ void rank(std::vector<ScreenTest>& tests) {
 
 void adjust(ScreenResult& result, const ScreenOptions& options) {
   for (const TestOutcome* test : adjust_tests(addresses_of(result.tests), options.adjust, options.alpha)) {
-    if (test->reject == true) {
+    if (test->differs()) {
       ++result.discoveries;
     } else if (test->p_value <= test->smallest_p_value) {
       ++(test->exact ? result.blocked_by_samples : result.blocked_by_permutations);
@@ -72,7 +72,7 @@ void judge_decoys(DecoyCheck& decoys, const Cohort& cohort, const ScreenOptions&
     if (!test.p_value) continue;
     test.reject = rejects(*test.p_value, options.alpha);
     ++decoys.tested;
-    decoys.rejected += test.reject == true ? 1 : 0;
+    decoys.rejected += test.differs() ? 1 : 0;
   }
   if (decoys.tested == 0) {
     return log.warn(fmt::format(
@@ -99,6 +99,9 @@ void judge(ScreenResult& result, const Cohort& cohort, const ScreenOptions& opti
   warn_of_doubts(result, cohort, log);
   if (options.permutations == 0) return;
   adjust(result, options);
+  result.above_random_sets = std::ranges::count_if(result.tests, [&](const ScreenTest& test) {
+    return rejects(test.p_competitive.value_or(not_a_number), options.alpha);
+  });
   warn_of_floors(result, options, log);
   if (result.decoys) judge_decoys(*result.decoys, cohort, options, log);
 }

@@ -51,6 +51,8 @@ SweepResult sweep(const Context& context, const TwoSamples& samples, const Sweep
   SweepResult result{design.sizes(samples.rows->columns()), {.alpha = options.alpha}};
   for (const Measurement& measurement : found) {
     result.sweep.push_back({measurement.estimate});
+    result.sweep.back().equivalence =
+        judge_margin({&measurement, 1}, options.margin, options.alpha, std::ssize(found));
     if (const auto doubt = rounding_doubt(measurement, options.precision)) context.log->warn(*doubt);
   }
   result.equivalence = judge_margin(found, options.margin, options.alpha);

@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "commands/common/figures.hpp"
-#include "inference/p_value.hpp"
 
 namespace mmdkit {
 namespace {
@@ -94,7 +93,7 @@ std::string spread_remark(const Association& run, const Term& term, const Spread
                : fmt::format("The spread of {} is not tested, since that needs two levels of {}.", name,
                              count_of(Spread::fewest_units, unit_noun(run.cohort)));
   }
-  if (!rejects(*spread.p_value, run.options.alpha))
+  if (!spread.reject)
     return fmt::format("No difference in spread is detected among the levels of {} (p = {:.3g}).", name,
                        *spread.p_value);
   std::vector<Index> order = indices({0, std::ssize(spread.variances)});

@@ -148,7 +148,7 @@ void add_pooling(Document& document, const Cohort& cohort, const CompareOptions&
       undecided.push_back(
           fmt::format("{} (up to {}{})", names, bound_text(verdict.upper, verdict.margin),
                       verdict.times_needed
-                          ? ", needs " + needed_text(*verdict.times_needed, pair.units, unit_noun(cohort))
+                          ? ", needs " + needed_text(*verdict.times_needed, pair.m_units + pair.n_units, unit_noun(cohort))
                           : ""));
     }
   }

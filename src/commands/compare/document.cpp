@@ -24,7 +24,7 @@ struct Ranking {
   /// The positions of the comparisons: those that differ, the others that ran, and then the skipped ones.
   std::vector<Index> order = indices({0, std::ssize(result.comparisons)});
   Index tested = std::ranges::count(result.comparisons, "", &Comparison::obstacle);
-  Index differing = std::ranges::count_if(result.comparisons, &Comparison::reject);
+  Index differing = std::ranges::count_if(result.comparisons, &Comparison::differs);
 
   [[nodiscard]] const Comparison& at(Index rank) const { return result.comparisons[order[rank]]; }
   [[nodiscard]] Index groups() const { return std::ssize(cohort.groups.levels); }
@@ -39,9 +39,6 @@ struct Ranking {
 DataTable comparisons_table(const Cohort& cohort, const CompareOptions& options,
                             const CompareResult& result) {
   using Row = Comparison;
-  const auto if_tested = [](const Row& pair, const Value& value) {
-    return std::isnan(pair.p_value) ? Value() : value;
-  };
   TableOf<Row> table("comparisons", result.comparisons);
   table.add("a", "group", Kind::name, [&](const Row& pair) { return group_name(cohort, pair.a); });
   table.add("b", "against", Kind::name, [&](const Row& pair) { return group_name(cohort, pair.b); });
@@ -55,13 +52,13 @@ DataTable comparisons_table(const Cohort& cohort, const CompareOptions& options,
   table.add("exact", &Row::exact);
   table.add("p_value", "p", Kind::p_value, &Row::p_value);
   table.add("p_adjusted", "p adjusted", Kind::p_value, &Row::p_adjusted);
-  table.add("reject", "differ", Kind::mark, [=](const Row& pair) { return if_tested(pair, pair.reject); });
+  table.add("reject", "differ", Kind::mark, &Row::reject);
   table.add("status", [](const Row& pair) { return pair.obstacle.empty() ? "ok" : "skipped"; });
   table.add("reason", [](const Row& pair) { return pair.obstacle.empty() ? Value() : pair.obstacle; });
   if (options.sweep) {
-    table.add("best_kernel", [=](const Row& pair) { return if_tested(pair, pair.best.describe().name); });
+    table.add("best_kernel", [](const Row& pair) { return pair.p_value ? pair.best.describe().name : Value(); });
     table.add("best_bandwidth",
-              [=](const Row& pair) { return if_tested(pair, pair.best.describe().bandwidth); });
+              [](const Row& pair) { return pair.p_value ? pair.best.describe().bandwidth : std::nullopt; });
   }
   table.add("difference", difference_name(cohort), Kind::number, &Row::difference);
   table.add("share", "share", Kind::share, &Row::share);
@@ -69,7 +66,7 @@ DataTable comparisons_table(const Cohort& cohort, const CompareOptions& options,
   if (!options.margin) return table;
   for (const char* key : {"equivalent", "margin_verdict", "samples_needed"}) {
     table.add(key, [key](const Row& pair) {
-      return pair.equivalence ? margin_fields(*pair.equivalence, pair.units)[key] : Value();
+      return pair.equivalence ? margin_fields(*pair.equivalence, pair.m_units + pair.n_units)[key] : Value();
     });
   }
   return table;
@@ -85,7 +82,7 @@ DataTable square_table(const Cohort& cohort, const CompareResult& result) {
       for (const Comparison& pair : result.comparisons) {
         if (pair.a == a && pair.b == row + 1)
           return fmt::format("{} ({}) {}", number_text(pair.difference), share_text(pair.share),
-                             pair.reject ? '*' : ' ');
+                             pair.differs() ? '*' : ' ');
       }
       return "";
     };
@@ -99,7 +96,7 @@ std::string compare_finding(const Ranking& ranking) {
   const Comparison& first = ranking.at(0);
   const std::string pair = ranking.name(first.a) + " and " + ranking.name(first.b);
   const std::string size =
-      std::isnan(first.share) ? "" : ", at " + variation_phrase(ranking.cohort, first.share);
+      first.share ? ", at " + variation_phrase(ranking.cohort, *first.share) : "";
   if (!ranking.result.p_value) return fmt::format("The largest difference is between {}{}.", pair, size);
   if (ranking.differing == 0) return "No difference detected between any of the groups.";
   if (ranking.tested == 1) return fmt::format("{} differ{}.", pair, size);
@@ -119,7 +116,7 @@ void add_verdicts(Document& document, const Ranking& ranking) {
                        "for any difference: the smallest adjusted one"}};
   std::vector<std::string> alike;
   for (const Comparison& pair : ranking.result.comparisons) {
-    if (pair.obstacle.empty() && !pair.reject && std::ssize(alike) < most_listed)
+    if (pair.obstacle.empty() && !pair.differs() && std::ssize(alike) < most_listed)
       alike.push_back(group_name(ranking.cohort, pair.a) + " and " + group_name(ranking.cohort, pair.b));
   }
   if (const Index hidden = ranking.tested - ranking.differing - most_listed; hidden > 0)
@@ -167,8 +164,8 @@ Figure heat_figure(const Ranking& ranking) {
   std::ranges::fill(distances.values(), not_a_number);
   std::vector<bool> differs(size * size);
   for (const Comparison& pair : ranking.result.comparisons) {
-    distances(pair.a, pair.b) = distances(pair.b, pair.a) = pair.difference;
-    differs[pair.a * size + pair.b] = differs[pair.b * size + pair.a] = pair.reject;
+    distances(pair.a, pair.b) = distances(pair.b, pair.a) = pair.difference.value_or(not_a_number);
+    differs[pair.a * size + pair.b] = differs[pair.b * size + pair.a] = pair.differs();
   }
   const Dendrogram tree = cluster(distances.view());
   const bool marks = size <= most_heat_entries;
@@ -193,16 +190,15 @@ Figure heat_figure(const Ranking& ranking) {
 Figure reference_figure(const Ranking& ranking) {
   const std::string reference = ranking.name(ranking.at(0).b);
   Plot plot{.x = {difference_name(ranking.cohort) + " against " + reference, AxisKind::linear, {0.0}},
-
             .width = full_width};
   const bool pooled = within_phrase(ranking.cohort).empty();
   Series dots;
   for (Index rank = 0; rank < std::min(ranking.tested, most_dots); ++rank) {
     const Comparison& pair = ranking.at(rank);
     // The variance is that of the pooled estimate, which with strata or pairs is not the difference.
-    const double error = pooled ? std::sqrt(pair.variance) : not_a_number;
-    dots.points.push_back({pair.difference, plot.add_row(ranking.name(pair.a)), pair.difference - error,
-                           pair.difference + error, !pair.reject});
+    const double error = pooled ? std::sqrt(pair.variance.value_or(not_a_number)) : not_a_number;
+    const double size = pair.difference.value_or(not_a_number);
+    dots.points.push_back({size, plot.add_row(ranking.name(pair.a)), size - error, size + error, !pair.differs()});
   }
   plot.series = {dots};
   std::string caption = fmt::format("Filled points differ significantly after {}.", ranking.correction());
@@ -218,8 +214,8 @@ Document compare_document(const Cohort& cohort, const CompareOptions& options, c
   // The estimate for a tiny group is noisy, so a pair that is not shown to differ must not lead.
   std::ranges::stable_sort(ranking.order, std::greater(), [&](Index i) {
     const Comparison& pair = result.comparisons[i];
-    return std::tuple(pair.obstacle.empty(), pair.reject,
-                      std::isnan(pair.difference) ? -HUGE_VAL : pair.difference);
+    return std::tuple(pair.obstacle.empty(), pair.differs(),
+                      pair.difference.value_or(-HUGE_VAL));
   });
   const bool is_all_pairs = options.against == Against::all;
   const std::string against =

@@ -31,7 +31,7 @@ struct Leaf {
   /// The option, or the input, that the leaf is part of.
   [[nodiscard]] std::string root() const { return path.substr(0, path.find_first_of("[.", 1)); }
 
-  auto fields() { return std::tie(path, owner, text); }
+  auto fields() { return MMDKIT_NAMED(path, owner, text); }
 };
 
 using Leaves = std::vector<Leaf>;

@@ -67,7 +67,7 @@ OutputFolder::OutputFolder(Context& context, const RunOptions& run) : path_(run.
   Index rounds = 0;
   context.comm.on_root([&] {
     rounds = rounds_before_stop();
-    stages = open(run);
+    stages = open(run, *context.log);
   });
   context.comm.broadcast(state_);
   context.comm.broadcast(rounds);
@@ -102,12 +102,12 @@ void OutputFolder::begin(const Context& context, std::string_view command, const
   end_stage(context, options_stage, [&] { return options_fingerprint(command, options); });
 }
 
-Stages OutputFolder::open(const RunOptions& run) {
+Stages OutputFolder::open(const RunOptions& run, const Log& log) {
   const ResultFolder& folder = folder_.emplace(run.out);
   // A result beside a checkpoint is the one that the checkpoint's run was told to replace.
   if (run.resume && folder.has_checkpoint()) {
     state_ = State::resumed;
-    return folder.read_checkpoint();
+    return folder.read_checkpoint(log);
   }
   if (run.force) return {};
   if (run.resume && folder.has_result()) {

@@ -37,7 +37,7 @@ class OutputFolder {
   enum class State { fresh, resumed, finished };
 
   /// Decides the state, and returns what there is to recall. Only the root calls it.
-  Stages open(const RunOptions& run);
+  Stages open(const RunOptions& run, const Log& log);
 
   std::string path_;
   std::optional<ResultFolder> folder_;

@@ -96,7 +96,9 @@ Record ResultFolder::read_result(const ItemFilter& is_wanted) const {
 
 bool ResultFolder::has_checkpoint() const { return is_there(file(checkpoint_name)); }
 
-Stages ResultFolder::read_checkpoint() const { return mmdkit::read_checkpoint(file(checkpoint_name)); }
+Stages ResultFolder::read_checkpoint(const Log& log) const {
+  return mmdkit::read_checkpoint(file(checkpoint_name), log);
+}
 
 void ResultFolder::write_checkpoint(const Stages& stages, const Log& log) const {
   lock_->require_held();

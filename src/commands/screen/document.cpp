@@ -1,9 +1,5 @@
 #include "commands/screen/document.hpp"
 
-#include <cmath>
-
-#include "inference/sequential.hpp"
-
 namespace mmdkit {
 namespace {
 
@@ -42,14 +38,13 @@ DataTable tests_table(const ScreenRun& run, std::string name, const Factor& grou
   table.add("p_adjusted", "p adjusted", Kind::p_value, &Row::p_adjusted);
   table.add("p_competitive", "p competitive",
             shown_if(run.has_sets() && run.options.random_sets > 0, Kind::p_value), &Row::p_competitive);
-  table.add("reject", "differs", Kind::mark,
-            [](const Row& test) { return std::isnan(test.p_value) ? Value() : test.reject; });
+  table.add("reject", "differs", Kind::mark, &Row::reject);
   table.add("status", [](const Row& test) { return test.obstacle.empty() ? "ok" : "skipped"; });
   table.add("reason", [](const Row& test) { return test.obstacle.empty() ? Value() : test.obstacle; });
   if (!run.has_sets()) return table;
   table.add("members", [=](const Row& test) { return set(test).members; });
   table.add("found", [=](const Row& test) { return set(test).found; });
-  table.add("bandwidth", &Row::bandwidth);
+  table.add("bandwidth", [](const Row& test) { return test.kernel.bandwidth; });
   return table;
 }
 
@@ -76,7 +71,7 @@ std::string correction(const ScreenOptions& options) {
 std::string screen_finding(const ScreenRun& run, const ScreenTest& first) {
   const ScreenResult& result = run.result;
   const std::string strongest =
-      run.title(first) + (std::isnan(first.share) ? "" : ", at " + variation_phrase(run.cohort, first.share));
+      run.title(first) + (first.share ? ", at " + variation_phrase(run.cohort, *first.share) : "");
   const std::string tests = count_of(result.tested, "test");
   if (run.options.permutations == 0)
     return fmt::format("No test was made; the largest difference is that of {}.", strongest);
@@ -121,13 +116,10 @@ void add_sets(Document& document, const ScreenRun& run) {
   document.methods.add("The competitive p-value compared a set’s MMD² with that of {} of about its size.",
                        count_of(options.random_sets, "random set"));
   if (result.tested < 20 || 2 * result.discoveries <= result.tested) return;
-  const auto stands_out = [&](const ScreenTest& test) {
-    return rejects(test.p_competitive, run.options.alpha);
-  };
   document.notes.add(
       "Most sets differ, as random ones may when the groups differ this widely. In {} of the tests the set "
       "differs more than random sets of its size (p competitive <= {}), where chance gives {:.0f}.",
-      with_commas(std::ranges::count_if(run.tested(), stands_out)), options.alpha,
+      with_commas(result.above_random_sets), options.alpha,
       options.alpha * static_cast<double>(result.tested));
 }
 
@@ -154,7 +146,7 @@ void add_obstacles(Document& document, const ScreenRun& run) {
 
 std::vector<Index> ScreenRun::ranked() const {
   std::vector<Index> order = indices({0, result.tested});
-  std::ranges::stable_partition(order, [&](Index i) { return result.tests[i].reject; });
+  std::ranges::stable_partition(order, [&](Index i) { return result.tests[i].differs(); });
   return order;
 }
 
@@ -196,7 +188,7 @@ Document screen_document(const ScreenRun& run) {
         "Each test permuted the labels until {} permuted statistics reached the observed one, at "
         "most {} times (Besag and Clifford, 1991){}, and was ranked by z, its statistic "
         "standardised by those draws. The {} were corrected together, at {}.",
-        SequentialTally::enough_reached, with_commas(options.permutations),
+        screen_enough_reached, with_commas(options.permutations),
         std::ranges::any_of(run.tested(), &ScreenTest::exact)
             ? ", or took all labelings where there were no more"
             : "",

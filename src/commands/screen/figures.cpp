@@ -3,7 +3,6 @@
 
 #include "commands/common/figures.hpp"
 #include "commands/screen/document.hpp"
-#include "inference/sequential.hpp"
 #include "render/chart/heat_map.hpp"
 
 namespace mmdkit::html {
@@ -17,16 +16,16 @@ Figure evidence_figure(const ScreenRun& run) {
   Series others{"no difference detected", Shape::dots, Ink::grey};
   Series decoys{"decoy", Shape::dots, Ink::blue};
   for (const ScreenTest& test : run.tested()) {
-    Series& series = test.reject ? hits : others;
+    Series& series = test.differs() ? hits : others;
     const bool is_named = std::ssize(series.points) < most_tooltips;
-    series.points.push_back({.x = test.difference,
-                             .y = test.z,
-                             .hollow = !test.reject,
+    series.points.push_back({.x = test.difference.value_or(not_a_number),
+                             .y = test.z.value_or(not_a_number),
+                             .hollow = !test.differs(),
                              .tooltip = is_named ? run.title(test) : ""});
   }
   if (run.result.decoys) {
     for (const ScreenTest& test : run.result.decoys->tests)
-      decoys.points.push_back({test.difference, test.z});
+      decoys.points.push_back({test.difference.value_or(not_a_number), test.z.value_or(not_a_number)});
   }
   Plot plot{.x = {difference_name(run.cohort), AxisKind::linear, {0.0}}, .y = {"z", AxisKind::linear, {0.0}}};
   std::string caption =
@@ -43,7 +42,6 @@ Figure evidence_figure(const ScreenRun& run) {
 Figure ranking_figure(const ScreenRun& run) {
   const bool is_tested = run.options.permutations > 0;
   Plot plot{.x = {is_tested ? "z" : difference_name(run.cohort), AxisKind::linear, {0.0}},
-
             .width = full_width};
   Series dots;
   const std::vector<Index> ranked = run.ranked();
@@ -51,7 +49,7 @@ Figure ranking_figure(const ScreenRun& run) {
     const ScreenTest& test = run.result.tests[i];
     const double row =
         plot.add_row(fmt::format("{} ({})", run.title(test), with_commas(run.has_sets() ? test.d : test.m)));
-    dots.points.push_back({.x = is_tested ? test.z : test.difference, .y = row, .hollow = !test.reject});
+    dots.points.push_back({.x = (is_tested ? test.z : test.difference).value_or(not_a_number), .y = row, .hollow = !test.differs()});
   }
   plot.series = {dots};
   return {"ranking",
@@ -93,9 +91,9 @@ Figure resemblance_figure(const ScreenRun& run, const Resemblance& resemblance) 
 std::vector<double> smoothed_p_values(std::span<const ScreenTest> tests) {
   std::vector<double> p_values;
   for (const ScreenTest& test : tests) {
-    const double p = test.p_value;
-    if (std::isnan(p)) continue;
-    const double step = test.exact ? test.smallest_p_value : p * p / (SequentialTally::enough_reached + p);
+    if (!test.p_value) continue;
+    const double p = *test.p_value;
+    const double step = test.exact ? test.smallest_p_value.value_or(p) : p * p / (screen_enough_reached + p);
     p_values.push_back(p -
                        step * std::fmod(std::numbers::phi * static_cast<double>(p_values.size() + 1), 1.0));
   }

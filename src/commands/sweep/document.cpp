@@ -81,17 +81,6 @@ Figure p_value_figure(const SweepResult& result) {
                       number_text(result.smallest_p_value))};
 }
 
-/// Judges one kernel against the margin of the whole sweep. A kernel with a bandwidth is 1 between a row and
-/// itself, so groups with nothing in common would have the share (2 - V) / (2 + V), where V is the sum of
-/// their variances, and share = D / (D + 2 V) gives V. That is 0 / 0 if the kernel is 0 between all rows.
-Equivalence judge_point(const SweepPoint& point, const Equivalence& whole) {
-  const double variances = point.difference.value_or(0.0) * (1.0 / point.share.value_or(0.0) - 1.0) / 2.0;
-  const bool sees_margin = !point.kernel.bandwidth || (2.0 - variances) / (2.0 + variances) > whole.margin;
-  return {.margin = whole.margin,
-          .upper = point.share_upper.value_or(1.0),
-          .too_narrow = whole.too_narrow || !sees_margin};
-}
-
 DataTable sweep_table(const Cohort& cohort, const SweepResult& result) {
   using Row = SweepPoint;
   TableOf<Row> table("sweep", result.sweep);
@@ -107,8 +96,8 @@ DataTable sweep_table(const Cohort& cohort, const SweepResult& result) {
   table.add("difference", difference_name(cohort), Kind::number, &Row::difference);
   table.add("share", "share", Kind::share, &Row::share);
   table.add("share_upper", "at most", Kind::share, &Row::share_upper);
-  if (const auto whole = result.equivalence)
-    table.add("equivalent", [whole](const Row& point) { return judge_point(point, *whole).is_under(); });
+  if (result.equivalence)
+    table.add("equivalent", [](const Row& point) { return point.equivalence && point.equivalence->is_under(); });
   table.add("", "significant", Kind::mark, &Row::reject).not_in = NotIn::summary;
   const Row* best = result.best ? &result.sweep[*result.best] : nullptr;
   table.add("", "<- strongest evidence", Kind::mark,

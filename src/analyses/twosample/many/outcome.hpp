@@ -42,6 +42,8 @@ struct TestOutcome : TestResult {
                         best.degree, best.offset, best.for_contrasts, null_statistics);
   }
 
+  [[nodiscard]] bool differs() const { return reject.value_or(false); }
+
   /// Copies what a test found, and keeps the rest.
   void take(TestOutcome& found) { fields().members = found.fields().members; }
 

@@ -155,7 +155,7 @@ CommandLine parse_arguments(const std::vector<std::string>& arguments, OptionSet
   for (const auto& [name, texts] : settings) {
     // A path must keep its bytes, and any other value is text that may be written out.
     for (const std::string& text : texts)
-      line.settings.emplace_back(name, takes_paths(options.at(name)) ? text : utf8_words(text));
+      line.settings.emplace_back(name, takes_paths(options.at(name)) ? text : valid_utf8(text));
   }
   options.apply(line.settings);
   std::erase_if(line.settings,

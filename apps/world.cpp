@@ -53,7 +53,7 @@ bool all_ranks_failed(const Communicator& world) {
   int arrived = 0;
   for (const Stopwatch clock; arrived == 0 && clock.seconds() < patience_seconds;) {
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
-    world.answer_questions();  // Another rank may need a name for the same message.
+    world.serve_reads();  // Another rank may need a name for the same message.
     MPI_Test(&request, &arrived, MPI_STATUS_IGNORE);
   }
   return arrived != 0;

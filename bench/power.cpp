@@ -33,7 +33,7 @@ void power(benchmark::State& state, TestOptions options) {
   while (state.KeepRunning()) {
     const TwoSamples samples = draw_samples(++options.seed);
     const Stopwatch clock;
-    rejected += two_sample_test(context, samples, options).reject.value_or(false) ? 1.0 : 0.0;
+    rejected += twosample::two_sample_test(context, samples, options).reject.value_or(false) ? 1.0 : 0.0;
     state.SetIterationTime(clock.seconds());
   }
   state.counters["power"] = {rejected, benchmark::Counter::kAvgIterations};

@@ -3,12 +3,12 @@
 #include <benchmark/benchmark.h>
 
 #include "base/random.hpp"
-#include "kernel/dense.hpp"
-#include "kernel/evaluate.hpp"
-#include "kernel/forms.hpp"
-#include "kernel/narrow_sums.hpp"
-#include "kernel/products.hpp"
+#include "kernel/algebra/dense.hpp"
+#include "kernel/pairs/products.hpp"
 #include "kernel/simd.hpp"
+#include "kernel/sums/evaluate.hpp"
+#include "kernel/sums/forms.hpp"
+#include "kernel/sums/narrow_sums.hpp"
 
 namespace mmdkit {
 namespace {
@@ -67,7 +67,7 @@ void gaussian_sums(benchmark::State& state, Precision precision) {
   const Problem problem(144, 16, precision);
   TileSums sums;
   while (state.KeepRunning())
-    sum_kernel({KernelKind::gaussian, 4.0}, problem.pairs, {}, problem.scratch, sums);
+    sum_values(kernel_values({KernelKind::gaussian, 4.0}, problem.pairs, problem.scratch), {}, sums);
   count(state, "pairs", Index{144} * 144);
 }
 

@@ -17,7 +17,7 @@ namespace py = pybind11;
 struct ToPython {
   py::object operator()(const Value& value) const { return std::visit(*this, value.content()); }
   py::object operator()(std::monostate /*null*/) const { return py::none(); }
-  py::object operator()(const std::string& text) const { return py::str(utf8_words(text)); }
+  py::object operator()(const std::string& text) const { return py::str(valid_utf8(text)); }
   py::object operator()(const Record& record) const {
     py::dict entries;
     for (const auto& [key, value] : record.entries()) entries[(*this)(key)] = (*this)(value);
@@ -156,7 +156,7 @@ void raise_in_python(std::exception_ptr thrown) {
     if (thrown) std::rethrow_exception(std::move(thrown));
   } catch (const Error& error) {
     const py::object type = py::module_::import("mmdkit._errors").attr("Error");
-    PyErr_SetObject(type.ptr(), type(utf8_words(error.what()), static_cast<int>(error.status())).ptr());
+    PyErr_SetObject(type.ptr(), type(valid_utf8(error.what()), static_cast<int>(error.status())).ptr());
   }
 }
 

@@ -19,14 +19,14 @@ namespace {
 using cpp11::sexp;
 using Named = std::vector<std::pair<std::string, sexp>>;
 
-sexp text_to_r(const std::string& text) { return cpp11::as_sexp(utf8_words(text)); }
+sexp text_to_r(const std::string& text) { return cpp11::as_sexp(valid_utf8(text)); }
 
 sexp named_list(const Named& entries) {
   cpp11::writable::list list(std::ssize(entries));
   cpp11::writable::strings names(std::ssize(entries));
   for (R_xlen_t i = 0; i < std::ssize(entries); ++i) {
     list[i] = entries[i].second;
-    names[i] = utf8_words(entries[i].first);
+    names[i] = valid_utf8(entries[i].first);
   }
   list.attr("names") = names;
   return static_cast<SEXP>(list);
@@ -68,7 +68,7 @@ sexp column_to_r(const Value::List& items) {
     return vector_to_r<writable::doubles>(items, NA_REAL, std::mem_fn(&Value::number));
   if (all_null_or<std::string>(items)) {
     return vector_to_r<writable::strings>(items, cpp11::na<cpp11::r_string>(), [](const Value& item) {
-      return utf8_words(item.as<std::string>());
+      return valid_utf8(item.as<std::string>());
     });
   }
   return vector_to_r<writable::list>(items, sexp(R_NilValue), to_r);

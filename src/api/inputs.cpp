@@ -1,6 +1,6 @@
 #include "api/call.hpp"
 
-#include "api/spread_samples.hpp"
+#include "api/distributed_samples.hpp"
 #include "base/error.hpp"
 #include "io/in_memory.hpp"
 #include "io/load/load_cohort.hpp"
@@ -15,7 +15,7 @@ struct SamplePair {
       if (comm.any(input.samples.spread) && comm.any(!input.samples.spread))
         throw usage_error("{}.spread is set on only some ranks; set it on all, or on none", input.name);
       *data = input.samples.spread
-                  ? spread_data(comm, input.name, input.samples)
+                  ? distributed_data(comm, input.name, input.samples)
                   : Data{.matrix = input.samples.matrix(), .features = input.samples.features};
       request.inputs.emplace_back(input.name);
       request.read.in_memory[input.name] = data;

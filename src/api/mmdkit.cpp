@@ -5,7 +5,7 @@
 #include "analyses/match/pairing/constraints.hpp"
 #include "analyses/twosample/test.hpp"
 #include "api/call.hpp"
-#include "api/spread_samples.hpp"
+#include "api/distributed_samples.hpp"
 #include "base/error.hpp"
 
 namespace mmdkit {
@@ -41,7 +41,7 @@ WithWarnings<TestResult> test(const Samples& x, const Samples& y, const TestOpti
   validate(options);
   refuse_gram_matrix(options.kernel.kind, options.kernel.distance);
   return run_analysis(resources, [&](const Context& context) {
-    TestResult result = two_sample_test(
+    TestResult result = twosample::two_sample_test(
         context, two_samples(cohort_of(context, {"x", x}, {"y", y}, options.seed, options.kernel.distance)),
         options);
     for (std::vector<double>* sums : {&result.row_sums_x, &result.row_sums_y})
@@ -66,7 +66,7 @@ WithWarnings<MatchResult> match(const Samples& a, const Samples& b, const MatchO
   refuse_design(a, b, "match");
   return run_analysis(resources, [&](const Context& context) {
     Sides<ColumnTable> sides = columns_of(context, {"a", a}, {"b", b});
-    return match_columns(context, std::move(sides.a), std::move(sides.b), options);
+    return matching::match_columns(context, std::move(sides.a), std::move(sides.b), options);
   });
 }
 
@@ -78,7 +78,7 @@ WithWarnings<KmmResult> kmm(const Samples& train, const Samples& test, const Kmm
   return run_analysis(resources, [&](const Context& context) {
     const Cohort cohort =
         cohort_of(context, {"train", train}, {"test", test}, options.seed, options.kernel.distance);
-    return match_means(context, cohort.values, cohort.group_rows(0).size(), options);
+    return weighting::match_means(context, cohort.values, cohort.group_rows(0).size(), options);
   });
 }
 

@@ -38,7 +38,7 @@ inline Range intersect(Range a, Range b) {
 }
 
 /// Piece number `part` when `count` items are cut into `parts` runs whose sizes differ by at most one.
-inline Range even_share(Index count, Index parts, Index part) {
+inline Range even_part(Index count, Index parts, Index part) {
   return {divide_up(count * part, parts), divide_up(count * (part + 1), parts)};
 }
 

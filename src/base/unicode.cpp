@@ -90,7 +90,7 @@ std::string_view Decoder::decode(std::string_view bytes, bool last) {
   return icu::UnicodeString(pivot_begin, static_cast<int>(pivot_end - pivot_begin)).toUTF8String(text_);
 }
 
-std::string utf8_words(std::string_view message) {
+std::string valid_utf8(std::string_view message) {
   std::string text;
   return is_utf8(message) ? std::string(message) : icu::UnicodeString::fromUTF8(message).toUTF8String(text);
 }

@@ -31,9 +31,9 @@ class Decoder {
 };
 
 /// Text for output, with U+FFFD in place of bytes that are not UTF-8, as a file's name may hold.
-std::string utf8_words(std::string_view message);
+std::string valid_utf8(std::string_view message);
 
-/// Like utf8_words, but characters that would steer a terminal are spelled out, like \x1b. Line feeds stay.
+/// Like valid_utf8, but characters that would steer a terminal are spelled out, like \x1b. Line feeds stay.
 std::string terminal_text(std::string_view message);
 
 /// A cell in composed form (NFC) and with plain spaces, so that names which look equal are equal.

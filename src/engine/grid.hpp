@@ -43,7 +43,7 @@ class Grid {
   /// The first ranks own a block of tile rows each. The others, if there are too many, own none.
   [[nodiscard]] int owners(int ranks) const { return static_cast<int>(std::min<Index>(ranks, tile_rows())); }
   [[nodiscard]] Range block_of(int rank, int ranks) const {
-    return rank < owners(ranks) ? even_share(tile_rows(), owners(ranks), rank)
+    return rank < owners(ranks) ? even_part(tile_rows(), owners(ranks), rank)
                                 : Range{tile_rows(), tile_rows()};
   }
   [[nodiscard]] Range largest_block(int ranks) const { return block_of(0, ranks); }

@@ -69,7 +69,7 @@ struct LabelForms {
 };
 
 /// For each set of real vectors u, the sum of u_i K_ij u_j over its vectors and i < j. The cargo is each
-/// tile row's strips, as kernel/design_sums.hpp describes them.
+/// tile row's strips, as kernel/sums/design_sums.hpp describes them.
 struct VectorForms {
   /// The first vector of each set, and then the number of vectors.
   std::span<const Index> starts;

@@ -4,12 +4,12 @@
 #include <cmath>
 #include <utility>
 
-#include "kernel/dense.hpp"
-#include "kernel/design_sums.hpp"
-#include "kernel/evaluate.hpp"
-#include "kernel/forms.hpp"
-#include "kernel/leave_out.hpp"
-#include "kernel/narrow_sums.hpp"
+#include "kernel/algebra/dense.hpp"
+#include "kernel/sums/design_sums.hpp"
+#include "kernel/sums/evaluate.hpp"
+#include "kernel/sums/forms.hpp"
+#include "kernel/sums/leave_out.hpp"
+#include "kernel/sums/narrow_sums.hpp"
 
 namespace mmdkit {
 namespace {

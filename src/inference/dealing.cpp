@@ -13,7 +13,7 @@ constexpr Index words_per_deal = Index{1} << 15;
 void for_each_part_of(int threads, Range range, const std::function<void(Range)>& work) {
   const Index parts = std::min<Index>(range.size(), 4 * threads);
   parallel_for(threads, parts, [&](Index part, int /*thread*/) {
-    const Range run = even_share(range.size(), parts, part);
+    const Range run = even_part(range.size(), parts, part);
     work({range.begin + run.begin, range.begin + run.end});
   });
 }
@@ -48,7 +48,7 @@ LabelWords::LabelWords(const Context& context, Range numbers,
   Stopwatch round;
   for (Index first = numbers.begin; first < numbers.end; first += each * comm.size()) {
     const Range batch = intersect({first, first + each * comm.size()}, numbers);
-    const auto drawn_by = [&](int rank) { return even_share(batch.size(), comm.size(), rank); };
+    const auto drawn_by = [&](int rank) { return even_part(batch.size(), comm.size(), rank); };
     const auto from = [&](int rank) {
       return std::span(arrived).subspan(drawn_by(rank).begin * own.size(),
                                         drawn_by(rank).size() * own.size());

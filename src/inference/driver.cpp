@@ -71,7 +71,7 @@ BatchStatistic draw_by_draw(std::vector<double> tolerances,
     std::vector<NullDraws> all;
     for (const double tolerance : tolerances) all.push_back({{}, tolerance});
     for (const std::vector<double>& statistics :
-         share_tasks<std::vector<double>>(context, tasks, score_some)) {
+         distribute_tasks<std::vector<double>>(context, tasks, score_some)) {
       for (std::size_t i = 0; i < statistics.size(); ++i)
         all[i % all.size()].statistics.push_back(statistics[i]);
     }

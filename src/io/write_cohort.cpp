@@ -168,7 +168,7 @@ WrittenCohort write_synthetic(const Context& context, const Synthetic& data, con
     CohortWriter writer(output.path, output.replace, context.cancelled);
     write_in_blocks(context, writer, written, [&](Range rows, Matrix& block) {
       parallel_for(context.threads, context.threads, [&](Index part, int /*thread*/) {
-        const Range own = even_share(rows.size(), context.threads, part);
+        const Range own = even_part(rows.size(), context.threads, part);
         for (Index i = own.begin; i < own.end; ++i) data.draw_row(rows.begin + i, block.row(i));
       });
     });

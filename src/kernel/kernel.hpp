@@ -33,9 +33,6 @@ struct Kernel {
   /// The profile: the plain formula, and the scalar twin of the vector loops.
   double operator()(double pair) const;
   [[nodiscard]] KernelUsed describe() const;
-
-  /// These members tell the kernels of one sweep apart.
-  auto fields() { return std::tie(kind, bandwidth, degree, offset, for_contrasts); }
 };
 
 /// All that the rest of the program knows about a kind of kernel.

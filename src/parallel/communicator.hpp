@@ -42,7 +42,7 @@ class Communicator {
   [[nodiscard]] int size() const { return size_; }
   [[nodiscard]] bool is_root() const { return rank_ == 0; }
   /// This rank's run of `count` items.
-  [[nodiscard]] Range share(Index count) const { return even_share(count, size_, rank_); }
+  [[nodiscard]] Range part(Index count) const { return even_part(count, size_, rank_); }
 
   /// Runs local work that may throw and does not communicate. If it fails anywhere, every rank throws
   /// the error of the lowest failing rank.
@@ -108,11 +108,11 @@ class Communicator {
   /// Lets peers `ask` for some of this rank's bytes, by the number that is returned. `copy` is kept for as
   /// long as the communicator, is called while this rank waits for others, and must not throw.
   [[nodiscard]] Index offer(const Transport::Offer& copy) const;
-  /// Waits for up to Transport::most_asked_bytes of a peer's offer.
+  /// Waits for up to Transport::most_read_bytes of a peer's offer.
   void ask(int peer, Index offer, Index first, std::span<std::byte> out) const;
   /// Serves the peers' waiting reads now, and not at this rank's next collective method. Not collective.
-  void answer_questions() const {
-    if (transport_) transport_->answer_questions();
+  void serve_reads() const {
+    if (transport_) transport_->serve_reads();
   }
 
   /// These add one message to a transfer. Both ends know its size; messages between two ranks stay in order.

@@ -111,8 +111,8 @@ void replay(const Bytes& state, const std::function<void(const Outcome&)>& finis
 
 }  // namespace
 
-void share_byte_tasks(const Context& context, const Tasks& tasks, const ByteTask& task,
-                      const std::function<void(Index, const Bytes&)>& take) {
+void distribute_byte_tasks(const Context& context, const Tasks& tasks, const ByteTask& task,
+                           const std::function<void(Index, const Bytes&)>& take) {
   std::vector<bool> done(tasks.count);
   Index finished = 0;
   std::vector<Bytes> models;

@@ -31,9 +31,9 @@ struct Tasks {
 /// A task's result as bytes.
 using ByteTask = std::function<Bytes(Index, const Context&)>;
 
-/// share_tasks without the type. `take(index, bytes)` gets each result as it arrives, on all ranks.
-void share_byte_tasks(const Context& context, const Tasks& tasks, const ByteTask& task,
-                      const std::function<void(Index, const Bytes&)>& take);
+/// distribute_tasks without the type. `take(index, bytes)` gets each result as it arrives, on all ranks.
+void distribute_byte_tasks(const Context& context, const Tasks& tasks, const ByteTask& task,
+                           const std::function<void(Index, const Bytes&)>& take);
 
 /// Deals tasks out over ranks and threads in rounds, with progress and checkpoints. Returns every task's
 /// result, in order, on all ranks. A result holds just the members that its `fields` name.
@@ -42,9 +42,9 @@ void share_byte_tasks(const Context& context, const Tasks& tasks, const ByteTask
 /// communicator or log. `alone` has one rank, one thread, a part of the memory and a silent log. A long
 /// task should let it cancel, through rounds or LocalWork; it then starts afresh in a resumed run.
 template <typename Result, typename Task>
-std::vector<Result> share_tasks(const Context& context, const Tasks& tasks, const Task& task) {
+std::vector<Result> distribute_tasks(const Context& context, const Tasks& tasks, const Task& task) {
   std::vector<Result> results(tasks.count);
-  share_byte_tasks(
+  distribute_byte_tasks(
       context, tasks, [&](Index index, const Context& alone) { return to_bytes<Result>(task(index, alone)); },
       [&](Index index, const Bytes& bytes) { results[index] = from_bytes<Result>(bytes); });
   return results;

@@ -35,7 +35,7 @@ class ReadServer {
 
   Index add(const Transport::Offer& copy) {
     is_open_ = true;
-    answer_.resize(Transport::most_asked_bytes);
+    answer_.resize(Transport::most_read_bytes);
     offers_.push_back(copy);
     return std::ssize(offers_) - 1;
   }
@@ -150,7 +150,7 @@ class MpiTransport final : public Transport {
     server_.wait(comm_, requests);
   }
 
-  void answer_questions() override { server_.serve(comm_); }
+  void serve_reads() override { server_.serve(comm_); }
 
  private:
   template <typename Blocking, typename Starting, typename... T>

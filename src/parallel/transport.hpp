@@ -30,11 +30,11 @@ class Transport {
 
   /// Copies some of a rank's bytes, from `first` on.
   using Offer = std::function<void(Index first, std::span<std::byte> out)>;
-  static constexpr Index most_asked_bytes = Index{1} << 20;
+  static constexpr Index most_read_bytes = Index{1} << 20;
   /// Returns the offer's number. From then on, every wait also serves the peers' reads.
   virtual Index offer(const Offer& copy) = 0;
   virtual void ask(int peer, Index offer, Index first, std::span<std::byte> out) = 0;
-  virtual void answer_questions() = 0;
+  virtual void serve_reads() = 0;
 
   int rank = 0;
   int size = 1;

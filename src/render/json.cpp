@@ -35,7 +35,7 @@ class JsonWriter {
     if (std::ranges::all_of(text, is_plain)) {
       text_.append(1, '"').append(text).append(1, '"');
     } else {
-      text_ += Json(utf8_words(text)).dump();
+      text_ += Json(valid_utf8(text)).dump();
     }
   }
   void operator()(const Value::List& list) {

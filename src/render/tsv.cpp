@@ -17,7 +17,7 @@ bool looks_like_formula(std::string_view text) {
 }
 
 std::string text_cell(const std::string& text) {
-  std::string cell = (looks_like_formula(text) ? "'" : "") + utf8_words(text);
+  std::string cell = (looks_like_formula(text) ? "'" : "") + valid_utf8(text);
   // Spreadsheets may also be set to split at commas and semicolons.
   if (cell.find_first_of("\t\r\n\",;") == std::string::npos) return cell;
   std::string quoted = "\"";

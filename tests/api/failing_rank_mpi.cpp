@@ -101,7 +101,7 @@ TEST_F(FailingRank, EndsATestOnLandmarks) {
 TEST_F(FailingRank, EndsATestOnSpreadSamples) {
   const Communicator world = Communicator::duplicate(MPI_Comm_c2f(MPI_COMM_WORLD));
   expect_all_ranks_to_end_alike([&](const Resources& resources) {
-    const Range own = resources.communicator ? world.share(220) : Range{0, 220};
+    const Range own = resources.communicator ? world.part(220) : Range{0, 220};
     Samples x(rows_.row(own.begin).data(), own.size(), 2, 2);
     Samples y(rows_.row(220 + own.begin).data(), own.size(), 2, 2);
     x.spread = y.spread = true;
@@ -148,7 +148,8 @@ TEST_F(FailingRank, EndsARunThatScattersRowsAndKeepsAJournal) {
       context.journal = Journal(Stages());
       const SourcePointer rows =
           root_source(context.comm, context.comm.is_root() ? Matrix(rows_.view()) : Matrix());
-      result = match_means(context, rows, 220, {.kernel = {.bandwidth = 1.0}, .max_iterations = 0});
+      result =
+          weighting::match_means(context, rows, 220, {.kernel = {.bandwidth = 1.0}, .max_iterations = 0});
     });
     return result.gap_history;
   });

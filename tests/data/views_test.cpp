@@ -61,7 +61,7 @@ TEST(Views, MapsSeeTheirColumnsAndWholeRows) {
   const auto add_column = [](std::span<double> cells, Index first) {
     for (double& cell : cells) cell += static_cast<double>(first++);
   };
-  expect_values(*map_cells(numbered(300, 500), 2, add_column),
+  expect_values(*map_entries(numbered(300, 500), 2, add_column),
                 [](Index i, Index j) { return 1000 * i + 2 * j; });
   expect_values(*map_rows(numbered(300, 500), 2, [](std::span<double> row) { std::ranges::reverse(row); }),
                 [](Index i, Index j) { return 1000 * i + 499 - j; });

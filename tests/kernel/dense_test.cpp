@@ -1,8 +1,8 @@
 // The dense and sparse products and the steps of working sets, on every instruction set that this CPU runs.
-#include "kernel/dense.hpp"
+#include "kernel/algebra/dense.hpp"
 
-#include "kernel/pair_steps.hpp"
-#include "kernel/sparse.hpp"
+#include "kernel/algebra/pair_steps.hpp"
+#include "kernel/algebra/sparse.hpp"
 #include "support/each_target.hpp"
 #include "support/samples.hpp"
 

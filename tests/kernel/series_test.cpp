@@ -1,6 +1,6 @@
 // The Gaussian kernel's series, on every instruction set that this CPU runs, against the plain formula.
 
-#include "kernel/series.hpp"
+#include "kernel/sums/series.hpp"
 
 #include "support/each_target.hpp"
 #include "support/samples.hpp"

@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 #include <hwy/targets.h>
 
-#include "kernel/dense.hpp"
+#include "kernel/algebra/dense.hpp"
 
 namespace mmdkit {
 namespace {

@@ -1,11 +1,11 @@
 // Every vector loop, on every instruction set that this CPU runs, against the plain formula.
 
-#include "kernel/design_sums.hpp"
-#include "kernel/evaluate.hpp"
-#include "kernel/forms.hpp"
-#include "kernel/leave_out.hpp"
-#include "kernel/narrow_sums.hpp"
-#include "kernel/products.hpp"
+#include "kernel/pairs/products.hpp"
+#include "kernel/sums/design_sums.hpp"
+#include "kernel/sums/evaluate.hpp"
+#include "kernel/sums/forms.hpp"
+#include "kernel/sums/leave_out.hpp"
+#include "kernel/sums/narrow_sums.hpp"
 #include "support/each_target.hpp"
 #include "support/samples.hpp"
 
@@ -174,19 +174,15 @@ TEST_P(OnEachTarget, KernelValuesAndSumsFollowTheFormulas) {
         }
         const TileWeights both{weights.row(0).first(shape.rows), weights.row(1).first(shape.columns)};
         TileSums stored;
-        TileSums at_once;
         TileSums unweighted;
         sum_values(values, both, stored);
-        sum_kernel(kernel, pairs.tile, both, scratch.data(), at_once);
-        sum_kernel(kernel, pairs.tile, {}, scratch.data(), unweighted);
+        sum_values(values, {}, unweighted);
         for (Index i = 0; i < shape.rows; ++i) {
-          ASSERT_NEAR(at_once.rows[i], by_row[i], tolerance * std::abs(by_row[i]));
+          ASSERT_NEAR(stored.rows[i], by_row[i], tolerance * std::abs(by_row[i]));
           ASSERT_NEAR(unweighted.rows[i], plain[i], tolerance * std::abs(plain[i]));
-          ASSERT_EQ(at_once.rows[i], stored.rows[i]);
         }
         for (Index j = 0; j < shape.columns; ++j) {
-          ASSERT_NEAR(at_once.columns[j], by_column[j], tolerance * std::abs(by_column[j]));
-          ASSERT_EQ(at_once.columns[j], stored.columns[j]);
+          ASSERT_NEAR(stored.columns[j], by_column[j], tolerance * std::abs(by_column[j]));
         }
       }
     }
@@ -289,7 +285,7 @@ TEST_P(OnEachTarget, NarrowSumsFollowTheFormulaUnlessRowsAreTooLong) {
         sum_narrow_gaussian(sigma, left.packed, right.packed, {weights.row(0), weights.row(1)}, weighted));
     ASSERT_TRUE(sum_narrow_gaussian(sigma, left.packed, right.packed, {}, unweighted));
 
-    // The tolerance is the one that sum_kernel meets.
+    // The tolerance is the one that sum_values meets.
     for (Index i = 0; i < side; ++i) {
       ASSERT_NEAR(weighted.rows[i] / by_row[i], 1.0, 4e-15);
       ASSERT_NEAR(weighted.columns[i] / by_column[i], 1.0, 4e-15);

@@ -86,7 +86,7 @@ TEST(Tasks, RunOnceEachAndAreJournalledOnceHoweverOftenTheRunStops) {
   Index stops = 0;
   // Each start is in the other form, and on other threads.
   while (status_of([&] {
-           squares = share_tasks<Index>(context, {"squares", count, stops % 2 == 0}, square);
+           squares = distribute_tasks<Index>(context, {"squares", count, stops % 2 == 0}, square);
          }) == Status::interrupted) {
     context.threads = 1 + static_cast<int>(++stops % 3);
   }
@@ -107,11 +107,11 @@ TEST(Tasks, ThatAreCancelledMidwayStartAfreshAndTheOthersAreKept) {
     return ++finished, 10 * i;
   };
   Context context{.threads = 2, .journal = Journal(Stages()), .cancelled = [&] { return finished >= 2; }};
-  EXPECT_EQ(status_of([&] { share_tasks<Index>(context, {"tens", 3}, task); }), Status::interrupted);
+  EXPECT_EQ(status_of([&] { distribute_tasks<Index>(context, {"tens", 3}, task); }), Status::interrupted);
 
   is_endless = false;
   context.cancelled = {};
-  EXPECT_THAT(share_tasks<Index>(context, {"tens", 3}, task), ElementsAre(0, 10, 20));
+  EXPECT_THAT(distribute_tasks<Index>(context, {"tens", 3}, task), ElementsAre(0, 10, 20));
   EXPECT_EQ(finished, 3);
 }
 
@@ -140,12 +140,12 @@ TEST(Tasks, AreRecalledByNameAndComputedAgainOnlyIfAMemberIsLacking) {
   const Context context{
       .log = std::make_shared<Log>([&](std::string_view line) { notes.emplace_back(line); }),
       .journal = Journal(Stages())};
-  share_tasks<Earlier>(context, {"figures", 2}, [](Index, const Context&) { return Earlier{7, 1.5}; });
+  distribute_tasks<Earlier>(context, {"figures", 2}, [](Index, const Context&) { return Earlier{7, 1.5}; });
   EXPECT_EQ(
-      share_tasks<Fewer>(context, {"figures", 2}, [](Index, const Context&) { return Fewer{}; })[1].kept,
+      distribute_tasks<Fewer>(context, {"figures", 2}, [](Index, const Context&) { return Fewer{}; })[1].kept,
       1.5);
   EXPECT_TRUE(notes.empty());
-  const auto later = share_tasks<Later>(context, {"figures", 2}, [](Index, const Context&) {
+  const auto later = distribute_tasks<Later>(context, {"figures", 2}, [](Index, const Context&) {
     return Later{2.5, "new"};
   });
   EXPECT_EQ(later[1].kept, 2.5);
@@ -154,16 +154,16 @@ TEST(Tasks, AreRecalledByNameAndComputedAgainOnlyIfAMemberIsLacking) {
 
 TEST(Tasks, RefuseAStoredResultOfAnotherType) {
   const Context context{.journal = Journal(Stages())};
-  share_tasks<std::string>(context, {"figures", 1},
-                           [](Index, const Context&) { return std::string("text"); });
+  distribute_tasks<std::string>(context, {"figures", 1},
+                                [](Index, const Context&) { return std::string("text"); });
   EXPECT_EQ(status_of([&] {
-              share_tasks<Index>(context, {"figures", 1}, [](Index i, const Context&) { return i; });
+              distribute_tasks<Index>(context, {"figures", 1}, [](Index i, const Context&) { return i; });
             }),
             Status::bad_input);
 }
 
 TEST(Tasks, ShareTheMemoryAmongOnlyAsManyThreadsAsFit) {
-  const auto shares = share_tasks<Index>(
+  const auto shares = distribute_tasks<Index>(
       {.threads = 4, .memory_bytes = 1000}, {.name = "shares", .count = 3, .thread_bytes = 400},
       [](Index /*i*/, const Context& alone) { return alone.memory_bytes; });
   EXPECT_THAT(shares, ElementsAre(500, 500, 500));

@@ -5,8 +5,8 @@
 #include <mpi.h>
 
 #include "base/error.hpp"
+#include "parallel/distributed_bytes.hpp"
 #include "parallel/ring.hpp"
-#include "parallel/spread_bytes.hpp"
 #include "parallel/tasks.hpp"
 
 namespace mmdkit {
@@ -62,9 +62,9 @@ TEST_F(Ranks, HandAStateOnInTheirOrder) {
 
 TEST_F(Ranks, ReadEachOthersBytesWhileTheOwnersWait) {
   // The root has none, and the others more than one answer holds.
-  const Index each = Transport::most_asked_bytes / 8 + 3;
+  const Index each = Transport::most_read_bytes / 8 + 3;
   const std::vector<Index> own = indices({std::max<Index>(rank - 1, 0) * each, rank * each});
-  const SpreadBytes bytes(comm, std::as_bytes(std::span(own)));
+  const DistributedBytes bytes(comm, std::as_bytes(std::span(own)));
   std::vector<Index> all((size - 1) * each);
   ASSERT_EQ(bytes.size(), 8 * std::ssize(all));
   const auto read = [&] { bytes.read(0, std::as_writable_bytes(std::span(all))); };
@@ -76,7 +76,7 @@ TEST_F(Ranks, ReadEachOthersBytesWhileTheOwnersWait) {
 
 TEST_F(Ranks, ShareFewerTasksThanRanks) {
   const auto name = [](Index i, const Context& /*alone*/) { return std::to_string(i); };
-  EXPECT_THAT(share_tasks<std::string>({comm}, {"names", 2}, name), testing::ElementsAre("0", "1"));
+  EXPECT_THAT(distribute_tasks<std::string>({comm}, {"names", 2}, name), testing::ElementsAre("0", "1"));
 }
 
 TEST_F(Ranks, AllThrowTheErrorOfTheLowestThatFails) {

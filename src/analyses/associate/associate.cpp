@@ -9,7 +9,7 @@
 #include "engine/tiles/row_tiles.hpp"
 #include "inference/p_value.hpp"
 
-namespace mmdkit {
+namespace mmdkit::associate {
 namespace {
 
 /// The memory that caches may take of their own accord, unless the rows are larger.
@@ -235,4 +235,4 @@ MemoryPlan associate_memory(const Context& context, const Cohort& cohort, std::s
           .remedy = "give a column of many levels as --strata"};
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::associate

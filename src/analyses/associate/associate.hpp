@@ -6,7 +6,7 @@
 #include "kernel/kernel.hpp"
 #include "mmdkit/test.hpp"
 
-namespace mmdkit {
+namespace mmdkit::associate {
 
 struct AssociateOptions {
   KernelOptions kernel;
@@ -55,4 +55,4 @@ AssociateResult associate(const Context& context, const Cohort& cohort, std::spa
 MemoryPlan associate_memory(const Context& context, const Cohort& cohort, std::span<const Term> terms,
                             const AssociateOptions& options);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::associate

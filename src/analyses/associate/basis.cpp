@@ -3,9 +3,9 @@
 #include <cmath>
 #include <utility>
 
-#include "kernel/dense.hpp"
+#include "kernel/algebra/dense.hpp"
 
-namespace mmdkit {
+namespace mmdkit::associate {
 
 Basis::Basis(Index units, Index room) : vectors_(room, round_up(units, dense_step)), units_(units) {}
 
@@ -49,4 +49,4 @@ void Basis::add(std::span<const double> column, const Basis* given) {
   ++size_;
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::associate

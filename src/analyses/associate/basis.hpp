@@ -4,7 +4,7 @@
 
 #include "base/matrix.hpp"
 
-namespace mmdkit {
+namespace mmdkit::associate {
 
 /// Orthonormal vectors over the units, built up by Gram and Schmidt's method.
 class Basis {
@@ -31,4 +31,4 @@ class Basis {
   Index size_ = 0;
 };
 
-}  // namespace mmdkit
+}  // namespace mmdkit::associate

@@ -1,6 +1,6 @@
 #include "analyses/associate/classes.hpp"
 
-namespace mmdkit {
+namespace mmdkit::associate {
 
 Classes::Classes(std::vector<Index> codes) : of(std::move(codes)), sizes(std::ranges::max(of) + 1) {
   for (const Index code : of) ++sizes[code];
@@ -34,4 +34,4 @@ std::vector<Index> Classes::shuffled(Stream random) const {
   return order;
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::associate

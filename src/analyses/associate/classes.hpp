@@ -5,7 +5,7 @@
 
 #include "base/random.hpp"
 
-namespace mmdkit {
+namespace mmdkit::associate {
 
 /// A partition: rows into units, or units into strata or a factor's levels.
 struct Classes {
@@ -27,4 +27,4 @@ struct Classes {
   [[nodiscard]] std::vector<Index> shuffled(Stream random) const;
 };
 
-}  // namespace mmdkit
+}  // namespace mmdkit::associate

@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "parallel/rounds.hpp"
 
-namespace mmdkit {
+namespace mmdkit::associate {
 namespace {
 
 std::vector<Index> whole_codes(std::span<const double> values) { return {values.begin(), values.end()}; }
@@ -143,4 +143,4 @@ Index ModelBases::bytes(const TermModel& model) {
   return Basis::bytes(model.units.count(), (model.tested + 2) * model.width());
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::associate

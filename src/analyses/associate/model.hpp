@@ -8,7 +8,7 @@
 #include "data/cohort/cohort.hpp"
 #include "parallel/context.hpp"
 
-namespace mmdkit {
+namespace mmdkit::associate {
 
 /// The design of an association, over units: subjects or, without them, rows.
 struct TermModel {
@@ -56,4 +56,4 @@ struct ModelBases {
   static Index bytes(const TermModel& model);
 };
 
-}  // namespace mmdkit
+}  // namespace mmdkit::associate

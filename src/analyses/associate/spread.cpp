@@ -4,7 +4,7 @@
 
 #include "inference/driver.hpp"
 
-namespace mmdkit {
+namespace mmdkit::associate {
 namespace {
 
 /// Collective. The permutation test of the squares between the levels' mean scores.
@@ -69,4 +69,4 @@ Spread test_spread(const Context& context, const SpreadSums& sums, const Classes
   return spread;
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::associate

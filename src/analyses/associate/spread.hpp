@@ -5,7 +5,7 @@
 #include "analyses/associate/classes.hpp"
 #include "parallel/context.hpp"
 
-namespace mmdkit {
+namespace mmdkit::associate {
 
 /// How widely the units of each level lie about their mean in the kernel's feature space.
 struct Spread {
@@ -32,4 +32,4 @@ struct SpreadSums {
 Spread test_spread(const Context& context, const SpreadSums& sums, const Classes& strata, Index permutations,
                    std::uint64_t seed);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::associate

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-namespace mmdkit {
+namespace mmdkit::associate {
 namespace {
 
 /// The knots are interpolated quantiles, taken of the distinct values if ties would put two in one place.
@@ -54,4 +54,4 @@ std::vector<double> TermColumns::operator[](Index column) const {
   return values;
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::associate

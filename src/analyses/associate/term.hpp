@@ -6,7 +6,7 @@
 #include "base/index.hpp"
 #include "mmdkit/match.hpp"
 
-namespace mmdkit {
+namespace mmdkit::associate {
 
 /// A column of metadata, as it enters the design.
 struct Term {
@@ -41,4 +41,4 @@ class TermColumns {
   std::vector<double> knots_;
 };
 
-}  // namespace mmdkit
+}  // namespace mmdkit::associate

@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 
-#include "kernel/design_sums.hpp"
+#include "kernel/sums/design_sums.hpp"
 #include "parallel/rehearsal.hpp"
 #include "parallel/rounds.hpp"
 #include "parallel/threads.hpp"
 
-namespace mmdkit {
+namespace mmdkit::associate {
 namespace {
 
 Index strips_bytes(const Grid& grid, Index strips) {
@@ -67,7 +67,7 @@ class UnitKernel::Batch {
       context.comm.all_or_none([&] {
         if (done == parts) return;
         done += parallel_for_a_while(context.threads, parts - done, context.round_seconds, [&](Index i, int) {
-          for (const Index space : indices(even_share(size(), parts, done + i))) make(space);
+          for (const Index space : indices(even_part(size(), parts, done + i))) make(space);
         });
       });
     }
@@ -169,4 +169,4 @@ Index UnitKernel::bytes(const Context& context, const Grid& grid, Index partitio
          Basis::bytes(grid.rows(), partitions + 2);
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::associate

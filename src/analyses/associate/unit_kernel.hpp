@@ -4,7 +4,7 @@
 #include "analyses/associate/classes.hpp"
 #include "engine/pass.hpp"
 
-namespace mmdkit {
+namespace mmdkit::associate {
 
 /// trace(H K), where H projects on a subspace of `df` dimensions.
 struct Projection {
@@ -52,4 +52,4 @@ class UnitKernel {
   const Classes& units_;
 };
 
-}  // namespace mmdkit
+}  // namespace mmdkit::associate

@@ -8,7 +8,7 @@
 #include "parallel/rounds.hpp"
 #include "parallel/threads.hpp"
 
-namespace mmdkit {
+namespace mmdkit::classical {
 namespace {
 
 /// The most bins on each axis that leave the grid at most n^0.8 boxes, but at least 2.
@@ -142,4 +142,4 @@ LabelStatistic hall_tajvidi(const Context& context, const Neighbourhood& rows) {
   return {std::move(score), 1e-13 * std::pow(static_cast<double>(rows.squared.rows), 2)};
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::classical

@@ -16,7 +16,7 @@
 #include "inference/distributions.hpp"
 #include "parallel/rounds.hpp"
 
-namespace mmdkit {
+namespace mmdkit::classical {
 namespace {
 
 using RowMajor = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
@@ -162,4 +162,4 @@ LabelStatistic ridge_hotelling(const Context& context, MatrixView squared_distan
   return statistic;
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::classical

@@ -6,7 +6,7 @@
 #include "analyses/classical/statistics.hpp"
 #include "inference/distributions.hpp"
 
-namespace mmdkit {
+namespace mmdkit::classical {
 namespace {
 
 /// Each row's neighbours in the tree.
@@ -125,4 +125,4 @@ LabelStatistic smirnov_on_tree(const Neighbourhood& rows) {
                      std::vector<std::uint8_t>(rows.squared.rows, 1));
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::classical

@@ -6,7 +6,7 @@
 // The statistics of the classical tests; docs/other-tests.md has their formulas. None keeps its arguments,
 // and none communicates: a context serves them as it does LocalWork.
 
-namespace mmdkit {
+namespace mmdkit::classical {
 
 /// The squared distances of all rows, and an order of the rows that settles ties.
 struct Neighbourhood {
@@ -37,4 +37,4 @@ LabelStatistic hotelling(const Context& context, MatrixView rows, bool f_test);
 /// T^2 for wider rows, with the largest eigenvalue of the pooled covariance as a ridge. O(N^3), then O(N^2).
 LabelStatistic ridge_hotelling(const Context& context, MatrixView squared_distances, Index m);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::classical

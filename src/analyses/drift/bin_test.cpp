@@ -2,7 +2,7 @@
 
 #include "analyses/match/evidence/pair_test.hpp"
 
-namespace mmdkit {
+namespace mmdkit::drift {
 namespace {
 
 constexpr Index most_bins = 128;
@@ -45,8 +45,8 @@ double bins_p_value(const RowBins& bins, MatrixView costs, const PermutationOpti
   std::vector<bool> from_first(bins.in_a, true);
   from_first.resize(bins.count(), false);
   const auto forms = [&](PickedRows picked) { return bin_forms(costs, picked); };
-  return pair_p_value({std::move(from_first), forms, bins.count()}, options, enough_reached, alone)
+  return matching::pair_p_value({std::move(from_first), forms, bins.count()}, options, enough_reached, alone)
       .value_or(not_a_number);
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::drift

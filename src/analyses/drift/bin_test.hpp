@@ -4,7 +4,7 @@
 #include "mmdkit/test.hpp"
 #include "parallel/context.hpp"
 
-namespace mmdkit {
+namespace mmdkit::drift {
 
 /// Two samples in random order, cut into at most 128 bins of one size. Under the null hypothesis the bins are
 /// as exchangeable as the rows, so permuting them keeps the level, at a cost that does not grow with the
@@ -30,4 +30,4 @@ struct RowBins {
 double bins_p_value(const RowBins& bins, MatrixView costs, const PermutationOptions& options,
                     const Context& alone);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::drift

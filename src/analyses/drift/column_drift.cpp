@@ -12,7 +12,7 @@
 #include "engine/line/line_summary.hpp"
 #include "inference/fisher.hpp"
 
-namespace mmdkit {
+namespace mmdkit::drift {
 namespace {
 
 /// Text costs a hundred times as much as a number, and a category ten times as much if the levels are many.
@@ -28,7 +28,7 @@ bool is_present(double number) { return !std::isnan(number); }
 bool is_present(std::int32_t code) { return code >= 0; }
 
 template <typename T>
-std::vector<T> present_cells(std::span<const T> cells, const RowDraws& draws) {
+std::vector<T> present_cells(std::span<const T> cells, const matching::RowDraws& draws) {
   constexpr std::size_t ahead = 32;
   std::vector<T> present(cells.size());
   std::size_t count = 0;
@@ -82,7 +82,7 @@ double own_levels_p_value(const std::vector<PooledLevel>& levels, Index m, Index
 class ColumnComparison {
  public:
   ColumnComparison(const Context& alone, const Column& a, const Column& b,
-                   const std::array<RowDraws, 2>& draws, const PermutationOptions& options)
+                   const std::array<matching::RowDraws, 2>& draws, const PermutationOptions& options)
       : alone_(alone), a_(a), b_(b), draws_(draws), options_(options) {}
 
   ColumnDrift compare(bool leads) && {
@@ -111,7 +111,7 @@ class ColumnComparison {
   void compare_numbers(bool leads) {
     std::vector<double> x = present_cells<double>(a_.numbers, draws_[0]);
     std::vector<double> y = present_cells<double>(b_.numbers, draws_[1]);
-    if (found_.type == AttributeType::number) undo_rounding(x, y);
+    if (found_.type == AttributeType::number) matching::undo_rounding(x, y);
     std::vector<double> sorted_x = x;
     std::vector<double> sorted_y = y;
     sort_numbers(sorted_x);
@@ -126,26 +126,27 @@ class ColumnComparison {
     if (!has_samples()) return;
 
     const double sigma = found_.bandwidth = pooled_median(x, y);
-    const PointSet points_x = summarise_sorted(sorted_x, cell_width(sigma));
-    const PointSet points_y = summarise_sorted(sorted_y, cell_width(sigma));
+    const PointSet points_x = summarise_sorted(sorted_x, interval_width(sigma));
+    const PointSet points_y = summarise_sorted(sorted_y, interval_width(sigma));
     found_.mmd2 = unbiased(line_mmd2(points_x, points_y, sigma), gauss_form(points_x, sigma), found_.a.count,
                            gauss_form(points_y, sigma), found_.b.count);
     if (options_.permutations == 0 || found_.status == DriftStatus::moved_on) return;
 
     const RowBins bins(found_.a.count, found_.b.count);
-    std::vector<NumberColumn> columns(bins.count());
-    NumberBlock block{"bins", {sigma}};
+    std::vector<matching::NumberColumn> columns(bins.count());
+    matching::NumberBlock block{"bins", {sigma}};
     for (Index bin = 0; bin < bins.count(); ++bin) {
-      columns[bin] = NumberColumn(bins.cells<double>(bin, x, y), nullptr);
+      columns[bin] = matching::NumberColumn(bins.cells<double>(bin, x, y), nullptr);
       block.a.push_back(&columns[bin]);
     }
     block.b = block.a;
-    found_.p_distribution = bins_p_value(bins, number_costs(alone_, block).view(), options_, alone_);
+    found_.p_distribution =
+        bins_p_value(bins, matching::number_costs(alone_, block).view(), options_, alone_);
   }
 
   [[nodiscard]] double pooled_median(std::vector<double> pooled, std::span<const double> y) const {
     pooled.insert(pooled.end(), y.begin(), y.end());
-    return std::max(line_median(pooled, options_.seed), least_bandwidth);
+    return std::max(line_median(pooled, options_.seed), matching::least_bandwidth);
   }
 
   void compare_words() {
@@ -174,19 +175,20 @@ class ColumnComparison {
     const bool as_text = found_.type == AttributeType::text;
     const Index m = std::ssize(codes[0]);
     const Index n = std::ssize(codes[1]);
-    const SparseVector x = mean_vector(bag_of(a_, codes[0], as_text));
-    const SparseVector y = mean_vector(bag_of(b_, codes[1], as_text));
-    found_.mmd2 = unbiased(squared_distance(x, y), squared_distance(x, {}), m, squared_distance(y, {}), n);
+    const matching::SparseVector x = matching::mean_vector(matching::bag_of(a_, codes[0], as_text));
+    const matching::SparseVector y = matching::mean_vector(matching::bag_of(b_, codes[1], as_text));
+    found_.mmd2 = unbiased(matching::squared_distance(x, y), matching::squared_distance(x, {}), m,
+                           matching::squared_distance(y, {}), n);
     if (options_.permutations == 0) return;
 
     const RowBins bins(m, n);
-    std::vector<SparseVector> means(bins.count());
+    std::vector<matching::SparseVector> means(bins.count());
     Matrix costs(bins.count(), bins.count());
     for (Index bin = 0; bin < bins.count(); ++bin) {
       const auto cells = bins.cells<const std::int32_t>(bin, codes[0], codes[1]);
-      means[bin] = mean_vector(bag_of(bin < bins.in_a ? a_ : b_, cells, as_text));
+      means[bin] = matching::mean_vector(matching::bag_of(bin < bins.in_a ? a_ : b_, cells, as_text));
       for (Index other = 0; other < bin; ++other)
-        costs(bin, other) = squared_distance(means[bin], means[other]);
+        costs(bin, other) = matching::squared_distance(means[bin], means[other]);
     }
     found_.p_distribution = bins_p_value(bins, costs.view(), options_, alone_);
   }
@@ -194,7 +196,7 @@ class ColumnComparison {
   const Context& alone_;
   const Column& a_;
   const Column& b_;
-  const std::array<RowDraws, 2>& draws_;
+  const std::array<matching::RowDraws, 2>& draws_;
   const PermutationOptions& options_;
   ColumnDrift found_;
 };
@@ -202,9 +204,9 @@ class ColumnComparison {
 }  // namespace
 
 ColumnDrift compare_column(const Context& alone, const Column& a, const Column& b,
-                           const std::array<RowDraws, 2>& draws, bool leads,
+                           const std::array<matching::RowDraws, 2>& draws, bool leads,
                            const PermutationOptions& options) {
   return ColumnComparison(alone, a, b, draws, options).compare(leads);
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::drift

@@ -5,9 +5,9 @@
 #include <set>
 #include <unordered_map>
 
-#include "kernel/line_sums.hpp"
+#include "kernel/sums/line_sums.hpp"
 
-namespace mmdkit {
+namespace mmdkit::drift {
 namespace {
 
 void describe_side(std::span<const double> sorted, ColumnSide& side) {
@@ -152,4 +152,4 @@ void describe_text(const Column& a, const Column& b, const CodeLists& codes, Col
   column.levels = largest_changes(pool.take(), std::ssize(codes[0]), std::ssize(codes[1]));
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::drift

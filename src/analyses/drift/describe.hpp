@@ -4,7 +4,7 @@
 
 // The change of one column in plain terms.
 
-namespace mmdkit {
+namespace mmdkit::drift {
 
 /// Sets both sides' percentiles and moments, and where they part most. Either sample may be empty.
 void describe_numbers(std::span<const double> sorted_a, std::span<const double> sorted_b,
@@ -26,4 +26,4 @@ void describe_categories(std::vector<PooledLevel> levels, ColumnDrift& column);
 /// Describes the lengths of the listed cells, and the words whose proportions changed most.
 void describe_text(const Column& a, const Column& b, const CodeLists& codes, ColumnDrift& column);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::drift

@@ -12,7 +12,7 @@
 #include "inference/corrections.hpp"
 #include "parallel/tasks.hpp"
 
-namespace mmdkit {
+namespace mmdkit::drift {
 namespace {
 
 /// The bytes for each row of both tables, to hold its place in the shuffle.
@@ -23,7 +23,7 @@ constexpr Index finding_bytes = 4096;
 constexpr Index most_usual_permutations = 99'999;
 
 Index column_test_bytes(const ColumnTable& a, const ColumnTable& b) {
-  return pair_test_bytes(a.rows + b.rows, most_usual_permutations);
+  return matching::pair_test_bytes(a.rows + b.rows, most_usual_permutations);
 }
 
 /// Pairs equal names, and then those that differ only in case, spaces and punctuation.
@@ -62,7 +62,7 @@ std::vector<Match> pair_by_name(const ColumnTable& a, const ColumnTable& b, Drif
                     a.name, b.name);
 }
 
-double level_of_columns(double alpha) { return alpha * (1.0 - joint_share_of_level); }
+double level_of_columns(double alpha) { return alpha * (1.0 - joint_fraction_of_alpha); }
 
 /// Warns if a change in one column could never stand out among all of them.
 void check_resolution(Log& log, const DriftResult& result, const PermutationOptions& options) {
@@ -95,14 +95,14 @@ void decide_drift(DriftResult& result, double alpha) {
     p_values.push_back(column.p_value);
   }
   const std::vector<double> adjusted = adjust_p_values(p_values, Adjust::bh);
-  const double fraction = result.joint ? 1.0 - joint_share_of_level : 1.0;
+  const double fraction = result.joint ? 1.0 - joint_fraction_of_alpha : 1.0;
   for (std::size_t i = 0; i < tested.size(); ++i) {
     tested[i]->p_adjusted = std::min(1.0, adjusted[i] / fraction);
     tested[i]->drifted = rejects(tested[i]->p_adjusted, alpha);
     result.p_value = std::fmin(result.p_value, tested[i]->p_adjusted);
   }
   if (result.joint) {
-    result.joint_p_adjusted = std::min(1.0, result.joint->p_value / joint_share_of_level);
+    result.joint_p_adjusted = std::min(1.0, result.joint->p_value / joint_fraction_of_alpha);
     result.joint->reject = rejects(result.joint_p_adjusted, alpha);
     result.p_value = std::fmin(result.p_value, result.joint_p_adjusted);
   }
@@ -135,13 +135,13 @@ DriftResult find_drift(const Context& context, const ColumnTable& a, const Colum
   PermutationOptions test{result.permutations, options.alpha, options.seed};
 
   const Context rest = context.holding(a.bytes() + b.bytes());
-  std::array<RowDraws, 2> draws;
-  context.comm.all_or_none([&] { draws = draw_rows(a.rows, b.rows, options.seed); });
+  std::array<matching::RowDraws, 2> draws;
+  context.comm.all_or_none([&] { draws = matching::draw_rows(a.rows, b.rows, options.seed); });
   const Tasks tasks{.key = "columns",
                     .count = std::ssize(pairs),
                     .thread_bytes = column_test_bytes(a, b),
                     .are_alike = true};
-  std::vector<ColumnDrift> found = share_tasks<ColumnDrift>(
+  std::vector<ColumnDrift> found = distribute_tasks<ColumnDrift>(
       rest.holding((a.rows + b.rows) * shuffle_bytes), tasks, [&](Index i, const Context& alone) {
         const bool leads = pairs[i].a == 0 && a.columns.size() > 1;
         return compare_column(alone, a.columns[pairs[i].a], b.columns[pairs[i].b], draws, leads, test);
@@ -163,15 +163,15 @@ DriftResult find_drift(const Context& context, const ColumnTable& a, const Colum
   if (together.size() > 1) {
     std::array<ColumnTable, 2> samples;
     context.comm.all_or_none([&] {
-      samples = {joint_sample(a, options.seed, 0), joint_sample(b, options.seed, 1)};
+      samples = {matching::joint_sample(a, options.seed, 0), matching::joint_sample(b, options.seed, 1)};
     });
     PermutationOptions joint = test;
     // The joint test takes ten times the fewest permutations that can reject, or 999 at the usual level.
     joint.permutations =
-        std::min(test.permutations, permutations_needed(options.alpha * joint_share_of_level, 10));
+        std::min(test.permutations, permutations_needed(options.alpha * joint_fraction_of_alpha, 10));
     Context quiet = rest;
     quiet.log = std::make_shared<Log>(rest.log->for_part());
-    result.joint = joint_test(quiet, samples[0], samples[1], together, joint);
+    result.joint = matching::joint_test(quiet, samples[0], samples[1], together, joint);
   }
   if (test.permutations > 0) check_resolution(*context.log, result, test);
   decide_drift(result, options.alpha);
@@ -185,8 +185,8 @@ MemoryPlan drift_memory(const Context& context, const ColumnTable& a, const Colu
                         const DriftOptions& options) {
   const Index columns = std::min(std::ssize(a.columns), std::ssize(b.columns));
   const Index one_by_one = (a.rows + b.rows) * shuffle_bytes + column_test_bytes(a, b);
-  const Index together =
-      joint_bytes(context, a, b, {permutations_needed(options.alpha * joint_share_of_level, 10)});
+  const Index together = matching::joint_bytes(
+      context, a, b, {permutations_needed(options.alpha * joint_fraction_of_alpha, 10)});
   return {.input_bytes = a.bytes() + b.bytes(),
           .work_bytes = columns * finding_bytes + std::max(one_by_one, columns > 1 ? together : 0),
           .result_bytes = columns * finding_bytes,
@@ -195,4 +195,4 @@ MemoryPlan drift_memory(const Context& context, const ColumnTable& a, const Colu
           .remedy = "use fewer rows or columns"};
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::drift

@@ -8,7 +8,7 @@
 #include "data/columns/column.hpp"
 #include "parallel/context.hpp"
 
-namespace mmdkit {
+namespace mmdkit::drift {
 
 struct DriftOptions {
   /// The most permutations for one column; 0 skips all tests. When empty, enough for one column to stand out
@@ -22,7 +22,7 @@ struct DriftOptions {
 void validate(const DriftOptions& options);
 
 /// The fraction of alpha that goes to the joint test. The columns get the rest.
-inline constexpr double joint_share_of_level = 0.2;
+inline constexpr double joint_fraction_of_alpha = 0.2;
 
 enum class DriftStatus {
   compared,
@@ -144,4 +144,4 @@ DriftResult find_drift(const Context& context, const ColumnTable& a, const Colum
 MemoryPlan drift_memory(const Context& context, const ColumnTable& a, const ColumnTable& b,
                         const DriftOptions& options);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::drift

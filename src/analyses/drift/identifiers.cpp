@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "data/cohort/naming.hpp"
 
-namespace mmdkit {
+namespace mmdkit::drift {
 namespace {
 
 /// Whether a name is like "id", "order_id", "OrderID" or "uuid", and not like "paid".
@@ -63,4 +63,4 @@ bool words_identify(const Column& column, Index cells) {
          10 * holds("0123456789") >= 9 * distinct;
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::drift

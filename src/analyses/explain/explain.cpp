@@ -6,7 +6,7 @@
 #include "engine/pass.hpp"
 #include "engine/tiles/row_tiles.hpp"
 
-namespace mmdkit {
+namespace mmdkit::explain {
 namespace {
 
 TestOptions overall_options(const ExplainOptions& options) {
@@ -71,7 +71,7 @@ ExplainResult explain(const Context& context, const TwoSamples& samples, const S
     throw usage_error("--select is {}, but the data have {}; ask for no more", *options.select,
                       count_of(rows->columns(), "feature"));
   }
-  ExplainResult result{two_sample_test(context, samples, overall_options(options))};
+  ExplainResult result{twosample::two_sample_test(context, samples, overall_options(options))};
   const Design design(samples);
   const Kernel kernel = kernel_of(options.kernel, result.overall.kernel.bandwidth);
 
@@ -93,7 +93,7 @@ MemoryPlan explain_memory(const Context& context, const TwoSamples& samples, con
   const SourceShape all = points ? stack_rows({samples.rows, points})->shape() : rows.shape();
   const Geometry geometry = contrast_kernel(options.kernel).geometry();
   const Index features = is_given(geometry) ? 0 : rows.columns();
-  MemoryPlan plan = test_memory(context, samples, overall_options(options));
+  MemoryPlan plan = twosample::test_memory(context, samples, overall_options(options));
   const Index effect_bytes = features * Index{sizeof(FeatureEffect)};
   const Index witness =
       witness_bytes(context, all) + least_tile_bytes(context, all, geometry, options.precision);
@@ -105,4 +105,4 @@ MemoryPlan explain_memory(const Context& context, const TwoSamples& samples, con
   return plan;
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::explain

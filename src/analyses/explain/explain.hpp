@@ -7,7 +7,7 @@
 #include "inference/design.hpp"
 #include "parallel/context.hpp"
 
-namespace mmdkit {
+namespace mmdkit::explain {
 
 /// Benjamini and Hochberg's false discovery rate, or the family-wise error by the largest standardised
 /// statistic.
@@ -90,4 +90,4 @@ Selection select_features(const Context& context, const SourcePointer& rows, con
 /// Collective. The least memory that select_features takes beside the source.
 Index selection_bytes(const Context& context, const RowSource& rows);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::explain

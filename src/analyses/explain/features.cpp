@@ -13,7 +13,7 @@
 #include "inference/corrections.hpp"
 #include "inference/driver.hpp"
 
-namespace mmdkit {
+namespace mmdkit::explain {
 namespace {
 
 /// Up to this many rows, the tiles are as quick as LineTests.
@@ -36,7 +36,7 @@ struct Findings {
 template <typename Task>
 Findings gather_findings(const Context& context, const Tasks& tasks, const Task& task) {
   Findings all;
-  const std::vector<Findings> parts = share_tasks<Findings>(context, tasks, task);
+  const std::vector<Findings> parts = distribute_tasks<Findings>(context, tasks, task);
   all.effects.reserve(parts.size() * parts.front().effects.size());
   for (const Findings& part : parts) all.absorb(part);
   return all;
@@ -94,8 +94,8 @@ class FeatureTester {
     const Index step = std::max<Index>(1, 4096 / design_.rows());
     const Context rest = context.holding(held_bytes_);
     const Index count = divide_up(block.size(), step);
-    Tasks tasks = tasks_of_tests(rest, step == 1 ? "features" : "batches of features", count,
-                                 {design_.rows(), 1, labelings_.count});
+    Tasks tasks = twosample::tasks_of_tests(rest, step == 1 ? "features" : "batches of features", count,
+                                            {design_.rows(), 1, labelings_.count});
     if (line_tests_) {
       tasks.in_turn = false;  // A test on the line has no tiles to distribute.
       tasks.thread_bytes = LineTests::working_bytes(design_);
@@ -108,7 +108,7 @@ class FeatureTester {
 
  private:
   [[nodiscard]] Findings test_run(const Context& context, MatrixView values, Index first_feature) const {
-    std::vector<LabelBlock> labels;
+    std::vector<twosample::LabelBlock> labels;
     if (!line_tests_) labels.emplace_back(context, grid_, labelings_, first_batch(labelings_));
     Findings all;
     for (Index j = 0; j < values.columns; ++j) {
@@ -119,7 +119,7 @@ class FeatureTester {
   }
 
   [[nodiscard]] Findings test_one(const Context& context, const Matrix& column, Index feature,
-                                  std::span<const LabelBlock> labels) const {
+                                  std::span<const twosample::LabelBlock> labels) const {
     const KernelOptions& chosen = options_.kernel;
     const double sigma =
         traits(chosen.kind).has_bandwidth() ? feature_bandwidth(column.values(), options_) : not_a_number;
@@ -133,7 +133,7 @@ class FeatureTester {
       found = std::move(
           measure(context, *tiles,
                   {.design = design_, .labelings = labelings_, .alpha = options_.alpha, .drawn = labels},
-                  std::array{PassKernel{kernel}})
+                  std::array{twosample::PassKernel{kernel}})
               .front());
     }
     Findings one{{{feature, sigma, found.estimate.mmd2, found.estimate.statistic,
@@ -217,11 +217,12 @@ std::vector<FeatureEffect> test_features(const Context& context, const RowSource
 
 Index feature_test_bytes(const Context& context, const RowSource& rows, const Design& design,
                          const ExplainOptions& options) {
-  const Index one_test = tests_on_line(design, options) ? LineTests::working_bytes(design)
-                                                        : measure_bytes(context, {design.rows(), 1},
-                                                                        KernelPlan(options.kernel), options);
+  const Index one_test = tests_on_line(design, options)
+                             ? LineTests::working_bytes(design)
+                             : twosample::measure_bytes(context, {design.rows(), 1},
+                                                        twosample::KernelPlan(options.kernel), options);
   return findings_bytes(rows.columns()) +
          tester_bytes(design, options.permutations + 1, options, rows.columns()) + one_test;
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::explain

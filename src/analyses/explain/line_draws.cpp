@@ -7,7 +7,7 @@
 #include "inference/driver.hpp"
 #include "inference/effect_size.hpp"
 
-namespace mmdkit {
+namespace mmdkit::explain {
 namespace {
 
 constexpr Index word_bits = rows_per_pick_word;
@@ -75,7 +75,7 @@ class SortedFeature {
         order_(ascending_order(values)),
         sigma_(sigma),
         // A few subjects do not average the interpolation's error away as many rows do.
-        width_(cell_width(design.has_subjects() ? 0.5 * sigma : sigma)),
+        width_(interval_width(design.has_subjects() ? 0.5 * sigma : sigma)),
         with_self_(design.units(), 1.0) {
     if (!design.has_subjects()) return;
     units_ = summarise_parts(design.units(), [](Index unit) { return unit; });
@@ -220,4 +220,4 @@ Index LineTests::working_bytes(const Design& design) {
   return design.rows() * (batch_places / 8 + 48) + for_subjects + (Index{1} << 20);
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::explain

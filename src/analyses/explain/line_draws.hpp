@@ -5,7 +5,7 @@
 
 #include "inference/contrast.hpp"
 
-namespace mmdkit {
+namespace mmdkit::explain {
 
 /// The Gaussian-kernel test of single features in O(N) for each labeling: to within 1e-9, and with subjects
 /// to within 1e-12. All features meet the same labelings.
@@ -29,4 +29,4 @@ class LineTests {
   std::vector<std::vector<std::uint32_t>> batches_;
 };
 
-}  // namespace mmdkit
+}  // namespace mmdkit::explain

@@ -6,7 +6,7 @@
 #include "inference/contrast.hpp"
 #include "parallel/rounds.hpp"
 
-namespace mmdkit {
+namespace mmdkit::explain {
 namespace {
 
 /// Collective. This rank's rows, tile by tile and then feature by feature, with zeros for missing rows.
@@ -83,4 +83,4 @@ Index selection_bytes(const Context& context, const RowSource& rows) {
          least_tile_bytes(context, rows.shape(), Geometry::squared_distance);
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::explain

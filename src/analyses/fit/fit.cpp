@@ -11,7 +11,7 @@
 #include "kernel/kernel.hpp"
 #include "parallel/tasks.hpp"
 
-namespace mmdkit {
+namespace mmdkit::fit {
 namespace {
 
 constexpr Index max_components = 20;
@@ -71,7 +71,7 @@ LineSample prepare(std::vector<double> values, const FitOptions& options) {
   const double sigma =
       options.kernel.bandwidth ? *options.kernel.bandwidth : line_median(values, options.seed);
   sort_numbers(values);
-  PointSet points = summarise_sorted(values, cell_width(sigma));
+  PointSet points = summarise_sorted(values, interval_width(sigma));
   return {std::move(values), sigma, std::move(points)};
 }
 
@@ -187,12 +187,12 @@ FitResult fit_model(const Context& context, const Cohort& cohort, const FitOptio
     model->draw(observed.parameters, random, values);
     return estimate(*model, prepare(std::move(values), options));
   };
-  const auto refits = share_tasks<Estimated>(rest,
-                                             {.key = "bootstrap draws",
-                                              .count = options.permutations,
-                                              .thread_bytes = line_sample_bytes(rows),
-                                              .are_alike = true},
-                                             refit);
+  const auto refits = distribute_tasks<Estimated>(rest,
+                                                  {.key = "bootstrap draws",
+                                                   .count = options.permutations,
+                                                   .thread_bytes = line_sample_bytes(rows),
+                                                   .are_alike = true},
+                                                  refit);
   FitResult result{{.alpha = options.alpha},
                    rows,
                    kernel_of(options.kernel, sample.sigma).describe(),
@@ -220,4 +220,4 @@ MemoryPlan fit_memory(const Cohort& cohort, const FitOptions& options) {
           .remedy = "use fewer rows"};
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::fit

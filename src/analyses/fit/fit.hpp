@@ -9,7 +9,7 @@
 #include "mmdkit/test.hpp"
 #include "parallel/context.hpp"
 
-namespace mmdkit {
+namespace mmdkit::fit {
 
 enum class ModelKind { normal, laplace, exponential, poisson, mixture };
 inline constexpr Names<ModelKind, 5> model_names{{"normal", "laplace", "exponential", "poisson", "mixture"}};
@@ -64,4 +64,4 @@ void validate(const FitOptions& options);
 FitResult fit_model(const Context& context, const Cohort& cohort, const FitOptions& options);
 MemoryPlan fit_memory(const Cohort& cohort, const FitOptions& options);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::fit

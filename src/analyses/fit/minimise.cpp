@@ -4,7 +4,7 @@
 #include <cmath>
 #include <optional>
 
-namespace mmdkit {
+namespace mmdkit::fit {
 namespace {
 
 constexpr int max_iterations = 5000;
@@ -91,4 +91,4 @@ Objective with_differences(std::function<double(std::span<const double>)> value)
   };
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::fit

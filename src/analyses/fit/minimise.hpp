@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-namespace mmdkit {
+namespace mmdkit::fit {
 
 /// A function that returns its value at a point, and sets its gradient there.
 using Objective = std::function<double(std::span<const double> point, std::span<double> gradient)>;
@@ -22,4 +22,4 @@ Minimum minimise(const Objective& objective, std::vector<double> start);
 /// An Objective for `value` whose gradient comes from central differences.
 Objective with_differences(std::function<double(std::span<const double>)> value);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::fit

@@ -6,7 +6,7 @@
 
 #include "inference/distributions.hpp"
 
-namespace mmdkit {
+namespace mmdkit::fit {
 namespace {
 
 /// From here on the normal tail is taken from its continued fraction.
@@ -189,4 +189,4 @@ std::unique_ptr<Model> laplace_model() { return std::make_unique<Laplace>(); }
 std::unique_ptr<Model> exponential_model() { return std::make_unique<Exponential>(); }
 std::unique_ptr<Model> poisson_model() { return std::make_unique<Poisson>(); }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::fit

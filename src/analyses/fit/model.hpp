@@ -8,9 +8,9 @@
 
 #include "analyses/fit/minimise.hpp"
 #include "base/random.hpp"
-#include "kernel/line_sums.hpp"
+#include "kernel/sums/line_sums.hpp"
 
-namespace mmdkit {
+namespace mmdkit::fit {
 
 /// The middle of some values and their spread, which outliers do not move.
 struct RobustScale {
@@ -64,4 +64,4 @@ std::unique_ptr<Model> poisson_model();
 /// root of the rate.
 inline constexpr double max_poisson_count = 1e8;
 
-}  // namespace mmdkit
+}  // namespace mmdkit::fit

@@ -7,7 +7,7 @@
 
 #include "analyses/fit/model.hpp"
 
-namespace mmdkit {
+namespace mmdkit::fit {
 namespace {
 
 constexpr Index per_component = 3;
@@ -110,7 +110,7 @@ class MixtureLoss {
 std::vector<double> start_from_runs(const LineSample& sample, double origin, Index count) {
   std::vector<double> point;
   for (Index k = 0; k < count; ++k) {
-    const Range run = even_share(std::ssize(sample.sorted), count, k);
+    const Range run = even_part(std::ssize(sample.sorted), count, k);
     const auto [median, deviation] = robust_scale(std::span(sample.sorted).subspan(run.begin, run.size()));
     point.insert(point.end(), {0.0, (median - origin) / sample.sigma,
                                std::max(least_start, deviations_per_mad * deviation / sample.sigma)});
@@ -200,4 +200,4 @@ std::unique_ptr<Model> normal_mixture_model(Index components, bool with_weights)
   return std::make_unique<NormalMixture>(components, with_weights);
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::fit

@@ -6,11 +6,11 @@
 #include <cmath>
 
 #include "analyses/kmm/weighted_moments.hpp"
-#include "kernel/line_sums.hpp"
+#include "kernel/sums/line_sums.hpp"
 #include "parallel/rounds.hpp"
 #include "parallel/threads.hpp"
 
-namespace mmdkit {
+namespace mmdkit::weighting {
 namespace {
 
 /// Sorting a feature takes at most one such pair for each row.
@@ -97,7 +97,7 @@ std::vector<FeatureBalance> feature_balance(const Context& context, const TrainA
   const auto threads = static_cast<int>(std::clamp<Index>(room / sort_bytes, 1, context.threads));
 
   const Range own =
-      source.root_only() ? Range{0, comm.is_root() ? source.columns() : 0} : comm.share(source.columns());
+      source.root_only() ? Range{0, comm.is_root() ? source.columns() : 0} : comm.part(source.columns());
   const double total_weight = total(weights);
   std::vector<FeatureFigures> figures(own.size());
   const Index most = comm.max(own.size());
@@ -162,4 +162,4 @@ void warn_of_imbalance(Log& log, const KmmResult& result,
                        balance_remedy(result, feature)));
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::weighting

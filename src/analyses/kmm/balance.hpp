@@ -6,7 +6,7 @@
 #include "analyses/kmm/kernel_problem.hpp"
 #include "mmdkit/kmm.hpp"
 
-namespace mmdkit {
+namespace mmdkit::weighting {
 
 /// The usual rule of thumb for a standardised mean difference, which also serves for Kolmogorov-Smirnov.
 inline constexpr double good_balance = 0.1;
@@ -35,4 +35,4 @@ struct WorstBalance {
 void warn_of_imbalance(Log& log, const KmmResult& result,
                        const std::function<std::string(Index)>& feature_name);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::weighting

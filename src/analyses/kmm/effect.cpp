@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 
-namespace mmdkit {
+namespace mmdkit::weighting {
 
 OutcomeEffect outcome_effect(Log& log, std::span<const double> outcomes, std::span<const double> weights) {
   const auto outcome = [&](Index row) { return outcomes[row]; };
@@ -23,4 +23,4 @@ OutcomeEffect outcome_effect(Log& log, std::span<const double> outcomes, std::sp
           weighted_moments(train, outcome, [&](Index row) { return known(row) * weights[row]; })};
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::weighting

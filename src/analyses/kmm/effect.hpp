@@ -6,7 +6,7 @@
 #include <cmath>
 #include <span>
 
-namespace mmdkit {
+namespace mmdkit::weighting {
 
 /// An outcome in the test rows, and in the training rows without the weights and with them.
 struct OutcomeEffect {
@@ -27,4 +27,4 @@ struct OutcomeEffect {
 /// leaves the row out with a warning.
 OutcomeEffect outcome_effect(Log& log, std::span<const double> outcomes, std::span<const double> weights);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::weighting

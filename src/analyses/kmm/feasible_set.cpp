@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-namespace mmdkit {
+namespace mmdkit::weighting {
 namespace {
 
 constexpr int max_shift_steps = 200;
@@ -118,4 +118,4 @@ FeasibleSet::Gap FeasibleSet::gap(std::span<const double> point, std::span<const
   return curved.bound < linear.bound ? curved : linear;
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::weighting

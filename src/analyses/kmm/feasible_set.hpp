@@ -6,7 +6,7 @@
 #include "base/exact_sum.hpp"
 #include "base/index.hpp"
 
-namespace mmdkit {
+namespace mmdkit::weighting {
 
 /// One number for each row. Every rank holds it whole, and computes with it in the same order.
 using RowVector = std::vector<double>;
@@ -48,4 +48,4 @@ struct FeasibleSet {
   [[nodiscard]] Gap gap(std::span<const double> point, std::span<const double> gradient, double ridge) const;
 };
 
-}  // namespace mmdkit
+}  // namespace mmdkit::weighting

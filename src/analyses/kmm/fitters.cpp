@@ -9,7 +9,7 @@
 #include "engine/landmarks/inverse_factor.hpp"
 #include "parallel/threads.hpp"
 
-namespace mmdkit {
+namespace mmdkit::weighting {
 namespace {
 
 /// The classifier's duality gap, as a fraction of its loss before fitting.
@@ -176,4 +176,4 @@ Index regression_bytes(const Context& context, Index width, Index fits) {
          further_systems * width * width * Index{sizeof(double)};
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::weighting

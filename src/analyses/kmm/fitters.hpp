@@ -3,7 +3,7 @@
 #include "analyses/kmm/kernel_problem.hpp"
 #include "mmdkit/kmm.hpp"
 
-namespace mmdkit {
+namespace mmdkit::weighting {
 
 /// Fits of one learner to weighted training rows, one for each penalty.
 struct FitRequest {
@@ -34,4 +34,4 @@ Fitter classifier_fitter(const Context& context, const TrainAndTest& samples, co
 /// once.
 Index regression_bytes(const Context& context, Index width, Index fits);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::weighting

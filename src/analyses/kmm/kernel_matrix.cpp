@@ -10,7 +10,7 @@
 #include "engine/tiles/ways.hpp"
 #include "parallel/rounds.hpp"
 
-namespace mmdkit {
+namespace mmdkit::weighting {
 namespace {
 
 /// From this many features on, reading a distance back is quicker than computing it again.
@@ -179,4 +179,4 @@ std::unique_ptr<KernelMatrix> feature_kernel_matrix(FeatureBlocks& features) {
   return std::make_unique<FeatureKernelMatrix>(features);
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::weighting

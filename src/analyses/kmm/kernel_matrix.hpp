@@ -7,7 +7,7 @@
 #include "engine/landmarks/feature_blocks.hpp"
 #include "engine/tiles/tile_source.hpp"
 
-namespace mmdkit {
+namespace mmdkit::weighting {
 
 /// The kernel matrix K of some rows, which is never stored. All methods with a context are collective.
 class KernelMatrix {
@@ -42,4 +42,4 @@ Index exact_kernel_bytes(const Context& context, const RowSource& rows, const Me
 /// The kernel matrix F F' of the features F, which must outlive it.
 std::unique_ptr<KernelMatrix> feature_kernel_matrix(FeatureBlocks& features);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::weighting

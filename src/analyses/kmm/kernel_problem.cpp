@@ -7,7 +7,7 @@
 #include "kernel/kernel.hpp"
 #include "parallel/rounds.hpp"
 
-namespace mmdkit {
+namespace mmdkit::weighting {
 namespace {
 
 constexpr Index pooled_vectors = 6;
@@ -128,4 +128,4 @@ Solution KernelProblem::minimise(double ridge, RowVector linear, FeasibleSet set
       context_, {*matrix_, *features_, row_sums(), ridge, std::move(linear), std::move(set)}, start, rules);
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::weighting

@@ -2,7 +2,7 @@
 
 #include "analyses/kmm/solver.hpp"
 
-namespace mmdkit {
+namespace mmdkit::weighting {
 
 /// The pooled rows of the two samples.
 struct TrainAndTest {
@@ -57,4 +57,4 @@ class KernelProblem {
   std::optional<KernelMatrix::Product> row_sums_;
 };
 
-}  // namespace mmdkit
+}  // namespace mmdkit::weighting

@@ -9,7 +9,7 @@
 #include "engine/landmarks/landmarks.hpp"
 #include "engine/tiles/ways.hpp"
 
-namespace mmdkit {
+namespace mmdkit::weighting {
 namespace {
 
 /// The gap's rounding error, relative to a typical kernel value.
@@ -267,4 +267,4 @@ MemoryPlan kmm_memory(const Context& context, const TrainAndTest& samples, const
           .remedy = "use fewer features, landmarks or threads"};
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::weighting

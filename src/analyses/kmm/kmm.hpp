@@ -3,7 +3,7 @@
 #include "analyses/kmm/kernel_problem.hpp"
 #include "mmdkit/kmm.hpp"
 
-namespace mmdkit {
+namespace mmdkit::weighting {
 
 /// Throws a usage error for options that make no problem. It reads no data, so call it first.
 void validate(const KmmOptions& options);
@@ -19,4 +19,4 @@ KmmResult match_means(const Context& context, const SourcePointer& rows, Index m
 MemoryPlan kmm_memory(const Context& context, const TrainAndTest& samples, const KmmOptions& options,
                       const SourcePointer& points);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::weighting

@@ -11,9 +11,9 @@
 #include "data/sources/scan.hpp"
 #include "engine/landmarks/landmarks.hpp"
 #include "engine/tiles/row_tiles.hpp"
-#include "kernel/dense.hpp"
+#include "kernel/algebra/dense.hpp"
 
-namespace mmdkit {
+namespace mmdkit::weighting {
 namespace {
 
 constexpr Index folds = 5;
@@ -194,4 +194,4 @@ Index learner_bytes(const Context& context, const TrainAndTest& samples, Learner
   return std::max(bytes.setup, regression_bytes(context, bytes.width, fits) + bytes.blocks);
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::weighting

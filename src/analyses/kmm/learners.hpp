@@ -4,7 +4,7 @@
 #include "analyses/kmm/targets.hpp"
 #include "mmdkit/kmm.hpp"
 
-namespace mmdkit {
+namespace mmdkit::weighting {
 
 /// Kernel ridge regression is exact up to this many training rows, and takes this many landmarks beyond.
 inline constexpr Index ridge_landmarks = 1000;
@@ -56,4 +56,4 @@ LearnerComparison compare_learners(const Context& context, const TrainAndTest& s
 Index learner_bytes(const Context& context, const TrainAndTest& samples, Learner learner,
                     const KmmOptions& matching, const LearnerOptions& options);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::weighting

@@ -4,7 +4,7 @@
 
 #include "engine/landmarks/inverse_factor.hpp"
 
-namespace mmdkit {
+namespace mmdkit::weighting {
 namespace {
 
 constexpr int max_newton_steps = 50;
@@ -171,4 +171,4 @@ MetricStep project_in_metric(const Context& context, FeatureBlocks& features, co
   return newton.solve();
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::weighting

@@ -3,7 +3,7 @@
 #include "analyses/kmm/feasible_set.hpp"
 #include "engine/landmarks/feature_blocks.hpp"
 
-namespace mmdkit {
+namespace mmdkit::weighting {
 
 struct MetricStep {
   RowVector point;
@@ -23,4 +23,4 @@ MetricStep project_in_metric(const Context& context, FeatureBlocks& features, co
                              std::span<const double> from, std::span<const double> gradient, double damping,
                              bool has_ridge);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::weighting

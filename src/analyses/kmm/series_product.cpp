@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "kernel/series.hpp"
+#include "kernel/sums/series.hpp"
 
-namespace mmdkit {
+namespace mmdkit::weighting {
 namespace {
 
 /// The error that a series may have in a kernel value, which is about that of the vector loops.
@@ -124,4 +124,4 @@ Index SeriesProduct::bytes(const Context& context, Index rows, Index features) {
          context.comm.max(context.threads) * (most_series_scratch_bytes + blocks_bytes);
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::weighting

@@ -7,7 +7,7 @@
 #include "engine/tiles/tile_source.hpp"
 #include "kernel/kernel.hpp"
 
-namespace mmdkit {
+namespace mmdkit::weighting {
 
 /// The part of a product with the Gaussian kernel's matrix that lies between the rows near their mean, by a
 /// GaussianSeries: in time linear in the rows, and as exact as a pass over their pairs.
@@ -41,4 +41,4 @@ class SeriesProduct {
   RowVector far_;
 };
 
-}  // namespace mmdkit
+}  // namespace mmdkit::weighting

@@ -6,10 +6,10 @@
 #include <utility>
 
 #include "analyses/kmm/metric_projection.hpp"
-#include "kernel/dense.hpp"
+#include "kernel/algebra/dense.hpp"
 #include "parallel/rounds.hpp"
 
-namespace mmdkit {
+namespace mmdkit::weighting {
 namespace {
 
 /// Gradient steps go on while they promise to finish within this many more.
@@ -219,4 +219,4 @@ Index solver_bytes(const Context& context, Index rows, Index landmarks, bool wor
          std::max(projection, working_sets ? working_set_bytes(rows) : 0);
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::weighting

@@ -4,7 +4,7 @@
 
 #include "analyses/kmm/working_set.hpp"
 
-namespace mmdkit {
+namespace mmdkit::weighting {
 
 /// Minimise x'(K + ridge I) x - 2 linear.x over a feasible set.
 struct QuadraticProgram {
@@ -48,4 +48,4 @@ Index metric_landmarks(Index rows);
 /// Collective. The memory that `minimise` takes beside the matrix and the features.
 Index solver_bytes(const Context& context, Index rows, Index landmarks, bool working_sets);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::weighting

@@ -9,7 +9,7 @@
 #include "base/text.hpp"
 #include "data/sources/cell_format.hpp"
 
-namespace mmdkit {
+namespace mmdkit::weighting {
 namespace {
 
 constexpr Index max_classes = 100;
@@ -110,4 +110,4 @@ std::vector<double> read_outcomes(const Cohort& cohort) {
                     group_has_one[0] ? "test" : "training", outcomes.column);
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::weighting

@@ -7,7 +7,7 @@
 #include "base/names.hpp"
 #include "data/cohort/cohort.hpp"
 
-namespace mmdkit {
+namespace mmdkit::weighting {
 
 enum class Learner { least_squares, ridge, svc };
 inline constexpr Names<Learner, 3> learner_names{{"least-squares", "ridge", "svc"}};
@@ -29,4 +29,4 @@ Targets read_targets(const Cohort& cohort, std::optional<Learner> wanted);
 /// Each pooled row's outcome, or NaN. Throws unless they are numbers, and both groups have some.
 std::vector<double> read_outcomes(const Cohort& cohort);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::weighting

@@ -5,7 +5,7 @@
 
 #include "base/index.hpp"
 
-namespace mmdkit {
+namespace mmdkit::weighting {
 
 inline std::optional<double> if_finite(double value) {
   return std::isfinite(value) ? std::optional(value) : std::nullopt;
@@ -59,4 +59,4 @@ WeightedMoments weighted_moments(Range rows, const ValueOf& value, const WeightO
           static_cast<double>(squared_influences / (divisor * weights))};
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::weighting

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "kernel/pair_steps.hpp"
+#include "kernel/algebra/pair_steps.hpp"
 
-namespace mmdkit {
+namespace mmdkit::weighting {
 namespace {
 
 constexpr Index steps_per_row = 100;
@@ -101,4 +101,4 @@ Index working_set_bytes(Index rows) {
   return size * size * Index{sizeof(double)};
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::weighting

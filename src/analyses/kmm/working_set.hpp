@@ -4,7 +4,7 @@
 
 #include "analyses/kmm/kernel_matrix.hpp"
 
-namespace mmdkit {
+namespace mmdkit::weighting {
 
 /// The most rows in a working set. Every rank holds their kernel matrix.
 inline constexpr Index working_set_rows = 1535;
@@ -26,4 +26,4 @@ RowVector improve_working_set(const Context& context, KernelMatrix& matrix, doub
 /// Bytes of the kernel matrix of a working set, for a problem of `rows` variables.
 Index working_set_bytes(Index rows);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::weighting

@@ -8,7 +8,7 @@
 #include "base/bytes.hpp"
 #include "parallel/threads.hpp"
 
-namespace mmdkit {
+namespace mmdkit::matching {
 namespace {
 
 /// A refinement replaces each node's label by that label together with the multiset of its neighbours'
@@ -99,4 +99,4 @@ MemoryPlan match_memory(const GraphSet& a, const GraphSet& b) {
   return {.work_bytes = nodes * 3 * 3 * 16, .remedy = "use fewer graphs"};
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::matching

@@ -7,7 +7,7 @@
 
 // The three kinds of matching. Each is collective, and leaves its warnings in the context's log.
 
-namespace mmdkit {
+namespace mmdkit::matching {
 
 /// Matches the columns of two tables, whose cells it rearranges.
 MatchResult match_columns(const Context& context, ColumnTable a, ColumnTable b, const MatchOptions& options);
@@ -23,4 +23,4 @@ MatchResult match_graph_classes(const Context& context, const GraphSet& a, const
                                 const MatchOptions& options);
 MemoryPlan match_memory(const GraphSet& a, const GraphSet& b);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::matching

@@ -6,7 +6,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace mmdkit {
+namespace mmdkit::matching {
 namespace {
 
 /// The groups of one sample, in the order of their first rows.
@@ -55,7 +55,7 @@ Index group_test_bytes(const Context& context, const Cohort& cohort, Index rows,
                        const MatchOptions& options) {
   const SourceShape shape{rows, cohort.values->columns(), 0, cohort.values->root_only()};
   return rows * Index{sizeof(Index)} +
-         test_bytes(context, shape, {options, {.bandwidth = options.bandwidth}});
+         twosample::test_bytes(context, shape, {options, {.bandwidth = options.bandwidth}});
 }
 
 }  // namespace
@@ -68,7 +68,7 @@ MatchResult match_row_groups(const Context& context, const Cohort& cohort, const
   const Index width = std::ssize(b.rows);
   Context rest = holding_costs(context, std::ssize(a.rows), width);
   const Constraints constraints(result.a, result.b, options);
-  const SharedSamples shared(
+  const twosample::SharedSamples shared(
       rest.holding(cohort.values->held_bytes()), cohort.values,
       {.rows = true, .test_bytes = group_test_bytes(context, cohort, a.largest + b.largest, options)});
   // A test that reads the source itself also counts what that holds.
@@ -79,15 +79,18 @@ MatchResult match_row_groups(const Context& context, const Cohort& cohort, const
     chosen.permutations = permutations;
     std::vector<Index> rows = a.rows[i];
     rows.insert(rows.end(), b.rows[j].begin(), b.rows[j].end());
-    return two_sample_test(team, {select_rows(shared.rows(), rows), std::ssize(a.rows[i])}, chosen);
+    return twosample::two_sample_test(team, {select_rows(shared.rows(), rows), std::ssize(a.rows[i])},
+                                      chosen);
   };
   const auto cost = [&](Index pair, const Context& team) {
     if (a.rows[pair / width].size() < 2 || b.rows[pair % width].size() < 2) return GroupCost();
     const TestResult found = test(team, pair / width, pair % width, 0);
     return GroupCost{found.mmd2_biased, found.kernel.bandwidth.value_or(not_a_number)};
   };
-  TestSize size{.rows = a.largest + b.largest, .features = cohort.values->columns(), .local = shared.local()};
-  const auto costs = share_tests<GroupCost>(rest, "pairs of groups", std::ssize(a.rows) * width, size, cost);
+  twosample::TestSize size{
+      .rows = a.largest + b.largest, .features = cohort.values->columns(), .local = shared.local()};
+  const auto costs =
+      twosample::distribute_tests<GroupCost>(rest, "pairs of groups", std::ssize(a.rows) * width, size, cost);
   for (const GroupCost& pair : costs) result.costs.push_back(pair.cost);
 
   choose_pairs(result, constraints, options.max_cost, *context.log);
@@ -98,20 +101,20 @@ MatchResult match_row_groups(const Context& context, const Cohort& cohort, const
   const auto p_value = [&](const Match& match, const Context& team) {
     return test(team, match.a, match.b, options.permutations).p_value;
   };
-  test_chosen_pairs(rest, result, p_value, tasks_of_tests(rest, "", std::ssize(pairs), size));
+  test_chosen_pairs(rest, result, p_value, twosample::tasks_of_tests(rest, "", std::ssize(pairs), size));
   return result;
 }
 
 MemoryPlan match_memory(const Context& context, const Cohort& cohort, const MatchOptions& options) {
   const RowGroups a(cohort, 0, *context.log);
   const RowGroups b(cohort, 1, *context.log);
-  const TestSize size{a.largest + b.largest, cohort.values->columns(), options.permutations + 1};
+  const twosample::TestSize size{a.largest + b.largest, cohort.values->columns(), options.permutations + 1};
   MemoryPlan plan = pairing_memory(std::ssize(a.rows), std::ssize(b.rows));
   plan.input_bytes = cohort.values->held_bytes();
   plan.work_bytes += group_test_bytes(context, cohort, size.rows, options);
-  plan.cache_bytes = side_by_side_bytes(context, *cohort.values, size);
+  plan.cache_bytes = twosample::side_by_side_bytes(context, *cohort.values, size);
   plan.remedy = "match fewer or smaller groups";
   return plan;
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::matching

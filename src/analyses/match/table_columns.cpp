@@ -9,7 +9,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace mmdkit {
+namespace mmdkit::matching {
 namespace {
 
 /// Standardising leaves the ties of two columns a sampling error apart. Where most cells are tied, the median
@@ -200,4 +200,4 @@ MemoryPlan match_memory(const Context& context, const ColumnTable& a, const Colu
   return plan;
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::matching

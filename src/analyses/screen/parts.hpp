@@ -7,15 +7,16 @@
 #include "analyses/screen/screen.hpp"
 #include "analyses/twosample/many/group_tests.hpp"
 
-namespace mmdkit {
+namespace mmdkit::screen {
 
 /// Collective. The least memory for one test by passes, on so many rows and features.
 Index screen_test_bytes(const Context& context, const Cohort& cohort, const ScreenOptions& options,
                         Index rows, Index features);
 
 /// Collective. Completes those of the tests, one for each of the sets, that have no obstacle yet.
-void test_sets(const Context& context, const GroupTests& common, const ScreenOptions& options,
-               const TestedRows& sides, std::span<const FeatureSet> sets, std::span<ScreenTest> tests);
+void test_sets(const Context& context, const twosample::GroupTests& common, const ScreenOptions& options,
+               const twosample::TestedRows& sides, std::span<const FeatureSet> sets,
+               std::span<ScreenTest> tests);
 
 /// The rows of each level of a factor within each of the cohort's parts, by part and then by level.
 using RowsByLevel = std::map<std::pair<Index, Index>, std::vector<Index>>;
@@ -24,4 +25,4 @@ RowsByLevel rows_by_level(const Cohort& cohort, const Factor& factor, Range rows
 /// Corrects and ranks the result's tests and decoys, counts what they found, and warns of what weakens that.
 void judge(ScreenResult& result, const Cohort& cohort, const ScreenOptions& options, Log& log);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::screen

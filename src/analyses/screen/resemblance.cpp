@@ -7,7 +7,7 @@
 #include "data/cohort/naming.hpp"
 #include "engine/tiles/row_tiles.hpp"
 
-namespace mmdkit {
+namespace mmdkit::screen {
 namespace {
 
 constexpr Index most_resembling = 30;
@@ -25,25 +25,25 @@ double overlap(const FeatureSet& a, const FeatureSet& b) {
 /// The witness functions of a screen's tests, at the same random rows.
 class Witnesses {
  public:
-  Witnesses(const Context& context, const GroupTests& common)
+  Witnesses(const Context& context, const twosample::GroupTests& common)
       : context_(context),
         common_(common),
         values_(*common.cohort.values),
         group_rows_(rows_by_level(common.cohort, common.cohort.groups, {0, values_.rows()})),
         metric_(make_metric(context, values_, common.kernels.front().kernel.geometry())),
-        points_(metric_,
-                fetch_rows(context.comm, values_, some_of(indices({0, values_.rows()}), PackedBlock::side))
-                    .view()) {}
+        points_(metric_, fetch_rows(context.comm, values_,
+                                    some_of(indices({0, values_.rows()}), twosample::PackedBlock::side))
+                             .view()) {}
 
   /// Collective. A test's witness, less its mean and scaled to length 1.
   [[nodiscard]] std::vector<double> standardised(const ScreenTest& test) const {
     const Index reference = std::ssize(common_.cohort.groups.levels) - 1;
     const std::vector<Index> x = some_of(group_rows_.at({test.part, test.group}), most_witness_rows);
     const std::vector<Index> y = some_of(group_rows_.at({test.part, reference}), most_witness_rows);
-    const Subset subset = TestedRows{.x = x, .y = y}.subset();
+    const twosample::Subset subset = twosample::TestedRows{.x = x, .y = y}.subset();
     const Design design = common_.design(subset);
-    const PackedBlock rows(metric_, fetch_rows(context_.comm, values_, subset.rows).view());
-    KernelTiles tiles(common_.kernels.front().kernel);
+    const twosample::PackedBlock rows(metric_, fetch_rows(context_.comm, values_, subset.rows).view());
+    twosample::KernelTiles tiles(common_.kernels.front().kernel);
     std::vector<double> witness(points_.rows());
     for (Index tile = 0; tile < rows.tiles(); ++tile) {
       const MatrixView values = tiles.values(rows, tile, points_, 0).view<double>();
@@ -67,11 +67,11 @@ class Witnesses {
   }
 
   const Context& context_;
-  const GroupTests& common_;
+  const twosample::GroupTests& common_;
   const RowSource& values_;
   RowsByLevel group_rows_;
   Metric metric_;
-  PackedBlock points_;
+  twosample::PackedBlock points_;
 };
 
 }  // namespace
@@ -88,7 +88,8 @@ Resemblance resemblance(const Context& context, const Cohort& cohort, std::span<
   if (count < 2) return {};
   std::vector<std::vector<double>> functions;
   if (sets.empty()) {
-    const GroupTests common{cohort, options, {{contrast_kernel(options.kernel, result.kernel.bandwidth)}}};
+    const twosample::GroupTests common{
+        cohort, options, {{contrast_kernel(options.kernel, result.kernel.bandwidth)}}};
     const Witnesses witnesses(context, common);
     for (const Index hit : hits) functions.push_back(witnesses.standardised(result.tests[hit]));
   }
@@ -103,4 +104,4 @@ Resemblance resemblance(const Context& context, const Cohort& cohort, std::span<
   return {std::move(hits), std::move(values)};
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::screen

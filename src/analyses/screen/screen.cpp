@@ -9,7 +9,7 @@
 #include "base/text.hpp"
 #include "data/cohort/naming.hpp"
 
-namespace mmdkit {
+namespace mmdkit::screen {
 namespace {
 
 constexpr Index max_random_sets = 1'000'000;
@@ -19,7 +19,7 @@ constexpr Index max_screen_tests = 10'000'000;
 struct ScreenPlan {
   RowsByLevel group_rows;
   RowsByLevel decoy_rows;
-  std::vector<TestedRows> sides;
+  std::vector<twosample::TestedRows> sides;
   std::vector<ScreenTest> tests;
 };
 
@@ -34,7 +34,7 @@ ScreenPlan plan_screen(const Cohort& cohort, const ScreenOptions& options, bool 
     plan.decoy_rows = rows_by_level(cohort, cohort.decoys, cohort.group_rows(reference));
   // Sets of a single pair of groups are bounded in their features alone.
   const bool bounds_rows = !has_sets || !cohort.parts.empty() || reference > 1;
-  const auto add = [&](const TestedRows& sides, Index group, Index part) {
+  const auto add = [&](const twosample::TestedRows& sides, Index group, Index part) {
     ScreenTest test{{}, group, part};
     static_cast<SampleSizes&>(test) = {sides.m(), sides.n(), cohort.values->columns()};
     if (std::min(test.m, test.n) < (bounds_rows ? options.min_size : 1)) {
@@ -57,7 +57,7 @@ ScreenPlan plan_screen(const Cohort& cohort, const ScreenOptions& options, bool 
   return plan;
 }
 
-void take_outcomes(ScreenPlan& plan, RowList listed, std::vector<TestOutcome> outcomes) {
+void take_outcomes(ScreenPlan& plan, RowList listed, std::vector<twosample::TestOutcome> outcomes) {
   for (std::size_t i = 0; i < listed.size(); ++i) plan.tests[listed[i]].take(outcomes[i]);
 }
 
@@ -65,31 +65,31 @@ void take_outcomes(ScreenPlan& plan, RowList listed, std::vector<TestOutcome> ou
 std::array<std::vector<Index>, 2> split_by_method(const Cohort& cohort, const ScreenPlan& plan,
                                                   RowList listed) {
   const std::vector<Index> sharing =
-      items_at(listed, gain_from_shared_control(cohort, items_at(plan.sides, listed)));
+      items_at(listed, twosample::gain_from_shared_control(cohort, items_at(plan.sides, listed)));
   std::vector<Index> others;
   std::ranges::set_difference(listed, sharing, std::back_inserter(others));
   return {sharing, others};
 }
 
-void test_one_by_one(const Context& context, const GroupTests& common, const ScreenOptions& options,
-                     ScreenPlan& plan, RowList listed) {
-  SharedSamples::Needs needs{.geometries = {common.kernels.front().kernel.geometry()},
-                             .precision = options.precision};
-  TestSize size{0, common.cohort.values->columns(), options.permutations + 1};
+void test_one_by_one(const Context& context, const twosample::GroupTests& common,
+                     const ScreenOptions& options, ScreenPlan& plan, RowList listed) {
+  twosample::SharedSamples::Needs needs{.geometries = {common.kernels.front().kernel.geometry()},
+                                        .precision = options.precision};
+  twosample::TestSize size{0, common.cohort.values->columns(), options.permutations + 1};
   for (const Index i : listed) {
     const Index rows = plan.sides[i].m() + plan.sides[i].n();
     needs.pairs += 0.5 * std::pow(static_cast<double>(rows), 2);
     size.rows = std::max(size.rows, rows);
   }
   needs.test_bytes = screen_test_bytes(context, common.cohort, options, size.rows, size.features);
-  const SharedSamples shared(context, common.cohort.values, needs);
+  const twosample::SharedSamples shared(context, common.cohort.values, needs);
   size.local = shared.local();
   const auto test = [&](Index i, const Context& team) {
     return common.run(team, shared, plan.sides[listed[i]]);
   };
   take_outcomes(plan, listed,
-                share_tests<TestOutcome>(context.holding(shared.held_bytes()), "tests", std::ssize(listed),
-                                         size, test));
+                twosample::distribute_tests<twosample::TestOutcome>(context.holding(shared.held_bytes()),
+                                                                    "tests", std::ssize(listed), size, test));
 }
 
 std::map<Index, std::vector<Index>> tests_by_part(const ScreenPlan& plan) {
@@ -100,7 +100,7 @@ std::map<Index, std::vector<Index>> tests_by_part(const ScreenPlan& plan) {
   return by_part;
 }
 
-void screen_groups(const Context& context, const GroupTests& common, const ScreenOptions& options,
+void screen_groups(const Context& context, const twosample::GroupTests& common, const ScreenOptions& options,
                    ScreenPlan& plan, ScreenResult& result) {
   std::vector<Index> others;
   for (const auto& [part, listed] : tests_by_part(plan)) {
@@ -108,8 +108,8 @@ void screen_groups(const Context& context, const GroupTests& common, const Scree
     others.insert(others.end(), left.begin(), left.end());
     if (sharing.empty()) continue;
     take_outcomes(plan, sharing,
-                  test_against_control(context.within(fmt::format("part {}/", part)), common,
-                                       items_at(plan.sides, sharing)));
+                  twosample::test_against_control(context.within(fmt::format("part {}/", part)), common,
+                                                  items_at(plan.sides, sharing)));
   }
   if (!others.empty()) test_one_by_one(context, common, options, plan, others);
 
@@ -119,7 +119,7 @@ void screen_groups(const Context& context, const GroupTests& common, const Scree
         .push_back(std::move(plan.tests[i]));
 }
 
-void screen_sets(const Context& context, const GroupTests& common, const ScreenOptions& options,
+void screen_sets(const Context& context, const twosample::GroupTests& common, const ScreenOptions& options,
                  const ScreenPlan& plan, std::span<const FeatureSet> sets, ScreenResult& result) {
   result.tests.reserve(plan.tests.size() * sets.size());
   for (Index i = 0; i < std::ssize(plan.tests); ++i) {
@@ -147,7 +147,7 @@ Index count_screen_tests(const Cohort& cohort, std::span<const FeatureSet> sets)
 
 /// The memory of the tests' rows and results.
 Index screen_bytes(const Cohort& cohort, Index tests) {
-  return tests * (TestOutcome::bytes() + Index{sizeof(ScreenTest)}) +
+  return tests * (twosample::TestOutcome::bytes() + Index{sizeof(ScreenTest)}) +
          2 * cohort.rows() * Index{sizeof(Index)};
 }
 
@@ -164,8 +164,8 @@ RowsByLevel rows_by_level(const Cohort& cohort, const Factor& factor, Range rows
 
 Index screen_test_bytes(const Context& context, const Cohort& cohort, const ScreenOptions& options,
                         Index rows, Index features) {
-  return measure_bytes(context, {rows, features, 0, cohort.values->root_only()}, KernelPlan(options.kernel),
-                       options);
+  return twosample::measure_bytes(context, {rows, features, 0, cohort.values->root_only()},
+                                  twosample::KernelPlan(options.kernel), options);
 }
 
 void validate(const ScreenOptions& options) {
@@ -194,7 +194,7 @@ ScreenResult screen(const Context& context, const Cohort& cohort, std::span<cons
       context.holding(cohort.values->held_bytes() + screen_bytes(cohort, count_screen_tests(cohort, sets)));
   ScreenPlan plan = plan_screen(cohort, options, !sets.empty());
 
-  GroupTests common{.cohort = cohort, .options = options, .enough_reached = screen_enough_reached};
+  twosample::GroupTests common{.cohort = cohort, .options = options, .enough_reached = screen_enough_reached};
   ScreenResult result;
   if (sets.empty()) {
     const double bandwidth = settle_kernel(rest, cohort.values, options.kernel, options.seed).bandwidth;
@@ -214,7 +214,7 @@ MemoryPlan screen_memory(const Context& context, const Cohort& cohort, std::span
                          const ScreenOptions& options) {
   const Index count = count_screen_tests(cohort, sets);
   const ScreenPlan plan = plan_screen(cohort, options, !sets.empty());
-  TestSize size{0, sets.empty() ? cohort.values->columns() : 1, options.permutations + 1};
+  twosample::TestSize size{0, sets.empty() ? cohort.values->columns() : 1, options.permutations + 1};
   for (const FeatureSet& set : sets) size.features = std::max(size.features, std::ssize(set.features));
   Index one_stage =
       screen_test_bytes(context, cohort, options, std::min(cohort.rows(), median_rows), size.features);
@@ -223,17 +223,17 @@ MemoryPlan screen_memory(const Context& context, const Cohort& cohort, std::span
         sets.empty() ? split_by_method(cohort, plan, listed) : std::array{std::vector<Index>(), listed};
     for (const Index i : others) size.rows = std::max(size.rows, plan.sides[i].m() + plan.sides[i].n());
     if (!sharing.empty())
-      one_stage =
-          std::max(one_stage, against_control_bytes({cohort, options}, items_at(plan.sides, sharing)));
+      one_stage = std::max(
+          one_stage, twosample::against_control_bytes({cohort, options}, items_at(plan.sides, sharing)));
   }
   if (size.rows > 0)
     one_stage = std::max(one_stage, screen_test_bytes(context, cohort, options, size.rows, size.features));
   return {.input_bytes = cohort.values->held_bytes(),
           .work_bytes = screen_bytes(cohort, count) + one_stage,
           .result_bytes = screen_bytes(cohort, count),
-          .cache_bytes = size.rows > 0 ? side_by_side_bytes(context, *cohort.values, size) : 0,
+          .cache_bytes = size.rows > 0 ? twosample::side_by_side_bytes(context, *cohort.values, size) : 0,
           .table_cells = 23 * count,
           .remedy = "make fewer tests, or use fewer controls or features"};
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::screen

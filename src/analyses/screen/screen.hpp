@@ -9,7 +9,7 @@
 #include "data/cohort/feature_set.hpp"
 #include "parallel/context.hpp"
 
-namespace mmdkit {
+namespace mmdkit::screen {
 
 /// `permutations` is the most that one test draws.
 struct ScreenOptions : PermutationOptions {
@@ -27,7 +27,7 @@ struct ScreenOptions : PermutationOptions {
 inline constexpr Index screen_enough_reached = 20;
 
 /// A decoy is rejected by its `p_value`, and has no adjusted one.
-struct ScreenTest : TestOutcome {
+struct ScreenTest : twosample::TestOutcome {
   /// X: a level of the cohort's groups, or for a decoy of its decoys.
   Index group = 0;
   /// A level of its parts, and a position among the sets; -1 where there are none.
@@ -86,4 +86,4 @@ struct Resemblance {
 Resemblance resemblance(const Context& context, const Cohort& cohort, std::span<const FeatureSet> sets,
                         const ScreenOptions& options, const ScreenResult& result);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::screen

@@ -7,7 +7,7 @@
 #include "data/sources/views.hpp"
 #include "inference/driver.hpp"
 
-namespace mmdkit {
+namespace mmdkit::screen {
 namespace {
 
 /// Sets share their random sets while the largest is at most this many times the smallest.
@@ -16,7 +16,7 @@ constexpr double widest_size_ratio = 1.3;
 /// The rows of one test, of which many sets of features are taken. Every rank keeps them if they fit.
 class SetRows {
  public:
-  SetRows(const Context& context, const Cohort& cohort, const Subset& subset)
+  SetRows(const Context& context, const Cohort& cohort, const twosample::Subset& subset)
       : source_(select_rows(cohort.values, subset.rows)) {
     const Index bytes = source_->rows() * source_->columns() * Index{sizeof(double)};
     if (bytes <= context.memory_bytes / 2) values_ = copy_rows(context, *cohort.values, subset.rows);
@@ -50,36 +50,42 @@ struct SetScreen {
   const ScreenOptions& options;
   const SetRows& rows;
 
-  [[nodiscard]] std::vector<Measurement> measure(const Context& team, const MeasureRequest& request,
-                                                 const SourcePointer& values, Index features) const {
-    return measure_rows(team, first_columns(values, features), request, KernelPlan(options.kernel), options);
+  [[nodiscard]] std::vector<Measurement> twosample::measure(const Context& team,
+                                                            const twosample::MeasureRequest& request,
+                                                            const SourcePointer& values,
+                                                            Index features) const {
+    return twosample::measure_rows(team, first_columns(values, features), request,
+                                   twosample::KernelPlan(options.kernel), options);
   }
 };
 
-std::vector<TestOutcome> test_each_set(const Context& context, const GroupTests& common,
-                                       const SetScreen& screen, std::span<const FeatureSet* const> sets,
-                                       const TestOutcome& started) {
+std::vector<twosample::TestOutcome> test_each_set(const Context& context, const twosample::GroupTests& common,
+                                                  const SetScreen& screen,
+                                                  std::span<const FeatureSet* const> sets,
+                                                  const twosample::TestOutcome& started) {
   const ScreenOptions& options = screen.options;
-  TestSize size{screen.design.rows(), 1, options.permutations + 1, 1, screen.rows.local()};
+  twosample::TestSize size{screen.design.rows(), 1, options.permutations + 1, 1, screen.rows.local()};
   for (const FeatureSet* set : sets) size.features = std::max(size.features, std::ssize(set->features));
 
   // With few rows, drawing the labelings would be much of each test. So the first batch is drawn once for all
   // sets, and so are the rest, which a set takes together if no draw of the first has reached it.
   const Grid grid(size.rows, 1);
   const Labelings all(screen.design, options.permutations, options.seed, common.enough_reached);
-  std::vector<LabelBlock> drawn;
-  if (grid.tile_rows() <= 4 && LabelBlock::bytes_per_tile(grid, all.count) <= context.memory_bytes / 64) {
+  std::vector<twosample::LabelBlock> drawn;
+  if (grid.tile_rows() <= 4 &&
+      twosample::LabelBlock::bytes_per_tile(grid, all.count) <= context.memory_bytes / 64) {
     for (const Range numbers : {first_batch(all), Range{first_batch(all).end, all.count}})
       drawn.emplace_back(Context{.threads = context.threads}, grid, all, numbers);
   }
 
-  return share_tests<TestOutcome>(context, "sets", std::ssize(sets), size, [&](Index i, const Context& team) {
-    const SourcePointer values = screen.rows.select(sets[i]->features);
-    return common.complete(screen.design, started, [&](MeasureRequest request) {
-      if (team.comm.size() == 1) request.drawn = drawn;
-      return screen.measure(team, request, values, values->columns());
-    });
-  });
+  return twosample::distribute_tests<twosample::TestOutcome>(
+      context, "sets", std::ssize(sets), size, [&](Index i, const Context& team) {
+        const SourcePointer values = screen.rows.select(sets[i]->features);
+        return common.complete(screen.design, started, [&](twosample::MeasureRequest request) {
+          if (team.comm.size() == 1) request.drawn = drawn;
+          return screen.measure(team, request, values, values->columns());
+        });
+      });
 }
 
 /// The size of the random sets that stand for each size of a set: the middle of a narrow class.
@@ -103,7 +109,7 @@ std::vector<double> random_differences(const Context& team, const SetScreen& scr
   for (Index i = 0; i < sizes.back(); ++i)
     std::swap(order[i], order[i + random.below(std::ssize(order) - i)]);
   const Labelings none(screen.design, 0, 0);
-  const MeasureRequest request{screen.design, none, screen.options.alpha};
+  const twosample::MeasureRequest request{screen.design, none, screen.options.alpha};
   const SourcePointer values = screen.rows.select(std::span(order).first(sizes.back()));
   std::vector<double> differences;
   for (const Index size : sizes) {
@@ -125,9 +131,9 @@ void add_competitive(const Context& context, const SetScreen& screen, std::span<
   for (const auto& [size, stand_in] : stand_ins) {
     if (sizes.empty() || sizes.back() != stand_in) sizes.push_back(stand_in);
   }
-  const TestSize size{screen.design.rows(), std::reduce(sizes.begin(), sizes.end()), 0, std::ssize(sizes),
-                      screen.rows.local()};
-  const auto differences = share_tests<std::vector<double>>(
+  const twosample::TestSize size{screen.design.rows(), std::reduce(sizes.begin(), sizes.end()), 0,
+                                 std::ssize(sizes), screen.rows.local()};
+  const auto differences = twosample::distribute_tests<std::vector<double>>(
       context, "random sets", screen.options.random_sets, size,
       [&](Index number, const Context& team) { return random_differences(team, screen, number, sizes); });
 
@@ -144,8 +150,9 @@ void add_competitive(const Context& context, const SetScreen& screen, std::span<
 
 }  // namespace
 
-void test_sets(const Context& context, const GroupTests& common, const ScreenOptions& options,
-               const TestedRows& sides, std::span<const FeatureSet> sets, std::span<ScreenTest> tests) {
+void test_sets(const Context& context, const twosample::GroupTests& common, const ScreenOptions& options,
+               const twosample::TestedRows& sides, std::span<const FeatureSet> sets,
+               std::span<ScreenTest> tests) {
   std::vector<const FeatureSet*> tested;
   Index features = 1;
   for (const ScreenTest& test : tests) {
@@ -154,9 +161,9 @@ void test_sets(const Context& context, const GroupTests& common, const ScreenOpt
     features = std::max(features, test.d);
   }
   if (tested.empty()) return;
-  const Subset subset = sides.subset();
+  const twosample::Subset subset = sides.subset();
   const Design design = common.design(subset);
-  TestOutcome started = common.start(design, sides);
+  twosample::TestOutcome started = common.start(design, sides);
   if (!started.obstacle.empty()) {
     for (const FeatureSet* set : tested) tests[set - sets.data()].take(started);
     return;
@@ -167,9 +174,9 @@ void test_sets(const Context& context, const GroupTests& common, const ScreenOpt
       common.cohort, subset);
   const Context rest = context.holding(rows.held_bytes());
   const SetScreen screen{design, options, rows};
-  std::vector<TestOutcome> outcomes = test_each_set(rest, common, screen, tested, started);
+  std::vector<twosample::TestOutcome> outcomes = test_each_set(rest, common, screen, tested, started);
   for (std::size_t i = 0; i < tested.size(); ++i) tests[tested[i] - sets.data()].take(outcomes[i]);
   if (options.random_sets > 0) add_competitive(rest, screen, tests);
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::screen

@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "inference/distributions.hpp"
 
-namespace mmdkit {
+namespace mmdkit::screen {
 namespace {
 
 /// The decoys fail if this interval for their rate of rejection lies wholly above some multiple of the
@@ -22,7 +22,8 @@ void rank(std::vector<ScreenTest>& tests) {
 }
 
 void adjust(ScreenResult& result, const ScreenOptions& options) {
-  for (const TestOutcome* test : adjust_tests(addresses_of(result.tests), options.adjust, options.alpha)) {
+  for (const twosample::TestOutcome* test :
+       twosample::adjust_tests(twosample::addresses_of(result.tests), options.adjust, options.alpha)) {
     if (test->differs()) {
       ++result.discoveries;
     } else if (test->p_value <= test->smallest_p_value) {
@@ -106,4 +107,4 @@ void judge(ScreenResult& result, const Cohort& cohort, const ScreenOptions& opti
   if (result.decoys) judge_decoys(*result.decoys, cohort, options, log);
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::screen

@@ -4,7 +4,7 @@
 #include "data/sources/scan.hpp"
 #include "engine/tiles/row_tiles.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 namespace {
 
 constexpr std::string_view other_way = "use --method mmd, which can stream the rows";
@@ -37,10 +37,11 @@ LabelStatistic from_rows(const Context& context, const TestProblem& problem) {
   context.require(classical_row_bytes(design.rows(), problem.rows->columns()), other_way);
   const Matrix rows = copy_rows(context, *problem.rows, indices({0, design.rows()}));
   return on_every_rank(context, [&] {
-    if (problem.options.method == Method::ks) return kolmogorov_smirnov(rows.values());
+    if (problem.options.method == Method::ks) return classical::kolmogorov_smirnov(rows.values());
     if (problem.options.method == Method::hotelling)
-      return hotelling(context, rows.view(), rows_are_independent(design));
-    return biau_gyorfi(rows.view(), std::min(design.m(), design.rows() - design.m()), *context.log);
+      return classical::hotelling(context, rows.view(), rows_are_independent(design));
+    return classical::biau_gyorfi(rows.view(), std::min(design.m(), design.rows() - design.m()),
+                                  *context.log);
   });
 }
 
@@ -51,13 +52,13 @@ LabelStatistic from_distances(const Context& context, const TestProblem& problem
   context.require(bytes, other_way);
   const Matrix table =
       pair_table(context, *problem.tiles(context.holding(bytes), Geometry::squared_distance));
-  Neighbourhood rows{table.view(), indices({0, design.rows()})};
+  classical::Neighbourhood rows{table.view(), indices({0, design.rows()})};
   Stream(problem.options.seed, "ties between distances").shuffle(std::span(rows.precedence));
   return on_every_rank(context, [&] {
-    if (method == Method::hotelling) return ridge_hotelling(context, table.view(), design.m());
-    if (method == Method::hall_tajvidi) return hall_tajvidi(context, rows);
-    if (method == Method::fr_smirnov) return smirnov_on_tree(rows);
-    return wolf_runs(rows, rows_are_independent(design) ? design.m() : 0);
+    if (method == Method::hotelling) return classical::ridge_hotelling(context, table.view(), design.m());
+    if (method == Method::hall_tajvidi) return classical::hall_tajvidi(context, rows);
+    if (method == Method::fr_smirnov) return classical::smirnov_on_tree(rows);
+    return classical::wolf_runs(rows, rows_are_independent(design) ? design.m() : 0);
   });
 }
 
@@ -90,4 +91,4 @@ Index classical_test_bytes(const Context& context, const SourceShape& rows, Meth
          least_tile_bytes(context, rows, Geometry::squared_distance);
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

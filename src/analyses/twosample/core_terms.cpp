@@ -3,7 +3,7 @@
 #include "parallel/rounds.hpp"
 #include "parallel/threads.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 namespace {
 
 /// Shuffled rows lie all over a file, so large blocks save reading its chunks again and again.
@@ -45,7 +45,7 @@ std::vector<double> core_terms(const Context& context, const RowSource& rows, co
       context.holding(rows.held_bytes() + std::ssize(quadruples) * 2 * Index{sizeof(Quadruple)});
   rest.require(bytes_each);
   const Index step = std::max<Index>(1, std::min(rest.memory_bytes, most_block_bytes) / bytes_each);
-  const Range share = comm.share(std::ssize(quadruples));
+  const Range share = comm.part(std::ssize(quadruples));
   const auto own = quadruples.subspan(share.begin, share.size());
   std::vector<double> terms(own.size());
 
@@ -57,7 +57,7 @@ std::vector<double> core_terms(const Context& context, const RowSource& rows, co
     const RowBlock block(comm, rows, own.subspan(part.begin, part.size()));
     const auto k = [&](Index a, Index b) { return kernel(block.pair(kernel.geometry(), a, b)); };
     parallel_for(context.threads, context.threads, [&](Index piece, int /*thread*/) {
-      const Range run = even_share(part.size(), context.threads, piece);
+      const Range run = even_part(part.size(), context.threads, piece);
       for (Index i = part.begin + run.begin; i < part.begin + run.end; ++i) {
         const auto& [x, other_x, y, other_y] = own[i];
         terms[i] = (k(x, other_x) - k(x, other_y)) + (k(y, other_y) - k(other_x, y));
@@ -69,4 +69,4 @@ std::vector<double> core_terms(const Context& context, const RowSource& rows, co
   return comm.concatenate(std::move(terms));
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

@@ -7,7 +7,7 @@
 #include "kernel/kernel.hpp"
 #include "parallel/context.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 
 /// Two rows of X and two of Y.
 struct Quadruple {
@@ -22,4 +22,4 @@ struct Quadruple {
 std::vector<double> core_terms(const Context& context, const RowSource& rows, const Kernel& kernel,
                                std::span<const Quadruple> quadruples);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

@@ -19,7 +19,7 @@
 #include "inference/label_statistic.hpp"
 #include "kernel/kernel.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 namespace {
 
 /// For the nulls that need no permutations (Gretton et al. 2012). Each completes a result that has its sizes,
@@ -257,4 +257,4 @@ TestResult mmd_test(const Context& context, const TestProblem& problem) {
   return result;
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

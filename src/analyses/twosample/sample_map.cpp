@@ -9,7 +9,7 @@
 #include "engine/tiles/row_tiles.hpp"
 #include "mmdkit/error.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 namespace {
 
 using Gram = Eigen::Map<Eigen::MatrixXd>;
@@ -141,4 +141,4 @@ SampleMap map_samples(const Context& context, const TwoSamples& samples, const K
   return map;
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

@@ -7,7 +7,7 @@
 #include "kernel/kernel.hpp"
 #include "parallel/context.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 
 /// A larger group is represented by this many rows, drawn by the seed.
 inline constexpr Index mapped_rows_per_group = 300;
@@ -37,4 +37,4 @@ SampleMap map_samples(const Context& context, const TwoSamples& samples, const K
 SampleMap map_samples(const Context& context, const TwoSamples& samples, const TestOptions& options,
                       const TestResult& result);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

@@ -5,7 +5,7 @@
 #include "base/error.hpp"
 #include "inference/corrections.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 namespace {
 
 constexpr Index max_bandwidths = 1000;
@@ -80,4 +80,4 @@ MemoryPlan sweep_memory(const Context& context, const TwoSamples& samples, const
           .remedy = "use fewer bandwidths or more ranks"};
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

@@ -7,7 +7,7 @@
 #include "base/error.hpp"
 #include "engine/tiles/row_tiles.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 namespace {
 
 std::vector<PassKernel> settle_on_subset(const Context& context, const TestProblem& problem, bool rounding) {
@@ -106,4 +106,4 @@ Measurement TestProblem::measure(const Context& context, const MeasureRequest& r
       shared->measure(context, row_list, request, settle_on_subset(context, *this, rounding)).front());
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

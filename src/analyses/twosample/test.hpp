@@ -4,7 +4,7 @@
 #include "mmdkit/test.hpp"
 #include "parallel/context.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 
 /// Throws a usage error for options that make no test. It reads no data, so call it first.
 void validate(const TestOptions& options);
@@ -29,4 +29,4 @@ void validate(const SweepOptions& options);
 SweepResult sweep(const Context& context, const TwoSamples& samples, const SweepOptions& options);
 MemoryPlan sweep_memory(const Context& context, const TwoSamples& samples, const SweepOptions& options);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

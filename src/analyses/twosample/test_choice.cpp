@@ -4,7 +4,7 @@
 #include "base/text.hpp"
 #include "kernel/kernel.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 namespace {
 
 constexpr Index max_tree_rows = 20'000;
@@ -136,4 +136,4 @@ void check_choice(const TestOptions& options, const Design& design, Index featur
   }
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

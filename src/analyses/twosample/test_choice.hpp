@@ -5,7 +5,7 @@
 
 // Which methods, estimators, nulls, kernels and designs go together.
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 
 inline constexpr Names<Method, 8> method_names{
     {"mmd", "ks", "hotelling", "fr-wolf", "fr-smirnov", "hall-tajvidi", "biau-gyorfi", "parzen"}};
@@ -23,4 +23,4 @@ void check_choice(const TestOptions& options);
 /// The same for a choice that does not suit samples of this design and width, or is past its size limit.
 void check_choice(const TestOptions& options, const Design& design, Index features);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

@@ -5,7 +5,7 @@
 
 #include "analyses/twosample/many/driver.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 
 /// One two-sample test that has passed its checks, and the way to the pairs of its rows.
 struct TestProblem {
@@ -39,4 +39,4 @@ TestResult classical_test(const Context& context, const TestProblem& problem);
 /// Collective. The least memory that classical_test takes.
 Index classical_test_bytes(const Context& context, const SourceShape& rows, Method method);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

@@ -3,7 +3,7 @@
 #include "commands/associate/read_terms.hpp"
 #include "commands/common/options.hpp"
 
-namespace mmdkit {
+namespace mmdkit::associate {
 namespace {
 
 class AssociateCommand final : public Command {
@@ -60,7 +60,7 @@ class AssociateCommand final : public Command {
     result_ = associate(invocation.context, cohort_, terms_, options_);
     if (invocation.wants_page) {
       const TwoSamples halves{.rows = cohort_.values, .m = cohort_.rows() / 2, .strata = cohort_.strata};
-      map_ = map_samples(invocation.context, halves, result_.kernel, options_.seed);
+      map_ = twosample::map_samples(invocation.context, halves, result_.kernel, options_.seed);
     }
     return associate_document({cohort_, terms_, options_, result_, map_});
   }
@@ -73,11 +73,11 @@ class AssociateCommand final : public Command {
   Cohort cohort_;
   std::vector<Term> terms_;
   AssociateResult result_;
-  SampleMap map_;
+  twosample::SampleMap map_;
 };
 
 }  // namespace
 
 std::unique_ptr<Command> make_associate_command() { return std::make_unique<AssociateCommand>(); }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::associate

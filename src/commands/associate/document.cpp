@@ -4,7 +4,7 @@
 
 #include "commands/common/figures.hpp"
 
-namespace mmdkit {
+namespace mmdkit::associate {
 namespace {
 
 using namespace html;
@@ -261,8 +261,9 @@ std::vector<Figure> associate_figures(const Association& run) {
     colourings.push_back(spread ? level_colours(run.terms[t], *spread)
                                 : number_colours(run.terms[t], run.cohort.terms[t]));
   }
-  return {shares_figure(run), map_figure(run.cohort, run.map, colourings,
-                                         fmt::format("{} random samples", 2 * mapped_rows_per_group))};
+  return {shares_figure(run),
+          map_figure(run.cohort, run.map, colourings,
+                     fmt::format("{} random samples", 2 * twosample::mapped_rows_per_group))};
 }
 
 }  // namespace
@@ -299,4 +300,4 @@ Document associate_document(const Association& run) {
   return document;
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::associate

@@ -4,7 +4,7 @@
 #include "analyses/twosample/sample_map.hpp"
 #include "commands/common/parts.hpp"
 
-namespace mmdkit {
+namespace mmdkit::associate {
 
 /// A finished run of `associate`. The tested terms come before the covariates.
 struct Association {
@@ -12,11 +12,11 @@ struct Association {
   std::span<const Term> terms;
   const AssociateOptions& options;
   const AssociateResult& result;
-  const SampleMap& map;
+  const twosample::SampleMap& map;
 
   [[nodiscard]] Index tested() const { return std::ssize(result.terms); }
 };
 
 Document associate_document(const Association& run);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::associate

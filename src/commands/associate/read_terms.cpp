@@ -8,7 +8,7 @@
 #include "data/cohort/grouping.hpp"
 #include "data/cohort/naming.hpp"
 
-namespace mmdkit {
+namespace mmdkit::associate {
 namespace {
 
 constexpr Index most_codes = 10;
@@ -94,4 +94,4 @@ std::vector<Term> read_terms(Log& log, const Cohort& cohort, const CohortRequest
   return terms;
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::associate

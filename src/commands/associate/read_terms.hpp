@@ -5,7 +5,7 @@
 #include "data/cohort/cohort.hpp"
 #include "io/columns/column_choice.hpp"
 
-namespace mmdkit {
+namespace mmdkit::associate {
 
 /// Reads what --type says of each column under --with and then --covariates. Throws a usage error if there is
 /// no term, if a column has two roles, and if a type belongs to none.
@@ -16,4 +16,4 @@ std::vector<std::optional<DeclaredType>> declared_types(const CohortRequest& req
 std::vector<Term> read_terms(Log& log, const Cohort& cohort, const CohortRequest& request,
                              std::span<const std::optional<DeclaredType>> types);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::associate

@@ -2,8 +2,8 @@
 
 namespace mmdkit::html {
 
-Figure map_figure(const Cohort& cohort, const SampleMap& map, std::span<const Colouring> colourings,
-                  const std::string& limit) {
+Figure map_figure(const Cohort& cohort, const twosample::SampleMap& map,
+                  std::span<const Colouring> colourings, const std::string& limit) {
   const bool plain = map.kernel.kind == KernelKind::linear;
   const char* title = plain ? "The samples" : "The samples as the kernel sees them";
   if (map.rows.empty())

@@ -15,8 +15,8 @@ struct Colouring {
 };
 
 /// The map of the samples, with one chart for each colouring. `limit` tells which are shown if not all are.
-Figure map_figure(const Cohort& cohort, const SampleMap& map, std::span<const Colouring> colourings,
-                  const std::string& limit);
+Figure map_figure(const Cohort& cohort, const twosample::SampleMap& map,
+                  std::span<const Colouring> colourings, const std::string& limit);
 
 /// A histogram of a statistic's null distribution, with the observed value and the threshold.
 Chart null_chart(std::span<const double> draws, const std::string& draws_name, const std::string& statistic,

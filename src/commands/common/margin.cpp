@@ -97,7 +97,7 @@ std::vector<std::string> pools_of(const Cohort& cohort, const std::set<GroupPair
     }
     std::vector<std::string> names;
     for (const Index member : members) {
-      names.push_back(group_name(cohort, member));
+      names.push_back(twosample::group_name(cohort, member));
       for (const Index other : members) shown.emplace(member, other);
     }
     pools.push_back(join(names, " + "));
@@ -123,8 +123,8 @@ void add_margin(Document& document, const std::optional<Equivalence>& verdict, c
   add_margin_cautions(document, verdict->margin, options, is_too_good(*verdict));
 }
 
-void add_pooling(Document& document, const Cohort& cohort, const CompareOptions& options,
-                 const CompareResult& result) {
+void add_pooling(Document& document, const Cohort& cohort, const twosample::CompareOptions& options,
+                 const twosample::CompareResult& result) {
   if (!options.margin) return;
   std::set<GroupPair> equivalent;
   std::vector<std::string> under;
@@ -132,10 +132,11 @@ void add_pooling(Document& document, const Cohort& cohort, const CompareOptions&
   std::vector<std::string> too_narrow;
   std::vector<std::string> undecided;
   bool too_good = false;
-  for (const Comparison& pair : result.comparisons) {
+  for (const twosample::Comparison& pair : result.comparisons) {
     if (!pair.equivalence) continue;
     const Equivalence& verdict = *pair.equivalence;
-    const std::string names = group_name(cohort, pair.a) + " and " + group_name(cohort, pair.b);
+    const std::string names =
+        twosample::group_name(cohort, pair.a) + " and " + twosample::group_name(cohort, pair.b);
     too_good = too_good || is_too_good(verdict);
     if (verdict.is_under()) {
       equivalent.insert(std::minmax(pair.a, pair.b));
@@ -145,11 +146,11 @@ void add_pooling(Document& document, const Cohort& cohort, const CompareOptions&
     } else if (verdict.too_narrow) {
       too_narrow.push_back(names);
     } else {
-      undecided.push_back(
-          fmt::format("{} (up to {}{})", names, bound_text(verdict.upper, verdict.margin),
-                      verdict.times_needed
-                          ? ", needs " + needed_text(*verdict.times_needed, pair.m_units + pair.n_units, unit_noun(cohort))
-                          : ""));
+      undecided.push_back(fmt::format(
+          "{} (up to {}{})", names, bound_text(verdict.upper, verdict.margin),
+          verdict.times_needed ? ", needs " + needed_text(*verdict.times_needed, pair.m_units + pair.n_units,
+                                                          unit_noun(cohort))
+                               : ""));
     }
   }
   const std::string margin =
@@ -158,7 +159,7 @@ void add_pooling(Document& document, const Cohort& cohort, const CompareOptions&
   Sentences& notes = document.notes;
   if (equivalent.empty()) {
     notes.add("No groups may be pooled: no difference is shown to be {}.", margin);
-  } else if (options.against == Against::rest) {
+  } else if (options.against == twosample::Against::rest) {
     notes.add("Shown to be {}: {}. The rest is a mixture, so for pooling compare all pairs.", margin,
               some_of(under));
   } else {

@@ -15,7 +15,7 @@ void add_margin(Document& document, const std::optional<Equivalence>& verdict, c
                 const PermutationOptions& options, bool swept = false);
 
 /// Notes on the groups that may be pooled, those that may not, and those of which the data cannot tell.
-void add_pooling(Document& document, const Cohort& cohort, const CompareOptions& options,
-                 const CompareResult& result);
+void add_pooling(Document& document, const Cohort& cohort, const twosample::CompareOptions& options,
+                 const twosample::CompareResult& result);
 
 }  // namespace mmdkit

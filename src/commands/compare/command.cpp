@@ -4,7 +4,7 @@
 #include "commands/common/test_options.hpp"
 #include "commands/compare/document.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 namespace {
 
 class CompareCommand final : public TestingCommand {
@@ -100,4 +100,4 @@ class CompareCommand final : public TestingCommand {
 
 std::unique_ptr<Command> make_compare_command() { return std::make_unique<CompareCommand>(); }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

@@ -6,7 +6,7 @@
 #include "commands/common/margin.hpp"
 #include "render/chart/heat_map.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 namespace {
 
 using namespace html;
@@ -56,7 +56,8 @@ DataTable comparisons_table(const Cohort& cohort, const CompareOptions& options,
   table.add("status", [](const Row& pair) { return pair.obstacle.empty() ? "ok" : "skipped"; });
   table.add("reason", [](const Row& pair) { return pair.obstacle.empty() ? Value() : pair.obstacle; });
   if (options.sweep) {
-    table.add("best_kernel", [](const Row& pair) { return pair.p_value ? pair.best.describe().name : Value(); });
+    table.add("best_kernel",
+              [](const Row& pair) { return pair.p_value ? pair.best.describe().name : Value(); });
     table.add("best_bandwidth",
               [](const Row& pair) { return pair.p_value ? pair.best.describe().bandwidth : std::nullopt; });
   }
@@ -95,8 +96,7 @@ std::string compare_finding(const Ranking& ranking) {
   if (ranking.tested == 0) return "None of the comparisons could be made.";
   const Comparison& first = ranking.at(0);
   const std::string pair = ranking.name(first.a) + " and " + ranking.name(first.b);
-  const std::string size =
-      first.share ? ", at " + variation_phrase(ranking.cohort, *first.share) : "";
+  const std::string size = first.share ? ", at " + variation_phrase(ranking.cohort, *first.share) : "";
   if (!ranking.result.p_value) return fmt::format("The largest difference is between {}{}.", pair, size);
   if (ranking.differing == 0) return "No difference detected between any of the groups.";
   if (ranking.tested == 1) return fmt::format("{} differ{}.", pair, size);
@@ -198,7 +198,8 @@ Figure reference_figure(const Ranking& ranking) {
     // The variance is that of the pooled estimate, which with strata or pairs is not the difference.
     const double error = pooled ? std::sqrt(pair.variance.value_or(not_a_number)) : not_a_number;
     const double size = pair.difference.value_or(not_a_number);
-    dots.points.push_back({size, plot.add_row(ranking.name(pair.a)), size - error, size + error, !pair.differs()});
+    dots.points.push_back(
+        {size, plot.add_row(ranking.name(pair.a)), size - error, size + error, !pair.differs()});
   }
   plot.series = {dots};
   std::string caption = fmt::format("Filled points differ significantly after {}.", ranking.correction());
@@ -214,8 +215,7 @@ Document compare_document(const Cohort& cohort, const CompareOptions& options, c
   // The estimate for a tiny group is noisy, so a pair that is not shown to differ must not lead.
   std::ranges::stable_sort(ranking.order, std::greater(), [&](Index i) {
     const Comparison& pair = result.comparisons[i];
-    return std::tuple(pair.obstacle.empty(), pair.differs(),
-                      pair.difference.value_or(-HUGE_VAL));
+    return std::tuple(pair.obstacle.empty(), pair.differs(), pair.difference.value_or(-HUGE_VAL));
   });
   const bool is_all_pairs = options.against == Against::all;
   const std::string against =
@@ -266,4 +266,4 @@ Document compare_document(const Cohort& cohort, const CompareOptions& options, c
   return document;
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

@@ -3,8 +3,8 @@
 #include "analyses/twosample/many/compare.hpp"
 #include "commands/common/parts.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 
 Document compare_document(const Cohort& cohort, const CompareOptions& options, const CompareResult& result);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

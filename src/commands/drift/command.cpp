@@ -4,7 +4,7 @@
 #include "commands/drift/document.hpp"
 #include "io/load/sides.hpp"
 
-namespace mmdkit {
+namespace mmdkit::drift {
 namespace {
 
 class DriftCommand final : public Command {
@@ -78,4 +78,4 @@ class DriftCommand final : public Command {
 
 std::unique_ptr<Command> make_drift_command() { return std::make_unique<DriftCommand>(); }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::drift

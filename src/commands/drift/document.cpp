@@ -6,7 +6,7 @@
 #include "commands/match/document.hpp"
 #include "data/sources/cell_format.hpp"
 
-namespace mmdkit {
+namespace mmdkit::drift {
 namespace {
 
 using namespace html;
@@ -65,7 +65,8 @@ void add_columns(Document& document, const DriftResult& result) {
         .not_in = NotIn::summary;
   };
   table.add("name", "column", Kind::name, &Row::name);
-  table.add("type", "type", Kind::name, [](const Row& column) { return attribute_type_names[column.type]; });
+  table.add("type", "type", Kind::name,
+            [](const Row& column) { return matching::attribute_type_names[column.type]; });
   table.add("status", [](const Row& column) { return drift_status_names[column.status]; });
   table.add("drifted", "drifted", Kind::mark, &Row::drifted).not_in = NotIn::summary;
   table.add("change", change_text);
@@ -122,8 +123,8 @@ void add_layout(Document& document, const DriftResult& result) {
   std::vector<std::string> retyped;
   Value::List records;
   for (const ColumnDrift& column : result.changed_type) {
-    const std::string_view a = attribute_type_names[column.a.type];
-    const std::string_view b = attribute_type_names[column.b.type];
+    const std::string_view a = matching::attribute_type_names[column.a.type];
+    const std::string_view b = matching::attribute_type_names[column.b.type];
     retyped.push_back(fmt::format("{} from {} to {}", quoted_cell(column.name), a, b));
     records.emplace_back(Record{{"name", column.name}, {"a", a}, {"b", b}});
   }
@@ -163,8 +164,8 @@ void add_drift_tests(Document& document, const DriftResult& result, double alpha
       "applied Bonferroni’s correction within each column, and Benjamini and Hochberg’s over the columns.",
       count_of(result.permutations, "permutation"));
   if (!result.joint) return;
-  add_joint_test(document, *result.joint, "column", result.joint_p_adjusted);
-  document.methods.add("{} of the level went to that test.", percent_text(joint_share_of_level));
+  matching::add_joint_test(document, *result.joint, "column", result.joint_p_adjusted);
+  document.methods.add("{} of the level went to that test.", percent_text(joint_fraction_of_alpha));
 }
 
 std::string leading_remark(const DriftResult& result) {
@@ -208,13 +209,13 @@ std::string outcome_of(const ColumnDrift& column) {
 }
 
 std::optional<Figure> distributions_figure(const DriftResult& result) {
-  std::vector charts{overlay_legend()};
+  std::vector charts{matching::overlay_legend()};
   for (const ColumnDrift& column : first_of(result.columns, columns_drawn)) {
     if (column.a.count == 0 || column.b.count == 0 ||
         (column.type > AttributeType::date && column.levels.empty()))
       continue;
-    Plot plot = overlay(as_attribute(column, column.a, &LevelChange::a),
-                        as_attribute(column, column.b, &LevelChange::b));
+    Plot plot = matching::overlay(as_attribute(column, column.a, &LevelChange::a),
+                                  as_attribute(column, column.b, &LevelChange::b));
     plot.heading = {column.name, outcome_of(column)};
     charts.push_back(draw(plot));
   }
@@ -261,4 +262,4 @@ Document drift_document(const DriftResult& result, double alpha) {
   return document;
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::drift

@@ -3,7 +3,7 @@
 #include "analyses/drift/drift.hpp"
 #include "commands/common/parts.hpp"
 
-namespace mmdkit {
+namespace mmdkit::drift {
 
 /// One thing about a column, before and after: "median", "37", "42".
 struct PlainChange {
@@ -22,4 +22,4 @@ std::vector<PlainChange> date_changes(const ColumnDrift& column);
 
 Document drift_document(const DriftResult& result, double alpha);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::drift

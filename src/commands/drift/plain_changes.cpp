@@ -4,7 +4,7 @@
 #include "data/columns/dates.hpp"
 #include "data/sources/cell_format.hpp"
 
-namespace mmdkit {
+namespace mmdkit::drift {
 namespace {
 
 /// The value is written with no more digits than show a change of this size, and at least three.
@@ -138,4 +138,4 @@ std::vector<PlainChange> plain_changes(const ColumnDrift& column) {
   return changes;
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::drift

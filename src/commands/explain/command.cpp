@@ -6,7 +6,7 @@
 #include "commands/explain/document.hpp"
 #include "kernel/kernel.hpp"
 
-namespace mmdkit {
+namespace mmdkit::explain {
 namespace {
 
 class ExplainCommand final : public TestingCommand {
@@ -79,4 +79,4 @@ class ExplainCommand final : public TestingCommand {
 
 std::unique_ptr<Command> make_explain_command() { return std::make_unique<ExplainCommand>(); }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::explain

@@ -2,7 +2,7 @@
 
 #include "commands/common/figures.hpp"
 
-namespace mmdkit {
+namespace mmdkit::explain {
 namespace {
 
 using namespace html;
@@ -217,4 +217,4 @@ Document explain_document(const Cohort& cohort, const ExplainOptions& options, c
   return document;
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::explain

@@ -4,7 +4,7 @@
 #include "commands/common/test_options.hpp"
 #include "commands/fit/document.hpp"
 
-namespace mmdkit {
+namespace mmdkit::fit {
 namespace {
 
 class FitCommand final : public TestingCommand {
@@ -66,4 +66,4 @@ class FitCommand final : public TestingCommand {
 
 std::unique_ptr<Command> make_fit_command() { return std::make_unique<FitCommand>(); }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::fit

@@ -4,7 +4,7 @@
 
 #include "commands/common/figures.hpp"
 
-namespace mmdkit {
+namespace mmdkit::fit {
 namespace {
 
 using namespace html;
@@ -133,4 +133,4 @@ Document fit_document(const Cohort& cohort, const FitOptions& options, const Fit
   return document;
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::fit

@@ -6,7 +6,7 @@
 #include "commands/common/options.hpp"
 #include "commands/kmm/document.hpp"
 
-namespace mmdkit {
+namespace mmdkit::weighting {
 namespace {
 
 Option penalty_option(std::optional<double>& penalty) {
@@ -134,4 +134,4 @@ class KmmCommand final : public Command {
 
 std::unique_ptr<Command> make_kmm_command() { return std::make_unique<KmmCommand>(); }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::weighting

@@ -4,7 +4,7 @@
 
 #include "analyses/kmm/balance.hpp"
 
-namespace mmdkit {
+namespace mmdkit::weighting {
 namespace {
 
 constexpr Index features_in_summary = 5;
@@ -205,7 +205,7 @@ Document kmm_document(const Cohort& cohort, const KmmOptions& options, const Kmm
                        number_text(std::ranges::max(result.weights_at)));
   }
   document.references = {kmm_reference};
-  document.draw_figures = [&] { return html::kmm_figures(cohort, result); };
+  document.draw_figures = [&] { return kmm_figures(cohort, result); };
   return document;
 }
 
@@ -277,4 +277,4 @@ void add_learner(Document& document, const Cohort& cohort, const Targets& target
   document.write(predictions_table(cohort, targets, fits));
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::weighting

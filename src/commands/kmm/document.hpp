@@ -5,7 +5,7 @@
 #include "commands/common/parts.hpp"
 #include "mmdkit/kmm.hpp"
 
-namespace mmdkit {
+namespace mmdkit::weighting {
 
 /// The cohort's first group is for training, and comes from its first input.
 Document kmm_document(const Cohort& cohort, const KmmOptions& options, const KmmResult& result,
@@ -18,10 +18,7 @@ void add_effect(Document& document, const Cohort& cohort, const OutcomeEffect& e
 void add_learner(Document& document, const Cohort& cohort, const Targets& targets,
                  const LearnerOptions& options, const LearnerComparison& fits);
 
-namespace html {
-
 /// The balance of the features before and after weighting, the weights, and the solver's convergence.
-std::vector<Figure> kmm_figures(const Cohort& cohort, const KmmResult& result);
+std::vector<html::Figure> kmm_figures(const Cohort& cohort, const KmmResult& result);
 
-}  // namespace html
-}  // namespace mmdkit
+}  // namespace mmdkit::weighting

@@ -4,8 +4,10 @@
 #include "commands/kmm/document.hpp"
 #include "render/chart/plot.hpp"
 
-namespace mmdkit::html {
+namespace mmdkit::weighting {
 namespace {
+
+using namespace html;
 
 constexpr Index most_features = 25;
 
@@ -70,4 +72,4 @@ std::vector<Figure> kmm_figures(const Cohort& cohort, const KmmResult& result) {
   return {balance_figure(cohort, result), weights_figure(result), convergence_figure(result)};
 }
 
-}  // namespace mmdkit::html
+}  // namespace mmdkit::weighting

@@ -9,7 +9,7 @@
 #include "commands/match/document.hpp"
 #include "io/load/sides.hpp"
 
-namespace mmdkit {
+namespace mmdkit::matching {
 namespace {
 
 std::vector<NamePair> read_pairs(std::string_view option, const std::vector<std::string>& settings) {
@@ -146,4 +146,4 @@ class MatchCommand final : public Command {
 
 std::unique_ptr<Command> make_match_command() { return std::make_unique<MatchCommand>(); }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::matching

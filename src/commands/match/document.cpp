@@ -7,7 +7,7 @@
 #include "analyses/match/pairing/pairing.hpp"
 #include "data/sources/cell_format.hpp"
 
-namespace mmdkit {
+namespace mmdkit::matching {
 namespace {
 
 constexpr Index pairs_in_summary = 40;
@@ -295,8 +295,8 @@ Document match_document(const std::vector<std::string>& inputs, const MatchOptio
     document.arrays.push_back({"costs", {std::ssize(result.a), std::ssize(result.b)}, result.costs});
   }
   document.references = {mmd_reference};
-  document.draw_figures = [&] { return html::match_figures(result, options.rescale); };
+  document.draw_figures = [&] { return match_figures(result, options.rescale); };
   return document;
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::matching

@@ -4,7 +4,7 @@
 #include "mmdkit/match.hpp"
 #include "render/chart/plot.hpp"
 
-namespace mmdkit {
+namespace mmdkit::matching {
 
 /// A single one of the `inputs` was split in two.
 Document match_document(const std::vector<std::string>& inputs, const MatchOptions& options,
@@ -15,14 +15,11 @@ Document match_document(const std::vector<std::string>& inputs, const MatchOptio
 void add_joint_test(Document& document, const JointTest& joint, std::string_view noun,
                     std::optional<double> p_adjusted = {});
 
-namespace html {
-
 /// The cost matrix with the matches on its diagonal, and each pair's two distributions overlaid.
-std::vector<Figure> match_figures(const MatchResult& result, bool rescaled);
+std::vector<html::Figure> match_figures(const MatchResult& result, bool rescaled);
 
 /// One small plot of two columns' distributions, and the legend for all such plots.
-Plot overlay(const Attribute& a, const Attribute& b);
-Chart overlay_legend();
+html::Plot overlay(const Attribute& a, const Attribute& b);
+html::Chart overlay_legend();
 
-}  // namespace html
-}  // namespace mmdkit
+}  // namespace mmdkit::matching

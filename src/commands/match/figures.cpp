@@ -3,8 +3,10 @@
 #include "commands/match/document.hpp"
 #include "render/chart/heat_map.hpp"
 
-namespace mmdkit::html {
+namespace mmdkit::matching {
 namespace {
+
+using namespace html;
 
 constexpr Index most_overlays = 48;
 constexpr Index most_levels = 6;
@@ -153,4 +155,4 @@ std::vector<Figure> match_figures(const MatchResult& result, bool rescaled) {
   return figures;
 }
 
-}  // namespace mmdkit::html
+}  // namespace mmdkit::matching

@@ -27,13 +27,13 @@ ArrayFile::ArrayFile(const Communicator& comm, const std::vector<NamedArray>& ar
 }
 
 void ArrayFile::write(const PendingFile& file) const {
-  constexpr Index step = Transport::most_asked_bytes / sizeof(double);
+  constexpr Index step = Transport::most_read_bytes / sizeof(double);
   hdf5::Writer writer(file.temporary_path(), file.path());
   writer.attribute("/", "format", "mmdkit result");
   writer.attribute("/", "format_version", arrays_format_version);
   for (std::size_t i = 0; i < arrays_.size(); ++i) {
     const NamedArray& array = arrays_[i];
-    const std::optional<SpreadBytes>& distributed = distributed_[i];
+    const std::optional<DistributedBytes>& distributed = distributed_[i];
     writer.numbers("/" + array.name, array.shape, distributed ? std::span<const double>() : array.values);
     for (Index first = 0; distributed && first < array.shape[0]; first += step) {
       Matrix part(std::min(step, array.shape[0] - first), 1);

@@ -5,7 +5,7 @@
 
 #include "io/files/pending_file.hpp"
 #include "mmdkit/report.hpp"
-#include "parallel/spread_bytes.hpp"
+#include "parallel/distributed_bytes.hpp"
 
 namespace mmdkit {
 
@@ -21,7 +21,7 @@ class ArrayFile {
 
  private:
   const std::vector<NamedArray>& arrays_;
-  std::vector<std::optional<SpreadBytes>> distributed_;
+  std::vector<std::optional<DistributedBytes>> distributed_;
 };
 
 /// Collective. Gives every rank the whole of each array that is distributed.

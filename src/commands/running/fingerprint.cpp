@@ -85,7 +85,7 @@ void require_same(const Leaves& before, const Leaves& now, Describe describe) {
   for (const Leaf& leaf : now) {
     const auto old = unseen.extract(leaf.path);
     // A finished result holds a file's name as UTF-8, whatever its bytes were.
-    if (!old || utf8_words(old.mapped()->text) != utf8_words(leaf.text))
+    if (!old || valid_utf8(old.mapped()->text) != valid_utf8(leaf.text))
       throw changed(leaf, old ? old.mapped()->text : absent, leaf.text);
   }
   if (!unseen.empty()) throw changed(*unseen.begin()->second, unseen.begin()->second->text, absent);

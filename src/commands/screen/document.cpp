@@ -1,6 +1,6 @@
 #include "commands/screen/document.hpp"
 
-namespace mmdkit {
+namespace mmdkit::screen {
 namespace {
 
 constexpr Index tests_in_summary = 20;
@@ -210,8 +210,8 @@ Document screen_document(const ScreenRun& run) {
   if (run.has_sets()) add_sets(document, run);
   add_obstacles(document, run);
   document.references = {mmd_reference, sequential_reference};
-  document.draw_figures = [run] { return html::screen_figures(run); };
+  document.draw_figures = [run] { return screen_figures(run); };
   return document;
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::screen

@@ -4,7 +4,7 @@
 #include "commands/common/parts.hpp"
 #include "io/sets/feature_sets.hpp"
 
-namespace mmdkit {
+namespace mmdkit::screen {
 
 /// A finished run of `screen`.
 struct ScreenRun {
@@ -28,9 +28,6 @@ struct ScreenRun {
 
 Document screen_document(const ScreenRun& run);
 
-namespace html {
+std::vector<html::Figure> screen_figures(const ScreenRun& run);
 
-std::vector<Figure> screen_figures(const ScreenRun& run);
-
-}  // namespace html
-}  // namespace mmdkit
+}  // namespace mmdkit::screen

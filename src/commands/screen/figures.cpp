@@ -5,8 +5,10 @@
 #include "commands/screen/document.hpp"
 #include "render/chart/heat_map.hpp"
 
-namespace mmdkit::html {
+namespace mmdkit::screen {
 namespace {
+
+using namespace html;
 
 constexpr Index most_ranked_hits = 25;
 constexpr Index most_tooltips = 100;
@@ -49,7 +51,9 @@ Figure ranking_figure(const ScreenRun& run) {
     const ScreenTest& test = run.result.tests[i];
     const double row =
         plot.add_row(fmt::format("{} ({})", run.title(test), with_commas(run.has_sets() ? test.d : test.m)));
-    dots.points.push_back({.x = (is_tested ? test.z : test.difference).value_or(not_a_number), .y = row, .hollow = !test.differs()});
+    dots.points.push_back({.x = (is_tested ? test.z : test.difference).value_or(not_a_number),
+                           .y = row,
+                           .hollow = !test.differs()});
   }
   plot.series = {dots};
   return {"ranking",
@@ -124,4 +128,4 @@ std::vector<Figure> screen_figures(const ScreenRun& run) {
   return figures;
 }
 
-}  // namespace mmdkit::html
+}  // namespace mmdkit::screen

@@ -4,7 +4,7 @@
 #include "commands/study/document.hpp"
 #include "data/cohort/naming.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 namespace {
 
 class StudyCommand final : public TestingCommand {
@@ -60,4 +60,4 @@ class StudyCommand final : public TestingCommand {
 
 std::unique_ptr<Command> make_study_command() { return std::make_unique<StudyCommand>(); }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

@@ -6,7 +6,7 @@
 #include "data/cohort/naming.hpp"
 #include "kernel/kernel.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 namespace {
 
 using namespace html;
@@ -149,4 +149,4 @@ Document study_document(const Cohort& cohort, const StudyOptions& options, const
   return document;
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

@@ -3,8 +3,8 @@
 #include "analyses/twosample/many/study.hpp"
 #include "commands/common/parts.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 
 Document study_document(const Cohort& cohort, const StudyOptions& options, const StudyResult& result);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

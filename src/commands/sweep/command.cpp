@@ -3,7 +3,7 @@
 #include "commands/common/test_options.hpp"
 #include "commands/sweep/document.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 namespace {
 
 class SweepCommand final : public TestingCommand {
@@ -32,7 +32,7 @@ class SweepCommand final : public TestingCommand {
     options_.seed = invocation.seed;
     check_grid_options(invocation.options);
     validate(options_);
-    request_.read.spreads_ids = true;
+    request_.read.distributes_ids = true;
     return load_cohort(invocation, {.distance = options_.distance});
   }
 
@@ -56,4 +56,4 @@ class SweepCommand final : public TestingCommand {
 
 std::unique_ptr<Command> make_sweep_command() { return std::make_unique<SweepCommand>(); }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

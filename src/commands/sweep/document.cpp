@@ -3,7 +3,7 @@
 #include "commands/common/figures.hpp"
 #include "commands/common/margin.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 namespace {
 
 using namespace html;
@@ -97,7 +97,8 @@ DataTable sweep_table(const Cohort& cohort, const SweepResult& result) {
   table.add("share", "share", Kind::share, &Row::share);
   table.add("share_upper", "at most", Kind::share, &Row::share_upper);
   if (result.equivalence)
-    table.add("equivalent", [](const Row& point) { return point.equivalence && point.equivalence->is_under(); });
+    table.add("equivalent",
+              [](const Row& point) { return point.equivalence && point.equivalence->is_under(); });
   table.add("", "significant", Kind::mark, &Row::reject).not_in = NotIn::summary;
   const Row* best = result.best ? &result.sweep[*result.best] : nullptr;
   table.add("", "<- strongest evidence", Kind::mark,
@@ -170,4 +171,4 @@ Document sweep_document(const Cohort& cohort, const SweepOptions& options, const
   return document;
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

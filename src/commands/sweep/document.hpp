@@ -2,8 +2,8 @@
 
 #include "commands/common/parts.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 
 Document sweep_document(const Cohort& cohort, const SweepOptions& options, const SweepResult& result);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

@@ -4,7 +4,7 @@
 #include "commands/common/test_options.hpp"
 #include "commands/test/document.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 namespace {
 
 class TestCommand final : public TestingCommand {
@@ -34,7 +34,7 @@ class TestCommand final : public TestingCommand {
   Value load(const Invocation& invocation) override {
     options_.seed = invocation.seed;
     validate(options_);
-    request_.read.spreads_ids = true;
+    request_.read.distributes_ids = true;
     return load_cohort(invocation, options_.kernel);
   }
 
@@ -66,4 +66,4 @@ class TestCommand final : public TestingCommand {
 
 std::unique_ptr<Command> make_test_command() { return std::make_unique<TestCommand>(); }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

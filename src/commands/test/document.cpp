@@ -6,7 +6,7 @@
 #include "commands/common/figures.hpp"
 #include "commands/common/margin.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 namespace {
 
 constexpr Names<Method, 8> statistic_names{{"MMD²", "Kolmogorov-Smirnov D", "Hotelling's T²",
@@ -216,4 +216,4 @@ Document test_document(const Cohort& cohort, const TestOptions& options, const T
   return document;
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

@@ -3,7 +3,7 @@
 #include "analyses/twosample/sample_map.hpp"
 #include "commands/common/parts.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 
 Document test_document(const Cohort& cohort, const TestOptions& options, const TestResult& result,
                        const SampleMap& map);
@@ -11,4 +11,4 @@ Document test_document(const Cohort& cohort, const TestOptions& options, const T
 /// A test's statistic for the methods: "Parzen distance, the squared L2 distance between ...".
 std::string method_phrase(Method method);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

@@ -35,7 +35,7 @@ struct Cohort {
   /// The names are empty where the inputs have none; see sample_name and feature_name.
   std::vector<std::string> samples;
   std::vector<std::string> features;
-  /// Under ReadOptions::spreads_ids this may stand for `samples`. Only the main thread may call it.
+  /// Under ReadOptions::distributes_ids this may stand for `samples`. Only the main thread may call it.
   std::function<std::string(Index row)> distributed_sample;
 
   /// X is level 0. No row lacks a group.

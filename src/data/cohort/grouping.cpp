@@ -179,7 +179,7 @@ std::vector<std::string> input_labels(const Pool& pool) {
   std::vector<std::string> whole;
   std::vector<std::string> brief;
   for (const Dataset& input : pool.inputs) {
-    const std::string& name = whole.emplace_back(utf8_words(input.name));
+    const std::string& name = whole.emplace_back(valid_utf8(input.name));
     brief.push_back(name.substr(name.rfind('/', name.find(":/")) + 1));
   }
   if (repeated_names(brief).empty()) return brief;

@@ -13,11 +13,11 @@ namespace {
 /// Applies function(value, column) to every entry.
 template <typename Function>
 SourceMap each_value(const Context& context, Function function) {
-  const CellMap map = [function = std::move(function)](std::span<double> entries, Index first) {
+  const EntryMap map = [function = std::move(function)](std::span<double> entries, Index first) {
     for (Index j = 0; j < std::ssize(entries); ++j) entries[j] = function(entries[j], first + j);
   };
   return [threads = context.threads, map](const SourcePointer& source) {
-    return map_cells(source, threads, map);
+    return map_entries(source, threads, map);
   };
 }
 

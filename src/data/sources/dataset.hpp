@@ -48,7 +48,7 @@ struct Dataset {
   std::vector<std::string> notes;
   /// The lines of a text file, for messages. The rows are those of the file, before any turning round.
   std::vector<LineRun> lines;
-  /// Under ReadOptions::spreads_ids, many ids are kept here in place of `samples`.
+  /// Under ReadOptions::distributes_ids, many ids are kept here in place of `samples`.
   std::shared_ptr<DistributedNames> distributed_samples;
 
   [[nodiscard]] bool names_samples() const { return distributed_samples || !samples.empty(); }

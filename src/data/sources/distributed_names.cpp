@@ -20,7 +20,7 @@ std::uint64_t hash_of_name(std::string_view name) { return checksum(std::as_byte
 DistributedNames::DistributedNames(Communicator comm, Index count,
                                    const std::function<CellColumn(Range)>& read)
     : comm_(std::move(comm)), count_(count) {
-  const Range pages = comm_.share(divide_up(count, page_names));
+  const Range pages = comm_.part(divide_up(count, page_names));
   own_rows_ = intersect({pages.begin * page_names, pages.end * page_names}, {0, count});
   std::string page;
   for (Index row = own_rows_.begin; row < own_rows_.end;) {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "data/columns/cell_column.hpp"
-#include "parallel/spread_bytes.hpp"
+#include "parallel/distributed_bytes.hpp"
 
 namespace mmdkit {
 
@@ -39,7 +39,7 @@ class DistributedNames {
   std::shared_ptr<Pages> own_pages_ = std::make_shared<Pages>();
   /// Where each page starts among the bytes of all, and then their number.
   std::vector<Index> starts_;
-  std::optional<SpreadBytes> bytes_;
+  std::optional<DistributedBytes> bytes_;
 
   mutable Index open_page_ = -1;
   mutable std::string open_text_;

@@ -40,7 +40,7 @@ struct ReadOptions {
   /// its cells as they stand: none becomes a feature or the ids, and the table is not turned round.
   bool keeps_cells = false;
   /// Whether the ids of a large input may be distributed over the ranks.
-  bool spreads_ids = false;
+  bool distributes_ids = false;
   /// Further spellings of a missing cell.
   std::vector<std::string> missing_words;
   /// Spellings of a missing cell that are levels in a column of metadata.

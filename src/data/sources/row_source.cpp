@@ -81,7 +81,7 @@ std::vector<Range> runs_of(Range range, Index step) {
 }
 
 Range own_part(const Communicator& comm, const RowSource& source, Index count) {
-  return source.root_only() ? Range{0, comm.is_root() ? count : 0} : comm.share(count);
+  return source.root_only() ? Range{0, comm.is_root() ? count : 0} : comm.part(count);
 }
 
 SourcePointer view_source(MatrixView values) {

@@ -148,7 +148,7 @@ SourcePointer indicator_source(std::vector<Index> codes, Index levels) {
   });
 }
 
-SourcePointer map_cells(const SourcePointer& source, int threads, const CellMap& map) {
+SourcePointer map_entries(const SourcePointer& source, int threads, const EntryMap& map) {
   return make_source(source->shape(), [=](RowList rows, Range columns, MutableMatrixView out) {
     source->read(rows, columns, out);
     for_each_row(threads, std::ssize(rows), columns.size(),

@@ -19,8 +19,8 @@ SourcePointer transpose(const SourcePointer& source);
 SourcePointer indicator_source(std::vector<Index> codes, Index levels);
 
 /// Changes some entries of one row in place, given the column of the first. It runs on any thread.
-using CellMap = std::function<void(std::span<double> entries, Index first_column)>;
-SourcePointer map_cells(const SourcePointer& source, int threads, const CellMap& map);
+using EntryMap = std::function<void(std::span<double> entries, Index first_column)>;
+SourcePointer map_entries(const SourcePointer& source, int threads, const EntryMap& map);
 /// Changes one whole row in place, on any thread. Wide rows that are read in parts are spilled_rows.
 using RowMap = std::function<void(std::span<double> row)>;
 SourcePointer map_rows(const SourcePointer& source, int threads, const RowMap& map);

@@ -1,6 +1,6 @@
 #include "engine/landmarks/feature_blocks.hpp"
 
-#include "kernel/dense.hpp"
+#include "kernel/algebra/dense.hpp"
 #include "parallel/rounds.hpp"
 #include "parallel/threads.hpp"
 
@@ -81,7 +81,7 @@ FeatureBlocks::FeatureBlocks(const Context& context, SourcePointer rows,
   const Index threads = context.comm.max(context.threads);
   const Index row_bytes = block_rows_ * rows_->columns() * double_bytes;
   const Index feature_bytes = block_rows_ * width() * double_bytes;
-  own_ = context.comm.share(blocks);
+  own_ = context.comm.part(blocks);
   turn_blocks_ = std::min(most_blocks, threads * blocks_per_turn(rows_->columns()));
   held_bytes_ =
       map_->held_bytes() + turn_blocks_ * row_bytes + threads * (map_->scratch_bytes() + feature_bytes);
@@ -102,7 +102,7 @@ FeatureBlocks::FeatureBlocks(const Context& context, const FeatureBlocks& whole,
     : rows_(select_rows(whole.rows_, listed)),
       map_(whole.map_),
       block_rows_(whole.block_rows_),
-      own_(context.comm.share(divide_up(rows(), block_rows_))),
+      own_(context.comm.part(divide_up(rows(), block_rows_))),
       turn_blocks_(whole.turn_blocks_),
       buffers_(whole.buffers_) {}
 

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "kernel/dense.hpp"
+#include "kernel/algebra/dense.hpp"
 
 namespace mmdkit {
 namespace {

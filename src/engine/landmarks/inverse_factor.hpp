@@ -7,7 +7,7 @@
 
 namespace mmdkit {
 
-/// A zeroed matrix whose rows are padded for the products of kernel/dense.hpp.
+/// A zeroed matrix whose rows are padded for the products of kernel/algebra/dense.hpp.
 Matrix padded_zeros(Index rows, Index columns);
 
 /// The inverse V of the Cholesky factor of a small positive semidefinite matrix A, with the largest remaining

@@ -6,10 +6,10 @@
 #include "base/random.hpp"
 #include "base/text.hpp"
 #include "engine/landmarks/inverse_factor.hpp"
-#include "kernel/dense.hpp"
-#include "kernel/evaluate.hpp"
+#include "kernel/algebra/dense.hpp"
 #include "kernel/kernel.hpp"
-#include "kernel/products.hpp"
+#include "kernel/pairs/products.hpp"
+#include "kernel/sums/evaluate.hpp"
 
 namespace mmdkit {
 namespace {

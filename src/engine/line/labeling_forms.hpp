@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "kernel/labelled_sums.hpp"
+#include "kernel/sums/labelled_sums.hpp"
 
 namespace mmdkit {
 

@@ -2,7 +2,7 @@
 
 #include "base/random.hpp"
 #include "engine/distance_sample.hpp"
-#include "kernel/line_sums.hpp"
+#include "kernel/sums/line_sums.hpp"
 
 namespace mmdkit {
 

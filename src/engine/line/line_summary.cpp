@@ -9,7 +9,7 @@
 namespace mmdkit {
 namespace {
 
-constexpr Index node_count = moments_per_cell;
+constexpr Index node_count = moments_per_interval;
 using NodeValues = std::array<double, node_count>;
 
 /// Further from 0 than this many widths, a double has no bits left for a node's offset.
@@ -48,7 +48,7 @@ Index end_of_run(std::span<const double> sorted, Index first, Predicate holds) {
 
 }  // namespace
 
-double cell_width(double sigma) { return std::ldexp(1.0, std::ilogb(2.5 * sigma)); }
+double interval_width(double sigma) { return std::ldexp(1.0, std::ilogb(2.5 * sigma)); }
 
 std::vector<Segment> segments_of(std::span<const double> sorted, double width) {
   std::vector<Segment> segments;
@@ -114,8 +114,8 @@ PointSet summarise_sorted(std::span<const double> sorted, double width) {
   for (const Segment& segment : segments) {
     if (segment.is_interval) {
       NodeValues moments{};
-      add_cell_moments(sorted.subspan(segment.rows.begin, segment.rows.size()), segment.position, width,
-                       moments);
+      add_interval_moments(sorted.subspan(segment.rows.begin, segment.rows.size()), segment.position, width,
+                           moments);
       add_interval(points, moments, segment.position, width, std::ssize(sorted));
     } else {
       points.add(segment.position,
@@ -127,7 +127,7 @@ PointSet summarise_sorted(std::span<const double> sorted, double width) {
 
 bool fits_few_intervals(const Extent& extent, double width) {
   const double intervals = (extent.high - extent.low) / width + 2.0;
-  return intervals <= static_cast<double>(std::min(most_moment_cells, extent.count / 256)) &&
+  return intervals <= static_cast<double>(std::min(most_moment_intervals, extent.count / 256)) &&
          std::max(-extent.low, extent.high) / width < farthest_interval;
 }
 
@@ -135,7 +135,7 @@ PointSet summarise_unsorted(std::span<const double> values, const Extent& extent
   const double origin = edge_below(extent.low, width);
   const auto intervals = static_cast<Index>((edge_below(extent.high, width) - origin) / width) + 1;
   std::vector<double> moments(intervals * node_count);
-  add_cell_moments(values, origin, width, moments);
+  add_interval_moments(values, origin, width, moments);
   PointSet points(intervals * node_count);
   for (Index interval = 0; interval < intervals; ++interval) {
     const std::span<double> own = std::span(moments).subspan(interval * node_count, node_count);

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "kernel/line_sums.hpp"
+#include "kernel/sums/line_sums.hpp"
 
 // A column of numbers as a few weighted points that a Gaussian kernel cannot tell from it.
 //
@@ -16,7 +16,7 @@
 namespace mmdkit {
 
 /// The width of the intervals for a bandwidth: the largest power of two that is at most 2.5 sigma.
-double cell_width(double sigma);
+double interval_width(double sigma);
 
 /// Rows of a sorted column that become one point, or the nodes of one interval.
 struct Segment {
@@ -25,7 +25,7 @@ struct Segment {
   double position = 0.0;
   bool is_interval = false;
 
-  [[nodiscard]] Index points() const { return is_interval ? moments_per_cell : 1; }
+  [[nodiscard]] Index points() const { return is_interval ? moments_per_interval : 1; }
   /// A value's offset from the middle of the interval, in widths.
   [[nodiscard]] double place_of(double value, double width) const { return (value - position) / width - 0.5; }
 };

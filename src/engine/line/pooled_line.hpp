@@ -12,7 +12,7 @@ namespace mmdkit {
 /// that it costs O(rows), not O(rows^2).
 class PooledLine {
  public:
-  /// `width` is at most cell_width(sigma). Without `row_weights`, each row counts once.
+  /// `width` is at most interval_width(sigma). Without `row_weights`, each row counts once.
   PooledLine(std::vector<double> sorted, double sigma, double width, std::vector<double> row_weights = {});
 
   [[nodiscard]] Index points() const { return std::ssize(positions_); }

@@ -4,8 +4,8 @@
 #include "data/sources/views.hpp"
 #include "engine/pass.hpp"
 #include "engine/tiles/row_tiles.hpp"
-#include "kernel/evaluate.hpp"
-#include "kernel/narrow_sums.hpp"
+#include "kernel/sums/evaluate.hpp"
+#include "kernel/sums/narrow_sums.hpp"
 #include "parallel/threads.hpp"
 
 namespace mmdkit {

@@ -2,8 +2,8 @@
 #include <utility>
 
 #include "engine/tiles/ways.hpp"
-#include "kernel/narrow_sums.hpp"
-#include "kernel/products.hpp"
+#include "kernel/pairs/products.hpp"
+#include "kernel/sums/narrow_sums.hpp"
 #include "parallel/rounds.hpp"
 #include "parallel/threads.hpp"
 

@@ -48,7 +48,7 @@ double find_centre(const RowSource& rows, std::span<double> centre) {
 /// The rows as they are packed, or the squares of given distances.
 SourcePointer placed_rows(const Context& context, const SourcePointer& rows, Geometry geometry) {
   if (geometry == Geometry::given_distance) {
-    return map_cells(rows, context.threads, [](std::span<double> entries, Index /*first_column*/) {
+    return map_entries(rows, context.threads, [](std::span<double> entries, Index /*first_column*/) {
       for (double& entry : entries) entry *= entry;
     });
   }

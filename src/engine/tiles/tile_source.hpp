@@ -6,7 +6,7 @@
 
 #include "engine/grid.hpp"
 #include "kernel/kernel.hpp"
-#include "kernel/pack.hpp"
+#include "kernel/pairs/pack.hpp"
 #include "parallel/context.hpp"
 
 namespace mmdkit {

@@ -65,7 +65,7 @@ Dataset to_dataset(const std::string& name, Description description, const ReadO
                    Index memory_bytes, const Communicator& comm) {
   const ShownMatrix& matrix = description.matrix;
   const std::optional<Annotation>& ids = description.rows.unread_names;
-  const bool distributes = options.spreads_ids && options.samples_in != SamplesIn::columns &&
+  const bool distributes = options.distributes_ids && options.samples_in != SamplesIn::columns &&
                            description.samples_in == SamplesIn::rows && ids && is_long(*ids, matrix.rows);
   for (Axis* axis : {&description.rows, &description.columns}) {
     if (axis->unread_names && !(distributes && axis == &description.rows))
@@ -106,7 +106,7 @@ Dataset to_dataset(const std::string& name, Description description, const ReadO
     CellColumn& column = dataset.metadata.emplace_back(is_long(annotation, samples)
                                                            ? CellColumn::from_parts(samples, annotation.read)
                                                            : annotation.read({}));
-    column.name = utf8_words(annotation.name);
+    column.name = valid_utf8(annotation.name);
     require_one_each(name, fmt::format("values of \"{}\"", column.name), column.size(), samples, "sample");
   }
   dataset.values = matrix.open(turned);
@@ -114,7 +114,7 @@ Dataset to_dataset(const std::string& name, Description description, const ReadO
 }
 
 bool is_asked_for(const std::string& column, const ReadOptions& options) {
-  const std::string text = utf8_words(column);
+  const std::string text = valid_utf8(column);
   const auto means_it = [&](const std::string& name) {
     return !name.empty() && !find_name({&text, 1}, name).empty();
   };

@@ -100,7 +100,7 @@ Description describe_frame(const Node& frame, std::span<const Annotation> column
       description.rows.names = column.read({}).spellings();
     } else if (column.numbers && !is_asked_for(column.name, options)) {
       features.push_back(column);
-      description.columns.names.push_back(utf8_words(column.name));
+      description.columns.names.push_back(valid_utf8(column.name));
     } else {
       description.rows.annotations.push_back(column);
     }

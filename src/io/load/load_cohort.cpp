@@ -165,7 +165,7 @@ CohortParts read_cohort_parts(const Context& context, const CohortRequest& reque
   ReadOptions options = request.read;
   // A table's ids are compared with those of the other inputs.
   if (std::ranges::count(inputs, Container::hdf5, &InputSpec::container) < std::ssize(inputs))
-    options.spreads_ids = false;
+    options.distributes_ids = false;
   if (request.is_gram && options.samples_in == SamplesIn::automatic) options.samples_in = SamplesIn::rows;
   options.text_columns = metadata_columns(request, parts.sheets);
   std::vector<Index> label_counts;
@@ -201,7 +201,7 @@ Cohort load_cohort(const Context& context, const CohortRequest& request) {
   sparing.read.all_annotations = false;
   // Sheets and --id look rows up by their ids, and a Gram matrix its columns.
   if (!request.sheets.empty() || !request.read.id.empty() || request.is_gram)
-    sparing.read.spreads_ids = false;
+    sparing.read.distributes_ids = false;
   CohortParts parts = read_with_strata(context, sparing);
   Cohort cohort = assemble_cohort(context, std::move(parts), sparing);
   if (!request.points_file.empty()) {

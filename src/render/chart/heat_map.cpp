@@ -86,15 +86,15 @@ class Painter {
   [[nodiscard]] std::vector<HeatEntry> gather_blocks() const {
     std::vector<HeatEntry> blocks(rows_ * columns_);
     for (Index k = 0; k < std::ssize(blocks); ++k) {
-      blocks[k] = block(even_share(std::ssize(map_.row_names), rows_, k / columns_),
-                        even_share(std::ssize(map_.column_names), columns_, k % columns_));
+      blocks[k] = block(even_part(std::ssize(map_.row_names), rows_, k / columns_),
+                        even_part(std::ssize(map_.column_names), columns_, k % columns_));
     }
     return blocks;
   }
 
   [[nodiscard]] Table coordinates() const {
     const auto name = [](const std::vector<std::string>& names, Index blocks, Index block) {
-      const Range run = even_share(std::ssize(names), blocks, block);
+      const Range run = even_part(std::ssize(names), blocks, block);
       return names[run.begin] + (run.size() > 1 ? " to " + names[run.end - 1] : "");
     };
     Table table{"", {"row", "column", "value", "marked"}};

@@ -33,7 +33,7 @@ double character_ems(std::string_view character) {
 }  // namespace
 
 Markup::Markup(std::string_view text) {
-  for (const char letter : utf8_words(text)) {
+  for (const char letter : valid_utf8(text)) {
     const auto code = static_cast<unsigned char>(letter);
     if (std::string_view("&<>\"").find(letter) != std::string_view::npos) {
       source_ += fmt::format("&#{};", code);

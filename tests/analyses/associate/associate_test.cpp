@@ -6,7 +6,7 @@
 #include "mmdkit/error.hpp"
 #include "support/brute_force.hpp"
 
-namespace mmdkit {
+namespace mmdkit::associate {
 namespace {
 
 using DesignColumns = std::vector<std::vector<double>>;
@@ -139,4 +139,4 @@ TEST(Associate, RefusesATermThatFollowsFromAnother) {
 }
 
 }  // namespace
-}  // namespace mmdkit
+}  // namespace mmdkit::associate

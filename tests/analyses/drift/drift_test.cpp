@@ -5,7 +5,7 @@
 
 #include "support/brute_force.hpp"
 
-namespace mmdkit {
+namespace mmdkit::drift {
 namespace {
 
 /// The table views the values, which must outlive it.
@@ -122,4 +122,4 @@ TEST(Drift, NamesTheColumnsThatWereAddedLostOrRetyped) {
 }
 
 }  // namespace
-}  // namespace mmdkit
+}  // namespace mmdkit::drift

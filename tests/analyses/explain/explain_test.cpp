@@ -5,7 +5,7 @@
 
 #include "support/brute_force.hpp"
 
-namespace mmdkit {
+namespace mmdkit::explain {
 namespace {
 
 /// Normal rows, in the first m of which feature 1 is shifted.
@@ -93,4 +93,4 @@ TEST(Explain, SelectsTwoFeaturesThatDifferOnlyInTheirRelation) {
 }
 
 }  // namespace
-}  // namespace mmdkit
+}  // namespace mmdkit::explain

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-namespace mmdkit {
+namespace mmdkit::fit {
 namespace {
 
 /// A function of one coordinate and its stated slope.
@@ -51,4 +51,4 @@ TEST(Minimise, HasNotConvergedWithoutAValueOrAMinimum) {
 }
 
 }  // namespace
-}  // namespace mmdkit
+}  // namespace mmdkit::fit

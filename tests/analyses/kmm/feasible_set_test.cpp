@@ -6,7 +6,7 @@
 
 #include "base/random.hpp"
 
-namespace mmdkit {
+namespace mmdkit::weighting {
 namespace {
 
 using testing::DoubleNear;
@@ -110,4 +110,4 @@ TEST(FeasibleSet, TheGapIsTheLargestFallOfTheLowerBound) {
 }
 
 }  // namespace
-}  // namespace mmdkit
+}  // namespace mmdkit::weighting

@@ -4,7 +4,7 @@
 
 #include <gmock/gmock.h>
 
-namespace mmdkit {
+namespace mmdkit::weighting {
 namespace {
 
 using testing::DoubleNear;
@@ -91,4 +91,4 @@ TEST(Classifier, TellsThreeClustersApart) {
 }
 
 }  // namespace
-}  // namespace mmdkit
+}  // namespace mmdkit::weighting

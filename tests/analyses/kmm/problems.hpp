@@ -3,7 +3,7 @@
 #include "analyses/kmm/kernel_problem.hpp"
 #include "support/samples.hpp"
 
-namespace mmdkit {
+namespace mmdkit::weighting {
 
 /// Normal training rows, then normal test rows with another mean.
 inline Matrix shifted_samples(Index m, Index n, Index features) {
@@ -16,4 +16,4 @@ inline double gaussian(const Matrix& rows, Index i, Index j, double sigma) {
   return std::exp(-0.5 * plain_pair(Geometry::squared_distance, rows.row(i), rows.row(j)) / (sigma * sigma));
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::weighting

@@ -7,7 +7,7 @@
 #include "analyses/kmm/kmm.hpp"
 #include "analyses/kmm/problems.hpp"
 
-namespace mmdkit {
+namespace mmdkit::weighting {
 namespace {
 
 using testing::Contains;
@@ -136,4 +136,4 @@ TEST(Weights, AreRefusedForKernelsThatMakeNoProgram) {
 }
 
 }  // namespace
-}  // namespace mmdkit
+}  // namespace mmdkit::weighting

@@ -8,7 +8,7 @@
 #include "analyses/match/pairing/pairing.hpp"
 #include "base/random.hpp"
 
-namespace mmdkit {
+namespace mmdkit::matching {
 namespace {
 
 using testing::ElementsAre;
@@ -115,4 +115,4 @@ TEST(Pairing, NamesBreakOnlyExactTies) {
 }
 
 }  // namespace
-}  // namespace mmdkit
+}  // namespace mmdkit::matching

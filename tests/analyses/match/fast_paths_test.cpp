@@ -15,7 +15,7 @@
 #include "inference/labelings.hpp"
 #include "kernel/simd.hpp"
 
-namespace mmdkit {
+namespace mmdkit::matching {
 namespace {
 
 using Sample = std::vector<double>;
@@ -227,7 +227,7 @@ TEST(PooledLine, CrowdedIntervalsGiveTheFormsOfTheirDistinctValues) {
   // One interval has 200 values, each in a run of 32 rows. A labeling picks the first few of each run.
   Stream random(8, "crowded");
   Sample distinct(200);
-  for (double& value : distinct) value = 0.99 * cell_width(1.0) * random.uniform();
+  for (double& value : distinct) value = 0.99 * interval_width(1.0) * random.uniform();
   sort_numbers(distinct);
   Sample rows;
   std::vector<std::uint32_t> words;
@@ -247,7 +247,7 @@ TEST(PooledLine, CrowdedIntervalsGiveTheFormsOfTheirDistinctValues) {
     }
   }
   on_every_target([&] {
-    const LabelingForms forms = PooledLine(rows, 1.0, cell_width(1.0)).forms({words.data(), 200, 2, 2});
+    const LabelingForms forms = PooledLine(rows, 1.0, interval_width(1.0)).forms({words.data(), 200, 2, 2});
     // The interval's interpolation is good to 2e-10.
     EXPECT_NEAR(forms.own[1] / own, 1.0, 1e-9);
     EXPECT_NEAR(forms.with_all[1] / with_all, 1.0, 1e-9);
@@ -283,4 +283,4 @@ TEST(BagPValue, EqualsThatFromTheGramMatrix) {
 }
 
 }  // namespace
-}  // namespace mmdkit
+}  // namespace mmdkit::matching

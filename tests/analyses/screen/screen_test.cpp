@@ -5,7 +5,7 @@
 
 #include "support/brute_force.hpp"
 
-namespace mmdkit {
+namespace mmdkit::screen {
 namespace {
 
 constexpr Index group_size = 12;
@@ -140,4 +140,4 @@ TEST(Screen, TestsEachSetOnItsOwnFeatures) {
 }
 
 }  // namespace
-}  // namespace mmdkit
+}  // namespace mmdkit::screen

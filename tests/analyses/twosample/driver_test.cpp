@@ -4,7 +4,7 @@
 
 #include "support/samples.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 namespace {
 
 TEST(ManyTests, TakeAThreadEachIfTheyAreSmallAndLocal) {
@@ -32,4 +32,4 @@ TEST(SharedSamples, AreLocalOnlyIfAllThatIsNeededFits) {
 }
 
 }  // namespace
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

@@ -5,7 +5,7 @@
 #include "mmdkit/error.hpp"
 #include "support/samples.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 namespace {
 
 /// Within three standard errors of 5%.
@@ -96,4 +96,4 @@ TEST(FasterTests, HoldTheLevelAfterASweep) {
 }
 
 }  // namespace
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

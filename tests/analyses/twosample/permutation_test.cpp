@@ -4,7 +4,7 @@
 #include "analyses/twosample/test.hpp"
 #include "support/samples.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 namespace {
 
 template <typename Code>
@@ -198,4 +198,4 @@ TEST(Sweep, FindsAFineDifferenceThatTheMedianMisses) {
 }
 
 }  // namespace
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

@@ -6,7 +6,7 @@
 #include "engine/tiles/row_tiles.hpp"
 #include "support/brute_force.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 namespace {
 
 constexpr double control_sigma = 1.5;
@@ -99,4 +99,4 @@ TEST(SharedControl, AveragesTheKernelOverEachPairOfSubjects) {
 }
 
 }  // namespace
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

@@ -9,7 +9,7 @@
 #include "data/cohort/naming.hpp"
 #include "data/sources/cell_format.hpp"
 
-namespace mmdkit {
+namespace mmdkit::matching {
 namespace {
 
 constexpr std::size_t most_recoded_levels = 1000;
@@ -229,4 +229,4 @@ std::optional<Conversion> try_recoding(const Attribute& a, const LevelCounts& x,
   return conversion;
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::matching

@@ -8,7 +8,7 @@
 
 // Columns whose levels are alike under other names.
 
-namespace mmdkit {
+namespace mmdkit::matching {
 
 /// A column's levels as it spells them, the commonest first.
 struct LevelCounts {
@@ -27,4 +27,4 @@ LevelCounts count_levels(const Column& column);
 std::optional<Conversion> try_recoding(const Attribute& a, const LevelCounts& x, const Attribute& b,
                                        const LevelCounts& y);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::matching

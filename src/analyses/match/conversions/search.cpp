@@ -3,7 +3,7 @@
 #include "analyses/match/conversions/units.hpp"
 #include "parallel/tasks.hpp"
 
-namespace mmdkit {
+namespace mmdkit::matching {
 namespace {
 
 constexpr std::size_t most_conversions = 5;
@@ -61,9 +61,9 @@ std::vector<Conversion> find_conversions(const Context& context, const PreparedT
   };
   std::vector<Conversion> all;
   for (auto& found :
-       share_tasks<std::vector<Conversion>>(context, {"conversions", std::ssize(rows)}, convert))
+       distribute_tasks<std::vector<Conversion>>(context, {"conversions", std::ssize(rows)}, convert))
     std::ranges::move(found, std::back_inserter(all));
   return all;
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::matching

@@ -4,7 +4,7 @@
 #include "analyses/match/pairing/conversion.hpp"
 #include "analyses/match/summaries/prepared_table.hpp"
 
-namespace mmdkit {
+namespace mmdkit::matching {
 
 /// Collective. The best few conversions of each column that has no close match yet, to the like columns of
 /// the other table. Units are tried only if the options leave the numbers and their bandwidths as they are.
@@ -12,4 +12,4 @@ std::vector<Conversion> find_conversions(const Context& context, const PreparedT
                                          const PreparedTable& b, const MatchResult& result,
                                          const Constraints& constraints, const MatchOptions& options);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::matching

@@ -5,7 +5,7 @@
 #include "data/columns/column.hpp"
 #include "engine/line/line_summary.hpp"
 
-namespace mmdkit {
+namespace mmdkit::matching {
 namespace {
 
 /// With fewer values a side, shapes say too little to confirm a usual factor, or an estimated one.
@@ -93,8 +93,8 @@ struct ChangedCosts {
   ChangedCosts(const NumberColumn& x, const NumberColumn& y, UnitChange units) {
     const std::vector<double> changed = in_units_of_a(y.values(), units);
     const auto at = [&](double sigma) {
-      return line_mmd2(summarise_sorted(x.values(), cell_width(sigma)),
-                       summarise_sorted(changed, cell_width(sigma)), sigma);
+      return line_mmd2(summarise_sorted(x.values(), interval_width(sigma)),
+                       summarise_sorted(changed, interval_width(sigma)), sigma);
     };
     const double median = converted_bandwidth(x);
     cost = at(median);
@@ -196,4 +196,4 @@ std::vector<double> in_units_of_a(std::span<const double> b, UnitChange units) {
   return changed;
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::matching

@@ -8,7 +8,7 @@
 
 // Columns of numbers or dates that are alike in other units.
 
-namespace mmdkit {
+namespace mmdkit::matching {
 
 /// Whether two columns have about as many ties, which no change of units alters, and which a kernel of the
 /// median bandwidth hardly sees: to that, a 0/1 column is much like a standardised salary.
@@ -39,4 +39,4 @@ inline double converted_bandwidth(const NumberColumn& a) {
   return std::max(pair_median(a, {}), least_bandwidth);
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::matching

@@ -10,7 +10,7 @@
 #include "data/sources/cell_format.hpp"
 #include "parallel/threads.hpp"
 
-namespace mmdkit {
+namespace mmdkit::matching {
 namespace {
 
 constexpr Index joint_rows = 2000;
@@ -121,7 +121,8 @@ std::optional<JointTest> joint_test(const Context& context, const ColumnTable& a
   });
   if (features.columns() == 0 || std::min(a.rows, b.rows) < 2) return {};
 
-  const TestResult test = two_sample_test(context, {matrix_source(std::move(features)), a.rows}, {options});
+  const TestResult test =
+      twosample::two_sample_test(context, {matrix_source(std::move(features)), a.rows}, {options});
   return JointTest{test.m,
                    test.n,
                    std::ssize(matches),
@@ -147,7 +148,7 @@ Index joint_bytes(const Context& context, const ColumnTable& a, const ColumnTabl
   // The samples, their pooled columns, and those as features.
   const Index values = a_rows * std::ssize(a.columns) + b_rows * std::ssize(b.columns) +
                        features.rows * (columns + features.columns);
-  return values * Index{sizeof(double)} + test_bytes(context, features, {options});
+  return values * Index{sizeof(double)} + twosample::test_bytes(context, features, {options});
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::matching

@@ -3,7 +3,7 @@
 #include "data/columns/column.hpp"
 #include "parallel/context.hpp"
 
-namespace mmdkit {
+namespace mmdkit::matching {
 
 /// Up to 2,000 seeded rows of the table. `side` is 0 for A and 1 for B.
 ColumnTable joint_sample(const ColumnTable& table, std::uint64_t seed, int side);
@@ -18,4 +18,4 @@ std::optional<JointTest> joint_test(const Context& context, const ColumnTable& a
 Index joint_bytes(const Context& context, const ColumnTable& a, const ColumnTable& b,
                   const PermutationOptions& options);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::matching

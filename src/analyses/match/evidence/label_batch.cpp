@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace mmdkit {
+namespace mmdkit::matching {
 namespace {
 
 /// The words of so many labelings fill a cache line.
@@ -56,4 +56,4 @@ void SpareBatches::leave(LabelBatch batch) {
   batches_.push_back(std::move(batch));
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::matching

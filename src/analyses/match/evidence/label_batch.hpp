@@ -5,10 +5,10 @@
 #include <vector>
 
 #include "inference/labelings.hpp"
-#include "kernel/labelled_sums.hpp"
+#include "kernel/sums/labelled_sums.hpp"
 #include "parallel/rounds.hpp"
 
-namespace mmdkit {
+namespace mmdkit::matching {
 
 /// Labelings of two plain samples, as PickedRows. The first column picks all rows.
 class LabelBatch {
@@ -35,4 +35,4 @@ class SpareBatches {
   std::vector<LabelBatch> batches_;
 };
 
-}  // namespace mmdkit
+}  // namespace mmdkit::matching

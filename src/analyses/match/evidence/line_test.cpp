@@ -2,7 +2,7 @@
 
 #include "engine/line/pooled_line.hpp"
 
-namespace mmdkit {
+namespace mmdkit::matching {
 namespace {
 
 std::vector<double> sorted_copy(std::span<const double> values) {
@@ -25,10 +25,10 @@ std::optional<double> line_p_value(std::span<const double> a, std::span<const do
     from_first[row] = j == y.size() || (i < x.size() && x[i] <= y[j]);
     values[row] = from_first[row] ? x[i++] : y[j++];
   }
-  const PooledLine line(std::move(values), sigma, cell_width(sigma));
+  const PooledLine line(std::move(values), sigma, interval_width(sigma));
   return pair_p_value(
       {std::move(from_first), [&](PickedRows picked) { return line.forms(picked); }, line.points()}, options,
       /*enough=*/0, alone, spares);
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::matching

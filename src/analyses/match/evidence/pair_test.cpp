@@ -3,7 +3,7 @@
 #include "inference/contrast.hpp"
 #include "inference/driver.hpp"
 
-namespace mmdkit {
+namespace mmdkit::matching {
 namespace {
 
 constexpr Index batch_bytes = Index{32} << 20;
@@ -50,4 +50,4 @@ Index pair_test_bytes(Index rows, Index permutations) {
                            : 48 * rows + 16 * permutations + std::min(batch_bytes, 8 * most_in_batch * rows);
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::matching

@@ -10,7 +10,7 @@
 #include "mmdkit/test.hpp"
 #include "parallel/context.hpp"
 
-namespace mmdkit {
+namespace mmdkit::matching {
 
 /// A pooled sample whose kernel has k(x, x) = 1, and a quicker way to its forms than through K.
 struct PooledSample {
@@ -39,4 +39,4 @@ std::optional<double> line_p_value(std::span<const double> a, std::span<const do
 /// The most memory that pair_p_value or line_p_value takes for a pooled sample of so many rows.
 Index pair_test_bytes(Index rows, Index permutations);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::matching

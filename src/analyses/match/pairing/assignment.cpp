@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-namespace mmdkit {
+namespace mmdkit::matching {
 namespace {
 
 /// Solves an assignment of no more rows than columns. The prices (dual variables) keep every reduced cost,
@@ -96,4 +96,4 @@ std::vector<Index> cheapest_assignment(MatrixView costs) {
   return Solver(transposed.view()).row_of();
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::matching

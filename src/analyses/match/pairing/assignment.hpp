@@ -4,7 +4,7 @@
 
 #include "base/matrix.hpp"
 
-namespace mmdkit {
+namespace mmdkit::matching {
 
 inline constexpr Index unassigned = -1;
 
@@ -13,4 +13,4 @@ inline constexpr Index unassigned = -1;
 /// r <= c.
 std::vector<Index> cheapest_assignment(MatrixView costs);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::matching

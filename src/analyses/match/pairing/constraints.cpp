@@ -7,7 +7,7 @@
 #include "data/cohort/naming.hpp"
 #include "inference/p_value.hpp"
 
-namespace mmdkit {
+namespace mmdkit::matching {
 namespace {
 
 std::vector<std::string> names_of(const std::vector<Attribute>& attributes) {
@@ -39,7 +39,7 @@ void validate(const MatchOptions& options) {
     throw usage_error("--bandwidth is {}; give a positive number, or median", *options.bandwidth);
   if (options.max_cost && !(*options.max_cost >= 0.0))
     throw usage_error("--max-cost is {}; costs lie between 0 and 2, so give 0 or more", *options.max_cost);
-  validate_permutation_test(options);
+  twosample::validate_permutation_test(options);
 }
 
 Constraints::Constraints(const std::vector<Attribute>& a, const std::vector<Attribute>& b,
@@ -70,4 +70,4 @@ Constraints::Constraints(const std::vector<Attribute>& a, const std::vector<Attr
   }
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::matching

@@ -5,7 +5,7 @@
 #include "base/index.hpp"
 #include "mmdkit/match.hpp"
 
-namespace mmdkit {
+namespace mmdkit::matching {
 
 /// Throws a usage error for a value out of range.
 void validate(const MatchOptions& options);
@@ -30,4 +30,4 @@ class Constraints {
   std::vector<bool> forbidden_;
 };
 
-}  // namespace mmdkit
+}  // namespace mmdkit::matching

@@ -2,7 +2,7 @@
 
 #include "base/text.hpp"
 
-namespace mmdkit {
+namespace mmdkit::matching {
 
 Recoder::Recoder(const std::vector<NamePair>& recoding) {
   for (const NamePair& levels : recoding) name_in_a_.emplace(lower_case(levels.b), lower_case(levels.a));
@@ -14,4 +14,4 @@ std::string Recoder::operator()(std::string_view level) const {
   return entry == name_in_a_.end() ? lower : entry->second;
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::matching

@@ -8,7 +8,7 @@
 #include "base/index.hpp"
 #include "mmdkit/match.hpp"
 
-namespace mmdkit {
+namespace mmdkit::matching {
 
 /// The size of a cost between two samples of one distribution.
 inline double sampling_noise(const Attribute& a, const Attribute& b) {
@@ -52,4 +52,4 @@ class Recoder {
   std::unordered_map<std::string, std::string> name_in_a_;
 };
 
-}  // namespace mmdkit
+}  // namespace mmdkit::matching

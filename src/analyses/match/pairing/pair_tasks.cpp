@@ -1,6 +1,6 @@
 #include "analyses/match/pairing/pair_tasks.hpp"
 
-namespace mmdkit {
+namespace mmdkit::matching {
 
 std::vector<double> cost_matrix(const Context& context, const std::string& unit, const MatchResult& result,
                                 const std::function<double(Index, Index)>& cost) {
@@ -12,7 +12,7 @@ std::vector<double> cost_matrix(const Context& context, const std::string& unit,
   std::vector<double> costs;
   costs.reserve(result.a.size() * result.b.size());
   for (const std::vector<double>& row :
-       share_tasks<std::vector<double>>(context, {unit, std::ssize(result.a)}, cost_row))
+       distribute_tasks<std::vector<double>>(context, {unit, std::ssize(result.a)}, cost_row))
     costs.insert(costs.end(), row.begin(), row.end());
   return costs;
 }
@@ -32,9 +32,9 @@ void test_chosen_pairs(const Context& context, MatchResult& result,
   manner.key = "pair tests";
   manner.count = std::ssize(pairs);
   manner.are_alike = true;
-  const auto found = share_tasks<std::optional<double>>(
+  const auto found = distribute_tasks<std::optional<double>>(
       context, manner, [&](Index i, const Context& own) { return p_value(*pairs[i], own); });
   for (std::size_t i = 0; i < pairs.size(); ++i) pairs[i]->p_value = found[i];
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::matching

@@ -7,7 +7,7 @@
 #include "parallel/context.hpp"
 #include "parallel/tasks.hpp"
 
-namespace mmdkit {
+namespace mmdkit::matching {
 
 /// Collective. cost(a, b) for all pairs of the result's attributes, row by row. `unit` names the rows.
 std::vector<double> cost_matrix(const Context& context, const std::string& unit, const MatchResult& result,
@@ -21,4 +21,4 @@ void test_chosen_pairs(const Context& context, MatchResult& result,
                        const std::function<std::optional<double>(const Match&, const Context&)>& p_value,
                        Tasks manner = {});
 
-}  // namespace mmdkit
+}  // namespace mmdkit::matching

@@ -8,7 +8,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace mmdkit {
+namespace mmdkit::matching {
 namespace {
 
 /// Costs that are equal in exact arithmetic differ by less than this.
@@ -307,4 +307,4 @@ void complete_pairs(MatchResult& result, const Constraints& constraints,
   }
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::matching

@@ -8,7 +8,7 @@
 #include "base/names.hpp"
 #include "parallel/context.hpp"
 
-namespace mmdkit {
+namespace mmdkit::matching {
 
 inline constexpr Names<AttributeType, 6> attribute_type_names{
     {"number", "date", "category", "text", "rows", "graphs"}};
@@ -58,4 +58,4 @@ inline void choose_pairs(MatchResult& result, const Constraints& constraints, st
   complete_pairs(result, constraints, {}, log);
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::matching

@@ -5,7 +5,7 @@
 
 #include "base/bytes.hpp"
 
-namespace mmdkit {
+namespace mmdkit::matching {
 namespace {
 
 std::uint64_t key_of(std::string_view text) { return checksum(std::as_bytes(std::span(text))); }
@@ -111,4 +111,4 @@ std::optional<double> bag_p_value(const Bag& a, const Bag& b, const PermutationO
   return pair_p_value({std::move(from_first), forms, std::ssize(numbers)}, options, 0, alone);
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::matching

@@ -10,7 +10,7 @@
 // Kernels that are dot products of sparse vectors of length 1: those for categories, text and graphs. A
 // sample's mean vector is its whole summary, and the biased MMD^2 is the squared distance between two means.
 
-namespace mmdkit {
+namespace mmdkit::matching {
 
 struct SparseEntry {
   std::uint64_t key = 0;
@@ -44,4 +44,4 @@ double squared_distance(const SparseVector& a, const SparseVector& b);
 std::optional<double> bag_p_value(const Bag& a, const Bag& b, const PermutationOptions& options,
                                   const Context& alone = {});
 
-}  // namespace mmdkit
+}  // namespace mmdkit::matching

@@ -1,6 +1,6 @@
 #include "analyses/match/summaries/level_column.hpp"
 
-namespace mmdkit {
+namespace mmdkit::matching {
 
 Bag bag_of(const Column& column, std::span<const std::int32_t> codes, bool as_text) {
   std::vector<std::int32_t> item_of(column.levels.size(), -1);
@@ -67,4 +67,4 @@ std::optional<double> LevelColumn::p_value(const LevelColumn& other, const Permu
   return bag_p_value(bag(as_text), other.bag(as_text), options, alone);
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::matching

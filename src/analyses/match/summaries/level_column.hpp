@@ -3,7 +3,7 @@
 #include "analyses/match/summaries/bag.hpp"
 #include "data/columns/column.hpp"
 
-namespace mmdkit {
+namespace mmdkit::matching {
 
 inline constexpr Index most_common_levels = 12;
 
@@ -47,4 +47,4 @@ class LevelColumn {
   SparseVector mean_ngrams_;
 };
 
-}  // namespace mmdkit
+}  // namespace mmdkit::matching

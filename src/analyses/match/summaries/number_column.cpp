@@ -9,7 +9,7 @@
 #include "engine/line/line_median.hpp"
 #include "engine/line/line_summary.hpp"
 
-namespace mmdkit {
+namespace mmdkit::matching {
 namespace {
 
 static_assert(median_rows <= median_gap_capacity);
@@ -153,4 +153,4 @@ double pair_median(const NumberColumn& a, const NumberColumn& b) {
   return median > 0.0 ? median : median_distance_from(pooled[0], a.values_, b.values_);
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::matching

@@ -4,10 +4,10 @@
 #include <span>
 #include <vector>
 
-#include "kernel/line_sums.hpp"
+#include "kernel/sums/line_sums.hpp"
 #include "mmdkit/match.hpp"
 
-namespace mmdkit {
+namespace mmdkit::matching {
 
 /// The rows of one table in the order in which a seeded shuffle of both tables' rows meets them. The first
 /// thousand values that a pair of columns has in that shuffle are a sample that is blind to the tables.
@@ -62,4 +62,4 @@ inline constexpr double least_bandwidth = 1e-300;
 /// The median of the non-zero distances within a blind sample of the pooled values, or 1 if all are equal.
 double pair_median(const NumberColumn& a, const NumberColumn& b);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::matching

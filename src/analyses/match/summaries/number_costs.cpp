@@ -9,7 +9,7 @@
 #include "parallel/tasks.hpp"
 #include "parallel/threads.hpp"
 
-namespace mmdkit {
+namespace mmdkit::matching {
 namespace {
 
 using Row = std::vector<double>;
@@ -17,7 +17,7 @@ using Row = std::vector<double>;
 /// Collective. The summaries of the columns; a null column gets an empty one.
 std::vector<PointSet> summarise_all(const Context& context, const std::vector<NumberColumn*>& columns,
                                     double width) {
-  const Range own = context.comm.share(std::ssize(columns));
+  const Range own = context.comm.part(std::ssize(columns));
   std::vector<PointSet> summaries(own.size());
   context.comm.all_or_none([&] {
     LocalWork progress(context, "columns summarised", own.size());
@@ -49,7 +49,7 @@ void fill_octave(const Context& context, const NumberBlock& block, double width,
   const Tasks tasks{.key = fmt::format("{} (costs at bandwidths near {:.2g})", block.name, 0.6 * width),
                     .count = std::ssize(rows),
                     .are_alike = true};
-  const std::vector<Row> found = share_tasks<Row>(context, tasks, [&](Index task, const Context&) {
+  const std::vector<Row> found = distribute_tasks<Row>(context, tasks, [&](Index task, const Context&) {
     Row row;
     for (const Index j : octave.at(rows[task])) row.push_back(line_mmd2(a[task], b[j], costs(rows[task], j)));
     return row;
@@ -65,8 +65,8 @@ void fill_octave(const Context& context, const NumberBlock& block, double width,
 void fill_rows(const Context& context, const std::string& name, Matrix& matrix,
                const std::function<Row(Index)>& row_of) {
   const std::vector<Row> rows =
-      share_tasks<Row>(context, {.key = name, .count = matrix.rows(), .are_alike = true},
-                       [&](Index i, const Context&) { return row_of(i); });
+      distribute_tasks<Row>(context, {.key = name, .count = matrix.rows(), .are_alike = true},
+                            [&](Index i, const Context&) { return row_of(i); });
   for (Index i = 0; i < matrix.rows(); ++i) std::ranges::copy(rows[i], matrix.row(i).begin());
 }
 
@@ -78,7 +78,7 @@ void fill_at_own_bandwidths(const Context& context, const NumberBlock& block, Ma
   });
   std::map<double, Octave> octaves;
   for (Index i = 0; i < costs.rows(); ++i) {
-    for (std::int32_t j = 0; j < costs.columns(); ++j) octaves[cell_width(costs(i, j))][i].push_back(j);
+    for (std::int32_t j = 0; j < costs.columns(); ++j) octaves[interval_width(costs(i, j))][i].push_back(j);
   }
   for (const auto& [width, octave] : octaves) fill_octave(context, block, width, octave, costs);
 }
@@ -104,8 +104,9 @@ struct PooledPoints {
 /// With one bandwidth for all, a column's kernel sums are taken once at the points of all its partners, and a
 /// pair costs one short dot product.
 void fill_at_one_bandwidth(const Context& context, const NumberBlock& block, double sigma, Matrix& costs) {
-  const std::vector<PointSet> a = summarise_all(context, block.a, cell_width(sigma));
-  const std::vector<PointSet> b = block.b == block.a ? a : summarise_all(context, block.b, cell_width(sigma));
+  const std::vector<PointSet> a = summarise_all(context, block.a, interval_width(sigma));
+  const std::vector<PointSet> b =
+      block.b == block.a ? a : summarise_all(context, block.b, interval_width(sigma));
   const PooledPoints pooled(b, context.threads);
   Row within_b(b.size());
   parallel_for(context.threads, std::ssize(b),
@@ -139,4 +140,4 @@ Matrix number_costs(const Context& context, const NumberBlock& block) {
   return costs;
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::matching

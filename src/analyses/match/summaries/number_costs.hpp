@@ -6,7 +6,7 @@
 #include "base/matrix.hpp"
 #include "parallel/context.hpp"
 
-namespace mmdkit {
+namespace mmdkit::matching {
 
 struct BandwidthRule {
   /// The bandwidth of all pairs. When empty, each has its own median, but no less than `least`.
@@ -31,4 +31,4 @@ struct NumberBlock {
 /// octave of bandwidths that it meets, and a pair costs in proportion to its summaries, not its rows.
 Matrix number_costs(const Context& context, const NumberBlock& block);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::matching

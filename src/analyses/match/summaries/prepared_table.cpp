@@ -3,7 +3,7 @@
 #include "parallel/rounds.hpp"
 #include "parallel/threads.hpp"
 
-namespace mmdkit {
+namespace mmdkit::matching {
 
 PreparedTable::PreparedTable(const Context& context, ColumnTable columns, const RowDraws* draws)
     : table(std::move(columns)),
@@ -57,4 +57,4 @@ void PreparedTable::standardise(const Context& context, std::vector<Attribute>& 
   });
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::matching

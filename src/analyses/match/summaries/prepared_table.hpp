@@ -5,7 +5,7 @@
 #include "analyses/match/summaries/number_column.hpp"
 #include "parallel/context.hpp"
 
-namespace mmdkit {
+namespace mmdkit::matching {
 
 /// One table, ready for matching. Each column has an entry in either `numbers` or `levels`.
 struct PreparedTable {
@@ -26,4 +26,4 @@ struct PreparedTable {
   void prepare(Index j, const RowDraws* draws);
 };
 
-}  // namespace mmdkit
+}  // namespace mmdkit::matching

@@ -5,7 +5,7 @@
 
 #include "base/index.hpp"
 
-namespace mmdkit {
+namespace mmdkit::matching {
 namespace {
 
 using ValueCounts = std::map<double, Index>;
@@ -46,4 +46,4 @@ void undo_rounding(std::span<const double> a, std::span<double> b) {
   }
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::matching

@@ -2,10 +2,10 @@
 
 #include "analyses/twosample/control/group_tasks.hpp"
 #include "base/random.hpp"
-#include "kernel/labelled_sums.hpp"
+#include "kernel/sums/labelled_sums.hpp"
 #include "parallel/threads.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 namespace {
 
 /// The distribution function of the own rows among m that are drawn from m own rows and n controls. It starts
@@ -172,7 +172,7 @@ ControlDraws::ControlDraws(const Context& context, const SharedControl& control,
     for (Index draw = own.begin; draw < own.end; ++draw) work.add_forms(draw, &forms[draw - own.begin]);
     return forms;
   };
-  forms_ = share_tasks<std::vector<double>>(
+  forms_ = distribute_tasks<std::vector<double>>(
       rest, {.key = "blocks of draws", .count = divide_up(draws.size(), draws_per_task), .are_alike = true},
       sum_forms);
 }
@@ -202,4 +202,4 @@ void ControlDraws::draw_orders(const SharedControl& control, int threads, std::u
   });
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

@@ -12,7 +12,7 @@
 // group's own is hypergeometric, and the rest are the first controls in a random order. Draw b has one such
 // order for all groups, so the sum of the kernel over the marked controls, nearly all of the work, is made
 // once for all. For each group alone the labelings are still uniform and independent.
-namespace mmdkit {
+namespace mmdkit::twosample {
 
 /// How a group's rows fall on the strata, which is all that its draws depend on.
 class GroupShape {
@@ -80,4 +80,4 @@ class ControlDraws {
   std::vector<std::vector<double>> forms_;
 };
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

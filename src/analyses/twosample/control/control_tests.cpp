@@ -9,7 +9,7 @@
 #include "engine/tiles/row_tiles.hpp"
 #include "parallel/rounds.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 namespace {
 
 /// With fewer controls, or larger groups, passes over all pairs are as quick.
@@ -160,7 +160,7 @@ class RowTests {
       pool.give_back(std::move(room));
       return state;
     };
-    return share_groups<TestState>(context.holding(draws.held_bytes()), tasks, task);
+    return distribute_groups<TestState>(context.holding(draws.held_bytes()), tasks, task);
   }
 
   [[nodiscard]] TestState advance(Index test, MatrixView own, const ControlDraws& draws, Index shape_number,
@@ -245,7 +245,7 @@ std::vector<TestOutcome> test_all_units(const Context& context, const GroupTests
                                          unit_test_bytes(common, test, std::ssize(control.members())));
     tasks.rows.push_back(test.x);
   }
-  return share_groups<TestOutcome>(context, tasks, [&](Index i, MatrixView own, const Context& alone) {
+  return distribute_groups<TestOutcome>(context, tasks, [&](Index i, MatrixView own, const Context& alone) {
     return test_units(alone, common, control, tests[i], own);
   });
 }
@@ -316,4 +316,4 @@ Index against_control_bytes(const GroupTests& common, std::span<const TestedRows
          (forms + strip + 4 * std::ssize(shapes) * (strata + 1)) * Index{sizeof(double)} + (Index{4} << 20);
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

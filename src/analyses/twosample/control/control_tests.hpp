@@ -4,7 +4,7 @@
 
 #include "analyses/twosample/many/group_tests.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 
 /// The positions of the tests, which all have one `y`, that are best made in this way.
 std::vector<Index> gain_from_shared_control(const Cohort& cohort, std::span<const TestedRows> tests);
@@ -16,4 +16,4 @@ std::vector<TestOutcome> test_against_control(const Context& context, const Grou
 /// The least memory that test_against_control takes.
 Index against_control_bytes(const GroupTests& common, std::span<const TestedRows> tests);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

@@ -3,7 +3,7 @@
 #include "base/exact_sum.hpp"
 #include "base/random.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 namespace {
 
 /// Blocks of draws start small, since most groups need few, and grow while their marks fit in the cache.
@@ -120,4 +120,4 @@ void GroupDraws::add_own_pairs(std::span<double> forms) {
   }
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

@@ -2,7 +2,7 @@
 
 #include "analyses/twosample/control/control_draws.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 
 /// One group's statistic under the shared draws. A draw costs m look-ups, and m more for each of the group's
 /// own rows that it marks, of which there are about m^2 / n.
@@ -60,4 +60,4 @@ class GroupDraws {
   std::vector<std::vector<Index>> draws_of_row_;
 };
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

@@ -3,7 +3,7 @@
 #include "data/sources/scan.hpp"
 #include "parallel/tasks.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 
 /// Tasks that each need a few rows of a source, which may be far larger than the memory.
 struct GroupTasks {
@@ -22,9 +22,9 @@ inline Context with_threads_that_fit(Context context, Index thread_bytes) {
   return context;
 }
 
-/// Collective. As share_tasks, for task(number, values of its rows, alone).
+/// Collective. As distribute_tasks, for task(number, values of its rows, alone).
 template <typename Result, typename Task>
-std::vector<Result> share_groups(const Context& context, const GroupTasks& tasks, const Task& task) {
+std::vector<Result> distribute_groups(const Context& context, const GroupTasks& tasks, const Task& task) {
   const Index count = std::ssize(tasks.rows);
   const Index row_bytes = (tasks.source.columns() + 3) * Index{sizeof(double)};
   Index most_rows = 0;
@@ -48,12 +48,12 @@ std::vector<Result> share_groups(const Context& context, const GroupTasks& tasks
     values = copy_rows(context, tasks.source, rows);
     return next;
   };
-  return share_tasks<Result>(with_threads_that_fit(context.holding(room * row_bytes), tasks.thread_bytes),
-                             {.key = tasks.key, .count = count, .make_ready = read_from, .are_alike = true},
-                             [&](Index number, const Context& alone) {
-                               return task(number, MatrixView(values.view().row_block(places[number])),
-                                           alone);
-                             });
+  return distribute_tasks<Result>(
+      with_threads_that_fit(context.holding(room * row_bytes), tasks.thread_bytes),
+      {.key = tasks.key, .count = count, .make_ready = read_from, .are_alike = true},
+      [&](Index number, const Context& alone) {
+        return task(number, MatrixView(values.view().row_block(places[number])), alone);
+      });
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

@@ -2,10 +2,10 @@
 
 #include <utility>
 
-#include "kernel/evaluate.hpp"
-#include "kernel/products.hpp"
+#include "kernel/pairs/products.hpp"
+#include "kernel/sums/evaluate.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 namespace {
 
 constexpr Index rows_packed_at_once = 16;
@@ -67,4 +67,4 @@ Tile KernelTiles::upper_values(const PackedBlock& block, Index i, Index j) {
   return kernel_values(kernel_, pairs(block, i, block, j, i == j), values_.data());
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

@@ -4,10 +4,10 @@
 #include <functional>
 
 #include "engine/tiles/tile_source.hpp"
-#include "kernel/pack.hpp"
+#include "kernel/pairs/pack.hpp"
 
 // Kernel values between rows that one thread has at hand, outside any pass.
-namespace mmdkit {
+namespace mmdkit::twosample {
 
 /// Rows packed for the products, tile by tile.
 class PackedBlock {
@@ -59,4 +59,4 @@ class KernelTiles {
   Buffer<std::byte> values_;
 };
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

@@ -2,11 +2,11 @@
 
 #include "base/exact_sum.hpp"
 #include "data/sources/scan.hpp"
-#include "kernel/design_sums.hpp"
-#include "kernel/labelled_sums.hpp"
+#include "kernel/sums/design_sums.hpp"
+#include "kernel/sums/labelled_sums.hpp"
 #include "parallel/tasks.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 namespace {
 
 template <typename T>
@@ -87,7 +87,7 @@ void SharedControl::sum_within(const Context& context) {
     std::copy_n(tiles.with_self.begin(), width, by_class.row(classes).begin());
     return sums;
   };
-  const auto by_tile = share_tasks<std::vector<double>>(
+  const auto by_tile = distribute_tasks<std::vector<double>>(
       context, {.key = "blocks of controls", .count = packed_.tiles(), .are_alike = true}, sum_tile);
 
   with_class_ = Matrix(classes, rows());
@@ -341,4 +341,4 @@ Matrix SharedControl::unit_table(const Design& design, const PackedBlock& own) c
   return table;
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

@@ -5,7 +5,7 @@
 #include "analyses/twosample/control/packed_block.hpp"
 #include "analyses/twosample/sums/measure.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 
 /// Rows against which many smaller groups are tested. Their sums with each other are made once, so that a
 /// group of m rows costs m n kernel values, and not n^2. Every rank holds all of it, and no n x n matrix.
@@ -76,4 +76,4 @@ class SharedControl {
   Matrix class_sums_;
 };
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

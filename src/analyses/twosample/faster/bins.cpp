@@ -9,9 +9,9 @@
 #include "engine/landmarks/inverse_factor.hpp"
 #include "engine/tiles/row_tiles.hpp"
 #include "inference/driver.hpp"
-#include "kernel/dense.hpp"
+#include "kernel/algebra/dense.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 namespace {
 
 /// The rows in the order of the pass. They fall into runs: X's bins, what is left of X, Y's bins, and what is
@@ -146,4 +146,4 @@ Index bins_bytes(const Context& context, const SourceShape& rows, Index kernels,
          numbers * Index{sizeof(double)};
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

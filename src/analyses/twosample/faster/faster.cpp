@@ -5,7 +5,7 @@
 #include "base/text.hpp"
 #include "engine/landmarks/landmarks.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 namespace {
 
 constexpr Index max_bins = 1024;
@@ -92,4 +92,4 @@ std::vector<Measurement> measure_faster(const Context& context, const SourcePoin
                                                                      options);
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

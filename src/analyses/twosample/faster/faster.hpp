@@ -5,7 +5,7 @@
 #include "analyses/twosample/sums/measure.hpp"
 
 /// The tests for data that are too large for the exact one. Both keep its level.
-namespace mmdkit {
+namespace mmdkit::twosample {
 
 inline bool is_faster_test(const PermutationOptions& options) {
   return options.bins > 0 || options.landmarks > 0;
@@ -73,4 +73,4 @@ Index bins_bytes(const Context& context, const SourceShape& rows, Index kernels,
 Index landmark_test_bytes(const Context& context, const SourceShape& rows, Geometry geometry,
                           const PermutationOptions& options, bool with_unit_sums);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

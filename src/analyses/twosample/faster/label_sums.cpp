@@ -1,9 +1,9 @@
 #include "analyses/twosample/faster/label_sums.hpp"
 
 #include "inference/dealing.hpp"
-#include "kernel/dense.hpp"
+#include "kernel/algebra/dense.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 namespace {
 
 /// Bits are turned into numbers for this many rows and labelings at once, which stay in the second-level
@@ -91,4 +91,4 @@ Index label_sums_bytes(const Context& context, Index units, Index width, Index l
          layout.padded() * (units / context.comm.size() + 1024) / 8;
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

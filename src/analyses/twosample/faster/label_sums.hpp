@@ -6,7 +6,7 @@
 #include "engine/landmarks/feature_blocks.hpp"
 #include "inference/contrast.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 
 struct LabelSums {
   FeatureSum all;
@@ -24,4 +24,4 @@ LabelSums sum_by_labelings(const Context& context, FeatureBlocks& units, const D
 /// Collective. The memory for that.
 Index label_sums_bytes(const Context& context, Index units, Index width, Index labelings);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

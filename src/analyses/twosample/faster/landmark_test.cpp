@@ -8,11 +8,11 @@
 #include "engine/landmarks/landmarks.hpp"
 #include "engine/tiles/row_tiles.hpp"
 #include "inference/driver.hpp"
-#include "kernel/dense.hpp"
+#include "kernel/algebra/dense.hpp"
 #include "kernel/simd.hpp"
 #include "parallel/rounds.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 namespace {
 
 constexpr Index double_bytes = sizeof(double);
@@ -170,4 +170,4 @@ Index landmark_test_bytes(const Context& context, const SourceShape& rows, Geome
                                                             options.permutations + 1, with_unit_sums));
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

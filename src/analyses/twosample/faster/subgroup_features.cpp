@@ -1,8 +1,8 @@
 #include "analyses/twosample/faster/subgroup_features.hpp"
 
-#include "kernel/dense.hpp"
+#include "kernel/algebra/dense.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 namespace {
 
 /// Every block of rows adds this many terms at most, which take some 40 MB.
@@ -58,4 +58,4 @@ UnitSums SubgroupFeatures::sums_of(Index unit, std::span<const double> features,
           feature_product(features, by_labels_) - labels_[subgroup] * with_self};
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

@@ -3,7 +3,7 @@
 #include "engine/landmarks/feature_blocks.hpp"
 #include "inference/effect_size.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 
 /// The sum of the features of each subgroup's units, which gives the size of the difference under strata or
 /// pairs.
@@ -34,4 +34,4 @@ class SubgroupFeatures {
   std::vector<double> by_labels_;
 };
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

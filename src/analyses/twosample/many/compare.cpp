@@ -11,7 +11,7 @@
 #include "data/cohort/naming.hpp"
 #include "engine/tiles/row_tiles.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 namespace {
 
 constexpr Index max_comparisons = 1'000'000;
@@ -186,7 +186,7 @@ CompareResult compare(const Context& context, const Cohort& cohort, const Compar
   TestSize size = extent.size;
   size.rows = std::max<Index>(1, size.rows);
   size.local = shared.local();
-  std::vector<TestOutcome> outcomes = share_tests<TestOutcome>(
+  std::vector<TestOutcome> outcomes = distribute_tests<TestOutcome>(
       rest, "comparisons", tests.count, all_share ? TestSize() : size, [&](Index i, const Context& team) {
         const auto found = std::ranges::lower_bound(extent.with_control, i);
         const bool is_done = found != extent.with_control.end() && *found == i;
@@ -229,4 +229,4 @@ MemoryPlan compare_memory(const Context& context, const Cohort& cohort, const Co
           .remedy = "make fewer comparisons"};
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

@@ -8,7 +8,7 @@
 #include "data/cohort/cohort.hpp"
 #include "parallel/context.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 
 /// All pairs, each group against all others together, or each against one.
 enum class Against { all, rest, level };
@@ -53,4 +53,4 @@ void validate(const CompareOptions& options);
 CompareResult compare(const Context& context, const Cohort& cohort, const CompareOptions& options);
 MemoryPlan compare_memory(const Context& context, const Cohort& cohort, const CompareOptions& options);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

@@ -6,7 +6,7 @@
 #include "data/sources/scan.hpp"
 #include "engine/tiles/row_tiles.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 namespace {
 
 /// In multiply-adds. A stopped task starts afresh, so none may take more than a few seconds.
@@ -95,4 +95,4 @@ std::vector<Measurement> SharedSamples::measure(const Context& context, const st
   return measure_all(context, make_tiles, request, std::move(kernels));
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

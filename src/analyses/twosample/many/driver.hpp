@@ -10,7 +10,7 @@
 #include "parallel/tasks.hpp"
 
 // The driver of many tests: what they share, and whether each takes one thread or all ranks.
-namespace mmdkit {
+namespace mmdkit::twosample {
 
 /// The largest of many tests.
 struct TestSize {
@@ -35,12 +35,12 @@ Tasks tasks_of_tests(const Context& context, std::string name, Index count, cons
 /// are too small to be shared well.
 Index side_by_side_bytes(const Context& context, const RowSource& rows, const TestSize& size);
 
-/// Collective. The result of test(number, team) for each number, as from share_tasks. The team is one thread
-/// or all ranks, and the result must not depend on which.
+/// Collective. The result of test(number, team) for each number, as from distribute_tasks. The team is one
+/// thread or all ranks, and the result must not depend on which.
 template <typename Result, typename Test>
-std::vector<Result> share_tests(const Context& context, const std::string& name, Index count,
-                                const TestSize& size, const Test& test) {
-  return share_tasks<Result>(context, tasks_of_tests(context, name, count, size), test);
+std::vector<Result> distribute_tests(const Context& context, const std::string& name, Index count,
+                                     const TestSize& size, const Test& test) {
+  return distribute_tasks<Result>(context, tasks_of_tests(context, name, count, size), test);
 }
 
 /// Two samples among some rows.
@@ -91,4 +91,4 @@ class SharedSamples {
   Index held_bytes_ = 0;
 };
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

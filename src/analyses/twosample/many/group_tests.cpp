@@ -7,7 +7,7 @@
 #include "analyses/twosample/faster/faster.hpp"
 #include "data/sources/views.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 
 Index TestOutcome::bytes(Index null_statistics) {
   constexpr Index text_bytes = 256;
@@ -99,4 +99,4 @@ TestOutcome GroupTests::run(const Context& team, const SharedSamples& shared, co
   });
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

@@ -5,7 +5,7 @@
 #include "analyses/twosample/many/driver.hpp"
 #include "analyses/twosample/many/outcome.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 
 /// The rows of a cohort that one test compares, each list ascending.
 struct TestedRows {
@@ -59,4 +59,4 @@ struct GroupTests {
                                 const TestedRows& sides) const;
 };
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

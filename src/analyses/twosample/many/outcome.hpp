@@ -17,6 +17,10 @@ inline auto fields_of(Equivalence& verdict) {
   return MMDKIT_NAMED(margin, lower, upper, times_needed, too_narrow);
 }
 
+}  // namespace mmdkit
+
+namespace mmdkit::twosample {
+
 /// The result of one test among many, which may have been skipped. It has m, n and d from the start; of the
 /// rest, only what `fields` names is filled in.
 struct TestOutcome : TestResult {
@@ -62,4 +66,4 @@ std::vector<TestOutcome*> addresses_of(std::vector<Outcome>& tests) {
   return addresses;
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

@@ -10,7 +10,7 @@
 #include "base/text.hpp"
 #include "inference/distributions.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 namespace {
 
 constexpr Index max_repeats = 1'000'000;
@@ -135,8 +135,8 @@ StudyResult study(const Context& context, const TwoSamples& samples, const Study
     return run_trial(team, samples, shared, subsampler.draw(trial / 2, /*same=*/trial % 2 == 0),
                      tests[task % methods]);
   };
-  const auto outcomes = share_tests<double>(rest.holding(shared.held_bytes()), "tests",
-                                            2 * options.repeats * methods, size, run);
+  const auto outcomes = distribute_tests<double>(rest.holding(shared.held_bytes()), "tests",
+                                                 2 * options.repeats * methods, size, run);
   if (const Index blocked = std::ranges::count_if(outcomes, [](double p) { return std::isnan(p); });
       blocked > 0) {
     context.log->warn(
@@ -170,4 +170,4 @@ MemoryPlan study_memory(const Context& context, const TwoSamples& samples, const
       .remedy = "give a smaller --size"};
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

@@ -8,7 +8,7 @@
 #include "inference/design.hpp"
 #include "parallel/context.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 
 /// The test's options are those of the method "mmd". The others take the kernel, level and permutations.
 struct StudyOptions : TestOptions {
@@ -55,4 +55,4 @@ void validate(const StudyOptions& options);
 StudyResult study(const Context& context, const TwoSamples& samples, const StudyOptions& options);
 MemoryPlan study_memory(const Context& context, const TwoSamples& samples, const StudyOptions& options);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

@@ -6,7 +6,7 @@
 #include "base/random.hpp"
 #include "base/text.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 namespace {
 
 /// That of the microarray tables of Gretton et al. (2012).
@@ -103,4 +103,4 @@ Subsample Subsampler::draw(Index repetition, bool same) const {
   return drawn;
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

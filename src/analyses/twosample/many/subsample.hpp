@@ -6,7 +6,7 @@
 
 #include "analyses/twosample/many/driver.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 
 struct Subsample : Subset {
   /// For its labelings, so that no two subsamples share them.
@@ -46,4 +46,4 @@ class Subsampler {
   std::uint64_t seed_;
 };
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

@@ -5,7 +5,7 @@
 #include "analyses/twosample/faster/faster.hpp"
 #include "engine/tiles/row_tiles.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 
 KernelPlan::KernelPlan(const KernelOptions& options) {
   const bool median = traits(options.kind).has_bandwidth() && !options.bandwidth;
@@ -113,4 +113,4 @@ Index measure_bytes(const Context& context, const SourceShape& rows, const Kerne
                            has_subgroups);
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

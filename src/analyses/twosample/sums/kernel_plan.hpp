@@ -6,7 +6,7 @@
 
 #include "analyses/twosample/sums/measure.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 
 /// The kernels of an analysis, before the data have settled their bandwidths.
 class KernelPlan {
@@ -53,4 +53,4 @@ std::vector<Measurement> measure_rows(const Context& context, const SourcePointe
 Index measure_bytes(const Context& context, const SourceShape& rows, const KernelPlan& plan,
                     const PermutationOptions& options, bool has_subgroups = true);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

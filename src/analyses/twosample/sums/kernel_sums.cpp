@@ -2,7 +2,7 @@
 
 #include "analyses/twosample/sums/label_block.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 namespace {
 
 std::vector<NamedSum> row_sums_of(const Design& design, bool rounded) {
@@ -82,4 +82,4 @@ Index kernel_sums_bytes(const Context& context, const Grid& grid, Index labeling
          (vectors_over_rows * held_rows + 4 * kernels * labelings) * Index{sizeof(double)};
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

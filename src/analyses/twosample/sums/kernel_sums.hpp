@@ -6,7 +6,7 @@
 #include "engine/pass.hpp"
 #include "inference/effect_size.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 
 /// A kernel as a test uses it.
 struct PassKernel {
@@ -50,4 +50,4 @@ KernelSums take_kernel_sums(const Communicator& comm, const Design& design, Pass
 Index kernel_sums_bytes(const Context& context, const Grid& grid, Index labelings, Index kernels,
                         bool has_subgroups = true, bool distributed = false);
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

@@ -3,7 +3,7 @@
 #include <array>
 #include <bit>
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 namespace {
 
 /// The sums of all subsets of eight values; there may be fewer.
@@ -45,4 +45,4 @@ std::vector<double> LabelBlock::marked_sums(const Communicator& comm, std::span<
   return totals.values();
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

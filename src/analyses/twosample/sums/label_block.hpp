@@ -5,9 +5,9 @@
 
 #include "engine/grid.hpp"
 #include "inference/dealing.hpp"
-#include "kernel/forms.hpp"
+#include "kernel/sums/forms.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 
 /// The marked rows of this rank under a batch of labelings, tile by tile, as the cargo of a pass.
 class LabelBlock {
@@ -34,4 +34,4 @@ class LabelBlock {
   LabelWords words_;
 };
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <map>
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 namespace {
 
 /// Sums are distributed only where each row is a unit.
@@ -175,4 +175,4 @@ bool rounds_well(const Kernel& kernel, DistanceSample& sample) {
   return value_at(0.01) - value_at(0.5) >= 0x1p-10;
 }
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

@@ -11,7 +11,7 @@
 #include "inference/contrast.hpp"
 #include "inference/effect_size.hpp"
 
-namespace mmdkit {
+namespace mmdkit::twosample {
 
 struct MeasureRequest {
   const Design& design;
@@ -89,4 +89,4 @@ bool rounds_well(const Kernel& kernel, DistanceSample& sample);
 /// The rows of a sample that is taken only to answer that.
 inline constexpr Index rounding_probe_rows = 144;
 
-}  // namespace mmdkit
+}  // namespace mmdkit::twosample

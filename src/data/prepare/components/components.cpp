@@ -5,7 +5,7 @@
 #include "data/prepare/components/covariance.hpp"
 #include "data/prepare/components/products.hpp"
 #include "data/sources/views.hpp"
-#include "kernel/dense.hpp"
+#include "kernel/algebra/dense.hpp"
 
 namespace mmdkit {
 namespace {
@@ -20,7 +20,7 @@ SourceMap remove_large_means(int threads, Moments& moments) {
   }
   if (std::ranges::count(shifts, 0.0) == std::ssize(shifts)) return std::identity();
   return [threads, shifts](const SourcePointer& source) {
-    return map_cells(source, threads, [shifts](std::span<double> cells, Index first) {
+    return map_entries(source, threads, [shifts](std::span<double> cells, Index first) {
       for (Index j = 0; j < std::ssize(cells); ++j) cells[j] -= shifts[first + j];
     });
   };

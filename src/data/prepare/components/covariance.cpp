@@ -1,7 +1,7 @@
 #include "data/prepare/components/covariance.hpp"
 
 #include "data/prepare/components/products.hpp"
-#include "kernel/dense.hpp"
+#include "kernel/algebra/dense.hpp"
 #include "parallel/rounds.hpp"
 
 namespace mmdkit {

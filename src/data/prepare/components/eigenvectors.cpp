@@ -7,7 +7,7 @@
 
 #include "base/random.hpp"
 #include "data/prepare/components/products.hpp"
-#include "kernel/dense.hpp"
+#include "kernel/algebra/dense.hpp"
 #include "parallel/rounds.hpp"
 
 namespace mmdkit {

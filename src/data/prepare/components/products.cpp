@@ -1,6 +1,6 @@
 #include "data/prepare/components/products.hpp"
 
-#include "kernel/dense.hpp"
+#include "kernel/algebra/dense.hpp"
 
 namespace mmdkit {
 

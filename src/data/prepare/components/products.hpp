@@ -2,7 +2,7 @@
 
 #include "base/matrix.hpp"
 #include "data/sources/sparse_rows.hpp"
-#include "kernel/sparse.hpp"
+#include "kernel/algebra/sparse.hpp"
 #include "parallel/threads.hpp"
 
 // Products of matrices whose widths are multiples of dense_step, with the same bits on any number of threads.

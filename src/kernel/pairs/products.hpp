@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernel/kernel.hpp"
-#include "kernel/pack.hpp"
+#include "kernel/pairs/pack.hpp"
 
 namespace mmdkit {
 

@@ -1,11 +1,11 @@
-#include "kernel/series.hpp"
+#include "kernel/sums/series.hpp"
 
 #include <array>
 #include <cmath>
 #include <numeric>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernel/series.cpp"
+#define HWY_TARGET_INCLUDE "kernel/sums/series.cpp"
 #include <hwy/foreach_target.h>
 
 #include "kernel/vectors_inl.hpp"

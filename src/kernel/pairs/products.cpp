@@ -1,7 +1,7 @@
-#include "kernel/products.hpp"
+#include "kernel/pairs/products.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernel/products.cpp"
+#define HWY_TARGET_INCLUDE "kernel/pairs/products.cpp"
 #include <hwy/foreach_target.h>
 #include <stdexcept>
 

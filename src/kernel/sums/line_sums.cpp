@@ -1,4 +1,4 @@
-#include "kernel/line_sums.hpp"
+#include "kernel/sums/line_sums.hpp"
 
 #include <hwy/contrib/sort/vqsort.h>
 
@@ -7,7 +7,7 @@
 #include <utility>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernel/line_sums.cpp"
+#define HWY_TARGET_INCLUDE "kernel/sums/line_sums.cpp"
 #include <hwy/foreach_target.h>
 
 #include "kernel/formulas_inl.hpp"
@@ -44,36 +44,37 @@ constexpr Index queue_length = 128;
 HWY_NOINLINE void add_powers(double* queue, Index count, double* moments) {
   constexpr Index step = 4;
   std::fill(queue + count, queue + round_up(count, lanes<double>), 0.0);
-  Vector<double> sums[moments_per_cell];
+  Vector<double> sums[moments_per_interval];
   MMDKIT_UNROLL for (auto& sum : sums) sum = hn::Zero(doubles);
   for (Index i = 0; i < count; i += lanes<double>) {
     const auto t = hn::Load(doubles, queue + i);
     const auto square = hn::Mul(t, t);
     const Vector<double> low[step] = {t, square, hn::Mul(square, t), hn::Mul(square, square)};
     auto high = hn::Set(doubles, 1.0);
-    MMDKIT_UNROLL for (Index k = 1; k < moments_per_cell; ++k) {
+    MMDKIT_UNROLL for (Index k = 1; k < moments_per_interval; ++k) {
       sums[k] = hn::MulAdd(high, low[(k - 1) % step], sums[k]);
       if (k % step == 0) high = hn::Mul(high, low[step - 1]);
     }
   }
   moments[0] += static_cast<double>(count);
-  MMDKIT_UNROLL for (Index k = 1; k < moments_per_cell; ++k) {
+  MMDKIT_UNROLL for (Index k = 1; k < moments_per_interval; ++k) {
     moments[k] += hn::GetLane(hn::SumOfLanes(doubles, sums[k]));
   }
 }
 
-void add_cell_moments(std::span<const double> values, double origin, double width,
-                      std::span<double> moments) {
+void add_interval_moments(std::span<const double> values, double origin, double width,
+                          std::span<double> moments) {
   const hn::Rebind<std::int32_t, Tag<double>> integers;
-  const Index intervals = std::ssize(moments) / moments_per_cell;
+  const Index intervals = std::ssize(moments) / moments_per_interval;
   const auto last_interval = hn::Set(doubles, static_cast<double>(intervals - 1));
   HWY_ALIGN std::array<double, queue_length> offsets{};
   HWY_ALIGN std::array<std::int32_t, queue_length> interval_of{};
   // A spare cache line in each queue keeps the queues from competing for the same places in the cache.
-  HWY_ALIGN double queues[most_moment_cells][queue_length + 8];
-  std::array<Index, most_moment_cells> queued{};
+  HWY_ALIGN double queues[most_moment_intervals][queue_length + 8];
+  std::array<Index, most_moment_intervals> queued{};
   const auto empty_queue = [&](Index interval) {
-    add_powers(queues[interval], std::exchange(queued[interval], 0), &moments[interval * moments_per_cell]);
+    add_powers(queues[interval], std::exchange(queued[interval], 0),
+               &moments[interval * moments_per_interval]);
   };
   for (Index first = 0; first < std::ssize(values); first += queue_length) {
     const Index count = std::min(queue_length, std::ssize(values) - first);
@@ -160,7 +161,7 @@ HWY_AFTER_NAMESPACE();
 namespace mmdkit {
 
 HWY_EXPORT(extent_of);
-HWY_EXPORT(add_cell_moments);
+HWY_EXPORT(add_interval_moments);
 HWY_EXPORT(gauss_form);
 HWY_EXPORT(gauss_sums);
 
@@ -170,9 +171,9 @@ void sort_numbers(std::span<double> values) {
   hwy::Sorter()(values.data(), values.size(), hwy::SortAscending());
 }
 
-void add_cell_moments(std::span<const double> values, double origin, double width,
-                      std::span<double> moments) {
-  HWY_DYNAMIC_DISPATCH(add_cell_moments)(values, origin, width, moments);
+void add_interval_moments(std::span<const double> values, double origin, double width,
+                          std::span<double> moments) {
+  HWY_DYNAMIC_DISPATCH(add_interval_moments)(values, origin, width, moments);
 }
 
 double gauss_form(const PointSet& points, double sigma) {

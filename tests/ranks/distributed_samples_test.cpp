@@ -21,11 +21,11 @@ class SpreadSamples : public testing::Test {
   const Resources alone{.threads = 1};
   const Communicator comm = Communicator::duplicate(*ranks.communicator);
   const Matrix values = normal_rows(m + n, 3, 1);
-  const Range own_x = comm.share(m);
+  const Range own_x = comm.part(m);
   /// Of several ranks, the root has none.
   const Range own_y = comm.size() == 1 ? Range{m, m + n}
                       : comm.is_root() ? Range{m, m}
-                                       : shifted(even_share(n, comm.size() - 1, comm.rank() - 1), m);
+                                       : shifted(even_part(n, comm.size() - 1, comm.rank() - 1), m);
   Samples x = rows({0, m});
   Samples y = rows({m, m + n});
   Samples part_x = spread(own_x);

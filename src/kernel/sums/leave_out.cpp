@@ -1,7 +1,7 @@
-#include "kernel/leave_out.hpp"
+#include "kernel/sums/leave_out.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernel/leave_out.cpp"
+#define HWY_TARGET_INCLUDE "kernel/sums/leave_out.cpp"
 #include <hwy/foreach_target.h>
 #include <stdexcept>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "kernel/evaluate.hpp"
-#include "kernel/pack.hpp"
+#include "kernel/pairs/pack.hpp"
+#include "kernel/sums/evaluate.hpp"
 
 namespace mmdkit {
 
@@ -12,7 +12,7 @@ inline constexpr Index narrow_features = 20;
 ///
 /// The kernel is g(a) g(b) exp(a.b / sigma^2) with g(x) = exp(-|x|^2 / (2 sigma^2)). The factors g join the
 /// weights, which leaves a dot product and an exponential for each pair. That rounds differently from
-/// sum_kernel. Returns false and does nothing if the rows are so long beside sigma that digits would be lost.
+/// sum_values. Returns false and does nothing if the rows are so long beside sigma that digits would be lost.
 [[nodiscard]] bool sum_narrow_gaussian(double sigma, const PackedRows& a, const PackedRows& b,
                                        const TileWeights& weights, TileSums& sums);
 

@@ -1,4 +1,4 @@
-#include "kernel/forms.hpp"
+#include "kernel/sums/forms.hpp"
 
 #include <unistd.h>
 
@@ -6,7 +6,7 @@
 #include <cstring>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernel/forms.cpp"
+#define HWY_TARGET_INCLUDE "kernel/sums/forms.cpp"
 #include <hwy/foreach_target.h>
 
 #include "kernel/vectors_inl.hpp"

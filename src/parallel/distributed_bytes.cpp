@@ -1,22 +1,22 @@
-#include "parallel/spread_bytes.hpp"
+#include "parallel/distributed_bytes.hpp"
 
 namespace mmdkit {
 
-SpreadBytes::SpreadBytes(const Communicator& comm, Index own_bytes, Transport::Offer copy_own)
+DistributedBytes::DistributedBytes(const Communicator& comm, Index own_bytes, Transport::Offer copy_own)
     : comm_(comm), copy_own_(std::move(copy_own)), offer_(comm.offer(copy_own_)) {
   for (const Index bytes : comm.all_gather(own_bytes)) starts_.push_back(starts_.back() + bytes);
 }
 
-SpreadBytes::SpreadBytes(const Communicator& comm, std::span<const std::byte> own)
-    : SpreadBytes(comm, std::ssize(own), [own](Index first, std::span<std::byte> out) {
+DistributedBytes::DistributedBytes(const Communicator& comm, std::span<const std::byte> own)
+    : DistributedBytes(comm, std::ssize(own), [own](Index first, std::span<std::byte> out) {
         std::memcpy(out.data(), &own[first], out.size());
       }) {}
 
-void SpreadBytes::read(Index first, std::span<std::byte> out) const {
-  comm_.answer_questions();
+void DistributedBytes::read(Index first, std::span<std::byte> out) const {
+  comm_.serve_reads();
   while (!out.empty()) {
     const auto owner = static_cast<int>(std::ranges::upper_bound(starts_, first) - starts_.begin() - 1);
-    const Index count = std::min({std::ssize(out), starts_[owner + 1] - first, Transport::most_asked_bytes});
+    const Index count = std::min({std::ssize(out), starts_[owner + 1] - first, Transport::most_read_bytes});
     if (owner == comm_.rank()) {
       copy_own_(first - starts_[owner], out.first(count));
     } else {

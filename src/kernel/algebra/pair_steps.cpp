@@ -1,9 +1,9 @@
-#include "kernel/pair_steps.hpp"
+#include "kernel/algebra/pair_steps.hpp"
 
 #include <cmath>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernel/pair_steps.cpp"
+#define HWY_TARGET_INCLUDE "kernel/algebra/pair_steps.cpp"
 #include <hwy/foreach_target.h>
 
 #include "kernel/vectors_inl.hpp"

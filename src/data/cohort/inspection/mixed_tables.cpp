@@ -1,4 +1,4 @@
-#include "data/cohort/mixed_tables.hpp"
+#include "data/cohort/inspection/mixed_tables.hpp"
 
 #include <set>
 

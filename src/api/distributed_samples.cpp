@@ -1,10 +1,10 @@
-#include "api/spread_samples.hpp"
+#include "api/distributed_samples.hpp"
 
 #include <set>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "parallel/spread_bytes.hpp"
+#include "parallel/distributed_bytes.hpp"
 
 namespace mmdkit {
 namespace {
@@ -13,7 +13,7 @@ constexpr Index value_bytes = sizeof(double);
 
 }  // namespace
 
-Data spread_data(const Communicator& comm, const std::string& name, const Samples& own) {
+Data distributed_data(const Communicator& comm, const std::string& name, const Samples& own) {
   const DenseMatrix matrix = own.matrix();
   const double* const values = std::get<const double*>(matrix.values);
   // A rank without rows need not know the features.
@@ -38,16 +38,17 @@ Data spread_data(const Communicator& comm, const std::string& name, const Sample
     }
   });
 
-  const SpreadBytes bytes(comm, matrix.rows * columns * value_bytes, [=](Index at, std::span<std::byte> out) {
-    Index i = at / value_bytes / columns;
-    Index j = at / value_bytes % columns;
-    for (Index to = 0; to < std::ssize(out); to += value_bytes) {
-      std::memcpy(&out[to], &values[i * matrix.row_step + j * matrix.column_step], value_bytes);
-      if (++j < columns) continue;
-      j = 0;
-      ++i;
-    }
-  });
+  const DistributedBytes bytes(
+      comm, matrix.rows * columns * value_bytes, [=](Index at, std::span<std::byte> out) {
+        Index i = at / value_bytes / columns;
+        Index j = at / value_bytes % columns;
+        for (Index to = 0; to < std::ssize(out); to += value_bytes) {
+          std::memcpy(&out[to], &values[i * matrix.row_step + j * matrix.column_step], value_bytes);
+          if (++j < columns) continue;
+          j = 0;
+          ++i;
+        }
+      });
   data.matrix = StreamedMatrix{comm.sum(matrix.rows), columns, [=](Index row, Index count, double* out) {
                                  bytes.read(row * columns * value_bytes,
                                             std::as_writable_bytes(std::span(out, count * columns)));
@@ -82,8 +83,8 @@ std::vector<double> callers_row_sums(const Communicator& comm, std::vector<doubl
   if (!x.spread || !y.spread || units != comm.sum(x.rows() + y.rows()))
     return is_whole ? held : comm.concatenate(std::move(held));
 
-  const SpreadBytes all(comm,
-                        std::as_bytes(std::span(held).first(is_whole && !comm.is_root() ? 0 : held.size())));
+  const DistributedBytes all(
+      comm, std::as_bytes(std::span(held).first(is_whole && !comm.is_root() ? 0 : held.size())));
   const auto rows_before = [&](const Samples& own) {
     const std::vector<Index> rows = comm.all_gather(own.rows());
     return std::reduce(rows.begin(), rows.begin() + comm.rank());

@@ -1,7 +1,7 @@
-#include "kernel/narrow_sums.hpp"
+#include "kernel/sums/narrow_sums.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernel/narrow_sums.cpp"
+#define HWY_TARGET_INCLUDE "kernel/sums/narrow_sums.cpp"
 #include <hwy/foreach_target.h>
 
 #include "kernel/formulas_inl.hpp"

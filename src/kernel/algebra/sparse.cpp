@@ -1,7 +1,7 @@
-#include "kernel/sparse.hpp"
+#include "kernel/algebra/sparse.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernel/sparse.cpp"
+#define HWY_TARGET_INCLUDE "kernel/algebra/sparse.cpp"
 #include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 

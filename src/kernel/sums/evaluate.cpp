@@ -1,7 +1,7 @@
-#include "kernel/evaluate.hpp"
+#include "kernel/sums/evaluate.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernel/evaluate.cpp"
+#define HWY_TARGET_INCLUDE "kernel/sums/evaluate.cpp"
 #include <hwy/foreach_target.h>
 
 #include "kernel/formulas_inl.hpp"
@@ -125,11 +125,6 @@ Tile kernel_values(const Kernel& kernel, const Tile& pairs, std::byte* memory) {
 
 void sum_values(const Tile& values, const TileWeights& weights, TileSums& sums) {
   HWY_DYNAMIC_DISPATCH(sum_stored)(values, weights, sums);
-}
-
-void sum_kernel(const Kernel& kernel, const Tile& pairs, const TileWeights& weights, std::byte* scratch,
-                TileSums& sums) {
-  sum_values(kernel_values(kernel, pairs, scratch), weights, sums);
 }
 
 }  // namespace mmdkit

@@ -9,7 +9,7 @@
 namespace mmdkit {
 
 /// The ranks' rows as one matrix. They must outlive the communicator's last use. `name` is for messages.
-Data spread_data(const Communicator& comm, const std::string& name, const Samples& own);
+Data distributed_data(const Communicator& comm, const std::string& name, const Samples& own);
 
 /// The names of all ranks' rows, at four bytes a row. `what` is for messages.
 DataColumn::Categories joined_names(const Communicator& comm, const std::string& what,

@@ -1,7 +1,7 @@
-#include "kernel/dense.hpp"
+#include "kernel/algebra/dense.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernel/dense.cpp"
+#define HWY_TARGET_INCLUDE "kernel/algebra/dense.cpp"
 #include <hwy/foreach_target.h>
 
 #include "kernel/vectors_inl.hpp"

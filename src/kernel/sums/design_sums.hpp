@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "kernel/evaluate.hpp"
+#include "kernel/sums/evaluate.hpp"
 
 /// Sums of what kernel_values gave, under the columns of a design: real numbers, or the codes of classes.
 namespace mmdkit {

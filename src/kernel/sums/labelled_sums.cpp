@@ -1,10 +1,10 @@
-#include "kernel/labelled_sums.hpp"
+#include "kernel/sums/labelled_sums.hpp"
 
 #include <array>
 #include <bit>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernel/labelled_sums.cpp"
+#define HWY_TARGET_INCLUDE "kernel/sums/labelled_sums.cpp"
 #include <hwy/foreach_target.h>
 
 #include "kernel/vectors_inl.hpp"

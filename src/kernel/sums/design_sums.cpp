@@ -1,7 +1,7 @@
-#include "kernel/design_sums.hpp"
+#include "kernel/sums/design_sums.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernel/design_sums.cpp"
+#define HWY_TARGET_INCLUDE "kernel/sums/design_sums.cpp"
 #include <hwy/foreach_target.h>
 
 #include "kernel/vectors_inl.hpp"

@@ -28,8 +28,4 @@ Tile kernel_values(const Kernel& kernel, const Tile& pairs, std::byte* memory);
 /// Sums the rows and the columns of a tile that kernel_values gave.
 void sum_values(const Tile& values, const TileWeights& weights, TileSums& sums);
 
-/// Calls kernel_values, with `scratch` as its memory, and then sum_values.
-void sum_kernel(const Kernel& kernel, const Tile& pairs, const TileWeights& weights, std::byte* scratch,
-                TileSums& sums);
-
 }  // namespace mmdkit

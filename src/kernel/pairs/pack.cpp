@@ -1,9 +1,9 @@
-#include "kernel/pack.hpp"
+#include "kernel/pairs/pack.hpp"
 
 #include "base/error.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernel/pack.cpp"
+#define HWY_TARGET_INCLUDE "kernel/pairs/pack.cpp"
 #include <hwy/foreach_target.h>
 
 #include "kernel/vectors_inl.hpp"

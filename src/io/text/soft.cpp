@@ -1,6 +1,7 @@
 #include "base/text.hpp"
 #include "data/cohort/naming.hpp"
 #include "io/text/formats.hpp"
+#include "io/text/lines/fields.hpp"
 
 namespace mmdkit {
 namespace {

@@ -87,7 +87,7 @@ std::string comparison_clause(const Cohort& cohort, const SampleSizes& sizes) {
 std::string kernel_phrase(const KernelUsed& kernel) {
   const KernelTraits& row = traits(kind_of(kernel));
   if (row.geometry == Geometry::given) return "precomputed kernel";
-  const std::string formula = fmt::format("{} kernel k = {}", row.title, typeset(kernel.formula));
+  std::string formula = fmt::format("{} kernel k = {}", row.title, typeset(kernel.formula));
   if (row.geometry != Geometry::squared_distance) return formula;
   return fmt::format("{}, where r is the {} distance between two samples", formula,
                      distance_titles[kernel.distance]);

@@ -119,7 +119,7 @@ void add_pairs(Document& document, const MatchResult& result, bool wants_tables)
     document.set_list(key, {std::ssize(pairs), record});
     // A table that is cut keeps the doubtful pairs.
     if (std::ssize(pairs) > pairs_in_summary)
-      std::ranges::stable_partition(order, [&](Index i) { return pairs[i - first].ambiguous; });
+      std::stable_partition(order.begin(), order.end(), [&](Index i) { return pairs[i - first].ambiguous; });
     document.listings.push_back({title, table.select(order), pairs_in_summary});
   };
   add_list("matches", "The matches", result.matches, 0);

@@ -154,7 +154,7 @@ void add_obstacles(Document& document, const ScreenRun& run) {
 
 std::vector<Index> ScreenRun::ranked() const {
   std::vector<Index> order = indices({0, result.tested});
-  std::ranges::stable_partition(order, [&](Index i) { return result.tests[i].reject; });
+  std::stable_partition(order.begin(), order.end(), [&](Index i) { return result.tests[i].reject; });
   return order;
 }
 

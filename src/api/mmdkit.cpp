@@ -38,7 +38,7 @@ void refuse_design(const Samples& first, const Samples& second, std::string_view
 
 WithWarnings<TestResult> test(const Samples& x, const Samples& y, const TestOptions& options,
                               const Resources& resources) {
-  validate(options);
+  twosample::validate(options);
   refuse_gram_matrix(options.kernel.kind, options.kernel.distance);
   return run_analysis(resources, [&](const Context& context) {
     TestResult result = twosample::two_sample_test(
@@ -52,17 +52,17 @@ WithWarnings<TestResult> test(const Samples& x, const Samples& y, const TestOpti
 
 WithWarnings<SweepResult> sweep(const Samples& x, const Samples& y, const SweepOptions& options,
                                 const Resources& resources) {
-  validate(options);
+  twosample::validate(options);
   for (const KernelKind kind : options.kernels) refuse_gram_matrix(kind, options.distance);
   return run_analysis(resources, [&](const Context& context) {
-    return sweep(context, two_samples(cohort_of(context, {"x", x}, {"y", y}, options.seed, options.distance)),
+    return twosample::sweep(context, two_samples(cohort_of(context, {"x", x}, {"y", y}, options.seed, options.distance)),
                  options);
   });
 }
 
 WithWarnings<MatchResult> match(const Samples& a, const Samples& b, const MatchOptions& options,
                                 const Resources& resources) {
-  validate(options);
+  matching::validate(options);
   refuse_design(a, b, "match");
   return run_analysis(resources, [&](const Context& context) {
     Sides<ColumnTable> sides = columns_of(context, {"a", a}, {"b", b});
@@ -72,7 +72,7 @@ WithWarnings<MatchResult> match(const Samples& a, const Samples& b, const MatchO
 
 WithWarnings<KmmResult> kmm(const Samples& train, const Samples& test, const KmmOptions& options,
                             const Resources& resources) {
-  validate(options);
+  weighting::validate(options);
   refuse_gram_matrix(options.kernel.kind, options.kernel.distance);
   refuse_design(train, test, "kmm");
   return run_analysis(resources, [&](const Context& context) {

@@ -36,7 +36,7 @@ def test_a_message_of_over_a_gigabyte(mmdkit):
 
 @pytest.mark.parametrize("ranks", [1, 3])
 def test_the_library_takes_samples_that_are_spread(mmdkit, ranks):
-    assert_suite_passes(mmdkit, ranks, "spread_samples_test", "SpreadSamples")
+    assert_suite_passes(mmdkit, ranks, "distributed_samples_test", "SpreadSamples")
 
 
 def test_a_rank_that_fails_alone_aborts_the_job_with_its_message_and_status(mmdkit):

@@ -265,11 +265,11 @@ TEST_F(InAFolder, AMutatedNpyHeaderIsReadWholeOrRefused) {
 TEST_F(InAFolder, ACheckpointReadsBackAndAnyDamageIsRefused) {
   const Stages saved{{"", {}}, {"sums/gaussian", to_bytes(std::vector<double>{1.5, -2.0})}};
   write_checkpoint(path("checkpoint"), saved);
-  EXPECT_EQ(read_checkpoint(path("checkpoint")), saved);
+  EXPECT_EQ(read_checkpoint(path("checkpoint"), Log()), saved);
 
   const std::string whole = load(path("checkpoint"));
   const auto expect_refused = [&](const std::string& bytes) {
-    EXPECT_THAT([&] { read_checkpoint(save("damaged", bytes)); }, ThrowsMessage<Error>(HasSubstr("afresh")));
+    EXPECT_THAT([&] { read_checkpoint(save("damaged", bytes), Log()); }, ThrowsMessage<Error>(HasSubstr("afresh")));
   };
   expect_refused(whole + '\0');
   for (std::size_t at = 0; at < whole.size(); ++at) {

@@ -47,7 +47,7 @@ std::vector<double> witness_values(const Context& context, const SourcePointer& 
 }  // namespace
 
 void validate(const ExplainOptions& options) {
-  validate(overall_options(options));
+  twosample::validate(overall_options(options));
   if (!options.select) return;
   if (*options.select < 1) throw usage_error("--select is {}; keep one feature or more", *options.select);
   if (options.kernel.distance != Distance::euclidean)

@@ -37,7 +37,7 @@ void declare_read_options(OptionSet& options, ReadOptions& read) {
                  "whether a table starts with the names of its columns");
   options.value("skip", "N", read.skip_lines, "pass over the first N lines of text");
   options.value("encoding", "NAME", read.encoding,
-                "the encoding of text that is not Unicode or Windows-1252");
+                "the encoding of text that has no byte-order mark; otherwise UTF-8");
 }
 
 void declare_metadata_options(OptionSet& options, CohortRequest& request) {

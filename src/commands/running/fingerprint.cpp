@@ -118,9 +118,12 @@ std::vector<std::string> texts_of(const Value& value) {
   return texts_of(from_bytes<Leaves>(fingerprint(Record{{"value", value}})), "value");
 }
 
+/// The first decides the exit status alone, and what the second does shows in the inputs' checksums.
+bool may_change(std::string_view name) { return name == "--fail-on-difference" || name == "--encoding"; }
+
 /// Whether the present command line decides the option, by its own name or by another.
 bool is_decided(const Option& option, const OptionSet& options) {
-  return option.given || !option.decides_answer || option.name == "fail-on-difference" ||
+  return option.given || !option.decides_answer || may_change("--" + option.name) ||
          (option.name == "bandwidth" && options.has("gamma") && options.given("gamma"));
 }
 
@@ -163,9 +166,8 @@ std::vector<std::string> take_stored_options(const Bytes& stored, std::string_vi
 void require_same_options(const Bytes& stored, const Bytes& now, const Bytes& assumed) {
   Leaves before = stored_or_assumed(stored, assumed);
   auto after = from_bytes<Leaves>(now);
-  // --fail-on-difference decides the exit status alone.
   for (Leaves* leaves : {&before, &after})
-    std::erase_if(*leaves, [](const Leaf& leaf) { return leaf.path == "--fail_on_difference"; });
+    std::erase_if(*leaves, [](const Leaf& leaf) { return may_change(replaced(leaf.path, '_', '-')); });
   require_same(before, after, [](const Leaf& leaf) { return replaced(leaf.root(), '_', '-'); });
 }
 

@@ -27,7 +27,7 @@ SourceMap each_value_alike(const Context& context, Function function) {
   const SourceMap dense = each_value(context, [function](double value, Index) { return function(value); });
   return [threads = context.threads, dense, function](const SourcePointer& source) {
     if (!is_sparse(*source) || function(0.0) != 0.0) return dense(source);
-    return map_entries(source, threads, [function](std::span<double> entries) {
+    return map_stored_entries(source, threads, [function](std::span<double> entries) {
       // A row of counts has few distinct values, even once it is scaled. The table starts as (0,
       // function(0)).
       std::array<std::pair<std::uint64_t, double>, 64> known{};
@@ -86,7 +86,7 @@ void to_centred_log_ratios(std::span<double> row) {
 
 SourceMap scale_counts(const Context& context, double new_total) {
   return [threads = context.threads, new_total](const SourcePointer& source) {
-    return map_entries(source, threads, [new_total](std::span<double> counts) {
+    return map_stored_entries(source, threads, [new_total](std::span<double> counts) {
       double total = 0.0;
       for (const double count : counts) total += std::max(count, 0.0);
       for (double& count : counts) count = count < 0.0 ? not_a_number : count / total * new_total;

@@ -168,7 +168,7 @@ SourcePointer map_rows(const SourcePointer& source, int threads, const RowMap& m
   return spilled_rows(make_source(source->shape(), read));
 }
 
-SourcePointer map_entries(const SourcePointer& source, int threads, const RowMap& map) {
+SourcePointer map_stored_entries(const SourcePointer& source, int threads, const RowMap& map) {
   if (!is_sparse(*source)) return map_rows(source, threads, map);
   return make_sparse_source(source->shape(), [=](RowList rows, SparseRows& out) {
     const Index first = out.rows();

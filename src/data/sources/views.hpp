@@ -26,7 +26,7 @@ using RowMap = std::function<void(std::span<double> row)>;
 SourcePointer map_rows(const SourcePointer& source, int threads, const RowMap& map);
 /// Does what map_rows does, for a map that keeps 0 at 0 and needs neither the zeros nor the columns of a row.
 /// In a sparse source the map sees the stored entries alone.
-SourcePointer map_entries(const SourcePointer& source, int threads, const RowMap& map);
+SourcePointer map_stored_entries(const SourcePointer& source, int threads, const RowMap& map);
 
 /// Collective. A source that only the root has; the other ranks pass null.
 SourcePointer serve_from_root(const Communicator& comm, SourcePointer source);

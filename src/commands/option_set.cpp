@@ -115,7 +115,7 @@ double read_number(std::string_view option, std::string_view text) {
   const std::optional<double> number = parse_whole<double>(text);
   if (number && std::isfinite(*number)) return *number;
   if (text.ends_with('%'))
-    throw usage_error("--{} is \"{}\"; give a share without %, such as 0.05 for 5%", option, text);
+    throw usage_error("--{} is \"{}\"; give a fraction without %, such as 0.05 for 5%", option, text);
   throw usage_error("--{} is \"{}\", which is not a finite number; write it like 0.5 or 1e-3", option, text);
 }
 

@@ -8,7 +8,7 @@
 namespace mmdkit {
 namespace {
 
-/// Of the marked group and of the other.
+/// The sizes of the marked group and of the other.
 std::pair<double, double> marked_sizes(const Design& design) {
   const auto m = static_cast<double>(design.m_units());
   const auto n = static_cast<double>(design.n_units());

@@ -85,7 +85,7 @@ struct Quadratic {
 };
 
 /// From each row's sums over its own unit and over all others. With strata, each of the others is weighted by
-/// its marked share. Of rows that are spread, it has the terms of those held.
+/// its marked fraction. If the rows are distributed, it has the terms of those held.
 Quadratic quadratic_of(Contrast contrast, const Design& design, std::span<const double> with_others,
                        std::span<const double> with_self, const HeldUnits& held = {});
 
@@ -96,7 +96,7 @@ class PairWeights {
       : design_(design),
         unbiased_(static_cast<double>(design.m_units()), static_cast<double>(design.n_units())) {}
 
-  /// Of two rows; 0 if they are of one unit.
+  /// The coefficient of a pair of rows, which is 0 if they are of one unit.
   double operator()(Index a, Index b) const {
     if (design_.unit_of(a) == design_.unit_of(b)) return 0.0;
     const double weight = design_.weight_of(a) * design_.weight_of(b);
@@ -125,7 +125,7 @@ struct FeatureSum {
 };
 
 /// The contrasts of K = F F' from the sums of the features F, which cancel less than those of K. `expected_x`
-/// has each unit's features weighted by its share of X.
+/// has each unit's features weighted by its weight in X.
 double unbiased_contrast(const Design& design, const FeatureSum& all, const FeatureSum& in_x);
 double centred_contrast(double scatter, std::span<const double> expected_x, const FeatureSum& in_x);
 

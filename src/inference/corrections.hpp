@@ -38,7 +38,7 @@ struct Search {
   std::vector<double> p_adjusted;
   Index best = 0;
 
-  /// Of the search as a whole.
+  /// The p-value of the search as a whole.
   [[nodiscard]] double p_value() const { return std::ranges::min(p_adjusted); }
 };
 

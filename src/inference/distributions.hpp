@@ -16,7 +16,7 @@ double gamma_tail_inverse(double shape, double tail);
 double student_tail_inverse(double freedom, double tail);
 double f_tail(double f, double numerator_freedom, double denominator_freedom);
 
-/// Of the level 1 - alpha.
+/// The interval of the confidence level 1 - alpha.
 std::array<double, 2> normal_interval(double estimate, double variance, double alpha);
 /// Clopper and Pearson's, for the chance of success.
 std::array<double, 2> binomial_interval(Index successes, Index trials, double alpha);

@@ -25,7 +25,7 @@ struct HeldUnits {
     comm.in_turn(visit_held, state...);
   }
 
-  /// Of these units' values, in extended precision.
+  /// The sum of these units' values, in extended precision.
   [[nodiscard]] double total(std::span<const double> values, Range units) const {
     long double sum = 0.0L;
     const auto add = [&](Index /*unit*/, Index at) { sum += values[at]; };

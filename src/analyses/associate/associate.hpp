@@ -33,6 +33,15 @@ struct TermEffect : Verdict {
 
   /// The share that other terms could claim as well. It is negative if they hide part of this term's effect.
   [[nodiscard]] double r2_shared() const { return r2_alone - r2; }
+  /// Whether other terms claim, or hide, more of this one than unrelated columns have in common by chance.
+  [[nodiscard]] bool is_confounded() const {
+    return df < df_alone || r2_shared() > std::max(0.005, 0.1 * r2_alone);
+  }
+  [[nodiscard]] bool is_partly_hidden() const { return -r2_shared() > std::max(0.005, 0.1 * r2); }
+  /// Whether the term explains so much less than chance that the data were probably corrected for it.
+  [[nodiscard]] bool seems_corrected(Index residual_df) const {
+    return permutations >= 199 && p_value >= 0.997 && residual_df >= 20;
+  }
 };
 
 struct AssociateResult {

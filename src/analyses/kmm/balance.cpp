@@ -128,6 +128,7 @@ WorstBalance::WorstBalance(const KmmResult& result) {
   for (Index k = 0; k < std::ssize(result.balance); ++k) {
     const FeatureBalance& feature = result.balance[k];
     if (feature.ks_after > result.balance[in_distribution].ks_after) in_distribution = k;
+    unbalanced_before += std::abs(feature.before.value_or(0.0)) > good_balance ? 1 : 0;
     if (!feature.after) continue;
     const double size = std::abs(*feature.after);
     unbalanced += size > good_balance ? 1 : 0;

@@ -23,8 +23,9 @@ struct WorstBalance {
   /// The feature whose means are furthest apart, unless none varies, and the one whose distributions are.
   std::optional<Index> in_mean;
   Index in_distribution = 0;
-  /// The number of features whose means stay further apart than `good_balance`.
+  /// The number of features whose means are further apart than `good_balance`, after weighting and before.
   Index unbalanced = 0;
+  Index unbalanced_before = 0;
   /// Whether the worst mean, and the worst distribution, stay further apart than both `good_balance` and
   /// chance allow.
   bool mean_differs = false;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "analyses/kmm/kernel_problem.hpp"
 #include "analyses/kmm/targets.hpp"
 #include "mmdkit/kmm.hpp"
@@ -41,6 +43,11 @@ struct LearnerComparison {
   std::optional<double> standard_error;
   /// The number of training rows in each class.
   std::vector<Index> class_rows;
+
+  /// A change in the error counts if it is over twice its standard error.
+  [[nodiscard]] bool is_clear() const {
+    return difference && standard_error && std::abs(*difference) > 2.0 * *standard_error;
+  }
 };
 
 /// Collective. Fits the learner with equal weights and with the weights and the kernel of `matched`. Each fit

@@ -20,7 +20,7 @@ inline bool uses_kernel(Method method) { return method == Method::mmd || method 
 
 /// Throws a usage error, which names the alternative, for a choice that no data could suit.
 void check_choice(const TestOptions& options);
-/// The same for a choice that does not suit samples of this design and width, or is past its size limit.
+/// Throws for a choice that does not suit samples of this design and width, or is past its size limit.
 void check_choice(const TestOptions& options, const Design& design, Index features);
 
 }  // namespace mmdkit::twosample

@@ -20,7 +20,7 @@ struct TestProblem {
   [[nodiscard]] std::unique_ptr<TileSource> tiles(const Context& context, Geometry geometry) const;
   /// Collective. The options' kernel, with its bandwidth settled, for contrasts.
   [[nodiscard]] Kernel kernel(const Context& context) const;
-  /// The same once a measurement has settled the bandwidth.
+  /// The kernel, once a measurement has settled the bandwidth.
   [[nodiscard]] Kernel kernel(const Measurement& found) const;
   /// Collective. `measure` under that kernel.
   [[nodiscard]] Measurement measure(const Context& context, const MeasureRequest& request) const;
@@ -33,7 +33,7 @@ TestResult run_test(const Context& context, const TestProblem& problem);
 TestResult mmd_test(const Context& context, const TestProblem& problem);
 
 /// Collective. One of the methods that use no kernel, with the labelings and the design of the MMD test.
-/// Every rank holds all the rows or all their distances, and the ranks share the labelings.
+/// Every rank holds all the rows or all their distances, and the ranks divide the labelings.
 TestResult classical_test(const Context& context, const TestProblem& problem);
 
 /// Collective. The least memory that classical_test takes.

@@ -49,20 +49,12 @@ std::string term_finding(const Association& run, Index term) {
                      effect.p_value ? fmt::format(" (p = {:.3g})", *effect.p_value) : "");
 }
 
-/// Whether a part of a term's R2 is more than unrelated columns have in common by chance.
-bool is_substantial(double part, double r2) { return part > std::max(0.005, 0.1 * r2); }
-
-/// Whether a term explains so much less than chance that the data were probably corrected for it.
-bool seems_corrected(const TermEffect& effect, Index residual_df) {
-  return effect.permutations >= 199 && effect.p_value >= 0.997 && residual_df >= 20;
-}
-
 std::string confounding_remark(const Association& run, Index term) {
   const TermEffect& effect = run.result.terms[term];
   const double shared = effect.r2_shared();
   const std::string name = short_name(run.terms[term].name);
   const std::string others = other_terms(run, term, /*with_strata=*/false);
-  if (effect.df < effect.df_alone || is_substantial(shared, effect.r2_alone)) {
+  if (effect.is_confounded()) {
     return fmt::format(
         "{} is partly confounded with {}: alone it has an R2 of {}, of which {} could be due to either, and "
         "is credited to neither{}.",
@@ -71,14 +63,14 @@ std::string confounding_remark(const Association& run, Index term) {
             ? fmt::format("; only {} of its {} degrees of freedom can be tested", effect.df, effect.df_alone)
             : "");
   }
-  if (!is_substantial(-shared, effect.r2)) return "";
+  if (!effect.is_partly_hidden()) return "";
   return fmt::format(
       "{} is partly confounded with {}, which hides some of its effect: alone it has an R2 of only {}.", name,
       others, share_text(effect.r2_alone));
 }
 
 std::string correction_remark(const Association& run, Index term) {
-  if (!seems_corrected(run.result.terms[term], run.result.residual_df)) return "";
+  if (!run.result.terms[term].seems_corrected(run.result.residual_df)) return "";
   return fmt::format(
       "{} explains less than chance would, as after a correction for it; its share and p-value then mean "
       "nothing.",

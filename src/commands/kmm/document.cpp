@@ -56,14 +56,10 @@ void add_balance(Document& document, const Cohort& cohort, const KmmResult& resu
                                                   {"before", result.balance[*k].before},
                                                   {"after", result.balance[*k].after}});
   }
-  const auto was_balanced = [](const Row& feature) {
-    return std::abs(feature.before.value_or(0.0)) <= good_balance;
-  };
   document.numbers.push_back(
       {"Balanced means",
        fmt::format("{} of {}", with_commas(result.d - worst.unbalanced), with_commas(result.d)),
-       with_commas(std::ranges::count_if(result.balance, was_balanced)) + " before weighting",
-       NotIn::summary});
+       with_commas(result.d - worst.unbalanced_before) + " before weighting", NotIn::summary});
 
   TableOf<Row> table("balance", result.balance);
   table.add("feature", "feature", Kind::name,
@@ -160,12 +156,6 @@ DataTable predictions_table(const Cohort& cohort, const Targets& targets, const 
   return table;
 }
 
-/// A change in the error counts if it is over twice its standard error.
-const char* change_verdict(double change, double standard_error) {
-  if (std::abs(change) <= 2.0 * standard_error) return "No clear gain or loss";
-  return change < 0.0 ? "Weighting helps" : "Weighting hurts";
-}
-
 }  // namespace
 
 Document kmm_document(const Cohort& cohort, const KmmOptions& options, const KmmResult& result,
@@ -245,8 +235,9 @@ void add_learner(Document& document, const Cohort& cohort, const Targets& target
       scores);
   document.methods.add("The {} learner was fitted to “{}” with and without the weights.", learner, label);
   if (fits.difference && fits.standard_error) {
+    const char* direction = *fits.difference < 0.0 ? "Weighting helps" : "Weighting hurts";
     document.notes.add("{}: the change is {}, with a standard error of {} over the test rows.",
-                       change_verdict(*fits.difference, *fits.standard_error), number_text(fits.difference),
+                       fits.is_clear() ? direction : "No clear gain or loss", number_text(fits.difference),
                        number_text(fits.standard_error));
   }
   if (fits.weighted.penalty && options.penalty) {

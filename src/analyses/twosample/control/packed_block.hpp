@@ -43,9 +43,10 @@ class KernelTiles {
  public:
   explicit KernelTiles(const Kernel& kernel);
 
-  /// Of tile i of `a` and tile j of `b`. A row with itself gets 0, and its value goes to `with_self`.
+  /// The kernel between tile i of `a` and tile j of `b`. A row with itself gets 0, and its value goes to
+  /// `with_self`.
   Tile values(const PackedBlock& a, Index i, const PackedBlock& b, Index j);
-  /// The same for i <= j within one block, with each pair of rows once.
+  /// The kernel between tiles i <= j of one block, with each pair of rows once.
   Tile upper_values(const PackedBlock& block, Index i, Index j);
 
   std::array<double, PackedBlock::side> with_self{};

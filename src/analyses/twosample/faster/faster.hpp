@@ -14,7 +14,7 @@ inline bool is_faster_test(const PermutationOptions& options) {
 /// Throws a usage error for bins, landmarks, permutations or a level that are out of range, or do not go
 /// together.
 void validate_permutation_test(const PermutationOptions& options);
-/// The same for bins or landmarks that do not go with the choice of a test.
+/// Throws a usage error for bins or landmarks that do not go with the choice of a test.
 void check_faster_test(const TestOptions& options);
 
 /// Why they do not suit a design, with the remedy; nothing if they do.

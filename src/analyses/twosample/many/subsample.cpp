@@ -9,7 +9,7 @@
 namespace mmdkit::twosample {
 namespace {
 
-/// That of the microarray tables of Gretton et al. (2012).
+/// The size of a sample in the microarray tables of Gretton et al. (2012).
 constexpr Index usual_size = 25;
 
 /// A random order of 0, ..., count - 1 that costs only as much as is taken from it.

@@ -9,7 +9,7 @@
 namespace mmdkit::twosample {
 
 struct Subsample : Subset {
-  /// For its labelings, so that no two subsamples share them.
+  /// The seed of its labelings, so that no two subsamples share them.
   std::uint64_t seed = 0;
 };
 

@@ -18,7 +18,7 @@ class KernelPlan {
   void append(const KernelPlan& other);
 
   [[nodiscard]] Index size() const { return std::ssize(entries_); }
-  /// Those that the kernels need, distances first.
+  /// The geometries that the kernels need, distances first.
   [[nodiscard]] std::set<Geometry> geometries() const;
   /// How many rows `settle` needs in its sample of distances; 0 for none.
   [[nodiscard]] Index sample_rows(bool may_round) const;

@@ -69,7 +69,7 @@ struct WithinSubgroups {
   double statistic = 0.0;
   /// Without them the sizes stay unknown.
   std::optional<Subgroups::Terms> terms;
-  /// Of the held units. Without them the share has no bound.
+  /// The sums of the held units. Without them the share has no bound.
   std::optional<std::vector<UnitSums>> units;
 };
 

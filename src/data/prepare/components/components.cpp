@@ -20,8 +20,8 @@ SourceMap remove_large_means(int threads, Moments& moments) {
   }
   if (std::ranges::count(shifts, 0.0) == std::ssize(shifts)) return std::identity();
   return [threads, shifts](const SourcePointer& source) {
-    return map_entries(source, threads, [shifts](std::span<double> cells, Index first) {
-      for (Index j = 0; j < std::ssize(cells); ++j) cells[j] -= shifts[first + j];
+    return map_entries(source, threads, [shifts](std::span<double> entries, Index first) {
+      for (Index j = 0; j < std::ssize(entries); ++j) entries[j] -= shifts[first + j];
     });
   };
 }

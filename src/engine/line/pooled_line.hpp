@@ -3,10 +3,18 @@
 #include <span>
 #include <vector>
 
-#include "engine/line/labeling_forms.hpp"
 #include "engine/line/line_summary.hpp"
+#include "kernel/sums/labelled_sums.hpp"
 
 namespace mmdkit {
+
+/// Two sums for each labeling s of a batch, which is a 0/1 vector over the pooled rows with kernel matrix K.
+struct LabelingForms {
+  explicit LabelingForms(Index labelings) : own(labelings), with_all(labelings) {}
+
+  std::vector<double> own;       ///< s'Ks
+  std::vector<double> with_all;  ///< s'K1
+};
 
 /// An ascending sample under the Gaussian kernel. Each labeling of it is summarised on the same intervals, so
 /// that it costs O(rows), not O(rows^2).

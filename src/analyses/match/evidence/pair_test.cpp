@@ -1,7 +1,10 @@
 #include "analyses/match/evidence/pair_test.hpp"
 
+#include <utility>
+
 #include "inference/contrast.hpp"
 #include "inference/driver.hpp"
+#include "parallel/rounds.hpp"
 
 namespace mmdkit::matching {
 namespace {
@@ -9,8 +12,65 @@ namespace {
 constexpr Index batch_bytes = Index{32} << 20;
 /// The limit avoids 1,024, at which all words of a labeling would compete for one set of the cache.
 constexpr Index most_in_batch = 1008;
+/// The words of so many labelings fill a cache line.
+constexpr Index labelings_at_once = 16;
+
+void store(std::span<LabelBits> labelings, View<std::uint32_t> batch, Index first_column) {
+  for (Index word = 0; word < batch.rows; ++word) {
+    std::uint32_t* out = &batch(word, first_column);
+    for (LabelBits& labels : labelings)
+      *out++ = static_cast<std::uint32_t>(labels.words()[word / 2] >> (word % 2 * rows_per_pick_word));
+  }
+}
+
+/// Draws the labelings of `numbers`, unless the batch holds them already.
+PickedRows fill_batch(LabelBatch& batch, const Design& design, const Labelings& labelings, Range numbers,
+                      LabelBits observed, LocalWork& work) {
+  const Index words = divide_up(design.rows(), rows_per_pick_word);
+  const Index columns = 1 + numbers.size();
+  const std::array wanted{design.m(), design.rows(), numbers.begin, numbers.end};
+  const bool is_held = std::exchange(batch.drawn_for, wanted) == wanted && !labelings.exact;
+  if (!is_held) {
+    if (words * columns > static_cast<Index>(batch.words.capacity()))
+      batch.words = std::vector<std::uint32_t>();
+    batch.words.assign(words * columns, ~std::uint32_t{0});
+  }
+  const View<std::uint32_t> picked{batch.words.data(), words, columns, columns};
+  for (Index first = numbers.begin; !is_held && first < numbers.end; first += labelings_at_once) {
+    work.update();
+    std::vector<LabelBits> drawn;
+    for (Index number = first; number < std::min(first + labelings_at_once, numbers.end); ++number) {
+      drawn.push_back(labelings.draw(number));
+      // An enumeration has each labeling once, so the observed one trades places with number 0.
+      if (labelings.exact && drawn.back() == observed) drawn.back() = labelings.draw(0);
+    }
+    store(drawn, picked, 1 + first - numbers.begin);
+  }
+  // The samples' rows may be mixed, so `observed` stands for number 0.
+  if (numbers.begin == 0) store({&observed, 1}, picked, 1);
+  return picked;
+}
+
+std::vector<double> sorted_copy(std::span<const double> values) {
+  std::vector<double> copy(values.begin(), values.end());
+  if (!std::ranges::is_sorted(copy)) sort_numbers(copy);
+  return copy;
+}
 
 }  // namespace
+
+LabelBatch SpareBatches::take() {
+  const std::lock_guard lock(lock_);
+  if (batches_.empty()) return {};
+  LabelBatch batch = std::move(batches_.back());
+  batches_.pop_back();
+  return batch;
+}
+
+void SpareBatches::leave(LabelBatch batch) {
+  const std::lock_guard lock(lock_);
+  batches_.push_back(std::move(batch));
+}
 
 std::optional<double> pair_p_value(const PooledSample& pooled, const PermutationOptions& options,
                                    Index enough, const Context& alone, SpareBatches* spares) {
@@ -32,7 +92,7 @@ std::optional<double> pair_p_value(const PooledSample& pooled, const Permutation
   LabelBatch batch = spares != nullptr ? spares->take() : LabelBatch();
   LocalWork work(alone);
   const auto score = [&](const Context& /*alone*/, Range numbers) {
-    const LabelingForms forms = pooled.forms(batch.fill(design, labelings, numbers, observed, work));
+    const LabelingForms forms = pooled.forms(fill_batch(batch, design, labelings, numbers, observed, work));
     NullDraws draws{.tolerance = bounded_kernel_tolerance};
     for (Index l = 1; l <= numbers.size(); ++l)
       draws.statistics.push_back(
@@ -42,6 +102,24 @@ std::optional<double> pair_p_value(const PooledSample& pooled, const Permutation
   const NullDraws draws = std::move(draw_null(alone, labelings, {score, columns - 1}).front());
   if (spares != nullptr) spares->leave(std::move(batch));
   return draws.tally(labelings).p_value();
+}
+
+std::optional<double> line_p_value(std::span<const double> a, std::span<const double> b, double sigma,
+                                   const PermutationOptions& options, const Context& alone,
+                                   SpareBatches* spares) {
+  const std::vector<double> x = sorted_copy(a);
+  const std::vector<double> y = sorted_copy(b);
+  std::vector<double> values(x.size() + y.size());
+  std::vector<bool> from_first(values.size());
+  for (std::size_t i = 0, j = 0; i + j < values.size();) {
+    const std::size_t row = i + j;
+    from_first[row] = j == y.size() || (i < x.size() && x[i] <= y[j]);
+    values[row] = from_first[row] ? x[i++] : y[j++];
+  }
+  const PooledLine line(std::move(values), sigma, interval_width(sigma));
+  return pair_p_value(
+      {std::move(from_first), [&](PickedRows picked) { return line.forms(picked); }, line.points()}, options,
+      /*enough=*/0, alone, spares);
 }
 
 Index pair_test_bytes(Index rows, Index permutations) {

@@ -1,16 +1,37 @@
 #pragma once
 
+#include <array>
 #include <functional>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <vector>
 
-#include "analyses/match/evidence/label_batch.hpp"
-#include "engine/line/labeling_forms.hpp"
+#include "engine/line/pooled_line.hpp"
 #include "mmdkit/test.hpp"
 #include "parallel/context.hpp"
 
 namespace mmdkit::matching {
+
+/// Labelings of two plain samples, as the words of PickedRows. The first column picks all rows.
+struct LabelBatch {
+  /// The smaller sample's size, the pooled size, and the range of the labelings' numbers.
+  std::array<Index, 4> drawn_for{};
+  std::vector<std::uint32_t> words;
+};
+
+/// Batches that one test leaves to the next of the analysis, on any thread. Tests of equally many rows meet
+/// the same labelings, and drawing those costs more than using them. All tests must have one seed and one
+/// number of permutations.
+class SpareBatches {
+ public:
+  LabelBatch take();
+  void leave(LabelBatch batch);
+
+ private:
+  std::mutex lock_;
+  std::vector<LabelBatch> batches_;
+};
 
 /// A pooled sample whose kernel has k(x, x) = 1, and a quicker way to its forms than through K.
 struct PooledSample {
@@ -27,8 +48,7 @@ struct PooledSample {
 ///
 /// `enough` is the DrawPlan's `enough_reached`. `alone` has one rank and no journal, as in a task.
 std::optional<double> pair_p_value(const PooledSample& pooled, const PermutationOptions& options,
-                                   Index enough = 0, const Context& alone = {},
-                                   SpareBatches* spares = nullptr);
+                                   Index enough, const Context& alone, SpareBatches* spares = nullptr);
 
 /// The permutation test between two samples of numbers, in any order, under the Gaussian kernel. Each
 /// labeling is summarised on the pooled sample's intervals, so it costs O(rows), not O(rows^2).

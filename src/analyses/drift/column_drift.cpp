@@ -160,7 +160,7 @@ class ColumnComparison {
       keep_first(codes, most_text_cells);
       describe_text(a_, b_, codes, found_);
     } else {
-      std::vector<PooledLevel> levels = pool_categories(a_, b_, codes);
+      std::vector<PooledLevel> levels = pool_categories(a_, b_);
       if (levels.size() > many_levels) keep_first(codes, most_cells_of_many_levels);
       if (options_.permutations > 0 && has_samples())
         found_.p_levels = own_levels_p_value(levels, found_.a.count, found_.b.count, options_.alpha);

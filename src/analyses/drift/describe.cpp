@@ -115,12 +115,11 @@ void describe_numbers(std::span<const double> sorted_a, std::span<const double> 
   }
 }
 
-std::vector<PooledLevel> pool_categories(const Column& a, const Column& b, const CodeLists& codes) {
+std::vector<PooledLevel> pool_categories(const Column& a, const Column& b) {
   LevelPool pool;
   for (const int side : {0, 1}) {
     const Column& column = side == 0 ? a : b;
-    std::vector<Index> counts(column.levels.size());
-    for (const std::int32_t code : codes[side]) ++counts[code];
+    const std::vector<Index> counts = column.level_counts();
     for (Index level = 0; level < std::ssize(counts); ++level) {
       if (counts[level] > 0)
         pool.at(column.levels[level], column.spelling(level)).counts[side] = counts[level];

@@ -16,12 +16,13 @@ struct PooledLevel {
   std::array<Index, 2> counts{};
 };
 
-/// The codes of some cells of each table's column, none of which is missing.
-using CodeLists = std::array<std::vector<std::int32_t>, 2>;
-std::vector<PooledLevel> pool_categories(const Column& a, const Column& b, const CodeLists& codes);
+std::vector<PooledLevel> pool_categories(const Column& a, const Column& b);
 
 /// Sets the levels that changed most, and those that only one table has.
 void describe_categories(std::vector<PooledLevel> levels, ColumnDrift& column);
+
+/// The codes of some cells of each table's column, none of which is missing.
+using CodeLists = std::array<std::vector<std::int32_t>, 2>;
 
 /// Describes the lengths of the listed cells, and the words whose proportions changed most.
 void describe_text(const Column& a, const Column& b, const CodeLists& codes, ColumnDrift& column);

@@ -147,7 +147,10 @@ class ColumnMatcher {
                                               SpareBatches& spares) const {
     if (!match.bandwidth) {
       spares.take();  // A spare batch is freed, since this test has one of its own.
-      if (!match.converted) return a_.levels[match.a].p_value(b_.levels[match.b], options_, alone);
+      if (!match.converted) {
+        const bool as_text = compared_type(result_, match) == AttributeType::text;
+        return bag_p_value(a_.levels[match.a].bag(as_text), b_.levels[match.b].bag(as_text), options_, alone);
+      }
       return bag_p_value(a_.counts[match.a].bag(Recoder()), b_.counts[match.b].bag(Recoder(match.recoding)),
                          options_, alone);
     }

@@ -2,6 +2,14 @@
 
 namespace mmdkit {
 
+std::vector<Index> Column::level_counts() const {
+  std::vector<Index> counts(levels.size());
+  for (const std::int32_t code : codes) {
+    if (code >= 0) ++counts[code];
+  }
+  return counts;
+}
+
 ColumnTable take_rows(const ColumnTable& table, std::span<const Index> rows) {
   ColumnTable part{table.name, std::ssize(rows)};
   Matrix& numbers =

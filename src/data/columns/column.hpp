@@ -37,6 +37,8 @@ struct Column {
     levels.push_back(std::move(level));
     if (spellings.size() < most_spellings) spellings.emplace_back(spelt);
   }
+  /// How many rows hold each level.
+  [[nodiscard]] std::vector<Index> level_counts() const;
   [[nodiscard]] bool is_numeric() const {
     return type == AttributeType::number || type == AttributeType::date;
   }

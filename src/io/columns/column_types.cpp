@@ -207,12 +207,11 @@ class ColumnReader {
     return chosen;
   }
 
-  /// With `as_codes`, 7, 07 and 7.0 are one level. Returns how many rows each level has.
-  std::vector<Index> read_levels(bool as_codes) {
+  /// With `as_codes`, 7, 07 and 7.0 are one level.
+  void read_levels(bool as_codes) {
     constexpr std::size_t exact_digits = 15;
     std::unordered_map<std::string, std::int32_t> code_of;
     std::vector<std::int32_t> code_of_cell;
-    std::vector<Index> counts;
     for (const DistinctCell& cell : cells_) {
       const bool may_be_code = as_codes && cell.text.size() <= exact_digits;
       const double number =
@@ -223,18 +222,16 @@ class ColumnReader {
       const auto [entry, is_new] =
           code_of.try_emplace(lower_case(spelling), static_cast<std::int32_t>(code_of.size()));
       if (is_new) column_.add_level(entry->first, spelling);
-      counts.resize(code_of.size());
-      counts[entry->second] += cell.count;
       code_of_cell.back() = entry->second;
     }
     column_.numbers = {};
     column_.codes = std::move(cell_of_row_);
     for (std::int32_t& code : column_.codes) code = code < 0 ? code : code_of_cell[code];
-    return counts;
   }
 
   void keep_words() {
-    const std::vector<Index> counts = read_levels(false);
+    read_levels(false);
+    const std::vector<Index> counts = column_.level_counts();
     const bool most_cells_recur =
         2 * std::ranges::count(counts, 1) <= std::accumulate(counts.begin(), counts.end(), Index{0});
     column_.type = most_cells_recur ? AttributeType::category : AttributeType::text;

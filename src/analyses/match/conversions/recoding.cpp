@@ -149,28 +149,20 @@ std::optional<Support> support_of_proportions(std::span<const double> p, std::sp
   return p.size() > 2 && unevenness > 4.0 * tolerance ? Support::strong : Support::doubtful;
 }
 
-std::vector<std::pair<std::string, Index>> counted_codes(std::span<const double> numbers) {
+/// A few whole numbers as levels, in ascending order. Other numbers give none.
+LevelCounts counted_codes(std::span<const double> numbers) {
   std::map<double, Index> counts;
   for (const double number : numbers) {
     if (std::isnan(number)) continue;
     ++counts[number];
     if (number != std::floor(number) || counts.size() > most_numeric_codes) return {};
   }
-  std::vector<std::pair<std::string, Index>> codes;
-  codes.reserve(counts.size());
-  for (const auto& [number, count] : counts) codes.emplace_back(number_cell(number + 0.0), count);
-  return codes;
-}
-
-std::vector<std::pair<std::string, Index>> counted_words(const Column& column) {
-  std::vector<std::pair<std::string, Index>> words;
-  if (column.levels.size() > most_recoded_levels) return words;
-  for (Index level = 0; level < std::ssize(column.levels); ++level)
-    words.emplace_back(column.spelling(level), 0);
-  for (const std::int32_t code : column.codes) {
-    if (code >= 0) ++words[code].second;
+  LevelCounts codes;
+  for (const auto& [number, count] : counts) {
+    codes.names.push_back(number_cell(number + 0.0));
+    codes.counts.push_back(count);
   }
-  return words;
+  return codes;
 }
 
 }  // namespace
@@ -180,15 +172,13 @@ Bag LevelCounts::bag(const Recoder& recoder) const {
 }
 
 LevelCounts count_levels(const Column& column) {
-  LevelCounts levels;
-  if (column.type == AttributeType::date) return levels;
-  auto found = column.is_numeric() ? counted_codes(column.numbers) : counted_words(column);
-  std::ranges::stable_sort(found, std::greater(), &std::pair<std::string, Index>::second);
-  for (auto& [name, count] : found) {
-    levels.names.push_back(std::move(name));
-    levels.counts.push_back(count);
-  }
-  return levels;
+  static_assert(most_recoded_levels <= Column::most_spellings);
+  if (column.type == AttributeType::date || column.levels.size() > most_recoded_levels) return {};
+  const LevelCounts found = column.is_numeric() ? counted_codes(column.numbers)
+                                                : LevelCounts{column.spellings, column.level_counts()};
+  std::vector<Index> order = indices({0, std::ssize(found.counts)});
+  std::ranges::stable_sort(order, std::greater(), [&](Index level) { return found.counts[level]; });
+  return {items_at(found.names, order), items_at(found.counts, order)};
 }
 
 std::optional<Conversion> try_recoding(const Attribute& a, const LevelCounts& x, const Attribute& b,

@@ -19,12 +19,8 @@ Bag bag_of(const Column& column, std::span<const std::int32_t> codes, bool as_te
           }};
 }
 
-LevelColumn::LevelColumn(const Column& column) : column_(&column), counts_(column.levels.size()) {
-  for (const std::int32_t code : column.codes) {
-    if (code < 0) continue;
-    ++counts_[code];
-    ++count_;
-  }
+LevelColumn::LevelColumn(const Column& column) : column_(&column), counts_(column.level_counts()) {
+  count_ = std::accumulate(counts_.begin(), counts_.end(), Index{0});
   level_proportions_ = mean_vector(bag(false));
   if (is_text()) mean_ngrams_ = mean_vector(bag(true));
 }
@@ -59,12 +55,6 @@ double LevelColumn::cost(const LevelColumn& other) const {
   if (is_text() && other.is_text()) return squared_distance(mean_ngrams_, other.mean_ngrams_);
   if ((is_text() && !passes_for(other)) || (other.is_text() && !other.passes_for(*this))) return not_a_number;
   return squared_distance(level_proportions_, other.level_proportions_);
-}
-
-std::optional<double> LevelColumn::p_value(const LevelColumn& other, const PermutationOptions& options,
-                                           const Context& alone) const {
-  const bool as_text = is_text() && other.is_text();
-  return bag_p_value(bag(as_text), other.bag(as_text), options, alone);
 }
 
 }  // namespace mmdkit::matching

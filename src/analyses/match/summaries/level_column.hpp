@@ -20,6 +20,7 @@ class LevelColumn {
   [[nodiscard]] Index count() const { return count_; }
   [[nodiscard]] bool is_constant() const { return counts_.size() == 1; }
   [[nodiscard]] std::vector<LevelShare> common_levels() const;
+  [[nodiscard]] Bag bag(bool as_text) const;
 
   /// The biased MMD^2 under the n-gram kernel for two texts, and otherwise under the equality kernel.
   ///
@@ -27,15 +28,12 @@ class LevelColumn {
   /// compared with categories if a fifth of its cells are among them. Otherwise the cost of unlike types is
   /// NaN.
   [[nodiscard]] double cost(const LevelColumn& other) const;
-  [[nodiscard]] std::optional<double> p_value(const LevelColumn& other, const PermutationOptions& options,
-                                              const Context& alone = {}) const;
 
   /// Whether a fifth of the cells hold one of the other's levels.
   [[nodiscard]] bool overlaps(const LevelColumn& other) const;
   [[nodiscard]] bool is_text() const { return column_->type == AttributeType::text; }
 
  private:
-  [[nodiscard]] Bag bag(bool as_text) const;
   [[nodiscard]] bool passes_for(const LevelColumn& categories) const {
     return !column_->type_given && overlaps(categories);
   }

@@ -117,12 +117,9 @@ class ColumnMatcher {
     NumberBlock block{std::move(name), bandwidth};
     const auto gather = [type](const std::vector<Attribute>& attributes, PreparedTable& side,
                                std::vector<NumberColumn*>& columns) {
-      std::vector<Index> positions;
-      for (Index j = 0; j < std::ssize(attributes); ++j) {
-        if (attributes[j].type != type || !in_play(attributes[j])) continue;
-        positions.push_back(j);
-        columns.push_back(&side.numbers[j]);
-      }
+      std::vector<Index> positions = unpaired(attributes);
+      std::erase_if(positions, [&](Index j) { return attributes[j].type != type; });
+      for (const Index j : positions) columns.push_back(&side.numbers[j]);
       return positions;
     };
     const std::vector<Index> rows = gather(result_.a, a_, block.a);

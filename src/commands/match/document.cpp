@@ -285,12 +285,7 @@ Document match_document(const std::vector<std::string>& inputs, const MatchOptio
   add_attributes(document, "b", "A", result.b);
   add_candidates(document, result);
   if (wants_tables) {
-    const auto names = [](const std::vector<Attribute>& side) {
-      std::vector<std::string> all(side.size());
-      std::ranges::transform(side, all.begin(), &Attribute::name);
-      return all;
-    };
-    document.long_tables.push_back(matrix_table("costs", "a", names(result.a), names(result.b),
+    document.long_tables.push_back(matrix_table("costs", "a", names_of(result.a), names_of(result.b),
                                                 [&result](Index i) { return result.costs[i]; }));
     document.arrays.push_back({"costs", {std::ssize(result.a), std::ssize(result.b)}, result.costs});
   }

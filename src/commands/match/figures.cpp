@@ -15,15 +15,10 @@ constexpr Index most_levels = 6;
 std::vector<Index> diagonal_order(const MatchResult& result, const std::vector<Attribute>& side,
                                   Index AttributePair::*position) {
   std::vector<Index> order;
-  std::vector<bool> paired(side.size());
-  for (const std::vector<Match>* pairs : {&result.matches, &result.suggested}) {
-    for (const Match& match : *pairs) {
-      order.push_back(match.*position);
-      paired[match.*position] = true;
-    }
-  }
+  for (const Match& match : result.matches) order.push_back(match.*position);
+  for (const Match& match : result.suggested) order.push_back(match.*position);
   for (Index i = 0; i < std::ssize(side); ++i) {
-    if (!paired[i]) order.push_back(i);
+    if (side[i].status > AttributeStatus::suggested) order.push_back(i);
   }
   return order;
 }

@@ -1,6 +1,7 @@
 #include "analyses/match/conversions/search.hpp"
 
 #include "analyses/match/conversions/units.hpp"
+#include "analyses/match/pairing/pairing.hpp"
 #include "parallel/tasks.hpp"
 
 namespace mmdkit::matching {
@@ -10,10 +11,7 @@ constexpr std::size_t most_conversions = 5;
 
 std::vector<Index> unsettled(const MatchResult& result, const std::vector<Attribute>& side,
                              Index AttributePair::*position) {
-  std::vector<Index> found;
-  for (Index i = 0; i < std::ssize(side); ++i) {
-    if (side[i].status == AttributeStatus::unmatched) found.push_back(i);
-  }
+  std::vector<Index> found = unpaired(side);
   for (const Match& match : result.matches) {
     if (match.cost > close_cost(result.a[match.a], result.b[match.b])) found.push_back(match.*position);
   }

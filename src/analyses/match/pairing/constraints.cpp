@@ -10,13 +10,6 @@
 namespace mmdkit::matching {
 namespace {
 
-std::vector<std::string> names_of(const std::vector<Attribute>& attributes) {
-  std::vector<std::string> names;
-  names.reserve(attributes.size());
-  for (const Attribute& attribute : attributes) names.push_back(attribute.name);
-  return names;
-}
-
 /// Names may hold equals signs themselves, so every way to cut A=B in two is tried.
 std::pair<Index, Index> positions_of(std::span<const std::string> a, std::span<const std::string> b,
                                      std::string_view option, const NamePair& names) {
@@ -33,6 +26,13 @@ std::pair<Index, Index> positions_of(std::span<const std::string> a, std::span<c
 }
 
 }  // namespace
+
+std::vector<std::string> names_of(const std::vector<Attribute>& attributes) {
+  std::vector<std::string> names;
+  names.reserve(attributes.size());
+  for (const Attribute& attribute : attributes) names.push_back(attribute.name);
+  return names;
+}
 
 void validate(const MatchOptions& options) {
   if (options.bandwidth && !(*options.bandwidth >= 1e-300 && *options.bandwidth <= 1e300))

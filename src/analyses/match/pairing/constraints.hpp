@@ -7,6 +7,8 @@
 
 namespace mmdkit::matching {
 
+std::vector<std::string> names_of(const std::vector<Attribute>& attributes);
+
 /// Throws a usage error for a value out of range.
 void validate(const MatchOptions& options);
 

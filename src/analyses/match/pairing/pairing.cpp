@@ -16,14 +16,6 @@ constexpr double cost_rounding = 1e-12;
 
 constexpr std::size_t most_candidates = 3;
 
-std::vector<Index> unpaired(const std::vector<Attribute>& attributes) {
-  std::vector<Index> positions;
-  for (Index i = 0; i < std::ssize(attributes); ++i) {
-    if (attributes[i].status == AttributeStatus::unmatched) positions.push_back(i);
-  }
-  return positions;
-}
-
 /// Gives each row the column of its own name wherever an exchange of partners leaves the total as it is.
 void prefer_namesakes(MatrixView costs, const std::vector<Index>& namesake, std::vector<Index>& column_of) {
   std::vector<Index> row_of(costs.columns, unassigned);
@@ -249,6 +241,14 @@ void doubt_loose_matches(MatchResult& result) {
 }
 
 }  // namespace
+
+std::vector<Index> unpaired(const std::vector<Attribute>& attributes) {
+  std::vector<Index> positions;
+  for (Index i = 0; i < std::ssize(attributes); ++i) {
+    if (attributes[i].status == AttributeStatus::unmatched) positions.push_back(i);
+  }
+  return positions;
+}
 
 MemoryPlan pairing_memory(Index a, Index b) {
   const Index attribute_bytes = (a + b) * 8192;

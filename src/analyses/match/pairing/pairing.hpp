@@ -26,6 +26,9 @@ inline bool has_close_rival(const MatchResult& result, const Match& match) {
   return match.margin.value_or(HUGE_VAL) <= sampling_noise(result.a[match.a], result.b[match.b]);
 }
 
+/// The positions of the attributes that are in play and have no partner yet.
+std::vector<Index> unpaired(const std::vector<Attribute>& attributes);
+
 /// The context that is left once room is set aside for the costs of a x b pairs. Throws if there is none.
 Context holding_costs(const Context& context, Index a, Index b);
 /// The memory plan for the costs of a x b attributes, without their data.

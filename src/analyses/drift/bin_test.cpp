@@ -1,4 +1,4 @@
-#include "analyses/drift/bin_test.hpp"
+#include "analyses/drift/column_drift.hpp"
 
 #include "analyses/match/evidence/pair_test.hpp"
 

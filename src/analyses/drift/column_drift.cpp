@@ -2,9 +2,6 @@
 
 #include <cmath>
 
-#include "analyses/drift/bin_test.hpp"
-#include "analyses/drift/describe.hpp"
-#include "analyses/drift/identifiers.hpp"
 #include "analyses/match/summaries/level_column.hpp"
 #include "analyses/match/summaries/number_costs.hpp"
 #include "analyses/match/summaries/rounding.hpp"

@@ -1,4 +1,4 @@
-#include "analyses/drift/describe.hpp"
+#include "analyses/drift/column_drift.hpp"
 
 #include <cctype>
 #include <cmath>

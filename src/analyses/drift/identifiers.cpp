@@ -1,4 +1,4 @@
-#include "analyses/drift/identifiers.hpp"
+#include "analyses/drift/column_drift.hpp"
 
 #include <cctype>
 #include <cmath>

@@ -16,7 +16,7 @@ void add_joint_test(Document& document, const JointTest& joint, std::string_view
                     std::optional<double> p_adjusted = {});
 
 /// The cost matrix with the matches on its diagonal, and each pair's two distributions overlaid.
-std::vector<html::Figure> match_figures(const MatchResult& result, bool rescaled);
+std::vector<Figure> match_figures(const MatchResult& result, bool rescaled);
 
 /// One small plot of two columns' distributions, and the legend for all such plots.
 html::Plot overlay(const Attribute& a, const Attribute& b);

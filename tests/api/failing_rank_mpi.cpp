@@ -9,6 +9,7 @@
 
 #include "analyses/kmm/kmm.hpp"
 #include "api/call.hpp"
+#include "data/sources/views.hpp"
 #include "mmdkit/mmdkit.hpp"
 #include "support/samples.hpp"
 
@@ -146,8 +147,8 @@ TEST_F(FailingRank, EndsARunThatScattersRowsAndKeepsAJournal) {
     KmmResult result;
     run_call(resources, [&](Context context) {
       context.journal = Journal(Stages());
-      const SourcePointer rows =
-          root_source(context.comm, context.comm.is_root() ? Matrix(rows_.view()) : Matrix());
+      const SourcePointer rows = serve_from_root(
+          context.comm, context.comm.is_root() ? matrix_source(Matrix(rows_.view())) : nullptr);
       result =
           weighting::match_means(context, rows, 220, {.kernel = {.bandwidth = 1.0}, .max_iterations = 0});
     });

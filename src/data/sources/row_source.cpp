@@ -88,13 +88,9 @@ SourcePointer view_source(MatrixView values) {
   return make_source({values.rows, values.columns}, std::bind_front(copy_listed_rows, values));
 }
 
-SourcePointer matrix_source(Matrix values) { return root_source(Communicator(), std::move(values)); }
-
-SourcePointer root_source(const Communicator& comm, Matrix values) {
-  const Index rows = comm.max(values.rows());
-  const Index columns = comm.max(values.columns());
+SourcePointer matrix_source(Matrix values) {
   const auto owned = std::make_shared<const Matrix>(std::move(values));
-  return make_source({rows, columns, rows * columns * Index{sizeof(double)}, comm.size() > 1},
+  return make_source({owned->rows(), owned->columns(), std::ssize(owned->values()) * Index{sizeof(double)}},
                      [owned](RowList listed, Range range, MutableMatrixView out) {
                        copy_listed_rows(owned->view(), listed, range, out);
                      });

@@ -67,8 +67,6 @@ Range own_part(const Communicator& comm, const RowSource& source, Index count);
 SourcePointer view_source(MatrixView values);
 /// Values that every rank has a copy of.
 SourcePointer matrix_source(Matrix values);
-/// Collective. The root's values; the other ranks pass an empty matrix.
-SourcePointer root_source(const Communicator& comm, Matrix values);
 /// The listed rows of a source, in the order of the list.
 SourcePointer select_rows(SourcePointer source, PackedIndices row_list);
 /// Sources of one width, one under the other.

@@ -63,22 +63,13 @@ void visit_stripes(const Context& context, const RowSource& source, std::span<co
 /// Adds x - pivot and its square. The pivot is a value of the column, so that large offsets do not cancel.
 void add_deviations(MatrixView values, const double* __restrict pivots, double* __restrict sums,
                     double* __restrict squares) {
-  Index i = 0;
-  // Two rows at a time halve the traffic to the sums, and keep the order of the additions.
-  for (; i + 2 <= values.rows; i += 2) {
-    const double* const upper = values.row(i).data();
-    const double* const lower = values.row(i + 1).data();
+  for (Index i = 0; i < values.rows; ++i) {
+    const double* const row = values.row(i).data();
     for (Index j = 0; j < values.columns; ++j) {
-      const double first = upper[j] - pivots[j];
-      const double second = lower[j] - pivots[j];
-      sums[j] = sums[j] + first + second;
-      squares[j] = squares[j] + first * first + second * second;
+      const double deviation = row[j] - pivots[j];
+      sums[j] += deviation;
+      squares[j] += deviation * deviation;
     }
-  }
-  for (Index j = 0; j < values.columns && i < values.rows; ++j) {
-    const double deviation = values(i, j) - pivots[j];
-    sums[j] += deviation;
-    squares[j] += deviation * deviation;
   }
 }
 

@@ -81,6 +81,13 @@ SourcePointer sparse_copy(const Context& context, const RowSource& source, Index
   return pieces.empty() ? nullptr : stack_rows(std::move(pieces));
 }
 
+/// Null if the copy would not fit into the room. It does not communicate.
+SourcePointer dense_copy(Context context, const RowSource& source, Index room_bytes) {
+  if (source.rows() * source.columns() > room_bytes / Index{sizeof(double)}) return nullptr;
+  context.comm = {};
+  return matrix_source(copy_rows(context, source, indices({0, source.rows()})));
+}
+
 }  // namespace
 
 SourcePointer select_columns(SourcePointer source, std::vector<Index> column_list) {
@@ -192,19 +199,12 @@ SourcePointer serve_from_root(const Communicator& comm, SourcePointer source) {
 SourcePointer keep_if_small(const Context& context, SourcePointer source) {
   if (context.comm.size() > 1 && !source->root_only()) return source;
   const Index room_bytes = (context.memory_bytes - source->held_bytes()) / 4;
-  if (is_sparse(*source)) {
-    SourcePointer copy;
-    context.comm.on_root([&] { copy = sparse_copy(context, *source, room_bytes); });
-    return context.comm.any(copy != nullptr) ? serve_from_root(context.comm, std::move(copy)) : source;
-  }
-  if (source->rows() * source->columns() > room_bytes / Index{sizeof(double)}) return source;
-  Matrix values;
+  SourcePointer copy;
   context.comm.on_root([&] {
-    Context alone = context;
-    alone.comm = {};
-    values = copy_rows(alone, *source, indices({0, source->rows()}));
+    copy = is_sparse(*source) ? sparse_copy(context, *source, room_bytes)
+                              : dense_copy(context, *source, room_bytes);
   });
-  return root_source(context.comm, std::move(values));
+  return context.comm.any(copy != nullptr) ? serve_from_root(context.comm, std::move(copy)) : source;
 }
 
 }  // namespace mmdkit

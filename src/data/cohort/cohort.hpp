@@ -28,16 +28,8 @@ struct Factor {
   }
 };
 
-/// The prepared rows of all inputs, pooled, and sorted by group: what an analysis starts from. Within a
-/// group the rows keep their input order. The values are finite, and every rank can read all the rest.
-struct Cohort {
-  SourcePointer values;
-  /// The names are empty where the inputs have none; see sample_name and feature_name.
-  std::vector<std::string> samples;
-  std::vector<std::string> features;
-  /// Under ReadOptions::distributes_ids this may stand for `samples`. Only the main thread may call it.
-  std::function<std::string(Index row)> distributed_sample;
-
+/// The categories of a cohort's rows. Each factor is empty, or has a code for every row.
+struct RowFactors {
   /// X is level 0. No row lacks a group.
   Factor groups;
   /// These factors are empty unless asked for. No row lacks a stratum or subject, but a row may lack a label
@@ -51,6 +43,17 @@ struct Cohort {
   Factor decoys;
   /// What the values may be associated with. No row lacks one.
   std::vector<Factor> terms;
+};
+
+/// The prepared rows of all inputs, pooled, and sorted by group: what an analysis starts from. Within a
+/// group the rows keep their input order. The values are finite, and every rank can read all the rest.
+struct Cohort : RowFactors {
+  SourcePointer values;
+  /// The names are empty where the inputs have none; see sample_name and feature_name.
+  std::vector<std::string> samples;
+  std::vector<std::string> features;
+  /// Under ReadOptions::distributes_ids this may stand for `samples`. Only the main thread may call it.
+  std::function<std::string(Index row)> distributed_sample;
 
   /// Where each row stood in its own input, counting the rows that were dropped.
   PackedIndices input_rows;

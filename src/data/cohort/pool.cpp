@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <utility>
 
 #include "base/text.hpp"
 #include "data/cohort/naming.hpp"
@@ -262,14 +263,7 @@ Cohort Pool::finish(const Communicator& comm, std::span<const std::uint64_t> che
   cohort.inputs = std::move(descriptions);
   cohort.recipe = std::move(recipe);
   cohort.features = std::move(features_);
-  cohort.groups = std::move(groups);
-  cohort.strata = std::move(strata);
-  cohort.subjects = std::move(subjects);
-  cohort.labels = std::move(labels);
-  cohort.outcomes = std::move(outcomes);
-  cohort.parts = std::move(parts);
-  cohort.decoys = std::move(decoys);
-  cohort.terms = std::move(terms);
+  static_cast<RowFactors&>(cohort) = std::exchange<RowFactors>(*this, {});
   if (distributed) {
     for (Dataset& input : inputs) input.metadata.clear();
     cohort.distributed_sample = std::bind_front(&Pool::sample_name, std::make_shared<Pool>(std::move(*this)));

@@ -30,7 +30,7 @@ Record input_record(const Dataset& dataset, const InputAccount& account);
 
 /// A cohort in the making: the rows and features of the inputs that are still in use, where each came from,
 /// and an account of the others. Every rank holds the same.
-class Pool {
+class Pool : public RowFactors {
  public:
   /// A row of one of the inputs.
   struct Origin {
@@ -42,15 +42,6 @@ class Pool {
   explicit Pool(std::vector<Dataset> datasets);
 
   std::vector<Dataset> inputs;
-  /// Each factor is empty, or has a code for every row in use.
-  Factor groups;
-  Factor strata;
-  Factor subjects;
-  Factor labels;
-  Factor outcomes;
-  Factor parts;
-  Factor decoys;
-  std::vector<Factor> terms;
   /// The rows and features in use. Null until set_features.
   SourcePointer values;
   Recipe recipe;

@@ -169,8 +169,8 @@ TEST(Level, HoldsAfterASweep) {
 
 TEST(Level, HoldsForAllPairsAfterHolm) {
   const auto rejects = [](int seed) {
-    const Cohort cohort{.values = matrix_source(normal_rows(48, 3, seed)),
-                        .groups = factor_of(48, [](Index row) { return row / 12; })};
+    Cohort cohort{.values = matrix_source(normal_rows(48, 3, seed))};
+    cohort.groups = factor_of(48, [](Index row) { return row / 12; });
     return *compare({}, cohort, {{.permutations = 239, .seed = static_cast<std::uint64_t>(seed)}}).p_value <=
            0.05;
   };

@@ -3,7 +3,7 @@
 #include "base/text.hpp"
 #include "commands/command.hpp"
 #include "commands/common/options.hpp"
-#include "data/cohort/inspection/mixed_tables.hpp"
+#include "data/cohort/inspection/inspection.hpp"
 #include "data/cohort/pool.hpp"
 #include "data/sources/cell_format.hpp"
 #include "io/load/load_cohort.hpp"

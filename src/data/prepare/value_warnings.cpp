@@ -35,8 +35,7 @@ Matrix standardised_products(const Context& context, const Pool& pool, const Mom
   const Index count = std::ssize(rows);
   const Index width = pool.values->columns();
   const auto varying = static_cast<double>(width - std::ranges::count(moments.variances, 0.0));
-  Matrix products(count, count);
-  std::ranges::fill(products.values(), 0.0);
+  Matrix products = zero_matrix(count, count);
   std::vector<double> scores(count);
   for (Index first = 0; first < width; first += step) {
     Matrix block(count, std::min(step, width - first));

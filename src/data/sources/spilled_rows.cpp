@@ -1,4 +1,4 @@
-#include "data/sources/spilled_rows.hpp"
+#include "data/sources/views.hpp"
 
 #include <mutex>
 #include <optional>

@@ -2,7 +2,6 @@
 
 #include "data/sources/scan.hpp"
 #include "data/sources/sparse_rows.hpp"
-#include "data/sources/spilled_rows.hpp"
 #include "parallel/rounds.hpp"
 #include "parallel/threads.hpp"
 

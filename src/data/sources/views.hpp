@@ -28,6 +28,11 @@ SourcePointer map_rows(const SourcePointer& source, int threads, const RowMap& m
 /// In a sparse source the map sees the stored entries alone.
 SourcePointer map_stored_entries(const SourcePointer& source, int threads, const RowMap& map);
 
+/// Wraps a wide source that computes a whole row to give any part of it. A row of which a small part is asked
+/// for goes to a scratch file, from which its other parts come. Without room for that file, rows are computed
+/// again.
+SourcePointer spilled_rows(SourcePointer source);
+
 /// Collective. A source that only the root has; the other ranks pass null.
 SourcePointer serve_from_root(const Communicator& comm, SourcePointer source);
 /// Collective. A source's values, computed once and kept, if one rank does all the reading and has the room.

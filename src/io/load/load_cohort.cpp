@@ -3,7 +3,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "data/cohort/assembly/alignment.hpp"
-#include "data/cohort/assembly/distance_rules.hpp"
+#include "data/cohort/assembly/assembly.hpp"
 #include "data/cohort/grouping.hpp"
 #include "data/cohort/naming.hpp"
 #include "data/sources/scan.hpp"

@@ -106,8 +106,6 @@ Index best_column(std::span<const Texts> columns, const NameSet& wanted, Index t
 struct NameMap {
   Texts features;
   Texts names;
-
-  auto fields() { return std::tie(features, names); }
 };
 
 NameMap map_of_table(const Sheet& table, const Texts& features, const NameSet& members) {

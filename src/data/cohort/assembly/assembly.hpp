@@ -31,4 +31,7 @@ void assign_roles(const Communicator& comm, Dataset& dataset, const std::string&
 /// Collective. Joins, selects, aligns and prepares. Opens no file.
 Cohort assemble_cohort(const Context& context, CohortParts parts, const CohortRequest& request);
 
+/// Collective. Throws an input error that names the first sample for which the distance is not defined.
+void require_rows_for(const Context& context, const Cohort& cohort, Distance distance);
+
 }  // namespace mmdkit

@@ -1,4 +1,4 @@
-#include "data/cohort/assembly/distance_rules.hpp"
+#include "data/cohort/assembly/assembly.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "data/cohort/inspection/mixed_tables.hpp"
+#include "data/cohort/inspection/inspection.hpp"
 
 #include <set>
 

@@ -21,14 +21,6 @@ constexpr double least_resolved_spread = 0.01;
 /// Two minima within this of each other are a tie. Minima are found less exactly than sums.
 constexpr double refit_tolerance = 1e-12;
 
-std::unique_ptr<Model> make_model(const FitOptions& options) {
-  if (options.model == ModelKind::laplace) return laplace_model();
-  if (options.model == ModelKind::exponential) return exponential_model();
-  if (options.model == ModelKind::poisson) return poisson_model();
-  const bool mixture = options.model == ModelKind::mixture;
-  return normal_mixture_model(mixture ? options.components : 1, mixture);
-}
-
 void check_values(const Cohort& cohort, std::span<const double> values, const FitOptions& options,
                   Index parameters) {
   const std::string_view model = model_names[options.model];

@@ -185,8 +185,12 @@ RobustScale robust_scale(std::span<const double> sorted) {
   return {median, *middle};
 }
 
-std::unique_ptr<Model> laplace_model() { return std::make_unique<Laplace>(); }
-std::unique_ptr<Model> exponential_model() { return std::make_unique<Exponential>(); }
-std::unique_ptr<Model> poisson_model() { return std::make_unique<Poisson>(); }
+std::unique_ptr<Model> make_model(const FitOptions& options) {
+  if (options.model == ModelKind::laplace) return std::make_unique<Laplace>();
+  if (options.model == ModelKind::exponential) return std::make_unique<Exponential>();
+  if (options.model == ModelKind::poisson) return std::make_unique<Poisson>();
+  const bool mixture = options.model == ModelKind::mixture;
+  return normal_mixture_model(mixture ? options.components : 1, mixture);
+}
 
 }  // namespace mmdkit::fit

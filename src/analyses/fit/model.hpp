@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "analyses/fit/fit.hpp"
 #include "analyses/fit/minimise.hpp"
 #include "base/random.hpp"
 #include "kernel/sums/line_sums.hpp"
@@ -54,11 +55,9 @@ class Model {
   virtual void draw(std::span<const double> parameters, Stream& random, std::span<double> values) const = 0;
 };
 
+std::unique_ptr<Model> make_model(const FitOptions& options);
 /// The normal model is one component without a weight.
 std::unique_ptr<Model> normal_mixture_model(Index components, bool with_weights);
-std::unique_ptr<Model> laplace_model();
-std::unique_ptr<Model> exponential_model();
-std::unique_ptr<Model> poisson_model();
 
 /// The largest count for the Poisson model, whose probabilities are tabulated in time proportional to the
 /// root of the rate.

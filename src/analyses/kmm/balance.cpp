@@ -96,8 +96,7 @@ std::vector<FeatureBalance> feature_balance(const Context& context, const TrainA
   const Index step = std::max<Index>(1, room / column_bytes);
   const auto threads = static_cast<int>(std::clamp<Index>(room / sort_bytes, 1, context.threads));
 
-  const Range own =
-      source.root_only() ? Range{0, comm.is_root() ? source.columns() : 0} : comm.part(source.columns());
+  const Range own = own_part(comm, source, source.columns());
   const double total_weight = total(weights);
   std::vector<FeatureFigures> figures(own.size());
   const Index most = comm.max(own.size());

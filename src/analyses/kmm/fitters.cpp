@@ -43,41 +43,6 @@ RowVector solve_without_pivots(Matrix system, RowVector right_side) {
   return right_side;
 }
 
-std::vector<RowVector> regress(const Context& context, const TrainAndTest& samples,
-                               const std::shared_ptr<const FeatureMap>& map, std::span<const double> labels,
-                               const FitRequest& request) {
-  const Index fits = std::ssize(request.penalties);
-  const Context rest = context.holding(regression_bytes(context, map->width(), fits));
-  const RowVector& weights = request.weights;
-  const double weight = total(weights);
-  RowVector weighted_labels(weights.size());
-  for (Index i = 0; i < samples.m; ++i) weighted_labels[i] = weights[i] > 0.0 ? weights[i] * labels[i] : 0.0;
-  const double mean_label = total(weighted_labels) / weight;
-  FeatureBlocks::Moments moments =
-      FeatureBlocks(rest, samples.train(), map, /*keep=*/false)
-          .moments(rest, weights, add_scaled(weighted_labels, -mean_label, weights));
-  moments.valued.insert(moments.valued.begin(), 0.0);
-
-  const bool is_final = request.held_out.empty();
-  std::vector<RowVector> fitted(fits);
-  parallel_for(static_cast<int>(std::min<Index>(fits, context.threads)), fits, [&](Index k, int /*thread*/) {
-    Matrix system = normal_equations(moments, weight, request.penalties[k]);
-    fitted[k] = is_final ? InverseFactor(system.view()).solve(moments.valued)
-                         : solve_without_pivots(std::move(system), moments.valued);
-  });
-  // Eigen's rounding follows the cache sizes, in which ranks may differ.
-  context.comm.broadcast(fitted);
-
-  FeatureBlocks wanted(rest, is_final ? samples.test() : select_rows(samples.rows, request.held_out), map,
-                       /*keep=*/fits > 1);
-  std::vector<RowVector> predictions;
-  for (const RowVector& coefficients : fitted) {
-    predictions.push_back(wanted.times(rest, std::span(coefficients).subspan(1)));
-    for (double& prediction : predictions.back()) prediction += mean_label + coefficients[0];
-  }
-  return predictions;
-}
-
 /// The dual of a support vector machine is a program of the same form as that of the weights: with x_i = y_i
 /// alpha_i, it minimises x'K x - 2 y.x over a box with sum 0, whose multiplier is the intercept.
 class Classifier {
@@ -157,11 +122,39 @@ class Classifier {
 
 }  // namespace
 
-Fitter regression_fitter(const Context& context, const TrainAndTest& samples,
-                         const std::shared_ptr<const FeatureMap>& map, std::span<const double> labels) {
-  return [&context, &samples, map, labels](const FitRequest& request) {
-    return regress(context, samples, map, labels, request);
-  };
+std::vector<RowVector> regress(const Context& context, const TrainAndTest& samples,
+                               const std::shared_ptr<const FeatureMap>& map, std::span<const double> labels,
+                               const FitRequest& request) {
+  const Index fits = std::ssize(request.penalties);
+  const Context rest = context.holding(regression_bytes(context, map->width(), fits));
+  const RowVector& weights = request.weights;
+  const double weight = total(weights);
+  RowVector weighted_labels(weights.size());
+  for (Index i = 0; i < samples.m; ++i) weighted_labels[i] = weights[i] > 0.0 ? weights[i] * labels[i] : 0.0;
+  const double mean_label = total(weighted_labels) / weight;
+  FeatureBlocks::Moments moments =
+      FeatureBlocks(rest, samples.train(), map, /*keep=*/false)
+          .moments(rest, weights, add_scaled(weighted_labels, -mean_label, weights));
+  moments.valued.insert(moments.valued.begin(), 0.0);
+
+  const bool is_final = request.held_out.empty();
+  std::vector<RowVector> fitted(fits);
+  parallel_for(static_cast<int>(std::min<Index>(fits, context.threads)), fits, [&](Index k, int /*thread*/) {
+    Matrix system = normal_equations(moments, weight, request.penalties[k]);
+    fitted[k] = is_final ? InverseFactor(system.view()).solve(moments.valued)
+                         : solve_without_pivots(std::move(system), moments.valued);
+  });
+  // Eigen's rounding follows the cache sizes, in which ranks may differ.
+  context.comm.broadcast(fitted);
+
+  FeatureBlocks wanted(rest, is_final ? samples.test() : select_rows(samples.rows, request.held_out), map,
+                       /*keep=*/fits > 1);
+  std::vector<RowVector> predictions;
+  for (const RowVector& coefficients : fitted) {
+    predictions.push_back(wanted.times(rest, std::span(coefficients).subspan(1)));
+    for (double& prediction : predictions.back()) prediction += mean_label + coefficients[0];
+  }
+  return predictions;
 }
 
 Fitter classifier_fitter(const Context& context, const TrainAndTest& samples, const Kernel& kernel,

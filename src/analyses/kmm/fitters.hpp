@@ -19,14 +19,11 @@ struct FitRequest {
 /// Collective. For each penalty, the predictions: numbers, or positions of classes.
 using Fitter = std::function<std::vector<RowVector>(const FitRequest&)>;
 
-// The arguments of the next two functions must outlive their Fitter. `labels` has one label for each pooled
-// row.
-
-/// Penalised least squares on the map's features.
-Fitter regression_fitter(const Context& context, const TrainAndTest& samples,
-                         const std::shared_ptr<const FeatureMap>& map, std::span<const double> labels);
-
-/// A support vector machine for each class against the rest.
+/// Collective. Penalised least squares on the map's features. `labels` has one label for each pooled row.
+std::vector<RowVector> regress(const Context& context, const TrainAndTest& samples,
+                               const std::shared_ptr<const FeatureMap>& map, std::span<const double> labels,
+                               const FitRequest& request);
+/// A support vector machine for each class against the rest. The arguments must outlive the Fitter.
 Fitter classifier_fitter(const Context& context, const TrainAndTest& samples, const Kernel& kernel,
                          const KmmOptions& matching, std::span<const double> labels);
 

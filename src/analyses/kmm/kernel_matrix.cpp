@@ -80,8 +80,7 @@ class ExactKernelMatrix final : public KernelMatrix {
     const auto wanted = [&active = arrangement.active, side = grid_.side()](Range rows, Range columns) {
       return active[rows.begin / side] || active[columns.begin / side];
     };
-    RowVector arranged(vector.size());
-    for (Index i = 0; i < grid_.rows(); ++i) arranged[i] = vector[order[i]];
+    RowVector arranged = items_at(vector, order);
     const Context rest = context.holding(pass_bytes(context, grid_, product_size));
     Product product = multiply(context, *tiles_of(rest, order), arranged, name, wanted);
     for (Index i = 0; i < grid_.rows(); ++i) arranged[order[i]] = product.values[i];

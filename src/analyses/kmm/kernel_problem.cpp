@@ -124,7 +124,7 @@ const KernelMatrix::Product& KernelProblem::row_sums() {
 Solution KernelProblem::minimise(double ridge, RowVector linear, FeasibleSet set, double start,
                                  SolverRules rules) {
   rules.name = name_ + "/" + rules.name;
-  return mmdkit::minimise(
+  return weighting::minimise(
       context_, {*matrix_, *features_, row_sums(), ridge, std::move(linear), std::move(set)}, start, rules);
 }
 

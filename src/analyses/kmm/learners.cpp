@@ -172,8 +172,10 @@ LearnerComparison compare_learners(const Context& context, const TrainAndTest& s
   const auto map = ridge ? landmark_features(rest, *train, make_metric(rest, *train, kernel.geometry()),
                                              kernel, count, matching.seed)
                          : standardised_columns(rest, *train);
-  const LearnerTrial trial{regression_fitter(rest, samples, map, targets.values), targets,
-                           ridge ? penalties : std::vector{0.0}, matching.seed};
+  const auto fit = [&](const FitRequest& request) {
+    return regress(rest, samples, map, targets.values, request);
+  };
+  const LearnerTrial trial{fit, targets, ridge ? penalties : std::vector{0.0}, matching.seed};
   return trial.compare(matched.weights, ridge && count < samples.m ? count : 0);
 }
 

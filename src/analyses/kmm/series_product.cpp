@@ -96,8 +96,7 @@ RowVector SeriesProduct::among(const Context& context, const std::vector<Index>&
   std::vector<Index> used = listed;
   std::erase_if(used, [&](Index row) { return vector[row] == 0.0; });
   if (used.empty()) return RowVector(listed.size());
-  RowVector weights(used.size());
-  std::ranges::transform(used, weights.begin(), [&](Index row) { return vector[row]; });
+  const RowVector weights = items_at(vector, used);
   Matrix scratch;
   context.comm.all_or_none([&] {
     scratch = Matrix(context.threads, GaussianSeries::cost(rows_->columns(), degree_).scratch_values);

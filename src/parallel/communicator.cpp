@@ -110,50 +110,17 @@ Bytes Communicator::broadcast_bytes(Bytes bytes, int from) const {
   return bytes;
 }
 
-std::vector<Index> Communicator::gather_sizes(const Bytes& bytes) const {
+void Communicator::append_on_root(Bytes& bytes) const {
+  if (size_ == 1) return;
   std::vector<Index> sizes(is_root() ? size_ : 0);
   agree(0);
   transport_->gather(std::ssize(bytes), sizes);
-  return sizes;
-}
-
-std::vector<Bytes> Communicator::gather_bytes(Bytes bytes) const {
-  const std::vector<Index> sizes = gather_sizes(bytes);
-  std::vector<Bytes> all(sizes.size());
-  on_root([&] {
-    all[0].swap(bytes);
-    for (int from = 1; from < size_; ++from) all[from].resize(sizes[from]);
-  });
-  Transfer transfer;
-  if (!is_root()) send(transfer, bytes, 0);
-  for (int from = 1; from < std::ssize(all); ++from) receive(transfer, all[from], from);
-  transfer.wait();
-  return all;
-}
-
-std::vector<Bytes> Communicator::all_gather_bytes(Bytes bytes) const {
-  std::vector<Bytes> all = gather_bytes(std::move(bytes));
-  broadcast(all);
-  return all;
-}
-
-void Communicator::append_on_root(Bytes& bytes) const {
-  if (size_ == 1) return;
-  const std::vector<Index> sizes = gather_sizes(bytes);
   on_root([&] { bytes.resize(std::accumulate(sizes.begin(), sizes.end(), Index{0})); });
   Transfer transfer;
   if (!is_root()) send(transfer, bytes, 0);
   Index at = 0;
   for (int from = 1; from < std::ssize(sizes); ++from)
     receive(transfer, std::span(bytes).subspan(at += sizes[from - 1], sizes[from]), from);
-}
-
-void Communicator::pass_along(Bytes& state, const std::function<void()>& change) const {
-  // Each step is a collective one, so that a rank may still fail alone.
-  for (int turn = 0; turn < size_; ++turn) {
-    if (turn == rank_) change();
-    broadcast_in_place(state, turn);
-  }
 }
 
 Index Communicator::offer(const Transport::Offer& copy) const {

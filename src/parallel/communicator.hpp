@@ -73,12 +73,18 @@ class Communicator {
   /// Every rank's value, in rank order, on the root. The others get none.
   template <typename T>
   [[nodiscard]] std::vector<T> gather(const T& value) const {
-    return size_ == 1 ? std::vector<T>{value} : decode<T>(gather_bytes(to_bytes(value)));
+    if (size_ == 1) return {value};
+    Bytes bytes = to_bytes(value);
+    append_on_root(bytes);
+    return is_root() ? one_for_each_rank<T>(bytes) : std::vector<T>();
   }
   /// Every rank's value, in rank order, on all ranks.
   template <typename T>
   [[nodiscard]] std::vector<T> all_gather(const T& value) const {
-    return size_ == 1 ? std::vector<T>{value} : decode<T>(all_gather_bytes(to_bytes(value)));
+    if (size_ == 1) return {value};
+    Bytes bytes = to_bytes(value);
+    append_on_root(bytes);
+    return one_for_each_rank<T>(broadcast_bytes(std::move(bytes), 0));
   }
   /// Every rank's items end to end, on all ranks.
   template <typename T>
@@ -96,13 +102,15 @@ class Communicator {
   void in_turn(const Work& work, T&... state) const {
     if (size_ == 1) return work();
     Bytes bytes = to_bytes(state...);
-    const auto take_up = [&] { ByteReader{bytes}(state...); };
-    pass_along(bytes, [&] {
-      take_up();
-      work();
-      bytes = to_bytes(state...);
-    });
-    take_up();
+    for (int turn = 0; turn < size_; ++turn) {
+      if (turn == rank_) {
+        ByteReader{bytes}(state...);
+        work();
+        bytes = to_bytes(state...);
+      }
+      broadcast_in_place(bytes, turn);  // Each step is a collective one, so that a rank may still fail alone.
+    }
+    ByteReader{bytes}(state...);
   }
 
   /// Lets peers `ask` for some of this rank's bytes, by the number that is returned. `copy` is kept for as
@@ -127,20 +135,16 @@ class Communicator {
  private:
   /// Every collective method starts with this. Returns the largest value, unless some rank brings a failure.
   Index agree(Index value, const std::optional<Error>& failure = {}, bool has_left = false) const;
-  void pass_along(Bytes& state, const std::function<void()>& change) const;
-  [[nodiscard]] std::vector<Index> gather_sizes(const Bytes& bytes) const;
-
+  /// Returns the bytes of rank `from`. No other rank may bring more than it does.
   [[nodiscard]] Bytes broadcast_bytes(Bytes bytes, int from) const;
-  [[nodiscard]] std::vector<Bytes> gather_bytes(Bytes bytes) const;
-  [[nodiscard]] std::vector<Bytes> all_gather_bytes(Bytes bytes) const;
   template <typename T, typename Merge>
   void reduce(T& value, Merge merge) const;
 
   template <typename T>
-  static std::vector<T> decode(const std::vector<Bytes>& messages) {
-    std::vector<T> values;
-    values.reserve(messages.size());
-    for (const Bytes& message : messages) values.push_back(from_bytes<T>(message));
+  [[nodiscard]] std::vector<T> one_for_each_rank(const Bytes& bytes) const {
+    ByteReader reader(bytes);
+    std::vector<T> values(size_);
+    for (T& value : values) reader(value);
     return values;
   }
 

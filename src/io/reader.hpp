@@ -62,17 +62,13 @@ struct StoredShape {
 /// Throws if the sheets fit both ways round. `name` is the input, for that message.
 bool samples_are_columns(const std::string& name, const StoredShape& shape, const ReadOptions& options);
 
-/// Consecutive lines of a text file, as numbers. All blocks of a file have one width and orientation.
-struct TextBlock {
-  MatrixView values;
-  /// True if each line is a feature.
-  bool samples_in_columns = false;
-};
+/// Takes consecutive lines of a text file, as numbers. All blocks of a file have one width.
+using BlockSink = std::function<void(MatrixView)>;
 
-/// Does what read_dataset does for text that may be larger than memory. Hands the values to `take` in order,
-/// a few megabytes at a time, and returns all the rest: `values` is null. Matrix Market, which is not stored
-/// line by line, comes as `values` instead. Not collective; `take` runs on the calling thread.
+/// Does what read_dataset does for text that may be larger than memory. Hands the values to `take` as the
+/// file has them, a few megabytes at a time, and returns all the rest: `values` is null. Matrix Market, which
+/// is not stored line by line, comes as `values` instead. Not collective; `take` runs on the calling thread.
 Dataset stream_text(const Context& context, const InputSpec& input, const ReadOptions& options,
-                    const std::function<void(const TextBlock&)>& take);
+                    const BlockSink& take);
 
 }  // namespace mmdkit

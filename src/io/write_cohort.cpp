@@ -36,19 +36,17 @@ Dataset read_text_through_scratch(const Context& context, const InputSpec& input
   const auto scratch = std::make_shared<const Descriptor>(Descriptor::scratch_on_disk(writer.folder()));
   Index lines = 0;
   Index width = 0;
-  bool transposed = false;
-  Dataset dataset = stream_text(context, input, options, [&](const TextBlock& block) {
+  Dataset dataset = stream_text(context, input, options, [&](MatrixView block) {
     writer.stop_if_cancelled();
-    width = block.values.columns;
-    transposed = block.samples_in_columns;
-    const Matrix packed(block.values);
+    width = block.columns;
+    const Matrix packed(block);
     scratch->write_at(lines * width * Index{sizeof(double)}, std::as_bytes(packed.values()));
     lines += packed.rows();
   });
   if (dataset.values) return dataset;
   if (lines * width == 0) return read_dataset(context, input, options);
-  dataset.values =
-      dense_source(dataset.name, raw_array(scratch, 0, lines, width), transposed, context.memory_bytes);
+  dataset.values = dense_source(dataset.name, raw_array(scratch, 0, lines, width), dataset.samples_in_columns,
+                                context.memory_bytes);
   return dataset;
 }
 

@@ -92,27 +92,24 @@ Dataset read_text(const Context& context, const InputSpec& input, const ReadOpti
   // So small a table is read whatever --memory says, since the program itself takes more.
   constexpr Index always_affordable = Index{1} << 24;
   Dataset dataset;
-  SourcePointer values;
   context.comm.on_root([&] {
     const auto store = std::make_shared<RowStore>();
     LocalWork work(context);
-    dataset = stream_text(context, input, options, [&](const TextBlock& block) {
-      store->append(block.values);
+    dataset = stream_text(context, input, options, [&](MatrixView block) {
+      store->append(block);
       work.update();
-      context.log->progress(fmt::format("{} of {} read", count_of(store->shape().rows, "line"), input.file));
       if (store->shape().held_bytes <= std::max(context.memory_bytes, always_affordable)) return;
       throw resource_error(
           "{}: its values need more than the {} of memory that is left; raise --memory, or turn it "
           "into HDF5 with `mmdkit convert`, which is read piece by piece",
           input.file, size_text(std::max<Index>(0, context.memory_bytes)));
     });
-    values = dataset.values;
-    if (values) return;
-    values = make_source(store->shape(), std::bind_front(&RowStore::read, store));
-    if (dataset.samples_in_columns) values = transpose(values);
+    if (dataset.values) return;
+    dataset.values = make_source(store->shape(), std::bind_front(&RowStore::read, store));
+    if (dataset.samples_in_columns) dataset.values = transpose(dataset.values);
   });
   context.comm.broadcast(dataset);
-  dataset.values = serve_from_root(context.comm, std::move(values));
+  dataset.values = serve_from_root(context.comm, dataset.values);
   return dataset;
 }
 

@@ -185,7 +185,7 @@ Dataset read_cell_table(const Context& context, LineReader& reader, const ReadOp
   skip_second_header(reader, head, head.notes);
   const BodyPlan plan{head.separator, head.format, head.names,
                       std::vector(head.names.size(), ColumnKind::text)};
-  Body body = read_body(context, reader, plan, [](const TextBlock& /*no_numbers*/) {});
+  Body body = read_body(context, reader, plan, [](MatrixView /*no_numbers*/) {});
   std::erase_if(body.text, [](const CellColumn& column) {
     return column.name.empty() && std::ranges::all_of(column.spellings(), &std::string::empty);
   });

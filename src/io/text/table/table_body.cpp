@@ -310,7 +310,7 @@ Body read_body(const Context& context, LineReader& reader, const BodyPlan& plan,
       throw input_error("{}: there are more rows than the limit of {}; split the file", reader.name(),
                         with_commas(most_rows));
     }
-    if (values.rows > 0) take({values, plan.samples_in_columns});
+    if (values.rows > 0) take(values);
     reader.skip(count + (met_end_marker ? 1 : 0));
     context.log->progress(fmt::format("{}: {} read", reader.name(), count_of(body.rows, "row")));
   }

@@ -6,8 +6,6 @@
 
 namespace mmdkit {
 
-using BlockSink = std::function<void(const TextBlock&)>;
-
 /// How to read the rows of a table, whichever format it came in.
 struct BodyPlan {
   char separator = '\t';

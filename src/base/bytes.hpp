@@ -34,7 +34,7 @@ struct Named {
 /// For the `fields` of a struct that reaches a checkpoint. The variables' names are part of that format.
 #define MMDKIT_NAMED(...) ::mmdkit::Named(#__VA_ARGS__, __VA_ARGS__)
 
-/// Takes the first name off such a list.
+/// Takes the first name off a list with commas between its names.
 std::string_view take_name(std::string_view& names);
 
 /// A struct lists its members in `fields`. A public struct cannot, and has an overload of this function.

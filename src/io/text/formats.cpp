@@ -3,7 +3,6 @@
 #include "base/text.hpp"
 #include "data/cohort/naming.hpp"
 #include "data/sources/views.hpp"
-#include "io/text/matrix_market.hpp"
 #include "io/text/table/dialect.hpp"
 #include "io/text/tenx_folder.hpp"
 #include "parallel/rounds.hpp"

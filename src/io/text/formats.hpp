@@ -31,6 +31,12 @@ bool starts_gct(std::string_view first_line);
 Dataset read_gct(const Context& context, LineReader& reader, const ReadOptions& options,
                  const BlockSink& take);
 
+/// Matrix Market, with the names in the 10x files beside it, if there are any. The values are kept sparse, in
+/// a source that only the calling rank can read. `name` is the input: the file or its folder.
+bool starts_matrix_market(std::string_view first_line);
+Dataset read_matrix_market(const Context& context, const std::string& name, LineReader& reader,
+                           const ReadOptions& options);
+
 /// The table of a format whose rows are features.
 struct FeatureRows {
   char separator = '\t';

@@ -1,3 +1,4 @@
+#include <compare>
 #include <map>
 #include <set>
 #include <utility>
@@ -57,9 +58,7 @@ class SampleFields {
     std::string name;
     bool is_characteristic = false;
 
-    bool operator<(const Source& other) const {
-      return std::tie(name, is_characteristic) < std::tie(other.name, other.is_characteristic);
-    }
+    auto operator<=>(const Source&) const = default;
   };
 
   /// The two channels of an array hold different material, so the second's keys are kept apart.

@@ -1,7 +1,5 @@
 // NIST's Matrix Market exchange format: a banner, comments, a line of sizes, and one entry on each line.
 
-#include "io/text/matrix_market.hpp"
-
 #include <array>
 #include <cmath>
 
@@ -11,6 +9,7 @@
 #include "data/sources/cell_format.hpp"
 #include "io/array/sparse_source.hpp"
 #include "io/binary/description.hpp"
+#include "io/text/formats.hpp"
 #include "io/text/tenx_folder.hpp"
 
 namespace mmdkit {

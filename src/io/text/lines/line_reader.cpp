@@ -44,35 +44,24 @@ bool starts_cell(std::string_view before, char separator) {
   return before.empty() || before.back() == separator;
 }
 
-/// Finds where lines end, minding quotes.
-class LineEnds {
- public:
-  LineEnds(std::string_view text, char separator) : text_(text), separator_(separator) {}
-
-  /// The end of the line that starts at `begin`, or nothing if the text ends within quotes.
-  std::optional<Index> find(Index begin) {
-    for (Index at = begin, end = -1;;) {
-      if (end < at) end = next_break(text_, at);
-      if (separator_ == LineReader::ignore_quotes) return end;
-      const auto quote = static_cast<Index>(text_.substr(0, end).find('"', at));
-      if (quote < 0) return end;
-      at = quote + 1;
-      if (!starts_cell(text_.substr(begin, quote - begin), separator_)) continue;
-      const QuoteEnd closing = find_closing_quote(text_, quote, separator_);
-      if (closing.kind == QuoteEnd::Kind::open) return {};
-      if (closing.kind == QuoteEnd::Kind::malformed) continue;
-      at = static_cast<Index>(closing.position) + 1;
-      if (at > end) breaks_in_quotes_ += std::count(text_.begin() + end, text_.begin() + at, '\n');
-    }
+/// The end of the line that starts at `begin`, or nothing if the text ends within quotes. The line breaks
+/// that its quoted cells hold are added to `breaks_in_quotes`.
+std::optional<Index> find_line_end(std::string_view text, Index begin, char separator,
+                                   Index& breaks_in_quotes) {
+  for (Index at = begin, end = -1;;) {
+    if (end < at) end = next_break(text, at);
+    if (separator == LineReader::ignore_quotes) return end;
+    const auto quote = static_cast<Index>(text.substr(0, end).find('"', at));
+    if (quote < 0) return end;
+    at = quote + 1;
+    if (!starts_cell(text.substr(begin, quote - begin), separator)) continue;
+    const QuoteEnd closing = find_closing_quote(text, quote, separator);
+    if (closing.kind == QuoteEnd::Kind::open) return {};
+    if (closing.kind == QuoteEnd::Kind::malformed) continue;
+    at = static_cast<Index>(closing.position) + 1;
+    if (at > end) breaks_in_quotes += std::count(text.begin() + end, text.begin() + at, '\n');
   }
-
-  Index take_breaks_in_quotes() { return std::exchange(breaks_in_quotes_, 0); }
-
- private:
-  std::string_view text_;
-  char separator_;
-  Index breaks_in_quotes_ = 0;
-};
+}
 
 }  // namespace
 
@@ -83,17 +72,17 @@ LineReader::LineReader(std::string file, const std::optional<std::string>& encod
 
 bool LineReader::split(char separator, Index at_most) {
   const std::string_view text(buffer_.data(), filled_);
-  LineEnds ends(text, separator);
   lines_.clear();
   after_ = unread_;
   while (after_.position < filled_ && std::ssize(lines_) < at_most) {
-    const std::optional<Index> end = ends.find(after_.position);
+    Index breaks_in_quotes = 0;
+    const std::optional<Index> end = find_line_end(text, after_.position, separator, breaks_in_quotes);
     if (!end) return true;
     // The last byte at hand may be the first half of a CRLF.
     if (!ended_ && *end + 1 >= filled_) break;
     lines_.push_back({text.substr(after_.position, *end - after_.position), after_.line});
     after_.position = std::min(filled_, *end + (text.substr(*end).starts_with("\r\n") ? 2 : 1));
-    after_.line += 1 + ends.take_breaks_in_quotes();
+    after_.line += 1 + breaks_in_quotes;
   }
   return false;
 }

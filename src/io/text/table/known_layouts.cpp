@@ -4,6 +4,7 @@
 #include <cctype>
 #include <optional>
 
+#include "base/bytes.hpp"
 #include "io/reader.hpp"
 
 namespace mmdkit {
@@ -59,17 +60,6 @@ constexpr auto known_layouts = std::to_array<KnownLayout>({
      .values = "GSM*"},
 });
 
-/// Tries each entry of a list between commas, until one passes.
-template <typename Test>
-bool any_entry(std::string_view list, Test test) {
-  while (!list.empty()) {
-    const std::string_view entry = list.substr(0, list.find(','));
-    if (test(entry)) return true;
-    list.remove_prefix(std::min(list.size(), entry.size() + 1));
-  }
-  return false;
-}
-
 /// If the name fits the pattern, the text that its * stands for.
 std::optional<std::string_view> fit_name(std::string_view name, std::string_view pattern) {
   for (;; name.remove_prefix(1), pattern.remove_prefix(1)) {
@@ -83,7 +73,10 @@ std::optional<std::string_view> fit_name(std::string_view name, std::string_view
 }
 
 bool fits_list(std::string_view name, std::string_view list) {
-  return any_entry(list, [&](std::string_view pattern) { return fit_name(name, pattern).has_value(); });
+  while (!list.empty()) {
+    if (fit_name(name, take_name(list))) return true;
+  }
+  return false;
 }
 
 /// The sample's name in the header of its column.
@@ -99,12 +92,12 @@ std::string short_sample_name(std::string_view header, std::string_view family) 
 
 Index KnownLayout::key_column(std::span<const std::string> header) const {
   auto found = header.end();
-  any_entry(key.empty() ? first : key, [&](std::string_view pattern) {
-    found = std::min(found, std::ranges::find_if(header, [&](const std::string& column) {
-                       return fits_list(column, pattern);
-                     }));
-    return !key.empty() && found != header.end();
-  });
+  for (std::string_view patterns = key.empty() ? first : key; !patterns.empty();) {
+    const std::string_view pattern = take_name(patterns);
+    found = std::find_if(header.begin(), found,
+                         [&](const std::string& column) { return fits_list(column, pattern); });
+    if (!key.empty() && found != header.end()) break;
+  }
   return found == header.end() ? -1 : found - header.begin();
 }
 
@@ -113,13 +106,13 @@ std::vector<bool> KnownLayout::other_columns(std::vector<std::string>& header,
   std::vector<bool> listed = named_by_sheets(header, options);
   const bool any_listed = std::ranges::count(listed, true) > 0;
   std::string_view family;
-  any_entry(values, [&](std::string_view pattern) {
+  for (std::string_view patterns = values; !patterns.empty() && family.empty();) {
+    const std::string_view pattern = take_name(patterns);
     for (std::size_t j = 0; j < header.size(); ++j) {
       if ((listed[j] || !any_listed) && fits_list(header[j], pattern) && !fits_list(header[j], annotations))
         family = pattern;
     }
-    return !family.empty();
-  });
+  }
   std::vector<bool> other;
   std::vector<std::string> short_names;
   for (std::size_t j = 0; j < header.size(); ++j) {
@@ -150,8 +143,9 @@ const KnownLayout* layout_with_header(const SampleRow& header, SampleRows rows) 
 const KnownLayout* layout_with_counter(std::string_view name) {
   if (name.starts_with("X_")) name.remove_prefix(1);  // R puts an X before a leading underscore.
   for (const KnownLayout& layout : known_layouts) {
-    if (any_entry(layout.counters, [&](std::string_view start) { return name.starts_with(start); }))
-      return &layout;
+    for (std::string_view starts = layout.counters; !starts.empty();) {
+      if (name.starts_with(take_name(starts))) return &layout;
+    }
   }
   return nullptr;
 }

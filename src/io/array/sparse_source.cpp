@@ -47,41 +47,6 @@ void for_each_entry(const SparseLines& matrix, Range lines, const Visit& visit) 
   }
 }
 
-/// What a counting sort makes of `total` entries.
-struct SortedShape {
-  std::string name;
-  Index lines = 0;
-  Index line_length = 0;
-  Index total = 0;
-};
-
-/// A counting sort of the entries that each_entry(visit) hands to visit(line, position, value). It is stable,
-/// so repeated entries add up in one order for any `pass_bytes`.
-template <typename EachEntry>
-SparseLines sort_into_lines(const SortedShape& shape, const EachEntry& each_entry, Index pass_bytes,
-                            const std::shared_ptr<const Descriptor>& file) {
-  const Index total = shape.total;
-  std::vector<Index> starts(shape.lines + 1);
-  each_entry([&](Index line, Index, double) { ++starts[line + 1]; });
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-
-  Buffer<double> positions(std::min(total, pass_bytes / entry_bytes));
-  Buffer<double> values(positions.size());
-  for (const Range part : runs_of({0, total}, positions.size())) {
-    std::vector<Index> next = starts;
-    each_entry([&](Index line, Index position, double value) {
-      const Index slot = next[line]++;
-      if (!part.contains(slot)) return;
-      positions[slot - part.begin] = static_cast<double>(position);
-      values[slot - part.begin] = value;
-    });
-    file->write_at(part.begin * word_bytes, std::as_bytes(positions.span().first(part.size())));
-    file->write_at((total + part.begin) * word_bytes, std::as_bytes(values.span().first(part.size())));
-  }
-  return {shape.name, shape.line_length, std::move(starts), raw_array(file, 0, total, 1),
-          raw_array(file, total * word_bytes, total, 1)};
-}
-
 SourcePointer sparse_rows(SparseLines lines, Index cached_bytes) {
   const auto matrix = std::make_shared<const SparseLines>(std::move(lines));
   const SourceShape shape{line_count(*matrix), matrix->line_length,
@@ -101,6 +66,16 @@ SourcePointer sparse_rows(SparseLines lines, Index cached_bytes) {
   });
 }
 
+/// What a counting sort makes of `total` entries.
+struct SortedShape {
+  std::string name;
+  Index lines = 0;
+  Index line_length = 0;
+  Index total = 0;
+};
+
+/// A counting sort of the entries that each_entry(visit) hands to visit(line, position, value). It is stable,
+/// so repeated entries add up in one order for any `memory_bytes`.
 template <typename EachEntry>
 SourcePointer sorted_rows(const SortedShape& shape, const EachEntry& each_entry, Index memory_bytes) {
   if (const Index needed = 2 * shape.lines * Index{sizeof(Index)}; needed > memory_bytes) {
@@ -108,9 +83,30 @@ SourcePointer sorted_rows(const SortedShape& shape, const EachEntry& each_entry,
                          count_of(shape.lines, "sample"), size_text(needed));
   }
   const Index cache_bytes = cache_allowance(memory_bytes);
-  const Index sorted_bytes = shape.total * entry_bytes;
+  const Index total = shape.total;
+  const Index sorted_bytes = total * entry_bytes;
   const Index pass_bytes = std::max(cache_bytes, memory_bytes / 2);
-  return sparse_rows(sort_into_lines(shape, each_entry, pass_bytes, scratch_for(sorted_bytes, memory_bytes)),
+  const auto file = scratch_for(sorted_bytes, memory_bytes);
+
+  std::vector<Index> starts(shape.lines + 1);
+  each_entry([&](Index line, Index, double) { ++starts[line + 1]; });
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+
+  Buffer<double> positions(std::min(total, pass_bytes / entry_bytes));
+  Buffer<double> values(positions.size());
+  for (const Range part : runs_of({0, total}, positions.size())) {
+    std::vector<Index> next = starts;
+    each_entry([&](Index line, Index position, double value) {
+      const Index slot = next[line]++;
+      if (!part.contains(slot)) return;
+      positions[slot - part.begin] = static_cast<double>(position);
+      values[slot - part.begin] = value;
+    });
+    file->write_at(part.begin * word_bytes, std::as_bytes(positions.span().first(part.size())));
+    file->write_at((total + part.begin) * word_bytes, std::as_bytes(values.span().first(part.size())));
+  }
+  return sparse_rows({shape.name, shape.line_length, std::move(starts), raw_array(file, 0, total, 1),
+                      raw_array(file, total * word_bytes, total, 1)},
                      sorted_bytes <= cache_bytes ? sorted_bytes : 0);
 }
 

@@ -91,7 +91,7 @@ void CohortWriter::set_shape(Index samples, Index features) {
   file_.require_space(samples * features * Index{sizeof(double)});
   samples_ = samples;
   features_ = features;
-  writer_.matrix("/data", samples, features);
+  writer_.numbers("/data", {samples, features});
 }
 
 void CohortWriter::write_rows(Index first_sample, const Matrix& values) {

@@ -101,8 +101,6 @@ Content content_of(hid_t type) {
       return Content::text;
     case H5T_COMPOUND:
       return Content::records;
-    case H5T_REFERENCE:
-      return Content::references;
     default:
       return Content::other;
   }

@@ -86,6 +86,11 @@ Handle memory_type(hid_t type, const std::string& field);
 /// The integer that stands for NA, if R wrote the node and its type has one.
 std::optional<Index> missing_integer(const Node& node, hid_t type);
 
+/// Throws if a data set needs a filter that is not installed, or takes values from other data sets or files
+/// that lack them. The library would give zeros for those, and report nothing. `depth` counts the virtual
+/// data sets that have led to this one.
+void require_readable_storage(hid_t dataset, const std::string& place, int depth = 0);
+
 /// Throws for a shape with more than 2^56 items.
 std::vector<Index> shape_of(hid_t space, const std::string& place);
 Index item_count(const std::vector<Index>& shape);

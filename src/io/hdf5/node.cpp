@@ -3,7 +3,6 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "io/hdf5/library.hpp"
-#include "io/hdf5/storage.hpp"
 #include "parallel/resources.hpp"
 
 namespace mmdkit::hdf5 {

@@ -15,7 +15,7 @@ class Handle;
 struct OpenFile;
 
 /// What a node holds. Booleans and other enumerations are integers.
-enum class Content { group, integers, reals, text, records, references, other };
+enum class Content { group, integers, reals, text, records, other };
 
 /// A member of a compound data set, as R stores a data frame and NumPy a structured array.
 struct Field {

@@ -1,4 +1,4 @@
-#include "io/hdf5/storage.hpp"
+// Checks that the values of a data set can be read, wherever they are stored.
 
 #include <unistd.h>
 #include <array>
@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "io/hdf5/library.hpp"
 
 namespace mmdkit::hdf5 {
 namespace {
@@ -75,8 +76,6 @@ bool covers_mapping(hid_t source, hid_t creation, std::size_t mapping, const std
                     [](Index size, hsize_t index) { return index < static_cast<hsize_t>(size); });
 }
 
-void require_storage(hid_t dataset, const std::string& place, int depth);
-
 void require_virtual_source(hid_t dataset, hid_t creation, std::size_t mapping, const std::string& place,
                             int depth) {
   const auto text_of = [&](auto get) {
@@ -101,10 +100,12 @@ void require_virtual_source(hid_t dataset, hid_t creation, std::size_t mapping, 
   const bool is_virtual = H5Pget_layout(Handle(H5Dget_create_plist(source))) == H5D_VIRTUAL;
   const bool has_items = H5Sget_simple_extent_npoints(Handle(H5Dget_space(source))) > 0;
   if (!is_virtual && has_items && H5Dget_storage_size(source) == 0) throw fault("was never written");
-  require_storage(source, place, depth + 1);
+  require_readable_storage(source, place, depth + 1);
 }
 
-void require_storage(hid_t dataset, const std::string& place, int depth) {
+}  // namespace
+
+void require_readable_storage(hid_t dataset, const std::string& place, int depth) {
   const Handle creation(checked(H5Dget_create_plist(dataset), place));
   require_filters(creation, place);
   require_external_files(dataset, creation, place);
@@ -112,9 +113,5 @@ void require_storage(hid_t dataset, const std::string& place, int depth) {
   if (H5Pget_layout(creation) == H5D_VIRTUAL) H5Pget_virtual_count(creation, &mappings);
   for (std::size_t i = 0; i < mappings; ++i) require_virtual_source(dataset, creation, i, place, depth);
 }
-
-}  // namespace
-
-void require_readable_storage(hid_t dataset, const std::string& place) { require_storage(dataset, place, 0); }
 
 }  // namespace mmdkit::hdf5

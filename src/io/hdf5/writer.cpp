@@ -124,10 +124,6 @@ void Writer::numbers(const std::string& path, const std::vector<Index>& shape,
   if (!values.empty()) file_->write(path, {0, shape.front()}, H5T_NATIVE_DOUBLE, values.data());
 }
 
-void Writer::matrix(const std::string& path, Index rows, Index columns) {
-  file_->create(path, H5T_IEEE_F64LE, {rows, columns});
-}
-
 void Writer::write_rows(const std::string& path, Index first_row, const Matrix& values) {
   file_->write(path, {first_row, first_row + values.rows()}, H5T_NATIVE_DOUBLE, values.values().data());
 }

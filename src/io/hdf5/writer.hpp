@@ -22,10 +22,9 @@ class Writer {
   void attribute(const std::string& path, const std::string& key, Index number);
   /// A vector of UTF-8 strings, asked for a few thousand at a time.
   void texts(const std::string& path, Index count, const std::function<std::string(Index)>& item);
-  void numbers(const std::string& path, const std::vector<Index>& shape, std::span<const double> values);
 
-  /// A contiguous float64 matrix, to be filled by write_rows.
-  void matrix(const std::string& path, Index rows, Index columns);
+  /// A contiguous float64 array. Without `values` it is left for write_rows to fill.
+  void numbers(const std::string& path, const std::vector<Index>& shape, std::span<const double> values = {});
   void write_rows(const std::string& path, Index first_row, const Matrix& values);
   /// A virtual data set that shows some rows of a matrix, and takes no space.
   void view(const std::string& path, const std::string& matrix_path, Range rows);

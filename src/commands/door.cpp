@@ -173,7 +173,7 @@ class Execution {
   void rehearse_output(const Draft& report) const {
     if (run_options().out.empty()) return;
     const TextSink nowhere = [](std::string_view /*piece*/) {};
-    for (const LongTable& table : report.long_tables) write_tsv(table, nowhere);
+    for (const DataTable& table : report.long_tables) write_tsv(table, nowhere);
     write_json(report, nowhere);
   }
 

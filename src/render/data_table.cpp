@@ -9,6 +9,14 @@
 
 namespace mmdkit {
 
+Value::List LongList::completed() const {
+  Value::List items;
+  items.reserve(size);
+  // A copy has no spare room.
+  for (Index i = 0; i < size; ++i) items.push_back(static_cast<const Value&>(item(i)));
+  return items;
+}
+
 std::string TableColumn::text(Index row) const {
   const Value cell = value(row);
   if (cell.as<bool>()) return label;
@@ -38,30 +46,45 @@ std::vector<const TableColumn*> DataTable::shown_in(NotIn output) const {
   return shown;
 }
 
-LongTable DataTable::stored_in(NotIn output) const {
-  std::vector<TableColumn> stored = columns_;
-  std::erase_if(stored,
+DataTable DataTable::stored_in(NotIn output) const {
+  DataTable stored = *this;
+  std::erase_if(stored.columns_,
                 [&](const TableColumn& column) { return column.key.empty() || column.not_in == output; });
-  LongTable table{name_, {}, rows_, [stored](Index i) {
-                    Value::List cells;
-                    cells.reserve(stored.size());
-                    for (const TableColumn& column : stored) cells.push_back(column.value(i));
-                    return cells;
-                  }};
-  for (const TableColumn& column : stored) table.header.push_back(column.key);
+  return stored;
+}
+
+LongList DataTable::records() const {
+  return {rows_, [columns = columns_](Index i) {
+            Record record;
+            for (const TableColumn& column : columns) record.set(column.key, column.value(i));
+            return Value(std::move(record));
+          }};
+}
+
+Table DataTable::completed() const {
+  Table table{name_};
+  for (const TableColumn& column : columns_) {
+    table.header.push_back(column.key);
+    if (rows_ > 0) table.columns.push_back(LongList{rows_, column.value}.completed());
+  }
   return table;
 }
 
-LongTable matrix_table(std::string name, std::string corner, std::vector<std::string> row_names,
-                       std::vector<std::string> column_names, std::function<double(Index)> entry) {
-  const Index width = std::ssize(column_names);
-  column_names.insert(column_names.begin(), std::move(corner));
-  LongTable table{std::move(name), std::move(column_names), std::ssize(row_names)};
-  table.row = [names = std::move(row_names), entry = std::move(entry), width](Index i) {
-    Value::List cells(1, names[i]);
-    for (Index j = 0; j < width; ++j) cells.emplace_back(entry(i * width + j));
-    return cells;
-  };
+DataTable cells_of(const Table& table) {
+  DataTable cells(table.name, table.rows());
+  for (std::size_t j = 0; j < table.header.size(); ++j)
+    cells.add(table.header[j], [&table, j](Index i) { return table.columns[j][i]; });
+  return cells;
+}
+
+DataTable matrix_table(std::string name, std::string corner, std::vector<std::string> row_names,
+                       const std::vector<std::string>& column_names, std::function<double(Index)> entry) {
+  // The function may own the matrix, so the columns have one copy of it between them.
+  const auto entries = std::make_shared<const std::function<double(Index)>>(std::move(entry));
+  DataTable table(std::move(name), std::ssize(row_names));
+  table.add(std::move(corner), [names = std::move(row_names)](Index i) { return names[i]; });
+  for (Index j = 0, width = std::ssize(column_names); j < width; ++j)
+    table.add(column_names[j], [entries, width, j](Index i) { return (*entries)(i * width + j); });
   return table;
 }
 

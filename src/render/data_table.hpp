@@ -4,9 +4,18 @@
 #include <memory>
 #include <span>
 
-#include "render/draft.hpp"
+#include "base/index.hpp"
+#include "mmdkit/report.hpp"
 
 namespace mmdkit {
+
+/// A list that is made item by item, as it is written.
+struct LongList {
+  Index size = 0;
+  std::function<Value(Index)> item;
+
+  [[nodiscard]] Value::List completed() const;
+};
 
 /// The one output that leaves out a column, a key number or a sentence.
 enum class NotIn { none, summary, page, tsv, json };
@@ -60,10 +69,14 @@ class DataTable {
   [[nodiscard]] DataTable select(std::vector<Index> rows) const;
   /// The columns that the summary or the page shows, from left to right.
   [[nodiscard]] std::vector<const TableColumn*> shown_in(NotIn output) const;
-  /// The keys and cells that the TSV file or the result holds.
-  [[nodiscard]] LongTable stored_in(NotIn output) const;
+  /// The table with only the columns that the TSV file or the result holds.
+  [[nodiscard]] DataTable stored_in(NotIn output) const;
+  /// One record for each row, under the keys of the columns.
+  [[nodiscard]] LongList records() const;
+  [[nodiscard]] Table completed() const;
 
   [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const std::vector<TableColumn>& columns() const { return columns_; }
   [[nodiscard]] Index rows() const { return rows_; }
   /// The number of rows before any selection.
   [[nodiscard]] Index stored_rows() const { return stored_rows_; }
@@ -105,9 +118,12 @@ class TableOf : public DataTable {
   std::span<const Row> items_;
 };
 
+/// The cells of a table, which must outlive them.
+DataTable cells_of(const Table& table);
+
 /// A matrix as a table: a column `corner` of the rows' names, and then the entries, which `entry` gives by
 /// their row-major position.
-LongTable matrix_table(std::string name, std::string corner, std::vector<std::string> row_names,
-                       std::vector<std::string> column_names, std::function<double(Index)> entry);
+DataTable matrix_table(std::string name, std::string corner, std::vector<std::string> row_names,
+                       const std::vector<std::string>& column_names, std::function<double(Index)> entry);
 
 }  // namespace mmdkit

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "render/chart/svg.hpp"
-#include "render/data_table.hpp"
+#include "render/draft.hpp"
 #include "render/numbers.hpp"
 
 namespace mmdkit {

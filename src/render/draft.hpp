@@ -1,31 +1,8 @@
 #pragma once
 
-#include <functional>
-
-#include "base/index.hpp"
-#include "mmdkit/report.hpp"
+#include "render/data_table.hpp"
 
 namespace mmdkit {
-
-/// A list that is made item by item, as it is written.
-struct LongList {
-  Index size = 0;
-  std::function<Value(Index)> item;
-};
-
-/// A table that is made row by row, as it is written.
-struct LongTable {
-  std::string name;
-  std::vector<std::string> header;
-  Index rows = 0;
-  std::function<Value::List(Index)> row;
-
-  /// One record for each row, keyed by the header.
-  [[nodiscard]] LongList records() const;
-};
-
-/// The rows of a table, which must outlive them.
-LongTable rows_of(const Table& table);
 
 /// A report whose parts that grow with the data are not made yet. They may refer to the command's members.
 struct Draft : Report {
@@ -37,8 +14,8 @@ struct Draft : Report {
   /// Makes all the long lists and tables, as a caller of the library gets them.
   void complete();
 
-  /// The long tables follow `tables`.
-  std::vector<LongTable> long_tables;
+  /// The long tables follow `tables`, and are written with all their columns.
+  std::vector<DataTable> long_tables;
   std::vector<std::pair<std::string, LongList>> long_lists;
   /// If this path is set, the result.json there stands for the fields.
   std::string stored_fields;

@@ -12,13 +12,7 @@ void Table::add_row(Value::List cells) {
   for (std::size_t j = 0; j < columns.size(); ++j) columns[j].push_back(std::move(cells[j]));
 }
 
-Value Table::records() const {
-  const LongList lazy = rows_of(*this).records();
-  Value::List list;
-  list.reserve(lazy.size);
-  for (Index i = 0; i < lazy.size; ++i) list.push_back(lazy.item(i));
-  return list;
-}
+Value Table::records() const { return cells_of(*this).records().completed(); }
 
 std::string Report::json() const { return to_json(fields); }
 

@@ -25,41 +25,22 @@ std::string text_cell(const std::string& text) {
   return quoted + '"';
 }
 
-struct PlainText {
-  std::string operator()(std::monostate /*null*/) const { return "NA"; }
-
-  std::string operator()(const Value::List& list) const {
-    std::vector<std::string> items;
-    for (const Value& item : list) items.push_back(std::visit(*this, item.content()));
-    return join(items, "; ");
-  }
-  std::string operator()(const Record& record) const {
-    std::vector<std::string> items;
-    for (const auto& [key, item] : record.entries())
-      items.push_back(key + "=" + std::visit(*this, item.content()));
-    return join(items, "; ");
-  }
-  template <typename Scalar>
-  std::string operator()(const Scalar& scalar) const {
-    return fmt::format("{}", scalar);
-  }
-};
-
-std::string cell_of(const Value& value) {
-  const std::string text = std::visit(PlainText(), value.content());
-  return std::holds_alternative<double>(value.content()) ? text : text_cell(text);
+std::string value_cell(const Value& value) {
+  const Value::Content& content = value.content();
+  if (const auto* number = std::get_if<double>(&content)) return fmt::format("{}", *number);
+  if (const auto* count = std::get_if<Index>(&content)) return std::to_string(*count);
+  if (const auto* text = std::get_if<std::string>(&content)) return text_cell(*text);
+  return value.is_null() ? "NA" : text_cell(to_json(value));
 }
 
 }  // namespace
 
-void write_tsv(const LongTable& table, const TextSink& sink) {
+void write_tsv(const DataTable& table, const TextSink& sink) {
   std::string text;
-  for (Index row = -1; row < table.rows; ++row) {
-    const Value::List cells =
-        row < 0 ? Value::List(table.header.begin(), table.header.end()) : table.row(row);
-    for (std::size_t j = 0; j < cells.size(); ++j) {
-      text += cell_of(cells[j]);
-      text += j + 1 < cells.size() ? '\t' : '\n';
+  for (Index row = -1; row < table.rows(); ++row) {
+    for (const TableColumn& column : table.columns()) {
+      text += row < 0 ? text_cell(column.key) : value_cell(column.value(row));
+      text += &column == &table.columns().back() ? '\n' : '\t';
     }
     if (text.size() < text_piece_bytes) continue;
     sink(text);

@@ -11,7 +11,7 @@ namespace {
 
 std::string to_tsv(const Table& table) {
   std::string text;
-  write_tsv(rows_of(table), [&](std::string_view piece) { text += piece; });
+  write_tsv(cells_of(table), [&](std::string_view piece) { text += piece; });
   return text;
 }
 
@@ -56,8 +56,9 @@ TEST(Tsv, KeepsTextFromBecomingAFormulaOrTwoCells) {
 
 TEST(Draft, IsWrittenInPiecesAsItsCompletedReportWouldBe) {
   Draft draft(Report{.fields = {{"before", 1}, {"squares", Value()}, {"after", "\"x\""}}});
-  const auto row = [](Index i) -> Value::List { return {i, i * i}; };
-  draft.long_tables.push_back({"squares", {"root", "square"}, 20'000, row});
+  DataTable& squares = draft.long_tables.emplace_back("squares", 20'000);
+  squares.add("root", [](Index i) { return i; });
+  squares.add("square", [](Index i) { return i * i; });
   draft.set_list("squares", draft.long_tables.front().records());
   std::string json;
   write_json(draft, [&](std::string_view piece) {

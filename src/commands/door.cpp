@@ -82,10 +82,7 @@ class Execution {
     if (declared_.command->writes_own_file() && !paths.empty()) paths.pop_back();
     if (declared_.entry.name == "generate") paths.clear();  // Its first argument is a kind of data.
     for (const Option& option : declared_.options.all()) {
-      if (!option.takes_data) continue;
-      const Value value = option.current();
-      paths.push_back(value.as<std::string>());
-      for (const Value& item : value.as<Value::List>()) paths.push_back(item.as<std::string>());
+      if (option.takes_data) std::ranges::move(option.texts(), std::back_inserter(paths));
     }
     // The executable has read the config file, of which only the command line tells.
     const std::vector<std::string>& words = delivery_.command_line;

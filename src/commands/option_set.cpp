@@ -76,19 +76,6 @@ void add_texts(const Option& option, const Value& value, std::vector<std::string
   }
 }
 
-/// The text is empty for a flag and for a value that is not set.
-std::string default_text(const Value& value) {
-  const Value::Content& content = value.content();
-  if (const auto* count = std::get_if<Index>(&content)) return std::to_string(*count);
-  if (const auto* number = std::get_if<double>(&content)) return fmt::format("{}", *number);
-  if (const auto* text = std::get_if<std::string>(&content)) return *text;
-  std::vector<std::string> items;
-  if (const auto* list = std::get_if<Value::List>(&content)) {
-    for (const Value& item : *list) items.push_back(default_text(item));
-  }
-  return join(items, ",");
-}
-
 /// The fewest insertions, deletions and changes of a letter that turn one word into the other.
 Index edit_distance(std::string_view one, std::string_view other) {
   std::vector<Index> row = indices({0, std::ssize(other) + 1});
@@ -104,10 +91,17 @@ Index edit_distance(std::string_view one, std::string_view other) {
 
 }  // namespace
 
+std::vector<std::string> Option::texts() const {
+  const Value value = current();
+  std::vector<std::string> typed;
+  if (!value.is_null()) add_texts(*this, value, typed);
+  return typed;
+}
+
 std::string Option::description() const {
   std::string text = help;
   if (!choices.empty()) text += ": " + join(choices, ", ");
-  const std::string initial = default_text(current());
+  const std::string initial = arity == Arity::flag ? "" : join(texts(), ",");
   return initial.empty() ? text : fmt::format("{} (default: {})", text, initial);
 }
 
@@ -166,6 +160,16 @@ template Option& OptionSet::value(const char*, const char*, std::optional<Index>
 template Option& OptionSet::value(const char*, const char*, std::optional<double>&, const char*);
 template Option& OptionSet::value(const char*, const char*, std::vector<std::string>&, const char*);
 template Option& OptionSet::value(const char*, const char*, std::vector<double>&, const char*);
+
+Option& OptionSet::number_or(const char* word, const char* name, const char* value_name,
+                             std::optional<double>& variable, const char* help) {
+  const auto read = [word, name, &variable](Texts texts) {
+    variable.reset();
+    if (lower_case(trim(texts.front())) != word) variable = read_number(name, texts.front());
+  };
+  const auto current = [word, &variable] { return variable ? Value(*variable) : Value(word); };
+  return add({name, value_name, help, Arity::one, read, current});
+}
 
 Option& OptionSet::repeated(const char* name, const char* value_name, std::vector<std::string>& variable,
                             const char* help) {

@@ -42,6 +42,8 @@ struct Option {
   bool may_be_empty = false;
   bool given = false;
 
+  /// The present value as it would be typed, item by item. A value that is not set has no text.
+  [[nodiscard]] std::vector<std::string> texts() const;
   /// The help, with the choices and the present value as the default.
   [[nodiscard]] std::string description() const;
   /// Where an option names columns, one label for each row may stand for a name.
@@ -67,6 +69,9 @@ class OptionSet {
   /// std::string or double makes it a list.
   template <typename T>
   Option& value(const char* name, const char* value_name, T& variable, const char* help);
+  /// Declares a number for which `word` may be given, and which is then not set.
+  Option& number_or(const char* word, const char* name, const char* value_name,
+                    std::optional<double>& variable, const char* help);
   /// Declares an option whose values are taken as typed, one for each time the option is given.
   Option& repeated(const char* name, const char* value_name, std::vector<std::string>& variable,
                    const char* help);

@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "base/error.hpp"
-#include "base/text.hpp"
 #include "kernel/kernel.hpp"
 
 namespace mmdkit {
@@ -19,21 +18,12 @@ void declare_distance(OptionSet& options, Distance& distance) {
 
 void declare_bandwidth_options(OptionSet& options, std::optional<double>& bandwidth,
                                double* polynomial_gamma) {
-  options.add({.name = "bandwidth",
-               .value_name = "SIGMA",
-               .help = "the kernel's length scale: a number, or the median distance between rows",
-               .read =
-                   [&bandwidth](std::span<const std::string> texts) {
-                     if (lower_case(trim(texts.front())) != "median")
-                       bandwidth = read_number("bandwidth", texts.front());
-                   },
-               .current = [&bandwidth] { return bandwidth ? Value(*bandwidth) : Value("median"); }});
+  options.number_or("median", "bandwidth", "SIGMA", bandwidth,
+                    "the kernel's length scale: a number, or the median distance between rows");
   // Options are read in the order of their declaration, so the kernel and --bandwidth are known by now.
   const auto read_gamma = [&options, &bandwidth, polynomial_gamma](std::span<const std::string> texts) {
     const double gamma = read_number("gamma", texts.front());
-    const Value kernels = options.at("kernel").current();
-    const auto& list = kernels.as<Value::List>();
-    const auto& kernel = (list.empty() ? kernels : list.front()).as<std::string>();
+    const std::string kernel = options.at("kernel").texts().front();
     if (options.given("bandwidth")) throw usage_error("--gamma and --bandwidth set the same thing; keep one");
     if (gamma <= 0.0) throw usage_error("--gamma is {}; give a positive number", gamma);
     if (kernel == kernel_names[KernelKind::gaussian]) {

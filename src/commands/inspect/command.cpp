@@ -11,25 +11,23 @@
 namespace mmdkit {
 namespace {
 
-/// The options that change how files are read, as they were given.
-std::vector<std::string> read_arguments(const ReadOptions& read) {
+/// The options that change how files are read, where they are not at their defaults.
+std::vector<std::string> read_arguments(const OptionSet& options) {
+  ReadOptions plain;
+  OptionSet defaults;
+  declare_read_options(defaults, plain);
   std::vector<std::string> words;
-  const auto add = [&](std::string_view name, std::string_view value) {
-    if (!value.empty() && value != "auto") words.push_back(fmt::format("{}={}", option_text(name), value));
-  };
-  add("samples-in", samples_in_names[read.samples_in]);
-  add("id", read.id);
-  for (const std::string& word : read.missing_words) add("na", word);
-  for (const std::string& level : read.kept_levels) add("keep-level", level);
-  add("separator", separator_names[read.separator]);
-  add("decimal", decimal_mark_names[read.decimal_mark]);
-  add("header", header_names[read.header]);
-  add("skip", read.skip_lines > 0 ? std::to_string(read.skip_lines) : "");
-  add("encoding", read.encoding);
+  for (const Option& option : defaults.all()) {
+    for (const std::string& text : options.at(option.name).texts()) {
+      if (!text.empty() && option.texts() != std::vector{text})
+        words.push_back(fmt::format("{}={}", option_text(option.name), text));
+    }
+  }
   return words;
 }
 
-std::vector<std::string> command_words(const Suggestion& run, const CohortRequest& request) {
+std::vector<std::string> command_words(const Suggestion& run, const CohortRequest& request,
+                                       const OptionSet& options) {
   std::vector<std::string> words{"mmdkit", run.command};
   words.insert(words.end(), request.inputs.begin(), request.inputs.begin() + run.inputs);
   if (run.command == "test" || run.command == "compare" || run.command == "drift") {
@@ -38,7 +36,7 @@ std::vector<std::string> command_words(const Suggestion& run, const CohortReques
       words.insert(words.end(), {option_text("ignore"), join(request.ignore, ",")});
   }
   words.insert(words.end(), run.arguments.begin(), run.arguments.end());
-  std::ranges::move(read_arguments(request.read), std::back_inserter(words));
+  std::ranges::move(read_arguments(options), std::back_inserter(words));
   return words;
 }
 
@@ -160,7 +158,7 @@ class InspectCommand final : public Command {
     return records;
   }
 
-  Document run(const Invocation& /*invocation*/) override {
+  Document run(const Invocation& invocation) override {
     Document document;
     for (const Inspection& input : inputs_) document.listings.push_back(input_listing(input));
     const std::optional<Index> shared = shared_features(inputs_);
@@ -168,7 +166,7 @@ class InspectCommand final : public Command {
 
     Suggestion suggestion = suggest_run(inputs_, request_.read);
     if (request_.sheets.empty()) suggestion = suggest_drift(inputs_, suggestion).value_or(suggestion);
-    std::vector<std::string> words = command_words(suggestion, request_);
+    std::vector<std::string> words = command_words(suggestion, request_, invocation.options);
     std::ranges::transform(words, words.begin(), shell_word);
     document.settings.add("{}:\n  {}", suggestion.purpose, join(words, " "));
     document.fields = {{"shared_features", shared}, {"suggested_command", join(words, " ")}};

@@ -2,25 +2,11 @@
 #include "analyses/kmm/balance.hpp"
 #include "analyses/kmm/kmm.hpp"
 #include "base/error.hpp"
-#include "base/text.hpp"
 #include "commands/common/options.hpp"
 #include "commands/kmm/document.hpp"
 
 namespace mmdkit::weighting {
 namespace {
-
-Option penalty_option(std::optional<double>& penalty) {
-  const auto read = [&penalty](std::span<const std::string> texts) {
-    penalty.reset();
-    if (lower_case(texts.front()) != "cv") penalty = read_number("penalty", texts.front());
-  };
-  return {"penalty",
-          "P|cv",
-          "ridge regression's alpha, or one over the classifier's C; cv tunes it for each fit",
-          Option::Arity::one,
-          read,
-          [&penalty] { return penalty ? Value(*penalty) : Value("cv"); }};
-}
 
 class KmmCommand final : public Command {
  public:
@@ -65,7 +51,8 @@ class KmmCommand final : public Command {
     options.value("label", "COL", request_.label, "predict this column with and without the weights");
     options.choice("learner", learner_, learner_names.words,
                    "by default svc for text or two values, and otherwise ridge");
-    options.add(penalty_option(learning_.penalty));
+    options.number_or("cv", "penalty", "P|cv", learning_.penalty,
+                      "ridge regression's alpha, or one over the classifier's C; cv tunes it for each fit");
     declare_kernel_options(options, options_.kernel);
     declare_input_options(options, request_);
   }

@@ -114,10 +114,6 @@ std::vector<std::string> texts_of(const Leaves& leaves, const std::string& root)
   return texts;
 }
 
-std::vector<std::string> texts_of(const Value& value) {
-  return texts_of(from_bytes<Leaves>(fingerprint(Record{{"value", value}})), "value");
-}
-
 /// The first decides the exit status alone, and what the second does shows in the inputs' checksums.
 bool may_change(std::string_view name) { return name == "--fail-on-difference" || name == "--encoding"; }
 
@@ -147,13 +143,11 @@ std::vector<std::string> take_stored_options(const Bytes& stored, std::string_vi
   const Leaves before = stored_or_assumed(stored, assumed);
 
   std::vector<std::string> taken;
-  const bool is_same_command = texts_of(before, command_key) == texts_of(command);
+  const bool is_same_command = texts_of(before, command_key) == std::vector{std::string(command)};
   for (const Option& option : options.all()) {
     const std::string key = replaced(option.name, '-', '_');
     const std::vector<std::string> texts = texts_of(before, "--" + key);
-    if (!is_same_command || is_decided(option, options) || texts.empty() ||
-        texts == texts_of(option.current()))
-      continue;
+    if (!is_same_command || is_decided(option, options) || texts.empty() || texts == option.texts()) continue;
     // A number may be an earlier default, which a command must not refuse as given in vain.
     options.at(option.name).given = std::isnan(defaults[key].number());
     option.read(texts);

@@ -154,13 +154,14 @@ class Execution {
     if (command.writes_own_file())
       throw usage_error("--dry-run estimates an analysis, and does not apply to {}; leave it out",
                         declared_.entry.name);
-    Report estimate =
-        dry_run(context(), {!run_options().out.empty(), command.usual_passes()}, [&](const Context& timed) {
-          Invocation rehearsal = invocation_;
-          rehearsal.context = timed;
-          command.load(rehearsal);
-          rehearse_output(plan_and_run(rehearsal));
-        });
+    // A journal that keeps its states counts the memory that checkpoints take.
+    if (!run_options().out.empty()) context().journal = Journal(Stages());
+    Report estimate = dry_run(context(), command.usual_passes(), [&](const Context& timed) {
+      Invocation rehearsal = invocation_;
+      rehearsal.context = timed;
+      command.load(rehearsal);
+      rehearse_output(plan_and_run(rehearsal));
+    });
     const Record figures = std::exchange(estimate.fields, {{"dry_run", true}});
     add_common_keys(estimate.fields, Value::List(), figures);
     return estimate;

@@ -79,6 +79,12 @@ struct Document : Draft {
   }
 };
 
+/// The first items of a list, up to so many.
+template <typename Item>
+std::span<const Item> first_of(const std::vector<Item>& items, Index at_most) {
+  return std::span(items).first(std::min(at_most, std::ssize(items)));
+}
+
 /// Names an option in a document's sentence, as the command line spells it: "--penalty", "--penalty cv".
 inline std::string option_text(std::string_view name, std::string_view value = "") {
   return fmt::format("--{}{}{}", name, value.empty() ? "" : " ", value);

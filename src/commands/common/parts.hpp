@@ -59,6 +59,19 @@ void add_verdict(Document& document, const Cohort& cohort, const Verdict& verdic
                  std::optional<double> share, const std::optional<Equivalence>& equivalence = {},
                  bool p_is_bound = false);
 
+/// Adds an array with a row for each item, unless all are empty. `row_of` is a member of an item, or a
+/// function of one. NaN fills up the shorter rows.
+template <typename Item, typename RowOf>
+void add_stacked(Document& document, const char* name, const std::vector<Item>& items, RowOf row_of) {
+  Index longest = 0;
+  for (const Item& item : items) longest = std::max<Index>(longest, std::ssize(std::invoke(row_of, item)));
+  if (longest == 0) return;
+  NamedArray array{name, {std::ssize(items), longest}, std::vector(items.size() * longest, not_a_number)};
+  for (Index i = 0; i < std::ssize(items); ++i)
+    std::ranges::copy(std::invoke(row_of, items[i]), array.values.begin() + i * longest);
+  document.arrays.push_back(std::move(array));
+}
+
 /// "No test was made, since --permutations is 0."
 std::string untested_note();
 

@@ -41,12 +41,6 @@ inline std::string difference_name(const Cohort& cohort) {
   return fmt::format("MMD²{}", within_phrase(cohort));
 }
 
-/// The first items of a list, up to so many.
-template <typename Item>
-std::span<const Item> first_of(const std::vector<Item>& items, Index at_most) {
-  return std::span(items).first(std::min(at_most, std::ssize(items)));
-}
-
 /// "a; b; c; and 7 more"
 std::string some_of(std::vector<std::string> items, Index at_most = 30);
 

@@ -145,19 +145,6 @@ void add_distances(Document& document, const std::vector<std::string>& groups, c
                                               [kept = std::move(square)](Index i) { return kept[i]; }));
 }
 
-/// The array has one row for each comparison, filled up with NaN where it has fewer labelings.
-void add_null_statistics(Document& document, const std::vector<Comparison>& list) {
-  Index longest = 0;
-  for (const Comparison& pair : list) longest = std::max<Index>(longest, std::ssize(pair.null_statistics));
-  if (longest == 0) return;
-  NamedArray& null = document.arrays.emplace_back(NamedArray{"null", {std::ssize(list), longest}});
-  null.values.reserve(list.size() * longest);
-  for (const Comparison& pair : list) {
-    null.values.insert(null.values.end(), pair.null_statistics.begin(), pair.null_statistics.end());
-    null.values.resize(null.values.size() + longest - pair.null_statistics.size(), not_a_number);
-  }
-}
-
 Figure heat_figure(const Ranking& ranking) {
   const Index size = ranking.groups();
   Matrix distances(size, size);
@@ -257,7 +244,7 @@ Document compare_document(const Cohort& cohort, const CompareOptions& options, c
                            {"approximate", is_approximate(options)},
                            {"reject", result.reject}});
   if (is_all_pairs) add_distances(document, cohort.groups.levels, result);
-  add_null_statistics(document, result.comparisons);
+  add_stacked(document, "null", result.comparisons, &Comparison::null_statistics);
   document.references = {mmd_reference};
   document.draw_figures = [is_all_pairs, ranking = std::move(ranking)]() -> std::vector<Figure> {
     if (ranking.tested == 0) return {};

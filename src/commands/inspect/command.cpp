@@ -102,9 +102,9 @@ Listing input_listing(const Inspection& input) {
 }
 
 Record column_record(const ColumnSummary& column) {
-  constexpr std::size_t most_listed = 1000;
+  constexpr Index most_listed = 1000;
   Value::List levels;
-  for (const Level& level : std::span(column.levels).first(std::min(column.levels.size(), most_listed))) {
+  for (const Level& level : first_of(column.levels, most_listed)) {
     levels.emplace_back(Record{{"name", level.name}, {"count", level.count}});
   }
   return {{"name", column.name},

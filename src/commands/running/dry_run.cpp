@@ -60,18 +60,16 @@ std::string summary_of(const Context& context, const Allocation& here, const All
 
 }  // namespace
 
-Report dry_run(Context context, const DryRun& plan, const std::function<void(const Context&)>& work) {
+Report dry_run(Context context, Index passes, const std::function<void(const Context&)>& work) {
   const Communicator& comm = context.comm;
   const Log& log = *context.log;
-  if (plan.with_checkpoints) context.journal = Journal(Stages());
   context.round_seconds = 0.4;
   const auto rehearsal = std::make_shared<Rehearsal>(context.log);
-  if (plan.passes == 1) context.rehearsal = rehearsal;
+  if (passes == 1) context.rehearsal = rehearsal;
   const Index bytes_at_start = std::min(peak_memory_bytes(), overhead_bytes);
   std::optional<double> seconds_left;
   context.cancelled = [&, by_caller = context.cancelled] {
-    if (comm.is_root() && !seconds_left)
-      seconds_left = seconds_still_needed(log.workload().pace, plan.passes);
+    if (comm.is_root() && !seconds_left) seconds_left = seconds_still_needed(log.workload().pace, passes);
     return seconds_left || (by_caller && by_caller());
   };
   // The plan counts only if stages were not reached. The others have taken the memory that they would take.

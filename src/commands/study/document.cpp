@@ -35,13 +35,6 @@ DataTable rates_table(const StudyResult& result) {
   return table;
 }
 
-NamedArray p_value_array(const char* name, const StudyResult& result, WhichRate which) {
-  NamedArray array{name, {std::ssize(result.methods), std::ssize((result.methods.front().*which).p_values)}};
-  for (const MethodRates& rates : result.methods)
-    std::ranges::copy((rates.*which).p_values, std::back_inserter(array.values));
-  return array;
-}
-
 Plot rates_plot(const StudyResult& result, WhichRate which, const Series& look) {
   Plot plot{.x = {"Rejected (%)", AxisKind::linear, {0.0}}, .series = {look}};
   for (const MethodRates& rates : result.methods) {
@@ -133,8 +126,10 @@ Document study_document(const Cohort& cohort, const StudyOptions& options, const
                            {"alpha", options.alpha},
                            {"same_sources", sources}});
   document.write_and_list(table);
-  document.arrays = {p_value_array("same_p_values", result, &MethodRates::same),
-                     p_value_array("different_p_values", result, &MethodRates::different)};
+  add_stacked(document, "same_p_values", result.methods,
+              [](const MethodRates& rates) { return rates.same.p_values; });
+  add_stacked(document, "different_p_values", result.methods,
+              [](const MethodRates& rates) { return rates.different.p_values; });
 
   document.methods.add("{} in {} of {}.", comparison_clause(cohort, result),
                        count_of(options.repeats, "random subsample"), size);

@@ -157,10 +157,7 @@ Document sweep_document(const Cohort& cohort, const SweepOptions& options, const
   add_margin(document, result.equivalence, result, options, /*swept=*/true);
   document.fields.set("approximate", is_approximate(options));
 
-  NamedArray null{"null", {table.rows(), result.permutations}};
-  for (const SweepPoint& point : result.sweep)
-    std::ranges::copy(point.null_statistics, std::back_inserter(null.values));
-  if (!null.values.empty()) document.arrays.push_back(std::move(null));
+  add_stacked(document, "null", result.sweep, &SweepPoint::null_statistics);
   document.references = {mmd_reference};
   document.draw_figures = [&]() -> std::vector<Figure> {
     const auto has_bandwidth = [](const SweepPoint& point) { return point.kernel.bandwidth.has_value(); };

@@ -2,10 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <span>
-
 #include "base/text.hpp"
+#include "render/document.hpp"
 
 namespace mmdkit::html {
 namespace {
@@ -15,10 +13,6 @@ constexpr Index most_warnings = 30;
 constexpr Index most_items = 12;
 constexpr double line_ems = 400.0;
 constexpr double command_line_ems = 3000.0;
-
-std::span<const Value> first_items(const Value::List& list, Index count) {
-  return std::span(list).first(std::min(count, std::ssize(list)));
-}
 
 std::string rest_text(const Value::List& list, Index shown) {
   if (std::ssize(list) <= shown) return "";
@@ -33,7 +27,7 @@ struct LineWriter {
   std::string operator()(bool truth) const { return truth ? "yes" : ""; }
   std::string operator()(const Value::List& list) const {
     std::vector<std::string> items;
-    for (const Value& item : first_items(list, most_items)) items.push_back(line_of(item));
+    for (const Value& item : first_of(list, most_items)) items.push_back(line_of(item));
     items.push_back(rest_text(list, most_items));
     std::erase(items, "");
     return join(items, ", ");
@@ -105,7 +99,7 @@ Markup warnings_notice(const Record& result) {
 Markup warnings_section(const Record& result) {
   const auto& warnings = result["warnings"].as<Value::List>();
   Markup items;
-  for (const Value& warning : first_items(warnings, most_warnings)) items += element("li", line_of(warning));
+  for (const Value& warning : first_of(warnings, most_warnings)) items += element("li", line_of(warning));
   if (std::ssize(warnings) > most_warnings) items += element("li", rest_text(warnings, most_warnings));
   return element("h2", {{"id", "warnings"}}, "Warnings") +
          (items.empty() ? element("p", "None.") : element("ul", {{"class", "warnings"}}, items));
@@ -118,7 +112,7 @@ Markup provenance_section(const Record& result) {
   };
   add("Command", command_line(result["run"].as<Record>()));
   const auto& inputs = result["inputs"].as<Value::List>();
-  for (const Value& input : first_items(inputs, most_items)) add("Input", entries_of(input));
+  for (const Value& input : first_of(inputs, most_items)) add("Input", entries_of(input));
   add("", rest_text(inputs, most_items));
   add("Options", entries_of(result["options"].as<Record>()));
   add("Run", run_text(result));

@@ -240,10 +240,9 @@ Monomials::Monomials(Range variables, Index degree) : degrees{0}, factorials{1.0
 }
 
 GaussianSeries::GaussianSeries(Index features, Index degree, double reach)
-    : features_(features),
-      first_({0, first_half(features)}, degree),
-      second_({first_half(features), features}, degree),
-      panels_(lay_out(features, degree, HWY_DYNAMIC_DISPATCH(series_block)())),
+    : layout_{features, Monomials({0, first_half(features)}, degree),
+              Monomials({first_half(features), features}, degree),
+              lay_out(features, degree, HWY_DYNAMIC_DISPATCH(series_block)())},
       corrections_(chebyshev_corrections(degree, reach)) {}
 
 // The terms left out come to at most 2 sum_{n > degree} I_n(reach), with Bessel's I. For errors up to 1e-10,
@@ -266,27 +265,28 @@ GaussianSeries::Cost GaussianSeries::cost(Index features, Index degree) {
 
 void GaussianSeries::add_moments(MatrixView rows, const double* weights, double* scratch,
                                  double* moments) const {
-  HWY_DYNAMIC_DISPATCH(add_series_moments)(layout(), rows, weights, scratch, moments);
+  HWY_DYNAMIC_DISPATCH(add_series_moments)(layout_, rows, weights, scratch, moments);
 }
 
 void GaussianSeries::weigh(std::span<double> moments) const {
+  const auto& [features, first, second, panels] = layout_;
   const Index width = HWY_DYNAMIC_DISPATCH(series_block)()[1];
-  for (Index p = 0; p + 1 < std::ssize(panels_); ++p) {
-    const Index columns = std::min(width, std::ssize(first_.degrees) - p * width);
+  for (Index p = 0; p + 1 < std::ssize(panels); ++p) {
+    const Index columns = std::min(width, std::ssize(first.degrees) - p * width);
     // The moments of the padding are zero already.
-    for (Index k = 0; k < std::min(panels_[p].depth, std::ssize(second_.degrees)); ++k) {
+    for (Index k = 0; k < std::min(panels[p].depth, std::ssize(second.degrees)); ++k) {
       for (Index c = 0; c < columns; ++c) {
-        const Index degree = first_.degrees[p * width + c] + second_.degrees[k];
+        const Index degree = first.degrees[p * width + c] + second.degrees[k];
         const double correction = degree < std::ssize(corrections_) ? corrections_[degree] : 0.0;
-        moments[panels_[p].start + k * width + c] *=
-            correction / (first_.factorials[p * width + c] * second_.factorials[k]);
+        moments[panels[p].start + k * width + c] *=
+            correction / (first.factorials[p * width + c] * second.factorials[k]);
       }
     }
   }
 }
 
 void GaussianSeries::evaluate(MatrixView rows, const double* moments, double* scratch, double* out) const {
-  HWY_DYNAMIC_DISPATCH(evaluate_series)(layout(), rows, moments, scratch, out);
+  HWY_DYNAMIC_DISPATCH(evaluate_series)(layout_, rows, moments, scratch, out);
 }
 
 }  // namespace mmdkit

@@ -49,7 +49,7 @@ class GaussianSeries {
   static Cost cost(Index features, Index degree);
 
   /// The number of moments. Their order and padding depend on the instruction set in use.
-  [[nodiscard]] Index size() const { return panels_.back().start; }
+  [[nodiscard]] Index size() const { return layout_.panels.back().start; }
 
   /// Adds the weighted rows to the moments. Further columns of the rows are ignored. `scratch` and `moments`
   /// start on cache lines.
@@ -68,18 +68,13 @@ class GaussianSeries {
   };
   struct Layout {
     Index features;
-    const Monomials& first;
-    const Monomials& second;
-    std::span<const Panel> panels;
+    Monomials first;
+    Monomials second;
+    std::vector<Panel> panels;
   };
 
  private:
-  [[nodiscard]] Layout layout() const { return {features_, first_, second_, panels_}; }
-
-  Index features_;
-  Monomials first_;
-  Monomials second_;
-  std::vector<Panel> panels_;
+  Layout layout_;
   /// The polynomial's coefficients divided by those of Taylor's series.
   std::vector<double> corrections_;
 };

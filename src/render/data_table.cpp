@@ -70,7 +70,7 @@ Table DataTable::completed() const {
   return table;
 }
 
-DataTable cells_of(const Table& table) {
+DataTable as_data_table(const Table& table) {
   DataTable cells(table.name, table.rows());
   for (std::size_t j = 0; j < table.header.size(); ++j)
     cells.add(table.header[j], [&table, j](Index i) { return table.columns[j][i]; });

@@ -118,8 +118,8 @@ class TableOf : public DataTable {
   std::span<const Row> items_;
 };
 
-/// The cells of a table, which must outlive them.
-DataTable cells_of(const Table& table);
+/// The result refers to the table, which must outlive it.
+DataTable as_data_table(const Table& table);
 
 /// A matrix as a table: a column `corner` of the rows' names, and then the entries, which `entry` gives by
 /// their row-major position.

@@ -12,7 +12,7 @@ void Table::add_row(Value::List cells) {
   for (std::size_t j = 0; j < columns.size(); ++j) columns[j].push_back(std::move(cells[j]));
 }
 
-Value Table::records() const { return cells_of(*this).records().completed(); }
+Value Table::records() const { return as_data_table(*this).records().completed(); }
 
 std::string Report::json() const { return to_json(fields); }
 

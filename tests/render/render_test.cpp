@@ -11,7 +11,7 @@ namespace {
 
 std::string to_tsv(const Table& table) {
   std::string text;
-  write_tsv(cells_of(table), [&](std::string_view piece) { text += piece; });
+  write_tsv(as_data_table(table), [&](std::string_view piece) { text += piece; });
   return text;
 }
 

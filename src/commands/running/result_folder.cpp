@@ -127,12 +127,12 @@ void ResultFolder::write_result(const Context& context, Draft& report, const Arr
     };
   };
   const auto add_table = [&](const DataTable& table) { write_tsv(table, into(add(table.name + ".tsv"))); };
-  for (const Table& table : report.tables) add_table(cells_of(table));
+  for (const Table& table : report.tables) add_table(as_data_table(table));
   for (const DataTable& table : report.long_tables) add_table(table);
   if (!report.html.empty()) into(add(page_name))(report.html);
   for (const auto& [svg, coordinates] : report.figures) {
     into(add(coordinates.name + ".svg"))(svg);
-    add_table(cells_of(coordinates));
+    add_table(as_data_table(coordinates));
   }
   if (!report.arrays.empty()) arrays.write(add(arrays_name));
   Record checksums;

@@ -126,7 +126,7 @@ void ResultFolder::write_result(const Context& context, Draft& report, const Arr
       work.update();
     };
   };
-  const auto add_table = [&](const DataTable& table) { write_tsv(table, into(add(table.name + ".tsv"))); };
+  const auto add_table = [&](const DataTable& table) { write_tsv(table, into(add(table.name() + ".tsv"))); };
   for (const Table& table : report.tables) add_table(as_data_table(table));
   for (const DataTable& table : report.long_tables) add_table(table);
   if (!report.html.empty()) into(add(page_name))(report.html);

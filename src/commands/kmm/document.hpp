@@ -19,6 +19,6 @@ void add_learner(Document& document, const Cohort& cohort, const Targets& target
                  const LearnerOptions& options, const LearnerComparison& fits);
 
 /// The balance of the features before and after weighting, the weights, and the solver's convergence.
-std::vector<html::Figure> kmm_figures(const Cohort& cohort, const KmmResult& result);
+std::vector<Figure> kmm_figures(const Cohort& cohort, const KmmResult& result);
 
 }  // namespace mmdkit::weighting

@@ -49,7 +49,7 @@ class ScreenCommand final : public TestingCommand {
 
   Value load(const Invocation& invocation) override {
     options_.seed = invocation.seed;
-    twosample::check_choice(invocation.options);
+    check_choice(invocation.options);
     validate(options_);
     if (has_control()) request_.grouping = CohortRequest::Grouping::several;
     Value::List inputs = load_cohort(invocation, options_.kernel).as<Value::List>();
@@ -78,7 +78,7 @@ class ScreenCommand final : public TestingCommand {
  private:
   [[nodiscard]] bool has_control() const { return !request_.controls.empty(); }
 
-  void twosample::check_choice(const OptionSet& options) const {
+  void check_choice(const OptionSet& options) const {
     const bool has_sets = !sets_request_.file.empty();
     if (!has_control() && !has_sets && request_.each.empty()) {
       throw usage_error(

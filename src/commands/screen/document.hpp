@@ -28,6 +28,6 @@ struct ScreenRun {
 
 Document screen_document(const ScreenRun& run);
 
-std::vector<html::Figure> screen_figures(const ScreenRun& run);
+std::vector<Figure> screen_figures(const ScreenRun& run);
 
 }  // namespace mmdkit::screen

@@ -82,10 +82,7 @@ class Execution {
     if (declared_.command->writes_own_file() && !paths.empty()) paths.pop_back();
     if (declared_.entry.name == "generate") paths.clear();  // Its first argument is a kind of data.
     for (const Option& option : declared_.options.all()) {
-      if (!option.takes_data) continue;
-      const Value value = option.current();
-      paths.push_back(value.as<std::string>());
-      for (const Value& item : value.as<Value::List>()) paths.push_back(item.as<std::string>());
+      if (option.takes_data) std::ranges::move(option.texts(), std::back_inserter(paths));
     }
     // The executable has read the config file, of which only the command line tells.
     const std::vector<std::string>& words = delivery_.command_line;
@@ -157,13 +154,14 @@ class Execution {
     if (command.writes_own_file())
       throw usage_error("--dry-run estimates an analysis, and does not apply to {}; leave it out",
                         declared_.entry.name);
-    Report estimate =
-        dry_run(context(), {!run_options().out.empty(), command.usual_passes()}, [&](const Context& timed) {
-          Invocation rehearsal = invocation_;
-          rehearsal.context = timed;
-          command.load(rehearsal);
-          rehearse_output(plan_and_run(rehearsal));
-        });
+    // A journal that keeps its states counts the memory that checkpoints take.
+    if (!run_options().out.empty()) context().journal = Journal(Stages());
+    Report estimate = dry_run(context(), command.usual_passes(), [&](const Context& timed) {
+      Invocation rehearsal = invocation_;
+      rehearsal.context = timed;
+      command.load(rehearsal);
+      rehearse_output(plan_and_run(rehearsal));
+    });
     const Record figures = std::exchange(estimate.fields, {{"dry_run", true}});
     add_common_keys(estimate.fields, Value::List(), figures);
     return estimate;
@@ -173,7 +171,7 @@ class Execution {
   void rehearse_output(const Draft& report) const {
     if (run_options().out.empty()) return;
     const TextSink nowhere = [](std::string_view /*piece*/) {};
-    for (const LongTable& table : report.long_tables) write_tsv(table, nowhere);
+    for (const DataTable& table : report.long_tables) write_tsv(table, nowhere);
     write_json(report, nowhere);
   }
 

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "render/chart/svg.hpp"
-#include "render/data_table.hpp"
+#include "render/draft.hpp"
 #include "render/numbers.hpp"
 
 namespace mmdkit {
@@ -78,6 +78,12 @@ struct Document : Draft {
     list(table);
   }
 };
+
+/// The first items of a list, up to so many.
+template <typename Item>
+std::span<const Item> first_of(const std::vector<Item>& items, Index at_most) {
+  return std::span(items).first(std::min(at_most, std::ssize(items)));
+}
 
 /// Names an option in a document's sentence, as the command line spells it: "--penalty", "--penalty cv".
 inline std::string option_text(std::string_view name, std::string_view value = "") {

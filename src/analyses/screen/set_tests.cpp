@@ -50,7 +50,7 @@ struct SetScreen {
   const ScreenOptions& options;
   const SetRows& rows;
 
-  [[nodiscard]] std::vector<Measurement> twosample::measure(const Context& team,
+  [[nodiscard]] std::vector<Measurement> measure(const Context& team,
                                                             const twosample::MeasureRequest& request,
                                                             const SourcePointer& values,
                                                             Index features) const {

@@ -31,10 +31,10 @@ Value TestingCommand::load_cohort(const Invocation& invocation, const KernelOpti
 
 void declare_null_options(OptionSet& options, TestOptions& test) {
   // The default of each of these two depends on the other options.
-  options.choice("estimator", test.estimator, estimator_names.words, "of MMD^2; a --null brings its own")
+  options.choice("estimator", test.estimator, twosample::estimator_names.words, "of MMD^2; a --null brings its own")
       .current = [&test] { return Value(twosample::estimator_names[twosample::estimator_of(test)]); };
   options
-      .choice("null", test.null, null_names.words, "where p comes from; only permutation has the exact level")
+      .choice("null", test.null, twosample::null_names.words, "where p comes from; only permutation has the exact level")
       .current = [&test] { return Value(twosample::null_names[twosample::null_of(test)]); };
 }
 

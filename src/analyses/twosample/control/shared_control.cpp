@@ -39,6 +39,18 @@ void copy_tile(const Tile& values, MutableMatrixView out) {
     std::copy_n(&values.view<double>()(i, 0), values.columns, &out(i, 0));
 }
 
+/// Adds the pairs of a group's rows that lie in one stratum to that stratum's sum.
+void add_within_strata(const Design& design, MatrixView values, Range rows, Range columns,
+                       std::span<double> sums) {
+  for (Index i = 0; i < values.rows; ++i) {
+    const Index stratum = design.stratum_of(rows.begin + i);
+    double same = 0.0;
+    for (Index j = 0; j < values.columns; ++j)
+      same += values(i, j) * static_cast<double>(design.stratum_of(columns.begin + j) == stratum);
+    sums[stratum] += same;
+  }
+}
+
 /// Leaves the entries of a design whose Y lacks the controls that are in X.
 void drop_controls(KernelSums& sums, RowList dropped) {
   const Index m = std::ssize(dropped);
@@ -141,93 +153,63 @@ void SharedControl::kernel_rows(const PackedBlock& own, Index tile, MutableMatri
   });
 }
 
-/// Sums the pairs that have a row of the group.
-class SharedControl::GroupWork {
- public:
-  /// `fractions` has the group's fraction of each stratum.
-  GroupWork(const SharedControl& control, const Group& group, std::span<const double> fractions,
-            MutableMatrixView kept)
-      : within_x(fractions.size()),
-        control_(control),
-        group_(group),
-        design_(group.design),
-        kept_(kept),
-        tiles_(control.kernel()) {
-    const Index m = design_.m();
-    const std::vector<double> zeros(m + control.rows());
-    sums = {zeros, zeros, zeros, zeros, zeros};
-    for (Index row = 0; design_.has_strata() && row < std::ssize(zeros); ++row)
-      weights_.push_back(fractions[row < m ? design_.stratum_of(row) : control.classes_[row - m]]);
-    for (Index tile = 0; tile < group.own.tiles(); ++tile) add_strip(tile);
-  }
-
-  /// Over the pooled rows.
-  KernelSums sums;
-  /// For each stratum, the sum over the pairs of the group's distinct rows in it.
-  std::vector<double> within_x;
-
- private:
-  void add_strip(Index tile) {
-    const PackedBlock& own = group_.own;
-    const PackedBlock& controls = control_.packed_;
-    const Range rows = own.rows_of(tile);
-    for (Index j = 0; j < own.tiles(); ++j)
-      add_values(tiles_.values(own, tile, own, j), rows, own.rows_of(j));
-    std::copy_n(tiles_.with_self.begin(), rows.size(), &sums.with_self[rows.begin]);
-    for (Index j = 0; j < controls.tiles(); ++j) {
-      const Range columns{own.rows() + controls.rows_of(j).begin, own.rows() + controls.rows_of(j).end};
-      add_values(tiles_.values(own, tile, controls, j), rows, columns);
+KernelSums SharedControl::sum_own_pairs(const Group& group, std::span<const double> fractions,
+                                        MutableMatrixView kept) const {
+  const Design& design = group.design;
+  const Index m = design.m();
+  const std::vector<double> zeros(m + rows());
+  KernelSums sums{zeros, zeros, zeros, zeros, zeros};
+  // Each pooled row's stratum and the group's fraction of it, and the sum over the group's pairs in each.
+  std::vector<double> strata;
+  std::vector<double> weights;
+  std::vector<double> within_x(fractions.size());
+  if (design.has_strata()) {
+    for (Index row = 0; row < m + rows(); ++row) {
+      const Index stratum = row < m ? design.stratum_of(row) : classes_[row - m];
+      strata.push_back(static_cast<double>(stratum));
+      weights.push_back(fractions[stratum]);
     }
+    if (group.with_subgroup_sums) sums.own_subgroup = sums.other_subgroup = zeros;
   }
 
-  void add_values(const Tile& values, Range rows, Range columns) {
+  const auto add_tile = [&](const Tile& values, Range own_rows, Range columns) {
     const MutableMatrixView view = values.view<double>();
-    const bool is_own = columns.begin < design_.m();
-    for (const Index control : group_.among_controls) {
-      const Index copy = design_.m() + control;
-      for (Index i = 0; columns.contains(copy) && i < view.rows; ++i) view(i, copy - columns.begin) = 0.0;
+    for (const Index control : group.among_controls) {
+      if (!columns.contains(m + control)) continue;
+      for (Index i = 0; i < view.rows; ++i) view(i, m + control - columns.begin) = 0.0;
     }
-    if (kept_.rows > 0) copy_tile(values, kept_.block(rows, columns));
+    if (kept.rows > 0) copy_tile(values, kept.block(own_rows, columns));
+
+    const bool is_own = columns.begin < m;
     TileSums found;
+    // The group's own pairs come in both orders, so their columns get nothing.
+    const auto add_found = [&](std::span<double> of_rows, std::span<double> of_columns) {
+      add_multiple(1.0, std::span(found.rows).first(own_rows.size()), part_of(of_rows, own_rows));
+      if (!is_own)
+        add_multiple(1.0, std::span(found.columns).first(columns.size()), part_of(of_columns, columns));
+    };
     sum_values(values, {}, found);
-    add(found, rows, columns, is_own ? sums.with_x : sums.with_y, sums.with_x);
-    if (design_.has_strata()) {
-      sum_values(values, by_fraction(rows, columns), found);
-      add(found, rows, columns, sums.with_fractions, sums.with_fractions);
-      if (is_own) add_within_strata(view, rows, columns);
-    }
-  }
+    add_found(is_own ? sums.with_x : sums.with_y, sums.with_x);
+    if (!design.has_strata()) return;
 
-  void add_within_strata(MatrixView values, Range rows, Range columns) {
-    for (Index i = 0; i < values.rows; ++i) {
-      const Index stratum = design_.stratum_of(rows.begin + i);
-      double same = 0.0;
-      for (Index j = 0; j < values.columns; ++j)
-        same += values(i, j) * static_cast<double>(design_.stratum_of(columns.begin + j) == stratum);
-      within_x[stratum] += same;
-    }
-  }
+    sum_values(values, {part_of(std::span(weights), own_rows), part_of(std::span(weights), columns)}, found);
+    add_found(sums.with_fractions, sums.with_fractions);
+    if (is_own) add_within_strata(design, view, own_rows, columns, within_x);
+    if (!group.with_subgroup_sums) return;
 
-  /// The group's own pairs come in both orders, so their columns get nothing.
-  void add(const TileSums& found, Range rows, Range columns, std::span<double> of_rows,
-           std::span<double> of_columns) const {
-    add_multiple(1.0, std::span(found.rows).first(rows.size()), part_of(of_rows, rows));
-    if (columns.begin >= design_.m())
-      add_multiple(1.0, std::span(found.columns).first(columns.size()), part_of(of_columns, columns));
+    sum_within_classes(values, part_of(std::span(strata), own_rows), part_of(std::span(strata), columns),
+                       found);
+    add_found(is_own ? sums.own_subgroup : sums.other_subgroup, sums.other_subgroup);
+  };
+  KernelTiles tiles(kernel());
+  for (Index tile = 0; tile < group.own.tiles(); ++tile) {
+    visit_strip(tiles, group.own, tile, add_tile);
+    const Range own_rows = group.own.rows_of(tile);
+    std::copy_n(tiles.with_self.begin(), own_rows.size(), &sums.with_self[own_rows.begin]);
   }
-
-  [[nodiscard]] TileWeights by_fraction(Range rows, Range columns) const {
-    if (weights_.empty()) return {};
-    return {part_of(std::span(weights_), rows), part_of(std::span(weights_), columns)};
-  }
-
-  const SharedControl& control_;
-  const Group& group_;
-  const Design& design_;
-  MutableMatrixView kept_;
-  KernelTiles tiles_;
-  std::vector<double> weights_;
-};
+  if (design.has_strata()) sums.subgroup_terms = subgroup_terms(group, within_x);
+  return sums;
+}
 
 Subgroups::Terms SharedControl::subgroup_terms(const Group& group, std::span<const double> within_x) const {
   std::vector<double> sizes(within_x.size());
@@ -262,8 +244,7 @@ KernelSums SharedControl::sums(const Group& group, MutableMatrixView kept) const
     fractions.resize(std::max(std::ssize(fractions), design.stratum_of(row) + 1));
     fractions[design.stratum_of(row)] = design.x_fraction(row);
   }
-  GroupWork work(*this, group, fractions, kept);
-  KernelSums sums = std::move(work.sums);
+  KernelSums sums = sum_own_pairs(group, fractions, kept);
 
   const auto of_controls = [&](std::vector<double>& values) { return part_of(std::span(values), controls); };
   std::ranges::copy(with_self_, of_controls(sums.with_self).begin());
@@ -278,34 +259,15 @@ KernelSums SharedControl::sums(const Group& group, MutableMatrixView kept) const
       if (fractions[a] != 0.0)
         add_multiple(fractions[a], with_class_.row(a), of_controls(sums.with_fractions));
     }
-    sums.subgroup_terms = subgroup_terms(group, work.within_x);
-    if (group.with_subgroup_sums) add_subgroup_sums(design, group.own, sums);
+    if (group.with_subgroup_sums) {
+      for (Index control = 0; control < rows(); ++control)
+        sums.own_subgroup[controls.begin + control] = with_class_(classes_[control], control);
+    }
   }
   sums.for_labelings = design.has_strata() ? sums.with_fractions : sums.with_x;
   if (!design.has_strata()) add_multiple(1.0, sums.with_y, sums.for_labelings);
   if (!group.among_controls.empty()) drop_controls(sums, group.among_controls);
   return sums;
-}
-
-void SharedControl::add_subgroup_sums(const Design& design, const PackedBlock& own, KernelSums& sums) const {
-  std::vector<double> strata(design.rows());
-  sums.own_subgroup = sums.other_subgroup = strata;
-  for (Index row = 0; row < design.rows(); ++row) {
-    strata[row] = static_cast<double>(design.stratum_of(row));
-    if (const Index control = row - design.m(); control >= 0)
-      sums.own_subgroup[row] = with_class_(classes_[control], control);
-  }
-  KernelTiles tiles(kernel());
-  const auto add = [&](const Tile& values, Range own_rows, Range columns) {
-    TileSums found;
-    sum_within_classes(values, part_of(std::span(strata), own_rows), part_of(std::span(strata), columns),
-                       found);
-    const bool is_own = columns.begin < design.m();
-    const std::span to(is_own ? sums.own_subgroup : sums.other_subgroup);
-    add_multiple(1.0, std::span(found.rows).first(own_rows.size()), part_of(to, own_rows));
-    if (!is_own) add_multiple(1.0, std::span(found.columns).first(columns.size()), part_of(to, columns));
-  };
-  for (Index tile = 0; tile < own.tiles(); ++tile) visit_strip(tiles, own, tile, add);
 }
 
 Matrix SharedControl::unit_table(const Design& design, const PackedBlock& own) const {

@@ -53,11 +53,13 @@ class SharedControl {
   [[nodiscard]] Matrix unit_table(const Design& design, const PackedBlock& own) const;
 
  private:
-  class GroupWork;
   /// A tile of kernel values, with its rows of the group and its pooled rows.
   using TileVisitor = std::function<void(const Tile& values, Range rows, Range columns)>;
   void visit_strip(KernelTiles& tiles, const PackedBlock& own, Index tile, const TileVisitor& visit) const;
-  void add_subgroup_sums(const Design& design, const PackedBlock& own, KernelSums& sums) const;
+  /// Each pooled row's sums over the pairs that have a row of the group. `fractions` has the group's fraction
+  /// of each stratum.
+  [[nodiscard]] KernelSums sum_own_pairs(const Group& group, std::span<const double> fractions,
+                                         MutableMatrixView kept) const;
   void sum_within(const Context& context);
   [[nodiscard]] Subgroups::Terms subgroup_terms(const Group& group, std::span<const double> within_x) const;
 

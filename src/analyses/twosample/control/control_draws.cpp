@@ -1,8 +1,8 @@
 #include "analyses/twosample/control/control_draws.hpp"
 
-#include "analyses/twosample/control/group_tasks.hpp"
 #include "base/random.hpp"
 #include "kernel/sums/labelled_sums.hpp"
+#include "parallel/tasks.hpp"
 #include "parallel/threads.hpp"
 
 namespace mmdkit::twosample {
@@ -163,7 +163,9 @@ ControlDraws::ControlDraws(const Context& context, const SharedControl& control,
   held_bytes_ = draws.size() * (4 * length + (std::ssize(starts_) + 2 * std::ssize(shapes)) * 8);
   const Index thread_bytes = control.group_bytes(length) + PackedBlock::side * length * 8 +
                              32 * std::ssize(shapes) * std::ssize(starts_);
-  const Context rest = with_threads_that_fit(context.holding(held_bytes_), thread_bytes);
+  Context rest = context.holding(held_bytes_);
+  rest.require(thread_bytes, "use fewer rows or features");
+  rest.threads = static_cast<int>(std::min<Index>(rest.threads, rest.memory_bytes / thread_bytes));
   context.comm.all_or_none([&] { draw_orders(control, rest.threads, seed); });
   const auto sum_forms = [&](Index task, const Context& /*alone*/) {
     std::vector<double> forms(shapes.size() * draws_per_task);

@@ -3,9 +3,8 @@
 #include <mutex>
 
 #include "analyses/twosample/control/group_draws.hpp"
-#include "analyses/twosample/control/group_tasks.hpp"
 #include "base/random.hpp"
-#include "data/cohort/naming.hpp"
+#include "data/sources/scan.hpp"
 #include "engine/tiles/row_tiles.hpp"
 #include "parallel/rounds.hpp"
 
@@ -36,6 +35,44 @@ std::vector<Index> renumbered(const Factor& factor, RowList rows) {
     code = numbers[code];
   }
   return codes;
+}
+
+/// Collective. Does what distribute_tasks does for task(number, values of its test's X, alone). The source
+/// may be far larger than the memory. `thread_bytes` is the least that a task needs beside those values.
+template <typename Result, typename Task>
+std::vector<Result> distribute_groups(const Context& context, const std::string& key, const RowSource& source,
+                                      std::span<const TestedRows> tests, Index thread_bytes,
+                                      const Task& task) {
+  const Index count = std::ssize(tests);
+  const Index row_bytes = (source.columns() + 3) * Index{sizeof(double)};
+  Index most_rows = 0;
+  Index all_rows = 0;
+  for (const TestedRows& test : tests) {
+    most_rows = std::max(most_rows, test.m());
+    all_rows += test.m();
+  }
+  const Index room = std::clamp((context.memory_bytes - thread_bytes) / 2 / row_bytes, most_rows, all_rows);
+  const Context rest = context.holding(room * row_bytes);
+  rest.require(thread_bytes, "use fewer rows or features");
+
+  Matrix values;
+  std::vector<Range> places(count);
+  const auto read_from = [&](Index next) {
+    std::vector<Index> rows;
+    for (; next < count && std::ssize(rows) + tests[next].m() <= room; ++next) {
+      places[next] = {std::ssize(rows), std::ssize(rows) + tests[next].m()};
+      rows.insert(rows.end(), tests[next].x.begin(), tests[next].x.end());
+    }
+    values = {};
+    values = copy_rows(context, source, rows);
+    return next;
+  };
+  return distribute_tasks<Result>(
+      rest,
+      {.key = key, .count = count, .make_ready = read_from, .thread_bytes = thread_bytes, .are_alike = true},
+      [&](Index number, const Context& alone) {
+        return task(number, MatrixView(values.view().row_block(places[number])), alone);
+      });
 }
 
 /// Lends large buffers to tasks, since fresh memory would cost each as much as filling it does.
@@ -147,11 +184,6 @@ class RowTests {
     const Index pooled = GroupDraws::row_values(most_rows, control_.rows());
     const Index strip_values = std::min(most_rows, PackedBlock::side) * pooled;
     const Index other_bytes = control_.group_bytes(most_rows) + (Index{4} << 20);
-    GroupTasks tasks{batch.draws.begin == 0 ? "groups" : "groups that need more draws",
-                     *common_.cohort.values,
-                     {},
-                     other_bytes + strip_values * Index{sizeof(double)}};
-    for (const Index test : batch.tests) tasks.rows.push_back(tests_[test].x);
     BufferPool pool;
     const auto task = [&](Index i, MatrixView own, const Context& alone) {
       const Index spare_values = (alone.memory_bytes - other_bytes) / Index{sizeof(double)};
@@ -160,7 +192,10 @@ class RowTests {
       pool.give_back(std::move(room));
       return state;
     };
-    return distribute_groups<TestState>(context.holding(draws.held_bytes()), tasks, task);
+    return distribute_groups<TestState>(context.holding(draws.held_bytes()),
+                                        batch.draws.begin == 0 ? "groups" : "groups that need more draws",
+                                        *common_.cohort.values, items_at(tests_, batch.tests),
+                                        other_bytes + strip_values * Index{sizeof(double)}, task);
   }
 
   [[nodiscard]] TestState advance(Index test, MatrixView own, const ControlDraws& draws, Index shape_number,
@@ -238,16 +273,15 @@ Index unit_test_bytes(const GroupTests& common, const TestedRows& test, Index co
 
 std::vector<TestOutcome> test_all_units(const Context& context, const GroupTests& common,
                                         const SharedControl& control, std::span<const TestedRows> tests) {
-  GroupTasks tasks{"groups", *common.cohort.values};
+  Index thread_bytes = 0;
   for (const TestedRows& test : tests) {
-    tasks.thread_bytes =
-        std::max(tasks.thread_bytes, control.group_bytes(test.m()) +
-                                         unit_test_bytes(common, test, std::ssize(control.members())));
-    tasks.rows.push_back(test.x);
+    thread_bytes = std::max(thread_bytes, control.group_bytes(test.m()) +
+                                              unit_test_bytes(common, test, std::ssize(control.members())));
   }
-  return distribute_groups<TestOutcome>(context, tasks, [&](Index i, MatrixView own, const Context& alone) {
+  const auto task = [&](Index i, MatrixView own, const Context& alone) {
     return test_units(alone, common, control, tests[i], own);
-  });
+  };
+  return distribute_groups<TestOutcome>(context, "groups", *common.cohort.values, tests, thread_bytes, task);
 }
 
 }  // namespace

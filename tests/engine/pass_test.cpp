@@ -199,8 +199,9 @@ TEST(Pass, HasTheSameBitsFromMemoryFileCacheOrTable) {
     for (int pass = 0; pass < 2; ++pass) EXPECT_EQ(kernel_pass({}, *cached).sums, resident.sums);
 
     const std::vector<Index> some = Stream(0, "subset").choose(600, 300);
-    EXPECT_EQ(kernel_pass({}, *SharedRows({}, rows, metric, 1e9).subset({}, some)).sums,
-              kernel_pass({}, *SharedRows({}, rows, metric, 0.0).subset({}, some)).sums);
+    const Matrix table = pair_table({}, *row_tiles({}, rows, metric));
+    EXPECT_EQ(kernel_pass({}, *table_tiles(table.view(), some, rows->columns(), precision)).sums,
+              kernel_pass({}, *row_tiles({}, select_rows(rows, some), metric)).sums);
   }
 }
 

@@ -15,9 +15,8 @@ std::vector<PassKernel> settle_on_subset(const Context& context, const TestProbl
   DistanceSample sample;
   if (const Index count = plan.sample_rows(rounding); count > 0) {
     const Geometry geometry = geometry_of(problem.options.kernel.distance);
-    const SharedRows& all = problem.shared->pairs(geometry);
-    sample = sample_distances(context, problem.rows, all.metric(), problem.options.seed, count,
-                              problem.tiles(context, geometry).get());
+    sample = sample_distances(context, problem.rows, problem.shared->metric(geometry), problem.options.seed,
+                              count, problem.tiles(context, geometry).get());
   }
   return plan.settle(context, sample);
 }
@@ -80,7 +79,7 @@ TestResult run_test(const Context& context, const TestProblem& problem) {
 }
 
 std::unique_ptr<TileSource> TestProblem::tiles(const Context& context, Geometry geometry) const {
-  if (shared != nullptr) return shared->pairs(geometry).subset(context, row_list);
+  if (shared != nullptr) return shared->tiles(context, geometry, row_list);
   return row_tiles(context, rows, make_metric(context, *rows, geometry, options.precision));
 }
 

@@ -1,23 +1,13 @@
 #include "engine/tiles/pair_table.hpp"
 
-#include "data/sources/scan.hpp"
 #include "data/sources/views.hpp"
 #include "engine/pass.hpp"
-#include "engine/tiles/row_tiles.hpp"
 #include "kernel/sums/evaluate.hpp"
-#include "kernel/sums/narrow_sums.hpp"
 #include "parallel/threads.hpp"
 
 namespace mmdkit {
 namespace {
 
-/// The costs of looking a distance up and of making its two entries in a table, in features of computing it.
-constexpr double look_up_cost = 24.0;
-constexpr double table_entry_cost = 200.0;
-static_assert(look_up_cost > narrow_features, "narrow rows must keep their own way of summing");
-
-/// The tiles of some rows of a pair_table, which must outlive them. `features` and `precision` are those of
-/// the rows that it was made from, so that the tiles are the very ones that those rows would give.
 class TableTiles final : public TileSource {
  public:
   TableTiles(MatrixView table, std::vector<Index> row_list, Index features, Precision precision)
@@ -103,43 +93,14 @@ Matrix kernel_table(const Context& context, TileSource& tiles, const Kernel& ker
   });
 }
 
+std::unique_ptr<TileSource> table_tiles(MatrixView table, std::vector<Index> row_list, Index features,
+                                        Precision precision) {
+  return std::make_unique<TableTiles>(table, std::move(row_list), features, precision);
+}
+
 SourcePointer select_samples(SourcePointer rows, const std::vector<Index>& row_list, Geometry geometry) {
   if (is_given(geometry)) rows = select_columns(std::move(rows), row_list);
   return select_rows(std::move(rows), row_list);
-}
-
-SharedRows::SharedRows(const Context& context, SourcePointer rows, Metric metric, double pairs_wanted)
-    : rows_(std::move(rows)), metric_(std::move(metric)) {
-  const Index count = rows_->rows();
-  const Index table_bytes = count * count * Index{sizeof(double)};
-  const Index row_bytes = count * rows_->columns() * Index{sizeof(double)};
-  // Half of the memory is left for the subsets' own work.
-  const Index budget = context.memory_bytes / 2;
-  const auto features = static_cast<double>(rows_->columns());
-  const double all_pairs = 0.5 * static_cast<double>(count) * static_cast<double>(count);
-  const bool table_pays =
-      pairs_wanted * (features - look_up_cost) >= all_pairs * (features + table_entry_cost);
-  if (table_pays && table_bytes <= budget) {
-    held_bytes_ = table_bytes;
-    const Context rest = context.holding(table_bytes);
-    table_ = pair_table(rest, *row_tiles(rest, rows_, metric_));
-  } else if (row_bytes <= budget) {
-    held_bytes_ = row_bytes;
-    rows_ = matrix_source(copy_rows(context, *rows_, indices({0, count})));
-  }
-  local_ = held_bytes_ > 0;
-}
-
-std::unique_ptr<TileSource> SharedRows::subset(const Context& context, std::vector<Index> row_list) const {
-  const Index features = is_given(metric_.geometry) ? std::ssize(row_list) : rows_->columns();
-  if (table_.rows() > 0)
-    return std::make_unique<TableTiles>(table_.view(), std::move(row_list), features, metric_.precision);
-  return row_tiles(context, select_samples(rows_, row_list, metric_.geometry), metric_);
-}
-
-DistanceSample SharedRows::sample(const Context& context, std::uint64_t seed, Index count) const {
-  const auto all = table_.rows() > 0 ? subset(context, indices({0, rows_->rows()})) : nullptr;
-  return sample_distances(context, rows_, metric_, seed, count, all.get());
 }
 
 }  // namespace mmdkit

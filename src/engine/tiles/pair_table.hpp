@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "data/sources/row_source.hpp"
-#include "engine/distance_sample.hpp"
+#include "engine/tiles/tile_source.hpp"
 
 namespace mmdkit {
 
@@ -12,31 +12,12 @@ Matrix pair_table(const Context& context, TileSource& tiles);
 /// Collective. The symmetric N x N matrix of kernel values, on every rank. The caller checks that it fits.
 Matrix kernel_table(const Context& context, TileSource& tiles, const Kernel& kernel);
 
+/// The tiles of some rows of a pair_table, which must outlive them. `features` and `precision` are those of
+/// the rows that it was made from, so that the tiles are the very ones that those rows would give.
+std::unique_ptr<TileSource> table_tiles(MatrixView table, std::vector<Index> row_list, Index features,
+                                        Precision precision);
+
 /// The listed rows, and of a Gram matrix those columns too.
 SourcePointer select_samples(SourcePointer rows, const std::vector<Index>& row_list, Geometry geometry);
-
-/// Rows of which many subsets are analysed, as in all pairs of groups or repeated subsamples. As far as the
-/// memory allows, every rank keeps the distances, or else the rows, so that a subset costs no reading and no
-/// communication. A subset's tiles have the same bits whatever is kept.
-class SharedRows {
- public:
-  /// Collective. `pairs_wanted` is the number of pairs in all subsets together.
-  SharedRows(const Context& context, SourcePointer rows, Metric metric, double pairs_wanted);
-
-  /// Whether subsets can be tasks for single threads. If not, subset() is collective.
-  [[nodiscard]] bool local() const { return local_; }
-  [[nodiscard]] Index held_bytes() const { return held_bytes_; }
-  [[nodiscard]] const Metric& metric() const { return metric_; }
-  [[nodiscard]] std::unique_ptr<TileSource> subset(const Context& context, std::vector<Index> row_list) const;
-  /// Collective. The sample of distances that sample_distances takes of all the rows.
-  [[nodiscard]] DistanceSample sample(const Context& context, std::uint64_t seed, Index count) const;
-
- private:
-  SourcePointer rows_;
-  Metric metric_;
-  Matrix table_;
-  bool local_ = false;
-  Index held_bytes_ = 0;
-};
 
 }  // namespace mmdkit

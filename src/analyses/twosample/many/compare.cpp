@@ -170,7 +170,7 @@ CompareResult compare(const Context& context, const Cohort& cohort, const Compar
 
   DistanceSample sample;
   if (const Index count = plan.sample_rows(/*may_round=*/true); count > 0)
-    sample = shared.pairs(geometry_of(options.kernel.distance)).sample(rest, options.seed, count);
+    sample = shared.sample(rest, geometry_of(options.kernel.distance), options.seed, count);
   const GroupTests tests{.cohort = cohort,
                          .options = options,
                          .kernels = plan.settle(context, sample),

@@ -5,6 +5,7 @@
 #include "analyses/twosample/sums/kernel_plan.hpp"
 #include "data/sources/scan.hpp"
 #include "engine/tiles/row_tiles.hpp"
+#include "kernel/sums/narrow_sums.hpp"
 
 namespace mmdkit::twosample {
 namespace {
@@ -13,6 +14,17 @@ namespace {
 constexpr double most_work_for_a_thread = 1e11;
 /// Below this, a test has too few tiles to be worth sharing.
 constexpr double least_work_for_all_ranks = 1e9;
+
+/// The costs of looking a distance up and of making its two entries in a table, in features of computing it.
+constexpr double look_up_cost = 24.0;
+constexpr double table_entry_cost = 200.0;
+static_assert(look_up_cost > narrow_features, "narrow rows must keep their own way of summing");
+
+bool table_pays(const RowSource& rows, double pairs_wanted) {
+  const auto features = static_cast<double>(rows.columns());
+  const double all_pairs = 0.5 * static_cast<double>(rows.rows()) * static_cast<double>(rows.rows());
+  return pairs_wanted * (features - look_up_cost) >= all_pairs * (features + table_entry_cost);
+}
 
 Index thread_bytes(const TestSize& size) {
   // For the distances behind a median, and for what is too small to count.
@@ -31,10 +43,7 @@ double multiply_adds(const TestSize& size) {
 }
 
 Factor subset_of(const Factor& factor, const std::vector<Index>& rows) {
-  Factor part{factor.column, factor.levels, {}};
-  for (std::size_t i = 0; !factor.empty() && i < rows.size(); ++i)
-    part.codes.push_back(factor.codes[rows[i]]);
-  return part;
+  return {factor.column, factor.levels, items_at(factor.codes, rows)};
 }
 
 }  // namespace
@@ -69,20 +78,49 @@ Design design_of(const Subset& subset, const Factor& strata, const Factor& subje
 
 SharedSamples::SharedSamples(const Context& context, SourcePointer rows, const Needs& needs)
     : rows_(std::move(rows)) {
-  const Index row_bytes = rows_->rows() * rows_->columns() * Index{sizeof(double)};
-  if (needs.rows) local_ = row_bytes <= (context.memory_bytes - needs.test_bytes) / 3;
-  if (needs.rows && local_) {
-    values_ = copy_rows(context, *rows_, indices({0, rows_->rows()}));
-    rows_ = view_source(values_.view());
-    held_bytes_ = row_bytes;
-  }
+  const Index room = context.memory_bytes - needs.test_bytes;
+  const Index table_bytes = rows_->rows() * rows_->rows() * Index{sizeof(double)};
+  if (needs.rows) keep_rows(context, room / 3);
   for (const Geometry geometry : needs.geometries) {
-    const Metric metric = make_metric(context, *rows_, geometry, needs.precision);
-    const Context rest = context.holding(held_bytes_ + needs.test_bytes);
-    const SharedRows& shared = pairs_.try_emplace(geometry, rest, rows_, metric, needs.pairs).first->second;
-    held_bytes_ += shared.held_bytes();
-    local_ = local_ && shared.local();
+    auto& [metric, table] = pairs_[geometry];
+    metric = make_metric(context, *rows_, geometry, needs.precision);
+    // Half of what remains is left for the tests' own work.
+    const Index budget = (room - held_bytes_) / 2;
+    if (table_pays(*rows_, needs.pairs) && table_bytes <= budget) {
+      held_bytes_ += table_bytes;
+      const Context rest = context.holding(held_bytes_ + needs.test_bytes);
+      table = pair_table(rest, *row_tiles(rest, rows_, metric));
+    } else {
+      keep_rows(context, budget);
+    }
   }
+}
+
+void SharedSamples::keep_rows(const Context& context, Index budget_bytes) {
+  if (values_.rows() > 0) return;
+  const Index bytes = rows_->rows() * rows_->columns() * Index{sizeof(double)};
+  if (bytes > budget_bytes) {
+    local_ = false;
+    return;
+  }
+  values_ = copy_rows(context, *rows_, indices({0, rows_->rows()}));
+  rows_ = view_source(values_.view());
+  held_bytes_ += bytes;
+}
+
+std::unique_ptr<TileSource> SharedSamples::tiles(const Context& context, Geometry geometry,
+                                                 std::vector<Index> row_list) const {
+  const auto& [metric, table] = pairs_.at(geometry);
+  if (table.rows() == 0) return row_tiles(context, select_samples(rows_, row_list, geometry), metric);
+  const Index features = is_given(geometry) ? std::ssize(row_list) : rows_->columns();
+  return table_tiles(table.view(), std::move(row_list), features, metric.precision);
+}
+
+DistanceSample SharedSamples::sample(const Context& context, Geometry geometry, std::uint64_t seed,
+                                     Index count) const {
+  const auto& [metric, table] = pairs_.at(geometry);
+  const auto all = table.rows() > 0 ? tiles(context, geometry, indices({0, rows_->rows()})) : nullptr;
+  return sample_distances(context, rows_, metric, seed, count, all.get());
 }
 
 std::vector<Measurement> SharedSamples::measure(const Context& context, const std::vector<Index>& row_list,
@@ -91,7 +129,7 @@ std::vector<Measurement> SharedSamples::measure(const Context& context, const st
   const Grid grid(std::ssize(row_list), rows_->columns());
   const Context rest =
       context.holding(kernel_sums_bytes(context, grid, request.labelings.count, std::ssize(kernels)));
-  const TileMaker make_tiles = [&](Geometry geometry) { return pairs(geometry).subset(rest, row_list); };
+  const TileMaker make_tiles = [&](Geometry geometry) { return tiles(rest, geometry, row_list); };
   return measure_all(context, make_tiles, request, std::move(kernels));
 }
 

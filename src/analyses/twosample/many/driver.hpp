@@ -53,7 +53,9 @@ struct Subset {
 /// The factors are those of all the rows, and either may be empty.
 Design design_of(const Subset& subset, const Factor& strata, const Factor& subjects);
 
-/// Rows of which many subsets are tested. As far as the memory allows, every rank keeps what the tests need.
+/// Rows of which many subsets are tested. As far as the memory allows, every rank keeps their distances, or
+/// else the rows, so that a subset costs no reading and no communication. Its tiles have the same bits
+/// whatever is kept.
 class SharedSamples {
  public:
   struct Needs {
@@ -75,18 +77,33 @@ class SharedSamples {
   [[nodiscard]] Index held_bytes() const { return held_bytes_; }
 
   [[nodiscard]] const SourcePointer& rows() const { return rows_; }
-  [[nodiscard]] const SharedRows& pairs(Geometry geometry) const { return pairs_.at(geometry); }
+  [[nodiscard]] const Metric& metric(Geometry geometry) const { return pairs_.at(geometry).metric; }
 
+  /// Collective, unless local. The tiles of the listed rows.
+  [[nodiscard]] std::unique_ptr<TileSource> tiles(const Context& context, Geometry geometry,
+                                                  std::vector<Index> row_list) const;
+  /// Collective. The sample of distances that sample_distances takes of all the rows.
+  [[nodiscard]] DistanceSample sample(const Context& context, Geometry geometry, std::uint64_t seed,
+                                      Index count) const;
   /// Collective. measure_all of the listed rows.
   [[nodiscard]] std::vector<Measurement> measure(const Context& context, const std::vector<Index>& row_list,
                                                  const MeasureRequest& request,
                                                  std::vector<PassKernel> kernels) const;
 
  private:
+  struct Pairs {
+    Metric metric;
+    /// The table is empty unless it is kept.
+    Matrix table;
+  };
+
+  /// Collective. Copies the rows to every rank, once. If they do not fit, the tests are not local.
+  void keep_rows(const Context& context, Index budget_bytes);
+
   /// What `rows_` shows, if they are kept.
   Matrix values_;
   SourcePointer rows_;
-  std::map<Geometry, SharedRows> pairs_;
+  std::map<Geometry, Pairs> pairs_;
   bool local_ = true;
   Index held_bytes_ = 0;
 };

@@ -61,13 +61,17 @@ class Design {
   [[nodiscard]] bool has_pairs() const { return !partners_.empty(); }
   /// The other unit of such a subject, or -1.
   [[nodiscard]] Index partner_of(Index unit) const { return has_pairs() ? partners_[unit] : -1; }
-  /// The share of X among the units of this unit's stratum, which no relabelling changes.
+  /// The fraction of X among the units of this unit's stratum, which no relabelling changes.
   [[nodiscard]] double x_fraction(Index unit) const {
     return has_strata() ? x_fractions_[strata_[unit]]
                         : static_cast<double>(m_units_) / static_cast<double>(units());
   }
 
-  /// c'c, where c is each unit's 0/1 label less that share.
+  /// The unit's 0/1 label less that fraction.
+  [[nodiscard]] double centred_label(Index unit) const {
+    return (unit < m_units_ ? 1.0 : 0.0) - x_fraction(unit);
+  }
+  /// c'c, for the centred labels c.
   [[nodiscard]] double label_scatter() const;
 
   /// Sums over a labeling are taken over the smaller group, which is called the marked one. Those over the

@@ -1,7 +1,10 @@
 #include "analyses/twosample/faster/label_sums.hpp"
 
+#include <fmt/core.h>
+
 #include "inference/dealing.hpp"
 #include "kernel/algebra/dense.hpp"
+#include "parallel/rounds.hpp"
 
 namespace mmdkit::twosample {
 namespace {
@@ -60,11 +63,13 @@ void add_block(const FeatureBlock& block, const Design& design, const LabelWords
 
 }  // namespace
 
-LabelSums sum_by_labelings(const Context& context, FeatureBlocks& units, const Design& design,
-                           const Labelings& labelings, Range numbers, const std::string& name) {
+Findings sweep_labelings(const Context& context, FeatureBlocks& units, const MeasureRequest& request,
+                         Range numbers, const std::string& name) {
+  if (auto stored = context.recall<Findings>(name)) return std::move(*stored);
+  const Design& design = request.design;
   const Layout layout{numbers.size(), units.width()};
   const LabelWords bits(
-      context, numbers, [&](Index number) { return labelings.draw(number); }, units.own_rows(),
+      context, numbers, [&](Index number) { return request.labelings.draw(number); }, units.own_rows(),
       units.own_rows().size(), layout.padded());
   std::vector<Matrix> patches;
   patches.reserve(context.threads);
@@ -72,14 +77,24 @@ LabelSums sum_by_labelings(const Context& context, FeatureBlocks& units, const D
   const auto work = [&](const FeatureBlock& block, std::span<double> terms) {
     add_block(block, design, bits, layout, patches[block.thread], terms);
   };
-  const std::vector<double> totals = units.sum(context, layout.size(), work, name);
+  const std::string sweep = fmt::format("{}/{}", name, numbers.begin);
+  const std::vector<double> totals = units.sum(context, layout.size(), work, sweep);
 
   const auto row = [&](Index i) {
     return std::vector(&totals[i * layout.width], &totals[(i + 1) * layout.width]);
   };
-  LabelSums sums{{row(layout.all_row()), totals.back()}, row(layout.expected_row())};
-  for (Index b = 0; b < numbers.size(); ++b) sums.in_x.push_back({row(b), totals[layout.first_square() + b]});
-  return sums;
+  const auto in_x = [&](Index b) { return FeatureSum{row(b), totals[layout.first_square() + b]}; };
+  const std::vector<double> expected_x = row(layout.expected_row());
+  const double scatter = design.label_scatter();
+  Findings found{{row(layout.all_row()), totals.back()}, in_x(0)};
+  for (Index b = 0; b < numbers.size(); ++b) {
+    found.statistics.push_back(request.contrast == Contrast::centred
+                                   ? centred_contrast(scatter, expected_x, in_x(b))
+                                   : unbiased_contrast(design, found.all, in_x(b)));
+  }
+  context.journal.forget(sweep);
+  end_stage(context, name, [&] { return to_bytes(found); });
+  return found;
 }
 
 Index label_sums_bytes(const Context& context, Index units, Index width, Index labelings) {

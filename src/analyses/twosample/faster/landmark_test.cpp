@@ -4,13 +4,11 @@
 
 #include "analyses/twosample/faster/faster.hpp"
 #include "analyses/twosample/faster/label_sums.hpp"
-#include "analyses/twosample/faster/subgroup_features.hpp"
 #include "engine/landmarks/landmarks.hpp"
 #include "engine/tiles/row_tiles.hpp"
 #include "inference/driver.hpp"
 #include "kernel/algebra/dense.hpp"
 #include "kernel/simd.hpp"
-#include "parallel/rounds.hpp"
 
 namespace mmdkit::twosample {
 namespace {
@@ -19,46 +17,82 @@ constexpr Index double_bytes = sizeof(double);
 constexpr Index labelings_per_sweep = 1008;
 /// There are only two sweeps, so features are worth keeping only while they take little memory.
 constexpr Index most_kept_bytes = Index{256} << 20;
+/// Every block of rows adds this many terms at most for the subgroups, which take some 40 MB.
+constexpr Index most_subgroup_features = Index{1} << 18;
 
-/// What a sweep over some labelings found.
-struct Findings {
-  FeatureSum all;
-  FeatureSum observed_x;
-  std::vector<double> statistics;
+double feature_product(std::span<const double> a, std::span<const double> b) {
+  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+}
 
-  auto fields() { return MMDKIT_NAMED(all, observed_x, statistics); }
-};
-
-/// Each unit's mean of the features of its rows, on every rank.
-Matrix unit_means(const Context& context, FeatureBlocks rows, const Design& design, const std::string& name) {
+/// Collective. One sweep, for the weighted sum of the features in each class. `place_of(row)` gives a row's
+/// class and its weight.
+template <typename PlaceOf>
+Matrix sum_by_class(const Context& context, FeatureBlocks& rows, Index classes, const PlaceOf& place_of,
+                    const std::string& name) {
   const Index width = rows.width();
   const auto add = [&](const FeatureBlock& block, std::span<double> terms) {
     for (Index i = 0; i < block.rows.size(); ++i) {
-      const double weight = design.weight_of(block.rows.begin + i);
-      add_scaled_rows(block.features.row_block({i, i + 1}), &weight,
-                      &terms[design.unit_of(block.rows.begin + i) * width]);
+      const auto [number, weight] = place_of(block.rows.begin + i);
+      add_scaled_rows(block.features.row_block({i, i + 1}), &weight, &terms[number * width]);
     }
   };
-  const std::vector<double> sums = rows.sum(context, design.units() * width, add, name);
-  return Matrix(MatrixView{sums.data(), design.units(), width, width});
+  const std::vector<double> sums = rows.sum(context, classes * width, add, name);
+  return Matrix(MatrixView{sums.data(), classes, width, width});
 }
 
-/// The stage `name` keeps the findings in place of the sweep's own state, which is far larger.
-Findings sweep_labelings(const Context& context, FeatureBlocks& units, const MeasureRequest& request,
-                         Range numbers, const std::string& name) {
-  if (auto stored = context.recall<Findings>(name)) return std::move(*stored);
-  const std::string sweep = fmt::format("{}/{}", name, numbers.begin);
-  const LabelSums sums = sum_by_labelings(context, units, request.design, request.labelings, numbers, sweep);
-  const double scatter = request.design.label_scatter();
-  Findings found{sums.all, sums.in_x.front()};
-  for (const FeatureSum& in_x : sums.in_x) {
-    found.statistics.push_back(request.contrast == Contrast::centred
-                                   ? centred_contrast(scatter, sums.expected_x, in_x)
-                                   : unbiased_contrast(request.design, sums.all, in_x));
+/// The sum of the features of each subgroup's units, which gives the size of the difference under strata or
+/// pairs.
+class SubgroupFeatures {
+ public:
+  /// Collective.
+  SubgroupFeatures(const Context& context, FeatureBlocks& units, const Design& design,
+                   const std::string& name)
+      : subgroups_(design), labels_(subgroups_.count()), by_labels_(units.width()) {
+    const auto place_of = [&](Index unit) { return std::pair(subgroups_.subgroup_of(unit), 1.0); };
+    sums_ = sum_by_class(context, units, subgroups_.count(), place_of, name);
+    for (Index unit = 0; unit < design.units(); ++unit)
+      labels_[subgroups_.subgroup_of(unit)] = design.centred_label(unit);
+    for (Index subgroup = 0; subgroup < subgroups_.count(); ++subgroup) {
+      for (Index k = 0; k < units.width(); ++k) by_labels_[k] += labels_[subgroup] * sums_(subgroup, k);
+    }
   }
-  context.journal.forget(sweep);
-  end_stage(context, name, [&] { return to_bytes(found); });
-  return found;
+
+  /// Collective. With subjects, `unit_rows` are the units' features, in memory.
+  [[nodiscard]] Subgroups::Terms terms(const RowSource& unit_rows, const Measurement& found) const {
+    Matrix pair(2, sums_.columns());
+    const auto of_subgroups = [&](Index a, Index b) { return feature_product(sums_.row(a), sums_.row(b)); };
+    const auto of_units = [&](Index a, Index b) {
+      unit_rows.read(std::array{a, b}, {0, pair.columns()}, pair.view());
+      return feature_product(pair.row(0), pair.row(1));
+    };
+    return subgroups_.terms_of(of_subgroups, of_units, found.with_self, found.held);
+  }
+
+  /// A unit's sums, from its features and their squared length. They leave out the partner.
+  [[nodiscard]] UnitSums sums_of(Index unit, std::span<const double> features, double with_self) const {
+    const Index subgroup = subgroups_.subgroup_of(unit);
+    return {with_self, feature_product(features, sums_.row(subgroup)) - with_self,
+            feature_product(features, sums_.row(subgroup ^ 1)),
+            feature_product(features, by_labels_) - labels_[subgroup] * with_self};
+  }
+
+ private:
+  Subgroups subgroups_;
+  Matrix sums_;
+  /// Each subgroup's centred label, and the sum of all features weighted by those.
+  std::vector<double> labels_;
+  std::vector<double> by_labels_;
+};
+
+/// Collective. The subgroups' features, if the design needs them and does not have too many subgroups.
+std::optional<SubgroupFeatures> subgroup_features(const Context& context, FeatureBlocks& units,
+                                                  const Design& design, const std::string& name) {
+  if (!Subgroups::are_needed(design)) return {};
+  if (2 * design.stratum_count() * units.width() <= most_subgroup_features)
+    return SubgroupFeatures(context, units, design, name);
+  context.log->warn(
+      "there are too many strata for --landmarks to give the size of the difference; use fewer landmarks");
+  return {};
 }
 
 bool needs_unit_sums(const MeasureRequest& request) {
@@ -119,8 +153,9 @@ Measurement measure_kernel(const Context& context, const SourcePointer& rows, co
   SourcePointer unit_rows = rows;
   if (design.has_subjects()) {
     const Context rest = context.holding(design.units() * width * FeatureBlocks::sum_bytes_per_term(context));
-    unit_rows = matrix_source(
-        unit_means(rest, FeatureBlocks(rest, rows, map, /*keep=*/false), design, name + "/units"));
+    FeatureBlocks blocks(rest, rows, map, /*keep=*/false);
+    const auto place_of = [&](Index row) { return std::pair(design.unit_of(row), design.weight_of(row)); };
+    unit_rows = matrix_source(sum_by_class(rest, blocks, design.units(), place_of, name + "/units"));
     map = scaled_columns(std::vector(width, 0.0), std::vector(width, 1.0));
   }
 
@@ -138,7 +173,7 @@ Measurement measure_kernel(const Context& context, const SourcePointer& rows, co
   NullDraws draws = std::move(
       draw_null(context.within(name + '/'), request.labelings, {score, labelings_per_sweep}).front());
 
-  const auto subgroups = SubgroupFeatures::of(context, units, design, name + "/cells");
+  const auto subgroups = subgroup_features(context, units, design, name + "/cells");
   WithinSubgroups within{found.statistics.front()};
   Measurement result = row_sums(context, units, request, found, subgroups, within);
   if (subgroups) within.terms = subgroups->terms(*unit_rows, result);

@@ -98,9 +98,11 @@ class PairWeights {
 
   /// The coefficient of a pair of rows, which is 0 if they are of one unit.
   double operator()(Index a, Index b) const {
-    if (design_.unit_of(a) == design_.unit_of(b)) return 0.0;
+    const Index unit_a = design_.unit_of(a);
+    const Index unit_b = design_.unit_of(b);
+    if (unit_a == unit_b) return 0.0;
     const double weight = design_.weight_of(a) * design_.weight_of(b);
-    if (design_.has_strata()) return weight * centred(a) * centred(b);
+    if (design_.has_strata()) return weight * design_.centred_label(unit_a) * design_.centred_label(unit_b);
     return weight * (in_x(a) != in_x(b) ? unbiased_.across
                      : in_x(a)          ? unbiased_.within_x
                                         : unbiased_.within_y);
@@ -108,9 +110,6 @@ class PairWeights {
 
  private:
   [[nodiscard]] bool in_x(Index row) const { return row < design_.m(); }
-  [[nodiscard]] double centred(Index row) const {
-    return (in_x(row) ? 1.0 : 0.0) - design_.x_fraction(design_.unit_of(row));
-  }
 
   const Design& design_;
   UnbiasedWeights unbiased_;

@@ -60,13 +60,12 @@ Design::Design(Index m, Index n, const Factor& strata, const Factor& subjects)
     return;
   }
   if (!strata.empty() && !subjects.empty()) check_nesting(strata, subjects);
-  const std::vector<Index> partners = subjects.empty() ? std::vector<Index>() : form_units(subjects);
-  if (!partners.empty() && std::ranges::max(partners) >= 0) partners_ = partners;
+  if (!subjects.empty()) form_units(subjects);
   form_blocks(strata);
-  if (has_subjects()) check_replicates(partners);
+  if (has_subjects()) check_replicates();
 }
 
-std::vector<Index> Design::form_units(const Factor& subjects) {
+void Design::form_units(const Factor& subjects) {
   std::vector<std::array<Index, 2>> units_of_subject(subjects.levels.size(), {-1, -1});
   m_units_ = 0;
   for (Index row = 0; row < rows_; ++row) {
@@ -79,13 +78,12 @@ std::vector<Index> Design::form_units(const Factor& subjects) {
     ++unit_sizes_[unit];
     unit_of_row_.push_back(unit);
   }
-  std::vector<Index> partners(units(), -1);
   for (const auto [in_x, in_y] : units_of_subject) {
     if (in_x < 0 || in_y < 0) continue;
-    partners[in_x] = in_y;
-    partners[in_y] = in_x;
+    partners_.resize(units(), -1);
+    partners_[in_x] = in_y;
+    partners_[in_y] = in_x;
   }
-  return partners;
 }
 
 void Design::form_blocks(const Factor& strata) {
@@ -128,13 +126,13 @@ void Design::form_blocks(const Factor& strata) {
   }
 }
 
-void Design::check_replicates(const std::vector<Index>& partners) {
+void Design::check_replicates() {
   std::vector<double> in_pairs;
   std::array<std::vector<double>, 2> unpaired;
   const auto log_size = [&](Index unit) { return std::log(static_cast<double>(unit_sizes_[unit])); };
   for (Index unit = 0; unit < units(); ++unit) {
-    if (partners[unit] > unit) in_pairs.push_back(log_size(unit) - log_size(partners[unit]));
-    if (partners[unit] < 0) unpaired[unit < m_units_ ? 0 : 1].push_back(log_size(unit));
+    if (partner_of(unit) > unit) in_pairs.push_back(log_size(unit) - log_size(partner_of(unit)));
+    if (partner_of(unit) < 0) unpaired[unit < m_units_ ? 0 : 1].push_back(log_size(unit));
   }
   if (differ_systematically(in_pairs) ||
       (!unpaired[0].empty() && !unpaired[1].empty() && differ_systematically(unpaired[0], unpaired[1]))) {

@@ -91,10 +91,9 @@ class Design {
   [[nodiscard]] const std::optional<std::string>& level_doubt() const { return level_doubt_; }
 
  private:
-  /// For each unit of a subject that is in both groups, its other unit; otherwise -1.
-  std::vector<Index> form_units(const Factor& subjects);
+  void form_units(const Factor& subjects);
   void form_blocks(const Factor& strata);
-  void check_replicates(const std::vector<Index>& partners);
+  void check_replicates();
 
   Index m_;
   Index rows_;

@@ -85,7 +85,7 @@ void Subgroups::set_effect_size(const Terms& terms, std::span<const double> with
     const Index subgroup = subgroup_of(unit);
     const double x_fraction = design_.x_fraction(unit);
     squares[subgroup % 2] += with_self[at] * (1.0 - 1.0 / sizes_[subgroup]);
-    label_squares[subgroup % 2] += std::pow(subgroup % 2 == 0 ? 1.0 - x_fraction : x_fraction, 2);
+    label_squares[subgroup % 2] += std::pow(design_.centred_label(unit), 2);
     if (design_.partner_of(unit) > unit) partner_products += x_fraction * (1.0 - x_fraction);
     if (sizes_[subgroup ^ 1] > 0.0) mixed_self += with_self[at];
   };

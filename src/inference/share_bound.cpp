@@ -50,7 +50,7 @@ struct StratumSums {
 struct LeftOut {
   LeftOut(const Design& design, Index unit, const UnitSums& sums)
       : group(unit < design.m_units() ? 0 : 1),
-        label((group == 0 ? 1.0 : 0.0) - design.x_fraction(unit)),
+        label(design.centred_label(unit)),
         self(sums.self),
         with_subgroup(sums.own_subgroup + self),
         with_stratum(with_subgroup + sums.other_subgroup),

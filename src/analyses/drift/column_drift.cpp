@@ -10,7 +10,7 @@
 #include "analyses/match/summaries/rounding.hpp"
 #include "engine/line/line_median.hpp"
 #include "engine/line/line_summary.hpp"
-#include "inference/fisher.hpp"
+#include "inference/distributions.hpp"
 
 namespace mmdkit::drift {
 namespace {

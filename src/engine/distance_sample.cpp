@@ -52,11 +52,10 @@ std::vector<Index> rows_unlike(const Context& context, const RowSource& rows, In
     Matrix reference(1, rows.columns());
     rows.read({&common, 1}, features, reference.view());
     Matrix block(divide_up(Index{1} << 18, rows.columns()), rows.columns());
-    for (Index first = 0; first < rows.rows(); first += block.rows()) {
-      const Range part{first, std::min(first + block.rows(), rows.rows())};
+    for (const Range part : runs_of({0, rows.rows()}, block.rows())) {
       rows.read(indices(part), features, block.view().row_block({0, part.size()}));
       for (Index i = 0; i < part.size(); ++i) {
-        if (!std::ranges::equal(block.row(i), reference.row(0))) unlike.push_back(first + i);
+        if (!std::ranges::equal(block.row(i), reference.row(0))) unlike.push_back(part.begin + i);
       }
     }
     random.shuffle(std::span(unlike));

@@ -59,27 +59,25 @@ class ResidentTiles final : public TileSource {
     const Tile tile = grid().tile(at, shape_.precision,
                                   keep_ ? &cache_[slot * grid().tile_bytes(shape_.precision)] : scratch);
     if (keep_ && std::exchange(cached_[slot], 1) == 1) return tile;
-    compute_pairs(geometry_, packed(at.row - own_.begin), visiting(column_load), tile);
+    compute_pairs(geometry_, packed(at.row - own_.begin), packed_at(column_load), tile);
     return tile;
   }
 
   std::optional<std::array<PackedRows, 2>> narrow_rows(TilePosition at,
                                                        const std::byte* column_load) override {
     if (shape_.depth > narrow_features) return {};
-    return std::array{packed(at.row - own_.begin), visiting(column_load)};
+    return std::array{packed(at.row - own_.begin), packed_at(column_load)};
   }
 
  private:
-  PackedRows visiting(const std::byte* column_load) const {
-    PackedRows columns = shape_;
-    columns.memory = const_cast<std::byte*>(column_load);
-    return columns;
+  PackedRows packed_at(const std::byte* memory) const {
+    PackedRows rows = shape_;
+    rows.memory = const_cast<std::byte*>(memory);
+    return rows;
   }
 
-  PackedRows packed(Index own_tile) {
-    PackedRows rows = shape_;
-    rows.memory = &block_[own_tile * shape_.bytes()];
-    return rows;
+  [[nodiscard]] PackedRows packed(Index own_tile) const {
+    return packed_at(&block_[own_tile * shape_.bytes()]);
   }
 
   void read_block(const Context& context, const RowSource& rows, const Metric& metric, Matrix& staging) {

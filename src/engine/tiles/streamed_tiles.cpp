@@ -115,15 +115,14 @@ class StreamedTiles final : public TileSource {
   void for_each_piece(std::span<const TilePosition> batch, int threads, const PieceWork& work) {
     place_pieces(batch);
     const Stopwatch clock;
-    for (Index first = 0; first < rows_->columns(); first += piece_depth) {
-      const Range features{first, std::min(first + piece_depth, rows_->columns())};
+    for (const Range features : runs_of({0, rows_->columns()}, piece_depth)) {
       for (auto& [tile_row, piece] : packed_) {
         piece.depth = features.size();
         read_piece(grid().rows_of(tile_row), features, threads, piece);
       }
       parallel_for(threads, std::ssize(batch), [&](Index i, int /*thread*/) {
         work(i, packed_.at(batch[i].row), packed_.at(batch[i].column),
-             {first == 0, features.end == rows_->columns()});
+             {features.begin == 0, features.end == rows_->columns()});
       });
       if (clock.seconds() < 2.0) continue;
       context_.log->progress(fmt::format("{}/{} features of {}", with_commas(features.end),
@@ -135,8 +134,7 @@ class StreamedTiles final : public TileSource {
     const MutableMatrixView values = staging_.view().block({0, rows.size()}, {0, features.size()});
     // For a row's first piece, a source may have to compute all of it.
     const Index run = features.begin == 0 ? divide_up(Index{1} << 20, rows_->columns()) : rows.size();
-    for (Index at = 0; at < rows.size(); at += run) {
-      const Range part = intersect({at, at + run}, {0, rows.size()});
+    for (const Range part : runs_of({0, rows.size()}, run)) {
       rows_->read(indices({rows.begin + part.begin, rows.begin + part.end}), features,
                   values.row_block(part));
       reading_.update();

@@ -4,7 +4,6 @@
 #include "analyses/twosample/control/packed_block.hpp"
 #include "base/exact_sum.hpp"
 #include "base/random.hpp"
-#include "data/cohort/naming.hpp"
 #include "engine/tiles/row_tiles.hpp"
 
 namespace mmdkit::screen {
@@ -22,57 +21,56 @@ double overlap(const FeatureSet& a, const FeatureSet& b) {
          static_cast<double>(a.features.size() + b.features.size() - both.size());
 }
 
-/// The witness functions of a screen's tests, at the same random rows.
-class Witnesses {
- public:
-  Witnesses(const Context& context, const twosample::GroupTests& common)
-      : context_(context),
-        common_(common),
-        values_(*common.cohort.values),
-        group_rows_(rows_by_level(common.cohort, common.cohort.groups, {0, values_.rows()})),
-        metric_(make_metric(context, values_, common.kernels.front().kernel.geometry())),
-        points_(metric_, fetch_rows(context.comm, values_,
-                                    some_of(indices({0, values_.rows()}), twosample::PackedBlock::side))
-                             .view()) {}
-
-  /// Collective. A test's witness, less its mean and scaled to length 1.
-  [[nodiscard]] std::vector<double> standardised(const ScreenTest& test) const {
-    const Index reference = std::ssize(common_.cohort.groups.levels) - 1;
-    const std::vector<Index> x = some_of(group_rows_.at({test.part, test.group}), most_witness_rows);
-    const std::vector<Index> y = some_of(group_rows_.at({test.part, reference}), most_witness_rows);
-    const twosample::Subset subset = twosample::TestedRows{.x = x, .y = y}.subset();
-    const Design design = common_.design(subset);
-    const twosample::PackedBlock rows(metric_, fetch_rows(context_.comm, values_, subset.rows).view());
-    twosample::KernelTiles tiles(common_.kernels.front().kernel);
-    std::vector<double> witness(points_.rows());
-    for (Index tile = 0; tile < rows.tiles(); ++tile) {
-      const MatrixView values = tiles.values(rows, tile, points_, 0).view<double>();
-      for (Index i = 0; i < values.rows; ++i) {
-        const Index row = rows.rows_of(tile).begin + i;
-        const double label = (row < subset.m ? 1.0 : 0.0) - design.x_fraction(design.unit_of(row));
-        for (Index j = 0; j < values.columns; ++j) witness[j] += label * design.weight_of(row) * values(i, j);
-      }
+/// A witness function at the points, less its mean and scaled to length 1. `rows` are those of the design.
+std::vector<double> standardised_witness(const Design& design, const twosample::PackedBlock& rows,
+                                         const twosample::PackedBlock& points, const Kernel& kernel) {
+  twosample::KernelTiles tiles(kernel);
+  std::vector<double> witness(points.rows());
+  for (Index tile = 0; tile < rows.tiles(); ++tile) {
+    const MatrixView values = tiles.values(rows, tile, points, 0).view<double>();
+    for (Index i = 0; i < values.rows; ++i) {
+      const Index row = rows.rows_of(tile).begin + i;
+      const double weight = design.centred_label(design.unit_of(row)) * design.weight_of(row);
+      for (Index j = 0; j < values.columns; ++j) witness[j] += weight * values(i, j);
     }
-    const double mean = total(witness) / static_cast<double>(witness.size());
-    for (double& value : witness) value -= mean;
-    const double length = std::sqrt(std::inner_product(witness.begin(), witness.end(), witness.begin(), 0.0));
-    for (double& value : witness) value /= length;
-    return witness;
   }
+  const double mean = total(witness) / static_cast<double>(witness.size());
+  for (double& value : witness) value -= mean;
+  const double length = std::sqrt(std::inner_product(witness.begin(), witness.end(), witness.begin(), 0.0));
+  for (double& value : witness) value /= length;
+  return witness;
+}
 
- private:
-  [[nodiscard]] std::vector<Index> some_of(const std::vector<Index>& rows, Index most) const {
-    const Index count = std::min(most, std::max(tile_step, most_witness_values / values_.columns()));
-    return items_at(rows, Stream(common_.options.seed, "resemblance", most).choose(std::ssize(rows), count));
+/// Collective. The standardised witness functions of some of a screen's tests, at the same random rows.
+std::vector<std::vector<double>> witnesses_of(const Context& context, const Cohort& cohort,
+                                              const ScreenOptions& options, const ScreenResult& result,
+                                              RowList hits) {
+  const RowSource& values = *cohort.values;
+  const Kernel kernel = contrast_kernel(options.kernel, result.kernel.bandwidth);
+  const Metric metric = make_metric(context, values, kernel.geometry());
+  const auto some_of = [&](const std::vector<Index>& rows, Index most) {
+    const Index count = std::min(most, std::max(tile_step, most_witness_values / values.columns()));
+    return items_at(rows, Stream(options.seed, "resemblance", most).choose(std::ssize(rows), count));
+  };
+  const auto packed = [&](RowList rows) {
+    return twosample::PackedBlock(metric, fetch_rows(context.comm, values, rows).view());
+  };
+  const twosample::PackedBlock points =
+      packed(some_of(indices({0, values.rows()}), twosample::PackedBlock::side));
+  const RowsByLevel group_rows = rows_by_level(cohort, cohort.groups, {0, values.rows()});
+  const Index reference = std::ssize(cohort.groups.levels) - 1;
+
+  std::vector<std::vector<double>> witnesses;
+  for (const Index hit : hits) {
+    const ScreenTest& test = result.tests[hit];
+    const std::vector<Index> x = some_of(group_rows.at({test.part, test.group}), most_witness_rows);
+    const std::vector<Index> y = some_of(group_rows.at({test.part, reference}), most_witness_rows);
+    const twosample::Subset subset = twosample::TestedRows{.x = x, .y = y}.subset();
+    const Design design = twosample::design_of(subset, cohort.strata, cohort.subjects);
+    witnesses.push_back(standardised_witness(design, packed(subset.rows), points, kernel));
   }
-
-  const Context& context_;
-  const twosample::GroupTests& common_;
-  const RowSource& values_;
-  RowsByLevel group_rows_;
-  Metric metric_;
-  twosample::PackedBlock points_;
-};
+  return witnesses;
+}
 
 }  // namespace
 
@@ -87,12 +85,7 @@ Resemblance resemblance(const Context& context, const Cohort& cohort, std::span<
   const Index count = std::ssize(hits);
   if (count < 2) return {};
   std::vector<std::vector<double>> functions;
-  if (sets.empty()) {
-    const twosample::GroupTests common{
-        cohort, options, {{contrast_kernel(options.kernel, result.kernel.bandwidth)}}};
-    const Witnesses witnesses(context, common);
-    for (const Index hit : hits) functions.push_back(witnesses.standardised(result.tests[hit]));
-  }
+  if (sets.empty()) functions = witnesses_of(context, cohort, options, result, hits);
   Matrix values(count, count);
   for (Index a = 0; a < count; ++a) {
     for (Index b = 0; b < count; ++b) {

@@ -50,10 +50,9 @@ struct SetScreen {
   const ScreenOptions& options;
   const SetRows& rows;
 
-  [[nodiscard]] std::vector<Measurement> twosample::measure(const Context& team,
-                                                            const twosample::MeasureRequest& request,
-                                                            const SourcePointer& values,
-                                                            Index features) const {
+  [[nodiscard]] std::vector<Measurement> measure(const Context& team,
+                                                 const twosample::MeasureRequest& request,
+                                                 const SourcePointer& values, Index features) const {
     return twosample::measure_rows(team, first_columns(values, features), request,
                                    twosample::KernelPlan(options.kernel), options);
   }

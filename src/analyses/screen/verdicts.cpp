@@ -23,7 +23,7 @@ void rank(std::vector<ScreenTest>& tests) {
 
 void adjust(ScreenResult& result, const ScreenOptions& options) {
   for (const twosample::TestOutcome* test :
-       twosample::adjust_tests(twosample::addresses_of(result.tests), options.adjust, options.alpha)) {
+       twosample::adjust_tests(result.tests, options.adjust, options.alpha)) {
     if (test->differs()) {
       ++result.discoveries;
     } else if (test->p_value <= test->smallest_p_value) {

@@ -208,8 +208,7 @@ CompareResult compare(const Context& context, const Cohort& cohort, const Compar
     throw input_error("no comparison can be made: {}", result.comparisons.front().obstacle);
   }
   warn_of_comparisons(context, cohort, result.comparisons);
-  const std::vector<TestOutcome*> tested =
-      adjust_tests(addresses_of(result.comparisons), options.adjust, options.alpha);
+  const std::vector<TestOutcome*> tested = adjust_tests(result.comparisons, options.adjust, options.alpha);
   if (tested.empty()) return result;
   warn_of_resolution(context, options, tested);
   const TestOutcome* strongest = std::ranges::min(tested, {}, &TestOutcome::p_adjusted);

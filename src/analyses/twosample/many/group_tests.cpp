@@ -15,20 +15,6 @@ Index TestOutcome::bytes(Index null_statistics) {
   return 2 * (Index{sizeof(TestOutcome)} + stored + text_bytes) + 3 * null_statistics * Index{sizeof(double)};
 }
 
-std::vector<TestOutcome*> adjust_tests(std::vector<TestOutcome*> tests, Adjust method, double alpha) {
-  std::erase_if(tests, [](const TestOutcome* test) { return !test->p_value; });
-  std::vector<double> p_values;
-  p_values.reserve(tests.size());
-  for (const TestOutcome* test : tests) p_values.push_back(test->p_value.value_or(1.0));
-  const std::vector<double> adjusted = adjust_p_values(p_values, method);
-  for (std::size_t i = 0; i < tests.size(); ++i) {
-    tests[i]->alpha = alpha;
-    tests[i]->p_adjusted = adjusted[i];
-    tests[i]->reject = rejects(adjusted[i], alpha);
-  }
-  return tests;
-}
-
 Subset TestedRows::subset() const {
   Subset both{{x.begin(), x.end()}, m()};
   both.rows.reserve(x.size() + y.size());

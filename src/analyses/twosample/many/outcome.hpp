@@ -55,15 +55,23 @@ struct TestOutcome : TestResult {
   static Index bytes(Index null_statistics = 0);
 };
 
-/// Corrects the p-values of those that have one, for their number. Returns those.
-std::vector<TestOutcome*> adjust_tests(std::vector<TestOutcome*> tests, Adjust method, double alpha);
-
+/// Corrects the p-values of the tests that have one, for their number, and returns those tests.
 template <typename Outcome>
-std::vector<TestOutcome*> addresses_of(std::vector<Outcome>& tests) {
-  std::vector<TestOutcome*> addresses;
-  addresses.reserve(tests.size());
-  for (Outcome& test : tests) addresses.push_back(&test);
-  return addresses;
+std::vector<TestOutcome*> adjust_tests(std::vector<Outcome>& tests, Adjust method, double alpha) {
+  std::vector<TestOutcome*> tested;
+  std::vector<double> p_values;
+  for (TestOutcome& test : tests) {
+    if (!test.p_value) continue;
+    tested.push_back(&test);
+    p_values.push_back(*test.p_value);
+  }
+  const std::vector<double> adjusted = adjust_p_values(p_values, method);
+  for (std::size_t i = 0; i < tested.size(); ++i) {
+    tested[i]->alpha = alpha;
+    tested[i]->p_adjusted = adjusted[i];
+    tested[i]->reject = rejects(adjusted[i], alpha);
+  }
+  return tested;
 }
 
 }  // namespace mmdkit::twosample

@@ -128,9 +128,7 @@ std::vector<Measurement> by_geometry(std::span<const PassKernel> kernels, const 
   for (Index k = 0; k < std::ssize(kernels); ++k) numbers[kernels[k].kernel.geometry()].push_back(k);
   std::vector<Measurement> results(kernels.size());
   for (const auto& [geometry, chosen] : numbers) {
-    std::vector<PassKernel> part;
-    for (const Index k : chosen) part.push_back(kernels[k]);
-    std::vector<Measurement> found = measure_part(part, chosen.front());
+    std::vector<Measurement> found = measure_part(items_at(kernels, chosen), chosen.front());
     for (std::size_t i = 0; i < chosen.size(); ++i) results[chosen[i]] = std::move(found[i]);
   }
   return results;

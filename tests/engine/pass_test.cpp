@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/error.hpp"
+#include "engine/distance_sample.hpp"
 #include "engine/schedule.hpp"
 #include "engine/tiles/pair_table.hpp"
 #include "engine/tiles/row_tiles.hpp"

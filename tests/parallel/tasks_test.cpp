@@ -162,11 +162,11 @@ TEST(Tasks, RefuseAStoredResultOfAnotherType) {
             Status::bad_input);
 }
 
-TEST(Tasks, ShareTheMemoryAmongOnlyAsManyThreadsAsFit) {
-  const auto shares = distribute_tasks<Index>(
-      {.threads = 4, .memory_bytes = 1000}, {.name = "shares", .count = 3, .thread_bytes = 400},
+TEST(Tasks, DivideTheMemoryAmongOnlyAsManyThreadsAsFit) {
+  const auto parts = distribute_tasks<Index>(
+      {.threads = 4, .memory_bytes = 1000}, {.key = "parts", .count = 3, .thread_bytes = 400},
       [](Index /*i*/, const Context& alone) { return alone.memory_bytes; });
-  EXPECT_THAT(shares, ElementsAre(500, 500, 500));
+  EXPECT_THAT(parts, ElementsAre(500, 500, 500));
 }
 
 }  // namespace

@@ -51,9 +51,8 @@ struct SetScreen {
   const SetRows& rows;
 
   [[nodiscard]] std::vector<Measurement> measure(const Context& team,
-                                                            const twosample::MeasureRequest& request,
-                                                            const SourcePointer& values,
-                                                            Index features) const {
+                                                 const twosample::MeasureRequest& request,
+                                                 const SourcePointer& values, Index features) const {
     return twosample::measure_rows(team, first_columns(values, features), request,
                                    twosample::KernelPlan(options.kernel), options);
   }

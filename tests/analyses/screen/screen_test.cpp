@@ -40,8 +40,8 @@ struct Experiment {
 void expect_shifted_group_alone(const ScreenResult& result) {
   ASSERT_EQ(result.tested, 3);
   EXPECT_EQ(result.tests[0].group, 0);
-  EXPECT_DOUBLE_EQ(result.tests[0].p_value, 1.0 / 300);
-  EXPECT_DOUBLE_EQ(result.tests[0].p_adjusted, 3.0 / 300);
+  EXPECT_DOUBLE_EQ(result.tests[0].p_value.value_or(-1.0), 1.0 / 300);
+  EXPECT_DOUBLE_EQ(result.tests[0].p_adjusted.value_or(-1.0), 3.0 / 300);
   EXPECT_EQ(result.discoveries, 1);
 }
 
@@ -66,7 +66,8 @@ TEST(Screen, TakesEveryLabelingOfSmallGroups) {
 
   ASSERT_EQ(result.tested, 3);
   for (const ScreenTest& test : result.tests)
-    EXPECT_DOUBLE_EQ(test.p_value, enumerated_p_value(gram, data.group(test.group), data.group(3)));
+    EXPECT_DOUBLE_EQ(test.p_value.value_or(-1.0),
+                     enumerated_p_value(gram, data.group(test.group), data.group(3)));
 }
 
 TEST(Screen, ComparesWithinStrata) {

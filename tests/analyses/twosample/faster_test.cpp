@@ -77,7 +77,7 @@ TEST(FasterTests, RefuseAKernelThatIsNotComputedFromRows) {
        {PermutationOptions{.bins = 4}, PermutationOptions{.landmarks = 4}}) {
     const TestLabelings labelings(design, options, 9);
     EXPECT_THROW(measure_faster({}, matrix_source(normal_rows(16, 16, 0)),
-                                {design, *labelings, Contrast::unbiased, 0.05}, kernels, options),
+                                {.design = design, .labelings = *labelings, .alpha = 0.05}, kernels, options),
                  Error);
   }
 }

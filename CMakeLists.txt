@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(
   mmdkit
-  VERSION 0.3.0
+  VERSION 0.4.0
   DESCRIPTION "Distributed Maximum Mean Discrepancy: two-sample tests, column matching, reweighting"
   LANGUAGES C CXX)
 

@@ -7,6 +7,13 @@
 #include <utility>
 
 namespace mmdkit {
+namespace {
+
+/// The lengths of a member's name and value take one byte each. For a value, this one says that the true
+/// length follows, as an Index.
+constexpr std::uint8_t long_size = 255;
+
+}  // namespace
 
 std::string_view take_name(std::string_view& names) {
   const std::string_view name = names.substr(0, names.find(','));
@@ -20,15 +27,17 @@ void ByteWriter::append(const void* data, Index size) {
 }
 
 Index ByteWriter::begin_member(std::string_view name) {
-  write(Index{std::ssize(name)});
+  write(static_cast<std::uint8_t>(name.size()));
   append(name.data(), std::ssize(name));
-  write(Index{0});
+  write(std::uint8_t{0});
   return std::ssize(bytes_);
 }
 
 void ByteWriter::end_member(Index start) {
   const Index size = std::ssize(bytes_) - start;
-  std::memcpy(&bytes_[start - sizeof size], &size, sizeof size);
+  bytes_[start - 1] = static_cast<std::byte>(std::min<Index>(size, long_size));
+  const auto whole = std::as_bytes(std::span(&size, 1));
+  if (size >= long_size) bytes_.insert(bytes_.begin() + start, whole.begin(), whole.end());
 }
 
 bool ByteReader::Members::contains(std::string_view name) const {
@@ -46,9 +55,12 @@ ByteReader::Members ByteReader::members() {
   Members members;
   members.found.resize(extract_count());
   for (auto& [name, value] : members.found) {
-    const std::span<const std::byte> letters = extract(extract_count());
+    std::uint8_t size = 0;
+    read(size);
+    const std::span<const std::byte> letters = extract(size);
     name = {reinterpret_cast<const char*>(letters.data()), letters.size()};
-    value = extract(extract_count());
+    read(size);
+    value = extract(size < long_size ? size : extract_count());
   }
   return members;
 }

@@ -16,11 +16,14 @@ struct Outcome {
   auto fields() { return std::tie(task, result); }
 };
 
+/// A round's results are in memory several times over, as messages. So a rank takes at most so many tasks.
+constexpr std::size_t most_in_round = 1024;
+
 /// The unfinished tasks are dealt out afresh in every round, so a slow rank does not hold up the end.
 std::vector<Outcome> deal(const Communicator& comm, const std::vector<bool>& done, Range ready) {
   std::vector<Outcome> own;
   Index dealt = 0;
-  for (Index task = ready.begin; task < ready.end; ++task) {
+  for (Index task = ready.begin; task < ready.end && own.size() < most_in_round; ++task) {
     if (!done[task] && dealt++ % comm.size() == comm.rank()) own.push_back({task, {}});
   }
   return own;

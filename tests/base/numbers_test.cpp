@@ -86,6 +86,20 @@ TEST(Stream, ChoosesEveryItemEquallyOften) {
     EXPECT_NEAR(count, 3000, 4 * 46);  // The binomial's standard deviation is 46.
 }
 
+TEST(Bytes, FindMembersOfAnyLengthByTheirNames) {
+  // With their count, 247 letters are the first value whose length takes more than a byte.
+  for (const std::size_t length : {0, 246, 247, 248, 100'000}) {
+    std::string text(length, 'x');
+    std::string note = "kept";
+    const Bytes bytes = to_bytes(MMDKIT_NAMED(text, note));
+    const ByteReader::Members members = ByteReader(bytes).members();
+
+    EXPECT_EQ(from_bytes<std::string>(members["note"].rest()), note);
+    EXPECT_EQ(from_bytes<std::string>(members["text"].rest()), text);
+    EXPECT_FALSE(members.contains("size"));
+  }
+}
+
 TEST(Bytes, RefuseAMessageThatIsCutShort) {
   Bytes bytes = to_bytes(std::vector<std::string>{"one", "two"});
   EXPECT_EQ(from_bytes<std::vector<std::string>>(bytes).back(), "two");

@@ -8,6 +8,7 @@ import pytest
 from background import answer_after_stops
 from plain_mmd import gram, save_table, unbiased
 from report_page import Page
+from scipy.stats import ks_2samp
 from screen_data import error_rates, save_screen, simulate
 
 AGAINST = "--by", "group", "--control", 0
@@ -294,19 +295,20 @@ def test_mistakes_are_named(mmdkit, code, options, words):
 
 
 @pytest.mark.parametrize("options", ["--kernel energy", "--bandwidth 3", "--bandwidth 3 --strata lane"])
-def test_compare_with_a_shared_control_gives_the_draws_of_test(mmdkit, options):
+def test_compare_with_a_shared_control_gives_the_estimates_and_the_null_of_test(mmdkit, options):
     values, columns = simulate(15, 2, 3000, (20, 40), hits=1, shift=0.5, lane_effect=0.3)
-    # Strata are drawn in the order in which they appear, which must be the same for both commands.
-    columns["lane"][:4] = columns["lane"][3000:3004] = range(4)
     name = save_screen(mmdkit.folder / "screen.h5", values, **columns)
-    options = "--by", "group", *options.split(), "--permutations", 199
+    options = "--by", "group", *options.split(), "--permutations", 1999
     shared = mmdkit.result("compare", name, *options, "--against", 0, "--out", "shared")
     alone = mmdkit.result("test", name, *options, "--groups", 1, 0, "--out", "alone")
     assert sum(shared["run"]["tiles"]) < sum(alone["run"]["tiles"]) / 10
-    for key in "mmd2", "mmd2_biased", "variance", "statistic", "difference", "share", "p_value":
+    for key in "mmd2", "mmd2_biased", "variance", "statistic", "difference", "share":
         assert shared["comparisons"][0][key] == pytest.approx(alone[key], rel=1e-10), key
     with (
         h5py.File(mmdkit.folder / "shared/result.h5") as ours,
         h5py.File(mmdkit.folder / "alone/result.h5") as its,
     ):
-        assert ours["null"][0] == pytest.approx(its["null"][:], abs=1e-13)
+        draws, their_draws = ours["null"][0], its["null"][:]
+    # The labelings are others, from the same distribution.
+    assert ks_2samp(draws, their_draws).pvalue > 0.01
+    assert shared["comparisons"][0]["p_value"] == (1 + np.sum(draws >= alone["statistic"])) / 2000

@@ -159,6 +159,13 @@ def is_computed_again(pinned):
     return lacks_sizes or "comparisons with the reference" in pinned["stages"]
 
 
+def lacks_sums(pinned):
+    """Whether the stored pass lacks the sums over subgroups, which then take a pass of their own."""
+    result = pinned["result"]
+    is_early = result["version"] in ("0.1.0", "0.2.0") and pinned["stages"] == ["sums/gaussian"]
+    return is_early and result["options"]["strata"] is not None
+
+
 def given_up(pinned):
     """The stages whose method has changed, and which are not read."""
     keys = "blocks of controls|comparisons with the reference" if is_computed_again(pinned) else "spread .*"
@@ -177,12 +184,15 @@ def test_a_checkpoint_of_the_release_saves_work_and_goes_on_to_its_estimates(mmd
         (result, files), (afresh, files_afresh) = both_ways(mmdkit, stored, stages, pinned)
     assert_same_estimates(pinned["result"], result)
     # A reference of this size is now shared, with other draws than the stored comparisons had.
-    drawn = f"{DRAWN}|null_statistics|figure_.*" if checkpoint.stem == "compare-against" else ""
+    drawn = f"{DRAWN}|null|figure_.*" if checkpoint.stem == "compare-against" else ""
     assert list(changes(files_afresh, files, rounding_of(result), drawn)) == []
-    if is_computed_again(pinned) or given_up(pinned):
+    if is_computed_again(pinned) or given_up(pinned) or lacks_sums(pinned):
         put_checkpoint(mmdkit, stored)
         assert "computed again" in mmdkit.run(*pinned["arguments"], "--resume", code=pinned["status"]).stderr
-    if not is_computed_again(pinned):
+    if lacks_sums(pinned):
+        whole_pass = sum(afresh["run"]["tiles"])
+        assert whole_pass < sum(result["run"]["tiles"]) < 2 * whole_pass
+    elif not is_computed_again(pinned):
         assert result["run"]["checkpoints"] < afresh["run"]["checkpoints"]
 
 

@@ -147,7 +147,7 @@ Index count_screen_tests(const Cohort& cohort, std::span<const FeatureSet> sets)
 
 /// The memory of the tests' rows and results.
 Index screen_bytes(const Cohort& cohort, Index tests) {
-  return tests * (twosample::TestOutcome::bytes() + Index{sizeof(ScreenTest)}) +
+  return tests * (twosample::TestOutcome::bytes() + 2 * Index{sizeof(ScreenTest)}) +
          2 * cohort.rows() * Index{sizeof(Index)};
 }
 

@@ -176,7 +176,6 @@ std::string leading_remark(const DriftResult& result) {
 
 Figure sizes_figure(const DriftResult& result) {
   Plot plot{.x = {"Size of the change (MMD²)", AxisKind::linear, {0.0}},
-
             .series = {{"drifted", Shape::dots, Ink::red}, {"no drift detected", Shape::dots, Ink::grey}}};
   for (const ColumnDrift& column : first_of(result.columns, columns_drawn)) {
     plot.series[column.drifted ? 0 : 1].points.push_back(

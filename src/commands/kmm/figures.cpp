@@ -49,7 +49,6 @@ Figure balance_figure(const Cohort& cohort, const KmmResult& result) {
   std::stable_sort(features.begin(), features.end(), [&](Index a, Index b) { return worst(a) > worst(b); });
   features.resize(std::min(most_features, std::ssize(features)));
   Plot plot{.x = {"Training mean less test mean, in standard deviations"},
-
             .series = {{"before weighting", Shape::dots, Ink::red}, {"after", Shape::dots, Ink::blue}},
             .x_rules = {{fmt::format("±{}", good_balance), -good_balance}, {"", good_balance}},
             .width = full_width};

@@ -18,7 +18,8 @@ std::vector<Index> diagonal_order(const MatchResult& result, const std::vector<A
   for (const Match& match : result.matches) order.push_back(match.*position);
   for (const Match& match : result.suggested) order.push_back(match.*position);
   for (Index i = 0; i < std::ssize(side); ++i) {
-    if (side[i].status > AttributeStatus::suggested) order.push_back(i);
+    if (side[i].status != AttributeStatus::matched && side[i].status != AttributeStatus::suggested)
+      order.push_back(i);
   }
   return order;
 }

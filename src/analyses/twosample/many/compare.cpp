@@ -186,22 +186,24 @@ CompareResult compare(const Context& context, const Cohort& cohort, const Compar
   TestSize size = extent.size;
   size.rows = std::max<Index>(1, size.rows);
   size.local = shared.local();
-  std::vector<TestOutcome> outcomes = distribute_tests<TestOutcome>(
+  CompareResult result{tests.kernels.front().kernel.describe()};
+  result.comparisons = distribute_tests<Comparison>(
       rest, "comparisons", tests.count, all_share ? TestSize() : size, [&](Index i, const Context& team) {
         const auto found = std::ranges::lower_bound(extent.with_control, i);
         const bool is_done = found != extent.with_control.end() && *found == i;
-        return is_done ? sharing[found - extent.with_control.begin()]
-                       : tests.run(team, shared, extent.sides[i]);
+        return Comparison{is_done ? sharing[found - extent.with_control.begin()]
+                                  : tests.run(team, shared, extent.sides[i])};
       });
 
-  CompareResult result{tests.kernels.front().kernel.describe()};
-  result.comparisons.reserve(tests.count);
+  Index i = 0;
   for_each_comparison(cohort, options, [&](Index a, Index b) {
-    const std::size_t i = result.comparisons.size();
-    Comparison& pair = result.comparisons.emplace_back(Comparison{std::move(outcomes[i]), a, b});
+    Comparison& pair = result.comparisons[i];
+    pair.a = a;
+    pair.b = b;
     pair.m = extent.sides[i].m();
     pair.n = extent.sides[i].n();
     pair.d = cohort.values->columns();
+    ++i;
   });
   const auto skipped = [](const Comparison& pair) { return !pair.obstacle.empty(); };
   if (std::ranges::all_of(result.comparisons, skipped)) {

@@ -12,7 +12,7 @@ namespace mmdkit::twosample {
 Index TestOutcome::bytes(Index null_statistics) {
   constexpr Index text_bytes = 256;
   static const Index stored = std::ssize(to_bytes(TestOutcome()));
-  return 2 * (Index{sizeof(TestOutcome)} + stored + text_bytes) + 3 * null_statistics * Index{sizeof(double)};
+  return Index{sizeof(TestOutcome)} + 2 * stored + text_bytes + 3 * null_statistics * Index{sizeof(double)};
 }
 
 Subset TestedRows::subset() const {

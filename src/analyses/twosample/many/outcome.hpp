@@ -51,7 +51,7 @@ struct TestOutcome : TestResult {
   /// Copies what a test found, and keeps the rest.
   void take(TestOutcome& found) { fields().members = found.fields().members; }
 
-  /// The memory of one: in a list, as the result of a task, and twice with its names in the journal.
+  /// The memory of one: in a list, and twice with its names in the journal.
   static Index bytes(Index null_statistics = 0);
 };
 

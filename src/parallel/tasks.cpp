@@ -76,12 +76,10 @@ std::vector<Outcome> run_side_by_side(const Context& context, const Tasks& tasks
   return context.comm.concatenate(std::move(own));
 }
 
-/// For a dry run: the unfinished tasks, with the results of the finished ones in turn.
+/// For a dry run: a round of unfinished tasks, with the results of the finished ones in turn.
 std::vector<Outcome> stand_ins(const std::vector<Bytes>& models, const std::vector<bool>& done) {
-  std::vector<Outcome> others;
-  for (Index task = 0; task < std::ssize(done); ++task) {
-    if (!done[task]) others.push_back({task, models[task % models.size()]});
-  }
+  std::vector<Outcome> others = deal(Communicator(), done, {0, std::ssize(done)});
+  for (Outcome& other : others) other.result = models[other.task % models.size()];
   return others;
 }
 
@@ -136,7 +134,8 @@ void distribute_byte_tasks(const Context& context, const Tasks& tasks, const Byt
     context.journal.append(context.comm, tasks.key, [&] { return to_bytes(round); });
     context.comm.all_or_none([&] { std::ranges::for_each(round, finish); });
     for (const Outcome& outcome : round) {
-      if (context.rehearsal && outcome.task + 1 < tasks.count) models.push_back(outcome.result);
+      if (context.rehearsal && outcome.task + 1 < tasks.count && models.size() < most_in_round)
+        models.push_back(outcome.result);
     }
   };
 
@@ -149,7 +148,7 @@ void distribute_byte_tasks(const Context& context, const Tasks& tasks, const Byt
              ? std::vector{run_together(context, tasks, next, task)}
              : run_side_by_side(context, tasks, deal(context.comm, done, {next, ready}), task, cancel));
     if (tasks.are_alike && !models.empty() && stage.skips_rest(finished, tasks.count)) {
-      keep(stand_ins(models, done));
+      while (finished < tasks.count) keep(stand_ins(models, done));
       break;
     }
     progress.update(finished);

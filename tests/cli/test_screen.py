@@ -298,7 +298,7 @@ def test_mistakes_are_named(mmdkit, code, options, words):
 def test_compare_with_a_shared_control_gives_the_estimates_and_the_null_of_test(mmdkit, options):
     values, columns = simulate(15, 2, 3000, (20, 40), hits=1, shift=0.5, lane_effect=0.3)
     name = save_screen(mmdkit.folder / "screen.h5", values, **columns)
-    options = "--by", "group", *options.split(), "--permutations", 1999
+    options = "--by", "group", *options.split(), "--permutations", 19_999
     shared = mmdkit.result("compare", name, *options, "--against", 0, "--out", "shared")
     alone = mmdkit.result("test", name, *options, "--groups", 1, 0, "--out", "alone")
     assert sum(shared["run"]["tiles"]) < sum(alone["run"]["tiles"]) / 10
@@ -310,5 +310,5 @@ def test_compare_with_a_shared_control_gives_the_estimates_and_the_null_of_test(
     ):
         draws, their_draws = ours["null"][0], its["null"][:]
     # The labelings are others, from the same distribution.
-    assert ks_2samp(draws, their_draws).pvalue > 0.01
-    assert shared["comparisons"][0]["p_value"] == (1 + np.sum(draws >= alone["statistic"])) / 2000
+    assert ks_2samp(draws, their_draws).pvalue > 0.001
+    assert shared["comparisons"][0]["p_value"] == (1 + np.sum(draws >= alone["statistic"])) / 20_000

@@ -135,7 +135,7 @@ TEST(Page, ShowsNamesAsTextEverywhere) {
   const std::string name = "<img src=x>";
   DataTable table(name, 2);
   for (const Kind kind : {Kind::name, Kind::remark})
-    table.add(name, name, kind, [&](Index /*row*/) { return name; });
+    table.add(name, name, kind, [&](Index /*row*/) { return Value(name); });
   Document document;
   document.subject = name;
   document.finding = document.notes = document.methods = {name};

@@ -16,7 +16,6 @@ std::string to_tsv(const Table& table) {
 }
 
 using testing::ElementsAre;
-using testing::HasSubstr;
 using testing::Not;
 
 std::vector<std::string> tick_texts(const Axis& axis, Extent data, Index count) {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "inference/contrast.hpp"
+#include "parallel/context.hpp"
 
 namespace mmdkit::explain {
 

@@ -138,7 +138,7 @@ Stages OutputFolder::open(const RunOptions& run, const Log& log) {
 }
 
 void OutputFolder::check_inputs(const Context& context, const Value& inputs) const {
-  const Bytes now = inputs_fingerprint(inputs);
+  Bytes now = inputs_fingerprint(inputs);
   if (const auto stored = context.journal.recall(context.comm, inputs_stage))
     context.comm.on_root([&] { require_same_inputs(*stored, now); });
   end_stage(context, inputs_stage, [&] { return now; });

@@ -65,7 +65,7 @@ std::string file_checksum(const std::string& path, const std::string& name) {
 }
 
 std::string seal_result(const PendingFile& file) {
-  const std::string sum = file_checksum(file.temporary_path(), result_name);
+  std::string sum = file_checksum(file.temporary_path(), result_name);
   const Descriptor& text = file.descriptor();
   const Index start = text.size() - seal_bytes;
   std::string end(seal_bytes, ' ');

@@ -58,7 +58,9 @@ class SampleFields {
     std::string name;
     bool is_characteristic = false;
 
-    auto operator<=>(const Source&) const = default;
+    bool operator<(const Source& other) const {
+      return std::tie(name, is_characteristic) < std::tie(other.name, other.is_characteristic);
+    }
   };
 
   /// The two channels of an array hold different material, so the second's keys are kept apart.

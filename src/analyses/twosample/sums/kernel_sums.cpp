@@ -12,14 +12,13 @@ std::vector<NamedSum> row_sums_of(const Design& design, bool rounded) {
                              {"with_self", sum::OwnUnit()}};
   if (Subgroups::are_needed(design)) {
     // All classes of X come before those of Y, so that most tiles are seen to hold none that is wanted.
-    const auto subgroups = [&](bool of_other_group) {
-      return each_row([&design, in_x, of_other_group](Index row) {
-        return design.stratum_of(design.unit_of(row)) +
-               (in_x(row) != of_other_group ? 0 : design.stratum_count());
-      });
+    const auto subgroup = [&design](Index row, bool of_x) {
+      return design.stratum_of(design.unit_of(row)) + (of_x ? 0 : design.stratum_count());
     };
-    sums.push_back({"own_subgroup", sum::InClass{subgroups(false)}});
-    sums.push_back({"other_subgroup", sum::InClass{subgroups(false), subgroups(true)}});
+    const auto own = each_row([=](Index row) { return subgroup(row, in_x(row)); });
+    const auto other = each_row([=](Index row) { return subgroup(row, !in_x(row)); });
+    sums.push_back({"own_subgroup", sum::InClass{own}});
+    sums.push_back({"other_subgroup", sum::InClass{own, other}});
   }
   if (design.has_pairs()) {
     sums.push_back(

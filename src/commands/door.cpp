@@ -130,7 +130,7 @@ class Execution {
     Document document = plan_and_run(invocation_);
     add_common_keys(document.fields, inputs, folder != nullptr ? folder->describe_run(context()) : Record());
     document.summary = to_text(document);
-    document.methods.insert(document.methods.begin(), preparation_sentences(options_));
+    document.methods.insert(document.methods.begin(), preparation_sentences(options_, inputs));
     if (invocation_.wants_page) context().comm.on_root([&] { add_page(document); });
     Draft report = completed(std::move(document));
     Record run = report["run"].as<Record>();

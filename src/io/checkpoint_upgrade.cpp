@@ -6,7 +6,9 @@
 #include <fnmatch.h>
 
 #include <cmath>
+#include <map>
 #include <sstream>
+#include <utility>
 
 #include "base/exact_sum.hpp"
 #include "io/checkpoint.hpp"

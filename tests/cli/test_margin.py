@@ -178,6 +178,8 @@ def test_a_row_of_a_sweep_is_equivalent_only_if_its_kernel_could_see_the_margin(
         assert row["equivalent"] == mmdkit.result("test", *pair, "--bandwidth", width, *options)["equivalent"]
     assert rows[0]["share_upper"] <= margin and not rows[0]["equivalent"]
     assert any(row["equivalent"] for row in rows)
+    summary = mmdkit.run("sweep", *pair, "--bandwidths", "0.001,3", *options).stdout
+    assert "says nothing of fine structure: at 1 narrow bandwidth" in summary
 
 
 @pytest.mark.parametrize("command", ["test", "sweep", "compare"])

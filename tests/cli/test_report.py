@@ -209,6 +209,15 @@ def test_the_methods_follow_the_options(mmdkit):
 
 
 @pytest.mark.parametrize(
+    ("line", "is_left_out"), [("match t.csv t.csv", False), ("test t.csv t.csv --missing drop-samples", True)]
+)
+def test_the_methods_tell_of_samples_left_out_only_if_some_were(mmdkit, line, is_left_out):
+    write(mmdkit, "t.csv", "a,b\n1,20\n2,\n3,50\n4,40\n5,30\n")
+    _, page = report(mmdkit, *line.split(), *QUICK)
+    assert ("Samples with missing values were left out" in page.methods) == is_left_out
+
+
+@pytest.mark.parametrize(
     "options, named, absent",
     [
         (("--method", "hotelling"), "Hotelling's T²", "kernel"),

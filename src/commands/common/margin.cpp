@@ -27,10 +27,10 @@ std::string needed_text(double times, Index units, std::string_view noun) {
   return fmt::format("about {} in all", count_of(units_needed(times, units), noun));
 }
 
-std::string too_narrow_clause() {
-  return fmt::format(
-      "at this bandwidth even groups with nothing in common would be under it; widen {}, or sweep",
-      option_text("bandwidth"));
+std::string too_narrow_clause(bool swept) {
+  return fmt::format("at {} even groups with nothing in common would be under it; widen {}{}",
+                     swept ? "these bandwidths" : "this bandwidth",
+                     option_text(swept ? "bandwidths" : "bandwidth"), swept ? "" : ", or sweep");
 }
 
 bool is_too_good(const Equivalence& verdict) { return verdict.is_under() && verdict.upper < 0.0; }
@@ -67,7 +67,7 @@ std::string verdict_sentence(const Equivalence& verdict, const SampleSizes& size
   }
   if (verdict.too_narrow)
     return fmt::format("The data cannot tell whether the difference is under the margin of {}: {}.", margin,
-                       too_narrow_clause());
+                       too_narrow_clause(swept));
   const Index units = sizes.m_units + sizes.n_units;
   return fmt::format(
       "The data cannot tell whether the difference is under the margin of {}: the groups may account for as "
@@ -169,7 +169,8 @@ void add_pooling(Document& document, const Cohort& cohort, const twosample::Comp
   if (!over.empty()) notes.add("Shown to be over the margin: {}.", some_of(over));
   if (!undecided.empty()) notes.add("The data cannot tell: {}.", some_of(undecided));
   if (!too_narrow.empty())
-    notes.add("The margin cannot be judged for {}: {}.", some_of(too_narrow), too_narrow_clause());
+    notes.add("The margin cannot be judged for {}: {}.", some_of(too_narrow),
+              too_narrow_clause(options.sweep.has_value()));
   add_margin_cautions(document, *options.margin, options, too_good);
 }
 

@@ -75,7 +75,7 @@ void add_stacked(Document& document, const char* name, const std::vector<Item>& 
 /// "No test was made, since --permutations is 0."
 std::string untested_note();
 
-/// The methods' sentences on what the resolved options did to the data before the analysis, in order.
-std::string preparation_sentences(const Record& options);
+/// The methods' sentences on what the resolved options did to the inputs before the analysis, in order.
+std::string preparation_sentences(const Record& options, const Value& inputs);
 
 }  // namespace mmdkit

@@ -12,9 +12,19 @@ constexpr decltype(transform_names) transform_phrases{
      "quantile-normalised", "standardised for each feature over the pooled samples",
      "scaled to proportions within each sample", "transformed to centred log-ratios within each sample"}};
 
+/// Whether any input lost samples, or features, for their missing cells. `key` names the list of either.
+bool dropped_for_gaps(const Value& inputs, const char* key) {
+  for (const Value& input : inputs.as<Value::List>()) {
+    for (const Value& dropped : input[key].as<Value::List>()) {
+      if (dropped["reason"].as<std::string>() == "missing cells") return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
-std::string preparation_sentences(const Record& options) {
+std::string preparation_sentences(const Record& options, const Value& inputs) {
   std::vector<std::string> sentences;
   const auto add = [&](const char* key, fmt::format_string<const std::string&> sentence) {
     const std::string text = html::text_at(options, key);
@@ -26,9 +36,11 @@ std::string preparation_sentences(const Record& options) {
       "that group.");
   add("features", "Only the features listed in {} were used.");
   add("categorical", "Categorical columns ({}) were coded as one 0/1 feature for each level.");
+  if (dropped_for_gaps(inputs, "dropped_features"))
+    sentences.emplace_back("Features with missing values were left out.");
+  if (dropped_for_gaps(inputs, "dropped_samples"))
+    sentences.emplace_back("Samples with missing values were left out.");
   const std::string missing = html::text_at(options, "missing");
-  if (missing == "drop-features") sentences.emplace_back("Features with missing values were left out.");
-  if (missing == "drop-samples") sentences.emplace_back("Samples with missing values were left out.");
   if (missing == "mean") sentences.emplace_back("Missing values were replaced by the feature's mean.");
   if (missing == "zero") sentences.emplace_back("Missing values were replaced by 0.");
   add("floor", "Values below {0} were raised to {0}.");

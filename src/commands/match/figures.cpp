@@ -94,8 +94,9 @@ Figure cost_figure(const MatchResult& result) {
     return HeatEntry{result.costs[rows[i] * std::ssize(columns) + columns[j]], false};
   };
   std::string caption =
-      "Darker pairs are more alike. The matches lie on the diagonal, so a dark cell off it is a rival. Only "
-      "they are shown after any conversion. Blank pairs cannot be compared as they stand, as when their "
+      "Darker pairs are more alike. The matches lie on the diagonal, so a dark cell off it is a rival. A "
+      "match is shown after its conversion, if it has one, and the other pairs without any. Blank pairs "
+      "cannot be compared as they stand, as when their "
       "types differ.";
   const Index longer = std::max(std::ssize(rows), std::ssize(columns));
   if (longer > most_named_entries) caption += " There are too many to name; costs.tsv has them all.";

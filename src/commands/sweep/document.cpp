@@ -81,6 +81,8 @@ Figure p_value_figure(const SweepResult& result) {
                       number_text(result.smallest_p_value))};
 }
 
+bool is_too_narrow(const SweepPoint& point) { return point.equivalence && point.equivalence->too_narrow; }
+
 DataTable sweep_table(const Cohort& cohort, const SweepResult& result) {
   using Row = SweepPoint;
   TableOf<Row> table("sweep", result.sweep);
@@ -100,6 +102,7 @@ DataTable sweep_table(const Cohort& cohort, const SweepResult& result) {
     table.add("equivalent",
               [](const Row& point) { return point.equivalence && point.equivalence->is_under(); });
   table.add("", "significant", Kind::mark, &Row::reject).not_in = NotIn::summary;
+  table.add("", "too narrow for the margin", result.equivalence ? Kind::mark : Kind::hidden, is_too_narrow);
   const Row* best = result.best ? &result.sweep[*result.best] : nullptr;
   table.add("", "<- strongest evidence", Kind::mark,
             [best](const Row& point) { return &point == best && point.reject; });
@@ -155,6 +158,13 @@ Document sweep_document(const Cohort& cohort, const SweepOptions& options, const
         "labels.");
   }
   add_margin(document, result.equivalence, result, options, /*swept=*/true);
+  if (const Index narrow = std::ranges::count_if(result.sweep, is_too_narrow);
+      narrow > 0 && narrow < table.rows()) {
+    document.notes.add(
+        "The verdict on the margin says nothing of fine structure: at {}, even groups with nothing in common "
+        "would be under it.",
+        count_of(narrow, "narrow bandwidth"));
+  }
   document.fields.set("approximate", is_approximate(options));
 
   add_stacked(document, "null", result.sweep, &SweepPoint::null_statistics);

@@ -1,7 +1,6 @@
 #include "data/prepare/transforms.hpp"
 
 #include <array>
-#include <bit>
 #include <cmath>
 
 #include "data/sources/sparse_rows.hpp"
@@ -28,15 +27,7 @@ SourceMap each_value_alike(const Context& context, Function function) {
   return [threads = context.threads, dense, function](const SourcePointer& source) {
     if (!is_sparse(*source) || function(0.0) != 0.0) return dense(source);
     return map_stored_entries(source, threads, [function](std::span<double> entries) {
-      // A row of counts has few distinct values, even once it is scaled. The table starts as (0,
-      // function(0)).
-      std::array<std::pair<std::uint64_t, double>, 64> known{};
-      for (double& value : entries) {
-        const auto bits = std::bit_cast<std::uint64_t>(value);
-        auto& [seen, result] = known[(bits * 0x9e3779b97f4a7c15U) >> 58U];
-        if (seen != bits) std::tie(seen, result) = std::pair(bits, function(value));
-        value = result;
-      }
+      for (double& value : entries) value = function(value);
     });
   };
 }

@@ -89,22 +89,12 @@ FeatureBlocks::FeatureBlocks(const Context& context, SourcePointer rows,
   keeps_ = keep && most_blocks * feature_bytes <= (context.memory_bytes - held_bytes_) / 4 * 3;
   if (keeps_) held_bytes_ += most_blocks * feature_bytes;
   context.comm.all_or_none([&] {
-    buffers_->staging = Matrix(turn_blocks_ * block_rows_, rows_->columns());
+    staging_ = Matrix(turn_blocks_ * block_rows_, rows_->columns());
     if (keeps_) kept_ = Matrix(own_.size() * block_rows_, width());
     for (int thread = 0; thread < context.threads; ++thread)
-      buffers_->workspaces.push_back(
-          {Buffer<std::byte>(map_->scratch_bytes()), Matrix(block_rows_, width())});
+      workspaces_.push_back({Buffer<std::byte>(map_->scratch_bytes()), Matrix(block_rows_, width())});
   });
 }
-
-FeatureBlocks::FeatureBlocks(const Context& context, const FeatureBlocks& whole,
-                             const std::vector<Index>& listed)
-    : rows_(select_rows(whole.rows_, listed)),
-      map_(whole.map_),
-      block_rows_(whole.block_rows_),
-      own_(context.comm.part(divide_up(rows(), block_rows_))),
-      turn_blocks_(whole.turn_blocks_),
-      buffers_(whole.buffers_) {}
 
 MutableMatrixView FeatureBlocks::kept_features(Index block) {
   const Index first = (block - own_.begin) * block_rows_;
@@ -118,16 +108,16 @@ void FeatureBlocks::take_turn(const Context& context, std::span<const Index> blo
     for (const Index block : blocks)
       std::ranges::copy(indices(rows_of({block, block + 1})), back_inserter(row_list));
     fetch_rows(context.comm, *rows_, row_list, {0, rows_->columns()},
-               buffers_->staging.view().row_block({0, std::ssize(row_list)}));
+               staging_.view().row_block({0, std::ssize(row_list)}));
   }
   const auto take = [&](Index i, int thread) {
     const Range rows = rows_of({blocks[i], blocks[i] + 1});
-    auto& [scratch, fresh] = buffers_->workspaces[thread];
+    auto& [scratch, fresh] = workspaces_[thread];
     const MutableMatrixView features =
         keeps_ ? kept_features(blocks[i]) : fresh.view().row_block({0, rows.size()});
     if (!filled_)
-      map_->apply(buffers_->staging.view().row_block({i * block_rows_, i * block_rows_ + rows.size()}),
-                  scratch.data(), features);
+      map_->apply(staging_.view().row_block({i * block_rows_, i * block_rows_ + rows.size()}), scratch.data(),
+                  features);
     work({rows, features, thread});
   };
   context.comm.all_or_none([&] { parallel_for(context.threads, std::ssize(blocks), take); });
@@ -222,29 +212,6 @@ FeatureBlocks::WeightedSum FeatureBlocks::weighted_sum(const Context& context,
 
 FeatureBlocks::Moments FeatureBlocks::moments(const Context& context, std::span<const double> weights,
                                               std::span<const double> values) {
-  const Index count = rows() - std::ranges::count(weights.first(rows()), 0.0);
-  if (8 * count > rows() || rows() <= 4 * block_rows_) return moments_by_block(context, weights, values);
-
-  // Each block adds a whole matrix exactly, so a few scattered rows are quicker mapped anew in blocks of
-  // their own.
-  std::vector<Index> listed;
-  std::vector<double> their_weights;
-  for (Index row = 0; row < rows(); ++row) {
-    if (weights[row] == 0.0) continue;
-    listed.push_back(row);
-    their_weights.push_back(weights[row]);
-  }
-  Moments found =
-      FeatureBlocks(context, *this, listed).moments_by_block(context, their_weights, their_weights);
-  found.valued = sum(context, width(), [&](const FeatureBlock& block, std::span<double> terms) {
-    add_scaled_rows(block.features, &values[block.rows.begin], terms.data());
-  });
-  return found;
-}
-
-FeatureBlocks::Moments FeatureBlocks::moments_by_block(const Context& context,
-                                                       std::span<const double> weights,
-                                                       std::span<const double> values) {
   const Index size = width();
   std::vector<Matrix> gathered(context.threads);
   context.comm.all_or_none([&] {
@@ -265,7 +232,7 @@ FeatureBlocks::Moments FeatureBlocks::moments_by_block(const Context& context,
 const FeatureBlocks::Moments& FeatureBlocks::plain_moments(const Context& context) {
   if (plain_moments_) return *plain_moments_;
   const std::vector<double> ones(rows(), 1.0);
-  return plain_moments_.emplace(moments_by_block(context, ones, ones));
+  return plain_moments_.emplace(moments(context, ones, ones));
 }
 
 Index FeatureBlocks::moments_bytes(const Context& context, Index width) {

@@ -90,16 +90,7 @@ class FeatureBlocks {
     Buffer<std::byte> scratch;
     Matrix features;
   };
-  struct Buffers {
-    Matrix staging;
-    std::vector<Workspace> workspaces;
-  };
 
-  /// The blocks of the listed rows of `whole`. They keep nothing, and work in its buffers.
-  FeatureBlocks(const Context& context, const FeatureBlocks& whole, const std::vector<Index>& listed);
-
-  Moments moments_by_block(const Context& context, std::span<const double> weights,
-                           std::span<const double> values);
   [[nodiscard]] Range rows_of(Range blocks) const {
     return {std::min(blocks.begin * block_rows_, rows()), std::min(blocks.end * block_rows_, rows())};
   }
@@ -118,7 +109,8 @@ class FeatureBlocks {
   /// The number of blocks that a rank reads at once, in one turn.
   Index turn_blocks_;
   Index held_bytes_ = 0;
-  std::shared_ptr<Buffers> buffers_ = std::make_shared<Buffers>();
+  Matrix staging_;
+  std::vector<Workspace> workspaces_;
   bool keeps_ = false;
   bool filled_ = false;
   Matrix kept_;

@@ -1,5 +1,6 @@
 #include "engine/line/line_median.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cassert>
 #include <cmath>
@@ -25,7 +26,7 @@ class GapSearch {
  public:
   GapSearch(std::span<const double> first, std::span<const double> second)
       : size_(std::ssize(first) + std::ssize(second)), diagonals_(2 * size_ - 2) {
-    merge(first, second);
+    *std::ranges::merge(first, second, x_.begin()).out = HUGE_VAL;
   }
 
   double median() {
@@ -45,28 +46,6 @@ class GapSearch {
   }
 
  private:
-  /// Merges the samples from both ends at once, and without branches, which would often be mispredicted.
-  void merge(std::span<const double> first, std::span<const double> second) {
-    const double* a = first.data();
-    const double* b = second.data();
-    const double* a_end = a + first.size();
-    const double* b_end = b + second.size();
-    double* front = x_.data();
-    double* back = front + size_;
-    *back = HUGE_VAL;
-    for (std::size_t steps = std::min(first.size(), second.size()); steps > 0; --steps) {
-      const bool a_first = *a <= *b;
-      *front++ = std::min(*a, *b);
-      a += a_first;
-      b += !a_first;
-      const bool b_last = a_end[-1] <= b_end[-1];
-      *--back = std::max(a_end[-1], b_end[-1]);
-      a_end -= !b_last;
-      b_end -= b_last;
-    }
-    std::merge(a, a_end, b, b_end, front);
-  }
-
   [[nodiscard]] double gap(Index k, Index j) const { return x_[j] - x_[k - j]; }
   [[nodiscard]] Index end_of(Index k) const { return std::min(k + 1, size_); }
   [[nodiscard]] Index enclosed() const { return high_->count - low_->count; }

@@ -1,7 +1,5 @@
 #include "analyses/twosample/control/control_tests.hpp"
 
-#include <mutex>
-
 #include "analyses/twosample/control/group_draws.hpp"
 #include "base/random.hpp"
 #include "data/sources/scan.hpp"
@@ -74,26 +72,6 @@ std::vector<Result> distribute_groups(const Context& context, const std::string&
         return task(number, MatrixView(values.view().row_block(places[number])), alone);
       });
 }
-
-/// Lends large buffers to tasks, since fresh memory would cost each as much as filling it does.
-class BufferPool {
- public:
-  Buffer<double> take(Index size) {
-    const std::lock_guard lock(mutex_);
-    if (spare_.empty()) return Buffer<double>(size);
-    Buffer<double> buffer = std::move(spare_.back());
-    spare_.pop_back();
-    return buffer;
-  }
-  void give_back(Buffer<double> buffer) {
-    const std::lock_guard lock(mutex_);
-    spare_.push_back(std::move(buffer));
-  }
-
- private:
-  std::mutex mutex_;
-  std::vector<Buffer<double>> spare_;
-};
 
 struct TestState {
   TestOutcome outcome;
@@ -184,13 +162,10 @@ class RowTests {
     const Index pooled = GroupDraws::row_values(most_rows, control_.rows());
     const Index strip_values = std::min(most_rows, PackedBlock::side) * pooled;
     const Index other_bytes = control_.group_bytes(most_rows) + (Index{4} << 20);
-    BufferPool pool;
     const auto task = [&](Index i, MatrixView own, const Context& alone) {
       const Index spare_values = (alone.memory_bytes - other_bytes) / Index{sizeof(double)};
-      Buffer<double> room = pool.take(std::clamp(spare_values, strip_values, most_rows * pooled));
-      TestState state = advance(batch.tests[i], own, draws, batch.shape_numbers[i], room.span());
-      pool.give_back(std::move(room));
-      return state;
+      Buffer<double> room(std::clamp(spare_values, strip_values, most_rows * pooled));
+      return advance(batch.tests[i], own, draws, batch.shape_numbers[i], room.span());
     };
     return distribute_groups<TestState>(context.holding(draws.held_bytes()),
                                         batch.draws.begin == 0 ? "groups" : "groups that need more draws",

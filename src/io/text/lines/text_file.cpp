@@ -110,8 +110,8 @@ std::string TextFile::fault() const {
   if (!pending_.empty() || decoder_->fault().empty()) return {};
   return decoder_->fault() +
          (follows_option_
-              ? "; name the file's encoding, such as --encoding windows-1252 for a table that Excel "
-                "saved in Western Europe or America"
+              ? "; save it again as UTF-8, or name the one encoding of all the run's text files, such as "
+                "--encoding windows-1252, in which Excel saves tables in Western Europe and America"
               : "; save the file again as UTF-8");
 }
 

@@ -55,8 +55,9 @@ WithWarnings<SweepResult> sweep(const Samples& x, const Samples& y, const SweepO
   twosample::validate(options);
   for (const KernelKind kind : options.kernels) refuse_gram_matrix(kind, options.distance);
   return run_analysis(resources, [&](const Context& context) {
-    return twosample::sweep(context, two_samples(cohort_of(context, {"x", x}, {"y", y}, options.seed, options.distance)),
-                 options);
+    return twosample::sweep(
+        context, two_samples(cohort_of(context, {"x", x}, {"y", y}, options.seed, options.distance)),
+        options);
   });
 }
 

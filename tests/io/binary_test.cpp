@@ -269,7 +269,8 @@ TEST_F(InAFolder, ACheckpointReadsBackAndAnyDamageIsRefused) {
 
   const std::string whole = load(path("checkpoint"));
   const auto expect_refused = [&](const std::string& bytes) {
-    EXPECT_THAT([&] { read_checkpoint(save("damaged", bytes), Log()); }, ThrowsMessage<Error>(HasSubstr("afresh")));
+    EXPECT_THAT([&] { read_checkpoint(save("damaged", bytes), Log()); },
+                ThrowsMessage<Error>(HasSubstr("afresh")));
   };
   expect_refused(whole + '\0');
   for (std::size_t at = 0; at < whole.size(); ++at) {

@@ -57,10 +57,11 @@ Quadratic quadratic_of(Contrast contrast, const Design& design, std::span<const 
   Quadratic quadratic{1.0 / (scatter * scatter), std::vector<double>(with_self.size()), 0.0};
   long double constant = 0.0L;
   const auto add = [&](Index row, Index i) {
-    const double share = design.marked_fraction(design.unit_of(row));
-    const double with_fractions = with_others[i] * (design.has_strata() ? 1.0 : share) + with_self[i] * share;
+    const double fraction = design.marked_fraction(design.unit_of(row));
+    const double with_fractions =
+        with_others[i] * (design.has_strata() ? 1.0 : fraction) + with_self[i] * fraction;
     quadratic.per_row[i] = quadratic.form_factor * (with_self[i] - 2.0 * with_fractions);
-    constant += share * with_fractions;
+    constant += fraction * with_fractions;
   };
   held.for_each({0, design.rows()}, add, constant);
   quadratic.constant = quadratic.form_factor * static_cast<double>(constant);

@@ -146,8 +146,8 @@ void Design::check_replicates() {
 double Design::label_scatter() const {
   double scatter = 0.0;
   for (Index unit = 0; unit < units(); ++unit) {
-    const double share = x_fraction(unit);
-    scatter += share * (1.0 - share);
+    const double fraction = x_fraction(unit);
+    scatter += fraction * (1.0 - fraction);
   }
   return scatter;
 }

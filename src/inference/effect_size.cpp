@@ -118,8 +118,7 @@ double mean_difference(const Design& design, std::span<const double> by_row) {
   std::array<long double, 2> sums{};
   for (Index row = 0; row < design.rows(); ++row) {
     const bool in_x = row < design.m();
-    const double x_fraction = design.x_fraction(design.unit_of(row));
-    const double label = !design.has_strata() ? 1.0 : in_x ? 1.0 - x_fraction : x_fraction;
+    const double label = design.has_strata() ? std::abs(design.centred_label(design.unit_of(row))) : 1.0;
     sums[in_x ? 0 : 1] += label * design.weight_of(row) * (by_row[row] - by_row.front());
   }
   if (!design.has_strata())

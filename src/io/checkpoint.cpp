@@ -13,7 +13,7 @@ namespace mmdkit {
 namespace {
 
 struct FileHeader {
-  std::array<char, 16> magic{"mmdkit-resume\r\n"};
+  std::array<char, 16> magic = checkpoint_magic;
   Index format_version = checkpoint_version;
   Index stages = 0;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 
 #include "base/log.hpp"
@@ -11,6 +12,9 @@ namespace mmdkit {
 /// of those takes a new version and a step in checkpoint_upgrade.cpp. A new member takes neither, since what
 /// a stored stage lacks is computed again.
 inline constexpr Index checkpoint_version = 4;
+
+/// The first line of a checkpoint of any version.
+inline constexpr std::array<char, 16> checkpoint_magic{"mmdkit-resume\r\n"};
 
 /// Replaces the file in one step, so that a kill at any moment leaves the old checkpoint or the new one.
 void write_checkpoint(const std::string& path, const Stages& stages);

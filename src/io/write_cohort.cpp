@@ -1,7 +1,6 @@
 #include "io/write_cohort.hpp"
 
 #include <cmath>
-#include <filesystem>
 
 #include "base/error.hpp"
 #include "data/cohort/factors.hpp"
@@ -115,13 +114,6 @@ WrittenCohort write_dataset(const Context& context, const Dataset& dataset, cons
 }
 
 WrittenCohort convert_alone(const Context& context, const CohortRequest& request, const OutputFile& output) {
-  std::vector<std::string> sources = request.sheets;
-  sources.push_back(locate_input(context.comm, request.inputs.front(), request.read).file);
-  for (const std::string& source : sources) {
-    if (request.read.in_memory.contains(source)) continue;
-    if (std::error_code absent; !std::filesystem::equivalent(source, output.path, absent)) continue;
-    throw usage_error("{} is an input itself; name another file to write", output.path);
-  }
   // The output is begun as late as can be, since a file that crashes HDF5 leaves no chance to remove it.
   std::optional<CohortWriter> writer;
   const auto read = [&](const Context& rest, const InputSpec& input, const ReadOptions& options) {

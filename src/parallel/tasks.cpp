@@ -76,9 +76,9 @@ std::vector<Outcome> run_side_by_side(const Context& context, const Tasks& tasks
   return context.comm.concatenate(std::move(own));
 }
 
-/// For a dry run: a round of unfinished tasks, with the results of the finished ones in turn.
-std::vector<Outcome> stand_ins(const std::vector<Bytes>& models, const std::vector<bool>& done) {
-  std::vector<Outcome> others = deal(Communicator(), done, {0, std::ssize(done)});
+/// For a dry run: a round of unfinished tasks from `first` on, with the results of the finished ones in turn.
+std::vector<Outcome> stand_ins(const std::vector<Bytes>& models, const std::vector<bool>& done, Index first) {
+  std::vector<Outcome> others = deal(Communicator(), done, {first, std::ssize(done)});
   for (Outcome& other : others) other.result = models[other.task % models.size()];
   return others;
 }
@@ -148,7 +148,7 @@ void distribute_byte_tasks(const Context& context, const Tasks& tasks, const Byt
              ? std::vector{run_together(context, tasks, next, task)}
              : run_side_by_side(context, tasks, deal(context.comm, done, {next, ready}), task, cancel));
     if (tasks.are_alike && !models.empty() && stage.skips_rest(finished, tasks.count)) {
-      while (finished < tasks.count) keep(stand_ins(models, done));
+      for (; finished < tasks.count; next += most_in_round) keep(stand_ins(models, done, next));
       break;
     }
     progress.update(finished);

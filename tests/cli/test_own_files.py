@@ -171,6 +171,7 @@ def test_an_input_beside_the_results_is_no_obstacle(mmdkit, out):
     [
         "convert data.csv list --features list",
         "convert data.csv link --subset list",
+        "convert data.csv link --sheet list",
         "convert data.csv config --config config",
         "generate blobs config --config=config",
         "test data.csv --by class --config test.tsv --out .",

@@ -45,15 +45,15 @@ std::vector<double> core_terms(const Context& context, const RowSource& rows, co
       context.holding(rows.held_bytes() + std::ssize(quadruples) * 2 * Index{sizeof(Quadruple)});
   rest.require(bytes_each);
   const Index step = std::max<Index>(1, std::min(rest.memory_bytes, most_block_bytes) / bytes_each);
-  const Range share = comm.part(std::ssize(quadruples));
-  const auto own = quadruples.subspan(share.begin, share.size());
+  const Range places = comm.part(std::ssize(quadruples));
+  const auto own = quadruples.subspan(places.begin, places.size());
   std::vector<double> terms(own.size());
 
   // Reading is collective, so every rank takes as many turns as the one with the most to do.
-  const Index most = comm.max(share.size());
+  const Index most = comm.max(places.size());
   Progress progress(*context.log, "terms", most);
   for (Index first = 0; first < most; first += step) {
-    const Range part{std::min(first, share.size()), std::min(first + step, share.size())};
+    const Range part{std::min(first, places.size()), std::min(first + step, places.size())};
     const RowBlock block(comm, rows, own.subspan(part.begin, part.size()));
     const auto k = [&](Index a, Index b) { return kernel(block.pair(kernel.geometry(), a, b)); };
     parallel_for(context.threads, context.threads, [&](Index piece, int /*thread*/) {

@@ -100,7 +100,7 @@ std::array<Component, 2> leading_components(const Gram& gram, double scale, Inde
     const double length =
         std::sqrt(variance) * std::sqrt(scale) * (direction.head(in_x).sum() > 0.0 ? -1.0 : 1.0);
     for (Index i = 0; i < gram.rows(); ++i) component.scores[i] = length * direction[i];
-    component.share = variance / gram.trace();
+    component.fraction = variance / gram.trace();
   }
   return components;
 }

@@ -14,7 +14,7 @@ inline constexpr Index mapped_rows_per_group = 300;
 
 struct Component {
   /// The component's fraction of the mapped rows' variance in the kernel's feature space.
-  double share = 0.0;
+  double fraction = 0.0;
   /// One score for each mapped row. Their mean in X is no larger than that in Y.
   std::vector<double> scores;
 };

@@ -14,7 +14,7 @@ Figure map_figure(const Cohort& cohort, const twosample::SampleMap& map,
                         option_text("memory"))};
   const auto axis = [&](Index i) {
     return Axis{fmt::format("{} component {} ({:.0f}%)", plain ? "Principal" : "Kernel", i + 1,
-                            100.0 * map.components[i].share)};
+                            100.0 * map.components[i].fraction)};
   };
   std::vector<Chart> charts;
   for (const Colouring& colouring : colourings) {

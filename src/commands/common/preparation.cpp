@@ -1,6 +1,7 @@
 #include "commands/common/parts.hpp"
 #include "commands/option_set.hpp"
 #include "data/cohort/cohort_request.hpp"
+#include "data/cohort/pool.hpp"
 #include "render/html/provenance.hpp"
 
 namespace mmdkit {
@@ -16,7 +17,7 @@ constexpr decltype(transform_names) transform_phrases{
 bool dropped_for_gaps(const Value& inputs, const char* key) {
   for (const Value& input : inputs.as<Value::List>()) {
     for (const Value& dropped : input[key].as<Value::List>()) {
-      if (dropped["reason"].as<std::string>() == "missing cells") return true;
+      if (dropped["reason"].as<std::string>() == missing_cells_reason) return true;
     }
   }
   return false;

@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "base/bytes.hpp"
+#include "io/checkpoint.hpp"
 
 namespace mmdkit {
 namespace {
@@ -95,12 +96,13 @@ std::set<std::string> unchanged_files(const std::string& folder, const WrittenFi
 }
 
 bool is_own_checkpoint(const std::string& path) {
+  const std::string_view magic = checkpoint_magic.data();
   std::string first_line;
   if (regular_file(path)) {
-    first_line.resize(15);
+    first_line.resize(magic.size());
     std::ifstream(path, std::ios::binary).read(first_line.data(), std::ssize(first_line));
   }
-  return first_line == "mmdkit-resume\r\n";
+  return first_line == magic;
 }
 
 }  // namespace mmdkit

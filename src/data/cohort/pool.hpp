@@ -12,6 +12,9 @@ struct Dropped {
   std::vector<std::string> names;
 };
 
+/// The reason that results give for rows or features that had missing cells.
+inline constexpr const char* missing_cells_reason = "missing cells";
+
 /// What became of an input's rows and features.
 struct InputAccount {
   Index samples = 0;

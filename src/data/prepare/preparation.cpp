@@ -199,7 +199,7 @@ class Preparer {
     }
     std::vector<bool> kept(pool_.rows(), true);
     for (const Index row : gaps.rows_with_missing) kept[row] = false;
-    const std::vector<std::string> dropped = pool_.keep_rows(kept, "missing cells");
+    const std::vector<std::string> dropped = pool_.keep_rows(kept, missing_cells_reason);
     context_.log->warn(fmt::format("left out {} with missing cells: {}",
                                    count_of(std::ssize(dropped), "sample"), quoted_list(dropped)));
   }
@@ -217,7 +217,7 @@ class Preparer {
           "{}: only features {} are left; check the file, or choose another way under --missing",
           pool_.name(), which);
     }
-    const std::vector<std::string> dropped = pool_.keep_features(kept, "missing cells");
+    const std::vector<std::string> dropped = pool_.keep_features(kept, missing_cells_reason);
     if (!dropped.empty()) {
       context_.log->warn(fmt::format("left out {} {}: {}", count_of(std::ssize(dropped), "feature"), which,
                                      quoted_list(dropped)));

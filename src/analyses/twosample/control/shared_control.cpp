@@ -264,8 +264,7 @@ KernelSums SharedControl::sums(const Group& group, MutableMatrixView kept) const
         sums.own_subgroup[controls.begin + control] = with_class_(classes_[control], control);
     }
   }
-  sums.for_labelings = design.has_strata() ? sums.with_fractions : sums.with_x;
-  if (!design.has_strata()) add_multiple(1.0, sums.with_y, sums.for_labelings);
+  sums.use_exact_kernel(design);
   if (!group.among_controls.empty()) drop_controls(sums, group.among_controls);
   return sums;
 }

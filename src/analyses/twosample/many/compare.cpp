@@ -184,7 +184,6 @@ CompareResult compare(const Context& context, const Cohort& cohort, const Compar
     sharing =
         test_against_control(rest.within("control/"), tests, items_at(extent.sides, extent.with_control));
   TestSize size = extent.size;
-  size.rows = std::max<Index>(1, size.rows);
   size.local = shared.local();
   CompareResult result{tests.kernels.front().kernel.describe()};
   result.comparisons = distribute_tests<Comparison>(

@@ -38,6 +38,11 @@ std::vector<NamedSum> row_sums_of(const Design& design, bool rounded) {
 
 }  // namespace
 
+void KernelSums::use_exact_kernel(const Design& design) {
+  for_labelings = design.has_strata() ? with_fractions : with_x;
+  if (!design.has_strata()) std::ranges::transform(with_x, with_y, for_labelings.begin(), std::plus());
+}
+
 PassPlan kernel_sums_plan(const Design& design, std::span<const PassKernel> kernels, bool with_row_sums) {
   PassPlan plan{.faster_way =
                     "--landmarks 256 takes time in proportion to the rows, and --precision single or more "
@@ -61,10 +66,7 @@ KernelSums take_kernel_sums(const Communicator& comm, const Design& design, Pass
   KernelSums sums{take("with_x"),         take("with_y"),       take("with_self"),      take("for_labelings"),
                   take("with_fractions"), take("own_subgroup"), take("other_subgroup"), take("with_partner")};
   if (distributed) sums.held = {comm, pass.own_rows};
-  if (is_rounded) return sums;
-  sums.for_labelings = design.has_strata() ? sums.with_fractions : sums.with_x;
-  if (!design.has_strata())
-    std::ranges::transform(sums.with_x, sums.with_y, sums.for_labelings.begin(), std::plus());
+  if (!is_rounded) sums.use_exact_kernel(design);
   return sums;
 }
 

@@ -35,6 +35,9 @@ struct KernelSums {
   std::optional<Subgroups::Terms> subgroup_terms;
   /// The rows that the vectors cover.
   HeldUnits held;
+
+  /// Derives `for_labelings` from the other sums, for labelings that use the exact kernel.
+  void use_exact_kernel(const Design& design);
 };
 
 /// A pass over the kernel between the design's units, with each kernel's KernelSums if `with_row_sums`. The

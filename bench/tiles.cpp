@@ -81,19 +81,18 @@ void narrow_sums(benchmark::State& state) {
   count(state, "pairs", Index{144} * 144);
 }
 
-void forms(benchmark::State& state, bool rounded) {
+void forms(benchmark::State& state) {
   choose_simd(state);
   constexpr Index labelings = 1000;
   const Problem problem(144, 16, Precision::float64);
   const Tile values = kernel_values({KernelKind::gaussian, 4.0}, problem.pairs, problem.scratch);
-  if (rounded) round_values(values);
   std::vector<std::uint16_t> words(TileLabels::size(144, labelings));
   Stream random(0, "labels");
   for (std::uint16_t& word : words) word = random.bits();
   const TileLabels labels{words.data(), labelings};
   Buffer<std::byte> scratch(form_scratch_bytes);
   std::vector<double> sums(labelings);
-  while (state.KeepRunning()) label_forms(values, rounded, labels, labels, scratch.data(), sums);
+  while (state.KeepRunning()) label_forms(values, labels, labels, scratch.data(), sums);
   // The operations counted are those of the matrix product that the tables replace.
   count(state, "flops", Index{2} * 144 * 144 * labelings);
 }
@@ -114,8 +113,7 @@ BENCHMARK_CAPTURE(distances, single, Precision::float32)->Apply(on_each_shape);
 BENCHMARK_CAPTURE(gaussian_sums, double, Precision::float64)->Apply(on_each_target);
 BENCHMARK_CAPTURE(gaussian_sums, single, Precision::float32)->Apply(on_each_target);
 BENCHMARK(narrow_sums)->Apply(on_each_target);
-BENCHMARK_CAPTURE(forms, double, false)->Apply(on_each_target);
-BENCHMARK_CAPTURE(forms, rounded, true)->Apply(on_each_target);
+BENCHMARK(forms)->Apply(on_each_target);
 
 }  // namespace
 }  // namespace mmdkit

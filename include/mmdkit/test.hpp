@@ -10,6 +10,9 @@
 
 namespace mmdkit {
 
+/// A way in which the default test looks for a difference. docs/methods.md defines them.
+enum class ViewKind { kernel, scales, spread, features, pairs };
+
 /// What the two-sample test, the sweep and the comparison of many groups have in common.
 struct PermutationOptions {
   /// Random relabelings behind the p-value; 0 skips the test. If there are no more, all are taken.
@@ -18,11 +21,18 @@ struct PermutationOptions {
   double alpha = 0.05;
   std::uint64_t seed = 0;
   Precision precision = Precision::float64;
-  /// If not 0, about this many random bins of rows are permuted, at about the cost of the statistic alone.
-  std::int64_t bins = 0;
+  /// About this many random bins of rows are permuted, at about the cost of the statistic alone; 0 permutes
+  /// single rows. By default, bins are permuted above about 2,000 rows.
+  std::int64_t bins = automatic_bins;
   /// If not 0, the kernel is replaced by its Nystrom approximation on this many pooled rows, which takes time
-  /// in proportion to the rows. Both keep the test's level, and give up some power.
+  /// in proportion to the rows. That keeps the test's level, and gives up some power.
   std::int64_t landmarks = 0;
+  /// The views behind the p-value, which a sweep ignores. When empty, they are all that the data allow, or
+  /// just `kernel` if the options choose another kernel, a bandwidth, a method, an estimator, a null or
+  /// landmarks.
+  std::vector<ViewKind> views;
+
+  static constexpr std::int64_t automatic_bins = -1;
 };
 
 /// MMD, or one of the classical tests. docs/other-tests.md defines these, the estimators and the nulls.
@@ -49,11 +59,11 @@ struct Estimate {
   /// The unbiased squared MMD (Gretton et al. 2012, eq. 3), which can be negative.
   double mmd2 = 0.0;
   double mmd2_biased = 0.0;
-  /// The jackknife variance of mmd2, and the normal interval from it. They need three rows a side, and serve
+  /// The jackknife variance of mmd2, and the interval from it. They need three rows a side, and serve
   /// when the samples differ: this is not the variance under the null hypothesis.
   std::optional<double> variance;
   std::optional<std::array<double, 2>> interval;
-  /// What is tested: mmd2, or with strata a contrast within them, whose bias is the same for all labelings.
+  /// The kernel's test statistic: mmd2, or with strata a biased contrast within them.
   double statistic = 0.0;
   /// The size to report: mmd2, or with strata or paired subjects its unbiased counterpart within them.
   std::optional<double> difference;
@@ -73,8 +83,10 @@ struct Equivalence {
   std::optional<double> times_needed;
   /// Whether the bandwidth is so narrow that even groups with nothing in common would be under the margin.
   bool too_narrow = false;
+  /// Whether single samples can be assigned to their groups, which no small share makes up for.
+  bool separable = false;
 
-  [[nodiscard]] bool is_under() const { return upper <= margin && !too_narrow; }
+  [[nodiscard]] bool is_under() const { return upper <= margin && !too_narrow && !separable; }
   [[nodiscard]] bool is_over() const { return lower > margin; }
 };
 
@@ -86,7 +98,26 @@ struct Verdict {
   std::optional<double> p_value;
   std::optional<double> smallest_p_value;
   double alpha = 0.0;
+  /// Also empty if no outcome could have been rejected, so that the groups cannot be tested.
   std::optional<bool> reject;
+  /// The bins of rows that traded labels, or 0 if single rows or subjects did.
+  std::int64_t bins = 0;
+};
+
+/// What one view found.
+struct ViewResult {
+  ViewKind view = ViewKind::kernel;
+  /// The kernel's bandwidth, for the views that have one.
+  std::optional<double> bandwidth;
+  /// The feature that differs most, or for `pairs` the two whose product does.
+  std::optional<std::int64_t> feature;
+  std::optional<std::int64_t> partner;
+  /// The statistic less the mean of its draws, over their standard deviation.
+  std::optional<double> z;
+  /// The p-value as if this view had been chosen in advance.
+  double p_value = 1.0;
+  /// Whether X has the larger spread, feature or product.
+  bool larger_in_x = false;
 };
 
 /// The sizes of a two-sample problem.
@@ -107,7 +138,7 @@ struct Detail {
 
 /// Estimates that the method or the estimator does not make are NaN.
 struct TestResult : SampleSizes, Estimate, Verdict {
-  /// The test rejects if the statistic is above this, or for fr_wolf below. Empty if it never could.
+  /// The statistic alone rejects above this, or for fr_wolf below. Empty if it never could.
   std::optional<double> threshold;
   /// The statistic under each labelling but the observed one.
   std::vector<double> null_statistics;
@@ -117,6 +148,11 @@ struct TestResult : SampleSizes, Estimate, Verdict {
   std::vector<double> row_sums_y;
   std::vector<Detail> details;
   std::optional<Equivalence> equivalence;
+  /// The views behind the p-value, strongest first.
+  std::vector<ViewResult> views;
+  /// How well single samples can be assigned to their groups, from 0.5 to 1. A test of one kernel has it only
+  /// with a margin.
+  std::optional<double> separability;
 };
 
 struct SweepOptions : PermutationOptions {
@@ -150,6 +186,8 @@ struct SweepResult : SampleSizes, Verdict {
   /// The point with the strongest evidence.
   std::optional<std::int64_t> best;
   std::optional<Equivalence> equivalence;
+  /// Set only with a margin.
+  std::optional<double> separability;
 };
 
 }  // namespace mmdkit

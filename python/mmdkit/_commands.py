@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from . import _core
-from ._errors import DIFFERENCE_FOUND, Error, Listener
+from ._errors import BAD_INPUT, DIFFERENCE_FOUND, Error, Listener
 from ._inputs import named_inputs
 from ._options import in_order_of, settings_of
 from ._result import Result
@@ -76,7 +76,7 @@ def function_of(command: Command) -> Callable[..., Result]:
         ]
         handle = None if comm is None else comm.py2f()
         result = Result(_core.run(command["name"], named, settings, handle, Listener(quiet)))
-        if result.status == DIFFERENCE_FOUND:
+        if result.status in (DIFFERENCE_FOUND, BAD_INPUT):
             raise Error(result.summary.rstrip(), result.status, result)
         return result
 

@@ -70,6 +70,8 @@ run_command <- function(command, data_keywords, frame, call) {
   })
   answer <- .Call(c_run_command, command, inputs, joined(settings), listener(frame$quiet))
   result <- new_result(checked(answer), call)
-  if (answer$status == difference_found) fail(trimws(answer$summary), answer$status, result = result)
+  if (answer$status %in% c(difference_found, bad_input)) {
+    fail(trimws(answer$summary), answer$status, result = result)
+  }
   result
 }

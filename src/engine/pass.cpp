@@ -51,7 +51,10 @@ class Pass {
       for (TileWorkspace& workspace : threads_) {
         workspace.tiles = Buffer<std::byte>(2 * grid_.tile_bytes(Precision::float64));
         for (const SumSlot& slot : slots_) {
-          if (slot.length) workspace.totals.resize(slot.lists.end, ExactSums(*slot.length));
+          if (!slot.length) continue;
+          const bool has_own = !slot.is_shared || &workspace == threads_.data();
+          while (std::ssize(workspace.totals) < slot.lists.end)
+            workspace.totals.emplace_back(has_own ? *slot.length : 0);
         }
       }
     });
@@ -185,7 +188,7 @@ class Pass {
     work_(slots_, {at, thread, plan_.cargo.data() + (at.row - own_.begin) * plan_.cargo_bytes_per_tile,
                    cargo_ring_->current().data() + visitor * plan_.cargo_bytes_per_tile,
                    row_ring_->current().data() + visitor * load_.tile_bytes, threads_[thread], own_sums_,
-                   visiting_ == own_ ? own_sums_ : *visiting_sums_});
+                   visiting_ == own_ ? own_sums_ : *visiting_sums_, threads_.front().totals, totals_lock_});
     if (thread != 0) return;
     row_ring_->poll();
     cargo_ring_->poll();
@@ -223,8 +226,9 @@ class Pass {
 
   [[nodiscard]] ExactSums summed_total(Index list) const {
     ExactSums total = threads_.front().totals[list];
-    for (std::size_t thread = 1; thread < threads_.size(); ++thread)
-      total.merge(threads_[thread].totals[list]);
+    for (const TileWorkspace& other : std::span(threads_).subspan(1)) {
+      if (other.totals[list].size() > 0) total.merge(other.totals[list]);
+    }
     comm_.sum(total);
     return total;
   }
@@ -271,6 +275,7 @@ class Pass {
   std::optional<Ring> row_ring_;
   std::optional<Ring> cargo_ring_;
   std::vector<TileWorkspace> threads_;
+  std::mutex totals_lock_;
   BlockSums own_sums_;
 
   Range visiting_;

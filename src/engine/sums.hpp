@@ -57,10 +57,12 @@ struct CentredSquares {
 };
 
 /// For B runs of rows, B x B totals. Those at (a, b) and (b, a) together hold each pair of a row of bin a and
-/// a row of bin b once.
+/// a row of bin b once. It must be the first of its kernel's sums.
 struct BinPairs {
   /// The first row of each bin, and then the number of rows. A bin may be empty.
   std::span<const Index> starts;
+  /// There are B x B totals for each of these. Scale s of a Gaussian kernel has 2^-s times its bandwidth.
+  Range scales{0, 1};
 };
 
 /// For each 0/1 labeling s, the sum of s_i K_ij s_j over i < j. The cargo is each tile row's TileLabels.
@@ -92,8 +94,6 @@ struct NamedSum {
   std::variant<sum::Weighted, sum::InClass, sum::OwnUnit, sum::Trace, sum::CentredSquares, sum::BinPairs,
                sum::LabelForms, sum::VectorForms, sum::WithoutEachFeature>
       kind;
-  /// Takes K rounded to 22 bits. Such sums come last in their list.
-  bool rounded = false;
 };
 
 struct SumsOfKernel {
@@ -109,7 +109,7 @@ struct PassPlan {
   std::vector<SumsOfKernel> kernels;
   /// If set, K_ij is the kernel's value times the weights of both rows.
   RowValues row_weights;
-  /// If set, each row's unit. K is 0 within a unit for all sums but OwnUnit.
+  /// If set, each row's unit, whose rows have one weight. K is 0 within a unit for all sums but OwnUnit.
   RowValues units;
   /// Whether row sums include K_ii, and sums over i < j half of it. Otherwise the diagonal counts as 0.
   bool with_diagonal = false;

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "kernel/algebra/dense.hpp"
 #include "kernel/sums/design_sums.hpp"
 #include "kernel/sums/evaluate.hpp"
 #include "kernel/sums/forms.hpp"
@@ -50,7 +49,7 @@ struct TotalsShape {
   Shape operator()(const sum::WithoutEachFeature& sum) const { return {{1, sum.features}}; }
   Shape operator()(const sum::BinPairs& sum) const {
     const Index bins = std::ssize(sum.starts) - 1;
-    return {{1, bins * bins}};
+    return {{sum.scales.size(), bins * bins}};
   }
 };
 
@@ -77,15 +76,9 @@ class TileAdder {
     kernel_ = &plan_.kernels[slots.front().kernel].kernel;
     values_.reset();
     has_plain_ = false;
-    is_rounded_ = false;
-    if (needs_values(slots)) values();
-    for (const SumSlot& slot : slots) {
-      if (slot.sum->rounded && !std::exchange(is_rounded_, true)) {
-        round_values(values());
-        has_plain_ = false;
-      }
-      std::visit([&](const auto& kind) { add(slot, kind); }, slot.sum->kind);
-    }
+    is_weighted_ = false;
+    if (needs_values(slots)) unweighted_values();
+    for (const SumSlot& slot : slots) std::visit([&](const auto& kind) { add(slot, kind); }, slot.sum->kind);
   }
 
  private:
@@ -99,6 +92,12 @@ class TileAdder {
     return is_flat(slot.bounds[job_.at.row]) && is_flat(slot.bounds[job_.at.column]);
   }
 
+  /// Whether the tile's row or column sums give its sums over pairs of bins.
+  [[nodiscard]] bool takes_plain_sums(const sum::BinPairs& sum) const {
+    return sum.scales.end == 1 && !plan_.row_weights &&
+           (bins_spanned(sum.starts, rows_).size() == 1 || bins_spanned(sum.starts, columns_).size() == 1);
+  }
+
   /// Whether the sums take more than the single reduction of the tile that sum_without_pairs can give.
   [[nodiscard]] bool needs_values(std::span<const SumSlot> slots) const {
     bool plain = false;
@@ -106,8 +105,7 @@ class TileAdder {
     for (const SumSlot& slot : slots) {
       const auto& kind = slot.sum->kind;
       if (const auto* bins = std::get_if<sum::BinPairs>(&kind)) {
-        if (bins_spanned(bins->starts, rows_).size() > 1 && bins_spanned(bins->starts, columns_).size() > 1)
-          return true;
+        if (!takes_plain_sums(*bins)) return true;
         plain = true;
       } else if (std::holds_alternative<sum::Weighted>(kind)) {
         is_unweighted(slot) ? plain = true : ++weighted;
@@ -132,21 +130,25 @@ class TileAdder {
     return terms;
   }
 
-  /// K as the plan defines it.
-  const Tile& values() {
+  /// K as the plan defines it, but for the weights of the rows.
+  const Tile& unweighted_values() {
     if (values_) return *values_;
     const MutableMatrixView view = values_.emplace(kernel_values(*kernel_, pairs(), scratch_)).view<double>();
-    if (plan_.row_weights) {
+    if (plan_.units) take_out_units(view);
+    for (Index i = 0; i < (plan_.with_diagonal && is_diagonal() ? view.rows : 0); ++i)
+      view(i, i) = 0.5 * (*kernel_)(pairs().at(i, i));
+    return *values_;
+  }
+
+  /// K as the plan defines it.
+  const Tile& values() {
+    const MutableMatrixView view = unweighted_values().view<double>();
+    if (plan_.row_weights && !std::exchange(is_weighted_, true)) {
       const TileVector down = tabulate(plan_.row_weights, rows_);
       const TileVector across = tabulate(plan_.row_weights, columns_);
       for (Index i = 0; i < view.rows; ++i) {
         for (Index j = 0; j < view.columns; ++j) view(i, j) *= down[i] * across[j];
       }
-    }
-    if (plan_.units) take_out_units(view);
-    if (plan_.with_diagonal && is_diagonal()) {
-      const TileVector selves = diagonal();
-      for (Index i = 0; i < view.rows; ++i) view(i, i) = 0.5 * selves[i];
     }
     return *values_;
   }
@@ -154,12 +156,17 @@ class TileAdder {
   void take_out_units(MutableMatrixView view) {
     const TileVector down = tabulate(plan_.units, rows_);
     const TileVector across = tabulate(plan_.units, columns_);
+    const TileVector weights =
+        tabulate(plan_.row_weights ? plan_.row_weights : sum::Weighted().weights, rows_);
+    const auto [least, largest] = std::ranges::minmax(std::span(across).first(view.columns));
     within_units_ = {};
     for (Index i = 0; i < view.rows; ++i) {
+      if (down[i] < least || largest < down[i]) continue;
       for (Index j = 0; j < view.columns; ++j) {
         if (down[i] != across[j]) continue;
-        within_units_.rows[i] += view(i, j);
-        within_units_.columns[j] += std::exchange(view(i, j), 0.0);
+        const double value = weights[i] * weights[i] * std::exchange(view(i, j), 0.0);
+        within_units_.rows[i] += value;
+        within_units_.columns[j] += value;
       }
     }
   }
@@ -257,28 +264,44 @@ class TileAdder {
       const Range common = intersect({sum.starts[bin], sum.starts[bin + 1]}, run);
       return Range{common.begin - run.begin, common.end - run.begin};
     };
-    // `with_bin` holds the sum over `bin` for each row of the run.
-    const auto add_to_bins = [&](Index bin, Range run, const TileVector& with_bin) {
-      const Range others = bins_spanned(sum.starts, run);
-      const std::span<double> found = terms(others.size());
-      for (Index k = 0; k < others.size(); ++k) {
-        const Range own = part(others.begin + k, run);
-        found[k] = std::accumulate(with_bin.begin() + own.begin, with_bin.begin() + own.end, 0.0);
+    const bool is_plain = takes_plain_sums(sum);
+    // The tile is cut into strips by the bins of one side, and each strip by those of the other.
+    const bool is_turned = is_plain && bins_spanned(sum.starts, rows_).size() > 1;
+    const Range along = is_turned ? rows_ : columns_;
+    const Range strips = bins_spanned(sum.starts, is_turned ? columns_ : rows_);
+    const Range others = bins_spanned(sum.starts, along);
+    const Index scales = sum.scales.size();
+    const std::span<double> room = terms(scales * (max_tile_side + strips.size() * others.size()));
+    const MutableMatrixView with_strip{room.data(), scales, max_tile_side, max_tile_side};
+    const MutableMatrixView found{&room[scales * max_tile_side], strips.size() * scales, others.size(),
+                                  others.size()};
+    const RowValues& weights = plan_.row_weights;
+    const TileVector down = weights ? tabulate(weights, rows_) : TileVector();
+    const TileVector across = tabulate(weights ? weights : sum::Weighted().weights, along);
+
+    for (Index strip = 0; strip < strips.size(); ++strip) {
+      if (is_plain) {
+        std::ranges::copy(is_turned ? plain_sums().rows : plain_sums().columns, with_strip.data);
+      } else {
+        const Range rows = part(strips.begin + strip, rows_);
+        for (Index scale = 0; scale < scales; ++scale)
+          std::fill_n(&with_strip(scale, 0), round_up(along.size(), tile_step), 0.0);
+        add_scales(unweighted_values().view<double>().row_block(rows),
+                   weights ? down.data() + rows.begin : nullptr, sum.scales, with_strip);
       }
-      totals(slot).add(found, bin * (std::ssize(sum.starts) - 1) + others.begin);
-    };
-    const Range down = bins_spanned(sum.starts, rows_);
-    const Range across = bins_spanned(sum.starts, columns_);
-    if (down.size() == 1) return add_to_bins(down.begin, columns_, plain_sums().columns);
-    if (across.size() == 1) return add_to_bins(across.begin, rows_, plain_sums().rows);
-    TileVector ones;
-    ones.fill(1.0);
-    for (Index bin = down.begin; bin < down.end; ++bin) {
-      TileVector with_bin{};
-      add_scaled_rows(
-          values().view<double>().block(part(bin, rows_), {0, round_up(columns_.size(), dense_step)}),
-          ones.data(), with_bin.data());
-      add_to_bins(bin, columns_, with_bin);
+      for (Index k = 0; k < others.size(); ++k) {
+        const Range own = part(others.begin + k, along);
+        for (Index scale = 0; scale < scales; ++scale) {
+          found(strip * scales + scale, k) =
+              std::transform_reduce(across.begin() + own.begin, across.begin() + own.end,
+                                    with_strip.row(scale).begin() + own.begin, 0.0);
+        }
+      }
+    }
+    const std::lock_guard lock(job_.totals_lock);
+    for (Index row = 0; row < found.rows; ++row) {
+      job_.shared_totals[slot.lists.begin + row % scales].add(
+          found.row(row), (strips.begin + row / scales) * (std::ssize(sum.starts) - 1) + others.begin);
     }
   }
 
@@ -289,8 +312,7 @@ class TileAdder {
     Buffer<std::byte>& tables = job_.workspace.form_tables;
     if (tables.span().empty()) tables = Buffer<std::byte>(form_scratch_bytes);
     const std::span<double> forms = terms(sum.labelings);
-    label_forms(values(), is_rounded_, labels(job_.row_cargo), labels(job_.column_cargo), tables.data(),
-                forms);
+    label_forms(values(), labels(job_.row_cargo), labels(job_.column_cargo), tables.data(), forms);
     totals(slot).add(forms);
   }
 
@@ -339,7 +361,7 @@ class TileAdder {
   // The rest belongs to the present kernel.
   const Kernel* kernel_ = nullptr;
   std::optional<Tile> values_;
-  bool is_rounded_ = false;
+  bool is_weighted_ = false;
   bool has_plain_ = false;
   TileSums plain_;
   TileSums within_units_;
@@ -359,6 +381,7 @@ std::vector<SumSlot> slots_of(const PassPlan& plan, const Grid& grid) {
       slot.lists = {next, next + (shape ? shape->front() : 1)};
       next = slot.lists.end;
       if (shape) slot.length = shape->back();
+      slot.is_shared = std::holds_alternative<sum::BinPairs>(named.kind);
       if (const auto* weighted = std::get_if<sum::Weighted>(&named.kind))
         slot.bounds = bounds_of(weighted->weights, grid, -HUGE_VAL);
       if (const auto* in_class = std::get_if<sum::InClass>(&named.kind)) {

@@ -78,6 +78,9 @@ struct TileJob {
   TileWorkspace& workspace;
   BlockSums& of_rows;
   BlockSums& of_columns;
+  /// The totals that all threads share, and their lock.
+  std::span<ExactSums> shared_totals;
+  std::mutex& totals_lock;
 };
 
 /// Where a pass keeps one of its plan's sums.
@@ -88,6 +91,8 @@ struct SumSlot {
   /// a workspace, each of that length.
   Range lists;
   std::optional<Index> length;
+  /// Whether the threads share its totals, which are too many to copy and of which a tile meets few.
+  bool is_shared = false;
   /// For each tile row, the least and largest of its weights or classes, and of the classes that it wants.
   std::vector<std::array<double, 2>> bounds;
   std::vector<std::array<double, 2>> wanted_bounds;

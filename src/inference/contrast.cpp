@@ -26,6 +26,25 @@ Quadratic unbiased_quadratic(const Design& design, std::span<const double> with_
   return quadratic;
 }
 
+/// Each held row's part of its unit's centring_term.
+std::vector<double> centring_terms(const Design& design, std::span<const double> in_stratum,
+                                   const HeldUnits& held) {
+  std::vector<double> sizes(design.stratum_count());
+  std::vector<double> totals(design.stratum_count());
+  for (Index unit = 0; unit < design.units(); ++unit) ++sizes[design.stratum_of(unit)];
+  const auto add = [&](Index row, Index i) {
+    totals[design.stratum_of(design.unit_of(row))] += in_stratum[i];
+  };
+  held.for_each({0, design.rows()}, add, totals);
+  std::vector<double> terms(in_stratum.size());
+  for (Index i = 0; i < std::ssize(terms); ++i) {
+    const Index row = held.own.begin + i;
+    const Index stratum = design.stratum_of(design.unit_of(row));
+    terms[i] = centring_term(design.weight_of(row), in_stratum[i], sizes[stratum], totals[stratum]);
+  }
+  return terms;
+}
+
 /// One sample's part of the delete-one jackknife. Leaving out unit i changes mmd2 only through its two sums.
 long double jackknife_part(const HeldUnits& held, Range units, std::span<const double> within,
                            std::span<const double> across, double others) {
@@ -50,18 +69,24 @@ GroupSums LabelForms::group_sums(const Design& design) const {
   return {m, n, own - m, weights - own - 2.0 * across - n, across, m, n};
 }
 
-Quadratic quadratic_of(Contrast contrast, const Design& design, std::span<const double> with_others,
-                       std::span<const double> with_self, const HeldUnits& held) {
-  if (contrast == Contrast::unbiased) return unbiased_quadratic(design, with_others, held);
+Quadratic quadratic_of(Contrast contrast, const Design& design, const RowSums& sums, const HeldUnits& held) {
+  const bool is_unbiased = contrast == Contrast::unbiased;
+  if (is_unbiased && !design.has_strata()) return unbiased_quadratic(design, sums.with_others, held);
+  // c'Uc is c'Kc with twice the centring terms in place of the diagonal.
+  const std::vector<double> terms =
+      is_unbiased ? centring_terms(design, sums.in_stratum, held) : std::vector<double>();
   const double scatter = design.label_scatter();
-  Quadratic quadratic{1.0 / (scatter * scatter), std::vector<double>(with_self.size()), 0.0};
+  Quadratic quadratic{1.0 / (scatter * scatter), std::vector<double>(sums.with_self.size()), 0.0};
   long double constant = 0.0L;
   const auto add = [&](Index row, Index i) {
-    const double fraction = design.marked_fraction(design.unit_of(row));
+    const Index unit = design.unit_of(row);
+    const double fraction = design.marked_fraction(unit);
+    const double self = is_unbiased ? 2.0 * terms[i] : sums.with_self[i];
     const double with_fractions =
-        with_others[i] * (design.has_strata() ? 1.0 : fraction) + with_self[i] * fraction;
-    quadratic.per_row[i] = quadratic.form_factor * (with_self[i] - 2.0 * with_fractions);
-    constant += fraction * with_fractions;
+        sums.with_others[i] * (design.has_strata() ? 1.0 : fraction) + self * fraction;
+    quadratic.per_row[i] = quadratic.form_factor * (self - 2.0 * with_fractions);
+    const double label = design.centred_label(unit);
+    constant += fraction * with_fractions + label * label * (sums.with_self[i] - self);
   };
   held.for_each({0, design.rows()}, add, constant);
   quadratic.constant = quadratic.form_factor * static_cast<double>(constant);
@@ -107,13 +132,23 @@ void estimate_difference(const Design& design, double alpha, Measurement& sums) 
   Estimate& estimate = sums.estimate = {.mmd2 = groups.mmd2(), .mmd2_biased = groups.mmd2_biased()};
   set_effect_size(groups, estimate);
   if (groups.m < 3.0 || groups.n < 3.0) return;
-  const long double variance = jackknife_part(held, x, sums.with_x, sums.with_y, groups.n) +
-                               jackknife_part(held, y, sums.with_y, sums.with_x, groups.m);
+  const long double x_part = jackknife_part(held, x, sums.with_x, sums.with_y, groups.n);
+  const long double y_part = jackknife_part(held, y, sums.with_y, sums.with_x, groups.m);
+  const long double variance = x_part + y_part;
   // A variance is of the fourth power of the values under the linear kernel, and so the first to leave the
   // range.
   if (variance != 0.0L && !std::isnormal(static_cast<double>(variance))) return;
   estimate.variance = static_cast<double>(variance);
-  estimate.interval = normal_interval(estimate.mmd2, *estimate.variance, alpha);
+  estimate.interval = {estimate.mmd2, estimate.mmd2};
+  if (variance == 0.0L) return;
+
+  // The variance is taken to grow as the biased estimate does, which has the noise on top of mmd2.
+  const auto x_fraction = static_cast<double>(x_part / variance);
+  const double freedom =
+      1.0 / (std::pow(x_fraction, 2) / (groups.m - 1.0) + std::pow(1.0 - x_fraction, 2) / (groups.n - 1.0));
+  const double reach = student_tail_inverse(freedom, 0.5 * alpha) * std::sqrt(*estimate.variance);
+  const double half = estimate.mmd2_biased > 0.0 ? 0.5 * reach * (reach / estimate.mmd2_biased) : 0.0;
+  estimate.interval = {estimate.mmd2 - reach, estimate.mmd2 + half + std::hypot(half, reach)};
 }
 
 }  // namespace mmdkit

@@ -13,16 +13,13 @@ namespace mmdkit {
 
 /// Which statistic the labelings are given.
 enum class Contrast {
-  /// The unbiased mmd2.
+  /// The unbiased mmd2. With strata it is c'Uc / (c'c)^2, where c is the 0/1 label less its stratum's mean,
+  /// and U is K after U-centring within strata (Szekely and Rizzo 2014). The pooled mmd2 can be blind to an
+  /// effect within strata.
   unbiased,
-  /// c'Kc / (c'c)^2, where c is the 0/1 label less its stratum's mean. With one stratum that is mmd2_biased.
-  /// Strata need it, since the pooled mmd2 can be blind to an effect within them.
+  /// c'Kc / (c'c)^2, which with one stratum is mmd2_biased. Its diagonal favours noisy rows.
   centred,
 };
-
-inline Contrast default_contrast(const Design& design) {
-  return design.has_strata() ? Contrast::centred : Contrast::unbiased;
-}
 
 /// The sums of K under a labeling with m units of X and n of Y.
 struct GroupSums {
@@ -84,10 +81,26 @@ struct Quadratic {
   double constant = 0.0;
 };
 
-/// From each row's sums over its own unit and over all others. With strata, each of the others is weighted by
-/// its marked fraction. If the rows are distributed, it has the terms of those held.
-Quadratic quadratic_of(Contrast contrast, const Design& design, std::span<const double> with_others,
-                       std::span<const double> with_self, const HeldUnits& held = {});
+/// Each held row's sums of K.
+struct RowSums {
+  /// Over all other units. With strata, each of those is weighted by its marked fraction.
+  std::span<const double> with_others;
+  /// Over its own unit.
+  std::span<const double> with_self;
+  /// Over the other units of its stratum. Only the unbiased contrast under strata reads it.
+  std::span<const double> in_stratum;
+};
+
+/// If the rows are distributed, it has the terms of those held. Under strata the unbiased contrast is shifted
+/// by a constant, so that the observed labeling has its centred contrast.
+Quadratic quadratic_of(Contrast contrast, const Design& design, const RowSums& sums,
+                       const HeldUnits& held = {});
+
+/// U-centring a stratum of n units takes a_i + a_j from each of its K_ij. This is the sum of a_i over `units`
+/// of them, from their sum of K with the stratum's other units, and that of the whole stratum.
+inline double centring_term(double units, double their_sum, double n, double stratum_sum) {
+  return n > 2.0 ? (their_sum - 0.5 * units * stratum_sum / (n - 1.0)) / (n - 2.0) : 0.5 * their_sum;
+}
 
 /// The weight of each pair in the observed default contrast, up to a common factor.
 class PairWeights {
@@ -142,6 +155,11 @@ struct Measurement {
   HeldUnits held;
   /// If it was asked for, and the design allows it.
   std::optional<ShareError> share_error;
+  /// For a test of several views: the labelings' scores, which decide it, and the views, strongest first.
+  NullDraws scores;
+  std::vector<ViewResult> views;
+
+  [[nodiscard]] const NullDraws& deciding_draws() const { return views.empty() ? draws : scores; }
 };
 
 /// Sets the totals, and from them the estimate with an interval of the level 1 - alpha. It leaves out the

@@ -50,6 +50,22 @@ std::vector<double> adjust_p_values(std::span<const double> p_values, Adjust met
   return adjusted;
 }
 
+bool DrawingOn::goes_on(Index open) {
+  // Where draws are cheap, a test may be reached by a few and still be rejected.
+  constexpr Index cheap_draws = 4'000'000;
+  constexpr Index most_spare = 4;
+  constexpr Index most_draws_of_round = 1'000'000'000;
+  if (is_over_ || open == 0) return false;
+  // Benjamini and Hochberg reject k tests together at k times the p-value that a lone one needs.
+  const Index together = method_ == Adjust::bh ? open : 1;
+  const Index needed = 1 + permutations_needed(alpha_ * static_cast<double>(together), tests_);
+  if (needed > most_draws_of_round / open) return false;
+  const Index wanted = std::clamp(cheap_draws / open, needed, most_spare * needed);
+  if (2 * (draws_ + 1) > wanted && draws_ + 1 >= needed) return false;
+  draws_ = std::max(wanted, 2 * (draws_ + 1)) - 1;
+  return true;
+}
+
 void LargestZ::add(const NullDraws& draws) {
   const NullDraws z = draws.standardised();
   merge({{least_tie(z.statistics.front(), z.tolerance)}, z.statistics});

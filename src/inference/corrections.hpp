@@ -17,6 +17,46 @@ inline constexpr Names<Adjust, 2> adjust_names{{"holm", "bh"}};
 /// rate.
 std::vector<double> adjust_p_values(std::span<const double> p_values, Adjust method);
 
+/// One test among many stops once so many draws have reached its statistic.
+inline constexpr Index enough_reached_among_many = 20;
+
+/// The options of many tests that are corrected together.
+struct ManyTestOptions : PermutationOptions {
+  /// Whether `permutations` is the most that a test draws. Otherwise it bounds the first round.
+  bool is_capped = false;
+};
+
+/// Draws on until the floor of the p-values decides no adjusted verdict. A test is *open* if it took all its
+/// random draws without stopping early. Each round makes the open ones again, with a number of draws that
+/// depends only on how many they are, so that each p-value stays valid.
+class DrawingOn {
+ public:
+  DrawingOn(const ManyTestOptions& options, Adjust method, Index tests)
+      : method_(method),
+        alpha_(options.alpha),
+        tests_(tests),
+        draws_(options.permutations),
+        is_over_(options.is_capped || options.permutations == 0) {}
+
+  /// Whether a test of the last round is open, which stops after `enough` draws have reached it.
+  [[nodiscard]] bool is_open(double p_value, Index enough = enough_reached_among_many) const {
+    return p_value < static_cast<double>(enough) / static_cast<double>(draws_);
+  }
+  /// Starts a further round, if so many open tests need one.
+  bool goes_on(Index open);
+  /// The most draws of a test in the present round.
+  [[nodiscard]] Index draws() const { return draws_; }
+  /// The prefix of the round's keys in the journal.
+  [[nodiscard]] std::string key() const { return "up to " + std::to_string(draws_) + " draws/"; }
+
+ private:
+  Adjust method_;
+  double alpha_;
+  Index tests_;
+  Index draws_;
+  bool is_over_;
+};
+
 /// Westfall and Young's single step, for tests that share their labelings.
 struct LargestZ {
   /// For each test, the least standardised statistic that ties with its observed one.

@@ -138,8 +138,7 @@ void Design::check_replicates() {
       (!unpaired[0].empty() && !unpaired[1].empty() && differ_systematically(unpaired[0], unpaired[1]))) {
     level_doubt_ = doubts_.emplace_back(
         "the number of replicates for each subject differs systematically between the groups, so the test's "
-        "level is not "
-        "guaranteed; --replicates N keeps equally many of each");
+        "level is approximate and not guaranteed; --replicates N keeps equally many of each");
   }
 }
 

@@ -8,47 +8,53 @@ namespace {
 
 /// Most tests with nothing to find need no more. It fills whole words of labels.
 constexpr Index first_draws_of_sequential_test = 128;
-constexpr Index most_growth = 100;
+constexpr Index batch_growth = 8;
 constexpr Index draws_per_task = 25;
 
-/// Twice as many draws as the tally seems to need, with the observed one.
-Index draws_wanted(const DrawPlan& plan, const Tally& tally) {
-  if (plan.enough_reached == 0) return plan.count;
-  const Index reached = tally.draws_reaching();
-  const Index estimate =
-      reached == 0 ? most_growth * tally.draws() : 2 * plan.enough_reached * tally.draws() / reached;
-  return std::min(plan.count, std::max(1 + estimate, tally.draws() + first_draws_of_sequential_test));
-}
+/// The draws that are kept, and the count of all.
+struct DrawsSoFar {
+  std::vector<NullDraws> all;
+  Tally tally;
+
+  auto fields() { return MMDKIT_NAMED(all, tally); }
+};
 
 }  // namespace
 
-Range first_batch(const DrawPlan& plan) {
-  return {0, plan.enough_reached > 0 ? std::min(plan.count, first_draws_of_sequential_test) : plan.count};
+Range batch_from(const DrawPlan& plan, Index first) {
+  if (plan.enough_reached == 0) return {first, plan.count};
+  const Index end =
+      std::clamp(batch_growth * first, first_draws_of_sequential_test, first + most_in_sequential_batch);
+  return {first, std::min(end, plan.count)};
 }
 
 std::vector<NullDraws> draw_null(const Context& context, const DrawPlan& plan,
                                  const BatchStatistic& statistic) {
-  std::vector<NullDraws> all =
-      statistic.score(context, {0, std::min(first_batch(plan).end, statistic.most_in_batch)});
+  const auto batch_at = [&](Index first) {
+    return Range{first, first + std::min(batch_from(plan, first).size(), statistic.most_in_batch)};
+  };
+  DrawsSoFar state{statistic.score(context, batch_at(0))};
+  std::vector<NullDraws>& all = state.all;
+  Tally& tally = state.tally;
   if (plan.count == 0) return all;
-  Tally tally = all.front().tally(plan);
-  if (tally.wants_more()) {
-    if (auto stored = context.recall<std::vector<NullDraws>>("draws")) all = std::move(*stored);
-    tally = all.front().tally(plan);
-  }
+  tally = all.front().tally(plan);
+  if (auto stored = tally.wants_more() ? context.recall<DrawsSoFar>("draws") : std::nullopt)
+    state = std::move(*stored);
 
+  const Index most_kept = plan.enough_reached > 0 ? most_kept_draws : plan.count;
   while (tally.wants_more()) {
-    const Index first = 1 + tally.draws();
-    const Index count = std::min(draws_wanted(plan, tally) - first, statistic.most_in_batch);
+    const Range numbers = batch_at(1 + tally.draws());
     const Context batch = context.within("later draws/");
-    const std::vector<NullDraws> more = statistic.score(batch, {first, first + count});
+    const std::vector<NullDraws> more = statistic.score(batch, numbers);
     batch.journal.forget_all();
+    const Index kept = intersect(numbers, {0, most_kept}).size();
     for (std::size_t k = 0; k < all.size(); ++k)
-      all[k].statistics.insert(all[k].statistics.end(), more[k].statistics.begin(), more[k].statistics.end());
-    for (Index i = 0; i < count && tally.wants_more(); ++i) tally.add(more.front().statistics[i]);
-    end_stage(context, "draws", [&] { return to_bytes(all); });
+      std::copy_n(more[k].statistics.begin(), kept, std::back_inserter(all[k].statistics));
+    for (Index i = 0; i < numbers.size() && tally.wants_more(); ++i) tally.add(more.front().statistics[i]);
+    end_stage(context, "draws", [&] { return to_bytes(state); });
   }
-  for (NullDraws& draws : all) draws.statistics.resize(1 + tally.draws());
+  for (NullDraws& draws : all) draws.statistics.resize(std::min(most_kept, 1 + tally.draws()));
+  if (tally.draws() >= most_kept) all.front().counted = tally;
   return all;
 }
 

@@ -21,12 +21,17 @@ struct BatchStatistic {
   Index most_in_batch = std::numeric_limits<Index>::max();
 };
 
+/// A test that may stop early takes at most so many draws in one batch, and keeps only its first ones.
+inline constexpr Index most_in_sequential_batch = 2048;
+inline constexpr Index most_kept_draws = 10'240;
+
 /// Collective. Each statistic under as many of the plan's draws as the first statistic needs.
 std::vector<NullDraws> draw_null(const Context& context, const DrawPlan& plan,
                                  const BatchStatistic& statistic);
 
-/// The numbers of the first batch, for a statistic that takes batches of any size.
-Range first_batch(const DrawPlan& plan);
+/// The numbers of the batch that starts at `first`, for a statistic that takes batches of any size. They are
+/// the same for all tests of one plan, which may therefore share their labelings.
+Range batch_from(const DrawPlan& plan, Index first);
 
 /// For statistics that cost as much for a lone draw as for one among many. `score` appends each of them under
 /// one draw, on any thread of any rank.

@@ -64,8 +64,10 @@ LabelBits random_subset(Index size, Index chosen, Stream& random) {
 
 }  // namespace
 
-Labelings::Labelings(const Design& design, Index permutations, std::uint64_t seed, Index stop_after)
+Labelings::Labelings(const Design& design, Index permutations, std::uint64_t seed, Index stop_after,
+                     Index in_pilot)
     : DrawPlan(random(permutations, stop_after)), design_(design), seed_(seed) {
+  if (count > 0) pilot = in_pilot;
   Index possible = 1;
   for (const Design::Block& block : design.blocks())
     possible = std::min(countless, possible * ways_of(block));
@@ -103,7 +105,7 @@ LabelBits Labelings::draw(Index number) const {
     }
     return labels;
   }
-  Stream stream(seed_, "labelings", number);
+  Stream stream(seed_, number > pilot ? "labelings" : "pilot", number > pilot ? number - pilot : number);
   if (design_.blocks().size() == 1) return random_subset(design_.units(), design_.m_units(), stream);
   for (const Design::Block& block : design_.blocks()) {
     if (block.units.size() == 2 && block.in_x == 1) {

@@ -32,6 +32,8 @@ struct DrawPlan {
   bool is_mirrored = false;
   /// If not 0, random draws stop once so many have reached the observed statistic.
   Index enough_reached = 0;
+  /// So many further draws follow number 0. They calibrate a statistic, and count towards no p-value.
+  Index pilot = 0;
 
   /// So many random draws beside the observed one.
   static DrawPlan random(Index draws, Index enough_reached = 0) {
@@ -49,7 +51,8 @@ class Labelings : public DrawPlan {
   /// If the design allows no more than 1 + permutations labelings, these are all of them. They then come in
   /// no random order, and so never stop early. The statistic is taken not to change when X and Y trade
   /// places.
-  Labelings(const Design& design, Index permutations, std::uint64_t seed, Index stop_after = 0);
+  Labelings(const Design& design, Index permutations, std::uint64_t seed, Index stop_after = 0,
+            Index in_pilot = 0);
 
   /// A bit for each unit, set for X. Safe on any thread.
   [[nodiscard]] LabelBits draw(Index number) const;

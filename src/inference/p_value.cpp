@@ -39,10 +39,11 @@ double Tally::scaled(double statistic) const {
 }
 
 Tally NullDraws::tally(const DrawPlan& plan) const {
-  Tally counted(plan, statistics.front(), tolerance);
-  for (std::size_t number = 1; number < statistics.size() && counted.wants_more(); ++number)
-    counted.add(statistics[number]);
-  return counted;
+  if (counted) return *counted;
+  Tally found(plan, statistics.front(), tolerance);
+  for (std::size_t number = 1; number < statistics.size() && found.wants_more(); ++number)
+    found.add(statistics[number]);
+  return found;
 }
 
 std::optional<double> NullDraws::threshold(double alpha) const {
@@ -89,8 +90,10 @@ Index permutations_needed(double alpha, Index tests) {
 Verdict make_verdict(const DrawPlan& plan, double p_value, double alpha) {
   // p can be below the plan's smallest, since rows left over from bins keep the mirror image from being a
   // tie.
-  return {plan.count - 1,         plan.exact, p_value, std::min(plan.smallest_p_value(), p_value), alpha,
-          rejects(p_value, alpha)};
+  const double smallest = std::min(plan.smallest_p_value(), p_value);
+  Verdict verdict{plan.count - 1, plan.exact, p_value, smallest, alpha};
+  if (rejects(smallest, alpha)) verdict.reject = rejects(p_value, alpha);
+  return verdict;
 }
 
 void warn_of_floor(const Verdict& verdict, Log& log, std::string_view finding) {

@@ -28,11 +28,8 @@ inline double least_tie(double observed, double tolerance) { return observed - t
 class Tally {
  public:
   Tally() = default;
-  Tally(const DrawPlan& plan, double observed_statistic, double rounding)
-      : observed(observed_statistic),
-        tolerance(rounding),
-        most_draws(plan.count - 1),
-        enough(plan.enough_reached) {}
+  Tally(const DrawPlan& plan, double statistic, double rounding)
+      : observed(statistic), tolerance(rounding), most_draws(plan.count - 1), enough(plan.enough_reached) {}
 
   [[nodiscard]] bool wants_more() const {
     return taken < most_draws && (stopped_at == 0 || taken < fewest_draws);
@@ -40,6 +37,7 @@ class Tally {
   /// Takes the statistic of the next draw.
   void add(double statistic);
 
+  [[nodiscard]] double observed_statistic() const { return observed; }
   /// Both leave out the observed one.
   [[nodiscard]] Index draws() const { return taken; }
   [[nodiscard]] Index draws_reaching() const { return reached; }
@@ -79,6 +77,8 @@ struct NullDraws {
   std::vector<double> statistics;
   /// A bound on the rounding error of the difference of two.
   double tolerance = 0.0;
+  /// The count of all draws, where they were too many to keep.
+  std::optional<Tally> counted;
 
   /// Counts as many of the draws as the plan wants.
   [[nodiscard]] Tally tally(const DrawPlan& plan) const;
@@ -102,7 +102,7 @@ inline bool rejects(double p_value, double alpha) { return p_value <= alpha; }
 /// The fewest permutations with which one of so many `tests` can be rejected after Bonferroni's correction.
 Index permutations_needed(double alpha, Index tests = 1);
 
-/// The verdict of a test that took all of the plan's draws.
+/// The verdict of a test that took all of the plan's draws. It has no `reject` if the plan could not reject.
 Verdict make_verdict(const DrawPlan& plan, double p_value, double alpha);
 
 /// Warns if no outcome could have been rejected, and so no such `finding` made.
@@ -116,8 +116,7 @@ void conclude(const DrawPlan& plan, const NullDraws& draws, Log& log, Result& re
   if (plan.count == 0) return;
   static_cast<Verdict&>(result) = make_verdict(plan, draws.p_value(), result.alpha);
   warn_of_floor(result, log, finding);
-  if (rejects(result.smallest_p_value.value_or(1.0), result.alpha))
-    result.threshold = draws.threshold(result.alpha);
+  if (result.reject) result.threshold = draws.threshold(result.alpha);
   result.null_statistics = draws.permuted();
 }
 

@@ -220,4 +220,11 @@ std::optional<Equivalence> judge_margin(std::span<const Measurement> kernels, st
   return verdict;
 }
 
+void allow_for_separability(std::optional<Equivalence>& verdict, std::optional<double> separability,
+                            bool differ) {
+  if (!verdict || !(separability >= least_separable) || !(differ || verdict->is_under())) return;
+  verdict->separable = true;
+  verdict->times_needed.reset();
+}
+
 }  // namespace mmdkit

@@ -56,4 +56,11 @@ void validate_margin(std::optional<double> margin);
 std::optional<Equivalence> judge_margin(std::span<const Measurement> kernels, std::optional<double> margin,
                                         double alpha, Index tests = 1);
 
+/// Groups whose separability is at least this are never under a margin.
+inline constexpr double least_separable = 0.75;
+
+/// Marks a verdict as separable, if the groups are that and either differ or would be under the margin.
+void allow_for_separability(std::optional<Equivalence>& verdict, std::optional<double> separability,
+                            bool differ);
+
 }  // namespace mmdkit

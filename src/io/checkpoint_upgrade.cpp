@@ -7,6 +7,7 @@
 
 #include <cmath>
 #include <map>
+#include <set>
 #include <sstream>
 #include <utility>
 
@@ -180,7 +181,8 @@ struct Rule {
 };
 
 /// The first rule that matches counts. Stages that none matches hold no struct, and stay as they are.
-std::vector<Rule> rules_for(Index version) {
+/// `design` has the options that name the run's strata and subjects.
+std::vector<Rule> rules_for(Index version, const std::set<std::string>& design) {
   const Convert number = same<double>;
   const Convert count = same<Index>;
   const Convert flag = same<bool>;
@@ -191,6 +193,8 @@ std::vector<Rule> rules_for(Index version) {
   const Convert none = always(std::optional<double>());
   const Convert zero = always(Index{0});
   const Convert lacking = [](ByteReader&, ByteWriter&) { throw MissingMember("share"); };
+  // The statistic under strata and subjects was another, so those outcomes lack a member and are not used.
+  const char* views = design.empty() ? "views" : "-";
 
   // It kept only the total of both groups' units.
   const Convert comparison =
@@ -215,32 +219,36 @@ std::vector<Rule> rules_for(Index version) {
               {"m_units", count},
               {"equivalence", many<bool>(record({{"margin lower upper", number},
                                                  {"times_needed", same<std::optional<double>>},
-                                                 {"too_narrow", flag}}))},
-              {"n_units unmatched_rows", zero},
-              {"kernel.bandwidth z", none}});
-  const Convert screen_test = record({{"obstacle", text},
-                                      {"doubts", texts},
-                                      {"unmatched_rows", count},
-                                      {"kernel.bandwidth", optional_number},
-                                      {"mmd2 mmd2_biased", number},
-                                      {"difference share", optional_number},
-                                      {"statistic", number},
-                                      {"z", optional_number},
-                                      {"permutations", count},
-                                      {"exact", flag},
-                                      {"p_value smallest_p_value -", optional_number},
-                                      // A screen reports none of these.
-                                      {"m_units n_units null_statistics best.bandwidth best.offset", zero},
-                                      {"variance share_upper equivalence", none},
-                                      {"best.kind best.degree", always(std::int32_t{0})},
-                                      {"best.for_contrasts", always(false)}});
+                                                 {"too_narrow", flag},
+                                                 {"separable", always(false)}}))},
+              {"n_units unmatched_rows bins", zero},
+              {views, zero},
+              {"kernel.bandwidth z separability", none}});
+  const Convert screen_test =
+      record({{"obstacle", text},
+              {"doubts", texts},
+              {"unmatched_rows", count},
+              {"kernel.bandwidth", optional_number},
+              {"mmd2 mmd2_biased", number},
+              {"difference share", optional_number},
+              {"statistic", number},
+              {"z", optional_number},
+              {"permutations", count},
+              {"exact", flag},
+              {"p_value smallest_p_value -", optional_number},
+              // A screen reports none of these.
+              {"m_units n_units null_statistics best.bandwidth best.offset bins", zero},
+              {views, zero},
+              {"variance share_upper equivalence separability", none},
+              {"best.kind best.degree", always(std::int32_t{0})},
+              {"best.for_contrasts", always(false)}});
   const Convert tally = record({{"observed tolerance", number},
                                 {"most_draws", count},
                                 {"-", flag},
                                 {"enough", always(Index{20})},
                                 {"taken reached stopped_at", count},
                                 {"first sum squares", number}});
-  const Convert test_state = record({{"outcome", screen_test}, {"tally", tally}});
+  const Convert test_state = record({{"outcome", screen_test}, {"tally", tally}, {"views", none}});
   const Convert features =
       record({{"effects",
                many(record({{"feature", count},
@@ -322,6 +330,8 @@ std::vector<Rule> rules_for(Index version) {
                                  {"levels_a levels_b", texts}})))}};
   // Version 1 knew no conversions, and so its tests may be of other pairs than are chosen now.
   if (version < 2) rules.insert(rules.begin(), {{"match", "pair tests*"}, {"match", "sums/*"}});
+  if (design.contains("--subject"))
+    rules.insert(rules.begin(), {{"", "*sums/*"}, {"explain", "*features"}, {"study", "tests"}});
   return rules;
 }
 
@@ -347,10 +357,13 @@ std::optional<std::string> present_key(const Stages& stages, std::string_view co
 Stages upgrade_stages(Stages stages, Index version, const Log& log) {
   if (version >= 4 || stages.empty()) return stages;
   // The options are a list of records of three texts, and the command is the last text of the first.
-  ByteReader options(stages["fingerprint/options"]);
-  take<Index>(options);
-  const std::string command = take<std::array<std::string, 3>>(options).back();
-  const std::vector<Rule> rules = rules_for(version);
+  const auto options = from_bytes<std::vector<std::array<std::string, 3>>>(stages["fingerprint/options"]);
+  const std::string command = options.at(0).back();
+  std::set<std::string> design;
+  for (const auto& [path, owner, text] : options) {
+    if (path.starts_with("--strata") || path == "--subject") design.insert(path);
+  }
+  const std::vector<Rule> rules = rules_for(version, design);
 
   Stages upgraded;
   for (auto& [key, state] : stages) {

@@ -4,6 +4,7 @@
 #include "kernel/sums/design_sums.hpp"
 #include "kernel/sums/evaluate.hpp"
 #include "kernel/sums/forms.hpp"
+#include "kernel/sums/labelled_sums.hpp"
 #include "kernel/sums/leave_out.hpp"
 #include "kernel/sums/narrow_sums.hpp"
 #include "support/each_target.hpp"
@@ -343,15 +344,15 @@ TEST_P(OnEachTarget, LeavingOutAFeatureEqualsComputingWithoutIt) {
   }
 }
 
-void expect_forms(const Tile& values, bool rounded, Index count, bool all_ones) {
+void expect_forms(const Tile& values, Index count) {
   Stream random(count, "labels");
   std::vector<std::uint16_t> words(2 * TileLabels::size(values.side, count));
-  for (std::uint16_t& word : words) word = all_ones ? 0xffff : random.bits();
+  for (std::uint16_t& word : words) word = random.bits();
   const TileLabels rows{words.data(), count};
   const TileLabels columns{words.data() + words.size() / 2, count};
   Buffer<std::byte> scratch(form_scratch_bytes);
   std::vector<double> forms(count, not_a_number);
-  label_forms(values, rounded, rows, columns, scratch.data(), forms);
+  label_forms(values, rows, columns, scratch.data(), forms);
   for (Index b = count - 1; b >= 0; b -= 1 + count / 8) {
     const auto bit = [&](TileLabels labels, Index i) {
       return (labels.word_row(i / 16)[b] >> (i % 16) & 1) != 0;
@@ -361,8 +362,7 @@ void expect_forms(const Tile& values, bool rounded, Index count, bool all_ones) 
       for (Index j = 0; bit(rows, i) && j < values.columns; ++j)
         expected += bit(columns, j) ? values.at(i, j) : 0.0;
     }
-    ASSERT_NEAR(forms[b], static_cast<double>(expected), rounded ? 0.0 : 1e-15 * expected)
-        << values.rows << " " << b;
+    ASSERT_NEAR(forms[b], static_cast<double>(expected), 1e-15 * expected) << values.rows << " " << b;
   }
 }
 
@@ -371,19 +371,52 @@ TEST_P(OnEachTarget, LabelFormsEqualThePlainSums) {
   for (const Shape shape : shapes) {
     const Tile values = kernel_values({KernelKind::gaussian, 1.0},
                                       random_pairs(shape, Precision::float64, 9.0).tile, scratch.data());
-    for (const Index count : {1, 33, 1025}) expect_forms(values, false, count, false);
-    const double before = values.at(0, 1);
-    round_values(values);
-    EXPECT_EQ(values.at(0, 1), std::ldexp(std::nearbyint(std::ldexp(before, 22)), -22));
-    for (const Index count : {1, 33, 2049}) expect_forms(values, true, count, false);
+    for (const Index count : {1, 33, 2049}) expect_forms(values, count);
   }
 }
 
-TEST_P(OnEachTarget, IntegerTablesDoNotOverflowOnTheLargestTile) {
-  Buffer<std::byte> scratch(max_tile_side * max_tile_side * 8);
-  const OwnedTile zeros =
-      random_pairs({max_tile_side, max_tile_side, false}, Precision::float64, 0.0, max_tile_side);
-  expect_forms(kernel_values({KernelKind::gaussian, 1.0}, zeros.tile, scratch.data()), true, 3, true);
+TEST_P(OnEachTarget, EachScaleIsTheKernelAtHalfTheBandwidth) {
+  Buffer<std::byte> scratch(side * side * 8);
+  const OwnedTile pairs = random_pairs({side, side - 1, false}, Precision::float64, 9.0);
+  const Tile values = kernel_values({KernelKind::gaussian, 4.0}, pairs.tile, scratch.data());
+  std::vector<double> weights(side);
+  std::iota(weights.begin(), weights.end(), 1.0);
+  for (const Index rows : {1, 7, 8, 25}) {
+    Matrix sums = zero_matrix(2, side);
+    add_scales(values.view<double>().row_block({3, 3 + rows}), &weights[3], {1, 3}, sums.view());
+    for (Index scale = 1; scale < 3; ++scale) {
+      const Kernel narrow{KernelKind::gaussian, std::ldexp(4.0, static_cast<int>(-scale))};
+      for (Index j = 0; j < values.columns; ++j) {
+        double expected = 0.0;
+        for (Index i = 3; i < 3 + rows; ++i) expected += weights[i] * narrow(pairs.tile.at(i, j));
+        // Each fourth power makes the exponential's error four times as large.
+        ASSERT_NEAR(sums(scale - 1, j), expected, 1e-13 * expected);
+      }
+    }
+  }
+}
+
+TEST_P(OnEachTarget, TheLargestPickedSumIsThatOfThePlainSums) {
+  constexpr Index words = 3;
+  constexpr Index rows = words * rows_per_pick_word;
+  constexpr Index labelings = 1500;
+  Stream random(1, "picked");
+  std::vector<std::uint32_t> bits(words * labelings);
+  for (std::uint32_t& word : bits) word = random.bits();
+  std::vector<std::int32_t> values(rows * picked_sum_columns);
+  for (std::int32_t& value : values) value = static_cast<std::int32_t>(random.below(2001)) - 1000;
+  std::vector<std::int32_t> largest(labelings, 7000);
+  raise_to_picked_sums({bits.data(), words, labelings, labelings}, values, largest);
+  for (Index b = 0; b < labelings; ++b) {
+    std::int32_t expected = 7000;
+    for (Index j = 0; j < picked_sum_columns; ++j) {
+      std::int32_t sum = 0;
+      for (Index i = 0; i < rows; ++i)
+        sum += (bits[i / 32 * labelings + b] >> (i % 32) & 1) != 0 ? values[i * picked_sum_columns + j] : 0;
+      expected = std::max(expected, std::abs(sum));
+    }
+    ASSERT_EQ(largest[b], expected);
+  }
 }
 
 }  // namespace

@@ -82,7 +82,11 @@ ExplainResult explain(const Context& context, const TwoSamples& samples, const S
   // A single feature has no angle and no composition.
   ExplainOptions on_a_line = options;
   on_a_line.kernel.distance = Distance::euclidean;
-  if (!is_given(kernel.geometry())) result.features = test_features(context, *rows, design, on_a_line);
+  if (!is_given(kernel.geometry())) {
+    FeatureTests tests = test_features(context, rows, design, on_a_line);
+    result.features = std::move(tests.effects);
+    result.features_are_untestable = tests.are_untestable;
+  }
   if (options.select) result.selection = select_features(context, rows, design, options, *options.select);
   return result;
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/names.hpp"
+#include "inference/corrections.hpp"
 #include "inference/design.hpp"
 #include "parallel/context.hpp"
 
@@ -14,7 +15,7 @@ namespace mmdkit::explain {
 enum class FeatureAdjust { bh, maxt };
 inline constexpr Names<FeatureAdjust, 2> feature_adjust_names{{"bh", "maxt"}};
 
-struct ExplainOptions : PermutationOptions {
+struct ExplainOptions : ManyTestOptions {
   /// A bandwidth given here serves the overall test and the witness. Features and selection take medians.
   KernelOptions kernel;
   FeatureAdjust adjust = FeatureAdjust::bh;
@@ -46,6 +47,13 @@ struct FeatureEffect {
   }
 };
 
+struct FeatureTests {
+  /// The strongest first.
+  std::vector<FeatureEffect> effects;
+  /// Whether none is rejected although some have the smallest possible p-value, or none could have been.
+  bool are_untestable = false;
+};
+
 struct Selection {
   /// The features that were kept, ascending.
   std::vector<Index> kept;
@@ -61,6 +69,7 @@ struct ExplainResult {
   std::vector<double> witness_at;
   /// The features' own tests, the strongest first. There are none for a precomputed kernel.
   std::vector<FeatureEffect> features;
+  bool features_are_untestable = false;
   std::optional<Selection> selection;
 };
 
@@ -75,9 +84,10 @@ MemoryPlan explain_memory(const Context& context, const TwoSamples& samples, con
 
 /// Collective. Each feature's own test under its own median bandwidth, on shared labelings, with adjusted
 /// p-values and the strongest first: by their `difference`, or in a study so small that all labelings are
-/// taken, by p and then by the change of the mean. The features are read a block at a time.
-std::vector<FeatureEffect> test_features(const Context& context, const RowSource& rows, const Design& design,
-                                         const ExplainOptions& options);
+/// taken, by p and then by the change of the mean. The features are read a block at a time. Under
+/// the false discovery rate, tests stop early and draw on as those of a screen do.
+FeatureTests test_features(const Context& context, const SourcePointer& rows, const Design& design,
+                           const ExplainOptions& options);
 /// Collective. The least memory that test_features takes beside the source.
 Index feature_test_bytes(const Context& context, const RowSource& rows, const Design& design,
                          const ExplainOptions& options);

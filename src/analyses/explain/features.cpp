@@ -4,12 +4,12 @@
 
 #include "analyses/explain/explain.hpp"
 #include "analyses/explain/line_draws.hpp"
+#include "analyses/twosample/bins/bin_table.hpp"
 #include "analyses/twosample/many/driver.hpp"
-#include "analyses/twosample/sums/kernel_plan.hpp"
 #include "base/exact_sum.hpp"
 #include "base/text.hpp"
+#include "data/sources/views.hpp"
 #include "engine/line/line_median.hpp"
-#include "engine/tiles/row_tiles.hpp"
 #include "inference/corrections.hpp"
 #include "inference/driver.hpp"
 
@@ -69,22 +69,48 @@ bool tests_on_line(const Design& design, const ExplainOptions& options) {
   return options.kernel.kind == KernelKind::gaussian && design.rows() > most_rows_for_tiles;
 }
 
+/// The largest statistic needs every feature under every labeling.
+Index enough_reached(const ExplainOptions& options) {
+  return options.adjust == FeatureAdjust::bh ? enough_reached_among_many : 0;
+}
+
+/// On the line, a draw costs so little that only subjects are binned, and each pair of bins costs more.
+PermutationOptions feature_draws(const Design& design, const ExplainOptions& options) {
+  constexpr Index bins_on_line = 256;
+  PermutationOptions draws = options;
+  if (!tests_on_line(design, options)) return draws;
+  draws.bins = design.has_subjects() && design.units() > bins_on_line ? bins_on_line : 0;
+  if (twosample::faster_test_obstacle(design, draws)) draws.bins = 0;
+  return draws;
+}
+
 /// The memory of a block of features, and of what their tests have in common.
-Index tester_bytes(const Design& design, Index labelings, const ExplainOptions& options, Index features) {
+Index tester_bytes(const Design& design, const ExplainOptions& options, Index features) {
   const Index rows = design.rows();
+  const DrawPlan plan = DrawPlan::random(options.permutations, enough_reached(options));
   return std::min(features, block_features(rows)) * rows * Index{sizeof(double)} +
-         (tests_on_line(design, options) ? LineTests::held_bytes(rows, labelings) : 0);
+         (tests_on_line(design, options) ? LineTests::held_bytes(rows, plan) : 0);
+}
+
+twosample::TestShape feature_shape(const Design& design, const ExplainOptions& options) {
+  return {{design.rows(), 1},
+          design.has_strata() || design.has_subjects(),
+          design.has_subjects() ? design.units() : 0,
+          enough_reached(options) > 0};
 }
 
 class FeatureTester {
  public:
-  FeatureTester(const Context& context, const Design& design, const Labelings& labelings,
-                const ExplainOptions& options, Index features)
-      : design_(design), labelings_(labelings), options_(options), grid_(design.rows(), 1) {
-    held_bytes_ = tester_bytes(design, labelings.count, options, features);
-    if (tests_on_line(design, options))
-      context.comm.all_or_none([&] { line_tests_.emplace(design, labelings); });
+  FeatureTester(const Context& context, const Design& design, const ExplainOptions& options, Index features)
+      : design_(design),
+        options_(options),
+        labelings_(design, twosample::KernelPlan(options.kernel), feature_draws(design, options),
+                   enough_reached(options)),
+        held_bytes_(tester_bytes(design, options, features)) {
+    if (tests_on_line(design, options)) context.comm.all_or_none([&] { line_tests_.emplace(request({})); });
   }
+
+  [[nodiscard]] const DrawPlan& plan() const { return *labelings_; }
 
   /// Collective.
   [[nodiscard]] Findings test_block(const Context& context, const RowSource& rows, Range block) const {
@@ -94,8 +120,9 @@ class FeatureTester {
     const Index step = std::max<Index>(1, 4096 / design_.rows());
     const Context rest = context.holding(held_bytes_);
     const Index count = divide_up(block.size(), step);
-    Tasks tasks = twosample::tasks_of_tests(rest, step == 1 ? "features" : "batches of features", count,
-                                            {design_.rows(), 1, labelings_.count});
+    Tasks tasks = twosample::tasks_of_tests(
+        rest, step == 1 ? "features" : "batches of features", count,
+        size_of_tests(feature_shape(design_, options_), twosample::KernelPlan(options_.kernel), options_));
     if (line_tests_) {
       tasks.in_turn = false;  // A test on the line has no tiles to distribute.
       tasks.thread_bytes = LineTests::working_bytes(design_);
@@ -107,9 +134,26 @@ class FeatureTester {
   }
 
  private:
+  /// A single feature's diagonal adds little noise, and the line has no sums for centring strata.
+  [[nodiscard]] twosample::MeasureRequest request(std::span<const twosample::LabelBlock> drawn) const {
+    const bool keeps_diagonal = design_.has_strata() && !design_.has_subjects();
+    return {.design = design_,
+            .labelings = *labelings_,
+            .alpha = options_.alpha,
+            .contrast = keeps_diagonal ? Contrast::centred : Contrast::unbiased,
+            .drawn = drawn,
+            .bins = labelings_.bins()};
+  }
+
   [[nodiscard]] Findings test_run(const Context& context, MatrixView values, Index first_feature) const {
+    const twosample::Bins* const bins = labelings_.bins();
+    const Grid grid = bins != nullptr ? twosample::BinTable::grid_of(*bins) : Grid(design_.rows(), 1);
+    // The features share their first two batches of labelings, beyond which few go.
     std::vector<twosample::LabelBlock> labels;
-    if (!line_tests_) labels.emplace_back(context, grid_, labelings_, first_batch(labelings_));
+    for (Range numbers = batch_from(plan(), 0); (bins != nullptr || !line_tests_) && !numbers.empty() &&
+                                                std::ssize(labels) < std::min<Index>(2, values.columns);
+         numbers = batch_from(plan(), numbers.end))
+      labels.emplace_back(context, grid, *labelings_, numbers);
     Findings all;
     for (Index j = 0; j < values.columns; ++j) {
       const Matrix column(values.block({0, values.rows}, {j, j + 1}));
@@ -125,36 +169,31 @@ class FeatureTester {
         traits(chosen.kind).has_bandwidth() ? feature_bandwidth(column.values(), options_) : not_a_number;
     Measurement found;
     if (line_tests_) {
-      found = line_tests_->measure(context, column.values(), sigma);
+      found = line_tests_->measure(context, request(labels), column.values(), sigma);
     } else {
-      const Kernel kernel = contrast_kernel(chosen, sigma);
-      const SourcePointer source = view_source(column.view());
-      const auto tiles = row_tiles(context, source, make_metric(context, *source, kernel.geometry()));
+      const twosample::KernelPlan kernel(std::array{contrast_kernel(chosen, sigma)});
       found = std::move(
-          measure(context, *tiles,
-                  {.design = design_, .labelings = labelings_, .alpha = options_.alpha, .drawn = labels},
-                  std::array{twosample::PassKernel{kernel}})
-              .front());
+          measure_rows(context, {view_source(column.view())}, request(labels), kernel, options_).front());
     }
     Findings one{{{feature, sigma, found.estimate.mmd2, found.estimate.statistic,
                    mean_difference(design_, column.values())}}};
     one.effects.front().difference = found.estimate.difference.value_or(not_a_number);
     one.effects.front().share = found.estimate.share.value_or(not_a_number);
-    if (labelings_.count == 0) return one;
-    one.effects.front().p_value = found.draws.p_value();
+    if (plan().count == 0) return one;
+    one.effects.front().p_value = found.draws.tally(plan()).p_value();
     if (options_.adjust == FeatureAdjust::maxt) one.z.add(found.draws);
     return one;
   }
 
   const Design& design_;
-  const Labelings& labelings_;
   const ExplainOptions& options_;
-  Grid grid_;
+  twosample::TestLabelings labelings_;
   std::optional<LineTests> line_tests_;
-  Index held_bytes_ = 0;
+  Index held_bytes_;
 };
 
-void adjust_features(Log& log, Findings& found, const Labelings& labelings, const ExplainOptions& options) {
+/// Returns whether the floor of the p-values keeps all features from being rejected.
+bool adjust_features(Log& log, Findings& found, const DrawPlan& labelings, const ExplainOptions& options) {
   std::vector<double> p_values(found.effects.size());
   std::ranges::transform(found.effects, p_values.begin(), &FeatureEffect::p_value);
   const bool by_largest = options.adjust == FeatureAdjust::maxt;
@@ -166,23 +205,27 @@ void adjust_features(Log& log, Findings& found, const Labelings& labelings, cons
   }
 
   const double smallest = labelings.smallest_p_value();
-  const bool held_back = rejects(smallest, options.alpha) && std::ranges::min(p_values) <= smallest &&
-                         !rejects(std::ranges::min(adjusted), options.alpha);
-  if (by_largest || labelings.exact || !held_back) return;
+  if (!rejects(smallest, options.alpha)) return true;
+  if (by_largest || std::ranges::min(p_values) > smallest ||
+      rejects(std::ranges::min(adjusted), options.alpha))
+    return false;
+  if (labelings.exact) return true;
   const double needed = std::ceil(smallest * static_cast<double>(p_values.size()) / options.alpha);
   log.warn(
       fmt::format("with {} a feature only passes the correction if about {} reach the smallest possible "
-                  "p-value; to find a few strong ones, give --adjust maxt or more --permutations",
+                  "p-value; to find a few strong ones, give --adjust maxt or leave out --permutations",
                   count_of(labelings.count - 1, "permutation"), with_commas(static_cast<Index>(needed))));
+  return true;
 }
 
-/// Collective. Tests all features, a block at a time, and returns their findings in the features' order.
+/// Collective. Tests all features, a block at a time, and returns their findings in the features' order. It
+/// also gives the plan of their draws.
 Findings test_blocks(const Context& context, const RowSource& rows, const Design& design,
-                     const Labelings& labelings, const ExplainOptions& options) {
-  const Context rest = context.holding(rows.held_bytes() + findings_bytes(rows.columns()));
-  const FeatureTester tester(rest, design, labelings, options, rows.columns());
+                     const ExplainOptions& options, DrawPlan& plan) {
+  const FeatureTester tester(context, design, options, rows.columns());
+  plan = tester.plan();
   const Index step = block_features(design.rows());
-  return gather_findings(rest,
+  return gather_findings(context,
                          {.key = "blocks of features",
                           .count = divide_up(rows.columns(), step),
                           .in_turn = true,
@@ -192,6 +235,20 @@ Findings test_blocks(const Context& context, const RowSource& rows, const Design
                                team, rows,
                                intersect({block * step, (block + 1) * step}, {0, rows.columns()}));
                          });
+}
+
+/// Collective. Tests the open features again with more draws, as DrawingOn says.
+void draw_on_features(const Context& context, const SourcePointer& rows, const Design& design,
+                      ExplainOptions options, std::vector<FeatureEffect>& effects, DrawPlan& plan) {
+  std::vector<Index> open = indices({0, std::ssize(effects)});
+  for (DrawingOn rounds(options, Adjust::bh, std::ssize(open)); !plan.exact;) {
+    std::erase_if(open, [&](Index j) { return !rounds.is_open(effects[j].p_value); });
+    if (!rounds.goes_on(std::ssize(open))) return;
+    options.permutations = rounds.draws();
+    const Findings again =
+        test_blocks(context.within(rounds.key()), *select_columns(rows, open), design, options, plan);
+    for (std::size_t i = 0; i < open.size(); ++i) effects[open[i]].p_value = again.effects[i].p_value;
+  }
 }
 
 /// Under its own bandwidth a feature's difference has no unit. Among a handful of rows it then favours a tiny
@@ -206,23 +263,25 @@ void put_strongest_first(std::vector<FeatureEffect>& effects, bool is_small_stud
 
 }  // namespace
 
-std::vector<FeatureEffect> test_features(const Context& context, const RowSource& rows, const Design& design,
-                                         const ExplainOptions& options) {
-  const Labelings labelings(design, options.permutations, options.seed);
-  Findings found = test_blocks(context, rows, design, labelings, options);
-  if (labelings.count > 0) adjust_features(*context.log, found, labelings, options);
-  put_strongest_first(found.effects, labelings.count > 0 && labelings.exact);
-  return std::move(found.effects);
+FeatureTests test_features(const Context& context, const SourcePointer& rows, const Design& design,
+                           const ExplainOptions& options) {
+  const Context rest = context.holding(rows->held_bytes() + findings_bytes(rows->columns()));
+  DrawPlan plan;
+  Findings found = test_blocks(rest, *rows, design, options, plan);
+  const bool is_small_study = plan.exact;
+  if (options.adjust == FeatureAdjust::bh) draw_on_features(rest, rows, design, options, found.effects, plan);
+  const bool are_untestable = plan.count > 0 && adjust_features(*context.log, found, plan, options);
+  put_strongest_first(found.effects, is_small_study);
+  return {std::move(found.effects), are_untestable};
 }
 
 Index feature_test_bytes(const Context& context, const RowSource& rows, const Design& design,
                          const ExplainOptions& options) {
   const Index one_test = tests_on_line(design, options)
                              ? LineTests::working_bytes(design)
-                             : twosample::measure_bytes(context, {design.rows(), 1},
-                                                        twosample::KernelPlan(options.kernel), options);
-  return findings_bytes(rows.columns()) +
-         tester_bytes(design, options.permutations + 1, options, rows.columns()) + one_test;
+                             : measure_bytes(context, feature_shape(design, options),
+                                             twosample::KernelPlan(options.kernel), options);
+  return findings_bytes(rows.columns()) + tester_bytes(design, options, rows.columns()) + one_test;
 }
 
 }  // namespace mmdkit::explain

@@ -3,6 +3,7 @@
 #include <array>
 #include <utility>
 
+#include "analyses/twosample/bins/bin_draws.hpp"
 #include "engine/line/pooled_line.hpp"
 #include "inference/driver.hpp"
 #include "inference/effect_size.hpp"
@@ -15,6 +16,12 @@ constexpr Index batch_words = 8;
 /// The first place of a batch picks all rows, and the labelings follow.
 constexpr Index batch_places = batch_words * word_bits;
 constexpr Index batch_labelings = batch_places - 1;
+/// Few tests that may stop early take more draws.
+constexpr Index shared_sequential_draws = 1024;
+
+Index shared_draws(const DrawPlan& plan) {
+  return plan.enough_reached > 0 ? std::min(plan.count, shared_sequential_draws) : plan.count;
+}
 
 /// Square matrices of bits, one for each word of a batch and side by side, so that their loops vectorise.
 using BitSquares = std::array<std::array<std::uint32_t, batch_words>, word_bits>;
@@ -109,6 +116,19 @@ class SortedFeature {
     subgroups.set_effect_size(subgroups.terms_of(of_subgroups, of_units, with_self_), with_self_, estimate);
   }
 
+  /// The kernel summed over the pairs of distinct units of each two bins.
+  [[nodiscard]] Matrix bin_sums(const twosample::Bins& bins) const {
+    const std::vector<PointSet> parts =
+        summarise_parts(bins.count(), [&](Index unit) { return bins.of_unit[unit]; });
+    Matrix sums(bins.count(), bins.count());
+    for (Index a = 0; a < bins.count(); ++a) {
+      for (Index b = 0; b <= a; ++b) sums(a, b) = sums(b, a) = line_product(parts[a], parts[b], sigma_);
+    }
+    for (Index unit = 0; unit < design_.units(); ++unit)
+      sums(bins.of_unit[unit], bins.of_unit[unit]) -= with_self_[unit];
+    return sums;
+  }
+
  private:
   /// Summarises each of `count` parts. A part is a set of units, each of which weighs 1.
   [[nodiscard]] std::vector<PointSet> summarise_parts(Index count,
@@ -138,22 +158,40 @@ class SortedFeature {
 
 }  // namespace
 
-LineTests::LineTests(const Design& design, const Labelings& labelings)
-    : design_(design), labelings_(labelings), scatter_(design.label_scatter()) {
+LineTests::LineTests(const twosample::MeasureRequest& request)
+    : design_(request.design),
+      labelings_(request.bins != nullptr ? Labelings(design_, 0, 0) : request.labelings),
+      scatter_(design_.label_scatter()) {
   // The observed labeling is needed even without a test.
-  for (Index number = 0; number < std::max<Index>(1, labelings.count); ++number) {
-    if (number % batch_labelings == 0) batches_.emplace_back(design.rows() * batch_words, 0);
-    const LabelBits labels = labelings.marked_rows(number);
-    const Index place = 1 + number % batch_labelings;
-    for (Index row = 0; row < design.rows(); ++row) {
-      std::uint32_t* const words = &batches_.back()[row * batch_words];
-      words[0] |= 1;
-      words[place / word_bits] |= static_cast<std::uint32_t>(labels[row]) << (place % word_bits);
-    }
+  for (Index first = 0; first == 0 || first < shared_draws(labelings_);) {
+    const Index count = std::clamp<Index>(batch_from(labelings_, first).size(), 1, batch_labelings);
+    batches_[first] = draw_batch({first, first + count});
+    first += count;
   }
 }
 
-Measurement LineTests::measure(const Context& alone, std::span<const double> values, double sigma) const {
+std::vector<std::uint32_t> LineTests::draw_batch(Range numbers) const {
+  const Index words = divide_up(design_.rows(), word_bits);
+  std::vector<BitSquares> squares(words);
+  for (Index place = 0; place <= numbers.size(); ++place) {
+    LabelBits labels =
+        place > 0 ? labelings_.marked_rows(numbers.begin + place - 1) : LabelBits(design_.rows());
+    for (Index word = 0; word < words; ++word) {
+      const auto bits = static_cast<std::uint32_t>(labels.words()[word / 2] >> (word % 2 * word_bits));
+      squares[word][place % word_bits][place / word_bits] = place > 0 ? bits : ~bits;
+    }
+  }
+  std::vector<std::uint32_t> by_row;
+  by_row.reserve(words * word_bits * batch_words);
+  for (BitSquares& square : squares) {
+    transpose(square);
+    for (const auto& row : square) by_row.insert(by_row.end(), row.begin(), row.end());
+  }
+  return by_row;
+}
+
+Measurement LineTests::measure(const Context& alone, const twosample::MeasureRequest& request,
+                               std::span<const double> values, double sigma) const {
   const SortedFeature feature(design_, values, sigma);
   const PooledLine line = feature.line();
   const auto fraction_of = [&](Index row) {
@@ -181,7 +219,10 @@ Measurement LineTests::measure(const Context& alone, std::span<const double> val
   const auto score = [&](const Context& /*alone*/, Range numbers) {
     const View<std::uint32_t> picked{bits.data(), words, 1 + std::max<Index>(1, numbers.size()),
                                      batch_places};
-    pick_in_order(batches_[numbers.begin / batch_labelings], feature.order(), picked);
+    const auto shared = batches_.find(numbers.begin);
+    pick_in_order(shared != batches_.end() ? std::span(shared->second)
+                                           : std::span<const std::uint32_t>(draw_batch(numbers)),
+                  feature.order(), picked);
     NullDraws draws{.tolerance = (design_.has_subjects() ? 4 : 1) * bounded_kernel_tolerance};
     if (design_.has_strata()) {
       if (numbers.begin == 0) found.groups = group_sums(picked.block({0, words}, {0, 2}))[1];
@@ -199,6 +240,12 @@ Measurement LineTests::measure(const Context& alone, std::span<const double> val
   };
   found.draws = std::move(draw_null(alone, labelings_, {score, batch_labelings}).front());
 
+  if (request.bins != nullptr) {
+    found.draws =
+        draws_from_table(alone, request, feature.bin_sums(*request.bins), {}, found.estimate.statistic);
+    found.draws.tolerance += 4 * bounded_kernel_tolerance;
+  }
+
   found.estimate.mmd2 = found.groups.mmd2();
   found.estimate.mmd2_biased = found.groups.mmd2_biased();
   if (Subgroups::are_needed(design_)) {
@@ -209,15 +256,17 @@ Measurement LineTests::measure(const Context& alone, std::span<const double> val
   return found;
 }
 
-Index LineTests::held_bytes(Index rows, Index labelings) {
-  return (labelings / batch_labelings + 1) * rows * batch_places / 8;
+Index LineTests::held_bytes(Index rows, const DrawPlan& plan) {
+  return (shared_draws(plan) / batch_labelings + 2) * rows * batch_places / 8;
 }
 
 Index LineTests::working_bytes(const Design& design) {
   constexpr Index bytes_per_summary = 512;
+  const Index bins = std::min(design.units(), twosample::most_unbinned_units);
   const Index for_subjects =
-      design.has_subjects() ? 32 * design.rows() + bytes_per_summary * design.units() : 0;
-  return design.rows() * (batch_places / 8 + 48) + for_subjects + (Index{1} << 20);
+      design.has_subjects() ? 32 * design.rows() + 2 * bytes_per_summary * design.units() + 16 * bins * bins
+                            : 0;
+  return design.rows() * (3 * batch_places / 8 + 48) + for_subjects + (Index{1} << 20);
 }
 
 }  // namespace mmdkit::explain

@@ -55,7 +55,8 @@ Index group_test_bytes(const Context& context, const Cohort& cohort, Index rows,
                        const MatchOptions& options) {
   const SourceShape shape{rows, cohort.values->columns(), 0, cohort.values->root_only()};
   return rows * Index{sizeof(Index)} +
-         twosample::test_bytes(context, shape, {options, {.bandwidth = options.bandwidth}});
+         twosample::test_bytes(context, {shape, false},
+                               twosample::one_kernel_test(options, options.bandwidth));
 }
 
 }  // namespace
@@ -75,7 +76,7 @@ MatchResult match_row_groups(const Context& context, const Cohort& cohort, const
   if (shared.local()) rest = rest.holding(cohort.values->held_bytes() + shared.held_bytes());
 
   const auto test = [&](const Context& team, Index i, Index j, Index permutations) {
-    TestOptions chosen{options, {.bandwidth = options.bandwidth}};
+    TestOptions chosen = twosample::one_kernel_test(options, options.bandwidth);
     chosen.permutations = permutations;
     std::vector<Index> rows = a.rows[i];
     rows.insert(rows.end(), b.rows[j].begin(), b.rows[j].end());

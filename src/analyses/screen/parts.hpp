@@ -10,13 +10,16 @@
 namespace mmdkit::screen {
 
 /// Collective. The least memory for one test by passes, on so many rows and features.
-Index screen_test_bytes(const Context& context, const Cohort& cohort, const ScreenOptions& options,
-                        Index rows, Index features);
+Index screen_test_bytes(const Context& context, const twosample::GroupTests& common, Index rows,
+                        Index features);
+/// The shape of such a test.
+twosample::TestShape screen_test_shape(const Cohort& cohort, Index rows, Index features);
 
-/// Collective. Completes those of the tests, one for each of the sets, that have no obstacle yet.
-void test_sets(const Context& context, const twosample::GroupTests& common, const ScreenOptions& options,
+/// Collective. Completes the tests of some of the sets on one pair of groups, with so many random sets behind
+/// their competitive p-values.
+void test_sets(const Context& context, const twosample::GroupTests& common,
                const twosample::TestedRows& sides, std::span<const FeatureSet> sets,
-               std::span<ScreenTest> tests);
+               std::span<ScreenTest* const> tests, Index random_sets);
 
 /// The rows of each level of a factor within each of the cohort's parts, by part and then by level.
 using RowsByLevel = std::map<std::pair<Index, Index>, std::vector<Index>>;

@@ -4,10 +4,10 @@
 
 #include "analyses/screen/parts.hpp"
 #include "analyses/twosample/control/control_tests.hpp"
-#include "analyses/twosample/sums/kernel_plan.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "data/cohort/naming.hpp"
+#include "engine/tiles/row_tiles.hpp"
 
 namespace mmdkit::screen {
 namespace {
@@ -62,26 +62,35 @@ void take_outcomes(ScreenPlan& plan, RowList listed, std::vector<twosample::Test
 }
 
 /// The listed tests of one part: those that gain from a shared control, and the others.
-std::array<std::vector<Index>, 2> split_by_method(const Cohort& cohort, const ScreenPlan& plan,
+std::array<std::vector<Index>, 2> split_by_method(const twosample::GroupTests& common, const ScreenPlan& plan,
                                                   RowList listed) {
+  const bool is_served =
+      common.options.bins <= 0 && !common.views.has(ViewKind::scales) && !common.views.has(ViewKind::pairs);
   const std::vector<Index> sharing =
-      items_at(listed, twosample::gain_from_shared_control(cohort, items_at(plan.sides, listed)));
+      is_served
+          ? items_at(listed, twosample::gain_from_shared_control(common.cohort, items_at(plan.sides, listed)))
+          : std::vector<Index>();
   std::vector<Index> others;
   std::ranges::set_difference(listed, sharing, std::back_inserter(others));
   return {sharing, others};
 }
 
-void test_one_by_one(const Context& context, const twosample::GroupTests& common,
-                     const ScreenOptions& options, ScreenPlan& plan, RowList listed) {
-  twosample::SharedSamples::Needs needs{.geometries = {common.kernels.front().kernel.geometry()},
-                                        .precision = options.precision};
-  twosample::TestSize size{0, common.cohort.values->columns(), options.permutations + 1};
+void test_one_by_one(const Context& context, const twosample::GroupTests& common, ScreenPlan& plan,
+                     RowList listed) {
+  twosample::SharedSamples::Needs needs{
+      .rows = common.views.has(ViewKind::features) || common.views.has(ViewKind::pairs),
+      .geometries = {common.kernels.front().geometry()},
+      .precision = common.options.precision};
+  Index most_rows = 0;
   for (const Index i : listed) {
     const Index rows = plan.sides[i].m() + plan.sides[i].n();
     needs.pairs += 0.5 * std::pow(static_cast<double>(rows), 2);
-    size.rows = std::max(size.rows, rows);
+    most_rows = std::max(most_rows, rows);
   }
-  needs.test_bytes = screen_test_bytes(context, common.cohort, options, size.rows, size.features);
+  const Index features = common.cohort.values->columns();
+  needs.test_bytes = screen_test_bytes(context, common, most_rows, features);
+  twosample::TestSize size =
+      size_of_tests(screen_test_shape(common.cohort, most_rows, features), common.plan(), common.options);
   const twosample::SharedSamples shared(context, common.cohort.values, needs);
   size.local = shared.local();
   const auto test = [&](Index i, const Context& team) {
@@ -100,18 +109,32 @@ std::map<Index, std::vector<Index>> tests_by_part(const ScreenPlan& plan) {
   return by_part;
 }
 
-void screen_groups(const Context& context, const twosample::GroupTests& common, const ScreenOptions& options,
-                   ScreenPlan& plan, ScreenResult& result) {
+void test_groups(const Context& context, const twosample::GroupTests& common, ScreenPlan& plan,
+                 RowList listed) {
   std::vector<Index> others;
-  for (const auto& [part, listed] : tests_by_part(plan)) {
-    const auto [sharing, left] = split_by_method(common.cohort, plan, listed);
-    others.insert(others.end(), left.begin(), left.end());
+  // Each test has the same method in every round.
+  for (const auto& [part, of_part] : tests_by_part(plan)) {
+    const auto [all_sharing, left] = split_by_method(common, plan, of_part);
+    std::vector<Index> sharing;
+    std::ranges::set_intersection(all_sharing, listed, std::back_inserter(sharing));
+    std::ranges::set_intersection(left, listed, std::back_inserter(others));
     if (sharing.empty()) continue;
     take_outcomes(plan, sharing,
                   twosample::test_against_control(context.within(fmt::format("part {}/", part)), common,
                                                   items_at(plan.sides, sharing)));
   }
-  if (!others.empty()) test_one_by_one(context, common, options, plan, others);
+  if (!others.empty()) test_one_by_one(context, common, plan, others);
+}
+
+void screen_groups(const Context& context, const twosample::GroupTests& common, const ScreenOptions& options,
+                   ScreenPlan& plan, ScreenResult& result) {
+  std::vector<Index> listed = indices({0, std::ssize(plan.tests)});
+  test_groups(context, common, plan, listed);
+  std::erase_if(listed, [&](Index i) { return plan.sides[i].x_is_among_y; });
+  draw_on(context, options, options.adjust, plan.tests, listed,
+          [&](const Context& round, RowList open, Index draws) {
+            test_groups(round, common.with_draws(draws), plan, open);
+          });
 
   if (!common.cohort.decoys.empty()) result.decoys.emplace();
   for (std::size_t i = 0; i < plan.tests.size(); ++i)
@@ -122,17 +145,61 @@ void screen_groups(const Context& context, const twosample::GroupTests& common, 
 void screen_sets(const Context& context, const twosample::GroupTests& common, const ScreenOptions& options,
                  const ScreenPlan& plan, std::span<const FeatureSet> sets, ScreenResult& result) {
   result.tests.reserve(plan.tests.size() * sets.size());
-  for (Index i = 0; i < std::ssize(plan.tests); ++i) {
+  for (const ScreenTest& of_pair : plan.tests) {
     for (Index set = 0; set < std::ssize(sets); ++set) {
-      ScreenTest& test = result.tests.emplace_back(plan.tests[i]);
+      ScreenTest& test = result.tests.emplace_back(of_pair);
       test.set = set;
       test.d = std::ssize(sets[set].features);
       if (test.d < options.min_size)
         test.obstacle = too_small("the set", test.d, "feature", options.min_size);
     }
-    test_sets(context.within(fmt::format("pair {}/", i)), common, options, plan.sides[i], sets,
-              std::span(result.tests).last(sets.size()));
   }
+  const auto test_listed = [&](const Context& round, const twosample::GroupTests& tests, RowList listed,
+                               Index random_sets) {
+    std::map<Index, std::vector<ScreenTest*>> by_pair;
+    for (const Index i : listed) {
+      if (result.tests[i].obstacle.empty()) by_pair[i / std::ssize(sets)].push_back(&result.tests[i]);
+    }
+    for (const auto& [pair, of_pair] : by_pair)
+      test_sets(round.within(fmt::format("pair {}/", pair)), tests, plan.sides[pair], sets, of_pair,
+                random_sets);
+  };
+  const std::vector<Index> all = indices({0, std::ssize(result.tests)});
+  test_listed(context, common, all, options.random_sets);
+  draw_on(context, options, options.adjust, result.tests, all,
+          [&](const Context& round, RowList open, Index draws) {
+            test_listed(round, common.with_draws(draws), open, 0);
+          });
+}
+
+twosample::GroupTests common_of(const Cohort& cohort, const ScreenOptions& options) {
+  return {.cohort = cohort,
+          .options = options,
+          .kernel = options.kernel,
+          .kernels = {contrast_kernel(options.kernel)},
+          .views = views_of(options, cohort),
+          .enough_reached = enough_reached_among_many};
+}
+
+/// Collective. The kernel of all tests. Several views take the median among the pairs within parts and
+/// strata.
+Kernel shared_kernel(const Context& context, const twosample::GroupTests& common) {
+  const Cohort& cohort = common.cohort;
+  const twosample::KernelPlan plan(common.kernel);
+  SampledRows chosen = sample_rows(cohort.rows(), common.options.seed, plan.sample_rows());
+  if (chosen.rows.empty()) return common.kernels.front();
+  const Index parts = std::max<Index>(1, std::ssize(cohort.parts.levels));
+  const bool by_strata = !cohort.strata.empty() &&
+                         twosample::strata_are_large(cohort.rows(), parts * std::ssize(cohort.strata.levels));
+  if (common.views.are_several() &&
+      (by_strata || (parts > 1 && twosample::strata_are_large(cohort.rows(), parts)))) {
+    for (const Index row : chosen.rows)
+      chosen.strata.push_back((parts > 1 ? cohort.parts.codes[row] : 0) +
+                              (by_strata ? parts * cohort.strata.codes[row] : 0));
+  }
+  const Metric metric = make_metric(context, *cohort.values, common.kernels.front().geometry());
+  DistanceSample sample = sample_distances(context, cohort.values, metric, chosen);
+  return plan.settle(context, sample).front();
 }
 
 /// Throws a usage error if there are too many.
@@ -146,9 +213,12 @@ Index count_screen_tests(const Cohort& cohort, std::span<const FeatureSet> sets)
 }
 
 /// The memory of the tests' rows and results.
-Index screen_bytes(const Cohort& cohort, Index tests) {
-  return tests * (twosample::TestOutcome::bytes() + 2 * Index{sizeof(ScreenTest)}) +
-         2 * cohort.rows() * Index{sizeof(Index)};
+Index screen_bytes(const twosample::GroupTests& common, Index tests) {
+  const twosample::Views& views = common.views;
+  const Index view_count =
+      views.are_several() ? std::ssize(views) + (views.has(ViewKind::scales) ? most_scales : 0) : 0;
+  return tests * (twosample::TestOutcome::bytes(0, view_count) + 2 * Index{sizeof(ScreenTest)}) +
+         2 * common.cohort.rows() * Index{sizeof(Index)};
 }
 
 }  // namespace
@@ -162,14 +232,27 @@ RowsByLevel rows_by_level(const Cohort& cohort, const Factor& factor, Range rows
   return lists;
 }
 
-Index screen_test_bytes(const Context& context, const Cohort& cohort, const ScreenOptions& options,
-                        Index rows, Index features) {
-  return twosample::measure_bytes(context, {rows, features, 0, cohort.values->root_only()},
-                                  twosample::KernelPlan(options.kernel), options);
+twosample::TestShape screen_test_shape(const Cohort& cohort, Index rows, Index features) {
+  return twosample::TestShape::of({rows, features, 0, cohort.values->root_only()}, cohort.strata,
+                                  cohort.subjects, /*is_sequential=*/true);
+}
+
+Index screen_test_bytes(const Context& context, const twosample::GroupTests& common, Index rows,
+                        Index features) {
+  return measure_bytes(context, screen_test_shape(common.cohort, rows, features), common.plan(),
+                       common.options);
+}
+
+twosample::Views views_of(const ScreenOptions& options, const Cohort& cohort) {
+  const twosample::Views asked = twosample::asked_views(options, options.kernel);
+  if (!options.views.empty() && options.views.size() < twosample::Views::all().size()) return asked;
+  return cohort.subjects.empty() ? asked.without({ViewKind::scales, ViewKind::pairs})
+                                 : twosample::Views{ViewKind::kernel};
 }
 
 void validate(const ScreenOptions& options) {
-  validate(static_cast<const PermutationOptions&>(options));
+  twosample::validate_permutation_test(options);
+  twosample::asked_views(options, options.kernel);
   validate(options.kernel);
   if (is_given(kernel_of(options.kernel).geometry()))
     throw usage_error("screen does not take a precomputed kernel or distance; give it the samples' features");
@@ -190,16 +273,15 @@ ScreenResult screen(const Context& context, const Cohort& cohort, std::span<cons
         "euclidean or manhattan",
         distance_titles[options.kernel.distance]);
   }
+  twosample::GroupTests common = common_of(cohort, options);
   const Context rest =
-      context.holding(cohort.values->held_bytes() + screen_bytes(cohort, count_screen_tests(cohort, sets)));
+      context.holding(cohort.values->held_bytes() + screen_bytes(common, count_screen_tests(cohort, sets)));
   ScreenPlan plan = plan_screen(cohort, options, !sets.empty());
 
-  twosample::GroupTests common{.cohort = cohort, .options = options, .enough_reached = screen_enough_reached};
   ScreenResult result;
   if (sets.empty()) {
-    const double bandwidth = settle_kernel(rest, cohort.values, options.kernel, options.seed).bandwidth;
-    common.kernels = {{contrast_kernel(options.kernel, bandwidth)}};
-    result.kernel = common.kernels.front().kernel.describe();
+    common.kernels = {shared_kernel(rest, common)};
+    result.kernel = common.kernels.front().describe();
     screen_groups(rest, common, options, plan, result);
   } else {
     result.kernel = kernel_of(options.kernel).describe();
@@ -214,25 +296,29 @@ MemoryPlan screen_memory(const Context& context, const Cohort& cohort, std::span
                          const ScreenOptions& options) {
   const Index count = count_screen_tests(cohort, sets);
   const ScreenPlan plan = plan_screen(cohort, options, !sets.empty());
-  twosample::TestSize size{0, sets.empty() ? cohort.values->columns() : 1, options.permutations + 1};
-  for (const FeatureSet& set : sets) size.features = std::max(size.features, std::ssize(set.features));
-  Index one_stage =
-      screen_test_bytes(context, cohort, options, std::min(cohort.rows(), median_rows), size.features);
+  const twosample::GroupTests common = common_of(cohort, options);
+  Index features = sets.empty() ? cohort.values->columns() : 1;
+  for (const FeatureSet& set : sets) features = std::max(features, std::ssize(set.features));
+  const SourceShape sampled{std::min(cohort.rows(), median_rows), features, 0, cohort.values->root_only()};
+  Index one_stage = distance_sample_bytes(sampled.rows) +
+                    least_tile_bytes(context, sampled, common.kernels.front().geometry());
+  Index most_rows = 0;
   for (const auto& [part, listed] : tests_by_part(plan)) {
     const auto [sharing, others] =
-        sets.empty() ? split_by_method(cohort, plan, listed) : std::array{std::vector<Index>(), listed};
-    for (const Index i : others) size.rows = std::max(size.rows, plan.sides[i].m() + plan.sides[i].n());
+        sets.empty() ? split_by_method(common, plan, listed) : std::array{std::vector<Index>(), listed};
+    for (const Index i : others) most_rows = std::max(most_rows, plan.sides[i].m() + plan.sides[i].n());
     if (!sharing.empty())
-      one_stage = std::max(
-          one_stage, twosample::against_control_bytes({cohort, options}, items_at(plan.sides, sharing)));
+      one_stage =
+          std::max(one_stage, twosample::against_control_bytes(common, items_at(plan.sides, sharing)));
   }
-  if (size.rows > 0)
-    one_stage = std::max(one_stage, screen_test_bytes(context, cohort, options, size.rows, size.features));
+  if (most_rows > 0) one_stage = std::max(one_stage, screen_test_bytes(context, common, most_rows, features));
+  const twosample::TestSize size =
+      size_of_tests(screen_test_shape(cohort, most_rows, features), common.plan(), options);
   return {.input_bytes = cohort.values->held_bytes(),
-          .work_bytes = screen_bytes(cohort, count) + one_stage,
-          .result_bytes = screen_bytes(cohort, count),
-          .cache_bytes = size.rows > 0 ? twosample::side_by_side_bytes(context, *cohort.values, size) : 0,
-          .table_cells = 23 * count,
+          .work_bytes = screen_bytes(common, count) + one_stage,
+          .result_bytes = screen_bytes(common, count),
+          .cache_bytes = most_rows > 0 ? twosample::side_by_side_bytes(context, *cohort.values, size) : 0,
+          .table_cells = 45 * count,
           .remedy = "make fewer tests, or use fewer controls or features"};
 }
 

@@ -5,14 +5,14 @@
 #include <vector>
 
 #include "analyses/twosample/many/outcome.hpp"
+#include "analyses/twosample/views/choice.hpp"
 #include "data/cohort/cohort.hpp"
 #include "data/cohort/feature_set.hpp"
 #include "parallel/context.hpp"
 
 namespace mmdkit::screen {
 
-/// `permutations` is the most that one test draws.
-struct ScreenOptions : PermutationOptions {
+struct ScreenOptions : ManyTestOptions {
   ScreenOptions() { permutations = 9999; }
 
   KernelOptions kernel;
@@ -22,9 +22,6 @@ struct ScreenOptions : PermutationOptions {
   /// The random sets behind each `p_competitive`; 0 leaves those out.
   Index random_sets = 999;
 };
-
-/// A test of a screen stops once so many draws have reached its statistic.
-inline constexpr Index screen_enough_reached = 20;
 
 /// A decoy is rejected by its `p_value`, and has no adjusted one.
 struct ScreenTest : twosample::TestOutcome {
@@ -54,6 +51,8 @@ struct ScreenResult {
   std::vector<ScreenTest> tests;
   Index tested = 0;
   Index discoveries = 0;
+  /// Whether there is any discovery. It is empty if the floor of the p-values decides that.
+  std::optional<bool> reject;
   /// The tests whose `p_competitive` is at most alpha.
   Index above_random_sets = 0;
   /// The tests that have the smallest p-value they can have, and still are no discoveries.
@@ -66,6 +65,9 @@ struct ScreenResult {
 
 /// Throws a usage error for options that make no screen. It reads no data, so call it first.
 void validate(const ScreenOptions& options);
+
+/// The views of each test. All of them stands for those that a shared control serves.
+twosample::Views views_of(const ScreenOptions& options, const Cohort& cohort);
 
 /// Tests each of the cohort's groups against its last: within each of its parts, if it has any, and on each
 /// of the sets, if there are any. All tests share one correction.

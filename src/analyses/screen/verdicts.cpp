@@ -22,11 +22,13 @@ void rank(std::vector<ScreenTest>& tests) {
 }
 
 void adjust(ScreenResult& result, const ScreenOptions& options) {
-  for (const twosample::TestOutcome* test :
-       twosample::adjust_tests(result.tests, options.adjust, options.alpha)) {
+  const std::vector<twosample::TestOutcome*> tested =
+      twosample::adjust_tests(result.tests, options.adjust, options.alpha);
+  result.reject = twosample::any_rejects(tested);
+  for (const twosample::TestOutcome* test : tested) {
     if (test->differs()) {
       ++result.discoveries;
-    } else if (test->p_value <= test->smallest_p_value) {
+    } else if (test->is_at_floor()) {
       ++(test->exact ? result.blocked_by_samples : result.blocked_by_permutations);
     }
   }
@@ -37,13 +39,14 @@ void adjust(ScreenResult& result, const ScreenOptions& options) {
       permutations_needed(options.alpha * static_cast<double>(together), result.tested);
 }
 
-void warn_of_floors(const ScreenResult& result, const ScreenOptions& options, Log& log) {
+void warn_of_floors(const ScreenResult& result, Log& log) {
   if (result.permutations_needed) {
-    log.warn(fmt::format(
-        "{} reached the smallest p-value that {} allow, which is too large for the correction of {}; give "
-        "--permutations {} or more",
-        count_of(result.blocked_by_permutations, "test"), count_of(options.permutations, "permutation"),
-        count_of(result.tested, "test"), *result.permutations_needed));
+    log.warn(
+        fmt::format("{} reached the smallest p-value that their permutations allow, which is too large for "
+                    "the correction of {}; give "
+                    "--permutations {} or more",
+                    count_of(result.blocked_by_permutations, "test"), count_of(result.tested, "test"),
+                    *result.permutations_needed));
   }
   if (result.blocked_by_samples > 0) {
     log.warn(fmt::format(
@@ -103,7 +106,7 @@ void judge(ScreenResult& result, const Cohort& cohort, const ScreenOptions& opti
   result.above_random_sets = std::ranges::count_if(result.tests, [&](const ScreenTest& test) {
     return rejects(test.p_competitive.value_or(not_a_number), options.alpha);
   });
-  warn_of_floors(result, options, log);
+  warn_of_floors(result, log);
   if (result.decoys) judge_decoys(*result.decoys, cohort, options, log);
 }
 

@@ -2,6 +2,8 @@
 #include "analyses/twosample/test_problem.hpp"
 #include "base/random.hpp"
 #include "data/sources/scan.hpp"
+#include "engine/pass.hpp"
+#include "engine/tiles/pair_table.hpp"
 #include "engine/tiles/row_tiles.hpp"
 
 namespace mmdkit::twosample {
@@ -51,7 +53,7 @@ LabelStatistic from_distances(const Context& context, const TestProblem& problem
   const Index bytes = classical_pair_bytes(design.rows(), method);
   context.require(bytes, other_way);
   const Matrix table =
-      pair_table(context, *problem.tiles(context.holding(bytes), Geometry::squared_distance));
+      pair_table(context, *problem.pooled.tiles(context.holding(bytes), Geometry::squared_distance).tiles);
   classical::Neighbourhood rows{table.view(), indices({0, design.rows()})};
   Stream(problem.options.seed, "ties between distances").shuffle(std::span(rows.precedence));
   return on_every_rank(context, [&] {

@@ -10,9 +10,10 @@
 #include <numbers>
 
 #include "analyses/twosample/core_terms.hpp"
-#include "analyses/twosample/faster/faster.hpp"
+#include "analyses/twosample/measure_rows.hpp"
 #include "analyses/twosample/test_choice.hpp"
 #include "analyses/twosample/test_problem.hpp"
+#include "analyses/twosample/views/separability.hpp"
 #include "base/exact_sum.hpp"
 #include "base/random.hpp"
 #include "inference/distributions.hpp"
@@ -21,6 +22,20 @@
 
 namespace mmdkit::twosample {
 namespace {
+
+Kernel settled_kernel(const TestProblem& problem, const Measurement& found) {
+  return contrast_kernel(problem.options.kernel, found.estimate.kernel.bandwidth);
+}
+
+/// Collective.
+Measurement measure_problem(const Context& context, const TestProblem& problem, const MeasureRequest& request,
+                            const KernelPlan& plan) {
+  Measurement found =
+      std::move(measure_rows(context, problem.pooled, request, plan, problem.options).front());
+  if (const auto doubt = rounding_doubt(found, problem.options.precision); doubt && problem.in_full)
+    context.log->warn(*doubt);
+  return found;
+}
 
 /// For the nulls that need no permutations (Gretton et al. 2012). Each completes a result that has its sizes,
 /// its estimate and its level.
@@ -39,11 +54,12 @@ double self_hsic(const Context& context, const TestProblem& problem, const Kerne
   for (double& sum : offsets) sum = (sum - 0.5 * off_diagonal / (count - 1.0)) / (count - 2.0);
 
   const Grid grid(problem.rows->rows(), problem.rows->columns());
-  const Context rest = context.holding(problem.rows->held_bytes() + pass_bytes(context, grid, {.totals = 1}) +
-                                       4 * grid.rows() * Index{sizeof(double)});
+  const Context rest =
+      context.holding(problem.pooled.held_bytes() + pass_bytes(context, grid, {.totals = 1}) +
+                      4 * grid.rows() * Index{sizeof(double)});
   const PassPlan plan{"gamma", {{kernel, {{"squares", sum::CentredSquares{offsets}}}}}};
   const double squares =
-      run_pass(context, *problem.tiles(rest, kernel.geometry()), plan).take("squares").front();
+      run_pass(context, *problem.pooled.tiles(rest, kernel.geometry()).tiles, plan).take("squares").front();
   return 2.0 * squares / (count * (count - 3.0));
 }
 
@@ -83,7 +99,7 @@ void apply_gamma_null(const Context& context, const TestProblem& problem, const 
   const double off_diagonal = total(row_sums);
   const double mean = (1.0 / m + 1.0 / n) * (total(found.with_self) - off_diagonal / (m + n - 1.0)) / (m + n);
   const double variance =
-      2.0 * self_hsic(context, problem, problem.kernel(found), std::move(row_sums), off_diagonal) *
+      2.0 * self_hsic(context, problem, settled_kernel(problem, found), std::move(row_sums), off_diagonal) *
       (1.0 / (m * (m - 1.0)) + 1.0 / (n * (n - 1.0)) + 2.0 / (m * n));
   if (!std::isfinite(variance)) throw kernel_overflow_error(result.kernel.name);
   const double shape = mean * mean / variance;
@@ -135,19 +151,41 @@ void set_mean(std::span<const double> terms, double factor, TestResult& result) 
 TestResult whole_sample_test(const Context& context, const TestProblem& problem) {
   const Design& design = problem.design;
   const TestOptions& options = problem.options;
-  const TestLabelings labelings(design, options, permutations_of(options));
+  const KernelPlan plan(options.kernel, views_of(options));
+  PermutationOptions draws = options;
+  draws.permutations = permutations_of(options);
+  const TestLabelings labelings(design, plan, draws);
   MeasureRequest request{.design = design,
                          .labelings = *labelings,
                          .alpha = options.alpha,
-                         .bounds_share = true,
-                         .may_distribute = null_of(options) != Null::gamma};
+                         .bounds_share = problem.in_full,
+                         .may_distribute = null_of(options) != Null::gamma,
+                         .bins = labelings.bins()};
   if (estimator_of(options) == Estimator::biased) request.contrast = Contrast::centred;
-  Measurement found = problem.measure(context, request);
+  Measurement found = measure_problem(context, problem, request, plan);
 
   TestResult result = start_result(problem, found.estimate);
-  result.equivalence = judge_margin({&found, 1}, options.margin, options.alpha);
-  conclude(*labelings, found.draws, *context.log, result);
+  conclude(*labelings, found.deciding_draws(), *context.log, result);
+  result.bins = labelings.permuted_bins();
+  result.views = found.views;
+  if (!found.views.empty()) {
+    // The threshold and the null statistics are those of the view that `statistic` belongs to.
+    if (result.threshold) result.threshold = found.draws.threshold(options.alpha);
+    result.null_statistics = found.draws.permuted();
+  } else if (result.p_value) {
+    result.views = {{ViewKind::kernel,
+                     result.kernel.bandwidth,
+                     {},
+                     {},
+                     found.draws.tally(*labelings).z(),
+                     *result.p_value}};
+  }
   if (null_of(options) == Null::gamma) apply_gamma_null(context, problem, found, result);
+  if (problem.in_full && (!found.views.empty() || options.margin))
+    result.separability =
+        separability(context, problem.pooled, design, options.kernel, found.views, options.seed);
+  result.equivalence = judge_margin({&found, 1}, options.margin, options.alpha);
+  allow_for_separability(result.equivalence, result.separability, result.reject.value_or(false));
   result.row_sums_x = std::move(found.with_x);
   result.row_sums_y = std::move(found.with_y);
   return result;
@@ -159,7 +197,7 @@ std::vector<double> paired_row_means(const Context& context, const TestProblem& 
   const Index m = problem.design.m();
   std::vector<Quadruple> with_itself;
   for (Index i = 0; i < m; ++i) with_itself.push_back({i, i, m + i, m + i});
-  std::vector<double> means = core_terms(context, *problem.rows, problem.kernel(found), with_itself);
+  std::vector<double> means = core_terms(context, *problem.rows, settled_kernel(problem, found), with_itself);
   for (Index i = 0; i < m; ++i) {
     const double from_x = found.with_x[i] - found.with_y[i] + found.with_self[i];
     const double from_y = found.with_y[m + i] - found.with_x[m + i] + found.with_self[m + i];
@@ -174,7 +212,8 @@ TestResult paired_test(const Context& context, const TestProblem& problem) {
   const Design design = swaps ? swap_design(problem.design.m()) : problem.design;
   const Labelings labelings(design, permutations_of(problem.options), problem.options.seed);
   Measurement found =
-      problem.measure(context, {design, labelings, problem.options.alpha, Contrast::unbiased});
+      measure_problem(context, problem, {design, labelings, problem.options.alpha, Contrast::unbiased},
+                      KernelPlan(problem.options.kernel));
   // The pairs are only those of the rows' order, and no part of the design.
   set_effect_size(found.groups, found.estimate);
   TestResult result = start_result(problem, found.estimate);
@@ -215,7 +254,10 @@ LabelStatistic mean_with_signs(const std::vector<double>& terms) {
 }
 
 TestResult linear_test(const Context& context, const TestProblem& problem) {
-  const Kernel kernel = problem.kernel(context);
+  const Context rest = context.holding(problem.pooled.held_bytes());
+  const KernelOptions& asked = problem.options.kernel;
+  const Kernel kernel =
+      contrast_kernel(asked, settle_kernel(rest, problem.rows, asked, problem.options.seed).bandwidth);
   const std::vector<double> terms = core_terms(context, *problem.rows, kernel,
                                                disjoint_quadruples(problem.design.m(), problem.options.seed));
   TestResult result = start_result(problem, {.kernel = kernel.describe(), .mmd2_biased = not_a_number});

@@ -1,7 +1,5 @@
-
-#include "analyses/twosample/faster/faster.hpp"
-#include "analyses/twosample/sums/kernel_plan.hpp"
 #include "analyses/twosample/test.hpp"
+#include "analyses/twosample/views/separability.hpp"
 #include "base/error.hpp"
 #include "inference/corrections.hpp"
 
@@ -9,6 +7,21 @@ namespace mmdkit::twosample {
 namespace {
 
 constexpr Index max_bandwidths = 1000;
+
+void add_search(Log& log, const TestLabelings& labelings, std::span<const Measurement> found,
+                SweepResult& result) {
+  const Search search = adjust_for_search(found);
+  for (std::size_t k = 0; k < found.size(); ++k) {
+    result.sweep[k].p_value = found[k].draws.p_value();
+    result.sweep[k].p_adjusted = search.p_adjusted[k];
+    result.sweep[k].reject = rejects(search.p_adjusted[k], result.alpha);
+    result.sweep[k].null_statistics = found[k].draws.permuted();
+  }
+  result.best = search.best;
+  static_cast<Verdict&>(result) = make_verdict(*labelings, search.p_value(), result.alpha);
+  result.bins = labelings.permuted_bins();
+  warn_of_floor(result, log);
+}
 
 }  // namespace
 
@@ -39,14 +52,16 @@ void validate(const SweepOptions& options) {
 SweepResult sweep(const Context& context, const TwoSamples& samples, const SweepOptions& options) {
   validate(options);
   const Design design = checked_design(context, samples, options.margin.has_value());
-  const TestLabelings labelings(design, options, options.permutations);
+  const KernelPlan plan(options);
+  const TestLabelings labelings(design, plan, options);
   const MeasureRequest request{.design = design,
                                .labelings = *labelings,
                                .alpha = options.alpha,
                                .bounds_share = true,
-                               .may_distribute = true};
-  const std::vector<Measurement> found =
-      measure_rows(context, samples.rows, request, KernelPlan(options), options);
+                               .may_distribute = true,
+                               .bins = labelings.bins()};
+  const PooledRows rows{samples.rows, options.precision};
+  const std::vector<Measurement> found = measure_rows(context, rows, request, plan, options);
 
   SweepResult result{design.sizes(samples.rows->columns()), {.alpha = options.alpha}};
   for (const Measurement& measurement : found) {
@@ -56,26 +71,22 @@ SweepResult sweep(const Context& context, const TwoSamples& samples, const Sweep
     if (const auto doubt = rounding_doubt(measurement, options.precision)) context.log->warn(*doubt);
   }
   result.equivalence = judge_margin(found, options.margin, options.alpha);
-  if (labelings->count == 0) return result;
-  const Search search = adjust_for_search(found);
-  for (std::size_t k = 0; k < found.size(); ++k) {
-    result.sweep[k].p_value = found[k].draws.p_value();
-    result.sweep[k].p_adjusted = search.p_adjusted[k];
-    result.sweep[k].reject = rejects(search.p_adjusted[k], options.alpha);
-    result.sweep[k].null_statistics = found[k].draws.permuted();
-  }
-  result.best = search.best;
-  static_cast<Verdict&>(result) = make_verdict(*labelings, search.p_value(), options.alpha);
-  warn_of_floor(result, *context.log);
+  if (labelings->count > 0) add_search(*context.log, labelings, found, result);
+  if (!options.margin) return result;
+  result.separability = separability(context, rows, design, {.distance = options.distance}, {}, options.seed);
+  allow_for_separability(result.equivalence, result.separability, result.reject.value_or(false));
+  for (SweepPoint& point : result.sweep)
+    allow_for_separability(point.equivalence, result.separability, point.reject);
   return result;
 }
 
 MemoryPlan sweep_memory(const Context& context, const TwoSamples& samples, const SweepOptions& options) {
   const RowSource& rows = *samples.rows;
-  const bool has_subgroups = !samples.strata.empty() || !samples.subjects.empty();
   const KernelPlan plan(options);
   return {.input_bytes = rows.held_bytes(),
-          .work_bytes = measure_bytes(context, rows.shape(), plan, options, has_subgroups),
+          .work_bytes = std::max(
+              measure_bytes(context, shape_of(samples, options), plan, options),
+              options.margin ? separability_bytes(context, rows.shape(), {.distance = options.distance}) : 0),
           .result_bytes = 3 * plan.size() * options.permutations * Index{sizeof(double)},
           .remedy = "use fewer bandwidths or more ranks"};
 }

@@ -42,6 +42,21 @@ void check_other_method(const TestOptions& options) {
   }
 }
 
+void check_faster_test(const TestOptions& options) {
+  if (options.bins <= 0 && options.landmarks == 0) return;
+  const char* option = options.bins > 0 ? "--bins" : "--landmarks";
+  const Estimator estimator = estimator_of(options);
+  if (!uses_kernel(options.method) || null_of(options) != Null::permutation ||
+      estimator == Estimator::paired || estimator == Estimator::linear) {
+    throw usage_error(
+        "{} speeds up the permutation test of the unbiased or biased MMD^2; leave it out, or leave out "
+        "--method, --estimator and --null",
+        option);
+  }
+  const Kernel kernel = kernel_of(options.kernel);
+  if (options.landmarks > 0 && !is_given(kernel.geometry())) require_feature_space(kernel, option);
+}
+
 void check_size(Method method, Index rows, Index features) {
   const auto limit = [&](Index count, Index most, std::string_view what, std::string_view remedy = "") {
     if (count <= most) return;
@@ -80,6 +95,12 @@ Null null_of(const TestOptions& options) {
   return options.null.value_or(options.estimator == Estimator::linear ? Null::normal : Null::permutation);
 }
 
+Views views_of(const TestOptions& options) {
+  return asked_views(options, options.kernel,
+                     options.method == Method::mmd && null_of(options) == Null::permutation &&
+                         estimator_of(options) == Estimator::unbiased);
+}
+
 void check_choice(const TestOptions& options) {
   const Null null = null_of(options);
   const Estimator estimator = estimator_of(options);
@@ -89,6 +110,7 @@ void check_choice(const TestOptions& options) {
         "--margin bounds the share that the default test estimates; leave it out, or leave out --method, "
         "--estimator and --null");
   }
+  check_faster_test(options);
   if (options.method != Method::mmd) return check_other_method(options);
   if (null != Null::permutation && needs_biased(null) != (estimator == Estimator::biased)) {
     throw usage_error("--null {} is not made for --estimator {}; use --estimator {}, or --null permutation",

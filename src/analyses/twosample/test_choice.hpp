@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analyses/twosample/views/choice.hpp"
 #include "base/names.hpp"
 #include "inference/design.hpp"
 
@@ -15,6 +16,9 @@ inline constexpr Names<Null, 5> null_names{{"permutation", "normal", "hoeffding"
 /// The options' own, or else what the others imply.
 Estimator estimator_of(const TestOptions& options);
 Null null_of(const TestOptions& options);
+
+/// Throws a usage error for a view that does not go with the test.
+Views views_of(const TestOptions& options);
 
 inline bool uses_kernel(Method method) { return method == Method::mmd || method == Method::parzen; }
 

@@ -1,29 +1,17 @@
 #pragma once
 
-#include <memory>
-#include <vector>
-
-#include "analyses/twosample/many/driver.hpp"
+#include "analyses/twosample/sums/pooled_rows.hpp"
 
 namespace mmdkit::twosample {
 
-/// One two-sample test that has passed its checks, and the way to the pairs of its rows.
+/// One two-sample test that has passed its checks.
 struct TestProblem {
-  const SourcePointer& rows;
+  const PooledRows& pooled;
   const Design& design;
   const TestOptions& options;
-  /// If set, the rows are the listed ones of these, whose pairs may be known already.
-  const SharedSamples* shared = nullptr;
-  std::vector<Index> row_list;
-
-  /// Collective. The caller's context holds the rows and what its pass needs.
-  [[nodiscard]] std::unique_ptr<TileSource> tiles(const Context& context, Geometry geometry) const;
-  /// Collective. The options' kernel, with its bandwidth settled, for contrasts.
-  [[nodiscard]] Kernel kernel(const Context& context) const;
-  /// The kernel, once a measurement has settled the bandwidth.
-  [[nodiscard]] Kernel kernel(const Measurement& found) const;
-  /// Collective. `measure` under that kernel.
-  [[nodiscard]] Measurement measure(const Context& context, const MeasureRequest& request) const;
+  /// Whether the caller wants more than the p-value.
+  bool in_full = true;
+  const SourcePointer& rows = pooled.values;
 };
 
 /// Collective. Whichever of the next two the options ask for.

@@ -47,8 +47,8 @@ void add_margin_cautions(Document& document, double margin, const PermutationOpt
         "smaller.");
   document.methods.add(
       "Groups were taken to be equivalent if a one-sided {} upper bound on their share, from its two-sample "
-      "jackknife variance, was at most the margin of {}.",
-      percent_text(1.0 - options.alpha), percent_text(margin));
+      "jackknife variance, was at most the margin of {}, and their separability was under {}.",
+      percent_text(1.0 - options.alpha), percent_text(margin), least_separable);
 }
 
 std::string verdict_sentence(const Equivalence& verdict, const SampleSizes& sizes, double alpha, bool swept) {
@@ -64,6 +64,12 @@ std::string verdict_sentence(const Equivalence& verdict, const SampleSizes& size
   if (verdict.is_over()) {
     return fmt::format("The difference is shown to be over the margin of {}: {} at least {}{}.", margin, sure,
                        bound_text(verdict.lower, verdict.margin), some);
+  }
+  if (verdict.separable) {
+    return fmt::format(
+        "The groups are separable: single samples can be told apart, so the difference is not under the "
+        "margin of {}, although the groups account for at most {} of the variation{}.",
+        margin, upper, swept ? "" : " that this kernel sees");
   }
   if (verdict.too_narrow)
     return fmt::format("The data cannot tell whether the difference is under the margin of {}: {}.", margin,
@@ -81,15 +87,12 @@ std::string verdict_sentence(const Equivalence& verdict, const SampleSizes& size
 
 /// The pools are sets in which every two groups are equivalent. Each grows from a pair that no earlier set
 /// holds, so they may overlap.
-std::vector<std::string> pools_of(const Cohort& cohort, const std::set<GroupPair>& equivalent) {
+std::string pools_text(const Cohort& cohort, const std::set<GroupPair>& equivalent) {
   std::vector<std::string> pools;
   std::set<GroupPair> shown;
   for (const GroupPair& seed : equivalent) {
     if (shown.contains(seed)) continue;
-    if (std::ssize(pools) == most_pools) {
-      pools.emplace_back("and more");
-      break;
-    }
+    if (std::ssize(pools) == most_pools) return join(pools, "; ") + "; and more";
     std::set<Index> members{seed.first, seed.second};
     for (Index group = 0; group < std::ssize(cohort.groups.levels); ++group) {
       const auto suits = [&](Index member) { return equivalent.contains(std::minmax(member, group)); };
@@ -102,13 +105,13 @@ std::vector<std::string> pools_of(const Cohort& cohort, const std::set<GroupPair
     }
     pools.push_back(join(names, " + "));
   }
-  return pools;
+  return join(pools, "; ");
 }
 
 }  // namespace
 
 Record margin_fields(const Equivalence& verdict, Index units) {
-  const char* side = verdict.is_over() ? "over" : "undecided";
+  const char* side = verdict.is_over() ? "over" : verdict.separable ? "separable" : "undecided";
   return {
       {"equivalent", verdict.is_under()},
       {"margin_verdict", verdict.is_under() ? "under" : side},
@@ -129,6 +132,7 @@ void add_pooling(Document& document, const Cohort& cohort, const twosample::Comp
   std::set<GroupPair> equivalent;
   std::vector<std::string> under;
   std::vector<std::string> over;
+  std::vector<std::string> separable;
   std::vector<std::string> too_narrow;
   std::vector<std::string> undecided;
   bool too_good = false;
@@ -143,6 +147,8 @@ void add_pooling(Document& document, const Cohort& cohort, const twosample::Comp
       under.push_back(names);
     } else if (verdict.is_over()) {
       over.push_back(fmt::format("{} (at least {})", names, bound_text(verdict.lower, verdict.margin)));
+    } else if (verdict.separable) {
+      separable.push_back(fmt::format("{} (separability {:.2f})", names, pair.separability.value_or(1.0)));
     } else if (verdict.too_narrow) {
       too_narrow.push_back(names);
     } else {
@@ -164,9 +170,12 @@ void add_pooling(Document& document, const Cohort& cohort, const twosample::Comp
               some_of(under));
   } else {
     notes.add("May be pooled, since each pair's difference is shown to be {}: {}.", margin,
-              join(pools_of(cohort, equivalent), "; "));
+              pools_text(cohort, equivalent));
   }
   if (!over.empty()) notes.add("Shown to be over the margin: {}.", some_of(over));
+  if (!separable.empty())
+    notes.add("Separable, since single samples can be told apart whatever the share: {}.",
+              some_of(separable));
   if (!undecided.empty()) notes.add("The data cannot tell: {}.", some_of(undecided));
   if (!too_narrow.empty())
     notes.add("The margin cannot be judged for {}: {}.", some_of(too_narrow),

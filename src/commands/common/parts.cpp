@@ -1,5 +1,8 @@
 #include "commands/common/parts.hpp"
 
+#include <cmath>
+
+#include "analyses/twosample/sums/pooled_rows.hpp"
 #include "data/cohort/grouping.hpp"
 #include "data/columns/dates.hpp"
 #include "engine/distance_sample.hpp"
@@ -38,8 +41,8 @@ void add_strata(Document& document, const Factor& strata, bool permutes, bool ha
     document.methods.add("Each combination of those columns’ values was one level.");
   if (has_kernel && permutes)
     document.methods.add(
-        "The statistic was c′Kc / (c′c)², where K is the kernel matrix and c the 0/1 label less its level’s "
-        "mean.");
+        "The kernel’s statistic was c′Uc, where c is the 0/1 label less its level’s mean, and U the kernel "
+        "matrix after U-centring within levels, without its diagonal.");
 }
 
 void add_subjects(Document& document, const Cohort& cohort, bool permutes, bool has_kernel) {
@@ -49,7 +52,12 @@ void add_subjects(Document& document, const Cohort& cohort, bool permutes, bool 
   if (use.replicated) {
     document.methods.add("The samples of one “{}” in one group formed a unit{}.", subject,
                          has_kernel ? ", over which the kernel was averaged" : "");
-    if (permutes && use.unpaired) document.methods.add("Whole units were permuted.");
+    if (permutes && use.unpaired)
+      document.methods.add(
+          "Whole units were permuted{}.",
+          has_kernel
+              ? ", and the kernel’s statistic was studentised, which allows for unequal numbers of replicates"
+              : "");
   }
   if (permutes && use.paired) {
     document.methods.add("The two {} of one “{}” were only swapped with each other.",
@@ -108,18 +116,41 @@ void add_kernel_setting(Document& document, const KernelUsed& kernel, bool is_me
   document.settings.push_back(line + '.');
 }
 
-void add_kernel(Document& document, const KernelUsed& kernel, const KernelOptions& asked, Index rows) {
+void add_kernel(Document& document, const KernelUsed& kernel, const KernelOptions& asked, Index rows,
+                std::string_view within) {
   add_kernel_setting(document, kernel, !asked.bandwidth);
   document.fields.set(
       "kernel", Record{{"name", kernel.name}, {"bandwidth", kernel.bandwidth}, {"formula", kernel.formula}});
   std::string sentence = "We used the " + kernel_phrase(kernel);
   if (kernel.bandwidth) sentence += fmt::format(", with σ = {:.6g}", *kernel.bandwidth);
   if (kernel.bandwidth && !asked.bandwidth) {
-    sentence += ", the median non-zero distance among the pooled samples";
+    sentence += fmt::format(", the median non-zero distance among the pooled samples{}", within);
     if (rows > median_rows)
       sentence += fmt::format(" ({} of them, drawn at random)", with_commas(median_rows));
   }
   document.methods.push_back(sentence + '.');
+}
+
+std::string_view median_within(const Cohort& cohort, const twosample::Views& views) {
+  if (cohort.strata.empty() || !views.are_several()) return "";
+  return twosample::large_strata(Design(two_samples(cohort))) > 1 ? " of one stratum" : "";
+}
+
+void add_bins(Document& document, const PermutationOptions& options, Index bins) {
+  document.fields.set("bins", bins);
+  if (bins == 0) return;
+  document.settings.add(
+      "{}: whole bins of samples were permuted ({}); the statistic and the test's level are exact.",
+      options.bins > 0 ? "Approximate" : "Bins",
+      options.bins > 0 ? option_text("bins", std::to_string(options.bins)) : with_commas(bins) + " of them");
+  document.methods.add(
+      "For the null distribution, the groups were cut at random into equal bins, at most {} in all, and "
+      "whole bins were "
+      "permuted while any samples left over kept their labels (Domingo-Enrich et al., 2025). This leaves the "
+      "estimates and the level exact.",
+      with_commas(bins));
+  document.references.emplace_back(
+      "Domingo-Enrich, C., Dwivedi, R. and Mackey, L. (2025). Cheap permutation testing. arXiv:2502.07672.");
 }
 
 void add_landmarks(Document& document, Index landmarks) {
@@ -159,15 +190,6 @@ void add_design(Document& document, const Cohort& cohort, const PermutationOptio
         "Approximate: kernel values are in single precision, good to about 6 digits; the test's level is "
         "exact.");
     document.methods.add("Kernel values were computed in single precision.");
-  }
-  if (options.bins > 0 && permutes) {
-    document.settings.add(
-        "Approximate: whole bins of rows were permuted ({}); the statistic and the test's level are exact.",
-        option_text("bins", std::to_string(options.bins)));
-    document.methods.add(
-        "Each group was cut at random into bins of ⌊N / {}⌋ of the N samples compared, and whole "
-        "bins were permuted.",
-        options.bins);
   }
   add_landmarks(document, options.landmarks);
 }
@@ -244,16 +266,20 @@ void add_verdict(Document& document, const Cohort& cohort, const Verdict& verdic
   const std::string evidence =
       fmt::format("(p {} {})", p_is_bound ? "<=" : "=", number_text(verdict.p_value));
   std::string& finding = document.finding.emplace_back();
-  if (!verdict.reject) {
+  if (!verdict.p_value) {
     finding = fmt::format("The difference between {} was measured but not tested.", groups);
+  } else if (!verdict.reject) {
+    const std::string size = share > 0.0 ? ", " + variation_phrase(cohort, share.value_or(0.0)) + ',' : "";
+    finding = fmt::format("The difference between {}{} cannot be tested: there are too few {}s.", groups,
+                          size, verdict.exact ? unit_noun(cohort) : "permutation");
+    document.notes.add(
+        "However large the difference, the p-value cannot go below {}. A test at level {} needs at least {}.",
+        number_text(verdict.smallest_p_value), verdict.alpha,
+        verdict.exact ? least_design_text(cohort, verdict.alpha)
+                      : count_of(permutations_needed(verdict.alpha), "permutation"));
   } else if (*verdict.reject) {
     const std::string size = share > 0.0 ? ", by " + variation_phrase(cohort, share.value_or(0.0)) : "";
     finding = fmt::format("{} differ{}{} {}.", groups, given, size, evidence);
-  } else if (!rejects(verdict.smallest_p_value.value_or(0.0), verdict.alpha)) {
-    finding = fmt::format("There are too few {} to detect any difference between {} {}.",
-                          verdict.exact ? "samples" : "permutations", groups, evidence);
-    document.notes.add("However large the difference, the p-value cannot go below {}.",
-                       number_text(verdict.smallest_p_value));
   } else {
     finding = fmt::format("No difference detected between {}{} {}.", groups, given, evidence);
     if (!equivalence || !equivalence->is_under()) document.notes.emplace_back(undetected_note);
@@ -264,6 +290,27 @@ void add_verdict(Document& document, const Cohort& cohort, const Verdict& verdic
       verdict.exact ? "exactly, over" : "from", draws_text(verdict, "random permutation"),
       verdict.exact ? "" : " of the group labels, counting the observed labelling as one more",
       percent_text(verdict.alpha));
+}
+
+void add_sequential_method(Document& document, const ManyTestOptions& options, std::string_view test) {
+  document.methods.add(
+      "Each {} permuted the labels until {} permutations reached the observed statistic (Besag and Clifford, "
+      "1991), {} {} times{}, or took all labelings where there were no more.",
+      test, enough_reached_among_many, options.is_capped ? "at most" : "at first up to",
+      with_commas(options.permutations),
+      options.is_capped ? "" : " and then as often as the correction required");
+  document.references.emplace_back(
+      "Besag, J. and Clifford, P. (1991). Sequential Monte Carlo p-values. Biometrika 78, 301–304.");
+}
+
+std::string least_design_text(const Cohort& cohort, double alpha) {
+  // A labeling's mirror image ties with it, so p is at least 2 over their number.
+  Index each = 1;
+  for (double labelings = 2.0; !rejects(2.0 / labelings, alpha); ++each)
+    labelings *= 4.0 - 2.0 / static_cast<double>(each + 1);
+  const auto pairs = static_cast<Index>(std::ceil(std::log2(2.0 / alpha)));
+  return fmt::format("{} in each group{}, or {}", count_of(each, unit_noun(cohort)),
+                     cohort.strata.empty() ? "" : " of one stratum", count_of(pairs, "matched pair"));
 }
 
 std::string untested_note() {

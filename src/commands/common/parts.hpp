@@ -1,6 +1,8 @@
 #pragma once
 
+#include "analyses/twosample/views/choice.hpp"
 #include "commands/common/phrases.hpp"
+#include "inference/corrections.hpp"
 #include "mmdkit/test.hpp"
 
 /// The parts of a document that several commands share. Each function adds all that belongs to its topic: the
@@ -28,8 +30,15 @@ std::string comparison_clause(const Cohort& cohort, const SampleSizes& sizes);
 std::string kernel_phrase(const KernelUsed& kernel);
 /// The summary's line on a kernel, and a note if the kernel may not be positive definite.
 void add_kernel_setting(Document& document, const KernelUsed& kernel, bool is_median);
-/// The setting, the key `kernel`, and the methods' sentence. A median is taken among so many `rows`.
-void add_kernel(Document& document, const KernelUsed& kernel, const KernelOptions& asked, Index rows);
+/// The setting, the key `kernel`, and the methods' sentence. A median is taken among so many `rows`, and
+/// `within` says if only some of their pairs count: " of one stratum".
+void add_kernel(Document& document, const KernelUsed& kernel, const KernelOptions& asked, Index rows,
+                std::string_view within = "");
+/// The `within` of a test of the cohort's two groups.
+std::string_view median_within(const Cohort& cohort, const twosample::Views& views);
+/// The key `bins`, and how the null was drawn if so many `bins` were permuted. Among many tests it is the
+/// most.
+void add_bins(Document& document, const PermutationOptions& options, Index bins);
 void add_landmarks(Document& document, Index landmarks);
 
 /// A line if dates name the samples, and so are no feature.
@@ -58,6 +67,12 @@ void add_p_value(Document& document, const Verdict& verdict, std::string_view dr
 void add_verdict(Document& document, const Cohort& cohort, const Verdict& verdict,
                  std::optional<double> share, const std::optional<Equivalence>& equivalence = {},
                  bool p_is_bound = false);
+
+/// The methods' sentence on tests that stop early and draw on. `test` names one of them.
+void add_sequential_method(Document& document, const ManyTestOptions& options, std::string_view test);
+
+/// "4 samples in each group, or 6 pairs": the least design that can reject at a level.
+std::string least_design_text(const Cohort& cohort, double alpha);
 
 /// Adds an array with a row for each item, unless all are empty. `row_of` is a member of an item, or a
 /// function of one. NaN fills up the shorter rows.

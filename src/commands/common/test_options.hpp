@@ -1,8 +1,8 @@
 #pragma once
 
 #include "commands/command.hpp"
+#include "inference/corrections.hpp"
 #include "io/load/load_cohort.hpp"
-#include "mmdkit/test.hpp"
 
 namespace mmdkit {
 
@@ -15,9 +15,13 @@ class TestingCommand : public Command {
   /// Fills in the cohort, and returns its `inputs`.
   Value load_cohort(const Invocation& invocation, const KernelOptions& kernel = {});
 
-  [[nodiscard]] Status status(bool rejected) const {
-    return fail_on_difference_ && rejected ? Status::difference_found : Status::finished;
+  [[nodiscard]] Status status(bool fails) const {
+    return fail_on_difference_ && fails ? Status::difference_found : Status::finished;
   }
+  /// Gives the document its status and the key `testable`. A test that was made and has no verdict is not
+  /// testable. With a margin, the groups fail unless they are `equivalent`.
+  void set_status(Document& document, const PermutationOptions& test, std::optional<bool> reject,
+                  std::optional<bool> equivalent = {}) const;
 
   CohortRequest request_;
   Cohort cohort_;
@@ -34,7 +38,13 @@ void declare_margin(OptionSet& options, std::optional<double>& margin);
 void declare_grid_options(OptionSet& options, SweepOptions& sweep);
 void check_grid_options(const OptionSet& options);
 
-/// Declares the section with --bins and --landmarks.
-void declare_faster_options(OptionSet& options, PermutationOptions& test);
+/// Makes --permutations a cap, and gives it the default `auto`, under which tests draw on.
+void declare_drawing_on(OptionSet& options, ManyTestOptions& test);
+
+/// Declares the section with --bins, and --landmarks if the command `has_landmarks`.
+void declare_faster_options(OptionSet& options, PermutationOptions& test, bool has_landmarks = true);
+
+/// Declares --views. Call it last, since an option that names one kernel or another test changes its default.
+void declare_views(OptionSet& options, PermutationOptions& test);
 
 }  // namespace mmdkit

@@ -12,7 +12,7 @@ class CompareCommand final : public TestingCommand {
   [[nodiscard]] CommandHelp help() const override {
     return {
         {"compare DATA --by COL [OPTION...]", "compare FILE FILE... [OPTION...]"},
-        "Tests many groups against each other with one bandwidth, corrects the p-values for their "
+        "Tests many groups against each other, corrects the p-values for their "
         "number, and with --margin says which groups are close enough to be pooled.",
         {{"Which sites may be pooled?", "mmdkit compare cohort.h5 --by site --strata class --margin 0.02"},
          {"One cohort in each file", "mmdkit compare boston.csv lyon.csv osaka.csv --sweep"},
@@ -36,8 +36,10 @@ class CompareCommand final : public TestingCommand {
     options.flag("sweep", sweep_, "test each pair at many bandwidths, as `mmdkit sweep` does");
     declare_grid_options(options, grid_);
     declare_test_options(options, options_);
+    declare_drawing_on(options, options_);
     declare_margin(options, options_.margin);
     declare_faster_options(options, options_);
+    declare_views(options, options_);
   }
 
   Value load(const Invocation& invocation) override {
@@ -67,7 +69,7 @@ class CompareCommand final : public TestingCommand {
   Document run(const Invocation& invocation) override {
     result_ = compare(invocation.context, cohort_, options_);
     Document document = compare_document(cohort_, options_, result_);
-    document.status = status(result_.reject.value_or(false));
+    set_status(document, options_, result_.reject, result_.equivalent);
     return document;
   }
 

@@ -4,6 +4,7 @@
 
 #include "commands/common/figures.hpp"
 #include "commands/common/margin.hpp"
+#include "commands/common/views.hpp"
 #include "render/chart/heat_map.hpp"
 
 namespace mmdkit::twosample {
@@ -25,6 +26,9 @@ struct Ranking {
   std::vector<Index> order = indices({0, std::ssize(result.comparisons)});
   Index tested = std::ranges::count(result.comparisons, "", &Comparison::obstacle);
   Index differing = std::ranges::count_if(result.comparisons, &Comparison::differs);
+  /// The comparisons that have a verdict.
+  Index judged = std::ranges::count_if(result.comparisons,
+                                       [](const Comparison& pair) { return pair.reject.has_value(); });
 
   [[nodiscard]] const Comparison& at(Index rank) const { return result.comparisons[order[rank]]; }
   [[nodiscard]] Index groups() const { return std::ssize(cohort.groups.levels); }
@@ -64,6 +68,14 @@ DataTable comparisons_table(const Cohort& cohort, const CompareOptions& options,
   table.add("difference", difference_name(cohort), Kind::number, &Row::difference);
   table.add("share", "share", Kind::share, &Row::share);
   table.add("share_upper", &Row::share_upper);
+  table.add("separability", &Row::separability);
+  add_view_columns(table, cohort);
+  table
+      .add("", "most clearly", Kind::name,
+           [&](const Row& pair) {
+             return pair.differs() && !pair.views.empty() ? view_place(cohort, pair.views.front()) : "";
+           })
+      .not_in = NotIn::summary;
   if (!options.margin) return table;
   for (const char* key : {"equivalent", "margin_verdict", "samples_needed"}) {
     table.add(key, [key](const Row& pair) {
@@ -83,7 +95,9 @@ DataTable square_table(const Cohort& cohort, const CompareResult& result) {
       for (const Comparison& pair : result.comparisons) {
         if (pair.a == a && pair.b == row + 1)
           return fmt::format("{} ({}) {}", number_text(pair.difference), share_text(pair.share),
-                             pair.differs() ? '*' : ' ');
+                             pair.differs()                 ? '*'
+                             : pair.p_value && !pair.reject ? '?'
+                                                            : ' ');
       }
       return "";
     };
@@ -96,9 +110,23 @@ std::string compare_finding(const Ranking& ranking) {
   if (ranking.tested == 0) return "None of the comparisons could be made.";
   const Comparison& first = ranking.at(0);
   const std::string pair = ranking.name(first.a) + " and " + ranking.name(first.b);
-  const std::string size = first.share ? ", at " + variation_phrase(ranking.cohort, *first.share) : "";
+  const bool has_size =
+      first.share > 0.0 && (!first.differs() || kernel_sees_it(first.views, ranking.options.alpha));
+  const std::string size =
+      has_size ? ", at " + variation_phrase(ranking.cohort, first.share.value_or(0.0)) : "";
   if (!ranking.result.p_value) return fmt::format("The largest difference is between {}{}.", pair, size);
-  if (ranking.differing == 0) return "No difference detected between any of the groups.";
+  if (!ranking.result.reject) {
+    return fmt::format(
+        "The groups cannot be tested, since the p-values cannot go low enough for the correction; the "
+        "largest difference is between {}{}.",
+        pair, size);
+  }
+  if (ranking.differing == 0) {
+    return ranking.judged == ranking.tested
+               ? "No difference detected between any of the groups."
+               : fmt::format("No difference detected in the {} that could be tested.",
+                             count_of(ranking.judged, "comparison"));
+  }
   if (ranking.tested == 1) return fmt::format("{} differ{}.", pair, size);
   return fmt::format("The groups differ in {} {} comparisons; the largest difference is between {}{}.",
                      ranking.differing == ranking.tested ? "all" : with_commas(ranking.differing) + " of",
@@ -115,31 +143,50 @@ void add_verdicts(Document& document, const Ranking& ranking) {
                       {"Overall p-value", number_text(ranking.result.p_value),
                        "for any difference: the smallest adjusted one"}};
   std::vector<std::string> alike;
+  std::vector<std::string> untestable;
   for (const Comparison& pair : ranking.result.comparisons) {
-    if (pair.obstacle.empty() && !pair.differs() && std::ssize(alike) < most_listed)
-      alike.push_back(group_name(ranking.cohort, pair.a) + " and " + group_name(ranking.cohort, pair.b));
+    if (pair.obstacle.empty() && !pair.differs())
+      (pair.reject ? alike : untestable)
+          .push_back(group_name(ranking.cohort, pair.a) + " and " + group_name(ranking.cohort, pair.b));
   }
-  if (const Index hidden = ranking.tested - ranking.differing - most_listed; hidden > 0)
-    alike.push_back(fmt::format("and {} more", with_commas(hidden)));
   if (ranking.differing > 0 && !alike.empty())
-    document.notes.add("No difference detected between: {}.", join(alike, "; "));
+    document.notes.add("No difference detected between: {}.", some_of(alike, most_listed));
+  if (!untestable.empty()) {
+    document.notes.add(
+        "Cannot be tested: {}. To stand out among {}, a pair needs {} and at least {}.",
+        some_of(untestable, most_listed), count_of(ranking.tested, "comparison"),
+        count_of(permutations_needed(options.alpha, ranking.tested), "permutation"),
+        least_design_text(ranking.cohort, options.alpha / static_cast<double>(ranking.tested)));
+  }
   if (!alike.empty() && !options.margin) document.notes.emplace_back(undetected_note);
-  const bool has_exact = std::ranges::any_of(ranking.result.comparisons, &Comparison::exact);
-  document.methods.add(
-      "Each p-value came from {} of the group labels{}{}. The {} was held at {} by {}.",
-      count_of(options.permutations, "random permutation"),
-      has_exact ? ", or from all labelings where there were no more" : "",
-      options.sweep ? ", with a search over a grid of bandwidths for which it was adjusted" : "",
-      options.adjust == Adjust::holm ? "family-wise error rate" : "false discovery rate",
-      percent_text(options.alpha), ranking.correction());
+  const Comparison& first = ranking.at(0);
+  if (first.differs())
+    document.finding.push_back(where_sentence(ranking.cohort, first.views, options.alpha,
+                                              ranking.name(first.a), ranking.name(first.b)));
+  add_views_method(document, kinds_of(first.views));
+  if (!first.views.empty() && !options.kernel.bandwidth && ranking.result.kernel.bandwidth)
+    document.methods.add("Each test took as its σ the median distance among its own samples.");
+  if (options.sweep) {
+    document.methods.add(
+        "Each p-value came from {} or more of the group labels, or from all labelings where there were no "
+        "more, with a search over a grid of bandwidths for which it was adjusted.",
+        count_of(options.permutations, "random permutation"));
+  } else {
+    add_sequential_method(document, options, "test");
+  }
+  document.methods.add("The {} was held at {} by {}.",
+                       options.adjust == Adjust::holm ? "family-wise error rate" : "false discovery rate",
+                       percent_text(options.alpha), ranking.correction());
 }
 
-/// Adds the statistics of all pairs as a symmetric matrix, with 0 on the diagonal and NaN for a skipped pair.
+/// Adds the roots of all pairs' differences as a symmetric matrix, with 0 on the diagonal and NaN for a
+/// skipped pair.
 void add_distances(Document& document, const std::vector<std::string>& groups, const CompareResult& result) {
   const Index size = std::ssize(groups);
   std::vector<double> square(size * size, 0.0);
   for (const Comparison& pair : result.comparisons)
-    square[pair.a * size + pair.b] = square[pair.b * size + pair.a] = pair.statistic;
+    square[pair.a * size + pair.b] = square[pair.b * size + pair.a] =
+        std::sqrt(std::max(pair.difference.value_or(not_a_number), 0.0));
   document.arrays.push_back({"distances", {size, size}, square});
   document.long_tables.push_back(matrix_table("distances", "group", groups, groups,
                                               [kept = std::move(square)](Index i) { return kept[i]; }));
@@ -222,6 +269,7 @@ Document compare_document(const Cohort& cohort, const CompareOptions& options, c
   document.methods.push_back("The same kernel gave the size of each difference. " + share_method(cohort));
   add_design(document, cohort, options);
   add_verdicts(document, ranking);
+  add_bins(document, options, std::ranges::max_element(result.comparisons, {}, &Comparison::bins)->bins);
   if (const Index skipped = std::ssize(result.comparisons) - ranking.tested; skipped > 0)
     document.notes.add("Skipped: {}, for the reasons in the warnings.", count_of(skipped, "comparison"));
   add_pooling(document, cohort, options, result);
@@ -236,16 +284,18 @@ Document compare_document(const Cohort& cohort, const CompareOptions& options, c
   if (is_square) {
     document.listings.push_back(
         {difference_name(cohort) +
-             " for each pair, and the share of the variation that lies between the two (* they differ)",
+             " for each pair, and the share of the variation that lies between the two (* they differ" +
+             (ranking.judged < ranking.tested && result.p_value ? "; ? cannot be tested)" : ")"),
          square_table(cohort, result), most_listed, "", /*page_rows=*/0});
   }
   document.fields.set_all({{"p_value", result.p_value},
                            {"alpha", options.alpha},
                            {"approximate", is_approximate(options)},
                            {"reject", result.reject}});
+  if (result.equivalent) document.fields.set("equivalent", *result.equivalent);
   if (is_all_pairs) add_distances(document, cohort.groups.levels, result);
   add_stacked(document, "null", result.comparisons, &Comparison::null_statistics);
-  document.references = {mmd_reference};
+  document.references.insert(document.references.begin(), mmd_reference);
   document.draw_figures = [is_all_pairs, ranking = std::move(ranking)]() -> std::vector<Figure> {
     if (ranking.tested == 0) return {};
     return {is_all_pairs ? heat_figure(ranking) : reference_figure(ranking)};

@@ -33,6 +33,9 @@ class ExplainCommand final : public TestingCommand {
                    "control the false discovery rate, or the family-wise error");
     declare_kernel_options(options, options_.kernel);
     declare_test_options(options, options_);
+    declare_drawing_on(options, options_);
+    declare_faster_options(options, options_, /*has_landmarks=*/false);
+    declare_views(options, options_);
   }
 
   Value load(const Invocation& invocation) override {
@@ -63,7 +66,7 @@ class ExplainCommand final : public TestingCommand {
       for (Index i = 0; i < values.rows(); ++i) curve_.push_back({values(i, 0), result_.witness[rows[i]]});
     }
     Document document = explain_document(cohort_, options_, result_, curve_);
-    document.status = status(result_.overall.reject.value_or(false));
+    set_status(document, options_, result_.overall.reject);
     return document;
   }
 

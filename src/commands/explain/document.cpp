@@ -1,6 +1,7 @@
 #include "commands/explain/document.hpp"
 
 #include "commands/common/figures.hpp"
+#include "commands/common/views.hpp"
 
 namespace mmdkit::explain {
 namespace {
@@ -58,6 +59,12 @@ void add_features(Document& document, const Cohort& cohort, const ExplainOptions
   const std::string leader = found == 0 ? ""
                                         : (cohort.features.empty() ? "feature " : "") +
                                               short_name(cohort.feature_name(first->feature));
+  if (result.features_are_untestable) {
+    return document.finding.add(
+        "Taken one by one, the features cannot be tested at a {}, since their p-values cannot go low enough; "
+        "they are only ranked.",
+        error_rate(options));
+  }
   document.finding.add("Taken one by one, {} of {} {} at a {}{}{}.", with_commas(found),
                        count_of(table.rows(), "feature"), found == 1 ? "differs" : "differ",
                        error_rate(options),
@@ -65,6 +72,8 @@ void add_features(Document& document, const Cohort& cohort, const ExplainOptions
                        : found == 1 ? ": "
                                     : ", led by ",
                        leader);
+  if (options.adjust == FeatureAdjust::bh && !result.overall.exact)
+    add_sequential_method(document, options, "feature’s test");
   document.methods.add("The features’ permutation p-values were adjusted by {}, to hold a {}.",
                        options.adjust == FeatureAdjust::bh
                            ? "the Benjamini–Hochberg procedure"
@@ -195,20 +204,24 @@ Document explain_document(const Cohort& cohort, const ExplainOptions& options, c
   Document document;
   add_samples(document, cohort, overall);
   document.methods.add("{} by {}.", comparison_clause(cohort, overall), mmd_phrase);
-  add_kernel(document, overall.kernel, options.kernel, cohort.rows());
+  add_kernel(document, overall.kernel, options.kernel, cohort.rows(),
+             median_within(cohort, twosample::asked_views(options, options.kernel)));
   add_estimate(document, cohort, overall, overall.alpha);
   add_design(document, cohort, options);
-  add_verdict(document, cohort, overall, overall.share);
+  add_verdict(document, cohort, overall, leading_share(overall));
+  add_views(document, cohort, overall);
+  add_bins(document, options, overall.bins);
   add_features(document, cohort, options, result);
   add_witness(document, cohort, result);
   if (cohort.points) add_further_points(document, *cohort.points, result.witness_at);
   document.fields.set("selected", {});
   if (result.selection) add_selection(document, cohort, *result.selection);
-  document.references = {mmd_reference};
+  document.references.insert(document.references.begin(), mmd_reference);
   document.draw_figures = [&] {
     const Index features = std::ssize(result.features);
     const bool has_many = features > 2 * features_in_page && result.overall.p_value;
-    std::vector figures{witness_histograms(cohort, result)};
+    std::vector<Figure> figures = views_figures(cohort, result.overall);
+    figures.push_back(witness_histograms(cohort, result));
     if (has_many) figures.push_back(p_value_histogram(result));
     if (features == 1) figures.push_back(witness_curve(cohort, curve));
     if (features > 1) figures.push_back(features_figure(cohort, options, result, has_many));

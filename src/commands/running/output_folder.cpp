@@ -57,7 +57,11 @@ Status status_of(const Record& result, const Record& options) {
   const bool differs = result["reject"].as<bool>() || result["changed"].as<bool>() ||
                        result["discoveries"].number() > 0.0 ||
                        std::ranges::any_of(result["comparisons"].as<Value::List>(), rejects);
-  return differs && options["fail_on_difference"].as<bool>() ? Status::difference_found : Status::finished;
+  if (!options["fail_on_difference"].as<bool>()) return Status::finished;
+  if (const Value& testable = result["testable"]; !testable.is_null() && !testable.as<bool>())
+    return Status::bad_input;
+  const bool fails = result["equivalent"].is_null() ? differs : !result["equivalent"].as<bool>();
+  return fails ? Status::difference_found : Status::finished;
 }
 
 }  // namespace

@@ -43,8 +43,10 @@ class ScreenCommand final : public TestingCommand {
                    "control the family-wise error, or the false discovery rate");
     declare_kernel_options(options, options_.kernel);
     declare_test_options(options, options_);
-    options.at("permutations").help = "the most relabelings that one test draws; 0 skips the tests";
+    declare_drawing_on(options, options_);
     options.at("alpha").help = "a discovery has an adjusted p of at most this";
+    declare_faster_options(options, options_, /*has_landmarks=*/false);
+    declare_views(options, options_);
   }
 
   Value load(const Invocation& invocation) override {
@@ -71,7 +73,7 @@ class ScreenCommand final : public TestingCommand {
     if (invocation.wants_page)
       resemblance_ = resemblance(invocation.context, cohort_, sets_.sets, options_, result_);
     Document document = screen_document({cohort_, sets_, options_, result_, resemblance_, has_control()});
-    document.status = status(result_.discoveries > 0);
+    set_status(document, options_, result_.reject);
     return document;
   }
 

@@ -1,12 +1,10 @@
 #include "commands/screen/document.hpp"
+#include "commands/common/views.hpp"
 
 namespace mmdkit::screen {
 namespace {
 
 constexpr Index tests_in_summary = 20;
-
-constexpr const char* sequential_reference =
-    "Besag, J. and Clifford, P. (1991). Sequential Monte Carlo p-values. Biometrika 78, 301–304.";
 
 /// `groups` is the factor whose levels were tested.
 DataTable tests_table(const ScreenRun& run, std::string name, const Factor& groups,
@@ -39,6 +37,7 @@ DataTable tests_table(const ScreenRun& run, std::string name, const Factor& grou
   table.add("p_competitive", "p competitive",
             shown_if(run.has_sets() && run.options.random_sets > 0, Kind::p_value), &Row::p_competitive);
   table.add("reject", "differs", Kind::mark, &Row::reject);
+  add_view_columns(table, run.cohort);
   table.add("status", [](const Row& test) { return test.obstacle.empty() ? "ok" : "skipped"; });
   table.add("reason", [](const Row& test) { return test.obstacle.empty() ? Value() : test.obstacle; });
   if (!run.has_sets()) return table;
@@ -71,15 +70,20 @@ std::string correction(const ScreenOptions& options) {
 std::string screen_finding(const ScreenRun& run, const ScreenTest& first) {
   const ScreenResult& result = run.result;
   const std::string strongest =
-      run.title(first) + (first.share ? ", at " + variation_phrase(run.cohort, *first.share) : "");
+      run.title(first) + (first.share > 0.0 && kernel_sees_it(first.views, run.options.alpha)
+                              ? ", at " + variation_phrase(run.cohort, first.share.value_or(0.0))
+                              : "");
   const std::string tests = count_of(result.tested, "test");
   if (run.options.permutations == 0)
     return fmt::format("No test was made; the largest difference is that of {}.", strongest);
-  if (result.discoveries == 0) {
-    const bool is_blocked = result.blocked_by_permutations + result.blocked_by_samples > 0;
-    return fmt::format("No difference was detected in {} at {}{}.", tests, correction(run.options),
-                       is_blocked ? ", but the p-values could not go low enough" : "");
+  if (!result.reject) {
+    return fmt::format(
+        "The differences cannot be tested at {}, since the p-values of {} cannot go low enough. The "
+        "strongest is {}.",
+        correction(run.options), tests, strongest);
   }
+  if (result.discoveries == 0)
+    return fmt::format("No difference was detected in {} at {}.", tests, correction(run.options));
   const bool is_doubtful = result.decoys && result.decoys->failed;
   return fmt::format("{} of {} {} a difference at {}{}. The strongest is {}.",
                      with_commas(result.discoveries), tests, result.discoveries == 1 ? "shows" : "show",
@@ -171,9 +175,18 @@ Document screen_document(const ScreenRun& run) {
   Document document;
   document.subject = screen_subject(run);
   document.finding = {screen_finding(run, result.tests[ranked.front()])};
+  if (const ScreenTest& first = result.tests[ranked.front()]; first.differs()) {
+    document.finding.push_back(where_sentence(cohort, first.views, options.alpha,
+                                              group_label(cohort, first.group),
+                                              group_label(cohort, std::ssize(cohort.groups.levels) - 1)));
+  }
   document.methods.add("We used {} to test {}.", mmd_phrase, document.subject);
   document.fields = {{"against", cohort.groups.levels.back()}, {"d", cohort.values->columns()}};
-  add_kernel(document, result.kernel, options.kernel, cohort.rows());
+  const twosample::Views views = views_of(options, cohort);
+  add_kernel(document, result.kernel, options.kernel, cohort.rows(),
+             views.are_several() && !(cohort.strata.empty() && cohort.parts.empty())
+                 ? " that were compared with each other"
+                 : "");
   if (traits(options.kernel.kind).has_bandwidth() && !result.kernel.bandwidth) {
     document.settings.add("Each set takes its own median distance r as sigma.");
     document.methods.add("Each set took as σ the median non-zero distance among the test’s samples.");
@@ -184,17 +197,16 @@ Document screen_document(const ScreenRun& run) {
     document.numbers = {{"Discoveries",
                          fmt::format("{} of {}", with_commas(result.discoveries), with_commas(result.tested)),
                          "at " + correction(options), NotIn::summary}};
+    add_views_method(document, views);
+    add_sequential_method(document, options, "test");
     document.methods.add(
-        "Each test permuted the labels until {} permuted statistics reached the observed one, at "
-        "most {} times (Besag and Clifford, 1991){}, and was ranked by z, its statistic "
-        "standardised by those draws. The {} were corrected together, at {}.",
-        screen_enough_reached, with_commas(options.permutations),
-        std::ranges::any_of(run.tested(), &ScreenTest::exact)
-            ? ", or took all labelings where there were no more"
-            : "",
+        "The {} were ranked by z, the kernel’s statistic standardised by those draws, and corrected "
+        "together, at {}.",
         count_of(result.tested, "test"), correction(options));
   }
+  add_bins(document, options, std::ranges::max_element(result.tests, {}, &ScreenTest::bins)->bins);
   document.fields.set_all({{"alpha", options.alpha},
+                           {"reject", result.reject},
                            {"approximate", is_approximate(options)},
                            {"discoveries", result.discoveries},
                            {"permutations_needed", result.permutations_needed},
@@ -209,7 +221,7 @@ Document screen_document(const ScreenRun& run) {
   if (result.decoys) add_decoys(document, run, *result.decoys);
   if (run.has_sets()) add_sets(document, run);
   add_obstacles(document, run);
-  document.references = {mmd_reference, sequential_reference};
+  document.references.insert(document.references.begin(), mmd_reference);
   document.draw_figures = [run] { return screen_figures(run); };
   return document;
 }

@@ -97,7 +97,7 @@ std::vector<double> smoothed_p_values(std::span<const ScreenTest> tests) {
   for (const ScreenTest& test : tests) {
     if (!test.p_value) continue;
     const double p = *test.p_value;
-    const double step = test.exact ? test.smallest_p_value.value_or(p) : p * p / (screen_enough_reached + p);
+    const double step = test.exact ? test.smallest_p_value.value_or(p) : p * p / (enough_reached_among_many + p);
     p_values.push_back(p -
                        step * std::fmod(std::numbers::phi * static_cast<double>(p_values.size() + 1), 1.0));
   }

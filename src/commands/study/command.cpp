@@ -29,6 +29,8 @@ class StudyCommand final : public TestingCommand {
     declare_kernel_options(options, options_.kernel);
     declare_test_options(options, options_, /*has_verdict=*/false);
     declare_null_options(options, options_);
+    declare_faster_options(options, options_, /*has_landmarks=*/false);
+    declare_views(options, options_);
   }
 
   Value load(const Invocation& invocation) override {

@@ -2,6 +2,7 @@
 
 #include "analyses/twosample/test_choice.hpp"
 #include "commands/common/figures.hpp"
+#include "commands/common/views.hpp"
 #include "commands/test/document.hpp"
 #include "data/cohort/naming.hpp"
 #include "kernel/kernel.hpp"
@@ -92,6 +93,9 @@ void add_tests(Document& document, const Cohort& cohort, const StudyOptions& opt
   if (has_kernel)
     document.methods.add("Tests with a kernel used the {}{}.", kernel_phrase(kernel),
                          kernel.bandwidth ? width : "");
+  if (std::ranges::count(options.methods, "mmd") > 0)
+    add_views_method(document,
+                     views_of(options).suiting(Design(two_samples(cohort)), cohort.values->columns()));
   add_design(document, cohort, options, has_kernel);
 }
 
@@ -139,7 +143,7 @@ Document study_document(const Cohort& cohort, const StudyOptions& options, const
       percent_text(options.alpha), source);
   add_tests(document, cohort, options);
   document.methods.add("Intervals are Clopper–Pearson 95% intervals over the repetitions.");
-  document.references = {mmd_reference};
+  document.references.insert(document.references.begin(), mmd_reference);
   document.draw_figures = [&] { return study_figures(options, result); };
   return document;
 }

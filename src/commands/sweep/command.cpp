@@ -1,4 +1,5 @@
 #include "analyses/twosample/test.hpp"
+#include "commands/common/margin.hpp"
 #include "commands/common/options.hpp"
 #include "commands/common/test_options.hpp"
 #include "commands/sweep/document.hpp"
@@ -43,7 +44,7 @@ class SweepCommand final : public TestingCommand {
   Document run(const Invocation& invocation) override {
     result_ = sweep(invocation.context, two_samples(cohort_), options_);
     Document document = sweep_document(cohort_, options_, result_);
-    document.status = status(result_.reject.value_or(false));
+    set_status(document, options_, result_.reject, is_equivalent(result_.equivalence));
     return document;
   }
 

@@ -157,6 +157,8 @@ Document sweep_document(const Cohort& cohort, const SweepOptions& options, const
         "labelings whose best kernel gave evidence at least as strong as the best one did for the observed "
         "labels.");
   }
+  add_bins(document, options, result.bins);
+  document.fields.set("separability", result.separability);
   add_margin(document, result.equivalence, result, options, /*swept=*/true);
   if (const Index narrow = std::ranges::count_if(result.sweep, is_too_narrow);
       narrow > 0 && narrow < table.rows()) {
@@ -168,7 +170,7 @@ Document sweep_document(const Cohort& cohort, const SweepOptions& options, const
   document.fields.set("approximate", is_approximate(options));
 
   add_stacked(document, "null", result.sweep, &SweepPoint::null_statistics);
-  document.references = {mmd_reference};
+  document.references.insert(document.references.begin(), mmd_reference);
   document.draw_figures = [&]() -> std::vector<Figure> {
     const auto has_bandwidth = [](const SweepPoint& point) { return point.kernel.bandwidth.has_value(); };
     if (std::ranges::none_of(result.sweep, has_bandwidth)) return {};

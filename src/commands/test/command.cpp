@@ -1,5 +1,6 @@
 #include "analyses/twosample/test.hpp"
 #include "analyses/twosample/test_choice.hpp"
+#include "commands/common/margin.hpp"
 #include "commands/common/options.hpp"
 #include "commands/common/test_options.hpp"
 #include "commands/test/document.hpp"
@@ -11,8 +12,9 @@ class TestCommand final : public TestingCommand {
  public:
   [[nodiscard]] CommandHelp help() const override {
     return {{"test X Y [OPTION...]", "test DATA --by COL [--groups A B] [OPTION...]"},
-            "Tests whether two samples come from one distribution. It measures their difference as MMD^2, "
-            "and compares that with what random relabelings of the pooled samples give.",
+            "Tests whether two samples come from one distribution, and says where they differ. It measures "
+            "MMD^2, also looks at finer scales, the spread, single features and pairs of them, and compares "
+            "all that with what random relabelings of the pooled samples give.",
             {{"Two groups in one table", "mmdkit test expression.csv.gz --by class"},
              {"Cases against controls within each site",
               "mmdkit test cohort.h5 --by class --strata site --out result"},
@@ -29,6 +31,7 @@ class TestCommand final : public TestingCommand {
                    "MMD, or a classical test on the same labelings");
     declare_null_options(options, options_);
     declare_faster_options(options, options_);
+    declare_views(options, options_);
   }
 
   Value load(const Invocation& invocation) override {
@@ -52,7 +55,7 @@ class TestCommand final : public TestingCommand {
       document.arrays.push_back({"row_sums_x", {units}, std::move(result_.row_sums_x)});
       document.arrays.push_back({"row_sums_y", {units}, std::move(result_.row_sums_y)});
     }
-    document.status = status(result_.reject.value_or(false));
+    set_status(document, options_, result_.reject, is_equivalent(result_.equivalence));
     return document;
   }
 

@@ -5,6 +5,7 @@
 #include "analyses/twosample/test_choice.hpp"
 #include "commands/common/figures.hpp"
 #include "commands/common/margin.hpp"
+#include "commands/common/views.hpp"
 
 namespace mmdkit::twosample {
 namespace {
@@ -100,7 +101,7 @@ void add_statistic(Document& document, const Cohort& cohort, const TestOptions& 
   const std::string name = statistic_name(cohort, options);
   if (is_mmd && estimator == Estimator::unbiased) {
     add_estimate(document, cohort, result, result.alpha);
-    if (!is_pooled && result.threshold)
+    if (!is_pooled && result.threshold && !views_of(options).are_several())
       document.numbers.push_back(
           {"Test statistic", number_text(result.statistic), "biased alike for all labelings", NotIn::page});
   } else {
@@ -121,7 +122,9 @@ void add_statistic(Document& document, const Cohort& cohort, const TestOptions& 
   document.methods.add("The statistic was {}the {} of MMD².",
                        null_of(options) == Null::mcdiarmid ? "the root of " : "", estimate_names[estimator]);
   if (result.interval && estimator == Estimator::unbiased && is_pooled)
-    document.methods.add("Its interval is the normal one, from the delete-one jackknife variance.");
+    document.methods.add(
+        "Its interval comes from the delete-one jackknife variance, which was taken to grow with the "
+        "estimate.");
 }
 
 /// The table has one row, so that those of many tests can be stacked.
@@ -129,9 +132,9 @@ Table test_table(const Record& fields) {
   const auto& groups = fields["groups"].as<Value::List>();
   Table table{"test", {"a", "b", "kernel", "bandwidth"}};
   Value::List row{groups[0], groups[1], fields["kernel"]["name"], fields["kernel"]["bandwidth"]};
-  for (const char* key :
-       {"m", "n", "d", "method", "share", "difference", "mmd2", "mmd2_biased", "variance", "statistic",
-        "threshold", "permutations", "exact", "p_value", "reject", "share_upper", "equivalent"}) {
+  for (const char* key : {"m", "n", "d", "method", "share", "difference", "mmd2", "mmd2_biased", "variance",
+                          "statistic", "threshold", "permutations", "exact", "p_value", "reject",
+                          "share_upper", "equivalent", "separability"}) {
     table.header.emplace_back(key);
     row.push_back(fields[key]);
   }
@@ -157,13 +160,17 @@ std::vector<Figure> test_figures(const Cohort& cohort, const TestOptions& option
   }
   if (result.threshold)
     null.caption +=
-        fmt::format("An observed value {} the threshold, {}, is significant at the {} level.",
-                    rejecting_side(options), number_text(result.threshold), percent_text(result.alpha));
+        fmt::format("An observed value {} the threshold, {}, is significant at the {} level{}.",
+                    rejecting_side(options), number_text(result.threshold), percent_text(result.alpha),
+                    views_of(options).are_several() ? " in this view by itself" : "");
   const Colouring by_group{{group_label(cohort, 0), group_label(cohort, 1)},
                            [&](Index row) { return cohort.groups.codes[row]; }};
   const Figure samples = map_figure(cohort, map, {&by_group, 1},
                                     fmt::format("{} random samples of each group", mapped_rows_per_group));
-  return null.charts.empty() ? std::vector{samples} : std::vector{null, samples};
+  std::vector<Figure> figures = views_figures(cohort, result);
+  if (!null.charts.empty()) figures.push_back(null);
+  figures.push_back(samples);
+  return figures;
 }
 
 }  // namespace
@@ -180,14 +187,16 @@ Document test_document(const Cohort& cohort, const TestOptions& options, const T
   add_samples(document, cohort, result);
   document.methods.add("{} by {}.", comparison_clause(cohort, result), method_phrase(options.method));
   document.fields.set("kernel", {});
-  if (uses_kernel(options.method)) add_kernel(document, result.kernel, options.kernel, cohort.rows());
+  if (uses_kernel(options.method))
+    add_kernel(document, result.kernel, options.kernel, cohort.rows(),
+               median_within(cohort, views_of(options)));
   add_statistic(document, cohort, options, result);
   document.fields.set_all(
       {{"variance", result.variance},
        {"interval",
         result.interval ? Value(std::vector(result.interval->begin(), result.interval->end())) : Value()},
        {"threshold", result.threshold}});
-  if (result.threshold) {
+  if (result.threshold && !views_of(options).are_several()) {
     document.numbers.push_back({"Threshold", number_text(result.threshold),
                                 null == Null::permutation
                                     ? fmt::format("chance alone goes {} it in {} of relabelings",
@@ -196,7 +205,7 @@ Document test_document(const Cohort& cohort, const TestOptions& options, const T
                                 NotIn::page});
   }
   add_design(document, cohort, options, uses_kernel(options.method));
-  add_verdict(document, cohort, result, result.share, result.equivalence,
+  add_verdict(document, cohort, result, leading_share(result), result.equivalence,
               /*p_is_bound=*/null == Null::hoeffding || null == Null::mcdiarmid);
   if (null != Null::permutation) {
     if (result.p_value)
@@ -204,6 +213,8 @@ Document test_document(const Cohort& cohort, const TestOptions& options, const T
     document.methods.add("The p-value came from {}, and was judged at the {} level.", null_sources[null],
                          percent_text(result.alpha));
   }
+  add_views(document, cohort, result);
+  add_bins(document, options, result.bins);
   add_margin(document, result.equivalence, result, options);
   document.fields.set("approximate", is_approximate(options));
   add_method(document, options, result);
@@ -211,7 +222,7 @@ Document test_document(const Cohort& cohort, const TestOptions& options, const T
   document.tables = {test_table(document.fields)};
   if (const std::vector<double>& draws = result.null_statistics; !draws.empty())
     document.arrays.push_back({"null", {std::ssize(draws)}, draws});
-  if (options.method == Method::mmd) document.references = {mmd_reference};
+  if (options.method == Method::mmd) document.references.insert(document.references.begin(), mmd_reference);
   document.draw_figures = [&] { return test_figures(cohort, options, result, map); };
   return document;
 }

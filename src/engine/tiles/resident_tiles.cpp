@@ -24,9 +24,20 @@ Index staging_rows(const Grid& grid, const Metric& metric) {
   return std::min(rows, grid.tile_rows() * grid.side());
 }
 
+/// Each turn of reading shuffled rows goes through much of their file, so there are few turns if the
+/// `spare_bytes` allow it.
+Index shuffled_staging_rows(const Grid& grid, const Metric& metric, int ranks, Index spare_bytes) {
+  constexpr Index turns = 8;
+  const Index row_bytes = (std::ssize(metric.centre) + 2) * Index{sizeof(double)};
+  const Index rows = std::min(grid.largest_block(ranks).size() * grid.side() / turns,
+                              std::min(spare_bytes, Index{256} << 20) / row_bytes);
+  return std::max(rows - rows % pack_step, staging_rows(grid, metric));
+}
+
 class ResidentTiles final : public TileSource {
  public:
-  ResidentTiles(const Context& context, const RowSource& rows, const Metric& metric, bool keep)
+  ResidentTiles(const Context& context, const RowSource& rows, const Metric& metric, bool keep,
+                bool is_shuffled)
       : TileSource(Grid(rows.rows(), rows.columns())),
         geometry_(metric.geometry),
         shape_(packed_shape(grid(), metric)),
@@ -34,14 +45,16 @@ class ResidentTiles final : public TileSource {
         keep_(keep),
         held_bytes_(resident_bytes(grid(), metric, context.comm.size())) {
     const Index tile_bytes = grid().tile_bytes(metric.precision);
+    if (keep) held_bytes_ += grid().slots(grid().largest_block(context.comm.size())) * tile_bytes;
     Matrix staging;
     context.comm.all_or_none([&] {
       block_ = Buffer<std::byte>(own_.size() * shape_.bytes());
-      staging = Matrix(staging_rows(grid(), metric), rows.columns());
+      staging = Matrix(shuffled_staging_rows(grid(), metric, context.comm.size(),
+                                             is_shuffled ? context.memory_bytes - held_bytes_ : 0),
+                       rows.columns());
       if (keep) cache_ = Buffer<std::byte>(grid().slots(own_) * tile_bytes);
       if (keep) cached_.resize(grid().slots(own_));
     });
-    if (keep) held_bytes_ += grid().slots(grid().largest_block(context.comm.size())) * tile_bytes;
     read_block(context, rows, metric, staging);
   }
 
@@ -113,8 +126,9 @@ class ResidentTiles final : public TileSource {
 }  // namespace
 
 std::unique_ptr<TileSource> resident_tiles(const Context& context, const RowSource& rows,
-                                           const Metric& metric, bool keep) {
-  return std::make_unique<ResidentTiles>(context, rows, metric, keep && rows.columns() > narrow_features);
+                                           const Metric& metric, bool keep, bool is_shuffled) {
+  return std::make_unique<ResidentTiles>(context, rows, metric, keep && rows.columns() > narrow_features,
+                                         is_shuffled);
 }
 
 Index resident_bytes(const Grid& grid, const Metric& metric, int ranks) {

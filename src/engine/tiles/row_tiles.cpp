@@ -92,13 +92,13 @@ bool check_row_tiles(const Context& context, const RowSource& rows, const Metric
 }
 
 std::unique_ptr<TileSource> row_tiles(const Context& context, const SourcePointer& stored,
-                                      const Metric& metric, bool keep) {
+                                      const Metric& metric, bool keep, bool is_shuffled) {
   const SourcePointer rows = placed_rows(context, stored, metric.geometry);
   const bool can_keep = check_row_tiles(context, *rows, metric);
   if (is_given(metric.geometry)) return gram_tiles(context, rows);
   const Index resident = resident_bytes(Grid(rows->rows(), rows->columns()), metric, context.comm.size());
   if (resident > context.memory_bytes) return streamed_tiles(context, rows, metric);
-  return resident_tiles(context, *rows, metric, keep && can_keep);
+  return resident_tiles(context, *rows, metric, keep && can_keep, is_shuffled);
 }
 
 Index least_tile_bytes(const Context& context, const SourceShape& rows, Geometry geometry,

@@ -13,9 +13,10 @@ Metric make_metric(const Context& context, const RowSource& rows, Geometry geome
 
 /// Collective. The tiles of a source's rows. Each rank loads its own block if the memory allows, and
 /// otherwise streams rows from the source; the bits are the same. `keep` asks to keep the tiles for a second
-/// pass if they fit. The context's memory is what remains beside the source and the pass.
+/// pass if they fit, and `is_shuffled` says that the rows are in another order than in their file. The
+/// context's memory is what remains beside the source and the pass.
 std::unique_ptr<TileSource> row_tiles(const Context& context, const SourcePointer& stored,
-                                      const Metric& metric, bool keep = false);
+                                      const Metric& metric, bool keep = false, bool is_shuffled = false);
 
 /// Refuses, with the figure needed, if row_tiles would. Returns whether it could keep the tiles.
 bool check_row_tiles(const Context& context, const RowSource& rows, const Metric& metric);

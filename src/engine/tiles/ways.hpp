@@ -17,7 +17,7 @@ Index gram_tile_bytes(const RowSource& gram, int ranks);
 /// Each rank reads and packs its own block of rows, once. With `keep`, it also keeps its tiles, unless
 /// the rows are narrow.
 std::unique_ptr<TileSource> resident_tiles(const Context& context, const RowSource& rows,
-                                           const Metric& metric, bool keep);
+                                           const Metric& metric, bool keep, bool is_shuffled);
 /// The memory that resident_tiles takes on a rank, with the blocks that visit it and without kept tiles.
 Index resident_bytes(const Grid& grid, const Metric& metric, int ranks);
 

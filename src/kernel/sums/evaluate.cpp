@@ -86,7 +86,54 @@ HWY_NOINLINE void sum_tile(const Tile& tile, const TileWeights& weights, TileSum
   }
 }
 
+/// Takes up to one batch of rows. The missing ones get the weight 0.
+template <bool weighted>
+HWY_INLINE void add_batch_of_scales(MatrixView values, const double* weights, Range scales,
+                                    MutableMatrixView sums) {
+  const Tag<double> tag;
+  // This keeps the powers in the normal range, below which many processors are slow.
+  const Vector<double> least_square = hn::Set(tag, 1e-150);
+  const double* rows[batch];
+  double factors[batch];
+  MMDKIT_UNROLL for (Index r = 0; r < batch; ++r) {
+    rows[r] = &values(weighted ? std::min(r, values.rows - 1) : r, 0);
+    factors[r] = r >= values.rows ? 0.0 : weights != nullptr ? weights[r] : 1.0;
+  }
+  for (Index j = 0; j < values.columns; j += lanes<double>) {
+    Batch<double> powers;
+    MMDKIT_UNROLL for (Index r = 0; r < batch; ++r) powers[r] = hn::Load(tag, rows[r] + j);
+    for (Index scale = 0;; ++scale) {
+      if (scale >= scales.begin) {
+        double* const out = &sums(scale - scales.begin, j);
+        Vector<double> halves[2]{hn::LoadU(tag, out), hn::Zero(tag)};
+        MMDKIT_UNROLL for (Index r = 0; r < batch; ++r) {
+          halves[r % 2] = weighted ? hn::MulAdd(powers[r], hn::Set(tag, factors[r]), halves[r % 2])
+                          : r == 1 ? powers[r]
+                                   : hn::Add(powers[r], halves[r % 2]);
+        }
+        hn::StoreU(hn::Add(halves[0], halves[1]), tag, out);
+      }
+      if (scale + 1 == scales.end) break;
+      MMDKIT_UNROLL for (Vector<double>& power : powers) {
+        power = hn::MulAdd(power, power, least_square);
+        power = hn::Mul(power, power);
+      }
+    }
+  }
+}
+
 }  // namespace
+
+void sum_scales(MatrixView values, const double* weights, Range scales, MutableMatrixView sums) {
+  for (Index i = 0; i < values.rows; i += batch) {
+    const MatrixView rows = values.row_block({i, std::min(i + batch, values.rows)});
+    if (weights == nullptr && rows.rows == batch) {
+      add_batch_of_scales<false>(rows, nullptr, scales, sums);
+    } else {
+      add_batch_of_scales<true>(rows, weights == nullptr ? nullptr : weights + i, scales, sums);
+    }
+  }
+}
 
 void store_kernel(const Kernel& kernel, const Tile& pairs, double* out) {
   if (pairs.precision == Precision::float32) return with_formula<float>(kernel, StoreLoop<float>{pairs, out});
@@ -106,6 +153,7 @@ namespace mmdkit {
 
 HWY_EXPORT(store_kernel);
 HWY_EXPORT(sum_stored);
+HWY_EXPORT(sum_scales);
 
 Tile kernel_values(const Kernel& kernel, const Tile& pairs, std::byte* memory) {
   Tile values = pairs;
@@ -125,6 +173,10 @@ Tile kernel_values(const Kernel& kernel, const Tile& pairs, std::byte* memory) {
 
 void sum_values(const Tile& values, const TileWeights& weights, TileSums& sums) {
   HWY_DYNAMIC_DISPATCH(sum_stored)(values, weights, sums);
+}
+
+void add_scales(MatrixView values, const double* weights, Range scales, MutableMatrixView sums) {
+  HWY_DYNAMIC_DISPATCH(sum_scales)(values, weights, scales, sums);
 }
 
 }  // namespace mmdkit

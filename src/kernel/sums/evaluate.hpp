@@ -28,4 +28,10 @@ Tile kernel_values(const Kernel& kernel, const Tile& pairs, std::byte* memory);
 /// Sums the rows and the columns of a tile that kernel_values gave.
 void sum_values(const Tile& values, const TileWeights& weights, TileSums& sums);
 
+/// Scale s of a Gaussian kernel has 2^-s times its bandwidth, and so its values to the power 4^s. For some
+/// rows of a tile that kernel_values gave, this adds sum_i w_i K_ij at each of the `scales` to a row of
+/// `sums`, which must be padded as the tile is. Null `weights` are all 1. No narrower value is less than
+/// 1e-300.
+void add_scales(MatrixView values, const double* weights, Range scales, MutableMatrixView sums);
+
 }  // namespace mmdkit

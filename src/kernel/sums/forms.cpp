@@ -1,7 +1,5 @@
 #include "kernel/sums/forms.hpp"
 
-#include <unistd.h>
-
 #include <bit>
 #include <cstring>
 
@@ -22,26 +20,21 @@ constexpr Index entry_bytes = Index{1} << entry_bits;
 constexpr Index group_rows = 6;
 constexpr Index entries = Index{1} << group_rows;
 constexpr Index batch_labelings = 2048;
-constexpr double fixed_point_one = 0x1p22;
+constexpr Index entry_columns = entry_bytes / sizeof(double);
+constexpr Index groups = 6;
+constexpr Index block_rows = groups * group_rows;
+static_assert(block_rows % 4 == 0 && 12 + block_rows <= 3 * 16, "a block lies in three words");
+constexpr Index entry_vectors = entry_columns / lanes<double>;
+/// A lane's partial sum takes so many blocks, which keeps its rounding error small.
+constexpr Index blocks_per_flush = 64;
 
-template <typename Sum>
-constexpr Index entry_columns = entry_bytes / sizeof(Sum);
-
-/// Sum is double, or std::uint32_t for rounded values.
-template <typename Sum, Index groups>
 struct Tables {
-  static constexpr Index block_rows = groups * group_rows;
-  static_assert(block_rows == 3 * 16 || (block_rows % 4 == 0 && 12 + block_rows <= 3 * 16),
-                "a block lies in three words");
-  static constexpr Index vectors = entry_columns<Sum> / lanes<Sum>;
-  /// How many blocks a lane can take before it could overflow.
-  static constexpr Index blocks_per_flush = sizeof(Sum) == 8 ? 64 : 1023 / (block_rows * vectors);
-
-  alignas(64) Sum subset_sums[groups][entries][entry_columns<Sum>];
+  alignas(64) double subset_sums[groups][entries][entry_columns];
   /// Each labelling's bits for the rows of the block, lowest first.
   alignas(64) std::uint64_t row_bits[batch_labelings];
-  alignas(64) Sum partial[batch_labelings][lanes<Sum>];
+  alignas(64) double partial[batch_labelings][lanes<double>];
 };
+static_assert(sizeof(Tables) <= form_scratch_bytes);
 
 void gather_row_bits(TileLabels labels, Index first_row, Index side, Range batch, std::uint64_t* row_bits) {
   const Tag<std::uint64_t> tag;
@@ -60,39 +53,21 @@ void gather_row_bits(TileLabels labels, Index first_row, Index side, Range batch
   }
 }
 
-template <typename Sum>
-HWY_INLINE void load_entry(const double* values, Sum* entry) {
+HWY_INLINE void fill_tables(MatrixView values, Index first_row, Index first_column, Tables& tables) {
   const Tag<double> tag;
-  for (Index c = 0; c < entry_columns<Sum>; c += lanes<double>) {
-    if constexpr (sizeof(Sum) == 8) {
-      hn::Store(hn::Load(tag, values + c), tag, entry + c);
-    } else {
-      const hn::Rebind<std::int32_t, Tag<double>> narrow;
-      const auto whole =
-          hn::DemoteTo(narrow, hn::Mul(hn::Load(tag, values + c), hn::Set(tag, fixed_point_one)));
-      hn::Store(whole, narrow, reinterpret_cast<std::int32_t*>(entry) + c);
-    }
-  }
-}
-
-template <typename Sum, Index groups>
-HWY_INLINE void fill_tables(MatrixView values, Index first_row, Index first_column,
-                            Tables<Sum, groups>& tables) {
-  const Tag<Sum> tag;
-  constexpr Index block_rows = Tables<Sum, groups>::block_rows;
-  alignas(64) Sum singles[block_rows][entry_columns<Sum>];
+  alignas(64) double singles[block_rows][entry_columns];
   for (Index r = 0; r < block_rows; ++r) {
     if (first_row + r < values.rows) {
-      load_entry(&values(first_row + r, first_column), singles[r]);
+      std::copy_n(&values(first_row + r, first_column), entry_columns, singles[r]);
     } else {
-      std::fill_n(singles[r], entry_columns<Sum>, Sum{0});
+      std::fill_n(singles[r], entry_columns, 0.0);
     }
   }
   // The eight subset sums of three rows stay in registers, and are added to each of the other three's.
   for (Index group = 0; group < groups; ++group) {
-    for (Index c = 0; c < entry_columns<Sum>; c += lanes<Sum>) {
-      Vector<Sum> low[8];
-      Vector<Sum> high[8];
+    for (Index c = 0; c < entry_columns; c += lanes<double>) {
+      Vector<double> low[8];
+      Vector<double> high[8];
       low[0] = high[0] = hn::Zero(tag);
       MMDKIT_UNROLL for (Index subset = 1; subset < 8; ++subset) {
         const Index row = group * group_rows + __builtin_ctzll(subset);
@@ -109,37 +84,35 @@ HWY_INLINE void fill_tables(MatrixView values, Index first_row, Index first_colu
 }
 
 /// The innermost loop: for each labelling, the entries that its rows select, in the columns that it selects.
-template <typename Sum, Index groups>
 HWY_NOINLINE void look_up(const std::uint16_t* HWY_RESTRICT column_words, Index first_bit, Index count,
-                          Tables<Sum, groups>& tables) {
-  using Bits = hwy::MakeUnsigned<Sum>;
-  constexpr Index vectors = Tables<Sum, groups>::vectors;
-  const Tag<Sum> tag;
+                          Tables& tables) {
+  using Bits = std::uint64_t;
+  const Tag<double> tag;
   const Tag<Bits> bits_tag;
-  alignas(64) Bits bit_of_column[entry_columns<Sum>];
-  for (Index c = 0; c < entry_columns<Sum>; ++c) bit_of_column[c] = Bits{1} << (first_bit + c);
-  Vector<Bits> column_bits[vectors];
-  MMDKIT_UNROLL for (Index v = 0; v < vectors; ++v) column_bits[v] =
-      hn::Load(bits_tag, bit_of_column + v * lanes<Sum>);
+  alignas(64) Bits bit_of_column[entry_columns];
+  for (Index c = 0; c < entry_columns; ++c) bit_of_column[c] = Bits{1} << (first_bit + c);
+  Vector<Bits> column_bits[entry_vectors];
+  MMDKIT_UNROLL for (Index v = 0; v < entry_vectors; ++v) column_bits[v] =
+      hn::Load(bits_tag, bit_of_column + v * lanes<double>);
 
   const auto* const first_table = reinterpret_cast<const std::byte*>(tables.subset_sums);
 #pragma GCC unroll 2
   for (Index b = 0; b < count; ++b) {
-    Vector<Sum> sums[vectors];
+    Vector<double> sums[entry_vectors];
     MMDKIT_UNROLL for (Index group = 0; group < groups; ++group) {
       // Loads are what limits this loop, so a rotation and a mask find the entry, in bytes.
       const std::uint64_t offset =
           std::rotr(tables.row_bits[b], static_cast<int>(group * group_rows) - entry_bits) &
           ((entries - 1) * entry_bytes);
       const auto* const entry =
-          reinterpret_cast<const Sum*>(first_table + offset) + group * entries * entry_columns<Sum>;
-      MMDKIT_UNROLL for (Index v = 0; v < vectors; ++v) {
-        const Vector<Sum> part = hn::Load(tag, entry + v * lanes<Sum>);
+          reinterpret_cast<const double*>(first_table + offset) + group * entries * entry_columns;
+      MMDKIT_UNROLL for (Index v = 0; v < entry_vectors; ++v) {
+        const Vector<double> part = hn::Load(tag, entry + v * lanes<double>);
         sums[v] = group == 0 ? part : hn::Add(sums[v], part);
       }
     }
-    Vector<Sum> total = hn::Load(tag, tables.partial[b]);
-    if constexpr (vectors == 1) {
+    Vector<double> total = hn::Load(tag, tables.partial[b]);
+    if constexpr (entry_vectors == 1) {
       // With vectors as wide as an entry, the columns' bits are a mask as they stand.
       const auto* const bits = reinterpret_cast<const std::uint8_t*>(column_words + b) + first_bit / 8;
       total = hn::IfThenElse(hn::LoadMaskBits(tag, bits), hn::Add(total, sums[0]), total);
@@ -148,7 +121,7 @@ HWY_NOINLINE void look_up(const std::uint16_t* HWY_RESTRICT column_words, Index 
       // labelings.
       Bits word = 0;
       std::memcpy(&word, column_words + b, sizeof word);
-      MMDKIT_UNROLL for (Index v = 0; v < vectors; ++v) {
+      MMDKIT_UNROLL for (Index v = 0; v < entry_vectors; ++v) {
         const auto selected = hn::RebindMask(tag, hn::TestBit(hn::Set(bits_tag, word), column_bits[v]));
         total = hn::Add(total, hn::IfThenElseZero(selected, sums[v]));
       }
@@ -157,43 +130,35 @@ HWY_NOINLINE void look_up(const std::uint16_t* HWY_RESTRICT column_words, Index 
   }
 }
 
-template <typename Sum, Index groups>
-void flush(Tables<Sum, groups>& tables, std::span<double> forms) {
-  const Tag<Sum> tag;
+void flush(Tables& tables, std::span<double> forms) {
+  const Tag<double> tag;
   for (Index b = 0; b < std::ssize(forms); ++b) {
-    if constexpr (sizeof(Sum) == 8) {
-      forms[b] += hn::GetLane(hn::SumOfLanes(tag, hn::Load(tag, tables.partial[b])));
-    } else {
-      std::int64_t total = 0;
-      MMDKIT_UNROLL for (const Sum part : tables.partial[b]) total += part;
-      forms[b] += static_cast<double>(total) / fixed_point_one;
-    }
+    forms[b] += hn::GetLane(hn::SumOfLanes(tag, hn::Load(tag, tables.partial[b])));
     hn::Store(hn::Zero(tag), tag, tables.partial[b]);
   }
 }
 
-template <typename Sum, Index groups>
-void forms_of_batch(const Tile& values, TileLabels rows, TileLabels columns, Range batch,
-                    Tables<Sum, groups>& tables, std::span<double> forms) {
-  constexpr Index width = entry_columns<Sum>;
+void forms_of_batch(const Tile& values, TileLabels rows, TileLabels columns, Range batch, Tables& tables,
+                    std::span<double> forms) {
   std::memset(tables.partial, 0, batch.size() * sizeof tables.partial[0]);
   Index blocks = 0;
-  for (Index i = 0; i < values.rows; i += tables.block_rows) {
+  for (Index i = 0; i < values.rows; i += block_rows) {
     gather_row_bits(rows, i, values.side, batch, tables.row_bits);
-    for (Index j = values.diagonal ? i - i % width : 0; j < values.columns; j += width) {
+    for (Index j = values.diagonal ? i - i % entry_columns : 0; j < values.columns; j += entry_columns) {
       fill_tables(values.view<double>(), i, j, tables);
       look_up(columns.word_row(j / 16) + batch.begin, j % 16, batch.size(), tables);
-      if (++blocks % tables.blocks_per_flush == 0) flush(tables, forms);
+      if (++blocks % blocks_per_flush == 0) flush(tables, forms);
     }
   }
-  if (blocks % tables.blocks_per_flush != 0) flush(tables, forms);
+  if (blocks % blocks_per_flush != 0) flush(tables, forms);
 }
 
-template <typename Sum, Index groups>
-void forms_in_batches(const Tile& values, TileLabels rows, TileLabels columns, std::byte* scratch,
-                      std::span<double> forms) {
-  static_assert(sizeof(Tables<Sum, groups>) <= form_scratch_bytes);
-  auto& tables = *new (scratch) Tables<Sum, groups>;
+}  // namespace
+
+void all_forms(const Tile& values, TileLabels rows, TileLabels columns, std::byte* scratch,
+               std::span<double> forms) {
+  std::fill(forms.begin(), forms.end(), 0.0);
+  auto& tables = *new (scratch) Tables;
   // The batches are of equal size, since filling the tables costs the same however few labelings use them.
   const Index size = round_up(divide_up(rows.count, divide_up(rows.count, batch_labelings)), 32);
   for (Index first = 0; first < rows.count; first += size) {
@@ -202,43 +167,17 @@ void forms_in_batches(const Tile& values, TileLabels rows, TileLabels columns, s
   }
 }
 
-}  // namespace
-
-void round_tile(const Tile& values) {
-  const Tag<double> tag;
-  const Vector<double> rounder = hn::Set(tag, 0x1.8p52 / fixed_point_one);
-  const MutableMatrixView view = values.view<double>();
-  for (Index i = 0; i < view.rows; ++i) {
-    for (Index j = 0; j < view.columns; j += lanes<double>) {
-      hn::Store(hn::Sub(hn::Add(hn::Load(tag, &view(i, j)), rounder), rounder), tag, &view(i, j));
-    }
-  }
-}
-
-void all_forms(const Tile& values, bool rounded, TileLabels rows, TileLabels columns, std::byte* scratch,
-               std::span<double> forms) {
-  std::fill(forms.begin(), forms.end(), 0.0);
-  // Only exact sums may depend on the cache, since ranks with unlike ones must round alike.
-  static const bool has_large_cache = sysconf(_SC_LEVEL1_DCACHE_SIZE) >= 48 << 10;
-  if (!rounded) return forms_in_batches<double, 6>(values, rows, columns, scratch, forms);
-  if (has_large_cache) return forms_in_batches<std::uint32_t, 8>(values, rows, columns, scratch, forms);
-  forms_in_batches<std::uint32_t, 6>(values, rows, columns, scratch, forms);
-}
-
 }  // namespace mmdkit::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace mmdkit {
 
-HWY_EXPORT(round_tile);
 HWY_EXPORT(all_forms);
 
-void round_values(const Tile& values) { HWY_DYNAMIC_DISPATCH(round_tile)(values); }
-
-void label_forms(const Tile& values, bool rounded, TileLabels rows, TileLabels columns, std::byte* scratch,
+void label_forms(const Tile& values, TileLabels rows, TileLabels columns, std::byte* scratch,
                  std::span<double> forms) {
-  HWY_DYNAMIC_DISPATCH(all_forms)(values, rounded, rows, columns, scratch, forms);
+  HWY_DYNAMIC_DISPATCH(all_forms)(values, rows, columns, scratch, forms);
 }
 
 }  // namespace mmdkit

@@ -20,16 +20,12 @@ struct TileLabels {
   [[nodiscard]] const std::uint16_t* word_row(Index word) const { return words + word * stride(count); }
 };
 
-/// Rounds what kernel_values gave for a bounded kernel to multiples of 2^-22.
-void round_values(const Tile& values);
-
 /// forms[b] = sum_ij s_i K_ij t_j, with s and t the bits of the rows and columns under labelling b, and K
 /// what kernel_values gave.
 ///
 /// The bits are 0 or 1, so a table of the 64 subset sums of six rows replaces six multiply-adds by one load
-/// and one add (the "Four Russians" method). After round_values the tables hold 32-bit integers, which is
-/// twice as fast again and exact. `scratch` is for form_scratch_bytes.
-void label_forms(const Tile& values, bool rounded, TileLabels rows, TileLabels columns, std::byte* scratch,
+/// and one add (the "Four Russians" method). `scratch` is for form_scratch_bytes.
+void label_forms(const Tile& values, TileLabels rows, TileLabels columns, std::byte* scratch,
                  std::span<double> forms);
 
 inline constexpr Index form_scratch_bytes = 176 << 10;

@@ -22,6 +22,16 @@ void count_picked(PickedRows picked, Range rows, std::span<double> counts);
 void add_picked_terms(std::span<const std::uint32_t> words, std::span<const double> terms,
                       std::span<double> sums);
 
+inline constexpr Index picked_sum_columns = 16;
+
+/// Sums each of the 16 columns of `values`, which has 32 rows for each word, over the rows that labeling l
+/// picks, and raises largest[l] to the largest size among those sums. Only the sums must fit into 32 bits.
+void raise_to_picked_sums(PickedRows picked, std::span<const std::int32_t> values,
+                          std::span<std::int32_t> largest);
+
+/// sums[j] = the sum of rows[i][j] over all i.
+void sum_listed_rows(std::span<const double* const> rows, std::span<double> sums);
+
 /// sums[i] += factor terms[i]
 void add_multiple(double factor, std::span<const double> terms, std::span<double> sums);
 

@@ -121,8 +121,8 @@ std::optional<JointTest> joint_test(const Context& context, const ColumnTable& a
   });
   if (features.columns() == 0 || std::min(a.rows, b.rows) < 2) return {};
 
-  const TestResult test =
-      twosample::two_sample_test(context, {matrix_source(std::move(features)), a.rows}, {options});
+  const TestResult test = twosample::two_sample_test(context, {matrix_source(std::move(features)), a.rows},
+                                                     twosample::one_kernel_test(options));
   return JointTest{test.m,
                    test.n,
                    std::ssize(matches),
@@ -148,7 +148,8 @@ Index joint_bytes(const Context& context, const ColumnTable& a, const ColumnTabl
   // The samples, their pooled columns, and those as features.
   const Index values = a_rows * std::ssize(a.columns) + b_rows * std::ssize(b.columns) +
                        features.rows * (columns + features.columns);
-  return values * Index{sizeof(double)} + twosample::test_bytes(context, features, {options});
+  return values * Index{sizeof(double)} +
+         twosample::test_bytes(context, {features, false}, twosample::one_kernel_test(options));
 }
 
 }  // namespace mmdkit::matching

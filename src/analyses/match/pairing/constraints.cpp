@@ -1,7 +1,7 @@
 #include "analyses/match/pairing/constraints.hpp"
 
 #include "analyses/match/pairing/assignment.hpp"
-#include "analyses/twosample/faster/faster.hpp"
+#include "analyses/twosample/measure_rows.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "data/cohort/naming.hpp"

@@ -1,10 +1,11 @@
 #include "analyses/twosample/control/control_tests.hpp"
 
 #include "analyses/twosample/control/group_draws.hpp"
+#include "analyses/twosample/views/views.hpp"
 #include "base/random.hpp"
 #include "data/sources/scan.hpp"
-#include "engine/tiles/row_tiles.hpp"
 #include "parallel/rounds.hpp"
+#include "engine/tiles/row_tiles.hpp"
 
 namespace mmdkit::twosample {
 namespace {
@@ -73,11 +74,31 @@ std::vector<Result> distribute_groups(const Context& context, const std::string&
       });
 }
 
+/// What a test of several views keeps beside the tally of its scores.
+struct ViewTallies {
+  Combination combination;
+  std::vector<Tally> tallies;
+
+  auto fields() { return MMDKIT_NAMED(combination, tallies); }
+};
+
 struct TestState {
   TestOutcome outcome;
   Tally tally;
+  std::optional<ViewTallies> views;
 
-  auto fields() { return MMDKIT_NAMED(outcome, tally); }
+  /// Takes draws from the start of the statistics, for as long as the test wants them.
+  void count(std::span<const NullDraws> statistics, bool keeps_null_statistics) {
+    const NullDraws scores = views ? views->combination.scores(statistics, false) : statistics.front();
+    for (std::size_t b = 0; b < scores.statistics.size() && tally.wants_more(); ++b) {
+      tally.add(scores.statistics[b]);
+      if (keeps_null_statistics) outcome.null_statistics.push_back(statistics.front().statistics[b]);
+      if (!views) continue;
+      for (std::size_t k = 0; k < statistics.size(); ++k) views->tallies[k].add(statistics[k].statistics[b]);
+    }
+  }
+
+  auto fields() { return MMDKIT_NAMED(outcome, tally, views); }
 };
 
 /// The tests of single rows, in batches of draws that they share.
@@ -89,6 +110,7 @@ class RowTests {
         tests_(tests),
         plan_(DrawPlan::random(common.options.permutations, common.enough_reached)),
         states_(tests.size()) {
+    if (plan_.count > 0 && common.views.are_several()) plan_.pilot = pilot_draws;
     for (const TestedRows& test : tests) {
       std::vector<Index> strata = items_at(common.cohort.strata.codes, test.x);
       strata.resize(test.m());
@@ -100,7 +122,7 @@ class RowTests {
   }
 
   std::vector<TestOutcome> run(const Context& context) {
-    const Index most_draws = common_.options.permutations;
+    const Index most_draws = common_.options.permutations + plan_.pilot;
     // By size, since a batch costs what its largest group does.
     std::vector<Index> open = indices({0, std::ssize(tests_)});
     std::ranges::stable_sort(open, std::greater(), [&](Index test) { return tests_[test].m(); });
@@ -118,6 +140,11 @@ class RowTests {
     std::vector<TestOutcome> outcomes;
     for (TestState& state : states_) {
       if (state.tally.draws() > 0) common_.add_verdict(state.outcome, plan_, state.tally);
+      if (state.views) {
+        state.outcome.views =
+            ranked_views(state.outcome.views, state.views->tallies, state.views->combination);
+        state.outcome.z = state.views->tallies.front().z();
+      }
       outcomes.push_back(std::move(state.outcome));
     }
     return outcomes;
@@ -188,24 +215,38 @@ class RowTests {
     const PackedBlock packed(control_.metric(), own);
     const SharedControl::Group rows{design, packed, among_controls,
                                     /*with_subgroup_sums=*/is_first && common_.in_full};
-    GroupDraws group(control_, rows,
+    GroupDraws group(control_, rows, own, plan_.pilot > 0 ? common_.views : Views(),
                      sides.x_is_among_y || draws.draws().empty() ? std::span<double>() : room);
+    const Index start = Stream(options.seed, "first draw of a group", test).below(most_draws_in_batch);
+    const GroupDraws::Turn turn{draws, *shape_of_[test], shape_number, start, options.seed, plan_.pilot};
     if (is_first) {
       const Labelings none(design, 0, 0);
       common_.add_estimate(state.outcome, std::array{measurement_of(common_.request(design, none),
                                                                     control_.kernel(), group.sums())});
-      state.tally = group.new_tally(plan_);
+      start_tallies(group, turn, state);
     }
-    const Index start = Stream(options.seed, "first draw of a group", test).below(most_draws_in_batch);
-    const GroupDraws::Turn turn{draws, *shape_of_[test], shape_number, start, options.seed};
-    while (state.tally.wants_more() && state.tally.draws() < draws.draws().end) {
-      for (const double statistic : group.score_from(turn, state.tally.draws())) {
-        if (!state.tally.wants_more()) break;
-        state.tally.add(statistic);
-        if (common_.keeps_null_statistics) state.outcome.null_statistics.push_back(statistic);
-      }
+    while (state.tally.wants_more() && plan_.pilot + state.tally.draws() < draws.draws().end) {
+      std::vector<NullDraws> statistics(state.views ? state.views->tallies.size() : 1);
+      group.score(turn, group.block_after(turn, plan_.pilot + state.tally.draws()), statistics);
+      state.count(statistics, common_.keeps_null_statistics);
     }
     return state;
+  }
+
+  void start_tallies(GroupDraws& group, const GroupDraws::Turn& turn, TestState& state) const {
+    std::vector<NullDraws> statistics = group.observed();
+    if (plan_.pilot == 0) {
+      state.tally = statistics.front().tally(plan_);
+      return;
+    }
+    group.score(turn, {0, plan_.pilot}, statistics);
+    auto& [combination, tallies] = state.views.emplace();
+    combination.calibrate(plan_, statistics);
+    state.outcome.views = group.view_results();
+    for (const ViewResult& result : state.outcome.views)
+      combination.weights.push_back(common_.views.has(result.view) ? view_weight(result.view) : 0.0);
+    for (const NullDraws& view : statistics) tallies.push_back(view.tally({plan_.count}));
+    state.tally = combination.scores(statistics, true).tally(plan_);
   }
 
   const GroupTests& common_;
@@ -228,13 +269,10 @@ TestOutcome test_units(const Context& alone, const GroupTests& common, const Sha
   Subset units{std::vector<Index>(design.units()), design.m_units()};
   for (Index row = 0; row < design.rows(); ++row) units.rows[design.unit_of(row)] = rows.rows[row];
   const SourcePointer table = matrix_source(control.unit_table(design, PackedBlock(control.metric(), own)));
-  const PassKernel given{contrast_kernel({KernelKind::precomputed})};
-  return common.complete(common.design(units), std::move(outcome), [&](const MeasureRequest& request) {
-    std::vector<Measurement> found = measure(
-        alone, *row_tiles(alone, table, make_metric(alone, *table, Geometry::given)), request, {&given, 1});
-    found.front().estimate.kernel = control.kernel().describe();
-    return found;
-  });
+  outcome = common.complete(alone, common.design(units), std::move(outcome), {table},
+                            KernelPlan(KernelOptions{KernelKind::precomputed}));
+  outcome.kernel = control.kernel().describe();
+  return outcome;
 }
 
 /// What a thread needs for such a test, beside the control's `group_bytes`.
@@ -242,7 +280,8 @@ Index unit_test_bytes(const GroupTests& common, const TestedRows& test, Index co
   const Index own_units = std::ranges::max(renumbered(common.cohort.subjects, test.x)) + 1;
   const Index units = own_units + control_units;
   const Index values = own_units * (test.m() + test.n()) + 3 * units * units;
-  return kernel_sums_bytes(Context(), Grid(units, units), common.options.permutations + 1, 1) +
+  const TestShape shape{.rows = {units, units}, .units = units, .is_sequential = true};
+  return measure_bytes(Context(), shape, KernelPlan(KernelOptions{KernelKind::precomputed}), common.options) +
          values * Index{sizeof(double)} + (Index{16} << 20);
 }
 
@@ -283,7 +322,7 @@ std::vector<TestOutcome> test_against_control(const Context& context, const Grou
   const Cohort& cohort = common.cohort;
   const RowList controls = tests.front().y;
   const bool has_units = !cohort.subjects.empty();
-  const Kernel& kernel = common.kernels.front().kernel;
+  const Kernel& kernel = common.kernels.front();
   const SharedControl control(
       context, *cohort.values, controls,
       has_units ? renumbered(cohort.subjects, controls) : items_at(cohort.strata.codes, controls),
@@ -317,7 +356,7 @@ Index against_control_bytes(const GroupTests& common, std::span<const TestedRows
     shapes.insert(std::move(counts));
   }
   const Index length = std::reduce(most.begin(), most.end());
-  const Index draws = std::min(common.options.permutations, most_draws_in_batch);
+  const Index draws = std::min(common.options.permutations + pilot_draws, most_draws_in_batch);
   const Index ordered = std::min(draws * length, std::max(most_ordered_controls, first_draws * length));
   const Index forms = 2 * std::min(draws * std::ssize(shapes), most_forms) + draws * (strata + 1);
   const Index strip = PackedBlock::side * std::max(length, GroupDraws::row_values(most_rows, controls));

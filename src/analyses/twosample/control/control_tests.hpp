@@ -9,7 +9,8 @@ namespace mmdkit::twosample {
 /// The positions of the tests, which all have one `y`, that are best made in this way.
 std::vector<Index> gain_from_shared_control(const Cohort& cohort, std::span<const TestedRows> tests);
 
-/// Collective. Makes such tests, under the one kernel that they have.
+/// Collective. Makes such tests. Their views all take the one kernel that they have, and must not include
+/// `scales` or `pairs`.
 std::vector<TestOutcome> test_against_control(const Context& context, const GroupTests& common,
                                               std::span<const TestedRows> tests);
 

@@ -1,5 +1,7 @@
 #include "analyses/twosample/control/group_draws.hpp"
 
+#include <cmath>
+
 #include "base/exact_sum.hpp"
 #include "base/random.hpp"
 
@@ -40,41 +42,96 @@ Index GroupDraws::row_values(Index m, Index controls) {
   return round_up(m, values_per_line) + round_up(controls, values_per_line);
 }
 
-GroupDraws::GroupDraws(const SharedControl& control, const SharedControl::Group& group,
-                       std::span<double> room)
+GroupDraws::GroupDraws(const SharedControl& control, const SharedControl::Group& group, MatrixView own,
+                       const Views& views, std::span<double> room)
     : control_(control),
       group_(group),
       m_(group.design.m()),
       kernel_(rows_that_fit(room, m_, control.rows())),
       sums_(control.sums(group, kernel_.rows == m_ ? kernel_ : MutableMatrixView())),
-      contrast_(default_contrast(group.design), group.design, control.kernel(), sums_),
-      per_pooled_(contrast_.per_row),
+      contrast_(Contrast::unbiased, group.design, control.kernel(), sums_),
+      per_pooled_(by_pooled_row(contrast_.per_row)),
       draws_of_row_(m_) {
-  if (group.among_controls.empty()) return;
-  per_pooled_.resize(m_);
-  for (Index next = 0, in_x = 0, in_y = m_; next < control.rows(); ++next) {
-    const bool is_own = in_x < m_ && group.among_controls[in_x] == next;
-    per_pooled_.push_back(contrast_.per_row[is_own ? in_x++ : in_y++]);
-  }
+  for (Index row = 0; row < m_; ++row)
+    observed_.push_back(
+        static_cast<std::int32_t>(group.among_controls.empty() ? row - m_ : group.among_controls[row]));
+  if (views.has(ViewKind::spread)) set_remoteness();
+  if (views.has(ViewKind::features)) features_.emplace(control, group, own);
 }
 
-Tally GroupDraws::new_tally(const DrawPlan& plan) const {
+std::vector<double> GroupDraws::by_pooled_row(std::vector<double> values) const {
+  if (group_.among_controls.empty()) return values;
+  std::vector<double> pooled(values.begin(), values.begin() + m_);
+  for (Index next = 0, in_x = 0, in_y = m_; next < control_.rows(); ++next) {
+    const bool is_own = in_x < m_ && group_.among_controls[in_x] == next;
+    pooled.push_back(values[is_own ? in_x++ : in_y++]);
+  }
+  return pooled;
+}
+
+void GroupDraws::set_remoteness() {
+  const Design& design = group_.design;
+  std::vector<double> sizes(design.stratum_count());
+  std::vector<double> totals(design.stratum_count());
+  for (Index row = 0; row < design.rows(); ++row) {
+    ++sizes[design.stratum_of(row)];
+    totals[design.stratum_of(row)] += sums_.in_stratum[row];
+  }
+  std::vector<double> values(design.rows());
+  for (Index row = 0; row < design.rows(); ++row) {
+    const double size = sizes[design.stratum_of(row)];
+    values[row] = (totals[design.stratum_of(row)] / size - sums_.in_stratum[row]) / size;
+    if (row < m_)
+      spread_tolerance_ += tolerance_factor * relative_rounding * std::abs(sums_.in_stratum[row]) / size;
+  }
+  remoteness_ = by_pooled_row(std::move(values));
+}
+
+void GroupDraws::add_row_views(std::span<const std::int32_t> rows, std::span<NullDraws> statistics) {
+  if (!remoteness_.empty()) statistics[1].statistics.push_back(std::abs(sum_at(&remoteness_[m_], rows)));
+  if (features_) statistics.back().statistics.push_back(std::abs(features_->largest(rows).sum));
+}
+
+std::vector<NullDraws> GroupDraws::observed() {
   const double form = total(std::span(sums_.with_x).first(m_));
   const double marked_sum = total(std::span(per_pooled_).first(m_));
-  return {plan, contrast_(form, marked_sum), tolerance_factor * contrast_.tolerance(form, marked_sum)};
+  std::vector<NullDraws> all{
+      {{contrast_(form, marked_sum)}, tolerance_factor * contrast_.tolerance(form, marked_sum)}};
+  if (!remoteness_.empty()) all.push_back({{}, spread_tolerance_});
+  if (features_) all.push_back({{}, features_->tolerance()});
+  add_row_views(observed_, all);
+  return all;
 }
 
-std::vector<double> GroupDraws::score_from(const Turn& turn, Index taken) {
-  const Index size = std::max(least_block, std::min(2 * taken, most_marks_in_block / m_));
-  const Range block{taken, std::min(taken + size, turn.draws.draws().end)};
+std::vector<ViewResult> GroupDraws::view_results() {
+  const std::optional<double> bandwidth = control_.kernel().describe().bandwidth;
+  std::vector<ViewResult> results{{ViewKind::kernel, bandwidth}};
+  if (!remoteness_.empty())
+    results.push_back({.view = ViewKind::spread,
+                       .bandwidth = bandwidth,
+                       .larger_in_x = sum_at(&remoteness_[m_], observed_) > 0.0});
+  if (features_) {
+    const auto [feature, sum] = features_->largest(observed_);
+    results.push_back({.view = ViewKind::features, .feature = feature, .larger_in_x = sum > 0.0});
+  }
+  return results;
+}
+
+Range GroupDraws::block_after(const Turn& turn, Index taken) const {
+  const Index size = std::max(least_block, std::min(2 * (taken - turn.pilot), most_marks_in_block / m_));
+  return {taken, std::min(taken + size, turn.draws.draws().end)};
+}
+
+void GroupDraws::score(const Turn& turn, Range block, std::span<NullDraws> statistics) {
   mark(turn, block);
   std::vector<double> forms(block.size());
   for (Index i = 0; i < block.size(); ++i)
     forms[i] = turn.draws.form(turn.draw_at(block.begin + i), turn.shape_number);
   if (group_.among_controls.empty()) add_own_pairs(forms);
-  for (Index i = 0; i < block.size(); ++i)
-    forms[i] = contrast_(forms[i], sum_at(&per_pooled_[m_], marked(i)));
-  return forms;
+  for (Index i = 0; i < block.size(); ++i) {
+    statistics.front().statistics.push_back(contrast_(forms[i], sum_at(&per_pooled_[m_], marked(i))));
+    add_row_views(marked(i), statistics);
+  }
 }
 
 void GroupDraws::mark(const Turn& turn, Range block) {

@@ -1,23 +1,28 @@
 #pragma once
 
 #include "analyses/twosample/control/control_draws.hpp"
+#include "analyses/twosample/control/feature_contrast.hpp"
+#include "analyses/twosample/views/choice.hpp"
 
 namespace mmdkit::twosample {
 
-/// One group's statistic under the shared draws. A draw costs m look-ups, and m more for each of the group's
+/// One group's statistics under the shared draws. A draw costs m look-ups, and m more for each of the group's
 /// own rows that it marks, of which there are about m^2 / n.
 class GroupDraws {
  public:
   /// `room` holds the kernel between the group and the pooled rows: whole, or else a tile of rows at a time.
   /// The results are the same. A decoy needs none.
-  GroupDraws(const SharedControl& control, const SharedControl::Group& group, std::span<double> room);
+  GroupDraws(const SharedControl& control, const SharedControl::Group& group, MatrixView own,
+             const Views& views, std::span<double> room);
 
   /// The room that one row of the group takes.
   static Index row_values(Index m, Index controls);
 
   [[nodiscard]] const KernelSums& sums() const { return sums_; }
-  /// A tally with the observed statistic, and no draws yet.
-  [[nodiscard]] Tally new_tally(const DrawPlan& plan) const;
+  /// The observed statistic of the kernel, and then of any other view, each as draw number 0.
+  std::vector<NullDraws> observed();
+  /// What those views are, before any draws.
+  std::vector<ViewResult> view_results();
   /// A group's use of some draws.
   struct Turn {
     const ControlDraws& draws;
@@ -28,15 +33,24 @@ class GroupDraws {
     /// the same, all their p-values would err in the same way.
     Index start = 0;
     std::uint64_t seed = 0;
+    /// So many of the first steps are those of a pilot.
+    Index pilot = 0;
 
     [[nodiscard]] Index draw_at(Index step) const {
       return draws.draws().begin + (start + step) % draws.draws().size();
     }
   };
-  /// The statistics of a block of the turn's draws, which starts after so many.
-  std::vector<double> score_from(const Turn& turn, Index taken);
+  /// The next block of the turn's draws, after so many.
+  [[nodiscard]] Range block_after(const Turn& turn, Index taken) const;
+  /// Appends each statistic under a block of the turn's draws.
+  void score(const Turn& turn, Range block, std::span<NullDraws> statistics);
 
  private:
+  /// Turns a figure of each of the design's rows into one of each pooled row.
+  [[nodiscard]] std::vector<double> by_pooled_row(std::vector<double> values) const;
+  void set_remoteness();
+  /// Appends the statistics of the views that are sums over the marked rows.
+  void add_row_views(std::span<const std::int32_t> rows, std::span<NullDraws> statistics);
   /// Fills `marked_`, `own_marked_` and `draws_of_row_`.
   void mark(const Turn& turn, Range block);
   /// Adds to each draw's form the pairs that have a row of the group.
@@ -53,6 +67,13 @@ class GroupDraws {
   PermutedContrast contrast_;
   /// The contrast's term for each pooled row.
   std::vector<double> per_pooled_;
+  /// The rows that the observed labeling marks.
+  std::vector<std::int32_t> observed_;
+  /// For the view `spread`: each pooled row's centred distance from the others of its stratum, and the bound
+  /// on the rounding error of a sum of those.
+  std::vector<double> remoteness_;
+  double spread_tolerance_ = 0.0;
+  std::optional<FeatureContrast> features_;
   /// For each draw of a block, its m pooled rows, counted from the first control. The group's own are thus
   /// negative, and come first. And how many those are.
   std::vector<std::int32_t> marked_;

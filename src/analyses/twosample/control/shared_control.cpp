@@ -25,7 +25,8 @@ Index class_sum_bytes(Index rows, Index classes) {
 }
 
 Index control_bytes(Index rows, Index features, Index classes) {
-  return 2 * PackedBlock::bytes(rows, features) + class_sum_bytes(rows, classes);
+  return 2 * PackedBlock::bytes(rows, features) + class_sum_bytes(rows, classes) +
+         2 * classes * features * Index{sizeof(double)};
 }
 
 Index require_control_bytes(const Context& context, Index rows, Index features, Index classes) {
@@ -55,7 +56,7 @@ void add_within_strata(const Design& design, MatrixView values, Range rows, Rang
 void drop_controls(KernelSums& sums, RowList dropped) {
   const Index m = std::ssize(dropped);
   for (std::vector<double>* values :
-       {&sums.with_x, &sums.with_y, &sums.with_self, &sums.for_labelings, &sums.with_fractions}) {
+       {&sums.with_x, &sums.with_y, &sums.with_self, &sums.with_others, &sums.in_stratum}) {
     Index kept = m;
     for (Index row = m, next = 0; row < std::ssize(*values); ++row) {
       if (next < m && dropped[next] == row - m) {
@@ -80,6 +81,23 @@ SharedControl::SharedControl(const Context& context, const RowSource& source, Ro
       values_(copy_rows(context, source, rows)),
       packed_(metric_, values_.view()) {
   sum_within(context.holding(held_bytes_));
+  measure_classes();
+}
+
+void SharedControl::measure_classes() {
+  class_means_ = zero_matrix(std::ssize(members_), values_.columns());
+  class_squares_ = zero_matrix(std::ssize(members_), values_.columns());
+  // Welford's updates, under which a constant feature keeps its value exactly.
+  std::vector<double> counts(members_.size());
+  for (Index control = 0; control < rows(); ++control) {
+    const Index a = classes_[control];
+    const double step = 1.0 / ++counts[a];
+    for (Index j = 0; j < values_.columns(); ++j) {
+      const double gap = values_(control, j) - class_means_(a, j);
+      class_means_(a, j) += gap * step;
+      class_squares_(a, j) += gap * gap * (1.0 - step);
+    }
+  }
 }
 
 void SharedControl::sum_within(const Context& context) {
@@ -193,13 +211,14 @@ KernelSums SharedControl::sum_own_pairs(const Group& group, std::span<const doub
     if (!design.has_strata()) return;
 
     sum_values(values, {part_of(std::span(weights), own_rows), part_of(std::span(weights), columns)}, found);
-    add_found(sums.with_fractions, sums.with_fractions);
+    add_found(sums.with_others, sums.with_others);
     if (is_own) add_within_strata(design, view, own_rows, columns, within_x);
-    if (!group.with_subgroup_sums) return;
 
     sum_within_classes(values, part_of(std::span(strata), own_rows), part_of(std::span(strata), columns),
                        found);
-    add_found(is_own ? sums.own_subgroup : sums.other_subgroup, sums.other_subgroup);
+    add_found(sums.in_stratum, sums.in_stratum);
+    if (group.with_subgroup_sums)
+      add_found(is_own ? sums.own_subgroup : sums.other_subgroup, sums.other_subgroup);
   };
   KernelTiles tiles(kernel());
   for (Index tile = 0; tile < group.own.tiles(); ++tile) {
@@ -252,19 +271,21 @@ KernelSums SharedControl::sums(const Group& group, MutableMatrixView kept) const
   if (!group.among_controls.empty()) {
     // The controls' sums with each other hold these rows already.
     add_multiple(-1.0, of_controls(sums.with_x), of_controls(sums.with_y));
-    std::ranges::fill(of_controls(sums.with_fractions), 0.0);
+    std::ranges::fill(of_controls(sums.with_others), 0.0);
+    std::ranges::fill(of_controls(sums.in_stratum), 0.0);
   }
   if (design.has_strata()) {
     for (Index a = 0; a < classes; ++a) {
-      if (fractions[a] != 0.0)
-        add_multiple(fractions[a], with_class_.row(a), of_controls(sums.with_fractions));
+      if (fractions[a] != 0.0) add_multiple(fractions[a], with_class_.row(a), of_controls(sums.with_others));
     }
-    if (group.with_subgroup_sums) {
-      for (Index control = 0; control < rows(); ++control)
-        sums.own_subgroup[controls.begin + control] = with_class_(classes_[control], control);
+    for (Index control = 0; control < rows(); ++control) {
+      const double with_own_class = with_class_(classes_[control], control);
+      sums.in_stratum[controls.begin + control] += with_own_class;
+      if (group.with_subgroup_sums) sums.own_subgroup[controls.begin + control] = with_own_class;
     }
+  } else {
+    sums.pool_groups();
   }
-  sums.use_exact_kernel(design);
   if (!group.among_controls.empty()) drop_controls(sums, group.among_controls);
   return sums;
 }

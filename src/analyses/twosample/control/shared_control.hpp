@@ -35,12 +35,16 @@ class SharedControl {
   /// The controls of each class.
   [[nodiscard]] const std::vector<std::vector<Index>>& members() const { return members_; }
 
+  /// For each class and feature, the controls' mean, and their sum of squares about it.
+  [[nodiscard]] const Matrix& class_means() const { return class_means_; }
+  [[nodiscard]] const Matrix& class_squares() const { return class_squares_; }
+
   struct Group {
     const Design& design;
     const PackedBlock& own;
     /// If its rows are controls themselves, which ones, ascending. The design's Y is then the others.
     RowList among_controls;
-    /// Whether to add each row's sums over its subgroups, which a bound on the share needs under strata.
+    /// Whether to add each row's sums over its two subgroups, which a bound on the share needs under strata.
     bool with_subgroup_sums = false;
   };
   /// A group's sums, if the classes are strata, of which some has two controls. Unless
@@ -61,6 +65,7 @@ class SharedControl {
   [[nodiscard]] KernelSums sum_own_pairs(const Group& group, std::span<const double> fractions,
                                          MutableMatrixView kept) const;
   void sum_within(const Context& context);
+  void measure_classes();
   [[nodiscard]] Subgroups::Terms subgroup_terms(const Group& group, std::span<const double> within_x) const;
 
   Metric metric_;
@@ -76,6 +81,8 @@ class SharedControl {
   std::vector<double> with_self_;
   /// The sums over the pairs of distinct controls of two classes.
   Matrix class_sums_;
+  Matrix class_means_;
+  Matrix class_squares_;
 };
 
 }  // namespace mmdkit::twosample

@@ -3,9 +3,8 @@
 #include <cmath>
 
 #include "analyses/twosample/control/control_tests.hpp"
-#include "analyses/twosample/faster/faster.hpp"
-#include "analyses/twosample/sums/kernel_plan.hpp"
 #include "analyses/twosample/test.hpp"
+#include "analyses/twosample/views/separability.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "data/cohort/naming.hpp"
@@ -53,15 +52,18 @@ TestedRows sides_of(const Cohort& cohort, RowList all_rows, Index a, Index b) {
   return {cohort.groups.levels[a], cohort.groups.levels[b], rows_of(a), rows_of(b)};
 }
 
+Views views_of(const CompareOptions& options) { return asked_views(options, options.kernel, !options.sweep); }
+
 /// A shared control serves one exact kernel, and every rank must hold its rows. It rounds otherwise than a
 /// pass does, so the choice must not depend on the memory.
 bool may_share_control(const Cohort& cohort, const CompareOptions& options, Index controls) {
   constexpr Index most_values = Index{1} << 22;
-  return options.against == Against::level && !options.sweep && !is_faster_test(options) &&
-         cohort.subjects.empty() && !cohort.is_gram &&
+  return options.against == Against::level && !options.sweep && options.bins <= 0 && options.landmarks == 0 &&
+         !options.margin && !views_of(options).are_several() && cohort.subjects.empty() && !cohort.is_gram &&
          controls * (cohort.values->columns() + std::ssize(cohort.strata.levels)) <= most_values;
 }
 
+/// The kernels whose bandwidths come from all rows.
 KernelPlan kernels_of(const CompareOptions& options) {
   KernelPlan plan(options.kernel);
   if (options.sweep) plan.append(KernelPlan(*options.sweep));
@@ -78,27 +80,38 @@ struct CompareExtent {
     if (may_share_control(cohort, options, sides.front().n()))
       with_control = gain_from_shared_control(cohort, sides);
 
-    const KernelPlan plan = kernels_of(options);
-    size = {0, cohort.values->columns(), options.permutations + 1, plan.size()};
+    Index most_rows = 0;
     for (Index i = 0; i < count; ++i) {
       if (std::ranges::binary_search(with_control, i)) continue;
       pairs += 0.5 * std::pow(static_cast<double>(sides[i].m() + sides[i].n()), 2);
-      size.rows = std::max(size.rows, sides[i].m() + sides[i].n());
+      most_rows = std::max(most_rows, sides[i].m() + sides[i].n());
     }
+    const Views views = views_of(options);
     keeps_null_statistics = count * options.permutations <= max_null_values;
-    result_bytes = count * TestOutcome::bytes(keeps_null_statistics ? options.permutations : 0) +
+    result_bytes = count * TestOutcome::bytes(keeps_null_statistics ? options.permutations : 0,
+                                              views.are_several() ? std::ssize(views) + most_scales : 0) +
                    cohort.rows() * Index{sizeof(Index)};
     const Index control_bytes =
         with_control.empty() ? 0 : against_control_bytes({cohort, options}, items_at(sides, with_control));
 
     const auto shape_of = [&](Index rows) {
-      return SourceShape{rows, cohort.is_gram ? rows : size.features, 0, cohort.values->root_only()};
+      return SourceShape{rows, cohort.is_gram ? rows : cohort.values->columns(), 0,
+                         cohort.values->root_only()};
     };
+    KernelPlan plan(options.kernel, views);
+    if (views.are_several() || options.sweep)
+      plan.append(options.sweep ? KernelPlan(*options.sweep) : KernelPlan(options.kernel));
+    const TestShape shape =
+        TestShape::of(shape_of(most_rows), cohort.strata, cohort.subjects, !options.sweep);
+    size = size_of_tests(shape, plan, options);
     const Index sampled = std::min(cohort.rows(), median_rows);
     test_bytes =
         std::max(control_bytes, least_tile_bytes(context, shape_of(sampled), *plan.geometries().begin()));
-    if (size.rows > 0)
-      test_bytes = std::max(test_bytes, measure_bytes(context, shape_of(size.rows), plan, options));
+    if (most_rows == 0) return;
+    test_bytes = std::max({test_bytes, measure_bytes(context, shape, plan, options),
+                           views.are_several() || options.margin
+                               ? separability_bytes(context, shape.rows, options.kernel)
+                               : 0});
   }
 
   std::vector<Index> all_rows;
@@ -125,24 +138,45 @@ void warn_of_comparisons(const Context& context, const Cohort& cohort, const std
 
 void warn_of_resolution(const Context& context, const CompareOptions& options,
                         const std::vector<TestOutcome*>& tested) {
-  const auto count = static_cast<double>(tested.size());
-  const Index needed = permutations_needed(options.alpha, std::ssize(tested));
-  if (!std::ranges::all_of(tested, &TestOutcome::exact) && options.permutations < needed) {
-    context.log->warn(fmt::format(
-        "{} permutations are too few for the correction of {}: {} are needed before {}; give --permutations "
-        "{} or more",
-        with_commas(options.permutations), count_of(std::ssize(tested), "comparison"), with_commas(needed),
-        options.adjust == Adjust::holm ? "any pair can be rejected" : "a lone pair can be rejected", needed));
+  Index by_draws = 0;
+  Index by_design = 0;
+  for (const TestOutcome* pair : tested) {
+    if (!pair->reject) ++(pair->exact ? by_design : by_draws);
   }
-  const auto coarse = std::ranges::count_if(tested, [&](const TestOutcome* pair) {
-    return pair->exact && !rejects(pair->smallest_p_value.value_or(1.0) * count, options.alpha);
-  });
-  if (coarse > 0) {
+  if (by_draws > 0) {
     context.log->warn(
-        fmt::format("in {} the groups are so small that even the smallest possible p-value may not survive "
-                    "the correction",
-                    count_of(coarse, "comparison")));
+        fmt::format("the permutations are too few for the correction of {}, so {} cannot be tested; give "
+                    "--permutations {} or more{}",
+                    count_of(std::ssize(tested), "comparison"), with_commas(by_draws),
+                    permutations_needed(options.alpha, std::ssize(tested)),
+                    options.adjust == Adjust::holm ? ", or --adjust bh" : ""));
   }
+  if (by_design > 0) {
+    context.log->warn(
+        fmt::format("in {} the groups are so small that even the smallest possible p-value does not survive "
+                    "the correction",
+                    count_of(by_design, "comparison")));
+  }
+}
+
+/// Collective. The outcomes of the listed comparisons.
+std::vector<TestOutcome> test_listed(const Context& context, const GroupTests& tests,
+                                     const SharedSamples& shared, const CompareExtent& extent,
+                                     RowList listed) {
+  std::vector<Index> with_control;
+  std::ranges::set_intersection(listed, extent.with_control, std::back_inserter(with_control));
+  std::vector<TestOutcome> sharing;
+  if (!with_control.empty())
+    sharing = test_against_control(context.within("control/"), tests, items_at(extent.sides, with_control));
+  TestSize size = with_control.size() == listed.size() ? TestSize() : extent.size;
+  size.local = size.rows == 0 || shared.local();
+  return distribute_tests<TestOutcome>(
+      context, "comparisons", std::ssize(listed), size, [&](Index i, const Context& team) {
+        const auto found = std::ranges::lower_bound(with_control, listed[i]);
+        const bool is_done = found != with_control.end() && *found == listed[i];
+        return is_done ? sharing[found - with_control.begin()]
+                       : tests.run(team, shared, extent.sides[listed[i]]);
+      });
 }
 
 }  // namespace
@@ -151,6 +185,7 @@ void validate(const CompareOptions& options) {
   validate_permutation_test(options);
   validate(options.kernel);
   validate_margin(options.margin);
+  views_of(options);
   if (options.sweep) validate(*options.sweep);
 }
 
@@ -158,41 +193,41 @@ CompareResult compare(const Context& context, const Cohort& cohort, const Compar
   validate(options);
   const CompareExtent extent(context, cohort, options);
   const KernelPlan plan = kernels_of(options);
-  const SharedSamples::Needs needs{false, plan.geometries(), extent.pairs, options.precision,
-                                   extent.test_bytes};
+  const Views views = views_of(options);
+  const SharedSamples::Needs needs{views.has(ViewKind::features) || views.has(ViewKind::pairs),
+                                   plan.geometries(), extent.pairs, options.precision, extent.test_bytes};
   Context rest = context.holding(cohort.values->held_bytes() + extent.result_bytes);
-  // The faster tests, and those with a shared control, read their rows from the input.
-  // Without memory nothing is kept, and no test is local.
-  const bool all_share = extent.with_control.size() == extent.sides.size();
-  const bool keeps_nothing = is_faster_test(options) || all_share;
+  // Landmarks and a shared control read their rows from the input. Without memory nothing is kept, and no
+  // test is local.
+  const bool keeps_nothing = options.landmarks > 0 || extent.with_control.size() == extent.sides.size();
   const SharedSamples shared(keeps_nothing ? rest.holding(rest.memory_bytes) : rest, cohort.values, needs);
   rest = rest.holding(shared.held_bytes());
 
-  DistanceSample sample;
-  if (const Index count = plan.sample_rows(/*may_round=*/true); count > 0)
-    sample = shared.sample(rest, geometry_of(options.kernel.distance), options.seed, count);
   const GroupTests tests{.cohort = cohort,
                          .options = options,
-                         .kernels = plan.settle(context, sample),
+                         .kernel = options.kernel,
+                         .kernels = shared.settle(rest, plan, options.seed),
+                         .views = views,
+                         .enough_reached = options.sweep ? 0 : enough_reached_among_many,
                          .in_full = true,
                          .margin = options.margin,
                          .count = std::ssize(extent.sides),
                          .keeps_null_statistics = extent.keeps_null_statistics};
-
-  std::vector<TestOutcome> sharing;
-  if (!extent.with_control.empty())
-    sharing =
-        test_against_control(rest.within("control/"), tests, items_at(extent.sides, extent.with_control));
-  TestSize size = extent.size;
-  size.local = shared.local();
-  CompareResult result{tests.kernels.front().kernel.describe()};
-  result.comparisons = distribute_tests<Comparison>(
-      rest, "comparisons", tests.count, all_share ? TestSize() : size, [&](Index i, const Context& team) {
-        const auto found = std::ranges::lower_bound(extent.with_control, i);
-        const bool is_done = found != extent.with_control.end() && *found == i;
-        return Comparison{is_done ? sharing[found - extent.with_control.begin()]
-                                  : tests.run(team, shared, extent.sides[i])};
-      });
+  CompareResult result{tests.kernels.front().describe(), std::vector<Comparison>(tests.count)};
+  const auto run = [&](const Context& round, RowList listed, const GroupTests& common) {
+    std::vector<TestOutcome> found = test_listed(round, common, shared, extent, listed);
+    for (std::size_t k = 0; k < listed.size(); ++k) {
+      Comparison& pair = result.comparisons[listed[k]];
+      // The null statistics that are kept are those of the first round.
+      if (pair.p_value) found[k].null_statistics = std::move(pair.null_statistics);
+      pair.take(found[k]);
+    }
+  };
+  const std::vector<Index> all = indices({0, tests.count});
+  run(rest, all, tests);
+  draw_on(
+      rest, options, options.adjust, result.comparisons, all,
+      [&](const Context& round, RowList open, Index draws) { run(round, open, tests.with_draws(draws)); });
 
   Index i = 0;
   for_each_comparison(cohort, options, [&](Index a, Index b) {
@@ -210,22 +245,27 @@ CompareResult compare(const Context& context, const Cohort& cohort, const Compar
   }
   warn_of_comparisons(context, cohort, result.comparisons);
   const std::vector<TestOutcome*> tested = adjust_tests(result.comparisons, options.adjust, options.alpha);
+  for (Comparison& pair : result.comparisons) {
+    allow_for_separability(pair.equivalence, pair.separability, pair.differs());
+    if (options.margin)
+      result.equivalent =
+          result.equivalent.value_or(true) && pair.equivalence && pair.equivalence->is_under();
+  }
   if (tested.empty()) return result;
   warn_of_resolution(context, options, tested);
-  const TestOutcome* strongest = std::ranges::min(tested, {}, &TestOutcome::p_adjusted);
-  result.p_value = strongest->p_adjusted;
-  result.reject = strongest->reject;
+  result.p_value = std::ranges::min(tested, {}, &TestOutcome::p_adjusted)->p_adjusted;
+  result.reject = any_rejects(tested);
   return result;
 }
 
 MemoryPlan compare_memory(const Context& context, const Cohort& cohort, const CompareOptions& options) {
   const CompareExtent extent(context, cohort, options);
-  const bool can_be_local = extent.size.rows > 0 && !is_faster_test(options);
+  const bool can_be_local = extent.size.rows > 0 && options.landmarks == 0;
   return {.input_bytes = cohort.values->held_bytes(),
           .work_bytes = extent.result_bytes + extent.test_bytes,
           .result_bytes = extent.result_bytes,
           .cache_bytes = can_be_local ? side_by_side_bytes(context, *cohort.values, extent.size) : 0,
-          .table_cells = 20 * std::ssize(extent.sides),
+          .table_cells = 100 * std::ssize(extent.sides),
           .remedy = "make fewer comparisons"};
 }
 

@@ -13,9 +13,8 @@ namespace mmdkit::twosample {
 /// All pairs, each group against all others together, or each against one.
 enum class Against { all, rest, level };
 
-struct CompareOptions : PermutationOptions {
-  /// One kernel, with one bandwidth from the pooled rows, so that the comparisons' statistics can be
-  /// compared.
+struct CompareOptions : ManyTestOptions {
+  /// The sizes come from one kernel with one bandwidth from the pooled rows, so that they can be compared.
   KernelOptions kernel;
   Against against = Against::all;
   /// For Against::level, the name of the reference group.
@@ -43,7 +42,10 @@ struct CompareResult {
   std::vector<Comparison> comparisons;
   /// The p-value that any group differs, which is the smallest adjusted one.
   std::optional<double> p_value;
+  /// Empty if the floor of the p-values decides it.
   std::optional<bool> reject;
+  /// With a margin, whether all comparisons are under it.
+  std::optional<bool> equivalent;
 };
 
 void validate(const CompareOptions& options);

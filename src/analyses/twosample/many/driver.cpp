@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "analyses/twosample/sums/kernel_plan.hpp"
 #include "data/sources/scan.hpp"
 #include "engine/tiles/row_tiles.hpp"
 #include "kernel/sums/narrow_sums.hpp"
@@ -32,7 +31,9 @@ Index thread_bytes(const TestSize& size) {
   const Index row_numbers = round_up(size.rows, max_tile_side) * (size.features + 1);
   // Working copies of the rows, and a classical test's distances.
   const Index numbers = size.classical ? 5 * row_numbers + 4 * size.rows * size.rows : 2 * row_numbers;
-  return kernel_sums_bytes(Context(), Grid(size.rows, size.features), size.labelings, size.kernels) +
+  return (size.least_bytes > 0 ? size.least_bytes
+                               : kernel_sums_bytes(Context(), Grid(size.rows, size.features),
+                                                   {size.labelings, size.kernels})) +
          numbers * Index{sizeof(double)} + spare_bytes;
 }
 
@@ -47,6 +48,20 @@ Factor subset_of(const Factor& factor, const std::vector<Index>& rows) {
 }
 
 }  // namespace
+
+TestSize size_of_tests(const TestShape& shape, const KernelPlan& plan, const PermutationOptions& options) {
+  constexpr Index usual_scales = 4;
+  const bool is_binned = options.bins != 0 && shape.rows.rows > most_unbinned_rows;
+  // The draws of bins cost as little as those of so many rows.
+  const double fraction =
+      is_binned ? std::pow(static_cast<double>(most_automatic_bins) / static_cast<double>(shape.rows.rows), 2)
+                : 1.0;
+  return {.rows = shape.rows.rows,
+          .features = shape.rows.columns,
+          .labelings = std::llround(fraction * static_cast<double>(options.permutations + 1)),
+          .kernels = plan.size() + (plan.views().has(ViewKind::scales) ? usual_scales : 0),
+          .least_bytes = shape.rows.rows > 0 ? measure_bytes(Context(), shape, plan, options) : 0};
+}
 
 bool needs_all_ranks(const Context& context, Index count, const TestSize& size) {
   const Index threads = context.comm.max(context.threads);
@@ -77,7 +92,7 @@ Design design_of(const Subset& subset, const Factor& strata, const Factor& subje
 }
 
 SharedSamples::SharedSamples(const Context& context, SourcePointer rows, const Needs& needs)
-    : rows_(std::move(rows)) {
+    : rows_(std::move(rows)), precision_(needs.precision) {
   const Index room = context.memory_bytes - needs.test_bytes;
   const Index table_bytes = rows_->rows() * rows_->rows() * Index{sizeof(double)};
   if (needs.rows) keep_rows(context, room / 3);
@@ -108,29 +123,23 @@ void SharedSamples::keep_rows(const Context& context, Index budget_bytes) {
   held_bytes_ += bytes;
 }
 
-std::unique_ptr<TileSource> SharedSamples::tiles(const Context& context, Geometry geometry,
-                                                 std::vector<Index> row_list) const {
-  const auto& [metric, table] = pairs_.at(geometry);
-  if (table.rows() == 0) return row_tiles(context, select_samples(rows_, row_list, geometry), metric);
-  const Index features = is_given(geometry) ? std::ssize(row_list) : rows_->columns();
-  return table_tiles(table.view(), std::move(row_list), features, metric.precision);
+std::vector<Kernel> SharedSamples::settle(const Context& context, const KernelPlan& plan,
+                                          std::uint64_t seed) const {
+  DistanceSample sample;
+  if (const Index count = plan.sample_rows(); count > 0) {
+    const auto& [metric, table] = pairs_.begin()->second;
+    const auto all = table.rows() > 0
+                         ? table_tiles(table.view(), indices({0, table.rows()}), rows_->columns(), precision_)
+                         : nullptr;
+    sample = sample_distances(context, rows_, metric, sample_rows(rows_->rows(), seed, count), all.get());
+  }
+  return plan.settle(context, sample);
 }
 
-DistanceSample SharedSamples::sample(const Context& context, Geometry geometry, std::uint64_t seed,
-                                     Index count) const {
-  const auto& [metric, table] = pairs_.at(geometry);
-  const auto all = table.rows() > 0 ? tiles(context, geometry, indices({0, rows_->rows()})) : nullptr;
-  return sample_distances(context, rows_, metric, seed, count, all.get());
-}
-
-std::vector<Measurement> SharedSamples::measure(const Context& context, const std::vector<Index>& row_list,
-                                                const MeasureRequest& request,
-                                                std::vector<PassKernel> kernels) const {
-  const Grid grid(std::ssize(row_list), rows_->columns());
-  const Context rest =
-      context.holding(kernel_sums_bytes(context, grid, request.labelings.count, std::ssize(kernels)));
-  const TileMaker make_tiles = [&](Geometry geometry) { return tiles(rest, geometry, row_list); };
-  return measure_all(context, make_tiles, request, std::move(kernels));
+PooledRows SharedSamples::subset(std::vector<Index> row_list) const {
+  const Geometry geometry = pairs_.empty() ? Geometry::squared_distance : pairs_.begin()->first;
+  SourcePointer values = select_samples(rows_, row_list, geometry);
+  return {std::move(values), precision_, &pairs_, std::move(row_list)};
 }
 
 }  // namespace mmdkit::twosample

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "analyses/twosample/sums/measure.hpp"
+#include "analyses/twosample/measure_rows.hpp"
 #include "engine/tiles/pair_table.hpp"
 #include "parallel/tasks.hpp"
 
@@ -22,7 +22,12 @@ struct TestSize {
   bool local = true;
   /// Whether it may hold all its distances, and go through them for each labeling.
   bool classical = false;
+  /// The least memory that it takes on one thread, if that is known.
+  Index least_bytes = 0;
 };
+
+/// The size of the largest of many tests of one plan.
+TestSize size_of_tests(const TestShape& shape, const KernelPlan& plan, const PermutationOptions& options);
 
 /// Collective. Whether `count` such tests are too large for a thread each, or too few to keep all threads
 /// busy.
@@ -77,33 +82,21 @@ class SharedSamples {
   [[nodiscard]] Index held_bytes() const { return held_bytes_; }
 
   [[nodiscard]] const SourcePointer& rows() const { return rows_; }
-  [[nodiscard]] const Metric& metric(Geometry geometry) const { return pairs_.at(geometry).metric; }
-
-  /// Collective, unless local. The tiles of the listed rows.
-  [[nodiscard]] std::unique_ptr<TileSource> tiles(const Context& context, Geometry geometry,
-                                                  std::vector<Index> row_list) const;
-  /// Collective. The sample of distances that sample_distances takes of all the rows.
-  [[nodiscard]] DistanceSample sample(const Context& context, Geometry geometry, std::uint64_t seed,
-                                      Index count) const;
-  /// Collective. measure_all of the listed rows.
-  [[nodiscard]] std::vector<Measurement> measure(const Context& context, const std::vector<Index>& row_list,
-                                                 const MeasureRequest& request,
-                                                 std::vector<PassKernel> kernels) const;
+  /// Collective. The plan's kernels, with bandwidths from all the rows.
+  [[nodiscard]] std::vector<Kernel> settle(const Context& context, const KernelPlan& plan,
+                                           std::uint64_t seed) const;
+  /// The listed rows, as those of one test.
+  [[nodiscard]] PooledRows subset(std::vector<Index> row_list) const;
 
  private:
-  struct Pairs {
-    Metric metric;
-    /// The table is empty unless it is kept.
-    Matrix table;
-  };
-
   /// Collective. Copies the rows to every rank, once. If they do not fit, the tests are not local.
   void keep_rows(const Context& context, Index budget_bytes);
 
   /// What `rows_` shows, if they are kept.
   Matrix values_;
   SourcePointer rows_;
-  std::map<Geometry, Pairs> pairs_;
+  std::map<Geometry, KnownPairs> pairs_;
+  Precision precision_;
   bool local_ = true;
   Index held_bytes_ = 0;
 };

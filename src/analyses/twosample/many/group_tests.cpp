@@ -1,25 +1,31 @@
 #include "analyses/twosample/many/group_tests.hpp"
+#include "analyses/twosample/views/separability.hpp"
 
 #include <fmt/core.h>
 
 #include <iterator>
 
-#include "analyses/twosample/faster/faster.hpp"
-#include "data/sources/views.hpp"
-
 namespace mmdkit::twosample {
-
-Index TestOutcome::bytes(Index null_statistics) {
-  constexpr Index text_bytes = 256;
-  static const Index stored = std::ssize(to_bytes(TestOutcome()));
-  return Index{sizeof(TestOutcome)} + 2 * stored + text_bytes + 3 * null_statistics * Index{sizeof(double)};
-}
 
 Subset TestedRows::subset() const {
   Subset both{{x.begin(), x.end()}, m()};
   both.rows.reserve(x.size() + y.size());
   std::ranges::set_difference(y, x_is_among_y ? x : RowList(), std::back_inserter(both.rows));
   return both;
+}
+
+KernelPlan GroupTests::plan() const {
+  KernelPlan all(kernels, views);
+  if (views.are_several() && traits(kernel.kind).has_bandwidth() && !kernel.bandwidth)
+    all.append(KernelPlan(kernel));
+  return all;
+}
+
+GroupTests GroupTests::with_draws(Index permutations) const {
+  GroupTests longer = *this;
+  longer.options.permutations = permutations;
+  longer.keeps_null_statistics = false;
+  return longer;
 }
 
 TestOutcome GroupTests::start(const Design& design, const TestedRows& sides) const {
@@ -46,7 +52,9 @@ TestOutcome GroupTests::start(const Design& design, const TestedRows& sides) con
 void GroupTests::add_estimate(TestOutcome& outcome, std::span<const Measurement> found) const {
   static_cast<Estimate&>(outcome) = found.front().estimate;
   outcome.equivalence = judge_margin(found, margin, options.alpha, count);
-  if (const auto doubt = rounding_doubt(found.front(), options.precision)) outcome.doubts.push_back(*doubt);
+  if (const auto doubt =
+          rounding_doubt(views.are_several() ? found.back() : found.front(), options.precision))
+    outcome.doubts.push_back(*doubt);
 }
 
 void GroupTests::add_verdict(TestOutcome& outcome, const DrawPlan& plan, const Tally& tally) const {
@@ -55,34 +63,39 @@ void GroupTests::add_verdict(TestOutcome& outcome, const DrawPlan& plan, const T
   outcome.z = tally.z();
 }
 
-TestOutcome GroupTests::complete(const Design& design, TestOutcome outcome, const Measurer& measurer) const {
+TestOutcome GroupTests::complete(const Context& team, const Design& design, TestOutcome outcome,
+                                 const PooledRows& rows, const KernelPlan& kernel_plan,
+                                 std::span<const LabelBlock> drawn) const {
   if (!outcome.obstacle.empty()) return outcome;
-  const TestLabelings labelings(design, options, options.permutations, enough_reached);
-  const std::vector<Measurement> found = measurer(request(design, *labelings));
+  const TestLabelings labelings(design, kernel_plan, options, enough_reached);
+  MeasureRequest wanted = request(design, *labelings);
+  wanted.bins = labelings.bins();
+  wanted.drawn = drawn;
+  const std::vector<Measurement> found = measure_rows(team, rows, wanted, kernel_plan, options);
   add_estimate(outcome, found);
-  if (labelings->count == 0) return outcome;
 
-  Index best = 0;
-  if (found.size() == 1) {
-    add_verdict(outcome, *labelings, found.front().draws.tally(*labelings));
-  } else {
+  const Measurement* tested = &found.back();
+  if (labelings->count > 0 && kernels.size() > 1) {
     const Search search = adjust_for_search(std::span(found).subspan(1));
     static_cast<Verdict&>(outcome) = make_verdict(*labelings, search.p_value(), options.alpha);
-    best = 1 + search.best;
-    outcome.best = kernels[best].kernel;
+    tested = &found[1 + search.best];
+    outcome.best = kernels[1 + search.best];
+  } else if (labelings->count > 0) {
+    add_verdict(outcome, *labelings, tested->deciding_draws().tally(*labelings));
+    outcome.views = tested->views;
+    if (!outcome.views.empty()) outcome.z = tested->draws.tally({std::ssize(tested->draws.statistics)}).z();
   }
-  if (keeps_null_statistics) outcome.null_statistics = found[best].draws.permuted();
+  outcome.bins = labelings.permuted_bins();
+  if (keeps_null_statistics && labelings->count > 0) outcome.null_statistics = tested->draws.permuted();
+  if (in_full && (margin || !outcome.views.empty()))
+    outcome.separability = separability(team, rows, design, kernel, outcome.views, options.seed);
   return outcome;
 }
 
 TestOutcome GroupTests::run(const Context& team, const SharedSamples& shared, const TestedRows& sides) const {
   const Subset subset = sides.subset();
   const Design tested = design(subset);
-  return complete(tested, start(tested, sides), [&](const MeasureRequest& wanted) {
-    return is_faster_test(options)
-               ? measure_faster(team, select_rows(cohort.values, subset.rows), wanted, kernels, options)
-               : shared.measure(team, subset.rows, wanted, kernels);
-  });
+  return complete(team, tested, start(tested, sides), shared.subset(subset.rows), plan());
 }
 
 }  // namespace mmdkit::twosample

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <functional>
-
 #include "analyses/twosample/many/driver.hpp"
 #include "analyses/twosample/many/outcome.hpp"
 
@@ -24,13 +22,16 @@ struct TestedRows {
 /// What the tests of `compare` or `screen` have in common, and the steps of one of them.
 struct GroupTests {
   const Cohort& cohort;
-  const PermutationOptions& options;
-  /// The kernel that is reported. If more follow, p is that of a sweep over those.
-  std::vector<PassKernel> kernels;
+  PermutationOptions options;
+  KernelOptions kernel;
+  /// The kernel that gives the sizes, with one bandwidth for all tests. If more follow, p is that of a sweep
+  /// over those.
+  std::vector<Kernel> kernels;
+  Views views{ViewKind::kernel};
   /// As in DrawPlan.
   Index enough_reached = 0;
-  /// Whether each test bounds its share, and has all its design's doubts. In a screen nearly every group
-  /// misses some stratum, which would be one of those.
+  /// Whether each test bounds its share, and has its separability and all its design's doubts. In a screen
+  /// nearly every group misses some stratum, which would be one of those.
   bool in_full = false;
   std::optional<double> margin;
   /// The number of tests, for the margin's correction.
@@ -44,17 +45,24 @@ struct GroupTests {
     return {.design = design, .labelings = labelings, .alpha = options.alpha, .bounds_share = in_full};
   }
 
+  /// The kernels of one test. Several views look at the test's own median distance, unless a bandwidth is
+  /// named.
+  [[nodiscard]] KernelPlan plan() const;
+  /// The same tests with another bound on their draws.
+  [[nodiscard]] GroupTests with_draws(Index permutations) const;
+
   /// What the design alone says of a test: its obstacle, and its doubts.
   [[nodiscard]] TestOutcome start(const Design& design, const TestedRows& sides) const;
   void add_estimate(TestOutcome& outcome, std::span<const Measurement> found) const;
   void add_verdict(TestOutcome& outcome, const DrawPlan& plan, const Tally& tally) const;
 
-  /// Completes a started outcome from the measurements of all kernels, unless it has an obstacle.
-  using Measurer = std::function<std::vector<Measurement>(const MeasureRequest&)>;
-  [[nodiscard]] TestOutcome complete(const Design& design, TestOutcome outcome,
-                                     const Measurer& measurer) const;
+  /// Collective. Completes a started outcome, unless it has an obstacle. Any labelings that are `drawn`
+  /// already must be this design's.
+  [[nodiscard]] TestOutcome complete(const Context& team, const Design& design, TestOutcome outcome,
+                                     const PooledRows& rows, const KernelPlan& kernel_plan,
+                                     std::span<const LabelBlock> drawn = {}) const;
 
-  /// Collective. A whole test, by passes over all its pairs or by the faster test that the options name.
+  /// Collective. A whole test.
   [[nodiscard]] TestOutcome run(const Context& team, const SharedSamples& shared,
                                 const TestedRows& sides) const;
 };

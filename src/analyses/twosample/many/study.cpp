@@ -31,8 +31,8 @@ double run_trial(const Context& context, const TwoSamples& samples, const Shared
   const Design design = design_of(drawn, samples.strata, samples.subjects);
   if (design.obstacle("X", "Y")) return not_a_number;
   options.seed = drawn.seed;
-  const SourcePointer rows = select_samples(shared.rows(), drawn.rows, geometry_of(options));
-  return run_test(context, {rows, design, options, &shared, drawn.rows}).p_value.value_or(1.0);
+  return run_test(context, {shared.subset(drawn.rows), design, options, /*in_full=*/false})
+      .p_value.value_or(1.0);
 }
 
 RejectionRate rate_of(std::vector<double> p_values, double alpha) {
@@ -56,12 +56,15 @@ void check_trial(const Context& context, const TwoSamples& samples, const Subsam
 }
 
 /// Collective. The least for one test of any method.
-Index trial_bytes(const Context& context, const RowSource& all, Index rows, const StudyOptions& options) {
+Index trial_bytes(const Context& context, const TwoSamples& samples, Index rows,
+                  const StudyOptions& options) {
+  const RowSource& all = *samples.rows;
   Index bytes = 0;
   for (const std::string& name : options.methods) {
     const TestOptions test = options_of(options, name);
     const SourceShape shape{rows, is_given(geometry_of(test)) ? rows : all.columns(), 0, all.root_only()};
-    bytes = std::max(bytes, test_bytes(context, shape, test));
+    bytes =
+        std::max(bytes, test_bytes(context, TestShape::of(shape, samples.strata, samples.subjects), test));
   }
   return bytes;
 }
@@ -71,6 +74,8 @@ Index trial_bytes(const Context& context, const RowSource& all, Index rows, cons
 TestOptions options_of(const StudyOptions& study, const std::string& name) {
   TestOptions test = study;
   if (name == method_names[Method::mmd]) return test;
+  test.views = {};
+  test.bins = std::min<Index>(test.bins, 0);
   test.method = named(method_names, name).value_or(Method::mmd);
   test.estimator = named(estimator_names, name);
   test.null = named(null_names, name);
@@ -112,11 +117,12 @@ StudyResult study(const Context& context, const TwoSamples& samples, const Study
   const Design design = checked_design(context, samples);
   const Subsampler subsampler(samples, design, options.size, options.seed);
   TestSize size{subsampler.most_rows(), samples.rows->columns(), options.permutations + 1};
+  size.least_bytes = trial_bytes(Context(), samples, size.rows, options);
   SharedSamples::Needs needs{
       .rows = true,
       .pairs = std::pow(static_cast<double>(size.rows), 2) * static_cast<double>(options.repeats),
       .precision = options.precision,
-      .test_bytes = trial_bytes(context, *samples.rows, size.rows, options)};
+      .test_bytes = trial_bytes(context, samples, size.rows, options)};
   std::vector<TestOptions> tests;
   for (const std::string& name : options.methods) {
     const TestOptions& test = tests.emplace_back(options_of(options, name));
@@ -164,7 +170,7 @@ MemoryPlan study_memory(const Context& context, const TwoSamples& samples, const
   // A trial's rows also count what their source holds.
   return {
       .input_bytes = all.held_bytes(),
-      .work_bytes = result_bytes + all.held_bytes() + trial_bytes(context, all, rows, options),
+      .work_bytes = result_bytes + all.held_bytes() + trial_bytes(context, samples, rows, options),
       .result_bytes = result_bytes,
       .cache_bytes = 2 * side_by_side_bytes(context, all, {rows, all.columns(), options.permutations + 1}),
       .remedy = "give a smaller --size"};

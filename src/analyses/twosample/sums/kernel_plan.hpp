@@ -1,29 +1,32 @@
 #pragma once
 
-#include <functional>
 #include <set>
 #include <vector>
 
-#include "analyses/twosample/sums/measure.hpp"
+#include "analyses/twosample/views/choice.hpp"
+#include "engine/distance_sample.hpp"
 
 namespace mmdkit::twosample {
 
-/// The kernels of an analysis, before the data have settled their bandwidths.
+/// The kernels of an analysis, before the data have settled their bandwidths, and the views of its test. With
+/// several views, the last kernel is theirs, and any others give only estimates.
 class KernelPlan {
  public:
-  explicit KernelPlan(const KernelOptions& options);
+  explicit KernelPlan(const KernelOptions& options, Views views = {ViewKind::kernel});
   /// Every kernel at every bandwidth; one that has none appears once.
   explicit KernelPlan(const SweepOptions& options);
+  /// Kernels that are settled already.
+  explicit KernelPlan(std::span<const Kernel> kernels, Views views = {ViewKind::kernel});
   /// Puts another plan's kernels after these.
   void append(const KernelPlan& other);
 
   [[nodiscard]] Index size() const { return std::ssize(entries_); }
+  [[nodiscard]] const Views& views() const { return views_; }
   /// The geometries that the kernels need, distances first.
   [[nodiscard]] std::set<Geometry> geometries() const;
-  /// How many rows `settle` needs in its sample of distances; 0 for none.
-  [[nodiscard]] Index sample_rows(bool may_round) const;
-  /// `rounded` says whether a kernel rounds well. measure_all applies it to tests that are large enough.
-  [[nodiscard]] std::vector<PassKernel> settle(const Context& context, DistanceSample& sample) const;
+  /// How many rows the bandwidths and the scales need in a sample of distances; 0 for none.
+  [[nodiscard]] Index sample_rows() const;
+  [[nodiscard]] std::vector<Kernel> settle(const Context& context, DistanceSample& sample) const;
 
  private:
   enum class Bandwidth { given, median, grid };
@@ -35,22 +38,7 @@ class KernelPlan {
   };
 
   std::vector<Entry> entries_;
+  Views views_{ViewKind::kernel};
 };
-
-using TileMaker = std::function<std::unique_ptr<TileSource>(Geometry)>;
-
-/// Collective. `measure` for any kernels, with one pass for each geometry.
-std::vector<Measurement> measure_all(const Context& context, const TileMaker& make_tiles,
-                                     const MeasureRequest& request, std::vector<PassKernel> kernels);
-
-/// Collective. The whole way from rows: the memory check, the bandwidths and the passes.
-std::vector<Measurement> measure_rows(const Context& context, const SourcePointer& rows,
-                                      const MeasureRequest& request, const KernelPlan& plan,
-                                      const PermutationOptions& options);
-
-/// Collective. The least memory that this takes beside the source, for rows of this shape. Only strata and
-/// subjects can make subgroups.
-Index measure_bytes(const Context& context, const SourceShape& rows, const KernelPlan& plan,
-                    const PermutationOptions& options, bool has_subgroups = true);
 
 }  // namespace mmdkit::twosample

@@ -5,8 +5,15 @@
 namespace mmdkit::twosample {
 namespace {
 
-std::vector<NamedSum> row_sums_of(const Design& design, bool rounded) {
+/// Gives each row of the pass a figure of the design's row that stands there.
+template <typename OfRow>
+RowValues in_order(const PackedIndices* order, OfRow of_row) {
+  return each_row([=](Index place) { return of_row(order != nullptr ? (*order)[place] : place); });
+}
+
+std::vector<NamedSum> row_sums_of(const Design& design, const PackedIndices* order) {
   const auto in_x = [m = design.m()](Index row) { return row < m; };
+  const auto unit_of = [&design](Index row) { return design.unit_of(row); };
   std::vector<NamedSum> sums{{"with_x", sum::Weighted{each_row(in_x)}},
                              {"with_y", sum::Weighted{each_row(std::not_fn(in_x))}},
                              {"with_self", sum::OwnUnit()}};
@@ -15,70 +22,90 @@ std::vector<NamedSum> row_sums_of(const Design& design, bool rounded) {
     const auto subgroup = [&design](Index row, bool of_x) {
       return design.stratum_of(design.unit_of(row)) + (of_x ? 0 : design.stratum_count());
     };
-    const auto own = each_row([=](Index row) { return subgroup(row, in_x(row)); });
-    const auto other = each_row([=](Index row) { return subgroup(row, !in_x(row)); });
+    const auto own = in_order(order, [=](Index row) { return subgroup(row, in_x(row)); });
+    const auto other = in_order(order, [=](Index row) { return subgroup(row, !in_x(row)); });
     sums.push_back({"own_subgroup", sum::InClass{own}});
     sums.push_back({"other_subgroup", sum::InClass{own, other}});
   }
   if (design.has_pairs()) {
-    sums.push_back(
-        {"with_partner",
-         sum::InClass{each_row([&design](Index row) { return design.unit_of(row); }),
-                      each_row([&design](Index row) { return design.partner_of(design.unit_of(row)); })}});
+    const auto partner_of = [&design](Index row) { return design.partner_of(design.unit_of(row)); };
+    sums.push_back({"with_partner", sum::InClass{in_order(order, unit_of), in_order(order, partner_of)}});
   }
-  sum::Weighted by_fraction;
   if (design.has_strata()) {
-    by_fraction.weights =
-        each_row([&design](Index row) { return design.marked_fraction(design.unit_of(row)); });
-    sums.push_back({"with_fractions", by_fraction});
+    const auto fraction_of = [&design](Index row) { return design.marked_fraction(design.unit_of(row)); };
+    sums.push_back({"with_fractions", sum::Weighted{in_order(order, fraction_of)}});
   }
-  if (rounded) sums.push_back({"for_labelings", by_fraction, /*rounded=*/true});
   return sums;
+}
+
+/// Collective. Each rank brings the values of a run of places, and gets those of the rows `wanted`.
+std::vector<double> in_design_order(const Communicator& comm, const std::vector<double>& own,
+                                    const PackedIndices& order, Range wanted) {
+  std::vector<double> values(wanted.size());
+  Index place = 0;
+  for (int rank = 0; rank < comm.size(); ++rank) {
+    std::vector<double> part = rank == comm.rank() ? own : std::vector<double>();
+    comm.broadcast(part, rank);
+    for (const double value : part) {
+      if (const Index row = order[place++]; wanted.contains(row)) values[row - wanted.begin] = value;
+    }
+  }
+  return values;
+}
+
+std::vector<double> added(std::vector<double> first, std::span<const double> second) {
+  std::ranges::transform(first, second, first.begin(), std::plus());
+  return first;
 }
 
 }  // namespace
 
-void KernelSums::use_exact_kernel(const Design& design) {
-  for_labelings = design.has_strata() ? with_fractions : with_x;
-  if (!design.has_strata()) std::ranges::transform(with_x, with_y, for_labelings.begin(), std::plus());
-}
+void KernelSums::pool_groups() { in_stratum = with_others = added(with_x, with_y); }
 
-PassPlan kernel_sums_plan(const Design& design, std::span<const PassKernel> kernels, bool with_row_sums) {
+PassPlan kernel_sums_plan(const Design& design, std::span<const Kernel> kernels, bool with_row_sums,
+                          const PackedIndices* order) {
   PassPlan plan{.faster_way =
                     "--landmarks 256 takes time in proportion to the rows, and --precision single or more "
                     "ranks also help"};
-  for (const auto& [kernel, rounded] : kernels)
-    plan.kernels.push_back({kernel, with_row_sums ? row_sums_of(design, rounded) : std::vector<NamedSum>()});
+  for (const Kernel& kernel : kernels)
+    plan.kernels.push_back({kernel, with_row_sums ? row_sums_of(design, order) : std::vector<NamedSum>()});
   if (design.has_subjects()) {
-    plan.row_weights = each_row([&design](Index row) { return design.weight_of(row); });
-    plan.units = each_row([&design](Index row) { return design.unit_of(row); });
+    plan.row_weights = in_order(order, [&design](Index row) { return design.weight_of(row); });
+    plan.units = in_order(order, [&design](Index row) { return design.unit_of(row); });
   }
   return plan;
 }
 
 KernelSums take_kernel_sums(const Communicator& comm, const Design& design, PassResult& pass, Index kernel,
-                            bool distributed) {
+                            bool distributed, const PackedIndices* order) {
   const auto take = [&](const std::string& name) {
     if (!pass.sums.contains({kernel, name})) return std::vector<double>();
-    return (distributed ? Communicator() : comm).concatenate(pass.take(name, kernel));
+    if (order == nullptr) return (distributed ? Communicator() : comm).concatenate(pass.take(name, kernel));
+    return in_design_order(comm, pass.take(name, kernel), *order,
+                           distributed ? pass.own_rows : Range{0, design.rows()});
   };
-  const bool is_rounded = pass.sums.contains({kernel, "for_labelings"});
-  KernelSums sums{take("with_x"),         take("with_y"),       take("with_self"),      take("for_labelings"),
-                  take("with_fractions"), take("own_subgroup"), take("other_subgroup"), take("with_partner")};
+  KernelSums sums{
+      take("with_x"),       take("with_y"),         take("with_self"),   take("with_fractions"), {},
+      take("own_subgroup"), take("other_subgroup"), take("with_partner")};
   if (distributed) sums.held = {comm, pass.own_rows};
-  if (!is_rounded) sums.use_exact_kernel(design);
+  if (design.has_strata()) {
+    sums.in_stratum = added(sums.own_subgroup, sums.other_subgroup);
+  } else {
+    sums.pool_groups();
+  }
   return sums;
 }
 
-Index kernel_sums_bytes(const Context& context, const Grid& grid, Index labelings, Index kernels,
-                        bool has_subgroups, bool distributed) {
-  const PassSize size{kernels * (has_subgroups ? 8 : 5), kernels * labelings,
+Index kernel_sums_bytes(const Context& context, const Grid& grid, const DrawsSize& size) {
+  const Index kernels = size.kernels + size.scales;
+  const Index labelings = size.labelings;
+  const PassSize pass{kernels * (size.has_subgroups ? 7 : 3), kernels * labelings,
                       LabelBlock::bytes_per_tile(grid, labelings)};
-  const Index vectors_over_rows = has_subgroups ? 20 : 12;
+  const Index vectors_over_rows = (size.has_subgroups ? 20 : 12) + kernels;
   const Index per_thread = form_scratch_bytes + labelings * Index{sizeof(double)};
   const Index held_rows =
-      distributed ? grid.rows_of(grid.largest_block(context.comm.size())).size() : grid.rows();
-  return pass_bytes(context, grid, size) + context.comm.max(context.threads) * per_thread +
+      size.is_distributed ? grid.rows_of(grid.largest_block(context.comm.size())).size() : grid.rows();
+  return pass_bytes(context, grid, pass) + context.comm.max(context.threads) * per_thread +
          LabelWords::dealing_bytes(context, labelings, grid.rows()) +
          (vectors_over_rows * held_rows + 4 * kernels * labelings) * Index{sizeof(double)};
 }

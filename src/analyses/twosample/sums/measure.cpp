@@ -1,8 +1,6 @@
 #include "analyses/twosample/sums/measure.hpp"
-#include "inference/driver.hpp"
 
 #include <cmath>
-#include <map>
 
 namespace mmdkit::twosample {
 namespace {
@@ -16,7 +14,7 @@ std::vector<double> by_unit(const Design& design, std::span<const double> by_row
 
 double statistic_within_strata(const Design& design, const KernelSums& sums) {
   const Quadratic quadratic =
-      quadratic_of(Contrast::centred, design, sums.with_fractions, sums.with_self, sums.held);
+      quadratic_of(Contrast::centred, design, {sums.with_others, sums.with_self}, sums.held);
   const Range marked = design.marks_x() ? Range{0, design.m()} : Range{design.m(), design.rows()};
   const auto part = [&](std::span<const double> values) { return sums.held.total(values, marked); };
   return quadratic.form_factor * part(design.marks_x() ? sums.with_x : sums.with_y) +
@@ -35,8 +33,8 @@ WithinSubgroups within_subgroups(const Design& design, const KernelSums& sums) {
     unit.own_subgroup += sums.own_subgroup[row];
     unit.other_subgroup += sums.other_subgroup[row];
     if (design.has_strata()) {
-      unit.with_labels += design.marks_x() ? sums.with_x[row] - sums.with_fractions[row]
-                                           : sums.with_fractions[row] - sums.with_y[row];
+      unit.with_labels += design.marks_x() ? sums.with_x[row] - sums.with_others[row]
+                                           : sums.with_others[row] - sums.with_y[row];
     }
     if (design.has_pairs()) unit.partner += sums.with_partner[row];
   }
@@ -58,6 +56,59 @@ std::optional<ShareError> share_error(const Design& design, const Measurement& f
   });
 }
 
+class RowDraws final : public KernelDraws {
+ public:
+  RowDraws(std::unique_ptr<TileSource> tiles, const MeasureRequest& request, KernelList list)
+      : KernelDraws(std::move(tiles), request, std::move(list)), kernels_(list_.kernels) {
+    // Beside the labelings, an exponential for each scale costs next to nothing.
+    for (Index scale = 0; scale < list_.scales; ++scale) {
+      kernels_.push_back(kernels_.back());
+      kernels_.back().bandwidth *= 0.5;
+    }
+  }
+
+  std::vector<NullDraws> score(const Context& context, Range numbers) override {
+    const Index count = std::ssize(kernels_);
+    std::optional<LabelBlock> fresh;
+    const LabelBlock& labels = request_.labels_of(context, tiles_->grid(), numbers, fresh);
+    PassPlan plan = kernel_sums_plan(request_.design, kernels_, /*with_row_sums=*/numbers.begin == 0);
+    plan.key = fmt::format("sums/{}", kernel_names[kernels_.front().kind]);
+    plan.cargo = labels.cargo();
+    plan.cargo_bytes_per_tile = LabelBlock::bytes_per_tile(tiles_->grid(), numbers.size());
+    for (Index k = list_.untested; k < count && !numbers.empty(); ++k)
+      plan.kernels[k].sums.push_back({"forms", sum::LabelForms{numbers.size()}});
+    PassResult pass = run_pass(context, *tiles_, plan);
+    for (Index k = 0; k < count && numbers.begin == 0; ++k) take_sums(context, pass, k);
+
+    std::vector<NullDraws> all(count - list_.untested);
+    for (std::size_t i = 0; i < contrasts_.size(); ++i) {
+      const PermutedContrast& contrast = contrasts_[i];
+      // The pass met each pair of rows once, and a form has both orders.
+      const std::vector<double> halves = pass.take("forms", list_.untested + static_cast<Index>(i));
+      std::vector<double>& statistics = all[i].statistics =
+          labels.marked_sums(context.comm, contrast.per_row, contrast.first_row);
+      all[i].tolerance = contrast.tolerance(2.0 * halves.front(), statistics.front());
+      for (Index b = 0; b < numbers.size(); ++b) statistics[b] = contrast(2.0 * halves[b], statistics[b]);
+    }
+    return all;
+  }
+
+ private:
+  void take_sums(const Context& context, PassResult& pass, Index k) {
+    const Design& design = request_.design;
+    const Index estimated = std::ssize(list_.kernels);
+    KernelSums sums = take_kernel_sums(context.comm, design, pass, k, request_.is_distributed());
+    if (k < estimated) found.push_back(measurement_of(request_, kernels_[k], sums, estimated == 1));
+    if (k < list_.untested || request_.labelings.count == 0) return;
+    contrasts_.emplace_back(request_.contrast, design, kernels_[k], sums);
+    if (k + 1 == estimated) in_stratum = std::move(sums.in_stratum);
+  }
+
+  /// The list's kernels, and then its scales.
+  std::vector<Kernel> kernels_;
+  std::vector<PermutedContrast> contrasts_;
+};
+
 }  // namespace
 
 Measurement measurement_of(const MeasureRequest& request, const Kernel& kernel, const KernelSums& sums,
@@ -76,62 +127,27 @@ Measurement measurement_of(const MeasureRequest& request, const Kernel& kernel, 
 
 PermutedContrast::PermutedContrast(Contrast contrast, const Design& design, const Kernel& kernel,
                                    const KernelSums& sums)
-    : Quadratic(quadratic_of(contrast, design, sums.for_labelings, sums.with_self, sums.held)),
+    : Quadratic(
+          quadratic_of(contrast, design, {sums.with_others, sums.with_self, sums.in_stratum}, sums.held)),
       cancelled(cancelled_size(kernel, sums.with_self, sums.held)),
       first_row(sums.held.own.begin) {}
 
-std::vector<Measurement> measure(const Context& context, TileSource& tiles, const MeasureRequest& request,
-                                 std::span<const PassKernel> kernels) {
-  const Design& design = request.design;
-  std::vector<Measurement> results;
-  std::vector<std::optional<PermutedContrast>> contrasts(kernels.size());
-
-  const auto score = [&](const Context& team, Range numbers) {
-    const auto ready = std::ranges::find(request.drawn, numbers, &LabelBlock::numbers);
-    std::optional<LabelBlock> fresh;
-    const LabelBlock& labels =
-        ready != request.drawn.end() ? *ready : fresh.emplace(team, tiles.grid(), request.labelings, numbers);
-    PassPlan plan = kernel_sums_plan(design, kernels, /*with_row_sums=*/numbers.begin == 0);
-    plan.key = fmt::format("sums/{}", kernel_names[kernels.front().kernel.kind]);
-    plan.cargo = labels.cargo();
-    plan.cargo_bytes_per_tile = LabelBlock::bytes_per_tile(tiles.grid(), numbers.size());
-    for (std::size_t k = 0; k < kernels.size() && !numbers.empty(); ++k)
-      plan.kernels[k].sums.push_back({"forms", sum::LabelForms{numbers.size()}, kernels[k].rounded});
-    PassResult pass = run_pass(team, tiles, plan);
-
-    std::vector<NullDraws> all(kernels.size());
-    for (Index k = 0; k < std::ssize(kernels); ++k) {
-      if (numbers.begin == 0) {
-        const KernelSums sums = take_kernel_sums(team.comm, design, pass, k, request.is_distributed());
-        results.push_back(measurement_of(request, kernels[k].kernel, sums, kernels.size() == 1));
-        if (numbers.empty()) continue;
-        contrasts[k].emplace(request.contrast, design, kernels[k].kernel, sums);
-      }
-      const PermutedContrast& contrast = contrasts[k].value();
-      // The pass met each pair of rows once, and a form has both orders.
-      const std::vector<double> halves = pass.take("forms", k);
-      std::vector<double>& statistics = all[k].statistics =
-          labels.marked_sums(team.comm, contrast.per_row, contrast.first_row);
-      all[k].tolerance = contrast.tolerance(2.0 * halves.front(), statistics.front());
-      for (Index b = 0; b < numbers.size(); ++b) statistics[b] = contrast(2.0 * halves[b], statistics[b]);
-      if (numbers.end == request.labelings.count) contrasts[k].reset();
-    }
-    return all;
-  };
-  std::vector<NullDraws> draws = draw_null(context, request.labelings, {score});
-  for (std::size_t k = 0; k < kernels.size(); ++k) results[k].draws = std::move(draws[k]);
-  return results;
+const LabelBlock& MeasureRequest::labels_of(const Context& context, const Grid& grid, Range numbers,
+                                            std::optional<LabelBlock>& fresh) const {
+  const auto ready = std::ranges::find(drawn, numbers, &LabelBlock::numbers);
+  return ready != drawn.end() ? *ready : fresh.emplace(context, grid, labelings, numbers);
 }
 
-std::vector<Measurement> by_geometry(std::span<const PassKernel> kernels, const MeasurePart& measure_part) {
-  std::map<Geometry, std::vector<Index>> numbers;
-  for (Index k = 0; k < std::ssize(kernels); ++k) numbers[kernels[k].kernel.geometry()].push_back(k);
-  std::vector<Measurement> results(kernels.size());
-  for (const auto& [geometry, chosen] : numbers) {
-    std::vector<Measurement> found = measure_part(items_at(kernels, chosen), chosen.front());
-    for (std::size_t i = 0; i < chosen.size(); ++i) results[chosen[i]] = std::move(found[i]);
-  }
-  return results;
+std::vector<Measurement> KernelDraws::measure(const Context& context) {
+  std::vector<NullDraws> draws =
+      draw_null(context, request_.labelings, {std::bind_front(&KernelDraws::score, this)});
+  for (std::size_t i = 0; i < draws.size(); ++i) found[list_.untested + i].draws = std::move(draws[i]);
+  return std::move(found);
+}
+
+std::unique_ptr<KernelDraws> row_draws(std::unique_ptr<TileSource> tiles, const MeasureRequest& request,
+                                       KernelList list) {
+  return std::make_unique<RowDraws>(std::move(tiles), request, std::move(list));
 }
 
 void add_estimate(const MeasureRequest& request, const Kernel& kernel, bool only_kernel, Measurement& result,
@@ -161,16 +177,6 @@ double cancelled_size(const Kernel& kernel, std::span<const double> with_self, c
   if (is_distance(kernel.geometry())) return 0.0;
   const Index count = held.comm.sum(std::ssize(with_self));
   return std::abs(held.total(with_self, {0, count})) / static_cast<double>(count);
-}
-
-bool may_round(const Design& design, Index labelings) {
-  return design.rows() >= 3000 && labelings > 0 && !design.has_subjects();
-}
-
-bool rounds_well(const Kernel& kernel, DistanceSample& sample) {
-  if (!traits(kernel.kind).is_bounded()) return false;
-  const auto value_at = [&](double share) { return kernel(std::pow(sample.quantile(share), 2)); };
-  return value_at(0.01) - value_at(0.5) >= 0x1p-10;
 }
 
 }  // namespace mmdkit::twosample

@@ -2,13 +2,15 @@
 
 #include <cmath>
 #include <functional>
+#include <memory>
 #include <span>
 #include <vector>
 
+#include "analyses/twosample/bins/bins.hpp"
 #include "analyses/twosample/sums/kernel_sums.hpp"
 #include "analyses/twosample/sums/label_block.hpp"
-#include "engine/distance_sample.hpp"
 #include "inference/contrast.hpp"
+#include "inference/driver.hpp"
 #include "inference/effect_size.hpp"
 
 namespace mmdkit::twosample {
@@ -18,7 +20,7 @@ struct MeasureRequest {
   const Labelings& labelings;
   /// The level of the interval.
   double alpha;
-  Contrast contrast = default_contrast(design);
+  Contrast contrast = Contrast::unbiased;
   /// Batches of the labelings that are drawn already, for this grid and these ranks.
   std::span<const LabelBlock> drawn;
   /// Whether to find `share_upper`.
@@ -26,14 +28,54 @@ struct MeasureRequest {
   /// Whether the sums of units may stay with the ranks that made them. Landmarks leave them there in any
   /// case.
   bool may_distribute = false;
+  /// If set, the labelings are those of these bins.
+  const Bins* bins = nullptr;
 
   [[nodiscard]] bool is_distributed() const { return may_distribute && !design.has_subjects(); }
+  /// Collective. The labelings of a batch: those that are `drawn`, or else `fresh` ones.
+  const LabelBlock& labels_of(const Context& context, const Grid& grid, Range numbers,
+                              std::optional<LabelBlock>& fresh) const;
 };
 
-/// Collective. The estimates and the permuted statistics of kernels that share the tiles' geometry, from one
-/// pass for each batch of labelings. The sums of units are only kept for a single kernel.
-std::vector<Measurement> measure(const Context& context, TileSource& tiles, const MeasureRequest& request,
-                                 std::span<const PassKernel> kernels);
+/// The kernels of one pass, which share their geometry.
+struct KernelList {
+  std::vector<Kernel> kernels;
+  /// So many of the first give only an estimate.
+  Index untested = 0;
+  /// The last, a Gaussian one, is also tested at so many narrower scales, which give no estimate.
+  Index scales = 0;
+  /// The number of the first among all kernels of the analysis.
+  Index first = 0;
+};
+
+/// The estimates of some kernels, and their contrasts under the request's labelings.
+class KernelDraws {
+ public:
+  virtual ~KernelDraws() = default;
+
+  /// Collective. As in BatchStatistic: the draws of each tested kernel, and then of each scale.
+  virtual std::vector<NullDraws> score(const Context& context, Range numbers) = 0;
+  /// Collective. Takes all the draws, and hands over the measurements.
+  std::vector<Measurement> measure(const Context& context);
+
+  /// The first batch gives each kernel its measurement. The sums of units are only kept for a single kernel.
+  std::vector<Measurement> found;
+  /// It also gives each row or bin its sum of the last kernel within its stratum. Distributed rows have
+  /// theirs on the ranks that hold them.
+  std::vector<double> in_stratum;
+
+ protected:
+  KernelDraws(std::unique_ptr<TileSource> tiles, const MeasureRequest& request, KernelList list)
+      : tiles_(std::move(tiles)), request_(request), list_(std::move(list)) {}
+
+  std::unique_ptr<TileSource> tiles_;
+  const MeasureRequest& request_;
+  KernelList list_;
+};
+
+/// Draws from one pass over the tiles for each batch of labelings of the design's units.
+std::unique_ptr<KernelDraws> row_draws(std::unique_ptr<TileSource> tiles, const MeasureRequest& request,
+                                       KernelList list);
 
 /// The estimate from sums that were had in any way.
 Measurement measurement_of(const MeasureRequest& request, const Kernel& kernel, const KernelSums& sums,
@@ -58,11 +100,6 @@ struct PermutedContrast : Quadratic {
   Index first_row;
 };
 
-/// Measures some kernels of one geometry, of which the first has the given number among all.
-using MeasurePart = std::function<std::vector<Measurement>(std::span<const PassKernel> part, Index first)>;
-/// The measurements of any kernels, in their order, from one call for each geometry.
-std::vector<Measurement> by_geometry(std::span<const PassKernel> kernels, const MeasurePart& measure_part);
-
 /// What a design with strata or pairs needs beside the sums of its units.
 struct WithinSubgroups {
   /// Only read with strata.
@@ -80,13 +117,5 @@ void add_estimate(const MeasureRequest& request, const Kernel& kernel, bool only
 /// What a statistic's tolerance must cover beside its terms. In those, values of either sign may cancel, but
 /// none is larger than the diagonal.
 double cancelled_size(const Kernel& kernel, std::span<const double> with_self, const HeldUnits& held = {});
-
-/// Whether a test is large enough for a rounded kernel to be worth its slightly changed null statistics.
-bool may_round(const Design& design, Index labelings);
-/// Whether near and typical pairs differ by enough of the kernel's 22 bits. Rounding never harms the level,
-/// since it is blind to the labels, but it would cost power if the kernel's values were all alike.
-bool rounds_well(const Kernel& kernel, DistanceSample& sample);
-/// The rows of a sample that is taken only to answer that.
-inline constexpr Index rounding_probe_rows = 144;
 
 }  // namespace mmdkit::twosample

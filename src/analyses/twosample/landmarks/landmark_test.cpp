@@ -1,14 +1,17 @@
+#include "analyses/twosample/landmarks/landmark_test.hpp"
+
 #include <fmt/core.h>
 
 #include <cmath>
 
-#include "analyses/twosample/faster/faster.hpp"
-#include "analyses/twosample/faster/label_sums.hpp"
+#include "analyses/twosample/bins/bin_draws.hpp"
+#include "analyses/twosample/landmarks/label_sums.hpp"
 #include "engine/landmarks/landmarks.hpp"
 #include "engine/tiles/row_tiles.hpp"
 #include "inference/driver.hpp"
 #include "kernel/algebra/dense.hpp"
 #include "kernel/simd.hpp"
+#include "kernel/sums/labelled_sums.hpp"
 
 namespace mmdkit::twosample {
 namespace {
@@ -142,6 +145,28 @@ Index scoring_bytes(const Context& context, Index units, Index width, Index labe
          unit_bytes * divide_up(units, context.comm.size()) + 2 * labelings * double_bytes;
 }
 
+/// Collective. The draws of bins, from the sums of their units' features. Every rank can read those.
+NullDraws draws_of_bins(const Context& context, const RowSource& unit_rows, const MeasureRequest& request,
+                        double statistic) {
+  const Bins& bins = *request.bins;
+  Matrix features = zero_matrix(bins.count(), unit_rows.columns());
+  std::vector<double> selves(bins.count());
+  Matrix own(1, unit_rows.columns());
+  for (Index unit = 0; unit < unit_rows.rows(); ++unit) {
+    unit_rows.read({&unit, 1}, {0, own.columns()}, own.view());
+    add_multiple(1.0, own.row(0), features.row(bins.of_unit[unit]));
+    selves[bins.of_unit[unit]] += feature_product(own.row(0), own.row(0));
+  }
+  Matrix sums(bins.count(), bins.count());
+  for (Index a = 0; a < bins.count(); ++a) {
+    for (Index b = 0; b <= a; ++b)
+      sums(a, b) = sums(b, a) = feature_product(features.row(a), features.row(b));
+    sums(a, a) -= selves[a];
+  }
+  if (request.contrast == Contrast::unbiased) selves.clear();
+  return draws_from_table(context, request, std::move(sums), selves, statistic);
+}
+
 Measurement measure_kernel(const Context& context, const SourcePointer& rows, const MeasureRequest& request,
                            const Kernel& kernel, bool only_kernel, const PermutationOptions& options,
                            const std::string& name) {
@@ -163,37 +188,49 @@ Measurement measure_kernel(const Context& context, const SourcePointer& rows, co
       (design.has_subjects() ? unit_rows->held_bytes() : 0) +
       scoring_bytes(context, design.units(), width, request.labelings.count, needs_unit_sums(request)));
   FeatureBlocks units(rest, unit_rows, map, design.units() * width * double_bytes <= most_kept_bytes);
+  // Subjects have bins. The sweeps then serve the estimate alone.
+  const Labelings none(design, 0, 0);
+  const MeasureRequest swept{design, request.bins != nullptr ? none : request.labelings, request.alpha,
+                             design.has_strata() ? Contrast::centred : request.contrast};
   Findings found;
   const auto score = [&](const Context& team, Range numbers) -> std::vector<NullDraws> {
-    if (numbers.begin > 0) return {{sweep_labelings(team, units, request, numbers, "sweep").statistics}};
+    if (numbers.begin > 0) return {{sweep_labelings(team, units, swept, numbers, "sweep").statistics}};
     // The estimate needs the observed labeling even where there is no test.
-    found = sweep_labelings(context, units, request, {0, std::max<Index>(numbers.end, 1)}, name);
+    found = sweep_labelings(context, units, swept, {0, std::max<Index>(numbers.end, 1)}, name);
     return {{numbers.empty() ? std::vector<double>() : found.statistics, tie_tolerance(design, found)}};
   };
-  NullDraws draws = std::move(
-      draw_null(context.within(name + '/'), request.labelings, {score, labelings_per_sweep}).front());
+  NullDraws draws =
+      std::move(draw_null(context.within(name + '/'), swept.labelings, {score, labelings_per_sweep}).front());
 
   const auto subgroups = subgroup_features(context, units, design, name + "/cells");
   WithinSubgroups within{found.statistics.front()};
   Measurement result = row_sums(context, units, request, found, subgroups, within);
   if (subgroups) within.terms = subgroups->terms(*unit_rows, result);
   add_estimate(request, kernel, only_kernel, result, within);
-  result.draws = std::move(draws);
+  result.draws = request.bins == nullptr ? std::move(draws)
+                                         : draws_of_bins(context.within(name + "/bins/"), *unit_rows, request,
+                                                         result.estimate.statistic);
   return result;
 }
 
 }  // namespace
 
 std::vector<Measurement> measure_on_landmarks(const Context& context, const SourcePointer& rows,
-                                              const MeasureRequest& request,
-                                              std::span<const PassKernel> kernels,
+                                              const MeasureRequest& request, const KernelPlan& plan,
                                               const PermutationOptions& options) {
+  DistanceSample sample;
+  if (const Index count = plan.sample_rows(); count > 0) {
+    const Metric metric = make_metric(context, *rows, *plan.geometries().begin());
+    sample = sample_distances(context, rows, metric, sample_rows(rows->rows(), options.seed, count));
+  }
+  const std::vector<Kernel> kernels = plan.settle(context, sample);
+  sample = {};
+  for (const Kernel& kernel : kernels) require_feature_space(kernel, "--landmarks");
   std::vector<Measurement> results;
-  for (const PassKernel& entry : kernels) {
+  for (const Kernel& kernel : kernels) {
     // Rounding may order the features otherwise on another instruction set, so its sums are of no use here.
     const std::string name = fmt::format("landmarks/{}/{}", simd_in_use(), results.size());
-    results.push_back(
-        measure_kernel(context, rows, request, entry.kernel, kernels.size() == 1, options, name));
+    results.push_back(measure_kernel(context, rows, request, kernel, kernels.size() == 1, options, name));
   }
   return results;
 }

@@ -1,4 +1,4 @@
-#include "analyses/twosample/faster/label_sums.hpp"
+#include "analyses/twosample/landmarks/label_sums.hpp"
 
 #include <fmt/core.h>
 

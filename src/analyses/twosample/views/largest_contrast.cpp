@@ -1,0 +1,203 @@
+#include "analyses/twosample/views/largest_contrast.hpp"
+
+#include <array>
+#include <cmath>
+
+#include "data/sources/row_source.hpp"
+#include "parallel/rounds.hpp"
+#include "parallel/threads.hpp"
+
+namespace mmdkit::twosample {
+namespace {
+
+constexpr Index strip_columns = picked_sum_columns;
+/// More would only take fresh pages.
+constexpr Index most_staged_bytes = Index{32} << 20;
+constexpr Index values_read_at_once = Index{1} << 17;
+/// Smaller strata tell too little of their own deviation, and share one.
+constexpr Index least_self_scaled = 8;
+
+using StripRow = std::array<double, strip_columns>;
+
+Index strip_values(Index units) { return round_up(units, rows_per_pick_word) * strip_columns; }
+
+/// No sum can pass the root of the units, by the Cauchy-Schwarz inequality. So this is the integer for 1.
+double integer_unit(Index units) { return 0x1p30 / std::sqrt(static_cast<double>(units)); }
+
+/// Takes a block's means from its rows, and returns their sums of squares. A constant column becomes exactly
+/// 0.
+StripRow centre_block(const Design::Block& block, MutableMatrixView sums) {
+  StripRow first{};
+  StripRow means{};
+  StripRow squares{};
+  std::copy_n(&sums(block.units[0], 0), strip_columns, first.begin());
+  for (const Index unit : block.units) {
+    const double* const row = &sums(unit, 0);
+    for (Index j = 0; j < strip_columns; ++j) means[j] += row[j] - first[j];
+  }
+  for (double& mean : means) mean /= static_cast<double>(block.units.size());
+  for (const Index unit : block.units) {
+    StripRow row;
+    std::copy_n(&sums(unit, 0), strip_columns, row.begin());
+    for (Index j = 0; j < strip_columns; ++j) {
+      row[j] = row[j] - first[j] - means[j];
+      squares[j] += row[j] * row[j];
+    }
+    std::ranges::copy(row, &sums(unit, 0));
+  }
+  return squares;
+}
+
+double inverse_root(double value) { return std::isnormal(value) ? 1.0 / std::sqrt(value) : 0.0; }
+
+}  // namespace
+
+PickedUnits::PickedUnits(int threads, const Labelings& labelings, Index units, Range numbers)
+    : count_(numbers.size()), words_(divide_up(units, rows_per_pick_word) * count_) {
+  const std::vector<Range> runs = runs_of({0, count_}, 256);
+  parallel_for(threads, std::ssize(runs), [&](Index run, int /*thread*/) {
+    for (Index b = runs[run].begin; b < runs[run].end; ++b) {
+      LabelBits labels = labelings.draw(numbers.begin + b);
+      for (Index word = 0; word * rows_per_pick_word < units; ++word)
+        words_[word * count_ + b] = static_cast<std::uint32_t>(labels.words()[word / 2] >> (word % 2 * 32));
+    }
+  });
+}
+
+void LargestContrast::Leader::take(const Leader& other) {
+  if (std::pair(std::abs(other.sum), -other.column) > std::pair(std::abs(sum), -column)) *this = other;
+}
+
+void LargestContrast::read(const Context& context, Range columns, MutableMatrixView sums) const {
+  const MutableMatrixView wanted = sums.block({0, sums.rows}, {0, columns.size()});
+  for (Index i = 0; i < sums.rows; ++i) {
+    std::fill(&sums(i, bins_ != nullptr ? 0 : columns.size()),
+              &sums(i, round_up(columns.size(), strip_columns)), 0.0);
+  }
+  if (bins_ == nullptr) return table_->read(indices({0, sums.rows}), columns, wanted);
+  Matrix values(divide_up(values_read_at_once, columns.size()), columns.size());
+  LocalWork work(context);
+  for (const Range rows : runs_of({0, table_->rows()}, values.rows())) {
+    work.update();
+    table_->read(indices(rows), columns, values.view().row_block({0, rows.size()}));
+    for (Index i = 0; i < rows.size(); ++i)
+      add_multiple(1.0, values.row(i), wanted.row(bins_->of_unit[rows.begin + i]));
+  }
+}
+
+LargestContrast::Leader LargestContrast::standardise(MutableMatrixView sums,
+                                                     std::span<std::int32_t> out) const {
+  // Each large block has its own factors. The small ones share the first, and those with one group have none.
+  std::vector<StripRow> factors(1);
+  StripRow variances{};
+  StripRow small_variances{};
+  const auto is_mixed = [](const Design::Block& block) {
+    return block.in_x > 0 && block.in_x < std::ssize(block.units);
+  };
+  double small_freedom = 0.0;
+  for (const Design::Block& block : design_.blocks()) {
+    if (!is_mixed(block)) continue;
+    const StripRow squares = centre_block(block, sums);
+    const auto size = static_cast<double>(block.units.size());
+    const double weight =
+        static_cast<double>(block.in_x) * (size - static_cast<double>(block.in_x)) / (size * (size - 1.0));
+    const bool is_small = std::ssize(block.units) < least_self_scaled;
+    StripRow& own = is_small ? factors.front() : factors.emplace_back();
+    if (is_small) small_freedom += size - 1.0;
+    for (Index j = 0; j < strip_columns; ++j) {
+      own[j] = is_small ? own[j] + squares[j] : inverse_root(squares[j] / (size - 1.0));
+      (is_small ? small_variances : variances)[j] += weight * squares[j] * (is_small ? 1.0 : own[j] * own[j]);
+    }
+  }
+  for (Index j = 0; j < strip_columns; ++j) {
+    const double shared = factors.front()[j] = inverse_root(factors.front()[j] / small_freedom);
+    const double scale =
+        integer_unit(sums.rows) * inverse_root(variances[j] + small_variances[j] * shared * shared);
+    for (StripRow& row : factors) row[j] *= scale;
+  }
+
+  std::ranges::fill(out, 0);
+  auto next = factors.begin();
+  for (const Design::Block& block : design_.blocks()) {
+    if (!is_mixed(block)) continue;
+    const StripRow own = std::ssize(block.units) < least_self_scaled ? factors.front() : *++next;
+    for (const Index unit : block.units) {
+      const double* const row = &sums(unit, 0);
+      std::int32_t* const integers = &out[unit * strip_columns];
+      for (Index j = 0; j < strip_columns; ++j) integers[j] = static_cast<std::int32_t>(row[j] * own[j]);
+    }
+  }
+  std::array<Index, strip_columns> observed{};
+  for (Index unit = 0; unit < design_.m(); ++unit) {
+    for (Index j = 0; j < strip_columns; ++j) observed[j] += out[unit * strip_columns + j];
+  }
+  Leader leader;
+  for (Index j = 0; j < strip_columns; ++j) leader.take({j, observed[j]});
+  return leader;
+}
+
+void LargestContrast::score_own(const Context& context, PickedRows picked,
+                                std::vector<std::int32_t>& largest) {
+  const Index units = design_.rows();
+  const Index size = strip_values(units);
+  const Range own = own_part(context.comm, *table_, divide_up(table_->columns(), strip_columns));
+  const Index room = context.memory_bytes - least_bytes(context.threads, units, picked.columns);
+  const bool is_ready = kept_.size() > 0;
+  if (keeps_ && !is_ready && own.size() * size * Index{sizeof(std::int32_t)} <= room / 4)
+    kept_ = Buffer<std::int32_t>(own.size() * size);
+  const Index staged =
+      std::clamp<Index>(std::min(room / 4, most_staged_bytes) / (size * Index{sizeof(double)}), 1,
+                        std::max<Index>(1, own.size()));
+  Matrix sums(is_ready ? 0 : units, staged * strip_columns);
+  Buffer<std::int32_t> scratch(context.threads * size);
+  std::vector<std::vector<std::int32_t>> by_thread(context.threads, largest);
+  std::vector<Leader> leaders(context.threads);
+
+  LocalWork work(context);
+  for (const Range strips : runs_of(own, staged)) {
+    work.update();
+    if (!is_ready)
+      read(context,
+           intersect({strips.begin * strip_columns, strips.end * strip_columns}, {0, table_->columns()}),
+           sums.view());
+    parallel_for(context.threads, strips.size(), [&](Index i, int thread) {
+      const std::span<std::int32_t> values =
+          kept_.size() > 0 ? kept_.span().subspan((strips.begin + i - own.begin) * size, size)
+                           : scratch.span().subspan(thread * size, size);
+      if (!is_ready) {
+        const Leader leader =
+            standardise(sums.view().block({0, units}, {i * strip_columns, (i + 1) * strip_columns}), values);
+        leaders[thread].take({(strips.begin + i) * strip_columns + leader.column, leader.sum});
+      }
+      raise_to_picked_sums(picked, values, by_thread[thread]);
+    });
+  }
+  for (int thread = 0; thread < context.threads; ++thread) {
+    leader_.take(leaders[thread]);
+    std::ranges::transform(largest, by_thread[thread], largest.begin(), std::ranges::max);
+  }
+}
+
+NullDraws LargestContrast::score(const Context& context, PickedRows picked) {
+  std::vector<std::int32_t> largest(picked.columns);
+  context.comm.all_or_none([&] { score_own(context, picked, largest); });
+  for (const auto& part : context.comm.gather(largest))
+    std::ranges::transform(largest, part, largest.begin(), std::ranges::max);
+  context.comm.broadcast(largest);
+  for (const Leader& leader : context.comm.all_gather(leader_)) leader_.take(leader);
+
+  // Rounding moves each value by less than 1, so that a labeling's mirror image would not quite tie with it.
+  const Index units = design_.rows();
+  NullDraws draws{.tolerance = static_cast<double>(std::min<Index>(units, 1024)) / integer_unit(units)};
+  for (const std::int32_t sum : largest) draws.statistics.push_back(sum / integer_unit(units));
+  return draws;
+}
+
+Index LargestContrast::least_bytes(Index threads, Index units, Index labelings) {
+  return (strip_values(units) * (2 + threads) +
+          labelings * (divide_up(units, rows_per_pick_word) + threads + 4)) *
+             4 +
+         3 * values_read_at_once * Index{sizeof(double)};
+}
+
+}  // namespace mmdkit::twosample

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "analyses/twosample/sums/pooled_rows.hpp"
+
+namespace mmdkit::twosample {
+
+/// Collective. How well single rows of a seeded sample can be assigned to their groups: the chance that a row
+/// of X scores above a row of Y in its stratum, and at least 0.5.
+///
+/// A row's score is its mean Gaussian kernel value with X less that with Y, over their sum, at the best of
+/// the scales. It leaves out the row and its subject. A feature that the `views` single out is a score too.
+/// There is no result for a precomputed kernel, or if the sample has no two rows to compare.
+std::optional<double> separability(const Context& context, const PooledRows& rows, const Design& design,
+                                   const KernelOptions& kernel, std::span<const ViewResult> views,
+                                   std::uint64_t seed);
+
+/// Collective. The least memory that this takes beside the source.
+Index separability_bytes(const Context& context, const SourceShape& rows, const KernelOptions& kernel);
+
+}  // namespace mmdkit::twosample

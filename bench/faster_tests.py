@@ -20,10 +20,10 @@ def landmarks(folder: str) -> None:
 def bins(folder: str) -> None:
     command = ["test", *normal_pair(folder, 20_000, 16), "--bandwidth", "4"]
     statistic = mmdkit(*command, "--permutations", 0, repeats=2)[0]
-    plain, binned = mmdkit(*command)[0], mmdkit(*command, "--bins", 64, repeats=2)[0]
+    plain, binned = mmdkit(*command, "--bins", 0)[0], mmdkit(*command, repeats=2)[0]
     row(
         "999 permutations of 20,000 × 16",
-        f"{plain / statistic:.1f} times the cost of one statistic; {binned / statistic:.2f} with `--bins 64`",
+        f"{binned / statistic:.2f} times the cost of one statistic; {plain / statistic:.1f} with `--bins 0`",
     )
 
 

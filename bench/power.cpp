@@ -43,7 +43,7 @@ void repeat(benchmark::internal::Benchmark* test) {
   test->Iterations(100)->UseManualTime()->Unit(benchmark::kMillisecond);
 }
 
-BENCHMARK_CAPTURE(power, exact, TestOptions())->Apply(repeat);
+BENCHMARK_CAPTURE(power, exact, TestOptions{{.bins = 0}})->Apply(repeat);
 BENCHMARK_CAPTURE(power, bins_32, TestOptions{{.bins = 32}})->Apply(repeat);
 BENCHMARK_CAPTURE(power, bins_128, TestOptions{{.bins = 128}})->Apply(repeat);
 BENCHMARK_CAPTURE(power, landmarks_16, TestOptions{{.landmarks = 16}})->Apply(repeat);

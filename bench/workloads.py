@@ -97,6 +97,14 @@ RACE = {
         1e-12,
         lambda _, x, y: testing.statistic(x, y, 4),
     ),
+    "default": Workload(
+        "20,000 × 16, all views and the p-value; NumPy gives one statistic",
+        normal(20_000, 16),
+        "test",
+        lambda result: result["mmd2"],
+        1e-12,
+        lambda result, x, y: testing.statistic(x, y, result["kernel"]["bandwidth"]),
+    ),
     "permutation": Workload(
         "5,000 × 64, 999 permutations",
         normal(5000, 64),

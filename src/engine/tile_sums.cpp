@@ -77,6 +77,8 @@ class TileAdder {
     values_.reset();
     has_plain_ = false;
     is_weighted_ = false;
+    // Draws of bins have no ties that need equal rows to give equal bits.
+    may_be_narrow_ = std::holds_alternative<sum::BinPairs>(slots.front().sum->kind);
     if (needs_values(slots)) unweighted_values();
     for (const SumSlot& slot : slots) std::visit([&](const auto& kind) { add(slot, kind); }, slot.sum->kind);
   }
@@ -98,7 +100,7 @@ class TileAdder {
            (bins_spanned(sum.starts, rows_).size() == 1 || bins_spanned(sum.starts, columns_).size() == 1);
   }
 
-  /// Whether the sums take more than the single reduction of the tile that sum_without_pairs can give.
+  /// Whether the sums take more than the single reduction of the tile that narrow rows give without values.
   [[nodiscard]] bool needs_values(std::span<const SumSlot> slots) const {
     bool plain = false;
     Index weighted = 0;
@@ -133,7 +135,13 @@ class TileAdder {
   /// K as the plan defines it, but for the weights of the rows.
   const Tile& unweighted_values() {
     if (values_) return *values_;
-    const MutableMatrixView view = values_.emplace(kernel_values(*kernel_, pairs(), scratch_)).view<double>();
+    const Tile room = tiles_.grid().tile(job_.at, Precision::float64, scratch_);
+    const auto runs = may_be_narrow_ ? narrow_runs() : std::nullopt;
+    const bool is_stored =
+        runs && store_narrow_gaussian(kernel_->bandwidth, runs->front(), runs->back(), room, plain_);
+    has_plain_ = is_stored && !plan_.units && !plan_.row_weights;
+    const MutableMatrixView view =
+        values_.emplace(is_stored ? room : kernel_values(*kernel_, pairs(), scratch_)).view<double>();
     if (plan_.units) take_out_units(view);
     for (Index i = 0; i < (plan_.with_diagonal && is_diagonal() ? view.rows : 0); ++i)
       view(i, i) = 0.5 * (*kernel_)(pairs().at(i, i));
@@ -171,23 +179,26 @@ class TileAdder {
     }
   }
 
-  /// Narrow rows under one Gaussian kernel need no tile at all. Whether they can depends on the data alone.
-  bool sum_without_pairs(const TileWeights& weights, TileSums& sums) {
+  /// Narrow rows under one Gaussian kernel need no tile of distances. Whether they can do without depends on
+  /// the data alone.
+  std::optional<std::array<PackedRows, 2>> narrow_runs() {
     if (plan_.kernels.size() > 1 || kernel_->kind != KernelKind::gaussian ||
         !is_euclidean(kernel_->geometry()) ||
         !tiles_.grid().tile(job_.at, Precision::float64, nullptr).whole())
-      return false;
+      return {};
     const auto runs = tiles_.narrow_rows(job_.at, job_.column_load);
-    return runs && runs->front().precision == Precision::float64 &&
-           sum_narrow_gaussian(kernel_->bandwidth, runs->front(), runs->back(), weights, sums);
+    return runs && runs->front().precision == Precision::float64 ? runs : std::nullopt;
   }
 
   void reduce(const TileWeights& weights, TileSums& sums) {
-    if (values_ || !sum_without_pairs(weights, sums)) sum_values(values(), weights, sums);
+    const auto runs = values_ ? std::nullopt : narrow_runs();
+    if (!runs || !sum_narrow_gaussian(kernel_->bandwidth, runs->front(), runs->back(), weights, sums))
+      sum_values(values(), weights, sums);
   }
 
   const TileSums& plain_sums() {
-    if (!std::exchange(has_plain_, true)) reduce({}, plain_);
+    if (!has_plain_) reduce({}, plain_);
+    has_plain_ = true;
     return plain_;
   }
 
@@ -361,6 +372,7 @@ class TileAdder {
   // The rest belongs to the present kernel.
   const Kernel* kernel_ = nullptr;
   std::optional<Tile> values_;
+  bool may_be_narrow_ = false;
   bool is_weighted_ = false;
   bool has_plain_ = false;
   TileSums plain_;

@@ -49,9 +49,42 @@ def unbiased(k, in_x):
 
 def centred(k, in_x, strata=None):
     """Without strata, the biased MMD^2."""
-    strata = np.zeros(len(k)) if strata is None else np.asarray(strata)
-    c = in_x - np.array([in_x[strata == stratum].mean() for stratum in strata])
+    c = centred_labels(in_x, strata)
     return c @ k @ c / (c @ c) ** 2
+
+
+def u_centred(k, strata=None):
+    """U-centred within each stratum, and doubly centred between two."""
+    strata = np.zeros(len(k)) if strata is None else np.asarray(strata)
+    u = np.zeros_like(k)
+    for a, b in itertools.product(np.unique(strata), repeat=2):
+        at = np.ix_(strata == a, strata == b)
+        block, n = k[at], np.sum(strata == a)
+        if a != b:
+            u[at] = block - block.mean(0) - block.mean(1)[:, None] + block.mean()
+        elif n > 2:
+            sums = block.sum(0) - block.diagonal()
+            u[at] = block - (sums + sums[:, None]) / (n - 2) + sums.sum() / ((n - 1) * (n - 2))
+    np.fill_diagonal(u, 0)
+    return u
+
+
+def centred_labels(in_x, strata=None):
+    strata = np.zeros(len(in_x)) if strata is None else np.asarray(strata)
+    return in_x - np.array([in_x[strata == stratum].mean() for stratum in strata])
+
+
+def within_strata(k, in_x, strata):
+    c = centred_labels(in_x, strata)
+    return c @ u_centred(k, strata) @ c
+
+
+def studentised(k, in_x, strata=None, subjects=None):
+    """The statistic of units. The two units of one subject count only in the centring."""
+    c, u = centred_labels(in_x, strata), u_centred(k, strata)
+    if subjects is not None:
+        u[np.equal.outer(subjects, subjects)] = 0
+    return c @ u @ c / np.sqrt(c**2 @ u**2 @ c**2)
 
 
 def jackknife(k, in_x):

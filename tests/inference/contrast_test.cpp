@@ -42,9 +42,9 @@ TEST(Contrast, FromTheSumsOfUnits) {
 TEST(Contrast, FromTheMarkedRows) {
   const Design design(3, 2);
   const std::vector<double> sums = with_others({1, 1, 1, 1, 1});
-  EXPECT_NEAR(value_of(quadratic_of(Contrast::unbiased, design, sums, with_self), 3, 4), mmd2, rounding);
+  EXPECT_NEAR(value_of(quadratic_of(Contrast::unbiased, design, {sums, with_self}), 3, 4), mmd2, rounding);
   // (0, 2) against (7, 1, 5) has the means 1 and 13 / 3.
-  EXPECT_NEAR(value_of(quadratic_of(Contrast::centred, design, sums, with_self), 0, 1), 100.0 / 9.0,
+  EXPECT_NEAR(value_of(quadratic_of(Contrast::centred, design, {sums, with_self}), 0, 1), 100.0 / 9.0,
               rounding);
 }
 
@@ -78,7 +78,7 @@ TEST(Contrast, WithinStrataIsTheSameInEveryForm) {
   const double expected = 36.0 / 49.0;
   const double scatter = design.label_scatter();
   const std::vector<double> sums = with_others({1.0 / 3.0, 1.0 / 3.0, 0.5, 1.0 / 3.0, 0.5});
-  EXPECT_NEAR(value_of(quadratic_of(Contrast::centred, design, sums, with_self), 3, 4), expected, rounding);
+  EXPECT_NEAR(value_of(quadratic_of(Contrast::centred, design, {sums, with_self}), 3, 4), expected, rounding);
   // The values sum to 6 in Y and 9 in X, and to 7 and 8 when weighted by those groups' shares.
   EXPECT_NEAR((LabelForms{6.0 * 6.0, 6.0 * 7.0, 7.0 * 7.0}.centred(scatter)), expected, rounding);
   EXPECT_NEAR(centred_contrast(scatter, std::array{8.0}, {{9.0}}), expected, rounding);

@@ -50,6 +50,15 @@ TEST(Driver, StopsWhereBesagAndCliffordDo) {
   EXPECT_LT(asked.back().end, 3000);
 }
 
+TEST(Driver, CountsAllDrawsOfALongTestAndKeepsOnlyItsFirst) {
+  const DrawPlan plan = DrawPlan::random(99'999, 20);
+  std::vector<Range> asked;
+  const auto all = draw_null(
+      {}, plan, of_number([](Index number) { return number % 20'000 == 0 ? 1.0 : 0.0; }, asked, 1 << 20));
+  EXPECT_EQ(all[0].tally(plan).p_value(), 5.0 / 100'000);
+  EXPECT_EQ(std::ssize(all[1].statistics), most_kept_draws);
+}
+
 TEST(Driver, NeverStopsAnEnumerationEarly) {
   const Design design(5, 5);
   const Labelings labelings(design, 999, 0, /*stop_after=*/20);

@@ -292,6 +292,17 @@ TEST_P(OnEachTarget, NarrowSumsFollowTheFormulaUnlessRowsAreTooLong) {
       ASSERT_NEAR(weighted.columns[i] / by_column[i], 1.0, 4e-15);
       ASSERT_NEAR(unweighted.rows[i] / plain[i], 1.0, 4e-15);
     }
+    Matrix stored(side, side);
+    const Tile tile{reinterpret_cast<std::byte*>(stored.values().data()), Precision::float64, side, side,
+                    side};
+    TileSums with_values;
+    ASSERT_TRUE(store_narrow_gaussian(sigma, left.packed, right.packed, tile, with_values));
+    for (Index i = 0; i < side; ++i) {
+      ASSERT_NEAR(with_values.rows[i] / plain[i], 1.0, 4e-15);
+      ASSERT_NEAR(with_values.columns[i] / unweighted.columns[i], 1.0, 4e-15);
+      const double squared = plain_pair(Geometry::squared_distance, a.row(i), b.row(side - 1 - i));
+      ASSERT_NEAR(stored(i, side - 1 - i), std::exp(-0.5 * squared / (sigma * sigma)), 1e-14);
+    }
     EXPECT_FALSE(sum_narrow_gaussian(0.05 * sigma, left.packed, right.packed, {}, unweighted));
   }
 }

@@ -29,7 +29,13 @@ TestResult two_sample_test(const Context& context, const TwoSamples& samples, co
   validate(options);
   const Design design = checked_design(context, samples, options.margin.has_value());
   check_choice(options, design, samples.rows->columns());
-  return run_test(context, {{samples.rows, options.precision}, design, options});
+  // A test of a few milliseconds would spend much of them on waking other threads.
+  constexpr Index most_work_alone = 40'000;
+  Context team = context;
+  if (design.rows() * (design.rows() + samples.rows->columns()) <= most_work_alone &&
+      options.permutations < 10'000)
+    team.threads = 1;
+  return run_test(team, {{samples.rows, options.precision}, design, options});
 }
 
 Index test_bytes(const Context& context, const TestShape& shape, const TestOptions& options) {

@@ -91,11 +91,13 @@ HWY_NOINLINE void find_exponents(const double* panel, double factor, const Packe
   }
 }
 
-/// Sets the sums of batch_rows rows, and adds to those of all columns.
+/// Sets the sums of batch_rows rows, and adds to those of all columns. If it `stores`, both weights multiply
+/// each power, which then goes to `out`.
+template <bool stores>
 HWY_NOINLINE void sum_powers(const double* HWY_RESTRICT exponents, Index side,
                              const double* HWY_RESTRICT row_weights,
                              const double* HWY_RESTRICT column_weights, double* HWY_RESTRICT row_sums,
-                             double* HWY_RESTRICT column_sums) {
+                             double* HWY_RESTRICT column_sums, double* HWY_RESTRICT out) {
   Vector<double> across[batch_rows];
   MMDKIT_UNROLL for (Vector<double>& sum : across) sum = hn::Zero(doubles);
   for (Index j = 0; j < side; j += batch_vectors * lanes<double>) {
@@ -108,8 +110,17 @@ HWY_NOINLINE void sum_powers(const double* HWY_RESTRICT exponents, Index side,
       Vector<double> down = hn::Load(doubles, column_sums + column);
       MMDKIT_UNROLL for (Index r = 0; r < batch_rows; ++r) {
         const Vector<double> value = values[r * batch_vectors + c];
-        across[r] = hn::MulAdd(value, hn::Load(doubles, column_weights + column), across[r]);
-        down = hn::MulAdd(value, hn::Set(doubles, row_weights[r]), down);
+        const Vector<double> of_column = hn::Load(doubles, column_weights + column);
+        const Vector<double> of_row = hn::Set(doubles, row_weights[r]);
+        if constexpr (stores) {
+          const Vector<double> whole = hn::Mul(value, hn::Mul(of_column, of_row));
+          hn::Store(whole, doubles, out + r * side + column);
+          across[r] = hn::Add(whole, across[r]);
+          down = hn::Add(whole, down);
+        } else {
+          across[r] = hn::MulAdd(value, of_column, across[r]);
+          down = hn::MulAdd(value, of_row, down);
+        }
       }
       hn::Store(down, doubles, column_sums + column);
     }
@@ -121,22 +132,27 @@ HWY_NOINLINE void sum_powers(const double* HWY_RESTRICT exponents, Index side,
 }  // namespace
 
 bool sum_narrow(double sigma, const PackedRows& a, const PackedRows& b, const TileWeights& weights,
-                TileSums& sums) {
+                TileSums& sums, double* values) {
   const Index side = a.side;
   const double factor = std::numbers::log2e / (sigma * sigma);
   const double longest = largest_of(a.norms<double>(), side) + largest_of(b.norms<double>(), side);
   if (!(0.5 * factor * longest <= largest_exponent)) return false;
 
-  const Run rows(a, factor, weights.rows);
+  Run rows(a, factor, weights.rows);
   const Run columns(b, factor, weights.columns);
+  if (values != nullptr) {
+    for (Index i = 0; i < side; ++i) rows.weights[i] *= exp2_coefficients<double>()[0];
+  }
+  const auto add_powers = values != nullptr ? sum_powers<true> : sum_powers<false>;
   std::fill_n(sums.columns.begin(), side, 0.0);
   HWY_ALIGN Strip strip;
   for (Index i = 0; i < side; i += strip_rows) {
     find_exponents(start_of_row(a.slab<double>(0), a.depth, i), factor, b, strip);
     for (Index r = 0; r < strip_rows; r += batch_rows)
-      sum_powers(strip[r], side, rows.weights + i + r, columns.weights, &sums.rows[i + r],
-                 sums.columns.data());
+      add_powers(strip[r], side, rows.weights + i + r, columns.weights, &sums.rows[i + r],
+                 sums.columns.data(), values != nullptr ? values + (i + r) * side : nullptr);
   }
+  if (values != nullptr) return true;
   rows.scale(side, sums.rows.data());
   columns.scale(side, sums.columns.data());
   return true;
@@ -152,7 +168,12 @@ HWY_EXPORT(sum_narrow);
 
 bool sum_narrow_gaussian(double sigma, const PackedRows& a, const PackedRows& b, const TileWeights& weights,
                          TileSums& sums) {
-  return HWY_DYNAMIC_DISPATCH(sum_narrow)(sigma, a, b, weights, sums);
+  return HWY_DYNAMIC_DISPATCH(sum_narrow)(sigma, a, b, weights, sums, nullptr);
+}
+
+bool store_narrow_gaussian(double sigma, const PackedRows& a, const PackedRows& b, const Tile& values,
+                           TileSums& sums) {
+  return HWY_DYNAMIC_DISPATCH(sum_narrow)(sigma, a, b, {}, sums, values.view<double>().data);
 }
 
 }  // namespace mmdkit

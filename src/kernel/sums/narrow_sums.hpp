@@ -16,4 +16,8 @@ inline constexpr Index narrow_features = 20;
 [[nodiscard]] bool sum_narrow_gaussian(double sigma, const PackedRows& a, const PackedRows& b,
                                        const TileWeights& weights, TileSums& sums);
 
+/// Does the same without weights, and also writes the kernel's values to a tile.
+[[nodiscard]] bool store_narrow_gaussian(double sigma, const PackedRows& a, const PackedRows& b,
+                                         const Tile& values, TileSums& sums);
+
 }  // namespace mmdkit

@@ -1,6 +1,5 @@
 #include <gtest/gtest.h>
 
-#include "analyses/twosample/faster/faster.hpp"
 #include "analyses/twosample/test.hpp"
 #include "mmdkit/error.hpp"
 #include "support/samples.hpp"
@@ -72,18 +71,15 @@ TEST(Landmarks, HoldTheLevelForReplicates) {
 
 TEST(FasterTests, RefuseAKernelThatIsNotComputedFromRows) {
   const Design design(8, 8);
-  const std::array kernels{PassKernel{kernel_of({})}, PassKernel{kernel_of({KernelKind::precomputed})}};
-  for (const PermutationOptions options :
+  const KernelPlan plan(KernelOptions{KernelKind::precomputed});
+  for (const PermutationOptions& options :
        {PermutationOptions{.bins = 4}, PermutationOptions{.landmarks = 4}}) {
-    const TestLabelings labelings(design, options, 9);
-    EXPECT_THROW(measure_faster({}, matrix_source(normal_rows(16, 16, 0)),
-                                {.design = design, .labelings = *labelings, .alpha = 0.05}, kernels, options),
-                 Error);
+    EXPECT_THROW(TestLabelings(design, plan, options), Error);
   }
 }
 
 TEST(FasterTests, HoldTheLevelAfterASweep) {
-  for (const PermutationOptions faster :
+  for (const PermutationOptions& faster :
        {PermutationOptions{.bins = 16}, PermutationOptions{.landmarks = 6}}) {
     expect_level([&](std::uint64_t seed) {
       SweepOptions options{faster};

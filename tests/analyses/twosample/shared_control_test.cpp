@@ -79,7 +79,11 @@ TEST(SharedControl, WeightsEachTermByTheGroupsFractionOfItsStratum) {
   for (Index i = 0; i < 157; ++i) {
     double weighted = 0.0;
     for (Index j = 0; j < 157; ++j) weighted += i == j ? 0.0 : fractions[strata.codes[j]] * gram(i, j);
-    ASSERT_NEAR(sums.for_labelings[i], weighted, row_sum_rounding) << i;
+    ASSERT_NEAR(sums.with_others[i], weighted, row_sum_rounding) << i;
+    double in_stratum = 0.0;
+    for (Index j = 0; j < 157; ++j)
+      in_stratum += i != j && strata.codes[j] == strata.codes[i] ? gram(i, j) : 0.0;
+    ASSERT_NEAR(sums.in_stratum[i], in_stratum, row_sum_rounding) << i;
   }
 }
 

@@ -1,0 +1,76 @@
+#include "inference/combining.hpp"
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+
+#include "base/random.hpp"
+#include "inference/corrections.hpp"
+#include "inference/distributions.hpp"
+
+namespace mmdkit {
+namespace {
+
+TEST(Rarity, FollowsTheTailOfAnExponentialDistribution) {
+  // These quantiles have nearly the mean 1, the deviation 1 and the skewness 2.
+  std::vector<double> draws(200'000);
+  for (std::size_t i = 0; i < draws.size(); ++i)
+    draws[i] = -std::log((static_cast<double>(i) + 0.5) / 200'000);
+  const Rarity rarity(draws, 0.0);
+  // The cube root is good to a few per cent here.
+  for (const double value : {1.0, 3.0, 5.0})
+    EXPECT_NEAR(normal_tail(rarity.deviate(value)) / std::exp(-value), 1.0, 0.04);
+}
+
+TEST(Combination, IsNotSwayedByAStatisticThatVariesByRoundingAlone) {
+  Stream random(0, "draws");
+  std::vector<NullDraws> statistics{{{}, 1e-15}, {{}, 1e-15}};
+  for (int number = 0; number < 200; ++number) {
+    statistics[0].statistics.push_back(static_cast<double>(number % 50) + (number == 0 ? 47.5 : 0.0));
+    statistics[1].statistics.push_back(1.0 + 1e-16 * random.normal());
+  }
+  Combination combination{{2.0, 1.0}};
+  combination.calibrate({200}, statistics);
+  // The observed one is reached by itself, and by the four draws each of 48 and 49.
+  EXPECT_EQ(combination.scores(statistics, true).p_value(), 9.0 / 200.0);
+}
+
+TEST(Combination, HoldsTheLevelWhenItStopsEarly) {
+  DrawPlan plan = DrawPlan::random(999, 20);
+  plan.pilot = pilot_draws;
+  int rejected = 0;
+  for (std::uint64_t seed = 0; seed < 2000; ++seed) {
+    Stream random(seed, "null");
+    const BatchStatistic statistics{[&](const Context& /*context*/, Range numbers) {
+      std::vector<NullDraws> both(2);
+      for (Index number = numbers.begin; number < numbers.end; ++number) {
+        both[0].statistics.push_back(std::exp(random.normal()));
+        both[1].statistics.push_back(random.uniform());
+      }
+      return both;
+    }};
+    Combination combination{{2.0, 1.0}};
+    const auto all = draw_null({}, plan, combined(statistics, plan, combination));
+    rejected += rejects(all[0].tally(plan).p_value(), 0.05) ? 1 : 0;
+  }
+  EXPECT_NEAR(rejected, 100, 30);  // Three standard errors.
+}
+
+TEST(DrawingOn, EndsWithAFloorThatTheCorrectionCanPass) {
+  for (const Adjust method : {Adjust::holm, Adjust::bh}) {
+    for (const Index open : {1, 7, 300}) {
+      DrawingOn rounds({}, method, 1000);
+      while (rounds.goes_on(open)) {
+      }
+      const double threshold = 0.05 / 1000.0 * static_cast<double>(method == Adjust::bh ? open : 1);
+      EXPECT_LE(1.0 / static_cast<double>(rounds.draws() + 1), threshold);
+    }
+  }
+}
+
+TEST(DrawingOn, KeepsToACap) {
+  EXPECT_FALSE(DrawingOn({{}, /*is_capped=*/true}, Adjust::holm, 1000).goes_on(1));
+}
+
+}  // namespace
+}  // namespace mmdkit

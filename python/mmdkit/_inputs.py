@@ -117,6 +117,8 @@ def frame_data(frame: Any) -> Data:
         return Data(
             sparse_matrix(frame.sparse.to_coo()), [], samples, [text_of(name) for name in frame.columns]
         )
+    if isinstance(index.name, str) and index.has_duplicates and index.name not in frame.columns:
+        frame = frame.reset_index()  # Ids that repeat may be subjects, which their name tells.
     return Data(columns=frame_columns(frame), samples=samples)
 
 

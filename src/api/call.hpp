@@ -19,7 +19,7 @@ struct NamedSamples {
 
 /// The cohort views the samples, which must outlive it.
 Cohort cohort_of(const Context& context, NamedSamples x, NamedSamples y, std::uint64_t seed,
-                 Distance distance);
+                 const KernelOptions& kernel, Choices& choices);
 
 Sides<ColumnTable> columns_of(const Context& context, NamedSamples a, NamedSamples b);
 

@@ -59,10 +59,14 @@ struct SamplePair {
 }  // namespace
 
 Cohort cohort_of(const Context& context, NamedSamples x, NamedSamples y, std::uint64_t seed,
-                 Distance distance) {
+                 const KernelOptions& kernel, Choices& choices) {
   SamplePair pair(context.comm, x, y);
   pair.request.seed = seed;
-  pair.request.distance = distance;
+  pair.request.distance = kernel.distance;
+  pair.request.choices = &choices;
+  pair.request.read.as_is = context.comm.any(x.samples.as_is || y.samples.as_is);
+  pair.request.preparation.is_named =
+      kernel.kind != KernelKind::gaussian || kernel.distance != Distance::euclidean || kernel.bandwidth;
   return load_cohort(context, pair.request);
 }
 
@@ -70,7 +74,7 @@ Sides<ColumnTable> columns_of(const Context& context, NamedSamples a, NamedSampl
   if (context.comm.any(a.samples.spread || b.samples.spread))
     throw usage_error(
         "match needs whole columns on every rank; gather the samples, and leave `spread` unset");
-  return load_tables(context, SamplePair(context.comm, a, b).request, {});
+  return load_tables(context, SamplePair(context.comm, a, b).request);
 }
 
 }  // namespace mmdkit

@@ -8,6 +8,9 @@
 
 namespace mmdkit {
 
+/// The name that stands for standard input, in place of a file to read.
+inline constexpr const char* standard_input = "-";
+
 /// An open file. A failed read throws an input error and a failed write a resource error; both give `name`.
 class Descriptor {
  public:

@@ -25,12 +25,16 @@ struct Invocation {
   /// The work that only the tables or only the page need is left out unless they are wanted.
   bool wants_tables = false;
   bool wants_page = false;
+  /// Receives what loading chooses unasked.
+  Choices* choices = nullptr;
 
-  /// The request, with the inputs and the seed.
+  /// The request, with the inputs, the seed and the level.
   [[nodiscard]] CohortRequest completed(CohortRequest request) const {
     request.inputs = inputs;
     request.read.in_memory = in_memory;
     request.seed = seed;
+    request.choices = choices;
+    if (options.has("alpha")) request.alpha = options.at("alpha").current().number();
     return request;
   }
 };

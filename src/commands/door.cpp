@@ -4,8 +4,10 @@
 
 #include "base/error.hpp"
 #include "base/version.hpp"
+#include "commands/common/choices.hpp"
 #include "commands/common/parts.hpp"
 #include "commands/running/dry_run.hpp"
+#include "commands/running/fingerprint.hpp"
 #include "commands/running/memory_budget.hpp"
 #include "commands/running/output_folder.hpp"
 #include "kernel/simd.hpp"
@@ -28,6 +30,14 @@ struct ForcedSimd {
 
   bool is_forced;
 };
+
+/// Whoever names a part of the formula is matching a paper or another tool, so that no transform is chosen.
+void spare_named_formulas(OptionSet& options) {
+  constexpr std::array parts{"pca", "distance", "kernel", "bandwidth", "bandwidths", "gamma", "permanova"};
+  const auto is_named = [&](const char* part) { return options.has(part) && options.given(part); };
+  if (options.has("transform") && !options.given("transform") && std::ranges::any_of(parts, is_named))
+    options.at("transform").read(std::array{std::string("none")});
+}
 
 /// One run of a command. All methods are collective.
 class Execution {
@@ -54,6 +64,7 @@ class Execution {
   void take(const std::vector<Setting>& settings, const std::vector<Input>& inputs) {
     std::vector<Input> all = declared_.options.apply(settings);
     run_options().validate(declared_.options);
+    spare_named_formulas(declared_.options);
     keep_options();
 
     all.insert(all.end(), inputs.begin(), inputs.end());
@@ -65,6 +76,7 @@ class Execution {
     std::erase_if(by_name, [](const auto& named) { return named.second == nullptr; });
     for (const Input& input : inputs) invocation_.inputs.push_back(input.name);
 
+    invocation_.choices = &choices_;
     invocation_.force = run_options().force;
     invocation_.wants_tables = delivery_.tables || !run_options().out.empty();
     invocation_.wants_page = delivery_.html || !run_options().out.empty();
@@ -128,7 +140,10 @@ class Execution {
     if (folder != nullptr && folder->is_finished()) return completed(folder->finished_report());
 
     Document document = plan_and_run(invocation_);
-    add_common_keys(document.fields, inputs, folder != nullptr ? folder->describe_run(context()) : Record());
+    add_choices(document, choices_);
+    Record more_of_run = folder != nullptr ? folder->describe_run(context()) : Record();
+    more_of_run.set("asked", adopt_chosen_options());
+    add_common_keys(document.fields, inputs, more_of_run);
     document.summary = to_text(document);
     document.methods.insert(document.methods.begin(), preparation_sentences(options_, inputs));
     if (invocation_.wants_page) context().comm.on_root([&] { add_page(document); });
@@ -139,14 +154,33 @@ class Execution {
     return report;
   }
 
+  /// Puts what was chosen among the options. Returns the values that it replaced, which --resume compares.
+  Record adopt_chosen_options() {
+    Record asked;
+    const Record before = options_;
+    for (const auto& [key, value] : before.entries()) {
+      const auto& chosen = choices_.options.entries();
+      const auto found = std::ranges::find(chosen, key, &Record::Entry::first);
+      if (found == chosen.end() || inputs_fingerprint(found->second) == inputs_fingerprint(value)) continue;
+      asked.set(key, value);
+      options_.set(key, found->second);
+    }
+    return asked;
+  }
+
   Draft completed(Draft report) {
     if (completes_) context().comm.all_or_none([&] { report.complete(); });
     return report;
   }
 
   Document plan_and_run(Invocation invocation) {
-    invocation.context = budget_.admit(invocation.context, declared_.command->plan(invocation), completes_);
-    return declared_.command->run(invocation);
+    try {
+      invocation.context = budget_.admit(invocation.context, declared_.command->plan(invocation), completes_);
+      return declared_.command->run(invocation);
+    } catch (const Error& error) {
+      if (choices_.subject.empty() && choices_.strata.empty()) throw;
+      throw with_chosen_design(error, choices_);
+    }
   }
 
   Report rehearse() {
@@ -159,6 +193,7 @@ class Execution {
     Report estimate = dry_run(context(), command.usual_passes(), [&](const Context& timed) {
       Invocation rehearsal = invocation_;
       rehearsal.context = timed;
+      choices_ = {};
       command.load(rehearsal);
       rehearse_output(plan_and_run(rehearsal));
     });
@@ -203,6 +238,7 @@ class Execution {
   DeclaredCommand declared_;
   Record defaults_;
   Record options_;
+  Choices choices_;
   const Delivery& delivery_;
   /// Whether the report's long parts are to be made whole.
   bool completes_;

@@ -184,7 +184,10 @@ std::vector<Input> OptionSet::apply(std::span<const Setting> settings) {
   for (const Setting& setting : settings) {
     const Option& option = at(replaced(setting.name, '_', '-'));
     if (setting.data == nullptr) {
-      if (!setting.value.is_null()) add_texts(option, setting.value, given_texts[option.name]);
+      if (setting.value.is_null()) continue;
+      std::vector<std::string>& texts = given_texts[option.name];
+      add_texts(option, setting.value, texts);
+      if (texts.empty() && option.may_be_empty) texts.emplace_back("none");
       continue;
     }
     const bool is_labels = option.names_columns() && has("sheet") && setting.data->columns.size() == 1;

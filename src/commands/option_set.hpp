@@ -38,7 +38,7 @@ struct Option {
   bool decides_answer = true;
   /// The option names a file, for which data in memory may stand.
   bool takes_data = false;
-  /// The option is a list in which empty text means no items, and is no mistake.
+  /// The option is a list in which empty text, or no item, stands for the word "none".
   bool may_be_empty = false;
   bool given = false;
 

@@ -7,6 +7,7 @@
 #include <fstream>
 #include <unordered_set>
 
+#include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "data/cohort/naming.hpp"
@@ -82,6 +83,8 @@ InputSpec locate_input(const Communicator& comm, const std::string& text, const 
   InputSpec input{text, "", Container::memory};
   comm.on_root([&] {
     if (options.in_memory.contains(text)) return;
+    input.container = Container::text;
+    if (text == standard_input) return;
     input = find_file(text);
     input.container = container_of(input.file);
   });
@@ -126,7 +129,8 @@ std::vector<bool> named_by_sheets(std::span<const std::string> names, const Read
 
 bool samples_are_columns(const std::string& name, const StoredShape& shape, const ReadOptions& options) {
   if (options.samples_in != SamplesIn::automatic) return options.samples_in == SamplesIn::columns;
-  const bool rows_are_features = shape.rows_are_features || heads_features(shape.corner);
+  const bool rows_are_features = shape.rows_are_features || heads_features(shape.corner) ||
+                                 (!options.as_is && are_named_like_genes(shape.row_names));
   if (!options.sheet_ids.empty()) {
     const double of_rows = fraction_in_sheets(shape.row_names, options);
     const double of_columns = fraction_in_sheets(shape.column_names, options);

@@ -26,7 +26,8 @@ struct InputSpec {
   auto fields() { return std::tie(file, path, container); }
 };
 
-/// Collective. Finds data in memory, FILE or FILE:/path/to/dataset, in that order. Throws if there is none.
+/// Collective. Finds data in memory, standard input, FILE or FILE:/path/to/dataset, in that order. Throws if
+/// there is none.
 InputSpec locate_input(const Communicator& comm, const std::string& text, const ReadOptions& options);
 
 /// Reads any input. Each format has a reader of this same form, which read_dataset picks by container.
@@ -58,8 +59,8 @@ struct StoredShape {
   bool rows_are_features = false;
 };
 
-/// Decides by --samples-in, then the sheets, then the layout or the corner; otherwise rows are samples.
-/// Throws if the sheets fit both ways round. `name` is the input, for that message.
+/// Decides by --samples-in, then the sheets, then the layout, the corner or the names of genes; otherwise
+/// rows are samples. Throws if the sheets fit both ways round. `name` is the input, for that message.
 bool samples_are_columns(const std::string& name, const StoredShape& shape, const ReadOptions& options);
 
 /// Takes consecutive lines of a text file, as numbers. All blocks of a file have one width.

@@ -6,6 +6,7 @@
 #include "data/cohort/factors.hpp"
 #include "data/cohort/naming.hpp"
 #include "data/cohort/pool.hpp"
+#include "data/cohort/roles/roles.hpp"
 #include "io/array/dense_source.hpp"
 #include "io/binary/cohort_file.hpp"
 #include "io/in_memory.hpp"
@@ -52,8 +53,6 @@ Dataset read_text_through_scratch(const Context& context, const InputSpec& input
 /// Replaces a data set, whose sheets are joined, by the cohort that the request makes of the same parts.
 /// Returns the account of what was dropped.
 Value prepare(const Context& context, CohortParts parts, CohortRequest request, Dataset& dataset) {
-  // No text column is unused here, so none deserves a warning.
-  if (request.categorical.empty()) request.ignore = column_names(dataset.metadata);
   request.grouping = request.by.empty() ? CohortRequest::Grouping::one : CohortRequest::Grouping::several;
   Cohort cohort = assemble_cohort(context, std::move(parts), request);
   if (cohort.samples.empty() && cohort.rows() < dataset.values->rows()) {
@@ -77,6 +76,29 @@ void require_columns(const Dataset& dataset, const CohortRequest& request) {
   }
 }
 
+/// Adds to a data set what a later analysis must know, so as to choose as it would for the input under these
+/// options.
+void note_what_was_told(Dataset& dataset, const CohortRequest& request, std::span<const Sheet> sheets) {
+  const std::vector<std::string> named = metadata_columns(request, sheets);
+  for (const std::string& name : column_names(dataset.metadata)) {
+    const bool is_feature = asks_for_all_categories(request)
+                                ? find_name(named, name).empty()
+                                : type_of(name, request) || !find_name(request.categorical, name).empty();
+    if (is_feature || !find_name(named, name).empty()) dataset.annotations.push_back(name);
+    if ((is_feature && dataset.is_table) || !find_name(request.ignore, name).empty())
+      dataset.ignored.push_back(name);
+  }
+  dataset.content = content_of(dataset);
+  if (dataset.content == Content::unknown && dataset.values->columns() > most_measurements)
+    dataset.content = Content::profiles;
+  const Preparation& preparation = request.preparation;
+  if (!preparation.is_named && !preparation.pca) return;
+  const bool is_logged =
+      dataset.content == Content::logarithms ||
+      (dataset.content != Content::unknown && std::ranges::any_of(preparation.transforms, is_logarithm));
+  dataset.content = is_logged ? Content::logarithms : Content::prepared;
+}
+
 /// The column's levels that a reader would take for missing cells unless it were told.
 std::vector<std::string> unlikely_levels(const CellColumn& column, const ReadOptions& options) {
   std::set<std::string> levels;
@@ -98,7 +120,7 @@ WrittenCohort write_dataset(const Context& context, const Dataset& dataset, cons
         "{} holds no numbers; make text columns features with --categorical, or check --separator",
         dataset.name);
   }
-  if (dataset.is_table) writer.mark_as_table();
+  writer.write_traits(dataset);
   write_in_blocks(context, writer, written, [&](Range rows, Matrix& block) {
     dataset.values->read(indices(rows), {0, block.columns()}, block.view());
     written.missing_cells += std::ranges::count_if(block.values(), [](double x) { return std::isnan(x); });
@@ -106,8 +128,15 @@ WrittenCohort write_dataset(const Context& context, const Dataset& dataset, cons
   if (!dataset.samples.empty()) writer.write_samples([&](Index i) { return dataset.samples[i]; });
   if (!dataset.features.empty()) writer.write_features([&](Index j) { return dataset.features[j]; });
   for (const CellColumn& column : dataset.metadata) {
-    writer.write_metadata(
-        column.name, [&](Index i) { return column.spelling(i); }, unlikely_levels(column, options));
+    // The usual words for a missing cell stay as they are, since --keep-level may yet make one a level.
+    const auto cell = [&](Index i) {
+      const std::string text = column.spelling(i);
+      const bool is_gap =
+          !options.missing_words.empty() && !is_level(column, text, options) && is_level(column, text, {});
+      return is_gap ? "" : text;
+    };
+    writer.write_metadata(column.name, cell, unlikely_levels(column, options),
+                          column.type == CellType::categories);
     written.metadata.push_back(column.name);
   }
   return written;
@@ -124,11 +153,19 @@ WrittenCohort convert_alone(const Context& context, const CohortRequest& request
   CohortParts parts = read_cohort_parts(context, request, read);
   if (!writer) writer.emplace(output.path, output.replace, context.cancelled);
   const bool prepares = !request.where.empty() || !request.groups.empty() || request.changes_values();
+  if (prepares && !request.read.as_is) {
+    // What an analysis would set aside must not be transformed with the features.
+    Choices unreported;
+    CohortRequest choosing = request;
+    choosing.choices = &unreported;
+    set_numbers_aside(context, parts.inputs, choosing, parts.listed_features);
+  }
   Dataset dataset = prepares ? parts.inputs.front() : std::move(parts.inputs.front());
-  assign_roles(context.comm, dataset, request.read.id, metadata_columns(request, parts.sheets));
+  take_named_columns(context.comm, dataset, request.read.id, metadata_columns(request, parts.sheets));
   warn_about_names(*context.log, dataset);
   join_sheets(*context.log, {&dataset, 1}, parts.sheets);
   require_columns(dataset, request);
+  note_what_was_told(dataset, request, parts.sheets);
   const Value inputs =
       prepares ? prepare(context, std::move(parts), request, dataset)
                : Value::List{input_record(dataset, dataset.values->rows(), dataset.values->columns())};

@@ -71,10 +71,10 @@ def test_a_missing_file_is_named(mmdkit):
 def test_columns_with_a_role_are_no_features(mmdkit):
     rows = with_column("batch", [1, 1, 1, 2, 2, 2])
     result = run(mmdkit, rows)
-    assert result["d"] == 5 and warned(result, '"batch"', "--ignore")
+    assert result["d"] == 4 and run(mmdkit, rows, "--as-is")["d"] == 5
     for option in ["--ignore", "--strata"]:
         assert run(mmdkit, rows, option, "batch")["d"] == 4
-    assert warned(run(mmdkit, with_column("remark", "uvwxyz")), '"remark"', "--categorical")
+    assert warned(run(mmdkit, with_column("remark", "uvwxyz"), "--as-is"), '"remark"', "--categorical")
 
 
 def test_odd_names_can_be_typed(mmdkit):
@@ -164,7 +164,7 @@ def test_categories_become_indicators_of_the_pooled_levels(mmdkit):
     result = mmdkit.result("test", x, y, "--categorical", "all", "--bandwidth", 1)
     assert (result["d"], result["p_value"]) == (3, pytest.approx(4 / 70))
     assert result["mmd2"] == pytest.approx(0.553105488975, abs=1e-12)
-    assert "--categorical" in mmdkit.error(3, "test", x, y)
+    assert "--categorical" in mmdkit.error(3, "test", x, y, "--as-is")
 
 
 @pytest.mark.parametrize(

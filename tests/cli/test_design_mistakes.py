@@ -32,7 +32,10 @@ def donors(counts):
 
 
 def advice(mmdkit, *inputs):
-    return " ".join(shlex.split(mmdkit.result("inspect", *inputs)["suggested_command"])[2 + len(inputs) :])
+    """What follows the inputs in the suggested line, and the columns that a run would make its design."""
+    result = mmdkit.result("inspect", *inputs)
+    design = [one["column"] for one in result["roles"] if one["role"] in ("subject", "batch")]
+    return " ".join(shlex.split(result["suggested_command"])[2 + len(inputs) :]), design
 
 
 def page_text(mmdkit):
@@ -40,20 +43,11 @@ def page_text(mmdkit):
 
 
 @pytest.mark.parametrize("name", ["donor", "Patient_ID", "sample_name", "flask"])
-def test_replicates_nested_in_the_groups_are_named(mmdkit, name):
+def test_replicates_are_no_strata(mmdkit, name):
     donor, group = donors([10] * 12)
     columns = {"group": group, name: donor}
-    assert warned(by_group(mmdkit, normal(120, 3), *QUICK, **columns), f"--subject {name}")
-    assert advice(mmdkit, "table.csv") == f"--by group --subject {name}"
     assert by_group(mmdkit, normal(120, 3), *QUICK, "--subject", name, **columns)["warnings"] == []
     assert f"--subject {name}" in mmdkit.error(3, "test", "table.csv", "--by", "group", "--strata", name)
-
-
-def test_numbered_subjects_are_found_among_the_features(mmdkit):
-    _, group = donors([10] * 12)
-    result = by_group(mmdkit, normal(120, 3), *QUICK, group=group, donor=np.arange(120) // 10 + 101)
-    assert warned(result, "--subject donor") and result["d"] == 4
-    assert advice(mmdkit, "table.csv").startswith("--by group --subject donor")
 
 
 def test_subjects_given_as_strata_are_named(mmdkit):
@@ -142,7 +136,7 @@ def test_a_subset_keeps_the_totals_of_all_features(mmdkit):
     options = ("--transform", "cpm,log1p,zscore", "--subset", genes, "--top-variance", 5)
     assert mmdkit.result("test", *inputs, *QUICK, *options)["mmd2"] == mmd2(scores[:10], scores[10:])
     assert "--subset" in mmdkit.error(2, "match", *inputs, "--subset", genes)
-    assert advice(mmdkit, *inputs) == "--transform cpm,log1p"
+    assert advice(mmdkit, *inputs) == ("", [])
 
 
 def test_filled_cells_do_not_make_a_rare_level_differ(mmdkit):
@@ -210,10 +204,10 @@ def test_the_advice_takes_batches_as_strata_and_no_measurement_as_groups(mmdkit)
     ids = [f"s{i}" for i in rows]
     sheet = write(mmdkit, "sheet.csv", [["id", *columns], *zip(ids, *columns.values(), strict=True)])
     table = write(mmdkit, "t.csv", [["id", "u", "v"], *zip(ids, *(normal(48, 2) * [1, 500]).T, strict=True)])
-    assert advice(mmdkit, table, "--sheet", sheet) == "--by diet --strata batch --transform zscore"
+    assert advice(mmdkit, table, "--sheet", sheet) == ("--by diet", ["batch"])
 
 
-def test_an_h5ad_file_shows_its_other_matrices_and_its_overlooked_donors(mmdkit):
+def test_an_h5ad_file_shows_its_other_matrices_and_its_donors(mmdkit):
     donor, group = donors([100] * 12)
     with h5py.File(mmdkit.folder / "cells.h5ad", "w") as file:
         file["X"] = file["layers/counts"] = normal(1200, 3)
@@ -231,17 +225,17 @@ def test_an_h5ad_file_shows_its_other_matrices_and_its_overlooked_donors(mmdkit)
         "/obsm/X_pca",
     ]
     assert "/obsm/X_pca" in mmdkit.run("inspect", "cells.h5ad").stdout
-    assert warned(mmdkit.result("test", "cells.h5ad", "--by", "group", *QUICK), "--subject donor")
+    assert mmdkit.result("test", "cells.h5ad", "--by", "group", *QUICK)["units"] == [6, 6]
 
 
 def test_the_advice_for_public_studies(mmdkit, data):
     cells, arrays = data / "singlecell", data / "microarray"
     assert (
         advice(mmdkit, cells / "zhao2021_glioblastoma_counts.csv.gz")
-        == "--by condition --subject patient_id --transform cpm,log1p"
+        == ("--by condition", ["patient_id"])
     )
     stem = (arrays / "batches_stemcells.csv.gz", "--sheet", arrays / "batches_stemcells_samples.csv.gz")
-    assert advice(mmdkit, *stem) == "--by class --strata study"
+    assert advice(mmdkit, *stem) == ("--by class", ["study"])
 
 
 def test_the_checks_and_the_selections_do_not_depend_on_the_ranks(mmdkit):

@@ -10,14 +10,8 @@ PLAIN = [f"{a},{b}" for a, b in VALUES]
 @pytest.mark.parametrize(
     "lines, remedy, settled_by",
     [
-        (["No.,a,b", *(f"{i},{line}" for i, line in enumerate(PLAIN, 1))], "--ignore", "--ignore No."),
         (["2019,2020", *PLAIN], "--header yes", "--header yes"),
         ([f"{i % 3},0{i % 7}" for i in range(24)], "--separator semicolon", "--separator semicolon"),
-        (
-            ["a;b", *(f"{30 + i};{'562' if i % 2 else '2.878'}" for i in range(24))],
-            "thousands",
-            "--decimal comma",
-        ),
     ],
 )
 def test_a_doubt_is_raised_until_an_option_settles_it(mmdkit, lines, remedy, settled_by):

@@ -190,7 +190,7 @@ def write_table(path, names, levels="aaaabbbb", by="g"):
 def test_only_what_r_respells_is_paired(mmdkit, tmp_path, one, others, paired):
     write_table(tmp_path / "a.csv", ["x", one])
     write_table(tmp_path / "b.csv", ["x", *others])
-    assert mmdkit.result("test", "a.csv", "b.csv")["d"] == 1 + paired
+    assert mmdkit.result("test", "a.csv", "b.csv", "--ignore", "g")["d"] == 1 + paired
     (tmp_path / "list").write_text("\n".join(["x", others[0]]))
     if len(others) == 1:
         assert mmdkit.result("inspect", "a.csv", "b.csv")["shared_features"] == 1 + paired

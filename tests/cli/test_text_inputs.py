@@ -98,9 +98,9 @@ def test_whole_numbers_over_decimals_are_a_header(mmdkit):
     assert result["inputs"][0]["sample_names"] == SAMPLES and warned(result, "--header no")
 
 
-def test_probes_that_are_read_as_samples_are_pointed_out(mmdkit):
+def test_probes_are_not_read_as_samples(mmdkit):
     result = mmdkit.result("inspect", write(mmdkit, "x", ",a,b\n1007_s_at,1,2\n1053_at,3,4\n"))
-    assert warned(result, "--samples-in columns")
+    assert result["inputs"][0]["sample_names"] == ["a", "b"]
 
 
 def test_numbers_are_read_in_every_spelling(mmdkit):

@@ -8,7 +8,6 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "data/cohort/naming.hpp"
-#include "data/sources/cell_format.hpp"
 #include "inference/corrections.hpp"
 #include "parallel/tasks.hpp"
 
@@ -26,30 +25,20 @@ Index column_test_bytes(const ColumnTable& a, const ColumnTable& b) {
   return matching::pair_test_bytes(a.rows + b.rows, most_usual_permutations);
 }
 
-/// Pairs equal names, and then those that differ only in case, spaces and punctuation.
+std::vector<std::string> names_in(const ColumnTable& table) {
+  std::vector<std::string> names;
+  for (const Column& column : table.columns) names.push_back(column.name);
+  return names;
+}
+
 std::vector<Match> pair_by_name(const ColumnTable& a, const ColumnTable& b, DriftResult& result) {
-  std::vector<Index> partner(a.columns.size(), NameIndex::absent);
+  const std::vector<Index> partner = pair_names(names_in(a), names_in(b));
   std::vector<bool> taken(b.columns.size());
-  for (const bool exactly : {true, false}) {
-    // Among digits the punctuation matters: 1.5 is not 15.
-    const auto key = [&](const std::string& name) {
-      return exactly || is_integer(name_key(name)) ? name : name_key(name);
-    };
-    NameIndex in_b;
-    for (Index j = 0; j < std::ssize(taken); ++j) {
-      if (!taken[j]) in_b.add(key(b.columns[j].name), j);
-    }
-    for (std::size_t i = 0; i < partner.size(); ++i) {
-      const Index j = in_b.find(key(a.columns[i].name));
-      if (partner[i] >= 0 || j < 0 || taken[j]) continue;
-      partner[i] = j;
-      taken[j] = true;
-    }
-  }
   std::vector<Match> pairs;
   for (Index i = 0; i < std::ssize(partner); ++i) {
     if (partner[i] >= 0) {
       pairs.push_back({{i, partner[i]}});
+      taken[partner[i]] = true;
     } else {
       result.only_a.push_back(a.columns[i].name);
     }

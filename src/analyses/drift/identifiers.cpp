@@ -1,25 +1,16 @@
 #include "analyses/drift/column_drift.hpp"
 
-#include <cctype>
 #include <cmath>
 
-#include "base/text.hpp"
 #include "data/cohort/naming.hpp"
+#include "data/cohort/roles/name_hints.hpp"
 
 namespace mmdkit::drift {
 namespace {
 
 /// Whether a name is like "id", "order_id", "OrderID" or "uuid", and not like "paid".
 bool is_named_like_key(const std::string& name) {
-  const auto is_small = [&](std::size_t at) {
-    return std::islower(static_cast<unsigned char>(name[at])) != 0;
-  };
-  std::size_t last_word = name.find_last_of(" _-.") + 1;
-  for (std::size_t at = last_word + 1; at < name.size(); ++at) {
-    if (is_small(at - 1) && !is_small(at)) last_word = at;
-  }
-  const std::string word = lower_case(name.substr(last_word));
-  return word == "id" || word == "uuid" || word == "guid" || is_named_like_id(name) || heads_samples(name);
+  return ends_with_id(name) || is_named_like_id(name) || heads_samples(name);
 }
 
 /// A few distinct values, like the ids of five stores, are categories and not identifiers.

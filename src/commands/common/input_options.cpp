@@ -1,7 +1,27 @@
 #include "commands/common/options.hpp"
 
+#include "base/text.hpp"
+
 namespace mmdkit {
 namespace {
+
+/// The word "none" keeps a transform from being chosen, which --as-is says already.
+void declare_transforms(OptionSet& options, CohortRequest& request) {
+  Option& option =
+      options.choices("transform", request.preparation.transforms, transform_names.words, /*distinct=*/false,
+                      "apply these in turn, in place of what suits the values");
+  option.may_be_empty = true;
+  option.choices.emplace_back("none");
+  option.read = [&request, read = option.read](std::span<const std::string> texts) {
+    request.preparation.is_named = true;
+    read(texts.size() == 1 && lower_case(trim(texts.front())) == "none" ? texts.first(0) : texts);
+  };
+  option.current = [&request, current = option.current] {
+    const bool is_none =
+        request.preparation.is_named && request.preparation.transforms.empty() && !request.read.as_is;
+    return is_none ? Value(Value::List{"none"}) : current();
+  };
+}
 
 void declare_preparation(OptionSet& options, CohortRequest& request) {
   Preparation& preparation = request.preparation;
@@ -10,10 +30,7 @@ void declare_preparation(OptionSet& options, CohortRequest& request) {
       .takes_data = true;
   options.choice("missing", preparation.missing, missing_names.words, "what to do about missing cells");
   options.value("floor", "VALUE", preparation.floor, "raise smaller values to this");
-  options
-      .choices("transform", preparation.transforms, transform_names.words, /*distinct=*/false,
-               "apply these in turn")
-      .may_be_empty = true;
+  declare_transforms(options, request);
   options
       .value("subset", "FILE", request.subset_file,
              "after the transforms, keep only the features listed here")
@@ -26,6 +43,9 @@ void declare_preparation(OptionSet& options, CohortRequest& request) {
 
 void declare_read_options(OptionSet& options, ReadOptions& read) {
   options.section("Reading");
+  options.flag("as-is", read.as_is, "choose no role, scaling or normalisation unasked");
+  options.value("feature-type", "TEXT", read.feature_type,
+                "the type of feature to keep in a 10x matrix, or all (default: Gene Expression)");
   options.choice("samples-in", read.samples_in, samples_in_names.words, "where the file has its samples");
   options.value("id", "COL", read.id, "the column of ids (default: a leading column of names)");
   options.repeated("na", "TEXT", read.missing_words, "a further spelling of a missing cell; may be repeated");
@@ -48,6 +68,11 @@ void declare_metadata_options(OptionSet& options, CohortRequest& request) {
   options.value("ignore", "COL,...", request.ignore, "columns that are no features");
 }
 
+void declare_types(OptionSet& options, CohortRequest& request) {
+  options.repeated("type", "COL=TYPE", request.types,
+                   "read a column as number, category, date, date-dmy, date-mdy or text; may be repeated");
+}
+
 void declare_input_options(OptionSet& options, CohortRequest& request) {
   options.section("Groups and metadata");
   options.value("by", "COL", request.by, "the column that holds the groups");
@@ -60,6 +85,7 @@ void declare_ungrouped_options(OptionSet& options, CohortRequest& request) {
   declare_metadata_options(options, request);
   options.repeated("where", "COL=VALUE", request.where, "keep only such samples; may be repeated");
   options.value("categorical", "COL,...", request.categorical, "text columns to use as 0/1 features, or all");
+  declare_types(options, request);
   declare_read_options(options, request.read);
   declare_preparation(options, request);
 }

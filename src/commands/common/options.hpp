@@ -12,6 +12,9 @@ void declare_read_options(OptionSet& options, ReadOptions& read);
 /// Declares --sheet and --ignore, in the current section.
 void declare_metadata_options(OptionSet& options, CohortRequest& request);
 
+/// Declares --type, in the current section.
+void declare_types(OptionSet& options, CohortRequest& request);
+
 /// Declares the options on reading and metadata, and those that choose groups, rows and features and prepare
 /// them.
 void declare_input_options(OptionSet& options, CohortRequest& request);

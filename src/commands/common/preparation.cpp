@@ -11,7 +11,10 @@ constexpr decltype(transform_names) transform_phrases{
     {"log2-transformed", "transformed to log(1 + x)", "scaled to counts per million within each sample",
      "scaled to counts per 10,000 within each sample", "replaced by their ranks within each sample",
      "quantile-normalised", "standardised for each feature over the pooled samples",
-     "scaled to proportions within each sample", "transformed to centred log-ratios within each sample"}};
+     "scaled to proportions within each sample", "transformed to centred log-ratios within each sample",
+     "thinned at random to the 2% quantile of the samples' totals",
+     "replaced by the roots of their proportions within each sample",
+     "standardised for each feature other than 0/1 indicators, over the pooled samples"}};
 
 /// Whether any input lost samples, or features, for their missing cells. `key` names the list of either.
 bool dropped_for_gaps(const Value& inputs, const char* key) {
@@ -46,9 +49,11 @@ std::string preparation_sentences(const Record& options, const Value& inputs) {
   if (missing == "zero") sentences.emplace_back("Missing values were replaced by 0.");
   add("floor", "Values below {0} were raised to {0}.");
   std::vector<std::string> steps;
-  for (const Value& name : options["transform"].as<Value::List>())
+  for (const Value& name : options["transform"].as<Value::List>()) {
+    if (name.as<std::string>() == "none") continue;
     steps.emplace_back(
         transform_phrases.words[read_choice("transform", name.as<std::string>(), transform_names.words)]);
+  }
   if (!steps.empty()) sentences.push_back(fmt::format("Values were {}.", join(steps, ", then ")));
   add("subset", "After any transforms, only the features listed in {} were kept.");
   add("top_variance", "The {} features of largest variance were kept, without regard to the groups.");

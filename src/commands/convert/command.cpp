@@ -14,8 +14,7 @@ class ConvertCommand final : public Command {
         {"convert IN OUT.h5 [OPTION...]"},
         "Copies any input to mmdkit's HDF5 layout, from which every rank reads its own rows at full speed. "
         "The values pass through a few megabytes at a time, so the input may be larger than memory.",
-        {{"A table whose column `batch` holds labels, not a feature",
-          "mmdkit convert cohort.csv.gz cohort.h5 --ignore batch"},
+        {{"A table whose column `age` is no feature", "mmdkit convert cohort.csv.gz cohort.h5 --ignore age"},
          {"A GCT file with its classes", "mmdkit convert tumours.gct tumours.h5 --sheet tumours.cls"},
          {"The 2,000 most variable genes of one layer of an AnnData file",
           "mmdkit convert cells.h5ad:/layers/counts top.h5 --transform cpm,log1p --top-variance 2000"}}};
@@ -37,6 +36,8 @@ class ConvertCommand final : public Command {
     }
     CohortRequest request = invocation.completed(request_);
     request.inputs.pop_back();
+    // The analyses of the file choose for themselves.
+    request.choices = nullptr;
     written_ = convert_input(invocation.context, request, {path, invocation.force});
     return written_.inputs;
   }

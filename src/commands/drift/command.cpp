@@ -36,8 +36,9 @@ class DriftCommand final : public Command {
     options.at("ignore").help = "columns to leave out";
     options.value("features", "FILE", request_.features_file, "keep only the columns that this file lists")
         .takes_data = true;
-    options.repeated("type", "COL=TYPE", types_,
-                     "number, date, date-dmy, date-mdy, category or text; may be repeated");
+    declare_types(options, request_);
+    options.value("subject", "COL", request_.subject,
+                  "whose each row is, or none; one row of each is compared");
     declare_read_options(options, request_.read);
     options.at("id").help = "the column of ids, which then takes no part";
   }
@@ -50,7 +51,7 @@ class DriftCommand final : public Command {
       throw usage_error("drift takes two inputs, or one input with --by COL, but has {}{}",
                         count_of(count, "input"), request_.by.empty() ? "" : " and --by");
     }
-    tables_ = load_tables(invocation.context, request_, types_);
+    tables_ = load_tables(invocation.context, request_);
     return tables_.inputs;
   }
 
@@ -66,9 +67,8 @@ class DriftCommand final : public Command {
   }
 
  private:
-  CohortRequest request_;
+  CohortRequest request_{.is_for_test = true};
   DriftOptions options_;
-  std::vector<std::string> types_;
   bool fail_on_difference_ = false;
   Sides<ColumnTable> tables_;
   DriftResult result_;

@@ -39,6 +39,8 @@ class FitCommand final : public TestingCommand {
 
   Value load(const Invocation& invocation) override {
     options_.seed = invocation.seed;
+    // The parameters are to be in the units of the data.
+    request_.preparation.is_named = true;
     validate(options_);
     if (invocation.options.given("components") && options_.model != ModelKind::mixture) {
       throw usage_error("only a mixture has components; give --model mixture, or leave out --components");

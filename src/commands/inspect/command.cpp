@@ -20,7 +20,7 @@ std::vector<std::string> read_arguments(const OptionSet& options) {
   for (const Option& option : defaults.all()) {
     for (const std::string& text : options.at(option.name).texts()) {
       if (!text.empty() && option.texts() != std::vector{text})
-        words.push_back(fmt::format("{}={}", option_text(option.name), text));
+        words.push_back(option_text(option.name) + (option.arity == Option::Arity::flag ? "" : "=" + text));
     }
   }
   return words;
@@ -137,7 +137,7 @@ class InspectCommand final : public Command {
         .usage = {"inspect FILE... [options]"},
         .description =
             "Shows what each file holds: its shape and orientation, the metadata columns with their levels, "
-            "missing cells and the range of the values. Warns of what usually goes wrong, and ends with a "
+            "missing cells and the range of the values. Says what a test would choose, and ends with a "
             "command line that fits the files.",
         .examples = {{"Which column holds the groups?", "mmdkit inspect cohort.csv"},
                      {"Can two cohorts be compared as they are?", "mmdkit inspect a.gct b.h5ad"},
@@ -152,20 +152,19 @@ class InspectCommand final : public Command {
 
   Value load(const Invocation& invocation) override {
     request_ = invocation.completed(request_);
-    inputs_ = inspect_files(invocation.context, request_);
+    found_ = inspect_files(invocation.context, request_);
     Value::List records;
-    for (const Inspection& input : inputs_) records.emplace_back(record_of(input));
+    for (const Inspection& input : found_.inputs) records.emplace_back(record_of(input));
     return records;
   }
 
   Document run(const Invocation& invocation) override {
     Document document;
-    for (const Inspection& input : inputs_) document.listings.push_back(input_listing(input));
-    const std::optional<Index> shared = shared_features(inputs_);
+    for (const Inspection& input : found_.inputs) document.listings.push_back(input_listing(input));
+    const std::optional<Index> shared = shared_features(found_.inputs);
     if (shared) document.settings.add("The inputs share {} by name.", count_of(*shared, "feature"));
 
-    Suggestion suggestion = suggest_run(inputs_, request_.read);
-    if (request_.sheets.empty()) suggestion = suggest_drift(inputs_, suggestion).value_or(suggestion);
+    const Suggestion& suggestion = found_.suggestion;
     std::vector<std::string> words = command_words(suggestion, request_, invocation.options);
     std::ranges::transform(words, words.begin(), shell_word);
     document.settings.add("{}:\n  {}", suggestion.purpose, join(words, " "));
@@ -175,7 +174,7 @@ class InspectCommand final : public Command {
 
  private:
   CohortRequest request_;
-  std::vector<Inspection> inputs_;
+  Inspected found_;
 };
 
 }  // namespace

@@ -16,12 +16,11 @@ class KmmCommand final : public Command {
          "kmm DATA --split FRACTION [OPTION...]"},
         "Finds a weight for each training row, so that the weighted rows resemble the test rows (kernel mean "
         "matching). The duality gap proves how near the weights' objective is to its minimum.",
-        {{"Weights for another program, in result/weights.tsv",
-          "mmdkit kmm train.csv test.csv --transform zscore --out result"},
+        {{"Weights for another program, in result/weights.tsv", "mmdkit kmm train.csv test.csv --out result"},
          {"Does weighting help to predict a column?",
           "mmdkit kmm train.csv test.csv --label price --penalty cv"},
          {"The effect of a treatment, with the controls weighted to resemble the treated",
-          "mmdkit kmm study.csv --by arm --groups control treated --transform zscore --outcome income"},
+          "mmdkit kmm study.csv --by arm --groups control treated --outcome income"},
          {"Millions of rows, approximately",
           "mpirun -np 4 mmdkit kmm data.h5:/x data.h5:/y --landmarks 256 --out result"}}};
   }

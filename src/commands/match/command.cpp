@@ -26,7 +26,7 @@ std::vector<NamePair> read_pairs(std::string_view option, const std::vector<std:
 
 void refuse(const OptionSet& options, std::initializer_list<const char*> names, std::string_view matched) {
   for (const char* name : names) {
-    if (options.given(name))
+    if (options.given(name) && options.at(name).texts() != std::vector<std::string>{"none"})
       throw usage_error("--{} does not apply to matching {}; leave it out", name, matched);
   }
 }
@@ -59,8 +59,6 @@ class MatchCommand final : public Command {
                   "costlier pairs are not matches (default: 0.1 + 1/m + 1/n)");
     options.repeated("pin", "A=B", pins_, "match these two whatever they cost; may be repeated");
     options.repeated("forbid", "A=B", forbidden_, "never pair these two; may be repeated");
-    options.repeated("type", "COL=TYPE", types_,
-                     "number, date, date-dmy, date-mdy, category or text; may be repeated");
     options.flag("rescale", options_.rescale,
                  "standardise each column of numbers, to match any scale and offset");
     options.value("split", "FRACTION", request_.split,
@@ -112,11 +110,11 @@ class MatchCommand final : public Command {
  private:
   Value load_columns(const Invocation& invocation) {
     refuse(invocation.options, {"missing", "floor", "transform", "subset", "top-variance", "pca"}, "columns");
-    return loaded_.emplace<Sides<ColumnTable>>(load_tables(invocation.context, request_, types_)).inputs;
+    return loaded_.emplace<Sides<ColumnTable>>(load_tables(invocation.context, request_)).inputs;
   }
 
   Value load_groups(const Invocation& invocation) {
-    refuse(invocation.options, {"type", "rescale"}, "groups of rows");
+    refuse(invocation.options, {"rescale"}, "groups of rows");
     CohortRequest request = request_;
     request.label = std::exchange(request.by, "");
     for (const std::string& group : std::exchange(request.groups, {}))
@@ -137,7 +135,6 @@ class MatchCommand final : public Command {
   KernelKind kernel_ = KernelKind::gaussian;
   std::vector<std::string> pins_;
   std::vector<std::string> forbidden_;
-  std::vector<std::string> types_;
   std::variant<Sides<ColumnTable>, Cohort, Sides<GraphSet>> loaded_;
   MatchResult result_;
 };

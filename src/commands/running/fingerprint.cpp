@@ -18,7 +18,7 @@ constexpr const char* command_key = "the command";
 /// What a run did before each of these options existed, or while it was unset. A stored run that has no value
 /// for an option takes the one here, or else the default. So an option needs a row once its default does
 /// anything new, and the row is never changed afterwards.
-Record former_values() { return {{"distance", "euclidean"}, {"min_ess", 0.0}}; }
+Record former_values() { return {{"as_is", true}, {"distance", "euclidean"}, {"min_ess", 0.0}}; }
 
 /// One value of a result's `options` or `inputs`.
 struct Leaf {

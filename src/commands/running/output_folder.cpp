@@ -117,7 +117,9 @@ Stages OutputFolder::open(const RunOptions& run, const Log& log) {
       return key == "inputs" ||
              (key == "comparisons" && item["reject"].as<bool>() && !std::exchange(differs, true));
     });
-    return {{options_stage, options_fingerprint(finished_["command"], finished_["options"].as<Record>())},
+    Record asked = finished_["options"].as<Record>();
+    asked.set_all(finished_["run"]["asked"].as<Record>());
+    return {{options_stage, options_fingerprint(finished_["command"], asked)},
             {inputs_stage, inputs_fingerprint(finished_["inputs"])}};
   }
   if (folder.has_checkpoint() && !is_own_checkpoint(run.out + "/checkpoint")) {

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <optional>
 
+#include "base/descriptor.hpp"
 #include "base/error.hpp"
 
 namespace mmdkit {
@@ -30,7 +31,7 @@ bool is_part_of_folder(std::string_view path) {
 
 void ProtectedInputs::add(const std::string& input) {
   std::error_code absent;
-  std::string path = input;
+  std::string path = input == standard_input ? "/dev/stdin" : input;
   while (!std::filesystem::exists(path, absent) && path.find(':') != path.npos) path.resize(path.rfind(':'));
   add_file(path);
   for (const auto& entry : std::filesystem::directory_iterator(path, absent)) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "data/cohort/roles/choices.hpp"
 #include "data/sources/read_options.hpp"
 #include "mmdkit/kernel.hpp"
 
@@ -12,9 +13,25 @@ namespace mmdkit {
 enum class Missing { error, drop_features, drop_samples, mean, zero };
 inline constexpr Names<Missing, 5> missing_names{{"error", "drop-features", "drop-samples", "mean", "zero"}};
 
-enum class Transform { log2, log1p, cpm, cp10k, rank, quantile, zscore, proportions, clr };
-inline constexpr Names<Transform, 9> transform_names{
-    {"log2", "log1p", "cpm", "cp10k", "rank", "quantile", "zscore", "proportions", "clr"}};
+enum class Transform {
+  log2,
+  log1p,
+  cpm,
+  cp10k,
+  rank,
+  quantile,
+  zscore,
+  proportions,
+  clr,
+  thin,
+  hellinger,
+  zscore_numbers
+};
+inline constexpr Names<Transform, 12> transform_names{{"log2", "log1p", "cpm", "cp10k", "rank", "quantile",
+                                                       "zscore", "proportions", "clr", "thin", "hellinger",
+                                                       "zscore-numbers"}};
+
+inline bool is_logarithm(Transform step) { return step == Transform::log2 || step == Transform::log1p; }
 
 /// What is done to the pooled values, in this order and blind to the groups.
 struct Preparation {
@@ -22,6 +39,8 @@ struct Preparation {
   /// Smaller values are raised to this.
   std::optional<double> floor;
   std::vector<Transform> transforms;
+  /// The transforms are the caller's, even if there are none, so that none is chosen.
+  bool is_named = false;
   /// Keeps this many features, those of the largest variance.
   std::optional<Index> top_variance;
   /// Replaces the features by this many principal components.
@@ -52,8 +71,9 @@ struct CohortRequest {
   std::string subject;
   /// Keeps this many rows of each subject in each group, drawn by the seed.
   std::optional<Index> replicates;
-  /// The groups will be tested, so that a design that misleads deserves a warning.
+  /// The groups will be tested, at this level, so that subjects and batches matter.
   bool is_for_test = false;
+  double alpha = 0.05;
   std::string label;
   std::string outcome;
   /// These groups become one, which is the last.
@@ -73,6 +93,8 @@ struct CohortRequest {
   std::vector<std::string> ignore;
   /// Text columns to use as features, or "all".
   std::vector<std::string> categorical;
+  /// Each setting is COL=TYPE.
+  std::vector<std::string> types;
   /// A file that lists the features to keep.
   std::string features_file;
   /// The one feature to keep, in place of a list.
@@ -88,6 +110,11 @@ struct CohortRequest {
   /// distances.
   Distance distance = Distance::euclidean;
 
+  /// Receives what is chosen unasked. Without it nothing is.
+  Choices* choices = nullptr;
+
+  [[nodiscard]] bool chooses() const { return choices != nullptr && !read.as_is; }
+
   /// Sets `distance` and `is_gram`.
   void compare_by(const KernelOptions& kernel) {
     distance = kernel.distance;
@@ -96,9 +123,9 @@ struct CohortRequest {
 
   /// Whether the features or their values may come out other than they are stored.
   [[nodiscard]] bool changes_values() const {
-    return !categorical.empty() || !features_file.empty() || !subset_file.empty() ||
-           preparation.missing != Missing::error || preparation.floor || !preparation.transforms.empty() ||
-           preparation.top_variance || preparation.pca;
+    return !categorical.empty() || (!types.empty() && with.empty()) || !features_file.empty() ||
+           !subset_file.empty() || preparation.missing != Missing::error || preparation.floor ||
+           !preparation.transforms.empty() || preparation.top_variance || preparation.pca;
   }
 };
 

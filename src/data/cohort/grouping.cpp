@@ -212,7 +212,55 @@ void refuse_continuous_strata(const Pool& pool, const Factor& column) {
       with_commas(crossing.mixed_rows));
 }
 
-/// A level for each combination that occurs.
+void require_strata(Log& log, Pool& pool, const CohortRequest& request) {
+  Factor strata;
+  std::string advice;
+  for (const std::string& name : strata_columns(request)) {
+    Factor column = read_factor(pool, request, "strata", name);
+    refuse_continuous_strata(pool, column);
+    if (advice.empty()) advice = missing_levels_advice(pool, column);
+    strata = strata.empty() ? std::move(column) : crossed(strata, column);
+  }
+  require_factor(log, pool, pool.strata, std::move(strata), advice);
+}
+
+/// The word "none" overrules the choice of a column, unless one is called that.
+bool names_column(const Pool& pool, const std::string& option) {
+  return !option.empty() &&
+         (lower_case(option) != "none" || find_column(pool.inputs.front(), option) != nullptr);
+}
+
+void require_terms(Log& log, Pool& pool, const CohortRequest& request) {
+  for (const std::string& name : request.with)
+    require_factor(log, pool, pool.terms.emplace_back(), read_factor(pool, request, "with", name));
+  for (const std::string& name : request.covariates)
+    require_factor(log, pool, pool.terms.emplace_back(), read_factor(pool, request, "covariates", name));
+}
+
+void check_replicates(const CohortRequest& request) {
+  if (!request.replicates) return;
+  if (request.subject.empty() || request.subject == "none")
+    throw usage_error("--replicates counts the rows of each subject; name their column with --subject");
+  if (request.replicates < 1)
+    throw usage_error("--replicates is {}; keep one row or more", request.replicates.value_or(0));
+}
+
+void check_listed_groups(const CohortRequest& request) {
+  if (request.groups.empty()) return;
+  if (request.by.empty()) throw usage_error("--groups names levels of a column; name that column with --by");
+  const std::size_t fewest = request.grouping == Grouping::one || !request.controls.empty() ? 1 : 2;
+  if (request.groups.size() == fewest ||
+      (request.groups.size() > fewest && request.grouping == Grouping::several))
+    return;
+  throw usage_error("--groups names {}; give {}, separated by spaces, and put the inputs before it",
+                    quoted_list(request.groups),
+                    fewest == 1                         ? "one"
+                    : request.grouping == Grouping::two ? "two"
+                                                        : "two or more");
+}
+
+}  // namespace
+
 Factor crossed(const Factor& first, const Factor& second) {
   Factor both{fmt::format("{}{}{}", first.column, crossing_mark, second.column)};
   std::map<std::pair<Index, Index>, Index> codes;
@@ -226,25 +274,6 @@ Factor crossed(const Factor& first, const Factor& second) {
     both.codes.push_back(entry->second);
   }
   return both;
-}
-
-void require_strata(Log& log, Pool& pool, const CohortRequest& request) {
-  Factor strata;
-  std::string advice;
-  for (const std::string& name : strata_columns(request)) {
-    Factor column = read_factor(pool, request, "strata", name);
-    refuse_continuous_strata(pool, column);
-    if (advice.empty()) advice = missing_levels_advice(pool, column);
-    strata = strata.empty() ? std::move(column) : crossed(strata, column);
-  }
-  require_factor(log, pool, pool.strata, std::move(strata), advice);
-}
-
-void require_terms(Log& log, Pool& pool, const CohortRequest& request) {
-  for (const std::string& name : request.with)
-    require_factor(log, pool, pool.terms.emplace_back(), read_factor(pool, request, "with", name));
-  for (const std::string& name : request.covariates)
-    require_factor(log, pool, pool.terms.emplace_back(), read_factor(pool, request, "covariates", name));
 }
 
 void keep_replicates(Log& log, Pool& pool, Index count, std::uint64_t seed) {
@@ -279,30 +308,6 @@ void keep_replicates(Log& log, Pool& pool, Index count, std::uint64_t seed) {
   log.warn(fmt::format("left out {} with fewer rows than --replicates {}: {}",
                        count_of(std::ssize(too_small), "subject"), count, quoted_list(too_small)));
 }
-
-void check_replicates(const CohortRequest& request) {
-  if (!request.replicates) return;
-  if (request.subject.empty())
-    throw usage_error("--replicates counts the rows of each subject; name their column with --subject");
-  if (request.replicates < 1)
-    throw usage_error("--replicates is {}; keep one row or more", request.replicates.value_or(0));
-}
-
-void check_listed_groups(const CohortRequest& request) {
-  if (request.groups.empty()) return;
-  if (request.by.empty()) throw usage_error("--groups names levels of a column; name that column with --by");
-  const std::size_t fewest = request.grouping == Grouping::one || !request.controls.empty() ? 1 : 2;
-  if (request.groups.size() == fewest ||
-      (request.groups.size() > fewest && request.grouping == Grouping::several))
-    return;
-  throw usage_error("--groups names {}; give {}, separated by spaces, and put the inputs before it",
-                    quoted_list(request.groups),
-                    fewest == 1                         ? "one"
-                    : request.grouping == Grouping::two ? "two"
-                                                        : "two or more");
-}
-
-}  // namespace
 
 std::vector<std::string> strata_columns(const CohortRequest& request) {
   if (request.strata.empty()) return {};
@@ -362,8 +367,8 @@ void group_rows(Log& log, Pool& pool, const CohortRequest& request) {
   if (!request.controls.empty()) merge_controls(pool, request.controls);
   if (!request.each.empty())
     require_factor(log, pool, pool.parts, read_factor(pool, request, "each", request.each));
-  if (!request.strata.empty()) require_strata(log, pool, request);
-  if (!request.subject.empty()) {
+  if (names_column(pool, request.strata)) require_strata(log, pool, request);
+  if (names_column(pool, request.subject)) {
     require_factor(log, pool, pool.subjects, read_factor(pool, request, "subject", request.subject));
   }
   require_terms(log, pool, request);

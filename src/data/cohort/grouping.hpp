@@ -9,6 +9,12 @@ namespace mmdkit {
 /// Stands between the names of crossed columns, and between their levels.
 inline constexpr std::string_view crossing_mark = " × ";
 
+/// A level for each combination that occurs.
+Factor crossed(const Factor& first, const Factor& second);
+
+/// Keeps `count` rows of each of the pool's subjects in each group, drawn by the seed.
+void keep_replicates(Log& log, Pool& pool, Index count, std::uint64_t seed);
+
 /// The columns that --strata names.
 std::vector<std::string> strata_columns(const CohortRequest& request);
 

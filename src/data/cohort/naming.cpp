@@ -22,11 +22,6 @@ bool is_gene_as_date(std::string_view name) {
          key_among(letters, {"feb", "mar", "mrz", "apr", "sep", "oct", "okt", "nov", "dec", "dez"});
 }
 
-bool is_probe_name(std::string_view name) {
-  return name.ends_with("_at") || name.starts_with("ILMN_") || name.starts_with("ENSG0") ||
-         name.starts_with("ENSMUSG0");
-}
-
 bool is_summary_row(std::string_view name) {
   return key_among(name, {"total", "totals", "grandtotal", "sum", "mean", "average"});
 }
@@ -48,6 +43,15 @@ bool is_serial_name(std::string_view name) {
   if (digits == 0) return name.size() <= 1;
   return digits < name.size() &&
          key_among(name.substr(0, digits), {"s", "sample", "subject", "patient", "id", "row", "rep", "cell"});
+}
+
+Index runs_of_digits(std::string_view name) {
+  const auto is_digit = [&](std::size_t at) {
+    return at < name.size() && name[at] >= '0' && name[at] <= '9';
+  };
+  Index runs = 0;
+  for (std::size_t at = 0; at < name.size(); ++at) runs += is_digit(at) && !is_digit(at + 1) ? 1 : 0;
+  return runs;
 }
 
 std::vector<std::string> names_where(std::span<const std::string> names, bool (*test)(std::string_view)) {
@@ -110,6 +114,44 @@ Index NameIndex::find(const std::string& name) const {
   return entry == positions_.end() ? absent : entry->second;
 }
 
+std::vector<Index> pair_names(std::span<const std::string> own, std::span<const std::string> other) {
+  std::vector<Index> partners(own.size(), NameIndex::absent);
+  std::vector<bool> taken(other.size());
+  const auto pair_by = [&](const auto& form_of, const auto& fit) {
+    // R writes CD8+ and CD8- as CD8. and CD8..1, which no longer tells which is which.
+    const auto index_of = [&](std::span<const std::string> names, const auto& is_free, bool is_exact) {
+      const NameIndex all(is_exact ? names.first(0) : names);
+      NameIndex index;
+      for (Index j = 0; j < std::ssize(names); ++j) {
+        if (is_free(j) && !(names[j].ends_with('.') && all.find(names[j] + ".1") != NameIndex::absent))
+          index.add(form_of(names[j]), j);
+      }
+      return index;
+    };
+    constexpr bool is_exact = std::is_same_v<std::decay_t<decltype(form_of)>, std::identity>;
+    const NameIndex in_own = index_of(
+        own, [&](Index j) { return partners[j] == NameIndex::absent; }, is_exact);
+    const NameIndex in_other = index_of(
+        other, [&](Index j) { return !taken[j]; }, is_exact);
+    for (Index j = 0; j < std::ssize(own); ++j) {
+      if (partners[j] != NameIndex::absent || in_own.find(form_of(own[j])) != j) continue;
+      const Index partner = in_other.find(form_of(own[j]));
+      if (partner < 0 || !fit(own[j], other[partner])) continue;
+      partners[j] = partner;
+      taken[partner] = true;
+    }
+  };
+  pair_by(std::identity(), std::equal_to());
+  if (std::ranges::count(partners, NameIndex::absent) == 0) return partners;
+  pair_by(damaged_form, is_respelling);
+  // Between digits the punctuation matters, since IL1-1 is not IL11, and so it does at the end, since CD8- is
+  // not CD8.
+  pair_by(name_key, [](const std::string& one, const std::string& another) {
+    return runs_of_digits(one) == runs_of_digits(another) && one.ends_with('-') == another.ends_with('-');
+  });
+  return partners;
+}
+
 std::vector<std::string> column_names(std::span<const CellColumn> columns) {
   std::vector<std::string> names;
   for (const CellColumn& column : columns) names.push_back(column.name);
@@ -154,16 +196,26 @@ bool is_named_like_id(std::string_view name) {
   return key_among(name, {"id", "sample", "sampleid", "subject", "subjectid", "patient", "patientid"});
 }
 
-bool is_named_like_class(std::string_view name) {
-  return key_among(name, {"class", "target", "label", "group", "outcome", "condition"});
+bool is_probe_name(std::string_view name) {
+  return name.ends_with("_at") || name.starts_with("ILMN_") || name.starts_with("ENSG0") ||
+         name.starts_with("ENSMUSG0");
 }
 
-bool is_named_like_label(std::string_view name) {
-  return is_named_like_class(name) || is_named_like_id(name) ||
-         key_among(name, {"batch", "site", "study", "cluster", "index"});
+bool are_named_like_genes(std::span<const std::string> names) {
+  return 2 * std::ranges::count_if(names, is_probe_name) > std::ssize(names);
 }
 
-void warn_about_names(Log& log, const Dataset& dataset) {
+void refuse_genes_as_samples(const Dataset& dataset) {
+  const bool is_declared = dataset.samples_in_columns || content_of(dataset) != Content::unknown;
+  if (is_declared || !are_named_like_genes(dataset.samples)) return;
+  throw input_error(
+      "{}: its rows would be read as samples, but are named like genes: {}; if they are, give --samples-in "
+      "columns, "
+      "and otherwise --samples-in rows",
+      dataset.name, quoted_list(dataset.samples, 3));
+}
+
+void warn_about_names(Log& log, const Dataset& dataset, bool ids_may_repeat) {
   const std::string& input = dataset.name;
   if (const auto dates = names_where(dataset.features, is_gene_as_date); !dates.empty()) {
     log.warn(
@@ -176,26 +228,11 @@ void warn_about_names(Log& log, const Dataset& dataset) {
   }
   const DistributedNames* const distributed = dataset.distributed_samples.get();
   const Index ids = distributed ? distributed->size() : std::ssize(dataset.samples);
-  if (const auto repeated =
-          distributed ? repeated_names(distributed->likely_repeats()) : repeated_names(dataset.samples);
-      !repeated.empty()) {
-    log.warn(fmt::format("{}: duplicate sample ids: {}", input, quoted_list(repeated)));
-  }
-  if (const auto labels = names_where(dataset.features, is_named_like_label); !labels.empty()) {
-    log.warn(
-        fmt::format("{}: used as a feature, but named like a label: {}; if it is one, list it under --ignore",
-                    input, quoted_list(labels)));
-  }
-  const Index probes = distributed ? distributed->count_if(is_probe_name)
-                                   : std::ranges::count_if(dataset.samples, is_probe_name);
-  if (!dataset.samples_in_columns && 2 * probes > ids) {
-    // The list shows three names, and counts the others.
-    std::vector<std::string> shown(ids);
-    for (Index row = 0; row < std::min<Index>(3, ids); ++row) shown[row] = dataset.sample_name(row);
-    log.warn(
-        fmt::format("{}: its rows are read as samples, but are named like genes: {}; if they are, give "
-                    "--samples-in columns",
-                    input, quoted_list(shown, 3)));
+  if (!ids_may_repeat) {
+    const auto repeated =
+        distributed ? repeated_names(distributed->likely_repeats()) : repeated_names(dataset.samples);
+    if (!repeated.empty())
+      log.warn(fmt::format("{}: duplicate sample ids: {}", input, quoted_list(repeated)));
   }
   const Index named_rows = dataset.samples_in_columns ? std::ssize(dataset.features) : ids;
   if (named_rows == 0) return;

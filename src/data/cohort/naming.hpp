@@ -43,6 +43,10 @@ class NameIndex {
   std::unordered_map<std::string, Index> positions_;
 };
 
+/// The position in `other` of each of `own`, or NameIndex::absent. Equal names pair first, then those that R
+/// has respelt, and then those with one name_key. A name that several could pair with stays alone.
+std::vector<Index> pair_names(std::span<const std::string> own, std::span<const std::string> other);
+
 std::vector<std::string> column_names(std::span<const CellColumn> columns);
 /// The column of metadata that has this name, or null. Throws if several fit.
 const CellColumn* find_column(const Dataset& dataset, std::string_view name);
@@ -62,15 +66,15 @@ bool heads_samples(std::string_view header);
 
 /// True for a name such as "sample" or "patient_id".
 bool is_named_like_id(std::string_view name);
-/// True for a name such as "class" or "target".
-bool is_named_like_class(std::string_view name);
-/// True for the name of an id or a class, or another that no measurement would have, such as "batch" or
-/// "patient".
-bool is_named_like_label(std::string_view name);
+/// True for a name such as "1007_s_at" or "ENSG00000141510", and for a list of mostly such names.
+bool is_probe_name(std::string_view name);
+bool are_named_like_genes(std::span<const std::string> names);
+/// Throws an input error if the samples of a format that does not say where they are have such names.
+void refuse_genes_as_samples(const Dataset& dataset);
 
-/// Warns of repeated names, gene names turned into dates, features named like labels, samples named like
-/// genes, and a row of totals. Collective if the ids are distributed.
-void warn_about_names(Log& log, const Dataset& dataset);
+/// Warns of repeated names, gene names turned into dates, and a row of totals. Collective if the ids are
+/// distributed.
+void warn_about_names(Log& log, const Dataset& dataset, bool ids_may_repeat = false);
 
 /// Warns if two tables of uncertain orientation name their rows alike, as tables of the same genes do.
 void warn_of_same_samples(Log& log, std::span<const Dataset> inputs);

@@ -13,7 +13,8 @@
 
 namespace mmdkit {
 
-/// The type that a format or a caller gives a column. In a text file every column is `text`.
+/// The type that a format or a caller gives a column. In a text file a column is `text`, unless a line of
+/// types says otherwise.
 enum class CellType : std::uint8_t { text, categories, numbers, dates };
 
 /// One column of an input, as every reader and every caller's data provide it: a cell for each row, in the
@@ -64,7 +65,7 @@ class CellColumn {
   }
 
   /// Only columns of text files pass between ranks, and those have neither numbers nor codes.
-  auto fields() { return std::tie(name, text_, ends_); }
+  auto fields() { return std::tie(name, type, text_, ends_); }
 
  private:
   [[nodiscard]] std::string_view text_of(Index entry) const {

@@ -16,7 +16,8 @@ namespace {
 
 class Preparer {
  public:
-  Preparer(const Context& context, Pool& pool) : context_(context), pool_(pool) {}
+  Preparer(const Context& context, Pool& pool, std::uint64_t seed)
+      : context_(context), pool_(pool), seed_(seed) {}
 
   /// A sum of the rows' hashes, so that no order or division of the rows changes it.
   std::vector<std::uint64_t> survey() {
@@ -73,9 +74,6 @@ class Preparer {
 
   /// A logarithm needs no moments and leaves a fault where it is, so it shares the pass of the step before.
   void apply(std::span<const Transform> transforms) {
-    const auto is_logarithm = [](Transform next) {
-      return next == Transform::log2 || next == Transform::log1p;
-    };
     for (auto first = transforms.begin(), end = first; first != transforms.end(); first = end) {
       end = std::find_if_not(first + 1, transforms.end(), is_logarithm);
       apply_in_one_pass({first, end});
@@ -126,7 +124,7 @@ class Preparer {
   void apply_in_one_pass(std::span<const Transform> transforms) {
     std::vector<SourcePointer> stages{pool_.values};
     for (const Transform transform : transforms) {
-      take_step(fit_transform(context_, pool_.values, transform, moments_.pooled));
+      take_step(fit_transform(context_, pool_.values, transform, moments_.pooled, seed_));
       stages.push_back(pool_.values);
     }
     pool_.values = keep_if_small(context_, pool_.values);
@@ -174,6 +172,8 @@ class Preparer {
     if (transform == Transform::log2 || transform == Transform::clr)
       return fmt::format("{} needs values above 0; raise small ones with --floor, such as --floor 1",
                          transform_names[transform]);
+    if (transform == Transform::thin)
+      return "thin needs raw counts, which are whole and never negative; give those";
     if (transform == Transform::log1p) return "log1p needs values above -1; raise small ones with --floor 0";
     return fmt::format("{} needs {}", transform_names[transform],
                        value < 0.0 ? "counts, which are never negative; give the counts, or --floor 0"
@@ -236,6 +236,7 @@ class Preparer {
 
   const Context& context_;
   Pool& pool_;
+  std::uint64_t seed_;
   /// The moments are always those of the pool's present values.
   PartedMoments moments_;
 };
@@ -245,14 +246,15 @@ class Preparer {
 std::vector<std::uint64_t> prepare_values(const Context& context, Pool& pool, const CohortRequest& request,
                                           std::span<const std::string> subset) {
   const Preparation& preparation = request.preparation;
-  Preparer preparer(context, pool);
+  Preparer preparer(context, pool, request.seed);
   std::vector<std::uint64_t> checksums = preparer.survey();
   preparer.settle_gaps(preparation.missing);
   pool.recipe = {pool.values->columns(), pool.features()};
   if (preparation.floor) preparer.apply_floor(*preparation.floor);
   // A closing zscore makes all variances equal, so it waits until features are chosen by them.
   const std::span<const Transform> transforms = preparation.transforms;
-  const bool closing_zscore = !transforms.empty() && transforms.back() == Transform::zscore;
+  const bool closing_zscore = !transforms.empty() && (transforms.back() == Transform::zscore ||
+                                                      transforms.back() == Transform::zscore_numbers);
   preparer.apply(transforms.first(transforms.size() - (closing_zscore ? 1 : 0)));
   if (!subset.empty()) preparer.keep_subset(request.subset_file, subset);
   if (preparation.top_variance) preparer.keep_top_variance(*preparation.top_variance);

@@ -1,10 +1,14 @@
 #include "data/prepare/transforms.hpp"
 
 #include <array>
+#include <bit>
 #include <cmath>
 
+#include "base/exact_sum.hpp"
+#include "base/random.hpp"
 #include "data/sources/sparse_rows.hpp"
 #include "data/sources/views.hpp"
+#include "parallel/threads.hpp"
 
 namespace mmdkit {
 namespace {
@@ -85,6 +89,75 @@ SourceMap scale_counts(const Context& context, double new_total) {
   };
 }
 
+/// A draw from the binomial distribution. Each read compares a uniform number with the chance, one binary
+/// digit at a time, and each digit settles about half of those that are left.
+double kept_reads(Stream& random, double reads, double chance) {
+  constexpr double most_exact = 1e5;
+  if (reads > most_exact)
+    return std::clamp(
+        std::round(reads * chance + random.normal() * std::sqrt(reads * chance * (1.0 - chance))), 0.0,
+        reads);
+  Index kept = 0;
+  for (auto open = static_cast<Index>(reads); open > 0 && chance > 0.0;) {
+    Index ones = 0;
+    for (Index left = open; left > 0; left -= 64)
+      ones += std::popcount(random.bits() >> std::max<Index>(0, 64 - left));
+    chance *= 2.0;
+    if (chance >= 1.0) {
+      chance -= 1.0;
+      kept += open - ones;
+      open = ones;
+    } else {
+      open -= ones;
+    }
+  }
+  return static_cast<double>(kept);
+}
+
+bool is_count(double value) { return value >= 0.0 && value == std::floor(value); }
+
+void thin_row(std::span<double> counts, double depth, Stream random) {
+  for (double& count : counts) count = is_count(count) ? count : not_a_number;
+  const double chance = depth / total(counts);
+  if (!(chance < 1.0)) return;
+  // A row that loses all its reads has no proportions, and is drawn again.
+  const std::vector<double> reads(counts.begin(), counts.end());
+  do {
+    std::ranges::transform(reads, counts.begin(),
+                           [&](double count) { return kept_reads(random, count, chance); });
+  } while (total(counts) == 0.0);
+}
+
+SourceMap thin_counts(const Context& context, const RowSource& source, std::uint64_t seed) {
+  std::vector<double> totals = count_totals(context, source);
+  std::erase_if(totals, [](double sum) { return !(sum > 0.0); });
+  std::ranges::sort(totals);
+  const double depth = totals.empty() ? 1.0 : totals[(totals.size() - 1) / 50];
+  return [threads = context.threads, depth, seed](const SourcePointer& counts) {
+    return make_sparse_source(counts->shape(), [=](RowList rows, SparseRows& out) {
+      const Index first = out.rows();
+      append_rows(*counts, rows, out);
+      parallel_for(threads, std::ssize(rows), [&](Index i, int /*thread*/) {
+        thin_row(out.values_of(first + i), depth, Stream(seed, "thin", rows[i]));
+      });
+    });
+  };
+}
+
+/// The mean square of whole numbers equals their mean only if all are 0 or 1. Such features get the moments
+/// with which standardising leaves them as they are.
+Moments sparing_indicators(Moments moments) {
+  const auto rows = static_cast<double>(moments.rows);
+  for (std::size_t j = 0; j < moments.means.size(); ++j) {
+    const double mean = moments.means[j];
+    const double variance = moments.variances[j] * (rows - 1.0) / rows;
+    if (variance == 0.0 || std::abs(variance - mean * (1.0 - mean)) > 1e-7 * variance) continue;
+    moments.means[j] = 0.0;
+    moments.variances[j] = 1.0;
+  }
+  return moments;
+}
+
 SourceMap normalise_quantiles(const Context& context, const SourcePointer& source) {
   const SourcePointer sorted =
       map_rows(source, context.threads, [](std::span<double> row) { std::ranges::sort(row); });
@@ -125,7 +198,7 @@ SourceMap standardise_any_size(const Context& context, const SourcePointer& sour
 }  // namespace
 
 SourceMap fit_transform(const Context& context, const SourcePointer& source, Transform transform,
-                        const Moments& moments) {
+                        const Moments& moments, std::uint64_t seed) {
   switch (transform) {
     case Transform::log2:
       return each_value_alike(context, [](double value) { return std::log2(value); });
@@ -143,10 +216,32 @@ SourceMap fit_transform(const Context& context, const SourcePointer& source, Tra
       return each_row(context, to_ranks);
     case Transform::quantile:
       return normalise_quantiles(context, source);
+    case Transform::thin:
+      return thin_counts(context, *source, seed);
+    case Transform::hellinger:
+      return [scale = scale_counts(context, 1.0),
+              root = each_value_alike(context, [](double value) { return std::sqrt(value); })](
+                 const SourcePointer& counts) { return root(scale(counts)); };
+    case Transform::zscore_numbers:
+      return standardise_any_size(context, source, sparing_indicators(moments));
     case Transform::zscore:
       break;
   }
   return standardise_any_size(context, source, moments);
+}
+
+std::vector<double> count_totals(const Context& context, const RowSource& source) {
+  std::vector<double> totals;
+  visit_blocks(context, source, [&](Range /*rows*/, MatrixView values) {
+    for (Index i = 0; i < values.rows; ++i) {
+      double& sum = totals.emplace_back();
+      for (const double value : values.row(i)) {
+        if (value != 0.0 && !std::isnan(value))
+          sum += is_count(value) && std::isfinite(value) ? value : not_a_number;
+      }
+    }
+  });
+  return context.comm.concatenate(std::move(totals));
 }
 
 SourceMap raise_to_floor(const Context& context, double floor) {

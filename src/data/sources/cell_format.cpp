@@ -13,10 +13,36 @@ namespace {
 
 constexpr std::string_view digits = "0123456789";
 
-constexpr auto usual_missing_words = std::to_array<std::string_view>(
-    {"",        "na",     "n/a",     "nan",     "-nan",   "null",    "?",        "<na>",
-     "#n/a",    "#na",    "#div/0!", "#value!", "#ref!",  "#name?",  "#num!",    "#null!",
-     "#spill!", "#calc!", "#nv",     "#wert!",  "#zahl!", "#bezug!", "#valeur!", "#n/d"});
+constexpr auto usual_missing_words = std::to_array<std::string_view>({"",
+                                                                      "na",
+                                                                      "n/a",
+                                                                      "nan",
+                                                                      "-nan",
+                                                                      "null",
+                                                                      "?",
+                                                                      "<na>",
+                                                                      "#n/a",
+                                                                      "#na",
+                                                                      "#div/0!",
+                                                                      "#value!",
+                                                                      "#ref!",
+                                                                      "#name?",
+                                                                      "#num!",
+                                                                      "#null!",
+                                                                      "#spill!",
+                                                                      "#calc!",
+                                                                      "#nv",
+                                                                      "#wert!",
+                                                                      "#zahl!",
+                                                                      "#bezug!",
+                                                                      "#valeur!",
+                                                                      "#n/d",
+                                                                      "[not available]",
+                                                                      "[not applicable]",
+                                                                      "[not evaluated]",
+                                                                      "[unknown]",
+                                                                      "[discrepancy]",
+                                                                      "[pending]"});
 
 std::optional<double> plain_number(std::string_view text, char decimal_mark) {
   double value = 0.0;

@@ -16,8 +16,8 @@ struct CellFormat {
   /// Spellings of a missing cell, besides the usual ones.
   std::vector<std::string> missing_words;
 
-  /// True for an empty cell, NA, N/A, NaN, null, ?, a spreadsheet's error, or one of `missing_words`; in any
-  /// letter case.
+  /// True for an empty cell, NA, N/A, NaN, null, ?, a spreadsheet's error, cBioPortal's [Not Available], or
+  /// one of `missing_words`; in any letter case.
   [[nodiscard]] bool is_missing(std::string_view cell) const;
   /// The nearest double, if the whole cell is a number. It may be infinite or NaN.
   [[nodiscard]] std::optional<double> number(std::string_view cell) const;

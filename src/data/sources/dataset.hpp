@@ -4,6 +4,7 @@
 #include <tuple>
 #include <vector>
 
+#include "base/names.hpp"
 #include "data/columns/cell_column.hpp"
 #include "data/sources/cell_format.hpp"
 #include "data/sources/distributed_names.hpp"
@@ -18,6 +19,16 @@ struct LineRun {
 
   auto fields() { return std::tie(row, line); }
 };
+
+/// What a file declares its values to be.
+enum class Content {
+  unknown,
+  profiles,    ///< Genes or an embedding.
+  counts,      ///< Raw counts.
+  logarithms,  ///< Profiles whose logarithm was taken.
+  prepared,    ///< Values that `convert` has transformed otherwise.
+};
+inline constexpr Names<Content, 5> content_names{{"unknown", "profiles", "counts", "logarithms", "prepared"}};
 
 /// One input as a reader returns it: samples in rows, nothing selected or transformed yet.
 struct Dataset {
@@ -42,6 +53,15 @@ struct Dataset {
   bool orientation_assumed = false;
   /// The value of --id, if the reader took names from that column.
   std::string id_column;
+  /// The header over the names of the samples, if they were a column.
+  std::string names_column;
+  /// The columns of a table that only describe its samples, and those of them that get no role, as `convert`
+  /// was told.
+  std::vector<std::string> annotations;
+  std::vector<std::string> ignored;
+  Content content = Content::unknown;
+  /// The types of feature that were left out of a 10x matrix unasked.
+  std::vector<std::string> other_feature_types;
   /// The columns of a table that are neither values nor metadata, such as those that describe its features.
   std::vector<std::string> passed_over;
   /// What the reader found out or passed over, for people: "separated by tabs".
@@ -61,8 +81,16 @@ struct Dataset {
   /// What the root sends of a text file: all but the values.
   auto fields() {
     return std::tie(name, format, samples, features, metadata, cell_format, samples_in_columns, is_table,
-                    orientation_assumed, id_column, passed_over, notes, lines);
+                    orientation_assumed, id_column, names_column, content, other_feature_types, passed_over,
+                    notes, lines);
   }
 };
+
+/// The declared content. Many features in the rows of a file are profiles too, since that is how genes are
+/// stored.
+inline Content content_of(const Dataset& input) {
+  const bool is_turned = input.samples_in_columns && input.values->columns() >= 20;
+  return input.content == Content::unknown && is_turned ? Content::profiles : input.content;
+}
 
 }  // namespace mmdkit

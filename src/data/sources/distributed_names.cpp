@@ -59,12 +59,6 @@ std::string_view DistributedNames::operator[](Index row) const {
   return open_names_[row % page_names];
 }
 
-Index DistributedNames::count_if(const std::function<bool(std::string_view)>& test) const {
-  Index count = 0;
-  for (Index row = own_rows_.begin; row < own_rows_.end; ++row) count += test((*this)[row]) ? 1 : 0;
-  return comm_.sum(count);
-}
-
 std::vector<std::string> DistributedNames::likely_repeats() const {
   // Each hash goes to the rank that its remainder names, where equal ones meet.
   const int ranks = comm_.size();

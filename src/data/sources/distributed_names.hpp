@@ -24,8 +24,6 @@ class DistributedNames {
   [[nodiscard]] Index size() const { return count_; }
   /// Not collective. It is quick for ascending rows, and the view lasts until the next call.
   std::string_view operator[](Index row) const;
-  /// Collective.
-  [[nodiscard]] Index count_if(const std::function<bool(std::string_view)>& test) const;
   /// Collective. All rows' names that occur more than once, in their order, and by rare chance others.
   [[nodiscard]] std::vector<std::string> likely_repeats() const;
 

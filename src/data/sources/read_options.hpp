@@ -29,12 +29,17 @@ struct ReadOptions {
   /// The inputs in memory that all ranks read from one distributed store, so that they cannot differ.
   std::set<std::string> distributed;
 
+  /// Nothing is concluded from what columns and rows are called.
+  bool as_is = false;
+  /// The type of feature to keep in a 10x matrix, or "all". Empty keeps gene expression.
+  std::string feature_type;
   SamplesIn samples_in = SamplesIn::automatic;
   /// The column of a table that names its rows. Empty takes a leading column of names.
   std::string id;
   /// Columns of a table that are metadata even if they hold numbers. Those that it lacks are passed over.
   std::vector<std::string> text_columns;
-  /// If false, a large file's annotations are read only where `id` or `text_columns` names them.
+  /// If false, a large file's annotations are read only where an option names them, or they may hold the
+  /// design.
   bool all_annotations = true;
   /// If true, every column of a delimited or a caller's table is returned as metadata, in its place and with
   /// its cells as they stand: none becomes a feature or the ids, and the table is not turned round.

@@ -20,6 +20,25 @@ constexpr const char* table_key = "from_table";
 /// This group lists, under a metadata column's own name, its levels that are spelt like a missing cell.
 constexpr const char* kept_group = "/kept_levels/";
 
+/// A metadata column has this attribute if it was declared a category.
+constexpr const char* category_key = "categories";
+
+void read_traits(const Node& root, Description& description) {
+  description.is_table = root.has_attribute(table_key);
+  const auto& contents = content_names.words;
+  const auto* content = std::ranges::find(contents, root.attribute("content"));
+  if (content == contents.end()) {
+    // Nothing tells which columns came from a sheet, or were ignored, so none may become a feature unasked.
+    for (const Annotation& annotation : description.rows.annotations)
+      description.annotations.push_back(annotation.name);
+    return;
+  }
+  description.content = static_cast<Content>(content - contents.begin());
+  description.names_column = root.attribute("ids");
+  if (const auto names = root.find("annotations")) description.annotations = names->texts();
+  if (const auto names = root.find("ignored")) description.ignored = names->texts();
+}
+
 void require_known_version(const Node& root) {
   const std::string version = root.attribute("format_version");
   if (version == std::to_string(format_version)) return;
@@ -67,16 +86,17 @@ std::optional<Description> describe_cohort_file(const Node& node, const ReadOpti
   description.rows.annotations = vectors_in(root.find("meta"));
   for (Annotation& annotation : description.rows.annotations) {
     const Node column = root.at("meta/" + annotation.name);
-    if (const auto kept = root.find(kept_group + annotation.name)) {
-      annotation.read = [levels = kept->texts(), read = annotation.read](SomeRows part) {
-        CellColumn cells = read(part);
-        cells.kept_levels = levels;
-        return cells;
-      };
-    }
+    const std::optional<Node> kept = root.find(kept_group + annotation.name);
+    annotation.read = [levels = kept ? kept->texts() : std::vector<std::string>(), read = annotation.read,
+                       is_category = column.has_attribute(category_key)](SomeRows part) {
+      CellColumn cells = read(part);
+      cells.kept_levels = levels;
+      if (is_category) cells.type = CellType::categories;
+      return cells;
+    };
     if (column.has_attribute(column_key)) annotation.name = column.attribute(column_key);
   }
-  description.is_table = root.has_attribute(table_key);
+  read_traits(root, description);
   if (is_view) restrict_to_view(node, description);
   return description;
 }
@@ -104,17 +124,27 @@ void CohortWriter::write_samples(const Texts& name) { writer_.texts("/samples", 
 void CohortWriter::write_features(const Texts& name) { writer_.texts("/features", features_, name); }
 
 void CohortWriter::write_metadata(const std::string& column, const Texts& value,
-                                  std::span<const std::string> kept_levels) {
+                                  std::span<const std::string> kept_levels, bool is_category) {
   std::string leaf = column;
   std::ranges::replace(leaf, '/', '_');
   while (leaf.empty() || leaf == "." || !metadata_leaves_.insert(leaf).second) leaf += '_';
   writer_.texts("/meta/" + leaf, samples_, value);
   if (leaf != column) writer_.attribute("/meta/" + leaf, column_key, column);
+  if (is_category) writer_.attribute("/meta/" + leaf, category_key, 1);
   if (!kept_levels.empty())
     writer_.texts(kept_group + leaf, std::ssize(kept_levels), [&](Index i) { return kept_levels[i]; });
 }
 
-void CohortWriter::mark_as_table() { writer_.attribute("/", table_key, 1); }
+void CohortWriter::write_traits(const Dataset& dataset) {
+  if (dataset.is_table) writer_.attribute("/", table_key, 1);
+  writer_.attribute("/", "content", std::string(content_names[dataset.content]));
+  if (!dataset.names_column.empty()) writer_.attribute("/", "ids", dataset.names_column);
+  for (const auto& list :
+       {std::pair("/annotations", &dataset.annotations), std::pair("/ignored", &dataset.ignored)}) {
+    if (!list.second->empty())
+      writer_.texts(list.first, std::ssize(*list.second), [&](Index i) { return (*list.second)[i]; });
+  }
+}
 
 void CohortWriter::add_view(const std::string& name, Range samples) {
   writer_.view("/" + name, "/data", samples);

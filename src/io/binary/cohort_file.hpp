@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "data/sources/dataset.hpp"
 #include "io/files/pending_file.hpp"
 #include "io/hdf5/writer.hpp"
 
@@ -25,9 +26,9 @@ class CohortWriter {
   void write_samples(const Texts& name);
   void write_features(const Texts& name);
   void write_metadata(const std::string& column, const Texts& value,
-                      std::span<const std::string> kept_levels = {});
-  /// Keeps Dataset::is_table.
-  void mark_as_table();
+                      std::span<const std::string> kept_levels = {}, bool is_category = false);
+  /// Keeps what a data set says of its own values and columns, from `is_table` to `content`.
+  void write_traits(const Dataset& dataset);
   /// Shows some samples as /NAME, which is then an input with their names and metadata.
   void add_view(const std::string& name, Range samples);
   void commit();

@@ -3,8 +3,9 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/unicode.hpp"
-#include "data/cohort/design_columns.hpp"
 #include "data/cohort/naming.hpp"
+#include "data/cohort/roles/name_hints.hpp"
+#include "data/sources/views.hpp"
 #include "io/limits.hpp"
 #include "parallel/resources.hpp"
 
@@ -42,10 +43,13 @@ void drop_unused(std::vector<Annotation>& annotations, Index samples, const Read
   const bool name_is_wrong = !options.text_columns.empty() && options.sheet_ids.empty() &&
                              std::ranges::all_of(annotations, is_unused);
   if (name_is_wrong) return;
-  // A test warns of subjects that the options overlook.
-  constexpr Index most_checked = 500'000;
+  // A test takes its design from the columns that are named like it. Among very many rows, "id" just names
+  // each.
+  constexpr Index most_ids = 500'000;
   std::erase_if(annotations, [&](const Annotation& annotation) {
-    return is_unused(annotation) && (samples > most_checked || !is_named_like_subject(annotation.name));
+    const bool may_be_design = !options.as_is && is_named_like_design(annotation.name) &&
+                               (samples <= most_ids || name_key(annotation.name) != "id");
+    return is_unused(annotation) && !may_be_design;
   });
 }
 
@@ -57,6 +61,37 @@ void require_room(const std::string& name, Index samples, Index text_columns, In
   throw resource_error(
       "{} has {}, whose names and labels alone take {} on each rank; allow a larger --memory", name,
       count_of(samples, "sample"), size_text(needed));
+}
+
+/// Cell Ranger counts guides and antibodies in the matrix of the genes, and gives each feature its type.
+void keep_feature_type(Dataset& dataset, const Axis& features, const ReadOptions& options) {
+  const bool is_asked = !options.feature_type.empty();
+  if (is_asked ? lower_case(options.feature_type) == "all" : options.as_is) return;
+  const auto annotation = std::ranges::find_if(features.annotations, [](const Annotation& one) {
+    return one.name == "feature_type" || one.name == "feature_types";
+  });
+  if (annotation == features.annotations.end()) return;
+  const std::vector<std::string> types = annotation->read({}).spellings();
+  require_one_each(dataset.name, "feature types", std::ssize(types), dataset.values->columns(), "feature");
+  const std::string wanted = name_key(is_asked ? options.feature_type : "Gene Expression");
+  std::vector<Index> kept;
+  std::set<std::string> others;
+  for (Index j = 0; j < std::ssize(types); ++j) {
+    if (name_key(types[j]) == wanted) {
+      kept.push_back(j);
+    } else {
+      others.insert(types[j]);
+    }
+  }
+  if (kept.empty() && is_asked) {
+    throw usage_error("{}: no feature has the --feature-type {}; choose from {}, or all", dataset.name,
+                      quoted_cell(options.feature_type),
+                      quoted_list(std::vector(others.begin(), others.end())));
+  }
+  if (kept.empty()) return;
+  if (!is_asked) dataset.other_feature_types.assign(others.begin(), others.end());
+  dataset.features = items_at(dataset.features, kept);
+  dataset.values = select_columns(dataset.values, std::move(kept));
 }
 
 }  // namespace
@@ -88,7 +123,11 @@ Dataset to_dataset(const std::string& name, Description description, const ReadO
                   .samples = std::move(sample_axis.names),
                   .features = std::move(feature_axis.names),
                   .samples_in_columns = turned,
-                  .is_table = description.is_table};
+                  .is_table = description.is_table,
+                  .names_column = description.names_column,
+                  .annotations = description.annotations,
+                  .ignored = description.ignored,
+                  .content = description.content};
   if (!dataset.samples.empty())
     require_one_each(name, "sample names", std::ssize(dataset.samples), samples, "sample");
   if (!dataset.features.empty())
@@ -110,6 +149,7 @@ Dataset to_dataset(const std::string& name, Description description, const ReadO
     require_one_each(name, fmt::format("values of \"{}\"", column.name), column.size(), samples, "sample");
   }
   dataset.values = matrix.open(turned);
+  keep_feature_type(dataset, feature_axis, options);
   return dataset;
 }
 

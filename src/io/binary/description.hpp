@@ -48,6 +48,11 @@ struct Description {
   /// The number of labels, kept beside the matrix, that the options name. It can settle the orientation.
   Index labels = 0;
   bool is_table = false;
+  /// These are passed on to the data set.
+  Content content = Content::unknown;
+  std::string names_column;
+  std::vector<std::string> annotations;
+  std::vector<std::string> ignored;
 };
 
 /// Checks the shape against the limits, the names and the memory, and puts the samples in rows. It does not

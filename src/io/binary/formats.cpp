@@ -90,7 +90,12 @@ std::optional<Description> describe_loom(const hdf5::Node& node, const ReadOptio
 
   Axis cells = loom_axis(node.at("/col_attrs"), {"cellid", "obs_names", "cell_names", "colnames"});
   const ShownMatrix values = dense_matrix(matrix, Order::row_major);
-  if (is_embedding) return Description{"loom", values, SamplesIn::rows, std::move(cells)};
+  if (is_embedding)
+    return Description{.format = "loom",
+                       .matrix = values,
+                       .samples_in = SamplesIn::rows,
+                       .rows = std::move(cells),
+                       .content = Content::profiles};
   Axis genes = loom_axis(node.at("/row_attrs"), {"gene", "var_names", "gene_names", "accession", "rownames"});
   return Description{"loom", values, SamplesIn::columns, std::move(genes), std::move(cells)};
 }
@@ -104,6 +109,13 @@ std::optional<Description> describe_tenx(const hdf5::Node& node, const ReadOptio
   for (const char* path : {"genes", "features/id"}) {
     if (const auto genes = node.find(path)) description.rows.names = genes->texts();
   }
+  for (const auto& [name, path] : {std::pair("symbol", "gene_names"),
+                                   {"symbol", "features/name"},
+                                   {"feature_type", "features/feature_type"}}) {
+    if (const auto column = node.find(path))
+      description.rows.annotations.push_back(annotation_of(name, *column));
+  }
+  description.content = Content::counts;
   return description;
 }
 

@@ -140,6 +140,9 @@ std::optional<Description> describe_h5ad(const Node& node, const ReadOptions& op
   }
   description.format = "h5ad";
   description.samples_in = SamplesIn::rows;
+  // Scanpy notes in uns that it has taken the logarithm of X.
+  const bool is_logged = matrix->path() == "/X" && node.find("/uns/log1p");
+  if (!description.is_table) description.content = is_logged ? Content::logarithms : Content::profiles;
   const std::vector<Annotation> own =
       std::exchange(description.rows, frame_axis(node.at("/obs"))).annotations;
   description.rows.annotations.insert(description.rows.annotations.end(), own.begin(), own.end());

@@ -6,18 +6,17 @@
 namespace mmdkit {
 namespace {
 
-using hdf5::Content;
 using hdf5::Node;
 
 /// Real numbers beside a matrix are more often other data than labels, so they must be asked for.
 std::optional<Annotation> as_annotation(const Node& node, bool asked) {
   const std::string matlab_class = node.attribute("MATLAB_class");
-  const Content content = node.content();
+  const hdf5::Content content = node.content();
   if (matlab_class == "cell" && asked)
     return Annotation{node.leaf(), [node](SomeRows /*whole*/) { return node.matlab_cells(); }};
   if (!matlab_class.empty() && !holds_matlab_numbers(node)) return {};
-  const bool suits = content == Content::text || content == Content::integers ||
-                     (content == Content::reals && (asked || node.parent().leaf() == "meta"));
+  const bool suits = content == hdf5::Content::text || content == hdf5::Content::integers ||
+                     (content == hdf5::Content::reals && (asked || node.parent().leaf() == "meta"));
   if (!suits) return {};
   return annotation_of(node.leaf(), node);
 }
@@ -51,7 +50,7 @@ void name_axes_by_scales(const Node& dataset, Description& description) {
   const std::vector<std::optional<Node>> scales = dataset.referenced_by("DIMENSION_LIST");
   for (std::size_t i = 0; i < scales.size(); ++i) {
     const std::optional<Node>& scale = scales[i];
-    if (!scale || scale->content() != Content::text) continue;
+    if (!scale || scale->content() != hdf5::Content::text) continue;
     (i == 0 ? description.rows : description.columns).names = scale->texts();
   }
 }
@@ -60,7 +59,7 @@ Description describe_records(const Node& dataset, const ReadOptions& options) {
   std::vector<Annotation> columns;
   for (const auto& [name, content] : dataset.fields()) {
     Annotation& column = columns.emplace_back(annotation_of(name, dataset, name));
-    if (content == Content::integers || content == Content::reals) {
+    if (content == hdf5::Content::integers || content == hdf5::Content::reals) {
       column.numbers = [dataset, field = name] { return dataset.array(field); };
     }
   }
@@ -94,7 +93,7 @@ void annotate_from_siblings(const Node& matrix, const ReadOptions& options, Desc
 }
 
 Description describe_plain(const Node& dataset, const ReadOptions& options) {
-  if (dataset.content() == Content::records) return describe_records(dataset, options);
+  if (dataset.content() == hdf5::Content::records) return describe_records(dataset, options);
   Description description{"hdf5", dense_matrix(dataset, Order::row_major)};
   annotate_from_siblings(dataset, options, description);
   name_axes_by_scales(dataset, description);

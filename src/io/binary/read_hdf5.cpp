@@ -10,7 +10,6 @@
 namespace mmdkit {
 namespace {
 
-using hdf5::Content;
 using hdf5::Node;
 
 /// Links can form cycles, and no list of choices need be longer.
@@ -26,7 +25,7 @@ bool is_sparse(const Node& group) { return group.find("indptr") || group.has_att
 
 bool holds_numbers(const Node& node) {
   if (node.has_attribute("MATLAB_class")) return holds_matlab_numbers(node);
-  return node.is_numeric() || node.content() == Content::records;
+  return node.is_numeric() || node.content() == hdf5::Content::records;
 }
 
 /// The numeric nodes under a group, nearest first. MATLAB hides its own groups behind #, and R behind a dot.
@@ -46,7 +45,7 @@ std::vector<Candidate> candidates_under(const Node& top, std::vector<std::string
           groups.push_back(node);
         }
       } else if (holds_numbers(node) && !node.shape().empty() && node.length() != 1) {
-        found.push_back({node, !node.length() || node.content() == Content::records});
+        found.push_back({node, !node.length() || node.content() == hdf5::Content::records});
       }
     }
   }

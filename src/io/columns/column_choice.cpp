@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "data/cohort/grouping.hpp"
 #include "data/cohort/naming.hpp"
+#include "data/cohort/roles/name_hints.hpp"
 
 namespace mmdkit {
 namespace {
@@ -25,30 +26,24 @@ std::vector<std::string> distinct_names(const std::string& input, const std::vec
   return names;
 }
 
-}  // namespace
-
-TypeSetting read_type_setting(const std::string& setting) {
-  const std::size_t equals = setting.rfind('=');
-  const auto& words = declared_type_names.words;
-  const auto* found = std::ranges::find(words, lower_case(trim(setting.substr(equals + 1))));
-  if (equals == std::string::npos || found == words.end()) {
-    throw usage_error("--type is \"{}\"; write it as COLUMN=TYPE, with one of the types {}", setting,
-                      join(std::vector<std::string>(words.begin(), words.end()), ", "));
-  }
-  return {std::string(trim(setting.substr(0, equals))), static_cast<DeclaredType>(found - words.begin())};
+bool may_hold_subjects(const std::string& name) {
+  const NameHint hint = hint_of(name);
+  return name_key(name) != "id" && (hint == NameHint::subject || hint == NameHint::specimen);
 }
 
-ColumnChoice::ColumnChoice(const CohortRequest& request, std::span<const std::string> types,
-                           std::vector<std::string> listed)
-    : row_keys_(columns_with_roles({.by = request.by, .where = request.where})),
+}  // namespace
+
+ColumnChoice::ColumnChoice(const CohortRequest& request, std::vector<std::string> listed)
+    : row_keys_(columns_with_roles({.by = request.by, .subject = request.subject, .where = request.where})),
       by_(request.by),
       listed_(listed.begin(), listed.end()),
-      joins_sheets_(!request.sheets.empty()) {
+      joins_sheets_(!request.sheets.empty()),
+      finds_subjects_(request.is_for_test && request.chooses() && request.subject.empty()) {
   for (const std::string& column : request.categorical) {
     // Every column of words takes part anyway.
     if (lower_case(column) != "all") mentions_.push_back({"categorical", column, DeclaredType::category});
   }
-  for (const std::string& setting : types) {
+  for (const std::string& setting : request.types) {
     const TypeSetting given = read_type_setting(setting);
     mentions_.push_back({"type", given.column, given.type});
   }
@@ -66,7 +61,8 @@ std::vector<ColumnPlan> ColumnChoice::plan(const std::string& input, std::vector
   const std::vector<std::string> names = distinct_names(input, headers, log);
   std::vector<ColumnPlan> plans;
   for (std::size_t j = 0; j < names.size(); ++j)
-    plans.push_back({names[j], listed_.empty() || listed_.contains(headers[j]), joins_sheets_ && j == 0});
+    plans.push_back({names[j], listed_.empty() || listed_.contains(headers[j]),
+                     (joins_sheets_ && j == 0) || (finds_subjects_ && may_hold_subjects(names[j]))});
 
   const auto columns_called = [&](const std::string& name) {
     const std::vector<Index> found = find_name(headers, name);

@@ -5,25 +5,16 @@
 
 #include "base/log.hpp"
 #include "data/cohort/cohort_request.hpp"
-#include "io/columns/column_types.hpp"
+#include "data/columns/column_types.hpp"
 
 namespace mmdkit {
-
-/// One --type.
-struct TypeSetting {
-  std::string column;
-  DeclaredType type;
-};
-
-/// Throws a usage error unless it is COL=TYPE.
-TypeSetting read_type_setting(const std::string& setting);
 
 /// What the options say of one column of an input.
 struct ColumnPlan {
   /// The name is its header, or its position if it has none; with #1, #2, ... added where headers repeat.
   std::string name;
   bool takes_part = true;
-  /// --by, --where, --id or a sheet may need it to select rows.
+  /// --by, --where, --id, a sheet or the subjects may need it to select rows.
   bool selects_rows = false;
   std::optional<DeclaredType> type;
 };
@@ -32,9 +23,8 @@ struct ColumnPlan {
 /// another.
 class ColumnChoice {
  public:
-  /// Each of `types` is COL=TYPE. `listed` holds the names under --features, and empty allows all.
-  ColumnChoice(const CohortRequest& request, std::span<const std::string> types,
-               std::vector<std::string> listed);
+  /// `listed` holds the names under --features, and empty allows all.
+  ColumnChoice(const CohortRequest& request, std::vector<std::string> listed);
 
   std::vector<ColumnPlan> plan(const std::string& input, std::vector<std::string> headers, Log& log);
   /// Throws a usage error if an option names a column that no input had.
@@ -54,6 +44,7 @@ class ColumnChoice {
   std::string by_;
   std::set<std::string> listed_;
   bool joins_sheets_;
+  bool finds_subjects_;
 };
 
 }  // namespace mmdkit

@@ -153,7 +153,8 @@ ColumnInput read_columns(const Context& context, const std::string& input, const
         type_feature(dataset, j, plans[j].type, columns[j]);
       } else {
         const ColumnCells cells{dataset.name, dataset.metadata[j - features], dataset.cell_format,
-                                keeps_types};
+                                keeps_types || (dataset.format == "table" &&
+                                                dataset.metadata[j - features].type == CellType::categories)};
         warnings[j] = read_column(cells, plans[j].type, columns[j]);
       }
       checksums[j] = checksum_of(columns[j]);

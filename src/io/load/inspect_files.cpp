@@ -50,7 +50,7 @@ std::vector<std::string> other_h5ad_matrices(const Context& alone, const InputSp
 
 }  // namespace
 
-std::vector<Inspection> inspect_files(const Context& context, CohortRequest& request) {
+Inspected inspect_files(const Context& context, CohortRequest& request) {
   std::vector<std::string> inputs;
   for (const std::string& text : request.inputs)
     (is_cls_name(text) && !request.read.in_memory.contains(text) ? request.sheets : inputs).push_back(text);
@@ -68,8 +68,9 @@ std::vector<Inspection> inspect_files(const Context& context, CohortRequest& req
   context.comm.broadcast(request.inputs);
 
   CohortParts parts = read_cohort_parts(context, request);
+  CohortParts as_read = parts;
   const std::vector<std::string> text_columns = metadata_columns(request, parts.sheets);
-  for (Dataset& input : parts.inputs) assign_roles(context.comm, input, request.read.id, text_columns);
+  for (Dataset& input : parts.inputs) take_named_columns(context.comm, input, request.read.id, text_columns);
   join_sheets(*context.log, parts.inputs, parts.sheets);
   std::vector<Inspection> found = inspect_datasets(context, std::move(parts.inputs), request.read);
   for (std::size_t i = 0; i < found.size(); ++i) {
@@ -80,7 +81,8 @@ std::vector<Inspection> inspect_files(const Context& context, CohortRequest& req
     });
     context.comm.broadcast(found[i].other_matrices);
   }
-  return found;
+  Suggestion suggestion = suggest_run(context, found, std::move(as_read), request);
+  return {std::move(found), std::move(suggestion)};
 }
 
 }  // namespace mmdkit

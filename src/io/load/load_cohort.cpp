@@ -1,5 +1,6 @@
 #include "io/load/load_cohort.hpp"
 
+#include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "data/cohort/assembly/alignment.hpp"
@@ -62,18 +63,20 @@ std::vector<Index> reading_order(const Context& context, std::span<const InputSp
 /// The rows of the request's `points_file`, with the recipe's features, prepared by it.
 Cohort load_points(const Context& context, const CohortRequest& request, const Recipe& recipe) {
   const std::string& file = request.points_file;
-  const CohortRequest plain{
+  CohortRequest plain{
       .inputs = {file},
       .grouping = CohortRequest::Grouping::one,
       .read = request.read,
       .categorical = request.categorical,
+      .types = request.types,
       .features_file = "the samples",
       .preparation = {request.preparation.missing == Missing::zero ? Missing::zero : Missing::error}};
   // Its warnings would be about columns and scales that play no part here.
   Context quiet = context;
   quiet.log = std::make_shared<Log>(context.log->for_part());
   CohortParts parts = read_cohort_parts(
-      quiet, {.inputs = plain.inputs, .read = plain.read, .categorical = plain.categorical});
+      quiet,
+      {.inputs = plain.inputs, .read = plain.read, .categorical = plain.categorical, .types = plain.types});
   const Dataset& input = parts.inputs.front();
   const Index width = input.values->columns();
   const bool by_position = recipe.features.empty() || (input.features.empty() && width == recipe.columns);
@@ -83,7 +86,8 @@ Cohort load_points(const Context& context, const CohortRequest& request, const R
   }
   if (!by_position) parts.listed_features = recipe.features;
   std::vector<std::string> categories = request.categorical;
-  if (!categories.empty()) std::ranges::move(column_names(input.metadata), std::back_inserter(categories));
+  if (!categories.empty() || !request.types.empty())
+    std::ranges::move(column_names(input.metadata), std::back_inserter(categories));
 
   Cohort points = assemble_cohort(quiet, std::move(parts), plain);
   if (!by_position) {
@@ -149,6 +153,10 @@ CohortParts read_cohort_parts(const Context& context, const CohortRequest& reque
     throw usage_error("--top-variance is 0; keep one feature or more");
   if (request.preparation.pca == 0) throw usage_error("--pca is 0; keep one component or more");
   require_same_on_all_ranks(context.comm, request.read);
+  if (std::ranges::count(request.inputs, standard_input) +
+          std::ranges::count(request.sheets, standard_input) >
+      1)
+    throw usage_error("standard input, -, can be read only once; give a file for the other");
   std::vector<InputSpec> inputs;
   for (const std::string& text : request.inputs)
     inputs.push_back(locate_input(context.comm, text, request.read));

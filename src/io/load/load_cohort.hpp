@@ -16,9 +16,14 @@ CohortParts read_cohort_parts(const Context& context, const CohortRequest& reque
 /// Reads, joins, selects, aligns and prepares the inputs.
 Cohort load_cohort(const Context& context, const CohortRequest& request);
 
+struct Inspected {
+  std::vector<Inspection> inputs;
+  Suggestion suggestion;
+};
+
 /// Collective. Reads and inspects the inputs of a request, with its sheets joined. The request is completed:
 /// a .cls file among the inputs becomes a sheet, and an HDF5 file with several matrices becomes those that
 /// can be read.
-std::vector<Inspection> inspect_files(const Context& context, CohortRequest& request);
+Inspected inspect_files(const Context& context, CohortRequest& request);
 
 }  // namespace mmdkit

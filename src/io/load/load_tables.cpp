@@ -1,5 +1,8 @@
 #include "base/error.hpp"
 #include "data/cohort/grouping.hpp"
+#include "data/cohort/naming.hpp"
+#include "data/cohort/roles/name_hints.hpp"
+#include "data/cohort/roles/roles.hpp"
 #include "io/columns/read_columns.hpp"
 #include "io/load/load_cohort.hpp"
 #include "io/load/sides.hpp"
@@ -8,15 +11,14 @@
 namespace mmdkit {
 namespace {
 
-InputAccount account_of(const ColumnInput& input, const std::vector<Index>& rows, bool grouped) {
+InputAccount account_of(const ColumnInput& input, const std::vector<Index>& rows, const std::string& reason) {
   const Index columns = std::ssize(input.table.columns);
   return {.samples = input.table.rows,
           .features = columns + std::ssize(input.left_out),
           .samples_used = std::ssize(rows),
           .features_used = columns,
           .checksum = checksum(to_bytes(rows), input.checksum),
-          .dropped_samples = {{grouped ? "--where, --by or --groups" : "--where",
-                               input.table.rows - std::ssize(rows)}},
+          .dropped_samples = {{reason, input.table.rows - std::ssize(rows)}},
           .dropped_features = {{"left out by an option", std::ssize(input.left_out), input.left_out}}};
 }
 
@@ -30,14 +32,13 @@ ColumnTable side_of(ColumnInput& input, const std::vector<Index>& rows, const st
 
 }  // namespace
 
-Sides<ColumnTable> load_tables(const Context& context, const CohortRequest& request,
-                               std::span<const std::string> types) {
+Sides<ColumnTable> load_tables(const Context& context, const CohortRequest& request) {
   check_grouping(request);
   CohortRequest side_files = request;
   side_files.inputs.clear();
   const CohortParts parts = read_cohort_parts(context, side_files);
 
-  ColumnChoice choice(request, types, parts.listed_features);
+  ColumnChoice choice(request, parts.listed_features);
   std::vector<ColumnInput> inputs;
   std::vector<Dataset> datasets;
   for (const std::string& name : request.inputs) {
@@ -50,6 +51,7 @@ Sides<ColumnTable> load_tables(const Context& context, const CohortRequest& requ
   join_sheets(*context.log, datasets, parts.sheets);
   Pool pool(std::move(datasets));
   group_rows(*context.log, pool, request);
+  if (request.is_for_test) keep_independent_rows(*context.log, pool, request);
   std::vector<std::vector<Index>> rows_of_input(inputs.size());
   std::vector<std::vector<Index>> rows_of_side(2);
   for (Index row = 0; row < pool.rows(); ++row) {
@@ -58,13 +60,21 @@ Sides<ColumnTable> load_tables(const Context& context, const CohortRequest& requ
     rows_of_side[pool.groups.codes[row]].push_back(origin.row);
   }
   Sides<ColumnTable> sides;
+  const std::string reason = std::string(pool.subjects.empty() ? "" : "--subject, ") +
+                             (request.by.empty() ? "--where" : "--where, --by or --groups");
   for (std::size_t i = 0; i < inputs.size(); ++i)
-    sides.inputs.emplace_back(
-        input_record(pool.inputs[i], account_of(inputs[i], rows_of_input[i], !request.by.empty())));
+    sides.inputs.emplace_back(input_record(pool.inputs[i], account_of(inputs[i], rows_of_input[i], reason)));
   if (const Index bytes = inputs[0].table.bytes(); !request.by.empty() && bytes > overhead_bytes / 8)
     context.require(2 * bytes, "use fewer rows or columns", pool.rows() * 64 + overhead_bytes);
   sides.a = side_of(inputs.front(), rows_of_side[0], pool.groups.levels[0]);
   sides.b = side_of(inputs.back(), rows_of_side[1], pool.groups.levels[1]);
+  for (ColumnTable* table : {&sides.a, &sides.b}) {
+    std::erase_if(table->columns, [&](const Column& column) {
+      // An id stays, to be listed among the identifiers.
+      return !pool.subjects.empty() && !ends_with_id(column.name) &&
+             name_key(column.name) == name_key(pool.subjects.column);
+    });
+  }
   return sides;
 }
 

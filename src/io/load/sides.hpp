@@ -18,9 +18,7 @@ struct Sides {
   Value::List inputs;
 };
 
-/// Each of `types` is COL=TYPE.
-Sides<ColumnTable> load_tables(const Context& context, const CohortRequest& request,
-                               std::span<const std::string> types);
+Sides<ColumnTable> load_tables(const Context& context, const CohortRequest& request);
 
 /// Not collective. Whether an input is a folder other than a 10x one, the one kind of input that holds
 /// graphs.

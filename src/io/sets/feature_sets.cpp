@@ -130,6 +130,7 @@ NameMap map_of_annotation(const Context& context, const std::string& column, con
   const Value& record = cohort.inputs.as<Value::List>().front();
   Dataset turned;
   if (input.container == Container::hdf5 || record["format"].as<std::string>() == "gct" ||
+      record["format"].as<std::string>() == "10x" ||
       (input.container == Container::memory &&
        !request.read.in_memory.at(input.file)->feature_columns.empty())) {
     ReadOptions options{.in_memory = request.read.in_memory, .encoding = request.read.encoding};

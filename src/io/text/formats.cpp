@@ -1,5 +1,6 @@
 #include "io/text/formats.hpp"
 
+#include "base/descriptor.hpp"
 #include "base/text.hpp"
 #include "data/cohort/naming.hpp"
 #include "data/sources/views.hpp"
@@ -58,6 +59,8 @@ Dataset stream_text(const Context& context, const InputSpec& input, const ReadOp
                       input.path);
   }
   skip_to_content(reader, options.skip_lines);
+  if (!is_folder && starts_phylip(reader.peek(LineReader::ignore_quotes, 3)))
+    return read_phylip(context, reader);
   const std::string_view first_line = reader.peek(LineReader::ignore_quotes, 1).front().text;
   if (is_folder || starts_matrix_market(first_line))
     return read_matrix_market(context, input.file, reader, options);
@@ -76,7 +79,9 @@ Dataset stream_text(const Context& context, const InputSpec& input, const ReadOp
 }
 
 bool starts_with_numbers(const InputSpec& input, const ReadOptions& options, const Log& log) {
-  if (input.container != Container::text || !std::filesystem::is_regular_file(input.file)) return false;
+  if (input.container != Container::text || input.file == standard_input ||
+      !std::filesystem::is_regular_file(input.file))
+    return false;
   LineReader reader(input.file, options.encoding);
   skip_to_content(reader, options.skip_lines);
   const char separator = detect_separator(reader, options.separator);

@@ -37,6 +37,11 @@ bool starts_matrix_market(std::string_view first_line);
 Dataset read_matrix_market(const Context& context, const std::string& name, LineReader& reader,
                            const ReadOptions& options);
 
+/// PHYLIP's distances: square, or a lower triangle with or without the diagonal. The values are kept in
+/// memory.
+bool starts_phylip(std::span<const Line> lines);
+Dataset read_phylip(const Context& context, LineReader& reader);
+
 /// The table of a format whose rows are features.
 struct FeatureRows {
   char separator = '\t';

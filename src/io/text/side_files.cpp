@@ -103,9 +103,10 @@ Sheet read_sheet(const Context& context, const std::string& file, const ReadOpti
     return sheet;
   }
   // The cells stay text, so a comma among digits raises no question.
-  return {
-      file,
-      read_cell_table(context, reader, {.decimal_mark = DecimalMark::point, .header = Header::yes}).metadata};
+  return {file,
+          read_cell_table(context, reader,
+                          {.as_is = options.as_is, .decimal_mark = DecimalMark::point, .header = Header::yes})
+              .metadata};
 }
 
 std::vector<std::string> read_name_list(const std::string& file, const ReadOptions& options,

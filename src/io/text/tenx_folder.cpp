@@ -44,10 +44,11 @@ TenxFiles tenx_files(const std::string& prefix) {
           first_of({"features.tsv.gz", "features.tsv", "genes.tsv.gz", "genes.tsv"})};
 }
 
-/// The first cell of each line, and the second where there is one.
+/// The first cell of each line, and the second and third where there are such.
 struct TenxList {
   std::vector<std::string> ids;
   std::vector<std::string> symbols;
+  std::vector<std::string> types;
 };
 
 TenxList read_tenx_list(const std::string& file, const std::string& encoding) {
@@ -57,6 +58,7 @@ TenxList read_tenx_list(const std::string& file, const std::string& encoding) {
     Fields cells(line->text, '\t');
     list.ids.push_back(cells.next().text());
     if (!cells.done()) list.symbols.push_back(cells.next().text());
+    if (!cells.done()) list.types.push_back(cells.next().text());
   }
   return list;
 }
@@ -122,6 +124,13 @@ void name_from_tenx_files(const std::string& matrix_file, const std::string& enc
   notes.push_back(fmt::format("10x: the barcodes are the samples, and the features are named by their {}",
                               by_symbol ? "symbols, since their ids repeat" : "ids"));
   description.format = "10x";
+  description.content = Content::counts;
+  for (const auto& [name, list] :
+       {std::pair("symbol", &genes.symbols), std::pair("feature_type", &genes.types)}) {
+    if (list->size() == genes.ids.size())
+      description.rows.annotations.push_back(
+          {name, [column = CellColumn(name, *list)](SomeRows /*whole*/) { return column; }});
+  }
   description.samples_in = cells_in_columns ? SamplesIn::columns : SamplesIn::rows;
   description.rows.names = std::move(by_symbol ? genes.symbols : genes.ids);
   description.columns.names = std::move(cells.ids);

@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -13,34 +14,18 @@ namespace {
 constexpr Index absent = NameIndex::absent;
 constexpr Index repeated = NameIndex::repeated;
 
-/// The names that `other` lacks, in the form that survives R and spreadsheets.
-NameIndex index_of_leftovers(std::span<const std::string> names, const NameIndex& other) {
-  const NameIndex own(names);
-  NameIndex index;
-  for (Index j = 0; j < std::ssize(names); ++j) {
-    // R writes CD8+ and CD8- as CD8. and CD8..1, which no longer tells which is which.
-    const bool is_one_of_two = names[j].ends_with('.') && own.find(names[j] + ".1") != absent;
-    if (other.find(names[j]) == absent && !is_one_of_two) index.add(damaged_form(names[j]), j);
-  }
-  return index;
-}
-
 /// The column in `other` of each feature of `first`, or a negative number.
-std::vector<Index> partner_columns(Log& log, const Dataset& first, const Dataset& other) {
-  const NameIndex own(first.features);
-  const NameIndex theirs(other.features);
-  const NameIndex own_leftovers = index_of_leftovers(first.features, theirs);
-  const NameIndex their_leftovers = index_of_leftovers(other.features, own);
-  std::vector<Index> partners;
+std::vector<Index> partner_columns(Log& log, const Dataset& first, const Dataset& other,
+                                   const ReadOptions& options) {
+  std::vector<Index> partners = pair_names(first.features, other.features);
   std::vector<std::string> respelled;
-  for (const std::string& name : first.features) {
-    Index partner = own.find(name) == repeated ? repeated : theirs.find(name);
-    if (partner == absent && own_leftovers.find(damaged_form(name)) >= 0) {
-      partner = their_leftovers.find(damaged_form(name));
-      if (partner >= 0 && !is_respelling(name, other.features[partner])) partner = absent;
-      if (partner >= 0) respelled.push_back(name);
+  for (std::size_t j = 0; j < partners.size(); ++j) {
+    if (partners[j] < 0 || first.features[j] == other.features[partners[j]]) continue;
+    if (options.as_is && !is_respelling(first.features[j], other.features[partners[j]])) {
+      partners[j] = absent;
+    } else {
+      respelled.push_back(first.features[j]);
     }
-    partners.push_back(partner);
   }
   if (!respelled.empty()) {
     log.warn(fmt::format("{}: aligned with features of {} that differ in letter case or punctuation: {}",
@@ -70,11 +55,11 @@ std::string account_for_rest(Pool& pool, Index input, std::span<const Index> col
                      dataset.name, quoted_list(rest, 5));
 }
 
-void align_by_name(Log& log, Pool& pool) {
+void align_by_name(Log& log, Pool& pool, const ReadOptions& options) {
   const Dataset& first = pool.inputs.front();
   std::vector<std::vector<Index>> columns{indices({0, std::ssize(first.features)})};
   for (const Dataset& other : std::span(pool.inputs).subspan(1))
-    columns.push_back(partner_columns(log, first, other));
+    columns.push_back(partner_columns(log, first, other, options));
   std::vector<Index> shared;
   for (const Index j : columns.front()) {
     if (std::ranges::all_of(columns, [&](const std::vector<Index>& list) { return list[j] >= 0; }))
@@ -120,7 +105,7 @@ void align_by_position(Log& log, Pool& pool) {
 
 }  // namespace
 
-void align_features(Log& log, Pool& pool) {
+void align_features(Log& log, Pool& pool, const ReadOptions& options) {
   const auto is_named = [](const Dataset& input) { return !input.features.empty(); };
   const Dataset* first_named = nullptr;
   bool differ = false;
@@ -131,10 +116,35 @@ void align_features(Log& log, Pool& pool) {
   }
   if (!differ) return align_by_position(log, pool);
   const auto unnamed = std::ranges::find_if_not(pool.inputs, is_named);
-  if (unnamed == pool.inputs.end()) return align_by_name(log, pool);
+  if (unnamed == pool.inputs.end()) return align_by_name(log, pool, options);
   throw input_error(
       "{}: it does not name its features, and the other inputs name theirs differently; add a header",
       unnamed->name);
+}
+
+void add_listed_indicators(const Communicator& comm, const Pool& pool, std::span<const std::string> levels,
+                           std::vector<std::string>& listed) {
+  const std::vector<std::string>& features = pool.features();
+  const bool may_have_dummies =
+      std::ranges::all_of(pool.inputs, &Dataset::is_table) && features.size() <= 1000;
+  if (levels.empty() && !may_have_dummies) return;
+  const auto is_dummy = [&](Index j) {
+    Matrix column(pool.rows(), 1);
+    fetch_rows(comm, *pool.values, indices({0, pool.rows()}), {j, j + 1}, column.view());
+    return std::ranges::all_of(column.values(), [](double value) { return value == 0.0 || value == 1.0; });
+  };
+  const NameIndex present(features);
+  for (const std::string& name : std::exchange(listed, {})) {
+    const std::size_t before = listed.size();
+    for (const std::string& level : levels) {
+      if (lower_case(level).starts_with(lower_case(name) + "=")) listed.push_back(level);
+    }
+    const bool is_unknown = listed.size() == before && present.find(name) == absent;
+    for (Index j = 0; may_have_dummies && is_unknown && j < std::ssize(features); ++j) {
+      if (features[j].starts_with(name + "_") && is_dummy(j)) listed.push_back(features[j]);
+    }
+    if (listed.size() == before) listed.push_back(name);
+  }
 }
 
 std::vector<bool> keep_listed_features(Log& log, Pool& pool, const std::string& file,

@@ -9,10 +9,15 @@ namespace mmdkit {
 
 /// Sets the pool's features to those that all inputs share, in the order of the first input.
 ///
-/// Inputs that name their features are aligned by name, exactly or else regardless of letter case and of
-/// which punctuation they hold. A name that one of them repeats is left out, unless all list the same names
-/// in the same order. Otherwise they are aligned by position, and must be of one width.
-void align_features(Log& log, Pool& pool);
+/// Inputs that name their features are aligned by pair_names. A name that one of them repeats is left out,
+/// unless all list the same names in the same order. Otherwise they are aligned by position, and must be of
+/// one width.
+void align_features(Log& log, Pool& pool, const ReadOptions& options);
+
+/// Collective. Replaces the name of a category in a list of features by its 0/1 features: the `levels` like
+/// clinic=north, or columns like clinic_north, as pandas.get_dummies makes them.
+void add_listed_indicators(const Communicator& comm, const Pool& pool, std::span<const std::string> levels,
+                           std::vector<std::string>& listed);
 
 /// Keeps the features that `names` lists, in the order that they had. `file` is for messages, and `option`
 /// for the account. Returns which were kept.

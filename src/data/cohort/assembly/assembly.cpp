@@ -1,5 +1,7 @@
 #include "data/cohort/assembly/assembly.hpp"
 
+#include <utility>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "data/cohort/assembly/alignment.hpp"
@@ -7,76 +9,11 @@
 #include "data/cohort/factors.hpp"
 #include "data/cohort/grouping.hpp"
 #include "data/cohort/naming.hpp"
+#include "data/cohort/roles/roles.hpp"
 #include "data/prepare/preparation.hpp"
-#include "data/sources/views.hpp"
 
 namespace mmdkit {
 namespace {
-
-bool asks_for_all_categories(const CohortRequest& request) {
-  return request.categorical.size() == 1 && lower_case(request.categorical.front()) == "all";
-}
-
-/// Gives unnamed features their positions as names, which they keep when others come or go.
-void name_features(Dataset& dataset) {
-  for (Index j = std::ssize(dataset.features); j < dataset.values->columns(); ++j) {
-    dataset.features.push_back(std::to_string(j));
-  }
-}
-
-/// The features that a name means. Only the exact name counts, since the gene SET is not the column "set".
-std::vector<Index> features_called(const Dataset& dataset, const std::string& name) {
-  std::vector<Index> found;
-  for (Index j = 0; j < dataset.values->columns(); ++j) {
-    if (name_at(dataset.features, j) == name) found.push_back(j);
-  }
-  return found;
-}
-
-/// The text columns of tables that no option and no sheet gives a role.
-std::vector<std::string> spare_columns(const Dataset& input, std::span<const std::string> with_roles) {
-  if (!input.is_table) return {};
-  const std::vector<std::string> names = column_names(input.metadata);
-  std::vector<bool> taken(names.size());
-  for (const std::string& name : with_roles) {
-    for (const Index column : find_name(names, name)) taken[column] = true;
-  }
-  std::vector<std::string> spare;
-  for (std::size_t j = 0; j < names.size(); ++j) {
-    if (!taken[j]) spare.push_back(names[j]);
-  }
-  return spare;
-}
-
-/// Warns of spare text columns or, if the request asks for all of them, returns them.
-std::vector<std::string> categorical_columns(Log& log, const CohortParts& parts,
-                                             const CohortRequest& request) {
-  const std::vector<std::string> with_roles = metadata_columns(request, parts.sheets);
-  if (asks_for_all_categories(request)) {
-    std::vector<std::string> all;
-    for (const Dataset& input : parts.inputs) {
-      for (const std::string& name : spare_columns(input, with_roles)) {
-        if (find_name(all, name).empty()) all.push_back(name);
-      }
-    }
-    return all;
-  }
-  for (const Dataset& input : parts.inputs) {
-    const std::vector<std::string> spare = spare_columns(input, with_roles);
-    if (spare.empty() || !request.column.empty()) continue;
-    log.warn(
-        fmt::format("{}: columns of text are not used: {}; --categorical makes them features, and --ignore "
-                    "silences this",
-                    input.name, quoted_list(spare, 30)));
-  }
-  const std::vector<std::string> others = columns_with_roles(request);
-  for (const std::string& name : request.categorical) {
-    if (find_name(others, name).empty()) continue;
-    throw usage_error(
-        "--categorical names \"{}\", which another option keeps from being a feature; name it once", name);
-  }
-  return request.categorical;
-}
 
 void check_ignored_columns(const Pool& pool, const CohortRequest& request) {
   for (const std::string& name : request.ignore) {
@@ -87,28 +24,6 @@ void check_ignored_columns(const Pool& pool, const CohortRequest& request) {
     if (std::ranges::any_of(pool.inputs, has_it)) continue;
     throw usage_error("{}: --ignore names \"{}\", but there is no such column; `mmdkit inspect` lists them",
                       pool.name(), name);
-  }
-}
-
-/// Adds the features COLUMN=LEVEL to every input, for the levels of the rows in use.
-void add_indicators(Log& log, Pool& pool, const Factor& factor) {
-  if (factor.levels.empty()) {
-    throw input_error("{}: column \"{}\" is empty; list it under --ignore", pool.name(), factor.column);
-  }
-  if (const std::string advice = missing_levels_advice(pool, factor); !advice.empty()) {
-    log.warn(
-        fmt::format("{}: some samples have no level in column \"{}\"{}", pool.name(), factor.column, advice));
-  }
-  std::vector<std::vector<Index>> codes;
-  for (const Dataset& input : pool.inputs) codes.emplace_back(input.values->rows(), -1);
-  for (Index row = 0; row < pool.rows(); ++row)
-    codes[pool.origin(row).input][pool.origin(row).row] = factor.codes[row];
-  for (std::size_t i = 0; i < codes.size(); ++i) {
-    Dataset& input = pool.inputs[i];
-    name_features(input);
-    for (const std::string& level : factor.levels) input.features.push_back(factor.column + "=" + level);
-    input.values =
-        join_columns(input.values, indicator_source(std::move(codes[i]), std::ssize(factor.levels)));
   }
 }
 
@@ -132,19 +47,6 @@ void require_groups(const Pool& pool, CohortRequest::Grouping grouping) {
   }
 }
 
-/// Collective. Subjects that are numbered count as a feature until an option names them, so those are looked
-/// at too.
-void check_design(const Context& context, Pool& pool, const CohortRequest& request) {
-  for (Dataset& input : pool.inputs) {
-    if (!request.is_gram) warn_about_distances(context, input);
-    for (Index j = 0; input.is_table && !request.is_gram && j < std::ssize(input.features); ++j) {
-      if (is_named_like_subject(input.features[j]))
-        input.metadata.push_back(feature_as_column(context.comm, input, j));
-    }
-  }
-  warn_about_replicates(*context.log, pool, request);
-}
-
 /// A list that keeps thousands of features, or most, is a filter, and leaves the totals much as they were.
 void warn_about_totals(Log& log, const std::vector<bool>& kept, const CohortRequest& request) {
   constexpr std::array within_sample{Transform::cpm, Transform::cp10k, Transform::proportions,
@@ -164,99 +66,188 @@ void warn_about_totals(Log& log, const std::vector<bool>& kept, const CohortRequ
                   count_of(count, "feature")));
 }
 
+/// Categories stand beside numbers only where nothing treats a row as a whole, or takes the logarithm of 0.
+bool admits_categories(const CohortRequest& request) {
+  const auto keeps_columns_apart = [](Transform step) {
+    return step == Transform::zscore || step == Transform::zscore_numbers || step == Transform::log1p;
+  };
+  return request.grouping != CohortRequest::Grouping::one && !request.preparation.floor &&
+         (request.distance == Distance::euclidean || request.distance == Distance::manhattan) &&
+         std::ranges::all_of(request.preparation.transforms, keeps_columns_apart);
+}
+
+/// Gives the other inputs' columns of metadata the names that they have in the first.
+void name_metadata_alike(std::span<Dataset> inputs) {
+  const std::vector<std::string> names = column_names(inputs.front().metadata);
+  for (Dataset& other : inputs.subspan(1)) {
+    const std::vector<Index> partners = pair_names(names, column_names(other.metadata));
+    for (std::size_t j = 0; j < names.size(); ++j) {
+      if (partners[j] >= 0) other.metadata[partners[j]].name = names[j];
+    }
+  }
+}
+
+/// Takes a request from its parts to the pool's rows and features. All methods are collective.
+class Assembler {
+ public:
+  Assembler(const Context& context, CohortParts& parts, CohortRequest& request)
+      : context_(context), log_(*context.log), parts_(parts), request_(request) {}
+
+  Pool assemble() {
+    take_columns();
+    const ListedSamples listed = join_sheets(log_, parts_.inputs, parts_.sheets);
+    add_typed_features(parts_.inputs, request_);
+    Pool pool(std::move(parts_.inputs));
+    take_rows(pool, listed);
+    take_features(pool);
+    if (request_.choices != nullptr) record_options(pool);
+    return pool;
+  }
+
+ private:
+  void take_columns() {
+    const std::vector<std::string> text_columns = metadata_columns(request_, parts_.sheets);
+    for (Dataset& input : parts_.inputs) {
+      if (input.values->rows() == 0) throw input_error("{}: it holds no samples; check the file", input.name);
+      take_named_columns(context_.comm, input, request_.read.id, text_columns);
+    }
+    if (!request_.read.as_is) name_metadata_alike(parts_.inputs);
+    find_spare_columns(text_columns);
+    if (!request_.chooses()) return;
+    for (Dataset& input : parts_.inputs) {
+      refuse_second_logarithm(context_, input, request_);
+      for (const std::string& type : input.other_feature_types)
+        request_.choices->roles.push_back({type, Role::metadata, "it is another type of feature"});
+      offer_ids_as_subjects(input, request_);
+    }
+    if (!request_.is_gram) {
+      for (const std::string& name : set_numbers_aside(context_, parts_.inputs, request_, spare_.listed))
+        add_spare(name);
+      kind_ = kind_of_features(context_, parts_.inputs);
+    }
+    spare_.may_be_features = kind_ == FeatureKind::measurements && admits_categories(request_);
+    choose_numbers(parts_.inputs, spare_, request_);
+  }
+
+  void add_spare(const std::string& name) {
+    if (find_name(spare_.names, name).empty()) spare_.names.push_back(name);
+  }
+
+  void find_spare_columns(std::span<const std::string> text_columns) {
+    const bool takes_all = asks_for_all_categories(request_);
+    for (const Dataset& input : parts_.inputs) {
+      for (const std::string& name : spare_columns(input, text_columns)) {
+        if (!type_of(name, request_) && (takes_all || find_name(input.annotations, name).empty()))
+          add_spare(name);
+      }
+    }
+    spare_.listed = parts_.listed_features;
+    if (takes_all) request_.categorical = std::exchange(spare_.names, {});
+    if (!request_.read.as_is || request_.choices == nullptr || spare_.names.empty() ||
+        !request_.column.empty())
+      return;
+    log_.warn(fmt::format(
+        "columns of text are not used: {}; --categorical makes them features, and --ignore silences this",
+        quoted_list(spare_.names, 30)));
+  }
+
+  void take_rows(Pool& pool, const ListedSamples& listed) {
+    check_ignored_columns(pool, request_);
+    group_rows(log_, pool, request_);
+    drop_unlisted_columns(log_, pool, listed);
+    require_groups(pool, request_.grouping);
+    if (request_.chooses()) {
+      const bool has_use = request_.is_for_test || !spare_.names.empty();
+      const std::vector<Factor> columns =
+          has_use ? metadata_factors(pool, request_.read) : std::vector<Factor>();
+      if (request_.is_for_test) choose_design(log_, pool, columns, request_);
+      choose_categories(log_, pool, columns, spare_, request_);
+      for (Factor& term : pool.terms)
+        term.is_declared = term.is_declared || (is_named_like_design(term.column) && !holds_fractions(term));
+    }
+    if (request_.is_gram) return;
+    for (const Dataset& input : pool.inputs) {
+      if (request_.chooses() && request_.read.samples_in == SamplesIn::automatic)
+        refuse_genes_as_samples(input);
+      if (request_.column.empty()) warn_about_names(log_, input, /*ids_may_repeat=*/!pool.subjects.empty());
+      if (request_.is_for_test) warn_about_distances(context_, input);
+    }
+    if (pool.subjects.empty()) warn_of_same_samples(log_, pool.inputs);
+  }
+
+  void take_features(Pool& pool) {
+    const Index numbers = pool.inputs.front().values->columns();
+    add_indicators(log_, pool, request_);
+    const std::vector<std::string>& names = pool.inputs.front().features;
+    const std::vector<std::string> levels(names.begin() + std::min(numbers, std::ssize(names)), names.end());
+    require_values(pool);
+    if (request_.is_gram) return take_gram_columns(pool, request_);
+    align_features(log_, pool, request_.read);
+
+    const auto is_prepared = [](const Dataset& input) {
+      return input.content == Content::prepared || input.content == Content::logarithms;
+    };
+    const bool may_transform = request_.chooses() && !request_.preparation.is_named;
+    // The totals of counts are those of all features, so a list of some comes after them.
+    if (may_transform && kind_ == FeatureKind::counts && levels.empty() &&
+        choose_normalisation(context_, pool, request_) && parts_.subset.empty()) {
+      std::swap(parts_.subset, parts_.listed_features);
+      std::swap(request_.subset_file, request_.features_file);
+    }
+    const bool has_list = !parts_.listed_features.empty();
+    if (has_list) {
+      add_listed_indicators(context_.comm, pool, levels, parts_.listed_features);
+      warn_about_totals(
+          log_, keep_listed_features(log_, pool, request_.features_file, parts_.listed_features), request_);
+    }
+    if (!request_.column.empty())
+      keep_listed_features(log_, pool, "--column", std::span(&request_.column, 1));
+    warn_of_nested_clades(log_, pool.name(), pool.features());
+
+    const NameIndex is_level(levels);
+    const Index indicators =
+        levels.empty() ? 0 : std::ranges::count_if(pool.features(), [&](const std::string& name) {
+          return is_level.find(name) != NameIndex::absent;
+        });
+    const bool has_units =
+        kind_ == FeatureKind::measurements || kind_ == FeatureKind::series || (has_list && indicators > 0);
+    if (request_.chooses() && has_units && !has_list)
+      refuse_copied_groups(context_, pool, indicators, request_);
+    if (may_transform && has_units && std::ranges::none_of(pool.inputs, is_prepared))
+      choose_scaling(context_, pool, indicators, request_);
+  }
+
+  void record_options(const Pool& pool) const {
+    const auto unless_empty = [](const std::string& text) { return text.empty() ? Value() : Value(text); };
+    Value::List transforms;
+    for (const Transform step : request_.preparation.transforms)
+      transforms.emplace_back(transform_names[step]);
+    request_.choices->options = {{"ignore", request_.ignore},
+                                 {"categorical", request_.categorical},
+                                 {"type", request_.types},
+                                 {"strata", unless_empty(pool.strata.empty() ? "" : request_.strata)},
+                                 {"subject", unless_empty(pool.subjects.empty() ? "" : request_.subject)},
+                                 {"transform", transforms},
+                                 {"features", unless_empty(request_.features_file)},
+                                 {"subset", unless_empty(request_.subset_file)}};
+  }
+
+  const Context& context_;
+  Log& log_;
+  CohortParts& parts_;
+  CohortRequest& request_;
+  SpareColumns spare_;
+  FeatureKind kind_ = FeatureKind::profiles;
+};
+
 }  // namespace
 
-CellColumn feature_as_column(const Communicator& comm, const Dataset& dataset, Index feature) {
-  return CellColumn::from_parts(dataset.values->rows(), [&](Range rows) {
-    const auto values = std::make_shared<std::vector<double>>(rows.size());
-    comm.on_root([&] {
-      dataset.values->read(indices(rows), {feature, feature + 1}, {values->data(), rows.size(), 1, 1});
-    });
-    comm.broadcast(*values);
-    return CellColumn(name_at(dataset.features, feature), values);
-  });
+Pool assemble_pool(const Context& context, CohortParts& parts, CohortRequest& request) {
+  return Assembler(context, parts, request).assemble();
 }
 
-std::vector<std::string> metadata_columns(const CohortRequest& request, std::span<const Sheet> sheets) {
-  std::vector<std::string> names = columns_with_roles(request);
-  if (!asks_for_all_categories(request))
-    names.insert(names.end(), request.categorical.begin(), request.categorical.end());
-  for (const Sheet& sheet : sheets) {
-    for (const CellColumn& column : sheet.columns) {
-      if (!column.name.empty()) names.push_back(column.name);
-    }
-  }
-  return names;
-}
-
-void assign_roles(const Communicator& comm, Dataset& dataset, const std::string& id,
-                  std::span<const std::string> text_columns) {
-  const bool needs_id = !id.empty() && dataset.id_column.empty();
-  std::vector<std::string> names(text_columns.begin(), text_columns.end());
-  if (needs_id) names.push_back(id);
-  // The reader of a text table has done this already, and in a table without a header positions have moved
-  // since.
-  if (dataset.is_table && !dataset.lines.empty()) names.clear();
-  std::vector<bool> moved(dataset.values->columns());
-  for (const std::string& name : names) {
-    const bool is_annotated = !find_name(column_names(dataset.metadata), name).empty();
-    for (const Index feature : features_called(dataset, name)) {
-      if (!is_annotated) dataset.metadata.push_back(feature_as_column(comm, dataset, feature));
-      moved[feature] = true;
-    }
-  }
-  if (std::ranges::count(moved, true) > 0) {
-    std::vector<Index> kept = indices({0, std::ssize(moved)});
-    std::erase_if(kept, [&](Index feature) { return moved[feature]; });
-    name_features(dataset);
-    dataset.features = items_at(dataset.features, kept);
-    dataset.values = select_columns(dataset.values, std::move(kept));
-    if (dataset.samples_in_columns) dataset.lines.clear();
-  }
-  if (!needs_id) return;
-  const CellColumn* column = find_column(dataset, id);
-  if (column == nullptr) {
-    throw usage_error("{}: --id names \"{}\", but there is no such column; `mmdkit inspect` lists them",
-                      dataset.name, id);
-  }
-  dataset.samples = column->spellings();
-  dataset.id_column = id;
-  // The ids are no spare column, here as in a text table, unless an option names them too.
-  if (dataset.is_table && find_name(text_columns, id).empty())
-    dataset.metadata.erase(dataset.metadata.begin() + (column - dataset.metadata.data()));
-}
-
-Cohort assemble_cohort(const Context& context, CohortParts parts, const CohortRequest& request) {
-  Log& log = *context.log;
-  const std::vector<std::string> text_columns = metadata_columns(request, parts.sheets);
-  for (Dataset& input : parts.inputs) {
-    if (input.values->rows() == 0) throw input_error("{}: it holds no samples; check the file", input.name);
-    assign_roles(context.comm, input, request.read.id, text_columns);
-    if (!request.is_gram && request.column.empty()) warn_about_names(log, input);
-  }
-  const std::vector<std::string> categorical = categorical_columns(log, parts, request);
-  const ListedSamples listed = join_sheets(log, parts.inputs, parts.sheets);
-  if (!request.is_gram && request.subject.empty()) warn_of_same_samples(log, parts.inputs);
-
-  Pool pool(std::move(parts.inputs));
-  check_ignored_columns(pool, request);
-  group_rows(log, pool, request);
-  drop_unlisted_columns(log, pool, listed);
-  require_groups(pool, request.grouping);
-  if (request.is_for_test) check_design(context, pool, request);
-  for (const std::string& column : categorical)
-    add_indicators(log, pool, read_factor(pool, request, "categorical", column));
-  require_values(pool);
-  if (request.is_gram) {
-    take_gram_columns(pool, request);
-  } else {
-    align_features(log, pool);
-  }
-  if (!parts.listed_features.empty())
-    warn_about_totals(log, keep_listed_features(log, pool, request.features_file, parts.listed_features),
-                      request);
-  if (!request.column.empty()) keep_listed_features(log, pool, "--column", std::span(&request.column, 1));
-  warn_of_nested_clades(log, pool.name(), pool.features());
+Cohort assemble_cohort(const Context& context, CohortParts parts, CohortRequest& request) {
+  Pool pool = assemble_pool(context, parts, request);
   const std::vector<std::uint64_t> checksums = prepare_values(context, pool, request, parts.subset);
   if (request.is_gram) check_gram_values(context, pool, request);
   require_groups(pool, request.grouping);

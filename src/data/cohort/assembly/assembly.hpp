@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/cohort/assembly/sheet.hpp"
+#include "data/cohort/assembly/features.hpp"
 #include "data/cohort/cohort.hpp"
 #include "data/cohort/cohort_request.hpp"
 #include "parallel/context.hpp"
@@ -17,19 +17,12 @@ struct CohortParts {
   std::vector<std::string> subset;
 };
 
-/// The names of the columns that are never features under this request.
-std::vector<std::string> metadata_columns(const CohortRequest& request, std::span<const Sheet> sheets);
+/// Collective. Joins the parts, whose inputs it takes, gives the columns their roles, selects and aligns.
+/// What it chooses unasked, the preparation among it, is added to the request. Opens no file.
+Pool assemble_pool(const Context& context, CohortParts& parts, CohortRequest& request);
 
-/// Collective. One feature's values as a column of metadata.
-CellColumn feature_as_column(const Communicator& comm, const Dataset& dataset, Index feature);
-
-/// Collective. Gives a data set's columns the roles that a table's reader gives its own: features that
-/// `text_columns` names become metadata, and the column `id` names the samples.
-void assign_roles(const Communicator& comm, Dataset& dataset, const std::string& id,
-                  std::span<const std::string> text_columns);
-
-/// Collective. Joins, selects, aligns and prepares. Opens no file.
-Cohort assemble_cohort(const Context& context, CohortParts parts, const CohortRequest& request);
+/// Collective. Assembles the pool and prepares its values.
+Cohort assemble_cohort(const Context& context, CohortParts parts, CohortRequest& request);
 
 /// Collective. Throws an input error that names the first sample for which the distance is not defined.
 void require_rows_for(const Context& context, const Cohort& cohort, Distance distance);

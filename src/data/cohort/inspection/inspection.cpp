@@ -3,15 +3,14 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <set>
 #include <unordered_map>
 
 #include "base/text.hpp"
 #include "data/cohort/assembly/alignment.hpp"
-#include "data/cohort/assembly/assembly.hpp"
 #include "data/cohort/design_columns.hpp"
 #include "data/cohort/factors.hpp"
 #include "data/cohort/naming.hpp"
+#include "data/cohort/roles/roles.hpp"
 #include "data/prepare/value_warnings.hpp"
 #include "data/sources/cell_format.hpp"
 #include "data/sources/scan.hpp"
@@ -35,27 +34,15 @@ ColumnSummary summarise(const CellColumn& column, const ReadOptions& options) {
   return summary;
 }
 
-/// Collective.
-void look_for_counts(const Context& context, Inspection& input) {
-  bool has_fraction = false;
-  bool has_empty_sample = false;
+/// Collective. Whether some value above 0 is too small for an intensity that an instrument detects.
+bool has_small_values(const Context& context, const RowSource& source) {
   bool has_small = false;
-  visit_blocks(context, *input.dataset.values, [&](Range /*rows*/, MatrixView values) {
-    for (Index i = 0; i < values.rows && !(has_fraction && has_small); ++i) {
-      has_small = has_small || std::ranges::any_of(values.row(i), [](double value) {
-                    return value > 0.0 && value < detection_limit;
-                  });
-      has_fraction = has_fraction || std::ranges::any_of(values.row(i), [](double value) {
-                       return value > std::floor(value);
-                     });
-      has_empty_sample =
-          has_empty_sample || std::ranges::none_of(values.row(i), [](double value) { return value > 0.0; });
-    }
+  visit_blocks(context, source, [&](Range /*rows*/, MatrixView values) {
+    for (Index i = 0; i < values.rows && !has_small; ++i)
+      has_small = std::ranges::any_of(values.row(i),
+                                      [](double value) { return value > 0.0 && value < detection_limit; });
   });
-  has_small = context.comm.any(has_small);
-  input.seems_counts = !context.comm.any(has_fraction) && has_small;
-  input.zeros_seem_missing = !has_small && input.smallest == 0.0;
-  input.has_empty_sample = context.comm.any(has_empty_sample);
+  return context.comm.any(has_small);
 }
 
 void summarise_values(const Context& context, Inspection& input) {
@@ -80,13 +67,9 @@ void summarise_values(const Context& context, Inspection& input) {
                           (sizes.size() >= 10 && input.typical_size > 100.0 && input.smallest >= 0.0);
   input.seems_unlogged = is_profile && input.largest > 1000.0 && input.typical_size > 20.0;
   const bool is_wide = std::ssize(sizes) >= (input.dataset.samples_in_columns ? 20 : profile_features);
-  // Genotypes and ratings stay small, and pixels end at 255.
-  if (is_wide && input.smallest >= 0.0 && input.largest > 10.0 && input.largest != 255.0 &&
-      (input.largest == std::floor(input.largest) || input.typical_size > detection_limit))
-    look_for_counts(context, input);
-  std::erase(sizes, 0.0);
-  input.has_unlike_units = !is_wide && !input.dataset.samples_in_columns && !sizes.empty() &&
-                           std::ranges::max(sizes) > 20.0 * std::ranges::min(sizes);
+  input.zeros_seem_missing = is_wide && input.smallest == 0.0 && input.largest > detection_limit &&
+                             !has_small_values(context, *input.dataset.values);
+  input.seems_counts = kind_of_features(context, {&input.dataset, 1}) == FeatureKind::counts;
 }
 
 Inspection inspect(const Context& context, Dataset dataset, const ReadOptions& options) {
@@ -95,18 +78,18 @@ Inspection inspect(const Context& context, Dataset dataset, const ReadOptions& o
   for (const CellColumn& column : data.metadata) input.columns.push_back(summarise(column, options));
   for (Index j = 0; j < std::ssize(data.features); ++j) {
     const std::string& name = data.features[j];
-    const bool is_label = is_named_like_label(name) || (data.is_table && is_named_like_subject(name));
+    const bool is_label = is_near_an_end(j, std::ssize(data.features)) && hint_of(name) != NameHint::none;
     if (!is_label && (std::ssize(data.features) >= profile_features || !is_named_like_groups(name))) continue;
     CellColumn column = feature_as_column(context.comm, data, j);
     ColumnSummary summary = summarise(column, options);
     if (!is_label && summary.levels.size() > 10) continue;
-    summary.is_feature = true;
+    summary.is_feature = !is_label;
     input.columns.push_back(std::move(summary));
     data.metadata.push_back(std::move(column));
   }
   warn_about_distances(context, data);
   if (data.values->columns() > 0) summarise_values(context, input);
-  warn_about_names(*context.log, data);
+  warn_about_names(*context.log, data, /*ids_may_repeat=*/is_named_like_subject(data.names_column));
   if (input.zeros_seem_missing) {
     context.log->warn(fmt::format(
         "{}: no value lies between 0 and {:g}, like intensities with 0 for none detected; consider --na 0",
@@ -123,6 +106,14 @@ Inspection inspect(const Context& context, Dataset dataset, const ReadOptions& o
 
 }  // namespace
 
+bool is_named_like_groups(std::string_view name) {
+  const std::string key = name_key(name);
+  constexpr std::array words{"condition",   "disease", "diagnosis", "treatment",
+                             "stimulation", "status",  "state",     "type"};
+  return hint_of(name) == NameHint::label ||
+         std::ranges::any_of(words, [&](std::string_view word) { return key.ends_with(word); });
+}
+
 std::vector<Inspection> inspect_datasets(const Context& context, std::vector<Dataset> datasets,
                                          const ReadOptions& options) {
   std::vector<Inspection> inputs;
@@ -138,17 +129,14 @@ std::optional<Index> shared_features(std::span<const Inspection> inputs) {
   if (inputs.size() < 2) return {};
   const std::vector<std::string>& first = inputs.front().dataset.features;
   if (first.empty()) return {};
-  std::set<std::string_view> shared(first.begin(), first.end());
+  std::vector<bool> shared(first.size(), true);
   for (const Inspection& input : inputs.subspan(1)) {
     if (input.dataset.features.empty()) return {};
-    std::unordered_map<std::string, std::vector<std::string_view>> spellings;
-    for (const std::string& name : input.dataset.features) spellings[damaged_form(name)].push_back(name);
-    std::erase_if(shared, [&](std::string_view name) {
-      return std::ranges::none_of(spellings[damaged_form(name)],
-                                  [&](std::string_view other) { return is_respelling(name, other); });
-    });
+    if (input.dataset.features == first) continue;
+    const std::vector<Index> partners = pair_names(first, input.dataset.features);
+    for (std::size_t j = 0; j < first.size(); ++j) shared[j] = shared[j] && partners[j] >= 0;
   }
-  return std::ssize(shared);
+  return std::ranges::count(shared, true);
 }
 
 }  // namespace mmdkit

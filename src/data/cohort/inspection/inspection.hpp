@@ -1,8 +1,6 @@
 #pragma once
 
-#include "data/sources/dataset.hpp"
-#include "data/sources/read_options.hpp"
-#include "parallel/context.hpp"
+#include "data/cohort/assembly/assembly.hpp"
 
 namespace mmdkit {
 
@@ -24,6 +22,9 @@ struct ColumnSummary {
 /// Fewer features than this are more likely measurements of several kinds than an expression profile.
 inline constexpr Index profile_features = 50;
 
+/// True for a name such as "condition", "disease_state" or "cell type".
+bool is_named_like_groups(std::string_view name);
+
 /// What one input holds.
 struct Inspection {
   /// Its metadata include the features among `columns`.
@@ -40,13 +41,9 @@ struct Inspection {
   double largest = not_a_number;
   /// The median over the features of the size of their largest value, which no outlier moves.
   double typical_size = not_a_number;
-  /// There are many features, whose values are whole numbers from 0 up.
   bool seems_counts = false;
-  bool has_empty_sample = false;
   /// The values are intensities, with 0 where none was detected.
   bool zeros_seem_missing = false;
-  /// There are few features, of which some are far larger than others.
-  bool has_unlike_units = false;
   /// The paths of an h5ad file's other matrices.
   std::vector<std::string> other_matrices;
   /// There are many features, with values in the thousands.
@@ -68,14 +65,15 @@ struct Suggestion {
   std::string command;
   /// How many of the inputs it takes, from the first on.
   Index inputs = 1;
-  /// What follows the inputs.
+  /// The column of the groups, unless the inputs are the groups.
+  std::string by;
+  /// What follows the inputs: only what a run does not choose by itself.
   std::vector<std::string> arguments;
 };
 
-Suggestion suggest_run(std::span<const Inspection> inputs, const ReadOptions& options);
-
-/// Suggests `drift` where the usual suggestion would pass over columns of words or dates, or fill in missing
-/// cells. It is not suggested for samples that have subjects, which `drift` would take for independent.
-std::optional<Suggestion> suggest_drift(std::span<const Inspection> inputs, const Suggestion& usual);
+/// Collective. Finds the likely groups, and lets the request's `choices` say what a test of them would
+/// choose. `parts` hold the inputs as they were read.
+Suggestion suggest_run(const Context& context, std::span<const Inspection> inputs, CohortParts parts,
+                       CohortRequest request);
 
 }  // namespace mmdkit

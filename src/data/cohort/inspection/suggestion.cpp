@@ -1,5 +1,4 @@
-#include <set>
-
+#include "base/error.hpp"
 #include "base/text.hpp"
 #include "data/cohort/design_columns.hpp"
 #include "data/cohort/inspection/inspection.hpp"
@@ -9,13 +8,6 @@
 
 namespace mmdkit {
 namespace {
-
-Pool pool_of(std::span<const Inspection> inputs) {
-  std::vector<Dataset> datasets;
-  for (const Inspection& input : inputs)
-    datasets.push_back({.values = input.dataset.values, .metadata = input.dataset.metadata});
-  return Pool(std::move(datasets));
-}
 
 bool has_groups(const Factor& column) {
   if (column.levels.size() > 20 || is_named_like_subject(column.column) || is_measurement(column))
@@ -38,44 +30,11 @@ bool is_background(std::string_view name) {
 const Factor* likely_groups(std::span<const Factor> columns) {
   const auto rank = [](const Factor& column) {
     const std::string& name = column.column;
-    return std::tuple(!has_groups(column), !is_named_like_class(name), is_background(name),
+    return std::tuple(!has_groups(column), hint_of(name) != NameHint::label, is_background(name),
                       !is_named_like_groups(name), column.levels.size());
   };
   const auto best = std::ranges::min_element(columns, {}, rank);
   return best != columns.end() && has_groups(*best) ? &*best : nullptr;
-}
-
-/// The column of subjects with replicates, or else of subjects that pair the groups.
-const Factor* likely_subjects(std::span<const Factor> columns, const Factor& groups) {
-  if (const Factor* replicated = replicated_subjects(columns, groups)) return replicated;
-  const auto paired = std::ranges::find_if(columns, [&](const Factor& column) {
-    return is_named_like_subject(column.column) &&
-           2 * Crossing(column, groups).mixed_rows >= std::ssize(groups.codes);
-  });
-  return paired == columns.end() ? nullptr : &*paired;
-}
-
-/// The column that is named like a batch and leaves the most rows to compare, and at least half.
-const Factor* likely_strata(std::span<const Factor> columns, const Factor& groups, const Factor* subjects) {
-  const auto compared = [&](const Factor& column) {
-    if (!is_named_like_block(column.column) || is_measurement(column) ||
-        std::count(column.codes.begin(), column.codes.end(), -1) > 0)
-      return Index{0};
-    return subjects != nullptr && Crossing(*subjects, column).mixed_rows > 0
-               ? 0
-               : Crossing(column, groups).mixed_rows;
-  };
-  const auto best = std::ranges::max_element(columns, {}, compared);
-  return best != columns.end() && 2 * compared(*best) >= std::ssize(groups.codes) ? &*best : nullptr;
-}
-
-void add_design(Suggestion& run, std::span<const Factor> columns, const Factor& groups) {
-  const Factor* subjects = likely_subjects(columns, groups);
-  const Factor* strata = likely_strata(columns, groups, subjects);
-  // Two subjects allow no test of their own.
-  if (subjects != nullptr && subjects->levels.size() == 2) strata = std::exchange(subjects, nullptr);
-  if (strata != nullptr) run.arguments.insert(run.arguments.end(), {"--strata", strata->column});
-  if (subjects != nullptr) run.arguments.insert(run.arguments.end(), {"--subject", subjects->column});
 }
 
 bool can_be_aligned(std::span<const Inspection> inputs) {
@@ -84,24 +43,6 @@ bool can_be_aligned(std::span<const Inspection> inputs) {
   return width > 0 && std::ranges::all_of(inputs, [&](const Inspection& input) {
            return input.dataset.values->columns() == width;
          });
-}
-
-void add_column_options(Suggestion& run, std::span<const Inspection> inputs) {
-  std::set<std::string> labels;
-  Index features = inputs.front().dataset.values->columns();
-  for (const Inspection& input : inputs) {
-    for (const ColumnSummary& column : input.columns) {
-      if (!column.is_feature) continue;
-      if (&input == inputs.data()) --features;
-      if (std::ranges::count(run.arguments, column.name) == 0) labels.insert(column.name);
-    }
-  }
-  if (features == 0) {
-    run.arguments.insert(run.arguments.end(), {"--categorical", "all"});
-  } else if (!labels.empty()) {
-    run.arguments.insert(run.arguments.end(),
-                         {"--ignore", join(std::vector(labels.begin(), labels.end()), ",")});
-  }
 }
 
 void add_preparation(Suggestion& run, std::span<const Inspection> inputs) {
@@ -122,50 +63,77 @@ void add_preparation(Suggestion& run, std::span<const Inspection> inputs) {
     add({"--missing", counts ? "zero" : widespread ? "mean" : "drop-features"});
   }
   const Inspection& first = inputs.front();
-  if (all(&Inspection::seems_counts)) {
-    add({"--transform", any(&Inspection::has_empty_sample) ? "log1p" : "cpm,log1p"});
-  } else if (first.dataset.values->columns() < profile_features) {
-    if (all(&Inspection::has_unlike_units)) add({"--transform", "zscore"});
-  } else if (any([&](const Inspection& input) {
-               return scales_differ(first.typical_size, input.typical_size);
-             })) {
+  if (all(&Inspection::seems_counts) || first.dataset.values->columns() < profile_features) return;
+  if (any([&](const Inspection& input) { return scales_differ(first.typical_size, input.typical_size); })) {
     add({"--transform", "rank"});
   } else if (all(&Inspection::seems_unlogged)) {
     add({"--floor", "1", "--transform", "log2"});
   }
 }
 
+Suggestion likely_run(std::span<const Inspection> inputs, const ReadOptions& options) {
+  if (inputs.size() > 1 && can_be_aligned(inputs))
+    return {"To compare the inputs", inputs.size() == 2 ? "test" : "compare", std::ssize(inputs)};
+  const Dataset& first = inputs.front().dataset;
+  const std::vector<Factor> columns =
+      metadata_factors(Pool({{.values = first.values, .metadata = first.metadata}}), options);
+  if (const Factor* groups = likely_groups(columns)) {
+    return {"To compare the groups in " + quoted_cell(groups->column),
+            groups->levels.size() == 2 ? "test" : "compare",
+            1,
+            groups->column,
+            {"--by", groups->column}};
+  }
+  if (inputs.size() > 1)
+    return {"The inputs have different features. To find the columns that correspond", "match", 2};
+  return {
+      "No column divides the samples into groups, so a test needs a second input or a --sheet. Meanwhile, "
+      "to store the values in mmdkit's own layout",
+      "convert",
+      1,
+      "",
+      {"converted.h5"}};
+}
+
+/// Collective. Makes the choices of a test, and passes on what it would warn of, or refuse.
+void rehearse_choices(const Context& context, const Suggestion& run, CohortParts& parts,
+                      CohortRequest& request) {
+  parts.inputs.resize(run.inputs);
+  request.inputs.resize(run.inputs);
+  request.by = run.by;
+  request.grouping = CohortRequest::Grouping::several;
+  request.is_for_test = true;
+  request.preparation.is_named = std::ranges::count(run.arguments, "--transform") > 0;
+  if (!run.by.empty()) move_to_metadata(context.comm, parts.inputs.front(), {&run.by, 1});
+  Context quiet = context;
+  quiet.log = std::make_shared<Log>();
+  try {
+    assemble_pool(quiet, parts, request);
+  } catch (const Error& refusal) {
+    if (refusal.status() != Status::bad_input && refusal.status() != Status::bad_usage) throw;
+    quiet.log->warn(refusal.what());
+  }
+  for (const std::string& warning : quiet.log->warnings()) {
+    if (std::ranges::count(context.log->warnings(), warning) == 0) context.log->warn(warning);
+  }
+}
+
 }  // namespace
 
-Suggestion suggest_run(std::span<const Inspection> inputs, const ReadOptions& options) {
-  const bool by_input = inputs.size() > 1 && can_be_aligned(inputs);
-  const Pool pool = pool_of(by_input ? inputs : inputs.first(1));
-  const std::vector<Factor> columns = metadata_factors(pool, options);
-  Suggestion run;
-  if (by_input) {
-    run = {"To compare the inputs", inputs.size() == 2 ? "test" : "compare", std::ssize(inputs)};
-    Factor groups{.levels = std::vector<std::string>(inputs.size())};
-    for (Index row = 0; row < pool.rows(); ++row) groups.codes.push_back(pool.origin(row).input);
-    add_design(run, columns, groups);
-  } else if (const Factor* groups = likely_groups(columns)) {
-    run = {"To compare the groups in " + quoted_cell(groups->column),
-           groups->levels.size() == 2 ? "test" : "compare",
-           1,
-           {"--by", groups->column}};
-    add_design(run, columns, *groups);
-  } else if (inputs.size() > 1) {
-    return {"The inputs have different features. To find the columns that correspond", "match", 2};
-  } else {
-    return {
-        "No column divides the samples into groups, so a test needs a second input or a --sheet. Meanwhile, "
-        "to store the values in mmdkit's own layout",
-        "convert",
-        1,
-        {"converted.h5"}};
-  }
-  add_column_options(run, inputs.first(run.inputs));
+Suggestion suggest_run(const Context& context, std::span<const Inspection> inputs, CohortParts parts,
+                       CohortRequest request) {
+  Suggestion run = likely_run(inputs, request.read);
+  if (run.command != "test" && run.command != "compare") return run;
   add_preparation(run, inputs.first(run.inputs));
-  return run;
+  rehearse_choices(context, run, parts, request);
+  // Of two exports of one mixed table, the usual question is which columns changed.
+  const bool has_categories =
+      std::ranges::count(request.choices->roles, Role::feature, &ColumnRole::role) > 0;
+  if (run.inputs != 2 || !has_categories || !request.choices->subject.empty()) return run;
+  Suggestion drift{"To find the columns that changed", "drift", 2};
+  if (std::ranges::count(run.arguments, "--na=-inf") > 0) drift.arguments = {"--na", "inf", "--na=-inf"};
+  *request.choices = {};
+  return drift;
 }
 
 }  // namespace mmdkit

@@ -31,7 +31,7 @@ constexpr auto foreign_formats = std::to_array<ForeignFormat>({
     {"PAR1", "a Parquet file; save the table as CSV or HDF5"},
 });
 
-/// Refuses what a download leaves in place of the data, under the data's name.
+/// Refuses text that is no table, such as what a download leaves in place of the data.
 void require_no_placeholder(const std::string& name, std::string_view start) {
   const std::string opening = lower_case(trim(start).substr(0, 32));
   for (const std::string_view tag :
@@ -44,6 +44,15 @@ void require_no_placeholder(const std::string& name, std::string_view start) {
   }
   if (opening.starts_with("version https://git-lfs"))
     throw input_error("{}: this is a Git LFS pointer; fetch the file with `git lfs pull`", name);
+  const std::size_t content = opening.find_first_not_of("[{ \t\r\n");
+  if (content != std::string::npos && opening[content] == '"' && opening.find('{') < content)
+    throw input_error(
+        "{}: this is JSON or JSON Lines; save the table as CSV, or give it as a data frame in Python or R",
+        name);
+  if (opening.starts_with("#compressed format"))
+    throw input_error(
+        "{}: this is mothur's sparse count table; write the full one with count.seqs(count=FILE, compress=f)",
+        name);
 }
 
 /// Refuses archives, which are told by more than their first bytes.

@@ -1,10 +1,13 @@
 #include "io/text/lines/unzipped_file.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cctype>
 #include <cerrno>
 #include <cstring>
 
+#include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "io/limits.hpp"
@@ -22,7 +25,9 @@ Error gzip_error(const std::string& name, std::string_view state) {
 }  // namespace
 
 UnzippedFile::UnzippedFile(std::string name)
-    : name_(std::move(name)), file_(std::fopen(name_.c_str(), "rb"), std::fclose) {
+    : name_(std::move(name)),
+      file_(name_ == standard_input ? fdopen(dup(STDIN_FILENO), "rb") : std::fopen(name_.c_str(), "rb"),
+            std::fclose) {
   if (!file_) throw input_error("{}: cannot open this file: {}; check the path", name_, std::strerror(errno));
   stored_.resize(Index{1} << 16);
   is_zipped_ = has_input() && stored_[0] == gzip_first_byte && stored_[1] == gzip_second_byte;

@@ -1,5 +1,7 @@
 #include "base/text.hpp"
 #include "data/cohort/naming.hpp"
+#include "data/cohort/roles/name_hints.hpp"
+#include "data/cohort/roles/roles.hpp"
 #include "io/limits.hpp"
 #include "io/text/formats.hpp"
 #include "io/text/table/known_layouts.hpp"
@@ -123,14 +125,21 @@ std::vector<std::string> take_row_names(Body& body, const BodyPlan& plan, RowNam
   return names;
 }
 
-/// Row numbers follow the groups wherever those are sorted, and so fake a difference.
-void warn_of_counters(Log& log, const std::string& file, const TableHead& head, const BodyPlan& plan) {
-  if (plan.samples_in_columns || std::ranges::count(plan.kinds, ColumnKind::numbers) < 2) return;
-  for (const Index j : head.counters) {
-    if (plan.kinds[j] != ColumnKind::numbers) continue;
-    log.warn(fmt::format(
-        "{}: column {} seems to number the rows, but is read as a feature; leave it out with --ignore", file,
-        quoted_cell(plan.names[j])));
+/// Keeps as text the columns that the file calls categories, and keys, whose digits may be more than a number
+/// holds.
+void keep_codes_as_text(BodyPlan& plan, const TableHead& head) {
+  const Index width = std::ssize(plan.kinds);
+  for (Index j = 0; j < width; ++j) {
+    const bool is_key = is_near_an_end(j, width) && ends_with_id(plan.names[j]);
+    if (plan.kinds[j] == ColumnKind::numbers && (is_key || std::ranges::count(head.categories, j) > 0))
+      plan.kinds[j] = ColumnKind::text;
+  }
+}
+
+void mark_categories(std::span<CellColumn> columns, const TableHead& head) {
+  for (const std::string& name : items_at(head.names, head.categories)) {
+    const auto column = std::ranges::find(columns, name, &CellColumn::name);
+    if (column != columns.end()) column->type = CellType::categories;
   }
 }
 
@@ -191,6 +200,7 @@ Dataset read_cell_table(const Context& context, LineReader& reader, const ReadOp
   });
   if (body.text.empty() || body.rows == 0)
     throw input_error("{}: the table has no rows of data; check that the file is complete", reader.name());
+  mark_categories(body.text, head);
   return {.format = "table",
           .values = view_source({.rows = body.rows}),
           .metadata = std::move(body.text),
@@ -231,6 +241,7 @@ Dataset read_delimited(const Context& context, LineReader& reader, const ReadOpt
     skip_second_header(reader, head, dataset.notes);
   if (layout != nullptr)
     leave_unread(plan, dataset, layout->other_columns(plan.names, options), wanted, row_names);
+  if (!plan.samples_in_columns && !options.as_is) keep_codes_as_text(plan, head);
   if (head.has_header) dataset.features = names_of_numbers(plan);
   if (plan.samples_in_columns) plan.unlisted = unlisted_columns(plan, options);
   if (plan.samples_in_columns && has_row_names) {
@@ -238,7 +249,6 @@ Dataset read_delimited(const Context& context, LineReader& reader, const ReadOpt
     plan.annotation_names = wanted_rows(head, options);
   }
 
-  warn_of_counters(*context.log, dataset.name, head, plan);
   Body body = read_body(context, reader, plan, take);
   if (body.rows == 0) {
     throw input_error("{}: the table has no rows of numbers; check the file and --samples-in", dataset.name);
@@ -255,6 +265,8 @@ Dataset read_delimited(const Context& context, LineReader& reader, const ReadOpt
     turn_round(*context.log, dataset, body, options);
   } else {
     dataset.metadata = std::move(body.text);
+    mark_categories(dataset.metadata, head);
+    if (!dataset.samples.empty()) dataset.names_column = head.names[row_names.column];
     dataset.cell_format = plan.format;
     warn_of_late_counters(*context.log, dataset);
   }

@@ -74,16 +74,6 @@ bool starts_with_a_scale(std::span<const FirstCells> columns) {
   return scale.size() > 2 && (std::ranges::is_sorted(scale) || std::ranges::is_sorted(scale, std::greater()));
 }
 
-/// Fewer cells could show any of these patterns by chance.
-constexpr Index telling_cells = 8;
-
-/// True for cells like 562 and 2.878, where every point has three digits after it and no zero before it.
-bool may_have_thousands_points(const FirstCells& cells) {
-  const auto grouped = [](std::string_view cell) { return CellFormat{',', true}.number(cell).has_value(); };
-  return std::ranges::all_of(cells, grouped) && std::ranges::any_of(cells, is_integer) &&
-         !std::ranges::all_of(cells, is_integer);
-}
-
 /// True for cells like the halves of 0,05: whole numbers are not written with a leading zero.
 bool may_be_one_split_number(const FirstCells& whole, const FirstCells& fraction) {
   const auto padded = [](std::string_view cell) { return cell.size() > 1 && cell.front() == '0'; };
@@ -249,19 +239,14 @@ bool numbers_the_columns(const SampleRow& row, SampleRows body) {
          std::ssize(integers) == row.count(CellKind::number) && fraction_of_integers(body) < 0.2;
 }
 
-bool counts_rows(const FirstCells& cells) {
-  if (std::ssize(cells) < telling_cells) return false;
-  Index expected = cells.front() == "0" ? 0 : 1;
-  return std::ranges::all_of(cells,
-                             [&](std::string_view cell) { return cell == std::to_string(expected++); });
+bool may_have_thousands_points(const FirstCells& cells) {
+  return std::ranges::all_of(cells, [](std::string_view cell) {
+    return CellFormat{',', true}.number(cell).has_value();
+  });
 }
 
 std::vector<std::string> doubts_about_numbers(std::span<const FirstCells> columns, char separator) {
   std::vector<std::string> doubts;
-  if (separator == ';' && std::ranges::any_of(columns, may_have_thousands_points)) {
-    doubts.emplace_back(
-        "its points are read as decimal points; if they mark thousands, give --decimal comma");
-  }
   if (separator == ',' && columns.size() == 2 && may_be_one_split_number(columns[0], columns[1])) {
     doubts.emplace_back(
         "read as two columns of whole numbers; if it is one with decimal commas, give --separator semicolon");

@@ -70,8 +70,11 @@ bool groups_whole_numbers(SampleRows body, std::span<const Index> columns, char 
 /// The first cells of one column of numbers. They may show that a table is not what it is read as.
 using FirstCells = std::vector<std::string_view>;
 
-/// Whether the cells run 0, 1, 2, ... or 1, 2, 3, ...
-bool counts_rows(const FirstCells& cells);
+/// Fewer cells could show a pattern by chance.
+inline constexpr Index telling_cells = 8;
+
+/// True for cells like 562 and 2.878, where every point has three digits after it and no zero before it.
+bool may_have_thousands_points(const FirstCells& cells);
 
 /// Warnings, each with its remedy, for a table whose columns of numbers start with these cells.
 std::vector<std::string> doubts_about_numbers(std::span<const FirstCells> columns, char separator);

@@ -36,6 +36,7 @@ class HeadFinder {
       head_.layout = layout_with_header(*header_, rows_);
       head_.has_second_header = gives_types_or_units(body.front(), body.subspan(1));
     }
+    if (head_.has_second_header && !options_.as_is) find_categories(body.front());
     raise_doubts(body);
     write_notes(first_row);
     reader_.skip(body.front().position);
@@ -246,6 +247,35 @@ class HeadFinder {
         fmt::format("{} between thousands", head_.format.decimal_mark == '.' ? "commas" : "points"));
   }
 
+  void find_categories(const SampleRow& types) {
+    for (Index j = 0; j < std::ssize(head_.names); ++j) {
+      const std::string type = lower_case(types.cell(j));
+      if (type == "categorical" || type == "category" || type == "factor") head_.categories.push_back(j);
+    }
+  }
+
+  /// Semicolons are written where the comma marks decimals, so points before three digits may mark thousands.
+  /// They do where such numbers share a column with whole ones, and they may where other columns are whole.
+  void settle_points(std::span<const FirstCells> columns) {
+    const auto is_whole = [](const FirstCells& cells) { return std::ranges::all_of(cells, is_integer); };
+    const auto pointed = std::ranges::find_if_not(columns, is_whole);
+    if (pointed == columns.end() || !std::ranges::all_of(columns, may_have_thousands_points)) return;
+    bool has_whole = false;
+    for (const FirstCells& cells : columns) {
+      if (std::ranges::none_of(cells, is_integer)) continue;
+      has_whole = true;
+      if (is_whole(cells) || std::ssize(cells) < telling_cells) continue;
+      head_.format = {',', true, options_.missing_words};
+      head_.notes.emplace_back("points between thousands");
+      return;
+    }
+    if (!has_whole) return;
+    throw input_error(
+        "{}: the point in {} may mark decimals or thousands; give --decimal point, or for thousands "
+        "--decimal comma",
+        reader_.name(), quoted_cell(*std::ranges::find_if_not(*pointed, is_integer)));
+  }
+
   void raise_doubts(SampleRows body) {
     std::vector<FirstCells> numbers;
     for (Index j = 0; j < std::ssize(head_.kinds); ++j) {
@@ -254,13 +284,13 @@ class HeadFinder {
       for (const SampleRow& row : body) {
         if (row.kind(j) == CellKind::number) cells.push_back(row.cell(j));
       }
-      if (counts_rows(cells)) head_.counters.push_back(j);
     }
     const auto warn = [&](const std::vector<std::string>& doubts) {
       for (const std::string& doubt : doubts) log_.warn(fmt::format("{}: {}", reader_.name(), doubt));
     };
     if (options_.decimal_mark == DecimalMark::automatic && head_.format.decimal_mark == '.') {
       warn(doubts_about_numbers(numbers, head_.separator));
+      if (head_.separator == ';' && !options_.as_is) settle_points(numbers);
     }
     if (!header_ && options_.header == Header::automatic) warn(doubts_about_missing_header(numbers));
   }

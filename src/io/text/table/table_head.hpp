@@ -33,8 +33,8 @@ struct TableHead {
   /// The first column that is not blank, and its cells in the first rows.
   Index leading_column = 0;
   std::vector<std::string> leading_cells;
-  /// The columns whose first cells number the rows.
-  std::vector<Index> counters;
+  /// The columns that the second header calls categories.
+  std::vector<Index> categories;
   /// True if the first rows are all that there are.
   bool saw_all_rows = false;
   /// What was found out, in the words of Dataset::notes.

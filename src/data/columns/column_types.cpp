@@ -1,12 +1,12 @@
-#include "io/columns/column_types.hpp"
+#include "data/columns/column_types.hpp"
 
 #include <cmath>
 #include <unordered_map>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "data/columns/amounts.hpp"
 #include "data/columns/dates.hpp"
-#include "io/columns/amounts.hpp"
 
 namespace mmdkit {
 namespace {
@@ -39,6 +39,11 @@ struct Reading {
   [[nodiscard]] bool nearly() const { return mostly() && (misfits == 1 || fitting >= 9 * misfits); }
 };
 
+std::optional<double> truth_value(std::string_view cell) {
+  const std::string word = cell.size() > 5 ? "" : lower_case(cell);
+  return word == "true" ? 1.0 : word == "false" ? std::optional(0.0) : std::nullopt;
+}
+
 class ColumnReader {
  public:
   ColumnReader(const ColumnCells& source, Column& column)
@@ -49,7 +54,9 @@ class ColumnReader {
     if (type == DeclaredType::number && read_plain_numbers()) return;
     find_distinct_cells();
     if (type == DeclaredType::number) {
-      keep(AttributeType::number, read_amounts());
+      Reading truths;
+      for (const DistinctCell& cell : cells_) truths.add(cell, truth_value(cell.text));
+      keep(AttributeType::number, truths.misfits == 0 ? truths : read_amounts());
     } else if (type == DeclaredType::category || type == DeclaredType::text) {
       read_levels(type == DeclaredType::category);
       column_.type = type == DeclaredType::category ? AttributeType::category : AttributeType::text;
@@ -259,6 +266,24 @@ bool copy_numbers(const ColumnCells& source, Column& column) {
 }
 
 }  // namespace
+
+TypeSetting read_type_setting(const std::string& setting) {
+  const std::size_t equals = setting.rfind('=');
+  const auto& words = declared_type_names.words;
+  const auto* found = std::ranges::find(words, lower_case(trim(setting.substr(equals + 1))));
+  if (equals == std::string::npos || found == words.end()) {
+    throw usage_error("--type is \"{}\"; write it as COLUMN=TYPE, with one of the types {}", setting,
+                      join(std::vector<std::string>(words.begin(), words.end()), ", "));
+  }
+  return {std::string(trim(setting.substr(0, equals))), static_cast<DeclaredType>(found - words.begin())};
+}
+
+bool holds_truth_values(const CellColumn& cells) {
+  for (Index row = 0; row < cells.size(); ++row) {
+    if (cells.is_numeric() || !truth_value(cells[row])) return false;
+  }
+  return true;
+}
 
 std::string read_column(const ColumnCells& source, std::optional<DeclaredType> declared, Column& column) {
   if (!source.cells.is_numeric()) {

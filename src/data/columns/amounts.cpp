@@ -1,4 +1,4 @@
-#include "io/columns/amounts.hpp"
+#include "data/columns/amounts.hpp"
 
 #include <array>
 

@@ -14,6 +14,18 @@ enum class DeclaredType { number, date, date_dmy, date_mdy, category, text };
 inline constexpr Names<DeclaredType, 6> declared_type_names{
     {"number", "date", "date-dmy", "date-mdy", "category", "text"}};
 
+/// One --type.
+struct TypeSetting {
+  std::string column;
+  DeclaredType type;
+};
+
+/// Throws a usage error unless it is COL=TYPE.
+TypeSetting read_type_setting(const std::string& setting);
+
+/// Whether every cell is true or false, in any letter case. Declared a number, such a column reads 1 and 0.
+bool holds_truth_values(const CellColumn& cells);
+
 /// A column of an input, and what is needed to read it.
 struct ColumnCells {
   /// The input, for messages.

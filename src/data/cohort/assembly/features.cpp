@@ -1,0 +1,206 @@
+#include "data/cohort/assembly/features.hpp"
+
+#include <unordered_map>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "data/cohort/factors.hpp"
+#include "data/cohort/grouping.hpp"
+#include "data/cohort/naming.hpp"
+#include "data/sources/views.hpp"
+
+namespace mmdkit {
+namespace {
+
+/// Gives unnamed features their positions as names, which they keep when others come or go.
+void name_features(Dataset& dataset) {
+  for (Index j = std::ssize(dataset.features); j < dataset.values->columns(); ++j) {
+    dataset.features.push_back(std::to_string(j));
+  }
+}
+
+void add_features(Dataset& input, std::span<const std::string> names, const SourcePointer& values) {
+  name_features(input);
+  input.features.insert(input.features.end(), names.begin(), names.end());
+  input.values = join_columns(input.values, values);
+}
+
+bool has_levels(DeclaredType type) { return type == DeclaredType::category || type == DeclaredType::text; }
+
+/// The settings of --type, but for those of the terms that `associate` tests, which are no features.
+std::vector<TypeSetting> feature_types(const CohortRequest& request) {
+  std::vector<TypeSetting> settings;
+  for (const std::string& text : request.types) {
+    const TypeSetting setting = read_type_setting(text);
+    if (request.with.empty() || find_name(columns_with_roles(request), setting.column).empty())
+      settings.push_back(setting);
+  }
+  return settings;
+}
+
+void require_no_other_role(std::string_view option, const std::string& column, const CohortRequest& request) {
+  if (find_name(columns_with_roles(request), column).empty()) return;
+  throw usage_error("--{} names \"{}\", which another option keeps from being a feature; name it once",
+                    option, column);
+}
+
+void add_levels(Log& log, Pool& pool, const Factor& column, const CohortRequest& request) {
+  if (column.levels.empty())
+    throw input_error("{}: column \"{}\" is empty; list it under --ignore", pool.name(), column.column);
+  const Factor factor = category_levels(column, request);
+  if (const std::string advice = missing_levels_advice(pool, factor); !advice.empty())
+    log.warn(
+        fmt::format("{}: some samples have no level in column \"{}\"{}", pool.name(), factor.column, advice));
+  std::vector<std::string> names;
+  for (const std::string& level : factor.levels) names.push_back(factor.column + "=" + level);
+  std::vector<std::vector<Index>> codes;
+  for (const Dataset& input : pool.inputs) codes.emplace_back(input.values->rows(), -1);
+  for (Index row = 0; row < pool.rows(); ++row)
+    codes[pool.origin(row).input][pool.origin(row).row] = factor.codes[row];
+  for (std::size_t i = 0; i < codes.size(); ++i)
+    add_features(pool.inputs[i], names, indicator_source(std::move(codes[i]), std::ssize(names)));
+}
+
+}  // namespace
+
+std::optional<DeclaredType> type_of(const std::string& column, const CohortRequest& request) {
+  for (const std::string& text : request.types) {
+    const TypeSetting setting = read_type_setting(text);
+    if (!find_name({&column, 1}, setting.column).empty()) return setting.type;
+  }
+  return {};
+}
+
+bool asks_for_all_categories(const CohortRequest& request) {
+  return request.categorical.size() == 1 && lower_case(request.categorical.front()) == "all";
+}
+
+std::vector<std::string> metadata_columns(const CohortRequest& request, std::span<const Sheet> sheets) {
+  std::vector<std::string> names = columns_with_roles(request);
+  if (!asks_for_all_categories(request))
+    names.insert(names.end(), request.categorical.begin(), request.categorical.end());
+  for (const TypeSetting& setting : feature_types(request)) {
+    if (setting.type != DeclaredType::number) names.push_back(setting.column);
+  }
+  for (const Sheet& sheet : sheets) {
+    for (const CellColumn& column : sheet.columns) {
+      if (!column.name.empty()) names.push_back(column.name);
+    }
+  }
+  return names;
+}
+
+std::vector<std::string> spare_columns(const Dataset& input, std::span<const std::string> with_roles) {
+  if (!input.is_table) return {};
+  std::vector<std::string> spare = column_names(input.metadata);
+  for (const std::string& name : with_roles) {
+    for (const std::string& found : items_at(spare, find_name(spare, name))) std::erase(spare, found);
+  }
+  return spare;
+}
+
+CellColumn feature_as_column(const Communicator& comm, const Dataset& dataset, Index feature) {
+  return CellColumn::from_parts(dataset.values->rows(), [&](Range rows) {
+    const auto values = std::make_shared<std::vector<double>>(rows.size());
+    comm.on_root([&] {
+      dataset.values->read(indices(rows), {feature, feature + 1}, {values->data(), rows.size(), 1, 1});
+    });
+    comm.broadcast(*values);
+    return CellColumn(name_at(dataset.features, feature), values);
+  });
+}
+
+void move_to_metadata(const Communicator& comm, Dataset& dataset, std::span<const std::string> names) {
+  if (names.empty()) return;
+  // Only the exact name counts, since the gene SET is not the column "set".
+  const NameIndex moved(names);
+  std::vector<Index> kept;
+  for (Index j = 0; j < dataset.values->columns(); ++j) {
+    const std::string name = name_at(dataset.features, j);
+    if (moved.find(name) == NameIndex::absent) {
+      kept.push_back(j);
+    } else if (find_name(column_names(dataset.metadata), name).empty()) {
+      dataset.metadata.push_back(feature_as_column(comm, dataset, j));
+    }
+  }
+  if (std::ssize(kept) == dataset.values->columns()) return;
+  name_features(dataset);
+  dataset.features = items_at(dataset.features, kept);
+  dataset.values = select_columns(dataset.values, std::move(kept));
+  if (dataset.samples_in_columns) dataset.lines.clear();
+}
+
+void take_named_columns(const Communicator& comm, Dataset& dataset, const std::string& id,
+                        std::span<const std::string> text_columns) {
+  const bool needs_id = !id.empty() && dataset.id_column.empty();
+  std::vector<std::string> names(text_columns.begin(), text_columns.end());
+  if (needs_id) names.push_back(id);
+  // The reader of a text table has done this already, and in a table without a header positions have moved
+  // since.
+  if (!dataset.is_table || dataset.lines.empty()) move_to_metadata(comm, dataset, names);
+  if (!needs_id) return;
+  const CellColumn* column = find_column(dataset, id);
+  if (column == nullptr) {
+    throw usage_error("{}: --id names \"{}\", but there is no such column; `mmdkit inspect` lists them",
+                      dataset.name, id);
+  }
+  dataset.samples = column->spellings();
+  dataset.id_column = dataset.names_column = id;
+  // The ids are no spare column, here as in a text table, unless an option names them too.
+  if (dataset.is_table && find_name(text_columns, id).empty())
+    dataset.metadata.erase(dataset.metadata.begin() + (column - dataset.metadata.data()));
+}
+
+void add_typed_features(std::span<Dataset> inputs, const CohortRequest& request) {
+  for (const TypeSetting& setting : feature_types(request)) {
+    require_no_other_role("type", setting.column, request);
+    if (has_levels(setting.type)) continue;
+    bool is_found = false;
+    for (Dataset& input : inputs) {
+      const CellColumn* cells = find_column(input, setting.column);
+      const bool is_feature = !find_name(input.features, setting.column).empty();
+      is_found = is_found || is_feature || cells != nullptr;
+      if (is_feature || cells == nullptr) continue;
+      Matrix numbers(cells->size(), 1);
+      Column column{.name = cells->name, .numbers = numbers.values()};
+      input.cell_format.missing_words = request.read.missing_words;
+      read_column({input.name, *cells, input.cell_format}, setting.type, column);
+      add_features(input, {&cells->name, 1}, matrix_source(std::move(numbers)));
+    }
+    if (!is_found)
+      throw usage_error("--type names \"{}\", but no input has such a column; `mmdkit inspect` lists them",
+                        setting.column);
+  }
+}
+
+Factor category_levels(const Factor& column, const CohortRequest& request) {
+  const Missing policy = request.preparation.missing;
+  const bool fills = policy == Missing::mean || policy == Missing::zero;
+  const bool keeps_gaps = policy != Missing::error && (request.read.as_is || !fills);
+  Factor category{column.column};
+  std::unordered_map<std::string, Index> code_of_form;
+  // The first entry is that of a missing cell.
+  std::vector<Index> new_codes(column.levels.size() + 1, -1);
+  category.codes = column.codes.mapped([&](Index code) {
+    if (new_codes[code + 1] >= 0 || (code < 0 && keeps_gaps)) return new_codes[code + 1];
+    const std::string level = code < 0 ? "(missing)" : column.levels[code];
+    const auto [entry, is_new] =
+        code_of_form.try_emplace(request.read.as_is ? level : lower_case(level), std::ssize(category.levels));
+    if (is_new) category.levels.push_back(level);
+    return new_codes[code + 1] = entry->second;
+  });
+  return category;
+}
+
+void add_indicators(Log& log, Pool& pool, const CohortRequest& request) {
+  for (const TypeSetting& setting : feature_types(request)) {
+    if (has_levels(setting.type) && find_name(request.categorical, setting.column).empty())
+      add_levels(log, pool, read_factor(pool, request, "type", setting.column), request);
+  }
+  for (const std::string& column : request.categorical) {
+    require_no_other_role("categorical", column, request);
+    add_levels(log, pool, read_factor(pool, request, "categorical", column), request);
+  }
+}
+
+}  // namespace mmdkit

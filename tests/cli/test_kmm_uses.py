@@ -26,14 +26,14 @@ def test_balance_has_variance_ratios_and_distances_between_distributions(mmdkit)
 def test_an_imbalance_that_the_kernel_cannot_see_leads_the_summary(mmdkit):
     x, y = (rows * [1e4, 1] for rows in shifted(600, 400, 2))
     command = "kmm", save_table(mmdkit, "train.csv", x), save_table(mmdkit, "test.csv", y)
-    result = mmdkit.result(*command)
+    result = mmdkit.result(*command, "--transform", "none")
     assert result["mmd2"] < result["mmd2_before"] / 100
     worst = result["worst_imbalance"]
     assert worst["feature"] == "f1" and abs(worst["after"]) > 0.4
     assert warned(result, 'leave an imbalance: "f1"') and warned(result, "hide it from the kernel")
-    headline = mmdkit.run(*command).stdout.split("\n\n")[1]
+    headline = mmdkit.run(*command, "--transform", "none").stdout.split("\n\n")[1]
     assert f'{abs(worst["after"]):.2f} standard deviations, in "f1"' in headline and "effective" in headline
-    assert not warned(mmdkit.result(*command, "--transform", "zscore"), "imbalance")
+    assert not warned(mmdkit.result(*command), "imbalance")
 
 
 def test_equal_means_do_not_pass_for_balance(mmdkit):

@@ -22,16 +22,21 @@ def phylip(width, wrap=6):
     lines = [f"{len(SAMPLES):5}"]
     for i, name in enumerate(SAMPLES):
         cells = [repr(float(distance)) for distance in DISTANCES[i, : width(i)]]
-        lines.append(f"{name:10}" + "\n ".join("\t".join(cells[j : j + wrap]) for j in range(0, len(cells), wrap)))
+        lines.append(
+            f"{name:10}" + "\n ".join("\t".join(cells[j : j + wrap]) for j in range(0, len(cells), wrap))
+        )
     return "\n".join(lines) + "\n"
 
 
-@pytest.mark.parametrize("content", [phylip(lambda i: 6), phylip(lambda i: 6, 4), phylip(lambda i: i), phylip(lambda i: i + 1)])
+@pytest.mark.parametrize(
+    "content", [phylip(lambda i: 6), phylip(lambda i: 6, 4), phylip(lambda i: i), phylip(lambda i: i + 1)]
+)
 def test_phylip_distances(mmdkit, content):
     sheet = write(mmdkit, "s.csv", [["sample", "class"], *zip(SAMPLES, CLASSES, strict=True)])
     line = ("test", "d.dist", "--sheet", sheet, "--by", "class", "--distance", "precomputed", *QUICK)
     write(mmdkit, "d.dist", content)
     assert mmdkit.result(*line)["mmd2"] == by_class()
+    assert "--distance precomputed" in mmdkit.error(2, *line[:6])
     for damaged in (content[:-22], content + "s7 1\n", content.replace("s4", "s 4 x")):
         write(mmdkit, "d.dist", damaged)
         assert "PHYLIP" in mmdkit.error(3, *line)
@@ -39,7 +44,11 @@ def test_phylip_distances(mmdkit, content):
 
 @pytest.mark.parametrize(
     "content, name",
-    [('{"a": 1}\n{"a": 2}\n', "JSON"), ('[\n {"a": 1}\n]\n', "JSON"), ("#Compressed Format: groupIndex,abundance.\n", "mothur")],
+    [
+        ('{"a": 1}\n{"a": 2}\n', "JSON"),
+        ('[\n {"a": 1}\n]\n', "JSON"),
+        ("#Compressed Format: groupIndex,abundance.\n", "mothur"),
+    ],
 )
 def test_what_is_no_table_is_named(mmdkit, content, name):
     assert name in mmdkit.error(3, "inspect", write(mmdkit, "t", content))
@@ -49,6 +58,11 @@ def test_cbioportal_marks_missing_cells(mmdkit):
     rows = sample_rows()
     rows[2][3] = "[Not Available]"
     assert mmdkit.result("inspect", write(mmdkit, "t", rows))["inputs"][0]["missing_cells"] == 1
+
+
+def test_accountants_write_negative_numbers(mmdkit):
+    found = mmdkit.result("inspect", write(mmdkit, "t", "a,b\n1.5,2\n(3.5),4\n5,6.25-\n7,8\n"))["inputs"][0]
+    assert (found["features"], found["minimum"]) == (2, -6.25)
 
 
 def test_rows_named_like_genes_are_features(mmdkit):
@@ -63,7 +77,9 @@ def test_rows_named_like_genes_are_features(mmdkit):
 def test_points_among_whole_numbers_mark_thousands(mmdkit):
     def largest(gains, *options):
         lines = ["age;weight;gain", *(f"{30 + i * i % 17};77.{500 + i};{gains[i % 2]}" for i in range(12))]
-        return mmdkit.result("inspect", write(mmdkit, "t", "\n".join(lines)), *options)["inputs"][0]["maximum"]
+        return mmdkit.result("inspect", write(mmdkit, "t", "\n".join(lines)), *options)["inputs"][0][
+            "maximum"
+        ]
 
     assert largest(["0", "2.174"]) == 77511
     assert largest(["0.5", "2.174"]) == largest(["0", "2"], "--decimal", "point") == 77.511

@@ -91,13 +91,28 @@ def test_names_alone_do_not_cost_a_measurement(mmdkit):
 def test_a_mixed_table_is_read_whole(mmdkit):
     rng = np.random.default_rng(2)
     age, price = rng.integers(20, 70, 60), rng.integers(500, 3000, 60) + 0.25
-    sex, plan, member = rng.choice(["Male", "MALE", "Female"], 60), rng.choice(["x", "y", ""], 60), rng.random(60) < 0.4
-    columns = {"age": age, "price": [f"${amount:,}" for amount in price], "sex": sex, "plan": plan, "member": member}
-    columns |= {"note": [f"seen {i} times" for i in range(60)], "day": [f"2024-03-{i % 5 + 10}" for i in range(60)]}
+    sex, plan, member = (
+        rng.choice(["Male", "MALE", "Female"], 60),
+        rng.choice(["x", "y", ""], 60),
+        rng.random(60) < 0.4,
+    )
+    columns = {
+        "age": age,
+        "price": [f"${amount:,}" for amount in price],
+        "sex": sex,
+        "plan": plan,
+        "member": member,
+    }
+    columns |= {
+        "note": [f"seen {i} times" for i in range(60)],
+        "day": [f"2024-03-{i % 5 + 10}" for i in range(60)],
+    }
     result = run(mmdkit, columns, "--out", "out")
     expected = of_halves(scores(age), scores(price), member, one_hot(np.char.lower(sex)), one_hot(plan))
     assert result["mmd2"] == expected and result["d"] == 8 and result["warnings"] == []
-    assert roles(result) == dict.fromkeys(["price", "member", "sex", "plan"], "feature") | dict.fromkeys(["note", "day"], "metadata")
+    assert roles(result) == dict.fromkeys(["price", "member", "sex", "plan"], "feature") | dict.fromkeys(
+        ["note", "day"], "metadata"
+    )
     assert "other than 0/1 indicators" in (mmdkit.folder / "out/report.html").read_text()
     assert "nothing to do" in summary(mmdkit, *UNTESTED, "--out", "out", "--resume")
     assert run(mmdkit, columns, command="kmm")["d"] == 8
@@ -109,12 +124,30 @@ def test_a_mixed_table_is_read_whole(mmdkit):
     assert again["mmd2"] == expected and again["roles"] == []
 
 
+def test_further_rows_are_read_as_the_samples_are(mmdkit):
+    columns = {
+        "line": np.arange(60),
+        "plan": ["x", "y", "y", ""] * 15,
+        "member": np.arange(60) % 7 < 3,
+        **measurements(),
+    }
+    file = table(mmdkit, {name: cells[:3] for name, cells in columns.items()}, "at.csv")
+    result = run(mmdkit, columns, "--at", file, command="kmm")
+    assert result["weights_at"] == pytest.approx(result["weights"][:3], abs=1e-3)
+
+
 def test_two_exports_pair_their_names_in_one_way(mmdkit):
     hours, weight = normal(2, 60)
     sex = np.tile(["f", "m", "m"], 20)
-    a = table(mmdkit, {"Hours Per Week": hours[:30], "Weight (kg)": weight[:30], "Sex (f/m)": sex[:30]}, "a.csv")
-    b = table(mmdkit, {"Weight..kg.": weight[30:], "hours_per_week": hours[30:], "Sex..f.m.": sex[30:]}, "b.csv")
-    assert mmdkit.result("test", a, b, *UNTESTED)["mmd2"] == of_halves(scores(hours), scores(weight), one_hot(sex))
+    a = table(
+        mmdkit, {"Hours Per Week": hours[:30], "Weight (kg)": weight[:30], "Sex (f/m)": sex[:30]}, "a.csv"
+    )
+    b = table(
+        mmdkit, {"Weight..kg.": weight[30:], "hours_per_week": hours[30:], "Sex..f.m.": sex[30:]}, "b.csv"
+    )
+    assert mmdkit.result("test", a, b, *UNTESTED)["mmd2"] == of_halves(
+        scores(hours), scores(weight), one_hot(sex)
+    )
     assert mmdkit.result("kmm", a, b)["d"] == 4
     assert len(mmdkit.result("drift", a, b, *UNTESTED)["columns"]) == 3
 
@@ -132,8 +165,14 @@ def test_a_copy_of_the_groups_is_refused_with_both_readings(mmdkit, cells, kind)
 def test_a_listed_category_is_balanced(mmdkit, dummies):
     north = np.arange(60) % 30 < np.repeat([10, 20], 30)
     columns = {"age": np.arange(60) % 5 * 10 + 30, "y": 6.0 * north + (GROUPS == "b"), "later": normal(60)}
-    columns |= {"clinic_north": north, "clinic_south": ~north} if dummies else {"clinic": np.where(north, "north", "south")}
-    result = run(mmdkit, columns, "--outcome", "y", "--features", write(mmdkit, "list", "age\nclinic\n"), command="kmm")
+    columns |= (
+        {"clinic_north": north, "clinic_south": ~north}
+        if dummies
+        else {"clinic": np.where(north, "north", "south")}
+    )
+    result = run(
+        mmdkit, columns, "--outcome", "y", "--features", write(mmdkit, "list", "age\nclinic\n"), command="kmm"
+    )
     # Unweighted, the arms differ by 3.
     assert result["d"] == 3 and result["effect"]["weighted"] == pytest.approx(1, abs=0.15)
 
@@ -143,7 +182,13 @@ def test_unlike_units_are_standardised_unless_a_formula_is_named(mmdkit):
     result = run(mmdkit, numbered("x", values))
     assert result["options"]["transform"] == ["zscore"] and result["mmd2"] == of_halves(scores(values))
     assert "unlike units" in summary(mmdkit)
-    for named in ("--transform none", "--as-is", "--kernel gaussian", "--bandwidth median", "--distance euclidean"):
+    for named in (
+        "--transform none",
+        "--as-is",
+        "--kernel gaussian",
+        "--bandwidth median",
+        "--distance euclidean",
+    ):
         result = run(mmdkit, numbered("x", values), *named.split())
         assert result["options"]["transform"] == [] and result["mmd2"] == of_halves(values)
 
@@ -159,7 +204,10 @@ def profiles():
         "components": numbered("v", components),
         "pixels": numbered("v", pixels),
         "genotypes": numbered("v", rng.binomial(2, np.geomspace(0.01, 0.5, 100), (60, 100))),
-        "genes": {f"{'ABC'[j % 3]}DK{j}": column for j, column in enumerate((normal(60, 40) * np.geomspace(500, 1, 40)).T)},
+        "genes": {
+            f"{'ABC'[j % 3]}DK{j}": column
+            for j, column in enumerate((normal(60, 40) * np.geomspace(500, 1, 40)).T)
+        },
         "abundances": numbered("v", np.exp(normal(60, 80)) * np.geomspace(1000, 1, 80)),
         "wide": numbered("v", normal(60, 201) * np.geomspace(1000, 1, 201)),
     }
@@ -176,7 +224,11 @@ def test_replicates_become_subjects(mmdkit, name, spelling):
     columns = {name: [spelling.format(i // 6 + 101) for i in range(60)], "arm": GROUPS, **measurements()}
     line = ("test", table(mmdkit, columns), "--by", "arm")
     chosen, named = mmdkit.result(*line), mmdkit.result(*line, "--subject", name)
-    assert chosen["units"] == [5, 5] and roles(chosen) == {name: "subject"} and chosen["options"]["subject"] == name
+    assert (
+        chosen["units"] == [5, 5]
+        and roles(chosen) == {name: "subject"}
+        and chosen["options"]["subject"] == name
+    )
     assert (chosen["mmd2"], chosen["p_value"], chosen["warnings"]) == (named["mmd2"], named["p_value"], [])
     plain = mmdkit.result(*line, "--subject", "none", *UNTESTED)
     assert "units" not in plain and plain["d"] == 3
@@ -187,7 +239,9 @@ def test_before_and_after_are_paired_in_one_file_or_two(mmdkit):
     patients = [f"p{i}" for i in range(30)]
     result = run(mmdkit, {"patient": patients * 2, "level": [*before, *before + 1]})
     assert result["options"]["subject"] == "patient"
-    files = [table(mmdkit, {"patient": patients, "level": before + shift}, f"{shift}.csv") for shift in (0, 1)]
+    files = [
+        table(mmdkit, {"patient": patients, "level": before + shift}, f"{shift}.csv") for shift in (0, 1)
+    ]
     for line in (files, ["t.csv", "--by", "arm"]):
         assert mmdkit.result("test", *line)["reject"]
         assert not mmdkit.result("test", *line, "--subject", "none")["reject"]
@@ -203,7 +257,21 @@ def test_batches_are_strata_or_cannot_be_told_from_the_groups(mmdkit):
     columns = {"study": np.arange(60) // 20 + 1, **measurements()}
     result = run(mmdkit, columns)
     assert result["options"]["strata"] == "study" and result["d"] == 3
-    assert result["difference"] == run(mmdkit, columns, "--as-is", "--strata", "study")["difference"] != result["mmd2"]
+    assert (
+        result["difference"]
+        == run(mmdkit, columns, "--as-is", "--strata", "study")["difference"]
+        != result["mmd2"]
+    )
+    assert run(mmdkit, columns, "--where", "study=1", "--where", "study=2")["options"]["strata"] == "study"
+    assert (
+        run(
+            mmdkit,
+            columns | {"study": ["u", "v"] * 30},
+            "--features",
+            write(mmdkit, "list", "study\nwidth\n"),
+        )["d"]
+        == 3
+    )
     assert run(mmdkit, columns, "--strata", "none")["difference"] == result["mmd2"]
     assert run(mmdkit, columns | {"none": ["u", "v"] * 30}, "--strata", "none")["options"]["strata"] == "none"
     crossed = run(mmdkit, columns | {"lane": ["u", "v", ""] * 20})
@@ -219,10 +287,19 @@ def test_a_column_that_is_only_nested_gets_a_warning(mmdkit):
 
 def test_drift_compares_one_row_of_each_subject(mmdkit):
     users = np.arange(1200) // 30
-    columns = {"user_id": users, "month": np.repeat(["may", "june"], 600), "spent": normal(40)[users] + 0.1 * normal(1200)}
+    columns = {
+        "user_id": users,
+        "month": np.repeat(["may", "june"], 600),
+        "spent": normal(40)[users] + 0.1 * normal(1200),
+    }
     line = ("drift", table(mmdkit, columns), "--by", "month")
     result = mmdkit.result(*line)
-    assert (result["m"], result["n"], result["reject"], result["options"]["subject"]) == (20, 20, False, "user_id")
+    assert (result["m"], result["n"], result["reject"], result["options"]["subject"]) == (
+        20,
+        20,
+        False,
+        "user_id",
+    )
     assert mmdkit.result(*line, "--subject", "none")["reject"]
 
 
@@ -237,7 +314,9 @@ def test_counts_are_normalised_by_the_totals_of_all_features(mmdkit):
     columns = {"kind": ["u", "v"] * 30, **numbered("g", values)}
     result = run(mmdkit, columns)
     assert result["options"]["transform"] == ["cp10k", "log1p"] and result["mmd2"] == of_halves(logs)
-    assert run(mmdkit, columns, "--features", write(mmdkit, "list", "g0\ng1\ng2\n"))["mmd2"] == of_halves(logs[:, :3])
+    assert run(mmdkit, columns, "--features", write(mmdkit, "list", "g0\ng1\ng2\n"))["mmd2"] == of_halves(
+        logs[:, :3]
+    )
     roots = np.sqrt(values / values.sum(axis=1, keepdims=True))
     assert run(mmdkit, columns, "--transform", "hellinger")["mmd2"] == of_halves(roots)
     values[7] = 0
@@ -247,7 +326,12 @@ def test_counts_are_normalised_by_the_totals_of_all_features(mmdkit):
 def test_depth_alone_makes_no_difference(mmdkit):
     thinned, unthinned = 0, 0
     for seed in range(10):
-        line = ("test", table(mmdkit, {"arm": GROUPS, **numbered("g", counts(np.repeat([1, 1.5], 30), seed))}), "--by", "arm")
+        line = (
+            "test",
+            table(mmdkit, {"arm": GROUPS, **numbered("g", counts(np.repeat([1, 1.5], 30), seed))}),
+            "--by",
+            "arm",
+        )
         result = mmdkit.result(*line)
         assert result["options"]["transform"] == ["thin", "cp10k", "log1p"]
         thinned += result["reject"]
@@ -265,13 +349,22 @@ def test_thinning_is_binomial(mmdkit):
         shallow, deep = file["data"][:100], file["data"][100:]
     variance = 10 * reads * 0.3 * 0.7
     # The bounds are four standard errors.
-    assert (shallow == 3 * reads).all() and (abs(deep.mean(axis=0) - 3 * reads) < 4 * np.sqrt(variance / 3000)).all()
+    assert (shallow == 3 * reads).all() and (
+        abs(deep.mean(axis=0) - 3 * reads) < 4 * np.sqrt(variance / 3000)
+    ).all()
     assert deep.var(axis=0) == pytest.approx(variance, rel=4 * np.sqrt(2 / 3000))
 
 
 def test_logarithms_are_not_taken_twice(mmdkit):
     logs = np.log1p(counts(np.ones(60)))
-    line = ("test", table(mmdkit, {"arm": GROUPS, **numbered("g", logs)}), "--by", "arm", *UNTESTED, "--transform")
+    line = (
+        "test",
+        table(mmdkit, {"arm": GROUPS, **numbered("g", logs)}),
+        "--by",
+        "arm",
+        *UNTESTED,
+        "--transform",
+    )
     assert "logarithms already" in mmdkit.error(3, *line, "cp10k,log1p")
     assert mmdkit.result(*line, "cp10k,log1p", "--as-is")["d"] == 120
     with h5py.File(mmdkit.folder / "cells.h5ad", "w") as file:
@@ -290,13 +383,27 @@ def test_a_10x_matrix_gives_its_genes_and_their_symbols(mmdkit, stored):
     barcodes = [f"C{i}-1" for i in range(60)]
     if stored == "h5":
         with h5py.File(mmdkit.folder / "m", "w") as file:
-            texts = {"barcodes": barcodes, "features/id": ids, "features/name": symbols, "features/feature_type": types}
-            parts = {"shape": [6, 60], "data": values.ravel(), "indices": np.tile(range(6), 60), "indptr": np.arange(61) * 6}
-            file.create_group("matrix").update(parts | {name: np.array(cells, "S") for name, cells in texts.items()})
+            texts = {
+                "barcodes": barcodes,
+                "features/id": ids,
+                "features/name": symbols,
+                "features/feature_type": types,
+            }
+            parts = {
+                "shape": [6, 60],
+                "data": values.ravel(),
+                "indices": np.tile(range(6), 60),
+                "indptr": np.arange(61) * 6,
+            }
+            file.create_group("matrix").update(
+                parts | {name: np.array(cells, "S") for name, cells in texts.items()}
+            )
     else:
         (mmdkit.folder / "m").mkdir()
         entries = "".join(f"{j + 1} {i + 1} {count}\n" for (i, j), count in np.ndenumerate(values))
-        write(mmdkit, "m/matrix.mtx", f"%%MatrixMarket matrix coordinate integer general\n6 60 360\n{entries}")
+        write(
+            mmdkit, "m/matrix.mtx", f"%%MatrixMarket matrix coordinate integer general\n6 60 360\n{entries}"
+        )
         write(mmdkit, "m/barcodes.tsv", "\n".join(barcodes))
         write(mmdkit, "m/features.tsv", "\n".join(map("\t".join, zip(ids, symbols, types, strict=True))))
     line = ("m", "--sheet", table(mmdkit, {"barcode": barcodes, "arm": GROUPS}), "--by", "arm", *UNTESTED)
@@ -306,7 +413,9 @@ def test_a_10x_matrix_gives_its_genes_and_their_symbols(mmdkit, stored):
         assert mmdkit.result("test", *line, "--feature-type", asked)["d"] == width
     assert "Gene Expression" in mmdkit.error(2, "test", *line, "--feature-type", "Peaks")
     sets = write(mmdkit, "sets.gmt", "first\t\tSym0\tSym1\n")
-    found = mmdkit.result("screen", *line, "--sets", sets, "--map", "symbol", "--min-size", 2, "--transform", "none")
+    found = mmdkit.result(
+        "screen", *line, "--sets", sets, "--map", "symbol", "--min-size", 2, "--transform", "none"
+    )
     assert found["tests"][0]["mmd2"] == of_halves(values[:, :2])
 
 
@@ -320,24 +429,46 @@ def test_batches_and_declared_categories_are_categories_whatever_their_number(mm
 
 
 @pytest.mark.parametrize(
-    "told", ["--na -", "--ignore lane,plan", "--transform zscore --ignore plan", "--transform none", "--type code=category", ""]
+    "told",
+    [
+        "--na -",
+        "--ignore lane,plan",
+        "--transform zscore --ignore plan",
+        "--transform none",
+        "--type code=category",
+        "",
+    ],
 )
 def test_a_converted_file_gives_the_same_analysis(mmdkit, told):
     rng = np.random.default_rng(5)
-    columns = {"arm": np.where(np.arange(60) == 9, "-", GROUPS) if "--na" in told else GROUPS, **measurements()}
-    columns |= {"cost": 900 * normal(60, seed=6), "plan": rng.choice(["x", "y"], 60), "lane": np.arange(60) % 2 + 1}
+    columns = {
+        "arm": np.where(np.arange(60) == 9, "-", GROUPS) if "--na" in told else GROUPS,
+        **measurements(),
+    }
+    columns |= {
+        "cost": 900 * normal(60, seed=6),
+        "plan": rng.choice(["x", "y"], 60),
+        "lane": np.arange(60) % 2 + 1,
+    }
     columns |= {"code": rng.integers(1, 4, 60)}
     ids = [f"s{i}" for i in range(60)]
     table(mmdkit, {"id": ids, **columns})
     told = ("--sheet", table(mmdkit, {"id": ids, "town": rng.choice(["p", "q"], 60)}, "s.csv"), *told.split())
     mmdkit.run("convert", "t.csv", "t.h5", *told)
-    first, second = (mmdkit.result("test", *line, "--by", "arm", *UNTESTED) for line in (("t.csv", *told), ("t.h5",)))
+    first, second = (
+        mmdkit.result("test", *line, "--by", "arm", *UNTESTED) for line in (("t.csv", *told), ("t.h5",))
+    )
     assert (second["d"], second["options"]["strata"]) == (first["d"], first["options"]["strata"])
     assert second["difference"] == pytest.approx(first["difference"], rel=1e-9)
 
 
 def test_inspect_shows_what_a_test_chooses(mmdkit):
-    columns = {"line": np.arange(60), "donor": np.arange(60) // 6, "sex": ["f", "m", "m"] * 20, **measurements()}
+    columns = {
+        "line": np.arange(60),
+        "donor": np.arange(60) // 6,
+        "sex": ["f", "m", "m"] * 20,
+        **measurements(),
+    }
     result = mmdkit.result("inspect", table(mmdkit, {"condition": GROUPS, **columns}))
     assert result["suggested_command"] == "mmdkit test t.csv --by condition"
     assert result["roles"] == mmdkit.result("test", "t.csv", "--by", "condition", *UNTESTED)["roles"]

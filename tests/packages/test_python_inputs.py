@@ -215,3 +215,30 @@ def test_anndata_in_memory_and_backed(tmp_path, form):
 def test_what_is_no_matrix_is_refused(value, words):
     with pytest.raises(mk.Error, match=words):
         mk.test(value, COUNTS)
+
+
+def test_a_frame_gets_the_roles_and_the_bits_of_its_file(mmdkit):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {
+            "id": np.arange(60) + 1,
+            "donor": np.arange(60) // 5,
+            "arm": np.repeat(["a", "b"], 30),
+            "income": random.integers(10_000, 90_000, 60),
+            "plan": random.choice(["x", "y", None], 60),
+            "member": random.random(60) < 0.5,
+        }
+    )
+    frame.to_csv(mmdkit.folder / "t.csv", index=False)
+    expected = mmdkit.result("test", "t.csv", "--by", "arm")
+    assert (expected["d"], expected["units"]) == (5, [6, 6])
+    for data in (frame, frame.set_index("donor")):
+        result = mk.test(data, by="arm")
+        assert (result.mmd2, result.p_value) == (expected["mmd2"], expected["p_value"])
+
+
+def test_a_frame_whose_rows_are_named_like_genes_is_refused():
+    frame = pd.DataFrame(COUNTS).assign(name=[f"ENSG{i:011}" for i in range(40)])
+    for data in (frame, frame.set_index("name")):
+        with pytest.raises(mk.Error, match="named like genes"):
+            mk.test(data, data)

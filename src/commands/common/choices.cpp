@@ -22,24 +22,24 @@ std::vector<std::string> columns_of(const Choices& choices, bool are_features) {
 std::vector<std::string> choice_lines(const Choices& choices) {
   std::vector<std::string> parts;
   if (!choices.subject.empty())
-    parts.push_back(fmt::format("\"{}\" holds the subjects ({} overrules)", choices.subject,
+    parts.push_back(fmt::format("\"{}\" holds the subjects (undo with {})", choices.subject,
                                 option_text("subject", "none")));
   if (!choices.strata.empty())
     parts.push_back(
-        fmt::format("\"{}\" holds the strata ({} overrules)", choices.strata, option_text("strata", "none")));
+        fmt::format("\"{}\" holds the strata (undo with {})", choices.strata, option_text("strata", "none")));
   if (const std::vector<std::string> names = columns_of(choices, true); !names.empty())
     parts.push_back(
-        fmt::format("features too are {} ({} overrules)", quoted_list(names), option_text("ignore")));
+        fmt::format("also features: {} (undo with {})", quoted_list(names), option_text("ignore")));
   if (const std::vector<std::string> names = columns_of(choices, false); !names.empty())
     parts.push_back(
-        fmt::format("no features are {} ({} overrules)", quoted_list(names, 40), option_text("type")));
+        fmt::format("not features: {} (undo with {})", quoted_list(names, 40), option_text("type")));
   std::vector<std::string> lines;
   if (!parts.empty()) lines.push_back(fmt::format("Chosen roles: {}.", join(parts, "; ")));
   if (choices.transform_reason.empty()) return lines;
   std::vector<std::string> steps;
   for (const Value& step : choices.options["transform"].as<Value::List>())
     steps.push_back(step.as<std::string>());
-  lines.push_back(fmt::format("Chosen transform: {}, since {} ({} overrules).", join(steps, ", "),
+  lines.push_back(fmt::format("Chosen transform: {}, since {} (undo with {}).", join(steps, ", "),
                               choices.transform_reason, option_text("transform", "none")));
   return lines;
 }
@@ -55,7 +55,7 @@ void add_choices(Document& document, const Choices& choices) {
   document.settings.insert(document.settings.begin(), lines.begin(), lines.end());
   if (const std::vector<std::string> names = columns_of(choices, false); !names.empty())
     document.methods.insert(document.methods.begin(),
-                            fmt::format("Not used as features were {}.", quoted_list(names, 40)));
+                            fmt::format("The features did not include {}.", quoted_list(names, 40)));
 }
 
 Error with_chosen_design(const Error& error, const Choices& choices) {
@@ -64,8 +64,8 @@ Error with_chosen_design(const Error& error, const Choices& choices) {
   for (const auto& [option, column] :
        {std::pair("subject", choices.subject), std::pair("strata", choices.strata)}) {
     if (is_refusal && !column.empty())
-      message += fmt::format("; --{0} {1} was chosen for its name, and --{0} none overrules that", option,
-                             shell_word(column));
+      message += fmt::format("; {1} was chosen for its name, so undo that with --{0} none", option,
+                             quoted_list({&column, 1}));
   }
   return {error.status(), message};
 }

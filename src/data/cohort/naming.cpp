@@ -207,12 +207,18 @@ bool are_named_like_genes(std::span<const std::string> names) {
 
 void refuse_genes_as_samples(const Dataset& dataset) {
   const bool is_declared = dataset.samples_in_columns || content_of(dataset) != Content::unknown;
-  if (is_declared || !are_named_like_genes(dataset.samples)) return;
+  // A data frame that was read without row names has them as its first column of text.
+  const bool has_column = dataset.samples.empty() && dataset.is_table && !dataset.metadata.empty() &&
+                          is_probe_name(dataset.metadata.front().spelling(0));
+  const std::vector<std::string> column =
+      has_column ? dataset.metadata.front().spellings() : std::vector<std::string>();
+  const std::vector<std::string>& names = has_column ? column : dataset.samples;
+  if (is_declared || !are_named_like_genes(names) || (has_column && !repeated_names(names).empty())) return;
   throw input_error(
       "{}: its rows would be read as samples, but are named like genes: {}; if they are, give --samples-in "
       "columns, "
       "and otherwise --samples-in rows",
-      dataset.name, quoted_list(dataset.samples, 3));
+      dataset.name, quoted_list(names, 3));
 }
 
 void warn_about_names(Log& log, const Dataset& dataset, bool ids_may_repeat) {

@@ -79,13 +79,21 @@ void to_centred_log_ratios(std::span<double> row) {
   for (double& value : row) value -= sum / static_cast<double>(row.size());
 }
 
+void scale_to_total(std::span<double> counts, double new_total) {
+  double sum = 0.0;
+  for (const double count : counts) sum += std::max(count, 0.0);
+  for (double& count : counts) count = count < 0.0 ? not_a_number : count / sum * new_total;
+}
+
+void to_roots_of_proportions(std::span<double> counts) {
+  scale_to_total(counts, 1.0);
+  for (double& proportion : counts) proportion = std::sqrt(proportion);
+}
+
 SourceMap scale_counts(const Context& context, double new_total) {
   return [threads = context.threads, new_total](const SourcePointer& source) {
-    return map_stored_entries(source, threads, [new_total](std::span<double> counts) {
-      double total = 0.0;
-      for (const double count : counts) total += std::max(count, 0.0);
-      for (double& count : counts) count = count < 0.0 ? not_a_number : count / total * new_total;
-    });
+    return map_stored_entries(source, threads,
+                              [new_total](std::span<double> counts) { scale_to_total(counts, new_total); });
   };
 }
 
@@ -114,10 +122,11 @@ double kept_reads(Stream& random, double reads, double chance) {
   return static_cast<double>(kept);
 }
 
-bool is_count(double value) { return value >= 0.0 && value == std::floor(value); }
+/// Adding 2^52 rounds a fraction away, without the call that std::floor takes.
+bool is_count(double value) { return value == (std::abs(value) + 0x1p52) - 0x1p52; }
 
 void thin_row(std::span<double> counts, double depth, Stream random) {
-  for (double& count : counts) count = is_count(count) ? count : not_a_number;
+  for (double& count : counts) count = is_count(count) && std::isfinite(count) ? count : not_a_number;
   const double chance = depth / total(counts);
   if (!(chance < 1.0)) return;
   // A row that loses all its reads has no proportions, and is drawn again.
@@ -219,9 +228,9 @@ SourceMap fit_transform(const Context& context, const SourcePointer& source, Tra
     case Transform::thin:
       return thin_counts(context, *source, seed);
     case Transform::hellinger:
-      return [scale = scale_counts(context, 1.0),
-              root = each_value_alike(context, [](double value) { return std::sqrt(value); })](
-                 const SourcePointer& counts) { return root(scale(counts)); };
+      return [threads = context.threads](const SourcePointer& counts) {
+        return map_stored_entries(counts, threads, to_roots_of_proportions);
+      };
     case Transform::zscore_numbers:
       return standardise_any_size(context, source, sparing_indicators(moments));
     case Transform::zscore:
@@ -234,11 +243,14 @@ std::vector<double> count_totals(const Context& context, const RowSource& source
   std::vector<double> totals;
   visit_blocks(context, source, [&](Range /*rows*/, MatrixView values) {
     for (Index i = 0; i < values.rows; ++i) {
-      double& sum = totals.emplace_back();
+      double sum = 0.0;
+      bool are_counts = true;
       for (const double value : values.row(i)) {
-        if (value != 0.0 && !std::isnan(value))
-          sum += is_count(value) && std::isfinite(value) ? value : not_a_number;
+        if (std::isnan(value)) continue;
+        sum += value;
+        are_counts = are_counts && is_count(value);
       }
+      totals.push_back(are_counts && std::isfinite(sum) ? sum : not_a_number);
     }
   });
   return context.comm.concatenate(std::move(totals));

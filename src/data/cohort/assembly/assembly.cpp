@@ -115,6 +115,8 @@ class Assembler {
     find_spare_columns(text_columns);
     if (!request_.chooses()) return;
     for (Dataset& input : parts_.inputs) {
+      if (input.format == "phylip" && !request_.is_gram)
+        throw usage_error("{}: it holds distances, and no features; give --distance precomputed", input.name);
       refuse_second_logarithm(context_, input, request_);
       for (const std::string& type : input.other_feature_types)
         request_.choices->roles.push_back({type, Role::metadata, "it is another type of feature"});
@@ -125,7 +127,8 @@ class Assembler {
         add_spare(name);
       kind_ = kind_of_features(context_, parts_.inputs);
     }
-    spare_.may_be_features = kind_ == FeatureKind::measurements && admits_categories(request_);
+    spare_.takes_amounts = kind_ == FeatureKind::measurements;
+    spare_.takes_categories = spare_.takes_amounts && admits_categories(request_);
     choose_numbers(parts_.inputs, spare_, request_);
   }
 
@@ -230,6 +233,8 @@ class Assembler {
                                  {"transform", transforms},
                                  {"features", unless_empty(request_.features_file)},
                                  {"subset", unless_empty(request_.subset_file)}};
+    if (!pool.inputs.front().other_feature_types.empty())
+      request_.choices->options.set("feature_type", "Gene Expression");
   }
 
   const Context& context_;

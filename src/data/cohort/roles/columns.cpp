@@ -229,13 +229,16 @@ void choose_numbers(std::span<const Dataset> inputs, SpareColumns& spare, Cohort
                                 }));
     }
     const NameHint hint = hint_of(name);
-    const bool may_be_feature =
-        spare.may_be_features && (hint == NameHint::none || hint == NameHint::subject);
+    const bool may_be_feature = (is_truth ? spare.takes_categories : spare.takes_amounts) &&
+                                (hint == NameHint::none || hint == NameHint::subject);
     if (!(is_truth || is_number) || !(is_asked || may_be_feature)) return false;
     request.types.push_back(name + "=number");
     add_role(request, {name, Role::feature, is_truth ? "it holds truth values" : "it holds amounts"});
     return true;
   });
+  for (const std::string& name : spare.listed) {
+    if (std::erase(spare.names, name) > 0) request.categorical.push_back(name);
+  }
 }
 
 void choose_categories(Log& log, const Pool& pool, std::span<const Factor> columns, const SpareColumns& spare,
@@ -247,17 +250,15 @@ void choose_categories(Log& log, const Pool& pool, std::span<const Factor> colum
       add_role(request, std::move(role));
       request.ignore.push_back(name);
     };
-    const bool is_listed = std::ranges::count(spare.listed, name) > 0;
     const auto given = std::ranges::find(request.choices->roles, name, &ColumnRole::column);
     const std::optional<ColumnRole> named = role_by_name(name, column, request);
-    if (is_listed) {
-      request.categorical.push_back(name);
-    } else if (given != request.choices->roles.end() || named) {
+    if (given != request.choices->roles.end() || named) {
       leave_out(named.value_or(ColumnRole{name}));
-    } else if (!spare.may_be_features || !spare.listed.empty()) {
+    } else if (!spare.takes_categories || !spare.listed.empty()) {
       leave_out({name, Role::metadata,
                  spare.listed.empty() ? "it describes the samples" : "it is not among the listed features"});
-    } else if (const std::string reason = reason_against(pool, name, column, request.read); !reason.empty()) {
+    } else if (const std::string reason = reason_against(pool, name, column, request.read);
+               column == nullptr || !reason.empty()) {
       leave_out({name, Role::metadata, reason});
     } else {
       const Factor levels = category_levels(*column, request);

@@ -20,11 +20,13 @@ bool is_in(std::span<const std::string> names, const Factor& column) {
   return !find_name(names, column.column).empty();
 }
 
-/// The columns that no option uses. --ignore only says that a column is no feature, so it hides no subjects.
+/// The columns that no option gives a role. --ignore only says that a column is no feature, so it hides no
+/// subjects.
 std::vector<Factor> free_columns(const Pool& pool, std::span<const Factor> columns, CohortRequest request) {
   for (const Dataset& input : pool.inputs)
     request.ignore.insert(request.ignore.end(), input.ignored.begin(), input.ignored.end());
   std::erase_if(request.ignore, is_named_like_subject);
+  request.where.clear();
   std::vector<std::string> taken = columns_with_roles(request);
   taken.insert(taken.end(), request.categorical.begin(), request.categorical.end());
   std::vector<Factor> free;
@@ -128,7 +130,7 @@ void warn_about_replicates(Log& log, const Pool& pool, std::span<const Factor> f
   // Of several such columns the finest holds the subjects, since what else is known of each is nested too.
   const Factor* finest = nullptr;
   for (const Factor& column : free) {
-    if (is_named_like_kind(column.column) || is_named_like_design(column.column) || is_measurement(column))
+    if (is_named_like_kind(column.column) || is_named_like_block(column.column) || is_measurement(column))
       continue;
     const bool is_nested = std::ranges::any_of(
         compared(pool), [&](const Factor& groups) { return is_nested_like_subjects(column, groups); });
@@ -212,7 +214,10 @@ void choose_design(Log& log, Pool& pool, std::span<const Factor> columns, Cohort
       choose_batch(pool, column, request);
   }
   if (!request.subject.empty()) return;
-  warn_about_replicates(log, pool, free);
+  // Decoys are tested one by one, and so cannot become the subjects, but they may be replicates all the same.
+  CohortRequest without_decoys = request;
+  without_decoys.decoys.clear();
+  warn_about_replicates(log, pool, free_columns(pool, columns, without_decoys));
   warn_of_subjects_as_strata(log, pool, request);
 }
 

@@ -41,11 +41,13 @@ struct SpareColumns {
   std::vector<std::string> names;
   /// The names under --features, which decide by themselves if there are any.
   std::vector<std::string> listed;
-  /// Whether those that no name rules out become features.
-  bool may_be_features = false;
+  /// Whether amounts become features, and whether categories and truth values do, unless a name rules it out.
+  bool takes_amounts = false;
+  bool takes_categories = false;
 };
 
-/// Gives the type `number` to the spare columns of amounts and of truth values.
+/// Gives the type `number` to the spare columns of amounts and of truth values, and makes the other listed
+/// ones categories.
 void choose_numbers(std::span<const Dataset> inputs, SpareColumns& spare, CohortRequest& request);
 
 /// Sets the pool's subjects and strata from the columns that are named like them. `columns` are its

@@ -90,6 +90,12 @@ bool seems_counts(const Communicator& comm, const Dataset& input) {
   const bool is_declared = content_of(input) == Content::counts;
   if (content_of(input) == Content::prepared || width < (is_profile(input) ? 20 : many_features))
     return false;
+  // One fraction or negative number settles it, and spares most other data the reading of more rows.
+  Matrix first(1, 20);
+  fetch_rows(comm, *input.values, indices({0, 1}), {0, first.columns()}, first.view());
+  if (std::ranges::any_of(first.values(),
+                          [](double value) { return value < 0.0 || value > std::floor(value); }))
+    return false;
   const std::vector<Glance> features = glance_at(comm, *input.values);
   if (!std::ranges::all_of(features, &Glance::is_whole) || smallest_of(features) < 0.0) return false;
   if (is_declared) return true;
@@ -164,8 +170,8 @@ bool choose_normalisation(const Context& context, Pool& pool, CohortRequest& req
   std::vector<double> totals = count_totals(context, *pool.values);
   if (std::ranges::any_of(totals, [](double sum) { return std::isnan(sum); }) || total(totals) == 0.0)
     return false;
-  std::vector<bool> has_counts;
-  for (const double sum : totals) has_counts.push_back(sum > 0.0);
+  std::vector<bool> has_counts(totals.size());
+  for (std::size_t row = 0; row < totals.size(); ++row) has_counts[row] = totals[row] > 0.0;
   if (const std::vector<std::string> empty = pool.keep_rows(has_counts, "no counts"); !empty.empty())
     context.log->warn(fmt::format("left out {} without any count: {}", count_of(std::ssize(empty), "sample"),
                                   quoted_list(empty)));

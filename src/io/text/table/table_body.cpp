@@ -7,6 +7,7 @@
 #include <map>
 
 #include "base/text.hpp"
+#include "data/columns/amounts.hpp"
 #include "io/limits.hpp"
 #include "io/text/table/dialect.hpp"
 #include "io/text/table/known_layouts.hpp"
@@ -140,7 +141,11 @@ class RowParser {
 
   [[nodiscard]] std::optional<double> cell_value(std::string_view cell) const {
     if (const auto number = plan_.format.number(cell)) return number;
-    return plan_.format.is_missing(cell) ? std::optional(not_a_number) : std::nullopt;
+    if (plan_.format.is_missing(cell)) return not_a_number;
+    // Accountants write -0.82 as (0.82) or 0.82-.
+    const Amount amount = split_amount(cell);
+    const double size = plan_.format.number(amount.digits).value_or(-1.0);
+    return amount.negative && amount.unit.empty() && size >= 0.0 ? std::optional(-size) : std::nullopt;
   }
 
   [[nodiscard]] bool is_annotation_name(const std::string& name) const {

@@ -19,7 +19,7 @@ constexpr const char* command_key = "the command";
 /// for an option takes the one here, or else the default. So an option needs a row once its default does
 /// anything new, and the row is never changed afterwards.
 Record former_values() {
-  return {{"distance", "euclidean"}, {"min_ess", 0.0}, {"views", "kernel"}, {"bins", 0}};
+  return {{"as_is", true}, {"bins", 0}, {"distance", "euclidean"}, {"min_ess", 0.0}, {"views", "kernel"}};
 }
 
 /// One value of a result's `options` or `inputs`.

@@ -21,6 +21,8 @@ namespace mmdkit {
 template <typename Result>
 struct WithWarnings : Result {
   std::vector<std::string> warnings;
+  /// What was chosen unasked, in the lines of the command's summary.
+  std::vector<std::string> choices;
 };
 
 /// Do x and y come from one distribution?

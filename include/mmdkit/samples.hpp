@@ -55,6 +55,9 @@ class Samples {
   /// Whether these are only this rank's rows, of which there may be none. The sample is then the rows of all
   /// ranks in rank order, and the strata and subjects are this rank's too. `match` refuses them.
   bool spread = false;
+  /// If either sample sets this, no feature is left out for its name and no transform is chosen: the
+  /// command's --as-is.
+  bool as_is = false;
 
  private:
   template <typename Plain>

@@ -98,7 +98,7 @@ def test_subjects_strata_and_a_linear_covariate(mmdkit):
     blocks = indicators(columns["state"]), columns["age"], indicators(columns["batch"])
     assert_figures(result["terms"][0], figures(means.T @ gram(values) @ means, *blocks))
     assert (result["n"], result["units"], result["warnings"]) == (145, 60, [])
-    assert warned(mmdkit.result(*line, "--ignore", "donor"), "--subject donor")
+    assert mmdkit.result(*line)["units"] == 60
 
 
 @pytest.mark.parametrize(
@@ -194,8 +194,8 @@ def test_how_columns_are_read(mmdkit):
 
     assert read("dose")[:3] == ("category", 3, False)
     assert read("dose", "--type", "dose=number", "--linear")[:3] == ("number", 1, False)
-    assert read("plate")[:3] == ("number", 3, True)
-    assert read("plate", "--type", "plate=category")[:3] == ("category", 11, False)
+    assert read("plate")[:3] == ("category", 11, False)
+    assert read("plate", "--type", "plate=number")[:3] == ("number", 3, False)
     assert read("date") == ("date", 3, False, approx(figures(gram(values), spline(day))["r2"]))
 
 
@@ -255,7 +255,7 @@ def test_the_report_has_the_shares_and_a_map_for_each_term(mmdkit):
         (2, "", "--with COL"),
         (2, "--with bach", '"batch"'),
         (2, "--with batch --covariates batch", "named twice"),
-        (2, "--with batch --type age=number", "not under --with"),
+        (2, "--with batch --type aeg=number", "no input has such a column"),
         (2, "--with batch --type batch=factor", "category"),
         (3, "--with batch --type batch=number", "not a finite number"),
         (3, "--with batch --where batch=b1", 'the same "batch"'),

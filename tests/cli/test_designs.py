@@ -42,7 +42,7 @@ def test_subjects_follow_the_definition(mmdkit, stratified, kernel):
     z = random.standard_normal((12, 3))[unit] + 0.3 * random.standard_normal((len(unit), 3))
     table = save_table(mmdkit.folder, z, group=groups[unit], who=np.array(subjects)[unit], site=sites[unit])
     options = ["--by", "group", "--groups", "x", "y", "--subject", "who", "--kernel", kernel]
-    result = mmdkit.result("test", table, *options, *(["--strata", "site"] if stratified else []))
+    result = mmdkit.result("test", table, *options, "--strata", "site" if stratified else "none")
 
     average = np.eye(12)[unit] / np.bincount(unit)
     k, in_x = average.T @ gram(z, kernel, median_distance(z)) @ average, groups == "x"

@@ -100,7 +100,7 @@ def test_long_features_agree_with_the_test_of_each_alone(mmdkit, design):
     in_x, site = random.random(700) < 0.6, random.integers(3, size=700)
     in_x[0] = True
     columns = {"group": np.where(in_x, "a", "b"), "site": [f"s{k}" for k in site]}
-    options = "--by", "group", "--permutations", 599, *design
+    options = "--by", "group", "--permutations", 599, "--transform", "none", *(design or ("--strata", "none"))
     result = mmdkit.result("explain", save_table(mmdkit.folder, z, **columns), *options)
     for j, column in enumerate(z.T):
         k = column_kernel(column)

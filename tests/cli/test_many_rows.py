@@ -81,7 +81,7 @@ def test_labels_beside_a_plain_matrix_are_read_in_parts(mmdkit):
         file["values"], file["class"] = cohort["data"][()], (cohort["meta/class"][()] == b"case").astype(int)
     # As strings, the labels alone would take more than this cap.
     found = mmdkit.result("test", "plain.h5", *QUICK, "--memory", "16M", ranks=3)
-    assert found["statistic"] == mmdkit.result("test", name, *QUICK)["statistic"]
+    assert found["statistic"] == mmdkit.result("test", name, *QUICK, "--strata", "none")["statistic"]
 
 
 def test_the_memory_for_more_rows_is_shared_among_the_ranks(mmdkit):

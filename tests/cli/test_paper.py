@@ -77,13 +77,17 @@ def test_the_balance_is_in_the_order_of_the_summary(mmdkit):
 @pytest.mark.parametrize(
     ("line", "said", "unsaid"),
     [
-        ("test", "999 random permutations", "drawn at random|unit|level of|swapped"),
+        (
+            "test --subject none --strata none",
+            "999 random permutations",
+            "drawn at random|unit|level of|swapped",
+        ),
         ("test --subject pair", "two samples of one “pair” were only swapped", "unit|interval"),
         ("test --subject donor", "Whole units were permuted", "swapped"),
         ("test --strata pair --permutations 0", "compared only within", "permut"),
         ("sweep --kernel polynomial", "polynomial", "Euclidean"),
         ("explain --kernel energy", "own one-dimensional", "bandwidth"),
-        ("compare", "random permutations", "all labelings"),
+        ("compare --subject none --strata none", "random permutations", "all labelings"),
         ("study --methods hotelling --repeats 3", "Hotelling", "kernel"),
     ],
 )

@@ -141,7 +141,7 @@ def test_chromium_lays_out_every_report_without_cut_or_overlapping_labels(mmdkit
 def test_the_map_shows_the_kernel_principal_components(mmdkit, rows, features, strata):
     # Wide noise has nearly equal eigenvalues, which is the hard case for an iterative solver.
     arguments, values, site = two_groups(mmdkit, rows, features, shift=float(features < 100))
-    result, page = report(mmdkit, "test", *arguments, *QUICK, *(("--strata", "site") if strata else ()))
+    result, page = report(mmdkit, "test", *arguments, *QUICK, "--strata", "site" if strata else "none")
 
     gram = np.exp(-cdist(values, values, "sqeuclidean") / (2 * result["kernel"]["bandwidth"] ** 2))
     together = (site[:, None] == site) | (not strata)
@@ -226,7 +226,7 @@ def test_the_methods_tell_of_samples_left_out_only_if_some_were(mmdkit, line, is
     ],
 )
 def test_the_methods_name_only_what_was_done(mmdkit, options, named, absent):
-    _, page = report(mmdkit, "test", *two_groups(mmdkit)[0], *options)
+    _, page = report(mmdkit, "test", *two_groups(mmdkit)[0], "--strata", "none", *options)
     assert named in page.methods and absent not in page.methods
     assert_self_contained(page)
 

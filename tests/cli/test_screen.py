@@ -67,7 +67,7 @@ def check_against_shuffles(test, k, in_x, strata):
 def test_groups_and_decoys_follow_the_definitions(mmdkit, controls, kernel, design):
     # With a large shift, the spread of the draws depends on how many of the group's own rows they mark.
     name, z, columns = screen_of(mmdkit, 1, 4, controls, (20, 50), hits=2, shift=4, lane_effect=0.5)
-    options = "--kernel", kernel, *design.split()
+    options = "--kernel", kernel, *(design or "--strata none").split()
     result = mmdkit.result("screen", name, *AGAINST, *options, "--decoys", "guide", "--out", "out")
     k = gram(z, kernel, result["kernel"]["bandwidth"] or 1)
     group, lane = columns["group"], columns["lane"]
@@ -128,7 +128,7 @@ def test_subjects_give_the_exact_test_of_their_units(mmdkit, controls):
 
 def test_draws_stop_at_twenty_that_reach_the_observed_statistic(mmdkit):
     name, _, _ = screen_of(mmdkit, 4, 12, 60, (20, 20), hits=6, shift=0.9)
-    options = "--bandwidth", 3, "--permutations", 1999
+    options = "--bandwidth", 3, "--permutations", 1999, "--strata", "none"
     tests = by_group(mmdkit.result("screen", name, *AGAINST, *options)["tests"])
     mmdkit.run("compare", name, "--by", "group", "--against", 0, *options, "--out", "all")
     with h5py.File(mmdkit.folder / "all/result.h5") as file:
@@ -207,7 +207,7 @@ def test_the_level_and_the_false_discovery_rate_hold_with_unequal_groups_and_lan
     # Three standard errors of 900 tests, and of 90 discoveries.
     assert 0.028 < level < 0.072 and false_share < 0.12 and power > 0.7
     # Without the strata the lanes triple the level, so the simulation does test them.
-    assert error_rates(mmdkit.result(*line[:-1], 99), 100)[0] > 0.15
+    assert error_rates(mmdkit.result(*line[:-1], 99, "--strata", "none"), 100)[0] > 0.15
 
 
 def test_the_level_holds_with_donors(mmdkit):
@@ -228,7 +228,7 @@ def test_decoys_expose_a_batch_effect_in_the_headline(mmdkit):
     columns["guide"] = columns["lane"] * 8 + columns["guide"] % 8
     name = save_screen(mmdkit.folder / "screen.h5", values, **columns)
     line = "screen", name, *AGAINST, "--decoys", "guide", "--permutations", 199
-    assert "the decoys show that this rate does not hold" in mmdkit.run(*line).stdout
+    assert "the decoys show that this rate does not hold" in mmdkit.run(*line, "--strata", "none").stdout
     assert mmdkit.result(*line, "--strata", "lane")["decoys"]["failed"] is False
 
 

@@ -26,8 +26,6 @@ class AssociateCommand final : public Command {
     options.value("covariates", "COL,...", request_.covariates,
                   "further columns to adjust for, which are not tested");
     options.flag("linear", options_.linear, "take numbers and dates as straight lines, and not as splines");
-    options.repeated("type", "COL=TYPE", types_,
-                     "number, category, date, date-dmy or date-mdy; may be repeated");
     options.value("strata", "COL,...", request_.strata,
                   "sites or blocks: adjust for them, and permute within each; several are crossed");
     options.value("subject", "COL", request_.subject,
@@ -45,7 +43,7 @@ class AssociateCommand final : public Command {
     options_.seed = invocation.seed;
     validate(options_);
     request_.compare_by(options_.kernel);
-    const auto types = declared_types(request_, types_);
+    const auto types = declared_types(request_, request_.types);
     request_ = invocation.completed(request_);
     cohort_ = load_cohort(invocation.context, request_);
     terms_ = read_terms(*invocation.context.log, cohort_, request_, types);
@@ -68,7 +66,6 @@ class AssociateCommand final : public Command {
  private:
   CohortRequest request_{
       .grouping = CohortRequest::Grouping::one, .crosses_strata = true, .is_for_test = true};
-  std::vector<std::string> types_;
   AssociateOptions options_;
   Cohort cohort_;
   std::vector<Term> terms_;

@@ -78,9 +78,7 @@ std::vector<std::optional<DeclaredType>> declared_types(const CohortRequest& req
   for (const std::string& setting : settings) {
     const TypeSetting given = read_type_setting(setting);
     const std::vector<Index> places = find_name(names, given.column);
-    if (places.empty())
-      throw usage_error("--type names \"{}\", which is not under --with or --covariates", given.column);
-    types[places.front()] = given.type;
+    if (!places.empty()) types[places.front()] = given.type;
   }
   return types;
 }

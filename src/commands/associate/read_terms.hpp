@@ -8,7 +8,7 @@
 namespace mmdkit::associate {
 
 /// Reads what --type says of each column under --with and then --covariates. Throws a usage error if there is
-/// no term, if a column has two roles, and if a type belongs to none.
+/// no term, or if a column has two roles.
 std::vector<std::optional<DeclaredType>> declared_types(const CohortRequest& request,
                                                         std::span<const std::string> settings);
 

@@ -32,9 +32,11 @@ void allow_auto(Option& option, const std::function<bool()>& is_auto, const std:
 void TestingCommand::declare_test_options(OptionSet& options, PermutationOptions& test, bool has_verdict) {
   options.section("Design");
   request_.is_for_test = true;
-  options.value("strata", "COL,...", request_.strata,
-                "sites or batches: compare the groups within each; several are crossed");
-  options.value("subject", "COL", request_.subject, "whose each row is, for replicates and paired designs");
+  options.value(
+      "strata", "COL,...", request_.strata,
+      "sites or batches: compare the groups within each; several are crossed, and none chooses none");
+  options.value("subject", "COL", request_.subject,
+                "whose each row is, for replicates and paired designs; or none");
   options.value("replicates", "N", request_.replicates, "keep N random rows of each subject in each group");
   options.section("Test");
   // Ten draws may reach a statistic that is rejected, so that the floor of p decides nothing.

@@ -2,174 +2,171 @@
 
 #include <cmath>
 
-#include "analyses/associate/model.hpp"
-#include "analyses/associate/unit_kernel.hpp"
+#include "analyses/associate/term_tests.hpp"
 #include "base/exact_sum.hpp"
-#include "engine/distance_sample.hpp"
-#include "engine/tiles/row_tiles.hpp"
-#include "inference/p_value.hpp"
 
 namespace mmdkit::associate {
 namespace {
 
-/// The memory that caches may take of their own accord, unless the rows are larger.
-constexpr Index modest_bytes = Index{160} << 20;
+/// Flips need a vector for each level. A lone category of more levels than this is permuted by class.
+constexpr Index most_flipped_levels = 256;
+/// A stratum is small if it has at most this fraction of the subjects.
+constexpr Index small_strata_in_all = 32;
+
+bool is_permuted_by_class(const TermModel& model, const AssociateOptions& options) {
+  return model.is_one_way() &&
+         (options.null == TermNull::permutation ||
+          (options.null == TermNull::automatic && model.width() >= most_flipped_levels));
+}
+
+/// The units that have signs of their own. Signs commute with centring in a class within which they are
+/// constant. So a small stratum takes one sign and needs no indicator, and a large one has a sign for each
+/// subject.
+struct SignUnits {
+  explicit SignUnits(const TermModel& model) : independent(model.subjects) {
+    std::vector<Index> subjects_in(model.peers.count());
+    for (const Index unit : model.subjects.firsts()) ++subjects_in[model.peers.of[unit]];
+    const auto is_large = [&](Index stratum) {
+      return subjects_in[stratum] * small_strata_in_all > model.subjects.count();
+    };
+    std::ranges::copy_if(indices({0, model.peers.count()}), std::back_inserter(large_strata), is_large);
+    if (std::ssize(large_strata) == model.peers.count()) return;
+    std::vector<double> parts(model.peers.items());
+    for (Index unit = 0; unit < model.peers.items(); ++unit)
+      parts[unit] = is_large(model.peers.of[unit]) ? static_cast<double>(model.subjects.of[unit]) : 0.0;
+    independent = model.peers.split_by(parts);
+  }
+
+  [[nodiscard]] double effective_for(const Basis& own) const {
+    std::vector<double> parts(independent.count());
+    for (Index k = 0; k < own.size(); ++k) {
+      for (Index unit = 0; unit < independent.items(); ++unit)
+        parts[independent.of[unit]] += own[k][unit] * own[k][unit];
+    }
+    return effective_units(parts);
+  }
+
+  Classes independent;
+  std::vector<Index> large_strata;
+};
 
 /// The sums of squares that follow from sums over classes.
-struct Totals {
-  /// Collective.
-  Totals(const Context& context, const UnitKernel& kernel, const TermModel& model) {
-    const Classes each(indices({0, model.units.count()}));
-    const Classes all(std::vector<Index>(model.units.count()));
-    std::vector<const Classes*> partitions{&each, &all, &model.strata};
+class Totals {
+ public:
+  /// Adds what it needs to `wanted`.
+  Totals(const TermModel& model, WantedSums& wanted)
+      : each_(Classes::each_alone(model.units.count())),
+        all_(Classes::all_in_one(model.units.count())),
+        model_(model) {
+    wanted.partitions = {&each_, &all_, model.strata.count() > 1 ? &model.strata : nullptr};
     for (const std::optional<Classes>& levels : model.levels) {
-      if (levels) partitions.push_back(&*levels);
+      if (levels) wanted.partitions.push_back(&*levels);
     }
-    std::vector<std::vector<double>> sums = kernel.class_sums(context, partitions);
-    const auto squares = [&](Index which) { return total(partitions[which]->means(sums[which])); };
-    trace = squares(0);
-    intercept = squares(1);
-    strata = squares(2);
-    self = std::move(sums.front());
-    std::move(sums.begin() + 3, sums.end(), std::back_inserter(with_levels));
+    if (model.has_repeated_measures()) wanted.partitions.push_back(&model.subjects);
   }
 
+  /// Takes the result of the pass. Throws an input error if it shows no variation.
+  void take(std::vector<std::vector<double>> sums, const Kernel& kernel) {
+    sums_ = std::move(sums);
+    const auto on_means = [](const Classes& classes, std::span<const double> within) {
+      return Projection{total(classes.means(within)), classes.count()};
+    };
+    trace = on_means(each_, sums_[0]);
+    intercept = on_means(all_, sums_[1]);
+    strata = model_.strata.count() > 1 ? on_means(model_.strata, sums_[2]) : intercept;
+    subjects = model_.has_repeated_measures() ? on_means(model_.subjects, sums_.back()) : trace;
+    rounding = checked_rounding(trace.ss, intercept.ss, kernel);
+  }
+
+  /// The sums behind the spread of the k-th tested category.
+  [[nodiscard]] SpreadSums spread_sums(const Classes& levels, Index k) const {
+    return {levels, sums_[0], sums_[3 + k], rounding / static_cast<double>(trace.df)};
+  }
+
+  Projection trace;
+  Projection intercept;
+  Projection strata;
+  Projection subjects;
   /// The rounding error of a sum of squares.
-  [[nodiscard]] double rounding() const {
-    return relative_rounding * (std::abs(trace) + std::abs(intercept));
-  }
+  double rounding = 0.0;
 
-  double trace;
-  double intercept;
-  double strata;
-  std::vector<double> self;
-  /// For each tested category, each unit's sum of kernel values over its level.
-  std::vector<std::vector<double>> with_levels;
+ private:
+  Classes each_;
+  Classes all_;
+  const TermModel& model_;
+  std::vector<std::vector<double>> sums_;
 };
 
-/// The projections of a design, beyond the strata.
-struct Projections {
-  struct OfTerm {
-    Projection alone;
-    /// The term's projection under each permutation, with the observed one first.
-    std::vector<Projection> draws;
-  };
-  Projection all;
-  std::vector<OfTerm> terms;
-};
-
-/// The order of the units in a draw. All terms get the same draws, so that their order does not matter.
-std::vector<Index> order_of(const TermModel& model, std::uint64_t seed, Index draw) {
-  return draw == 0 ? indices({0, model.units.count()})
-                   : model.strata.shuffled(Stream(seed, "association", draw));
-}
-
-using Projector = std::function<std::vector<Projection>(const Subspaces&)>;
-
-Projections project_levels(const Projector& project, const TermModel& model, const Classes& levels,
-                           const AssociateOptions& options, double intercept) {
-  std::vector<Projection> draws = project({.count = options.permutations + 1,
-                                           .width = [](Index) { return Index{1}; },
-                                           .classes =
-                                               [&](Index draw) {
-                                                 std::vector<Index> codes =
-                                                     order_of(model, options.seed, draw);
-                                                 for (Index& code : codes) code = levels.of[code];
-                                                 return Classes(std::move(codes));
-                                               }});
-  for (Projection& draw : draws) draw = {draw.ss - intercept, draw.df - 1};
-  return {draws.front(), {{draws.front(), draws}}};
-}
-
-Projections project_bases(const Projector& project, const TermModel& model, const ModelBases& bases,
-                          const AssociateOptions& options) {
-  // The subspaces are, for each term, its draws and then the term alone; and last the whole design.
-  const Index each = options.permutations + 2;
-  const auto source = [&](Index space) -> const Basis& {
-    if (space / each == model.tested) return bases.all;
-    const ModelBases::OfTerm& term = bases.terms[space / each];
-    return space % each == each - 1 ? term.alone : term.own;
-  };
-  const auto make = [&](Index space) {
-    if (space / each == model.tested || space % each == each - 1) return source(space).copy();
-    return bases.terms[space / each].permuted(order_of(model, options.seed, space % each));
-  };
-  const std::vector<Projection> found =
-      project({model.tested * each + 1, [&](Index space) { return source(space).size(); }, make});
-  Projections result{found.back()};
-  for (auto first = found.begin(); first + 1 < found.end(); first += each)
-    result.terms.push_back({first[each - 1], {first, first + each - 1}});
-  return result;
-}
-
-/// All draws divide the same variation, which the other terms leave, so F rises with `ss`. A draw that has
-/// lost a dimension to them is given the `ss` at which the observed term would have its F.
-NullDraws null_draws(std::span<const Projection> draws, const AssociateResult& result, double rounding) {
-  const Projection observed = draws.front();
-  const auto df = static_cast<double>(observed.df);
-  const auto residual_df = static_cast<double>(result.residual_df);
-  const double left = result.residual_ss + observed.ss;
-  NullDraws null{.tolerance = rounding * (df + 1.0)};
-  for (const Projection& draw : draws) {
-    const auto own_df = static_cast<double>(draw.df);
-    const double explained = draw.ss * df * (residual_df + df - own_df);
-    const double unexplained = (left - draw.ss) * own_df * residual_df;
-    null.statistics.push_back(
-        draw.df == observed.df || draw.df == 0 ? draw.ss : left * explained / (explained + unexplained));
-  }
-  return null;
-}
-
-TermEffect effect_of(const Projections::OfTerm& term, const AssociateResult& result, double rounding,
-                     const AssociateOptions& options) {
-  const Projection observed = term.draws.front();
-  const double noise =
-      static_cast<double>(observed.df) * result.residual_ss / static_cast<double>(result.residual_df);
-  TermEffect effect{{.alpha = options.alpha},
-                    observed.df,
-                    observed.ss,
-                    observed.ss / result.total_ss,
-                    (observed.ss - noise) / result.total_ss,
-                    result.residual_ss > rounding ? observed.ss / noise : not_a_number,
-                    term.alone.df,
-                    term.alone.ss / result.total_ss};
-  if (options.permutations > 0) {
-    static_cast<Verdict&>(effect) =
-        make_verdict(DrawPlan::random(options.permutations),
-                     null_draws(term.draws, result, rounding).p_value(), options.alpha);
-  }
-  return effect;
+void set_sizes(TermEffect& effect, const TermSums& sums, Projection residual, const AssociateResult& result,
+               double rounding) {
+  const double noise = static_cast<double>(sums.own.df) * residual.ss / static_cast<double>(residual.df);
+  effect.df = sums.own.df;
+  effect.ss = sums.own.ss;
+  effect.r2 = sums.own.ss / result.total.ss;
+  effect.r2_adjusted = (sums.own.ss - noise) / result.total.ss;
+  effect.f = residual.ss > rounding ? sums.own.ss / noise : not_a_number;
+  effect.residual_df = residual.df;
+  effect.df_alone = sums.alone.df;
+  effect.r2_alone = sums.alone.ss / result.total.ss;
 }
 
 /// Collective.
 void add_spreads(const Context& context, const TermModel& model, const Totals& totals,
                  const AssociateOptions& options, AssociateResult& result) {
-  auto with_level = totals.with_levels.begin();
+  Index categories = 0;
   for (Index term = 0; term < model.tested; ++term) {
     const std::optional<Classes>& levels = model.levels[term];
     if (!levels) continue;
-    const Context own = context.within(fmt::format("spread {}/", term));
-    const SpreadSums sums{*levels, totals.self, *with_level++,
-                          totals.rounding() / static_cast<double>(result.units)};
-    Spread& spread = result.terms[term].spread.emplace(
-        test_spread(own, sums, model.strata, options.permutations, options.seed));
+    // Units that share a subject and a level are no independent evidence of that level's spread.
+    const bool is_tested = model.carriers_of(term).count() == model.units.count();
+    Spread& spread = result.terms[term].spread.emplace(test_spread(
+        context.within(fmt::format("dispersion {}/", term)), totals.spread_sums(*levels, categories++),
+        model.centring_of(term), is_tested ? options.permutations : 0, options.seed));
     spread.reject = rejects(spread.p_value.value_or(not_a_number), options.alpha);
   }
 }
 
-/// The memory of the model, and of what stays of its draws.
+/// The shapes that set the memory.
+struct ModelSizes {
+  ModelSizes(const TermModel& model, const AssociateOptions& options)
+      : by_class(is_permuted_by_class(model, options)),
+        width(by_class ? 1 : model.width() + std::min(model.peers.count(), small_strata_in_all)),
+        vectors(model.has_repeated_measures() ? 2 * width : width),
+        partitions(
+            4 + std::ranges::count_if(model.levels, [](const auto& levels) { return levels.has_value(); })) {}
+
+  bool by_class;
+  /// The most vectors of one space, and of all.
+  Index width;
+  Index vectors;
+  Index partitions;
+};
+
+/// The memory that is held from first to last: the model, its spaces, and what stays of the sums and draws.
 Index model_bytes(const TermModel& model, const AssociateOptions& options) {
-  return ModelBases::bytes(model) + Basis::bytes(model.units.items(), 3 * std::ssize(model.terms) + 8) +
+  const ModelSizes sizes(model, options);
+  const Index of_model = std::ssize(model.variables) + std::ssize(model.terms) + model.tested;
+  return Basis::bytes(model.units.items(), sizes.vectors + 2 * of_model + 2 * sizes.partitions + 16) +
+         Basis::bytes(sizes.width, 6 * sizes.vectors) +
          5 * model.tested * options.permutations * Index{sizeof(Projection)};
 }
 
 /// Collective. The least memory for the passes, beside their tiles.
-Index model_pass_bytes(const Context& context, const RowSource& rows, const TermModel& model) {
-  return UnitKernel::bytes(context, Grid(rows.rows(), rows.columns()), model.tested + 3, model.width());
-}
-
-Index rows_for_median(const AssociateOptions& options) {
-  return traits(options.kernel.kind).has_bandwidth() && !options.kernel.bandwidth ? median_rows : 0;
+Index model_pass_bytes(const Context& context, const RowSource& rows, const TermModel& model,
+                       const AssociateOptions& options) {
+  const ModelSizes sizes(model, options);
+  const Grid grid(rows.rows(), rows.columns());
+  const Index permuted = UnitKernel::projection_bytes(context, grid, sizes.width) +
+                         Basis::bytes(model.units.count(), sizes.by_class ? 0 : permuted_vectors(model));
+  if (sizes.by_class || options.null == TermNull::permutation)
+    return std::max(permuted, UnitKernel::sum_bytes(context, grid, sizes.partitions, 0, 0, 0));
+  const Index forms = std::min(model.tested, terms_in_pass);
+  const Index blocks = std::min(model.subjects.count(), most_blocks);
+  const Index flipped =
+      UnitKernel::sum_bytes(context, grid, sizes.partitions + sizes.vectors, forms,
+                            2 * std::min(sizes.width, forms * model.widest_term()), blocks) +
+      FlipForms::bytes(blocks, sizes.width, context.comm.max(context.threads));
+  return std::max(permuted, flipped);
 }
 
 }  // namespace
@@ -179,60 +176,82 @@ void validate(const AssociateOptions& options) {
   validate(options.kernel);
 }
 
-AssociateResult associate(const Context& context, const Cohort& cohort, std::span<const Term> terms,
+AssociateResult associate(const Context& context, const SourcePointer& rows, const TermModel& model,
                           const AssociateOptions& options) {
   validate(options);
-  const TermModel model(cohort, terms, options.linear);
-  const RowSource& rows = *cohort.values;
-  const Context free = context.holding(rows.held_bytes() + model_bytes(model, options));
-  std::optional<ModelBases> bases;
-  if (!model.is_one_way()) bases.emplace(context, model);
+  const Context free = context.holding(rows->held_bytes() + model_bytes(model, options));
+  const SignUnits signs(model);
+  std::optional<ModelSpaces> spaces;
+  if (!is_permuted_by_class(model, options)) spaces.emplace(context, model, signs.large_strata);
 
-  AssociateResult result{contrast_kernel(options.kernel), model.units.count()};
-  const Index column_bytes = rows.rows() * Index{sizeof(double)};
-  const Index cache_columns = std::max(modest_bytes / column_bytes, rows.columns());
-  TilesAndSample found = tiles_and_sample(
-      free.holding(model_pass_bytes(context, rows, model)), cohort.values,
-      make_metric(context, rows, result.kernel.geometry()), options.seed, rows_for_median(options),
-      /*for_many_passes=*/rows.columns() >= 128 && rows.rows() <= 2 * cache_columns);
-  if (rows_for_median(options) > 0) result.kernel.bandwidth = median_bandwidth(context, found.sample);
-  found.sample = DistanceSample();
-  const Context rest = free.holding(found.tiles->held_bytes() + Basis::bytes(rows.rows(), model.tested + 3));
-  const UnitKernel kernel(*found.tiles, result.kernel, model.units);
+  AssociateResult result{.terms = std::vector<TermEffect>(model.tested)};
+  std::vector<Index> flipped;
+  std::vector<Index> permuted;
+  for (Index term = 0; term < model.tested; ++term) {
+    TermEffect& effect = result.terms[term];
+    if (spaces) effect.effective_units = signs.effective_for(spaces->vectors_of(term));
+    // Signs that follow the levels of a term between subjects leave its span as it was. Each further degree
+    // of freedom therefore takes the place of a unit.
+    const Index spent = spaces && !model.is_within[term] ? spaces->own[term].size() - 1 : 0;
+    effect.null = null_for(options.null, suits_flips(effect.effective_units - static_cast<double>(spent)));
+    (effect.null == TermNull::flips ? flipped : permuted).push_back(term);
+  }
 
-  const Totals totals(rest, kernel, model);
-  result.total_ss = totals.trace - totals.intercept;
-  result.strata_ss = totals.strata - totals.intercept;
-  if (!std::isfinite(result.total_ss)) throw kernel_overflow_error(traits(options.kernel.kind).name);
-  if (result.total_ss <= 100.0 * totals.rounding())
-    throw input_error("the kernel sees no variation among the samples; check the data and the bandwidth");
+  const Classes blocks = flipped.empty() || options.permutations == 0
+                             ? Classes::all_in_one(model.units.count())
+                             : random_blocks(signs.independent, options.seed);
+  const BlockedRows order(Classes(items_at(blocks.of, model.units.of)));
+  const KernelTiles table(free.holding(model_pass_bytes(context, *rows, model, options)), rows, order.rows,
+                          options.kernel, options.seed);
+  result.kernel = table.kernel;
+  const Context rest = free.holding(table.tiles->held_bytes());
+  const UnitKernel kernel(table, Classes(items_at(model.units.of, order.rows)), order.starts);
 
-  // A batch should take long beside the kernel values that each one computes again.
-  const Index batch_width = std::min(cache_columns, std::max<Index>(1536, 8 * rows.columns()));
-  const Projector project = [&](const Subspaces& spaces) {
-    return kernel.project(rest, spaces, batch_width);
-  };
-  const Projections projections =
-      bases ? project_bases(project, model, *bases, options)
-            : project_levels(project, model, model.levels.front().value(), options, totals.intercept);
-  result.residual_df = model.residual_freedom(projections.all.df);
-  result.residual_ss = totals.trace - totals.strata - projections.all.ss;
-  for (const Projections::OfTerm& term : projections.terms)
-    result.terms.push_back(effect_of(term, result, totals.rounding(), options));
-  warn_of_floor(result.terms.front(), *context.log, "association");
+  WantedSums wanted;
+  Totals totals(model, wanted);
+  std::optional<FlippedTerms> flips;
+  if (spaces && !flipped.empty())
+    flips.emplace(*spaces, blocks, TermDraws{kernel, flipped, options.permutations, options.seed}, wanted);
+  UnitSums sums = kernel.add_up(rest, "class sums", wanted);
+  totals.take(std::move(sums.partitions), result.kernel);
+
+  std::vector<TermSums> found(model.tested);
+  std::vector<Projection> wholes;
+  if (flips) {
+    const std::vector<TermSums> tested = flips->test(rest, std::move(sums), totals.rounding, wholes);
+    for (std::size_t i = 0; i < tested.size(); ++i) found[flipped[i]] = tested[i];
+  }
+  const TermDraws draws{kernel, permuted, options.permutations, options.seed};
+  std::vector<PermutedTerm> drawn;
+  if (!spaces) {
+    drawn = {permute_levels(rest, model.levels.front().value(), draws, rows->columns(), totals.intercept)};
+    wholes = {drawn.front().alone};
+  } else if (!permuted.empty()) {
+    drawn = permute_terms(rest.holding(Basis::bytes(model.units.count(), permuted_vectors(model))), *spaces,
+                          draws, rows->columns(), wholes);
+  }
+
+  result.total = totals.trace - totals.intercept;
+  result.strata_ss = totals.strata.ss - totals.intercept.ss;
+  result.residual =
+      totals.trace - (model.peers.count() > 1 ? totals.strata : totals.intercept) - wholes.front();
+  if (model.has_repeated_measures()) result.residual_within = totals.trace - totals.subjects - wholes.back();
+  for (std::size_t i = 0; i < drawn.size(); ++i)
+    found[permuted[i]] = drawn[i].test(result.residual_of(model.is_within[permuted[i]]), totals.rounding);
+  for (Index term = 0; term < model.tested; ++term) {
+    set_sizes(result.terms[term], found[term], result.residual_of(model.is_within[term]), result,
+              totals.rounding);
+    static_cast<Verdict&>(result.terms[term]) = found[term].evidence.verdict(options.alpha);
+    if (result.terms[term].reject) warn_of_floor(result.terms[term], *context.log, "association");
+  }
   add_spreads(rest, model, totals, options, result);
   return result;
 }
 
-MemoryPlan associate_memory(const Context& context, const Cohort& cohort, std::span<const Term> terms,
-                            const AssociateOptions& options) {
-  const TermModel model(cohort, terms, options.linear);
-  const RowSource& rows = *cohort.values;
-  const Index tiles = least_tile_bytes(context, rows.shape(), contrast_kernel(options.kernel).geometry()) +
-                      distance_sample_bytes(std::min(rows.rows(), rows_for_median(options)));
-  return {.input_bytes = rows.held_bytes(),
-          .work_bytes = model_bytes(model, options) + model_pass_bytes(context, rows, model) + tiles,
-          .remedy = "give a column of many levels as --strata"};
+Index associate_bytes(const Context& context, const RowSource& rows, const TermModel& model,
+                      const AssociateOptions& options) {
+  return model_bytes(model, options) + model_pass_bytes(context, rows, model, options) +
+         KernelTiles::bytes(context, rows, options.kernel);
 }
 
 }  // namespace mmdkit::associate

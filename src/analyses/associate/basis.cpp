@@ -7,28 +7,38 @@
 
 namespace mmdkit::associate {
 
-Basis::Basis(Index units, Index room) : vectors_(room, round_up(units, dense_step)), units_(units) {}
+Basis::Basis(Index units, Index room)
+    : vectors_(std::min(room, units), round_up(units, dense_step)), units_(units) {}
 
 Index Basis::bytes(Index units, Index room) {
   return room * round_up(units, dense_step) * Index{sizeof(double)};
 }
 
-Basis Basis::copy() const {
-  Basis same(units_, size_);
-  std::copy_n(vectors_.values().begin(), same.vectors_.values().size(), same.vectors_.values().begin());
-  same.size_ = size_;
-  return same;
+std::vector<double> Basis::coordinates(std::span<const double> column) const {
+  std::vector<double> padded(vectors_.columns());
+  std::ranges::copy(column, padded.begin());
+  std::vector<double> parts(size_);
+  multiply_vector(view(), padded.data(), parts.data());
+  return parts;
+}
+
+Basis Basis::vectors_at(const Basis& places) const {
+  Basis found(units_, places.size());
+  std::ranges::fill(found.vectors_.values(), 0.0);
+  for (; found.size_ < places.size(); ++found.size_)
+    add_scaled_rows(view(), places[found.size_].data(), found.vectors_.row(found.size_).data());
+  return found;
 }
 
 void Basis::take_out_of(double* vector) const {
-  const MatrixView spanned = vectors_.view().row_block({0, size_});
   std::vector<double> parts(size_);
-  multiply_vector(spanned, vector, parts.data());
+  multiply_vector(view(), vector, parts.data());
   for (double& part : parts) part = -part;
-  add_scaled_rows(spanned, parts.data(), vector);
+  add_scaled_rows(view(), parts.data(), vector);
 }
 
 void Basis::add(std::span<const double> column, const Basis* given) {
+  if (size_ == units_) return;
   const std::span<double> next = vectors_.row(size_);
   std::fill(std::ranges::copy(column, next.begin()).out, next.end(), 0.0);
   const auto measure = [&] {

@@ -1,5 +1,7 @@
 #include "analyses/associate/classes.hpp"
 
+#include <map>
+
 namespace mmdkit::associate {
 
 Classes::Classes(std::vector<Index> codes) : of(std::move(codes)), sizes(std::ranges::max(of) + 1) {
@@ -16,6 +18,28 @@ std::vector<double> Classes::means(std::span<const double> values) const {
   std::vector<double> means = sums(values);
   for (Index code = 0; code < count(); ++code) means[code] /= static_cast<double>(sizes[code]);
   return means;
+}
+
+void Classes::centre(std::span<double> values) const {
+  const std::vector<double> centres = means(values);
+  for (Index item = 0; item < items(); ++item) values[item] -= centres[of[item]];
+}
+
+std::vector<Index> Classes::firsts() const {
+  std::vector<Index> first(count());
+  for (Index item = items() - 1; item >= 0; --item) first[of[item]] = item;
+  return first;
+}
+
+Classes Classes::split_by(std::span<const double> values) const {
+  if (count() == items()) return *this;
+  std::map<std::pair<Index, double>, Index> parts;
+  for (Index item = 0; item < items(); ++item) parts.try_emplace({of[item], values[item]});
+  Index next = 0;
+  for (auto& part : parts) part.second = next++;
+  std::vector<Index> codes(items());
+  for (Index item = 0; item < items(); ++item) codes[item] = parts.at({of[item], values[item]});
+  return Classes(std::move(codes));
 }
 
 std::vector<Index> Classes::shuffled(Stream random) const {

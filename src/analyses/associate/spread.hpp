@@ -14,6 +14,8 @@ struct Spread {
 
   std::vector<Index> units;
   std::vector<double> variances;
+  /// Each unit's distance from the mean of its level.
+  std::vector<double> distances;
   /// The p-value of the hypothesis that all variances are equal. It needs two levels.
   std::optional<double> p_value;
   bool reject = false;
@@ -28,7 +30,8 @@ struct SpreadSums {
   double rounding;
 };
 
-/// Collective. O'Brien's test, with permutations within the strata. The context's journal must be its own.
+/// Collective. O'Brien's test, with permutations within the strata; 0 permutations make none. The context's
+/// journal must be its own.
 Spread test_spread(const Context& context, const SpreadSums& sums, const Classes& strata, Index permutations,
                    std::uint64_t seed);
 

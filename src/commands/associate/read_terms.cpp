@@ -5,7 +5,6 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "data/cohort/design_columns.hpp"
-#include "data/cohort/grouping.hpp"
 #include "data/cohort/naming.hpp"
 
 namespace mmdkit::associate {
@@ -24,56 +23,50 @@ CellFormat format_of(const Factor& column, const ReadOptions& options) {
   return options.decimal_mark == DecimalMark::comma || misfits(comma) < misfits(point) ? comma : point;
 }
 
-Term read_term(Log& log, const Factor& factor, const CohortRequest& request,
-               std::optional<DeclaredType> type) {
+Variable read_variable(Log& log, const Factor& factor, const CohortRequest& request,
+                       std::optional<DeclaredType> type) {
   if (!type && factor.is_declared) type = DeclaredType::category;
-  Term term{factor.column};
-  term.values.resize(factor.codes.size());
+  Variable variable{factor.column};
+  variable.values.resize(factor.codes.size());
   CellColumn cells;
   for (const Index code : factor.codes) cells.push_back(factor.levels[code]);
-  Column column{.name = term.name, .numbers = term.values};
+  Column column{.name = variable.name, .numbers = variable.values};
   const std::string place = request.sheets.empty() ? request.inputs.front() : request.sheets.front();
   const std::string doubt = read_column({place, cells, format_of(factor, request.read)}, type, column);
   if (!doubt.empty()) log.warn(doubt);
 
   const bool may_be_codes = !type && column.type == AttributeType::number &&
-                            std::ranges::all_of(term.values, [](double x) { return x == std::floor(x); });
+                            std::ranges::all_of(variable.values, [](double x) { return x == std::floor(x); });
   if (!column.is_numeric() || (may_be_codes && std::ssize(factor.levels) <= most_codes)) {
-    term.values.assign(factor.codes.begin(), factor.codes.end());
-    term.levels = factor.levels;
-    return term;
+    variable.values.assign(factor.codes.begin(), factor.codes.end());
+    variable.levels = factor.levels;
+    return variable;
   }
-  if (const auto gap = std::ranges::find_if(term.values, [](double x) { return std::isnan(x); });
-      gap != term.values.end()) {
-    const std::string_view cell = cells[gap - term.values.begin()];
+  if (const auto gap = std::ranges::find_if(variable.values, [](double x) { return std::isnan(x); });
+      gap != variable.values.end()) {
+    const std::string_view cell = cells[gap - variable.values.begin()];
     throw input_error(
         "{}: column \"{}\" holds {}, which seems to mean missing; list it under --na as it is spelt", place,
-        term.name, quoted_cell(cell));
+        variable.name, quoted_cell(cell));
   }
-  term.type = column.type;
-  if (may_be_codes &&
-      (is_named_like_block(term.name) || is_named_like_subject(term.name) || !is_measurement(factor))) {
+  variable.type = column.type;
+  if (may_be_codes && (is_named_like_block(variable.name) || is_named_like_subject(variable.name) ||
+                       !is_measurement(factor))) {
     log.warn(fmt::format(
         "\"{}\" is read as a number, since it has over {} values; if they are codes, give --type {}, and if "
         "not, --type {}",
-        term.name, most_codes, shell_word(term.name + "=category"), shell_word(term.name + "=number")));
+        variable.name, most_codes, shell_word(variable.name + "=category"),
+        shell_word(variable.name + "=number")));
   }
-  return term;
+  return variable;
 }
 
 }  // namespace
 
 std::vector<std::optional<DeclaredType>> declared_types(const CohortRequest& request,
                                                         std::span<const std::string> settings) {
-  if (request.with.empty())
-    throw usage_error("name the columns to test with --with COL,... (`mmdkit inspect` lists them)");
   std::vector<std::string> names = request.with;
   names.insert(names.end(), request.covariates.begin(), request.covariates.end());
-  for (const std::string& name : names) {
-    if (find_name(names, name).size() > 1 || !find_name(strata_columns(request), name).empty()) {
-      throw usage_error("\"{}\" is named twice under --with, --covariates and --strata; name it once", name);
-    }
-  }
   std::vector<std::optional<DeclaredType>> types(names.size());
   for (const std::string& setting : settings) {
     const TypeSetting given = read_type_setting(setting);
@@ -85,13 +78,14 @@ std::vector<std::optional<DeclaredType>> declared_types(const CohortRequest& req
   return types;
 }
 
-std::vector<Term> read_terms(Log& log, const Cohort& cohort, const CohortRequest& request,
-                             std::span<const std::optional<DeclaredType>> types) {
-  std::vector<Term> terms;
+void read_variables(Log& log, const Cohort& cohort, const CohortRequest& request,
+                    std::span<const std::optional<DeclaredType>> types, Formula& formula) {
   for (std::size_t i = 0; i < types.size(); ++i)
-    terms.emplace_back(read_term(log, cohort.terms[i], request, types[i])).is_tested =
-        i < request.with.size();
-  return terms;
+    formula.variables.push_back(read_variable(log, cohort.terms[i], request, types[i]));
+  for (Term& term : formula.terms) {
+    for (const Index variable : term.variables)
+      term.name += (term.name.empty() ? "" : ":") + formula.variables[variable].name;
+  }
 }
 
 }  // namespace mmdkit::associate

@@ -10,10 +10,10 @@ bool must_be_sent(const RowSource& gram, int ranks) { return gram.root_only() &&
 
 class GramTiles final : public TileSource {
  public:
-  GramTiles(const Context& context, SourcePointer gram)
-      : TileSource(Grid(gram->rows(), gram->columns())),
+  GramTiles(const Context& context, SourcePointer gram, const Grid& tiling)
+      : TileSource(tiling),
         gram_(std::move(gram)),
-        held_bytes_(gram_tile_bytes(*gram_, context.comm.size())) {
+        held_bytes_(gram_tile_bytes(*gram_, tiling, context.comm.size())) {
     const Index tile_bytes = grid().tile_bytes(Precision::float64);
     held_bytes_ -= tile_bytes;
     while (band_ < std::min(most_band_tiles, grid().tile_rows()) &&
@@ -76,12 +76,11 @@ class GramTiles final : public TileSource {
 
 }  // namespace
 
-std::unique_ptr<TileSource> gram_tiles(const Context& context, const SourcePointer& gram) {
-  return std::make_unique<GramTiles>(context, gram);
+std::unique_ptr<TileSource> gram_tiles(const Context& context, const SourcePointer& gram, const Grid& grid) {
+  return std::make_unique<GramTiles>(context, gram, grid);
 }
 
-Index gram_tile_bytes(const RowSource& gram, int ranks) {
-  const Grid grid(gram.rows(), gram.columns());
+Index gram_tile_bytes(const RowSource& gram, const Grid& grid, int ranks) {
   const Index own_rows = must_be_sent(gram, ranks) ? grid.rows_of(grid.largest_block(ranks)).size() : 0;
   return grid.tile_bytes(Precision::float64) + own_rows * gram.columns() * Index{sizeof(double)};
 }

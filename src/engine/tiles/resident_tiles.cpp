@@ -27,7 +27,7 @@ Index staging_rows(const Grid& grid, const Metric& metric) {
 class ResidentTiles final : public TileSource {
  public:
   ResidentTiles(const Context& context, const RowSource& rows, const Metric& metric, bool keep)
-      : TileSource(Grid(rows.rows(), rows.columns())),
+      : TileSource(metric.grid(rows.rows())),
         geometry_(metric.geometry),
         shape_(packed_shape(grid(), metric)),
         own_(grid().block_of(context.comm.rank(), context.comm.size())),

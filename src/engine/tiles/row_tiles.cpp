@@ -77,10 +77,10 @@ Metric make_metric(const Context& context, const RowSource& rows, Geometry geome
 }
 
 bool check_row_tiles(const Context& context, const RowSource& rows, const Metric& metric) {
-  const Grid grid(rows.rows(), rows.columns());
+  const Grid grid = metric.grid(rows.rows());
   const int ranks = context.comm.size();
   if (is_given(metric.geometry)) {
-    context.require(gram_tile_bytes(rows, ranks));
+    context.require(gram_tile_bytes(rows, grid, ranks));
     return false;
   }
   const Index resident = resident_bytes(grid, metric, ranks);
@@ -95,8 +95,9 @@ std::unique_ptr<TileSource> row_tiles(const Context& context, const SourcePointe
                                       const Metric& metric, bool keep) {
   const SourcePointer rows = placed_rows(context, stored, metric.geometry);
   const bool can_keep = check_row_tiles(context, *rows, metric);
-  if (is_given(metric.geometry)) return gram_tiles(context, rows);
-  const Index resident = resident_bytes(Grid(rows->rows(), rows->columns()), metric, context.comm.size());
+  const Grid grid = metric.grid(rows->rows());
+  if (is_given(metric.geometry)) return gram_tiles(context, rows, grid);
+  const Index resident = resident_bytes(grid, metric, context.comm.size());
   if (resident > context.memory_bytes) return streamed_tiles(context, rows, metric);
   return resident_tiles(context, *rows, metric, keep && can_keep);
 }
@@ -104,8 +105,8 @@ std::unique_ptr<TileSource> row_tiles(const Context& context, const SourcePointe
 Index least_tile_bytes(const Context& context, const SourceShape& rows, Geometry geometry,
                        Precision precision) {
   const int ranks = context.comm.size();
-  if (is_given(geometry)) return gram_tile_bytes(*make_source(rows, {}), ranks);
   const Grid grid(rows.rows, rows.columns);
+  if (is_given(geometry)) return gram_tile_bytes(*make_source(rows, {}), grid, ranks);
   const Metric metric{geometry, precision, std::vector<double>(rows.columns)};
   const Index resident = resident_bytes(grid, metric, ranks);
   return rows.root_only ? resident : std::min(resident, least_streaming_bytes(grid, metric));

@@ -39,7 +39,7 @@ Index widest_band(const Grid& grid, const Metric& metric, Index memory_bytes) {
 class StreamedTiles final : public TileSource {
  public:
   StreamedTiles(const Context& context, SourcePointer rows, const Metric& metric)
-      : TileSource(Grid(rows->rows(), rows->columns())),
+      : TileSource(metric.grid(rows->rows())),
         context_(context),
         rows_(std::move(rows)),
         metric_(metric),

@@ -17,7 +17,10 @@ struct Metric {
   Precision precision = Precision::float64;
   /// The centre is subtracted from each row. With the same one, a pair has the same bits in any set of rows.
   std::vector<double> centre;
+  /// If set, the grid is that of rows with so many features, so that two tables can share one.
+  std::optional<Index> grid_features;
 
+  [[nodiscard]] Grid grid(Index rows) const { return {rows, grid_features.value_or(std::ssize(centre))}; }
   [[nodiscard]] PackedRows packed(Index side, Index depth, std::byte* memory = nullptr) const {
     return {memory, precision, side, depth, geometry == Geometry::bray_curtis};
   }

@@ -10,9 +10,9 @@
 namespace mmdkit {
 
 /// A given matrix is read batch by batch; if only the root can read, each rank is first sent its own rows.
-std::unique_ptr<TileSource> gram_tiles(const Context& context, const SourcePointer& gram);
+std::unique_ptr<TileSource> gram_tiles(const Context& context, const SourcePointer& gram, const Grid& grid);
 /// The least memory that gram_tiles takes on a rank.
-Index gram_tile_bytes(const RowSource& gram, int ranks);
+Index gram_tile_bytes(const RowSource& gram, const Grid& grid, int ranks);
 
 /// Each rank reads and packs its own block of rows, once. With `keep`, it also keeps its tiles, unless
 /// the rows are narrow.

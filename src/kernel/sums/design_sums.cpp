@@ -60,7 +60,73 @@ HWY_INLINE void strip_forms(const Tile& tile, const double* u, const double* v, 
   }
 }
 
+/// Adds the column forms of the first `count` vectors to `out`.
+template <Index count>
+HWY_INLINE void add_column_forms(const Tile& tile, Range rows, MatrixView u, MatrixView v, double* out) {
+  // Up to twelve sums, which AVX2's registers hold and which hide the latency of a multiply-add.
+  constexpr Index across = count <= 2 ? 6 : 3;
+  const Tag<double> tag;
+  for (Index j = 0; j < tile.columns; j += across * width) {
+    Vector<double> sums[count][across];
+    MMDKIT_UNROLL for (auto& row : sums) {
+      MMDKIT_UNROLL for (Vector<double>& sum : row) sum = hn::Zero(tag);
+    }
+    for (Index i = rows.begin; i < rows.end; ++i) {
+      const double* const values = &tile.view<double>()(i, j);
+      MMDKIT_UNROLL for (Index k = 0; k < count; ++k) {
+        const Vector<double> weight = hn::Set(tag, u(k, i));
+        MMDKIT_UNROLL for (Index c = 0; c < across; ++c) {
+          sums[k][c] = hn::MulAdd(weight, hn::Load(tag, values + c * width), sums[k][c]);
+        }
+      }
+    }
+    MMDKIT_UNROLL for (Index c = 0; c < across; ++c) {
+      Vector<double> form = hn::LoadU(tag, out + j + c * width);
+      MMDKIT_UNROLL for (Index k = 0; k < count; ++k) {
+        form = hn::MulAdd(sums[k][c], hn::LoadU(tag, &v(k, j + c * width)), form);
+      }
+      hn::StoreU(form, tag, out + j + c * width);
+    }
+  }
+}
+
 }  // namespace
+
+void forms_of_columns(const Tile& tile, Range rows, MatrixView u, MatrixView v, double* out) {
+  std::fill_n(out, round_up(tile.columns, tile_step), 0.0);
+  for (Index k = 0; k < u.rows; k += 4) {
+    const MatrixView down = u.row_block({k, u.rows});
+    const MatrixView across = v.row_block({k, u.rows});
+    if (down.rows == 1) add_column_forms<1>(tile, rows, down, across, out);
+    if (down.rows == 2) add_column_forms<2>(tile, rows, down, across, out);
+    if (down.rows == 3) add_column_forms<3>(tile, rows, down, across, out);
+    if (down.rows >= 4) add_column_forms<4>(tile, rows, down, across, out);
+  }
+}
+
+void product_of_tiles(const Tile& first, double first_scale, const Tile& second, double second_scale,
+                      double* squares) {
+  const Tag<double> tag;
+  Vector<double> sums[2][block_vectors];
+  MMDKIT_UNROLL for (auto& row : sums) { MMDKIT_UNROLL for (Vector<double>& sum : row) sum = hn::Zero(tag); }
+  for (Index i = 0; i < first.rows; ++i) {
+    double* const left = &first.view<double>()(i, 0);
+    double* const right = &second.view<double>()(i, 0);
+    for (Index j = 0, end = first.columns; j < end; j += block_vectors * width) {
+      MMDKIT_UNROLL for (Index c = 0; c < block_vectors; ++c) {
+        const Index at = j + c * width;
+        const Vector<double> a = hn::Mul(hn::Load(tag, left + at), hn::Set(tag, first_scale));
+        const Vector<double> b = hn::Mul(hn::Load(tag, right + at), hn::Set(tag, second_scale));
+        sums[0][c] = hn::MulAdd(a, a, sums[0][c]);
+        sums[1][c] = hn::MulAdd(b, b, sums[1][c]);
+        hn::Store(hn::Mul(a, b), tag, left + at);
+        hn::Store(b, tag, right + at);
+      }
+    }
+  }
+  for (const auto& row : sums)
+    *squares++ = hn::GetLane(hn::SumOfLanes(tag, hn::Add(hn::Add(row[0], row[1]), row[2])));
+}
 
 void forms_of_reals(const Tile& tile, const double* u, const double* v, double* forms) {
   strip_forms<false>(tile, u, v, forms);
@@ -98,6 +164,19 @@ namespace mmdkit {
 HWY_EXPORT(forms_of_reals);
 HWY_EXPORT(forms_of_classes);
 HWY_EXPORT(sums_in_classes);
+HWY_EXPORT(forms_of_columns);
+HWY_EXPORT(product_of_tiles);
+
+void column_forms(const Tile& values, Range rows, MatrixView u, MatrixView v, double* out) {
+  HWY_DYNAMIC_DISPATCH(forms_of_columns)(values, rows, u, v, out);
+}
+
+std::array<double, 2> multiply_tiles(const Tile& first, double first_scale, const Tile& second,
+                                     double second_scale) {
+  std::array<double, 2> squares{};
+  HWY_DYNAMIC_DISPATCH(product_of_tiles)(first, first_scale, second, second_scale, squares.data());
+  return squares;
+}
 
 void sum_within_classes(const Tile& values, std::span<const double> row_codes,
                         std::span<const double> column_codes, TileSums& sums) {

@@ -12,6 +12,15 @@ namespace mmdkit {
 void sum_within_classes(const Tile& values, std::span<const double> row_codes,
                         std::span<const double> column_codes, TileSums& sums);
 
+/// out[j] = sum_k v_kj sum_i u_ki K_ij, over some of the tile's rows i. The vectors v, and `out`, go on to a
+/// multiple of tile_step.
+void column_forms(const Tile& values, Range rows, MatrixView u, MatrixView v, double* out);
+
+/// Scales two tiles, and then multiplies the first by the second, entry by entry. Returns the sums of the
+/// squares of each, once scaled.
+std::array<double, 2> multiply_tiles(const Tile& first, double first_scale, const Tile& second,
+                                     double second_scale);
+
 /// A strip holds this many vectors for each of a tile's `side` rows, row by row, from a cache line on. Rows
 /// that the tile lacks are zero.
 inline constexpr Index strip_width = 24;

@@ -1,0 +1,80 @@
+#pragma once
+
+// The null of flipped signs. With M the projector off all that a term is adjusted for, R = M K M, L the
+// term's own projector and o the product entry by entry, the statistic of a vector s of signs is s'(L o R)s /
+// s'(L o M)s. The observed one has s = 1.
+
+#include "analyses/associate/basis.hpp"
+#include "analyses/associate/classes.hpp"
+#include "inference/p_value.hpp"
+#include "parallel/context.hpp"
+
+namespace mmdkit::associate {
+
+/// Above this many independent units, random blocks of them share a sign.
+inline constexpr Index most_blocks = 256;
+
+/// (sum t)^2 / sum t^2, where t is each independent unit's part of the diagonal of L.
+double effective_units(std::span<const double> parts);
+/// Whether so many effective units carry a term that flips can test it.
+inline bool suits_flips(double effective) { return effective > 6.000001; }
+
+/// Deals the classes of some items at random into at most most_blocks blocks. Returns each item's block.
+Classes random_blocks(const Classes& independent, std::uint64_t seed);
+
+/// The outcome of a test by either null.
+struct Evidence {
+  Evidence() = default;
+  Evidence(const DrawPlan& plan, const NullDraws& null);
+
+  /// The draws with the observed one, or 0 if no test was made, and whether they are all that exist.
+  Index draws = 0;
+  bool exact = false;
+  double p_value = 1.0;
+  /// The fraction of the draws that tie for the largest statistic, below which p cannot go.
+  double smallest_p_value = 1.0;
+
+  /// It neither rejects nor accepts if the design has too few distinct draws to reject.
+  [[nodiscard]] Verdict verdict(double alpha) const;
+  auto fields() { return MMDKIT_NAMED(draws, exact, p_value, smallest_p_value); }
+};
+
+/// The statistic's numerator and denominator, as quadratic forms in the signs of the blocks.
+class FlipForms {
+ public:
+  /// The forms start as s'(L o K)s and trace L. `pairs` holds the sums of L o K over i < j for each pair of
+  /// blocks, with half of the diagonal.
+  FlipForms(Index blocks, std::span<const double> pairs, double trace);
+
+  /// Takes the sums of L o (I - M), given like `pairs`, out of the denominator.
+  void subtract_from_denominator(std::span<const double> pairs);
+
+  /// What M takes out, for a term that is a projector. It lies in the span of `basis` = Y.
+  struct Adjustment {
+    const Basis& basis;
+    /// Y K, and Y K Y'.
+    MatrixView products;
+    MatrixView gram;
+    /// M takes out the first so many vectors of Y, and the vectors that have these coordinates.
+    Index leading;
+    const Basis& coordinates;
+  };
+  /// Turns K into R and I into M, where L projects on the vectors `own`. It takes O(units x Y x own) time.
+  void adjust(const Classes& blocks, const Basis& own, const Adjustment& adjustment);
+
+  /// Collective. Takes all patterns of signs if they are no more than the `draws`. `rounding` bounds the
+  /// error of the numerator. The context's journal must be its own.
+  [[nodiscard]] Evidence test(const Context& context, Index draws, std::uint64_t seed, double rounding) const;
+
+  /// The memory of the forms and of their test, with a basis Y of this width.
+  static Index bytes(Index blocks, Index width, Index threads);
+
+ private:
+  Index blocks_;
+  double trace_;
+  Matrix numerator_;
+  /// The denominator is trace_ plus this form.
+  Matrix denominator_;
+};
+
+}  // namespace mmdkit::associate

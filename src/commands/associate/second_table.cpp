@@ -1,0 +1,211 @@
+#include "commands/associate/second_table.hpp"
+
+#include <map>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "commands/common/options.hpp"
+#include "data/cohort/naming.hpp"
+#include "engine/tiles/pair_table.hpp"
+
+namespace mmdkit::associate {
+namespace {
+
+constexpr std::array second_options{"id",       "samples-in", "ignore",    "categorical",
+                                    "features", "missing",    "transform", "top-variance",
+                                    "pca",      "kernel",     "distance",  "bandwidth"};
+
+/// Runs work on the second table, and makes its errors name that table's options.
+void for_second_table(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    std::string message = error.what();
+    for (const char* name : second_options) {
+      const std::string word = fmt::format("--{}", name);
+      for (std::size_t at = message.find(word); at != std::string::npos; at = message.find(word, at + 2))
+        message.insert(at + 2, "with-");
+    }
+    throw Error(error.status(), message);
+  }
+}
+
+/// What the rows are joined by: their ids, or their positions in the input.
+std::vector<std::string> keys_of(const Cohort& cohort, bool by_id) {
+  std::vector<std::string> keys;
+  for (Index row = 0; row < cohort.rows(); ++row)
+    keys.push_back(by_id ? cohort.sample_name(row) : std::to_string(cohort.input_rows[row]));
+  return keys;
+}
+
+/// For each key, its position among the others, or -1. Letter case counts only where it tells two apart.
+std::vector<Index> places_among(std::span<const std::string> keys, std::span<const std::string> others) {
+  const NameIndex exact(others);
+  const NameIndex own(keys);
+  NameIndex in_lower_case;
+  for (Index i = 0; i < std::ssize(others); ++i) {
+    if (own.find(others[i]) == NameIndex::absent) in_lower_case.add(lower_case(others[i]), i);
+  }
+  std::vector<Index> places;
+  std::vector<bool> taken(others.size());
+  for (const std::string& key : keys) {
+    Index place = exact.find(key);
+    if (place < 0) place = in_lower_case.find(lower_case(key));
+    places.push_back(place < 0 || taken[place] ? -1 : place);
+    if (place >= 0) taken[place] = true;
+  }
+  return places;
+}
+
+/// For each row of the first table, its row of the second, or -1. `names` are those of the two inputs.
+std::vector<Index> joined_rows(const Cohort& first, const Cohort& second,
+                               const std::array<std::string, 2>& names) {
+  const bool by_id = first.names_samples() && second.names_samples();
+  if (!by_id && first.input_sizes != second.input_sizes) {
+    throw input_error(
+        "{} has {} and {} has {}, and without ids in both they are joined by position; name the ids with "
+        "--id "
+        "and --with-id, or check --with-samples-in",
+        names[0], count_of(first.input_sizes.front(), "sample"), names[1],
+        with_commas(second.input_sizes.front()));
+  }
+  const std::array keys{keys_of(first, by_id), keys_of(second, by_id)};
+  if (keys[0] == keys[1]) return indices({0, first.rows()});
+  for (const int side : {0, 1}) {
+    if (const std::vector<std::string> repeated = repeated_names(keys[side]); !repeated.empty()) {
+      throw input_error(
+          "{}: the tables are joined by id, but {} stands for several samples; give each its own",
+          names[side], quoted_list(repeated, 1));
+    }
+  }
+  const std::vector<Index> places = places_among(keys[0], keys[1]);
+  std::map<std::string, std::string> spare;
+  std::vector<std::string> unused = keys[1];
+  for (const Index place : places) {
+    if (place >= 0) unused[place].clear();
+  }
+  for (const std::string& key : unused) {
+    if (by_id && !key.empty()) spare.emplace(damaged_form(key), key);
+  }
+  for (Index row = 0; row < first.rows(); ++row) {
+    const auto near = places[row] < 0 ? spare.find(damaged_form(keys[0][row])) : spare.end();
+    if (near == spare.end()) continue;
+    throw input_error(
+        "{}: sample ids nearly match those of {}, but not exactly, such as \"{}\" and \"{}\"; R and "
+        "spreadsheets "
+        "change ids in this way, so make them the same in both files",
+        names[1], names[0], near->second, keys[0][row]);
+  }
+  if (std::ranges::max(places) >= 0) return places;
+  throw input_error(
+      "{} and {} have no sample in common: the ids are {} and {}; check --id, --with-id and "
+      "--with-samples-in",
+      names[0], names[1], quoted_list(keys[0], 3), quoted_list(keys[1], 3));
+}
+
+/// Collective. Loads a cohort again with only some of its rows, unless those are all. Returns the others'
+/// names.
+std::vector<std::string> keep_only(const Context& context, CohortRequest request, std::span<const Index> rows,
+                                   Cohort& cohort) {
+  if (std::ssize(rows) == cohort.rows()) return {};
+  const std::string column = "in both tables";
+  DataColumn::Texts marks(cohort.input_sizes.front(), "no");
+  for (const Index row : rows) marks[cohort.input_rows[row]] = "yes";
+  std::vector<std::string> others;
+  for (Index row = 0; row < cohort.rows(); ++row) {
+    if (marks[cohort.input_rows[row]] == "no") others.push_back(cohort.sample_name(row));
+  }
+  const Data sheet{.columns = {{column, std::move(marks)}}};
+  request.read.in_memory[column] = &sheet;
+  request.sheets.push_back(column);
+  request.where.push_back(column + "=yes");
+  // The first reading has given the warnings.
+  Context quiet = context;
+  quiet.log = std::make_shared<Log>(context.log->for_part());
+  cohort = {};
+  cohort = load_cohort(quiet, request);
+  return others;
+}
+
+}  // namespace
+
+void SecondTable::declare(OptionSet& options) {
+  declare_ungrouped_options(options_, request_);
+  declare_kernel_options(options_, kernel_);
+  options.section("A second table");
+  options.value("with-data", "FILE", file_, "test whether this table of the same samples goes with the first")
+      .takes_data = true;
+  for (const char* name : second_options) {
+    Option& own = options_.at(name);
+    Option renamed = own;
+    renamed.name = "with-" + own.name;
+    renamed.help = fmt::format("as --{}, for the second table", name);
+    renamed.read = [&own](std::span<const std::string> texts) {
+      own.given = true;
+      for_second_table([&] { own.read(texts); });
+    };
+    if (own.name == "kernel") {
+      renamed.help += " (default: that of the first)";
+      renamed.current = [&own] { return own.given ? own.current() : Value(); };
+    }
+    options.add(std::move(renamed));
+  }
+}
+
+void SecondTable::require_wanted_if_described() const {
+  for (const char* name : second_options) {
+    if (!is_wanted() && options_.given(name))
+      throw usage_error("--with-{} is for a second table; name that with --with-data", name);
+  }
+}
+
+void SecondTable::load(const Invocation& invocation, const CohortRequest& request,
+                       const KernelOptions& first_kernel, Cohort& first) {
+  if (!options_.given("kernel") && first_kernel.kind != KernelKind::precomputed) {
+    // Classical scaling makes a linear kernel of any distance.
+    const bool needs_distance =
+        first_kernel.kind == KernelKind::linear && kernel_.distance != Distance::euclidean;
+    kernel_.kind = needs_distance ? KernelKind::squared : first_kernel.kind;
+    options_.at("kernel").given = invocation.options.given("kernel");
+  }
+  kernel_.degree = first_kernel.degree;
+  kernel_.offset = first_kernel.offset;
+  kernel_.gamma = first_kernel.gamma;
+  request_.compare_by(kernel_);
+  request_.read.missing_words = request.read.missing_words;
+  request_.read.encoding = request.read.encoding;
+  // The first table's ids tell which way round the second is.
+  request_.read.sheet_ids = first.samples;
+  const Invocation own{invocation.context.holding(first.values->held_bytes()),
+                       options_,
+                       {file_},
+                       invocation.in_memory,
+                       invocation.seed};
+  request_ = own.completed(request_);
+  for_second_table([&] {
+    validate(kernel_);
+    cohort_ = load_cohort(own.context, request_);
+  });
+
+  const std::array names{request.inputs.front(), file_};
+  Log& log = *invocation.context.log;
+  if (first.names_samples() != cohort_.names_samples())
+    log.warn(fmt::format("{} has no ids, so the two tables are joined by position",
+                         names[first.names_samples() ? 1 : 0]));
+  const std::vector<Index> places = joined_rows(first, cohort_, names);
+  std::vector<Index> common = indices({0, first.rows()});
+  std::erase_if(common, [&](Index row) { return places[row] < 0; });
+  keep_only(own.context, request_, items_at(places, common), cohort_);
+  const std::vector<std::string> lost =
+      keep_only(invocation.context.holding(cohort_.values->held_bytes()), request, common, first);
+  if (!lost.empty())
+    log.warn(fmt::format("{}: left out {} that {} lacks: {}", names[0], count_of(std::ssize(lost), "sample"),
+                         file_, quoted_list(lost)));
+  const std::vector<Index> order = joined_rows(first, cohort_, names);
+  if (std::ssize(order) != cohort_.rows() || std::ranges::min(order) < 0)
+    throw input_error("{} and {} lose further samples once they are joined; give both the same ones",
+                      names[0], names[1]);
+  cohort_.values = select_samples(cohort_.values, order, contrast_kernel(kernel_).geometry());
+}
+
+}  // namespace mmdkit::associate

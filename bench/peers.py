@@ -1,6 +1,7 @@
 """mmdkit beside R's kernlab, energy and vegan, and scikit-bio, with a check that they agree.
 
-mmdkit is timed as a whole process. The peers are timed in memory, without their start-up or reading.
+mmdkit is timed as a whole process. The peers are timed in memory, without their start-up or reading,
+and each at its best: PERMANOVA is given its distances, and scikit-bio has scikit-bio-binaries.
 """
 
 import math
@@ -24,6 +25,7 @@ R_PROGRAM = """
 read <- function(path) matrix(readBin(path, "double", file.size(path) / 8), ncol = {features}, byrow = TRUE)
 z <- read("z.raw"); group <- gl(2, nrow(z) / 2); x <- z[group == 1, ]; y <- z[group == 2, ]
 invisible(loadNamespace("{package}"))
+{beforehand}
 seconds <- system.time(value <- {call})[["elapsed"]]
 cat(seconds, format(value, digits = 17))
 """
@@ -31,9 +33,10 @@ cat(seconds, format(value, digits = 17))
 Peer = Callable[[np.ndarray, np.ndarray], tuple[float, float]]
 
 
-def in_r(call: str) -> Peer:
+def in_r(call: str, beforehand: str = "") -> Peer:
     def run(z: np.ndarray, _group: np.ndarray) -> tuple[float, float]:
-        program = R_PROGRAM.format(features=FEATURES, package=call.split("::")[0], call=call)
+        package = call.split("::")[0]
+        program = R_PROGRAM.format(features=FEATURES, package=package, call=call, beforehand=beforehand)
         with tempfile.TemporaryDirectory() as folder:
             z.tofile(Path(folder, "z.raw"))
             seconds, value = map(float, subprocess.check_output([RSCRIPT, "-e", program], cwd=folder).split())
@@ -43,12 +46,15 @@ def in_r(call: str) -> Peer:
 
 
 def scikit_bio(z: np.ndarray, group: np.ndarray) -> tuple[float, float]:
-    return best_of(2, lambda: permanova(DistanceMatrix(pdist(z)), group, permutations=999)["test statistic"])
+    distances = DistanceMatrix(pdist(z))
+    return best_of(2, lambda: permanova(distances, group, permutations=999)["test statistic"])
 
 
-def race(name: str, peer: Peer, rows: int, line: str, figure: Callable[[dict[str, Any]], float]) -> None:
-    group = np.repeat([0, 1], rows)
-    z = np.random.default_rng(0).standard_normal((2 * rows, FEATURES)) + 0.1 * group[:, None]
+def race(
+    name: str, peer: Peer, rows: int, line: str, figure: Callable[[dict[str, Any]], float], groups: int = 2
+) -> None:
+    group = np.repeat(np.arange(groups), rows)
+    z = np.random.default_rng(0).standard_normal((groups * rows, FEATURES)) + 0.1 * group[:, None]
     with tempfile.NamedTemporaryFile(suffix=".h5") as file:
         with h5py.File(file.name, "w") as opened:
             opened.update(z=z, group=group)
@@ -57,10 +63,10 @@ def race(name: str, peer: Peer, rows: int, line: str, figure: Callable[[dict[str
     if not math.isclose(figure(result), value, rel_tol=1e-8):
         raise SystemExit(f"{name} gives {value}, and mmdkit {figure(result)}")
     row(
-        f"`{line}` on {rows:,} × {FEATURES}",
+        f"`{line}` on {groups} groups of {rows:,} × {FEATURES}",
         f"{ours:.3f} s",
-        f"{name}, {theirs:.1f} s",
-        f"{theirs / ours:.0f}",
+        f"{name}, {theirs:.2f} s",
+        f"{theirs / ours:.1f}",
     )
 
 
@@ -80,14 +86,11 @@ if __name__ == "__main__":
         "test --by group --kernel energy",
         lambda result: result["mmd2_biased"],
     )
-    for name, peer in {
-        "R's vegan": in_r("vegan::adonis2(dist(z) ~ group, permutations = 999)$F[1]"),
-        "scikit-bio": scikit_bio,
-    }.items():
-        race(
-            name,
-            peer,
-            1000,
-            "associate --with group --kernel squared",
-            lambda result: result["terms"][0]["f"],
-        )
+    vegan = in_r("vegan::adonis2(d ~ group, permutations = 999, parallel = 2)$F[1]", "d <- dist(z)")
+    for name, peer, rows, groups in [
+        ("R's vegan", vegan, 1000, 2),
+        ("scikit-bio", scikit_bio, 1000, 2),
+        ("scikit-bio", scikit_bio, 2000, 4),
+    ]:
+        line = "associate --with group --permanova"
+        race(name, peer, rows, line, lambda result: result["terms"][0]["f"], groups)

@@ -61,12 +61,18 @@ void add_by_blocks(std::span<const Index> starts, const Tile& values, MatrixView
   }
 }
 
+/// U and V such that a tile of Q'B + B'Q is U'V.
+std::array<MatrixView, 2> sides_of(MatrixView factors, const Grid& grid, TilePosition at) {
+  const Index rank = factors.rows / 3;
+  return {vectors_of(factors.row_block({0, 2 * rank}), grid, at.row),
+          vectors_of(factors.row_block({rank, 3 * rank}), grid, at.column)};
+}
+
 /// Adds Q'B + B'Q to the pairs i < j of a tile.
 void centre_tile(MatrixView factors, const Grid& grid, TilePosition at, const Tile& values) {
-  const Index rank = factors.rows / 3;
   const MutableMatrixView view = values.view<double>();
-  add_transposed_product(vectors_of(factors.row_block({0, 2 * rank}), grid, at.row),
-                         vectors_of(factors.row_block({rank, 3 * rank}), grid, at.column), view);
+  const auto [down, across] = sides_of(factors, grid, at);
+  add_transposed_product(down, across, view);
   if (!values.diagonal) return;
   for (Index i = 0; i < values.rows; ++i) std::fill_n(&view(i, 0), i + 1, 0.0);
 }
@@ -95,9 +101,8 @@ void add_tile_to(const sum::TwoTables& sum, const Tile& values, const Grid& grid
   ones.fill(1.0);
   const MatrixView unweighted{ones.data(), 1, max_tile_side, max_tile_side};
   add_by_blocks(sum.starts, values, unweighted, unweighted, grid, job, totals, 0);
-  const MatrixView basis = own.factors.row_block({0, own.factors.rows / 3});
-  add_by_blocks(sum.starts, second, vectors_of(basis, grid, job.at.row),
-                vectors_of(basis, grid, job.at.column), grid, job, totals, pairs);
+  const auto [down, across] = sides_of(sum.low_rank, grid, job.at);
+  add_by_blocks(sum.starts, second, down, across, grid, job, totals, pairs);
 }
 
 }  // namespace mmdkit

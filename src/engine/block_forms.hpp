@@ -34,9 +34,9 @@ struct BlockForms {
 };
 
 /// Sums over i < j of two centred kernels on the same rows: R of the pass's own tiles, and L of a second
-/// table's. They are those of L_ij R_ij for each pair of blocks; those of L_ij (Q'Q)_ij likewise, with R's Q;
-/// and the sums of R_ij^2 and of L_ij^2. The cargo is the second source's load. This sum overwrites the
-/// kernel's values, and so must be the plan's only one.
+/// table's. They are those of L_ij R_ij for each pair of blocks; those of L_ij C_ij likewise, for a matrix C
+/// of low rank; and the sums of R_ij^2 and of L_ij^2. The cargo is the second source's load. This sum
+/// overwrites the kernel's values, and so must be the plan's only one.
 struct TwoTables {
   /// The centred kernel is scale (K + Q'B + B'Q).
   struct Centring {
@@ -47,6 +47,8 @@ struct TwoTables {
 
   std::span<const Index> starts;
   std::array<Centring, 2> centrings;
+  /// The factors of C = Q'B + B'Q, laid out as those of a centring.
+  MatrixView low_rank;
   /// The second table's tiles, on the pass's grid, and its kernel.
   TileSource* tiles = nullptr;
   Kernel kernel;

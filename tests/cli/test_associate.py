@@ -119,6 +119,7 @@ def test_p_is_near_that_of_all_permutations(mmdkit, term, other, role):
     name = save_table(mmdkit.folder, values, term=list(term), **({"other": list(other)} if other else {}))
     design = (f"--{role}", "other") if other else ()
     line = "associate", name, "--with", "term", *design, "--bandwidth", 2, "--permutations", 19999
+    line += "--null", "permutation"
     assert mmdkit.result(*line)["terms"][0]["p_value"] == approx(exact, abs=4 * np.sqrt(exact / 20000))
 
 
@@ -223,12 +224,14 @@ def test_a_precomputed_distance(mmdkit):
     assert mmdkit.result("associate", name, *line, "precomputed")["terms"][0] == approx(direct["terms"][0])
 
 
-@pytest.mark.parametrize("terms", ["batch", "batch,age,state"])
-def test_the_same_bits_on_any_layout_and_after_stops(mmdkit, terms):
+@pytest.mark.parametrize(
+    ("terms", "null"), [("batch", "permutation"), ("age,state", "permutation"), ("batch,age,state", "flips")]
+)
+def test_the_same_bits_on_any_layout_and_after_stops(mmdkit, terms, null):
     values, columns = study(1500)
     values = np.random.default_rng(1).permutation(values)
     name = save_table(mmdkit.folder, values, **{term: columns[term] for term in terms.split(",")})
-    line = "associate", name, "--with", terms, "--permutations", 799
+    line = "associate", name, "--with", terms, "--permutations", 799, "--null", null
     expected = mmdkit.answer(*line, "--threads", 1)
     assert mmdkit.answer(*line, "--threads", 3, "--memory", "48M") == expected
     stops, found = answer_after_stops(mmdkit, *line, ranks=3)
@@ -260,7 +263,7 @@ def test_the_report_has_the_shares_and_a_map_for_each_term(mmdkit):
         (3, "--with batch --type batch=number", "not a finite number"),
         (3, "--with batch --where batch=b1", 'the same "batch"'),
         (3, "--with tag", 'no two samples have the same "tag"'),
-        (3, "--with state --subject batch", "--strata batch in place of --subject"),
+        (2, "--with batch --with-pca 2", "--with-data"),
         (3, "--with age --covariates batch --strata pair", "leaves no variation"),
     ],
 )

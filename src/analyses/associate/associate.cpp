@@ -19,15 +19,19 @@ bool is_permuted_by_class(const TermModel& model, const AssociateOptions& option
           (options.null == TermNull::automatic && model.width() >= most_flipped_levels));
 }
 
+bool has_unequal_replicates(const TermModel& model) {
+  return std::ranges::min(model.units.sizes) < std::ranges::max(model.units.sizes);
+}
+
 /// The units that have signs of their own. Signs commute with centring in a class within which they are
 /// constant. So a small stratum takes one sign and needs no indicator, and a large one has a sign for each
 /// subject.
 struct SignUnits {
-  explicit SignUnits(const TermModel& model) : independent(model.subjects) {
+  SignUnits(const TermModel& model, bool are_all_small) : independent(model.subjects) {
     std::vector<Index> subjects_in(model.peers.count());
     for (const Index unit : model.subjects.firsts()) ++subjects_in[model.peers.of[unit]];
     const auto is_large = [&](Index stratum) {
-      return subjects_in[stratum] * small_strata_in_all > model.subjects.count();
+      return !are_all_small && subjects_in[stratum] * small_strata_in_all > model.subjects.count();
     };
     std::ranges::copy_if(indices({0, model.peers.count()}), std::back_inserter(large_strata), is_large);
     if (std::ssize(large_strata) == model.peers.count()) return;
@@ -53,7 +57,7 @@ struct SignUnits {
 /// The sums of squares that follow from sums over classes.
 class Totals {
  public:
-  /// Adds what it needs to `wanted`.
+  /// Adds what it needs to `wanted`, which holds the sums for any flips already.
   Totals(const TermModel& model, WantedSums& wanted)
       : each_(Classes::each_alone(model.units.count())),
         all_(Classes::all_in_one(model.units.count())),
@@ -63,11 +67,12 @@ class Totals {
       if (levels) wanted.partitions.push_back(&*levels);
     }
     if (model.has_repeated_measures()) wanted.partitions.push_back(&model.subjects);
+    wanted.with_trace_of_rows = !wanted.forms.empty() && has_unequal_replicates(model);
   }
 
   /// Takes the result of the pass. Throws an input error if it shows no variation.
-  void take(std::vector<std::vector<double>> sums, const Kernel& kernel) {
-    sums_ = std::move(sums);
+  void take(UnitSums& sums, const Kernel& kernel) {
+    sums_ = std::move(sums.partitions);
     const auto on_means = [](const Classes& classes, std::span<const double> within) {
       return Projection{total(classes.means(within)), classes.count()};
     };
@@ -76,6 +81,32 @@ class Totals {
     strata = model_.strata.count() > 1 ? on_means(model_.strata, sums_[2]) : intercept;
     subjects = model_.has_repeated_measures() ? on_means(model_.subjects, sums_.back()) : trace;
     rounding = checked_rounding(trace.ss, intercept.ss, kernel);
+    if (!has_unequal_replicates(model_)) return;
+    const Classes& units = model_.units;
+    const double of_means = std::inner_product(sums_[0].begin(), sums_[0].end(), units.sizes.begin(), 0.0);
+    replicate_variance_ =
+        std::max(sums.trace_of_rows - of_means, 0.0) / static_cast<double>(units.items() - units.count());
+  }
+
+  /// Each unit's variance over their mean. It has a part that all share, and that of the mean of its
+  /// replicates. Together those come to the residual's mean square, or else the first part is 0.
+  [[nodiscard]] std::vector<double> relative_variances(Projection residual) const {
+    std::vector<double> variances(trace.df, 1.0);
+    if (replicate_variance_ == 0.0 || residual.df == 0) return variances;
+    for (Index unit = 0; unit < trace.df; ++unit)
+      variances[unit] = replicate_variance_ / static_cast<double>(model_.units.sizes[unit]);
+    const double of_replicates = total(variances) / static_cast<double>(trace.df);
+    const double common = std::max(residual.ss / static_cast<double>(residual.df) - of_replicates, 0.0);
+    for (double& variance : variances) variance = (common + variance) / (common + of_replicates);
+    return variances;
+  }
+
+  /// Fills in the totals and the residuals, from the projection on all terms in each of the spaces.
+  void divide(std::span<const Projection> wholes, AssociateResult& result) const {
+    result.total = trace - intercept;
+    result.strata_ss = strata.ss - intercept.ss;
+    result.residual = trace - (model_.peers.count() > 1 ? strata : intercept) - wholes.front();
+    if (model_.has_repeated_measures()) result.residual_within = trace - subjects - wholes.back();
   }
 
   /// The sums behind the spread of the k-th tested category.
@@ -95,6 +126,8 @@ class Totals {
   Classes all_;
   const TermModel& model_;
   std::vector<std::vector<double>> sums_;
+  /// The variance of a row about the mean of its unit. It is 0 if all units have as many rows.
+  double replicate_variance_ = 0.0;
 };
 
 void set_sizes(TermEffect& effect, const TermSums& sums, Projection residual, const AssociateResult& result,
@@ -180,7 +213,7 @@ AssociateResult associate(const Context& context, const SourcePointer& rows, con
                           const AssociateOptions& options) {
   validate(options);
   const Context free = context.holding(rows->held_bytes() + model_bytes(model, options));
-  const SignUnits signs(model);
+  const SignUnits signs(model, options.strata_are_subjects);
   std::optional<ModelSpaces> spaces;
   if (!is_permuted_by_class(model, options)) spaces.emplace(context, model, signs.large_strata);
 
@@ -208,19 +241,22 @@ AssociateResult associate(const Context& context, const SourcePointer& rows, con
   const UnitKernel kernel(table, Classes(items_at(model.units.of, order.rows)), order.starts);
 
   WantedSums wanted;
-  Totals totals(model, wanted);
   std::optional<FlippedTerms> flips;
   if (spaces && !flipped.empty())
     flips.emplace(*spaces, blocks, TermDraws{kernel, flipped, options.permutations, options.seed}, wanted);
+  Totals totals(model, wanted);
   UnitSums sums = kernel.add_up(rest, "class sums", wanted);
-  totals.take(std::move(sums.partitions), result.kernel);
+  totals.take(sums, result.kernel);
 
   std::vector<TermSums> found(model.tested);
-  std::vector<Projection> wholes;
   if (flips) {
-    const std::vector<TermSums> tested = flips->test(rest, std::move(sums), totals.rounding, wholes);
+    totals.divide(flips->wholes(sums), result);
+    const std::array variances{totals.relative_variances(result.residual_of(false)),
+                               totals.relative_variances(result.residual_of(true))};
+    const std::vector<TermSums> tested = flips->test(rest, std::move(sums), variances, totals.rounding);
     for (std::size_t i = 0; i < tested.size(); ++i) found[flipped[i]] = tested[i];
   }
+  std::vector<Projection> wholes;
   const TermDraws draws{kernel, permuted, options.permutations, options.seed};
   std::vector<PermutedTerm> drawn;
   if (!spaces) {
@@ -230,12 +266,7 @@ AssociateResult associate(const Context& context, const SourcePointer& rows, con
     drawn = permute_terms(rest.holding(Basis::bytes(model.units.count(), permuted_vectors(model))), *spaces,
                           draws, rows->columns(), wholes);
   }
-
-  result.total = totals.trace - totals.intercept;
-  result.strata_ss = totals.strata.ss - totals.intercept.ss;
-  result.residual =
-      totals.trace - (model.peers.count() > 1 ? totals.strata : totals.intercept) - wholes.front();
-  if (model.has_repeated_measures()) result.residual_within = totals.trace - totals.subjects - wholes.back();
+  if (!flips) totals.divide(wholes, result);
   for (std::size_t i = 0; i < drawn.size(); ++i)
     found[permuted[i]] = drawn[i].test(result.residual_of(model.is_within[permuted[i]]), totals.rounding);
   for (Index term = 0; term < model.tested; ++term) {

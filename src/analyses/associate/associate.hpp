@@ -18,6 +18,8 @@ inline TermNull null_for(TermNull asked, bool flips_suit) {
 struct AssociateOptions {
   KernelOptions kernel;
   TermNull null = TermNull::automatic;
+  /// Whether the strata are subjects, whose rows may be replicates. Each stratum then takes one sign.
+  bool strata_are_subjects = false;
   Index permutations = PermutationOptions().permutations;
   double alpha = PermutationOptions().alpha;
   std::uint64_t seed = 0;

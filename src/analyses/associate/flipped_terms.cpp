@@ -17,6 +17,14 @@ Projection projection_on(const Basis& coordinates, const Matrix& gram) {
   return found;
 }
 
+/// The vectors of a basis, times a weight for each unit.
+Matrix weighted(const Basis& basis, std::span<const double> weights) {
+  Matrix product(basis.view());
+  for (Index k = 0; k < basis.size(); ++k)
+    std::ranges::transform(basis[k], weights, product.row(k).begin(), std::multiplies());
+  return product;
+}
+
 }  // namespace
 
 FlippedTerms::FlippedTerms(const ModelSpaces& spaces, const Classes& blocks, const TermDraws& draws,
@@ -35,13 +43,25 @@ std::vector<MatrixView> FlippedTerms::vectors_from(Index first) {
   return views;
 }
 
-std::vector<TermSums> FlippedTerms::test(const Context& context, UnitSums sums, double rounding,
-                                         std::vector<Projection>& wholes) {
-  std::vector<Matrix> grams;
+std::vector<Projection> FlippedTerms::wholes(const UnitSums& sums) const {
+  std::vector<Projection> found;
   for (const DesignSpace& space : spaces_.spaces) {
-    const Matrix& gram = grams.emplace_back(gram_of(space.basis(), sums.products[grams.size()]));
-    Projection& whole = wholes.emplace_back(Projection{0.0, space.freedom()});
-    for (Index k = space.indicators(); k < gram.rows(); ++k) whole.ss += gram(k, k);
+    const Matrix& products = sums.products[found.size()];
+    const Basis& basis = space.basis();
+    Projection& whole = found.emplace_back(Projection{0.0, space.freedom()});
+    for (Index k = space.indicators(); k < basis.size(); ++k)
+      whole.ss += std::inner_product(basis[k].begin(), basis[k].end(), products.row(k).begin(), 0.0);
+  }
+  return found;
+}
+
+std::vector<TermSums> FlippedTerms::test(const Context& context, UnitSums sums,
+                                         std::span<const std::vector<double>> variances, double rounding) {
+  std::vector<std::array<Image, 2>> images;
+  for (const DesignSpace& space : spaces_.spaces) {
+    const Basis& basis = space.basis();
+    images.push_back({Image(basis, std::move(sums.products[images.size()])),
+                      Image(basis, weighted(basis, variances[images.size()]))});
   }
 
   const std::string key = "flipped terms";
@@ -55,14 +75,15 @@ std::vector<TermSums> FlippedTerms::test(const Context& context, UnitSums sums, 
       const Index term = draws_.terms[first + i];
       const DesignSpace& space = spaces_.of(term);
       const Index which = &space - spaces_.spaces.data();
-      TermSums& own = found.emplace_back(TermSums{projection_on(spaces_.own[term], grams[which]),
-                                                  projection_on(spaces_.alone[term], grams[which])});
+      const Matrix& gram = images[which].front().gram;
+      TermSums& own = found.emplace_back(
+          TermSums{projection_on(spaces_.own[term], gram), projection_on(spaces_.alone[term], gram)});
       if (draws_.draws == 0) continue;
+      FlipForms forms(blocks_.count(), sums.forms[i],
+                      projection_on(spaces_.own[term], images[which].back().gram).ss);
+      forms.adjust(blocks_, vectors_[i], space.basis(), images[which], space.indicators(),
+                   space.adjustment(context, term));
       const auto df = static_cast<double>(own.own.df);
-      FlipForms forms(blocks_.count(), sums.forms[i], df);
-      forms.adjust(blocks_, vectors_[i],
-                   {space.basis(), sums.products[which].view(), grams[which].view(), space.indicators(),
-                    space.adjustment(context, term)});
       own.evidence =
           forms.test(part.within(fmt::format("{}/", i)), draws_.draws, draws_.seed, rounding * (df + 1.0));
     }

@@ -16,10 +16,10 @@ Matrix padded_zeros(Index rows, Index columns) {
   return zero_matrix(round_up(rows, dense_step), round_up(columns, dense_step));
 }
 
-/// Adds factor times the sums of pairs of blocks to a form.
-void add_pairs(std::span<const double> pairs, double factor, Index blocks, Matrix& form) {
+/// Adds the sums of pairs of blocks to a form. Each stands for two entries of a symmetric matrix.
+void add_pairs(std::span<const double> pairs, Index blocks, Matrix& form) {
   for (Index b = 0; b < blocks; ++b) {
-    for (Index a = 0; a <= b; ++a) form(b, a) += factor * pairs[block_pairs(b) + a];
+    for (Index a = 0; a <= b; ++a) form(b, a) += 2.0 * pairs[block_pairs(b) + a];
   }
 }
 
@@ -66,6 +66,12 @@ Classes random_blocks(const Classes& independent, std::uint64_t seed) {
   return Classes(items_at(blocks, independent.of));
 }
 
+Image::Image(const Basis& basis, Matrix given)
+    : products(std::move(given)), gram(zero_matrix(basis.size(), round_up(basis.size(), dense_step))) {
+  for (Index k = 0; k < basis.size(); ++k)
+    multiply_vector(basis.view(), products.row(k).data(), gram.row(k).data());
+}
+
 Evidence::Evidence(const DrawPlan& plan, const NullDraws& null)
     : draws(plan.count), exact(plan.exact), p_value(null.p_value()) {
   const double top = least_tie(std::ranges::max(null.statistics), null.tolerance);
@@ -89,41 +95,41 @@ FlipForms::FlipForms(Index blocks, std::span<const double> pairs, double trace)
       trace_(trace),
       numerator_(padded_zeros(blocks, blocks)),
       denominator_(padded_zeros(blocks, blocks)) {
-  add_pairs(pairs, 2.0, blocks_, numerator_);
+  add_pairs(pairs, blocks_, numerator_);
 }
 
-void FlipForms::subtract_from_denominator(std::span<const double> pairs) {
-  add_pairs(pairs, -2.0, blocks_, denominator_);
-}
+void FlipForms::add_to_denominator(std::span<const double> pairs) { add_pairs(pairs, blocks_, denominator_); }
 
 // For the part u_a of an own vector that lies in block a, M u_a = u_a - Y'c_a, where c_a is the projection of
-// Y u_a on the adjustment. So u_a' R u_b = u_a' K u_b - c_a' Y K u_b - c_b' Y K u_a + c_a' Y K Y' c_b, and
-// u_a' M u_b = u_a' u_b - c_a' c_b.
-void FlipForms::adjust(const Classes& blocks, const Basis& own, const Adjustment& adjustment) {
-  const Index width = adjustment.basis.size();
+// Y u_a on the adjustment. So u_a' M A M u_b = u_a' A u_b - c_a' Y A u_b - c_b' Y A u_a + c_a' Y A Y' c_b.
+void FlipForms::adjust(const Classes& blocks, const Basis& own, const Basis& basis,
+                       const std::array<Image, 2>& images, Index leading, const Basis& others) {
+  const Index width = basis.size();
   Matrix projector = padded_zeros(width, width);
-  add_transposed_product(adjustment.coordinates.view(), adjustment.coordinates.view(), projector.view());
-  for (Index p = 0; p < adjustment.leading; ++p) projector(p, p) = 1.0;
+  add_transposed_product(others.view(), others.view(), projector.view());
+  for (Index p = 0; p < leading; ++p) projector(p, p) = 1.0;
   const auto top = [width](const Matrix& matrix) { return matrix.view().row_block({0, width}); };
 
   for (Index k = 0; k < own.size(); ++k) {
-    Matrix plain = padded_zeros(width, blocks_);
-    Matrix change = padded_zeros(width, blocks_);
-    const std::span<const double> u = own[k];
-    for (Index p = 0; p < width; ++p) {
-      if (projector(p, p) == 0.0) continue;
-      const std::span<const double> y = adjustment.basis[p];
-      for (Index unit = 0; unit < blocks.items(); ++unit) {
-        plain(p, blocks.of[unit]) += y[unit] * u[unit];
-        change(p, blocks.of[unit]) -= 2.0 * adjustment.products(p, unit) * u[unit];
+    // Gives factor X u_a for each block a, but for the rows of X that the adjustment does not reach.
+    const auto by_block = [&, u = own[k]](MatrixView x, double factor) {
+      Matrix sums = padded_zeros(width, blocks_);
+      for (Index p = 0; p < width; ++p) {
+        if (projector(p, p) == 0.0) continue;
+        for (Index unit = 0; unit < blocks.items(); ++unit)
+          sums(p, blocks.of[unit]) += factor * x(p, unit) * u[unit];
       }
-    }
+      return sums;
+    };
     Matrix parts = padded_zeros(width, blocks_);
-    add_transposed_product(top(projector), top(plain), parts.view());
-    add_transposed_product(adjustment.gram, top(parts), change.view());
-    add_transposed_product(top(parts), top(change), numerator_.view());
-    std::ranges::transform(parts.values(), plain.values().begin(), std::negate());
-    add_transposed_product(top(parts), top(plain), denominator_.view());
+    add_transposed_product(top(projector), top(by_block(basis.view(), 1.0)), parts.view());
+    const auto take_out = [&](const Image& image, Matrix& form) {
+      Matrix change = by_block(image.products.view(), -2.0);
+      add_transposed_product(image.gram.view(), top(parts), change.view());
+      add_transposed_product(top(parts), top(change), form.view());
+    };
+    take_out(images[0], numerator_);
+    take_out(images[1], denominator_);
   }
 }
 

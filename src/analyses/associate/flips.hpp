@@ -2,7 +2,8 @@
 
 // The null of flipped signs. With M the projector off all that a term is adjusted for, R = M K M, L the
 // term's own projector and o the product entry by entry, the statistic of a vector s of signs is s'(L o R)s /
-// s'(L o M)s. The observed one has s = 1.
+// s'(L o M V M)s. The observed one has s = 1. The denominator is what the numerator is expected to be, up to
+// a factor, if the units have the covariance V. That is the identity unless there are replicates.
 
 #include "analyses/associate/basis.hpp"
 #include "analyses/associate/classes.hpp"
@@ -21,6 +22,16 @@ inline bool suits_flips(double effective) { return effective > 6.000001; }
 
 /// Deals the classes of some items at random into at most most_blocks blocks. Returns each item's block.
 Classes random_blocks(const Classes& independent, std::uint64_t seed);
+
+/// What a symmetric matrix A makes of a basis Y. All rows have zeros up to a multiple of dense_step.
+struct Image {
+  /// `given` is Y A.
+  Image(const Basis& basis, Matrix given);
+
+  /// Y A, and Y A Y'.
+  Matrix products;
+  Matrix gram;
+};
 
 /// The outcome of a test by either null.
 struct Evidence {
@@ -42,25 +53,18 @@ struct Evidence {
 /// The statistic's numerator and denominator, as quadratic forms in the signs of the blocks.
 class FlipForms {
  public:
-  /// The forms start as s'(L o K)s and trace L. `pairs` holds the sums of L o K over i < j for each pair of
-  /// blocks, with half of the diagonal.
+  /// The forms start as s'(L o K)s and s'(L o V)s. The latter is `trace` = trace(L V) whatever the signs.
+  /// `pairs` holds the sums of L o K over i < j for each pair of blocks, with half of the diagonal.
   FlipForms(Index blocks, std::span<const double> pairs, double trace);
 
-  /// Takes the sums of L o (I - M), given like `pairs`, out of the denominator.
-  void subtract_from_denominator(std::span<const double> pairs);
+  /// Adds the sums of L o (M V M - V), given like `pairs`, to the denominator.
+  void add_to_denominator(std::span<const double> pairs);
 
-  /// What M takes out, for a term that is a projector. It lies in the span of `basis` = Y.
-  struct Adjustment {
-    const Basis& basis;
-    /// Y K, and Y K Y'.
-    MatrixView products;
-    MatrixView gram;
-    /// M takes out the first so many vectors of Y, and the vectors that have these coordinates.
-    Index leading;
-    const Basis& coordinates;
-  };
-  /// Turns K into R and I into M, where L projects on the vectors `own`. It takes O(units x Y x own) time.
-  void adjust(const Classes& blocks, const Basis& own, const Adjustment& adjustment);
+  /// Turns K and V into M K M and M V M, where L projects on the vectors `own`. `images` are those of a basis
+  /// Y under K and V, and M takes out the first `leading` vectors of Y and those that have the coordinates
+  /// `others`. It takes O(units x Y x own) time.
+  void adjust(const Classes& blocks, const Basis& own, const Basis& basis, const std::array<Image, 2>& images,
+              Index leading, const Basis& others);
 
   /// Collective. Takes all patterns of signs if they are no more than the `draws`. `rounding` bounds the
   /// error of the numerator. The context's journal must be its own.

@@ -34,10 +34,12 @@ class FlippedTerms {
   /// Adds what the terms need to `wanted`. `blocks` holds each unit's block.
   FlippedTerms(const ModelSpaces& spaces, const Classes& blocks, const TermDraws& draws, WantedSums& wanted);
 
-  /// Collective. Takes the result of that pass, and the rounding error of a sum of squares. Also gives the
-  /// projection on all terms in each of the spaces.
-  std::vector<TermSums> test(const Context& context, UnitSums sums, double rounding,
-                             std::vector<Projection>& wholes);
+  /// The projection on all terms in each of the spaces, from the result of that pass.
+  [[nodiscard]] std::vector<Projection> wholes(const UnitSums& sums) const;
+  /// Collective. `variances` holds each unit's relative variance in each of the spaces, and `rounding` is the
+  /// error of a sum of squares.
+  std::vector<TermSums> test(const Context& context, UnitSums sums,
+                             std::span<const std::vector<double>> variances, double rounding);
 
  private:
   /// The own vectors of the terms from `first` on that one pass takes.

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "base/exact_sum.hpp"
 #include "engine/distance_sample.hpp"
 #include "engine/tiles/pair_table.hpp"
 #include "engine/tiles/row_tiles.hpp"
@@ -85,13 +86,6 @@ double checked_rounding(double trace, double intercept, const Kernel& kernel) {
   if (trace - intercept <= 100.0 * rounding)
     throw input_error("the kernel sees no variation among the samples; check the data and the bandwidth");
   return rounding;
-}
-
-Matrix gram_of(const Basis& basis, const Matrix& products) {
-  Matrix gram = zero_matrix(basis.size(), round_up(basis.size(), dense_step));
-  for (Index k = 0; k < basis.size(); ++k)
-    multiply_vector(basis.view(), products.row(k).data(), gram.row(k).data());
-  return gram;
 }
 
 /// Some subspaces, as strips that travel with this rank's rows.
@@ -196,6 +190,7 @@ UnitSums UnitKernel::add_up(const Context& context, std::string key, const Wante
     if (wanted.partitions[i] == nullptr) continue;
     codes[i] = numbered_in_order(*wanted.partitions[i], units_);
     sums.push_back({fmt::format("partition {}", i), sum::InClass{listed_values(codes[i])}});
+    if (wanted.partitions[i]->count() == 1) sums.back().kind = sum::Weighted();
   }
   std::vector<Matrix> by_row;
   const auto over_rows = [&](MatrixView vectors) {
@@ -212,6 +207,9 @@ UnitSums UnitKernel::add_up(const Context& context, std::string key, const Wante
   }
   for (std::size_t i = 0; i < wanted.forms.size(); ++i)
     sums.push_back({fmt::format("forms {}", i), sum::BlockForms{starts_, over_rows(wanted.forms[i])}});
+  // The pass weights the kernel for the units' means, which this sum undoes.
+  const auto undone = [this](Index row) { return std::pow(units_.weight(row), -2); };
+  if (wanted.with_trace_of_rows) sums.push_back({"trace of rows", sum::Trace{each_row(undone)}});
   PassPlan pass = plan(std::move(key), std::move(sums));
   if (wanted.is_in_first_block)
     pass.wanted = [this](Range rows, Range columns) {
@@ -227,6 +225,7 @@ UnitSums UnitKernel::add_up(const Context& context, std::string key, const Wante
     if (wanted.partitions[i] != nullptr) found.partitions[i] = by_unit(fmt::format("partition {}", i));
   }
   by_row.clear();
+  found.trace_of_rows = total(result.take("trace of rows"));
   for (std::size_t i = 0; i < wanted.products.size(); ++i) {
     Matrix& product = found.products.emplace_back(
         zero_matrix(wanted.products[i].rows, round_up(units_.count(), dense_step)));

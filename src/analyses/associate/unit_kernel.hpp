@@ -38,6 +38,8 @@ struct WantedSums {
   std::vector<MatrixView> forms;
   /// Says that the vectors are 0 outside the first block, so that most tiles need no visit.
   bool is_in_first_block = false;
+  /// Asks for the sum of the kernel's diagonal over the rows, and not over the units.
+  bool with_trace_of_rows = false;
 };
 
 struct UnitSums {
@@ -45,10 +47,8 @@ struct UnitSums {
   /// Their rows have zeros up to a multiple of dense_step.
   std::vector<Matrix> products;
   std::vector<std::vector<double>> forms;
+  double trace_of_rows = 0.0;
 };
-
-/// Y K Y' from a basis Y and Y K, with zeros up to a multiple of dense_step in each row.
-Matrix gram_of(const Basis& basis, const Matrix& products);
 
 /// The rounding error of a sum of squares, from trace K and the intercept's part of it. Throws an input error
 /// if the total sum of squares overflows, or is no more than rounding.

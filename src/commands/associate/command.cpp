@@ -5,6 +5,7 @@
 #include "commands/associate/formula.hpp"
 #include "commands/associate/read_terms.hpp"
 #include "commands/common/options.hpp"
+#include "data/cohort/design_columns.hpp"
 
 namespace mmdkit::associate {
 namespace {
@@ -75,6 +76,8 @@ class AssociateCommand final : public Command {
     cohort_ = load_cohort(context, request);
     if (second_.is_wanted()) second_.load(invocation, request, options_.kernel, cohort_);
     read_variables(*context.log, cohort_, request, types, formula_);
+    options_.strata_are_subjects = options_.null != TermNull::permutation && cohort_.subjects.empty() &&
+                                   is_named_like_subject(cohort_.strata.column);
     if (!request_.with.empty()) model_.emplace(formula_, cohort_.rows(), cohort_.strata, cohort_.subjects);
     if (!second_.is_wanted()) return cohort_.inputs;
 
@@ -141,11 +144,11 @@ class AssociateCommand final : public Command {
   [[nodiscard]] const TermModel& model() const { return model_ ? *model_ : by_rows_.value(); }
 
   [[nodiscard]] TwoTables tables() const {
+    const Factor& subjects = options_.strata_are_subjects ? cohort_.strata : cohort_.subjects;
     return {{cohort_.values, second_.cohort().values},
             second_.kernel(),
             by_rows_.value(),
-            cohort_.subjects.empty() ? Classes::each_alone(cohort_.rows())
-                                     : Classes(cohort_.subjects.codes.unpacked())};
+            subjects.empty() ? Classes::each_alone(cohort_.rows()) : Classes(subjects.codes.unpacked())};
   }
 
   CohortRequest request_{

@@ -321,6 +321,13 @@ void add_tests(Document& document, const Association& run) {
   };
   for (Index t = 0; t < run.tested(); ++t) note(run.result.terms[t], run.model.terms[t].name);
   if (run.table) note(*run.table, run.second.name());
+  if (run.options.strata_are_subjects && !names[1].empty()) {
+    document.notes.add(
+        "The rows within each \"{}\" were permuted as if independent. If they are replicates, the finding "
+        "holds in these "
+        "subjects only; {} speaks for others.",
+        short_name(run.cohort.strata.column), option_text("subject", shell_word(run.cohort.strata.column)));
+  }
   if (!names[0].empty())
     document.methods.add("We tested {} by flipping the signs of the independent units’ contributions.",
                          prose_list(names[0]));

@@ -142,16 +142,28 @@ void sums_in_classes(const Tile& tile, std::span<const double> row_codes,
   HWY_ALIGN std::array<double, max_tile_side> codes;
   std::fill(std::copy_n(column_codes.begin(), tile.columns, codes.begin()), codes.end(), not_a_number);
   sums.columns.fill(0.0);
-  for (Index i = 0; i < tile.rows; ++i) {
-    const Vector<double> code = hn::Set(tag, row_codes[i]);
-    const double* const row = &tile.view<double>()(i, 0);
-    Vector<double> sum = hn::Zero(tag);
-    for (Index j = 0, end = tile.columns; j < end; j += width) {
-      const auto term = hn::IfThenElseZero(hn::Eq(code, hn::Load(tag, &codes[j])), hn::Load(tag, row + j));
-      sum = hn::Add(sum, term);
-      hn::Store(hn::Add(term, hn::Load(tag, &sums.columns[j])), tag, &sums.columns[j]);
+  // The rows that pad the tile are zero, whatever code they are given.
+  constexpr Index together = 4;
+  for (Index i = 0; i < tile.rows; i += together) {
+    Vector<double> code[together];
+    Vector<double> sum[together];
+    MMDKIT_UNROLL for (Index r = 0; r < together; ++r) {
+      code[r] = hn::Set(tag, row_codes[std::min(i + r, tile.rows - 1)]);
+      sum[r] = hn::Zero(tag);
     }
-    sums.rows[i] = hn::GetLane(hn::SumOfLanes(tag, sum));
+    const double* const rows = &tile.view<double>()(i, 0);
+    for (Index j = 0, end = tile.columns, side = tile.side; j < end; j += width) {
+      const Vector<double> across = hn::Load(tag, &codes[j]);
+      Vector<double> down = hn::Load(tag, &sums.columns[j]);
+      MMDKIT_UNROLL for (Index r = 0; r < together; ++r) {
+        const auto term = hn::IfThenElseZero(hn::Eq(code[r], across), hn::Load(tag, rows + r * side + j));
+        sum[r] = hn::Add(sum[r], term);
+        down = hn::Add(down, term);
+      }
+      hn::Store(down, tag, &sums.columns[j]);
+    }
+    MMDKIT_UNROLL for (Index r = 0; r < together; ++r) sums.rows[i + r] =
+        hn::GetLane(hn::SumOfLanes(tag, sum[r]));
   }
 }
 

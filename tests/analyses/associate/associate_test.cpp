@@ -1,6 +1,8 @@
 // Sums of squares against trace(H K), with the projection H made by Gram-Schmidt.
 #include "analyses/associate/associate.hpp"
 
+#include "analyses/associate/two_tables.hpp"
+
 #include <gtest/gtest.h>
 
 #include "mmdkit/error.hpp"
@@ -16,8 +18,8 @@ constexpr double batch_sigma = 1.5;
 constexpr double ss_rounding = 1e-10;
 
 /// A category whose row i has the level i / run % levels.
-Term category(Index rows, Index levels, Index run) {
-  Term term;
+Variable category(Index rows, Index levels, Index run) {
+  Variable term;
   term.name = "runs of " + std::to_string(run);
   for (Index level = 0; level < levels; ++level) term.levels.push_back(std::to_string(level));
   for (Index row = 0; row < rows; ++row) term.values.push_back(static_cast<double>(row / run % levels));
@@ -25,9 +27,9 @@ Term category(Index rows, Index levels, Index run) {
 }
 
 /// trace(H K) for the design of an intercept and the terms, with numbers as straight lines.
-double explained(const Matrix& gram, const std::vector<Term>& terms) {
+double explained(const Matrix& gram, const std::vector<Variable>& terms) {
   DesignColumns columns{std::vector(gram.rows(), 1.0)};
-  for (const Term& term : terms) {
+  for (const Variable& term : terms) {
     if (!term.is_category()) columns.push_back(term.values);
     for (Index level = 1; level < std::ssize(term.levels); ++level) {
       for (double& value : columns.emplace_back(term.values)) value = value == static_cast<double>(level);
@@ -46,6 +48,15 @@ double explained(const Matrix& gram, const std::vector<Term>& terms) {
   return trace;
 }
 
+/// Tests all but the last few `covariates` of the variables, with numbers as straight lines.
+AssociateResult associate_with(const Cohort& cohort, const std::vector<Variable>& variables,
+                               const AssociateOptions& options, Index covariates = 0) {
+  Formula formula{.variables = variables, .linear = true};
+  for (Index k = 0; k < std::ssize(variables); ++k)
+    formula.terms.push_back({{k}, k + covariates < std::ssize(variables), variables[k].name});
+  return associate({}, cohort.values, {formula, cohort.rows(), cohort.strata, cohort.subjects}, options);
+}
+
 /// Normal rows whose first feature follows `batch`.
 struct Batches {
   Batches() {
@@ -54,15 +65,14 @@ struct Batches {
     gram = gaussian_gram(rows.view(), batch_sigma);
     options.kernel.bandwidth = batch_sigma;
     options.permutations = 39;
-    options.linear = true;
   }
 
-  [[nodiscard]] AssociateResult run(const std::vector<Term>& terms) const {
-    return associate({}, cohort, terms, options);
+  [[nodiscard]] AssociateResult run(const std::vector<Variable>& terms, Index covariates = 0) const {
+    return associate_with(cohort, terms, options, covariates);
   }
 
   Matrix rows = normal_rows(150, 3, 1);
-  Term batch = category(150, 3, 20);
+  Variable batch = category(150, 3, 20);
   Matrix gram;
   Cohort cohort;
   AssociateOptions options;
@@ -76,11 +86,11 @@ TEST(Associate, IsTheAnalysisOfVarianceUnderTheSquaredKernel) {
   AssociateOptions options;
   options.kernel.kind = KernelKind::squared;
 
-  const AssociateResult result = associate({}, cohort, std::vector{category(9, 3, 3)}, options);
+  const AssociateResult result = associate_with(cohort, {category(9, 3, 3)}, options);
 
   EXPECT_NEAR(result.terms[0].ss, 126.0, ss_rounding);
-  EXPECT_NEAR(result.residual_ss, 6.0, ss_rounding);
-  EXPECT_EQ(result.residual_df, 6);
+  EXPECT_NEAR(result.residual.ss, 6.0, ss_rounding);
+  EXPECT_EQ(result.residual.df, 6);
   EXPECT_NEAR(result.terms[0].f, 63.0, 1e-8);
 }
 
@@ -102,23 +112,22 @@ TEST(Associate, GivesALoneCategoryItsSumOfSquaresAndItsLevelsVariances) {
 
 TEST(Associate, GivesEachTermWhatItAddsToTheOthersAndTheStrata) {
   Batches data;
-  const Term sex = category(150, 2, 7);
-  const Term lane = category(150, 2, 1);
+  const Variable sex = category(150, 2, 7);
+  const Variable lane = category(150, 2, 1);
   data.cohort.strata = numbered_factor(150, 2, [](Index row) { return row % 2; });
-  Term age;
+  Variable age;
   age.name = "age";
   age.type = AttributeType::number;
-  age.is_tested = false;
   for (Index row = 0; row < 150; ++row) age.values.push_back(std::sqrt(row));
   const double all = explained(data.gram, {lane, data.batch, sex, age});
 
-  const AssociateResult result = data.run({data.batch, sex, age});
+  const AssociateResult result = data.run({data.batch, sex, age}, 1);
 
   ASSERT_EQ(result.terms.size(), 2U);
   EXPECT_NEAR(result.terms[0].ss, all - explained(data.gram, {lane, sex, age}), ss_rounding);
   EXPECT_NEAR(result.terms[1].ss, all - explained(data.gram, {lane, data.batch, age}), ss_rounding);
-  EXPECT_NEAR(result.residual_ss, 150.0 - all, ss_rounding);
-  EXPECT_EQ(result.residual_df, 144);
+  EXPECT_NEAR(result.residual.ss, 150.0 - all, ss_rounding);
+  EXPECT_EQ(result.residual.df, 144);
   EXPECT_EQ(result.terms[0].p_value, 1.0 / 40);
 }
 
@@ -129,8 +138,38 @@ TEST(Associate, AveragesTheRowsOfEachSubject) {
 
   const AssociateResult result = data.run({data.batch});
 
-  EXPECT_EQ(result.units, 30);
+  EXPECT_EQ(result.total.df, 29);
   EXPECT_NEAR(result.terms[0].ss, explained(gram, {category(30, 3, 4)}) - explained(gram, {}), ss_rounding);
+}
+
+TEST(Associate, GivesTheSameSumsUnderEitherNull) {
+  Batches data;
+  data.cohort.subjects = numbered_factor(150, 22, [](Index row) { return row / 7; });
+  const std::vector terms{category(150, 2, 7), category(150, 3, 1)};
+  const AssociateResult flipped = data.run(terms);
+  data.options.null = TermNull::permutation;
+
+  const AssociateResult permuted = data.run(terms);
+
+  for (const int term : {0, 1}) {
+    EXPECT_EQ(flipped.terms[term].null, TermNull::flips);
+    EXPECT_NEAR(flipped.terms[term].ss, permuted.terms[term].ss, ss_rounding);
+  }
+  EXPECT_NEAR(flipped.residual_within.ss, permuted.residual_within.ss, ss_rounding);
+}
+
+TEST(Associate, FindsATableWhollyCorrelatedWithItself) {
+  const Batches data;
+  const TermModel model({{data.batch}, {{{0}, false}}}, 150, {}, {});
+  const TwoTables tables{
+      {data.cohort.values, data.cohort.values}, data.options.kernel, model, Classes::each_alone(150)};
+
+  const TableEffect effect = associate_tables({}, tables, data.options);
+
+  EXPECT_NEAR(effect.correlation, 1.0, ss_rounding);
+  EXPECT_NEAR(effect.correlation_adjusted, 1.0, ss_rounding);
+  EXPECT_NEAR(effect.partition.residual.ss, 150.0 - explained(data.gram, {data.batch}), ss_rounding);
+  EXPECT_EQ(effect.p_value, 1.0 / 40);
 }
 
 TEST(Associate, RefusesATermThatFollowsFromAnother) {

@@ -33,9 +33,9 @@ struct BlocksMet {
   Index count;
 };
 
-/// Adds the sums of u_ki values_ij v_kj over each pair of blocks to the totals from `first` on.
+/// Adds the sums of u_ki values_ij v_kj over each pair of blocks to the totals.
 void add_by_blocks(std::span<const Index> starts, const Tile& values, MatrixView u, MatrixView v,
-                   const Grid& grid, const TileJob& job, ExactSums& totals, Index first) {
+                   const Grid& grid, const TileJob& job, ExactSums& totals) {
   const BlocksMet down(starts, grid.rows_of(job.at.row));
   const BlocksMet across(starts, grid.rows_of(job.at.column));
   // A tile may lie on either side of the diagonal. The totals of one later block stand together.
@@ -57,22 +57,37 @@ void add_by_blocks(std::span<const Index> starts, const Tile& values, MatrixView
     const Index block = later.first + k;
     totals.add(
         std::span(found).subspan(k * earlier.count, std::min(earlier.count, block + 1 - earlier.first)),
-        first + block_pairs(block) + earlier.first);
+        block_pairs(block) + earlier.first);
   }
 }
 
-/// U and V such that a tile of Q'B + B'Q is U'V.
-std::array<MatrixView, 2> sides_of(MatrixView factors, const Grid& grid, TilePosition at) {
-  const Index rank = factors.rows / 3;
-  return {vectors_of(factors.row_block({0, 2 * rank}), grid, at.row),
-          vectors_of(factors.row_block({rank, 3 * rank}), grid, at.column)};
+/// Calls visit(i, j, subject) for each pair of a tile whose rows have the same subject.
+template <typename Visit>
+void for_pairs_of_subjects(const sum::TwoTables& sum, const Grid& grid, TilePosition at, const Visit& visit) {
+  if (sum.centrings.front().of_subjects.size() == sum.subjects.size()) return;  // Each has one row.
+  const BlocksMet down(sum.starts, grid.rows_of(at.row));
+  const BlocksMet across(sum.starts, grid.rows_of(at.column));
+  for (const Index block : indices(
+           intersect({down.first, down.first + down.count}, {across.first, across.first + across.count}))) {
+    const Range columns = across.part(block - across.first);
+    for (const Index i : indices(down.part(block - down.first))) {
+      const Index subject = sum.subjects[down.rows.begin + i];
+      for (Index j = at.row == at.column ? i + 1 : columns.begin; j < columns.end; ++j) {
+        if (sum.subjects[across.rows.begin + j] == subject) visit(i, j, subject);
+      }
+    }
+  }
 }
 
-/// Adds Q'B + B'Q to the pairs i < j of a tile.
-void centre_tile(MatrixView factors, const Grid& grid, TilePosition at, const Tile& values) {
+/// Centres the pairs i < j of a tile, but does not scale them.
+void centre_tile(const sum::TwoTables& sum, const sum::TwoTables::Centring& centring, const Grid& grid,
+                 TilePosition at, const Tile& values) {
+  const Index rank = centring.factors.rows / 3;
   const MutableMatrixView view = values.view<double>();
-  const auto [down, across] = sides_of(factors, grid, at);
-  add_transposed_product(down, across, view);
+  add_transposed_product(vectors_of(centring.factors.row_block({0, 2 * rank}), grid, at.row),
+                         vectors_of(centring.factors.row_block({rank, 3 * rank}), grid, at.column), view);
+  for_pairs_of_subjects(
+      sum, grid, at, [&](Index i, Index j, Index subject) { view(i, j) -= centring.of_subjects[subject]; });
   if (!values.diagonal) return;
   for (Index i = 0; i < values.rows; ++i) std::fill_n(&view(i, 0), i + 1, 0.0);
 }
@@ -82,7 +97,7 @@ void centre_tile(MatrixView factors, const Grid& grid, TilePosition at, const Ti
 void add_tile_to(const sum::BlockForms& sum, const Tile& values, const Grid& grid, const TileJob& job,
                  ExactSums& totals) {
   add_by_blocks(sum.starts, values, vectors_of(sum.vectors, grid, job.at.row),
-                vectors_of(sum.vectors, grid, job.at.column), grid, job, totals, 0);
+                vectors_of(sum.vectors, grid, job.at.column), grid, job, totals);
 }
 
 void add_tile_to(const sum::TwoTables& sum, const Tile& values, const Grid& grid, const TileJob& job,
@@ -90,19 +105,21 @@ void add_tile_to(const sum::TwoTables& sum, const Tile& values, const Grid& grid
   const auto& [own, other] = sum.centrings;
   const Index tile_bytes = grid.tile_bytes(Precision::float64);
   std::byte* const scratch = sum.scratch + 2 * tile_bytes * job.thread;
-  centre_tile(own.factors, grid, job.at, values);
+  centre_tile(sum, own, grid, job.at, values);
   const Tile second =
       kernel_values(sum.kernel, sum.tiles->tile(job.at, job.column_cargo, scratch), scratch + tile_bytes);
-  centre_tile(other.factors, grid, job.at, second);
-  const Index pairs = block_pairs(std::ssize(sum.starts) - 1);
-  totals.add(multiply_tiles(values, own.scale, second, other.scale), 2 * pairs);
+  centre_tile(sum, other, grid, job.at, second);
+  const auto [own_squares, other_squares] = multiply_tiles(values, own.scale, second, other.scale);
+  double within = 0.0;
+  for_pairs_of_subjects(sum, grid, job.at, [&](Index i, Index j, Index /*subject*/) {
+    within += std::exchange(values.view<double>()(i, j), 0.0);
+  });
+  totals.add(std::array{own_squares, other_squares, within}, sum.totals() - 3);
 
   std::array<double, max_tile_side> ones;
   ones.fill(1.0);
   const MatrixView unweighted{ones.data(), 1, max_tile_side, max_tile_side};
-  add_by_blocks(sum.starts, values, unweighted, unweighted, grid, job, totals, 0);
-  const auto [down, across] = sides_of(sum.low_rank, grid, job.at);
-  add_by_blocks(sum.starts, second, down, across, grid, job, totals, pairs);
+  add_by_blocks(sum.starts, values, unweighted, unweighted, grid, job, totals);
 }
 
 }  // namespace mmdkit

@@ -34,28 +34,30 @@ struct BlockForms {
 };
 
 /// Sums over i < j of two centred kernels on the same rows: R of the pass's own tiles, and L of a second
-/// table's. They are those of L_ij R_ij for each pair of blocks; those of L_ij C_ij likewise, for a matrix C
-/// of low rank; and the sums of R_ij^2 and of L_ij^2. The cargo is the second source's load. This sum
-/// overwrites the kernel's values, and so must be the plan's only one.
+/// table's. They are those of L_ij R_ij for each pair of blocks, without the pairs of one subject; and then
+/// the sums of R_ij^2, of L_ij^2, and of L_ij R_ij within subjects. The cargo is the second source's load.
+/// This sum overwrites the kernel's values, and so must be the plan's only one.
 struct TwoTables {
-  /// The centred kernel is scale (K + Q'B + B'Q).
+  /// The centred kernel is scale (K + Q'B + B'Q - V).
   struct Centring {
     /// The rows of Q, of B and of Q again, with zeros up to a multiple of tile_step.
     MatrixView factors;
+    /// V_ij is this number of their subject if i and j have the same, and otherwise 0.
+    std::span<const double> of_subjects;
     double scale = 1.0;
   };
 
   std::span<const Index> starts;
+  /// Each row's subject, which lies in one block.
+  std::span<const Index> subjects;
   std::array<Centring, 2> centrings;
-  /// The factors of C = Q'B + B'Q, laid out as those of a centring.
-  MatrixView low_rank;
   /// The second table's tiles, on the pass's grid, and its kernel.
   TileSource* tiles = nullptr;
   Kernel kernel;
   /// Aligned room for two float64 tiles for each thread.
   std::byte* scratch = nullptr;
 
-  [[nodiscard]] Index totals() const { return 2 * block_pairs(std::ssize(starts) - 1) + 2; }
+  [[nodiscard]] Index totals() const { return block_pairs(std::ssize(starts) - 1) + 3; }
 };
 
 }  // namespace sum

@@ -26,19 +26,14 @@ def off(rows, *blocks):
     return np.eye(rows) - z @ np.linalg.pinv(z, rcond=1e-10)
 
 
-def flipped_p(own, k, m, owners, covariance=None):
+def term_p(k, owners, term, *others, covariance=None):
     """The rank of s'(L o R)s / s'(L o MVM)s at s = 1, among all signs that are constant for each owner."""
-    z = indicators(owners)
+    m, z = off(len(k), *others), indicators(owners)
+    own, v = m - off(len(k), term, *others), np.eye(len(k)) if covariance is None else covariance
     signs = np.array(list(itertools.product([1, -1], repeat=z.shape[1])))
-    v = np.eye(len(k)) if covariance is None else covariance
     above, below = (((signs @ z.T @ (own * (m @ a @ m)) @ z) * signs).sum(1) for a in (k, v))
     f = np.where(below > 1e-8 * below[0], above / np.maximum(below, 1e-300), 0)
     return np.mean(f >= f[0] * (1 - 1e-10))
-
-
-def term_p(k, owners, term, *others, covariance=None):
-    m = off(len(k), *others)
-    return flipped_p(m - off(len(k), term, *others), k, m, owners, covariance)
 
 
 def table_in(mmdkit, name):
@@ -328,7 +323,7 @@ def test_the_rv_coefficient_and_hsic(mmdkit, rows):
     assert result["total"] == approx({"df": rows - 1, "ss": (m * k).sum()})
 
 
-@pytest.mark.parametrize("replicates", [1, 15])
+@pytest.mark.parametrize("replicates", [1, 19])
 def test_two_tables_given_a_design_have_the_rank_among_all_flips(mmdkit, replicates):
     random = np.random.default_rng(0)
     who = random.permutation(np.repeat(np.arange(11), np.resize([replicates, 1 + replicates // 2], 11)))
@@ -339,19 +334,26 @@ def test_two_tables_given_a_design_have_the_rank_among_all_flips(mmdkit, replica
     line = "--with-data", "b.csv", "--covariates", "age", "--linear", "--strata", "site", "--subject", "who"
     line += "--kernel", "energy", "--null", "flips", "--permutations", 1023
     [term] = mmdkit.result("associate", "a.csv", *line)["terms"]
-    k, m = gram(first, "energy"), off(len(who), age, site)
-    own, parts = m @ gram(second, "energy") @ m, np.array([np.eye(len(who)), who == who[:, None]])
-    normal = [[(m @ a @ m * b).sum() for a in parts] for b in parts]
-    components = np.linalg.lstsq(normal, [(m @ k @ m * a).sum() for a in parts], rcond=1e-10)[0]
-    assert term["correlation"] == approx(cosine(own, m @ k @ m))
-    assert term["p_value"] == flipped_p(own, k, m, who, np.tensordot(components.clip(0), parts, 1))
+    m, z = off(len(who), age, site), indicators(who)
+    plain = [m @ gram(values, "energy") @ m for values in (first, second)]
+    own_parts = np.array([np.outer(part, part).ravel() for part in np.r_[m, z.T @ m]]).T
+    r, own = (
+        a - (own_parts @ np.linalg.lstsq(own_parts, a.ravel(), rcond=1e-9)[0]).reshape(a.shape) for a in plain
+    )
+    assert [term["correlation"], term["correlation_adjusted"]] == approx([cosine(*plain), cosine(r, own)])
+    signs, blocks = (
+        np.array(list(itertools.product([1, -1], repeat=11)))[:1024],
+        np.triu(z.T @ (r * own) @ z, 1),
+    )
+    draws, kept = ((signs @ blocks) * signs).sum(1), np.mean(np.diag(z.T @ m @ z) / z.sum(0))
+    assert term["p_value"] == (1 + np.sum(draws[1:] >= kept * draws[0])) / 1024
 
 
 def test_a_second_table_of_few_samples_is_permuted(mmdkit):
     first, second, _ = related(6)
     names = save_table(mmdkit.folder, first, "a.csv"), save_table(mmdkit.folder, second, "b.csv")
     [term] = mmdkit.result("associate", names[0], "--with-data", names[1], "--kernel", "energy")["terms"]
-    r, k2 = off(6) @ gram(first, "energy") @ off(6), gram(second, "energy")
+    r, k2 = u_centred(gram(first, "energy")), gram(second, "energy")
     draws = np.array([(r * k2[np.ix_(order, order)]).sum() for order in itertools.permutations(range(6))])
     assert term["null"] == "permutation" and term["p_value"] == approx(np.mean(draws >= draws[0]), abs=0.05)
 

@@ -96,6 +96,7 @@ NULLS = {
     "Two tables of 40 rows": (two_tables, 40),
     "Two tables with a shared batch": (two_tables, 40, True),
     "Two tables of 10 subjects × 4 rows": (two_tables, 40, False, 4),
+    "Two tables of 10 subjects × 4 rows of 200 features": (two_tables, 40, False, 4, 0.0, 200),
     "4 against 4": (groups, [4, 4]),
     "Three groups of 3": (groups, [3, 3, 3]),
     "5 against 20": (groups, [5, 20]),
@@ -108,12 +109,12 @@ HARD_NULLS = {
     "5 against 20, the 5 twice as wide": (groups, [5, 20], [2, 1]),
     "10 against 40 of 1,000 features, the 10 twice as wide": (groups, [10, 40], [2, 1], 1000),
     "3 against 47, the 3 twice as wide": (groups, [3, 47], [2, 1]),
-    "Two tables of 10 subjects × 4 rows of 200 features": (two_tables, 40, False, 4, 0.0, 200),
 }
 EFFECTS = {
     "20 against 20, shifted": (groups, [20, 20], None, 20, 0.25),
     "Confounded with a batch, shifted": (confounded, 40, 20, 1.0, 0.3),
     "Two related tables of 40 rows": (two_tables, 40, False, 1, 0.3),
+    "Two related tables of 20 rows of 500 features": (two_tables, 20, False, 1, 0.4, 500),
 }
 
 

@@ -2,7 +2,7 @@
 
 import cases  # noqa: F401  (It finds the package.)
 import pytest
-from association_designs import EFFECTS,  NULLS, groups, rejections
+from association_designs import EFFECTS, NULLS, groups, rejections
 
 RUNS = 150
 # A true rate of 6% stays under this in 99.7% of sets of so many runs.

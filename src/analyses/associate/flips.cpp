@@ -16,13 +16,6 @@ Matrix padded_zeros(Index rows, Index columns) {
   return zero_matrix(round_up(rows, dense_step), round_up(columns, dense_step));
 }
 
-/// Adds the sums of pairs of blocks to a form. Each stands for two entries of a symmetric matrix.
-void add_pairs(std::span<const double> pairs, Index blocks, Matrix& form) {
-  for (Index b = 0; b < blocks; ++b) {
-    for (Index a = 0; a <= b; ++a) form(b, a) += 2.0 * pairs[block_pairs(b) + a];
-  }
-}
-
 /// s'As for each column s of the signs.
 std::array<double, draws_at_once> forms_of(const Matrix& form, const Matrix& signs) {
   Matrix product = zero_matrix(signs.rows(), draws_at_once);
@@ -95,10 +88,10 @@ FlipForms::FlipForms(Index blocks, std::span<const double> pairs, double trace)
       trace_(trace),
       numerator_(padded_zeros(blocks, blocks)),
       denominator_(padded_zeros(blocks, blocks)) {
-  add_pairs(pairs, blocks_, numerator_);
+  for (Index b = 0; b < blocks; ++b) {
+    for (Index a = 0; a <= b; ++a) numerator_(b, a) = 2.0 * pairs[block_pairs(b) + a];
+  }
 }
-
-void FlipForms::add_to_denominator(std::span<const double> pairs) { add_pairs(pairs, blocks_, denominator_); }
 
 // For the part u_a of an own vector that lies in block a, M u_a = u_a - Y'c_a, where c_a is the projection of
 // Y u_a on the adjustment. So u_a' M A M u_b = u_a' A u_b - c_a' Y A u_b - c_b' Y A u_a + c_a' Y A Y' c_b.
@@ -133,7 +126,8 @@ void FlipForms::adjust(const Classes& blocks, const Basis& own, const Basis& bas
   }
 }
 
-Evidence FlipForms::test(const Context& context, Index draws, std::uint64_t seed, double rounding) const {
+Evidence FlipForms::test(const Context& context, Index draws, std::uint64_t seed, double rounding,
+                         double shrinkage) const {
   // Opposite signs give the same statistic, so the last block keeps its sign where all patterns are taken.
   const Index patterns = Index{1} << std::min<Index>(blocks_ - 1, 62);
   const DrawPlan plan = patterns <= draws + 1 ? DrawPlan{patterns, /*exact=*/true} : DrawPlan::random(draws);
@@ -152,6 +146,7 @@ Evidence FlipForms::test(const Context& context, Index draws, std::uint64_t seed
         }
       });
     });
+    if (numbers.begin == 0) null.front().statistics.front() *= shrinkage;
     return null;
   };
   return {plan, draw_null(context, plan, {score, /*most_in_batch=*/Index{1} << 16}).front()};

@@ -57,9 +57,6 @@ class FlipForms {
   /// `pairs` holds the sums of L o K over i < j for each pair of blocks, with half of the diagonal.
   FlipForms(Index blocks, std::span<const double> pairs, double trace);
 
-  /// Adds the sums of L o (M V M - V), given like `pairs`, to the denominator.
-  void add_to_denominator(std::span<const double> pairs);
-
   /// Turns K and V into M K M and M V M, where L projects on the vectors `own`. `images` are those of a basis
   /// Y under K and V, and M takes out the first `leading` vectors of Y and those that have the coordinates
   /// `others`. It takes O(units x Y x own) time.
@@ -67,8 +64,10 @@ class FlipForms {
               Index leading, const Basis& others);
 
   /// Collective. Takes all patterns of signs if they are no more than the `draws`. `rounding` bounds the
-  /// error of the numerator. The context's journal must be its own.
-  [[nodiscard]] Evidence test(const Context& context, Index draws, std::uint64_t seed, double rounding) const;
+  /// error of the numerator. The context's journal must be its own. The observed statistic is multiplied by
+  /// `shrinkage`, for draws that are known to vary too little by that factor.
+  [[nodiscard]] Evidence test(const Context& context, Index draws, std::uint64_t seed, double rounding,
+                              double shrinkage = 1.0) const;
 
   /// The memory of the forms and of their test, with a basis Y of this width.
   static Index bytes(Index blocks, Index width, Index threads);

@@ -1,7 +1,8 @@
 #pragma once
 
 // Whether two tables of the same samples go together: HSIC, and under the linear kernel the RV coefficient.
-// R = M K M and L = M K2 M are the two kernels, once M has taken out the strata and all terms.
+// R = M K M and L = M K2 M are the two kernels, once M has taken out the strata and all terms. The test takes
+// them U-centred: with many features, their diagonals would otherwise drown the rest.
 
 #include "analyses/associate/associate.hpp"
 

@@ -111,7 +111,7 @@ void product_of_tiles(const Tile& first, double first_scale, const Tile& second,
   MMDKIT_UNROLL for (auto& row : sums) { MMDKIT_UNROLL for (Vector<double>& sum : row) sum = hn::Zero(tag); }
   for (Index i = 0; i < first.rows; ++i) {
     double* const left = &first.view<double>()(i, 0);
-    double* const right = &second.view<double>()(i, 0);
+    const double* const right = &second.view<double>()(i, 0);
     for (Index j = 0, end = first.columns; j < end; j += block_vectors * width) {
       MMDKIT_UNROLL for (Index c = 0; c < block_vectors; ++c) {
         const Index at = j + c * width;
@@ -120,7 +120,6 @@ void product_of_tiles(const Tile& first, double first_scale, const Tile& second,
         sums[0][c] = hn::MulAdd(a, a, sums[0][c]);
         sums[1][c] = hn::MulAdd(b, b, sums[1][c]);
         hn::Store(hn::Mul(a, b), tag, left + at);
-        hn::Store(b, tag, right + at);
       }
     }
   }

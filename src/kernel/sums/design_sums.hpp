@@ -16,8 +16,8 @@ void sum_within_classes(const Tile& values, std::span<const double> row_codes,
 /// multiple of tile_step.
 void column_forms(const Tile& values, Range rows, MatrixView u, MatrixView v, double* out);
 
-/// Scales two tiles, and then multiplies the first by the second, entry by entry. Returns the sums of the
-/// squares of each, once scaled.
+/// Overwrites the first tile with the products of the two tiles' scaled entries. Returns the sums of the
+/// squares of those entries for each.
 std::array<double, 2> multiply_tiles(const Tile& first, double first_scale, const Tile& second,
                                      double second_scale);
 

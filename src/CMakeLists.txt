@@ -10,7 +10,7 @@ mmdkit_layer(analyses/classical ABOVE base parallel inference USES Eigen3::Eigen
 mmdkit_layer(analyses/twosample ABOVE base parallel kernel data engine inference classical USES Eigen3::Eigen)
 mmdkit_layer(analyses/screen ABOVE base parallel data engine inference twosample)
 mmdkit_layer(analyses/explain ABOVE base parallel data engine inference twosample)
-mmdkit_layer(analyses/associate ABOVE base parallel kernel data engine inference)
+mmdkit_layer(analyses/associate ABOVE base parallel kernel data engine inference twosample)
 mmdkit_layer(analyses/fit ABOVE base parallel kernel data engine inference USES Eigen3::Eigen)
 mmdkit_layer(analyses/match ABOVE base parallel kernel data engine inference twosample)
 mmdkit_layer(analyses/drift ABOVE base parallel kernel data engine inference match)

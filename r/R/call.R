@@ -60,6 +60,7 @@ run_command <- function(command, data_keywords, frame, call) {
   inputs <- c(unname(mget(intersect(c("x", "y"), given), frame)), dots[!is_named])
   inputs <- Filter(Negate(is.null), inputs)
   options <- c(mget(setdiff(given, c("x", "y")), frame), dots[is_named])
+  if (command == "associate") list2env(associate_arguments(inputs, options), environment())
   if (any(vapply(inputs, inherits, NA, "dist"))) options$distance <- "precomputed"
   inputs <- named_inputs(inputs, frame$use)
   ids <- if (length(inputs) == 1) inputs[[1]]$data$samples

@@ -13,6 +13,11 @@ mmd_sweep(ToothGrowth, by = "supp", strata = "dose")
 result <- mmd_compare(chickwts, by = "feed")
 head(result$comparisons)
 
+# mmd_associate
+growth <- iris[1:3]
+mmd_associate(growth ~ Species * Petal.Width, data = iris, permanova = TRUE)
+mmd_associate(iris[1:2], with_data = iris[3:4], covariates = iris$Species)$terms
+
 # mmd_screen
 result <- mmd_screen(InsectSprays, by = "spray", control = "A")
 result$tests[c("group", "z", "p_adjusted")]

@@ -31,14 +31,6 @@ struct ForcedSimd {
   bool is_forced;
 };
 
-/// Whoever names a part of the formula is matching a paper or another tool, so that no transform is chosen.
-void spare_named_formulas(OptionSet& options) {
-  constexpr std::array parts{"pca", "distance", "kernel", "bandwidth", "bandwidths", "gamma", "permanova"};
-  const auto is_named = [&](const char* part) { return options.has(part) && options.given(part); };
-  if (options.has("transform") && !options.given("transform") && std::ranges::any_of(parts, is_named))
-    options.at("transform").read(std::array{std::string("none")});
-}
-
 /// One run of a command. All methods are collective.
 class Execution {
  public:

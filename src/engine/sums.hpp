@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/index.hpp"
+#include "engine/block_forms.hpp"
 #include "kernel/kernel.hpp"
 
 namespace mmdkit {
@@ -92,7 +93,7 @@ struct NamedSum {
   /// Finds the sum in the result and in a checkpoint.
   std::string name;
   std::variant<sum::Weighted, sum::InClass, sum::OwnUnit, sum::Trace, sum::CentredSquares, sum::BinPairs,
-               sum::LabelForms, sum::VectorForms, sum::WithoutEachFeature>
+               sum::LabelForms, sum::VectorForms, sum::WithoutEachFeature, sum::BlockForms, sum::TwoTables>
       kind;
 };
 

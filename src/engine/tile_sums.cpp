@@ -47,6 +47,8 @@ struct TotalsShape {
   Shape operator()(const sum::LabelForms& sum) const { return {{1, sum.labelings}}; }
   Shape operator()(const sum::VectorForms& sum) const { return {{std::ssize(sum.starts) - 1, 1}}; }
   Shape operator()(const sum::WithoutEachFeature& sum) const { return {{1, sum.features}}; }
+  Shape operator()(const sum::BlockForms& sum) const { return {{1, sum.totals()}}; }
+  Shape operator()(const sum::TwoTables& sum) const { return {{1, sum.totals()}}; }
   Shape operator()(const sum::BinPairs& sum) const {
     const Index bins = std::ssize(sum.starts) - 1;
     return {{sum.scales.size(), bins * bins}};
@@ -341,6 +343,12 @@ class TileAdder {
     for (Index set = 0; set < slot.lists.size(); ++set)
       totals(slot, set).add(
           std::array{std::accumulate(forms + sum.starts[set], forms + sum.starts[set + 1], 0.0)});
+  }
+
+  /// The sums of engine/block_forms.hpp have their arithmetic there.
+  template <typename Sum>
+  void add(const SumSlot& slot, const Sum& sum) {
+    add_tile_to(sum, values(), tiles_.grid(), job_, totals(slot));
   }
 
   /// It overwrites the pairs, and so must be the plan's only sum.

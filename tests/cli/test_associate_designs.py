@@ -372,6 +372,16 @@ def test_the_tables_are_joined_by_id_before_they_are_prepared(mmdkit):
     assert result["terms"] == [approx(clean)] and result["n"] == 30 and warned(result, "5 samples", "s4")
 
 
+def test_the_second_table_gets_the_defaults_of_the_first(mmdkit):
+    first, second, ids = related(40)
+    save_table(mmdkit.folder, first, "a.csv", id=ids)
+    save_table(mmdkit.folder, second * [1, 1000, 1], "b.csv", id=ids, batch=np.arange(40) % 3)
+    line = "associate", "a.csv", "--with-data", "b.csv"
+    asked = mmdkit.result(*line, "--with-ignore", "batch", "--with-transform", "zscore")
+    assert mmdkit.result(*line)["terms"] == [approx(asked["terms"][0])]
+    assert "--with-transform none" in mmdkit.run(*line).stdout
+
+
 def test_either_table_may_be_a_matrix_of_distances(mmdkit):
     first, second, ids = related(300)
     back = np.arange(300)[::-1]

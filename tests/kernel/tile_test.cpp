@@ -240,6 +240,26 @@ TEST_P(OnEachTarget, FormsOfADesignFollowTheFormulas) {
   }
 }
 
+TEST_P(OnEachTarget, ColumnFormsFollowTheFormula) {
+  Buffer<std::byte> scratch(side * side * 8);
+  for (const Shape shape : shapes) {
+    const Tile values = kernel_values({}, random_pairs(shape, Precision::float64, 9.0).tile, scratch.data());
+    for (const Index count : {1, 2, 3, 9}) {
+      const Matrix u = normal_rows(count, side, 1);
+      const Matrix v = normal_rows(count, side, 2);
+      const Range rows{shape.rows / 3, shape.rows};
+      std::array<double, side> forms{};
+      column_forms(values, rows, u.view(), v.view(), forms.data());
+      for (Index j = 0; j < shape.columns; ++j) {
+        for (const Index i : indices(rows)) {
+          for (Index k = 0; k < count; ++k) forms[j] -= u(k, i) * values.at(i, j) * v(k, j);
+        }
+        ASSERT_NEAR(forms[j], 0.0, 1e-11);
+      }
+    }
+  }
+}
+
 TEST_P(OnEachTarget, SumsWithinClassesFollowTheFormula) {
   Buffer<std::byte> scratch(side * side * 8);
   Matrix codes = normal_rows(2, side, 3);

@@ -38,8 +38,6 @@ class AssociateCommand final : public Command {
     options.choice("order", order_, term_order_names.words,
                    "adjust a term for all others, or only for those before it");
     options.flag("linear", formula_.linear, "take numbers and dates as straight lines, and not as splines");
-    options.repeated("type", "COL=TYPE", types_,
-                     "number, category, date, date-dmy or date-mdy; may be repeated");
     options.value("strata", "COL,...", request_.strata,
                   "sites or blocks: adjust for them, and compare within each; several are crossed");
     options.value("subject", "COL", request_.subject,
@@ -72,7 +70,7 @@ class AssociateCommand final : public Command {
     CohortRequest request = invocation.completed(request_);
     formula_.terms = expand_terms(context, request);
     formula_.sequential = order_ == TermOrder::sequential;
-    const auto types = declared_types(request, types_);
+    const auto types = declared_types(request, request.types);
     cohort_ = load_cohort(context, request);
     if (second_.is_wanted()) second_.load(invocation, request, options_.kernel, cohort_);
     read_variables(*context.log, cohort_, request, types, formula_);
@@ -153,7 +151,6 @@ class AssociateCommand final : public Command {
 
   CohortRequest request_{
       .grouping = CohortRequest::Grouping::one, .crosses_strata = true, .is_for_test = true};
-  std::vector<std::string> types_;
   TermOrder order_ = TermOrder::marginal;
   bool permanova_ = false;
   AssociateOptions options_;

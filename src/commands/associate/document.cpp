@@ -244,6 +244,7 @@ void add_second_table(Document& document, const Association& run, const TableEff
   document.fields.set(
       "with_kernel",
       Record{{"name", kernel.name}, {"bandwidth", kernel.bandwidth}, {"formula", kernel.formula}});
+  std::ranges::move(run.second.chosen_lines(), std::back_inserter(document.settings));
   Document own;
   add_kernel_setting(own, kernel, !run.second.kernel().bandwidth);
   document.settings.add("Second table: {}. {}", features_text(run.second.cohort()), own.settings.front());

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "data/cohort/grouping.hpp"
@@ -21,7 +22,12 @@ using Expansion = std::vector<std::set<Index>>;
 bool has_operator(std::string_view text) { return text.find_first_of("+*/:()`") != std::string_view::npos; }
 
 /// Collective. The names of the input's and the sheets' columns.
-std::vector<std::string> all_column_names(const Context& context, const CohortRequest& request) {
+std::vector<std::string> all_column_names(const Context& context, CohortRequest request) {
+  // Standard input can be read only once, so the names in it need backticks.
+  std::erase(request.inputs, standard_input);
+  std::erase(request.sheets, standard_input);
+  if (request.inputs.empty()) return {};
+  request.choices = nullptr;
   Context quiet = context;
   quiet.log = std::make_shared<Log>(context.log->for_part());
   CohortParts parts = read_cohort_parts(quiet, request);

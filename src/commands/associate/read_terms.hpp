@@ -7,8 +7,7 @@
 
 namespace mmdkit::associate {
 
-/// Reads what --type says of each column under --with and then --covariates. Throws a usage error if a type
-/// belongs to none.
+/// Reads what --type says of each column under --with and then --covariates.
 std::vector<std::optional<DeclaredType>> declared_types(const CohortRequest& request,
                                                         std::span<const std::string> settings);
 

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "commands/common/choices.hpp"
 #include "commands/common/options.hpp"
 #include "data/cohort/naming.hpp"
 #include "engine/tiles/pair_table.hpp"
@@ -11,22 +12,25 @@
 namespace mmdkit::associate {
 namespace {
 
-constexpr std::array second_options{"id",       "samples-in", "ignore",    "categorical",
-                                    "features", "missing",    "transform", "top-variance",
-                                    "pca",      "kernel",     "distance",  "bandwidth"};
+constexpr std::array second_options{"id",       "samples-in", "ignore",    "categorical",  "type",
+                                    "features", "missing",    "transform", "top-variance", "pca",
+                                    "kernel",   "distance",   "bandwidth"};
 
-/// Runs work on the second table, and makes its errors name that table's options.
+/// A message about the second table, with that table's options in place of the first one's.
+std::string with_own_options(std::string message) {
+  for (const char* name : second_options) {
+    const std::string word = fmt::format("--{}", name);
+    for (std::size_t at = message.find(word); at != std::string::npos; at = message.find(word, at + 2))
+      message.insert(at + 2, "with-");
+  }
+  return message;
+}
+
 void for_second_table(const std::function<void()>& work) {
   try {
     work();
   } catch (const Error& error) {
-    std::string message = error.what();
-    for (const char* name : second_options) {
-      const std::string word = fmt::format("--{}", name);
-      for (std::size_t at = message.find(word); at != std::string::npos; at = message.find(word, at + 2))
-        message.insert(at + 2, "with-");
-    }
-    throw Error(error.status(), message);
+    throw Error(error.status(), with_own_options(error.what()));
   }
 }
 
@@ -123,6 +127,7 @@ std::vector<std::string> keep_only(const Context& context, CohortRequest request
   Context quiet = context;
   quiet.log = std::make_shared<Log>(context.log->for_part());
   cohort = {};
+  if (request.choices != nullptr) *request.choices = {};
   cohort = load_cohort(quiet, request);
   return others;
 }
@@ -159,6 +164,12 @@ void SecondTable::require_wanted_if_described() const {
   }
 }
 
+std::vector<std::string> SecondTable::chosen_lines() const {
+  std::vector<std::string> lines = choice_lines(choices_);
+  for (std::string& line : lines) line = "Second table. " + with_own_options(std::move(line));
+  return lines;
+}
+
 void SecondTable::load(const Invocation& invocation, const CohortRequest& request,
                        const KernelOptions& first_kernel, Cohort& first) {
   if (!options_.given("kernel") && first_kernel.kind != KernelKind::precomputed) {
@@ -173,6 +184,8 @@ void SecondTable::load(const Invocation& invocation, const CohortRequest& reques
   kernel_.gamma = first_kernel.gamma;
   request_.compare_by(kernel_);
   request_.read.missing_words = request.read.missing_words;
+  request_.read.as_is = request.read.as_is;
+  spare_named_formulas(options_);
   request_.read.encoding = request.read.encoding;
   // The first table's ids tell which way round the second is.
   request_.read.sheet_ids = first.samples;
@@ -182,6 +195,7 @@ void SecondTable::load(const Invocation& invocation, const CohortRequest& reques
                        invocation.in_memory,
                        invocation.seed};
   request_ = own.completed(request_);
+  request_.choices = &choices_;
   for_second_table([&] {
     validate(kernel_);
     cohort_ = load_cohort(own.context, request_);

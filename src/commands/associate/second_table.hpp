@@ -25,12 +25,16 @@ class SecondTable {
   /// Its `values` are in the order of the first table's rows.
   [[nodiscard]] const Cohort& cohort() const { return cohort_; }
 
+  /// The summary's lines on what was chosen for it unasked.
+  [[nodiscard]] std::vector<std::string> chosen_lines() const;
+
  private:
   std::string file_;
   /// The options under their usual names.
   OptionSet options_;
   CohortRequest request_{.grouping = CohortRequest::Grouping::one};
   KernelOptions kernel_;
+  Choices choices_;
   Cohort cohort_;
 };
 

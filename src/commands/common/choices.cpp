@@ -1,6 +1,7 @@
 #include "commands/common/choices.hpp"
 
 #include "base/text.hpp"
+#include "commands/option_set.hpp"
 #include "render/document.hpp"
 
 namespace mmdkit {
@@ -18,6 +19,13 @@ std::vector<std::string> columns_of(const Choices& choices, bool are_features) {
 }
 
 }  // namespace
+
+void spare_named_formulas(OptionSet& options) {
+  constexpr std::array parts{"pca", "distance", "kernel", "bandwidth", "bandwidths", "gamma", "permanova"};
+  const auto is_named = [&](const char* part) { return options.has(part) && options.given(part); };
+  if (options.has("transform") && !options.given("transform") && std::ranges::any_of(parts, is_named))
+    options.at("transform").read(std::array{std::string("none")});
+}
 
 std::vector<std::string> choice_lines(const Choices& choices) {
   std::vector<std::string> parts;

@@ -5,7 +5,11 @@
 
 namespace mmdkit {
 
+class OptionSet;
 struct Document;
+
+/// Whoever names a part of the formula is matching a paper or another tool, so that no transform is chosen.
+void spare_named_formulas(OptionSet& options);
 
 /// A line on the roles and one on the transform, where any was chosen, each with the options that overrule
 /// it.

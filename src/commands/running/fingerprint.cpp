@@ -18,8 +18,10 @@ constexpr const char* command_key = "the command";
 /// What a run did before each of these options existed, or while it was unset. A stored run that has no value
 /// for an option takes the one here, or else the default. So an option needs a row once its default does
 /// anything new, and the row is never changed afterwards.
-Record former_values() {
-  return {{"as_is", true}, {"bins", 0}, {"distance", "euclidean"}, {"min_ess", 0.0}, {"views", "kernel"}};
+Record former_values(std::string_view command) {
+  Record values{{"as_is", true}, {"bins", 0}, {"distance", "euclidean"}, {"min_ess", 0.0}, {"views", "kernel"}};
+  if (command == "associate") values.set("null", "permutation");
+  return values;
 }
 
 /// One value of a result's `options` or `inputs`.
@@ -137,7 +139,7 @@ Bytes options_fingerprint(const Value& command, const Record& options) {
 
 std::vector<std::string> take_stored_options(const Bytes& stored, std::string_view command,
                                              const Record& defaults, OptionSet& options) {
-  const Record former = former_values();
+  const Record former = former_values(command);
   Record values;
   for (const auto& [key, value] : defaults.entries())
     values.set(key, former[key].is_null() ? value : former[key]);

@@ -78,7 +78,7 @@ std::vector<Index> joined_rows(const Cohort& first, const Cohort& second,
           names[side], quoted_list(repeated, 1));
     }
   }
-  const std::vector<Index> places = places_among(keys[0], keys[1]);
+  std::vector<Index> places = places_among(keys[0], keys[1]);
   std::map<std::string, std::string> spare;
   std::vector<std::string> unused = keys[1];
   for (const Index place : places) {

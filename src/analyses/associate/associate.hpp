@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analyses/associate/design_space.hpp"
+#include "analyses/associate/design/design_space.hpp"
 #include "analyses/associate/spread.hpp"
 #include "kernel/kernel.hpp"
 #include "mmdkit/test.hpp"

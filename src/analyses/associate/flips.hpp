@@ -5,8 +5,8 @@
 // s'(L o M V M)s. The observed one has s = 1. The denominator is what the numerator is expected to be, up to
 // a factor, if the units have the covariance V. That is the identity unless there are replicates.
 
-#include "analyses/associate/basis.hpp"
-#include "analyses/associate/classes.hpp"
+#include "analyses/associate/design/basis.hpp"
+#include "analyses/associate/design/classes.hpp"
 #include "inference/p_value.hpp"
 #include "parallel/context.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analyses/associate/model.hpp"
+#include "analyses/associate/design/model.hpp"
 #include "analyses/twosample/sample_map.hpp"
 
 namespace mmdkit::associate {

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "analyses/associate/classes.hpp"
+#include "analyses/associate/design/classes.hpp"
 #include "parallel/context.hpp"
 
 namespace mmdkit::associate {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analyses/associate/term.hpp"
+#include "analyses/associate/design/term.hpp"
 #include "data/cohort/cohort_request.hpp"
 #include "parallel/context.hpp"
 

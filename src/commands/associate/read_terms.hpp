@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analyses/associate/model.hpp"
+#include "analyses/associate/design/model.hpp"
 #include "base/log.hpp"
 #include "data/cohort/cohort.hpp"
 #include "io/columns/column_choice.hpp"

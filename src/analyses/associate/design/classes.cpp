@@ -1,4 +1,4 @@
-#include "analyses/associate/classes.hpp"
+#include "analyses/associate/design/classes.hpp"
 
 #include <map>
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "analyses/associate/classes.hpp"
+#include "analyses/associate/design/classes.hpp"
 #include "mmdkit/match.hpp"
 
 namespace mmdkit::associate {

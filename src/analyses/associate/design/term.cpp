@@ -1,4 +1,4 @@
-#include "analyses/associate/term.hpp"
+#include "analyses/associate/design/term.hpp"
 
 #include <cmath>
 

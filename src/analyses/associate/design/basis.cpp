@@ -1,4 +1,4 @@
-#include "analyses/associate/basis.hpp"
+#include "analyses/associate/design/basis.hpp"
 
 #include <cmath>
 #include <utility>

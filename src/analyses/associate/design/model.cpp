@@ -1,4 +1,4 @@
-#include "analyses/associate/model.hpp"
+#include "analyses/associate/design/model.hpp"
 
 #include "base/error.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "analyses/associate/term.hpp"
+#include "analyses/associate/design/term.hpp"
 #include "data/cohort/cohort.hpp"
 
 namespace mmdkit::associate {

@@ -1,4 +1,4 @@
-#include "analyses/associate/design_space.hpp"
+#include "analyses/associate/design/design_space.hpp"
 
 #include "base/error.hpp"
 #include "base/text.hpp"

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "analyses/associate/basis.hpp"
-#include "analyses/associate/model.hpp"
+#include "analyses/associate/design/basis.hpp"
+#include "analyses/associate/design/model.hpp"
 #include "parallel/context.hpp"
 
 namespace mmdkit::associate {

@@ -6,8 +6,6 @@ namespace mmdkit::drift {
 namespace {
 
 constexpr Index most_bins = 128;
-/// Permuting stops once this many draws reach the statistic. The p-value is then good to about a seventh.
-constexpr Index enough_reached = 50;
 
 /// The forms under the kernel 1 - cost / 2, which gives the same unbiased MMD^2 as the bins' mean embeddings.
 LabelingForms bin_forms(MatrixView costs, PickedRows picked) {

@@ -68,6 +68,9 @@ struct RowBins {
   Index in_b = 0;
 };
 
+/// Permuting stops once this many draws reach the statistic. The p-value is then good to about a seventh.
+inline constexpr Index enough_reached = 50;
+
 /// The permutation p-value of the unbiased MMD^2, from the biased MMD^2 between every two bins, of which it
 /// reads those below the diagonal. It is NaN unless each sample has two bins.
 double bins_p_value(const RowBins& bins, MatrixView costs, const PermutationOptions& options,

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "data/cohort/naming.hpp"
 #include "inference/corrections.hpp"
+#include "inference/driver.hpp"
 #include "parallel/tasks.hpp"
 
 namespace mmdkit::drift {
@@ -19,10 +20,12 @@ constexpr Index shuffle_bytes = 24;
 /// The bytes for each column's findings, also as a task's result and in the journal.
 constexpr Index finding_bytes = 4096;
 
-constexpr Index most_usual_permutations = 99'999;
+constexpr Index first_permutations = 9'999;
+/// A column has at most so many tests, whose least p-value is multiplied by their number.
+constexpr Index tests_of_column = 3;
 
 Index column_test_bytes(const ColumnTable& a, const ColumnTable& b) {
-  return matching::pair_test_bytes(a.rows + b.rows, most_usual_permutations);
+  return matching::pair_test_bytes(a.rows + b.rows, most_kept_draws);
 }
 
 std::vector<std::string> names_in(const ColumnTable& table) {
@@ -53,21 +56,52 @@ std::vector<Match> pair_by_name(const ColumnTable& a, const ColumnTable& b, Drif
 
 double level_of_columns(double alpha) { return alpha * (1.0 - joint_fraction_of_alpha); }
 
+/// Collective. Compares each pair of columns, and draws on as DrawingOn says. Sets `draws` to the most that
+/// one column could take.
+std::vector<ColumnDrift> compare_columns(const Context& context, const ColumnTable& a, const ColumnTable& b,
+                                         std::span<const Match> pairs, const DriftOptions& options,
+                                         Index& draws) {
+  std::array<matching::RowDraws, 2> rows;
+  context.comm.all_or_none([&] { rows = matching::draw_rows(a.rows, b.rows, options.seed); });
+  const Context rest = context.holding((a.rows + b.rows) * shuffle_bytes);
+  DrawingOn rounds(
+      {{options.permutations.value_or(first_permutations), level_of_columns(options.alpha) / tests_of_column},
+       /*is_capped=*/options.permutations.has_value()},
+      Adjust::bh, std::ssize(pairs));
+  std::vector<ColumnDrift> found(pairs.size());
+  std::vector<Index> open = indices({0, std::ssize(pairs)});
+  for (std::string key = "columns";; key = rounds.key() + "columns") {
+    draws = rounds.draws();
+    const Tasks tasks{
+        .key = key, .count = std::ssize(open), .thread_bytes = column_test_bytes(a, b), .are_alike = true};
+    std::vector<ColumnDrift> again =
+        distribute_tasks<ColumnDrift>(rest, tasks, [&](Index i, const Context& alone) {
+          const Match& pair = pairs[open[i]];
+          return compare_column(alone, a.columns[pair.a], b.columns[pair.b], rows,
+                                /*leads=*/pair.a == 0 && a.columns.size() > 1,
+                                {draws, options.alpha, options.seed});
+        });
+    for (std::size_t i = 0; i < open.size(); ++i) found[open[i]] = std::move(again[i]);
+    std::erase_if(open, [&](Index i) { return !rounds.is_open(found[i].p_distribution, enough_reached); });
+    if (!rounds.goes_on(std::ssize(open))) return found;
+  }
+}
+
 /// Warns if a change in one column could never stand out among all of them.
-void check_resolution(Log& log, const DriftResult& result, const PermutationOptions& options) {
+void check_resolution(Log& log, const DriftResult& result, const DriftOptions& options) {
   const Index columns = std::ssize(result.columns);
+  const double level = result.joint ? level_of_columns(options.alpha) : options.alpha;
+  const Index needed = permutations_needed(level, tests_of_column * columns);
   // More rows than these allow more labelings than anyone draws.
   const Design design(std::min<Index>(result.m, 128), std::min<Index>(result.n, 128));
-  const Labelings labelings(design, options.permutations, options.seed);
-  const double level = result.joint ? level_of_columns(options.alpha) : options.alpha;
+  const Labelings labelings(design, options.permutations.value_or(std::max(needed, first_permutations)),
+                            options.seed);
   if (rejects(labelings.smallest_p_value() * static_cast<double>(columns), level)) return;
   log.warn(fmt::format(
       "p cannot go below {:.3g}, so a change in the values of only one of {} cannot be detected at level {}; "
       "{}",
       labelings.smallest_p_value(), count_of(columns, "column"), options.alpha,
-      labelings.exact
-          ? "more rows are needed"
-          : fmt::format("give --permutations {} or more", permutations_needed(level, 3 * columns))));
+      labelings.exact ? "more rows are needed" : fmt::format("give --permutations {} or more", needed)));
 }
 
 /// Bonferroni's correction within each column, Benjamini and Hochberg's over them, and a fixed division of
@@ -118,24 +152,8 @@ DriftResult find_drift(const Context& context, const ColumnTable& a, const Colum
   }
   DriftResult result{{a.name, b.name}, a.rows, b.rows};
   const std::vector<Match> pairs = pair_by_name(a, b, result);
-  const Index needed = permutations_needed(level_of_columns(options.alpha), 3 * std::ssize(pairs));
-  result.permutations =
-      options.permutations.value_or(std::clamp<Index>(needed, 9'999, most_usual_permutations));
-  PermutationOptions test{result.permutations, options.alpha, options.seed};
-
   const Context rest = context.holding(a.bytes() + b.bytes());
-  std::array<matching::RowDraws, 2> draws;
-  context.comm.all_or_none([&] { draws = matching::draw_rows(a.rows, b.rows, options.seed); });
-  const Tasks tasks{.key = "columns",
-                    .count = std::ssize(pairs),
-                    .thread_bytes = column_test_bytes(a, b),
-                    .are_alike = true};
-  std::vector<ColumnDrift> found = distribute_tasks<ColumnDrift>(
-      rest.holding((a.rows + b.rows) * shuffle_bytes), tasks, [&](Index i, const Context& alone) {
-        const bool leads = pairs[i].a == 0 && a.columns.size() > 1;
-        return compare_column(alone, a.columns[pairs[i].a], b.columns[pairs[i].b], draws, leads, test);
-      });
-  draws = {};
+  std::vector<ColumnDrift> found = compare_columns(rest, a, b, pairs, options, result.permutations);
 
   std::vector<Match> together;
   for (std::size_t i = 0; i < found.size(); ++i) {
@@ -154,15 +172,15 @@ DriftResult find_drift(const Context& context, const ColumnTable& a, const Colum
     context.comm.all_or_none([&] {
       samples = {matching::joint_sample(a, options.seed, 0), matching::joint_sample(b, options.seed, 1)};
     });
-    PermutationOptions joint = test;
     // The joint test takes ten times the fewest permutations that can reject, or 999 at the usual level.
-    joint.permutations =
-        std::min(test.permutations, permutations_needed(options.alpha * joint_fraction_of_alpha, 10));
+    const Index enough = permutations_needed(options.alpha * joint_fraction_of_alpha, 10);
+    const PermutationOptions joint{std::min(options.permutations.value_or(enough), enough), options.alpha,
+                                   options.seed};
     Context quiet = rest;
     quiet.log = std::make_shared<Log>(rest.log->for_part());
     result.joint = matching::joint_test(quiet, samples[0], samples[1], together, joint);
   }
-  if (test.permutations > 0) check_resolution(*context.log, result, test);
+  if (result.permutations > 0) check_resolution(*context.log, result, options);
   decide_drift(result, options.alpha);
   std::ranges::stable_sort(result.columns, std::greater(), [](const ColumnDrift& column) {
     return std::pair(column.drifted, column.size());

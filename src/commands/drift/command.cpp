@@ -23,7 +23,7 @@ class DriftCommand final : public Command {
   void declare(OptionSet& options) override {
     options.section("Test");
     options.value("permutations", "N", options_.permutations,
-                  "the most for one column (default: 9,999, or more for many columns); 0 skips the tests");
+                  "the most for one column (default: as many as settle its verdict); 0 skips the tests");
     options.value("alpha", "LEVEL", options_.alpha, "of all tests together");
     options.flag("fail-on-difference", fail_on_difference_,
                  "exit with status 6 on drift, or if a column was added, lost or changed type");

@@ -19,7 +19,8 @@ constexpr const char* command_key = "the command";
 /// for an option takes the one here, or else the default. So an option needs a row once its default does
 /// anything new, and the row is never changed afterwards.
 Record former_values(std::string_view command) {
-  Record values{{"as_is", true}, {"bins", 0}, {"distance", "euclidean"}, {"min_ess", 0.0}, {"views", "kernel"}};
+  Record values{
+      {"as_is", true}, {"bins", 0}, {"distance", "euclidean"}, {"min_ess", 0.0}, {"views", "kernel"}};
   if (command == "associate") values.set("null", "permutation");
   return values;
 }

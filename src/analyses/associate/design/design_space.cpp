@@ -13,7 +13,7 @@ Error confounding_error(const Context& context, const TermModel& model, const De
   std::vector<Index> others = model.adjustment_of(term);
   for (Index place = std::ssize(others) - 1; place >= 0; --place) {
     std::vector<Index> fewer = others;
-    fewer.erase(fewer.begin() + place);
+    std::erase(fewer, others[place]);
     const Basis given = space.span_of(context, fewer);
     if (space.span_of(context, {&term, 1}, &given).size() == 0) others = fewer;
   }

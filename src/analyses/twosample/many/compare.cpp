@@ -52,7 +52,11 @@ TestedRows sides_of(const Cohort& cohort, RowList all_rows, Index a, Index b) {
   return {cohort.groups.levels[a], cohort.groups.levels[b], rows_of(a), rows_of(b)};
 }
 
-Views views_of(const CompareOptions& options) { return asked_views(options, options.kernel, !options.sweep); }
+/// Sizes alone need no view but the kernel.
+Views views_of(const CompareOptions& options) {
+  const Views asked = asked_views(options, options.kernel, !options.sweep);
+  return options.permutations > 0 || options.margin ? asked : Views{ViewKind::kernel};
+}
 
 /// A shared control serves one exact kernel, and every rank must hold its rows. It rounds otherwise than a
 /// pass does, so the choice must not depend on the memory.
@@ -265,7 +269,7 @@ MemoryPlan compare_memory(const Context& context, const Cohort& cohort, const Co
           .work_bytes = extent.result_bytes + extent.test_bytes,
           .result_bytes = extent.result_bytes,
           .cache_bytes = can_be_local ? side_by_side_bytes(context, *cohort.values, extent.size) : 0,
-          .table_cells = 100 * std::ssize(extent.sides),
+          .table_cells = (views_of(options).are_several() ? 100 : 20) * std::ssize(extent.sides),
           .remedy = "make fewer comparisons"};
 }
 

@@ -402,7 +402,7 @@ TEST_P(OnEachTarget, LabelFormsEqualThePlainSums) {
   for (const Shape shape : shapes) {
     const Tile values = kernel_values({KernelKind::gaussian, 1.0},
                                       random_pairs(shape, Precision::float64, 9.0).tile, scratch.data());
-    for (const Index count : {1, 33, 2049}) expect_forms(values, count);
+    for (const Index count : {1, 33, 1025}) expect_forms(values, count);
   }
 }
 

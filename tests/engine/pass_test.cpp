@@ -141,7 +141,7 @@ TEST(Sums, OfWeightsAndClassesFollowTheirFormulas) {
 
 TEST(Sums, KeepThePairsOfAUnitApart) {
   const PlainKernel plain;
-  const auto weight = [](Index row) { return 1.0 / static_cast<double>(1 + row % 3); };
+  const auto weight = [](Index row) { return 1.0 / static_cast<double>(1 + row % 37 % 3); };
   PassResult result =
       plain.run({.row_weights = each_row(weight), .units = each_row([](Index row) { return row % 37; })},
                 {{"others", sum::Weighted()}, {"own", sum::OwnUnit()}});

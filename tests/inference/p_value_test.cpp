@@ -70,7 +70,7 @@ TEST(Verdict, WarnsOnlyIfNothingCouldBeRejected) {
   warn_of_floor(enough, log);
   EXPECT_TRUE(log.warnings().empty());
   const Verdict too_few = make_verdict(Labelings(design, 9, 0), 0.1, 0.05);
-  EXPECT_EQ(too_few.reject, false);
+  EXPECT_EQ(too_few.reject, std::nullopt);
   warn_of_floor(too_few, log);
   EXPECT_THAT(log.warnings(), ElementsAre(HasSubstr("--permutations 19 or more")));
 }

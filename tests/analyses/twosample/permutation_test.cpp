@@ -61,10 +61,9 @@ TEST(PermutedStatistics, EqualThoseOfThePlainFormula) {
     double bandwidth;
     double tolerance;
   };
-  // The last is large enough for the 22-bit kernel. Its errors of 2^-23 average out over millions of pairs.
   for (const auto [m, n, bandwidth, tolerance] :
        {Case{150, 190, 2.0, 1e-14}, Case{290, 3, 2.0, 1e-14}, Case{100, 100, 0.1, 1e-17},
-        Case{100, 100, 200.0, 1e-14}, Case{1700, 1400, 2.0, 1e-9}}) {
+        Case{100, 100, 200.0, 1e-14}, Case{1700, 1400, 2.0, 1e-14}}) {
     const Matrix values = normal_rows(m + n, 3, m);
     Matrix gram(m + n, m + n);
     const Kernel kernel{KernelKind::gaussian, bandwidth};
@@ -73,7 +72,7 @@ TEST(PermutedStatistics, EqualThoseOfThePlainFormula) {
         gram(i, j) = kernel(plain_pair(Geometry::squared_distance, values.row(i), values.row(j)));
     }
     const TestResult result = two_sample_test({.threads = 2}, {view_source(values.view()), m},
-                                              {{.permutations = 40}, {.bandwidth = bandwidth}});
+                                              {{.permutations = 40, .bins = 0}, {.bandwidth = bandwidth}});
     const Design design(m, n);
     const Labelings labelings(design, 40, 0);
     EXPECT_NEAR(result.mmd2, plain_mmd2(gram, labelings.draw(0), m, n), 1e-14);
@@ -194,7 +193,10 @@ TEST(Sweep, FindsAFineDifferenceThatTheMedianMisses) {
   EXPECT_GE(
       rejection_rate(40, [](int seed) { return *sweep({}, blobs(seed), {{.permutations = 199}}).reject; }),
       0.85);
-  EXPECT_LE(rejection_rate(40, [](int seed) { return test_rejects(blobs(seed), 0); }), 0.15);
+  const auto at_median = [](int seed) {
+    return *two_sample_test({}, blobs(seed), {{.permutations = 99, .views = {ViewKind::kernel}}}).reject;
+  };
+  EXPECT_LE(rejection_rate(40, at_median), 0.15);
 }
 
 }  // namespace

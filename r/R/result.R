@@ -66,10 +66,11 @@ print.summary.mmdkit_result <- function(x, rows = 6, ...) {
 as.data.frame.mmdkit_result <- function(x, row.names = NULL, optional = FALSE, table = NULL, ...) { # nolint
   tables <- mmd_tables(x)
   if (is.null(table)) {
-    # A table that is also a key is the command's main one.
-    table <- c(intersect(names(x), names(tables)), names(tables))[1]
+    # A table that is also a key is the command's main one. A single test has none, and is one row.
+    main <- setdiff(names(tables), "views")
+    table <- c(intersect(names(x), main), main)[1]
     is_single <- function(key) is.atomic(key) && length(key) == 1
-    if (!length(tables)) return(as.data.frame(Filter(is_single, unclass(x))))
+    if (!length(main)) return(as.data.frame(Filter(is_single, unclass(x))))
   }
   if (!isTRUE(table %in% names(tables))) misuse("the tables are %s", toString(names(tables)))
   as.data.frame(tables[[table]], row.names = row.names)

@@ -147,7 +147,8 @@ void estimate_difference(const Design& design, double alpha, Measurement& sums) 
   const double freedom =
       1.0 / (std::pow(x_fraction, 2) / (groups.m - 1.0) + std::pow(1.0 - x_fraction, 2) / (groups.n - 1.0));
   const double reach = student_tail_inverse(freedom, 0.5 * alpha) * std::sqrt(*estimate.variance);
-  const double half = estimate.mmd2_biased > 0.0 ? 0.5 * reach * (reach / estimate.mmd2_biased) : 0.0;
+  const double biased = estimate.mmd2_biased - std::min(estimate.mmd2, 0.0);
+  const double half = biased > 0.0 ? 0.5 * reach * (reach / biased) : 0.0;
   estimate.interval = {estimate.mmd2 - reach, estimate.mmd2 + half + std::hypot(half, reach)};
 }
 

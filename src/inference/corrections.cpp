@@ -50,7 +50,17 @@ std::vector<double> adjust_p_values(std::span<const double> p_values, Adjust met
   return adjusted;
 }
 
-bool DrawingOn::goes_on(Index open) {
+bool DrawingOn::goes_on(std::vector<Index>& open, const std::function<double(Index)>& p_value, Index enough) {
+  const auto keep_below = [&](double reached) {
+    std::erase_if(open, [&](Index test) { return !(p_value(test) < reached / static_cast<double>(draws_)); });
+    return lengthen_for(std::ssize(open));
+  };
+  if (!is_at_last_rounds_ && keep_below(static_cast<double>(enough))) return true;
+  is_at_last_rounds_ = true;
+  return keep_below(1.0);
+}
+
+bool DrawingOn::lengthen_for(Index open) {
   // Where draws are cheap, a test may be reached by a few and still be rejected.
   constexpr Index cheap_draws = 4'000'000;
   constexpr Index most_spare = 4;

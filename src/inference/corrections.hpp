@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <tuple>
 #include <vector>
@@ -28,7 +29,8 @@ struct ManyTestOptions : PermutationOptions {
 
 /// Draws on until the floor of the p-values decides no adjusted verdict. A test is *open* if it took all its
 /// random draws without stopping early. Each round makes the open ones again, with a number of draws that
-/// depends only on how many they are, so that each p-value stays valid.
+/// depends only on how many they are, so that each p-value stays valid. Some are open by chance, and are no
+/// help to the others. So the last rounds are those of the tests that no draw has reached.
 class DrawingOn {
  public:
   DrawingOn(const ManyTestOptions& options, Adjust method, Index tests)
@@ -38,23 +40,25 @@ class DrawingOn {
         draws_(options.permutations),
         is_over_(options.is_capped || options.permutations == 0) {}
 
-  /// Whether a test of the last round is open, which stops after `enough` draws have reached it.
-  [[nodiscard]] bool is_open(double p_value, Index enough = enough_reached_among_many) const {
-    return p_value < static_cast<double>(enough) / static_cast<double>(draws_);
-  }
-  /// Starts a further round, if so many open tests need one.
-  bool goes_on(Index open);
+  /// Starts a further round if one is needed, and leaves in `open` the tests that it is to make again. A test
+  /// stops after `enough` draws have reached it. One whose `p_value` is NaN never draws on.
+  bool goes_on(std::vector<Index>& open, const std::function<double(Index)>& p_value,
+               Index enough = enough_reached_among_many);
   /// The most draws of a test in the present round.
   [[nodiscard]] Index draws() const { return draws_; }
   /// The prefix of the round's keys in the journal.
   [[nodiscard]] std::string key() const { return "up to " + std::to_string(draws_) + " draws/"; }
 
  private:
+  /// Raises the draws, if so many tests need more.
+  bool lengthen_for(Index open);
+
   Adjust method_;
   double alpha_;
   Index tests_;
   Index draws_;
   bool is_over_;
+  bool is_at_last_rounds_ = false;
 };
 
 /// Westfall and Young's single step, for tests that share their labelings.

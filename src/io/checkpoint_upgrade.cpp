@@ -181,7 +181,7 @@ struct Rule {
 };
 
 /// The first rule that matches counts. Stages that none matches hold no struct, and stay as they are.
-/// `design` has the options that name the run's strata and subjects.
+/// `design` has those of --strata, --subject and --margin that the run was given.
 std::vector<Rule> rules_for(Index version, const std::set<std::string>& design) {
   const Convert number = same<double>;
   const Convert count = same<Index>;
@@ -193,7 +193,8 @@ std::vector<Rule> rules_for(Index version, const std::set<std::string>& design) 
   const Convert none = always(std::optional<double>());
   const Convert zero = always(Index{0});
   const Convert lacking = [](ByteReader&, ByteWriter&) { throw MissingMember("share"); };
-  // The statistic under strata and subjects was another, so those outcomes lack a member and are not used.
+  // The statistic under strata and subjects was another, and a margin knew no separability. So those outcomes
+  // lack a member, and are not used.
   const char* views = design.empty() ? "views" : "-";
 
   // It kept only the total of both groups' units.
@@ -361,7 +362,7 @@ Stages upgrade_stages(Stages stages, Index version, const Log& log) {
   const std::string command = options.at(0).back();
   std::set<std::string> design;
   for (const auto& [path, owner, text] : options) {
-    if (path.starts_with("--strata") || path == "--subject") design.insert(path);
+    if (path.starts_with("--strata") || path == "--subject" || path == "--margin") design.insert(path);
   }
   const std::vector<Rule> rules = rules_for(version, design);
 

@@ -87,13 +87,18 @@ def studentised(k, in_x, strata=None, subjects=None):
     return c @ u @ c / np.sqrt(c**2 @ u**2 @ c**2)
 
 
-def jackknife(k, in_x):
-    total = 0.0
+def jackknife_parts(k, in_x):
+    """What each of the two samples adds to the variance."""
+    parts = []
     for side in (in_x, ~in_x):
         kept = [np.arange(len(k)) != i for i in np.flatnonzero(side)]
         values = np.array([unbiased(k[np.ix_(rest, rest)], in_x[rest]) for rest in kept])
-        total += (len(values) - 1) * values.var()
-    return total
+        parts.append((len(values) - 1) * values.var())
+    return parts
+
+
+def jackknife(k, in_x):
+    return sum(jackknife_parts(k, in_x))
 
 
 def all_labelings(in_x, blocks=None):

@@ -37,7 +37,7 @@ def error_rates(result, hits):
     tests = [test for test in result["tests"] if test["status"] == "ok"]
     is_null = np.array([int(test["group"]) > hits for test in tests])
     small = np.array([test["p_value"] <= 0.05 for test in tests])
-    found = np.array([test["reject"] for test in tests])
+    found = np.array([bool(test["reject"]) for test in tests])
     return (
         small[is_null].mean(),
         found[is_null].sum() / max(1, found.sum()),

@@ -3,7 +3,17 @@
 import h5py
 import numpy as np
 import pytest
-from plain_mmd import all_labelings, centred, exact_p, gram, median_distance, save_pair, save_table, unbiased
+from plain_mmd import (
+    all_labelings,
+    centred,
+    exact_p,
+    gram,
+    median_distance,
+    save_pair,
+    save_table,
+    studentised,
+    unbiased,
+)
 from pytest import approx
 from scipy.spatial.distance import pdist
 
@@ -48,14 +58,16 @@ def test_subjects_follow_the_definition(mmdkit, stratified, kernel):
     k, in_x = average.T @ gram(z, kernel, median_distance(z)) @ average, groups == "x"
     blocks = [who if who in "abc" else site * stratified for who, site in zip(subjects, sites, strict=True)]
 
-    def statistic(labels):
-        return centred(k, labels, sites) if stratified else unbiased(k, labels)
-
     assert result["units"] == [7, 5]
     assert result["mmd2"] == approx(unbiased(k, in_x), abs=1e-13)
     assert result["mmd2_biased"] == approx(centred(k, in_x), abs=1e-13)
-    assert result["statistic"] == approx(statistic(in_x), abs=1e-13)
-    assert result["p_value"] == approx(exact_p(statistic, in_x, blocks))
+    assert result["statistic"] == approx(
+        centred(k, in_x, sites) if stratified else unbiased(k, in_x), abs=1e-13
+    )
+    strata = sites if stratified else None
+    assert result["p_value"] == approx(
+        exact_p(lambda labels: studentised(k, labels, strata, np.array(subjects)), in_x, blocks)
+    )
     assert not any("replicates" in warning for warning in result["warnings"])  # 13 to 15 in both groups.
 
 
@@ -149,7 +161,7 @@ def test_compare_names_the_groups_that_do_not_differ(mmdkit):
     )
     files = [save_table(mmdkit.folder, z[groups == group], f"{group}.csv") for group in ("s0", "s1", "s2")]
     by_file = mmdkit.result("compare", *files)["comparisons"]
-    assert [found["mmd2"] for found in by_file] == distances[np.triu_indices(3, 1)].tolist()
+    assert [max(found["mmd2"], 0) ** 0.5 for found in by_file] == approx(distances[np.triu_indices(3, 1)])
 
 
 def test_compare_with_a_sweep_gives_the_sweeps_p_value(mmdkit):
@@ -161,9 +173,10 @@ def test_compare_with_a_sweep_gives_the_sweeps_p_value(mmdkit):
 
 def test_too_few_permutations_for_the_correction_get_a_warning(mmdkit):
     _, _, inputs = cohort(mmdkit, [12] * 20, d=2)
-    assert any("3,799 are needed" in warning for warning in mmdkit.result("compare", *inputs)["warnings"])
-    enough = mmdkit.result("compare", *inputs, "--permutations", 3799)
-    assert not any("too few" in warning for warning in enough["warnings"])
+    capped = mmdkit.result("compare", *inputs, "--permutations", 999)
+    assert any("--permutations 3799 or more" in warning for warning in capped["warnings"])
+    for enough in ("--permutations", 3799), ():
+        assert not any("too few" in text for text in mmdkit.result("compare", *inputs, *enough)["warnings"])
 
 
 def test_a_tiny_group_is_skipped(mmdkit):

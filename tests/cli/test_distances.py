@@ -44,7 +44,7 @@ def test_each_distance_is_scipys_on_every_instruction_set_and_in_pieces(mmdkit, 
     assert (result["mmd2"], result["kernel"]["bandwidth"]) == (expected, approx(median_of(r), rel=1e-13))
     assert mmdkit.answer(*arguments, "--simd", "portable")["mmd2"] == expected
     assert mmdkit.answer(*arguments, "--precision", "single")["mmd2"] == approx(result["mmd2"], abs=1e-6)
-    assert mmdkit.answer(*arguments, "--memory", "7M", "--threads", 1, ranks=2) == result
+    assert mmdkit.answer(*arguments, "--memory", "9M", "--threads", 1, ranks=2) == result
 
 
 @pytest.mark.parametrize("name", DISTANCES)

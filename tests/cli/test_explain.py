@@ -101,7 +101,9 @@ def test_long_features_agree_with_the_test_of_each_alone(mmdkit, design):
     in_x[0] = True
     columns = {"group": np.where(in_x, "a", "b"), "site": [f"s{k}" for k in site]}
     options = "--by", "group", "--permutations", 599, "--transform", "none", *(design or ("--strata", "none"))
-    result = mmdkit.result("explain", save_table(mmdkit.folder, z, **columns), *options)
+    result = mmdkit.result("explain", save_table(mmdkit.folder, z, **columns), *options, "--adjust", "maxt")
+    # Within strata, a single feature keeps the kernel's diagonal.
+    options += "--bandwidth", "median", "--estimator", "biased" if design else "unbiased"
     for j, column in enumerate(z.T):
         k = column_kernel(column)
         assert by_name(result, "mmd2")[j] == pytest.approx(unbiased(k, in_x), abs=1e-9)
@@ -129,7 +131,8 @@ def test_long_features_of_subjects_agree_with_the_test_of_each_alone(mmdkit, sub
         "site": [f"s{k // 2 % 3}" for k in subject],
     }
     options = "--by", "group", "--subject", "donor", "--permutations", 299, *design
-    result = mmdkit.result("explain", save_table(mmdkit.folder, z, **columns), *options)
+    options += "--bandwidth", "median", "--transform", "none"
+    result = mmdkit.result("explain", save_table(mmdkit.folder, z, **columns), *options, "--adjust", "maxt")
     for j, column in enumerate(z.T):
         alone = mmdkit.result("test", save_table(mmdkit.folder, column, "one.csv", **columns), *options)
         assert by_name(result, "p_value")[j] == alone["p_value"]

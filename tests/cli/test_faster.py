@@ -35,13 +35,14 @@ def test_landmarks_on_all_rows_give_the_exact_test(mmdkit, kernel):
 
 
 @pytest.mark.parametrize(
-    "design", ["--strata site", "--subject who", "--strata site --subject who", "--estimator biased"]
+    "design",
+    ["--strata site --estimator biased", "--subject who", "--strata site --subject who", "--estimator biased"],
 )
 def test_landmarks_honour_the_design(mmdkit, design):
     row = np.arange(90)
     who = row // 4
     name = save_table(mmdkit.folder, normal_pair(90, 1, 6)[0], group=row // 6 % 2, who=who, site=who % 3)
-    command = "test", name, "--by", "group", "--ignore", "who,site", *design.split()
+    command = "test", name, "--by", "group", "--ignore", "who,site", "--bandwidth", "median", *design.split()
     exact, found = with_arrays(mmdkit, *command), with_arrays(mmdkit, *command, "--landmarks", 90)
     assert_close(found, exact, [*FIGURES, "null", "p_value"])
 
@@ -122,7 +123,7 @@ def test_layout_and_memory_change_no_bit(mmdkit, faster, memory):
         ("--bins 100", "only 40 rows"),
         ("--bins 3", "does not fill one bin"),
         ("--bins 8 --landmarks 8", "keep one"),
-        ("--bins 8 --strata site", "use --landmarks"),
+        ("--bins 8 --strata site", "too small for bins"),
         ("--landmarks 99999", "from 2 to"),
         ("--landmarks 8 --precision single", "double precision"),
         ("--landmarks 8 --null gamma", "permutation test"),

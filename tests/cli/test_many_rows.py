@@ -33,7 +33,7 @@ def findings(mmdkit, *arguments, ranks=None):
 @pytest.mark.parametrize(
     "design, checksum, last_draw",
     [
-        ("", "959075fa6df899b0", -1.68508310e-05),
+        ("--strata none", "959075fa6df899b0", -1.68508310e-05),
         ("--strata site", "90fe57f85f475c46", 1.74453458e-05),
         ("--strata site --where site=north --where site=east", "bc064e4f7a324065", 2.35625010e-05),
     ],

@@ -106,7 +106,7 @@ def test_the_finding_ends_in_one_of_three_ways(mmdkit, command, rows, shift, ver
     result = mmdkit.result(*line, "--out", "out")
     assert (result["margin_verdict"], result["equivalent"]) == (verdict, verdict == "under")
     assert (result["samples_needed"] is not None) == (verdict == "undecided")
-    assert words in mmdkit.run(*line).stdout.splitlines()[3]
+    assert words in mmdkit.run(*line).stdout.split("\n  ")[0]
     assert words in Page(mmdkit.folder / "out/report.html").finding
 
 
@@ -125,7 +125,7 @@ def test_a_sweep_needs_every_kernel_to_be_under(mmdkit):
     random = np.random.default_rng(0)
     x, y = 5.0 * random.integers(4, size=(2, 400, 1)) + random.normal(size=(2, 400, 1)) * [[[0.05]], [[1.0]]]
     line = *save_pair(mmdkit.folder, x, y), "--margin", 0.02, *QUICK
-    assert mmdkit.result("test", *line)["equivalent"]
+    assert mmdkit.result("test", *line)["share_upper"] < 0.02
     swept = mmdkit.result("sweep", *line, "--bandwidths", "0.3,6")
     assert [point["equivalent"] for point in swept["sweep"]] == [False, True]
     assert swept["margin_verdict"] == "over"

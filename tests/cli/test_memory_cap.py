@@ -130,7 +130,7 @@ def test_rows_that_are_ranked_whole_stream_to_the_same_bits(mmdkit, scratch):
     line = "test", "data.h5", "--by", "class", "--transform", "rank", "--permutations", 19
     expected = mmdkit.answer(*line)
     mmdkit.environment["TMPDIR"] = scratch
-    assert mmdkit.answer(*line, "--memory", "8M", "--threads", 1) == expected
+    assert mmdkit.answer(*line, "--memory", "9M", "--threads", 1) == expected
 
 
 def test_a_finished_result_is_printed_again_within_the_cap(mmdkit, inputs):

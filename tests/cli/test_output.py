@@ -53,7 +53,7 @@ def test_the_folder_holds_the_printed_result_with_its_tables_and_arrays(ready):
         row["mmd2"] for row in result["sweep"]
     ]
 
-    result = ready.result(*TEST, "--out", out, "--force")
+    result = ready.result(*TEST, "--views", "kernel", "--out", out, "--force")
     assert "sweep.tsv" not in files_in(out)
     with h5py.File(out / "result.h5") as file:
         assert (1 + np.sum(file["null"][()] >= result["statistic"])) / 1000 == result["p_value"]

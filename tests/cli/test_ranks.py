@@ -47,6 +47,8 @@ def test_a_rank_that_fails_alone_aborts_the_job_with_its_message_and_status(mmdk
 
 def test_every_door_and_layout_gives_the_same_bits_on_the_prostate_data(mmdkit, data):
     def findings(result):
+        for view in result["views"]:
+            del view["feature"]  # The values in memory have no names.
         return {key: value for key, value in result.items() if key not in ("run", "inputs")}
 
     path = next(data.rglob("prostate*.csv.gz"))

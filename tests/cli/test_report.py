@@ -234,7 +234,7 @@ def test_the_methods_name_only_what_was_done(mmdkit, options, named, absent):
 def test_a_test_that_cannot_reject_says_so_and_shows_its_warning(mmdkit):
     name = table(mmdkit, np.arange(6.0)[:, None], group=list("aaabbb"))
     result, page = report(mmdkit, "test", name, "--by", "group")
-    assert page.finding.startswith("There are too few samples to detect any difference between a and b")
+    assert "of the variation, cannot be tested: there are too few samples" in page.finding
     assert [item.text for item in page.root.iter("li")] == result["warnings"] != []
 
 

@@ -6,7 +6,7 @@ import h5py
 import numpy as np
 import pytest
 from background import answer_after_stops
-from plain_mmd import gram, save_table, unbiased
+from plain_mmd import gram, save_table, u_centred, unbiased
 from report_page import Page
 from scipy.stats import ks_2samp
 from screen_data import error_rates, save_screen, simulate
@@ -48,6 +48,8 @@ def check_against_shuffles(test, k, in_x, strata):
     observed, *draws = shuffled_statistics(k, in_x, strata)
     assert test["mmd2"] == pytest.approx(unbiased(k, in_x), rel=1e-9, abs=1e-13)
     assert test["statistic"] == pytest.approx(observed, rel=1e-9, abs=1e-13)
+    if strata is not None:
+        observed, *draws = shuffled_statistics(u_centred(k, strata), in_x, strata)
     # Twenty draws that reach the observed one give p to about a quarter of itself.
     assert 0.4 < (test["p_value"] + 0.001) / (np.mean(np.array(draws) >= observed) + 0.001) < 2.5
     z = (observed - np.mean(draws)) / np.std(draws)
@@ -311,4 +313,5 @@ def test_compare_with_a_shared_control_gives_the_estimates_and_the_null_of_test(
         draws, their_draws = ours["null"][0], its["null"][:]
     # The labelings are others, from the same distribution.
     assert ks_2samp(draws, their_draws).pvalue > 0.001
-    assert shared["comparisons"][0]["p_value"] == (1 + np.sum(draws >= alone["statistic"])) / 20_000
+    reached, made = np.sum(draws >= alone["statistic"]), shared["comparisons"][0]["permutations"]
+    assert shared["comparisons"][0]["p_value"] == (20 / made if reached == 20 else (1 + reached) / (1 + made))

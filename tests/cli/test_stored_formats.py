@@ -65,9 +65,22 @@ def changes(old, new, rounding, skipped="", place=""):
         yield f"{place} was {old!r}, and is {new!r}"
 
 
+def has_other_statistic(result):
+    """Before 0.4, the labelings were ranked otherwise under strata and subjects."""
+    options = result["options"]
+    return result["version"] < "0.4" and bool(options.get("strata") or options.get("subject"))
+
+
 def assert_same_estimates(old, new):
     """The pass of `test` and `sweep` takes all labelings at once, so its checkpoint fixes the p-values."""
-    skipped = NO_ESTIMATES if old["command"] in ("test", "sweep") else f"{NO_ESTIMATES}|{DRAWN}"
+    holds_draws = old["command"] in ("test", "sweep") and not has_other_statistic(old)
+    skipped = NO_ESTIMATES if holds_draws else f"{NO_ESTIMATES}|{DRAWN}"
+    if old["version"] < "0.4":
+        # The interval covered too seldom, and a test that could not reject said that it did not.
+        skipped += "|interval|reject" if new.get("testable") is False else "|interval"
+    if old["command"] == "screen" and has_other_statistic(old):
+        skipped += "|permutations"
+        old, new = (one | {"tests": sorted(one["tests"], key=lambda test: test["group"])} for one in (old, new))
     assert list(changes(old, new, rounding_of(old), skipped)) == []
 
 
@@ -156,7 +169,9 @@ def is_computed_again(pinned):
     """Whether nothing that the checkpoint holds can be used."""
     result = pinned["result"]
     lacks_sizes = result["version"] in ("0.1.0", "0.2.0") and result["command"] == "compare"
-    return lacks_sizes or "comparisons with the reference" in pinned["stages"]
+    has_margin = result["version"] < "0.4" and result["options"].get("margin") is not None
+    is_corrected = result["command"] == "compare" and (has_other_statistic(result) or has_margin)
+    return lacks_sizes or is_corrected or "comparisons with the reference" in pinned["stages"]
 
 
 def lacks_sums(pinned):
@@ -171,6 +186,8 @@ def given_up(pinned):
     keys = "blocks of controls|comparisons with the reference" if is_computed_again(pinned) else "spread .*"
     if pinned["result"]["version"] == "0.1.0" and pinned["result"]["command"] == "match":
         keys = "pair tests|sums/.*"
+    if has_other_statistic(pinned["result"]) and pinned["result"]["options"]["subject"]:
+        keys += "|sums/.*"
     return [stage for stage in pinned["stages"] if re.fullmatch(keys, stage)]
 
 
@@ -183,8 +200,9 @@ def test_a_checkpoint_of_the_release_saves_work_and_goes_on_to_its_estimates(mmd
     with stopping_after(mmdkit, NEVER):
         (result, files), (afresh, files_afresh) = both_ways(mmdkit, stored, stages, pinned)
     assert_same_estimates(pinned["result"], result)
-    # A reference of this size is now shared, with other draws than the stored comparisons had.
-    drawn = f"{DRAWN}|null|figure_.*" if checkpoint.stem == "compare-against" else ""
+    # The stored draws may be others than today's: a large reference is now shared, and features stop early.
+    has_other_draws = checkpoint.stem in ("compare-against", "explain-selection")
+    drawn = f"{DRAWN}|null|figure_.*" if has_other_draws else ""
     assert list(changes(files_afresh, files, rounding_of(result), drawn)) == []
     if is_computed_again(pinned) or given_up(pinned) or lacks_sums(pinned):
         put_checkpoint(mmdkit, stored)
@@ -192,7 +210,7 @@ def test_a_checkpoint_of_the_release_saves_work_and_goes_on_to_its_estimates(mmd
     if lacks_sums(pinned):
         whole_pass = sum(afresh["run"]["tiles"])
         assert whole_pass < sum(result["run"]["tiles"]) < 2 * whole_pass
-    elif not is_computed_again(pinned):
+    elif not is_computed_again(pinned) and given_up(pinned) != pinned["stages"]:
         assert result["run"]["checkpoints"] < afresh["run"]["checkpoints"]
 
 

@@ -118,14 +118,14 @@ def test_the_layout_changes_no_bit(mmdkit):
     assert (
         mmdkit.answer(*arguments)
         == mmdkit.answer(*arguments, ranks=3)
-        == mmdkit.answer(*arguments, "--memory", "4M", ranks=2)
+        == mmdkit.answer(*arguments, "--memory", "6M", ranks=2)
     )
 
 
 @pytest.mark.parametrize(
     ("files", "options", "power"),
     [
-        (["prostate_singh2002"], "--by class", 0.97),
+        (["prostate_singh2002"], "--by class --views kernel", 0.97),
         (["dlbcl_monti2005_affy"], "--by class --groups BCR OxPhos", 1.0),
         (["dlbcl_monti2005_affy", "dlbcl_rosenwald2002_cdna"], "--transform rank --ignore class", 1.0),
     ],

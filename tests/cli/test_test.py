@@ -5,8 +5,9 @@ import json
 import h5py
 import numpy as np
 import pytest
-from plain_mmd import centred, exact_p, gram, jackknife, median_distance, save_pair, save_table, unbiased
+from plain_mmd import centred, exact_p, gram, jackknife, jackknife_parts, median_distance, save_pair, save_table, unbiased
 from pytest import approx
+from scipy.stats import t as student
 
 
 def pair(mmdkit, x, y):
@@ -83,9 +84,11 @@ def test_each_kernel_follows_its_definition(mmdkit, kernel):
     assert result["mmd2"] == approx(unbiased(k, in_x), abs=1e-13)
     assert result["mmd2_biased"] == approx(centred(k, in_x), abs=1e-13)
     assert result["variance"] == approx(jackknife(k, in_x), rel=1e-9)
-    assert result["interval"] == approx(
-        result["mmd2"] + np.array([-1, 1]) * 1.959964 * result["variance"] ** 0.5
-    )
+    parts = np.array(jackknife_parts(k, in_x))
+    freedom = parts.sum() ** 2 / np.sum(parts**2 / [99, 60])
+    reach = student.ppf(0.975, freedom) * parts.sum() ** 0.5
+    half = reach**2 / (2 * (centred(k, in_x) - min(unbiased(k, in_x), 0)))
+    assert result["interval"] == approx(unbiased(k, in_x) + np.array([-reach, half + np.hypot(half, reach)]))
     assert result["reject"] == (result["statistic"] > result["threshold"])
 
     k, in_x = gram(z[:9], kernel, median_distance(z[:9])), np.arange(9) < 5
@@ -170,7 +173,7 @@ def test_the_command_line_wins_over_a_config_file(mmdkit):
 
 
 def test_out_holds_the_result_and_the_null_statistics(mmdkit):
-    result = mmdkit.result("test", *normal_pair(mmdkit, 30, 20, 3)[1], "--out", "result")
+    result = mmdkit.result("test", *normal_pair(mmdkit, 30, 20, 3)[1], "--views", "kernel", "--out", "result")
     assert json.loads((mmdkit.folder / "result/result.json").read_text()) == result
     with h5py.File(mmdkit.folder / "result/result.h5") as file:
         assert (1 + np.sum(file["null"][:] >= result["mmd2"])) / 1000 == result["p_value"]

@@ -58,18 +58,23 @@ TEST(Combination, HoldsTheLevelWhenItStopsEarly) {
 
 TEST(DrawingOn, EndsWithAFloorThatTheCorrectionCanPass) {
   for (const Adjust method : {Adjust::holm, Adjust::bh}) {
-    for (const Index open : {1, 7, 300}) {
+    for (const Index hits : {1, 7, 300}) {
+      // Beside the hits, which no draw reaches, 20 tests have small p-values by chance.
       DrawingOn rounds({}, method, 1000);
-      while (rounds.goes_on(open)) {
+      const auto floor = [&] { return 1.0 / static_cast<double>(rounds.draws() + 1); };
+      const auto p_value = [&](Index test) { return test < hits ? floor() : 10.0 * floor(); };
+      std::vector<Index> open = indices({0, hits + 20});
+      while (rounds.goes_on(open, p_value)) {
       }
-      const double threshold = 0.05 / 1000.0 * static_cast<double>(method == Adjust::bh ? open : 1);
-      EXPECT_LE(1.0 / static_cast<double>(rounds.draws() + 1), threshold);
+      EXPECT_LE(floor(), 0.05 / 1000.0 * static_cast<double>(method == Adjust::bh ? hits : 1));
     }
   }
 }
 
 TEST(DrawingOn, KeepsToACap) {
-  EXPECT_FALSE(DrawingOn({{}, /*is_capped=*/true}, Adjust::holm, 1000).goes_on(1));
+  std::vector<Index> open{0};
+  EXPECT_FALSE(
+      DrawingOn({{}, /*is_capped=*/true}, Adjust::holm, 1000).goes_on(open, [](Index) { return 0.0; }));
 }
 
 }  // namespace

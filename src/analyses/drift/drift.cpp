@@ -82,8 +82,9 @@ std::vector<ColumnDrift> compare_columns(const Context& context, const ColumnTab
                                 {draws, options.alpha, options.seed});
         });
     for (std::size_t i = 0; i < open.size(); ++i) found[open[i]] = std::move(again[i]);
-    std::erase_if(open, [&](Index i) { return !rounds.is_open(found[i].p_distribution, enough_reached); });
-    if (!rounds.goes_on(std::ssize(open))) return found;
+    if (!rounds.goes_on(
+            open, [&](Index i) { return found[i].p_distribution; }, enough_reached))
+      return found;
   }
 }
 

@@ -242,8 +242,7 @@ void draw_on_features(const Context& context, const SourcePointer& rows, const D
                       ExplainOptions options, std::vector<FeatureEffect>& effects, DrawPlan& plan) {
   std::vector<Index> open = indices({0, std::ssize(effects)});
   for (DrawingOn rounds(options, Adjust::bh, std::ssize(open)); !plan.exact;) {
-    std::erase_if(open, [&](Index j) { return !rounds.is_open(effects[j].p_value); });
-    if (!rounds.goes_on(std::ssize(open))) return;
+    if (!rounds.goes_on(open, [&](Index j) { return effects[j].p_value; })) return;
     options.permutations = rounds.draws();
     const Findings again =
         test_blocks(context.within(rounds.key()), *select_columns(rows, open), design, options, plan);

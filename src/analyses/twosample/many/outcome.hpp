@@ -87,12 +87,11 @@ template <typename Outcome, typename TestAgain>
 void draw_on(const Context& context, const ManyTestOptions& options, Adjust method,
              std::vector<Outcome>& tests, std::vector<Index> open, const TestAgain& test_again) {
   std::erase_if(open, [&](Index i) { return !tests[i].p_value; });
-  for (DrawingOn rounds(options, method, std::ssize(open));;) {
-    std::erase_if(open,
-                  [&](Index i) { return tests[i].exact || !rounds.is_open(tests[i].p_value.value_or(1.0)); });
-    if (!rounds.goes_on(std::ssize(open))) return;
+  const auto p_value = [&](Index i) {
+    return tests[i].exact ? not_a_number : tests[i].p_value.value_or(1.0);
+  };
+  for (DrawingOn rounds(options, method, std::ssize(open)); rounds.goes_on(open, p_value);)
     test_again(context.within(rounds.key()), open, rounds.draws());
-  }
 }
 
 }  // namespace mmdkit::twosample

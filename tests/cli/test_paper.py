@@ -87,7 +87,7 @@ def test_the_balance_is_in_the_order_of_the_summary(mmdkit):
         ("test --strata pair --permutations 0", "compared only within", "permut"),
         ("sweep --kernel polynomial", "polynomial", "Euclidean"),
         ("explain --kernel energy", "own one-dimensional", "bandwidth"),
-        ("compare --subject none --strata none", "random permutations", "all labelings"),
+        ("compare --subject none --strata none", "until 20 permutations", "swapped|unit"),
         ("study --methods hotelling --repeats 3", "Hotelling", "kernel"),
     ],
 )

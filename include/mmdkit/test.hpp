@@ -86,7 +86,11 @@ struct Equivalence {
   /// Whether single samples can be assigned to their groups, which no small share makes up for.
   bool separable = false;
 
-  [[nodiscard]] bool is_under() const { return upper <= margin && !too_narrow && !separable; }
+  /// Whether the groups agree better than chance allows, as after a correction, so that the bound is void.
+  [[nodiscard]] bool is_too_good() const { return upper < 0.0; }
+  [[nodiscard]] bool is_under() const {
+    return upper <= margin && !is_too_good() && !too_narrow && !separable;
+  }
   [[nodiscard]] bool is_over() const { return lower > margin; }
 };
 

@@ -215,14 +215,16 @@ std::optional<Equivalence> judge_margin(std::span<const Measurement> kernels, st
   }
   const double times = std::min(for_all_under, for_one_over);
   verdict.too_narrow = verdict.too_narrow && !verdict.is_over();
-  if (!verdict.too_narrow && !verdict.is_under() && !verdict.is_over() && times <= 1000.0)
+  if (!verdict.too_narrow && verdict.upper > verdict.margin && !verdict.is_over() && times <= 1000.0)
     verdict.times_needed = std::max(times, 1.5);
   return verdict;
 }
 
 void allow_for_separability(std::optional<Equivalence>& verdict, std::optional<double> separability,
                             bool differ) {
-  if (!verdict || !(separability >= least_separable) || !(differ || verdict->is_under())) return;
+  if (!verdict || !(separability >= least_separable) ||
+      !(differ || verdict->is_under() || verdict->is_too_good()))
+    return;
   verdict->separable = true;
   verdict->times_needed.reset();
 }

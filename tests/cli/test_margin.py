@@ -127,7 +127,7 @@ def test_a_sweep_needs_every_kernel_to_be_under(mmdkit):
     line = *save_pair(mmdkit.folder, x, y), "--margin", 0.02, *QUICK
     assert mmdkit.result("test", *line)["share_upper"] < 0.02
     swept = mmdkit.result("sweep", *line, "--bandwidths", "0.3,6")
-    assert [point["equivalent"] for point in swept["sweep"]] == [False, True]
+    assert [point["share_upper"] < 0.02 for point in swept["sweep"]] == [False, True]
     assert swept["margin_verdict"] == "over"
 
 
@@ -196,6 +196,7 @@ def test_groups_that_were_made_to_agree_prove_nothing(mmdkit, command):
     assert "proves nothing" not in mmdkit.run(*line).stdout
     save_pair(mmdkit.folder, x - x.mean(axis=0), y - 0.5 * y.mean(axis=0))
     assert "proves nothing" in mmdkit.run(*line).stdout
+    assert not mmdkit.result(*line)["equivalent"]
 
 
 def test_a_design_without_a_bound_is_refused(mmdkit):

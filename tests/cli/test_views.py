@@ -139,12 +139,16 @@ def test_the_summary_says_where_the_difference_lies(mmdkit, kind, words):
     line = "test", table, "--by", "group", "--transform", "none"
     summary = " ".join(mmdkit.run(*line, "--out", "out").stdout.split())
     result = mmdkit.result(*line)
-    # Among 30 features, a narrower kernel sees a change of spread too.
-    assert result["reject"] and result["views"][0]["view"] in (kind, "scales" if kind == "spread" else kind)
+    assert result["reject"] and result["views"][0]["view"] == kind
     assert view_of(result, "kernel")["p_value"] > 0.05
-    assert f"a and b differ (p = {result['p_value']}). The difference lies most clearly " in summary
-    assert ("and also " if result["views"][0]["view"] != kind else "most clearly ") + words in summary
+    assert f"a and b differ (p = {result['p_value']}). The difference lies most clearly {words}" in summary
     assert (mmdkit.folder / "out/figure_views.svg").exists()
+
+
+def test_a_large_shift_is_not_called_fine(mmdkit):
+    x, y = normal(0, 2, 500, 5)
+    y[:, 4] += 10
+    assert "at a fine scale" not in mmdkit.run("test", *save_pair(mmdkit.folder, x, y)).stdout
 
 
 @pytest.mark.parametrize("bins", ["0", "14"])

@@ -33,14 +33,13 @@ std::string too_narrow_clause(bool swept) {
                      option_text(swept ? "bandwidths" : "bandwidth"), swept ? "" : ", or sweep");
 }
 
-bool is_too_good(const Equivalence& verdict) { return verdict.is_under() && verdict.upper < 0.0; }
-
 void add_margin_cautions(Document& document, double margin, const PermutationOptions& options,
                          bool too_good) {
   if (too_good)
     document.notes.add(
-        "A bound is below zero, which is rare by chance: if the groups were corrected to agree, the verdict "
-        "on the margin proves nothing.");
+        "A bound is below zero, which is rare by chance and usual after a correction; it proves nothing "
+        "about "
+        "the margin.");
   if (options.landmarks > 0)
     document.notes.add(
         "The verdict on the margin holds for the kernel on landmarks; the exact share may be larger or "
@@ -71,9 +70,9 @@ std::string verdict_sentence(const Equivalence& verdict, const SampleSizes& size
         "margin of {}, although the groups account for at most {} of the variation{}.",
         margin, upper, swept ? "" : " that this kernel sees");
   }
-  if (verdict.too_narrow)
+  if (verdict.too_narrow || verdict.is_too_good())
     return fmt::format("The data cannot tell whether the difference is under the margin of {}: {}.", margin,
-                       too_narrow_clause(swept));
+                       verdict.too_narrow ? too_narrow_clause(swept) : "the groups agree implausibly well");
   const Index units = sizes.m_units + sizes.n_units;
   return fmt::format(
       "The data cannot tell whether the difference is under the margin of {}: the groups may account for as "
@@ -123,7 +122,7 @@ void add_margin(Document& document, const std::optional<Equivalence>& verdict, c
   if (!verdict) return;
   document.fields.set_all(margin_fields(*verdict, sizes.m_units + sizes.n_units));
   document.finding.push_back(verdict_sentence(*verdict, sizes, options.alpha, swept));
-  add_margin_cautions(document, verdict->margin, options, is_too_good(*verdict));
+  add_margin_cautions(document, verdict->margin, options, verdict->is_too_good());
 }
 
 void add_pooling(Document& document, const Cohort& cohort, const twosample::CompareOptions& options,
@@ -141,7 +140,7 @@ void add_pooling(Document& document, const Cohort& cohort, const twosample::Comp
     const Equivalence& verdict = *pair.equivalence;
     const std::string names =
         twosample::group_name(cohort, pair.a) + " and " + twosample::group_name(cohort, pair.b);
-    too_good = too_good || is_too_good(verdict);
+    too_good = too_good || verdict.is_too_good();
     if (verdict.is_under()) {
       equivalent.insert(std::minmax(pair.a, pair.b));
       under.push_back(names);
@@ -151,6 +150,8 @@ void add_pooling(Document& document, const Cohort& cohort, const twosample::Comp
       separable.push_back(fmt::format("{} (separability {:.2f})", names, pair.separability.value_or(1.0)));
     } else if (verdict.too_narrow) {
       too_narrow.push_back(names);
+    } else if (verdict.is_too_good()) {
+      undecided.push_back(names + " (implausibly alike)");
     } else {
       undecided.push_back(fmt::format(
           "{} (up to {}{})", names, bound_text(verdict.upper, verdict.margin),

@@ -70,6 +70,20 @@ class RowViews {
   std::vector<LargestContrast> contrasts_;
 };
 
+/// A narrower kernel sees nearly any strong difference a little better than the view that describes it. So a
+/// scale leads only if no other view has half of its evidence. A shift of position would show in some
+/// feature.
+void put_plainest_first(std::vector<ViewResult>& views) {
+  if (views.empty() || views.front().view != ViewKind::scales) return;
+  const bool means_agree = std::ranges::any_of(
+      views, [](const ViewResult& view) { return view.view == ViewKind::features && view.z < 0.0; });
+  const auto plainer = std::ranges::find_if(views, [&](const ViewResult& view) {
+    return view.view != ViewKind::scales && !(view.view == ViewKind::kernel && means_agree) &&
+           view.p_value <= views.front().p_value && 2.0 * view.z >= views.front().z;
+  });
+  if (plainer != views.end()) std::rotate(views.begin(), plainer, plainer + 1);
+}
+
 }  // namespace
 
 std::vector<ViewResult> ranked_views(std::vector<ViewResult> views, std::span<const Tally> tallies,
@@ -83,7 +97,9 @@ std::vector<ViewResult> ranked_views(std::vector<ViewResult> views, std::span<co
   std::ranges::stable_sort(order, {}, [&](Index k) {
     return std::pair(views[k].p_value, -combination.rarities[k].deviate(tallies[k].observed_statistic()));
   });
-  return items_at(views, order);
+  views = items_at(views, order);
+  put_plainest_first(views);
+  return views;
 }
 
 std::vector<Measurement> measure_views(const Context& context, KernelDraws& draws, const SourcePointer& rows,

@@ -16,12 +16,12 @@ UNEQUAL: dict[str, Any] = {"controls": 2000, "sizes": (5, 200)}
 LANES = UNEQUAL | {"lane_effect": 0.5}
 DONORS: dict[str, Any] = {"controls": 1200, "sizes": (48, 96), "donors": 12}
 SETTINGS = [
-    ("Groups of 5 to 200", UNEQUAL, ""),
-    ("Lane effects, ignored", LANES, ""),
-    ("Lane effects", LANES, "--strata lane"),
+    ("Groups of 5 to 200", UNEQUAL, "--strata none"),
+    ("Lane effects, ignored", LANES, "--strata none"),
+    ("Lane effects", LANES, ""),
     ("Donors, as strata", DONORS, "--strata donor"),
-    ("Donors", DONORS, "--subject donor"),
-    ("Donors", DONORS, "--subject donor --replicates 4"),
+    ("Donors", DONORS, "--strata none --subject donor"),
+    ("Donors", DONORS, "--strata none --subject donor --replicates 4"),
 ]
 
 if __name__ == "__main__":
@@ -32,7 +32,7 @@ if __name__ == "__main__":
             for seed in range(repeats):
                 values, columns = simulate(seed, GROUPS, hits=HITS, **setting)
                 cells = save_screen(Path(scratch, "cells.h5"), values, **columns)
-                line = "--by", "group", "--control", 0, "--permutations", 4095, "--seed", seed
+                line = "--by", "group", "--control", 0, "--seed", seed
                 rates.append(error_rates(mmdkit("screen", cells, *line, *options.split())[1], HITS))
             means, errors = np.mean(rates, axis=0), np.std(rates, axis=0, ddof=1) / np.sqrt(repeats)
             figures = zip(["level", "false discoveries", "power"], means, errors, strict=True)

@@ -79,7 +79,7 @@ void put_plainest_first(std::vector<ViewResult>& views) {
       views, [](const ViewResult& view) { return view.view == ViewKind::features && view.z < 0.0; });
   const auto plainer = std::ranges::find_if(views, [&](const ViewResult& view) {
     return view.view != ViewKind::scales && !(view.view == ViewKind::kernel && means_agree) &&
-           view.p_value <= views.front().p_value && 2.0 * view.z >= views.front().z;
+           view.p_value <= views.front().p_value && 2.0 * view.z.value_or(0.0) >= views.front().z;
   });
   if (plainer != views.end()) std::rotate(views.begin(), plainer, plainer + 1);
 }

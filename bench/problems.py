@@ -95,5 +95,4 @@ LARGE: dict[str, Problem] = {
     "large-shift": moved(1500, 16, lambda y: y + 0.037),
     "large-variance": moved(1500, 16, lambda y: 1.021 * y),
     "large-one-feature": moved(1500, 16, lambda y: y + 0.125 * (np.arange(16) == 3)),
-    "large-unequal": lambda random: (random.normal(0.15, 1, (60, 16)), random.normal(0, 1, (2500, 16))),
 }

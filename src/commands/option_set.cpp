@@ -31,8 +31,8 @@ Index read_count(std::string_view option, std::string_view text) {
 }
 
 template <typename T>
-constexpr bool is_list =
-    std::is_same_v<T, std::vector<std::string>> || std::is_same_v<T, std::vector<double>>;
+constexpr bool is_list = std::is_same_v<T, std::vector<std::string>> ||
+                         std::is_same_v<T, std::vector<double>> || std::is_same_v<T, std::vector<Index>>;
 
 template <typename T>
 void assign(std::string_view name, Texts texts, T& variable) {
@@ -160,6 +160,7 @@ template Option& OptionSet::value(const char*, const char*, std::optional<Index>
 template Option& OptionSet::value(const char*, const char*, std::optional<double>&, const char*);
 template Option& OptionSet::value(const char*, const char*, std::vector<std::string>&, const char*);
 template Option& OptionSet::value(const char*, const char*, std::vector<double>&, const char*);
+template Option& OptionSet::value(const char*, const char*, std::vector<Index>&, const char*);
 
 Option& OptionSet::number_or(const char* word, const char* name, const char* value_name,
                              std::optional<double>& variable, const char* help) {

@@ -66,7 +66,7 @@ class OptionSet {
   Option& add(Option option);
   Option& flag(const char* name, bool& variable, const char* help);
   /// T is int, Index, std::uint64_t, double or std::string, or an optional Index or double. A vector of
-  /// std::string or double makes it a list.
+  /// std::string, Index or double makes it a list.
   template <typename T>
   Option& value(const char* name, const char* value_name, T& variable, const char* help);
   /// Declares a number for which `word` may be given, and which is then not set.

@@ -100,6 +100,8 @@ struct NamedSum {
 struct SumsOfKernel {
   Kernel kernel;
   std::vector<NamedSum> sums;
+  /// Whether sums of InClass take the squares of the kernel's values. No other sum may then be among them.
+  bool is_squared = false;
 };
 
 /// What a pass over all pairs of rows adds up.

@@ -76,6 +76,7 @@ class TileAdder {
   /// The slots are those of one kernel.
   void add_sums(std::span<const SumSlot> slots) {
     kernel_ = &plan_.kernels[slots.front().kernel].kernel;
+    is_squared_ = plan_.kernels[slots.front().kernel].is_squared;
     values_.reset();
     has_plain_ = false;
     is_weighted_ = false;
@@ -144,6 +145,9 @@ class TileAdder {
     has_plain_ = is_stored && !plan_.units && !plan_.row_weights;
     const MutableMatrixView view =
         values_.emplace(is_stored ? room : kernel_values(*kernel_, pairs(), scratch_)).view<double>();
+    for (Index i = 0; is_squared_ && i < view.rows; ++i) {
+      for (double& value : view.row(i)) value *= value;
+    }
     if (plan_.units) take_out_units(view);
     for (Index i = 0; i < (plan_.with_diagonal && is_diagonal() ? view.rows : 0); ++i)
       view(i, i) = 0.5 * (*kernel_)(pairs().at(i, i));
@@ -381,6 +385,7 @@ class TileAdder {
   const Kernel* kernel_ = nullptr;
   std::optional<Tile> values_;
   bool may_be_narrow_ = false;
+  bool is_squared_ = false;
   bool is_weighted_ = false;
   bool has_plain_ = false;
   TileSums plain_;

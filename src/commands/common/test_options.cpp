@@ -17,7 +17,8 @@ void after_reading(Option& option, const std::function<void()>& then) {
   };
 }
 
-/// Lets the word `auto` stand for a number. `set` is told whether it was given.
+}  // namespace
+
 void allow_auto(Option& option, const std::function<bool()>& is_auto, const std::function<void(bool)>& set) {
   option.read = [read = option.read, set](std::span<const std::string> texts) {
     const bool is_word = lower_case(trim(texts.front())) == "auto";
@@ -26,8 +27,6 @@ void allow_auto(Option& option, const std::function<bool()>& is_auto, const std:
   };
   option.current = [current = option.current, is_auto] { return is_auto() ? Value("auto") : current(); };
 }
-
-}  // namespace
 
 void TestingCommand::declare_test_options(OptionSet& options, PermutationOptions& test, bool has_verdict) {
   options.section("Design");

@@ -38,6 +38,9 @@ void declare_margin(OptionSet& options, std::optional<double>& margin);
 void declare_grid_options(OptionSet& options, SweepOptions& sweep);
 void check_grid_options(const OptionSet& options);
 
+/// Lets an option of one number also take the word `auto`. `set` learns which of the two was given.
+void allow_auto(Option& option, const std::function<bool()>& is_auto, const std::function<void(bool)>& set);
+
 /// Makes --permutations a cap, and gives it the default `auto`, under which tests draw on.
 void declare_drawing_on(OptionSet& options, ManyTestOptions& test);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <string>
 #include <vector>
@@ -43,6 +44,8 @@ struct RowFactors {
   Factor decoys;
   /// What the values may be associated with. No row lacks one.
   std::vector<Factor> terms;
+  /// Columns that only a report shows. A row may lack any.
+  std::vector<Factor> shown;
 };
 
 /// The prepared rows of all inputs, pooled, and sorted by group: what an analysis starts from. Within a
@@ -52,6 +55,8 @@ struct Cohort : RowFactors {
   /// The names are empty where the inputs have none; see sample_name and feature_name.
   std::vector<std::string> samples;
   std::vector<std::string> features;
+  /// The symbols of the first input, as Dataset has them.
+  std::vector<std::array<std::string, 2>> symbols;
   /// Under ReadOptions::distributes_ids this may stand for `samples`. Only the main thread may call it.
   std::function<std::string(Index row)> distributed_sample;
 

@@ -84,6 +84,8 @@ struct CohortRequest {
   /// The columns of a cohort's `terms`, in this order.
   std::vector<std::string> with;
   std::vector<std::string> covariates;
+  /// The columns of a cohort's `shown`.
+  std::vector<std::string> shown;
 
   ReadOptions read;
   /// Files of metadata.

@@ -348,6 +348,7 @@ std::vector<std::string> columns_with_roles(const CohortRequest& request) {
   if (request.crosses_strata) std::ranges::move(strata_columns(request), std::back_inserter(columns));
   columns.insert(columns.end(), request.with.begin(), request.with.end());
   columns.insert(columns.end(), request.covariates.begin(), request.covariates.end());
+  columns.insert(columns.end(), request.shown.begin(), request.shown.end());
   for (const std::string& condition : request.where) {
     for (const auto& reading : readings_of(condition)) columns.push_back(reading.first);
   }
@@ -376,6 +377,8 @@ void group_rows(Log& log, Pool& pool, const CohortRequest& request) {
   if (!request.label.empty()) pool.labels = read_factor(pool, request, "label", request.label);
   if (!request.outcome.empty()) pool.outcomes = read_factor(pool, request, "outcome", request.outcome);
   if (!request.decoys.empty()) pool.decoys = read_factor(pool, request, "decoys", request.decoys);
+  for (const std::string& name : request.shown)
+    pool.shown.push_back(read_factor(pool, request, "show", name));
   pool.sort_by_group();
 }
 

@@ -69,6 +69,12 @@ std::string name_key(std::string_view name) {
   return key;
 }
 
+bool is_named_like_symbols(std::string_view column) {
+  const std::string key = name_key(column);
+  const std::string singular = key.ends_with('s') ? key.substr(0, key.size() - 1) : key;
+  return singular.ends_with("symbol") || singular.ends_with("genename") || singular == "featurename";
+}
+
 std::string damaged_form(std::string_view name) {
   std::string form = without_affixes(name);
   std::ranges::replace_if(

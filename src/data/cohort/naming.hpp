@@ -18,6 +18,9 @@ namespace mmdkit {
 /// share a key.
 std::string name_key(std::string_view name);
 
+/// Whether a column that describes features is named as one of genes' symbols usually is.
+bool is_named_like_symbols(std::string_view column);
+
 /// What is left of a name after R and spreadsheets have had their way: R writes 1-a as X1.a, and Excel 007
 /// as 7.
 std::string damaged_form(std::string_view name);

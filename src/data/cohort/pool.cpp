@@ -143,6 +143,7 @@ void Pool::select(const PackedIndices& row_list) {
   for (Factor* factor : {&groups, &strata, &subjects, &labels, &outcomes, &parts, &decoys})
     select_in(factor->codes);
   for (Factor& term : terms) select_in(term.codes);
+  for (Factor& column : shown) select_in(column.codes);
   if (values) values = select_rows(values, row_list);
 }
 
@@ -245,10 +246,12 @@ Cohort Pool::finish(const Communicator& comm, std::span<const std::uint64_t> che
     const bool always_counts = factor == &strata || factor == &subjects || factor == &labels;
     if (always_counts || !factor->empty()) design = hash_on(design, *factor);
   }
-  for (Factor& term : terms) {
-    drop_unused_levels(term);
-    design = hash_on(design, term);
-    nameless_design = hash_on(nameless_design, term);
+  for (std::vector<Factor>* columns : {&terms, &shown}) {
+    for (Factor& column : *columns) {
+      drop_unused_levels(column);
+      design = hash_on(design, column);
+      nameless_design = hash_on(nameless_design, column);
+    }
   }
   Value::List descriptions;
   for (Index i = 0; i < std::ssize(inputs); ++i) {
@@ -263,6 +266,7 @@ Cohort Pool::finish(const Communicator& comm, std::span<const std::uint64_t> che
   cohort.inputs = std::move(descriptions);
   cohort.recipe = std::move(recipe);
   cohort.features = std::move(features_);
+  cohort.symbols = std::move(inputs.front().symbols);
   static_cast<RowFactors&>(cohort) = std::exchange<RowFactors>(*this, {});
   if (distributed) {
     for (Dataset& input : inputs) input.metadata.clear();

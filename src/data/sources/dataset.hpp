@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -41,6 +42,8 @@ struct Dataset {
   /// Empty where the file does not name them.
   std::vector<std::string> samples;
   std::vector<std::string> features;
+  /// Under ReadOptions::wants_symbols, each feature's name with its gene's symbol, if the file has those.
+  std::vector<std::array<std::string, 2>> symbols;
   /// The format's annotations of the samples, and a table's text columns.
   std::vector<CellColumn> metadata;
   /// How a text table spells the numbers and the missing cells among its metadata.
@@ -80,9 +83,9 @@ struct Dataset {
 
   /// What the root sends of a text file: all but the values.
   auto fields() {
-    return std::tie(name, format, samples, features, metadata, cell_format, samples_in_columns, is_table,
-                    orientation_assumed, id_column, names_column, content, other_feature_types, passed_over,
-                    notes, lines);
+    return std::tie(name, format, samples, features, symbols, metadata, cell_format, samples_in_columns,
+                    is_table, orientation_assumed, id_column, names_column, content, other_feature_types,
+                    passed_over, notes, lines);
   }
 };
 

@@ -46,6 +46,8 @@ struct ReadOptions {
   bool keeps_cells = false;
   /// Whether the ids of a large input may be distributed over the ranks.
   bool distributes_ids = false;
+  /// Whether to read the symbols that a file gives its features.
+  bool wants_symbols = false;
   /// Further spellings of a missing cell.
   std::vector<std::string> missing_words;
   /// Spellings of a missing cell that are levels in a column of metadata.

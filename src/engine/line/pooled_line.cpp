@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "engine/line/nodes.hpp"
+#include "kernel/algebra/dense.hpp"
 
 namespace mmdkit {
 namespace {
@@ -69,13 +70,16 @@ LabelingForms PooledLine::forms(PickedRows picked, std::span<const double> first
     for (Index i = 0; i < points(); ++i) weights(i, 0) = masses[i];
   }
   LabelingForms forms(picked.columns);
-  std::vector<double> later(picked.columns);
+  std::vector<double> later(weights.columns());
+  std::vector<double> near;
   for (Index i = 0; i < points(); ++i) {
     std::ranges::fill(later, 0.0);
+    near.clear();
     for (Index j = i + 1; j < points() && positions_[j] - positions_[i] <= gauss_reach * sigma_; ++j) {
       const double distance = (positions_[j] - positions_[i]) / sigma_;
-      add_multiple(std::exp(-0.5 * distance * distance), weights.row(j), later);
+      near.push_back(std::exp(-0.5 * distance * distance));
     }
+    add_scaled_rows(weights.view().row_block({i + 1, i + 1 + std::ssize(near)}), near.data(), later.data());
     const std::span<const double> w = weights.row(i);
     for (Index l = 0; l < picked.columns; ++l) {
       forms.own[l] += w[l] * (w[l] + 2.0 * later[l]);
@@ -86,10 +90,11 @@ LabelingForms PooledLine::forms(PickedRows picked, std::span<const double> first
 }
 
 Matrix PooledLine::weigh_points(PickedRows picked) const {
-  Matrix weights = zero_matrix(points(), picked.columns);
+  Matrix weights = zero_matrix(points(), round_up(picked.columns, dense_step));
   Index point = 0;
   for (const Segment& segment : segments_) {
-    const MutableMatrixView own = weights.view().row_block({point, point + segment.points()});
+    const MutableMatrixView own =
+        weights.view().block({point, point + segment.points()}, {0, picked.columns});
     const auto fractions = [&](Index row) {
       return interval_nodes.fractions(segment.place_of(values_[row], width_));
     };

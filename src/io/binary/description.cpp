@@ -94,6 +94,16 @@ void keep_feature_type(Dataset& dataset, const Axis& features, const ReadOptions
   dataset.values = select_columns(dataset.values, std::move(kept));
 }
 
+void take_symbols(Dataset& dataset, const Axis& features) {
+  const auto annotation =
+      std::ranges::find_if(features.annotations, is_named_like_symbols, &Annotation::name);
+  if (annotation == features.annotations.end() || dataset.features.empty()) return;
+  const std::vector<std::string> symbols = annotation->read({}).spellings();
+  require_one_each(dataset.name, "symbols", std::ssize(symbols), std::ssize(dataset.features), "feature");
+  for (std::size_t j = 0; j < symbols.size(); ++j)
+    dataset.symbols.push_back({dataset.features[j], symbols[j]});
+}
+
 }  // namespace
 
 Dataset to_dataset(const std::string& name, Description description, const ReadOptions& options,
@@ -149,6 +159,7 @@ Dataset to_dataset(const std::string& name, Description description, const ReadO
     require_one_each(name, fmt::format("values of \"{}\"", column.name), column.size(), samples, "sample");
   }
   dataset.values = matrix.open(turned);
+  if (options.wants_symbols) take_symbols(dataset, feature_axis);
   keep_feature_type(dataset, feature_axis, options);
   return dataset;
 }

@@ -13,7 +13,6 @@ constexpr Index usual_bins = 256;
 constexpr Index bins_of_smaller_group = 32;
 /// A stratum with fewer bins a side has too few labelings to show a difference of its own.
 constexpr Index fewest_bins_in_stratum = 3;
-constexpr Index permutations_of_long_tests = 10'000;
 
 bool is_pair(const Design& design, const Design::Block& block) {
   return design.partner_of(block.units[0]) >= 0;

@@ -17,6 +17,7 @@ inline constexpr Index most_automatic_bins = 320;
 /// Rows are binned unasked above the first number, or above the second if the draws are very many.
 inline constexpr Index most_unbinned_rows = 2000;
 inline constexpr Index most_unbinned_rows_of_long_tests = 512;
+inline constexpr Index permutations_of_long_tests = 10'000;
 
 /// How a design's units are cut into bins. It does not say yet which unit goes where.
 struct BinSizes {

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from . import _core
+from ._annotate import annotate
 from ._errors import Listener
 
 
@@ -92,6 +93,15 @@ class Result:
     def save(self, folder: str | os.PathLike[str], force: bool = False) -> None:
         """Writes the folder that `out` would have written. Only `force` replaces another result."""
         self._report.save(os.fsencode(folder), force, Listener())
+
+    def annotate(self, target: Any, key: str = "witness", group: Any = None) -> Any:
+        """Writes `explain`'s scores to an AnnData's `obs` or to a frame, in place, and returns that object.
+
+        The columns are `key`, `key_p_value` and `key_p_adjusted`. Rows are matched by id, and those that have no
+        score get NaN. If the groups were two inputs whose ids overlap, `group` says which one this is.
+        """
+        annotate(self._fields, target, key, group)
+        return target
 
     @cached_property
     def _fields(self) -> dict[str, Any]:

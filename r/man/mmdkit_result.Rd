@@ -7,6 +7,7 @@
 \alias{mmd_tables}
 \alias{mmd_arrays}
 \alias{mmd_save}
+\alias{mmd_annotate}
 \title{The Result of a Command}
 \description{
 A list of the keys that the command line prints as JSON, and of \code{status}, its exit code. Lists of records
@@ -20,6 +21,7 @@ are data frames. The result of \code{\link{mmd_test}} is also an \code{htest}.
 mmd_tables(x)
 mmd_arrays(x)
 mmd_save(x, folder, force = FALSE)
+mmd_annotate(x, target, key = "witness", group = NULL)
 }
 \arguments{
 \item{x, object}{A result.}
@@ -29,12 +31,17 @@ mmd_save(x, folder, force = FALSE)
 \item{folder}{Where to write what the argument \code{out} would have: \file{result.json}, the tables and
 \file{report.html}.}
 \item{force}{Replace a result that is there already.}
+\item{target}{A data frame, a \code{SingleCellExperiment} or other \code{SummarizedExperiment}, or an
+\code{ExpressionSet}.}
+\item{key}{The name of the new column of scores, and the start of the names of their p-values.}
+\item{group}{If the groups were two inputs whose ids overlap, the one that \code{target} holds.}
 \item{\dots}{Not used.}
 }
 \value{
 \code{summary} adds the warnings and the head of each table to what \code{print} shows. \code{plot} returns the
 names of all figures, invisibly. \code{mmd_tables} returns a list of data frames, and \code{mmd_arrays} a list
-of vectors and matrices, such as the null statistics.
+of vectors and matrices, such as the null statistics. \code{mmd_annotate} returns \code{target} with the witness of
+\code{\link{mmd_explain}} as three more columns. Samples are matched by id, and those without a score get \code{NA}.
 }
 \examples{
 result <- mmd_compare(iris, by = "Species")

@@ -18,6 +18,8 @@ std::string percent_text(double fraction) { return fmt::format("{:.3g}%", 100.0 
 
 std::string share_text(std::optional<double> fraction) {
   if (!fraction || std::isnan(*fraction)) return "-";
+  // A share is a ratio of rounded sums, so that one of 0 may come out just beside it.
+  if (std::abs(*fraction) < 1e-13) return "0%";
   return fmt::format("{:.{}g}%", 100.0 * *fraction, std::abs(*fraction) < 0.1 ? 2 : 3);
 }
 

@@ -1,9 +1,10 @@
 #include "analyses/explain/explain.hpp"
 
+#include "analyses/twosample/many/driver.hpp"
 #include "analyses/twosample/test.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "engine/pass.hpp"
+#include "engine/tiles/pair_table.hpp"
 #include "engine/tiles/row_tiles.hpp"
 
 namespace mmdkit::explain {
@@ -18,30 +19,93 @@ bool can_select_with(KernelKind kind) {
   return contrast_kernel({kind}).geometry() == Geometry::squared_distance;
 }
 
-Index witness_bytes(const Context& context, const SourceShape& rows) {
-  return pass_bytes(context, Grid(rows.rows, rows.columns), {.row_sums = 1}) +
-         3 * rows.rows * Index{sizeof(double)};
+/// The rows of each of the cohort's parts, or one list of all rows if it has none. X comes first in each.
+std::vector<twosample::Subset> rows_of_parts(const Cohort& cohort) {
+  std::vector<twosample::Subset> parts(std::max<std::size_t>(1, cohort.parts.levels.size()));
+  for (Index row = 0; row < cohort.rows(); ++row) {
+    twosample::Subset& part = parts[cohort.parts.empty() ? 0 : cohort.parts.codes[row]];
+    part.rows.push_back(row);
+    if (cohort.groups.codes[row] == 0) ++part.m;
+  }
+  return parts;
 }
 
-/// Collective. f(z) = mean k(x, z) - mean k(y, z), with the means over the design's units, at each of the
-/// rows. Those past the design's own are further points. One pass, in O(N (N + points) d).
-std::vector<double> witness_values(const Context& context, const SourcePointer& rows, const Design& design,
-                                   const Kernel& kernel, Precision precision) {
-  std::vector<double> weights(rows->rows());
-  for (Index row = 0; row < design.rows(); ++row)
-    weights[row] =
-        design.weight_of(row) / static_cast<double>(row < design.m() ? design.m_units() : -design.n_units());
-  const PassPlan plan{.key = "witness",
-                      .kernels = {{kernel, {{"witness", sum::Weighted{listed_values(weights)}}}}},
-                      .with_diagonal = true,
-                      .wanted = [&](Range tile_rows, Range tile_columns) {
-                        return std::min(tile_rows.begin, tile_columns.begin) < design.rows();
-                      }};
-  const Context rest = context.holding(rows->held_bytes() + witness_bytes(context, rows->shape()));
-  // The centre comes from the samples alone, since the points may lie anywhere.
-  const Metric metric =
-      make_metric(context, *select_rows(rows, indices({0, design.rows()})), kernel.geometry(), precision);
-  return context.comm.concatenate(run_pass(context, *row_tiles(rest, rows, metric), plan).take("witness"));
+TwoSamples samples_of(const Cohort& cohort, const twosample::Subset& part, const ExplainOptions& options) {
+  TwoSamples samples = two_samples(cohort);
+  if (cohort.parts.empty()) return samples;
+  samples.rows = select_samples(cohort.values, part.rows, kernel_of(options.kernel).geometry());
+  samples.m = part.m;
+  for (Factor* factor : {&samples.strata, &samples.subjects})
+    factor->codes = items_at(factor->codes, part.rows);
+  return samples;
+}
+
+/// Why a part cannot be explained. Where there are no parts, the test itself throws that as an error.
+std::string obstacle_of(const TwoSamples& samples, const ExplainOptions& options) {
+  const Design design(samples);
+  const std::optional<std::string> obstacle = design.obstacle(samples.x_name, samples.y_name);
+  return obstacle ? *obstacle : twosample::faster_test_obstacle(design, options).value_or("");
+}
+
+/// Collective. Completes one explanation, and returns the scores of its rows.
+std::vector<WitnessScore> explain_part(const Context& context, const TwoSamples& samples,
+                                       const ExplainOptions& options, Explanation& found) {
+  static_cast<TestResult&>(found.overall) =
+      twosample::two_sample_test(context, samples, overall_options(options));
+  found.overall.row_sums_x = found.overall.row_sums_y = {};
+  const Kernel kernel = kernel_of(options.kernel, found.overall.kernel.bandwidth);
+  std::vector<WitnessScore> scores = score_samples(context, samples, kernel, options);
+  // A single feature has no angle and no composition.
+  ExplainOptions on_a_line = options;
+  on_a_line.kernel.distance = Distance::euclidean;
+  const Context rest = context.holding(std::ssize(scores) * Index{sizeof(WitnessScore)});
+  if (!is_given(kernel.geometry()))
+    found.features = test_features(rest, samples.rows, Design(samples), on_a_line);
+  return scores;
+}
+
+/// With parts, each row has its score, its place in a list, and copies of its stratum and subject.
+constexpr Index part_bytes_per_row = sizeof(WitnessScore) + 5 * sizeof(Index);
+
+/// What one part leaves for the output, beside the scores of its rows.
+Index explanation_bytes(const Cohort& cohort, const ExplainOptions& options) {
+  return (cohort.is_gram ? 0 : cohort.values->columns()) * Index{sizeof(FeatureEffect) + 2 * sizeof(Index)} +
+         twosample::TestOutcome::bytes(options.permutations, most_scales + 4);
+}
+
+/// Collective. Explains each part that allows it, and corrects their overall tests together.
+void explain_each(const Context& context, const Cohort& cohort, const ExplainOptions& options,
+                  ExplainResult& result) {
+  const std::vector<twosample::Subset> parts = rows_of_parts(cohort);
+  result.witness.resize(cohort.rows());
+  result.parts.resize(parts.size());
+  std::vector<twosample::TestOutcome*> tested;
+  for (Index part = 0; part < std::ssize(parts); ++part) {
+    const TwoSamples samples = samples_of(cohort, parts[part], options);
+    Explanation& found = result.parts[part];
+    found.part = part;
+    found.overall.m = samples.m;
+    found.overall.n = samples.rows->rows() - samples.m;
+    found.overall.obstacle = obstacle_of(samples, options);
+    if (!found.overall.obstacle.empty()) continue;
+    Context own =
+        context.within(fmt::format("part {}/", part))
+            .holding(part * explanation_bytes(cohort, options) + cohort.rows() * part_bytes_per_row);
+    own.log = std::make_shared<Log>(context.log->for_part(std::ssize(parts) - part));
+    for (const Design design(samples); const std::string& doubt : design.doubts())
+      context.log->warn(fmt::format("in \"{}\", {}", cohort.parts.levels[part], doubt));
+    const std::vector<WitnessScore> scores = explain_part(own, samples, options, found);
+    for (std::size_t i = 0; i < scores.size(); ++i) result.witness[parts[part].rows[i]] = scores[i];
+    if (found.overall.p_value) tested.push_back(&found.overall);
+  }
+  if (std::ranges::none_of(result.parts,
+                           [](const Explanation& one) { return one.overall.obstacle.empty(); })) {
+    throw input_error("the groups can be compared in no level of \"{}\"; in \"{}\", {}", cohort.parts.column,
+                      cohort.parts.levels.front(), result.parts.front().overall.obstacle);
+  }
+  twosample::adjust_outcomes(tested, options.adjust == FeatureAdjust::bh ? Adjust::bh : Adjust::holm,
+                             options.alpha);
+  result.reject = twosample::any_rejects(tested);
 }
 
 }  // namespace
@@ -63,49 +127,59 @@ void validate(const ExplainOptions& options) {
       kernel_names[options.kernel.kind], prose_list(able, "or"));
 }
 
-ExplainResult explain(const Context& context, const TwoSamples& samples, const SourcePointer& points,
-                      const ExplainOptions& options) {
+ExplainResult explain(const Context& context, const Cohort& cohort, const ExplainOptions& options) {
   validate(options);
-  const SourcePointer& rows = samples.rows;
-  if (options.select > rows->columns()) {
+  if (options.select > cohort.values->columns()) {
     throw usage_error("--select is {}, but the data have {}; ask for no more", *options.select,
-                      count_of(rows->columns(), "feature"));
+                      count_of(cohort.values->columns(), "feature"));
   }
-  ExplainResult result{twosample::two_sample_test(context, samples, overall_options(options))};
-  const Design design(samples);
-  const Kernel kernel = kernel_of(options.kernel, result.overall.kernel.bandwidth);
-
-  result.witness =
-      witness_values(context, points ? stack_rows({rows, points}) : rows, design, kernel, options.precision);
-  result.witness_at.assign(result.witness.begin() + design.rows(), result.witness.end());
-  result.witness.resize(design.rows());
-  // A single feature has no angle and no composition.
-  ExplainOptions on_a_line = options;
-  on_a_line.kernel.distance = Distance::euclidean;
-  if (!is_given(kernel.geometry())) {
-    FeatureTests tests = test_features(context, rows, design, on_a_line);
-    result.features = std::move(tests.effects);
-    result.features_are_untestable = tests.are_untestable;
+  ExplainResult result;
+  if (!cohort.parts.empty()) {
+    explain_each(context, cohort, options, result);
+    return result;
   }
-  if (options.select) result.selection = select_features(context, rows, design, options, *options.select);
+  const TwoSamples samples = two_samples(cohort);
+  Explanation& found = result.parts.emplace_back();
+  result.witness = explain_part(context, samples, options, found);
+  result.reject = found.overall.reject;
+  const Context rest = context.holding(cohort.rows() * Index{sizeof(WitnessScore)});
+  if (cohort.points) {
+    result.witness_at =
+        witness_at(rest, samples, cohort.points->values,
+                   kernel_of(options.kernel, found.overall.kernel.bandwidth), options.precision);
+  }
+  if (options.select)
+    result.selection = select_features(rest, samples.rows, Design(samples), options, *options.select);
   return result;
 }
 
-MemoryPlan explain_memory(const Context& context, const TwoSamples& samples, const SourcePointer& points,
-                          const ExplainOptions& options) {
-  const RowSource& rows = *samples.rows;
-  const SourceShape all = points ? stack_rows({samples.rows, points})->shape() : rows.shape();
-  const Geometry geometry = contrast_kernel(options.kernel).geometry();
-  const Index features = is_given(geometry) ? 0 : rows.columns();
-  MemoryPlan plan = twosample::test_memory(context, samples, overall_options(options));
-  const Index effect_bytes = features * Index{sizeof(FeatureEffect)};
-  const Index witness =
-      witness_bytes(context, all) + least_tile_bytes(context, all, geometry, options.precision);
-  plan.work_bytes = std::max({plan.work_bytes, all.held_bytes - rows.held_bytes() + witness,
-                              features > 0 ? feature_test_bytes(context, rows, Design(samples), options) : 0,
-                              options.select ? effect_bytes + selection_bytes(context, rows) : 0});
-  plan.result_bytes += effect_bytes + 4 * all.rows * Index{sizeof(double)};
-  plan.table_cells = 3 * all.rows + 9 * features;
+MemoryPlan explain_memory(const Context& context, const Cohort& cohort, const ExplainOptions& options) {
+  const RowSource& rows = *cohort.values;
+  const SourceShape all =
+      cohort.points ? stack_rows({cohort.values, cohort.points->values})->shape() : rows.shape();
+  const Geometry geometry = kernel_of(options.kernel).geometry();
+  const std::vector<twosample::Subset> parts = rows_of_parts(cohort);
+  const Index found_bytes = std::ssize(parts) * explanation_bytes(cohort, options);
+  const Index score_bytes = all.rows * Index{sizeof(WitnessScore)};
+  MemoryPlan plan{.input_bytes = rows.held_bytes()};
+  for (const twosample::Subset& part : parts) {
+    const TwoSamples samples = samples_of(cohort, part, options);
+    if (!cohort.parts.empty() && !obstacle_of(samples, options).empty()) continue;
+    const MemoryPlan test = twosample::test_memory(context, samples, overall_options(options));
+    const SourceShape scored = cohort.points ? all : samples.rows->shape();
+    const Index witness = all.held_bytes - rows.held_bytes() + witness_bytes(context, scored) +
+                          least_tile_bytes(context, scored, geometry, options.precision);
+    const Index features =
+        is_given(geometry) ? 0 : feature_test_bytes(context, *samples.rows, Design(samples), options);
+    plan.work_bytes = std::max({plan.work_bytes, test.work_bytes, witness + (cohort.points ? score_bytes : 0),
+                                features + score_bytes});
+    plan.remedy = test.remedy;
+  }
+  if (!cohort.parts.empty()) plan.work_bytes += found_bytes + all.rows * part_bytes_per_row;
+  if (options.select)
+    plan.work_bytes = std::max(plan.work_bytes, found_bytes + score_bytes + selection_bytes(context, rows));
+  plan.result_bytes = found_bytes + 2 * score_bytes;
+  plan.table_cells = 7 * all.rows + (is_given(geometry) ? 0 : 13 * std::ssize(parts) * rows.columns());
   return plan;
 }
 

@@ -3,6 +3,8 @@
 #include <optional>
 #include <vector>
 
+#include "analyses/explain/witness.hpp"
+#include "analyses/twosample/many/outcome.hpp"
 #include "base/names.hpp"
 #include "inference/corrections.hpp"
 #include "inference/design.hpp"
@@ -41,9 +43,11 @@ struct FeatureEffect {
   bool reject = false;
   double difference = not_a_number;
   double share = not_a_number;
+  /// The statistic less the mean of its draws, over their standard deviation.
+  double z = not_a_number;
 
   auto fields() {
-    return MMDKIT_NAMED(feature, bandwidth, mmd2, statistic, mean_difference, p_value, difference, share);
+    return MMDKIT_NAMED(feature, bandwidth, mmd2, statistic, mean_difference, p_value, difference, share, z);
   }
 };
 
@@ -52,6 +56,8 @@ struct FeatureTests {
   std::vector<FeatureEffect> effects;
   /// Whether none is rejected although some have the smallest possible p-value, or none could have been.
   bool are_untestable = false;
+  /// Whether the study is so small that all its labelings were taken.
+  bool are_exact = false;
 };
 
 struct Selection {
@@ -61,26 +67,34 @@ struct Selection {
   std::vector<Index> dropped_in;
 };
 
+/// Where the groups differ within one of a cohort's parts, or among all its rows if it has no parts.
+struct Explanation {
+  /// A level of the parts, or -1.
+  Index part = -1;
+  /// The test on all features together, whose kernel the witness uses. That of a part may have been skipped.
+  twosample::TestOutcome overall;
+  /// There are no effects for a precomputed kernel.
+  FeatureTests features;
+};
+
 struct ExplainResult {
-  /// The test on all features together, whose kernel the witness uses.
-  TestResult overall;
-  /// f(z) = mean k(x, z) - mean k(y, z) at each pooled row, X first, and at each further point.
-  std::vector<double> witness;
+  std::vector<Explanation> parts;
+  /// Whether the groups differ in any part. It is empty if the floor of the p-values decides that.
+  std::optional<bool> reject;
+  /// One score for each of the cohort's rows.
+  std::vector<WitnessScore> witness;
+  /// The witness at each of the cohort's further points.
   std::vector<double> witness_at;
-  /// The features' own tests, the strongest first. There are none for a precomputed kernel.
-  std::vector<FeatureEffect> features;
-  bool features_are_untestable = false;
   std::optional<Selection> selection;
 };
 
 /// Throws a usage error for options that do not go together. It reads no data, so call it first.
 void validate(const ExplainOptions& options);
 
-/// Which samples and which features make two samples differ. `points` may be null.
-ExplainResult explain(const Context& context, const TwoSamples& samples, const SourcePointer& points,
-                      const ExplainOptions& options);
-MemoryPlan explain_memory(const Context& context, const TwoSamples& samples, const SourcePointer& points,
-                          const ExplainOptions& options);
+/// Which samples and which features make a cohort's two groups differ. Each of its parts is explained by
+/// itself, and only their overall tests are corrected together.
+ExplainResult explain(const Context& context, const Cohort& cohort, const ExplainOptions& options);
+MemoryPlan explain_memory(const Context& context, const Cohort& cohort, const ExplainOptions& options);
 
 /// Collective. Each feature's own test under its own median bandwidth, on shared labelings, with adjusted
 /// p-values and the strongest first: by their `difference`, or in a study so small that all labelings are

@@ -19,6 +19,10 @@ namespace {
 /// Up to this many rows, the tiles are as quick as LineTests.
 constexpr Index most_rows_for_tiles = 500;
 
+/// A feature that so many draws have reached draws no further. Its p-value is then clear of the floor, and
+/// thousands of features that do not differ would otherwise take most of the time.
+constexpr Index settling_draws = 5;
+
 /// What some features found. A checkpoint holds these, so their extent depends on the data's shape alone.
 struct Findings {
   std::vector<FeatureEffect> effects;
@@ -180,7 +184,9 @@ class FeatureTester {
     one.effects.front().difference = found.estimate.difference.value_or(not_a_number);
     one.effects.front().share = found.estimate.share.value_or(not_a_number);
     if (plan().count == 0) return one;
-    one.effects.front().p_value = found.draws.tally(plan()).p_value();
+    const Tally tally = found.draws.tally(plan());
+    one.effects.front().p_value = tally.p_value();
+    one.effects.front().z = tally.z().value_or(not_a_number);
     if (options_.adjust == FeatureAdjust::maxt) one.z.add(found.draws);
     return one;
   }
@@ -242,7 +248,7 @@ void draw_on_features(const Context& context, const SourcePointer& rows, const D
                       ExplainOptions options, std::vector<FeatureEffect>& effects, DrawPlan& plan) {
   std::vector<Index> open = indices({0, std::ssize(effects)});
   for (DrawingOn rounds(options, Adjust::bh, std::ssize(open)); !plan.exact;) {
-    std::erase_if(open, [&](Index j) { return !rounds.is_open(effects[j].p_value); });
+    std::erase_if(open, [&](Index j) { return !rounds.is_open(effects[j].p_value, settling_draws); });
     if (!rounds.goes_on(std::ssize(open))) return;
     options.permutations = rounds.draws();
     const Findings again =
@@ -272,7 +278,7 @@ FeatureTests test_features(const Context& context, const SourcePointer& rows, co
   if (options.adjust == FeatureAdjust::bh) draw_on_features(rest, rows, design, options, found.effects, plan);
   const bool are_untestable = plan.count > 0 && adjust_features(*context.log, found, plan, options);
   put_strongest_first(found.effects, is_small_study);
-  return {std::move(found.effects), are_untestable};
+  return {std::move(found.effects), are_untestable, is_small_study};
 }
 
 Index feature_test_bytes(const Context& context, const RowSource& rows, const Design& design,

@@ -15,11 +15,19 @@ Index screen_test_bytes(const Context& context, const twosample::GroupTests& com
 /// The shape of such a test.
 twosample::TestShape screen_test_shape(const Cohort& cohort, Index rows, Index features);
 
-/// Collective. Completes the tests of some of the sets on one pair of groups, with so many random sets behind
-/// their competitive p-values.
+/// Collective. Completes the tests of some of the sets on one pair of groups.
 void test_sets(const Context& context, const twosample::GroupTests& common,
                const twosample::TestedRows& sides, std::span<const FeatureSet> sets,
-               std::span<ScreenTest* const> tests, Index random_sets);
+               std::span<ScreenTest* const> tests);
+
+/// Collective. Gives each test that was made its direction and leading features, and its rank among random
+/// sets as `p_competitive`. The tests are those of all sets on the first of the `sides`, then on the next.
+void add_set_evidence(const Context& context, const Cohort& cohort,
+                      std::span<const twosample::TestedRows> sides, std::span<const FeatureSet> sets,
+                      const ScreenOptions& options, std::span<ScreenTest> tests);
+/// Collective. The least memory that this takes for tests of so many rows.
+Index set_evidence_bytes(const Context& context, Index rows, Index features, std::span<const FeatureSet> sets,
+                         const ScreenOptions& options);
 
 /// The rows of each level of a factor within each of the cohort's parts, by part and then by level.
 using RowsByLevel = std::map<std::pair<Index, Index>, std::vector<Index>>;

@@ -35,7 +35,7 @@ ScreenPlan plan_screen(const Cohort& cohort, const ScreenOptions& options, bool 
   // Sets of a single pair of groups are bounded in their features alone.
   const bool bounds_rows = !has_sets || !cohort.parts.empty() || reference > 1;
   const auto add = [&](const twosample::TestedRows& sides, Index group, Index part) {
-    ScreenTest test{{}, group, part};
+    ScreenTest test{{}, {}, group, part};
     static_cast<SampleSizes&>(test) = {sides.m(), sides.n(), cohort.values->columns()};
     if (std::min(test.m, test.n) < (bounds_rows ? options.min_size : 1)) {
       test.obstacle = too_small(fmt::format("\"{}\"", test.m <= test.n ? sides.x_name : sides.y_name),
@@ -154,22 +154,26 @@ void screen_sets(const Context& context, const twosample::GroupTests& common, co
         test.obstacle = too_small("the set", test.d, "feature", options.min_size);
     }
   }
-  const auto test_listed = [&](const Context& round, const twosample::GroupTests& tests, RowList listed,
-                               Index random_sets) {
+  const auto test_listed = [&](const Context& round, const twosample::GroupTests& tests, RowList listed) {
     std::map<Index, std::vector<ScreenTest*>> by_pair;
     for (const Index i : listed) {
       if (result.tests[i].obstacle.empty()) by_pair[i / std::ssize(sets)].push_back(&result.tests[i]);
     }
     for (const auto& [pair, of_pair] : by_pair)
-      test_sets(round.within(fmt::format("pair {}/", pair)), tests, plan.sides[pair], sets, of_pair,
-                random_sets);
+      test_sets(round.within(fmt::format("pair {}/", pair)), tests, plan.sides[pair], sets, of_pair);
   };
   const std::vector<Index> all = indices({0, std::ssize(result.tests)});
-  test_listed(context, common, all, options.random_sets);
+  // Each set meets the same labelings again, so a first round that is not capped counts as a long test, whose
+  // rows are binned sooner.
+  const bool is_long = !options.is_capped && std::ranges::any_of(plan.tests, [](const ScreenTest& pair) {
+    return pair.m + pair.n > twosample::most_unbinned_rows_of_long_tests;
+  });
+  test_listed(context, is_long ? common.with_draws(twosample::permutations_of_long_tests) : common, all);
   draw_on(context, options, options.adjust, result.tests, all,
           [&](const Context& round, RowList open, Index draws) {
-            test_listed(round, common.with_draws(draws), open, 0);
+            test_listed(round, common.with_draws(draws), open);
           });
+  add_set_evidence(context, common.cohort, plan.sides, sets, options, result.tests);
 }
 
 twosample::GroupTests common_of(const Cohort& cohort, const ScreenOptions& options) {
@@ -312,13 +316,16 @@ MemoryPlan screen_memory(const Context& context, const Cohort& cohort, std::span
           std::max(one_stage, twosample::against_control_bytes(common, items_at(plan.sides, sharing)));
   }
   if (most_rows > 0) one_stage = std::max(one_stage, screen_test_bytes(context, common, most_rows, features));
+  if (!sets.empty())
+    one_stage =
+        std::max(one_stage, set_evidence_bytes(context, most_rows, cohort.values->columns(), sets, options));
   const twosample::TestSize size =
       size_of_tests(screen_test_shape(cohort, most_rows, features), common.plan(), options);
   return {.input_bytes = cohort.values->held_bytes(),
           .work_bytes = screen_bytes(common, count) + one_stage,
           .result_bytes = screen_bytes(common, count),
           .cache_bytes = most_rows > 0 ? twosample::side_by_side_bytes(context, *cohort.values, size) : 0,
-          .table_cells = 45 * count,
+          .table_cells = 55 * count,
           .remedy = "make fewer tests, or use fewer controls or features"};
 }
 

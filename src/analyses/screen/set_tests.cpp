@@ -1,17 +1,11 @@
-#include <cmath>
-
 #include "analyses/screen/parts.hpp"
 #include "analyses/twosample/bins/bin_table.hpp"
-#include "base/random.hpp"
 #include "data/sources/scan.hpp"
 #include "data/sources/views.hpp"
 #include "inference/combining.hpp"
 
 namespace mmdkit::screen {
 namespace {
-
-/// Sets share their random sets while the largest is at most this many times the smallest.
-constexpr double widest_size_ratio = 1.3;
 
 /// The rows of one test, of which many sets of features are taken. Every rank keeps them if they fit.
 class SetRows {
@@ -24,7 +18,6 @@ class SetRows {
 
   [[nodiscard]] bool local() const { return values_.rows() > 0; }
   [[nodiscard]] Index held_bytes() const { return std::ssize(values_.values()) * Index{sizeof(double)}; }
-  [[nodiscard]] Index features() const { return source_->columns(); }
 
   [[nodiscard]] SourcePointer select(std::span<const Index> features) const {
     if (!local()) return select_columns(source_, {features.begin(), features.end()});
@@ -86,77 +79,11 @@ std::vector<twosample::TestOutcome> test_each_set(const Context& context, const 
       });
 }
 
-/// The size of the random sets that stand for each size of a set: the middle of a narrow class.
-std::map<Index, Index> random_sizes(std::vector<Index> sizes) {
-  std::ranges::sort(sizes);
-  std::map<Index, Index> stand_ins;
-  for (auto first = sizes.begin(); first != sizes.end();) {
-    const auto end = std::upper_bound(first, sizes.end(),
-                                      static_cast<Index>(widest_size_ratio * static_cast<double>(*first)));
-    const Index middle = std::llround(std::sqrt(static_cast<double>(*first) * static_cast<double>(end[-1])));
-    for (; first != end; ++first) stand_ins[*first] = middle;
-  }
-  return stand_ins;
-}
-
-/// The difference on the first features of one random order, for each of the ascending sizes.
-std::vector<double> random_differences(const Context& team, const SetScreen& screen, Index number,
-                                       std::span<const Index> sizes) {
-  const PermutationOptions& options = screen.common.options;
-  Stream random(options.seed, "random sets", number);
-  std::vector<Index> order = indices({0, screen.rows.features()});
-  for (Index i = 0; i < sizes.back(); ++i)
-    std::swap(order[i], order[i + random.below(std::ssize(order) - i)]);
-  const Labelings none(screen.design, 0, 0);
-  const twosample::MeasureRequest request{screen.design, none, options.alpha};
-  const twosample::KernelPlan plan(screen.common.kernel, screen.common.views);
-  const SourcePointer values = screen.rows.select(std::span(order).first(sizes.back()));
-  std::vector<double> differences;
-  for (const Index size : sizes) {
-    const Context part = team.within(std::to_string(size) + '/');
-    differences.push_back(twosample::measure_rows(part, {first_columns(values, size), options.precision},
-                                                  request, plan, options)
-                              .front()
-                              .estimate.difference.value_or(not_a_number));
-  }
-  return differences;
-}
-
-void add_competitive(const Context& context, const SetScreen& screen, std::span<ScreenTest* const> tests,
-                     Index random_sets) {
-  std::vector<Index> set_sizes;
-  for (const ScreenTest* test : tests) {
-    if (test->difference) set_sizes.push_back(test->d);
-  }
-  if (set_sizes.empty()) return;
-  const std::map<Index, Index> stand_ins = random_sizes(set_sizes);
-  std::vector<Index> sizes;
-  for (const auto& [size, stand_in] : stand_ins) {
-    if (sizes.empty() || sizes.back() != stand_in) sizes.push_back(stand_in);
-  }
-  const twosample::TestSize size{screen.design.rows(), std::reduce(sizes.begin(), sizes.end()), 0,
-                                 std::ssize(sizes), screen.rows.local()};
-  const auto differences = twosample::distribute_tests<std::vector<double>>(
-      context, "random sets", random_sets, size,
-      [&](Index number, const Context& team) { return random_differences(team, screen, number, sizes); });
-
-  for (ScreenTest* const listed : tests) {
-    ScreenTest& test = *listed;
-    if (!test.difference) continue;
-    const Index column = std::ranges::find(sizes, stand_ins.at(test.d)) - sizes.begin();
-    // A random set of the same features adds them up in another order.
-    const double rounding = screen.common.options.precision == Precision::float64 ? 1e-9 : 1e-4;
-    NullDraws draws{{*test.difference}, rounding * std::abs(*test.difference)};
-    for (const std::vector<double>& random : differences) draws.statistics.push_back(random[column]);
-    test.p_competitive = draws.p_value();
-  }
-}
-
 }  // namespace
 
 void test_sets(const Context& context, const twosample::GroupTests& common,
                const twosample::TestedRows& sides, std::span<const FeatureSet> sets,
-               std::span<ScreenTest* const> tests, Index random_sets) {
+               std::span<ScreenTest* const> tests) {
   const twosample::Subset subset = sides.subset();
   const Design design = common.design(subset);
   twosample::TestOutcome started = common.start(design, sides);
@@ -184,7 +111,6 @@ void test_sets(const Context& context, const twosample::GroupTests& common,
     }
     tests[i]->take(outcomes[i]);
   }
-  if (random_sets > 0) add_competitive(rest, screen, tests, random_sets);
 }
 
 }  // namespace mmdkit::screen

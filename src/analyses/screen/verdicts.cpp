@@ -39,6 +39,32 @@ void adjust(ScreenResult& result, const ScreenOptions& options) {
       permutations_needed(options.alpha * static_cast<double>(together), result.tested);
 }
 
+/// The rank among random sets holds its level near 5%, but further out a set of correlated features has a
+/// longer tail than they have. So a small p-value is raised to that of the set's own test, unless that is a
+/// discovery. Where nothing differs, a set then stands out no more often than one is discovered.
+void judge_competition(ScreenResult& result, const ScreenOptions& options) {
+  const std::span<ScreenTest> tested = std::span(result.tests).first(result.tested);
+  std::vector<double> p_values;
+  for (const ScreenTest& test : tested) {
+    const double rank = test.p_competitive.value_or(1.0);
+    const bool is_raised = rejects(rank, options.alpha) && !test.differs();
+    p_values.push_back(is_raised ? std::max(rank, test.p_value.value_or(1.0)) : rank);
+  }
+  const std::vector<double> adjusted = adjust_p_values(p_values, options.adjust);
+  for (Index i = 0; i < result.tested; ++i) {
+    tested[i].p_competitive = p_values[i];
+    tested[i].p_competitive_adjusted = adjusted[i];
+    tested[i].stands_out = rejects(adjusted[i], options.alpha);
+    result.above_random_sets += rejects(p_values[i], options.alpha) ? 1 : 0;
+    result.standing_out += tested[i].stands_out ? 1 : 0;
+  }
+  result.is_ranked_competitively = result.tested > 1 && 2 * result.discoveries > result.tested;
+  if (!result.is_ranked_competitively) return;
+  std::stable_sort(tested.begin(), tested.end(), [](const ScreenTest& a, const ScreenTest& b) {
+    return std::pair(a.p_competitive, b.z_competitive) < std::pair(b.p_competitive, a.z_competitive);
+  });
+}
+
 void warn_of_floors(const ScreenResult& result, Log& log) {
   if (result.permutations_needed) {
     log.warn(
@@ -103,9 +129,7 @@ void judge(ScreenResult& result, const Cohort& cohort, const ScreenOptions& opti
   warn_of_doubts(result, cohort, log);
   if (options.permutations == 0) return;
   adjust(result, options);
-  result.above_random_sets = std::ranges::count_if(result.tests, [&](const ScreenTest& test) {
-    return rejects(test.p_competitive.value_or(not_a_number), options.alpha);
-  });
+  if (result.tests.front().p_competitive) judge_competition(result, options);
   warn_of_floors(result, log);
   if (result.decoys) judge_decoys(*result.decoys, cohort, options, log);
 }

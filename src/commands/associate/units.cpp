@@ -6,8 +6,6 @@ namespace {
 
 using namespace html;
 
-constexpr Index most_colours = 8;
-
 /// Names a unit by its sample, or by its subject and what varies within subjects: "P07, week 2".
 std::function<std::string(Index)> unit_namer(const Association& run) {
   const TermModel& model = run.model;
@@ -72,38 +70,24 @@ Figure shares_figure(const Association& run) {
       "chance, and is hollow unless that is significant."};
 }
 
-/// The largest levels have a colour each.
+/// If there are too many levels for a marker each, the largest get those.
 Colouring level_colours(const Variable& variable, const Spread& spread) {
   std::vector<Index> order = indices({0, std::ssize(variable.levels)});
-  if (std::ssize(order) > most_colours) {
+  if (std::ssize(order) > most_inks)
     std::ranges::stable_sort(order, std::greater(), [&](Index level) { return spread.units[level]; });
-    order.resize(most_colours - 2);
-  }
   Colouring colours{.of_row = [&variable, order](Index unit) {
     return std::ranges::find(order, static_cast<Index>(variable.values[unit])) - order.begin();
   }};
   for (const Index level : order)
-    colours.names.push_back(short_name(variable.name) + ": " + short_name(variable.levels[level]));
-  if (order.size() < variable.levels.size()) colours.names.emplace_back("other levels");
+    colours.names.push_back(short_name(variable.name) + ": " + variable.levels[level]);
   return colours;
 }
 
-/// Each quarter of the values has a colour, and is named by its largest value.
 Colouring number_colours(const Variable& variable, const Factor& cells, const Classes& units) {
-  std::vector<double> ends;
-  for (const double fraction : {0.25, 0.5, 0.75, 1.0})
-    ends.push_back(order_statistic(variable.values, fraction));
-  ends.erase(std::unique(ends.begin(), ends.end()), ends.end());
-  Colouring colours{.of_row = [&variable, ends](Index unit) {
-    return std::lower_bound(ends.begin(), ends.end() - 1, variable.values[unit]) - ends.begin();
-  }};
-  for (const double end : ends) {
-    const Index row = units.firsts()[std::ranges::find(variable.values, end) - variable.values.begin()];
-    const std::string text =
-        variable.type == AttributeType::date ? cells.levels[cells.codes[row]] : fmt::format("{:.6g}", end);
-    colours.names.push_back(fmt::format("{} up to {}", short_name(variable.name), text));
-  }
-  return colours;
+  return quarters_of(variable.name, variable.values, [&](Index unit) {
+    return variable.type == AttributeType::date ? cells.levels[cells.codes[units.firsts()[unit]]]
+                                                : fmt::format("{:.6g}", variable.values[unit]);
+  });
 }
 
 Figure units_figure(const Association& run) {

@@ -2,6 +2,32 @@
 
 namespace mmdkit::html {
 
+Colouring quarters_of(const std::string& name, const std::vector<double>& values,
+                      const std::function<std::string(Index)>& text_of) {
+  std::vector<double> ends;
+  for (const double fraction : {0.25, 0.5, 0.75, 1.0}) ends.push_back(order_statistic(values, fraction));
+  ends.erase(std::unique(ends.begin(), ends.end()), ends.end());
+  Colouring colours{.of_row = [values, ends](Index position) {
+    return std::lower_bound(ends.begin(), ends.end() - 1, values[position]) - ends.begin();
+  }};
+  for (const double end : ends)
+    colours.names.push_back(fmt::format("{} up to {}", short_name(name),
+                                        text_of(std::ranges::find(values, end) - values.begin())));
+  return colours;
+}
+
+std::vector<Series> series_of(std::span<const std::string> names) {
+  std::vector<Series> all;
+  for (const std::string& name : names) {
+    const Index position = std::ssize(all);
+    all.push_back(
+        {name, Shape::dots, position < most_inks ? nth_ink(position) : Ink::grey, {}, position < most_inks});
+  }
+  if (std::ssize(names) > most_inks)
+    all.push_back({count_of(std::ssize(names) - most_inks, "other level"), Shape::dots, Ink::grey});
+  return all;
+}
+
 Figure map_figure(const Cohort& cohort, const twosample::SampleMap& map,
                   std::span<const Colouring> colourings, const std::string& limit) {
   const bool plain = map.kernel.kind == KernelKind::linear;
@@ -19,14 +45,15 @@ Figure map_figure(const Cohort& cohort, const twosample::SampleMap& map,
   std::vector<Chart> charts;
   for (const Colouring& colouring : colourings) {
     Plot plot{axis(0), axis(1)};
-    for (const std::string& name : colouring.names)
-      plot.series.push_back({name, Shape::dots, nth_ink(std::ssize(plot.series))});
+    plot.series = series_of(colouring.names);
     for (Index i = 0; i < std::ssize(map.components[0].scores); ++i) {
       plot.series[colouring.of_row(map.rows[i])].points.push_back(
           {.x = map.components[0].scores[i],
            .y = map.components[1].scores[i],
            .tooltip = cohort.sample_name(map.rows[i])});
     }
+    std::erase_if(plot.series,
+                  [](const Series& series) { return !series.is_in_legend && series.points.empty(); });
     charts.push_back(draw(plot));
   }
   std::string caption = fmt::format(

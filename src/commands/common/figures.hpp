@@ -14,6 +14,14 @@ struct Colouring {
   std::function<Index(Index)> of_row;
 };
 
+/// Colours each quarter of the values, and names it by the `text_of` the position of its largest one.
+Colouring quarters_of(const std::string& name, const std::vector<double>& values,
+                      const std::function<std::string(Index)>& text_of);
+
+/// An empty series of dots for each name. Those past `most_inks` are all grey, and a further series stands
+/// for them in the legend.
+std::vector<Series> series_of(std::span<const std::string> names);
+
 /// The map of the samples, with one chart for each colouring. `limit` tells which are shown if not all are.
 Figure map_figure(const Cohort& cohort, const twosample::SampleMap& map,
                   std::span<const Colouring> colourings, const std::string& limit);

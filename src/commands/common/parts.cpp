@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "analyses/twosample/sums/pooled_rows.hpp"
+#include "commands/common/compared_rows.hpp"
 #include "data/cohort/grouping.hpp"
 #include "data/columns/dates.hpp"
 #include "engine/distance_sample.hpp"
@@ -25,10 +26,27 @@ KernelKind kind_of(const KernelUsed& kernel) {
                                  kernel_names.words.begin());
 }
 
-/// "Tumor (52 samples from 26 subjects)"
-std::string group_text(const Cohort& cohort, std::string_view name, Index rows, Index units) {
-  const std::string subjects = cohort.subjects.empty() ? "" : " from " + count_of(units, "subject");
-  return fmt::format("{} ({}{})", name, count_of(rows, "sample"), subjects);
+/// The rows of the two groups that lie in strata which hold both, within the cohort's parts if it has any.
+std::array<Index, 2> compared_rows(const Cohort& cohort, const SampleSizes& sizes) {
+  if (cohort.strata.empty()) return {sizes.m, sizes.n};
+  const ComparedRows counts(cohort);
+  std::array<Index, 2> rows{};
+  for (Index part = cohort.parts.empty() ? -1 : 0; part < std::ssize(cohort.parts.levels); ++part)
+    std::ranges::transform(rows, counts.of(0, 1, part), rows.begin(), std::plus());
+  return rows;
+}
+
+/// "Tumor (52 samples from 26 subjects)", "Normal (8 samples, of which 4 count)"
+std::string group_text(const Cohort& cohort, std::string_view name, const SampleSizes& sizes, int group) {
+  const Index rows = group == 0 ? sizes.m : sizes.n;
+  const Index compared = compared_rows(cohort, sizes)[group];
+  return fmt::format(
+      "{} ({}{}{})", name, count_of(rows, "sample"),
+      cohort.subjects.empty() ? ""
+                              : " from " + count_of(group == 0 ? sizes.m_units : sizes.n_units, "subject"),
+      compared == rows
+          ? ""
+          : fmt::format(", of which {} count{}", with_commas(compared), compared == 1 ? "s" : ""));
 }
 
 void add_strata(Document& document, const Factor& strata, bool permutes, bool has_kernel) {
@@ -77,19 +95,24 @@ bool is_smallest_possible(const Verdict& verdict) { return verdict.p_value <= ve
 
 void add_samples(Document& document, const Cohort& cohort, const SampleSizes& sizes) {
   document.subject =
-      fmt::format("{} against {}, {}", group_text(cohort, cohort.groups.levels[0], sizes.m, sizes.m_units),
-                  group_text(cohort, cohort.groups.levels[1], sizes.n, sizes.n_units), features_text(cohort));
+      fmt::format("{} against {}, {}", group_text(cohort, cohort.groups.levels[0], sizes, 0),
+                  group_text(cohort, cohort.groups.levels[1], sizes, 1), features_text(cohort));
   document.fields.set_all({{"groups", cohort.groups.levels},
                            {"m", sizes.m},
                            {"n", sizes.n},
                            {"d", cohort.is_gram ? Value() : Value(sizes.d)}});
   if (!cohort.subjects.empty()) document.fields.set("units", std::vector{sizes.m_units, sizes.n_units});
+  if (cohort.strata.empty()) return;
+  const auto [m, n] = compared_rows(cohort, sizes);
+  document.fields.set("compared", std::vector{m, n});
+  if (m + n < sizes.m + sizes.n)
+    document.notes.add("Only the samples of a {} that holds both groups count.",
+                       short_name(cohort.strata.column));
 }
 
 std::string comparison_clause(const Cohort& cohort, const SampleSizes& sizes) {
-  return fmt::format(
-      "We compared {} with {} on {}", group_text(cohort, group_label(cohort, 0), sizes.m, sizes.m_units),
-      group_text(cohort, group_label(cohort, 1), sizes.n, sizes.n_units), features_text(cohort));
+  return fmt::format("We compared {} with {} on {}", group_text(cohort, group_label(cohort, 0), sizes, 0),
+                     group_text(cohort, group_label(cohort, 1), sizes, 1), features_text(cohort));
 }
 
 std::string kernel_phrase(const KernelUsed& kernel) {

@@ -20,7 +20,7 @@ inline constexpr const char* undetected_note =
 inline constexpr const char* share_caption =
     "The share is the part of the variation that lies between the two groups.";
 
-/// The subject, and the keys `groups`, `m`, `n` and `d`, and with subjects `units`.
+/// The subject, and the keys `groups`, `m`, `n` and `d`, with subjects `units`, and with strata `compared`.
 void add_samples(Document& document, const Cohort& cohort, const SampleSizes& sizes);
 
 /// "We compared Tumor (52 samples) with Normal (50 samples) on 12,600 features"

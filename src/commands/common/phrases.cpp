@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "io/sets/name_map.hpp"
+
 namespace mmdkit {
 namespace {
 
@@ -24,6 +26,14 @@ std::string group_label(const Cohort& cohort, Index level) {
   const bool is_code =
       !cohort.groups.column.empty() && name.find_first_not_of("+-.0123456789") == std::string::npos;
   return short_name(is_code ? cohort.groups.column + " " + name : name);
+}
+
+std::string feature_title(const Cohort& cohort, Index feature) {
+  const std::string name = short_name(cohort.feature_name(feature));
+  const std::vector<std::string> symbols = feature_symbols(cohort);
+  if (!symbols.empty() && !symbols[feature].empty())
+    return fmt::format("{} [{}]", short_name(symbols[feature]), name);
+  return (cohort.features.empty() ? "feature " : "") + name;
 }
 
 std::string features_text(const Cohort& cohort) {

@@ -12,6 +12,9 @@ using html::short_name;
 /// A group's name, short enough for a sentence. A group that is named by a number gets its column: "class 0".
 std::string group_label(const Cohort& cohort, Index level);
 
+/// A feature in a sentence: "TP53 [201746_at]" if it has a symbol, and "feature 7" if it has no name.
+std::string feature_title(const Cohort& cohort, Index feature);
+
 /// "12,600 features", or "a precomputed matrix".
 std::string features_text(const Cohort& cohort);
 

@@ -21,7 +21,7 @@ constexpr const char* spread_reference =
     "Song, H. and Chen, H. (2020). Generalized kernel two-sample tests. arXiv:2011.06127.";
 
 std::string feature_label(const Cohort& cohort, std::optional<Index> feature) {
-  return (cohort.features.empty() ? "feature " : "") + short_name(cohort.feature_name(feature.value_or(0)));
+  return feature_title(cohort, feature.value_or(0));
 }
 
 /// The place, with the direction if it has one.

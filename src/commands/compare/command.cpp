@@ -3,6 +3,7 @@
 #include "commands/common/options.hpp"
 #include "commands/common/test_options.hpp"
 #include "commands/compare/document.hpp"
+#include "commands/compare/groups.hpp"
 
 namespace mmdkit::twosample {
 namespace {
@@ -15,6 +16,8 @@ class CompareCommand final : public TestingCommand {
         "Tests many groups against each other, corrects the p-values for their "
         "number, and with --margin says which groups are close enough to be pooled.",
         {{"Which sites may be pooled?", "mmdkit compare cohort.h5 --by site --strata class --margin 0.02"},
+         {"Patients as distributions of cells",
+          "mmdkit compare cells.h5ad --by patient --show diagnosis --permutations 0 --out patients"},
          {"One cohort in each file", "mmdkit compare boston.csv lyon.csv osaka.csv --sweep"},
          {"Each treatment against the control",
           "mmdkit compare screen.gctx --by drug --against DMSO --adjust bh"}}};
@@ -29,6 +32,8 @@ class CompareCommand final : public TestingCommand {
                   "scheme:NAME says which, where a group is called all or rest");
     options.choice("adjust", options_.adjust, adjust_names.words,
                    "control the family-wise error, or the false discovery rate");
+    options.value("show", "COL,...", request_.shown,
+                  "columns that describe the groups, to mark in the heat map and write to groups.tsv");
     options.section("Kernel");
     declare_kernel_list(options, grid_.kernels, options_.kernel.distance);
     declare_bandwidth_options(options, options_.kernel.bandwidth, &options_.kernel.gamma);
@@ -58,6 +63,7 @@ class CompareCommand final : public TestingCommand {
     }
     validate(options_);
     Value inputs = load_cohort(invocation, options_.kernel);
+    check_shown_columns(cohort_);
     if (invocation.options.given("against")) read_against();
     return inputs;
   }

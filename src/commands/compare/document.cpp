@@ -2,9 +2,11 @@
 
 #include <cmath>
 
+#include "commands/common/compared_rows.hpp"
 #include "commands/common/figures.hpp"
 #include "commands/common/margin.hpp"
 #include "commands/common/views.hpp"
+#include "commands/compare/groups.hpp"
 #include "render/chart/heat_map.hpp"
 
 namespace mmdkit::twosample {
@@ -46,8 +48,13 @@ DataTable comparisons_table(const Cohort& cohort, const CompareOptions& options,
   TableOf<Row> table("comparisons", result.comparisons);
   table.add("a", "group", Kind::name, [&](const Row& pair) { return group_name(cohort, pair.a); });
   table.add("b", "against", Kind::name, [&](const Row& pair) { return group_name(cohort, pair.b); });
-  table.add("m", "samples", Kind::count, &Row::m);
-  table.add("n", "against", Kind::count, &Row::n).not_in = NotIn::summary;
+  table.add("m", &Row::m);
+  table.add("n", &Row::n);
+  const auto compared = [counts = std::make_shared<const ComparedRows>(cohort)](int side) {
+    return [=](const Row& pair) { return counts->of(pair.a, pair.b)[side]; };
+  };
+  table.add("", "samples", Kind::count, compared(0));
+  table.add("", "against", Kind::count, compared(1)).not_in = NotIn::summary;
   table.add("mmd2", &Row::mmd2);
   table.add("mmd2_biased", &Row::mmd2_biased);
   table.add("variance", &Row::variance);
@@ -218,7 +225,9 @@ Figure heat_figure(const Ranking& ranking) {
       "compared.";
   if (size > most_named_entries) caption += " There are too many groups to name; distances.tsv has them all.";
   if (!marks) caption += " Each cell is the mean over a block of neighbouring groups.";
-  return {"distances", "How far apart the groups are", {draw(map)}, caption, true};
+  std::vector<Chart> charts = add_strips(map, ranking.cohort, tree.order);
+  charts.insert(charts.begin(), draw(map));
+  return {"distances", "How far apart the groups are", charts, caption, true};
 }
 
 Figure reference_figure(const Ranking& ranking) {
@@ -294,6 +303,7 @@ Document compare_document(const Cohort& cohort, const CompareOptions& options, c
                            {"reject", result.reject}});
   if (result.equivalent) document.fields.set("equivalent", *result.equivalent);
   if (is_all_pairs) add_distances(document, cohort.groups.levels, result);
+  if (!cohort.shown.empty()) document.write(groups_table(cohort));
   add_stacked(document, "null", result.comparisons, &Comparison::null_statistics);
   document.references.insert(document.references.begin(), mmd_reference);
   document.draw_figures = [is_all_pairs, ranking = std::move(ranking)]() -> std::vector<Figure> {

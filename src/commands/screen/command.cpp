@@ -2,6 +2,7 @@
 #include "commands/common/options.hpp"
 #include "commands/common/test_options.hpp"
 #include "commands/screen/document.hpp"
+#include "io/sets/name_map.hpp"
 
 namespace mmdkit::screen {
 namespace {
@@ -29,13 +30,18 @@ class ScreenCommand final : public TestingCommand {
                      "test each other group against this one; if repeated, against those together");
     options.value("decoys", "COL", request_.decoys,
                   "as a check, test each level of this column within the control against the rest of it");
-    options.value("sets", "FILE", sets_request_.file, "test each set of features in this GMT file")
+    options.value("sets", "FILE", sets_request_.file, "test each set of features in this GMT or GMX file")
         .takes_data = true;
     options
         .value("map", "FILE|COL", sets_request_.map,
                "a table, or an annotation of the features, that gives them the names that the sets use")
         .takes_data = true;
-    options.value("random-sets", "N", options_.random_sets, "behind each p_competitive; 0 leaves those out");
+    allow_auto(
+        options.value(
+            "random-sets", "N|auto", options_.random_sets,
+            "the most behind each p_competitive; auto takes what its verdict needs, and 0 leaves those out"),
+        [this] { return !options_.caps_random_sets; },
+        [this](bool is_auto) { options_.caps_random_sets = !is_auto; });
     options.value("each", "COL", request_.each, "repeat the tests within every level of this column");
     options.value("min-size", "N", options_.min_size,
                   "skip groups with fewer rows, and sets with fewer features");
@@ -54,9 +60,12 @@ class ScreenCommand final : public TestingCommand {
     check_choice(invocation.options);
     validate(options_);
     if (has_control()) request_.grouping = CohortRequest::Grouping::several;
+    request_.read.wants_symbols = !sets_request_.file.empty();
     Value::List inputs = load_cohort(invocation, options_.kernel).as<Value::List>();
     if (sets_request_.file.empty()) return inputs;
     sets_ = load_feature_sets(invocation.context, sets_request_, cohort_, invocation.completed(request_));
+    if (!sets_request_.map.empty() && feature_symbols(cohort_).empty())
+      take_symbols_from(invocation.context, sets_request_.map, invocation.completed(request_), cohort_);
     inputs.emplace_back(Record{{"name", sets_request_.file},
                                {"format", "gmt"},
                                {"sets", sets_.sets.size()},

@@ -1,10 +1,45 @@
 #include "commands/screen/document.hpp"
+
+#include "commands/common/compared_rows.hpp"
 #include "commands/common/views.hpp"
+#include "io/sets/name_map.hpp"
 
 namespace mmdkit::screen {
 namespace {
 
 constexpr Index tests_in_summary = 20;
+
+/// The leading features by their symbols, where they have any. Several may have one.
+std::vector<std::string> leading_names(const Cohort& cohort, const Texts& symbols, const ScreenTest& test) {
+  std::vector<std::string> names;
+  for (const Index j : test.leading) {
+    const std::string name = symbols.empty() || symbols[j].empty() ? cohort.feature_name(j) : symbols[j];
+    if (std::ranges::count(names, name) == 0) names.push_back(name);
+  }
+  return names;
+}
+
+void add_set_columns(TableOf<ScreenTest>& table, const ScreenRun& run) {
+  using Row = ScreenTest;
+  const auto leading = [&cohort = run.cohort,
+                        symbols = std::make_shared<const Texts>(feature_symbols(run.cohort))](
+                           const Row& test) { return leading_names(cohort, *symbols, test); };
+  const auto joined = [leading](const Row& test) { return join(leading(test), ", "); };
+  table.add("members", [run](const Row& test) { return run.sets.sets[test.set].members; });
+  table.add("found", [run](const Row& test) { return run.sets.sets[test.set].found; });
+  table.add("bandwidth", [](const Row& test) { return test.kernel.bandwidth; });
+  table.add("z_competitive", &Row::z_competitive);
+  table.add("p_competitive_adjusted", "adjusted", run.is_competitive() ? Kind::p_value : Kind::hidden,
+            &Row::p_competitive_adjusted);
+  table.add("direction", "direction", Kind::name, [](const Row& test) {
+    return test.obstacle.empty() ? direction_names[test.direction] : Value();
+  });
+  table.add("leading", leading).not_in = NotIn::tsv;
+  table.add("leading", joined).not_in = NotIn::json;
+  table.add("", "led by", Kind::name, [leading](const Row& test) {
+    return html::shortened(join(first_of(leading(test), 3), ", "), 22.0);
+  });
+}
 
 /// `groups` is the factor whose levels were tested.
 DataTable tests_table(const ScreenRun& run, std::string name, const Factor& groups,
@@ -15,49 +50,60 @@ DataTable tests_table(const ScreenRun& run, std::string name, const Factor& grou
   const auto shown_if = [](bool is_shown, Kind kind) { return is_shown ? kind : Kind::hidden; };
   TableOf<Row> table(std::move(name), tests);
   table.add("", "set", shown_if(run.has_sets(), Kind::name),
-            [run](const Row& test) { return run.set_name(test); });
+            [run](const Row& test) { return html::shortened(run.set_name(test), 26.0); });
   table.add("group", groups.column.empty() ? "group" : groups.column, shown_if(run.has_control, Kind::name),
             [&](const Row& test) { return groups.levels[test.group]; });
   table.add("set", [=](const Row& test) { return test.set < 0 ? Value() : set(test).name; });
   table.add("each", parts.column, shown_if(run.has_parts(), Kind::name),
             [&](const Row& test) { return test.part < 0 ? Value() : parts.levels[test.part]; });
-  table.add("m", "samples", shown_if(run.has_control || run.has_parts(), Kind::count), &Row::m);
-  table.add("n", "against", shown_if(run.has_parts(), Kind::count), &Row::n);
+  table.add("m", &Row::m);
+  table.add("n", &Row::n);
+  // People are shown the rows that inform the test. Decoys are no levels of the groups, and are shown no
+  // table.
+  const auto counts =
+      &groups == &run.cohort.groups ? std::make_shared<const ComparedRows>(run.cohort) : nullptr;
+  const auto compared = [counts, reference = std::ssize(run.cohort.groups.levels) - 1](int side) {
+    return [=](const Row& test) { return counts->of(test.group, reference, test.part)[side]; };
+  };
+  table.add("", "samples", shown_if(run.has_control || run.has_parts(), Kind::count), compared(0));
+  table.add("", "against", shown_if(run.has_parts(), Kind::count), compared(1));
   table.add("d", "features", shown_if(run.has_sets(), Kind::count), &Row::d);
   table.add("mmd2", &Row::mmd2);
   table.add("mmd2_biased", &Row::mmd2_biased);
-  table.add("difference", difference_name(run.cohort), Kind::number, &Row::difference);
+  table.add("difference", difference_name(run.cohort),
+            shown_if(!run.has_sets() || run.options.permutations == 0, Kind::number), &Row::difference);
   table.add("share", "share", Kind::share, &Row::share);
   table.add("statistic", &Row::statistic);
-  table.add("z", "z", Kind::number, &Row::z);
+  table.add("z", "z", shown_if(!run.result.is_ranked_competitively, Kind::number), &Row::z);
   table.add("permutations", &Row::permutations);
   table.add("exact", &Row::exact);
-  table.add("p_value", "p", Kind::p_value, &Row::p_value);
+  table.add("p_value", "p", shown_if(!run.is_competitive(), Kind::p_value), &Row::p_value);
   table.add("p_adjusted", "p adjusted", Kind::p_value, &Row::p_adjusted);
-  table.add("p_competitive", "p competitive",
-            shown_if(run.has_sets() && run.options.random_sets > 0, Kind::p_value), &Row::p_competitive);
+  table.add("p_competitive", "p competitive", shown_if(run.is_competitive(), Kind::p_value),
+            &Row::p_competitive);
   table.add("reject", "differs", Kind::mark, &Row::reject);
   add_view_columns(table, run.cohort);
   table.add("status", [](const Row& test) { return test.obstacle.empty() ? "ok" : "skipped"; });
   table.add("reason", [](const Row& test) { return test.obstacle.empty() ? Value() : test.obstacle; });
-  if (!run.has_sets()) return table;
-  table.add("members", [=](const Row& test) { return set(test).members; });
-  table.add("found", [=](const Row& test) { return set(test).found; });
-  table.add("bandwidth", [](const Row& test) { return test.kernel.bandwidth; });
+  if (run.has_sets()) add_set_columns(table, run);
   return table;
 }
 
 std::string screen_subject(const ScreenRun& run) {
   const Cohort& cohort = run.cohort;
   const Index reference = std::ssize(cohort.groups.levels) - 1;
+  const auto [m, n] = ComparedRows(cohort).of(0, reference);
+  const bool counts_fewer = reference == 1 && !run.has_parts() && m + n < cohort.rows();
   return fmt::format(
       "{} against {}{}{}; {}{}, {}", reference > 1 ? count_of(reference, "group") : group_label(cohort, 0),
       group_label(cohort, reference),
       run.has_sets() ? " on " + count_of(std::ssize(run.sets.sets), "set") : "",
       run.has_parts() ? ", within each " + short_name(cohort.parts.column) : "",
       count_of(cohort.rows(), "sample"),
-      run.has_control ? fmt::format(" ({} in the control)", with_commas(cohort.group_rows(reference).size()))
-                      : "",
+      counts_fewer ? fmt::format(" (of which {} and {} count)", with_commas(m), with_commas(n))
+      : run.has_control
+          ? fmt::format(" ({} in the control)", with_commas(cohort.group_rows(reference).size()))
+          : "",
       features_text(cohort));
 }
 
@@ -70,9 +116,9 @@ std::string correction(const ScreenOptions& options) {
 std::string screen_finding(const ScreenRun& run, const ScreenTest& first) {
   const ScreenResult& result = run.result;
   const std::string strongest =
-      run.title(first) + (first.share > 0.0 && kernel_sees_it(first.views, run.options.alpha)
-                              ? ", at " + variation_phrase(run.cohort, first.share.value_or(0.0))
-                              : "");
+      short_name(run.title(first)) + (first.share > 0.0 && kernel_sees_it(first.views, run.options.alpha)
+                                          ? ", at " + variation_phrase(run.cohort, first.share.value_or(0.0))
+                                          : "");
   const std::string tests = count_of(result.tested, "test");
   if (run.options.permutations == 0)
     return fmt::format("No test was made; the largest difference is that of {}.", strongest);
@@ -84,11 +130,36 @@ std::string screen_finding(const ScreenRun& run, const ScreenTest& first) {
   }
   if (result.discoveries == 0)
     return fmt::format("No difference was detected in {} at {}.", tests, correction(run.options));
+  if (result.is_ranked_competitively) {
+    return fmt::format(
+        "{} of {} show a difference at {}, so the sets are ranked against random sets of their size. {} at "
+        "that rate{} {}.",
+        with_commas(result.discoveries), tests, correction(run.options),
+        result.standing_out == 0 ? "None stands out from those"
+                                 : fmt::format("{} stand{} out from those", with_commas(result.standing_out),
+                                               result.standing_out == 1 ? "s" : ""),
+        result.standing_out > 1    ? ", led by"
+        : result.standing_out == 1 ? ":"
+                                   : "; the nearest is",
+        short_name(run.title(first)));
+  }
   const bool is_doubtful = result.decoys && result.decoys->failed;
   return fmt::format("{} of {} {} a difference at {}{}. The strongest is {}.",
                      with_commas(result.discoveries), tests, result.discoveries == 1 ? "shows" : "show",
                      correction(run.options),
                      is_doubtful ? ", but the decoys show that this rate does not hold" : "", strongest);
+}
+
+std::string tests_caption(const ScreenRun& run) {
+  std::string caption = share_caption;
+  if (!run.result.is_ranked_competitively)
+    caption += "\nz is how many standard deviations the statistic lies above its relabelings.";
+  if (run.has_sets() && !run.has_control)
+    caption += fmt::format("\nUp is higher in {}.", group_label(run.cohort, 0));
+  if (run.has_sets() && run.has_control) caption += "\nUp is higher than in the control.";
+  if (run.is_competitive())
+    caption += " p competitive is how often a random set of its size differs as clearly.";
+  return caption;
 }
 
 std::string decoy_remark(const DecoyCheck& decoys, double alpha) {
@@ -116,14 +187,24 @@ void add_sets(Document& document, const ScreenRun& run) {
                       Record{{"count", sets.sets.size()}, {"members", sets.members}, {"found", sets.found}});
   document.notes.add("Found {} of the sets' {} among the features.", with_commas(sets.found),
                      count_of(sets.members, "member"));
-  if (options.random_sets == 0 || options.permutations == 0) return;
-  document.methods.add("The competitive p-value compared a set’s MMD² with that of {} of about its size.",
-                       count_of(options.random_sets, "random set"));
-  if (result.tested < 20 || 2 * result.discoveries <= result.tested) return;
+  if (!run.is_competitive()) return;
+  document.methods.add(
+      "The competitive p-value ranked a set among random sets of its size, {} {}{}, by the sum of its "
+      "features’ "
+      "squared standardised differences in mean and in mean absolute deviation, itself standardised over "
+      "relabelings to allow for the features’ correlation. It was corrected as the sets’ own p-values were.",
+      options.caps_random_sets ? "at most" : "at first up to", with_commas(options.random_sets),
+      options.caps_random_sets ? "" : " and then as many as the correction required");
+  document.numbers.push_back(
+      {"Above random sets",
+       fmt::format("{} of {}", with_commas(result.standing_out), with_commas(result.tested)),
+       "after the same correction", NotIn::summary});
+  if (!result.is_ranked_competitively) return;
   document.notes.add(
-      "Most sets differ, as random ones may when the groups differ this widely. In {} of the tests the set "
-      "differs more than random sets of its size (p competitive <= {}), where chance gives {:.0f}.",
-      with_commas(result.above_random_sets), options.alpha,
+      "Most sets differ, as random ones may when the groups differ this widely. Before the correction, {} "
+      "had p "
+      "competitive <= {}, where chance gives {:.1f}.",
+      count_of(result.above_random_sets, "test"), options.alpha,
       options.alpha * static_cast<double>(result.tested));
 }
 
@@ -142,7 +223,7 @@ void add_obstacles(Document& document, const ScreenRun& run) {
   if (const Index skipped = std::ssize(result.tests) - result.tested; skipped > 0) {
     const ScreenTest& first = result.tests[result.tested];
     document.notes.add("Skipped: {}, {} {}: {}.", count_of(skipped, "test"),
-                       skipped > 1 ? "such as" : "that of", run.title(first), first.obstacle);
+                       skipped > 1 ? "such as" : "that of", short_name(run.title(first)), first.obstacle);
   }
 }
 
@@ -158,7 +239,7 @@ std::string ScreenRun::set_name(const ScreenTest& test) const {
   // The pathway collections of Enrichment Map append their source to a name: "Apoptosis%WikiPathways%WP254".
   const std::string& name = sets.sets[test.set].name;
   const bool has_source = std::ranges::count(name, '%') >= 2 && !name.starts_with('%');
-  return html::shortened(has_source ? name.substr(0, name.find('%')) : name, 26.0);
+  return has_source ? name.substr(0, name.find('%')) : name;
 }
 
 std::string ScreenRun::title(const ScreenTest& test) const {
@@ -175,7 +256,8 @@ Document screen_document(const ScreenRun& run) {
   Document document;
   document.subject = screen_subject(run);
   document.finding = {screen_finding(run, result.tests[ranked.front()])};
-  if (const ScreenTest& first = result.tests[ranked.front()]; first.differs()) {
+  if (const ScreenTest& first = result.tests[ranked.front()];
+      first.differs() && !result.is_ranked_competitively) {
     document.finding.push_back(where_sentence(cohort, first.views, options.alpha,
                                               group_label(cohort, first.group),
                                               group_label(cohort, std::ssize(cohort.groups.levels) - 1)));
@@ -199,10 +281,11 @@ Document screen_document(const ScreenRun& run) {
                          "at " + correction(options), NotIn::summary}};
     add_views_method(document, views);
     add_sequential_method(document, options, "test");
-    document.methods.add(
-        "The {} were ranked by z, the kernel’s statistic standardised by those draws, and corrected "
-        "together, at {}.",
-        count_of(result.tested, "test"), correction(options));
+    document.methods.add("The {} were corrected together, at {}, and ranked by {}.",
+                         count_of(result.tested, "test"), correction(options),
+                         result.is_ranked_competitively
+                             ? "their competitive p-values"
+                             : "z, the kernel’s statistic standardised by those draws");
   }
   add_bins(document, options, std::ranges::max_element(result.tests, {}, &ScreenTest::bins)->bins);
   document.fields.set_all({{"alpha", options.alpha},
@@ -210,14 +293,15 @@ Document screen_document(const ScreenRun& run) {
                            {"approximate", is_approximate(options)},
                            {"discoveries", result.discoveries},
                            {"permutations_needed", result.permutations_needed},
+                           {"ranked_by", result.is_ranked_competitively ? "p_competitive"
+                                         : options.permutations > 0     ? "z"
+                                                                        : "difference"},
                            {"decoys", Value()},
                            {"sets", Value()}});
   const DataTable table = tests_table(run, "tests", cohort.groups, result.tests);
   document.write_and_list(table);
   document.listings.push_back(
-      {"The tests, strongest first", table.select(ranked), tests_in_summary,
-       fmt::format("{}\nz is how many standard deviations the statistic lies above its relabelings.",
-                   share_caption)});
+      {"The tests, strongest first", table.select(ranked), tests_in_summary, tests_caption(run)});
   if (result.decoys) add_decoys(document, run, *result.decoys);
   if (run.has_sets()) add_sets(document, run);
   add_obstacles(document, run);

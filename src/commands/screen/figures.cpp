@@ -11,7 +11,8 @@ namespace {
 using namespace html;
 
 constexpr Index most_ranked_hits = 25;
-constexpr Index most_tooltips = 100;
+constexpr Index most_tooltips = 1000;
+constexpr Index labelled_tests = 6;
 
 Figure evidence_figure(const ScreenRun& run) {
   Series hits{"discovery", Shape::dots, Ink::red};
@@ -19,11 +20,12 @@ Figure evidence_figure(const ScreenRun& run) {
   Series decoys{"decoy", Shape::dots, Ink::blue};
   for (const ScreenTest& test : run.tested()) {
     Series& series = test.differs() ? hits : others;
-    const bool is_named = std::ssize(series.points) < most_tooltips;
+    const Index rank = &test - run.result.tests.data();
     series.points.push_back({.x = test.difference.value_or(not_a_number),
                              .y = test.z.value_or(not_a_number),
                              .hollow = !test.differs(),
-                             .tooltip = is_named ? run.title(test) : ""});
+                             .tooltip = rank < most_tooltips ? run.title(test) : "",
+                             .is_labelled = test.differs() && rank < labelled_tests});
   }
   if (run.result.decoys) {
     for (const ScreenTest& test : run.result.decoys->tests)
@@ -43,23 +45,34 @@ Figure evidence_figure(const ScreenRun& run) {
 
 Figure ranking_figure(const ScreenRun& run) {
   const bool is_tested = run.options.permutations > 0;
-  Plot plot{.x = {is_tested ? "z" : difference_name(run.cohort), AxisKind::linear, {0.0}},
+  const bool competes = run.result.is_ranked_competitively;
+  Plot plot{.x = {competes    ? "Standard deviations above random sets"
+                  : is_tested ? "z"
+                              : difference_name(run.cohort),
+                  AxisKind::linear,
+                  {0.0}},
             .width = full_width};
-  Series dots;
+  plot.series.resize(run.has_sets() ? direction_names.words.size() : 1);
+  for (Index k = 0; run.has_sets() && k < std::ssize(plot.series); ++k)
+    plot.series[k] = {std::string(direction_names.words[k]), Shape::dots, nth_ink(k)};
   const std::vector<Index> ranked = run.ranked();
   for (const Index i : first_of(ranked, most_ranked_hits)) {
     const ScreenTest& test = run.result.tests[i];
     const double row =
         plot.add_row(fmt::format("{} ({})", run.title(test), with_commas(run.has_sets() ? test.d : test.m)));
-    dots.points.push_back({.x = (is_tested ? test.z : test.difference).value_or(not_a_number),
-                           .y = row,
-                           .hollow = !test.differs()});
+    plot.series[run.has_sets() ? static_cast<Index>(test.direction) : 0].points.push_back(
+        {.x = (competes    ? test.z_competitive
+               : is_tested ? test.z
+                           : test.difference)
+                  .value_or(not_a_number),
+         .y = row,
+         .hollow = !(competes ? test.stands_out : test.differs())});
   }
-  plot.series = {dots};
   return {"ranking",
           "The strongest tests",
           {draw(plot)},
-          fmt::format("Filled points are discoveries. In brackets, the {}.",
+          fmt::format("Filled points {}. In brackets, the {}.",
+                      competes ? "stand out from random sets of their size" : "are discoveries",
                       run.has_sets() ? "set’s features" : "group’s samples"),
           true};
 }
@@ -69,10 +82,9 @@ Figure resemblance_figure(const ScreenRun& run, const Resemblance& resemblance) 
   Matrix distances(resemblance.values.view());
   for (double& value : distances.values()) value = 1.0 - value;
   const Dendrogram tree = cluster(distances.view());
-  HeatMap map{.values = {run.has_sets() ? "fraction of features in common" : "correlation",
-                         AxisKind::linear,
-                         {0.0, 1.0}},
-              .tree = tree};
+  HeatMap map{
+      .values = {run.has_sets() ? "fraction of features in common" : "cosine", AxisKind::linear, {0.0, 1.0}},
+      .tree = tree};
   for (const Index hit : tree.order) {
     const ScreenTest& test = run.result.tests[resemblance.tests[hit]];
     map.row_names.push_back(run.has_sets() ? run.set_name(test) : run.title(test));
@@ -85,8 +97,9 @@ Figure resemblance_figure(const ScreenRun& run, const Resemblance& resemblance) 
       {draw(map)},
       run.has_sets()
           ? "Darker sets have more features in common, and so may be one finding under several names."
-          : "Darker pairs depart from their controls in more nearly the same way: this is the correlation of "
-            "their witness functions. Opposite changes are as pale as unrelated ones.",
+          : "Darker pairs depart from their controls in more nearly the same way: this is the cosine between "
+            "their changes in the features’ means and spreads. Opposite changes are as pale as unrelated "
+            "ones.",
       true};
 }
 
@@ -97,7 +110,8 @@ std::vector<double> smoothed_p_values(std::span<const ScreenTest> tests) {
   for (const ScreenTest& test : tests) {
     if (!test.p_value) continue;
     const double p = *test.p_value;
-    const double step = test.exact ? test.smallest_p_value.value_or(p) : p * p / (enough_reached_among_many + p);
+    const double step =
+        test.exact ? test.smallest_p_value.value_or(p) : p * p / (enough_reached_among_many + p);
     p_values.push_back(p -
                        step * std::fmod(std::numbers::phi * static_cast<double>(p_values.size() + 1), 1.0));
   }

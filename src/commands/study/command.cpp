@@ -15,6 +15,7 @@ class StudyCommand final : public TestingCommand {
         "Measures how often tests reject on random subsamples: with both samples from one group, which gives "
         "their level, and with one from each, which gives their power.",
         {{"Would 15 samples a side have been enough?", "mmdkit study expression.csv.gz --by class --size 15"},
+         {"How does the power grow?", "mmdkit study expression.csv.gz --by class --size 5,10,20 --out curve"},
          {"MMD beside the classical tests",
           "mmdkit study cohort.h5 --by class --methods mmd,normal,hotelling,fr-wolf"}}};
   }
@@ -22,7 +23,12 @@ class StudyCommand final : public TestingCommand {
   void declare(OptionSet& options) override {
     declare_input_options(options, request_);
     options.section("Study");
-    options.value("size", "M", options_.size, "samples a side (default: 25, or fewer in small groups)");
+    options
+        .value("size", "M,...", options_.sizes,
+               "samples a side; several give a curve (default: 25, or fewer in small groups)")
+        .current = [&sizes = options_.sizes] {
+      return sizes.empty() ? Value() : sizes.size() == 1 ? Value(sizes.front()) : Value(sizes);
+    };
     options.value("repeats", "N", options_.repeats, "subsamples of each kind");
     options.choices("methods", methods_, method_views_, /*distinct=*/true,
                     "the tests; an estimator or a null stands for MMD with it");

@@ -30,12 +30,14 @@ DataTable rates_table(const StudyResult& result) {
   const auto text = [](const RejectionRate& rate) {
     return fmt::format("{:.1f}% ({})", 100.0 * rate.share, interval_text(rate));
   };
+  table.add("size", "a side", result.sizes.size() > 1 ? Kind::count : Kind::hidden, &Row::size);
   table.add("", "different sources (power)", Kind::fraction,
             [=](const Row& row) { return text(row.different); });
   table.add("", "same source (level)", Kind::fraction, [=](const Row& row) { return text(row.same); });
   return table;
 }
 
+/// At one size, a row for each method.
 Plot rates_plot(const StudyResult& result, WhichRate which, const Series& look) {
   Plot plot{.x = {"Rejected (%)", AxisKind::linear, {0.0}}, .series = {look}};
   for (const MethodRates& rates : result.methods) {
@@ -46,22 +48,61 @@ Plot rates_plot(const StudyResult& result, WhichRate which, const Series& look) 
   return plot;
 }
 
-std::vector<Figure> study_figures(const StudyOptions& options, const StudyResult& result) {
-  Plot power =
-      rates_plot(result, &MethodRates::different, {"one sample from each group", Shape::dots, Ink::blue});
-  power.x.includes = {0.0, 100.0};
-  Plot level = rates_plot(result, &MethodRates::same, {"both from one source", Shape::dots, Ink::red});
-  level.x_rules = {{"nominal level", 100.0 * options.alpha}};
+/// At several sizes, a curve for each method.
+Plot rates_curves(const StudyOptions& options, const StudyResult& result, WhichRate which,
+                  std::string_view noun) {
+  Plot plot{.x = {fmt::format("Number of {}s a side", noun), AxisKind::counts},
+            .y = {"Rejected (%)", AxisKind::linear, {0.0}}};
+  for (const std::string& method : options.methods)
+    plot.series.push_back({method, Shape::joined_dots, nth_ink(std::ssize(plot.series))});
+  for (std::size_t i = 0; i < result.methods.size(); ++i) {
+    const RejectionRate& rate = result.methods[i].*which;
+    plot.series[i % plot.series.size()].points.push_back({.x = static_cast<double>(result.methods[i].size),
+                                                          .y = 100.0 * rate.share,
+                                                          .y_low = 100.0 * rate.interval[0],
+                                                          .y_high = 100.0 * rate.interval[1]});
+  }
+  return plot;
+}
+
+std::vector<Figure> study_figures(const Cohort& cohort, const StudyOptions& options,
+                                  const StudyResult& result) {
+  const bool has_curves = result.sizes.size() > 1;
+  const auto plot_of = [&](WhichRate which, const Series& look) {
+    return has_curves ? rates_curves(options, result, which, unit_noun(cohort))
+                      : rates_plot(result, which, look);
+  };
+  Plot power = plot_of(&MethodRates::different, {"one sample from each group", Shape::dots, Ink::blue});
+  (has_curves ? power.y : power.x).includes = {0.0, 100.0};
+  Plot level = plot_of(&MethodRates::same, {"both from one source", Shape::dots, Ink::red});
+  (has_curves ? level.y_rules : level.x_rules) = {{"nominal level", 100.0 * options.alpha}};
   return {
       {"power",
        "Power",
        {draw(power)},
-       "How often the test finds the difference, with 95% intervals. More is better."},
+       "How often the test finds the difference, with 95% intervals for a new study. More is better."},
       {"level",
        "Level",
        {draw(level)},
-       "How often it reports a difference where there is none. A sound test’s interval reaches the dashed "
-       "line, or lies to its left."}};
+       "How often it reports a difference where there is none. A sound test’s interval reaches the nominal "
+       "level, or falls short of it."}};
+}
+
+/// Says at which of several sizes the first method reaches the power that studies are usually planned for.
+std::string planning_sentence(const StudyOptions& options, const StudyResult& result) {
+  constexpr double usual_power = 0.8;
+  std::string estimated;
+  for (std::size_t i = 0; i < result.methods.size(); i += options.methods.size()) {
+    const MethodRates& rates = result.methods[i];
+    if (estimated.empty() && rates.different.share >= usual_power)
+      estimated = fmt::format("The power reaches {} at {} a side", percent_text(usual_power),
+                              with_commas(rates.size));
+    if (rates.different.interval[0] >= usual_power)
+      return fmt::format("{}, and its whole interval does at {}.", estimated, with_commas(rates.size));
+  }
+  return estimated.empty()
+             ? fmt::format("None of the sizes reaches a power of {}.", percent_text(usual_power))
+             : estimated + ", but at no size does its whole interval.";
 }
 
 /// A study's other names are those of an estimator or a null, with which the MMD test is made.
@@ -102,8 +143,9 @@ void add_tests(Document& document, const Cohort& cohort, const StudyOptions& opt
 }  // namespace
 
 Document study_document(const Cohort& cohort, const StudyOptions& options, const StudyResult& result) {
-  const MethodRates& first = result.methods.front();
-  const std::string size = count_of(result.size, unit_noun(cohort)) + " a side";
+  // The finding is about the first method at the largest size.
+  const MethodRates& first = result.methods[result.methods.size() - options.methods.size()];
+  const std::string size = count_of(first.size, unit_noun(cohort)) + " a side";
   const std::string repeats = count_of(options.repeats, "repetition");
   const std::vector<std::string> sources = items_at(cohort.groups.levels, result.same_sources);
   const std::string source =
@@ -112,20 +154,27 @@ Document study_document(const Cohort& cohort, const StudyOptions& options, const
                             (sources.size() > 1 ? " or, in turn, from " + short_name(sources[1]) : "");
   Document document;
   add_samples(document, cohort, result);
-  document.finding.add("With {}, the {} test tells {} from {} in {} of repetitions, with {} false alarms.",
-                       size, first.method == "mmd" ? "MMD" : first.method, group_label(cohort, 0),
-                       group_label(cohort, 1), percent_text(first.different.share),
-                       percent_text(first.same.share));
+  document.finding.add(
+      "With {}, the {} test tells {} from {} in {} of repetitions ({}% for a new study), with {} false "
+      "alarms.",
+      size, first.method == "mmd" ? "MMD" : first.method, group_label(cohort, 0), group_label(cohort, 1),
+      percent_text(first.different.share), interval_text(first.different), percent_text(first.same.share));
+  if (result.sizes.size() > 1) document.finding.push_back(planning_sentence(options, result));
   document.numbers = {
       {"Power", percent_text(first.different.share), interval_text(first.different) + "%", NotIn::summary},
       {"Level", percent_text(first.same.share), "nominally " + percent_text(options.alpha), NotIn::summary},
       {"Repetitions", with_commas(options.repeats), size, NotIn::summary}};
-  document.notes = {"The subsamples overlap, so the intervals speak of these data and not of new ones."};
+  document.notes = {
+      "The subsamples overlap, so the power’s interval is wide unless the groups are many times the size. "
+      "More repetitions hardly narrow it."};
   const DataTable table = rates_table(result);
   document.listings.push_back(
       {fmt::format("Rejected at level {} in {}, with 95% intervals", options.alpha, repeats), table,
-       table.rows(), fmt::format("Same source: both samples come from {}.", source)});
-  document.fields.set_all({{"size", result.size},
+       table.rows(),
+       fmt::format("Same source: {}both samples come from {}.",
+                   result.sizes.size() > 1 ? "at the largest size, " : "", source)});
+  document.fields.set_all({{"size", first.size},
+                           {"sizes", result.sizes},
                            {"repeats", options.repeats},
                            {"alpha", options.alpha},
                            {"same_sources", sources}});
@@ -135,16 +184,20 @@ Document study_document(const Cohort& cohort, const StudyOptions& options, const
   add_stacked(document, "different_p_values", result.methods,
               [](const MethodRates& rates) { return rates.different.p_values; });
 
+  std::vector<std::string> sizes;
+  for (const Index one : result.sizes) sizes.push_back(one == first.size ? size : with_commas(one));
   document.methods.add("{} in {} of {}.", comparison_clause(cohort, result),
-                       count_of(options.repeats, "random subsample"), size);
+                       count_of(options.repeats, "random subsample"), prose_list(sizes));
   document.methods.add(
       "Power was the fraction of rejections at the {} level with one sample from "
       "each group, and the level that with both from {}.",
       percent_text(options.alpha), source);
   add_tests(document, cohort, options);
-  document.methods.add("Intervals are Clopper–Pearson 95% intervals over the repetitions.");
+  document.methods.add(
+      "Intervals are Clopper–Pearson 95% intervals. To allow for the overlap of R subsamples of size M from "
+      "a smaller group of n, that of the power counted 1 / (M / 2n + 1 / R) repetitions.");
   document.references.insert(document.references.begin(), mmd_reference);
-  document.draw_figures = [&] { return study_figures(options, result); };
+  document.draw_figures = [&] { return study_figures(cohort, options, result); };
   return document;
 }
 

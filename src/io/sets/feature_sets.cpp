@@ -1,14 +1,12 @@
 #include "io/sets/feature_sets.hpp"
 
-#include <filesystem>
 #include <set>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "data/cohort/naming.hpp"
-#include "io/reader.hpp"
+#include "io/sets/name_map.hpp"
 #include "io/text/lines/fields.hpp"
 #include "io/text/lines/line_reader.hpp"
 #include "io/text/side_files.hpp"
@@ -17,11 +15,7 @@
 namespace mmdkit {
 namespace {
 
-using Texts = std::vector<std::string>;
-using NameSet = std::unordered_set<std::string>;
 using FeaturesByName = std::unordered_map<std::string, std::vector<Index>>;
-
-constexpr Index names_shown = 4;
 
 struct ListedSet {
   std::string name;
@@ -57,6 +51,43 @@ std::vector<ListedSet> read_gmt(const std::string& file, const ReadOptions& opti
   return sets;
 }
 
+/// Nothing in its cells tells a GMX file from a GMT file, so its name does.
+bool is_gmx_name(const std::string& file) {
+  const std::string name = lower_case(file.substr(file.rfind('/') + 1));
+  return name.ends_with(".gmx") || name.find(".gmx.") != std::string::npos;
+}
+
+/// A GMX file is a GMT file turned round: a line of names, one of descriptions, and then the members.
+std::vector<ListedSet> read_gmx(const std::string& file, const ReadOptions& options) {
+  LineReader reader(file, options.encoding);
+  skip_to_content(reader, 0);
+  std::vector<ListedSet> sets;
+  char separator = 0;
+  Index line_of_names = 0;
+  while (const std::optional<Line> line = reader.next(LineReader::ignore_quotes)) {
+    if (sets.empty() && (line->text.starts_with('#') || line->text.starts_with("sep="))) continue;
+    if (sets.empty()) {
+      // The name of a lone set may hold spaces.
+      separator = gmt_separator(line->text) == ' ' ? '\t' : gmt_separator(line->text);
+      for (std::string& name : filled_cells(line->text, separator)) sets.push_back({std::move(name)});
+      line_of_names = line->number;
+    }
+    // The descriptions are known by their line's number, since that line may be blank.
+    if (line->number <= line_of_names + 1) continue;
+    Texts cells = filled_cells(line->text, separator);
+    for (std::size_t j = 0; j < cells.size(); ++j) {
+      if (cells[j].empty()) continue;
+      if (j >= sets.size() || sets[j].name.empty()) {
+        throw input_error("{}:{}: column {} has no name; write its set's name in the first line", file,
+                          line->number, j + 1);
+      }
+      sets[j].members.push_back(std::move(cells[j]));
+    }
+  }
+  std::erase_if(sets, [](const ListedSet& set) { return set.name.empty(); });
+  return sets;
+}
+
 std::vector<ListedSet> sets_in_memory(const Sheet& table) {
   if (table.columns.size() < 2)
     throw input_error("{}: it has one column; give two, with a set and one of its members in each row",
@@ -72,81 +103,6 @@ std::vector<ListedSet> sets_in_memory(const Sheet& table) {
   return sets;
 }
 
-/// The names in a cell of a map. GEO writes several as "A /// B", and pandas writes the id 780 as 780.0.
-Texts names_in(std::string_view cell) {
-  constexpr std::string_view between = "///";
-  Texts names;
-  while (!cell.empty()) {
-    const std::size_t end = std::min(cell.find(between), cell.size());
-    std::string_view name = trim(cell.substr(0, end));
-    if (name.ends_with(".0") && name.find_first_not_of("0123456789") == name.size() - 2)
-      name.remove_suffix(2);
-    names.emplace_back(name);
-    cell.remove_prefix(std::min(end + between.size(), cell.size()));
-  }
-  return names;
-}
-
-/// The position of the column, other than `taken`, that has the most distinct names among the wanted ones.
-Index best_column(std::span<const Texts> columns, const NameSet& wanted, Index taken = -1) {
-  std::vector<Index> counts;
-  for (const Texts& column : columns) {
-    NameSet found;
-    for (const std::string& cell : column) {
-      for (const std::string& name : names_in(cell)) {
-        if (wanted.contains(name)) found.insert(name);
-      }
-    }
-    counts.push_back(std::ssize(counts) == taken ? -1 : std::ssize(found));
-  }
-  return std::ranges::max_element(counts) - counts.begin();
-}
-
-/// Features, and row by row what the sets call them.
-struct NameMap {
-  Texts features;
-  Texts names;
-};
-
-NameMap map_of_table(const Sheet& table, const Texts& features, const NameSet& members) {
-  if (table.columns.size() < 2) {
-    throw input_error("{}: --map needs two columns, the features and the names that the sets use; it has one",
-                      table.name);
-  }
-  std::vector<Texts> columns;
-  // The table may have had no header.
-  for (const CellColumn& column : table.columns)
-    columns.emplace_back(column.spellings()).push_back(column.name);
-  const Index from = best_column(columns, {features.begin(), features.end()});
-  const Index to = best_column(columns, members, from);
-  return {std::move(columns[from]), std::move(columns[to])};
-}
-
-/// Collective. Read the other way round, an input has its features as samples, and their annotations as
-/// metadata.
-NameMap map_of_annotation(const Context& context, const std::string& column, const Cohort& cohort,
-                          const CohortRequest& request) {
-  const InputSpec input = locate_input(context.comm, request.inputs.front(), request.read);
-  const Value& record = cohort.inputs.as<Value::List>().front();
-  Dataset turned;
-  if (input.container == Container::hdf5 || record["format"].as<std::string>() == "gct" ||
-      record["format"].as<std::string>() == "10x" ||
-      (input.container == Container::memory &&
-       !request.read.in_memory.at(input.file)->feature_columns.empty())) {
-    ReadOptions options{.in_memory = request.read.in_memory, .encoding = request.read.encoding};
-    options.samples_in =
-        record["samples_in"].as<std::string>() == "rows" ? SamplesIn::columns : SamplesIn::rows;
-    Context quiet = context.holding(cohort.values->held_bytes());
-    quiet.log = std::make_shared<Log>(context.log->for_part());
-    turned = read_dataset(quiet, input, options);
-  }
-  if (const CellColumn* found = find_column(turned, column)) return {turned.samples, found->spellings()};
-  throw input_error("--map names \"{}\", which is neither a file nor an annotation of the features of {}; {}",
-                    column, input.name(),
-                    turned.metadata.empty() ? "give a table of the features and the names that the sets use"
-                                            : "those are " + quoted_list(column_names(turned.metadata), 40));
-}
-
 FeaturesByName positions_of(const Texts& features) {
   FeaturesByName positions;
   for (Index j = 0; j < std::ssize(features); ++j) positions[features[j]].push_back(j);
@@ -154,8 +110,7 @@ FeaturesByName positions_of(const Texts& features) {
 }
 
 /// The features of each name that the map gives. `names` gets those in the map's order.
-FeaturesByName apply_map(const NameMap& map, const std::string& map_name, const Texts& features,
-                         Texts& names) {
+FeaturesByName apply_map(const NameMap& map, const Texts& features, Texts& names) {
   const FeaturesByName own = positions_of(features);
   FeaturesByName mapped;
   for (std::size_t row = 0; row < map.features.size(); ++row) {
@@ -167,11 +122,7 @@ FeaturesByName apply_map(const NameMap& map, const std::string& map_name, const 
       names.push_back(name);
     }
   }
-  if (!mapped.empty()) return mapped;
-  throw input_error(
-      "{}: --map gives a name to none of the features: it lists {}, and the features are {}; give the "
-      "map of this platform",
-      map_name, quoted_list(map.features, names_shown), quoted_list(features, names_shown));
+  return mapped;
 }
 
 FeatureSets find_members(const std::vector<ListedSet>& listed, const NameSet& members,
@@ -222,35 +173,27 @@ FeatureSets load_feature_sets(const Context& context, const SetsRequest& request
   const ReadOptions& options = cohort_request.read;
   std::vector<ListedSet> listed;
   NameSet members;
-  bool map_is_table = false;
   context.comm.on_root([&] {
     listed = options.in_memory.contains(request.file)
                  ? sets_in_memory(read_sheet(context, request.file, options))
-                 : read_gmt(request.file, options);
+                 : (is_gmx_name(request.file) ? read_gmx : read_gmt)(request.file, options);
     for (const ListedSet& set : listed) members.insert(set.members.begin(), set.members.end());
     if (members.empty()) {
       throw input_error(
           "{}: it lists no members; each line of a GMT file has a set's name, a description and the members, "
-          "separated by tabs",
+          "separated by tabs, and so has each column of a file that is named .gmx",
           request.file);
     }
-    std::error_code ignored;
-    map_is_table = options.in_memory.contains(request.map) || std::filesystem::exists(request.map, ignored);
   });
-  context.comm.broadcast(map_is_table);
-  NameMap map;
-  if (!request.map.empty() && !map_is_table)
-    map = map_of_annotation(context, request.map, cohort, cohort_request);
+  const NameMap map =
+      request.map.empty() ? NameMap() : load_name_map(context, request.map, cohort, cohort_request, members);
 
   FeatureSets result;
   context.comm.on_root([&] {
-    Texts features(cohort.values->columns());
-    for (Index j = 0; j < std::ssize(features); ++j) features[j] = cohort.feature_name(j);
-    if (map_is_table) map = map_of_table(read_sheet(context, request.map, options), features, members);
+    const Texts features = feature_names(cohort);
     Texts names = request.map.empty() ? features : Texts();
-    result = find_members(
-        listed, members,
-        request.map.empty() ? positions_of(features) : apply_map(map, request.map, features, names));
+    result = find_members(listed, members,
+                          request.map.empty() ? positions_of(features) : apply_map(map, features, names));
     check_sets(*context.log, request, listed, result, names);
   });
   context.comm.broadcast(result);

@@ -8,7 +8,7 @@
 namespace mmdkit {
 
 struct SetsRequest {
-  /// A GMT file, or in memory a table whose first two columns pair a set with a member.
+  /// A GMT or GMX file, or in memory a table whose first two columns pair a set with a member.
   std::string file;
   /// Optional: a table, or an annotation of the first input's features, that gives them the sets' names.
   std::string map;

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cmath>
+#include <map>
 
 namespace mmdkit::html {
 namespace {
@@ -36,8 +37,8 @@ class Painter {
         side_(std::floor(std::min(64.0, longest_side / static_cast<double>(std::max(rows_, columns_))))),
         named_(std::max(rows_, columns_) <= most_named_entries),
         upright_(side_ - gap >= names_width(map.column_names)),
-        left_(title_room(map.row_title) + names_width(map.row_names) + gap),
-        top_(line_height + gap + (map.tree ? tree_height + gap : 0.0)),
+        left_(std::max(title_room(map.row_title) + names_width(map.row_names), strip_names_width(map)) + gap),
+        top_(line_height + gap + (map.tree ? tree_height + gap : 0.0) + strips_height()),
         blocks_(gather_blocks()),
         scale_(map.values, value_extent(), 0.0) {}
 
@@ -51,11 +52,17 @@ class Painter {
     return {std::max(right() + 130.0, left_ + 24.0 + text_width(map_.mark_name)),
             std::max(foot + title_room(map_.column_title), top_ + bar_height()) + 2.0 * gap,
             "Heat map of " + map_.values.title,
-            entries() + marks() + names() + titles + tree() + colour_bar(), coordinates()};
+            entries() + marks() + names() + titles + tree() + strips() + colour_bar(), coordinates()};
   }
 
  private:
   static double title_room(const std::string& title) { return title.empty() ? 2.0 : line_height + gap; }
+  static double strip_names_width(const HeatMap& map) {
+    double width = 0.0;
+    for (const HeatStrip& strip : map.strips) width = std::max(width, text_width(strip.name));
+    return std::ceil(std::min(width, name_room));
+  }
+  [[nodiscard]] double strips_height() const { return line_height * static_cast<double>(map_.strips.size()); }
   [[nodiscard]] double x(Index column) const { return left_ + side_ * static_cast<double>(column); }
   [[nodiscard]] double y(Index row) const { return top_ + side_ * static_cast<double>(row); }
   [[nodiscard]] double right() const { return x(columns_); }
@@ -97,10 +104,15 @@ class Painter {
       const Range run = even_part(std::ssize(names), blocks, block);
       return names[run.begin] + (run.size() > 1 ? " to " + names[run.end - 1] : "");
     };
-    Table table{"", {"row", "column", "value", "marked"}};
+    Table table{"", {"row", "column", "value", "marked", "label"}};
     for (Index k = 0; k < std::ssize(blocks_); ++k) {
       table.add_row({name(map_.row_names, rows_, k / columns_),
-                     name(map_.column_names, columns_, k % columns_), blocks_[k].value, blocks_[k].marked});
+                     name(map_.column_names, columns_, k % columns_), blocks_[k].value, blocks_[k].marked,
+                     Value()});
+    }
+    for (const HeatStrip& strip : map_.strips) {
+      for (std::size_t j = 0; j < strip.texts.size(); ++j)
+        table.add_row({strip.name, map_.column_names[j], Value(), Value(), strip.texts[j]});
     }
     return table;
   }
@@ -182,7 +194,7 @@ class Painter {
     const auto& [merges, order] = *map_.tree;
     double tallest = std::numeric_limits<double>::min();
     for (const Dendrogram::Merge& merge : merges) tallest = std::max(tallest, merge.height);
-    const double foot = top_ - gap / 2.0;
+    const double foot = top_ - strips_height() - gap / 2.0;
     std::vector<std::array<double, 2>> nodes(order.size());
     for (Index place = 0; place < std::ssize(order); ++place) {
       nodes[order[place]] = {
@@ -198,6 +210,24 @@ class Painter {
       nodes.push_back({(left_x + right_x) / 2.0, level});
     }
     return path.stroked(axis_colour, named_ ? 1.2 : 0.6);
+  }
+
+  [[nodiscard]] Markup strips() const {
+    Markup all;
+    double middle = top_ - strips_height() + line_height / 2.0 - 2.0;
+    for (const HeatStrip& strip : map_.strips) {
+      std::map<Ink, std::vector<Point>> by_ink;
+      for (std::size_t j = 0; j < strip.inks.size(); ++j) {
+        const double place = (static_cast<double>(j) + 0.5) / static_cast<double>(strip.inks.size());
+        if (const std::optional<Ink> ink = strip.inks[j])
+          by_ink[*ink].push_back(
+              {.x = std::lerp(left_, right(), place), .y = middle, .tooltip = strip.texts[j]});
+      }
+      for (const auto& [ink, points] : by_ink) all += draw_markers(points, ink);
+      all += label(left_ - gap, middle, strip.name, {"end", name_room});
+      middle += line_height;
+    }
+    return all;
   }
 
   [[nodiscard]] Markup colour_bar() const {

@@ -4,8 +4,7 @@
 #include <optional>
 
 #include "render/chart/clustering.hpp"
-#include "render/chart/scale.hpp"
-#include "render/chart/svg.hpp"
+#include "render/chart/series.hpp"
 
 namespace mmdkit::html {
 
@@ -13,6 +12,14 @@ struct HeatEntry {
   /// NaN leaves the entry blank.
   double value = not_a_number;
   bool marked = false;
+};
+
+/// A strip of markers under the tree, which tells one thing about each column.
+struct HeatStrip {
+  std::string name;
+  /// The ink of each column, or none where that is not known, and the text that it stands for.
+  std::vector<std::optional<Ink>> inks;
+  std::vector<std::string> texts;
 };
 
 /// A matrix of numbers as colours, whose lightness alone gives their order.
@@ -31,6 +38,7 @@ struct HeatMap {
   std::string mark_name;
   /// The tree is drawn above the columns, which must be in its order.
   std::optional<Dendrogram> tree;
+  std::vector<HeatStrip> strips;
 };
 
 /// A heat map with a longer side has no room for names.

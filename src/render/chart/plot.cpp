@@ -29,7 +29,7 @@ Strip legend(const std::vector<Series>& all, double width) {
   Strip strip;
   double left = width;
   for (const Series& series : all) {
-    if (series.name.empty()) continue;
+    if (series.name.empty() || !series.is_in_legend) continue;
     const double room =
         std::min(text_width(series.name), std::min(width, half_width) - swatch_width - 2.0 * gap);
     if (left + swatch_width + gap + room > width) {
@@ -47,7 +47,8 @@ Strip legend(const std::vector<Series>& all, double width) {
 Strip top_strip(const Plot& plot) {
   if (plot.heading.empty()) {
     std::vector<Series> entries;
-    for (const Series& series : plot.series) entries.push_back({series.name, series.shape, series.ink});
+    for (const Series& series : plot.series)
+      entries.push_back({series.name, series.shape, series.ink, {}, series.is_in_legend});
     for (const std::vector<Rule>* rules : {&plot.x_rules, &plot.y_rules}) {
       for (const Rule& rule : *rules) entries.push_back({rule.name, Shape::line, rule.ink});
     }
@@ -154,13 +155,60 @@ Markup rules(const Plot& plot, const Scale& x, const Scale& y, const Frame& fram
   return all;
 }
 
+/// Each label takes the nearest place around its point at which it covers neither an earlier label nor a
+/// labelled point. One that finds none is left out, and one that stands off gets a line.
+Markup point_labels(const Plot& plot, const Scale& x, const Scale& y, const Frame& frame) {
+  constexpr double clearance = 4.0;
+  constexpr double longest = 150.0;
+  constexpr double half_height = 7.5;
+  std::vector<const Point*> labelled;
+  std::vector<Frame> taken;
+  for (const Series& series : plot.series) {
+    for (const Point& point : series.points) {
+      if (!point.is_labelled) continue;
+      labelled.push_back(&point);
+      taken.push_back(
+          {x(point.x) - clearance, y(point.y) - clearance, x(point.x) + clearance, y(point.y) + clearance});
+    }
+  }
+  std::ranges::stable_sort(labelled, std::greater(), &Point::y);
+  const auto is_free = [&](const Frame& box) {
+    return box.left >= frame.left && box.right <= frame.right + right_margin && box.top >= frame.top - gap &&
+           box.bottom <= frame.bottom && std::ranges::none_of(taken, [&](const Frame& other) {
+             return box.left < other.right && other.left < box.right && box.top < other.bottom &&
+                    other.top < box.bottom;
+           });
+  };
+  Markup labels;
+  Path leads;
+  for (const Point* point : labelled) {
+    const double width = std::min(text_width(point->tooltip), longest);
+    // Labels lean outwards, where a plot of evidence has the fewest points.
+    const double outwards = x(point->x) > std::midpoint(frame.left, frame.right) ? 1.0 : -1.0;
+    for (int trial = 0; trial < 28; ++trial) {
+      const double side = trial % 2 == 0 ? outwards : -outwards;
+      const int step = trial / 4;
+      const double edge = x(point->x) + side * (7.0 + 5.0 * step);
+      const double middle = y(point->y) + (trial / 2 % 2 == 0 ? -1.0 : 1.0) * half_height * step;
+      const Frame box{std::min(edge, edge + side * width), middle - half_height,
+                      std::max(edge, edge + side * width), middle + half_height};
+      if (!is_free(box)) continue;
+      taken.push_back(box);
+      labels += label(edge, middle, point->tooltip, {side > 0.0 ? "start" : "end", longest});
+      if (step > 0) leads.move(x(point->x), y(point->y)).line(edge - side, middle);
+      break;
+    }
+  }
+  return leads.stroked(axis_colour, 0.6) + labels;
+}
+
 /// A bin of a histogram is given by its middle and its two edges, and a rule by one coordinate.
 Table coordinates(const Plot& plot) {
-  Table table{"", {"series", "x", "y", "x_low", "x_high", "label", "hollow"}};
+  Table table{"", {"series", "x", "y", "x_low", "x_high", "label", "hollow", "y_low", "y_high"}};
   const auto add = [&](const std::string& series, const Point& point) {
     const bool named = plot.y.kind == AxisKind::names && !std::isnan(point.y);
     table.add_row({series, point.x, named ? Value(plot.y.names.at(std::llround(point.y))) : Value(point.y),
-                   point.low, point.high, point.tooltip, point.hollow});
+                   point.low, point.high, point.tooltip, point.hollow, point.y_low, point.y_high});
   };
   for (const Series& series : plot.series) {
     const std::vector<Point>& points = series.points;
@@ -188,7 +236,7 @@ Chart draw(Plot plot) {
   std::erase_if(plot.x_rules, [&](const Rule& rule) { return !plot.x.can_show(rule.at); });
   std::erase_if(plot.y_rules, [&](const Rule& rule) { return !plot.y.can_show(rule.at); });
   Scale x(plot.x, extent(plot, plot.x, plot.x_rules, {&Point::x, &Point::low, &Point::high}));
-  Scale y(plot.y, extent(plot, plot.y, plot.y_rules, {&Point::y}));
+  Scale y(plot.y, extent(plot, plot.y, plot.y_rules, {&Point::y, &Point::y_low, &Point::y_high}));
 
   const bool has_names = plot.y.kind == AxisKind::names;
   const double height = has_names ? row_height * static_cast<double>(plot.y.names.size()) : plot.height;
@@ -203,7 +251,7 @@ Chart draw(Plot plot) {
 
   Markup content = strip.markup + y_axis(plot.y, y, y_ticks, room, frame) + x_axis(plot, x, frame);
   for (const Series& series : plot.series) content += draw_series(series, x, y);
-  content += rules(plot, x, y, frame);
+  content += rules(plot, x, y, frame) + point_labels(plot, x, y, frame);
   const std::string description = !plot.heading.empty()  ? plot.heading.front()
                                   : plot.y.title.empty() ? plot.x.title
                                                          : plot.y.title + " against " + plot.x.title;

@@ -27,7 +27,16 @@ constexpr double dot_radius = 4.0;
 /// The thickness of a bar is in rows, so that two bars fit in one.
 constexpr double bar_thickness = 0.38;
 
-const Look& look_of(Ink ink) { return looks[static_cast<std::size_t>(ink)]; }
+constexpr Index colours = static_cast<Index>(Ink::grey);
+
+/// An ink past the named ones has a colour in turn, and in each further round another marker and dashes.
+Look look_of(Ink ink) {
+  const Index further = static_cast<Index>(ink) - std::ssize(looks);
+  if (further < 0) return looks[static_cast<std::size_t>(ink)];
+  Look look = looks[(further + further / colours + 1) % colours];
+  look.colour = looks[further % colours].colour;
+  return look;
+}
 
 /// Thins the points evenly, and keeps the first and the last.
 std::vector<Point> thinned(const std::vector<Point>& points) {
@@ -45,6 +54,7 @@ Markup dots(std::span<const Point> points, const Look& look) {
   Markup markers;
   for (const Point& point : points) {
     if (!std::isnan(point.low)) intervals.move(point.low, point.y).line(point.high, point.y);
+    if (!std::isnan(point.y_low)) intervals.move(point.x, point.y_low).line(point.x, point.y_high);
     markers += element("path",
                        {{"d", Path().polygon(point.x, point.y, radius, look.corners, look.degrees).data()},
                         {"fill", point.hollow ? "#fff" : ""}},
@@ -67,7 +77,7 @@ Markup line(std::span<const Point> points, const Look& look, bool faint) {
 /// Dashed inks give paler areas, so that two that overlap differ in grey too.
 Markup area(const Path& path, const Look& look, bool overlaps) {
   const bool pale = look.dashes[0] != '\0';
-  const bool is_grey = &look == &look_of(Ink::grey);
+  const bool is_grey = look.colour == look_of(Ink::grey).colour;
   return element("path", {{"d", path.data()},
                           {"fill", look.colour},
                           {"fill-opacity", (overlaps ? 0.4 : 0.8) * (pale && !is_grey ? 0.4 : 1.0)},
@@ -96,16 +106,20 @@ Path bars(std::span<const Point> points, double left, double thickness) {
 
 }  // namespace
 
-Ink nth_ink(Index position) { return static_cast<Ink>(position % static_cast<Index>(Ink::grey)); }
+Ink nth_ink(Index position) {
+  return static_cast<Ink>(position < colours ? position : position - colours + std::ssize(looks));
+}
 
 Markup draw_series(const Series& series, const Scale& x, const Scale& y) {
   std::vector<Point> points = thinned(series.points);
   if (points.empty()) return {};
   for (Point& point : points) {
-    const double low = std::isnan(point.low) ? point.low : x(point.low);
-    point = {x(point.x), y(point.y), low, x(point.high), point.hollow, point.tooltip};
+    for (double* value : {&point.x, &point.low, &point.high})
+      *value = std::isnan(*value) ? *value : x(*value);
+    for (double* value : {&point.y, &point.y_low, &point.y_high})
+      *value = std::isnan(*value) ? *value : y(*value);
   }
-  const Look& look = look_of(series.ink);
+  const Look look = look_of(series.ink);
   if (series.shape == Shape::dots) return dots(points, look);
   if (series.shape == Shape::histogram) return area(steps(points, y(0.0)), look, true);
   if (series.shape == Shape::bars) {
@@ -115,8 +129,10 @@ Markup draw_series(const Series& series, const Scale& x, const Scale& y) {
   return series.shape == Shape::joined_dots ? path + dots(points, look) : path;
 }
 
+Markup draw_markers(const std::vector<Point>& points, Ink ink) { return dots(thinned(points), look_of(ink)); }
+
 Markup draw_swatch(const Series& series, double left, double middle) {
-  const Look& look = look_of(series.ink);
+  const Look look = look_of(series.ink);
   const double right = left + swatch_width;
   if (series.shape == Shape::histogram || series.shape == Shape::bars) {
     return area(Path().box(left + 2.0, middle - 5.0, right - 2.0, middle + 5.0), look,

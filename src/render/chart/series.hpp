@@ -11,10 +11,12 @@ namespace mmdkit::html {
 
 /// A colour of Okabe and Ito's palette for the colour-blind. Each comes with a marker and a dash pattern of
 /// its own, which tell series apart in grey too.
-enum class Ink { blue, red, green, purple, orange, sky, grey, black };
+enum class Ink : int { blue, red, green, purple, orange, sky, grey, black };
 
-/// The ink of series number `position`.
+/// The ink of series number `position`. Those past the six named ones pair the same colours with the markers
+/// in other ways, so that the first `most_inks` all differ.
 Ink nth_ink(Index position);
+inline constexpr Index most_inks = 24;
 
 enum class Shape {
   dots,
@@ -34,6 +36,11 @@ struct Point {
   /// A hollow point is drawn as an outline, as for "not significant".
   bool hollow = false;
   std::string tooltip;
+  /// Whether the tooltip is also written beside the point, where there is room.
+  bool is_labelled = false;
+  /// An interval around y.
+  double y_low = not_a_number;
+  double y_high = not_a_number;
 };
 
 struct Series {
@@ -42,6 +49,8 @@ struct Series {
   Shape shape = Shape::dots;
   Ink ink = Ink::blue;
   std::vector<Point> points;
+  /// A series that shares its ink with others keeps its name in the figure's table, but not in the legend.
+  bool is_in_legend = true;
 };
 
 /// A series that has more points is thinned evenly, which bounds the size of a page.
@@ -49,6 +58,8 @@ inline constexpr Index most_points = 1000;
 
 /// Points that an axis cannot show must have been removed.
 Markup draw_series(const Series& series, const Scale& x, const Scale& y);
+/// Dots whose coordinates are pixels.
+Markup draw_markers(const std::vector<Point>& points, Ink ink);
 /// A sample of the series' look, `swatch_width` wide, for a legend.
 Markup draw_swatch(const Series& series, double left, double middle);
 inline constexpr double swatch_width = 20.0;

@@ -33,7 +33,12 @@ double character_ems(std::string_view character) {
 }  // namespace
 
 Markup::Markup(std::string_view text) {
-  for (const char letter : valid_utf8(text)) {
+  std::string valid = valid_utf8(text);
+  // XML has no way to write U+FFFE and U+FFFF, which become U+FFFD.
+  for (const char* barred : {"\xEF\xBF\xBE", "\xEF\xBF\xBF"}) {
+    for (std::size_t at = 0; (at = valid.find(barred, at)) != std::string::npos;) valid[at + 2] = '\xBD';
+  }
+  for (const char letter : valid) {
     const auto code = static_cast<unsigned char>(letter);
     if (std::string_view("&<>\"").find(letter) != std::string_view::npos) {
       source_ += fmt::format("&#{};", code);

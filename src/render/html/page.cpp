@@ -129,6 +129,9 @@ void mmdkit::add_page(Document& document) {
     if (figure.charts.empty()) continue;
     html::Chart chart =
         figure.charts.size() == 1 ? figure.charts.front() : side_by_side(figure.charts, figure.title);
+    // A legend under a chart makes no panel of its own.
+    if (figure.charts.size() == 2 && figure.charts.back().coordinates.header.empty())
+      chart.coordinates = figure.charts.front().coordinates;
     chart.coordinates.name = "figure_" + figure.name;
     document.figures.push_back({chart.svg().source() + '\n', std::move(chart.coordinates)});
   }

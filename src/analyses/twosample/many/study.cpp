@@ -35,10 +35,34 @@ double run_trial(const Context& context, const TwoSamples& samples, const Shared
       .p_value.value_or(1.0);
 }
 
-RejectionRate rate_of(std::vector<double> p_values, double alpha) {
+/// The interval is that of so many independent `trials`, between those of the two nearest whole counts.
+RejectionRate rate_of(std::vector<double> p_values, double alpha, Index trials) {
   const Index rejected = std::ranges::count_if(p_values, [&](double p) { return rejects(p, alpha); });
-  return {static_cast<double>(rejected) / static_cast<double>(p_values.size()),
-          binomial_interval(rejected, std::ssize(p_values), interval_alpha), std::move(p_values)};
+  const Index repeats = std::ssize(p_values);
+  const Index fewer = rejected * trials / repeats;
+  const auto below = binomial_interval(fewer, trials, interval_alpha);
+  const auto above = binomial_interval(std::min(fewer + 1, trials), trials, interval_alpha);
+  const double rest = static_cast<double>(rejected * trials % repeats) / static_cast<double>(repeats);
+  return {static_cast<double>(rejected) / static_cast<double>(repeats),
+          {std::lerp(below[0], above[0], rest), std::lerp(below[1], above[1], rest)},
+          std::move(p_values)};
+}
+
+/// Subsamples overlap, so however many are drawn, groups of n units tell as much of the power at a size as
+/// about 2 n / size new studies would. The factor 2 comes from simulation.
+Index effective_repeats(const Design& design, Index size, Index repeats) {
+  const Index twice = 2 * std::min(design.m_units(), design.n_units());
+  return std::max<Index>(1, twice * repeats / (size * repeats + twice));
+}
+
+/// One for each of the options' sizes, in ascending order.
+std::vector<Subsampler> subsamplers_of(const TwoSamples& samples, const Design& design,
+                                       const StudyOptions& options) {
+  std::vector<Subsampler> all;
+  for (const Index size : std::set(options.sizes.begin(), options.sizes.end()))
+    all.emplace_back(samples, design, size, options.seed);
+  if (all.empty()) all.emplace_back(samples, design, std::nullopt, options.seed);
+  return all;
 }
 
 /// The checks of a test, on a subsample of the size that all have.
@@ -69,53 +93,9 @@ Index trial_bytes(const Context& context, const TwoSamples& samples, Index rows,
   return bytes;
 }
 
-}  // namespace
-
-TestOptions options_of(const StudyOptions& study, const std::string& name) {
-  TestOptions test = study;
-  if (name == method_names[Method::mmd]) return test;
-  test.views = {};
-  test.bins = std::min<Index>(test.bins, 0);
-  test.method = named(method_names, name).value_or(Method::mmd);
-  test.estimator = named(estimator_names, name);
-  test.null = named(null_names, name);
-  // Where the input or the distance would be misread, the kernel stays and the method is refused.
-  if (!uses_kernel(test.method) && !is_given(geometry_of(test)))
-    test.kernel = {.distance = test.kernel.distance};
-  return test;
-}
-
-std::vector<std::string> study_method_names() {
-  std::vector<std::string> names(method_names.words.begin(), method_names.words.end());
-  names.insert(names.end(), estimator_names.words.begin() + 1, estimator_names.words.end());
-  names.insert(names.end(), null_names.words.begin() + 1, null_names.words.end());
-  return names;
-}
-
-void validate(const StudyOptions& options) {
-  if (options.repeats < 1 || options.repeats > max_repeats) {
-    throw usage_error("--repeats is {}; give a number from 1 to {}", options.repeats,
-                      with_commas(max_repeats));
-  }
-  if (options.size && *options.size < 2)
-    throw usage_error("--size is {}; a test needs 2 or more a side", *options.size);
-  const std::vector<std::string> known = study_method_names();
-  if (options.methods.empty()) throw usage_error("--methods is empty; name some of {}", join(known, ", "));
-  for (const std::string& name : options.methods) {
-    if (std::ranges::count(known, name) == 0)
-      throw usage_error("\"{}\" is no method; choose from {}", name, join(known, ", "));
-    const TestOptions test = options_of(options, name);
-    validate(test);
-    if (options.permutations == 0 && null_of(test) == Null::permutation) {
-      throw usage_error("--permutations is 0, so {} makes no test to study; give 99 or more", name);
-    }
-  }
-}
-
-StudyResult study(const Context& context, const TwoSamples& samples, const StudyOptions& options) {
-  validate(options);
-  const Design design = checked_design(context, samples);
-  const Subsampler subsampler(samples, design, options.size, options.seed);
+/// Collective. Each method's rates at one size.
+std::vector<MethodRates> rates_at(const Context& context, const TwoSamples& samples, const Design& design,
+                                  const Subsampler& subsampler, const StudyOptions& options) {
   TestSize size{subsampler.most_rows(), samples.rows->columns(), options.permutations + 1};
   size.least_bytes = trial_bytes(Context(), samples, size.rows, options);
   SharedSamples::Needs needs{
@@ -150,14 +130,74 @@ StudyResult study(const Context& context, const TwoSamples& samples, const Study
                     count_of(blocked / methods, "subsample")));
   }
 
-  StudyResult result{design.sizes(samples.rows->columns()), subsampler.size(), subsampler.same_sources()};
+  std::vector<MethodRates> rates;
+  const Index trials = effective_repeats(design, subsampler.size(), options.repeats);
   for (Index method = 0; method < methods; ++method) {
     std::array<std::vector<double>, 2> p_values;
     for (Index trial = 0; trial < 2 * options.repeats; ++trial) {
       p_values[trial % 2].push_back(outcomes[trial * methods + method]);
     }
-    result.methods.push_back(
-        {options.methods[method], rate_of(p_values[0], options.alpha), rate_of(p_values[1], options.alpha)});
+    rates.push_back({options.methods[method], subsampler.size(),
+                     rate_of(p_values[0], options.alpha, options.repeats),
+                     rate_of(p_values[1], options.alpha, trials)});
+  }
+  return rates;
+}
+
+}  // namespace
+
+TestOptions options_of(const StudyOptions& study, const std::string& name) {
+  TestOptions test = study;
+  if (name == method_names[Method::mmd]) return test;
+  test.views = {};
+  test.bins = std::min<Index>(test.bins, 0);
+  test.method = named(method_names, name).value_or(Method::mmd);
+  test.estimator = named(estimator_names, name);
+  test.null = named(null_names, name);
+  // Where the input or the distance would be misread, the kernel stays and the method is refused.
+  if (!uses_kernel(test.method) && !is_given(geometry_of(test)))
+    test.kernel = {.distance = test.kernel.distance};
+  return test;
+}
+
+std::vector<std::string> study_method_names() {
+  std::vector<std::string> names(method_names.words.begin(), method_names.words.end());
+  names.insert(names.end(), estimator_names.words.begin() + 1, estimator_names.words.end());
+  names.insert(names.end(), null_names.words.begin() + 1, null_names.words.end());
+  return names;
+}
+
+void validate(const StudyOptions& options) {
+  if (options.repeats < 1 || options.repeats > max_repeats) {
+    throw usage_error("--repeats is {}; give a number from 1 to {}", options.repeats,
+                      with_commas(max_repeats));
+  }
+  for (const Index size : options.sizes) {
+    if (size < 2) throw usage_error("--size is {}; a test needs 2 or more a side", size);
+  }
+  const std::vector<std::string> known = study_method_names();
+  if (options.methods.empty()) throw usage_error("--methods is empty; name some of {}", join(known, ", "));
+  for (const std::string& name : options.methods) {
+    if (std::ranges::count(known, name) == 0)
+      throw usage_error("\"{}\" is no method; choose from {}", name, join(known, ", "));
+    const TestOptions test = options_of(options, name);
+    validate(test);
+    if (options.permutations == 0 && null_of(test) == Null::permutation) {
+      throw usage_error("--permutations is 0, so {} makes no test to study; give 99 or more", name);
+    }
+  }
+}
+
+StudyResult study(const Context& context, const TwoSamples& samples, const StudyOptions& options) {
+  validate(options);
+  const Design design = checked_design(context, samples);
+  const std::vector<Subsampler> subsamplers = subsamplers_of(samples, design, options);
+  StudyResult result{design.sizes(samples.rows->columns()), {}, subsamplers.back().same_sources()};
+  for (const Subsampler& subsampler : subsamplers) {
+    const std::string key = result.sizes.empty() ? "" : fmt::format("size {}/", subsampler.size());
+    result.sizes.push_back(subsampler.size());
+    std::ranges::move(rates_at(context.within(key), samples, design, subsampler, options),
+                      std::back_inserter(result.methods));
   }
   return result;
 }
@@ -165,8 +205,9 @@ StudyResult study(const Context& context, const TwoSamples& samples, const Study
 MemoryPlan study_memory(const Context& context, const TwoSamples& samples, const StudyOptions& options) {
   const RowSource& all = *samples.rows;
   const Design design = checked_design(context, samples);
-  const Index rows = Subsampler(samples, design, options.size, options.seed).most_rows();
-  const Index result_bytes = 2 * options.repeats * std::ssize(options.methods) * 128;
+  const Index rows = subsamplers_of(samples, design, options).back().most_rows();
+  const Index result_bytes =
+      2 * options.repeats * std::ssize(options.methods) * std::max<Index>(1, std::ssize(options.sizes)) * 128;
   // A trial's rows also count what their source holds.
   return {
       .input_bytes = all.held_bytes(),

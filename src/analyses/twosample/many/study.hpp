@@ -12,8 +12,8 @@ namespace mmdkit::twosample {
 
 /// The test's options are those of the method "mmd". The others take the kernel, level and permutations.
 struct StudyOptions : TestOptions {
-  /// Rows a side, or with subjects subjects. When empty, 25 or as many as the groups allow.
-  std::optional<Index> size;
+  /// Rows a side, or with subjects subjects. When there is none, 25 or as many as the groups allow.
+  std::vector<Index> sizes;
   Index repeats = 100;
   /// Some of study_method_names().
   std::vector<std::string> methods{"mmd"};
@@ -27,7 +27,7 @@ TestOptions options_of(const StudyOptions& study, const std::string& name);
 
 struct RejectionRate {
   double share = 0.0;
-  /// Clopper and Pearson's 95% interval.
+  /// Clopper and Pearson's 95% interval. That of the power allows for the overlap of the subsamples.
   std::array<double, 2> interval{};
   /// One for each repetition.
   std::vector<double> p_values;
@@ -35,16 +35,19 @@ struct RejectionRate {
 
 struct MethodRates {
   std::string method;
+  Index size = 0;
   /// With both samples from one source, which gives the level; and with one from each, which gives the power.
   RejectionRate same;
   RejectionRate different;
 };
 
 struct StudyResult : SampleSizes {
-  Index size = 0;
-  /// The groups, 0 for X and 1 for Y, that take turns as the one source. Empty if neither has twice `size`
-  /// units, so that the two together serve.
+  /// In ascending order.
+  std::vector<Index> sizes;
+  /// The groups, 0 for X and 1 for Y, that take turns as the one source at the largest size. Empty if neither
+  /// has twice so many units, so that the two together serve.
   std::vector<Index> same_sources;
+  /// Each method at the first size, then at the next.
   std::vector<MethodRates> methods;
 };
 

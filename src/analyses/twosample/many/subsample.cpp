@@ -50,13 +50,15 @@ Subsampler::Subsampler(const TwoSamples& samples, const Design& design, std::opt
   }
   std::erase_if(individuals_, [](const Individual& one) { return std::ranges::max(one.units) < 0; });
   const std::array sizes{design.m_units(), design.n_units()};
-  const Index most = std::min(std::ranges::min(sizes), std::ssize(individuals_) / 2);
+  // Subsamples of nearly a whole group are all alike, and would repeat one verdict on the pilot itself.
+  const Index most = std::min(9 * std::ranges::min(sizes) / 10, std::ssize(individuals_) / 2);
   size_ = size.value_or(std::max<Index>(2, std::min({usual_size, most, std::ranges::max(sizes) / 2})));
   if (size_ > most) {
     const std::string_view noun = design.has_subjects() ? "subject" : "row";
     throw usage_error(
-        "--size is {}, but \"{}\" has {} and \"{}\" has {}, which allow at most {} a side; give a smaller "
-        "--size",
+        "--size is {}, but \"{}\" has {} and \"{}\" has {}, which can speak for at most {} a side, since "
+        "larger "
+        "subsamples would be nearly all alike; give a smaller --size, or use a larger pilot",
         size_, samples.x_name, count_of(sizes[0], noun), samples.y_name, with_commas(sizes[1]),
         with_commas(most));
   }

@@ -163,12 +163,7 @@ void screen_sets(const Context& context, const twosample::GroupTests& common, co
       test_sets(round.within(fmt::format("pair {}/", pair)), tests, plan.sides[pair], sets, of_pair);
   };
   const std::vector<Index> all = indices({0, std::ssize(result.tests)});
-  // Each set meets the same labelings again, so a first round that is not capped counts as a long test, whose
-  // rows are binned sooner.
-  const bool is_long = !options.is_capped && std::ranges::any_of(plan.tests, [](const ScreenTest& pair) {
-    return pair.m + pair.n > twosample::most_unbinned_rows_of_long_tests;
-  });
-  test_listed(context, is_long ? common.with_draws(twosample::permutations_of_long_tests) : common, all);
+  test_listed(context, common, all);
   draw_on(context, options, options.adjust, result.tests, all,
           [&](const Context& round, RowList open, Index draws) {
             test_listed(round, common.with_draws(draws), open);
@@ -252,6 +247,18 @@ twosample::Views views_of(const ScreenOptions& options, const Cohort& cohort) {
   if (!options.views.empty() && options.views.size() < twosample::Views::all().size()) return asked;
   return cohort.subjects.empty() ? asked.without({ViewKind::scales, ViewKind::pairs})
                                  : twosample::Views{ViewKind::kernel};
+}
+
+Index first_draws_of_sets(const ScreenOptions& options, const Cohort& cohort,
+                          std::span<const FeatureSet> sets) {
+  constexpr Index many_tests = 100;
+  if (options.is_capped) return options.permutations;
+  // The sets together are a long test, whose rows are binned sooner.
+  if (cohort.rows() > twosample::most_unbinned_rows_of_long_tests)
+    return twosample::permutations_of_long_tests;
+  // Often most of many sets differ, and the correction then needs no small p-value of any.
+  return count_screen_tests(cohort, sets) > many_tests ? PermutationOptions().permutations
+                                                       : options.permutations;
 }
 
 void validate(const ScreenOptions& options) {

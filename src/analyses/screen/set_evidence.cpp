@@ -27,6 +27,7 @@ constexpr Index leading_features = 5;
 constexpr double deciding_fraction = 2.0 / 3.0;
 constexpr Index random_sets_in_task = 64;
 constexpr Index most_tasks_in_batch = 32;
+constexpr Index random_sets_behind_z = 256;
 /// A set that so many random ones have reached draws no further, since its p-value is clear of the floor.
 constexpr Index settling_sets = 5;
 
@@ -35,18 +36,24 @@ struct Draws {
   std::array<float, most_labelings> values;
 
   void add(const Draws& other) {
-    const std::array<float, most_labelings> terms = other.values;
-    for (Index b = 0; b < most_labelings; ++b) values[b] += terms[b];
+    const float* __restrict const terms = other.values.data();
+    float* __restrict const sums = values.data();
+    for (Index b = 0; b < most_labelings; ++b) sums[b] += terms[b];
+  }
+
+  [[nodiscard]] double dot(const Draws& other) const {
+    constexpr Index lanes = 16;
+    std::array<float, lanes> sums{};
+    for (Index b = 0; b < most_labelings; b += lanes) {
+#pragma GCC unroll 16
+      for (Index k = 0; k < lanes; ++k) sums[k] += values[b + k] * other.values[b + k];
+    }
+    return std::accumulate(sums.begin(), sums.end(), 0.0);
   }
 
   /// The observed value over the length of all, which rises with its z.
   [[nodiscard]] double standing() const {
-    constexpr Index lanes = 16;
-    std::array<float, lanes> squares{};
-    for (Index b = 0; b < most_labelings; b += lanes) {
-      for (Index k = 0; k < lanes; ++k) squares[k] += values[b + k] * values[b + k];
-    }
-    const double length = std::sqrt(std::accumulate(squares.begin(), squares.end(), 0.0));
+    const double length = std::sqrt(dot(*this));
     // A feature's term has a mean of about 1, so anything shorter is the rounding of a constant.
     return length > 1e-6 ? values.front() / length : 0.0;
   }
@@ -112,10 +119,14 @@ class FeatureTerms {
       progress.update(block.end);
       end_round(context);
     }
+    project();
   }
 
   [[nodiscard]] Index features() const { return std::ssize(shifts_); }
   [[nodiscard]] const Draws& draws_of(Index feature) const { return draws_[feature]; }
+
+  /// The observed value of those draws, and their projection on the direction of all features' sum.
+  [[nodiscard]] std::array<float, 2> outline_of(Index feature) const { return outlines_[feature]; }
 
   void describe(const FeatureSet& set, SetEvidence& evidence) const {
     std::array<double, 2> squares{};
@@ -177,32 +188,54 @@ class FeatureTerms {
     }
   }
 
+  void project() {
+    Draws all{};
+    for (const Draws& own : draws_.span()) all.add(own);
+    const double length = std::sqrt(all.dot(all));
+    for (const Draws& own : draws_.span())
+      outlines_.push_back({own.values.front(), static_cast<float>(own.dot(all) / length)});
+  }
+
   /// t_j and t_j^2 + a_j^2 under the observed labeling.
   std::vector<double> shifts_;
   std::vector<double> strengths_;
   Buffer<Draws> draws_;
+  std::vector<std::array<float, 2>> outlines_;
 };
 
-/// For each of a task's random orders of the features, the standing of its first ones at each of the
-/// ascending sizes.
-std::vector<double> random_standings(const FeatureTerms& terms, std::span<const Index> sizes,
-                                     std::uint64_t seed, Index task) {
+/// The sizes of the sets that are still counting, each with the standing below which a random set reaches
+/// none.
+using Bars = std::map<Index, double>;
+
+/// For each of a task's random orders of the features, the standing of its first ones at each size. No vector
+/// is shorter than its projection. Where all features move together, that shows at little cost that most
+/// standings lie below their bar, and those are given as -1.
+std::vector<double> random_standings(const FeatureTerms& terms, const Bars& bars, std::uint64_t seed,
+                                     Index task) {
   std::vector<double> standings;
+  std::vector<Index> order;
+  std::vector<bool> is_taken(terms.features());
   for (Index number = task * random_sets_in_task; number < (task + 1) * random_sets_in_task; ++number) {
     Stream random(seed, "random sets", number);
-    std::vector<bool> is_taken(terms.features());
     Draws sum{};
-    Index taken = 0;
-    for (const Index size : sizes) {
-      while (taken < size) {
+    Index summed = 0;
+    double observed = 0.0;
+    double projection = 0.0;
+    for (const auto& [size, bar] : bars) {
+      while (std::ssize(order) < size) {
         const Index feature = random.below(terms.features());
         if (is_taken[feature]) continue;
         is_taken[feature] = true;
-        sum.add(terms.draws_of(feature));
-        ++taken;
+        order.push_back(feature);
+        observed += terms.outline_of(feature)[0];
+        projection += terms.outline_of(feature)[1];
       }
-      standings.push_back(sum.standing());
+      const bool falls_short = bar > 0.0 && projection > 0.0 && observed < bar * projection;
+      for (; !falls_short && summed < size; ++summed) sum.add(terms.draws_of(order[summed]));
+      standings.push_back(falls_short ? -1.0 : sum.standing());
     }
+    for (const Index feature : order) is_taken[feature] = false;
+    order.clear();
   }
   return standings;
 }
@@ -221,10 +254,14 @@ void draw_random_sets(const Context& context, const FeatureTerms& terms, std::ve
     std::erase_if(open,
                   [&](const Contest* one) { return !one->tally.wants_more() || one->tally.draws() >= most; });
     if (open.empty()) return;
-    std::set<Index> distinct;
-    for (const Contest* one : open) distinct.insert(one->test->d);
-    const std::vector<Index> sizes(distinct.begin(), distinct.end());
     const Index first = open.front()->tally.draws() / random_sets_in_task;
+    // The first random sets also give z, and so need their true standings.
+    const bool is_for_z = first * random_sets_in_task < random_sets_behind_z;
+    Bars bars;
+    for (const Contest* one : open) {
+      double& bar = bars.try_emplace(one->test->d, is_for_z ? 0.0 : 1.0).first->second;
+      bar = std::min(bar, one->tally.observed_statistic() - 10.0 * standing_tolerance);
+    }
     const Index count = std::min(std::clamp<Index>(first, 2, most_tasks_in_batch),
                                  divide_up(most, random_sets_in_task) - first);
     // A batch is quickly made again, so the journal does not keep it.
@@ -233,18 +270,18 @@ void draw_random_sets(const Context& context, const FeatureTerms& terms, std::ve
         batch,
         {.key = "batches of rivals", .count = count, .are_alike = true, .noun = "batches of random sets"},
         [&](Index task, const Context& /*alone*/) {
-          return random_standings(terms, sizes, seed, first + task);
+          return random_standings(terms, bars, seed, first + task);
         });
     batch.journal.forget_all();
     const Index end = std::min(most, (first + count) * random_sets_in_task);
     for (Contest* one : open) {
-      const Index column = std::ranges::find(sizes, one->test->d) - sizes.begin();
+      const Index column = std::distance(bars.begin(), bars.find(one->test->d));
       for (Index number = one->tally.draws(); number < end && one->tally.wants_more(); ++number) {
         one->tally.add(standings[number / random_sets_in_task - first]
-                                [number % random_sets_in_task * std::ssize(sizes) + column]);
+                                [number % random_sets_in_task * std::ssize(bars) + column]);
       }
       one->test->p_competitive = one->tally.p_value();
-      one->test->z_competitive = one->tally.z();
+      if (is_for_z) one->test->z_competitive = one->tally.z();
     }
   }
 }
@@ -262,11 +299,18 @@ void add_set_evidence(const Context& context, const Cohort& cohort,
       terms.emplace(context, cohort, sides[pair], options.seed, options.random_sets > 0);
     return terms.value();
   };
+  const Index each = std::ssize(sets);
   std::vector<Contest> contests(tests.size());
-  std::map<Index, std::vector<Contest*>> open;
-  Index count = 0;
+  const auto draw_for = [&](RowList listed, Index most) {
+    std::map<Index, std::vector<Contest*>> by_pair;
+    for (const Index i : listed) by_pair[i / each].push_back(&contests[i]);
+    for (const auto& [pair, of_pair] : by_pair)
+      draw_random_sets(context, terms_of(pair), of_pair, most, options.seed);
+  };
+  std::vector<Index> open;
   for (Index pair = 0; pair < std::ssize(sides); ++pair) {
-    for (Index i = pair * std::ssize(sets); i < (pair + 1) * std::ssize(sets); ++i) {
+    const std::size_t earlier = open.size();
+    for (Index i = pair * each; i < (pair + 1) * each; ++i) {
       if (!tests[i].obstacle.empty()) continue;
       const FeatureSet& set = sets[tests[i].set];
       terms_of(pair).describe(set, tests[i]);
@@ -275,31 +319,22 @@ void add_set_evidence(const Context& context, const Cohort& cohort,
       for (const Index feature : set.features) sum.add(terms_of(pair).draws_of(feature));
       const DrawPlan endless = DrawPlan::random(Index{1} << 62, enough_reached_among_many);
       contests[i] = {&tests[i], Tally(endless, sum.standing(), standing_tolerance)};
-      open[pair].push_back(&contests[i]);
-      ++count;
+      open.push_back(i);
     }
-    if (open.contains(pair))
-      draw_random_sets(context, terms_of(pair), open[pair], options.random_sets, options.seed);
+    draw_for(std::span(open).subspan(earlier), options.random_sets);
   }
 
   ManyTestOptions draws = options;
   draws.permutations = options.random_sets;
   draws.is_capped = options.caps_random_sets;
-  for (DrawingOn rounds(draws, options.adjust, count);;) {
-    Index left = 0;
-    for (auto& [pair, of_pair] : open) {
-      // A set that does not differ by its own test cannot stand out.
-      std::erase_if(of_pair, [&](const Contest* one) {
-        return !rounds.is_open(one->tally.p_value(), settling_sets) ||
-               !rejects(one->test->p_value.value_or(1.0), options.alpha);
-      });
-      left += std::ssize(of_pair);
-    }
-    if (!rounds.goes_on(left)) return;
-    for (const auto& [pair, of_pair] : open) {
-      if (!of_pair.empty()) draw_random_sets(context, terms_of(pair), of_pair, rounds.draws(), options.seed);
-    }
-  }
+  // A set that does not differ by its own test cannot stand out.
+  const auto p_value = [&](Index i) {
+    return rejects(tests[i].p_value.value_or(1.0), options.alpha) ? contests[i].tally.p_value()
+                                                                  : not_a_number;
+  };
+  for (DrawingOn rounds(draws, options.adjust, std::ssize(open));
+       rounds.goes_on(open, p_value, settling_sets);)
+    draw_for(open, rounds.draws());
 }
 
 Index set_evidence_bytes(const Context& context, Index rows, Index features, std::span<const FeatureSet> sets,
@@ -313,7 +348,7 @@ Index set_evidence_bytes(const Context& context, Index rows, Index features, std
       context.comm.max(context.threads) * per_thread;
   // A batch's standings are held as results, as bytes and in the journal.
   const Index batch = 3 * most_tasks_in_batch * random_sets_in_task * std::ssize(sizes) * number;
-  return features * 2 * number +
+  return features * 4 * number +
          (options.random_sets > 0 ? features * Index{sizeof(Draws)} + std::max(reading, batch) : reading);
 }
 

@@ -145,8 +145,8 @@ void add_witness_notes(Document& document, const ExplainRun& run) {
     document.notes.add(
         "Sample by sample, {} of {} in {} and {} of {} in {} stand out at a false discovery rate of {}: "
         "their "
-        "own group is denser around them than chance allows. So do unchanged samples, if many of the other "
-        "group have moved away.",
+        "own group is denser around them than chance allows. That need not mean that they changed: a "
+        "group is also denser where the other has moved away or spread out.",
         with_commas(all.standing_out[0]), with_commas(all.scored[0]), group_label(cohort, 0),
         with_commas(all.standing_out[1]), with_commas(all.scored[1]), group_label(cohort, 1), rate);
   }

@@ -72,19 +72,19 @@ LabelingForms PooledLine::forms(PickedRows picked, std::span<const double> first
   LabelingForms forms(picked.columns);
   std::vector<double> later(weights.columns());
   std::vector<double> near;
+  const double per_sigma = 1.0 / sigma_;
   for (Index i = 0; i < points(); ++i) {
     std::ranges::fill(later, 0.0);
     near.clear();
     for (Index j = i + 1; j < points() && positions_[j] - positions_[i] <= gauss_reach * sigma_; ++j) {
-      const double distance = (positions_[j] - positions_[i]) / sigma_;
+      const double distance = (positions_[j] - positions_[i]) * per_sigma;
       near.push_back(std::exp(-0.5 * distance * distance));
     }
     add_scaled_rows(weights.view().row_block({i + 1, i + 1 + std::ssize(near)}), near.data(), later.data());
-    const std::span<const double> w = weights.row(i);
-    for (Index l = 0; l < picked.columns; ++l) {
-      forms.own[l] += w[l] * (w[l] + 2.0 * later[l]);
-      forms.with_all[l] += w[l] * (w[0] + later[0]) + w[0] * later[l];
-    }
+    const std::span<const double> w = weights.row(i).first(picked.columns);
+    for (Index l = 0; l < picked.columns; ++l) forms.own[l] += w[l] * (w[l] + 2.0 * later[l]);
+    add_multiple(w[0] + later[0], w, forms.with_all);
+    add_multiple(w[0], std::span(later).first(w.size()), forms.with_all);
   }
   return forms;
 }

@@ -39,6 +39,8 @@ set_source_files_properties(parallel/transport.cpp PROPERTIES COMPILE_DEFINITION
 set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS MMDKIT_VERSION="${PROJECT_VERSION}")
 # Every value of the input and every tile's sums pass through these loops, which -O2 alone does not vectorise.
 set_source_files_properties(base/exact_sum.cpp data/sources/scan.cpp PROPERTIES COMPILE_OPTIONS -O3)
+# So does every labeling of every feature that `explain` tests.
+set_source_files_properties(engine/line/pooled_line.cpp analyses/explain/line_draws.cpp PROPERTIES COMPILE_OPTIONS -O3)
 
 # One target for each name of --simd, whatever others a version of Highway knows: the loops need vectors of a fixed
 # width, and its later kinds of AVX-512 add nothing that they use. "Attainable" keeps the lesser ones under -march.

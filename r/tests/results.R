@@ -46,3 +46,19 @@ stopifnot(identical(tryCatch(long_call(), interrupt = function(condition) "stopp
 
 on_threads <- function(i) mmd_test(big[1:500, ], y[, 1:3], threads = 2)$mmd2
 stopifnot(on_threads(0) == unlist(parallel::mclapply(1:2, on_threads, mc.cores = 2)))
+
+# The witness goes back to each sample's own row, with ids and without.
+unnamed <- data.frame(iris[51:150, 1:4], kind = rep(c("a", "b"), 50), row.names = NULL)
+named <- `rownames<-`(unnamed, paste0("c", 1:100))
+scored <- mmd_explain(named, by = "kind", permutations = 19)
+expected <- scored$witness$value[match(rownames(named), scored$witness$sample)]
+by_place <- mmd_explain(unnamed, by = "kind", permutations = 19)
+stopifnot(
+  mmd_annotate(scored, named[100:1, ])$witness == rev(expected),
+  mmd_annotate(by_place, unnamed)$witness == expected,
+  mmd_annotate(by_place, unnamed[100:1, ], key = "score")$score == rev(expected)
+)
+if (requireNamespace("SummarizedExperiment", quietly = TRUE)) {
+  cells <- SummarizedExperiment::SummarizedExperiment(t(as.matrix(named[100:1, 1:4])))
+  stopifnot(mmd_annotate(scored, cells)$witness == rev(expected))
+}

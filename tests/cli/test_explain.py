@@ -15,7 +15,12 @@ def by_name(result, key):
 
 def witness(x, y, points, kernel="gaussian", sigma=1.0):
     weights = np.r_[np.full(len(x), 1 / len(x)), np.full(len(y), -1 / len(y)), np.zeros(len(points))]
-    return gram(np.vstack([x, y, points]), kernel, sigma) @ weights
+    k = gram(np.vstack([x, y, points]), kernel, sigma)
+    values = k @ weights
+    for i in range(len(x) + len(y)):
+        others = np.arange(len(k)) != i
+        values[i] = k[i, others & (weights > 0)].mean() - k[i, others & (weights < 0)].mean()
+    return values
 
 
 @pytest.mark.parametrize("kernel", ["gaussian", "energy", "linear", "polynomial"])

@@ -1,12 +1,14 @@
 """`screen --sets`: one test for each set of features."""
 
 import gzip
+import itertools
 
 import h5py
 import numpy as np
 import pytest
-from plain_mmd import gram, median_distance, save_table, unbiased
+from plain_mmd import all_labelings, gram, median_distance, save_table, unbiased
 from report_page import Page
+from scipy import stats
 
 GMT = (
     "up\tfirst five\tg0\tg1\tg2\tg3\tg4\tg4\tlost\nflat\t\tg10\tg11\tg12\tg13\tg14\tg15\nsmall\tna\tg0\tg20\n"
@@ -38,15 +40,82 @@ def test_each_set_is_tested_with_its_own_median(mmdkit, arrays):
     assert (
         result["sets"] == {"count": 3, "members": 13, "found": 12} and result["kernel"]["bandwidth"] is None
     )
-    random = np.random.default_rng(1)
-    rivals = np.array([own_mmd2(z[:, random.choice(60, 5, replace=False)], in_x) for _ in range(500)])
     for test in up, flat:
         assert test["bandwidth"] == pytest.approx(median_distance(z[:, MEMBERS[test["set"]]]))
         assert test["mmd2"] == pytest.approx(own_mmd2(z[:, MEMBERS[test["set"]]], in_x))
-        # Three standard errors of the two simulations.
-        assert test["p_competitive"] == pytest.approx(np.mean(rivals >= test["mmd2"]), abs=0.09)
-    assert up["p_competitive"] == 0.001
+    assert (up["p_competitive"], up["p_competitive_adjusted"], up["direction"]) == (0.001, 0.002, "up")
+    assert sorted(up["leading"]) == [f"g{j}" for j in range(5)] and result["ranked_by"] == "z"
     assert "The strongest is up" in Page(mmdkit.folder / "out/report.html").finding
+
+
+def write_sets(mmdkit, sets):
+    lines = ["\t".join([f"s{k}", "na", *(f"g{j}" for j in features)]) for k, features in enumerate(sets)]
+    (mmdkit.folder / "many.gmt").write_text("\n".join(lines))
+    return "--by", "group", "--sets", "many.gmt", "--transform", "none"
+
+
+def test_the_competitive_p_value_is_the_rank_among_all_sets_of_that_size(mmdkit):
+    z, in_x = np.random.default_rng(1).normal(size=(10, 14)), np.arange(10) < 5
+    sets = [range(5), range(3, 8), range(9, 14)]
+    table = save_table(mmdkit.folder, z, group=np.where(in_x, "a", "b"))
+    tests = mmdkit.result("screen", table, *write_sets(mmdkit, sets))["tests"]
+    labelings = np.array(list(all_labelings(in_x))) - 0.5
+    x = (z - z.mean(0)) / z.std(0)
+    terms = (labelings @ x) ** 2 + (labelings @ abs(x)) ** 2
+    rivals = [stats.zscore(terms[:, one].sum(1))[0] for one in itertools.combinations(range(14), 5)]
+    for test in tests:
+        own = stats.zscore(terms[:, sets[int(test["set"][1])]].sum(1))[0]
+        # Three standard errors of 128 random sets.
+        assert test["z_competitive"] == pytest.approx((own - np.mean(rivals)) / np.std(rivals), abs=0.4)
+        assert test["p_competitive"] == pytest.approx(np.mean(np.array(rivals) >= own), rel=0.6)
+
+
+@pytest.mark.parametrize("shift", [0, 0.7])
+def test_correlated_sets_that_are_like_the_rest_hold_the_level(mmdkit, shift):
+    random = np.random.default_rng(2)
+    p_values = []
+    for _ in range(3):
+        z = random.normal(size=(24, 4000)) + np.repeat(random.normal(size=(24, 200)), 20, axis=1)
+        z[:12] += 2 * shift * random.normal(size=4000)
+        table = save_table(mmdkit.folder, z, group=np.repeat(["a", "b"], 12))
+        tests = mmdkit.result("screen", table, *write_sets(mmdkit, np.arange(4000).reshape(200, 20)))["tests"]
+        p_values += [test["p_competitive"] for test in tests]
+        assert any(test["reject"] for test in tests) or min(test["p_competitive_adjusted"] for test in tests) > 0.05
+    # Three standard errors of a rate of 5% in 600 sets.
+    assert np.mean(np.array(p_values) <= 0.05) < 0.077
+
+
+def test_among_sets_that_all_differ_the_telling_one_leads(mmdkit):
+    random = np.random.default_rng(3)
+    z = random.normal(size=(40, 2000))
+    z[:20] += 0.6 * random.normal(size=2000)
+    z[:20, 1230:1240] -= 2.5
+    z[:20, 1234] -= 3
+    table = save_table(mmdkit.folder, z, group=np.repeat(["a", "b"], 20))
+    line = "screen", table, *write_sets(mmdkit, np.arange(2000).reshape(200, 10))
+    result = mmdkit.answer(*line)
+    first, second, *_ = result["tests"]
+    assert result["ranked_by"] == "p_competitive" and result["discoveries"] > 150
+    assert (first["set"], first["direction"], first["leading"][0]) == ("s123", "down", "g1234")
+    assert first["p_competitive_adjusted"] <= 0.05 < second["p_competitive_adjusted"]
+    assert mmdkit.answer(*line, ranks=2) == result
+    assert mmdkit.result(*line, "--random-sets", 99)["tests"][0]["p_competitive"] == 0.01
+
+
+def test_a_gmx_file_has_a_column_for_each_set(mmdkit, arrays):
+    expected = screened(mmdkit, arrays[0], "--sets", "sets.gmt")
+    rows = list(itertools.zip_longest(*(line.split("\t") for line in GMT.splitlines()), fillvalue=""))
+    text = "".join("\t".join(row) + "\n" for row in rows)
+    saved = {
+        "sets.gmx": text.encode(),
+        "SETS.GMX.gz": gzip.compress(text.replace("first five\t\tna", "").encode()),
+        "sets.gmx.csv": text.replace("\t", ",").replace("\n", "\r\n").encode("utf-8-sig"),
+    }
+    for name, content in saved.items():
+        (mmdkit.folder / name).write_bytes(content)
+        assert screened(mmdkit, arrays[0], "--sets", name) == expected
+    (mmdkit.folder / "bad.gmx").write_text("a\tb\nna\tna\ng0\tg1\tg2\n")
+    assert "bad.gmx:3: column 3" in mmdkit.error(3, "screen", arrays[0], *QUICK, "--sets", "bad.gmx")
 
 
 def test_a_set_of_all_features_ties_with_every_random_set(mmdkit, arrays):
@@ -104,7 +173,9 @@ def test_a_map_gives_features_the_names_of_the_sets(mmdkit, arrays):
             file.create_group(frame).attrs["column-order"] = list(columns)[1:]
             for name, column in columns.items():
                 file[frame][name] = np.array(column).astype("S")
-    assert screened(mmdkit, "cells.h5ad", "--sets", "ids.gmt", "--map", "entrez") == [test]
+    [annotated] = screened(mmdkit, "cells.h5ad", "--sets", "ids.gmt", "--map", "entrez")
+    assert sorted(annotated["leading"]) == ["100", "101", "102"]
+    assert annotated == test | {"leading": annotated["leading"]}
     message = mmdkit.error(3, "screen", "cells.h5ad", *QUICK, "--sets", "ids.gmt", "--map", "symbol")
     assert 'those are "entrez"' in message
 

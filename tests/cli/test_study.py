@@ -60,6 +60,24 @@ def test_power_is_that_of_the_t_test_with_binomial_intervals(mmdkit):
     assert (row["same_low"], row["same_high"]) == pytest.approx((interval.low, interval.high))
 
 
+def test_the_curve_has_intervals_that_cover_the_power_of_new_studies(mmdkit):
+    random = np.random.default_rng(6)
+    options = "--methods", "hotelling", "--size", "25,10", "--repeats", 60, "--permutations", 99
+    covered = []
+    for _ in range(15):
+        inputs = save_pair(mmdkit.folder, random.normal(size=50), random.normal(0.5, size=50))
+        result = mmdkit.result("study", *inputs, *options, "--out", "out", "--force")
+        for row in result["study"]:
+            freedom = 2 * row["size"] - 2
+            power = stats.nct.sf(stats.t.isf(0.025, freedom), freedom, 0.5 * (row["size"] / 2) ** 0.5)
+            covered.append(row["different_low"] < power < row["different_high"])
+    assert np.mean(covered) >= 0.9 and result["sizes"] == [10, 25]
+    alone = mmdkit.result("study", *inputs, *options[:2], "--size", 25, *options[4:])
+    assert alone["study"] == result["study"][1:]
+    drawn = np.genfromtxt(mmdkit.folder / "out/figure_power.tsv", names=True, delimiter="\t")
+    assert drawn["y_high"] == pytest.approx([100 * row["different_high"] for row in result["study"]])
+
+
 def test_subjects_are_drawn_whole_and_stay_paired(mmdkit):
     random = np.random.default_rng(2)
     who, treated = np.arange(240) // 6, np.arange(240) % 2
@@ -89,7 +107,7 @@ def test_small_groups_are_pooled_for_the_level(mmdkit):
     result = mmdkit.result("study", *inputs, "--size", 10, "--permutations", 99)
     assert result["same_sources"] == [] and rates(result)["mmd"][0] < 0.12 and rates(result)["mmd"][1] == 1
     assert mmdkit.result("study", *inputs, "--repeats", 1)["size"] == 6
-    assert "at most 12" in mmdkit.error(2, "study", *inputs, "--size", 13)
+    assert "at most 10" in mmdkit.error(2, "study", *inputs, "--size", "5,12")
     assert "fr-smirnov" in mmdkit.error(2, "study", *inputs, "--methods", "mmd,ks")
     assert "99 or more" in mmdkit.error(2, "study", *inputs, "--permutations", 0)
 

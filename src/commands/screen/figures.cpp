@@ -14,27 +14,47 @@ constexpr Index most_ranked_hits = 25;
 constexpr Index most_tooltips = 1000;
 constexpr Index labelled_tests = 6;
 
+/// What the tests are ranked by, and whether one passes by that measure.
+struct Evidence {
+  std::string title;
+  std::optional<double> ScreenTest::*z;
+  std::function<bool(const ScreenTest&)> passes;
+};
+
+Evidence evidence_of(const ScreenRun& run) {
+  if (run.result.is_ranked_competitively)
+    return {"z among random sets", &ScreenTest::z_competitive, &ScreenTest::stands_out};
+  if (run.options.permutations > 0) return {"z", &ScreenTest::z, &ScreenTest::differs};
+  return {difference_name(run.cohort), &ScreenTest::difference, &ScreenTest::differs};
+}
+
 Figure evidence_figure(const ScreenRun& run) {
-  Series hits{"discovery", Shape::dots, Ink::red};
-  Series others{"no difference detected", Shape::dots, Ink::grey};
+  const Evidence evidence = evidence_of(run);
+  const bool competes = run.result.is_ranked_competitively;
+  Series hits{competes ? "above random sets" : "discovery", Shape::dots, Ink::red};
+  Series others{competes ? "other sets" : "no difference detected", Shape::dots, Ink::grey};
   Series decoys{"decoy", Shape::dots, Ink::blue};
   for (const ScreenTest& test : run.tested()) {
-    Series& series = test.differs() ? hits : others;
+    const bool passes = evidence.passes(test);
     const Index rank = &test - run.result.tests.data();
-    series.points.push_back({.x = test.difference.value_or(not_a_number),
-                             .y = test.z.value_or(not_a_number),
-                             .hollow = !test.differs(),
-                             .tooltip = rank < most_tooltips ? run.title(test) : "",
-                             .is_labelled = test.differs() && rank < labelled_tests});
+    (passes ? hits : others)
+        .points.push_back({.x = test.difference.value_or(not_a_number),
+                           .y = (test.*evidence.z).value_or(not_a_number),
+                           .hollow = !passes,
+                           .tooltip = rank < most_tooltips ? run.title(test) : "",
+                           .is_labelled = passes && rank < labelled_tests});
   }
   if (run.result.decoys) {
     for (const ScreenTest& test : run.result.decoys->tests)
       decoys.points.push_back({test.difference.value_or(not_a_number), test.z.value_or(not_a_number)});
   }
-  Plot plot{.x = {difference_name(run.cohort), AxisKind::linear, {0.0}}, .y = {"z", AxisKind::linear, {0.0}}};
-  std::string caption =
-      "Each point is a test. The same difference gives more evidence with more samples, so a point far to "
-      "the right but low down is a small group’s noisy estimate.";
+  Plot plot{.x = {difference_name(run.cohort), AxisKind::linear, {0.0}},
+            .y = {evidence.title, AxisKind::linear, {0.0}}};
+  std::string caption = competes ? "Each point is a set. z is how many of the random sets’ standard "
+                                   "deviations it lies above those of its size."
+                                 : "Each point is a test. The same difference gives more evidence with more "
+                                   "samples, so a point far to "
+                                   "the right but low down is a small group’s noisy estimate.";
   if (std::ssize(hits.points) > most_points || std::ssize(others.points) > most_points)
     caption += fmt::format(" At most {} of each kind are drawn.", with_commas(most_points));
   for (Series* series : {&others, &decoys, &hits}) {
@@ -44,14 +64,9 @@ Figure evidence_figure(const ScreenRun& run) {
 }
 
 Figure ranking_figure(const ScreenRun& run) {
-  const bool is_tested = run.options.permutations > 0;
+  const Evidence evidence = evidence_of(run);
   const bool competes = run.result.is_ranked_competitively;
-  Plot plot{.x = {competes    ? "Standard deviations above random sets"
-                  : is_tested ? "z"
-                              : difference_name(run.cohort),
-                  AxisKind::linear,
-                  {0.0}},
-            .width = full_width};
+  Plot plot{.x = {evidence.title, AxisKind::linear, {0.0}}, .width = full_width};
   plot.series.resize(run.has_sets() ? direction_names.words.size() : 1);
   for (Index k = 0; run.has_sets() && k < std::ssize(plot.series); ++k)
     plot.series[k] = {std::string(direction_names.words[k]), Shape::dots, nth_ink(k)};
@@ -61,12 +76,7 @@ Figure ranking_figure(const ScreenRun& run) {
     const double row =
         plot.add_row(fmt::format("{} ({})", run.title(test), with_commas(run.has_sets() ? test.d : test.m)));
     plot.series[run.has_sets() ? static_cast<Index>(test.direction) : 0].points.push_back(
-        {.x = (competes    ? test.z_competitive
-               : is_tested ? test.z
-                           : test.difference)
-                  .value_or(not_a_number),
-         .y = row,
-         .hollow = !(competes ? test.stands_out : test.differs())});
+        {.x = (test.*evidence.z).value_or(not_a_number), .y = row, .hollow = !evidence.passes(test)});
   }
   return {"ranking",
           "The strongest tests",

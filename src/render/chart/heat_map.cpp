@@ -104,15 +104,14 @@ class Painter {
       const Range run = even_part(std::ssize(names), blocks, block);
       return names[run.begin] + (run.size() > 1 ? " to " + names[run.end - 1] : "");
     };
-    Table table{"", {"row", "column", "value", "marked", "label"}};
+    Table table{"", {"row", "column", "value", "marked"}};
     for (Index k = 0; k < std::ssize(blocks_); ++k) {
       table.add_row({name(map_.row_names, rows_, k / columns_),
-                     name(map_.column_names, columns_, k % columns_), blocks_[k].value, blocks_[k].marked,
-                     Value()});
+                     name(map_.column_names, columns_, k % columns_), blocks_[k].value, blocks_[k].marked});
     }
     for (const HeatStrip& strip : map_.strips) {
       for (std::size_t j = 0; j < strip.texts.size(); ++j)
-        table.add_row({strip.name, map_.column_names[j], Value(), Value(), strip.texts[j]});
+        table.add_row({strip.name, map_.column_names[j], strip.texts[j], Value()});
     }
     return table;
   }

@@ -32,6 +32,14 @@ def test_each_level_of_a_map_has_its_own_marker_and_name(mmdkit, levels):
     assert ("6 other levels" in labels(figure)) == (levels == 30)
 
 
+def test_the_map_of_a_test_has_only_the_samples_that_count(mmdkit):
+    columns = {"id": [f"s{i}" for i in range(30)], "group": ["a"] * 20 + ["b"] * 10, "site": [0] * 8 + [1] * 22}
+    table = save_table(mmdkit.folder, np.random.default_rng(3).normal(size=(30, 3)), **columns)
+    summary = mmdkit.run("test", table, "--by", "group", "--strata", "site", "--out", "out").stdout
+    assert "a (20 samples, of which 12 count) against b (10 samples)" in summary
+    assert [row["label"] for row in rows_of(mmdkit.folder / "out/figure_samples.tsv")] == columns["id"][8:]
+
+
 def test_unrelated_changes_do_not_resemble_each_other(mmdkit):
     group = np.repeat(np.arange(9), 200)
     z = np.random.default_rng(1).normal(size=(len(group), 10))

@@ -78,6 +78,8 @@ def assert_same_estimates(old, new):
     if old["version"] < "0.4":
         # The interval covered too seldom, and a test that could not reject said that it did not.
         skipped += "|interval|reject" if new.get("testable") is False else "|interval"
+        # A sample counted towards its own witness, and the power's interval took subsamples as independent.
+        skipped += "|witness|different_(low|high)"
     if old["command"] == "screen" and has_other_statistic(old):
         skipped += "|permutations"
         old, new = (one | {"tests": sorted(one["tests"], key=lambda test: test["group"])} for one in (old, new))
@@ -186,6 +188,7 @@ def given_up(pinned):
     keys = "blocks of controls|comparisons with the reference" if is_computed_again(pinned) else "spread .*"
     if pinned["result"]["version"] == "0.1.0" and pinned["result"]["command"] == "match":
         keys = "pair tests|sums/.*"
+    keys += "|witness|.*random sets"
     if has_other_statistic(pinned["result"]) and pinned["result"]["options"]["subject"]:
         keys += "|sums/.*"
     return [stage for stage in pinned["stages"] if re.fullmatch(keys, stage)]

@@ -69,7 +69,7 @@ constexpr Index part_bytes_per_row = sizeof(WitnessScore) + 5 * sizeof(Index);
 
 /// What one part leaves for the output, beside the scores of its rows.
 Index explanation_bytes(const Cohort& cohort, const ExplainOptions& options) {
-  return (cohort.is_gram ? 0 : cohort.values->columns()) * Index{sizeof(FeatureEffect) + 2 * sizeof(Index)} +
+  return (cohort.is_gram ? 0 : cohort.values->columns()) * Index{sizeof(FeatureEffect)} +
          twosample::TestOutcome::bytes(options.permutations, most_scales + 4);
 }
 

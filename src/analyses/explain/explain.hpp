@@ -25,6 +25,8 @@ struct ExplainOptions : ManyTestOptions {
   std::optional<Index> select;
   /// Whether missing cells were given their feature's mean.
   bool has_filled_cells = false;
+  /// Under the false discovery rate, a feature's test stops once so many draws have reached it.
+  Index enough_reached = enough_reached_among_many;
 };
 
 /// The test of one feature by itself, cut down to a row of a table that may have millions. Figures that are

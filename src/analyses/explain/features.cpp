@@ -19,9 +19,9 @@ namespace {
 /// Up to this many rows, the tiles are as quick as LineTests.
 constexpr Index most_rows_for_tiles = 500;
 
-/// A feature that so many draws have reached draws no further. Its p-value is then clear of the floor, and
-/// thousands of features that do not differ would otherwise take most of the time.
-constexpr Index settling_draws = 5;
+/// After the first round, a feature that so many draws have reached draws no further. Its p-value is then
+/// clear of the floor, and thousands of features that do not differ would otherwise take most of the time.
+constexpr Index settling_draws = 8;
 
 /// What some features found. A checkpoint holds these, so their extent depends on the data's shape alone.
 struct Findings {
@@ -75,7 +75,7 @@ bool tests_on_line(const Design& design, const ExplainOptions& options) {
 
 /// The largest statistic needs every feature under every labeling.
 Index enough_reached(const ExplainOptions& options) {
-  return options.adjust == FeatureAdjust::bh ? enough_reached_among_many : 0;
+  return options.adjust == FeatureAdjust::bh ? options.enough_reached : 0;
 }
 
 /// On the line, a draw costs so little that only subjects are binned, and each pair of bins costs more.
@@ -127,10 +127,9 @@ class FeatureTester {
     Tasks tasks = twosample::tasks_of_tests(
         rest, step == 1 ? "features" : "batches of features", count,
         size_of_tests(feature_shape(design_, options_), twosample::KernelPlan(options_.kernel), options_));
-    if (line_tests_) {
-      tasks.in_turn = false;  // A test on the line has no tiles to distribute.
-      tasks.thread_bytes = LineTests::working_bytes(design_);
-    }
+    // A test on the line has no tiles to distribute, and one of few rows would spend its time on messages.
+    if (line_tests_ || design_.rows() <= most_rows_for_tiles) tasks.in_turn = false;
+    if (line_tests_) tasks.thread_bytes = LineTests::working_bytes(design_);
     return gather_findings(rest, tasks, [&](Index task, const Context& team) {
       const Range run = intersect({task * step, (task + 1) * step}, {0, block.size()});
       return test_run(team, values.view().block({0, values.rows()}, run), block.begin + run.begin);
@@ -252,6 +251,7 @@ void draw_on_features(const Context& context, const SourcePointer& rows, const D
             open, [&](Index j) { return effects[j].p_value; }, settling_draws))
       return;
     options.permutations = rounds.draws();
+    options.enough_reached = settling_draws;
     const Findings again =
         test_blocks(context.within(rounds.key()), *select_columns(rows, open), design, options, plan);
     for (std::size_t i = 0; i < open.size(); ++i) effects[open[i]].p_value = again.effects[i].p_value;

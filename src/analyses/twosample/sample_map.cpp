@@ -22,11 +22,25 @@ constexpr Index first_krylov_vectors = 32;
 /// Beside the largest kernel value, anything smaller is rounding.
 constexpr double negligible = 1e-12;
 
-std::vector<Index> choose_rows(const TwoSamples& samples, std::uint64_t seed) {
+/// Rows in one of the `strata` that lacks the other group add nothing to a test, and are left out.
+std::vector<Index> choose_rows(const TwoSamples& samples, const Factor& strata, std::uint64_t seed) {
+  std::vector<std::array<Index, 2>> counts(std::max<std::size_t>(1, strata.levels.size()));
+  const auto counts_of = [&](Index row) -> std::array<Index, 2>& {
+    return counts[strata.empty() ? 0 : strata.codes[row]];
+  };
+  for (Index row = 0; row < samples.rows->rows(); ++row) ++counts_of(row)[row < samples.m ? 0 : 1];
   Stream random(seed, "sample map");
-  std::vector<Index> rows = random.choose(samples.m, mapped_rows_per_group);
-  for (const Index row : random.choose(samples.rows->rows() - samples.m, mapped_rows_per_group)) {
-    rows.push_back(samples.m + row);
+  std::vector<Index> rows;
+  for (const int group : {0, 1}) {
+    Index compared = 0;
+    for (const std::array<Index, 2>& both : counts) compared += both[1 - group] > 0 ? both[group] : 0;
+    const std::vector<Index> chosen = random.choose(compared, mapped_rows_per_group);
+    auto next = chosen.begin();
+    for (Index row = group == 0 ? 0 : samples.m, place = 0; next != chosen.end(); ++row) {
+      if (counts_of(row)[1 - group] == 0 || place++ != *next) continue;
+      rows.push_back(row);
+      ++next;
+    }
   }
   return rows;
 }
@@ -105,19 +119,10 @@ std::array<Component, 2> leading_components(const Gram& gram, double scale, Inde
   return components;
 }
 
-}  // namespace
-
-SampleMap map_samples(const Context& context, const TwoSamples& samples, const TestOptions& options,
-                      const TestResult& result) {
-  const Kernel kernel =
-      contrast_kernel(uses_kernel(options.method) ? options.kernel : KernelOptions{KernelKind::linear},
-                      result.kernel.bandwidth);
-  return map_samples(context, samples, kernel, options.seed);
-}
-
-SampleMap map_samples(const Context& context, const TwoSamples& samples, const Kernel& kernel,
-                      std::uint64_t seed) {
-  SampleMap map{kernel, choose_rows(samples, seed)};
+/// Collective. Gives a map that has its kernel and its rows the components.
+SampleMap completed_map(const Context& context, const TwoSamples& samples, SampleMap map,
+                        std::uint64_t seed) {
+  const Kernel& kernel = map.kernel;
   Matrix table;
   try {
     table = pairs_of(context, samples.rows, map.rows, kernel.geometry());
@@ -136,9 +141,26 @@ SampleMap map_samples(const Context& context, const TwoSamples& samples, const K
     Gram gram(table.values().data(), table.rows(), table.columns());
     gram /= scale;
     centre(gram, samples.strata, map.rows);
-    map.components = leading_components(gram, scale, std::min(samples.m, mapped_rows_per_group), seed);
+    map.components = leading_components(
+        gram, scale, std::ranges::lower_bound(map.rows, samples.m) - map.rows.begin(), seed);
   });
   return map;
+}
+
+}  // namespace
+
+SampleMap map_samples(const Context& context, const TwoSamples& samples, const TestOptions& options,
+                      const TestResult& result) {
+  const Kernel kernel =
+      contrast_kernel(uses_kernel(options.method) ? options.kernel : KernelOptions{KernelKind::linear},
+                      result.kernel.bandwidth);
+  return completed_map(context, samples, {kernel, choose_rows(samples, samples.strata, options.seed)},
+                       options.seed);
+}
+
+SampleMap map_samples(const Context& context, const TwoSamples& samples, const Kernel& kernel,
+                      std::uint64_t seed) {
+  return completed_map(context, samples, {kernel, choose_rows(samples, {}, seed)}, seed);
 }
 
 }  // namespace mmdkit::twosample

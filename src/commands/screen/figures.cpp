@@ -67,7 +67,7 @@ Figure ranking_figure(const ScreenRun& run) {
   const Evidence evidence = evidence_of(run);
   const bool competes = run.result.is_ranked_competitively;
   Plot plot{.x = {evidence.title, AxisKind::linear, {0.0}}, .width = full_width};
-  plot.series.resize(run.has_sets() ? direction_names.words.size() : 1);
+  plot.series.resize(run.has_sets() ? direction_names.words.size() : 1, {"", Shape::dots, Ink::red});
   for (Index k = 0; run.has_sets() && k < std::ssize(plot.series); ++k)
     plot.series[k] = {std::string(direction_names.words[k]), Shape::dots, nth_ink(k)};
   const std::vector<Index> ranked = run.ranked();

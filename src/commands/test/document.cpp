@@ -165,8 +165,10 @@ std::vector<Figure> test_figures(const Cohort& cohort, const TestOptions& option
                     views_of(options).are_several() ? " in this view by itself" : "");
   const Colouring by_group{{group_label(cohort, 0), group_label(cohort, 1)},
                            [&](Index row) { return cohort.groups.codes[row]; }};
-  const Figure samples = map_figure(cohort, map, {&by_group, 1},
-                                    fmt::format("{} random samples of each group", mapped_rows_per_group));
+  const Figure samples =
+      map_figure(cohort, map, {&by_group, 1},
+                 fmt::format("{} random samples of each group{}", mapped_rows_per_group,
+                             cohort.strata.empty() ? "" : ", from the strata that hold both,"));
   std::vector<Figure> figures = views_figures(cohort, result);
   if (!null.charts.empty()) figures.push_back(null);
   figures.push_back(samples);

@@ -9,7 +9,7 @@ mmdkit_layer(inference ABOVE base parallel data USES $<BUILD_INTERFACE:Boost::he
 mmdkit_layer(analyses/classical ABOVE base parallel inference USES Eigen3::Eigen)
 mmdkit_layer(analyses/twosample ABOVE base parallel kernel data engine inference classical USES Eigen3::Eigen)
 mmdkit_layer(analyses/screen ABOVE base parallel data engine inference twosample)
-mmdkit_layer(analyses/explain ABOVE base parallel data engine inference twosample)
+mmdkit_layer(analyses/explain ABOVE base parallel kernel data engine inference twosample)
 mmdkit_layer(analyses/associate ABOVE base parallel kernel data engine inference twosample)
 mmdkit_layer(analyses/fit ABOVE base parallel kernel data engine inference USES Eigen3::Eigen)
 mmdkit_layer(analyses/match ABOVE base parallel kernel data engine inference twosample)

@@ -49,12 +49,16 @@ def ids_of(frame: Any, known: set[str], are_named: bool) -> list[str]:
 def annotate(fields: dict[str, Any], target: Any, key: str, group: Any) -> None:
     frame = target.obs if is_a(target, "anndata", "AnnData") else target
     if not is_a(frame, "pandas", "DataFrame"):
-        raise Error(f"annotate takes an AnnData or a pandas frame, and not a {type(target).__name__}", BAD_USAGE)
+        raise Error(
+            f"annotate takes an AnnData or a pandas frame, and not a {type(target).__name__}", BAD_USAGE
+        )
     by_id = scored_rows(fields, group)
     ids = ids_of(frame, set(by_id), fields.get("named_samples", True))
     found = [name for name in ids if name in by_id]
     if not found:
-        raise Error(f"none of the result's samples, such as {list(by_id)[:3]}, is among the ids, such as {ids[:3]}")
+        raise Error(
+            f"none of the result's samples, such as {list(by_id)[:3]}, is among the ids, such as {ids[:3]}"
+        )
     if len(set(found)) < len(found):
         raise Error("several rows have the id of one sample; give the rows distinct names")
     if is_a(target, "anndata", "AnnData") and target.is_view:

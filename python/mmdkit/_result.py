@@ -97,8 +97,8 @@ class Result:
     def annotate(self, target: Any, key: str = "witness", group: Any = None) -> Any:
         """Writes `explain`'s scores to an AnnData's `obs` or to a frame, in place, and returns that object.
 
-        The columns are `key`, `key_p_value` and `key_p_adjusted`. Rows are matched by id, and those that have no
-        score get NaN. If the groups were two inputs whose ids overlap, `group` says which one this is.
+        The columns are `key`, `key_p_value` and `key_p_adjusted`. Rows are matched by id, and those without
+        a score get NaN. If the groups were two inputs whose ids overlap, `group` says which one this is.
         """
         annotate(self._fields, target, key, group)
         return target

@@ -25,7 +25,8 @@ ids_of <- function(names, columns, count, known, are_named) {
     is_numbered <- length(names) > 0 && all(grepl("^[0-9]+$", names))
     return(sprintf("%d", (if (is_numbered) as.integer(names) else seq_len(count)) - 1L))
   }
-  candidates <- c(list(texts_of(names)), lapply(Filter(function(x) is.atomic(x) && is.null(dim(x)), columns), texts_of))
+  plain <- Filter(function(x) is.atomic(x) && is.null(dim(x)), as.list(columns))
+  candidates <- lapply(c(list(names), plain), texts_of)
   candidates[[which.max(vapply(candidates, function(ids) sum(known %in% ids), 0))]]
 }
 
@@ -33,19 +34,22 @@ mmd_annotate <- function(x, target, key = "witness", group = NULL) {
   rows <- scored_rows(x, group)
   are_named <- !isFALSE(x$named_samples)
   ids <- if (inherits(target, "SummarizedExperiment")) {
-    ids_of(colnames(target), as.list(SummarizedExperiment::colData(target)), ncol(target), rows$sample, are_named)
+    ids_of(colnames(target), SummarizedExperiment::colData(target), ncol(target), rows$sample, are_named)
   } else if (inherits(target, "eSet")) {
     ids_of(Biobase::sampleNames(target), Biobase::pData(target), ncol(target), rows$sample, are_named)
   } else if (is.data.frame(target)) {
     ids_of(if (.row_names_info(target) > 0) rownames(target), target, nrow(target), rows$sample, are_named)
   } else {
-    misuse("an object of class %s has no table of samples; give an experiment or a data frame", class(target)[1])
+    misuse("a %s has no table of samples; give an experiment or a data frame", class(target)[1])
   }
   places <- match(ids, rows$sample)
   if (all(is.na(places))) {
-    fail(sprintf("none of the result's samples, such as %s, is among the ids", toString(utils::head(rows$sample, 3))))
+    examples <- toString(utils::head(rows$sample, 3))
+    fail(sprintf("none of the result's samples, such as %s, is among the ids", examples))
   }
-  if (anyDuplicated(places, incomparables = NA)) fail("several rows have the id of one sample; give the rows distinct names")
+  if (anyDuplicated(places, incomparables = NA)) {
+    fail("several rows have the id of one sample; give the rows distinct names")
+  }
   for (name in c("value", "p_value", "p_adjusted")) {
     target[[if (name == "value") key else paste0(key, "_", name)]] <- as.double(rows[[name]][places])
   }

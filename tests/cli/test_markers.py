@@ -12,7 +12,10 @@ from test_witness import rows_of
 def looks_of(figure):
     """For each marker with a tooltip, its colour and its corners about its centre."""
     return {
-        path.findtext("title"): (group.get("fill"), *np.sign(np.round(vertices(path) - marker_centre(path))).ravel())
+        path.findtext("title"): (
+            group.get("fill"),
+            *np.sign(np.round(vertices(path) - marker_centre(path))).ravel(),
+        )
         for group in figure.iter("g")
         for path in group.findall("path[title]")
     }
@@ -33,7 +36,11 @@ def test_each_level_of_a_map_has_its_own_marker_and_name(mmdkit, levels):
 
 
 def test_the_map_of_a_test_has_only_the_samples_that_count(mmdkit):
-    columns = {"id": [f"s{i}" for i in range(30)], "group": ["a"] * 20 + ["b"] * 10, "site": [0] * 8 + [1] * 22}
+    columns = {
+        "id": [f"s{i}" for i in range(30)],
+        "group": ["a"] * 20 + ["b"] * 10,
+        "site": [0] * 8 + [1] * 22,
+    }
     table = save_table(mmdkit.folder, np.random.default_rng(3).normal(size=(30, 3)), **columns)
     summary = mmdkit.run("test", table, "--by", "group", "--strata", "site", "--out", "out").stdout
     assert "a (20 samples, of which 12 count) against b (10 samples)" in summary
@@ -67,11 +74,17 @@ def test_patients_as_distributions_of_cells(mmdkit):
     line = "compare", table, "--by", "patient", "--permutations", 0
     mmdkit.run(*line, "--show", "diagnosis,age", "--out", "out")
     strips = [row for row in rows_of(mmdkit.folder / "out/figure_distances.tsv") if row["row"] == "diagnosis"]
-    assert {row["column"]: row["value"] for row in strips} == dict(zip(*list(columns.values())[:2], strict=True))
+    assert {row["column"]: row["value"] for row in strips} == dict(
+        zip(*list(columns.values())[:2], strict=True)
+    )
     figure = Page(mmdkit.folder / "out/report.html").figure("How far apart")
     looks = looks_of(figure)
-    assert len({looks["well"], looks["ill"], looks["40"], looks["51"]}) == 4 and "age up to 51" in labels(figure)
+    assert len({looks["well"], looks["ill"], looks["40"], looks["51"]}) == 4 and "age up to 51" in labels(
+        figure
+    )
     given = "out/distances.tsv", "--distance", "precomputed", "--sheet", "out/groups.tsv"
     [term] = mmdkit.result("associate", *given, "--with", "diagnosis", "--permanova")["terms"]
     assert term["p_value"] < 0.01 and term["r2"] > 0.5
-    assert "is both" in mmdkit.error(3, "compare", table, "--by", "diagnosis", "--show", "patient", "--ignore", "age")
+    assert "is both" in mmdkit.error(
+        3, "compare", table, "--by", "diagnosis", "--show", "patient", "--ignore", "age"
+    )

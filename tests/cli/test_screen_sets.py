@@ -80,7 +80,10 @@ def test_correlated_sets_that_are_like_the_rest_hold_the_level(mmdkit, shift):
         table = save_table(mmdkit.folder, z, group=np.repeat(["a", "b"], 12))
         tests = mmdkit.result("screen", table, *write_sets(mmdkit, np.arange(4000).reshape(200, 20)))["tests"]
         p_values += [test["p_competitive"] for test in tests]
-        assert any(test["reject"] for test in tests) or min(test["p_competitive_adjusted"] for test in tests) > 0.05
+        assert (
+            any(test["reject"] for test in tests)
+            or min(test["p_competitive_adjusted"] for test in tests) > 0.05
+        )
     # Three standard errors of a rate of 5% in 600 sets.
     assert np.mean(np.array(p_values) <= 0.05) < 0.077
 

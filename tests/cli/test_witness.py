@@ -59,7 +59,9 @@ def test_a_row_is_compared_with_the_other_subjects_of_its_stratum(mmdkit):
     assert column(result, "value") == pytest.approx(expected, abs=1e-12, nan_ok=True)
     assert result["compared"] == [np.sum(in_x & (site < 2)), np.sum(~in_x)]
     summary = mmdkit.run(*line).stdout
-    assert f"of which {result['compared'][0]} count" in summary and "no evidence that other subjects" in summary
+    assert (
+        f"of which {result['compared'][0]} count" in summary and "no evidence that other subjects" in summary
+    )
     assert mmdkit.answer(*line, ranks=3) == result
 
 
@@ -75,7 +77,9 @@ def test_noise_is_not_separated_and_a_swapped_label_shows(mmdkit):
     random = np.random.default_rng(3)
     areas, p_values = [], []
     for _ in range(8):
-        result = mmdkit.result("explain", *save_pair(mmdkit.folder, *random.normal(size=(2, 20, 500))), *QUICK)
+        result = mmdkit.result(
+            "explain", *save_pair(mmdkit.folder, *random.normal(size=(2, 20, 500))), *QUICK
+        )
         values = column(result, "value")
         areas.append(np.mean(values[:20, None] > values[20:]))
         p_values += list(column(result, "p_value"))

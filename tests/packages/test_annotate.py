@@ -19,7 +19,9 @@ def scores_of(result):
 
 
 def test_an_anndata_is_annotated_by_id():
-    cells = anndata.AnnData(VALUES.astype(np.float32), OBS.copy(), var=pd.DataFrame({"symbol": list("ABC")}, index=list("xyz")))
+    cells = anndata.AnnData(
+        VALUES.astype(np.float32), OBS.copy(), var=pd.DataFrame({"symbol": list("ABC")}, index=list("xyz"))
+    )
     result = mk.explain(cells[:36], each="kind", **QUICK)
     shuffled = cells[::-1].copy()
     assert result.annotate(shuffled) is shuffled

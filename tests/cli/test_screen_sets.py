@@ -6,6 +6,7 @@ import itertools
 import h5py
 import numpy as np
 import pytest
+from background import answer_after_stops
 from plain_mmd import all_labelings, gram, median_distance, save_table, unbiased
 from report_page import Page
 from scipy import stats
@@ -101,7 +102,8 @@ def test_among_sets_that_all_differ_the_telling_one_leads(mmdkit):
     assert result["ranked_by"] == "p_competitive" and result["discoveries"] > 150
     assert (first["set"], first["direction"], first["leading"][0]) == ("s123", "down", "g1234")
     assert first["p_competitive_adjusted"] <= 0.05 < second["p_competitive_adjusted"]
-    assert mmdkit.answer(*line, ranks=2) == result
+    stops, found = answer_after_stops(mmdkit, *line, ranks=2)
+    assert stops > 0 and found == result
     assert mmdkit.result(*line, "--random-sets", 99)["tests"][0]["p_competitive"] == 0.01
 
 

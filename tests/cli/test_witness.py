@@ -2,10 +2,12 @@
 
 import csv
 import itertools
+import shutil
 
 import h5py
 import numpy as np
 import pytest
+from background import answer_after_stops
 from plain_mmd import gram, save_pair, save_table
 from report_page import Page, labels
 from scipy import stats
@@ -116,7 +118,9 @@ def test_each_level_is_explained_as_if_alone(mmdkit):
             assert own == [pytest.approx(row | {"each": level}) for row in alone[key]]
     assert all(row["value"] is None for row in result["witness"] if row["each"] == "rare")
     assert "differ in 1 of 2 levels of kind; most in b" in Page(mmdkit.folder / "out/report.html").finding
-    assert mmdkit.answer(*line, "--each", "kind", ranks=2) == result
+    shutil.rmtree(mmdkit.folder / "out")
+    stops, found = answer_after_stops(mmdkit, *line, "--each", "kind", ranks=2)
+    assert stops > 0 and found == result
     assert "--where" in mmdkit.error(2, *line, "--each", "kind", "--select", 2)
 
 

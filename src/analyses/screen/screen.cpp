@@ -243,7 +243,7 @@ Index screen_test_bytes(const Context& context, const twosample::GroupTests& com
 }
 
 twosample::Views views_of(const ScreenOptions& options, const Cohort& cohort) {
-  const twosample::Views asked = twosample::asked_views(options, options.kernel);
+  twosample::Views asked = twosample::asked_views(options, options.kernel);
   if (!options.views.empty() && options.views.size() < twosample::Views::all().size()) return asked;
   return cohort.subjects.empty() ? asked.without({ViewKind::scales, ViewKind::pairs})
                                  : twosample::Views{ViewKind::kernel};

@@ -13,8 +13,8 @@ mmdkit_layer(analyses/explain ABOVE base parallel data engine inference twosampl
 mmdkit_layer(analyses/associate ABOVE base parallel kernel data engine inference twosample)
 mmdkit_layer(analyses/fit ABOVE base parallel kernel data engine inference USES Eigen3::Eigen)
 mmdkit_layer(analyses/match ABOVE base parallel kernel data engine inference twosample)
-mmdkit_layer(analyses/drift ABOVE base parallel kernel data engine inference match)
-mmdkit_layer(analyses/kmm ABOVE base parallel kernel data engine USES Eigen3::Eigen)
+mmdkit_layer(analyses/drift ABOVE base parallel kernel data engine inference twosample match)
+mmdkit_layer(analyses/kmm ABOVE base parallel kernel data engine inference USES Eigen3::Eigen)
 mmdkit_layer(render ABOVE base USES $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 mmdkit_layer(commands ABOVE base parallel kernel data io engine inference twosample screen explain associate fit match
                            drift kmm render)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from . import _core
+from ._apply import MatchResult
 from ._errors import BAD_INPUT, DIFFERENCE_FOUND, Error, Listener
 from ._inputs import named_inputs
 from ._options import in_order_of, settings_of
@@ -75,7 +76,13 @@ def function_of(command: Command) -> Callable[..., Result]:
             )
         ]
         handle = None if comm is None else comm.py2f()
-        result = Result(_core.run(command["name"], named, settings, handle, Listener(quiet)))
+        kind = MatchResult if command["name"] == "match" else Result
+        result = kind(_core.run(command["name"], named, settings, handle, Listener(quiet)))
+        if isinstance(result, MatchResult) and len(inputs) == 2:
+            result._first = inputs[0]
+            result._again = lambda table, **more: function(
+                inputs[0], table, use=use, quiet=quiet, **options | more
+            )
         if result.status in (DIFFERENCE_FOUND, BAD_INPUT):
             raise Error(result.summary.rstrip(), result.status, result)
         return result

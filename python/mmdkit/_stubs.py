@@ -11,6 +11,7 @@ HEAD = """\
 from collections.abc import Sequence
 from typing import Any, Literal
 
+from ._apply import MatchResult
 from ._errors import Error as Error
 from ._errors import MmdkitWarning as MmdkitWarning
 from ._estimator import KernelMeanMatching as KernelMeanMatching
@@ -35,7 +36,8 @@ def stub_of(command: Command) -> str:
         for option in keywords_of(command)
     )
     docstring = textwrap.indent(f'r"""{docstring_of(command)}\n"""', "    ")
-    return f"\ndef {command['name']}(\n    *inputs: Any,\n{keywords}) -> Result:\n{docstring}\n"
+    result = "MatchResult" if command["name"] == "match" else "Result"
+    return f"\ndef {command['name']}(\n    *inputs: Any,\n{keywords}) -> {result}:\n{docstring}\n"
 
 
 if __name__ == "__main__":

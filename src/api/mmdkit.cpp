@@ -84,7 +84,7 @@ WithWarnings<KmmResult> kmm(const Samples& train, const Samples& test, const Kmm
   return run_analysis(resources, [&](const Context& context, Choices& choices) {
     const Cohort cohort =
         cohort_of(context, {"train", train}, {"test", test}, options.seed, options.kernel, choices);
-    return weighting::match_means(context, cohort.values, cohort.group_rows(0).size(), options);
+    return weighting::match_means(context, {cohort.values, cohort.group_rows(0).size()}, options);
   });
 }
 

@@ -257,19 +257,6 @@ std::vector<Rule> rules_for(Index version, const std::set<std::string>& design) 
                             {"-", lacks_sizes}}))},
               {"z", record({{"least largest", numbers}})}});
   const Convert feature_sum = record({{"features", numbers}, {"squares", number}});
-  const Convert column_side = record({{"type", kind},
-                                      {"count", count},
-                                      {"missing", number},
-                                      {"percentiles", numbers},
-                                      {"mean deviation above", number}});
-  const Convert column = record(
-      {{"name", text},
-       {"status type", kind},
-       {"a b", column_side},
-       {"mmd2 bandwidth parting_value", number},
-       {"levels", many(record({{"level", text}, {"a b", number}}))},
-       {"new_levels vanished_levels", record({{"count", count}, {"share", number}, {"commonest", texts}})},
-       {"p_distribution p_missing p_levels", number}});
   const Convert solver = record({{"now before", record({{"point gradient", numbers}})},
                                  {"gaps", numbers},
                                  {"multiplier momentum missed", number},
@@ -285,6 +272,10 @@ std::vector<Rule> rules_for(Index version, const std::set<std::string>& design) 
 
   std::vector<Rule> rules{
       {"", "fingerprint/*", many(record({{"path owner text", text}}))},
+      {"drift", "*"},
+      {"match", "conversions"},
+      {"match", "pair tests"},
+      {"match", "sums/*"},
       {"kmm", "*/change/*"},
       {"kmm", "*/pairs", product},
       {"kmm", "*/degree *", numbers},
@@ -321,16 +312,9 @@ std::vector<Rule> rules_for(Index version, const std::set<std::string>& design) 
       {"associate", "spread */*"},
       {"fit", "bootstrap draws",
        task_results(record({{"parameters", numbers}, {"mmd2 mmd2_biased", number}, {"converged", flag}}))},
-      {"drift", "columns", task_results(column)},
-      {"match", "pairs of groups", task_results(record({{"cost bandwidth", number}}))},
-      {"match", "conversions",
-       task_results(many(record({{"a b", count},
-                                 {"cost", number},
-                                 {"support", kind},
-                                 {"units.factor units.offset", number},
-                                 {"levels_a levels_b", texts}})))}};
+      {"match", "pairs of groups", task_results(record({{"cost bandwidth", number}}))}};
   // Version 1 knew no conversions, and so its tests may be of other pairs than are chosen now.
-  if (version < 2) rules.insert(rules.begin(), {{"match", "pair tests*"}, {"match", "sums/*"}});
+  if (version < 2) rules.insert(rules.begin(), {"match", "pair tests*"});
   if (design.contains("--subject"))
     rules.insert(rules.begin(), {{"", "*sums/*"}, {"explain", "*features"}, {"study", "tests"}});
   return rules;

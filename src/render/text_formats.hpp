@@ -27,6 +27,6 @@ Value read_json(const std::string& path, const ItemFilter& is_wanted = {});
 
 /// A header line and one line for each row, as pandas, R and spreadsheets read them. Numbers read back as the
 /// same bits, and null is NA. Text that a spreadsheet would run as a formula gets an apostrophe in front.
-void write_tsv(const DataTable& table, const TextSink& sink);
+void write_tsv(const DataTable& table, const TextSink& sink, char separator = '\t');
 
 }  // namespace mmdkit

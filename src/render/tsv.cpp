@@ -35,12 +35,12 @@ std::string value_cell(const Value& value) {
 
 }  // namespace
 
-void write_tsv(const DataTable& table, const TextSink& sink) {
+void write_tsv(const DataTable& table, const TextSink& sink, char separator) {
   std::string text;
   for (Index row = -1; row < table.rows(); ++row) {
     for (const TableColumn& column : table.columns()) {
       text += row < 0 ? text_cell(column.key) : value_cell(column.value(row));
-      text += &column == &table.columns().back() ? '\n' : '\t';
+      text += &column == &table.columns().back() ? '\n' : separator;
     }
     if (text.size() < text_piece_bytes) continue;
     sink(text);

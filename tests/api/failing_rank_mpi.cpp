@@ -150,7 +150,7 @@ TEST_F(FailingRank, EndsARunThatScattersRowsAndKeepsAJournal) {
       const SourcePointer rows = serve_from_root(
           context.comm, context.comm.is_root() ? matrix_source(Matrix(rows_.view())) : nullptr);
       result =
-          weighting::match_means(context, rows, 220, {.kernel = {.bandwidth = 1.0}, .max_iterations = 0});
+          weighting::match_means(context, {rows, 220}, {.kernel = {.bandwidth = 1.0}, .max_iterations = 0});
     });
     return result.gap_history;
   });

@@ -48,8 +48,8 @@ RUNS = [
     "drift long.h5 --by class",
     "match columns.h5:/0 columns.h5:/1 --permutations 0",
     "match middling.h5 middling.h5 --by class --permutations 19",
-    "kmm wide.h5 --by class",
-    "kmm long.h5 --by class --landmarks 16 --label target",
+    "kmm wide.h5 --by class --groups g0 g1",
+    "kmm long.h5 --by class --groups g0 g1 --landmarks 16 --label target --penalty 1",
     "associate middling.h5 --with class --covariates target --permutations 199",
     "inspect large.h5",
 ]

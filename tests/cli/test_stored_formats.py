@@ -78,9 +78,14 @@ def assert_same_estimates(old, new):
     if old["version"] < "0.4":
         # The interval covered too seldom, and a test that could not reject said that it did not.
         skipped += "|interval|reject" if new.get("testable") is False else "|interval"
+    if old["command"] == "kmm" and old["version"] < "0.4":
+        # The effect was not corrected by regression.
+        old, new = ({key: value for key, value in one.items() if key != "effect"} for one in (old, new))
     if old["command"] == "screen" and has_other_statistic(old):
         skipped += "|permutations"
-        old, new = (one | {"tests": sorted(one["tests"], key=lambda test: test["group"])} for one in (old, new))
+        old, new = (
+            one | {"tests": sorted(one["tests"], key=lambda test: test["group"])} for one in (old, new)
+        )
     assert list(changes(old, new, rounding_of(old), skipped)) == []
 
 
@@ -184,8 +189,9 @@ def lacks_sums(pinned):
 def given_up(pinned):
     """The stages whose method has changed, and which are not read."""
     keys = "blocks of controls|comparisons with the reference" if is_computed_again(pinned) else "spread .*"
-    if pinned["result"]["version"] == "0.1.0" and pinned["result"]["command"] == "match":
-        keys = "pair tests|sums/.*"
+    keys = {"match": ".*conversions|.*pair tests|.*sums/.*", "drift": ".*"}.get(
+        pinned["result"]["command"], keys
+    )
     if has_other_statistic(pinned["result"]) and pinned["result"]["options"]["subject"]:
         keys += "|sums/.*"
     return [stage for stage in pinned["stages"] if re.fullmatch(keys, stage)]

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+import pandas as pd
 import pytest
 from cases import CASES, answer_of, cohort, shell_arguments, write_tables
 from conftest import MPI_ENVIRONMENT, ROOT
@@ -215,3 +216,19 @@ assert shared.run["ranks"] == 2 and min(MPI.COMM_WORLD.bcast(shared.run["tiles"]
 assert (shared.mmd2, shared.p_value) == (alone.mmd2, alone.p_value)
 """
     run_python(PRELUDE + code, launcher=("mpirun", "-np", "2"))
+
+
+def test_a_match_applies_its_mapping_to_a_frame():
+    rng = np.random.default_rng(0)
+    old, truth = (
+        pd.DataFrame(
+            {
+                "kg": rng.normal(75, 9, 400).round(1),
+                "sex": rng.choice(["Male", "Female"], 400),
+                "day": pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 900, 400), "D"),
+            }
+        )
+        for _ in "ab"
+    )
+    new = pd.DataFrame({"s": truth["sex"].str[0], "date": truth["day"], "grams": truth["kg"] * 1000})
+    pd.testing.assert_frame_equal(mk.match(old, new).apply(new), truth, check_dtype=False)

@@ -22,6 +22,9 @@ Record former_values(std::string_view command) {
   Record values{
       {"as_is", true}, {"bins", 0}, {"distance", "euclidean"}, {"min_ess", 0.0}, {"views", "kernel"}};
   if (command == "associate") values.set("null", "permutation");
+  if (command == "drift") values.set("min_size", 0.0);
+  if (command == "kmm") values.set("penalty", 1.0);
+  if (command == "match") values.set("names", "ignore");
   return values;
 }
 
@@ -154,7 +157,7 @@ std::vector<std::string> take_stored_options(const Bytes& stored, std::string_vi
     const std::vector<std::string> texts = texts_of(before, "--" + key);
     if (!is_same_command || is_decided(option, options) || texts.empty() || texts == option.texts()) continue;
     // A number may be an earlier default, which a command must not refuse as given in vain.
-    options.at(option.name).given = std::isnan(defaults[key].number());
+    options.at(option.name).given = std::isnan(values[key].number());
     option.read(texts);
     taken.push_back(fmt::format("--{} {}", option.name, join(texts, ",")));
   }

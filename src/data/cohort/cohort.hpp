@@ -32,12 +32,13 @@ struct Factor {
 struct RowFactors {
   /// X is level 0. No row lacks a group.
   Factor groups;
-  /// These factors are empty unless asked for. No row lacks a stratum or subject, but a row may lack a label
-  /// or outcome.
+  /// These factors are empty unless asked for. No row lacks a stratum or subject, but a row may lack a label,
+  /// outcome or sampling weight.
   Factor strata;
   Factor subjects;
   Factor labels;
   Factor outcomes;
+  Factor weights;
   /// A screen's parts and decoys are empty unless asked for. No row lacks a part, but a row may lack a decoy.
   Factor parts;
   Factor decoys;

@@ -45,6 +45,8 @@ struct Preparation {
   std::optional<Index> top_variance;
   /// Replaces the features by this many principal components.
   std::optional<Index> pca;
+  /// Each feature whose missing cells are filled with its mean gets a second one, which marks those cells.
+  bool marks_gaps = false;
 };
 
 /// Which rows and features to take from which files, and how to prepare them.
@@ -76,6 +78,10 @@ struct CohortRequest {
   double alpha = 0.05;
   std::string label;
   std::string outcome;
+  /// The column of sampling weights. A row whose weight is 0 is left out.
+  std::string weights;
+  /// The first of two groups is weighted to resemble the second, so their names must settle their order.
+  bool weights_first_group = false;
   /// These groups become one, which is the last.
   std::vector<std::string> controls;
   /// The columns of a cohort's `parts` and `decoys`.

@@ -21,7 +21,8 @@ bool is_level(const CellColumn& column, std::string_view cell, const ReadOptions
 
 Factor pooled_factor(const Pool& pool, const std::string& name, std::span<const CellColumn* const> columns,
                      const ReadOptions& options, std::span<const std::string> real_levels) {
-  Factor factor{.column = name, .is_declared = columns.front()->type == CellType::categories};
+  Factor factor{.column = name,
+                .is_declared = columns.front() != nullptr && columns.front()->type == CellType::categories};
   std::unordered_map<std::string, Index> codes;
   const auto code_of = [&](const CellColumn& column, Index row) {
     const auto [found, is_new] = codes.try_emplace(column.spelling(row), -1);
@@ -51,9 +52,12 @@ Factor read_factor(const Pool& pool, const CohortRequest& request, std::string_v
                    const std::string& column, std::span<const std::string> real_levels) {
   std::vector<const CellColumn*> sources;
   for (const Dataset& input : pool.inputs) sources.push_back(find_column(input, column));
-  // Only a label may be absent from an input, since the rows to be predicted often have none.
+  // The rows to be predicted often have no label or outcome, and only one input may be a survey.
   const auto lacking = std::ranges::find(sources, nullptr);
-  if (lacking != sources.end() && (option != "label" || lacking == sources.begin())) {
+  const bool may_lack = option == "weights"
+                            ? std::ranges::count(sources, nullptr) < std::ssize(sources)
+                            : (option == "label" || option == "outcome") && lacking != sources.begin();
+  if (lacking != sources.end() && !may_lack) {
     const Dataset& input = pool.inputs[lacking - sources.begin()];
     throw usage_error("{}: --{} names \"{}\", but there is no such column; {}", input.name, option, column,
                       input.metadata.empty()

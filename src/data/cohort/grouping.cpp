@@ -11,6 +11,7 @@
 #include "data/cohort/design_columns.hpp"
 #include "data/cohort/factors.hpp"
 #include "data/cohort/naming.hpp"
+#include "data/cohort/roles/name_hints.hpp"
 #include "data/sources/cell_format.hpp"
 
 namespace mmdkit {
@@ -136,6 +137,30 @@ void merge_controls(Pool& pool, const std::vector<std::string>& controls) {
   groups.codes = groups.codes.mapped([&](Index code) { return new_codes[code]; });
 }
 
+/// Puts first the group that is to be weighted, whatever the order of the rows.
+void order_for_weighting(Pool& pool) {
+  std::vector<std::string> levels = pool.groups.levels;
+  std::ranges::sort(levels, {},
+                    [](const std::string& level) { return std::pair(weighting_side(level), level); });
+  // Of the codes 1 and 2, either may be the treated.
+  const bool are_other_codes =
+      std::ranges::all_of(levels, is_integer) && (levels[0] != "0" || levels[1] != "1");
+  if (weighting_side(levels[0]) < weighting_side(levels[1]) && !are_other_codes)
+    return keep_listed_groups(pool, levels);
+  throw usage_error(
+      "column \"{0}\" does not tell which group to weight; give --groups {1} {2} to make {1} resemble {2}, "
+      "or name them the other way round",
+      pool.groups.column, shell_word(levels[0]), shell_word(levels[1]));
+}
+
+void read_weights(Pool& pool, const CohortRequest& request) {
+  pool.weights = read_factor(pool, request, "weights", request.weights);
+  const auto counts = [&](Index code) {
+    return code < 0 || pool.weights.levels[code].find_first_not_of("0.,") != std::string::npos;
+  };
+  pool.narrow_to(rows_where(pool.weights, counts), "a weight of 0");
+}
+
 void group_by_column(Log& log, Pool& pool, const CohortRequest& request) {
   std::vector<std::string> named = request.groups;
   for (const std::string& control : request.controls) {
@@ -161,6 +186,7 @@ void group_by_column(Log& log, Pool& pool, const CohortRequest& request) {
         "`mmdkit compare`",
         request.by, with_commas(std::ssize(levels)), quoted_list(levels, 20));
   }
+  if (request.weights_first_group && request.groups.empty() && !request.read.as_is) order_for_weighting(pool);
 }
 
 void group_by_split(Pool& pool, double fraction, std::uint64_t seed) {
@@ -344,7 +370,7 @@ void check_grouping(const CohortRequest& request) {
 std::vector<std::string> columns_with_roles(const CohortRequest& request) {
   std::vector<std::string> columns = request.ignore;
   columns.insert(columns.end(), {request.by, request.strata, request.subject, request.label, request.outcome,
-                                 request.each, request.decoys});
+                                 request.weights, request.each, request.decoys});
   if (request.crosses_strata) std::ranges::move(strata_columns(request), std::back_inserter(columns));
   columns.insert(columns.end(), request.with.begin(), request.with.end());
   columns.insert(columns.end(), request.covariates.begin(), request.covariates.end());
@@ -375,6 +401,7 @@ void group_rows(Log& log, Pool& pool, const CohortRequest& request) {
   if (request.replicates) keep_replicates(log, pool, *request.replicates, request.seed);
   if (!request.label.empty()) pool.labels = read_factor(pool, request, "label", request.label);
   if (!request.outcome.empty()) pool.outcomes = read_factor(pool, request, "outcome", request.outcome);
+  if (!request.weights.empty()) read_weights(pool, request);
   if (!request.decoys.empty()) pool.decoys = read_factor(pool, request, "decoys", request.decoys);
   pool.sort_by_group();
 }

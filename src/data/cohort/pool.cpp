@@ -140,7 +140,7 @@ void Pool::select(const PackedIndices& row_list) {
     if (!list.empty()) list = row_list.mapped([&](Index row) { return list[row]; });
   };
   select_in(rows_);
-  for (Factor* factor : {&groups, &strata, &subjects, &labels, &outcomes, &parts, &decoys})
+  for (Factor* factor : {&groups, &strata, &subjects, &labels, &outcomes, &weights, &parts, &decoys})
     select_in(factor->codes);
   for (Factor& term : terms) select_in(term.codes);
   if (values) values = select_rows(values, row_list);
@@ -181,6 +181,12 @@ std::vector<std::string> Pool::keep_features(const std::vector<bool>& kept, std:
   }
   values = select_columns(values, positions);
   return dropped;
+}
+
+void Pool::append_features(const SourcePointer& more, std::span<const std::string> names) {
+  for (Index j = std::ssize(features_); j < values->columns(); ++j) features_.push_back(std::to_string(j));
+  features_.insert(features_.end(), names.begin(), names.end());
+  values = join_columns(values, more);
 }
 
 void Pool::name_components(double variance_fraction) {
@@ -244,6 +250,11 @@ Cohort Pool::finish(const Communicator& comm, std::span<const std::uint64_t> che
     // Stored runs know their inputs by checksums that were made without the last three.
     const bool always_counts = factor == &strata || factor == &subjects || factor == &labels;
     if (always_counts || !factor->empty()) design = hash_on(design, *factor);
+  }
+  drop_unused_levels(weights);
+  if (!weights.empty()) {
+    design = hash_on(design, weights);
+    nameless_design = hash_on(nameless_design, weights);
   }
   for (Factor& term : terms) {
     drop_unused_levels(term);

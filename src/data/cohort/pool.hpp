@@ -71,6 +71,8 @@ class Pool : public RowFactors {
   std::vector<std::string> keep_features(const std::vector<bool>& kept, std::string_view reason);
   /// Does what keep_rows does, for a caller that has no use for the names.
   void narrow_to(const std::vector<bool>& kept, std::string_view reason);
+  /// Adds features that no input holds. No feature can be placed or left out from then on.
+  void append_features(const SourcePointer& more, std::span<const std::string> names);
   /// Names the features once `values` have become principal components. No feature can be placed or left out
   /// from then on.
   void name_components(double variance_fraction);

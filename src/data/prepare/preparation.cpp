@@ -14,6 +14,9 @@
 namespace mmdkit {
 namespace {
 
+/// In a profile with gaps in more features than this, their marks would drown the values.
+constexpr Index most_marked_features = 200;
+
 class Preparer {
  public:
   Preparer(const Context& context, Pool& pool, std::uint64_t seed)
@@ -36,7 +39,7 @@ class Preparer {
     return sums;
   }
 
-  void settle_gaps(Missing policy) {
+  void settle_gaps(Missing policy, bool marks_gaps) {
     if (moments_.finite) return;
     const Gaps gaps = find_gaps(context_, *pool_.values);
     if (const std::optional<EntryPlace> place = gaps.first_infinite) {
@@ -60,7 +63,7 @@ class Preparer {
       if (policy == Missing::zero) pool_.values = fill_with_zeros(context_, pool_.values);
       if (policy == Missing::drop_samples) drop_samples(gaps);
       if (policy == Missing::drop_features) drop_features(gaps, 1, "with missing cells");
-      if (policy == Missing::mean) impute(gaps);
+      if (policy == Missing::mean) impute(gaps, marks_gaps);
       measure();
     }
     if (!moments_.finite) throw overflow_error();
@@ -98,7 +101,25 @@ class Preparer {
 
   void warn() const { warn_about_values(context_, pool_, moments_); }
 
-  /// The last step: it leaves the moments behind.
+  /// Adds the marks of the cells that were filled. A mark is as large as the features' typical deviation, so
+  /// that a kernel sees it among unscaled ones. Further rows have no missing cells.
+  void append_gap_marks() {
+    if (!with_gaps_) return;
+    const std::vector<double>& variances = moments_.pooled.variances;
+    const double typical = std::sqrt(total(variances) / static_cast<double>(variances.size()));
+    const auto mark = [size = typical > 0.0 ? typical : 1.0](std::span<double> entries, Index /*first*/) {
+      for (double& entry : entries) entry = std::isnan(entry) ? size : 0.0;
+    };
+    pool_.append_features(map_entries(with_gaps_, context_.threads, mark), gap_names_);
+    pool_.recipe.steps.emplace_back([count = std::ssize(gap_names_)](const SourcePointer& source) {
+      const auto write_zeros = [](RowList, Range, MutableMatrixView out) {
+        for (Index i = 0; i < out.rows; ++i) std::ranges::fill(out.row(i), 0.0);
+      };
+      return join_columns(source, make_source({source->rows(), count}, write_zeros));
+    });
+  }
+
+  /// It leaves the moments behind.
   void take_components(Index wanted) {
     const Index width = pool_.values->columns();
     const Index count = std::min({wanted, width, pool_.rows() - 1});
@@ -225,11 +246,17 @@ class Preparer {
     return positions;
   }
 
-  void impute(const Gaps& gaps) {
+  void impute(const Gaps& gaps, bool marks_gaps) {
     const std::vector<Index> kept = drop_features(gaps, pool_.rows(), "without any value");
     const std::vector<Index> missing = items_at(gaps.missing_by_column, kept);
     const Index cells = std::reduce(missing.begin(), missing.end());
     if (cells == 0) return;
+    std::vector<Index> columns = indices({0, std::ssize(missing)});
+    std::erase_if(columns, [&](Index j) { return missing[j] == 0; });
+    if (marks_gaps && std::ssize(columns) <= most_marked_features) {
+      with_gaps_ = select_columns(pool_.values, columns);
+      for (const Index j : columns) gap_names_.push_back(name_at(pool_.features(), j) + " is missing");
+    }
     pool_.values = fill_with_means(context_, pool_.values, items_at(gaps.largest, kept), missing);
     context_.log->warn(fmt::format("filled {} with the feature's mean", count_of(cells, "missing cell")));
   }
@@ -239,6 +266,9 @@ class Preparer {
   std::uint64_t seed_;
   /// The moments are always those of the pool's present values.
   PartedMoments moments_;
+  /// The features whose missing cells are to be marked, before they were filled, and the marks' names.
+  SourcePointer with_gaps_;
+  std::vector<std::string> gap_names_;
 };
 
 }  // namespace
@@ -248,7 +278,8 @@ std::vector<std::uint64_t> prepare_values(const Context& context, Pool& pool, co
   const Preparation& preparation = request.preparation;
   Preparer preparer(context, pool, request.seed);
   std::vector<std::uint64_t> checksums = preparer.survey();
-  preparer.settle_gaps(preparation.missing);
+  preparer.settle_gaps(preparation.missing, preparation.marks_gaps && request.chooses() &&
+                                                request.distance == Distance::euclidean);
   pool.recipe = {pool.values->columns(), pool.features()};
   if (preparation.floor) preparer.apply_floor(*preparation.floor);
   // A closing zscore makes all variances equal, so it waits until features are chosen by them.
@@ -261,6 +292,7 @@ std::vector<std::uint64_t> prepare_values(const Context& context, Pool& pool, co
   if (closing_zscore) preparer.apply(transforms.last(1));
   if (!pool.is_gram) preparer.warn();
   if (preparation.pca) preparer.take_components(*preparation.pca);
+  preparer.append_gap_marks();
   return checksums;
 }
 

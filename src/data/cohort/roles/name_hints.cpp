@@ -111,6 +111,16 @@ bool is_named_like_design(std::string_view name) {
   return hint == NameHint::subject || hint == NameHint::specimen || hint == NameHint::batch;
 }
 
+int weighting_side(std::string_view level) {
+  constexpr std::array weighted{"0",         "0.0",     "false",     "no",       "x",    "train",
+                                "training",  "source",  "control",   "controls", "ctrl", "untreated",
+                                "unexposed", "placebo", "reference", "sample"};
+  constexpr std::array resembled{"1",      "1.0",     "true",      "yes",     "y",    "test",  "testing",
+                                 "target", "treated", "treatment", "exposed", "case", "cases", "population"};
+  const std::string word = lower_case(level);
+  return static_cast<int>(std::ranges::count(resembled, word) - std::ranges::count(weighted, word));
+}
+
 bool have_one_stem(std::span<const std::string> features) {
   const std::string stem = features.empty() ? "" : stem_of(features.front());
   return std::ranges::all_of(

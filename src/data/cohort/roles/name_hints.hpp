@@ -29,6 +29,10 @@ bool is_named_like_design(std::string_view name);
 inline bool is_named_like_subject(std::string_view name) { return hint_of(name) == NameHint::subject; }
 inline bool is_named_like_block(std::string_view name) { return hint_of(name) == NameHint::batch; }
 
+/// -1 for a level such as "control", "train" or 0, which is weighted to resemble the other; 1 for a level
+/// such as "treated", "test" or 1; and 0 if its name does not tell.
+int weighting_side(std::string_view level);
+
 /// Whether all names are one stem and a number, such as x1 and x2. So are features without names.
 bool have_one_stem(std::span<const std::string> features);
 /// Whether the names are those of genes, probes, pixels or the axes of an embedding.

@@ -102,23 +102,19 @@ def test_further_rows_may_lack_levels_of_a_category(mmdkit):
         assert result["weights_at"] == pytest.approx(result["weights"][1::3], abs=5e-3)
 
 
-def test_the_effect_is_the_test_mean_less_the_weighted_training_mean(mmdkit):
+def test_the_effect_on_a_linear_outcome_is_exact(mmdkit):
     x, y = shifted(300, 200, 2)
     u, v = x.sum(1), y.sum(1) + 2
     inputs = save_table(mmdkit, "train.csv", x, ["NA", *u[1:]]), save_table(mmdkit, "test.csv", y, v)
     result = mmdkit.result("kmm", *inputs, "--outcome", "y")
-    effect, b, u = result["effect"], np.array(result["weights"][1:]), u[1:]
+    effect, u = result["effect"], u[1:]
     assert result["d"] == 2 and warned(result, "outcome is missing in 1 row")
     assert effect["unweighted"] == pytest.approx(v.mean() - u.mean())
-    assert (
-        effect["weighted"] == pytest.approx(v.mean() - np.average(u, weights=b)) == pytest.approx(2, abs=0.1)
-    )
-    sandwich = np.sum((b * (u - np.average(u, weights=b))) ** 2) / b.sum() ** 2
-    assert effect["standard_error"] == pytest.approx((sandwich + v.var(ddof=1) / 200) ** 0.5, rel=0.01)
+    assert effect["weighted"] == pytest.approx(2) and effect["standard_error"] == pytest.approx(0, abs=1e-12)
     text = save_table(mmdkit, "text.csv", y, ["yes"] * 200)
     assert '"yes"' in mmdkit.error(3, "kmm", inputs[0], text, "--outcome", "y")
     empty = save_table(mmdkit, "empty.csv", y, ["NA"] * 200)
-    assert "test rows have no values" in mmdkit.error(3, "kmm", inputs[0], empty, "--outcome", "y")
+    assert "training rows have no values" in mmdkit.error(3, "kmm", empty, inputs[0], "--outcome", "y")
 
 
 def test_lalonde_comes_near_the_experiment(mmdkit, data):
@@ -138,8 +134,8 @@ def test_cross_validation_finds_the_penalty_that_the_noise_asks_for(mmdkit, lear
     signal, noise = np.sin(3 * np.r_[x, y][:, 0]), np.random.default_rng(1).normal(size=450)
     clean = np.sign(signal) if learner == "svc" else signal
     options = "--learner", learner, "--force", "--threads", 1
-    fixed = learn(mmdkit, x, clean, y, *options)[0]["learner"]
-    result = learn(mmdkit, x, clean, y, *options, "--penalty", "cv")[0]
+    fixed = learn(mmdkit, x, clean, y, *options, "--penalty", 1)[0]["learner"]
+    result = learn(mmdkit, x, clean, y, *options)[0]
     assert result["options"]["penalty"] == "cv"
     for key in "unweighted", "weighted":
         chosen = result["learner"][f"penalty_{key}"]

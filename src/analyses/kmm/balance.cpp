@@ -13,8 +13,8 @@
 namespace mmdkit::weighting {
 namespace {
 
-/// Sorting a feature takes at most one such pair for each row.
-using ValueAndWeight = std::pair<double, double>;
+/// Sorting a feature takes one such pair for each row.
+using ValueAndRow = std::pair<double, Index>;
 
 /// A feature's figures as they travel between ranks, with NaN for what is not defined.
 struct FeatureFigures {
@@ -28,43 +28,45 @@ struct FeatureFigures {
 };
 
 /// A feature's Kolmogorov-Smirnov distance between the samples, before weighting and after.
-std::array<double, 2> ks_distances(MatrixView column, std::span<const double> weights, double total_weight) {
-  const Index m = std::ssize(weights);
-  const Index n = column.rows - m;
-  std::vector<ValueAndWeight> train(m);
-  for (Index row = 0; row < m; ++row) train[row] = {column(row, 0), weights[row]};
-  std::ranges::sort(train, {}, &ValueAndWeight::first);
-  std::vector<double> test(n);
-  for (Index row = 0; row < n; ++row) test[row] = column(m + row, 0);
-  sort_numbers(test);
+std::array<double, 2> ks_distances(MatrixView column, const TrainAndTest& samples,
+                                   std::span<const double> weights) {
+  std::vector<ValueAndRow> sorted(column.rows);
+  for (Index row = 0; row < column.rows; ++row) sorted[row] = {column(row, 0), row};
+  // The rows at the least value need no sorting, and in a 0/1 column nor do the others.
+  const double least = std::ranges::min(sorted).first;
+  const auto rest = std::partition(sorted.begin(), sorted.end(),
+                                   [&](const ValueAndRow& entry) { return entry.first == least; });
+  if (!std::ranges::is_sorted(rest, sorted.end(), {}, &ValueAndRow::first))
+    std::ranges::sort(rest, sorted.end(), {}, &ValueAndRow::first);
 
+  const std::array totals{static_cast<double>(samples.m), total(weights), static_cast<double>(samples.n())};
+  // The weight up to a value: of the training rows before weighting and after, and of the test rows.
+  std::array<double, 3> below{};
   std::array<double, 2> distances{};
-  double weight_below = 0.0;
-  for (Index i = 0, j = 0; i < m && j < n;) {
-    const double value = std::min(train[i].first, test[j]);
-    for (; i < m && train[i].first == value; ++i) weight_below += train[i].second;
-    while (j < n && test[j] == value) ++j;
-    if (i == m && j == n) break;  // Both distribution functions are 1, but for rounding.
-    const double test_cdf = static_cast<double>(j) / static_cast<double>(n);
-    const double train_cdf = static_cast<double>(i) / static_cast<double>(m);
-    distances[0] = std::max(distances[0], std::abs(train_cdf - test_cdf));
-    distances[1] = std::max(distances[1], std::abs(weight_below / total_weight - test_cdf));
+  for (Index i = 0; i + 1 < column.rows; ++i) {
+    const auto [value, row] = sorted[i];
+    below[row < samples.m ? 0 : 2] += samples.weight(row);
+    if (row < samples.m) below[1] += weights[row];
+    if (sorted[i + 1].first == value) continue;
+    for (const int k : {0, 1})
+      distances[k] = std::max(distances[k], std::abs(below[k] / totals[k] - below[2] / totals[2]));
   }
   return distances;
 }
 
-FeatureFigures compare_feature(MatrixView column, std::span<const double> weights, double total_weight) {
-  const Index m = std::ssize(weights);
+FeatureFigures compare_feature(MatrixView column, const TrainAndTest& samples,
+                               std::span<const double> weights) {
+  const Index m = samples.m;
   const auto value_of = [&](Index row) { return column(row, 0); };
-  const auto one = [](Index /*row*/) { return 1.0; };
-  const WeightedMoments plain = weighted_moments({0, m}, value_of, one);
+  const auto sampling = [&](Index row) { return samples.weight(row); };
+  const WeightedMoments plain = weighted_moments({0, m}, value_of, sampling);
   const WeightedMoments weighted =
       weighted_moments({0, m}, value_of, [&](Index row) { return weights[row]; });
-  const WeightedMoments test = weighted_moments({m, column.rows}, value_of, one);
+  const WeightedMoments test = weighted_moments({m, column.rows}, value_of, sampling);
   const double spread = std::sqrt((plain.variance + test.variance) / 2.0);
   return {{plain.mean_less(test) / spread, weighted.mean_less(test) / spread},
           {plain.variance / test.variance, weighted.variance / test.variance},
-          ks_distances(column, weights, total_weight),
+          ks_distances(column, samples, weights),
           spread};
 }
 
@@ -90,14 +92,13 @@ std::vector<FeatureBalance> feature_balance(const Context& context, const TrainA
   const Communicator& comm = context.comm;
   const RowSource& source = *samples.rows;
   const Index column_bytes = source.rows() * Index{sizeof(double)};
-  const Index sort_bytes = source.rows() * Index{sizeof(ValueAndWeight)};
+  const Index sort_bytes = source.rows() * Index{sizeof(ValueAndRow)};
   context.require(3 * column_bytes + sort_bytes, "use fewer rows");
   const Index room = std::min(context.memory_bytes / 3, Index{1} << 26);
   const Index step = std::max<Index>(1, room / column_bytes);
   const auto threads = static_cast<int>(std::clamp<Index>(room / sort_bytes, 1, context.threads));
 
   const Range own = own_part(comm, source, source.columns());
-  const double total_weight = total(weights);
   std::vector<FeatureFigures> figures(own.size());
   const Index most = comm.max(own.size());
   for (Index done = 0; done < most; done += step) {
@@ -108,7 +109,7 @@ std::vector<FeatureBalance> feature_balance(const Context& context, const TrainA
       source.read(indices({0, source.rows()}), batch, values.view());
       parallel_for(threads, batch.size(), [&](Index j, int /*thread*/) {
         figures[done + j] =
-            compare_feature(values.view().block({0, values.rows()}, {j, j + 1}), weights, total_weight);
+            compare_feature(values.view().block({0, values.rows()}, {j, j + 1}), samples, weights);
       });
     });
     if (done + step < most) end_round(context);

@@ -6,7 +6,9 @@
 #include <cmath>
 #include <set>
 
+#include "data/sources/scan.hpp"
 #include "engine/landmarks/inverse_factor.hpp"
+#include "kernel/algebra/dense.hpp"
 #include "parallel/threads.hpp"
 
 namespace mmdkit::weighting {
@@ -16,20 +18,6 @@ namespace {
 constexpr double classifier_tolerance = 1e-6;
 constexpr double held_out_tolerance = 1e-3;
 constexpr Index held_out_iterations = 200;
-
-/// The upper triangle of the normal equations. The intercept is the first variable: as a pivot it centres the
-/// others, and takes the place of any that are constant where the weights lie.
-Matrix normal_equations(const FeatureBlocks::Moments& moments, double weight, double penalty) {
-  const Index width = moments.products.rows();
-  Matrix system(width + 1, width + 1);
-  system(0, 0) = weight;
-  for (Index i = 0; i < width; ++i) {
-    system(0, i + 1) = moments.weighted[i];
-    std::ranges::copy(moments.products.row(i), &system(i + 1, 1));
-    system(i + 1, i + 1) += penalty;
-  }
-  return system;
-}
 
 /// Solves by Cholesky's method without pivots, which is several times as fast as InverseFactor. It needs a
 /// penalty well above rounding, and gives NaN otherwise.
@@ -122,6 +110,27 @@ class Classifier {
 
 }  // namespace
 
+std::shared_ptr<const FeatureMap> standardised_columns(const Context& context, const RowSource& rows) {
+  Moments moments = measure_moments(context, rows, std::array{Range{0, rows.rows()}}).pooled;
+  std::vector<double> scales;
+  scales.reserve(moments.variances.size());
+  for (const double variance : moments.variances)
+    scales.push_back(variance > 0.0 ? 1.0 / std::sqrt(variance) : 0.0);
+  return scaled_columns(std::move(moments.means), std::move(scales));
+}
+
+Matrix normal_equations(const FeatureBlocks::Moments& moments, double weight, double penalty) {
+  const Index width = moments.products.rows();
+  Matrix system(width + 1, width + 1);
+  system(0, 0) = weight;
+  for (Index i = 0; i < width; ++i) {
+    system(0, i + 1) = moments.weighted[i];
+    std::ranges::copy(moments.products.row(i), &system(i + 1, 1));
+    system(i + 1, i + 1) += penalty;
+  }
+  return system;
+}
+
 std::vector<RowVector> regress(const Context& context, const TrainAndTest& samples,
                                const std::shared_ptr<const FeatureMap>& map, std::span<const double> labels,
                                const FitRequest& request) {
@@ -167,6 +176,12 @@ Index regression_bytes(const Context& context, Index width, Index fits) {
   const Index further_systems = std::min(fits, context.comm.max(context.threads)) - 1;
   return FeatureBlocks::moments_bytes(context, width) +
          further_systems * width * width * Index{sizeof(double)};
+}
+
+Index least_squares_bytes(const Context& context, const SourceShape& rows) {
+  const Index width = round_up(rows.columns, dense_step);
+  return regression_bytes(context, width, 1) + 2 * width * Index{sizeof(double)} +
+         FeatureBlocks::working_bytes(context, rows.rows, rows.columns, width, 0);
 }
 
 }  // namespace mmdkit::weighting

@@ -19,6 +19,13 @@ struct FitRequest {
 /// Collective. For each penalty, the predictions: numbers, or positions of classes.
 using Fitter = std::function<std::vector<RowVector>(const FitRequest&)>;
 
+/// Collective. The map that standardises each column by these rows, and makes a constant one 0.
+std::shared_ptr<const FeatureMap> standardised_columns(const Context& context, const RowSource& rows);
+/// The upper triangle of the normal equations, for rows whose weights total `weight`. The intercept is the
+/// first variable: as a pivot it centres the others, and takes the place of any that are constant where the
+/// weights lie.
+Matrix normal_equations(const FeatureBlocks::Moments& moments, double weight, double penalty);
+
 /// Collective. Penalised least squares on the map's features. `labels` has one label for each pooled row.
 std::vector<RowVector> regress(const Context& context, const TrainAndTest& samples,
                                const std::shared_ptr<const FeatureMap>& map, std::span<const double> labels,
@@ -30,5 +37,7 @@ Fitter classifier_fitter(const Context& context, const TrainAndTest& samples, co
 /// Collective. Bytes that a regression on `width` features takes beside their blocks, for `fits` penalties at
 /// once.
 Index regression_bytes(const Context& context, Index width, Index fits);
+/// Collective. Bytes that a regression on the standardised columns of such rows takes in all.
+Index least_squares_bytes(const Context& context, const SourceShape& rows);
 
 }  // namespace mmdkit::weighting

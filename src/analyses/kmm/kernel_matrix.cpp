@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "analyses/kmm/series_product.hpp"
 #include "engine/pass.hpp"
@@ -17,6 +18,15 @@ namespace {
 constexpr Index wide_features = 32;
 
 constexpr PassSize product_size{.row_sums = 1, .totals = 1};
+
+/// The metric of a solver's moves. Single precision pays for many rows that are too wide for the sums without
+/// a tile, and is safe under the Gaussian kernel, whose values are bounded.
+Metric metric_of_moves(Metric metric, const Kernel& kernel, const RowSource& rows) {
+  const bool is_safe = kernel.kind == KernelKind::gaussian && metric.geometry == Geometry::squared_distance &&
+                       kernel.bandwidth > 1e-9 && kernel.bandwidth < 1e9;
+  if (is_safe && rows.rows() >= 4096 && rows.columns() > 20) metric.precision = Precision::float32;
+  return metric;
+}
 
 /// An order of the rows that gathers the non-zero entries of a vector into few tile rows, the active ones.
 /// They are placed evenly over the grid, so that the ranks keep equal work.
@@ -48,6 +58,7 @@ class ExactKernelMatrix final : public KernelMatrix {
                     Index most_moments)
       : rows_(std::move(rows)),
         metric_(std::move(metric)),
+        move_metric_(metric_of_moves(metric_, kernel, *rows_)),
         kernel_(kernel),
         grid_(rows_->rows(), rows_->columns()),
         repeated_(repeated),
@@ -56,25 +67,45 @@ class ExactKernelMatrix final : public KernelMatrix {
   Product times(const Context& context, std::span<const double> vector, const std::string& name) override {
     if (const auto series = SeriesProduct::plan(context, rows_, metric_, kernel_, vector, most_moments_))
       return by_series(context, *series, vector, name);
-    // The order of the rows decides the rounding, so this choice must not look at what is kept.
-    const Index used = grid_.rows() - std::ranges::count(vector, 0.0);
-    const Index width = rows_->columns();
-    if (repeated_ && width >= wide_features && 2 * used * width > wide_features * grid_.rows()) {
-      const Context rest = context.holding(pass_bytes(context, grid_, product_size));
-      if (!kept_) keep_tiles(rest);
-      return multiply(context, kept_ ? *kept_ : *row_tiles(rest, rows_, metric_), vector, name);
+    return by_pass(context, metric_, vector, name);
+  }
+
+  [[nodiscard]] bool is_rough_for_moves() const override {
+    return move_metric_.precision != metric_.precision;
+  }
+  RowVector times_move(const Context& context, std::span<const double> move,
+                       const std::string& name) override {
+    if (is_rough_for_moves()) {
+      RowVector product = by_pass(context, move_metric_, move, name + "/rough").values;
+      // A far outlier can overflow in single precision.
+      if (std::isfinite(total(product))) return product;
     }
-    return over_active_tiles(context, arrange(grid_, vector), vector, name);
+    return times(context, move, name).values;
   }
 
   [[nodiscard]] bool has_submatrices() const override { return true; }
   Matrix submatrix(const Context& context, const std::vector<Index>& rows) override {
-    return kernel_table(context, *tiles_of(context, rows), kernel_);
+    return kernel_table(context, *tiles_of(context, metric_, rows), kernel_);
   }
 
  private:
+  /// The tiles that are kept are those of the moves.
+  Product by_pass(const Context& context, const Metric& metric, std::span<const double> vector,
+                  const std::string& name) {
+    // The order of the rows decides the rounding, so this choice must not look at what is kept.
+    const Index used = grid_.rows() - std::ranges::count(vector, 0.0);
+    const Index width = rows_->columns();
+    if (repeated_ && metric.precision == move_metric_.precision && width >= wide_features &&
+        2 * used * width > wide_features * grid_.rows()) {
+      const Context rest = context.holding(pass_bytes(context, grid_, product_size));
+      if (!kept_) keep_tiles(rest);
+      return multiply(context, kept_ ? *kept_ : *row_tiles(rest, rows_, metric), vector, name);
+    }
+    return over_active_tiles(context, metric, arrange(grid_, vector), vector, name);
+  }
+
   /// The product without the pairs of two rows that are both outside the active tile rows.
-  Product over_active_tiles(const Context& context, const Arrangement& arrangement,
+  Product over_active_tiles(const Context& context, const Metric& metric, const Arrangement& arrangement,
                             std::span<const double> vector, const std::string& name) const {
     const std::vector<Index>& order = arrangement.order;
     const auto wanted = [&active = arrangement.active, side = grid_.side()](Range rows, Range columns) {
@@ -82,7 +113,7 @@ class ExactKernelMatrix final : public KernelMatrix {
     };
     RowVector arranged = items_at(vector, order);
     const Context rest = context.holding(pass_bytes(context, grid_, product_size));
-    Product product = multiply(context, *tiles_of(rest, order), arranged, name, wanted);
+    Product product = multiply(context, *tiles_of(rest, metric, order), arranged, name, wanted);
     for (Index i = 0; i < grid_.rows(); ++i) arranged[order[i]] = product.values[i];
     return {std::move(arranged), product.trace};
   }
@@ -93,7 +124,7 @@ class ExactKernelMatrix final : public KernelMatrix {
                     const std::string& name) const {
     const std::string key = name + "/" + series.label();
     const Arrangement arrangement = arrange(grid_, series.far());
-    Product product = over_active_tiles(context, arrangement, vector, key + "/pairs");
+    Product product = over_active_tiles(context, metric_, arrangement, vector, key + "/pairs");
     std::vector<Index> near;
     for (Index i = 0; i < grid_.rows(); ++i) {
       if (!arrangement.active[i / grid_.side()]) near.push_back(arrangement.order[i]);
@@ -112,13 +143,13 @@ class ExactKernelMatrix final : public KernelMatrix {
   void keep_tiles(const Context& context) {
     const Index second_load = resident_bytes(grid_, metric_, context.comm.size());
     if (2 * second_load <= context.memory_bytes &&
-        check_row_tiles(context.holding(second_load), *rows_, metric_))
-      kept_ = row_tiles(context, rows_, metric_, /*keep=*/true);
+        check_row_tiles(context.holding(second_load), *rows_, move_metric_))
+      kept_ = row_tiles(context, rows_, move_metric_, /*keep=*/true);
   }
 
-  [[nodiscard]] std::unique_ptr<TileSource> tiles_of(const Context& context,
+  [[nodiscard]] std::unique_ptr<TileSource> tiles_of(const Context& context, const Metric& metric,
                                                      const std::vector<Index>& rows) const {
-    return row_tiles(context.holding(kept_ ? kept_->held_bytes() : 0), select_rows(rows_, rows), metric_);
+    return row_tiles(context.holding(kept_ ? kept_->held_bytes() : 0), select_rows(rows_, rows), metric);
   }
 
   Product multiply(const Context& context, TileSource& tiles, std::span<const double> vector, std::string key,
@@ -137,6 +168,7 @@ class ExactKernelMatrix final : public KernelMatrix {
 
   SourcePointer rows_;
   Metric metric_;
+  Metric move_metric_;
   Kernel kernel_;
   Grid grid_;
   bool repeated_;

@@ -24,6 +24,14 @@ class KernelMatrix {
   /// that start with `name` and a slash.
   virtual Product times(const Context& context, std::span<const double> vector, const std::string& name) = 0;
 
+  /// Whether `times_move` is rough: good to about six digits, in half the time and memory.
+  [[nodiscard]] virtual bool is_rough_for_moves() const { return false; }
+  /// K times a solver's move, whose error shrinks with the move.
+  virtual RowVector times_move(const Context& context, std::span<const double> move,
+                               const std::string& name) {
+    return times(context, move, name).values;
+  }
+
   /// Whether `submatrix` is offered.
   [[nodiscard]] virtual bool has_submatrices() const { return false; }
   /// K between the listed rows, on every rank.

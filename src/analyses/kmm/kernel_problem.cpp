@@ -15,7 +15,7 @@ constexpr Index pooled_vectors = 6;
 /// The most moments that a series may have. It runs between two steps of the solver, in the memory that the
 /// solver has for the moments of its landmarks.
 Index series_moments(Index train_rows) {
-  const Index landmarks = std::min(metric_landmarks(train_rows), train_rows);
+  const Index landmarks = std::min(metric_landmarks(train_rows, 1), train_rows);
   return landmarks * landmarks;
 }
 
@@ -32,8 +32,8 @@ struct ProblemBytes {
                Index wanted_landmarks) {
     const RowSource& pooled = *samples.rows;
     const bool exact = wanted_landmarks == 0;
-    count =
-        exact ? std::min(metric_landmarks(samples.m), samples.m) : std::min(wanted_landmarks, pooled.rows());
+    count = exact ? std::min(metric_landmarks(samples.m, pooled.columns()), samples.m)
+                  : std::min(wanted_landmarks, pooled.rows());
     landmarks = landmark_bytes(context, pooled.shape(), geometry, count);
     solver = (samples.m + pooled_vectors * pooled.rows()) * Index{sizeof(double)} +
              solver_bytes(context, samples.m, count, exact);

@@ -9,8 +9,22 @@ struct TrainAndTest {
   /// The first m rows are the training sample, and the others the test sample.
   SourcePointer rows;
   Index m = 0;
+  /// Each row's sampling weight, with a mean of 1 in each sample. Empty if all are equal.
+  std::span<const double> sampling;
 
   [[nodiscard]] Index n() const { return rows->rows() - m; }
+  [[nodiscard]] double weight(Index row) const { return sampling.empty() ? 1.0 : sampling[row]; }
+  /// The sampling weights of some rows, with 0 for the other pooled rows.
+  [[nodiscard]] RowVector weights_of(Range some) const {
+    RowVector weights(rows->rows());
+    for (Index row = some.begin; row < some.end; ++row) weights[row] = weight(row);
+    return weights;
+  }
+  [[nodiscard]] RowVector training_weights() const {
+    RowVector weights = weights_of({0, m});
+    weights.resize(m);
+    return weights;
+  }
   [[nodiscard]] SourcePointer train() const { return select_rows(rows, indices({0, m})); }
   [[nodiscard]] SourcePointer test() const { return select_rows(rows, indices({m, rows->rows()})); }
 };

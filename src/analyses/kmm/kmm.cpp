@@ -1,10 +1,12 @@
 #include "analyses/kmm/kmm.hpp"
 
+#include <bit>
 #include <cmath>
 
 #include "analyses/kmm/balance.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "data/sources/scan.hpp"
 #include "engine/distance_sample.hpp"
 #include "engine/landmarks/landmarks.hpp"
 #include "engine/tiles/ways.hpp"
@@ -41,14 +43,40 @@ struct Objective {
 Objective measure_objective(KernelProblem& problem, const TrainAndTest& samples) {
   const auto m = static_cast<double>(samples.m);
   const auto n = static_cast<double>(samples.n());
-  RowVector in_test(samples.rows->rows(), 1.0);
-  std::fill_n(in_test.begin(), samples.m, 0.0);
-  const KernelMatrix::Product with_test = problem.pooled_times(in_test, "target");
+  const RowVector train = samples.training_weights();
+  const RowVector test = samples.weights_of({samples.m, samples.rows->rows()});
+  const KernelMatrix::Product with_test = problem.pooled_times(test, "target");
   const std::span<const double> sums = with_test.values;
+  const KernelMatrix::Product with_train =
+      samples.sampling.empty() ? problem.row_sums()
+                               : problem.pooled_times(samples.weights_of({0, samples.m}), "source");
   return {add_scaled(RowVector(samples.m), m / n, sums.first(samples.m)),
-          {total(problem.row_sums().values) / (m * m), problem.row_sums().trace / m},
-          {total(sums.subspan(samples.m)) / (n * n), with_test.trace / n},
-          total(sums.first(samples.m)) / (m * n)};
+          {dot(train, with_train.values) / (m * m), with_train.trace / m},
+          {dot(test, sums) / (n * n), with_test.trace / n},
+          dot(train, sums) / (m * n)};
+}
+
+/// Gives identical training rows the mean of their weights, which changes no kernel sum. The solver leaves
+/// them unequal within its tolerance, and without a ridge by any amount.
+void even_out_copies(const Context& context, const TrainAndTest& samples, RowVector& weights) {
+  std::vector<std::uint64_t> hashes;
+  visit_blocks(context, *samples.train(), [&](Range rows, MatrixView values) {
+    for (Index i = 0; i < values.rows; ++i)
+      hashes.push_back(checksum(std::as_bytes(values.row(i)),
+                                std::bit_cast<std::uint64_t>(samples.weight(rows.begin + i))));
+  });
+  hashes = context.comm.concatenate(std::move(hashes));
+  std::vector<Index> order = indices({0, samples.m});
+  std::ranges::stable_sort(order, {}, [&](Index row) { return hashes[row]; });
+  for (Index first = 0, end = 0; first < samples.m; first = end) {
+    // The mean is taken about the first weight, so that equal weights stay exactly at their bound.
+    const double origin = weights[order[first]];
+    double excess = 0.0;
+    for (; end < samples.m && hashes[order[end]] == hashes[order[first]]; ++end)
+      excess += weights[order[end]] - origin;
+    for (Index i = first; i < end; ++i)
+      weights[order[i]] = origin + excess / static_cast<double>(end - first);
+  }
 }
 
 FeasibleSet allowed_weights(Index rows, const KmmOptions& options) {
@@ -132,7 +160,9 @@ double search_ridge(double ridge, double typical, const std::function<double(dou
 RowVector weights_at(KernelProblem& problem, const TrainAndTest& samples, const SourcePointer& points,
                      const Solution& solution, double ridge, double cap) {
   RowVector factors = add_scaled(RowVector(samples.m), -1.0, solution.point);
-  factors.resize(samples.rows->rows(), static_cast<double>(samples.m) / static_cast<double>(samples.n()));
+  for (Index row = samples.m; row < samples.rows->rows(); ++row)
+    factors.push_back(samples.weight(row) * static_cast<double>(samples.m) /
+                      static_cast<double>(samples.n()));
   RowVector weights = problem.times_at(points, std::move(factors), "further rows");
   for (double& weight : weights) weight = std::clamp((weight - solution.multiplier) / ridge, 0.0, cap);
   return weights;
@@ -147,6 +177,9 @@ KmmResult find_weights(const Context& context, const TrainAndTest& samples, cons
   result.mmd2_before = objective.mmd2_before();
   result.kernel_variance = objective.train.spread();
 
+  const RowVector sampling = samples.training_weights();
+  const RowVector pull = add_scaled(sampling, -1.0, RowVector(samples.m, 1.0));
+
   // The formula for further rows divides the solver's error by the ridge.
   const auto tolerance_at = [&](double ridge) {
     return options.tolerance.value_or(points ? 1e-10 : (ridge > 0.0 ? 1e-6 : 1e-4));
@@ -154,14 +187,16 @@ KmmResult find_weights(const Context& context, const TrainAndTest& samples, cons
   const auto solve = [&](double ridge, const std::string& name) {
     const double enough =
         std::max(tolerance_at(ridge) * (result.mmd2_before + ridge / m), objective.rounding());
-    return problem.minimise(ridge, objective.linear, allowed_weights(samples.m, options),
-                            std::min(1.0, options.max_weight),
+    return problem.minimise(ridge, add_scaled(objective.linear, ridge, pull),
+                            allowed_weights(samples.m, options), std::min(1.0, options.max_weight),
                             {name, m * m * enough, options.max_iterations});
   };
   int trials = 0;
   const auto excess_size = [&](double ridge) {
     const auto size = [&] { return std::vector{effective_size(solve(ridge, "trial/solver").point)}; };
-    return problem.run_trial(fmt::format("ridge {}", trials++), size).front() / (options.min_ess * m) - 1.0;
+    return problem.run_trial(fmt::format("ridge {}", trials++), size).front() /
+               (options.min_ess * effective_size(sampling)) -
+           1.0;
   };
   const double typical = result.kernel_variance > 0.0 ? result.kernel_variance : 1.0;
   result.ridge = options.min_ess > 0.0 ? search_ridge(options.ridge, typical, excess_size) : options.ridge;
@@ -171,12 +206,17 @@ KmmResult find_weights(const Context& context, const TrainAndTest& samples, cons
   Solution solution = solve(result.ridge, "solver");
   if (points)
     result.weights_at = weights_at(problem, samples, points, solution, result.ridge, options.max_weight);
-  const double penalty = result.ridge * dot(solution.point, solution.point) / (m * m);
-  const double varying = dot(solution.point, add_scaled(solution.gradient, -1.0, objective.linear)) / (m * m);
+  // The gradient is (K + ridge I) b - linear - ridge pull.
+  const RowVector slope =
+      add_scaled(solution.gradient, -result.ridge, add_scaled(solution.point, -1.0, pull));
+  const double varying = dot(solution.point, add_scaled(slope, -1.0, objective.linear)) / (m * m);
+  even_out_copies(context.holding(samples.rows->held_bytes()), samples, solution.point);
+  const RowVector pulled = add_scaled(solution.point, -1.0, pull);
   result.iterations = std::ssize(solution.gaps) - 1;
-  const bool unchanged = result.iterations == 0 && options.max_weight >= 1.0;
-  result.mmd2 = unchanged ? result.mmd2_before : std::max(0.0, varying + objective.test.pairs - penalty);
-  result.objective = unchanged ? result.objective_before : result.mmd2 + penalty;
+  const bool unchanged = solution.point == sampling;
+  result.mmd2 = unchanged ? result.mmd2_before : std::max(0.0, varying + objective.test.pairs);
+  result.objective =
+      unchanged ? result.objective_before : result.mmd2 + result.ridge * dot(pulled, pulled) / (m * m);
   for (const double gap : solution.gaps) result.gap_history.push_back(gap / (m * m));
   result.duality_gap = result.gap_history.back();
   result.converged = solution.converged;
@@ -227,13 +267,13 @@ void validate(const KmmOptions& options) {
         "--min-ess");
 }
 
-KmmResult match_means(const Context& context, const SourcePointer& rows, Index m, const KmmOptions& options,
+KmmResult match_means(const Context& context, const TrainAndTest& samples, const KmmOptions& options,
                       const SourcePointer& points) {
   validate(options);
-  const TrainAndTest samples{rows, m};
-  if (m < 1 || samples.n() < 1) {
+  const SourcePointer& rows = samples.rows;
+  if (samples.m < 1 || samples.n() < 1) {
     throw input_error("there are {} and {}; kernel mean matching needs rows of both kinds",
-                      count_of(m, "training row"), count_of(samples.n(), "test row"));
+                      count_of(samples.m, "training row"), count_of(samples.n(), "test row"));
   }
   const Context rest = context.holding(rows->held_bytes());
   Kernel kernel = settle_kernel(rest, rows, options.kernel, options.seed);

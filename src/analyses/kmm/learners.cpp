@@ -8,10 +8,8 @@
 #include "base/error.hpp"
 #include "base/random.hpp"
 #include "base/text.hpp"
-#include "data/sources/scan.hpp"
 #include "engine/landmarks/landmarks.hpp"
 #include "engine/tiles/row_tiles.hpp"
-#include "kernel/algebra/dense.hpp"
 
 namespace mmdkit::weighting {
 namespace {
@@ -21,18 +19,10 @@ constexpr Index folds = 5;
 constexpr std::array tried_penalties{1.0, 0.1, 10.0, 0.01, 100.0, 0.001};
 constexpr Index few_class_rows = 10;
 
-std::shared_ptr<const FeatureMap> standardised_columns(const Context& context, const RowSource& rows) {
-  Moments moments = measure_moments(context, rows, std::array{Range{0, rows.rows()}}).pooled;
-  std::vector<double> scales;
-  scales.reserve(moments.variances.size());
-  for (const double variance : moments.variances)
-    scales.push_back(variance > 0.0 ? 1.0 / std::sqrt(variance) : 0.0);
-  return scaled_columns(std::move(moments.means), std::move(scales));
-}
-
 /// Fits one learner with and without weights, and judges the fits.
 struct LearnerTrial {
   Fitter fit;
+  const TrainAndTest& samples;
   const Targets& targets;
   /// The one penalty, or those to choose from. Least squares has just 0.
   std::vector<double> penalties;
@@ -81,7 +71,7 @@ struct LearnerTrial {
   template <typename ValueOf>
   [[nodiscard]] WeightedMoments over_test_rows(Index m, const ValueOf& value) const {
     return weighted_moments({0, std::ssize(targets.values) - m}, value,
-                            [&](Index i) { return has_label(m + i) ? 1.0 : 0.0; });
+                            [&](Index i) { return has_label(m + i) ? samples.weight(m + i) : 0.0; });
   }
 
   [[nodiscard]] LearnerFit fit_and_score(RowVector weights, const std::string& name) const {
@@ -100,7 +90,7 @@ struct LearnerTrial {
 
   [[nodiscard]] LearnerComparison compare(const RowVector& weights, Index landmarks) const {
     const Index m = std::ssize(weights);
-    LearnerComparison result{fit_and_score(RowVector(m, 1.0), "unweighted"),
+    LearnerComparison result{fit_and_score(samples.training_weights(), "unweighted"),
                              fit_and_score(weights, "weighted")};
     result.landmarks = landmarks;
     for (Index row = m; row < std::ssize(targets.values); ++row) result.scored_rows += has_label(row) ? 1 : 0;
@@ -159,8 +149,8 @@ LearnerComparison compare_learners(const Context& context, const TrainAndTest& s
   const Kernel kernel = contrast_kernel(matching.kernel, matched.kernel.bandwidth);
   const std::vector<double> penalties = penalties_to_try(options, kernel, matched.kernel_variance);
   if (targets.learner == Learner::svc) {
-    const LearnerTrial trial{classifier_fitter(context, samples, kernel, matching, targets.values), targets,
-                             penalties, matching.seed};
+    const LearnerTrial trial{classifier_fitter(context, samples, kernel, matching, targets.values), samples,
+                             targets, penalties, matching.seed};
     LearnerComparison comparison = trial.compare(matched.weights, matching.landmarks);
     comparison.class_rows = count_class_rows(*context.log, targets, samples.m);
     return comparison;
@@ -175,7 +165,7 @@ LearnerComparison compare_learners(const Context& context, const TrainAndTest& s
   const auto fit = [&](const FitRequest& request) {
     return regress(rest, samples, map, targets.values, request);
   };
-  const LearnerTrial trial{fit, targets, ridge ? penalties : std::vector{0.0}, matching.seed};
+  const LearnerTrial trial{fit, samples, targets, ridge ? penalties : std::vector{0.0}, matching.seed};
   return trial.compare(matched.weights, ridge && count < samples.m ? count : 0);
 }
 
@@ -185,12 +175,8 @@ Index learner_bytes(const Context& context, const TrainAndTest& samples, Learner
   if (learner == Learner::svc)
     return KernelProblem::least_bytes(context, samples, geometry, matching.landmarks);
   const SourceShape rows = samples.rows->shape();
-  const Index fits = options.penalty || learner != Learner::ridge ? 1 : std::ssize(tried_penalties);
-  if (learner != Learner::ridge) {
-    const Index width = round_up(rows.columns, dense_step);
-    return regression_bytes(context, width, fits) + 2 * width * Index{sizeof(double)} +
-           FeatureBlocks::working_bytes(context, rows.rows, rows.columns, width, 0);
-  }
+  if (learner != Learner::ridge) return least_squares_bytes(context, rows);
+  const Index fits = options.penalty ? 1 : std::ssize(tried_penalties);
   const Index count = std::min(samples.m, matching.landmarks > 0 ? matching.landmarks : ridge_landmarks);
   const LandmarkBytes bytes = landmark_bytes(context, rows, geometry, count);
   return std::max(bytes.setup, regression_bytes(context, bytes.width, fits) + bytes.blocks);

@@ -15,7 +15,7 @@ struct LearnerOptions {
   /// The penalty on the squared norm of the fitted function: scikit-learn's `alpha` for ridge regression, and
   /// 1 / C for the classifier. Least squares has none. When it is empty, each fit chooses its own by
   /// cross-validation with its weights.
-  std::optional<double> penalty = 1.0;
+  std::optional<double> penalty;
 };
 
 void validate(const LearnerOptions& options);
@@ -50,8 +50,8 @@ struct LearnerComparison {
   }
 };
 
-/// Collective. Fits the learner with equal weights and with the weights and the kernel of `matched`. Each fit
-/// has an intercept that is not penalised, and minimises
+/// Collective. Fits the learner with the sampling weights alone, and with the weights and the kernel of
+/// `matched`. Each fit has an intercept that is not penalised, and minimises
 ///
 ///     least squares   sum_i b_i (y_i - f(x_i))^2 over linear f
 ///     ridge           the same + penalty |f|^2 over the kernel's functions

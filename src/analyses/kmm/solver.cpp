@@ -58,6 +58,14 @@ class Solver {
     if (!finished()) measure_features();
     while (!finished()) {
       state_.on_working_sets ? step_on_working_set() : step_along_gradient();
+      // The solver ends only on an exact gradient, and goes on from it if the rough one has misled it.
+      if (program_.matrix.is_rough_for_moves() &&
+          (gap().bound <= rules_.enough_gap || iterations() + 1 == rules_.max_iterations)) {
+        state_.now =
+            iterate_at(state_.now.point,
+                       program_.matrix.times(context_, state_.now.point, product_name() + "/exact").values);
+        state_.momentum = 1.0;
+      }
       context_.journal.forget(product_name());
       context_.journal.within(product_name() + "/").forget_all();
       record_gap();
@@ -75,14 +83,22 @@ class Solver {
   [[nodiscard]] bool finished() const {
     return state_.gaps.back() <= rules_.enough_gap || iterations() >= rules_.max_iterations;
   }
+  [[nodiscard]] FeasibleSet::Gap gap() const {
+    return set_.gap(state_.now.point, state_.now.gradient, program_.ridge);
+  }
   void record_gap() {
-    const FeasibleSet::Gap gap = set_.gap(state_.now.point, state_.now.gradient, program_.ridge);
-    state_.gaps.push_back(gap.bound);
-    state_.multiplier = gap.multiplier;
+    const FeasibleSet::Gap found = gap();
+    state_.gaps.push_back(found.bound);
+    state_.multiplier = found.multiplier;
   }
   [[nodiscard]] std::string product_name() const { return fmt::format("{}/{}", rules_.name, iterations()); }
-  RowVector times(const RowVector& vector) {
-    return program_.matrix.times(context_, vector, product_name()).values;
+
+  /// The iterate at a point, by the product with the move from the present one.
+  Iterate moved_to(RowVector point) {
+    const RowVector move = add_scaled(point, -1.0, state_.now.point);
+    const RowVector product = program_.matrix.times_move(context_, move, product_name());
+    return {std::move(point),
+            add_scaled(state_.now.gradient, 1.0, add_scaled(product, program_.ridge, move))};
   }
 
   [[nodiscard]] Iterate iterate_at(RowVector point, const RowVector& product) const {
@@ -141,7 +157,10 @@ class Solver {
     const Iterate ahead = look_ahead();
     const MetricStep step = project_in_metric(context_, program_.features, set_, ahead.point, ahead.gradient,
                                               damping(), program_.ridge > 0.0);
-    Iterate next = iterate_at(step.point, times(step.point));
+    Iterate next =
+        program_.matrix.is_rough_for_moves()
+            ? moved_to(step.point)
+            : iterate_at(step.point, program_.matrix.times(context_, step.point, product_name()).values);
     adapt_damping(ahead, next, step);
 
     const RowVector move = add_scaled(next.point, -1.0, state_.now.point);
@@ -160,11 +179,8 @@ class Solver {
   void step_on_working_set() {
     // With a ridge, the gap is quadratic in the violations.
     const double needed = program_.ridge > 0.0 ? 1.0 / std::sqrt(gap_ratio()) : 1.0 / gap_ratio();
-    RowVector point = improve_working_set(context_, program_.matrix, program_.ridge, set_, state_.now,
-                                          std::max(0.25 * needed, 0.02));
-    const RowVector move = add_scaled(point, -1.0, state_.now.point);
-    state_.now = {std::move(point),
-                  add_scaled(state_.now.gradient, 1.0, add_scaled(times(move), program_.ridge, move))};
+    state_.now = moved_to(improve_working_set(context_, program_.matrix, program_.ridge, set_, state_.now,
+                                              std::max(0.25 * needed, 0.02)));
     state_.momentum = 1.0;
   }
 
@@ -205,9 +221,11 @@ Solution minimise(const Context& context, const QuadraticProgram& program, doubl
   return Solver(context, program, rules).run(start);
 }
 
-Index metric_landmarks(Index rows) {
-  // A projection costs rows x landmarks^2 and a product rows^2, so this keeps the two in balance.
-  const auto balanced = static_cast<Index>(1.6 * std::sqrt(static_cast<double>(rows)));
+Index metric_landmarks(Index rows, Index features) {
+  // A projection costs rows x landmarks^2 and a product rows^2, so this keeps the two in balance. Many wide
+  // rows have dearer products, and a kernel of a higher rank.
+  const double factor = rows >= 4096 && features >= 64 ? 3.2 : 1.6;
+  const auto balanced = static_cast<Index>(factor * std::sqrt(static_cast<double>(rows)));
   return std::clamp<Index>(round_up(balanced, dense_step), 96, 576);
 }
 

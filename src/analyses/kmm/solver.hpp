@@ -34,7 +34,8 @@ struct Solution : Iterate {
 };
 
 /// Collective. Accelerated gradient projection from the feasible point whose entries are all `start`, until
-/// the duality gap is small enough. An iteration takes one product with K, so every gradient is exact.
+/// the duality gap is small enough. An iteration takes one product with K. That may be rough, but the
+/// last gradient and gap are exact.
 ///
 /// Steps are projected in the metric of the features, which leaves only the part of K that they miss to
 /// limit the step. When that is slow and few variables are free, steps on a working set take over for as
@@ -42,8 +43,8 @@ struct Solution : Iterate {
 Solution minimise(const Context& context, const QuadraticProgram& program, double start,
                   const SolverRules& rules);
 
-/// How many landmarks make a good metric for a kernel matrix of this many rows.
-Index metric_landmarks(Index rows);
+/// How many landmarks make a good metric for a kernel matrix of this many rows and features.
+Index metric_landmarks(Index rows, Index features);
 
 /// Collective. The memory that `minimise` takes beside the matrix and the features.
 Index solver_bytes(const Context& context, Index rows, Index landmarks, bool working_sets);

@@ -1,11 +1,11 @@
 #include "analyses/kmm/targets.hpp"
 
-#include <array>
 #include <cmath>
 #include <map>
 #include <set>
 
 #include "base/error.hpp"
+#include "base/exact_sum.hpp"
 #include "base/text.hpp"
 #include "data/sources/cell_format.hpp"
 
@@ -13,7 +13,6 @@ namespace mmdkit::weighting {
 namespace {
 
 constexpr Index max_classes = 100;
-constexpr Index max_least_squares_features = 2000;
 
 /// The levels as numbers, up to the first that is none. Labels are kept as they were typed, with either
 /// decimal mark.
@@ -68,6 +67,21 @@ void check_training_labels(const Cohort& cohort, const Targets& targets, const s
   }
 }
 
+/// Each row's number, or NaN. `demand` ends the message for a cell that is none.
+std::vector<double> row_numbers(const Factor& column, std::string_view demand) {
+  const std::vector<double> of_level = leading_numbers(column);
+  if (of_level.size() < column.levels.size())
+    throw input_error("column \"{}\" holds {}, but {}", column.column,
+                      quoted_cell(column.levels[of_level.size()]), demand);
+  std::vector<double> values;
+  for (const Index code : column.codes) values.push_back(code < 0 ? not_a_number : of_level[code]);
+  return values;
+}
+
+bool has_none(std::span<const double> values) {
+  return std::ranges::all_of(values, [](double value) { return std::isnan(value); });
+}
+
 }  // namespace
 
 Targets read_targets(const Cohort& cohort, std::optional<Learner> wanted) {
@@ -91,23 +105,30 @@ Targets read_targets(const Cohort& cohort, std::optional<Learner> wanted) {
 }
 
 std::vector<double> read_outcomes(const Cohort& cohort) {
-  const Factor& outcomes = cohort.outcomes;
-  const std::vector<double> of_level = leading_numbers(outcomes);
-  std::vector<double> values;
-  std::array<bool, 2> group_has_one{};
-  for (Index row = 0; row < cohort.rows(); ++row) {
-    const Index code = outcomes.codes[row];
-    if (code >= std::ssize(of_level)) {
+  std::vector<double> values =
+      row_numbers(cohort.outcomes, "--outcome needs numbers; correct it, or write yes and no as 1 and 0");
+  if (!has_none(std::span(values).first(cohort.group_rows(0).size()))) return values;
+  throw input_error("the training rows have no values in column \"{}\"; --outcome needs them",
+                    cohort.outcomes.column);
+}
+
+std::vector<double> read_sampling_weights(const Cohort& cohort) {
+  std::vector<double> weights = row_numbers(cohort.weights, "--weights needs numbers; correct it");
+  for (const Index group : {0, 1}) {
+    const Range rows = cohort.group_rows(group);
+    const std::span<double> own = std::span(weights).subspan(rows.begin, rows.size());
+    if (has_none(own)) std::ranges::fill(own, 1.0);
+    if (const auto bad = std::ranges::find_if(own, [](double weight) { return !(weight > 0.0); });
+        bad != own.end()) {
       throw input_error(
-          "column \"{}\" holds {}, but --outcome needs numbers; correct it, or write yes and no as 1 and 0",
-          outcomes.column, quoted_cell(outcomes.levels[of_level.size()]));
+          "row \"{}\" of \"{}\" has {} in column \"{}\"; give it a positive one, or 0 to leave it out",
+          cohort.sample_name(rows.begin + (bad - own.begin())), cohort.groups.levels[group],
+          std::isnan(*bad) ? "no weight" : fmt::format("the weight {}", *bad), cohort.weights.column);
     }
-    values.push_back(code < 0 ? not_a_number : of_level[code]);
-    if (code >= 0) group_has_one[cohort.groups.codes[row]] = true;
+    const double mean = total(own) / static_cast<double>(own.size());
+    for (double& weight : own) weight /= mean;
   }
-  if (group_has_one[0] && group_has_one[1]) return values;
-  throw input_error("the {} rows have no values in column \"{}\"; --outcome needs them in both samples",
-                    group_has_one[0] ? "test" : "training", outcomes.column);
+  return weights;
 }
 
 }  // namespace mmdkit::weighting

@@ -12,6 +12,8 @@ namespace mmdkit::weighting {
 enum class Learner { least_squares, ridge, svc };
 inline constexpr Names<Learner, 3> learner_names{{"least-squares", "ridge", "svc"}};
 
+inline constexpr Index max_least_squares_features = 2000;
+
 /// What a learner is to predict.
 struct Targets {
   Learner learner = Learner::ridge;
@@ -26,7 +28,11 @@ struct Targets {
 /// them.
 Targets read_targets(const Cohort& cohort, std::optional<Learner> wanted);
 
-/// Each pooled row's outcome, or NaN. Throws unless they are numbers, and both groups have some.
+/// Each pooled row's outcome, or NaN. Throws unless they are numbers, and the training rows have some.
 std::vector<double> read_outcomes(const Cohort& cohort);
+
+/// Each pooled row's sampling weight, scaled to a mean of 1 in each group. A group without any has equal
+/// ones. Throws unless all rows of the other have a positive number.
+std::vector<double> read_sampling_weights(const Cohort& cohort);
 
 }  // namespace mmdkit::weighting

@@ -17,8 +17,7 @@ class KmmCommand final : public Command {
         "Finds a weight for each training row, so that the weighted rows resemble the test rows (kernel mean "
         "matching). The duality gap proves how near the weights' objective is to its minimum.",
         {{"Weights for another program, in result/weights.tsv", "mmdkit kmm train.csv test.csv --out result"},
-         {"Does weighting help to predict a column?",
-          "mmdkit kmm train.csv test.csv --label price --penalty cv"},
+         {"Does weighting help to predict a column?", "mmdkit kmm train.csv test.csv --label price"},
          {"The effect of a treatment, with the controls weighted to resemble the treated",
           "mmdkit kmm study.csv --by arm --groups control treated --outcome income"},
          {"Millions of rows, approximately",
@@ -44,8 +43,9 @@ class KmmCommand final : public Command {
                   "draw this fraction of a single input as the training rows");
     options.value("at", "FILE", request_.points_file, "further rows to weight as the training rows are")
         .takes_data = true;
+    options.value("weights", "COL", request_.weights, "the rows' own sampling weights, as in a survey");
     options.value("outcome", "COL", request_.outcome,
-                  "give this column's mean in the test rows less that in the weighted training rows");
+                  "estimate this column's mean in the test rows from the training rows, and compare the two");
     options.section("Learner");
     options.value("label", "COL", request_.label, "predict this column with and without the weights");
     options.choice("learner", learner_, learner_names.words,
@@ -74,11 +74,15 @@ class KmmCommand final : public Command {
     cohort_ = load_cohort(invocation.context, invocation.completed(request_));
     if (!request_.label.empty()) targets_ = read_targets(cohort_, learner_);
     if (!request_.outcome.empty()) outcomes_ = read_outcomes(cohort_);
+    if (!request_.weights.empty()) sampling_ = read_sampling_weights(cohort_);
     return cohort_.inputs;
   }
 
   [[nodiscard]] MemoryPlan plan(const Invocation& invocation) const override {
     MemoryPlan plan = kmm_memory(invocation.context, samples(), options_, points());
+    if (!outcomes_.empty())
+      plan.work_bytes =
+          std::max(plan.work_bytes, plan.result_bytes + effect_bytes(invocation.context, samples()));
     if (!targets_) return plan;
     plan.work_bytes =
         std::max(plan.work_bytes, plan.result_bytes + learner_bytes(invocation.context, samples(),
@@ -89,11 +93,12 @@ class KmmCommand final : public Command {
 
   Document run(const Invocation& invocation) override {
     const TrainAndTest rows = samples();
-    result_ = match_means(invocation.context, rows.rows, rows.m, options_, points());
-    Log& log = *invocation.context.log;
-    warn_of_imbalance(log, result_, [&](Index feature) { return cohort_.feature_name(feature); });
+    result_ = match_means(invocation.context, rows, options_, points());
+    warn_of_imbalance(*invocation.context.log, result_,
+                      [&](Index feature) { return cohort_.feature_name(feature); });
     Document document = kmm_document(cohort_, options_, result_, invocation.wants_tables);
-    if (!outcomes_.empty()) add_effect(document, cohort_, outcome_effect(log, outcomes_, result_.weights));
+    if (!outcomes_.empty())
+      add_effect(document, cohort_, outcome_effect(invocation.context, rows, outcomes_, result_.weights));
     if (!targets_) return document;
     fits_ = compare_learners(invocation.context, rows, *targets_, options_, result_, learning_);
     add_learner(document, cohort_, *targets_, learning_, fits_);
@@ -101,18 +106,20 @@ class KmmCommand final : public Command {
   }
 
  private:
-  [[nodiscard]] TrainAndTest samples() const { return {cohort_.values, cohort_.group_rows(0).size()}; }
+  [[nodiscard]] TrainAndTest samples() const {
+    return {cohort_.values, cohort_.group_rows(0).size(), sampling_};
+  }
   [[nodiscard]] SourcePointer points() const { return cohort_.points ? cohort_.points->values : nullptr; }
 
-  CohortRequest request_;
+  CohortRequest request_{.weights_first_group = true, .preparation = {.marks_gaps = true}};
   KmmOptions options_;
   std::optional<Learner> learner_;
   LearnerOptions learning_;
   Cohort cohort_;
   std::optional<Targets> targets_;
   std::vector<double> outcomes_;
+  std::vector<double> sampling_;
   KmmResult result_;
-
   LearnerComparison fits_;
 };
 

@@ -168,6 +168,13 @@ Document kmm_document(const Cohort& cohort, const KmmOptions& options, const Kmm
       with_commas(result.m), with_commas(result.n), count_of(result.d, "feature"));
   add_kernel(document, result.kernel, options.kernel, result.m + result.n);
   add_ids(document, cohort);
+  if (!cohort.weights.empty()) {
+    document.methods.add(
+        "The samples had the sampling weights “{}”, towards which the ridge drew the new ones.",
+        cohort.weights.column);
+    document.notes.add("The weights take the place of \"{}\"; do not multiply the two.",
+                       short_name(cohort.weights.column));
+  }
   add_landmarks(document, options.landmarks);
   document.fields.set("approximate", options.landmarks > 0);
   add_solution(document, options, result);
@@ -201,21 +208,34 @@ Document kmm_document(const Cohort& cohort, const KmmOptions& options, const Kmm
 
 void add_effect(Document& document, const Cohort& cohort, const OutcomeEffect& effect) {
   const std::string outcome = short_name(cohort.outcomes.column);
-  document.fields.set("effect", Record{{"outcome", cohort.outcomes.column},
-                                       {"unweighted", effect.unweighted_difference()},
-                                       {"weighted", effect.weighted_difference()},
-                                       {"standard_error", effect.standard_error()},
-                                       {"test_mean", effect.test.mean()},
-                                       {"weighted_training_mean", effect.weighted.mean()}});
+  document.fields.set("effect",
+                      Record{{"outcome", cohort.outcomes.column},
+                             {"estimate", effect.estimate()},
+                             {"standard_error", effect.standard_error},
+                             {"interval", std::vector(effect.interval.begin(), effect.interval.end())},
+                             {"unweighted", effect.unweighted},
+                             {"weighted", effect.weighted},
+                             {"test_mean", effect.test_mean},
+                             {"training_mean", effect.plain_mean},
+                             {"weighted_training_mean", effect.expected_mean},
+                             {"corrected", effect.is_corrected}});
+  const bool compares = effect.has_test_outcomes();
   document.notes.add(
-      "With {0} weighted to resemble {1}, the mean of \"{2}\" in {1} less that in {0} is {3} (standard error "
-      "{4}); unweighted it is {5}.",
-      group_label(cohort, 0), group_label(cohort, 1), outcome, number_text(effect.weighted_difference()),
-      number_text(effect.standard_error()), number_text(effect.unweighted_difference()));
+      "With {0} weighted to resemble {1}, the mean of \"{2}\" in {1} {3} {4} (95% interval {5} to {6}); "
+      "unweighted it is {7}.",
+      group_label(cohort, 0), group_label(cohort, 1), outcome,
+      compares ? fmt::format("less that in {} is", group_label(cohort, 0)) : "is estimated as",
+      number_text(effect.estimate()), number_text(effect.interval[0]), number_text(effect.interval[1]),
+      number_text(compares ? effect.unweighted : effect.plain_mean));
+  if (!effect.is_corrected)
+    document.notes.add(
+        "The features are too many for a regression, so the interval ignores any imbalance that remains.");
   document.methods.add(
-      "The effect is the mean of “{}” in the test samples less its weighted mean in the training "
-      "samples; its standard error takes the weights as fixed.",
-      outcome);
+      "We estimated the mean of “{}” in the test samples by its weighted mean in the training samples{}.",
+      outcome,
+      effect.is_corrected
+          ? ", corrected by a linear regression on the features, from whose residuals the interval comes"
+          : "");
 }
 
 void add_learner(Document& document, const Cohort& cohort, const Targets& targets,

@@ -45,7 +45,7 @@ Assessment assess(const PairKernel& kernel, const std::vector<double>& weights, 
 /// weight whose gradient is 0.
 void expect_optimal(const Matrix& rows, const PairKernel& kernel, KmmOptions options) {
   options.tolerance = 1e-12;
-  const KmmResult result = match_means({}, view_source(rows.view()), m, options);
+  const KmmResult result = match_means({}, {view_source(rows.view()), m}, options);
   const Assessment found = assess(kernel, result.weights, options.ridge);
 
   const double excess = std::accumulate(result.weights.begin(), result.weights.end(), 0.0) / m - 1.0;
@@ -102,11 +102,11 @@ TEST(Weights, ThatStopShortAreWithinTheirGapOfTheMinimum) {
   const Matrix rows = shifted_samples(m, n, 4);
   const PairKernel kernel = [&](Index i, Index j) { return gaussian(rows, i, j, 0.7); };
   KmmOptions options{.kernel = {.bandwidth = 0.7}, .tolerance = 1e-12};
-  const KmmResult best = match_means({}, view_source(rows.view()), m, options);
+  const KmmResult best = match_means({}, {view_source(rows.view()), m}, options);
   const Context context;
   options.max_iterations = 2;
 
-  const KmmResult early = match_means(context, view_source(rows.view()), m, options);
+  const KmmResult early = match_means(context, {view_source(rows.view()), m}, options);
 
   const double above = assess(kernel, early.weights, options.ridge).objective -
                        assess(kernel, best.weights, options.ridge).objective;
@@ -120,7 +120,7 @@ TEST(Weights, BalanceTwoClustersInTheTestProportions) {
   // The rows are 0, 0, 0, 10 and 0, 10, 10, 10: each has variance 25, and the means are 5 apart.
   const std::array<double, 8> rows{0, 0, 0, 10, 0, 10, 10, 10};
 
-  const KmmResult result = match_means({}, view_source({rows.data(), 8, 1, 1}), 4,
+  const KmmResult result = match_means({}, {view_source({rows.data(), 8, 1, 1}), 4},
                                        {.kernel = {.bandwidth = 1.0}, .ridge = 1e-9, .tolerance = 1e-14});
 
   EXPECT_NEAR(result.weights[3], 3.0, 1e-6);

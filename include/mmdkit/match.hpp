@@ -15,6 +15,19 @@ struct NamePair {
   std::string b;
 };
 
+/// b = factor a + offset. Dates count in days since 1970.
+struct UnitChange {
+  double factor = 1.0;
+  double offset = 0.0;
+};
+
+/// What is known of the conversion of a pinned column of A: its units, or the names in B of some levels.
+struct KnownConversion {
+  std::string column;
+  std::optional<UnitChange> units;
+  std::vector<NamePair> levels;
+};
+
 /// The permutations serve each match's p-value and the joint test, and 0 skips both.
 struct MatchOptions : PermutationOptions {
   /// The Gaussian kernel's sigma, in days for dates. When empty, each pair's own median distance.
@@ -27,6 +40,9 @@ struct MatchOptions : PermutationOptions {
   /// Standardise each column of numbers by itself, so that those without a plain match can match in any
   /// units.
   bool rescale = false;
+  /// Whether equal names are evidence for a pair.
+  bool uses_names = true;
+  std::vector<KnownConversion> known;
 };
 
 /// Columns are of the first four types. The others are groups of rows and classes of graphs.
@@ -66,7 +82,8 @@ struct Attribute {
   double scale = 1.0;
   /// Approximate percentiles 0, 1, ..., 100, for charts: of numbers as compared, or dates in days since 1970.
   std::vector<double> percentiles;
-  /// Up to 12 commonest values in lower case, for charts of categories, text and a few whole numbers.
+  /// Up to 12 commonest values of several rows, in lower case, for charts of categories, text and a few whole
+  /// numbers.
   std::vector<LevelShare> common_levels;
   /// Up to three possible partners besides the chosen one, the cheapest first.
   std::vector<Candidate> candidates;
@@ -79,12 +96,6 @@ struct AttributePair {
   double cost = 0.0;
 };
 
-/// b = factor a + offset. Dates count in days since 1970.
-struct UnitChange {
-  double factor = 1.0;
-  double offset = 0.0;
-};
-
 struct Match : AttributePair {
   /// The pair's bandwidth, or empty if its kernel has none.
   std::optional<double> bandwidth;
@@ -94,8 +105,7 @@ struct Match : AttributePair {
   std::optional<AttributePair> runner_up;
   /// The runner-up's cost less this one's, which may be negative.
   std::optional<double> margin;
-  /// Whether margin <= 1/m + 1/n, which is the size of sampling noise in a cost, or an unrelated column could
-  /// fit as well.
+  /// Whether another pair or recoding could fit as well, or the pair's own test plainly rejects it.
   bool ambiguous = false;
   bool pinned = false;
   /// What makes the two columns alike, if they are not as they stand: other units, or for each level of A its
@@ -104,6 +114,12 @@ struct Match : AttributePair {
   std::vector<NamePair> recoding;
   /// Whether the pair matches only after `units` or `recoding`. Its figures are then the converted columns'.
   bool converted = false;
+  /// Whether the runner-up fits as well, to within the sampling noise 1/m + 1/n, once names are counted.
+  bool has_close_rival = false;
+  /// The levels of A in `recoding` whose partner could be another.
+  std::vector<std::string> doubtful_levels;
+  /// The levels of A in `recoding` that a single row of either table holds. No report names them.
+  std::vector<std::string> lone_levels;
 };
 
 /// The two-sample test of the matched columns taken together: can the tables be merged?

@@ -305,7 +305,7 @@ def test_input_options_select_rows_and_columns(mmdkit):
 )
 def test_wrong_usage_is_named(mmdkit, options, words):
     a = {"p": range(9), "q": range(9), "kind": list("abc") * 3, "none": []}
-    assert words in failure(mmdkit, 2, a, {"r": range(9), "s": range(9)}, *options)
+    assert words in failure(mmdkit, 2, a, {"r": np.arange(9) / 2, "s": range(9)}, *options)
 
 
 @pytest.mark.parametrize("options", [[], ["--bandwidth", 3]])

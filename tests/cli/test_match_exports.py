@@ -112,7 +112,12 @@ def test_other_units_and_recodings_are_matched_and_shown(mmdkit):
     result = match(mmdkit, a, b, "--permutations", 99, "--out", "out")
     assert mapping(result) == dict(zip(a, b, strict=True)) and not result["joint"]["reject"]
     assert all(pair["converted"] for pair in result["matches"])
-    assert [pair["a"] for pair in result["matches"] if pair["ambiguous"]] == ["pay"]
+    assert [pair["a"] for pair in result["matches"] if pair["ambiguous"]] == ["pay", "region"]
+    # No other column tells the regions apart, and at these sizes 25% and 15% could be exchanged.
+    assert [level["a"] for level in pair_of(result, "region")["recoding"] if level["doubtful"]] == [
+        "south",
+        "east",
+    ]
 
     units = {name: tuple(pair_of(result, name)["units"].values()) for name in ("kg", "share", "pay", "day")}
     assert units == {
@@ -178,8 +183,8 @@ def test_many_rare_levels_match_only_if_they_are_shared(mmdkit):
 
 def test_a_loose_match_among_close_ones_and_leftovers_is_ambiguous(mmdkit):
     x = np.random.default_rng(7).normal(size=2000)
-    a = {"p": x, "q": x + 100, "r": x - 100, "loose": x + 50}
-    b = a | {"loose": x + 50.4}
+    a = {"p": x + 50, "q": x + 100, "r": x - 100, "loose": x}
+    b = a | {"loose": x + 0.4}
     for more, ambiguous in [({}, []), ({"kind": list("ab") * 1000}, ["loose"])]:
         matches = match(mmdkit, a, b | more, *QUICK)["matches"]
         assert len(matches) == 4 and [pair["a"] for pair in matches if pair["ambiguous"]] == ambiguous

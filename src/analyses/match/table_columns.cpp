@@ -1,6 +1,7 @@
 #include "analyses/match/conversions/search.hpp"
 #include "analyses/match/conversions/units.hpp"
 #include "analyses/match/evidence/joint.hpp"
+#include "analyses/match/evidence/levels.hpp"
 #include "analyses/match/evidence/pair_test.hpp"
 #include "analyses/match/match.hpp"
 #include "analyses/match/pairing/pair_tasks.hpp"
@@ -33,6 +34,11 @@ void settle_idle_columns(std::vector<Attribute>& attributes, const std::function
 
 bool in_play(const Attribute& attribute) { return attribute.status == AttributeStatus::unmatched; }
 
+bool may_recode(const ColumnTable& a, const ColumnTable& b, const MatchOptions& options) {
+  return !options.known.empty() || !std::ranges::all_of(a.columns, &Column::is_numeric) ||
+         !std::ranges::all_of(b.columns, &Column::is_numeric);
+}
+
 class ColumnMatcher {
  public:
   ColumnMatcher(const Context& context, PreparedTable& a, PreparedTable& b, const MatchOptions& options)
@@ -43,7 +49,7 @@ class ColumnMatcher {
         result_{std::move(a.attributes), std::move(b.attributes)},
         constraints_(result_.a, result_.b, options) {}
 
-  MatchResult match() {
+  MatchResult match(const EvidenceRows& evidence) {
     settle_idle_columns(
         result_.a, [&](Index i) { return constraints_.has_pin_a(i); }, a_.table.name, *context_.log);
     settle_idle_columns(
@@ -61,7 +67,10 @@ class ColumnMatcher {
     context_.comm.all_or_none([&] { take_plain_matches(result_, constraints_, options_.max_cost, hints); });
     const std::vector<Conversion> conversions =
         find_conversions(context_, a_, b_, result_, constraints_, options_);
-    context_.comm.all_or_none([&] { complete_pairs(result_, constraints_, conversions, *context_.log); });
+    context_.comm.all_or_none([&] {
+      complete_pairs(result_, constraints_, conversions);
+      check_recodings(result_, a_, b_, evidence, constraints_);
+    });
 
     for (Match* match : chosen_pairs(result_)) add_units_and_bandwidth(*match);
     SpareBatches spares;
@@ -70,6 +79,9 @@ class ColumnMatcher {
       test_chosen_pairs(
           context_, result_, test,
           {.thread_bytes = pair_test_bytes(a_.table.rows + b_.table.rows, options_.permutations)});
+    for (Match& match : result_.matches)
+      match.ambiguous = match.ambiguous || (!match.pinned && is_rejected(match));
+    conclude_pairs(result_, *context_.log);
     return std::move(result_);
   }
 
@@ -132,7 +144,7 @@ class ColumnMatcher {
   }
 
   void add_units_and_bandwidth(Match& match) const {
-    if (!a_.is_numeric(match.a) || !b_.is_numeric(match.b)) return;
+    if (!a_.is_numeric(match.a) || !b_.is_numeric(match.b) || !match.recoding.empty()) return;
     const Attribute& a = result_.a[match.a];
     const Attribute& b = result_.b[match.b];
     if (is_rescaled(a.type)) match.units = {b.scale / a.scale, b.centre - a.centre * (b.scale / a.scale)};
@@ -172,19 +184,21 @@ MatchResult match_columns(const Context& context, ColumnTable a, ColumnTable b, 
   validate(options);
   const Context rest =
       holding_costs(context.holding(a.bytes() + b.bytes()), std::ssize(a.columns), std::ssize(b.columns));
-  // Both samples of rows are drawn first, since preparing a column gives up the order of its cells.
+  // All samples of rows are drawn first, since preparing a column gives up the order of its cells.
   const bool tests = options.permutations > 0;
   const bool needs_medians = !options.bandwidth || options.rescale;
   std::array<ColumnTable, 2> joint;
   std::array<RowDraws, 2> draws;
+  EvidenceRows evidence;
   context.comm.all_or_none([&] {
+    if (may_recode(a, b, options)) evidence = EvidenceRows::draw(a, b, options.seed);
     if (tests) joint = {joint_sample(a, options.seed, 0), joint_sample(b, options.seed, 1)};
     if (needs_medians) draws = draw_rows(a.rows, b.rows, options.seed);
   });
 
   PreparedTable first(rest, std::move(a), needs_medians ? &draws[0] : nullptr);
   PreparedTable second(rest, std::move(b), needs_medians ? &draws[1] : nullptr);
-  MatchResult result = ColumnMatcher(rest, first, second, options).match();
+  MatchResult result = ColumnMatcher(rest, first, second, options).match(evidence);
   if (tests) result.joint = joint_test(rest, joint[0], joint[1], result.matches, options);
   return result;
 }
@@ -195,7 +209,7 @@ MemoryPlan match_memory(const Context& context, const ColumnTable& a, const Colu
   plan.input_bytes = a.bytes() + b.bytes();
   const Index one_test = pair_test_bytes(a.rows + b.rows, options.permutations);
   const Index joint = options.permutations > 0 ? joint_bytes(context, a, b, options) : 0;
-  plan.work_bytes += one_test + joint;
+  plan.work_bytes += one_test + joint + (may_recode(a, b, options) ? EvidenceRows::bytes(a, b) : 0);
   plan.cache_bytes = (context.comm.max(context.threads) - 1) * one_test;
   return plan;
 }

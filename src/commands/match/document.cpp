@@ -20,6 +20,18 @@ const char* plural_noun(const MatchResult& result) {
   return type == AttributeType::graphs ? "classes of graphs" : "columns";
 }
 
+bool is_doubtful(const Match& match, const NamePair& levels) {
+  return std::ranges::count(match.doubtful_levels, levels.a) > 0;
+}
+
+/// The recoding without the levels of a single row, which would give that row's text away.
+std::vector<NamePair> shown_recoding(const Match& match) {
+  const std::set<std::string_view> lone(match.lone_levels.begin(), match.lone_levels.end());
+  std::vector<NamePair> shown = match.recoding;
+  std::erase_if(shown, [&](const NamePair& levels) { return lone.contains(levels.a); });
+  return shown;
+}
+
 /// "B = 2.205 A", or the first few levels that were renamed: "Male = M, Female = F". Empty for a plain pair.
 std::string conversion_text(const Match& match, Index at_most) {
   if (match.units) {
@@ -30,11 +42,15 @@ std::string conversion_text(const Match& match, Index at_most) {
                        match.units->offset == 0.0 ? "" : offset);
   }
   std::vector<std::string> renamed;
-  for (const NamePair& levels : match.recoding) {
+  for (const NamePair& levels : shown_recoding(match)) {
     if (lower_case(levels.a) != lower_case(levels.b))
-      renamed.push_back(fmt::format("{} = {}", quoted_cell(levels.a), quoted_cell(levels.b)));
+      renamed.push_back(fmt::format("{} = {}{}", quoted_cell(levels.a), quoted_cell(levels.b),
+                                    is_doubtful(match, levels) ? " (doubtful)" : ""));
   }
-  if (renamed.empty()) return match.recoding.empty() ? "" : "the numbers are codes";
+  if (renamed.empty())
+    return match.recoding.empty()      ? ""
+           : match.lone_levels.empty() ? "the numbers are codes"
+                                       : "levels are respelt";
   const Index hidden = std::ssize(renamed) - at_most;
   if (hidden <= 0) return join(renamed, ", ");
   return fmt::format("{} and {} more", join(std::span(renamed).first(at_most), ", "), with_commas(hidden));
@@ -47,13 +63,17 @@ std::string pair_remark(const MatchResult& result, const Match& match) {
     notes.push_back((match.converted ? "assuming " : "alike if ") + conversion);
   // A suggestion with a conversion was not chosen for its plain cost, so plain rivals say nothing of it.
   const bool has_other_grounds = result.a[match.a].status == AttributeStatus::suggested && !notes.empty();
-  if (has_close_rival(result, match) && match.runner_up && !has_other_grounds) {
+  if (match.has_close_rival && match.runner_up && !has_other_grounds) {
     notes.push_back(fmt::format("ambiguous, since {} = {} costs {:.3g}", result.a[match.runner_up->a].name,
                                 result.b[match.runner_up->b].name, match.runner_up->cost));
+  } else if (!match.doubtful_levels.empty()) {
+    notes.push_back(fmt::format("ambiguous, since {} could have another partner",
+                                count_of(std::ssize(match.doubtful_levels), "level")));
   } else if (match.ambiguous && !has_other_grounds) {
-    notes.emplace_back(!match.converted ? "ambiguous, since it costs far more than the other matches"
-                       : match.units    ? "ambiguous, since such a factor can fit by chance"
-                                        : "ambiguous, since only the proportions of the levels speak for it");
+    notes.emplace_back(is_rejected(match) ? "ambiguous, since its own test says that the two differ"
+                       : match.units      ? "ambiguous, since such a factor can fit by chance"
+                       : match.converted  ? "ambiguous, since only the proportions of the levels speak for it"
+                                          : "ambiguous, since it costs far more than the other matches");
   }
   return join(notes, "; ");
 }
@@ -99,8 +119,8 @@ DataTable pairs_table(const MatchResult& result, std::vector<Match> pairs) {
 Value with_conversion(Record record, const Match& pair) {
   if (pair.units) record.set("units", Record{{"factor", pair.units->factor}, {"offset", pair.units->offset}});
   Value::List recoding;
-  for (const NamePair& levels : pair.recoding)
-    recoding.emplace_back(Record{{"a", levels.a}, {"b", levels.b}});
+  for (const NamePair& levels : shown_recoding(pair))
+    recoding.emplace_back(Record{{"a", levels.a}, {"b", levels.b}, {"doubtful", is_doubtful(pair, levels)}});
   if (!recoding.empty()) record.set("recoding", std::move(recoding));
   return record;
 }
@@ -227,9 +247,10 @@ Sentences match_methods(const MatchOptions& options, const MatchResult& result, 
                       "of least total cost was found exactly. Pairs above the cap were not matches, and a "
                       "match was called ambiguous if a rival pair cost at most 1/m + 1/n more.",
                       options.max_cost ? number_text(options.max_cost) : "0.1 + 1/m + 1/n"),
+          options.uses_names ? "Equal names lowered a pair’s cost by 3/m + 3/n." : "",
           if_any(converted,
                  "Among the columns left over, we matched {} after a change of units or a recoding of their "
-                 "levels."),
+                 "levels, which were paired by their spelling, their proportions and the other columns."),
           if_any(std::ssize(options.pins), "We fixed {} in advance."),
           if_any(std::ssize(options.forbidden), "We ruled out {} in advance.")};
 }
@@ -247,8 +268,10 @@ void add_joint_test(Document& document, const JointTest& joint, std::string_view
   document.numbers.push_back(
       {"Joint test", "p = " + number_text(p_adjusted.value_or(joint.p_value)),
        fmt::format("{}MMD² = {} for {}", p_adjusted ? "adjusted; " : "", number_text(joint.mmd2), scope)});
-  document.methods.add("We also tested {}, by MMD² with numbers as ranks and categories as 0/1 columns.",
-                       scope);
+  document.methods.add(
+      "We also tested {}, by the default permutation test with numbers as ranks and categories as 0/1 "
+      "columns.",
+      scope);
 }
 
 Document match_document(const std::vector<std::string>& inputs, const MatchOptions& options,

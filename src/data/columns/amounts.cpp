@@ -49,4 +49,23 @@ Amount split_amount(std::string_view cell) {
   return amount;
 }
 
+std::string_view usual_sign(std::string_view unit) {
+  constexpr std::array<std::array<std::string_view, 2>, 12> signs{{{"USD", "$"},
+                                                                   {"US$", "$"},
+                                                                   {"EUR", "€"},
+                                                                   {"GBP", "£"},
+                                                                   {"JPY", "¥"},
+                                                                   {"CNY", "¥"},
+                                                                   {"INR", "₹"},
+                                                                   {"SEK", "kr"},
+                                                                   {"CAD", "C$"},
+                                                                   {"CA$", "C$"},
+                                                                   {"AUD", "A$"},
+                                                                   {"AU$", "A$"}}};
+  for (const auto& [spelling, sign] : signs) {
+    if (spelling == unit) return sign;
+  }
+  return unit;
+}
+
 }  // namespace mmdkit

@@ -16,4 +16,7 @@ struct Amount {
 
 Amount split_amount(std::string_view cell);
 
+/// One spelling of each unit: $ for USD and US$, and so on.
+std::string_view usual_sign(std::string_view unit);
+
 }  // namespace mmdkit

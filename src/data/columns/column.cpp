@@ -14,11 +14,15 @@ ColumnTable take_rows(const ColumnTable& table, std::span<const Index> rows) {
   ColumnTable part{table.name, std::ssize(rows)};
   Matrix& numbers =
       part.storage.emplace_back(std::ranges::count_if(table.columns, &Column::is_numeric), part.rows);
+  if (table.ids) part.ids = table.ids->take(std::vector(rows.begin(), rows.end()));
+  for (const CellColumn& cells : table.cells)
+    part.cells.push_back(cells.take(std::vector(rows.begin(), rows.end())));
   Index stored = 0;
   for (const Column& whole : table.columns) {
     Column& column = part.columns.emplace_back(Column{whole.name, whole.type, whole.type_given});
     if (whole.is_numeric()) {
       column.numbers = numbers.row(stored++);
+      column.unit = whole.unit;
       std::ranges::transform(rows, column.numbers.begin(), [&](Index row) { return whole.numbers[row]; });
       continue;
     }

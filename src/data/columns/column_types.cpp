@@ -22,17 +22,18 @@ struct DistinctCell {
 
 /// A column's distinct cells read as one type.
 struct Reading {
-  /// NaN for a misfit, and for a number that stands for a missing cell.
+  /// Infinite for a misfit, and NaN for a number that stands for a missing cell.
   std::vector<double> values;
   /// The numbers of rows that fit the type, and that do not.
   Index fitting = 0;
   Index misfits = 0;
   Index first_misfit = 0;
+  std::string_view unit;
 
   void add(const DistinctCell& cell, std::optional<double> value) {
     if (!value && misfits == 0) first_misfit = cell.first_row;
     (value ? fitting : misfits) += cell.count;
-    values.push_back(value.value_or(not_a_number));
+    values.push_back(value.value_or(HUGE_VAL));
   }
   [[nodiscard]] bool mostly() const { return fitting > misfits; }
   /// So few cells differ that they are more likely slips than values.
@@ -80,18 +81,19 @@ class ColumnReader {
     const Reading numbers = read_amounts();
     if (numbers.misfits == 0 || numbers.nearly()) {
       keep(AttributeType::number, numbers);
-      return {};
+      if (numbers.misfits > 0) recognise_compact_dates(column_);
+      return stray_warning(numbers);
     }
     const Reading dates = read_dates(DeclaredType::date);
     if (dates.misfits == 0 || dates.nearly()) {
       keep(AttributeType::date, dates);
-      return {};
+      return stray_warning(dates);
     }
     keep_words();
     if (!numbers.mostly() && !dates.mostly()) return {};
     return fmt::format(
-        "{}, so the column is not compared as {}; list such cells under --na if they mean missing",
-        finding((numbers.mostly() ? numbers : dates).first_misfit), numbers.mostly() ? "numbers" : "dates");
+        "{} is no {}, so the column is not compared as such; list such cells under --na if they mean missing",
+        place((numbers.mostly() ? numbers : dates).first_misfit), numbers.mostly() ? "number" : "date");
   }
 
  private:
@@ -100,9 +102,18 @@ class ColumnReader {
     return std::ranges::count(missing_codes_, number) > 0;
   }
 
+  /// Warnings go into the result, so they give a cell's place and not its text.
+  [[nodiscard]] std::string place(Index i) const {
+    return fmt::format("{}: row {} of column {}", source_.file, i + 1, quoted_cell(column_.name));
+  }
   [[nodiscard]] std::string finding(Index i) const {
-    return fmt::format("{}: row {} of column {} holds {}", source_.file, i + 1, quoted_cell(column_.name),
-                       quoted_cell(source_.cells[i]));
+    return fmt::format("{} holds {}", place(i), quoted_cell(source_.cells[i]));
+  }
+  [[nodiscard]] std::string stray_warning(const Reading& reading) const {
+    if (reading.misfits == 0) return {};
+    return fmt::format(
+        "{} does not fit that column ({} in all); list such cells under --na if they mean missing",
+        place(reading.first_misfit), count_of(reading.misfits, "cell"));
   }
 
   [[nodiscard]] bool holds_bare_number() const {
@@ -143,7 +154,7 @@ class ColumnReader {
   }
 
   void keep(AttributeType type, const Reading& reading) {
-    if (reading.misfits > 0) {
+    if (reading.misfits > 0 && !source_.keeps_strays) {
       throw input_error(
           "{}, not a {}; correct it, list it under --na if it means missing, or give --type {}=text or "
           "=category",
@@ -151,6 +162,7 @@ class ColumnReader {
           column_.name);
     }
     column_.type = type;
+    column_.unit = reading.unit;
     std::ranges::transform(cell_of_row_, column_.numbers.begin(),
                            [&](std::int32_t cell) { return cell < 0 ? not_a_number : reading.values[cell]; });
   }
@@ -171,18 +183,17 @@ class ColumnReader {
       return (!amount.unit.empty() || cell.text.starts_with('(')) && format.number(amount.digits);
     });
     const CellFormat& digits_format = marked == cells_.end() ? source_.format : format;
-    std::string_view unit;
     Reading reading;
     for (const DistinctCell& cell : cells_) {
       const Amount amount = cell.has_digit || cell.text.ends_with('-') ? split_amount(cell.text) : Amount();
       const double size = digits_format.number(amount.digits).value_or(not_a_number);
       const bool is_number = size >= 0.0 && size <= largest_column_number;
-      if (is_number && unit.empty()) unit = amount.unit;
+      if (is_number && reading.unit.empty()) reading.unit = usual_sign(amount.unit);
       const double number = amount.negative ? -size : size;
       if (is_missing_code(number)) {
         reading.values.push_back(not_a_number);
       } else {
-        const bool fits = is_number && (amount.unit.empty() || amount.unit == unit);
+        const bool fits = is_number && (amount.unit.empty() || usual_sign(amount.unit) == reading.unit);
         reading.add(cell, fits ? std::optional(number) : std::nullopt);
       }
     }
@@ -194,14 +205,17 @@ class ColumnReader {
     Reading month_first;
     std::vector<Index> short_years;
     std::optional<Index> two_readings;
+    bool shows_order = false;
     for (const DistinctCell& cell : cells_) {
       const DateReadings date = cell.has_digit ? read_date(cell.text) : DateReadings();
       if (date.lacks_century) short_years.push_back(std::ssize(day_first.values));
       day_first.add(cell, date.day_first);
       month_first.add(cell, date.month_first);
       if (!two_readings && date.day_first != date.month_first) two_readings = cell.first_row;
+      shows_order = shows_order || date.day_first.has_value() != date.month_first.has_value();
     }
-    if (type == DeclaredType::date && two_readings && day_first.misfits + month_first.misfits == 0) {
+    const bool are_dates = day_first.misfits == 0 || (source_.keeps_strays && day_first.nearly());
+    if (type == DeclaredType::date && two_readings && !shows_order && are_dates) {
       throw input_error(
           "{0}, and no cell shows whether the day or the month comes first; give --type {1}=date-dmy or "
           "--type {1}=date-mdy",
@@ -210,7 +224,8 @@ class ColumnReader {
     const bool day_is_first = type == DeclaredType::date ? day_first.misfits <= month_first.misfits
                                                          : type == DeclaredType::date_dmy;
     Reading chosen = std::move(day_is_first ? day_first : month_first);
-    if (chosen.misfits == 0) settle_centuries(chosen.values, short_years);
+    std::erase_if(short_years, [&](Index cell) { return std::isinf(chosen.values[cell]); });
+    settle_centuries(chosen.values, short_years);
     return chosen;
   }
 
@@ -252,7 +267,8 @@ class ColumnReader {
   std::vector<std::int32_t> cell_of_row_;
 };
 
-/// Copies a numeric column as it is. Returns false if a number is too large to compare.
+/// Copies a numeric column as it is. Returns false if a number is too large to compare, and is not kept as a
+/// stray.
 bool copy_numbers(const ColumnCells& source, Column& column) {
   const bool are_dates = source.cells.type == CellType::dates;
   const std::vector<double> codes = are_dates ? std::vector<double>() : source.format.missing_codes();
@@ -260,7 +276,9 @@ bool copy_numbers(const ColumnCells& source, Column& column) {
   for (Index i = 0; i < std::ssize(column.numbers); ++i) {
     const double number = source.cells.number(i);
     column.numbers[i] = std::isnan(number) || std::ranges::count(codes, number) > 0 ? not_a_number : number;
-    if (std::abs(column.numbers[i]) > largest_column_number) return false;
+    if (!(std::abs(column.numbers[i]) > largest_column_number)) continue;
+    if (!source.keeps_strays) return false;
+    column.numbers[i] = HUGE_VAL;
   }
   return true;
 }
@@ -296,8 +314,9 @@ std::string read_column(const ColumnCells& source, std::optional<DeclaredType> d
       !declared || (declared == DeclaredType::number && source.cells.type == CellType::numbers);
   // Levels need their spellings, and so does the refusal of a number that is too large.
   if (!stays_numeric || !copy_numbers(source, column)) {
-    return read_column({source.file, CellColumn("", source.cells.spellings()), source.format},
-                       declared.value_or(DeclaredType::number), column);
+    return read_column(
+        {source.file, CellColumn("", source.cells.spellings()), source.format, false, source.keeps_strays},
+        declared.value_or(DeclaredType::number), column);
   }
   column.type_given = declared.has_value();
   if (!declared && !source.keeps_type && column.type == AttributeType::number)
@@ -308,12 +327,12 @@ std::string read_column(const ColumnCells& source, std::optional<DeclaredType> d
 void recognise_compact_dates(Column& column) {
   bool found = false;
   for (const double number : column.numbers) {
-    if (std::isnan(number)) continue;
+    if (!std::isfinite(number)) continue;
     if (!read_compact_date(number)) return;
     found = true;
   }
   if (!found) return;
-  for (double& number : column.numbers) number = read_compact_date(number).value_or(not_a_number);
+  for (double& number : column.numbers) number = read_compact_date(number).value_or(number);
   column.type = AttributeType::date;
 }
 

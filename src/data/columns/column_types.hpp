@@ -35,13 +35,15 @@ struct ColumnCells {
   /// True for a caller's column, which keeps its type unless another is declared. Only dates and amounts are
   /// found in its text, since pandas and R leave those unread.
   bool keeps_type = false;
+  /// Whether a few cells that spoil a column of numbers or dates are kept as strays, and not refused.
+  bool keeps_strays = false;
 };
 
 /// Fills in a column that has its name and room for its `numbers`. Returns a warning, or nothing.
 ///
 /// Unless a type is declared, cells that are all numbers, amounts such as $1.50 among them, or all dates make
-/// those types. Other cells are categories if most of them recur, and otherwise text. Throws where a few
-/// cells spoil a column of numbers or dates, and where day and month cannot be told apart.
+/// those types. Other cells are categories if most of them recur, and otherwise text. Throws for strays
+/// that are not to be kept, and where day and month cannot be told apart.
 std::string read_column(const ColumnCells& source, std::optional<DeclaredType> declared, Column& column);
 
 /// Turns a column whose numbers all are like 20210304 into dates.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <span>
 #include <string>
@@ -8,6 +9,10 @@
 #include "base/index.hpp"
 
 namespace mmdkit {
+
+inline constexpr std::array<std::string_view, 12> month_names{
+    "january", "february", "march",     "april",   "may",      "june",
+    "july",    "august",   "september", "october", "november", "december"};
 
 /// The two ways to read a date, each in days since 1970 UTC, or empty if it gives no date of the calendar.
 /// They differ only for spellings like 04/03/2021.

@@ -58,9 +58,12 @@ CellColumn feature_cells(const Column& column) {
 bool is_too_large(double number) { return std::abs(number) > largest_column_number; }
 
 /// Types one of the data set's features, whose numbers the column holds.
-void type_feature(const Dataset& dataset, Index feature, std::optional<DeclaredType> type, Column& column) {
+void type_feature(const Dataset& dataset, Index feature, std::optional<DeclaredType> type, bool keeps_strays,
+                  Column& column) {
   const auto cell = std::ranges::find_if(column.numbers, is_too_large);
-  if (cell != column.numbers.end()) {
+  if (keeps_strays) {
+    std::replace_if(cell, column.numbers.end(), is_too_large, HUGE_VAL);
+  } else if (cell != column.numbers.end()) {
     throw input_error(
         "{} holds {}, which is too large to compare; correct it, or list it under --na if it means missing",
         cell_place(dataset, cell - column.numbers.begin(), feature), *cell);
@@ -68,7 +71,7 @@ void type_feature(const Dataset& dataset, Index feature, std::optional<DeclaredT
   if (!type) {
     recognise_compact_dates(column);
   } else if (type != DeclaredType::number) {
-    read_column({dataset.name, feature_cells(column), {}}, type, column);
+    read_column({dataset.name, feature_cells(column), {}, false, keeps_strays}, type, column);
   }
 }
 
@@ -122,7 +125,7 @@ Dataset row_selectors(Dataset rows, std::vector<CellColumn> selectors, bool firs
 }  // namespace
 
 ColumnInput read_columns(const Context& context, const std::string& input, const ReadOptions& options,
-                         ColumnChoice& choice) {
+                         ColumnChoice& choice, TableExtras extras) {
   const InputSpec spec = locate_input(context.comm, input, options);
   ReadOptions as_cells = options;
   as_cells.keeps_cells = options.samples_in != SamplesIn::columns;
@@ -140,9 +143,12 @@ ColumnInput read_columns(const Context& context, const std::string& input, const
   std::vector<Column> columns = std::exchange(result.table.columns, {});
   std::vector<CellColumn> selectors;
   for (Index j = 0; j < std::ssize(plans); ++j) {
-    if (plans[j].selects_rows)
-      selectors.emplace_back(j < features ? feature_cells(columns[j]) : dataset.metadata[j - features]).name =
+    const auto add_to = [&](std::vector<CellColumn>& list) {
+      list.emplace_back(j < features ? feature_cells(columns[j]) : dataset.metadata[j - features]).name =
           plans[j].name;
+    };
+    if (plans[j].selects_rows) add_to(selectors);
+    if (extras.cells && (j >= features || !columns[j].numbers.empty())) add_to(result.table.cells);
   }
   std::vector<std::string> warnings(plans.size());
   std::vector<std::uint64_t> checksums(plans.size());
@@ -150,11 +156,12 @@ ColumnInput read_columns(const Context& context, const std::string& input, const
     parallel_for(context.threads, std::ssize(plans), [&](Index j, int) {
       if (!plans[j].takes_part) return;
       if (j < features) {
-        type_feature(dataset, j, plans[j].type, columns[j]);
+        type_feature(dataset, j, plans[j].type, extras.strays, columns[j]);
       } else {
         const ColumnCells cells{dataset.name, dataset.metadata[j - features], dataset.cell_format,
                                 keeps_types || (dataset.format == "table" &&
-                                                dataset.metadata[j - features].type == CellType::categories)};
+                                                dataset.metadata[j - features].type == CellType::categories),
+                                extras.strays};
         warnings[j] = read_column(cells, plans[j].type, columns[j]);
       }
       checksums[j] = checksum_of(columns[j]);
@@ -171,6 +178,8 @@ ColumnInput read_columns(const Context& context, const std::string& input, const
   result.checksum = checksum(to_bytes(checksums));
   const bool first_may_be_ids = features == 0 && !keeps_types && plans.front().selects_rows;
   result.rows = row_selectors(std::move(dataset), std::move(selectors), first_may_be_ids, options.id);
+  if (const CellColumn* ids = options.id.empty() ? nullptr : find_column(result.rows, options.id))
+    result.table.ids = *ids;
   return result;
 }
 

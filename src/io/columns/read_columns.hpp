@@ -15,9 +15,17 @@ struct ColumnInput {
   std::uint64_t checksum = 0;
 };
 
+/// What a command wants kept of its tables, beside their typed columns.
+struct TableExtras {
+  /// Cells that spoil a column of numbers or dates, which are otherwise refused.
+  bool strays = false;
+  /// A table's `cells`.
+  bool cells = false;
+};
+
 /// Collective. Reads any input, and gives a type to each of its features and then each column of its
 /// metadata.
 ColumnInput read_columns(const Context& context, const std::string& input, const ReadOptions& options,
-                         ColumnChoice& choice);
+                         ColumnChoice& choice, TableExtras extras);
 
 }  // namespace mmdkit

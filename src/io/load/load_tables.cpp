@@ -32,7 +32,7 @@ ColumnTable side_of(ColumnInput& input, const std::vector<Index>& rows, const st
 
 }  // namespace
 
-Sides<ColumnTable> load_tables(const Context& context, const CohortRequest& request) {
+GroupTables load_group_tables(const Context& context, const CohortRequest& request, TableExtras extras) {
   check_grouping(request);
   CohortRequest side_files = request;
   side_files.inputs.clear();
@@ -41,9 +41,10 @@ Sides<ColumnTable> load_tables(const Context& context, const CohortRequest& requ
   ColumnChoice choice(request, parts.listed_features);
   std::vector<ColumnInput> inputs;
   std::vector<Dataset> datasets;
+  Index held_bytes = 0;
   for (const std::string& name : request.inputs) {
-    inputs.push_back(read_columns(context.holding(inputs.empty() ? 0 : inputs[0].table.bytes()), name,
-                                  request.read, choice));
+    inputs.push_back(read_columns(context.holding(held_bytes), name, request.read, choice, extras));
+    held_bytes += inputs.back().table.bytes();
     datasets.push_back(std::move(inputs.back().rows));
   }
   choice.check_all_found();
@@ -53,23 +54,23 @@ Sides<ColumnTable> load_tables(const Context& context, const CohortRequest& requ
   group_rows(*context.log, pool, request);
   if (request.is_for_test) keep_independent_rows(*context.log, pool, request);
   std::vector<std::vector<Index>> rows_of_input(inputs.size());
-  std::vector<std::vector<Index>> rows_of_side(2);
+  std::vector<std::vector<Index>> rows_of_side(pool.groups.levels.size());
   for (Index row = 0; row < pool.rows(); ++row) {
     const Pool::Origin origin = pool.origin(row);
     rows_of_input[origin.input].push_back(origin.row);
     rows_of_side[pool.groups.codes[row]].push_back(origin.row);
   }
-  Sides<ColumnTable> sides;
+  GroupTables sides;
   const std::string reason = std::string(pool.subjects.empty() ? "" : "--subject, ") +
                              (request.by.empty() ? "--where" : "--where, --by or --groups");
   for (std::size_t i = 0; i < inputs.size(); ++i)
     sides.inputs.emplace_back(input_record(pool.inputs[i], account_of(inputs[i], rows_of_input[i], reason)));
   if (const Index bytes = inputs[0].table.bytes(); !request.by.empty() && bytes > overhead_bytes / 8)
     context.require(2 * bytes, "use fewer rows or columns", pool.rows() * 64 + overhead_bytes);
-  sides.a = side_of(inputs.front(), rows_of_side[0], pool.groups.levels[0]);
-  sides.b = side_of(inputs.back(), rows_of_side[1], pool.groups.levels[1]);
-  for (ColumnTable* table : {&sides.a, &sides.b}) {
-    std::erase_if(table->columns, [&](const Column& column) {
+  for (std::size_t group = 0; group < rows_of_side.size(); ++group) {
+    ColumnTable& table = sides.tables.emplace_back(
+        side_of(inputs[inputs.size() > 1 ? group : 0], rows_of_side[group], pool.groups.levels[group]));
+    std::erase_if(table.columns, [&](const Column& column) {
       // An id stays, to be listed among the identifiers.
       return !pool.subjects.empty() && !ends_with_id(column.name) &&
              name_key(column.name) == name_key(pool.subjects.column);

@@ -3,6 +3,7 @@
 #include "data/cohort/cohort_request.hpp"
 #include "data/columns/column.hpp"
 #include "data/sources/graph_set.hpp"
+#include "io/columns/read_columns.hpp"
 #include "mmdkit/value.hpp"
 #include "parallel/context.hpp"
 
@@ -18,7 +19,18 @@ struct Sides {
   Value::List inputs;
 };
 
-Sides<ColumnTable> load_tables(const Context& context, const CohortRequest& request);
+/// A table for each of the request's groups, in their order.
+struct GroupTables {
+  std::vector<ColumnTable> tables;
+  Value::List inputs;
+};
+GroupTables load_group_tables(const Context& context, const CohortRequest& request, TableExtras extras);
+
+inline Sides<ColumnTable> load_tables(const Context& context, const CohortRequest& request,
+                                      TableExtras extras = {}) {
+  GroupTables loaded = load_group_tables(context, request, extras);
+  return {std::move(loaded.tables[0]), std::move(loaded.tables[1]), std::move(loaded.inputs)};
+}
 
 /// Not collective. Whether an input is a folder other than a 10x one, the one kind of input that holds
 /// graphs.

@@ -14,32 +14,8 @@ namespace {
 
 constexpr std::size_t most_recoded_levels = 1000;
 constexpr std::size_t most_numeric_codes = 60;
-/// Among the levels that spelling does not pair, only this many are common enough to pair by proportion.
-constexpr std::size_t most_assigned_levels = 100;
 /// With fewer values a side, unrelated columns too often have like proportions.
 constexpr Index values_for_proportions = 50;
-
-/// A level without the punctuation and spaces that exports change, and with one spelling of yes and of no.
-std::string level_key(std::string_view level) {
-  std::string key = lower_case(level);
-  std::erase_if(key, [](unsigned char letter) {
-    return letter < 0x80 && std::isalnum(letter) == 0 && letter != '<' && letter != '>' && letter != '+';
-  });
-  if (key == "true") return "yes";
-  return key == "false" ? "no" : key;
-}
-
-/// Whether one word is short for the other: "m" and "male", "us" and "unitedstates", "1" and "yes".
-bool abbreviates(std::string_view brief, std::string_view full) {
-  if (brief.size() > full.size()) std::swap(brief, full);
-  if (full == "yes") return brief == "y" || brief == "t" || brief == "1";
-  if (full == "no") return brief == "n" || brief == "f" || brief == "0";
-  if (brief.empty() || brief.front() != full.front() || is_integer(brief)) return false;
-  for (const char letter : full) {
-    if (brief.starts_with(letter)) brief.remove_prefix(1);
-  }
-  return brief.empty();
-}
 
 std::vector<double> proportions_of(const LevelCounts& levels, Index count, std::size_t size) {
   std::vector<double> proportions(size);
@@ -47,9 +23,6 @@ std::vector<double> proportions_of(const LevelCounts& levels, Index count, std::
     proportions[i] = static_cast<double>(levels.counts[i]) / static_cast<double>(count);
   return proportions;
 }
-
-/// On the scale of square roots, all proportions have the same sampling error.
-double root_gap(double p, double q) { return std::pow(std::sqrt(p) - std::sqrt(q), 2); }
 
 /// Which level of B stands for each of A's.
 class LevelPairing {
@@ -89,7 +62,16 @@ class LevelPairing {
     }
   }
 
-  [[nodiscard]] const std::vector<Index>& partners() const { return partner_; }
+  [[nodiscard]] Conversion conversion(const LevelCounts& a, const LevelCounts& b, Support support) const {
+    Conversion conversion{{.cost = cost()}, support};
+    for (std::size_t i = 0; i < partner_.size(); ++i) {
+      if (partner_[i] == unassigned) continue;
+      conversion.levels_a.push_back(a.names[i]);
+      conversion.levels_b.push_back(b.names[partner_[i]]);
+    }
+    return conversion;
+  }
+
   /// The fractions of A's cells whose level was paired by its spelling, and whose level is unchanged.
   [[nodiscard]] double spelt() const { return spelt_; }
   [[nodiscard]] double unchanged() const { return unchanged_; }
@@ -167,6 +149,26 @@ LevelCounts counted_codes(std::span<const double> numbers) {
 
 }  // namespace
 
+std::string level_key(std::string_view level) {
+  std::string key = lower_case(level);
+  std::erase_if(key, [](unsigned char letter) {
+    return letter < 0x80 && std::isalnum(letter) == 0 && letter != '<' && letter != '>' && letter != '+';
+  });
+  if (key == "true") return "yes";
+  return key == "false" ? "no" : key;
+}
+
+bool abbreviates(std::string_view brief, std::string_view full) {
+  if (brief.size() > full.size()) std::swap(brief, full);
+  if (full == "yes") return brief == "y" || brief == "t" || brief == "1";
+  if (full == "no") return brief == "n" || brief == "f" || brief == "0";
+  if (brief.empty() || brief.front() != full.front() || is_integer(brief)) return false;
+  for (const char letter : full) {
+    if (brief.starts_with(letter)) brief.remove_prefix(1);
+  }
+  return brief.empty();
+}
+
 Bag LevelCounts::bag(const Recoder& recoder) const {
   return {counts, [this, &recoder](Index level) { return level_vector(recoder(names[level])); }};
 }
@@ -209,14 +211,19 @@ std::optional<Conversion> try_recoding(const Attribute& a, const LevelCounts& x,
   }
   const bool renames = pairing.unchanged() < 0.95 || std::min(a.type, b.type) == AttributeType::number;
   if (!support || !renames || pairing.cost() > usual_cap(a, b)) return {};
+  return pairing.conversion(x, y, *support);
+}
 
-  Conversion conversion{{.cost = pairing.cost()}, *support};
-  for (std::size_t i = 0; i < x.names.size(); ++i) {
-    if (pairing.partners()[i] == unassigned) continue;
-    conversion.levels_a.push_back(x.names[i]);
-    conversion.levels_b.push_back(y.names[pairing.partners()[i]]);
-  }
-  return conversion;
+std::optional<Conversion> force_recoding(const Attribute& a, const LevelCounts& x, const Attribute& b,
+                                         const LevelCounts& y, bool must_exist) {
+  if (x.names.empty() || y.names.empty()) return {};
+  const std::vector<double> p = proportions_of(x, a.count, x.names.size());
+  const std::vector<double> q = proportions_of(y, b.count, y.names.size());
+  LevelPairing pairing(x, p, y, q);
+  pairing.assign_rest(2.0 * sampling_noise(a, b));
+  const bool renames = pairing.unchanged() < 0.5 || a.type != b.type;
+  if (!must_exist && (!renames || std::max(a.type, b.type) == AttributeType::text)) return {};
+  return pairing.conversion(x, y, Support::strong);
 }
 
 }  // namespace mmdkit::matching

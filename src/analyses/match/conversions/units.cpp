@@ -162,8 +162,12 @@ std::optional<UnitGuess> guess_units(const Attribute& a, const Attribute& b) {
   return guess.usual || guess.estimated ? std::optional(guess) : std::nullopt;
 }
 
+Conversion with_units(UnitChange units, const NumberColumn& x, const NumberColumn& y, Support support) {
+  return {{.cost = ChangedCosts(x, y, units).cost}, support, units};
+}
+
 std::optional<Conversion> try_units(const UnitGuess& guess, const Attribute& a, const NumberColumn& x,
-                                    const Attribute& b, const NumberColumn& y) {
+                                    const Attribute& b, const NumberColumn& y, bool are_pinned) {
   const Index values = std::min(a.count, b.count);
   // All costs are small where nearly all values are equal.
   const double close = close_cost(a, b) * std::min(1.0, 3.0 * (1.0 - Ties(a.percentiles).commonest));
@@ -174,14 +178,16 @@ std::optional<Conversion> try_units(const UnitGuess& guess, const Attribute& a, 
   if (guess.usual) {
     const ChangedCosts costs(x, y, *guess.usual);
     const bool same_rows = costs.within(sampling_noise(a, b) / 100);
-    if (costs.within(close))
-      return conversion(*guess.usual, costs, support_of_usual(*guess.usual, a, b, same_rows));
+    // A shift by 1 also stands in for a factor near 1.
+    const bool is_known = are_pinned && std::abs(guess.usual->offset) != 1.0;
+    const Support support = is_known ? Support::strong : support_of_usual(*guess.usual, a, b, same_rows);
+    if (costs.within(close) && support > Support::weak) return conversion(*guess.usual, costs, support);
     if (costs.within(0.03 + close)) loose = conversion(*guess.usual, costs, Support::weak);
   }
   if (guess.estimated) {
     // Estimating the factor takes away the largest part of the noise.
     const ChangedCosts costs(x, y, *guess.estimated);
-    if (costs.within(close / 2) && values >= values_for_any_factor)
+    if (costs.within(close / 2) && values >= values_for_any_factor && (!loose || costs.cost < loose->cost))
       return conversion(*guess.estimated, costs, Support::doubtful);
     if (!loose && costs.within(0.01 + close)) loose = conversion(*guess.estimated, costs, Support::weak);
   }

@@ -27,9 +27,13 @@ struct UnitGuess {
 /// Guesses in O(1), so that all pairs can be tried. There is no guess if no change comes near.
 std::optional<UnitGuess> guess_units(const Attribute& a, const Attribute& b);
 
-/// Tries a guess on all values, which must be sorted. The result lacks the pair's positions.
+/// The conversion by a change that needs no trying. The values must be sorted.
+Conversion with_units(UnitChange units, const NumberColumn& x, const NumberColumn& y, Support support);
+
+/// Tries a guess on all values, which must be sorted. The result lacks the pair's positions. For columns that
+/// `are_pinned`, and so are known to be related, any usual change that fits is sure.
 std::optional<Conversion> try_units(const UnitGuess& guess, const Attribute& a, const NumberColumn& x,
-                                    const Attribute& b, const NumberColumn& y);
+                                    const Attribute& b, const NumberColumn& y, bool are_pinned);
 
 /// B's values in A's units.
 std::vector<double> in_units_of_a(std::span<const double> b, UnitChange units);

@@ -6,7 +6,9 @@
 #include "analyses/match/pairing/conversion.hpp"
 #include "analyses/match/summaries/rounding.hpp"
 #include "analyses/twosample/test.hpp"
+#include "analyses/twosample/views/choice.hpp"
 #include "base/random.hpp"
+#include "base/text.hpp"
 #include "data/sources/cell_format.hpp"
 #include "parallel/threads.hpp"
 
@@ -17,11 +19,11 @@ constexpr Index joint_rows = 2000;
 /// The most 0/1 columns for all categories together. Past that, each keeps only its commonest levels.
 constexpr Index joint_levels = 4096;
 
-/// Overwrites the numbers with mid-rank / N, and missing cells with the middle of that range.
+/// Overwrites the numbers with mid-rank / N, and missing cells and strays with the middle of that range.
 void to_mid_ranks(std::span<double> numbers) {
   std::vector<std::pair<double, Index>> order;
   for (Index row = 0; row < std::ssize(numbers); ++row) {
-    if (!std::isnan(numbers[row])) order.emplace_back(numbers[row], row);
+    if (std::isfinite(numbers[row])) order.emplace_back(numbers[row], row);
   }
   std::ranges::sort(order);
   std::ranges::fill(numbers, 0.5);
@@ -32,20 +34,24 @@ void to_mid_ranks(std::span<double> numbers) {
   }
 }
 
-/// One matched pair over the pooled rows: ranks, or the codes of `width` levels.
-struct JointColumn {
-  std::vector<double> ranks;
-  std::vector<Index> codes;
-  Index width = 1;
-};
+/// Overwrites the numbers with rank / N, with ties in random order, and missing cells with the middle.
+void to_untied_ranks(std::span<double> numbers, Stream random) {
+  std::vector<Index> order = indices({0, std::ssize(numbers)});
+  std::erase_if(order, [&](Index row) { return std::isnan(numbers[row]); });
+  random.shuffle(std::span(order));
+  std::ranges::stable_sort(order, {}, [&](Index row) { return numbers[row]; });
+  std::ranges::fill(numbers, 0.5);
+  for (std::size_t i = 0; i < order.size(); ++i)
+    numbers[order[i]] = (static_cast<double>(i) + 0.5) / static_cast<double>(order.size());
+}
 
-JointColumn pool_numbers(const Column& a, const Column& b, bool rescaled) {
+JointColumn pool_numbers(const Column& a, const Column& b, const Match& match) {
   JointColumn pooled{{a.numbers.begin(), a.numbers.end()}};
   pooled.ranks.insert(pooled.ranks.end(), b.numbers.begin(), b.numbers.end());
-  if (rescaled) {
-    // Estimated units would split every tie between the tables, so each is ranked by itself.
-    to_mid_ranks(std::span(pooled.ranks).first(a.numbers.size()));
-    to_mid_ranks(std::span(pooled.ranks).last(b.numbers.size()));
+  if (match.units) {
+    // Other units and their rounding would split every tie between the tables, which a narrow kernel sees.
+    to_untied_ranks(std::span(pooled.ranks).first(a.numbers.size()), Stream(0, "ties", match.a, 0));
+    to_untied_ranks(std::span(pooled.ranks).last(b.numbers.size()), Stream(0, "ties", match.a, 1));
   } else {
     undo_rounding(a.numbers, std::span(pooled.ranks).last(b.numbers.size()));
     to_mid_ranks(pooled.ranks);
@@ -53,45 +59,85 @@ JointColumn pool_numbers(const Column& a, const Column& b, bool rescaled) {
   return pooled;
 }
 
-/// Adds each row's level under its name in A, or nothing for a missing cell.
-void append_levels(const Column& column, const Recoder& recoder, std::vector<std::string>& cells) {
-  for (const double code : column.numbers) cells.push_back(recoder(number_cell(code + 0.0)));
-  for (const std::int32_t code : column.codes) cells.push_back(code < 0 ? "" : recoder(column.levels[code]));
-}
-
-JointColumn pool_levels(const Column& a, const Column& b, const Recoder& recoder, Index most_levels) {
-  std::vector<std::string> cells;
-  append_levels(a, Recoder(), cells);
-  append_levels(b, recoder, cells);
-  std::map<std::string_view, Index> counts;
-  for (const std::string& cell : cells) {
-    if (!cell.empty()) ++counts[cell];
+/// Numbers the levels of both tables by their names in A.
+class LevelCodes {
+ public:
+  void add_rows(const Column& column, const Recoder& recoder) {
+    const auto code_of = [&](const std::string& spelling) {
+      const auto [entry, is_new] = codes_.try_emplace(recoder(spelling), std::ssize(spellings_));
+      if (is_new) spellings_.push_back(spelling);
+      return entry->second;
+    };
+    std::vector<Index> of_level;
+    for (Index level = 0; level < std::ssize(column.levels); ++level)
+      of_level.push_back(code_of(column.spelling(level)));
+    for (const std::int32_t code : column.codes) rows_.push_back(code < 0 ? -1 : of_level[code]);
+    for (const double code : column.numbers)
+      rows_.push_back(std::isnan(code) ? -1 : code_of(number_cell(code + 0.0)));
   }
-  // Equal counts go by name, which is blind to the tables.
-  std::vector<std::pair<std::string_view, Index>> commonest(counts.begin(), counts.end());
-  std::ranges::stable_sort(commonest, std::greater(), &std::pair<std::string_view, Index>::second);
-  JointColumn pooled{.width = std::min(std::ssize(commonest), most_levels)};
-  std::map<std::string_view, Index> code_of;
-  for (Index i = 0; i < std::ssize(commonest); ++i) code_of[commonest[i].first] = i < pooled.width ? i : -1;
-  for (const std::string& cell : cells) pooled.codes.push_back(cell.empty() ? -1 : code_of[cell]);
-  return pooled;
+
+  [[nodiscard]] JointColumn commonest(Index most_levels, std::span<const std::string> left_out) const {
+    std::vector<Index> counts(spellings_.size());
+    for (const Index code : rows_) {
+      if (code >= 0) ++counts[code];
+    }
+    std::map<std::string, Index> kept = codes_;
+    for (const std::string& level : left_out) kept.erase(lower_case(level));
+    // Equal counts go by name, which is blind to the tables.
+    std::vector<Index> order;
+    for (const auto& [name, code] : kept) order.push_back(code);
+    std::ranges::stable_sort(order, std::greater(), [&](Index code) { return counts[code]; });
+    order.resize(std::min(std::ssize(order), most_levels));
+    std::vector<Index> place(counts.size(), -1);
+    for (Index i = 0; i < std::ssize(order); ++i) place[order[i]] = i;
+    JointColumn pooled{.levels = items_at(spellings_, order)};
+    for (const Index code : rows_) pooled.codes.push_back(code < 0 ? -1 : place[code]);
+    return pooled;
+  }
+
+ private:
+  std::map<std::string, Index> codes_;
+  std::vector<std::string> spellings_;
+  std::vector<Index> rows_;
+};
+
+bool has_levels(const Column& a, const Column& b, const Match& match) {
+  return !a.is_numeric() || !b.is_numeric() || !match.recoding.empty();
 }
 
+/// The columns side by side. If that keeps two levels of each, the categories give up their rarest levels
+/// until the features are few enough for the view `pairs`.
 Matrix joint_features(std::span<const JointColumn> columns, Index rows) {
-  Index width = 0;
-  for (const JointColumn& column : columns) width += column.width;
-  Matrix features(rows, width);
+  const auto width_with = [&](Index most_levels) {
+    Index width = 0;
+    for (const JointColumn& column : columns) width += std::min(column.width(), most_levels);
+    return width;
+  };
+  Index most_levels = joint_levels;
+  if (width_with(2) <= twosample::most_paired_features) {
+    for (most_levels = twosample::most_paired_features;
+         width_with(most_levels) > twosample::most_paired_features;)
+      --most_levels;
+  }
+  Matrix features(rows, width_with(most_levels));
   for (Index row = 0; row < rows; ++row) {
     double* out = features.row(row).data();
     for (const JointColumn& column : columns) {
-      for (Index k = 0; k < column.width; ++k)
-        *out++ = column.codes.empty() ? column.ranks[row] : static_cast<double>(column.codes[row] == k);
+      for (Index k = 0; k < std::min(column.width(), most_levels); ++k) *out++ = column.value(row, k);
     }
   }
   return features;
 }
 
 }  // namespace
+
+JointColumn pool_columns(const Column& a, const Column& b, const Match& match, Index most_levels) {
+  if (!has_levels(a, b, match)) return pool_numbers(a, b, match);
+  LevelCodes codes;
+  codes.add_rows(a, Recoder());
+  codes.add_rows(b, Recoder(match.recoding));
+  return codes.commonest(most_levels, match.doubtful_levels);
+}
 
 ColumnTable joint_sample(const ColumnTable& table, std::uint64_t seed, int side) {
   return take_rows(table, Stream(seed, "joint rows", side).choose(table.rows, joint_rows));
@@ -102,17 +148,12 @@ std::optional<JointTest> joint_test(const Context& context, const ColumnTable& a
   std::erase_if(matches, [&](const Match& match) {
     return a.columns[match.a].type == AttributeType::text && b.columns[match.b].type == AttributeType::text;
   });
-  const auto has_levels = [&](const Match& match) {
-    return !a.columns[match.a].is_numeric() || !b.columns[match.b].is_numeric();
-  };
-  const Index categories = std::ranges::count_if(matches, has_levels);
+  const Index categories = std::ranges::count_if(
+      matches, [&](const Match& match) { return has_levels(a.columns[match.a], b.columns[match.b], match); });
   const Index most_levels = std::max<Index>(8, joint_levels / std::max<Index>(categories, 1));
   std::vector<JointColumn> columns(matches.size());
   const auto pool = [&](Index i, int /*thread*/) {
-    const Column& x = a.columns[matches[i].a];
-    const Column& y = b.columns[matches[i].b];
-    columns[i] = has_levels(matches[i]) ? pool_levels(x, y, Recoder(matches[i].recoding), most_levels)
-                                        : pool_numbers(x, y, matches[i].units.has_value());
+    columns[i] = pool_columns(a.columns[matches[i].a], b.columns[matches[i].b], matches[i], most_levels);
   };
   Matrix features;
   context.comm.all_or_none([&] {
@@ -121,8 +162,8 @@ std::optional<JointTest> joint_test(const Context& context, const ColumnTable& a
   });
   if (features.columns() == 0 || std::min(a.rows, b.rows) < 2) return {};
 
-  const TestResult test = twosample::two_sample_test(context, {matrix_source(std::move(features)), a.rows},
-                                                     twosample::one_kernel_test(options));
+  const TestResult test = twosample::two_sample_test(context.within("joint/"),
+                                                     {matrix_source(std::move(features)), a.rows}, {options});
   return JointTest{test.m,
                    test.n,
                    std::ssize(matches),
@@ -148,8 +189,7 @@ Index joint_bytes(const Context& context, const ColumnTable& a, const ColumnTabl
   // The samples, their pooled columns, and those as features.
   const Index values = a_rows * std::ssize(a.columns) + b_rows * std::ssize(b.columns) +
                        features.rows * (columns + features.columns);
-  return values * Index{sizeof(double)} +
-         twosample::test_bytes(context, {features, false}, twosample::one_kernel_test(options));
+  return values * Index{sizeof(double)} + twosample::test_bytes(context, {features, false}, {options});
 }
 
 }  // namespace mmdkit::matching

@@ -1,8 +1,8 @@
 #include "analyses/match/pairing/pairing.hpp"
 
+#include <array>
 #include <cmath>
 #include <map>
-#include <unordered_map>
 
 #include "analyses/match/pairing/assignment.hpp"
 #include "base/error.hpp"
@@ -16,29 +16,6 @@ constexpr double cost_rounding = 1e-12;
 
 constexpr std::size_t most_candidates = 3;
 
-/// Gives each row the column of its own name wherever an exchange of partners leaves the total as it is.
-void prefer_namesakes(MatrixView costs, const std::vector<Index>& namesake, std::vector<Index>& column_of) {
-  std::vector<Index> row_of(costs.columns, unassigned);
-  for (Index row = 0; row < costs.rows; ++row) {
-    if (column_of[row] != unassigned) row_of[column_of[row]] = row;
-  }
-  const auto cost = [&](Index row, Index column) {
-    return row == unassigned || column == unassigned ? 0.0 : costs(row, column);
-  };
-  for (Index row = 0; row < costs.rows; ++row) {
-    const Index wanted = namesake[row];
-    if (wanted == unassigned || costs(row, wanted) == 0.0) continue;
-    const Index held = column_of[row];
-    const Index rival = row_of[wanted];
-    if (cost(row, wanted) + cost(rival, held) > cost(row, held) + cost(rival, wanted) + cost_rounding)
-      continue;
-    if (rival != unassigned) column_of[rival] = held;
-    if (held != unassigned) row_of[held] = rival;
-    column_of[row] = wanted;
-    row_of[wanted] = row;
-  }
-}
-
 class Pairing {
  public:
   Pairing(MatchResult& result, const Constraints& constraints, std::span<const Conversion> conversions = {})
@@ -51,16 +28,36 @@ class Pairing {
   void take_pins() {
     for (Index a = 0; a < costs_.rows; ++a) {
       for (Index b = 0; b < costs_.columns && constraints_.has_pin_a(a); ++b) {
-        if (!constraints_.pinned(a, b)) continue;
-        if (!is_open(a, b)) throw incomparable_pin(result_.a[a], result_.b[b]);
-        take(a, b, AttributeStatus::matched);
+        if (constraints_.pinned(a, b)) take(a, b, AttributeStatus::matched);
       }
+    }
+  }
+
+  /// Where the values would cross two pairs of namesakes, the names decide. The rival then makes each
+  /// ambiguous.
+  void take_crossed_namesakes() {
+    std::vector<AttributePair> named;
+    for (const Index a : unpaired(result_.a)) {
+      const Index b = constraints_.telling_namesake(a);
+      if (b >= 0 && result_.b[b].status == AttributeStatus::unmatched && is_open(a, b))
+        named.push_back({a, b, costs_(a, b)});
+    }
+    for (const AttributePair& pair : named) {
+      const auto is_rival = [&](Index a, Index b) {
+        return costs_(a, b) < discounted(pair) && costs_(a, b) <= usual_cap(result_.a[a], result_.b[b]);
+      };
+      const auto crosses = [&](const AttributePair& other) {
+        return is_rival(pair.a, other.b) || is_rival(other.a, pair.b);
+      };
+      if (std::ranges::any_of(named, crosses)) take(pair.a, pair.b, AttributeStatus::matched);
     }
   }
 
   void take_settled(const std::vector<Match>& pairs) {
     for (const Match& pair : pairs) {
-      if (!constraints_.pinned(pair.a, pair.b)) take(pair.a, pair.b, AttributeStatus::matched);
+      if (result_.a[pair.a].status == AttributeStatus::unmatched &&
+          result_.b[pair.b].status == AttributeStatus::unmatched)
+        take(pair.a, pair.b, AttributeStatus::matched);
     }
   }
 
@@ -105,16 +102,18 @@ class Pairing {
   /// Says how sure a pair is, and by what conversion it would be closer.
   void describe(Match& match) const {
     const Conversion* conversion = conversion_of(match.a, match.b);
-    const bool is_plain_match = !match.converted && result_.a[match.a].status == AttributeStatus::matched;
-    if (conversion != nullptr && (!is_plain_match || conversion->support >= Support::strong)) {
-      if (conversion->levels_a.empty()) match.units = conversion->units;
-      for (std::size_t i = 0; i < conversion->levels_a.size(); ++i)
-        match.recoding.push_back({conversion->levels_a[i], conversion->levels_b[i]});
-      match.ambiguous = match.converted && conversion->support < Support::strong;
-    }
+    const bool is_match = result_.a[match.a].status == AttributeStatus::matched;
+    if (conversion != nullptr &&
+        (!is_match || match.converted || match.pinned || conversion->support > Support::weak))
+      add_conversion(match, *conversion, is_match);
+    if (std::isnan(match.cost)) throw incomparable_pin(result_.a[match.a], result_.b[match.b]);
     match.runner_up = runner_up(match.a, match.b);
-    if (match.runner_up) match.margin = match.runner_up->cost - match.cost;
-    match.ambiguous = match.ambiguous || has_close_rival(result_, match);
+    if (!match.runner_up) return;
+    const AttributePair& rival = *match.runner_up;
+    match.margin = rival.cost - match.cost;
+    match.has_close_rival =
+        discounted(rival) - discounted(match) <= sampling_noise(result_.a[match.a], result_.b[match.b]);
+    match.ambiguous = match.ambiguous || match.has_close_rival;
   }
 
   void list_candidates() {
@@ -144,6 +143,22 @@ class Pairing {
         b.name, attribute_type_names[a.type], attribute_type_names[b.type]);
   }
 
+  /// A pair that matches as it stands is converted too, if the conversion is sure or the pair is pinned.
+  static void add_conversion(Match& match, const Conversion& conversion, bool is_match) {
+    if (conversion.levels_a.empty()) match.units = conversion.units;
+    for (std::size_t i = 0; i < conversion.levels_a.size(); ++i)
+      match.recoding.push_back({conversion.levels_a[i], conversion.levels_b[i]});
+    const bool is_sure = conversion.support >= Support::strong;
+    match.ambiguous = !is_sure && (is_match || match.converted);
+    if (!is_match || !(is_sure || std::isnan(match.cost) || (match.pinned && !match.units))) return;
+    match.converted = true;
+    match.cost = conversion.cost;
+  }
+
+  [[nodiscard]] double discounted(const AttributePair& pair) const {
+    return pair.cost - constraints_.name_discount(pair.a, pair.b);
+  }
+
   [[nodiscard]] bool is_open(Index a, Index b) const {
     return !std::isnan(costs_(a, b)) && constraints_.allowed(a, b);
   }
@@ -167,11 +182,10 @@ class Pairing {
         const double cost =
             constraints_.allowed(rows[i], columns[j]) ? price(rows[i], columns[j]) : not_a_number;
         // A pair exactly at its cap is a match, so it must beat no pair at all.
-        gains(i, j) = cost <= cap ? cost - cap - 10 * cost_rounding : 0.0;
+        gains(i, j) = cost <= cap ? discounted({rows[i], columns[j], cost}) - cap - 10 * cost_rounding : 0.0;
       }
     }
-    std::vector<Index> column_of = cheapest_assignment(gains.view());
-    prefer_namesakes(gains.view(), namesakes(rows, columns), column_of);
+    const std::vector<Index> column_of = cheapest_assignment(gains.view());
     for (Index i = 0; i < gains.rows(); ++i) {
       if (column_of[i] == unassigned || gains(i, column_of[i]) == 0.0) continue;
       Match& match = take(rows[i], columns[column_of[i]], status);
@@ -181,19 +195,6 @@ class Pairing {
     }
   }
 
-  [[nodiscard]] std::vector<Index> namesakes(const std::vector<Index>& rows,
-                                             const std::vector<Index>& columns) const {
-    std::unordered_map<std::string, Index> column_named;
-    for (Index j = 0; j < std::ssize(columns); ++j)
-      column_named.emplace(lower_case(result_.b[columns[j]].name), j);
-    std::vector<Index> found(rows.size(), unassigned);
-    for (Index i = 0; i < std::ssize(rows); ++i) {
-      const auto entry = column_named.find(lower_case(result_.a[rows[i]].name));
-      if (entry != column_named.end()) found[i] = entry->second;
-    }
-    return found;
-  }
-
   [[nodiscard]] std::optional<AttributePair> runner_up(Index a, Index b) const {
     std::optional<AttributePair> best;
     const auto consider = [&](Index i, Index j) {
@@ -201,7 +202,7 @@ class Pairing {
       const bool converts = conversion != nullptr && conversion->support != Support::weak;
       const double cost = converts ? conversion->cost : costs_(i, j);
       if ((i != a || j != b) && !std::isnan(cost) && constraints_.allowed(i, j) &&
-          (!best || cost < best->cost))
+          (!best || discounted({i, j, cost}) < discounted(*best)))
         best = {i, j, cost};
     };
     for (Index j = 0; j < costs_.columns; ++j) consider(a, j);
@@ -270,12 +271,13 @@ void take_plain_matches(MatchResult& result, const Constraints& constraints, std
                         const PairingHints& hints) {
   Pairing pairing(result, constraints);
   pairing.take_pins();
+  if (!max_cost) pairing.take_crossed_namesakes();
   pairing.take_settled(hints.settled);
   pairing.take_under_caps(max_cost, hints.plausible);
 }
 
 void complete_pairs(MatchResult& result, const Constraints& constraints,
-                    std::span<const Conversion> conversions, Log& log) {
+                    std::span<const Conversion> conversions) {
   Pairing pairing(result, constraints, conversions);
   for (const Support support : {Support::spelt, Support::strong, Support::doubtful, Support::weak})
     pairing.take_conversions(support);
@@ -286,24 +288,23 @@ void complete_pairs(MatchResult& result, const Constraints& constraints,
   }
   pairing.list_candidates();
   doubt_loose_matches(result);
+}
 
-  std::vector<std::string> doubtful;
-  std::vector<std::string> guessed;
+void conclude_pairs(MatchResult& result, Log& log) {
+  constexpr std::array warnings{
+      "another pair fits about as well as the match of {}; settle it with --pin or --forbid",
+      "some levels of {} could have other partners; check the recoding, and settle them with --pin-level",
+      "unrelated columns could fit as well as the match of {}; check it, and rule it out with --forbid if it "
+      "is wrong"};
+  std::array<std::vector<std::string>, warnings.size()> names;
   for (const Match& match : result.matches) {
     result.total_cost += match.cost;
-    if (match.ambiguous)
-      (has_close_rival(result, match) ? doubtful : guessed).push_back(result.a[match.a].name);
+    const std::size_t doubt = match.has_close_rival ? 0 : match.doubtful_levels.empty() ? 2 : 1;
+    if (match.ambiguous) names[doubt].push_back(result.a[match.a].name);
   }
-  if (!guessed.empty()) {
-    log.warn(
-        fmt::format("unrelated columns could fit as well as the match of {}; check it, and rule it out with "
-                    "--forbid if it is wrong",
-                    quoted_list(guessed)));
-  }
-  if (!doubtful.empty()) {
-    log.warn(
-        fmt::format("another pair fits about as well as the match of {}; settle it with --pin or --forbid",
-                    quoted_list(doubtful)));
+  for (std::size_t doubt = 0; doubt < warnings.size(); ++doubt) {
+    if (!names[doubt].empty())
+      log.warn(fmt::format(fmt::runtime(warnings[doubt]), quoted_list(names[doubt])));
   }
 }
 

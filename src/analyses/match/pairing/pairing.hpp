@@ -22,8 +22,9 @@ inline AttributeType compared_type(const MatchResult& result, const Match& pair)
   return high == AttributeType::date ? high : low;
 }
 
-inline bool has_close_rival(const MatchResult& result, const Match& match) {
-  return match.margin.value_or(HUGE_VAL) <= sampling_noise(result.a[match.a], result.b[match.b]);
+/// Whether a pair's own test leaves no doubt that the two differ, and by more than a negligible cost.
+inline bool is_rejected(const Match& match) {
+  return match.p_value.value_or(1.0) <= 0.002 && match.cost > 0.001;
 }
 
 /// The positions of the attributes that are in play and have no partner yet.
@@ -45,20 +46,24 @@ struct PairingHints {
 /// Finds the matches of a result that has its attributes and costs.
 ///
 /// They minimise the total of min(cost, cap), with the lowest cap of any pair. Pairs that need the wider cap
-/// of fewer values come after those. Among assignments that tie, equal names are paired.
+/// of fewer values come after those. Equal names lower a pair's cost, but not for the cap.
 void take_plain_matches(MatchResult& result, const Constraints& constraints, std::optional<double> max_cost,
                         const PairingHints& hints = {});
 
 /// Pairs the attributes that take_plain_matches left: by conversions, the best supported first, and at last
-/// with no cap. Fills in the runners-up of all pairs, the candidates and the total.
+/// with no cap. Fills in the runners-up of all pairs, and the candidates.
 void complete_pairs(MatchResult& result, const Constraints& constraints,
-                    std::span<const Conversion> conversions, Log& log);
+                    std::span<const Conversion> conversions);
+
+/// Sets the total cost, and warns of the matches that are ambiguous.
+void conclude_pairs(MatchResult& result, Log& log);
 
 /// Takes the plain matches and completes the pairs, for attributes that cannot be converted.
 inline void choose_pairs(MatchResult& result, const Constraints& constraints, std::optional<double> max_cost,
                          Log& log) {
   take_plain_matches(result, constraints, max_cost);
-  complete_pairs(result, constraints, {}, log);
+  complete_pairs(result, constraints, {});
+  conclude_pairs(result, log);
 }
 
 }  // namespace mmdkit::matching

@@ -36,7 +36,7 @@ std::vector<LevelShare> LevelColumn::common_levels() const {
   const auto shown = order.begin() + std::min<Index>(std::ssize(order), most_common_levels);
   std::ranges::partial_sort(order, shown, {}, [&](Index level) { return std::pair(-counts_[level], level); });
   std::vector<LevelShare> common;
-  for (auto level = order.begin(); level != shown; ++level)
+  for (auto level = order.begin(); level != shown && counts_[*level] >= several_rows; ++level)
     common.push_back(
         {column_->levels[*level], static_cast<double>(counts_[*level]) / static_cast<double>(count_)});
   return common;

@@ -13,7 +13,7 @@ using ValueCounts = std::map<double, Index>;
 ValueCounts first_values(std::span<const double> values) {
   ValueCounts counts;
   for (const double value : values.first(std::min<std::size_t>(values.size(), 2000))) {
-    if (!std::isnan(value)) ++counts[value];
+    if (std::isfinite(value)) ++counts[value];
   }
   return counts;
 }
@@ -28,7 +28,7 @@ double lone_value_near(const ValueCounts& counts, double centre) {
 
 }  // namespace
 
-void undo_rounding(std::span<const double> a, std::span<double> b) {
+bool undo_rounding(std::span<const double> a, std::span<double> b) {
   const ValueCounts in_a = first_values(a);
   const ValueCounts in_b = first_values(b);
   std::map<double, double> twins;
@@ -39,11 +39,12 @@ void undo_rounding(std::span<const double> a, std::span<double> b) {
     const bool both_whole = value == std::floor(value) && twin == std::floor(twin);
     if (!std::isnan(twin) && twin != value && !both_whole) twins.emplace(value, twin);
   }
-  if (twins.empty()) return;
+  if (twins.empty()) return false;
   for (double& value : b) {
     const auto twin = std::isnan(value) ? twins.end() : twins.find(value);
     if (twin != twins.end()) value = twin->second;
   }
+  return true;
 }
 
 }  // namespace mmdkit::matching

@@ -67,7 +67,7 @@ def test_the_figures_equal_numpy_and_scipy(mmdkit):
     shares = {row["level"]: (row["share_a"], row["share_b"]) for row in result["levels"]}
     assert shares == {level: approx(((u == level).mean(), (v == level).mean())) for level in "abc"}
 
-    assert number["p_value"] == 2 * min(number["p_missing"], number["p_distribution"])
+    assert number["p_value"] == 3 * min(number["p_missing"], number["p_distribution"], number["p_levels"])
     low, high = sorted([number, kind], key=lambda column: column["p_value"])
     assert low["p_adjusted"] == approx(min(2 * low["p_value"], high["p_value"]) / 0.8)
     assert result["p_value"] == approx(min(low["p_adjusted"], result["joint"]["p_value"] / 0.2))
@@ -108,7 +108,7 @@ def test_planted_changes_are_found_and_told_in_plain_terms(mmdkit):
     gaps = [np.mean([cell == "" for cell in table["weight"]]) for table in (a, b)]
     assert change["age"].startswith(f"median {np.median(a['age']):g} -> {np.median(b['age']):g}")
     assert change["weight"] == f"missing {gaps[0]:.1%} -> {gaps[1]:.1%}" and change["rebate"].startswith(
-        "share above"
+        "the value 12.5: 0% -> 13.4%"
     )
     assert change["plan"].startswith('new "Trial" 0% -> 1%')
     assert change["remark"].startswith('with the word "chatbot" 0% -> 20%')

@@ -8,6 +8,7 @@
 #include "engine/line/line_median.hpp"
 #include "engine/line/line_summary.hpp"
 #include "inference/distributions.hpp"
+#include "kernel/sums/line_sums.hpp"
 
 namespace mmdkit::drift {
 namespace {
@@ -17,32 +18,28 @@ constexpr std::size_t most_text_cells = 20'000;
 constexpr std::size_t many_levels = 5'000;
 constexpr std::size_t most_cells_of_many_levels = 100'000;
 
-void keep_first(CodeLists& codes, std::size_t count) {
-  for (std::vector<std::int32_t>& list : codes) list.resize(std::min(list.size(), count));
+CodeLists first_codes(const ColumnSample& a, const ColumnSample& b, std::size_t count) {
+  const auto first = [count](std::span<const std::int32_t> codes) {
+    return codes.first(std::min(codes.size(), count));
+  };
+  return {first(a.codes), first(b.codes)};
 }
 
-bool is_present(double number) { return !std::isnan(number); }
+bool is_present(double number) { return std::isfinite(number); }
 bool is_present(std::int32_t code) { return code >= 0; }
 
 template <typename T>
-std::vector<T> present_cells(std::span<const T> cells, const matching::RowDraws& draws) {
+std::vector<T> present_cells(std::span<const T> cells, std::span<const Index> order) {
   constexpr std::size_t ahead = 32;
   std::vector<T> present(cells.size());
   std::size_t count = 0;
   for (std::size_t i = 0; i < cells.size(); ++i) {
-    if (i + ahead < cells.size()) __builtin_prefetch(&cells[draws.rows[i + ahead]]);
-    present[count] = cells[draws.rows[i]];
+    if (i + ahead < cells.size()) __builtin_prefetch(&cells[order[i + ahead]]);
+    present[count] = cells[order[i]];
     count += is_present(present[count]) ? 1 : 0;
   }
   present.resize(count);
   return present;
-}
-
-ColumnSide counted_side(const Column& column, Index rows) {
-  const auto present = [](auto cell) { return is_present(cell); };
-  const Index count =
-      std::ranges::count_if(column.numbers, present) + std::ranges::count_if(column.codes, present);
-  return {column.type, count, static_cast<double>(rows - count) / static_cast<double>(rows)};
 }
 
 /// The unbiased MMD^2 from the biased one and each sample's mean kernel value, for a kernel with k(x, x) = 1.
@@ -51,85 +48,78 @@ double unbiased(double biased, double within_a, Index m, double within_b, Index 
          (1.0 - within_b) / static_cast<double>(n - 1);
 }
 
-/// Whether most of the later dates lie after nearly all of the earlier ones, and not so far as a placeholder
-/// like 1970 or 2099 would.
+/// Whether most of the later dates lie after nearly all of the earlier ones, as events do. Dates of birth
+/// span too many years for that, and a placeholder like 1970 or 2099 lies too far off.
 bool follows(const ColumnSide& earlier, const ColumnSide& later) {
   constexpr double decade = 3653.0;
   const double step = later.percentile(50) - earlier.percentile(99);
-  const double period = earlier.percentile(99) - earlier.percentile(1);
-  return std::min(earlier.count, later.count) >= 5 && step > 0.0 && step <= decade + 2.0 * period;
-}
-
-/// The equality kernel hardly sees a rare level, so one that a table lacks gets Fisher's test, with
-/// Bonferroni's correction. Which levels are tested depends on their pooled counts alone.
-double own_levels_p_value(const std::vector<PooledLevel>& levels, Index m, Index n, double alpha) {
-  const double smaller_fraction = static_cast<double>(std::min(m, n)) / static_cast<double>(m + n);
-  Index tested = 0;
-  double least = 1.0;
-  for (const PooledLevel& level : levels) {
-    const auto [x, y] = level.counts;
-    const bool could_show = std::pow(smaller_fraction, static_cast<double>(x + y)) <= alpha / 100;
-    if (20 * (x + y) > m + n || !could_show) continue;
-    ++tested;
-    if (x == 0 || y == 0) least = std::min(least, fisher_p_value(x, m, y, n));
-  }
-  return tested == 0 ? not_a_number : std::min(1.0, least * static_cast<double>(tested));
+  const auto period = [](const ColumnSide& side) { return side.percentile(95) - side.percentile(5); };
+  return std::min(earlier.count, later.count) >= 5 && step > 0.0 && step <= decade &&
+         std::min(period(earlier), period(later)) <= decade;
 }
 
 class ColumnComparison {
  public:
-  ColumnComparison(const Context& alone, const Column& a, const Column& b,
-                   const std::array<matching::RowDraws, 2>& draws, const PermutationOptions& options)
-      : alone_(alone), a_(a), b_(b), draws_(draws), options_(options) {}
+  ColumnComparison(const Context& alone, const ColumnSample& a, const ColumnSample& b,
+                   const PermutationOptions& options)
+      : alone_(alone),
+        a_(a),
+        b_(b),
+        options_(options),
+        oddities_(a, b, options.alpha),
+        found_{.name = a.column->name, .a = a.side, .b = b.side} {}
 
-  ColumnDrift compare(bool leads) && {
-    const Index m = std::ssize(draws_[0].rows);
-    const Index n = std::ssize(draws_[1].rows);
-    found_ = {.name = a_.name, .a = counted_side(a_, m), .b = counted_side(b_, n)};
+  ColumnDrift compare() && {
+    const ColumnSide& a = a_.side;
+    const ColumnSide& b = b_.side;
     // An empty column has no type of its own, and a small sample of many categories looks like text.
-    found_.type = found_.a.count == 0 ? b_.type : found_.b.count == 0 ? a_.type : std::min(a_.type, b_.type);
-    const bool both_filled = found_.a.count > 0 && found_.b.count > 0;
-    if (both_filled && a_.type != b_.type && (a_.is_numeric() || b_.is_numeric())) {
+    found_.type = a.count == 0 ? b.type : b.count == 0 ? a.type : std::min(a.type, b.type);
+    if (a.count > 0 && b.count > 0 && a.type != b.type && found_.type <= AttributeType::date) {
       found_.status = DriftStatus::changed_type;
+    } else if (is_identifier(a_, b_)) {
+      found_.status = DriftStatus::identifier;
+      for (ColumnSide* side : {&found_.a, &found_.b})
+        *side = {side->type, side->count, side->missing, side->strays};
+      oddities_.add_repeated_keys();
     } else if (found_.type <= AttributeType::date) {
-      compare_numbers(leads);
+      compare_numbers();
     } else {
       compare_words();
     }
-    if (options_.permutations > 0 && found_.a.count + found_.b.count < m + n)
-      found_.p_missing = fisher_p_value(m - found_.a.count, m, n - found_.b.count, n);
+    if (options_.permutations == 0) return std::move(found_);
+    oddities_.finish(found_);
+    const auto rows = [](const Column& column) {
+      return std::max(std::ssize(column.numbers), std::ssize(column.codes));
+    };
+    const auto [m, n] = std::pair(rows(*a_.column), rows(*b_.column));
+    if (a.missing + b.missing > 0.0)
+      found_.p_missing = fisher_p_value(m - a.count - a.strays, m, n - b.count - b.strays, n);
     return std::move(found_);
   }
 
  private:
   [[nodiscard]] bool has_samples() const { return std::min(found_.a.count, found_.b.count) >= 2; }
-  [[nodiscard]] bool may_identify() const { return !a_.type_given && found_.type != AttributeType::date; }
 
-  void compare_numbers(bool leads) {
-    std::vector<double> x = present_cells<double>(a_.numbers, draws_[0]);
-    std::vector<double> y = present_cells<double>(b_.numbers, draws_[1]);
-    if (found_.type == AttributeType::number) matching::undo_rounding(x, y);
-    std::vector<double> sorted_x = x;
-    std::vector<double> sorted_y = y;
-    sort_numbers(sorted_x);
-    sort_numbers(sorted_y);
-    if (may_identify() && numbers_identify(a_.name, sorted_x, sorted_y, leads)) {
-      found_.status = DriftStatus::identifier;
-      return;
-    }
-    describe_numbers(sorted_x, sorted_y, found_);
-    if (found_.type == AttributeType::date && (follows(found_.a, found_.b) || follows(found_.b, found_.a)))
-      found_.status = DriftStatus::moved_on;
+  void compare_numbers() {
+    find_parting(a_.sorted, b_.sorted, found_);
     if (!has_samples()) return;
-
+    const RowBins bins(found_.a.count, found_.b.count);
+    // The bins sort their cells, so they get copies of those that can take part.
+    const Index most = bins.size * (bins.count() + 1);
+    std::vector<double> x(a_.numbers.begin(), a_.numbers.begin() + std::min(found_.a.count, most));
+    std::vector<double> y(b_.numbers.begin(), b_.numbers.begin() + std::min(found_.b.count, most));
     const double sigma = found_.bandwidth = pooled_median(x, y);
-    const PointSet points_x = summarise_sorted(sorted_x, interval_width(sigma));
-    const PointSet points_y = summarise_sorted(sorted_y, interval_width(sigma));
+    const PointSet points_x = summarise_sorted(a_.sorted, interval_width(sigma));
+    const PointSet points_y = summarise_sorted(b_.sorted, interval_width(sigma));
     found_.mmd2 = unbiased(line_mmd2(points_x, points_y, sigma), gauss_form(points_x, sigma), found_.a.count,
                            gauss_form(points_y, sigma), found_.b.count);
-    if (options_.permutations == 0 || found_.status == DriftStatus::moved_on) return;
+    if (found_.type == AttributeType::date && (follows(found_.a, found_.b) || follows(found_.b, found_.a))) {
+      found_.status = DriftStatus::moved_on;
+      return oddities_.add_far_dates();
+    }
+    if (options_.permutations == 0) return;
 
-    const RowBins bins(found_.a.count, found_.b.count);
+    oddities_.add_numbers();
     std::vector<matching::NumberColumn> columns(bins.count());
     matching::NumberBlock block{"bins", {sigma}};
     for (Index bin = 0; bin < bins.count(); ++bin) {
@@ -147,35 +137,30 @@ class ColumnComparison {
   }
 
   void compare_words() {
-    CodeLists codes{present_cells<std::int32_t>(a_.codes, draws_[0]),
-                    present_cells<std::int32_t>(b_.codes, draws_[1])};
-    if (may_identify() && words_identify(a_, found_.a.count) && words_identify(b_, found_.b.count)) {
-      found_.status = DriftStatus::identifier;
-      return;
-    }
+    std::size_t most_cells = most_text_cells;
     if (found_.type == AttributeType::text) {
-      keep_first(codes, most_text_cells);
-      describe_text(a_, b_, codes, found_);
+      describe_text(*a_.column, *b_.column, first_codes(a_, b_, most_cells), found_);
     } else {
       std::vector<PooledLevel> levels = pool_categories(a_, b_);
-      if (levels.size() > many_levels) keep_first(codes, most_cells_of_many_levels);
-      if (options_.permutations > 0 && has_samples())
-        found_.p_levels = own_levels_p_value(levels, found_.a.count, found_.b.count, options_.alpha);
+      most_cells = levels.size() > many_levels ? most_cells_of_many_levels : SIZE_MAX;
+      oddities_.add_levels(levels);
       describe_categories(std::move(levels), found_);
       const bool hardly_overlap = std::min(found_.new_levels.share, found_.vanished_levels.share) > 0.8;
-      if (a_.type != b_.type && hardly_overlap) found_.status = DriftStatus::changed_type;
+      if (found_.a.type != found_.b.type && hardly_overlap) found_.status = DriftStatus::changed_type;
     }
-    if (has_samples() && found_.status == DriftStatus::compared) test_words(codes);
+    if (has_samples() && found_.status == DriftStatus::compared) test_words(first_codes(a_, b_, most_cells));
   }
 
   void test_words(const CodeLists& codes) {
     const bool as_text = found_.type == AttributeType::text;
     const Index m = std::ssize(codes[0]);
     const Index n = std::ssize(codes[1]);
-    const matching::SparseVector x = matching::mean_vector(matching::bag_of(a_, codes[0], as_text));
-    const matching::SparseVector y = matching::mean_vector(matching::bag_of(b_, codes[1], as_text));
-    found_.mmd2 = unbiased(matching::squared_distance(x, y), matching::squared_distance(x, {}), m,
-                           matching::squared_distance(y, {}), n);
+    const matching::SparseVector x = matching::mean_vector(matching::bag_of(*a_.column, codes[0], as_text));
+    const matching::SparseVector y = matching::mean_vector(matching::bag_of(*b_.column, codes[1], as_text));
+    const auto [within_a, within_b] =
+        std::pair(matching::squared_distance(x, {}), matching::squared_distance(y, {}));
+    found_.mmd2 = unbiased(matching::squared_distance(x, y), within_a, m, within_b, n);
+    found_.reach = std::min(1.0, within_a + within_b);
     if (options_.permutations == 0) return;
 
     const RowBins bins(m, n);
@@ -183,7 +168,8 @@ class ColumnComparison {
     Matrix costs(bins.count(), bins.count());
     for (Index bin = 0; bin < bins.count(); ++bin) {
       const auto cells = bins.cells<const std::int32_t>(bin, codes[0], codes[1]);
-      means[bin] = matching::mean_vector(matching::bag_of(bin < bins.in_a ? a_ : b_, cells, as_text));
+      means[bin] =
+          matching::mean_vector(matching::bag_of(*(bin < bins.in_a ? a_ : b_).column, cells, as_text));
       for (Index other = 0; other < bin; ++other)
         costs(bin, other) = matching::squared_distance(means[bin], means[other]);
     }
@@ -191,19 +177,40 @@ class ColumnComparison {
   }
 
   const Context& alone_;
-  const Column& a_;
-  const Column& b_;
-  const std::array<matching::RowDraws, 2>& draws_;
+  const ColumnSample& a_;
+  const ColumnSample& b_;
   const PermutationOptions& options_;
+  OdditySearch oddities_;
   ColumnDrift found_;
 };
 
 }  // namespace
 
-ColumnDrift compare_column(const Context& alone, const Column& a, const Column& b,
-                           const std::array<matching::RowDraws, 2>& draws, bool leads,
+ColumnSample::ColumnSample(const ColumnTable& table, Index position, std::span<const Index> order)
+    : column(&table.columns[position]),
+      numbers(present_cells<double>(column->numbers, order)),
+      codes(present_cells<std::int32_t>(column->codes, order)),
+      sorted(numbers),
+      level_counts(column->level_counts()) {
+  const Index count = std::ssize(numbers) + std::ssize(codes);
+  const Index strays = std::ranges::count(column->numbers, HUGE_VAL);
+  side = {column->type, count,
+          static_cast<double>(table.rows - count - strays) / static_cast<double>(table.rows), strays,
+          column->unit};
+  sort_numbers(sorted);
+  describe_side(sorted, side);
+  are_keys = look_like_keys(*this, /*leads=*/position == 0 && table.columns.size() > 1);
+}
+
+ColumnDrift compare_column(const Context& alone, const ColumnSample& a, ColumnSample b,
                            const PermutationOptions& options) {
-  return ColumnComparison(alone, a, b, draws, options).compare(leads);
+  if (a.side.type == AttributeType::number && b.side.type == AttributeType::number &&
+      matching::undo_rounding(a.numbers, b.numbers)) {
+    b.sorted = b.numbers;
+    sort_numbers(b.sorted);
+    describe_side(b.sorted, b.side);
+  }
+  return ColumnComparison(alone, a, b, options).compare();
 }
 
 }  // namespace mmdkit::drift

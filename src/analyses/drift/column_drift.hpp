@@ -1,34 +1,61 @@
 #pragma once
 
 #include "analyses/drift/drift.hpp"
-#include "analyses/match/summaries/number_column.hpp"
 #include "base/matrix.hpp"
 
 // The comparison of one column, and its steps.
 
 namespace mmdkit::drift {
 
-/// Compares one column of two tables, on one thread. `draws` puts their rows in random order. `leads` says
-/// that it is the first of several columns.
-ColumnDrift compare_column(const Context& alone, const Column& a, const Column& b,
-                           const std::array<matching::RowDraws, 2>& draws, bool leads,
+/// What a comparison needs of one table's column, which must outlive it.
+struct ColumnSample {
+  ColumnSample() = default;
+  /// `order` lists all rows of the table in random order.
+  ColumnSample(const ColumnTable& table, Index position, std::span<const Index> order);
+
+  const Column* column = nullptr;
+  ColumnSide side;
+  /// The cells that are neither missing nor strays, in random order; and those numbers again, ascending.
+  std::vector<double> numbers;
+  std::vector<std::int32_t> codes;
+  std::vector<double> sorted;
+  std::vector<Index> level_counts;
+  /// Whether the cells look like keys, which name the rows and so differ between any two batches.
+  bool are_keys = false;
+};
+
+/// Compares one column of two tables, on one thread.
+ColumnDrift compare_column(const Context& alone, const ColumnSample& a, ColumnSample b,
                            const PermutationOptions& options);
 
-// Columns that name the rows, and so differ between any two batches (identifiers.cpp).
+/// Calls visit(value, in_a, in_b) for each distinct value of two ascending samples, with its positions in
+/// each.
+template <typename Visit>
+void for_each_value(std::span<const double> a, std::span<const double> b, const Visit& visit) {
+  for (Index i = 0, j = 0; i < std::ssize(a) || j < std::ssize(b);) {
+    const double value = std::min(i < std::ssize(a) ? a[i] : HUGE_VAL, j < std::ssize(b) ? b[j] : HUGE_VAL);
+    const auto [first_i, first_j] = std::pair(i, j);
+    while (i < std::ssize(a) && a[i] == value) ++i;
+    while (j < std::ssize(b) && b[j] == value) ++j;
+    visit(value, Range{first_i, i}, Range{first_j, j});
+  }
+}
 
-/// Whether whole numbers are identifiers: they are many and have a name like customer_id, or count the rows.
-/// `leads` says that this is the first of several columns, where a short count is enough.
-bool numbers_identify(const std::string& name, std::span<const double> sorted_a,
-                      std::span<const double> sorted_b, bool leads);
+// Keys (identifiers.cpp).
 
-/// Whether spaceless words are identifiers: many under a name like customer_id, or near unique with digits.
-bool words_identify(const Column& column, Index cells);
+/// Whether the cells are many under a name like customer_id, or count the rows, or are nearly unique words
+/// with digits. `leads` says that this is the first of several columns, where a short count is enough.
+bool look_like_keys(const ColumnSample& sample, bool leads);
+/// Whether a column is one of keys. If A plainly has keys, B's need not look like any, since they may be
+/// broken.
+bool is_identifier(const ColumnSample& a, const ColumnSample& b);
 
 // The change in plain terms (describe.cpp).
 
-/// Sets both sides' percentiles and moments, and where they part most. Either sample may be empty.
-void describe_numbers(std::span<const double> sorted_a, std::span<const double> sorted_b,
-                      ColumnDrift& column);
+/// Sets a side's percentiles and moments.
+void describe_side(std::span<const double> sorted, ColumnSide& side);
+/// Sets where two samples part most.
+void find_parting(std::span<const double> sorted_a, std::span<const double> sorted_b, ColumnDrift& column);
 
 /// A level, and how many cells of each table hold it.
 struct PooledLevel {
@@ -36,16 +63,51 @@ struct PooledLevel {
   std::array<Index, 2> counts{};
 };
 
-std::vector<PooledLevel> pool_categories(const Column& a, const Column& b);
+std::vector<PooledLevel> pool_categories(const ColumnSample& a, const ColumnSample& b);
 
 /// Sets the levels that changed most, and those that only one table has.
 void describe_categories(std::vector<PooledLevel> levels, ColumnDrift& column);
 
 /// The codes of some cells of each table's column, none of which is missing.
-using CodeLists = std::array<std::vector<std::int32_t>, 2>;
+using CodeLists = std::array<std::span<const std::int32_t>, 2>;
 
 /// Describes the lengths of the listed cells, and the words whose proportions changed most.
 void describe_text(const Column& a, const Column& b, const CodeLists& codes, ColumnDrift& column);
+
+// The search for oddities (oddities.cpp).
+
+/// Tests families of kinds of cell, each kind by Fisher's exact test, with Bonferroni's correction within a
+/// family and over the families. Which kinds are tested depends on their pooled counts alone.
+class OdditySearch {
+ public:
+  OdditySearch(const ColumnSample& a, const ColumnSample& b, double alpha);
+
+  /// Each value that recurs, and the extremes beyond a ladder of ranks at each end.
+  void add_numbers();
+  void add_levels(std::span<const PooledLevel> levels);
+  void add_far_dates();
+  void add_repeated_keys();
+  /// Adds the strays, and sets the column's `oddity` and `p_levels`.
+  void finish(ColumnDrift& column);
+
+ private:
+  struct Family {
+    Index tests = 0;
+    Oddity best;
+  };
+
+  /// Tests x of m cells against y of n. Returns whether they are the family's best so far.
+  static bool test(Family& family, Oddity::Kind kind, Index x, Index m, Index y, Index n);
+  void describe_extremes(Oddity& extremes) const;
+
+  const ColumnSample& a_;
+  const ColumnSample& b_;
+  Index m_;
+  Index n_;
+  /// Fewer cells than these could all lie in the smaller table by chance.
+  Index fewest_;
+  std::vector<Family> families_;
+};
 
 // The test of the distribution (bin_test.cpp).
 

@@ -10,30 +10,6 @@
 namespace mmdkit::drift {
 namespace {
 
-void describe_side(std::span<const double> sorted, ColumnSide& side) {
-  if (sorted.empty()) return;
-  const Index last = std::ssize(sorted) - 1;
-  for (Index percent = 0; percent <= 100; ++percent) {
-    const Index below = last * percent / 100;
-    const double part = static_cast<double>(last * percent % 100) / 100.0;
-    side.percentiles.push_back(sorted[below] + part * (sorted[std::min(below + 1, last)] - sorted[below]));
-  }
-  // Values are taken from the median and in units of the range, so that nothing cancels or overflows.
-  const double median = side.percentiles[50];
-  const double range = std::max(sorted.back() - sorted.front(), std::numeric_limits<double>::min());
-  double sum = 0.0;
-  double squares = 0.0;
-  for (const double value : sorted) {
-    const double reduced = (value - median) / range;
-    sum += reduced;
-    squares += reduced * reduced;
-  }
-  const double mean = sum / static_cast<double>(sorted.size());
-  side.mean = median + range * mean;
-  if (last > 0)
-    side.deviation = range * std::sqrt(std::max(squares - sum * mean, 0.0) / static_cast<double>(last));
-}
-
 /// Counts levels by a key, in order of appearance.
 class LevelPool {
  public:
@@ -64,6 +40,7 @@ std::vector<LevelChange> largest_changes(const std::vector<PooledLevel>& levels,
   std::vector<LevelChange> changes;
   if (m == 0 || n == 0) return changes;
   for (const PooledLevel& level : levels) {
+    if (std::ranges::max(level.counts) < several_rows) continue;
     changes.push_back({level.name, static_cast<double>(level.counts[0]) / static_cast<double>(m),
                        static_cast<double>(level.counts[1]) / static_cast<double>(n)});
   }
@@ -81,7 +58,8 @@ OwnLevels own_levels(std::vector<PooledLevel> levels, int side, Index cells) {
   Index held = 0;
   for (PooledLevel& level : levels) {
     held += level.counts[side];
-    if (std::ssize(own.commonest) < levels_listed) own.commonest.push_back(std::move(level.name));
+    if (std::ssize(own.commonest) < levels_listed && level.counts[side] >= several_rows)
+      own.commonest.push_back(std::move(level.name));
   }
   own.share = static_cast<double>(held) / static_cast<double>(cells);
   return own;
@@ -89,37 +67,50 @@ OwnLevels own_levels(std::vector<PooledLevel> levels, int side, Index cells) {
 
 }  // namespace
 
-void describe_numbers(std::span<const double> sorted_a, std::span<const double> sorted_b,
-                      ColumnDrift& column) {
-  describe_side(sorted_a, column.a);
-  describe_side(sorted_b, column.b);
-  const Index m = std::ssize(sorted_a);
-  const Index n = std::ssize(sorted_b);
-  Index widest = -1;
-  for (Index i = 0, j = 0; i < m && j < n;) {
-    const double value = std::min(sorted_a[i], sorted_b[j]);
-    i += sorted_a[i] == value ? 1 : 0;
-    j += sorted_b[j] == value ? 1 : 0;
-    const bool ends_ties = (i == m || sorted_a[i] > value) && (j == n || sorted_b[j] > value);
-    if (i == m || j == n) {
-      i = std::ranges::upper_bound(sorted_a, value) - sorted_a.begin();
-      j = std::ranges::upper_bound(sorted_b, value) - sorted_b.begin();
-    } else if (!ends_ties) {
-      continue;
-    }
-    if (std::abs(i * n - j * m) <= widest) continue;
-    widest = std::abs(i * n - j * m);
-    column.parting_value = value;
-    column.a.above = static_cast<double>(m - i) / static_cast<double>(m);
-    column.b.above = static_cast<double>(n - j) / static_cast<double>(n);
+void describe_side(std::span<const double> sorted, ColumnSide& side) {
+  if (sorted.empty()) return;
+  const Index last = std::ssize(sorted) - 1;
+  for (Index percent = 0; percent <= 100; ++percent) {
+    const Index below = last * percent / 100;
+    const double part = static_cast<double>(last * percent % 100) / 100.0;
+    side.percentiles.push_back(sorted[below] + part * (sorted[std::min(below + 1, last)] - sorted[below]));
   }
+  // Values are taken from the median and in units of the range, so that nothing cancels or overflows.
+  const double median = side.percentiles[50];
+  const double range = std::max(sorted.back() - sorted.front(), std::numeric_limits<double>::min());
+  double sum = 0.0;
+  double squares = 0.0;
+  for (const double value : sorted) {
+    const double reduced = (value - median) / range;
+    sum += reduced;
+    squares += reduced * reduced;
+  }
+  const double mean = sum / static_cast<double>(sorted.size());
+  side.mean = median + range * mean;
+  if (last > 0)
+    side.deviation = range * std::sqrt(std::max(squares - sum * mean, 0.0) / static_cast<double>(last));
 }
 
-std::vector<PooledLevel> pool_categories(const Column& a, const Column& b) {
+void find_parting(std::span<const double> sorted_a, std::span<const double> sorted_b, ColumnDrift& column) {
+  const Index m = std::ssize(sorted_a);
+  const Index n = std::ssize(sorted_b);
+  if (m == 0 || n == 0) return;
+  Index widest = -1;
+  for_each_value(sorted_a, sorted_b, [&](double value, Range in_a, Range in_b) {
+    const Index gap = std::abs(in_a.end * n - in_b.end * m);
+    if (gap <= widest) return;
+    widest = gap;
+    column.parting_value = value;
+    column.a.above = static_cast<double>(m - in_a.end) / static_cast<double>(m);
+    column.b.above = static_cast<double>(n - in_b.end) / static_cast<double>(n);
+  });
+}
+
+std::vector<PooledLevel> pool_categories(const ColumnSample& a, const ColumnSample& b) {
   LevelPool pool;
   for (const int side : {0, 1}) {
-    const Column& column = side == 0 ? a : b;
-    const std::vector<Index> counts = column.level_counts();
+    const Column& column = *(side == 0 ? a : b).column;
+    const std::vector<Index>& counts = (side == 0 ? a : b).level_counts;
     for (Index level = 0; level < std::ssize(counts); ++level) {
       if (counts[level] > 0)
         pool.at(column.levels[level], column.spelling(level)).counts[side] = counts[level];
@@ -147,7 +138,8 @@ void describe_text(const Column& a, const Column& b, const CodeLists& codes, Col
     }
     sort_numbers(lengths[side]);
   }
-  describe_numbers(lengths[0], lengths[1], column);
+  describe_side(lengths[0], column.a);
+  describe_side(lengths[1], column.b);
   column.levels = largest_changes(pool.take(), std::ssize(codes[0]), std::ssize(codes[1]));
 }
 

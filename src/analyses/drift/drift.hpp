@@ -16,6 +16,10 @@ struct DriftOptions {
   std::optional<Index> permutations;
   double alpha = 0.05;
   std::uint64_t seed = 0;
+  /// A change of a smaller size is negligible, unless it brings new extremes, levels or gaps.
+  double min_size = 0.001;
+  /// The column whose levels are also compared one by one, or nothing.
+  std::string each;
 };
 
 /// Throws a usage error for a value out of range.
@@ -26,8 +30,8 @@ inline constexpr double joint_fraction_of_alpha = 0.2;
 
 enum class DriftStatus {
   compared,
-  moved_on,  ///< Dates of another period, of which only the missing fraction is tested.
-  identifier,
+  moved_on,    ///< Dates of another period, in which only gaps and far dates are sought.
+  identifier,  ///< Keys, in which only gaps and repeats are sought.
   changed_type,
 };
 inline constexpr Names<DriftStatus, 4> drift_status_names{
@@ -39,6 +43,10 @@ struct ColumnSide {
   /// The number of cells that are not missing, and the fraction of cells that are.
   Index count = 0;
   double missing = 0.0;
+  /// The number of strays, which count as neither.
+  Index strays = 0;
+  /// The currency, or the per cent sign.
+  std::string unit;
   /// The percentiles 0, 1, ..., 100 of numbers, of dates in days since 1970, or of the lengths of text.
   std::vector<double> percentiles;
   double mean = not_a_number;
@@ -49,7 +57,9 @@ struct ColumnSide {
   [[nodiscard]] double percentile(Index percent) const {
     return percentiles.empty() ? not_a_number : percentiles[percent];
   }
-  auto fields() { return MMDKIT_NAMED(type, count, missing, percentiles, mean, deviation, above); }
+  auto fields() {
+    return MMDKIT_NAMED(type, count, missing, strays, unit, percentiles, mean, deviation, above);
+  }
 };
 
 /// A category, or a word of a text, and the proportion of each table's cells that hold it.
@@ -66,13 +76,43 @@ struct OwnLevels {
   Index count = 0;
   /// The proportion of that table's cells that hold these levels.
   double share = 0.0;
-  /// The names of the commonest of these levels, up to `levels_listed`.
+  /// The names of the commonest of these levels that several rows hold, up to `levels_listed`.
   std::vector<std::string> commonest;
 
   auto fields() { return MMDKIT_NAMED(count, share, commonest); }
 };
 
 inline constexpr Index levels_listed = 20;
+
+/// A kind of cell that one table holds at least twice as often as the other. The kernels hardly see a few
+/// such cells, however wrong they are.
+struct Oddity {
+  enum class Kind {
+    none,
+    value,      ///< The one number `value`, such as a placeholder.
+    above,      ///< The numbers above `value`.
+    below,      ///< The numbers below `value`.
+    level,      ///< The category `level`.
+    strays,     ///< Cells that do not fit the column's type.
+    far_dates,  ///< Dates far from their table's period.
+    repeats,    ///< Keys that an earlier row has.
+    one_key,    ///< The commonest key.
+  };
+  Kind kind = Kind::none;
+  /// The proportions of such cells.
+  double a = 0.0;
+  double b = 0.0;
+  double p_value = not_a_number;
+  double value = 0.0;
+  std::string level;
+  /// The power of ten by which the extremes differ from A's usual values, or 1 if they are near none.
+  double factor = 1.0;
+
+  auto fields() { return MMDKIT_NAMED(kind, a, b, p_value, value, level, factor); }
+};
+
+/// Whether one of two proportions is at least twice the other.
+inline bool differ_twofold(double a, double b) { return a != b && std::max(a, b) >= 2.0 * std::min(a, b); }
 
 struct ColumnDrift {
   std::string name;
@@ -91,32 +131,59 @@ struct ColumnDrift {
   std::vector<LevelChange> levels;
   OwnLevels new_levels;
   OwnLevels vanished_levels;
+  /// The oddity that is least likely by chance.
+  Oddity oddity;
+  /// What `mmd2` would be if the tables had no value in common, up to 1. Many rare levels make it small.
+  double reach = 1.0;
 
-  /// The p-values of the distribution, of the missing fraction, and of rare levels that one table lacks. Each
+  /// The p-values of the distribution, of the missing fraction, and of the oddities. Each
   /// is NaN where there is nothing to test.
   double p_distribution = not_a_number;
   double p_missing = not_a_number;
   double p_levels = not_a_number;
 
-  /// These three are set once all columns are done. `p_value` combines the three tests.
+  /// These are set once all columns are done. `p_value` combines the three tests.
   double p_value = not_a_number;
   double p_adjusted = not_a_number;
   bool drifted = false;
+  /// The change is beyond chance, but too small to count as drift.
+  bool negligible = false;
 
   /// The larger of `mmd2` and the MMD^2 of being missing, under the equality kernel.
   [[nodiscard]] double size() const;
+  [[nodiscard]] bool changed_unit() const { return !a.unit.empty() && !b.unit.empty() && a.unit != b.unit; }
+  /// A new currency or a first stray is no matter of chance.
+  [[nodiscard]] bool is_broken() const { return changed_unit() || (a.strays == 0 && b.strays > 0); }
 
   auto fields() {
     return MMDKIT_NAMED(name, status, type, a, b, mmd2, bandwidth, parting_value, levels, new_levels,
-                        vanished_levels, p_distribution, p_missing, p_levels);
+                        vanished_levels, oddity, reach, p_distribution, p_missing, p_levels);
   }
 };
 
+/// Two columns whose correlation changed. A number enters by its rank, and a category by one of its levels.
+struct Relation {
+  std::array<std::string, 2> columns;
+  /// The level of each column, or nothing for a number.
+  std::array<std::string, 2> levels;
+  /// The correlations in A and in B, and their difference in standard errors.
+  std::array<double, 2> correlations{};
+  double z = 0.0;
+  double p_adjusted = 1.0;
+  /// For A and for B, the second column's mean in each class of the first: in the fifths of a number, or
+  /// without a level and with it.
+  std::array<std::vector<double>, 2> means;
+};
+
+/// The comparison of the reference A with one batch B, or of one segment of each.
 struct DriftResult {
   std::array<std::string, 2> names;
+  /// The level of `each` that the rows have, or nothing for whole tables.
+  std::string segment;
   Index m = 0;
   Index n = 0;
-  /// The columns that were compared or have moved on: the drifted ones first, and then by size.
+  /// The columns that were compared or have moved on, and broken keys: the drifted ones first, and then by
+  /// size.
   std::vector<ColumnDrift> columns;
   std::vector<ColumnDrift> changed_type;
   std::vector<std::string> identifiers;
@@ -127,8 +194,13 @@ struct DriftResult {
   /// The test of all columns together, whose `reject` goes by `joint_p_adjusted`.
   std::optional<JointTest> joint;
   double joint_p_adjusted = not_a_number;
-  /// The least of all adjusted p-values.
+  /// The pairs behind a joint test that rejects, the clearest first.
+  std::vector<Relation> relations;
+  std::vector<DriftResult> segments;
+  /// The least adjusted p-value of any change that is not negligible, in the segments too; and the same as if
+  /// there were no other batch or segment.
   double p_value = not_a_number;
+  double p_alone = not_a_number;
   bool reject = false;
 
   [[nodiscard]] Index drifted() const { return std::ranges::count(columns, true, &ColumnDrift::drifted); }
@@ -138,10 +210,11 @@ struct DriftResult {
   [[nodiscard]] bool changed() const { return reject || layout_changed(); }
 };
 
-/// Collective. Compares the columns of one name, each by itself and all together.
-DriftResult find_drift(const Context& context, const ColumnTable& a, const ColumnTable& b,
-                       const DriftOptions& options);
-MemoryPlan drift_memory(const Context& context, const ColumnTable& a, const ColumnTable& b,
-                        const DriftOptions& options);
+/// Collective. Compares each batch with the reference: the columns of one name, each by itself and all
+/// together. The batches divide the level equally, and within a batch half of it goes to the segments.
+std::vector<DriftResult> find_drift(const Context& context, const ColumnTable& reference,
+                                    std::span<const ColumnTable> batches, const DriftOptions& options);
+MemoryPlan drift_memory(const Context& context, const ColumnTable& reference,
+                        std::span<const ColumnTable> batches, const DriftOptions& options);
 
 }  // namespace mmdkit::drift

@@ -25,21 +25,17 @@ Index distinct_whole_numbers(std::span<const double> sorted) {
   return distinct;
 }
 
-}  // namespace
+/// So many keys are no accident: among 50 dense numbers or codes, some would be equal.
+constexpr Index plainly_keys = 50;
 
-bool numbers_identify(const std::string& name, std::span<const double> sorted_a,
-                      std::span<const double> sorted_b, bool leads) {
-  const Index m = std::ssize(sorted_a);
-  const Index n = std::ssize(sorted_b);
-  const Index in_a = distinct_whole_numbers(sorted_a);
-  const Index in_b = distinct_whole_numbers(sorted_b);
-  if (in_a == 0 || in_b == 0) return false;
-  if (is_named_like_key(name)) return are_many(in_a, m) || are_many(in_b, n);
-  if (in_a < m || in_b < n) return false;
-  const double places = sorted_a.back() - sorted_a.front() + sorted_b.back() - sorted_b.front() + 2.0;
-  const double places_per_row = places / static_cast<double>(m + n);
-  // Distinct numbers this dense are no accident: among 50, some would be equal.
-  return std::min(m, n) >= 50 ? places_per_row <= 4.0 : leads && std::min(m, n) >= 5 && places_per_row == 1.0;
+bool numbers_identify(const std::string& name, std::span<const double> sorted, bool leads) {
+  const Index cells = std::ssize(sorted);
+  const Index distinct = distinct_whole_numbers(sorted);
+  if (distinct == 0) return false;
+  if (is_named_like_key(name)) return are_many(distinct, cells);
+  const double places_per_row = (sorted.back() - sorted.front() + 1.0) / static_cast<double>(cells);
+  return distinct == cells &&
+         (cells >= plainly_keys ? places_per_row <= 4.0 : leads && cells >= 5 && places_per_row == 1.0);
 }
 
 bool words_identify(const Column& column, Index cells) {
@@ -52,6 +48,20 @@ bool words_identify(const Column& column, Index cells) {
   if (is_named_like_key(column.name)) return are_many(distinct, cells) && 2 * holds(" ") < distinct;
   return cells >= 10 && 20 * distinct >= 19 * cells && holds(" @") == 0 &&
          10 * holds("0123456789") >= 9 * distinct;
+}
+
+}  // namespace
+
+bool look_like_keys(const ColumnSample& sample, bool leads) {
+  const Column& column = *sample.column;
+  if (column.type_given || column.type == AttributeType::date) return false;
+  return column.is_numeric() ? numbers_identify(column.name, sample.sorted, leads)
+                             : words_identify(column, sample.side.count);
+}
+
+bool is_identifier(const ColumnSample& a, const ColumnSample& b) {
+  if (!a.are_keys || b.are_keys) return b.are_keys && (a.are_keys || a.side.count == 0);
+  return a.side.count >= plainly_keys && (b.sorted.empty() || distinct_whole_numbers(b.sorted) > 0);
 }
 
 }  // namespace mmdkit::drift

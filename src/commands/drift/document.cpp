@@ -9,10 +9,8 @@
 namespace mmdkit::drift {
 namespace {
 
-using namespace html;
-
 constexpr Index columns_in_summary = 20;
-constexpr Index columns_drawn = 24;
+constexpr Index relations_in_summary = 5;
 
 std::string layout_phrase(const DriftResult& result) {
   std::vector<std::string> parts;
@@ -25,32 +23,6 @@ std::string layout_phrase(const DriftResult& result) {
   add(std::ssize(result.only_b), "is new", "are new");
   add(std::ssize(result.changed_type), "changed type", "changed type");
   return prose_list(parts);
-}
-
-std::string drift_finding(const DriftResult& result, double alpha) {
-  const std::string columns = count_of(std::ssize(result.columns), "column");
-  const std::string layout = layout_phrase(result);
-  if (const Index drifted = result.drifted()) {
-    const ColumnDrift& first = result.columns.front();
-    const std::vector<PlainChange> changes = plain_changes(first);
-    return fmt::format("{} of {} drifted{} {}{}.{}", with_commas(drifted), columns,
-                       drifted == 1 ? ":" : ", most of all", quoted_cell(first.name),
-                       changes.empty() ? "" : " (" + changes.front().text() + ")",
-                       layout.empty() ? "" : " Besides, " + layout + ".");
-  }
-  std::string verdict = fmt::format("No drift detected in {} at level {}.", columns, alpha);
-  if (std::isnan(result.p_value)) verdict = "No column was tested.";
-  if (result.reject)
-    verdict = fmt::format(
-        "The {} differ when taken together, though none does by itself, as when their relations change.",
-        columns);
-  return layout.empty() ? verdict : fmt::format("{}. {}", layout, verdict);
-}
-
-std::string change_text(const ColumnDrift& column) {
-  std::vector<std::string> parts;
-  for (const PlainChange& change : plain_changes(column)) parts.push_back(change.text());
-  return join(parts, "; ");
 }
 
 void add_columns(Document& document, const DriftResult& result) {
@@ -69,6 +41,8 @@ void add_columns(Document& document, const DriftResult& result) {
             [](const Row& column) { return matching::attribute_type_names[column.type]; });
   table.add("status", [](const Row& column) { return drift_status_names[column.status]; });
   table.add("drifted", "drifted", Kind::mark, &Row::drifted).not_in = NotIn::summary;
+  table.add("negligible", "negligible", Kind::mark, &Row::negligible).not_in = NotIn::summary;
+  table.add("cause", cause_of);
   table.add("change", change_text);
   table.add("size", "size", Kind::number, &Row::size);
   table.add("mmd2", "MMD²", Kind::number, &Row::mmd2).not_in = NotIn::summary;
@@ -81,6 +55,7 @@ void add_columns(Document& document, const DriftResult& result) {
   table.add("m", [](const Row& column) { return column.a.count; });
   table.add("n", [](const Row& column) { return column.b.count; });
   add_both("missing", &ColumnSide::missing, Kind::fraction);
+  add_both("strays", &ColumnSide::strays);
   add_both("median", [](const ColumnSide& side) { return side.percentile(50); });
   add_both("iqr", [](const ColumnSide& side) { return side.percentile(75) - side.percentile(25); });
   add_both("mean", &ColumnSide::mean);
@@ -91,12 +66,33 @@ void add_columns(Document& document, const DriftResult& result) {
   table.add("vanished_levels", [](const Row& column) { return column.vanished_levels.commonest; }).not_in =
       NotIn::tsv;
   table.add("", "", Kind::remark, [](const Row& column) {
-    return column.drifted || column.status == DriftStatus::moved_on ? change_text(column) : "";
+    return column.drifted || column.negligible || column.status == DriftStatus::moved_on ? change_text(column)
+                                                                                         : "";
   });
   document.write_and_list(table);
   document.listings = {{"The columns that drifted", table.select(indices({0, result.drifted()})),
                         columns_in_summary, "", /*page_rows=*/0},
                        {"The columns, the largest change first", table}};
+}
+
+void add_relations(Document& document, const DriftResult& result) {
+  using Row = Relation;
+  const auto level = [](int k) {
+    return [k](const Row& pair) { return pair.levels[k].empty() ? Value() : Value(pair.levels[k]); };
+  };
+  TableOf<Row> table("relations", result.relations);
+  table.add("", "columns", Kind::name, relation_name);
+  table.add("a", [](const Row& pair) { return pair.columns[0]; });
+  table.add("b", [](const Row& pair) { return pair.columns[1]; });
+  table.add("level_a", level(0));
+  table.add("level_b", level(1));
+  table.add("correlation_before", "correlation in A", Kind::decimal,
+            [](const Row& pair) { return pair.correlations[0]; });
+  table.add("correlation_after", "in B", Kind::decimal, [](const Row& pair) { return pair.correlations[1]; });
+  table.add("z", &Row::z);
+  table.add("p_adjusted", "p adjusted", Kind::p_value, &Row::p_adjusted);
+  document.write_and_list(table);
+  document.listings.push_back({"The relations that changed", table, relations_in_summary});
 }
 
 DataTable levels_table(const DriftResult& result) {
@@ -113,7 +109,7 @@ DataTable levels_table(const DriftResult& result) {
   return table;
 }
 
-/// Adds the columns that only one table has, changed type, moved on or were left out.
+/// Adds the columns that only one table has, changed type, moved on, changed negligibly or were left out.
 void add_layout(Document& document, const DriftResult& result) {
   Sentences& notes = document.notes;
   if (!result.only_a.empty()) notes.add("Only in A: {}.", quoted_list(result.only_a));
@@ -130,16 +126,23 @@ void add_layout(Document& document, const DriftResult& result) {
   }
   if (!retyped.empty()) notes.add("Changed type, and so not compared: {}.", some_of(retyped, 10));
   std::vector<std::string> periods;
+  std::vector<std::string> negligible;
   for (const ColumnDrift& column : result.columns) {
-    if (column.status != DriftStatus::moved_on) continue;
+    if (column.negligible) negligible.push_back(column.name);
+    if (column.status != DriftStatus::moved_on || column.drifted) continue;
     const PlainChange period = date_changes(column).front();
     periods.push_back(fmt::format("{} {} -> {}", quoted_cell(column.name), period.a, period.b));
   }
+  if (!negligible.empty())
+    notes.add("Changed beyond chance, but negligibly, by less than {}: {}.", option_text("min-size"),
+              quoted_list(negligible));
   if (!periods.empty())
     notes.add("Dates that moved on, which is not counted as drift: {}.", some_of(periods, 10));
   if (!result.identifiers.empty()) {
-    notes.add("Left out as identifiers: {}. Giving one a {} brings it back.", quoted_list(result.identifiers),
-              option_text("type"));
+    notes.add(
+        "Identifiers, in which only gaps and repeats were sought: {}. Giving one a {} has its values "
+        "compared.",
+        quoted_list(result.identifiers), option_text("type"));
   }
   document.fields.set_all({{"only_a", result.only_a},
                            {"only_b", result.only_b},
@@ -147,20 +150,24 @@ void add_layout(Document& document, const DriftResult& result) {
                            {"identifiers", result.identifiers}});
 }
 
-void add_drift_tests(Document& document, const DriftResult& result, double alpha) {
-  const bool is_tested = !std::isnan(result.p_value);
-  document.fields.set_all({{"joint", Value()},
-                           {"permutations", result.permutations},
-                           {"p_value", result.p_value},
-                           {"alpha", alpha},
-                           {"reject", is_tested ? Value(result.reject) : Value()},
-                           {"changed", result.changed()}});
+void add_drift_tests(Document& document, std::span<const DriftResult> batches, const DriftResult& result,
+                     double alpha) {
+  double p_value = not_a_number;
+  for (const DriftResult& batch : batches) p_value = std::fmin(p_value, batch.p_value);
+  const bool is_tested = !std::isnan(p_value);
+  document.fields.set_all(
+      {{"joint", Value()},
+       {"permutations", result.permutations},
+       {"p_value", p_value},
+       {"alpha", alpha},
+       {"reject", is_tested ? Value(std::ranges::any_of(batches, &DriftResult::reject)) : Value()},
+       {"changed", result.changed()}});
   if (!is_tested) return document.notes.push_back(result.permutations == 0 ? untested_note() : "");
   document.numbers.push_back(
-      {"p-value", number_text(result.p_value), fmt::format("over all tests; level {}", alpha)});
+      {"p-value", number_text(p_value), fmt::format("over all tests; level {}", alpha)});
   document.methods.add(
       "Each column’s values were tested by up to {} of at most 128 equal, random bins of rows. Its fraction "
-      "of missing cells, and rare categories that one table lacked, were tested by Fisher’s exact test. We "
+      "of missing cells, and its single values, extremes and levels, were tested by Fisher’s exact test. We "
       "applied Bonferroni’s correction within each column, and Benjamini and Hochberg’s over the columns.",
       count_of(result.permutations, "permutation"));
   if (!result.joint) return;
@@ -168,74 +175,46 @@ void add_drift_tests(Document& document, const DriftResult& result, double alpha
   document.methods.add("{} of the level went to that test.", percent_text(joint_fraction_of_alpha));
 }
 
-std::string leading_remark(const DriftResult& result) {
-  if (std::ssize(result.columns) <= columns_drawn) return "";
-  return fmt::format(" These are the first {} of {}.", columns_drawn,
-                     count_of(std::ssize(result.columns), "column"));
-}
-
-Figure sizes_figure(const DriftResult& result) {
-  Plot plot{.x = {"Size of the change (MMD²)", AxisKind::linear, {0.0}},
-            .series = {{"drifted", Shape::dots, Ink::red}, {"no drift detected", Shape::dots, Ink::grey}}};
-  for (const ColumnDrift& column : first_of(result.columns, columns_drawn)) {
-    plot.series[column.drifted ? 0 : 1].points.push_back(
-        {.x = column.size(), .y = plot.add_row(column.name), .hollow = !column.drifted});
-  }
-  std::erase_if(plot.series, [](const Series& series) { return series.points.empty(); });
-  return {"sizes",
-          "How much each column changed",
-          {draw(plot)},
-          "The MMD² of the values or, if it is larger, that of being missing. It runs from 0 to 2. With many "
-          "rows, even a very small change is detected." +
-              leading_remark(result)};
-}
-
-/// One side of a column is drawn as `match` draws it, with the levels that changed most in place of the
-/// commonest.
-Attribute as_attribute(const ColumnDrift& column, const ColumnSide& side, double LevelChange::*proportion) {
-  Attribute attribute{.type = column.type};
-  if (column.type <= AttributeType::date) attribute.percentiles = side.percentiles;
-  for (const LevelChange& level : column.levels)
-    attribute.common_levels.push_back({level.level, level.*proportion});
-  return attribute;
-}
-
-/// A plot's heading tells a change in the missing cells, which its curves and bars cannot show.
-std::string outcome_of(const ColumnDrift& column) {
-  if (!column.drifted) return column.status == DriftStatus::moved_on ? "moved on" : "no drift detected";
-  const std::vector<PlainChange> changes = plain_changes(column);
-  return !changes.empty() && changes.front().what == "missing" ? changes.front().text() : "drifted";
-}
-
-std::optional<Figure> distributions_figure(const DriftResult& result) {
-  std::vector charts{matching::overlay_legend()};
-  for (const ColumnDrift& column : first_of(result.columns, columns_drawn)) {
-    if (column.a.count == 0 || column.b.count == 0 ||
-        (column.type > AttributeType::date && column.levels.empty()))
-      continue;
-    Plot plot = matching::overlay(as_attribute(column, column.a, &LevelChange::a),
-                                  as_attribute(column, column.b, &LevelChange::b));
-    plot.heading = {column.name, outcome_of(column)};
-    charts.push_back(draw(plot));
-  }
-  if (charts.size() == 1) return {};
-  return Figure{
-      "columns", "Each column before and after", charts,
-      "Curves give the percentage of values up to each number or date. Bars give the percentage of cells "
-      "with the categories, or the words of a text, that changed most. Missing cells are left out." +
-          leading_remark(result),
-      true};
-}
-
 }  // namespace
 
-Document drift_document(const DriftResult& result, double alpha) {
+std::string drift_finding(const DriftResult& result, double alpha) {
+  const std::string columns = count_of(std::ssize(result.columns), "column");
+  const std::string layout = layout_phrase(result);
+  if (const Index drifted = result.drifted()) {
+    const ColumnDrift& first = result.columns.front();
+    const std::vector<PlainChange> changes = plain_changes(first);
+    return fmt::format("{} of {} drifted{} {}{}.{}", with_commas(drifted), columns,
+                       drifted == 1 ? ":" : ", most of all", quoted_cell(first.name),
+                       changes.empty() ? "" : " (" + changes.front().text() + ")",
+                       layout.empty() ? "" : " Besides, " + layout + ".");
+  }
+  std::string verdict = fmt::format("No drift detected in {} at level {}.", columns, alpha);
+  if (const Index negligible = std::ranges::count(result.columns, true, &ColumnDrift::negligible))
+    verdict = fmt::format("No drift that matters: the change in {} of {} is negligible.",
+                          with_commas(negligible), columns);
+  if (std::isnan(result.p_value)) verdict = "No column was tested.";
+  if (result.joint && result.joint->reject) {
+    verdict =
+        result.relations.empty()
+            ? fmt::format(
+                  "The {} differ when taken together, though none does by itself, as when their relations "
+                  "change.",
+                  columns)
+            : fmt::format(
+                  "No column drifted by itself, but their relations changed, most of all that of {} ({}).",
+                  relation_name(result.relations.front()), relation_change(result.relations.front()));
+  }
+  return layout.empty() ? verdict : fmt::format("{}. {}", layout, verdict);
+}
+
+Document drift_document(std::span<const DriftResult> batches, const DriftOptions& options) {
+  const DriftResult& result =
+      *std::find_if(batches.begin(), batches.end() - 1, std::mem_fn(&DriftResult::changed));
   const std::string columns = count_of(std::ssize(result.columns), "column");
   Document document;
   document.subject =
       fmt::format("{} (A) against {} (B)", short_name(result.names[0]), short_name(result.names[1]));
   document.opens_with_finding = true;
-  document.finding = {drift_finding(result, alpha)};
   document.numbers = {{"Drifted", with_commas(result.drifted()), "of " + columns, NotIn::summary},
                       {"Rows in A", with_commas(result.m), html::shortened(result.names[0], 100.0)},
                       {"Rows in B", with_commas(result.n), html::shortened(result.names[1], 100.0)}};
@@ -247,17 +226,13 @@ Document drift_document(const DriftResult& result, double alpha) {
   document.fields = {
       {"groups", std::vector(result.names.begin(), result.names.end())}, {"m", result.m}, {"n", result.n}};
   add_columns(document, result);
+  add_relations(document, result);
   document.write_and_list(levels_table(result));
   add_layout(document, result);
-  add_drift_tests(document, result, alpha);
+  add_drift_tests(document, batches, result, options.alpha);
+  add_parts(document, batches, result, options);
   document.references = {mmd_reference};
-  document.draw_figures = [&result] {
-    std::vector<Figure> figures;
-    if (!result.columns.empty()) figures.push_back(sizes_figure(result));
-    if (const std::optional<Figure> distributions = distributions_figure(result))
-      figures.push_back(*distributions);
-    return figures;
-  };
+  document.draw_figures = [batches, &result] { return drift_figures(batches, result); };
   return document;
 }
 

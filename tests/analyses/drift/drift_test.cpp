@@ -31,7 +31,7 @@ void add_category(ColumnTable& table, const std::string& name, const std::vector
 DriftResult drift_between(const ColumnTable& a, const ColumnTable& b) {
   DriftOptions options;
   options.permutations = 299;
-  return find_drift({}, a, b, options);
+  return find_drift({}, a, {&b, 1}, options).front();
 }
 
 TEST(Drift, TakesEveryLabelingOfAFewNumbers) {

@@ -107,10 +107,13 @@ TEST(Pairing, LeavesAColumnWithNoAllowedPartner) {
   EXPECT_EQ(result.a[0].status, AttributeStatus::unmatched);
 }
 
-TEST(Pairing, NamesBreakOnlyExactTies) {
+TEST(Pairing, NamesSettleCostsThatDifferByChance) {
   EXPECT_THAT(pairs_of(pair_up(3, std::vector(9, 0.01), {}, {"A2", "a0", "a1"}).matches),
               ElementsAre(Pair(0, 1), Pair(1, 2), Pair(2, 0)));
-  EXPECT_THAT(pairs_of(pair_up(2, {0.01, 0.01 + 1e-9, 0.01, 0.01}, {}, {"a1", "a0"}).matches),
+  // With 1,000 values a side, a name is worth 0.006.
+  EXPECT_THAT(pairs_of(pair_up(2, {0.01, 0.015, 0.015, 0.01}, {}, {"a1", "a0"}).matches),
+              ElementsAre(Pair(0, 1), Pair(1, 0)));
+  EXPECT_THAT(pairs_of(pair_up(2, {0.01, 0.017, 0.017, 0.01}, {}, {"a1", "a0"}).matches),
               ElementsAre(Pair(0, 0), Pair(1, 1)));
 }
 

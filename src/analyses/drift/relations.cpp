@@ -132,7 +132,7 @@ std::vector<Relation> find_relations(const Context& context, const ColumnTable& 
   for (const auto& [x, y] : products) {
     Relation relation = correlate(*x, *y, sides);
     auto& best = clearest[{x->pair, y->pair}];
-    if (std::abs(relation.z) > std::abs(best.first.z)) best = {std::move(relation), {x, y}};
+    if (std::abs(relation.z) > std::abs(best.first.z)) best = {std::move(relation), Product{x, y}};
   }
   std::vector<Relation> relations;
   for (auto& [columns, best] : clearest) {

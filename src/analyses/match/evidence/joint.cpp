@@ -85,6 +85,7 @@ class LevelCodes {
     for (const std::string& level : left_out) kept.erase(lower_case(level));
     // Equal counts go by name, which is blind to the tables.
     std::vector<Index> order;
+    order.reserve(kept.size());
     for (const auto& [name, code] : kept) order.push_back(code);
     std::ranges::stable_sort(order, std::greater(), [&](Index code) { return counts[code]; });
     order.resize(std::min(std::ssize(order), most_levels));

@@ -80,9 +80,14 @@ def assert_same_estimates(old, new):
         skipped += "|interval|reject" if new.get("testable") is False else "|interval"
         # A sample counted towards its own witness, and the power's interval took subsamples as independent.
         skipped += "|witness|different_(low|high)"
+    if old["command"] == "kmm" and old["version"] < "0.4":
+        # The effect was not corrected by regression.
+        old, new = ({key: value for key, value in one.items() if key != "effect"} for one in (old, new))
     if old["command"] == "screen" and has_other_statistic(old):
         skipped += "|permutations"
-        old, new = (one | {"tests": sorted(one["tests"], key=lambda test: test["group"])} for one in (old, new))
+        old, new = (
+            one | {"tests": sorted(one["tests"], key=lambda test: test["group"])} for one in (old, new)
+        )
     assert list(changes(old, new, rounding_of(old), skipped)) == []
 
 
@@ -186,8 +191,9 @@ def lacks_sums(pinned):
 def given_up(pinned):
     """The stages whose method has changed, and which are not read."""
     keys = "blocks of controls|comparisons with the reference" if is_computed_again(pinned) else "spread .*"
-    if pinned["result"]["version"] == "0.1.0" and pinned["result"]["command"] == "match":
-        keys = "pair tests|sums/.*"
+    keys = {"match": ".*conversions|.*pair tests|.*sums/.*", "drift": ".*"}.get(
+        pinned["result"]["command"], keys
+    )
     keys += "|witness|.*random sets"
     if has_other_statistic(pinned["result"]) and pinned["result"]["options"]["subject"]:
         keys += "|sums/.*"

@@ -48,7 +48,11 @@ def blobs(random: Random) -> Pair:
 
 
 def moved(
-    rows: int, features: int, change: Callable[[np.ndarray], np.ndarray], memory: float = 0.0, freedom: int = 0
+    rows: int,
+    features: int,
+    change: Callable[[np.ndarray], np.ndarray],
+    memory: float = 0.0,
+    freedom: int = 0,
 ) -> Problem:
     """Normal or Student rows, and `change` of as many more. Neighbouring features correlate by `memory`."""
 

@@ -245,7 +245,7 @@ TEST_F(InMemory, OptionsGiveTypedColumnsTheirRoles) {
        {{"by", "site"}, {"groups", Texts{"2", "1"}}, {"subject", "name"}, {"ignore", "age,visit,arm"}}},
       {"test", {{"by", "site"}, {"categorical", "all"}, {"missing", "mean"}}},
       {"test", {{"by", "arm"}, {"categorical", "site"}, {"missing", "drop-samples"}}},
-      {"kmm", {{"by", "site"}, {"label", "dose"}, {"missing", "mean"}}},
+      {"kmm", {{"by", "site"}, {"groups", Texts{"2", "1"}}, {"label", "dose"}, {"missing", "mean"}}},
       {"inspect", {{"ignore", "site"}}}};
   for (auto [command, options] : commands) {
     options.emplace_back("id", "name");

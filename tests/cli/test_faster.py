@@ -36,7 +36,12 @@ def test_landmarks_on_all_rows_give_the_exact_test(mmdkit, kernel):
 
 @pytest.mark.parametrize(
     "design",
-    ["--strata site --estimator biased", "--subject who", "--strata site --subject who", "--estimator biased"],
+    [
+        "--strata site --estimator biased",
+        "--subject who",
+        "--strata site --subject who",
+        "--estimator biased",
+    ],
 )
 def test_landmarks_honour_the_design(mmdkit, design):
     row = np.arange(90)

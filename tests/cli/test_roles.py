@@ -272,7 +272,10 @@ def test_batches_are_strata_or_cannot_be_told_from_the_groups(mmdkit):
         )["d"]
         == 3
     )
-    assert run(mmdkit, columns, "--strata", "none")["difference"] == run(mmdkit, columns, "--as-is", "--ignore", "study")["mmd2"]
+    assert (
+        run(mmdkit, columns, "--strata", "none")["difference"]
+        == run(mmdkit, columns, "--as-is", "--ignore", "study")["mmd2"]
+    )
     assert run(mmdkit, columns | {"none": ["u", "v"] * 30}, "--strata", "none")["options"]["strata"] == "none"
     crossed = run(mmdkit, columns | {"lane": ["u", "v", ""] * 20})
     assert sorted(crossed["options"]["strata"].split(",")) == ["lane", "study"] and crossed["m"] == 30

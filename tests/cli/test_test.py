@@ -5,7 +5,17 @@ import json
 import h5py
 import numpy as np
 import pytest
-from plain_mmd import centred, exact_p, gram, jackknife, jackknife_parts, median_distance, save_pair, save_table, unbiased
+from plain_mmd import (
+    centred,
+    exact_p,
+    gram,
+    jackknife,
+    jackknife_parts,
+    median_distance,
+    save_pair,
+    save_table,
+    unbiased,
+)
 from pytest import approx
 from scipy.stats import t as student
 

@@ -84,14 +84,18 @@ def test_every_view_and_the_score_are_those_of_the_definitions(mmdkit, seed, m, 
     assert [view["p_value"] for view in result["views"]] == sorted(v["p_value"] for v in result["views"])
 
 
-@pytest.mark.parametrize("options", ["--bandwidth median", "--kernel gaussian", "--views kernel", "--gamma 0.1"])
+@pytest.mark.parametrize(
+    "options", ["--bandwidth median", "--kernel gaussian", "--views kernel", "--gamma 0.1"]
+)
 def test_a_named_kernel_gives_the_test_of_that_kernel(mmdkit, options):
     pair = save_pair(mmdkit.folder, normal(0, 30, 3), normal(1, 25, 3))
     default, named = mmdkit.result("test", *pair), mmdkit.result("test", *pair, *options.split())
     assert named["options"]["views"] == "kernel" and [view["view"] for view in named["views"]] == ["kernel"]
     if "gamma" not in options:
         assert named["p_value"] == view_of(default, "kernel")["p_value"]
-        assert [named[key] for key in ("mmd2", "share", "kernel")] == [default[key] for key in ("mmd2", "share", "kernel")]
+        assert [named[key] for key in ("mmd2", "share", "kernel")] == [
+            default[key] for key in ("mmd2", "share", "kernel")
+        ]
 
 
 def test_the_views_follow_the_options_and_the_data(mmdkit):
@@ -162,7 +166,9 @@ def test_strata_take_the_u_centred_statistic_at_their_own_median(mmdkit, bins):
     for view in result["views"]:
         if view["view"] in ("kernel", "scales"):
             k = gram(z, sigma=view["bandwidth"])
-            assert view["p_value"] == approx(exact_p(lambda labels, k=k: within_strata(k, labels, site), in_x, site))
+            assert view["p_value"] == approx(
+                exact_p(lambda labels, k=k: within_strata(k, labels, site), in_x, site)
+            )
 
 
 @pytest.mark.parametrize("rows_of_unit", [3, 50])
@@ -206,7 +212,9 @@ def test_a_group_of_a_few_rows_is_tested_against_very_many(mmdkit):
     assert result["p_value"] == 0.001 and result["bins"] > 250
 
 
-@pytest.mark.parametrize(("rows", "options"), [(700, ""), (2400, ""), (2400, "--strata site"), (2400, "--subject donor")])
+@pytest.mark.parametrize(
+    ("rows", "options"), [(700, ""), (2400, ""), (2400, "--strata site"), (2400, "--subject donor")]
+)
 def test_the_views_give_the_same_bits_on_any_layout_and_after_a_stop(mmdkit, rows, options):
     z, donor = normal(2, rows, 40 if options else 6), np.arange(rows) // 2 % (rows // 2)
     cells = save_screen(mmdkit.folder / "cells.h5", z, group=donor % 2, site=donor % 3, donor=donor)
@@ -239,7 +247,9 @@ def test_compare_draws_on_until_the_correction_can_be_passed(mmdkit):
 
 def test_a_lone_hit_is_found_among_many_groups_and_among_many_features(mmdkit):
     group = np.repeat(np.arange(601), [400] + [5] * 600)
-    cells = save_screen(mmdkit.folder / "cells.h5", normal(0, len(group), 3) + 10 * (group == 77)[:, None], group=group)
+    cells = save_screen(
+        mmdkit.folder / "cells.h5", normal(0, len(group), 3) + 10 * (group == 77)[:, None], group=group
+    )
     tests = mmdkit.result("screen", cells, "--by", "group", "--control", 0)["tests"]
     assert [test["group"] for test in tests if test["reject"]] == ["77"]
     assert np.median([test["permutations"] for test in tests]) < 200
@@ -258,9 +268,13 @@ def test_a_screen_finds_one_feature_and_the_spread_as_its_own_tests_do(mmdkit):
     cells = save_screen(mmdkit.folder / "cells.h5", z + 5 * lane[:, None], group=group, lane=lane)
     line = "screen", cells, "--by", "group", "--control", 0, "--strata", "lane", "--bandwidth", 9, "--views"
     shared, own = (
-        {test["group"]: test for test in mmdkit.result(*line, views)["tests"]} for views in ("all", "kernel,spread,features,pairs")
+        {test["group"]: test for test in mmdkit.result(*line, views)["tests"]}
+        for views in ("all", "kernel,spread,features,pairs")
     )
-    assert {name: test["view"] for name, test in shared.items() if test["reject"]} == {"2": "features", "5": "spread"}
+    assert {name: test["view"] for name, test in shared.items() if test["reject"]} == {
+        "2": "features",
+        "5": "spread",
+    }
     for name, view in ("2", "features"), ("5", "spread"):
         # Both take a thousand draws or more, whose mean and deviation are good to a few per cent.
         assert view_of(shared[name], view)["z"] == approx(view_of(own[name], view)["z"], rel=0.15)
@@ -269,12 +283,18 @@ def test_a_screen_finds_one_feature_and_the_spread_as_its_own_tests_do(mmdkit):
 
 @pytest.mark.parametrize(
     ("options", "subjects", "noun"),
-    [("", range(6), "samples"), ("--subject id", [0, 1, 2, 3, 4] * 2, "subjects"), ("--subject id", np.arange(24) // 4, "subjects")],
+    [
+        ("", range(6), "samples"),
+        ("--subject id", [0, 1, 2, 3, 4] * 2, "subjects"),
+        ("--subject id", np.arange(24) // 4, "subjects"),
+    ],
 )
 def test_a_design_that_cannot_reject_says_so(mmdkit, options, subjects, noun):
     side = np.arange(len(subjects)) >= len(subjects) // 2
     columns = {"id": [f"s{subject}" for subject in subjects]} if options else {}
-    table = save_table(mmdkit.folder, normal(0, len(side), 3) + 50 * side[:, None], group=np.where(side, "b", "a"), **columns)
+    table = save_table(
+        mmdkit.folder, normal(0, len(side), 3) + 50 * side[:, None], group=np.where(side, "b", "a"), **columns
+    )
     line = "test", table, "--by", "group", *options.split()
     result, summary = mmdkit.result(*line), " ".join(mmdkit.run(*line).stdout.split())
     assert result["reject"] is None and result["share"] > 0.5
@@ -304,7 +324,9 @@ def plain_separability(z, in_x):
 def test_separability_is_the_area_under_the_curve_of_the_witness(mmdkit, spread):
     x, y = normal(0, 70, 6), spread * normal(1, 110, 6)
     result = mmdkit.result("test", *save_pair(mmdkit.folder, x, y), "--views", "kernel,scales")
-    assert result["separability"] == approx(plain_separability(np.vstack([x, y]), np.arange(180) < 70), abs=1e-3)
+    assert result["separability"] == approx(
+        plain_separability(np.vstack([x, y]), np.arange(180) < 70), abs=1e-3
+    )
 
 
 @pytest.mark.parametrize("command", ["test", "test --bandwidth median", "sweep", "compare"])
@@ -314,7 +336,11 @@ def test_groups_that_can_be_told_apart_are_never_under_the_margin(mmdkit, comman
     line = *command.split(), *groups_table(mmdkit, [x, y]), "--margin", 0.05
     result = mmdkit.result(*line, "--fail-on-difference", code=6)
     verdict = result["comparisons"][0] if command == "compare" else result
-    assert verdict["margin_verdict"] == "separable" and verdict["separability"] > 0.75 and not verdict["equivalent"]
+    assert (
+        verdict["margin_verdict"] == "separable"
+        and verdict["separability"] > 0.75
+        and not verdict["equivalent"]
+    )
     summary = mmdkit.run(*line).stdout
     assert "eparable" in summary and "May be pooled" not in summary
 

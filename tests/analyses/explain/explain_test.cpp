@@ -17,10 +17,11 @@ Matrix shifted_feature(Index m, Index n, Index features) {
 
 ExplainResult explain_rows(MatrixView rows, Index m, const ExplainOptions& options,
                            const SourcePointer& points = nullptr) {
-  TwoSamples samples;
-  samples.rows = view_source(rows);
-  samples.m = m;
-  return explain({}, samples, points, options);
+  Cohort cohort{.values = view_source(rows)};
+  cohort.groups.levels = {"x", "y"};
+  for (Index i = 0; i < rows.rows; ++i) cohort.groups.codes.push_back(i < m ? 0 : 1);
+  if (points) cohort.points = std::make_shared<Cohort>(Cohort{.values = points});
+  return explain({}, cohort, options);
 }
 
 MatrixView feature_of(const Matrix& rows, const FeatureEffect& effect) {
@@ -39,21 +40,25 @@ TEST(Explain, GivesTheWitnessAtTheSamplesAndAtFurtherPoints) {
 
   ASSERT_EQ(result.witness.size(), 150U);
   ASSERT_EQ(result.witness_at.size(), 7U);
+  const auto mean_over_others = [&](Index i, Range group) {
+    std::vector<Index> others = indices(group);
+    std::erase(others, i);
+    return gram_mean(gram, {i}, others);
+  };
   for (Index i = 0; i < 157; ++i) {
-    EXPECT_NEAR(i < 150 ? result.witness[i] : result.witness_at[i - 150],
-                gram_mean(gram, {i}, indices({0, 70})) - gram_mean(gram, {i}, indices({70, 150})),
-                mean_rounding);
+    EXPECT_NEAR(i < 150 ? result.witness[i].value : result.witness_at[i - 150],
+                mean_over_others(i, {0, 70}) - mean_over_others(i, {70, 150}), mean_rounding);
   }
 }
 
 TEST(Explain, TestsEachFeatureUnderItsOwnMedian) {
   const Matrix rows = shifted_feature(4, 6, 3);
 
-  const ExplainResult result = explain_rows(rows.view(), 4, {});
+  const auto effects = explain_rows(rows.view(), 4, {}).parts.front().features.effects;
 
-  ASSERT_EQ(result.features.size(), 3U);
-  EXPECT_EQ(result.features[0].feature, 1);
-  for (const FeatureEffect& effect : result.features) {
+  ASSERT_EQ(effects.size(), 3U);
+  EXPECT_EQ(effects[0].feature, 1);
+  for (const FeatureEffect& effect : effects) {
     const double sigma = median_distance(feature_of(rows, effect));
     const Matrix gram = gaussian_gram(feature_of(rows, effect), sigma);
     EXPECT_NEAR(effect.bandwidth, sigma, mean_rounding);
@@ -68,13 +73,13 @@ TEST(Explain, SummarisesTheFeaturesOfManyRowsToNineDigits) {
   options.permutations = 39;
   options.adjust = FeatureAdjust::maxt;
 
-  const ExplainResult result = explain_rows(rows.view(), 200, options);
+  const auto effects = explain_rows(rows.view(), 200, options).parts.front().features.effects;
 
-  ASSERT_EQ(result.features.size(), 2U);
+  ASSERT_EQ(effects.size(), 2U);
   // No random labeling reaches the shifted feature.
-  EXPECT_EQ(result.features[0].feature, 1);
-  EXPECT_DOUBLE_EQ(result.features[0].p_value, 1.0 / 40);
-  for (const FeatureEffect& effect : result.features) {
+  EXPECT_EQ(effects[0].feature, 1);
+  EXPECT_DOUBLE_EQ(effects[0].p_value, 1.0 / 40);
+  for (const FeatureEffect& effect : effects) {
     const Matrix gram = gaussian_gram(feature_of(rows, effect), effect.bandwidth);
     EXPECT_NEAR(effect.mmd2, brute_mmd2(gram, indices({0, 200}), indices({200, 510})), 1e-9);
   }

@@ -170,8 +170,8 @@ TEST(Level, HoldsForAllPairsAfterHolm) {
   const auto rejects = [](int seed) {
     Cohort cohort{.values = matrix_source(normal_rows(48, 3, seed))};
     cohort.groups = factor_of(48, [](Index row) { return row / 12; });
-    return *compare({}, cohort, {{{.permutations = 239, .seed = static_cast<std::uint64_t>(seed)}}}).p_value <=
-           0.05;
+    return *compare({}, cohort, {{{.permutations = 239, .seed = static_cast<std::uint64_t>(seed)}}})
+                .p_value <= 0.05;
   };
   const double rate = rejection_rate(null_draws, rejects);
   EXPECT_LT(rate, 0.05 + level_error);

@@ -4,8 +4,8 @@
 #include "analyses/twosample/views/views.hpp"
 #include "base/random.hpp"
 #include "data/sources/scan.hpp"
-#include "parallel/rounds.hpp"
 #include "engine/tiles/row_tiles.hpp"
+#include "parallel/rounds.hpp"
 
 namespace mmdkit::twosample {
 namespace {

@@ -15,7 +15,10 @@ namespace {
 
 struct Problem {
   Problem(Index side, Index depth, Precision precision)
-      : a{nullptr, precision, side, depth}, b(a), rows(2 * a.bytes()), memory(2 * side * side * 8) {
+      : a{nullptr, precision, side, depth, false, simd_pairs_features()},
+        b(a),
+        rows(2 * a.bytes()),
+        memory(2 * side * side * 8) {
     a.memory = rows.data();
     b.memory = rows.data() + a.bytes();
     Stream random(0, "bench");

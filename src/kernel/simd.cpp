@@ -27,35 +27,73 @@ std::int64_t targets_of_this_cpu() {
   return targets;
 }
 
-/// The targets that use_simd has turned off. Asking Highway for them would make it go back to the CPU's best
-/// target.
-std::atomic<std::int64_t> disabled_targets = 0;
+/// AMD's Zen cores add beside their multiply-adds from the third generation on.
+bool has_separate_adders() {
+#if HWY_ARCH_X86
+  __builtin_cpu_init();
+  return __builtin_cpu_is("amd") && !__builtin_cpu_is("amdfam15h") && !__builtin_cpu_is("amdfam17h");
+#else
+  return false;
+#endif
+}
 
 std::int64_t best_of(std::int64_t targets) { return targets & -targets; }
+
+struct InstructionSet {
+  std::int64_t target = 0;
+  bool pairs_features = false;
+
+  [[nodiscard]] std::string name() const { return name_of(target) + (pairs_features ? "-zen" : ""); }
+};
+
+/// The best comes first.
+std::vector<InstructionSet> sets_among(std::int64_t targets, bool prefers_pairs) {
+  std::vector<InstructionSet> sets;
+  for (; targets != 0; targets &= targets - 1) {
+    const std::int64_t target = best_of(targets);
+    const bool has_twin = target == HWY_AVX3 || target == HWY_AVX2;
+    sets.push_back({target, has_twin && prefers_pairs});
+    if (has_twin) sets.push_back({target, !prefers_pairs});
+  }
+  return sets;
+}
+
+/// Asking Highway for its target would make it go back to the CPU's best one, so the choice is kept here.
+std::atomic<std::int64_t> chosen_target = 0;
+std::atomic<bool> chosen_pairs = false;
+
+InstructionSet set_in_use() {
+  if (chosen_target != 0) return {chosen_target, chosen_pairs};
+  return sets_among(targets_of_this_cpu(), has_separate_adders()).front();
+}
 
 }  // namespace
 
 std::vector<std::string> simd_choices() {
   std::vector<std::string> names;
-  for (std::int64_t rest = targets_of_this_cpu(); rest != 0; rest &= rest - 1)
-    names.push_back(name_of(best_of(rest)));
+  for (const InstructionSet& set : sets_among(targets_of_this_cpu(), has_separate_adders()))
+    names.push_back(set.name());
   return names;
 }
 
 void use_simd(const Communicator& comm, std::string_view name) {
   std::int64_t common = targets_of_this_cpu();
   for (const std::int64_t targets : comm.all_gather(common)) common &= targets;
+  const bool all_prefer_pairs = comm.sum(Index{has_separate_adders() ? 1 : 0}) == comm.size();
   std::vector<std::string> names;
-  for (; common != 0; common &= common - 1) {
-    names.push_back(name_of(best_of(common)));
+  for (const InstructionSet& set : sets_among(common, all_prefer_pairs)) {
+    names.push_back(set.name());
     if (name != "auto" && name != names.back()) continue;
-    disabled_targets = best_of(common) - 1;
-    return hwy::DisableTargets(disabled_targets);
+    chosen_pairs = set.pairs_features;
+    chosen_target = set.target;
+    return hwy::DisableTargets(set.target - 1);
   }
   throw usage_error("--simd {} cannot run here; choose from {}", name, quoted_list(names));
 }
 
-std::string simd_in_use() { return best_simd_among(targets_of_this_cpu() & ~disabled_targets); }
+std::string simd_in_use() { return set_in_use().name(); }
+
+bool simd_pairs_features() { return set_in_use().pairs_features; }
 
 std::string best_simd_among(std::int64_t targets) { return name_of(best_of(targets & HWY_TARGETS)); }
 

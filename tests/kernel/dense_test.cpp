@@ -119,7 +119,9 @@ TEST_P(OnEachTarget, PairStepsReachTheOptimalityConditions) {
 }
 
 TEST_P(OnEachTarget, ThePeakRateCountsTwoOperationsForEachLaneOfTwelveChains) {
-  const Index lanes = GetParam() == "avx512" ? 8 : GetParam() == "avx2" ? 4 : run_multiply_adds(1) / 24;
+  const Index lanes = GetParam().starts_with("avx512") ? 8
+                      : GetParam().starts_with("avx2") ? 4
+                                                       : run_multiply_adds(1) / 24;
   EXPECT_EQ(run_multiply_adds(10), 10 * 12 * 2 * lanes);
 }
 

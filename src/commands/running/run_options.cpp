@@ -52,7 +52,8 @@ void RunOptions::declare(OptionSet& options) {
        .help = "memory for each rank, such as 512M or 4G (default: its part of what is available)",
        .read = [this](std::span<const std::string> texts) { memory_bytes = read_size(texts.front()); },
        .current = [this] { return Value(memory_bytes); }});
-  options.value("simd", "NAME", simd, "instruction set: auto, avx512, avx2, neon or portable");
+  options.value("simd", "NAME", simd,
+                "instruction set: auto, avx512, avx2, either with -zen, neon or portable");
 }
 
 void RunOptions::validate(const OptionSet& options) const {

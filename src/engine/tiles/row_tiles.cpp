@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "data/sources/views.hpp"
 #include "engine/tiles/ways.hpp"
+#include "kernel/simd.hpp"
 
 namespace mmdkit {
 namespace {
@@ -21,13 +22,20 @@ std::vector<Index> rows_for_centre(Index rows) {
   return chosen;
 }
 
+/// What the rows that set the centre are like.
+struct Glimpse {
+  double widest_range = 0.0;
+  /// The share of the values that equal their feature's centre, and so are packed as zeros.
+  double share_of_zeros = 0.0;
+};
+
 /// Each feature's centre is the point of its range that is nearest to zero. Subtracting it makes no value
-/// larger, and so costs none its low bits, as the mean of two distant clusters would. Returns the widest
-/// range.
-double find_centre(const RowSource& rows, std::span<double> centre) {
+/// larger, and so costs none its low bits, as the mean of two distant clusters would.
+Glimpse find_centre(const RowSource& rows, std::span<double> centre) {
   const std::vector<Index> chosen = rows_for_centre(rows.rows());
   Matrix sample(std::ssize(chosen), std::min(rows.columns(), centre_columns_at_once));
   double widest = 0.0;
+  Index zeros = 0;
   for (Index first = 0; first < rows.columns(); first += sample.columns()) {
     const Index count = std::min(sample.columns(), rows.columns() - first);
     rows.read(chosen, {first, first + count}, sample.view().block({0, sample.rows()}, {0, count}));
@@ -40,9 +48,10 @@ double find_centre(const RowSource& rows, std::span<double> centre) {
       }
       centre[first + k] = std::clamp(0.0, low, high);
       widest = std::max(widest, high - low);
+      for (Index i = 0; i < sample.rows(); ++i) zeros += sample(i, k) == centre[first + k] ? 1 : 0;
     }
   }
-  return widest;
+  return {widest, static_cast<double>(zeros) / static_cast<double>(sample.rows() * rows.columns())};
 }
 
 /// The rows as they are packed, or the squares of given distances.
@@ -63,7 +72,9 @@ Metric make_metric(const Context& context, const RowSource& rows, Geometry geome
   // The other geometries change with the origin, so their centre stays zero.
   if (geometry != Geometry::squared_distance && geometry != Geometry::manhattan) return metric;
   context.comm.on_root([&] {
-    const double widest = find_centre(rows, metric.centre);
+    const auto [widest, share_of_zeros] = find_centre(rows, metric.centre);
+    // Skipping the zeros of sparser rows saves more than pairs do.
+    metric.pairs_features = simd_pairs_features() && share_of_zeros < 0.75;
     const bool single = precision == Precision::float32;
     if (widest > 0.0 && widest < (single ? 1e-14 : 1e-140)) {
       throw input_error(
@@ -73,6 +84,7 @@ Metric make_metric(const Context& context, const RowSource& rows, Geometry geome
     }
   });
   context.comm.broadcast(metric.centre);
+  metric.pairs_features = context.comm.sum(Index{metric.pairs_features ? 1 : 0}) > 0;
   return metric;
 }
 

@@ -19,10 +19,12 @@ struct Metric {
   std::vector<double> centre;
   /// If set, the grid is that of rows with so many features, so that two tables can share one.
   std::optional<Index> grid_features;
+  /// See PackedRows. Like the centre, it is chosen once for all rows.
+  bool pairs_features = false;
 
   [[nodiscard]] Grid grid(Index rows) const { return {rows, grid_features.value_or(std::ssize(centre))}; }
   [[nodiscard]] PackedRows packed(Index side, Index depth, std::byte* memory = nullptr) const {
-    return {memory, precision, side, depth, geometry == Geometry::bray_curtis};
+    return {memory, precision, side, depth, geometry == Geometry::bray_curtis, pairs_features};
   }
 };
 

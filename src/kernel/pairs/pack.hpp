@@ -20,6 +20,8 @@ struct PackedRows {
   Index depth = 0;
   /// Whether the sums of the values stand in place of the squared lengths.
   bool keeps_sums = false;
+  /// Whether products take features in pairs, which is quicker on some processors and rounds otherwise.
+  bool pairs_features = false;
 
   [[nodiscard]] Index bytes() const { return side * (depth + 1) * bytes_per_value(precision); }
   template <typename Real>

@@ -11,11 +11,21 @@ HWY_BEFORE_NAMESPACE();
 namespace mmdkit::HWY_NAMESPACE {
 namespace {
 
-// A block of sums fills three quarters of the registers: 24 of AVX-512's 32, or 12 of AVX2's 16.
+// A block of sums fills up to three quarters of the registers: 24 of AVX-512's 32, or 12 of AVX2's 16.
 constexpr Index block_rows = lanes<double> >= 8 ? 8 : 4;
-constexpr Index block_vectors = 3;
-template <typename Real>
-constexpr Index block_columns = block_vectors* lanes<Real>;
+
+/// How a block goes through the features of a slab: one by one, only through those that its rows of `a` have,
+/// or three at a time by Winograd's identity. The first two give the same bits.
+enum class Walk { whole, listed, paired };
+
+/// Winograd's identity holds two features of `b` in registers at once, which leaves fewer for the sums.
+template <Walk walk>
+constexpr Index block_vectors = walk == Walk::paired ? 2 : 3;
+template <Walk walk, typename Real>
+constexpr Index block_columns = block_vectors<walk>* lanes<Real>;
+
+/// Under this many features, the identity's extra terms cost more than it saves.
+constexpr Index least_paired_depth = 48;
 
 /// Up to this many features, distances are sums of squared differences, which cost no more than products and
 /// do not cancel.
@@ -37,6 +47,70 @@ struct Slab {
   bool first;
   const Real* a_norms;
   const Real* b_norms;
+  bool pairs_features;
+};
+
+/// What a walk works out before it takes the blocks of a slab.
+template <Walk walk, typename Real>
+struct Preparation {
+  Preparation(const Slab<Real>& /*slab*/, const Tile& /*tile*/) {}
+};
+
+/// Lists the places in a panel of the features that are not zero in all rows of a block. Returns their
+/// number.
+template <typename Real>
+Index list_features(const Slab<Real>& slab, Index first_row, std::uint16_t* places) {
+  const Real* const rows = start_of_row(slab.a, slab.depth, first_row);
+  const hn::CappedTag<Real, block_rows> tag;
+  Index count = 0;
+  for (Index k = 0; k < slab.depth * panel_rows<Real>; k += panel_rows<Real>) {
+    auto bits = hn::Zero(tag);
+    for (Index r = 0; r < block_rows; r += hn::MaxLanes(tag))
+      bits = hn::Or(bits, hn::Load(tag, rows + k + r));
+    places[count] = static_cast<std::uint16_t>(k);
+    count += hn::AllTrue(tag, hn::Eq(bits, hn::Zero(tag))) ? 0 : 1;
+  }
+  return count;
+}
+
+template <typename Real>
+struct Preparation<Walk::listed, Real> {
+  Preparation(const Slab<Real>& slab, const Tile& tile) {
+    for (Index i = 0; i < tile.rows; i += block_rows)
+      counts[i / block_rows] = list_features(slab, i, places[i / block_rows]);
+  }
+
+  std::uint16_t places[max_tile_side / block_rows][slab_depth];
+  Index counts[max_tile_side / block_rows];
+};
+
+/// Winograd's identity is a0 b0 + a1 b1 = (a0 + b1)(a1 + b0) - a0 a1 - b0 b1. These are its last two terms,
+/// summed over each row.
+template <typename Real>
+struct Preparation<Walk::paired, Real> {
+  Preparation(const Slab<Real>& slab, const Tile& tile) {
+    sum_own_terms(slab.a, slab.depth, tile.rows, of_a);
+    sum_own_terms(slab.b, slab.depth, tile.columns, of_b);
+  }
+
+  static void sum_own_terms(const Real* slab, Index depth, Index rows, Real* terms) {
+    const Tag<Real> tag;
+    constexpr Index chains = 6;
+    for (Index i = 0; i < round_up(rows, tile_step); i += chains * lanes<Real>) {
+      Vector<Real> sums[chains];
+      MMDKIT_UNROLL for (Vector<Real>& sum : sums) sum = hn::Zero(tag);
+      for (Index k = 0; k + 3 <= depth; k += 3) {
+        MMDKIT_UNROLL for (Index c = 0; c < chains; ++c) {
+          const Real* const pair = start_of_row(slab, depth, i + c * lanes<Real>) + k * panel_rows<Real>;
+          sums[c] = hn::NegMulAdd(hn::Load(tag, pair), hn::Load(tag, pair + panel_rows<Real>), sums[c]);
+        }
+      }
+      MMDKIT_UNROLL for (Index c = 0; c < chains; ++c) hn::Store(sums[c], tag, terms + i + c * lanes<Real>);
+    }
+  }
+
+  HWY_ALIGN Real of_a[max_tile_side];
+  HWY_ALIGN Real of_b[max_tile_side];
 };
 
 template <typename Real>
@@ -50,47 +124,93 @@ HWY_INLINE bool any_marked(const Real* block, Index side) {
   const Tag<Real> tag;
   Vector<Real> signs = hn::Zero(tag);
   for (Index r = 0; r < block_rows; ++r) {
-    for (Index c = 0; c < block_columns<Real>; c += lanes<Real>)
+    for (Index c = 0; c < block_columns<Walk::whole, Real>; c += lanes<Real>)
       signs = hn::Or(signs, hn::Load(tag, block + r * side + c));
   }
   return !hn::AllFalse(tag, is_marked<Real>(signs));
 }
 
-/// The innermost loop: the block of the tile at (i, j), over one slab. Lowers `least` to its least distance.
-template <Step step, typename Real>
-HWY_INLINE void multiply_block(const Slab<Real>& slab, Index i, Index j, Real* HWY_RESTRICT block, Index side,
-                               Real* least) {
+/// Adds the feature at place k of the panels to a block's sums.
+template <Step step, Index vectors, typename Real>
+HWY_INLINE void add_feature(const Real* a, const Real* const* b, Index k,
+                            Vector<Real> (&sums)[block_rows][vectors]) {
   const Tag<Real> tag;
-  const Real* const a = start_of_row(slab.a, slab.depth, i);
-  const Real* b[block_vectors];
-  Vector<Real> sums[block_rows][block_vectors];
-  MMDKIT_UNROLL for (Index c = 0; c < block_vectors; ++c) {
-    b[c] = start_of_row(slab.b, slab.depth, j + c * lanes<Real>);
-    MMDKIT_UNROLL for (auto& row : sums) row[c] = hn::Zero(tag);
-  }
-  const Index end = slab.depth * panel_rows<Real>;
-#pragma GCC unroll 2
-  for (Index k = 0; k < end; k += panel_rows<Real>) {
-    Vector<Real> right[block_vectors];
-    MMDKIT_UNROLL for (Index c = 0; c < block_vectors; ++c) right[c] = hn::Load(tag, b[c] + k);
-    MMDKIT_UNROLL for (Index r = 0; r < block_rows; ++r) {
-      const Vector<Real> left = hn::Set(tag, a[k + r]);
-      MMDKIT_UNROLL for (Index c = 0; c < block_vectors; ++c) {
-        if constexpr (step == Step::dot || step == Step::dot_then_distance) {
-          sums[r][c] = hn::MulAdd(left, right[c], sums[r][c]);
-        } else if constexpr (step == Step::absolute_difference) {
-          sums[r][c] = hn::Add(sums[r][c], hn::Abs(hn::Sub(left, right[c])));
-        } else if constexpr (step == Step::minimum) {
-          sums[r][c] = hn::Add(sums[r][c], hn::Min(left, right[c]));
-        } else {
-          const Vector<Real> gap = hn::Sub(left, right[c]);
-          sums[r][c] = hn::MulAdd(gap, gap, sums[r][c]);
-        }
+  Vector<Real> right[vectors];
+  MMDKIT_UNROLL for (Index c = 0; c < vectors; ++c) right[c] = hn::Load(tag, b[c] + k);
+  MMDKIT_UNROLL for (Index r = 0; r < block_rows; ++r) {
+    const Vector<Real> left = hn::Set(tag, a[k + r]);
+    MMDKIT_UNROLL for (Index c = 0; c < vectors; ++c) {
+      if constexpr (step == Step::dot || step == Step::dot_then_distance) {
+        sums[r][c] = hn::MulAdd(left, right[c], sums[r][c]);
+      } else if constexpr (step == Step::absolute_difference) {
+        sums[r][c] = hn::Add(sums[r][c], hn::Abs(hn::Sub(left, right[c])));
+      } else if constexpr (step == Step::minimum) {
+        sums[r][c] = hn::Add(sums[r][c], hn::Min(left, right[c]));
+      } else {
+        const Vector<Real> gap = hn::Sub(left, right[c]);
+        sums[r][c] = hn::MulAdd(gap, gap, sums[r][c]);
       }
     }
   }
+}
+
+/// Adds two features with one multiplication, whose two additions run on units of their own.
+template <Index vectors, typename Real>
+HWY_INLINE void add_pair(const Real* a, const Real* const* b, Index k,
+                         Vector<Real> (&sums)[block_rows][vectors]) {
+  const Tag<Real> tag;
+  Vector<Real> right[2][vectors];
+  MMDKIT_UNROLL for (Index c = 0; c < vectors; ++c) {
+    right[0][c] = hn::Load(tag, b[c] + k);
+    right[1][c] = hn::Load(tag, b[c] + k + panel_rows<Real>);
+  }
   MMDKIT_UNROLL for (Index r = 0; r < block_rows; ++r) {
-    MMDKIT_UNROLL for (Index c = 0; c < block_vectors; ++c) {
+    const Vector<Real> first = hn::Set(tag, a[k + r]);
+    const Vector<Real> second = hn::Set(tag, a[k + panel_rows<Real> + r]);
+    MMDKIT_UNROLL for (Index c = 0; c < vectors; ++c) sums[r][c] =
+        hn::MulAdd(hn::Add(first, right[1][c]), hn::Add(second, right[0][c]), sums[r][c]);
+  }
+}
+
+/// The innermost loop: the block of the tile at (i, j), over one slab. Lowers `least` to its least distance.
+template <Step step, Walk walk, typename Real>
+HWY_INLINE void multiply_block(const Slab<Real>& slab, const Preparation<walk, Real>& prepared, Index i,
+                               Index j, Real* HWY_RESTRICT block, Index side, Real* least) {
+  const Tag<Real> tag;
+  constexpr Index vectors = block_vectors<walk>;
+  constexpr Index next = panel_rows<Real>;
+  const Real* const a = start_of_row(slab.a, slab.depth, i);
+  const Real* b[vectors];
+  Vector<Real> sums[block_rows][vectors];
+  MMDKIT_UNROLL for (Index c = 0; c < vectors; ++c) {
+    b[c] = start_of_row(slab.b, slab.depth, j + c * lanes<Real>);
+    MMDKIT_UNROLL for (Index r = 0; r < block_rows; ++r) {
+      if constexpr (walk == Walk::paired) {
+        sums[r][c] =
+            hn::Add(hn::Set(tag, prepared.of_a[i + r]), hn::Load(tag, prepared.of_b + j + c * lanes<Real>));
+      } else {
+        sums[r][c] = hn::Zero(tag);
+      }
+    }
+  }
+  if constexpr (walk == Walk::listed) {
+    for (const Index k : std::span(prepared.places[i / block_rows], prepared.counts[i / block_rows]))
+      add_feature<step>(a, b, k, sums);
+  } else if constexpr (walk == Walk::paired) {
+    // Taking every third feature plainly keeps the multipliers as busy as the adders.
+    Index k = 0;
+    for (; k < slab.depth / 3 * 3 * next; k += 3 * next) {
+      add_pair(a, b, k, sums);
+      add_feature<step>(a, b, k + 2 * next, sums);
+    }
+    for (; k < slab.depth * next; k += next) add_feature<step>(a, b, k, sums);
+  } else {
+    const Index end = slab.depth * next;
+#pragma GCC unroll 2
+    for (Index k = 0; k < end; k += next) add_feature<step>(a, b, k, sums);
+  }
+  MMDKIT_UNROLL for (Index r = 0; r < block_rows; ++r) {
+    MMDKIT_UNROLL for (Index c = 0; c < vectors; ++c) {
       Real* const entries = block + r * side + c * lanes<Real>;
       Vector<Real>& sum = sums[r][c];
       if constexpr (step == Step::repair) {
@@ -112,24 +232,24 @@ HWY_INLINE void multiply_block(const Slab<Real>& slab, Index i, Index j, Real* H
     }
   }
   if constexpr (step == Step::dot_then_distance) {
-    hn::Store(hn::Min(hn::Min(sums[0][0], sums[0][1]), hn::Min(sums[0][2], hn::Load(tag, least))), tag,
-              least);
+    MMDKIT_UNROLL for (Index c = 1; c < vectors; ++c) sums[0][0] = hn::Min(sums[0][0], sums[0][c]);
+    hn::Store(hn::Min(sums[0][0], hn::Load(tag, least)), tag, least);
   }
 }
 
 /// Multiplies all blocks of a tile over one slab. Unless that slab is the last, the next is fetched
 /// meanwhile, a little with each block.
-template <Step step, typename Real>
-HWY_NOINLINE void multiply_slab(const Slab<Real> slab, const Tile& tile, bool fetch_next, Real* least) {
+template <Step step, Walk walk, typename Real>
+HWY_NOINLINE void walk_slab(const Slab<Real> slab, const Tile& tile, bool fetch_next, Real* least) {
+  constexpr Index columns = block_columns<walk, Real>;
+  const Preparation<walk, Real> prepared(slab, tile);
   const Index side = tile.side;
   const Index slab_bytes = fetch_next ? side * slab.depth * Index{sizeof(Real)} : 0;
-  const Index fetch_bytes =
-      round_up(divide_up(slab_bytes, side / block_rows * (side / block_columns<Real>)), 64);
+  const Index fetch_bytes = round_up(divide_up(slab_bytes, side / block_rows * (side / columns)), 64);
   Index fetched = 0;
   for (Index band = 0; band < tile.rows; band += band_rows) {
-    for (Index j = 0; j < tile.columns; j += block_columns<Real>) {
-      const Index end =
-          std::min({band + band_rows, tile.rows, tile.diagonal ? j + block_columns<Real> : side});
+    for (Index j = 0; j < tile.columns; j += columns) {
+      const Index end = std::min({band + band_rows, tile.rows, tile.diagonal ? j + columns : side});
       for (Index i = band; i < end; i += block_rows) {
         Real* const block = &tile.view<Real>()(i, j);
         if (step == Step::repair && !any_marked(block, side)) continue;
@@ -140,20 +260,42 @@ HWY_NOINLINE void multiply_slab(const Slab<Real> slab, const Tile& tile, bool fe
         }
         if (!slab.first) {
           MMDKIT_UNROLL for (Index r = 0; r < block_rows; ++r) {
-            for (Index c = 0; c < block_columns<Real>; c += 64 / sizeof(Real))
+            for (Index c = 0; c < columns; c += 64 / sizeof(Real))
               __builtin_prefetch(block + r * side + c, 1);
           }
         }
-        multiply_block<step>(slab, i, j, block, side, least);
+        multiply_block<step>(slab, prepared, i, j, block, side, least);
       }
     }
   }
 }
 
+/// Takes the quickest walk that the step allows. Only the choice of the pairs changes any bit, so the first
+/// block alone may speak for how sparse the rest are.
+template <Step step, typename Real>
+void multiply_slab(const Slab<Real> slab, const Tile& tile, bool fetch_next, Real* least) {
+  constexpr bool is_dot = step == Step::dot || step == Step::dot_then_distance;
+  if constexpr (is_dot && std::is_same_v<Real, double>) {
+    if (slab.pairs_features && slab.depth >= least_paired_depth)
+      return walk_slab<step, Walk::paired>(slab, tile, fetch_next, least);
+  }
+  if constexpr (is_dot || step == Step::minimum) {
+    std::uint16_t places[slab_depth];
+    if (4 * list_features(slab, 0, places) + 16 < 3 * slab.depth)
+      return walk_slab<step, Walk::listed>(slab, tile, fetch_next, least);
+  }
+  walk_slab<step, Walk::whole>(slab, tile, fetch_next, least);
+}
+
 template <typename Real>
 Slab<Real> slab_at(const PackedRows& a, const PackedRows& b, Index feature, Piece piece) {
-  return {a.slab<Real>(feature),       b.slab<Real>(feature), std::min(slab_depth, a.depth - feature),
-          piece.first && feature == 0, a.norms<Real>(),       b.norms<Real>()};
+  return {a.slab<Real>(feature),
+          b.slab<Real>(feature),
+          std::min(slab_depth, a.depth - feature),
+          piece.first && feature == 0,
+          a.norms<Real>(),
+          b.norms<Real>(),
+          a.pairs_features};
 }
 
 /// The first column of the vector that holds row i's first entry.

@@ -12,7 +12,8 @@ struct Piece {
 };
 
 /// Adds a piece of the features to a tile of dot products or squared distances, in rows x columns x depth
-/// multiply-adds. An entry depends on its two rows alone: not on its tile, its place or the pieces.
+/// multiply-adds, less those of features that several rows of `a` lack together. An entry depends on its two
+/// rows alone: not on its tile, its place or the pieces.
 ///
 /// Squared Euclidean distances are |a|^2 + |b|^2 - 2 a.b. After the last piece, those so small that this
 /// cancels are marked, and the result says whether there are any. If so, pass every piece to

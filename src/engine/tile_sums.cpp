@@ -192,8 +192,7 @@ class TileAdder {
         !is_euclidean(kernel_->geometry()) ||
         !tiles_.grid().tile(job_.at, Precision::float64, nullptr).whole())
       return {};
-    const auto runs = tiles_.narrow_rows(job_.at, job_.column_load);
-    return runs && runs->front().precision == Precision::float64 ? runs : std::nullopt;
+    return tiles_.narrow_rows(job_.at, job_.column_load);
   }
 
   void reduce(const TileWeights& weights, TileSums& sums) {

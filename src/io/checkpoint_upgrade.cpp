@@ -257,9 +257,10 @@ std::vector<Rule> rules_for(Index version, const std::set<std::string>& design) 
                             {"-", lacks_sizes}}))},
               {"z", record({{"least largest", numbers}})}});
   const Convert feature_sum = record({{"features", numbers}, {"squares", number}});
-  const Convert solver = record({{"now before", record({{"point gradient", numbers}})},
+  const Convert solver = record({{"now -", record({{"point gradient", numbers}})},
+                                 {"starts", always(std::vector<double>())},
                                  {"gaps", numbers},
-                                 {"multiplier momentum missed", number},
+                                 {"multiplier - missed", number},
                                  {"on_working_sets", flag},
                                  {"since gradient_steps_first", count}});
   const Convert product = pass({{"product 0"}, {"trace 0"}});

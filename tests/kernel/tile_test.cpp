@@ -35,7 +35,8 @@ struct OwnedTile {
 
 struct OwnedPack {
   OwnedPack(MatrixView rows, Precision precision, bool keeps_sums = false)
-      : packed{nullptr, precision, side, rows.columns, keeps_sums}, memory(packed.bytes()) {
+      : packed{nullptr, precision, side, rows.columns, keeps_sums, simd_pairs_features()},
+        memory(packed.bytes()) {
     packed.memory = memory.data();
     pack_rows(rows, std::vector<double>(rows.columns), {0, side}, true, packed);
   }
@@ -66,8 +67,11 @@ OwnedTile random_pairs(Shape shape, Precision precision, double largest, Index s
   return owned;
 }
 
-INSTANTIATE_TEST_SUITE_P(Simd, OnEachTarget, testing::ValuesIn(simd_choices()),
-                         [](const auto& test) { return test.param; });
+INSTANTIATE_TEST_SUITE_P(Simd, OnEachTarget, testing::ValuesIn(simd_choices()), [](const auto& test) {
+  std::string name = test.param;
+  std::ranges::replace(name, '-', '_');
+  return name;
+});
 
 TEST_P(OnEachTarget, IsTheOneInUse) { EXPECT_EQ(simd_in_use(), GetParam()); }
 
@@ -92,7 +96,7 @@ TEST_P(OnEachTarget, OtherDistancesFollowTheirTwinsAndAreZeroForEqualRows) {
 TEST_P(OnEachTarget, ProductsFollowTheDefinition) {
   for (const Precision precision : {Precision::float64, Precision::float32}) {
     for (const Geometry geometry : {Geometry::squared_distance, Geometry::dot_product}) {
-      for (const Index depth : {1, 5, 127, 128, 129}) {
+      for (const Index depth : {1, 5, 48, 49, 127, 128, 129}) {
         for (const auto [rows, columns, diagonal] : shapes) {
           const Matrix a = normal_rows(rows, depth, 1);
           const Matrix b = normal_rows(columns, depth, diagonal ? 1 : 2);
@@ -108,6 +112,33 @@ TEST_P(OnEachTarget, ProductsFollowTheDefinition) {
           EXPECT_LE(worst, (depth + 10) * (precision == Precision::float64 ? 4e-15 : 2e-6))
               << rows << " " << depth;
         }
+      }
+    }
+  }
+}
+
+TEST_P(OnEachTarget, SkippingZerosChangesNoBit) {
+  // One dense row at the head of a tile makes all of its blocks take every feature.
+  Matrix sparse = normal_rows(side, 2 * slab_depth + 40, 7);
+  for (double& value : sparse.values()) value = std::max(value - 1.5, 0.0);
+  Matrix headed(sparse.view());
+  std::ranges::fill(headed.view().row(0), 1.0);
+  for (const Precision precision : {Precision::float64, Precision::float32}) {
+    for (const Geometry geometry :
+         {Geometry::squared_distance, Geometry::dot_product, Geometry::bray_curtis}) {
+      const auto pairs_with = [&](const Matrix& rows) {
+        OwnedTile owned({side - 1, side, false}, precision);
+        OwnedPack a(rows.view().row_block({0, side - 1}), precision, geometry == Geometry::bray_curtis);
+        a.packed.pairs_features = false;
+        compute_pairs(geometry, a.packed, OwnedPack(sparse.view(), precision, a.packed.keeps_sums).packed,
+                      owned.tile);
+        return owned;
+      };
+      const OwnedTile skipping = pairs_with(sparse);
+      const OwnedTile whole = pairs_with(headed);
+      for (Index i = 1; i < side - 1; ++i) {
+        for (Index j = 0; j < side; ++j) ASSERT_EQ(skipping.tile.at(i, j), whole.tile.at(i, j));
+        EXPECT_NEAR(skipping.tile.at(i, 0), pair_number(geometry, sparse.row(i), sparse.row(0)), 1e-4);
       }
     }
   }
@@ -311,6 +342,16 @@ TEST_P(OnEachTarget, NarrowSumsFollowTheFormulaUnlessRowsAreTooLong) {
       ASSERT_NEAR(weighted.rows[i] / by_row[i], 1.0, 4e-15);
       ASSERT_NEAR(weighted.columns[i] / by_column[i], 1.0, 4e-15);
       ASSERT_NEAR(unweighted.rows[i] / plain[i], 1.0, 4e-15);
+    }
+    TileSums single;
+    const bool is_summed = sum_narrow_gaussian(sigma, OwnedPack(a.view(), Precision::float32).packed,
+                                               OwnedPack(b.view(), Precision::float32).packed,
+                                               {weights.row(0), weights.row(1)}, single);
+    // Single precision asks for shorter rows, and those of one feature vary most in length.
+    ASSERT_EQ(is_summed, depth > 1);
+    for (Index i = 0; is_summed && i < side; ++i) {
+      ASSERT_NEAR(single.rows[i] / by_row[i], 1.0, 2e-6);
+      ASSERT_NEAR(single.columns[i] / by_column[i], 1.0, 2e-6);
     }
     Matrix stored(side, side);
     const Tile tile{reinterpret_cast<std::byte*>(stored.values().data()), Precision::float64, side, side,

@@ -9,22 +9,20 @@
 #include "engine/tiles/pair_table.hpp"
 #include "engine/tiles/row_tiles.hpp"
 #include "engine/tiles/ways.hpp"
+#include "kernel/sums/narrow_sums.hpp"
 #include "parallel/rounds.hpp"
 
 namespace mmdkit::weighting {
 namespace {
 
-/// From this many features on, reading a distance back is quicker than computing it again.
-constexpr Index wide_features = 32;
-
 constexpr PassSize product_size{.row_sums = 1, .totals = 1};
 
-/// The metric of a solver's moves. Single precision pays for many rows that are too wide for the sums without
-/// a tile, and is safe under the Gaussian kernel, whose values are bounded.
+/// The metric of a solver's moves. Single precision pays for many rows that are too wide for a series, and is
+/// safe under the Gaussian kernel, whose values are bounded.
 Metric metric_of_moves(Metric metric, const Kernel& kernel, const RowSource& rows) {
   const bool is_safe = kernel.kind == KernelKind::gaussian && metric.geometry == Geometry::squared_distance &&
                        kernel.bandwidth > 1e-9 && kernel.bandwidth < 1e9;
-  if (is_safe && rows.rows() >= 4096 && rows.columns() > 20) metric.precision = Precision::float32;
+  if (is_safe && rows.rows() >= 4096 && rows.columns() > 12) metric.precision = Precision::float32;
   return metric;
 }
 
@@ -95,8 +93,8 @@ class ExactKernelMatrix final : public KernelMatrix {
     // The order of the rows decides the rounding, so this choice must not look at what is kept.
     const Index used = grid_.rows() - std::ranges::count(vector, 0.0);
     const Index width = rows_->columns();
-    if (repeated_ && metric.precision == move_metric_.precision && width >= wide_features &&
-        2 * used * width > wide_features * grid_.rows()) {
+    if (repeated_ && metric.precision == move_metric_.precision && width > narrow_features &&
+        2 * used * width > narrow_features * grid_.rows()) {
       const Context rest = context.holding(pass_bytes(context, grid_, product_size));
       if (!kept_) keep_tiles(rest);
       return multiply(context, kept_ ? *kept_ : *row_tiles(rest, rows_, metric), vector, name);

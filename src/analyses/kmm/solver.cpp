@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "analyses/kmm/metric_projection.hpp"
+#include "engine/landmarks/inverse_factor.hpp"
 #include "kernel/algebra/dense.hpp"
 #include "parallel/rounds.hpp"
 
@@ -14,17 +15,18 @@ namespace {
 
 /// Gradient steps go on while they promise to finish within this many more.
 constexpr double most_steps_ahead = 8.0;
+/// The start of a gradient step is sought among so many earlier ones.
+constexpr Index kept_starts = 5;
 /// Working sets go on while this many of them in a row halve the gap.
 constexpr Index working_set_trial = 4;
 
 /// All that a checkpoint needs.
 struct State {
   Iterate now;
-  Iterate before;
+  /// Where the last few gradient steps started, since the last restart.
+  std::vector<Iterate> starts;
   std::vector<double> gaps;
   double multiplier = 0.0;
-  /// Nesterov's t, which is 1 after a restart.
-  double momentum = 1.0;
   /// The curvature allowed for what the features miss of K.
   double missed = 0.0;
   bool on_working_sets = false;
@@ -34,8 +36,7 @@ struct State {
   Index gradient_steps_first = 3;
 
   auto fields() {
-    return MMDKIT_NAMED(now, before, gaps, multiplier, momentum, missed, on_working_sets, since,
-                        gradient_steps_first);
+    return MMDKIT_NAMED(now, starts, gaps, multiplier, missed, on_working_sets, since, gradient_steps_first);
   }
 };
 
@@ -64,7 +65,7 @@ class Solver {
         state_.now =
             iterate_at(state_.now.point,
                        program_.matrix.times(context_, state_.now.point, product_name() + "/exact").values);
-        state_.momentum = 1.0;
+        state_.starts.clear();
       }
       context_.journal.forget(product_name());
       context_.journal.within(product_name() + "/").forget_all();
@@ -128,16 +129,31 @@ class Solver {
     return dot(add_scaled(gradient, fixed ? state_.multiplier : 0.0, RowVector(move.size(), 1.0)), move);
   }
 
-  /// The point that momentum carries the solver to. Gradients are linear in it, so it costs no product.
+  /// Where the next step starts: the lowest point among the combinations of the present iterate with the last
+  /// few starts, if the weights at their bounds are left out of the slope. Gradients are linear in the point,
+  /// so it costs no product. Once the bounds have settled, this is the method of conjugate gradients.
   Iterate look_ahead() {
-    const double next = 0.5 + std::sqrt(0.25 + state_.momentum * state_.momentum);
-    const double root_condition = std::sqrt(program_.ridge / damping());
-    const double extrapolation =
-        std::min((state_.momentum - 1.0) / next, (1.0 - root_condition) / (1.0 + root_condition));
-    state_.momentum = next;
-    if (extrapolation <= 0.0) return state_.now;
-    return {blend(state_.now.point, state_.before.point, -extrapolation),
-            blend(state_.now.gradient, state_.before.gradient, -extrapolation)};
+    const Iterate& now = state_.now;
+    const Index count = std::ssize(state_.starts);
+    Matrix curvature = zero_matrix(count, count);
+    std::vector<double> descents(count);
+    for (Index a = 0; a < count; ++a) {
+      const RowVector move = add_scaled(state_.starts[a].point, -1.0, now.point);
+      for (Index i = 0; i < set_.size(); ++i)
+        descents[a] -= set_.is_free(i, now.point[i]) ? move[i] * (now.gradient[i] + state_.multiplier) : 0.0;
+      for (Index b = a; b < count; ++b)
+        curvature(a, b) = dot(move, add_scaled(state_.starts[b].gradient, -1.0, now.gradient));
+    }
+    Iterate ahead = now;
+    const std::vector<double> factors =
+        count > 0 ? InverseFactor(curvature.view()).solve(descents) : descents;
+    for (Index a = 0; a < count; ++a) {
+      const Iterate& start = state_.starts[a];
+      ahead = {add_scaled(ahead.point, factors[a], add_scaled(start.point, -1.0, now.point)),
+               add_scaled(ahead.gradient, factors[a], add_scaled(start.gradient, -1.0, now.gradient))};
+    }
+    if (count == kept_starts) state_.starts.erase(state_.starts.begin());
+    return state_.starts.emplace_back(std::move(ahead));
   }
 
   [[nodiscard]] double damping() const { return std::max(program_.ridge + state_.missed, least_damping_); }
@@ -167,13 +183,13 @@ class Solver {
     const double first_slope = slope(state_.now.gradient, move);
     const double last_slope = slope(next.gradient, move);
     if (first_slope + last_slope > 0.0) {
-      // The objective rose: stop at its lowest point on the way, and restart the momentum.
+      // The objective rose: stop at its lowest point on the way, and restart from there.
       const double fraction = first_slope < 0.0 ? first_slope / (first_slope - last_slope) : 0.0;
       next = {blend(state_.now.point, next.point, fraction),
               blend(state_.now.gradient, next.gradient, fraction)};
-      state_.momentum = 1.0;
+      state_.starts.clear();
     }
-    state_.before = std::exchange(state_.now, std::move(next));
+    state_.now = std::move(next);
   }
 
   void step_on_working_set() {
@@ -181,7 +197,7 @@ class Solver {
     const double needed = program_.ridge > 0.0 ? 1.0 / std::sqrt(gap_ratio()) : 1.0 / gap_ratio();
     state_.now = moved_to(improve_working_set(context_, program_.matrix, program_.ridge, set_, state_.now,
                                               std::max(0.25 * needed, 0.02)));
-    state_.momentum = 1.0;
+    state_.starts.clear();
   }
 
   /// The factor by which the last few iterations cut the gap.
@@ -230,7 +246,7 @@ Index metric_landmarks(Index rows, Index features) {
 }
 
 Index solver_bytes(const Context& context, Index rows, Index landmarks, bool working_sets) {
-  constexpr Index row_vectors = 28;
+  constexpr Index row_vectors = 26 + 2 * kept_starts;
   const Index projection =
       FeatureBlocks::moments_bytes(context, round_up(std::min(landmarks, rows), dense_step));
   return row_vectors * rows * Index{sizeof(double)} +

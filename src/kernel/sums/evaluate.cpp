@@ -37,6 +37,9 @@ struct StoreLoop {
       const Real* HWY_RESTRICT const from = pairs.view<Real>().row(i).data();
       double* HWY_RESTRICT const to = out + i * side;
       for (Index j = pairs.diagonal ? i - i % lanes<Real> : 0; j < columns; j += lanes<Real>) {
+        // Kept pairs come from main memory, so the next batch of rows is fetched meanwhile.
+        for (Index ahead = 0; ahead < batch * lanes<Real>; ahead += 64 / sizeof(Real))
+          __builtin_prefetch(from + batch * (2 * side + j) + ahead);
         Batch<Real> values;
         MMDKIT_UNROLL for (Index r = 0; r < batch; ++r) values[r] =
             hn::Load(Tag<Real>(), from + r * side + j);

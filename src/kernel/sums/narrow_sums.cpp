@@ -12,109 +12,124 @@ namespace {
 
 static_assert(narrow_features <= slab_depth);
 
-constexpr Tag<double> doubles;
 // The exponents of a strip of rows stay in the first-level cache. They are made in blocks that fill three
 // quarters of the registers, and used in batches of a few rows.
 constexpr Index strip_rows = panel_rows<double>;
 constexpr Index block_vectors = 3;
-constexpr Index batch_rows = strip_rows / 2;
-constexpr Index batch_vectors = batch / batch_rows;
-static_assert(tile_step % (block_vectors * lanes<double>) == 0 &&
-              tile_step % (batch_vectors * lanes<double>) == 0);
+template <typename Real>
+constexpr Index batch_rows = lanes<Real> > 8 ? strip_rows : strip_rows / 2;
+template <typename Real>
+constexpr Index batch_vectors = batch / batch_rows<Real>;
+static_assert(tile_step % (block_vectors * lanes<float>) == 0 &&
+              tile_step % (batch_vectors<float> * lanes<float>) == 0 &&
+              tile_step % (batch_vectors<double> * lanes<double>) == 0);
 /// The largest exponent that is allowed, since rounding an exponent t moves 2^t by about t units in the last
 /// place.
-constexpr double largest_exponent = 64.0;
+template <typename Real>
+constexpr double largest_exponent = sizeof(Real) == 8 ? 64.0 : 8.0;
 
-/// The factors and weights of a tile's rows, or of its columns.
+/// The factors, weights and sums of a tile's rows, or of its columns.
+template <typename Real>
 struct Run {
-  Run(const PackedRows& rows, double factor, std::span<const double> own_weights) {
+  Run(const PackedRows& rows, double factor, std::span<const double> own_weights) : side(rows.side) {
+    const Tag<Real> tag;
     // Past the end, the last vector stands in.
     const auto place = [&](Index first, Index i) {
-      return std::min(first + i * lanes<double>, rows.side - lanes<double>);
+      return std::min(first + i * lanes<Real>, side - lanes<Real>);
     };
-    for (Index first = 0; first < rows.side; first += batch * lanes<double>) {
-      Batch<double> values;
+    for (Index first = 0; first < side; first += batch * lanes<Real>) {
+      Batch<Real> values;
       MMDKIT_UNROLL for (Index i = 0; i < batch; ++i) values[i] =
-          hn::Mul(hn::Load(doubles, rows.norms<double>() + place(first, i)), hn::Set(doubles, -0.5 * factor));
-      exp2_of<double>(values);
-      MMDKIT_UNROLL for (Index i = 0; i < batch; ++i)
-          hn::Store(values[i], doubles, factors + place(first, i));
+          hn::Mul(hn::Load(tag, rows.norms<Real>() + place(first, i)),
+                  hn::Set(tag, static_cast<Real>(-0.5 * factor)));
+      exp2_of<Real>(values);
+      MMDKIT_UNROLL for (Index i = 0; i < batch; ++i) hn::Store(values[i], tag, factors + place(first, i));
     }
-    for (Index i = 0; i < rows.side; i += lanes<double>) {
-      const auto weight = own_weights.empty() ? hn::Set(doubles, 1.0) : hn::LoadU(doubles, &own_weights[i]);
-      hn::Store(hn::Mul(weight, hn::Load(doubles, factors + i)), doubles, weights + i);
+    std::copy_n(factors, side, weights);
+    if (own_weights.empty()) return;
+    for (Index i = 0; i < side; i += 4) {
+      MMDKIT_UNROLL for (Index r = 0; r < 4; ++r) weights[i + r] *= static_cast<Real>(own_weights[i + r]);
     }
   }
 
   /// Gives the sums their own factor, and the one that the bare exponential lacks.
-  void scale(Index count, double* sums) const {
-    const auto lacking = hn::Set(doubles, exp2_coefficients<double>()[0]);
-    for (Index i = 0; i < count; i += lanes<double>) {
-      const auto factor = hn::Mul(hn::Load(doubles, factors + i), lacking);
-      hn::Store(hn::Mul(hn::Load(doubles, sums + i), factor), doubles, sums + i);
+  void scale(double* __restrict out) const {
+    for (Index i = 0; i < side; i += 4) {
+      MMDKIT_UNROLL for (Index r = 0; r < 4; ++r) out[i + r] =
+          sums[i + r] * (factors[i + r] * double{exp2_coefficients<Real>()[0]});
     }
   }
 
+  Index side;
   /// Each row's factor g(x), and that factor times the row's weight.
-  HWY_ALIGN double factors[max_tile_side];
-  HWY_ALIGN double weights[max_tile_side];
+  HWY_ALIGN Real factors[max_tile_side];
+  HWY_ALIGN Real weights[max_tile_side];
+  HWY_ALIGN Real sums[max_tile_side];
 };
 
-using Strip = double[strip_rows][max_tile_side];
+template <typename Real>
+using Strip = Real[strip_rows][max_tile_side];
 
-/// Fills a strip with the exponents factor a.b, for the rows a of one panel and all rows b.
-HWY_NOINLINE void find_exponents(const double* panel, double factor, const PackedRows& b, Strip& strip) {
+/// Fills a strip with the exponents factor a.b, for some rows a of one panel and all rows b.
+template <typename Real>
+HWY_NOINLINE void find_exponents(const Real* panel, Real factor, const PackedRows& b, Strip<Real>& strip) {
+  const Tag<Real> tag;
   const Index side = b.side;
-  const Index end = b.depth * strip_rows;
-  const double* const slab = b.slab<double>(0);
-  HWY_ALIGN double left[narrow_features * strip_rows];
-  for (Index k = 0; k < end; k += lanes<double>)
-    hn::Store(hn::Mul(hn::Load(doubles, panel + k), hn::Set(doubles, factor)), doubles, left + k);
+  const Index depth = b.depth;
+  const Index end = depth * panel_rows<Real>;
+  const Real* const slab = b.slab<Real>(0);
+  HWY_ALIGN Real left[narrow_features * panel_rows<Real>];
+  const hn::CappedTag<Real, strip_rows> part;
+  for (Index k = 0; k < end; k += panel_rows<Real>) {
+    for (Index r = k; r < k + strip_rows; r += hn::MaxLanes(part))
+      hn::Store(hn::Mul(hn::Load(part, panel + r), hn::Set(part, factor)), part, left + r);
+  }
 
-  for (Index j = 0; j < side; j += block_vectors * lanes<double>) {
-    const double* right[block_vectors];
-    Vector<double> dots[strip_rows][block_vectors];
+  for (Index j = 0; j < side; j += block_vectors * lanes<Real>) {
+    const Real* right[block_vectors];
+    Vector<Real> dots[strip_rows][block_vectors];
     MMDKIT_UNROLL for (Index c = 0; c < block_vectors; ++c) {
-      right[c] = start_of_row(slab, end / strip_rows, j + c * lanes<double>);
-      MMDKIT_UNROLL for (auto& row : dots) row[c] = hn::Zero(doubles);
+      right[c] = start_of_row(slab, depth, j + c * lanes<Real>);
+      MMDKIT_UNROLL for (auto& row : dots) row[c] = hn::Zero(tag);
     }
-    for (Index k = 0; k < end; k += strip_rows) {
+    for (Index k = 0; k < end; k += panel_rows<Real>) {
       MMDKIT_UNROLL for (Index r = 0; r < strip_rows; ++r) {
         MMDKIT_UNROLL for (Index c = 0; c < block_vectors; ++c) dots[r][c] =
-            hn::MulAdd(hn::Set(doubles, left[k + r]), hn::Load(doubles, right[c] + k), dots[r][c]);
+            hn::MulAdd(hn::Set(tag, left[k + r]), hn::Load(tag, right[c] + k), dots[r][c]);
       }
     }
     MMDKIT_UNROLL for (Index r = 0; r < strip_rows; ++r) {
       MMDKIT_UNROLL for (Index c = 0; c < block_vectors; ++c)
-          hn::Store(dots[r][c], doubles, &strip[r][j + c * lanes<double>]);
+          hn::Store(dots[r][c], tag, &strip[r][j + c * lanes<Real>]);
     }
   }
 }
 
 /// Sets the sums of batch_rows rows, and adds to those of all columns. If it `stores`, both weights multiply
 /// each power, which then goes to `out`.
-template <bool stores>
-HWY_NOINLINE void sum_powers(const double* HWY_RESTRICT exponents, Index side,
-                             const double* HWY_RESTRICT row_weights,
-                             const double* HWY_RESTRICT column_weights, double* HWY_RESTRICT row_sums,
-                             double* HWY_RESTRICT column_sums, double* HWY_RESTRICT out) {
-  Vector<double> across[batch_rows];
-  MMDKIT_UNROLL for (Vector<double>& sum : across) sum = hn::Zero(doubles);
-  for (Index j = 0; j < side; j += batch_vectors * lanes<double>) {
-    Batch<double> values;
+template <bool stores, typename Real>
+HWY_NOINLINE void sum_powers(const Real* HWY_RESTRICT exponents, Index side,
+                             const Real* HWY_RESTRICT row_weights, const Real* HWY_RESTRICT column_weights,
+                             Real* HWY_RESTRICT row_sums, Real* HWY_RESTRICT column_sums,
+                             Real* HWY_RESTRICT out) {
+  const Tag<Real> tag;
+  Vector<Real> across[batch_rows<Real>];
+  MMDKIT_UNROLL for (Vector<Real>& sum : across) sum = hn::Zero(tag);
+  for (Index j = 0; j < side; j += batch_vectors<Real> * lanes<Real>) {
+    Batch<Real> values;
     MMDKIT_UNROLL for (Index i = 0; i < batch; ++i) values[i] = hn::Load(
-        doubles, exponents + i / batch_vectors * max_tile_side + j + i % batch_vectors * lanes<double>);
-    exp2_of<double, /*bare=*/true>(values);
-    MMDKIT_UNROLL for (Index c = 0; c < batch_vectors; ++c) {
-      const Index column = j + c * lanes<double>;
-      Vector<double> down = hn::Load(doubles, column_sums + column);
-      MMDKIT_UNROLL for (Index r = 0; r < batch_rows; ++r) {
-        const Vector<double> value = values[r * batch_vectors + c];
-        const Vector<double> of_column = hn::Load(doubles, column_weights + column);
-        const Vector<double> of_row = hn::Set(doubles, row_weights[r]);
+        tag, exponents + i / batch_vectors<Real> * max_tile_side + j + i % batch_vectors<Real> * lanes<Real>);
+    exp2_of<Real, /*bare=*/true>(values);
+    MMDKIT_UNROLL for (Index c = 0; c < batch_vectors<Real>; ++c) {
+      const Index column = j + c * lanes<Real>;
+      Vector<Real> down = hn::Load(tag, column_sums + column);
+      MMDKIT_UNROLL for (Index r = 0; r < batch_rows<Real>; ++r) {
+        const Vector<Real> value = values[r * batch_vectors<Real> + c];
+        const Vector<Real> of_column = hn::Load(tag, column_weights + column);
+        const Vector<Real> of_row = hn::Set(tag, row_weights[r]);
         if constexpr (stores) {
-          const Vector<double> whole = hn::Mul(value, hn::Mul(of_column, of_row));
-          hn::Store(whole, doubles, out + r * side + column);
+          const Vector<Real> whole = hn::Mul(value, hn::Mul(of_column, of_row));
+          hn::Store(whole, tag, out + r * side + column);
           across[r] = hn::Add(whole, across[r]);
           down = hn::Add(whole, down);
         } else {
@@ -122,40 +137,52 @@ HWY_NOINLINE void sum_powers(const double* HWY_RESTRICT exponents, Index side,
           down = hn::MulAdd(value, of_row, down);
         }
       }
-      hn::Store(down, doubles, column_sums + column);
+      hn::Store(down, tag, column_sums + column);
     }
   }
-  MMDKIT_UNROLL for (Index r = 0; r < batch_rows; ++r) row_sums[r] =
-      hn::GetLane(hn::SumOfLanes(doubles, across[r]));
+  MMDKIT_UNROLL for (Index r = 0; r < batch_rows<Real>; ++r) row_sums[r] =
+      hn::GetLane(hn::SumOfLanes(tag, across[r]));
+}
+
+template <bool stores, typename Real>
+bool sum_narrow_as(double sigma, const PackedRows& a, const PackedRows& b, const TileWeights& weights,
+                   TileSums& sums, Real* values) {
+  const Index side = a.side;
+  const double factor = std::numbers::log2e / (sigma * sigma);
+  const double longest = largest_of(a.norms<Real>(), side) + largest_of(b.norms<Real>(), side);
+  if (!(0.5 * factor * longest <= largest_exponent<Real> && factor < std::numeric_limits<Real>::max()))
+    return false;
+
+  Run<Real> rows(a, factor, weights.rows);
+  Run<Real> columns(b, factor, weights.columns);
+  for (Index i = 0; stores && i < side; ++i) rows.weights[i] *= exp2_coefficients<Real>()[0];
+  std::fill_n(columns.sums, side, Real{0});
+  HWY_ALIGN Strip<Real> strip;
+  for (Index i = 0; i < side; i += strip_rows) {
+    find_exponents(start_of_row(a.slab<Real>(0), a.depth, i), static_cast<Real>(factor), b, strip);
+    for (Index r = i; r < i + strip_rows; r += batch_rows<Real>) {
+      sum_powers<stores>(strip[r - i], side, rows.weights + r, columns.weights, rows.sums + r, columns.sums,
+                         stores ? values + r * side : nullptr);
+    }
+  }
+  if constexpr (stores) {
+    std::copy_n(rows.sums, side, sums.rows.begin());
+    std::copy_n(columns.sums, side, sums.columns.begin());
+  } else {
+    rows.scale(sums.rows.data());
+    columns.scale(sums.columns.data());
+  }
+  return true;
 }
 
 }  // namespace
 
 bool sum_narrow(double sigma, const PackedRows& a, const PackedRows& b, const TileWeights& weights,
                 TileSums& sums, double* values) {
-  const Index side = a.side;
-  const double factor = std::numbers::log2e / (sigma * sigma);
-  const double longest = largest_of(a.norms<double>(), side) + largest_of(b.norms<double>(), side);
-  if (!(0.5 * factor * longest <= largest_exponent)) return false;
-
-  Run rows(a, factor, weights.rows);
-  const Run columns(b, factor, weights.columns);
-  if (values != nullptr) {
-    for (Index i = 0; i < side; ++i) rows.weights[i] *= exp2_coefficients<double>()[0];
-  }
-  const auto add_powers = values != nullptr ? sum_powers<true> : sum_powers<false>;
-  std::fill_n(sums.columns.begin(), side, 0.0);
-  HWY_ALIGN Strip strip;
-  for (Index i = 0; i < side; i += strip_rows) {
-    find_exponents(start_of_row(a.slab<double>(0), a.depth, i), factor, b, strip);
-    for (Index r = 0; r < strip_rows; r += batch_rows)
-      add_powers(strip[r], side, rows.weights + i + r, columns.weights, &sums.rows[i + r],
-                 sums.columns.data(), values != nullptr ? values + (i + r) * side : nullptr);
-  }
-  if (values != nullptr) return true;
-  rows.scale(side, sums.rows.data());
-  columns.scale(side, sums.columns.data());
-  return true;
+  if (a.precision == Precision::float32)
+    return values == nullptr && sum_narrow_as<false, float>(sigma, a, b, weights, sums, nullptr);
+  return values == nullptr ? sum_narrow_as<false>(sigma, a, b, weights, sums, values)
+                           : sum_narrow_as<true>(sigma, a, b, weights, sums, values);
 }
 
 }  // namespace mmdkit::HWY_NAMESPACE

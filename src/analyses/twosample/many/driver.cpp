@@ -17,12 +17,13 @@ constexpr double least_work_for_all_ranks = 1e9;
 /// The costs of looking a distance up and of making its two entries in a table, in features of computing it.
 constexpr double look_up_cost = 24.0;
 constexpr double table_entry_cost = 200.0;
-static_assert(look_up_cost > narrow_features, "narrow rows must keep their own way of summing");
 
 bool table_pays(const RowSource& rows, double pairs_wanted) {
   const auto features = static_cast<double>(rows.columns());
   const double all_pairs = 0.5 * static_cast<double>(rows.rows()) * static_cast<double>(rows.rows());
-  return pairs_wanted * (features - look_up_cost) >= all_pairs * (features + table_entry_cost);
+  // Narrow rows must keep their own way of summing.
+  return features > narrow_features &&
+         pairs_wanted * (features - look_up_cost) >= all_pairs * (features + table_entry_cost);
 }
 
 Index thread_bytes(const TestSize& size) {

@@ -35,7 +35,7 @@ def accepted(bench: Bench, x: np.ndarray, y: np.ndarray, size: int, repeats: int
         f"mcdiarmid,mmd,hotelling,fr-wolf,{'ks' if x.ndim == 1 else 'fr-smirnov'},hall-tajvidi,biau-gyorfi"
     )
     options = "--methods", methods, "--size", size, "--repeats", repeats, "--permutations", 99
-    study = bench.run("study", bench.save("x", x), bench.save("y", y), *options)["study"]
+    study = bench.run("study", bench.save("x", x), bench.save("y", y), *options, "--views", "kernel")["study"]
     return 1 - np.array([[row[f"{kind}_rejected"] for row in study] for kind in ("same", "different")])
 
 

@@ -29,10 +29,11 @@ class Bench:
         return self.chosen_repeats or usual
 
     def run(self, *arguments: object) -> dict[str, Any]:
-        """The result of an mmdkit command, with a seed of its own."""
+        """The result of an mmdkit command, with a seed of its own, on the values as they are."""
         command = [
             str(MMDKIT),
             *map(str, arguments),
+            "--as-is",
             "--json",
             "--quiet",
             f"--seed={self.random.integers(2**31)}",

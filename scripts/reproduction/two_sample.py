@@ -27,12 +27,13 @@ def witness(bench: Bench) -> None:
 
 
 TOY_TESTS = {
-    "MMD": ["--method", "mmd"],
+    "MMD": ["--views", "kernel"],
     "MMD, bound": ["--null", "mcdiarmid"],
     "t-test": ["--method", "hotelling"],
     "FR Wolf": ["--method", "fr-wolf"],
     "FR Smirnov": ["--method", "fr-smirnov"],
     "Hall": ["--method", "hall-tajvidi"],
+    "Default test": [],
 }
 
 
@@ -86,7 +87,7 @@ def microarrays(bench: Bench) -> None:
                     default,
                 ]
             )
-    header = ["Table", "Sources", "MMD, normal null", "t-test", "FR Wolf", "FR Smirnov", "MMD, permutations"]
+    header = ["Table", "Sources", "MMD, normal null", "t-test", "FR Wolf", "FR Smirnov", "Default test"]
     show(f"Per cent rejected in {repeats} repetitions, with the talk's figure in brackets.", header, rows)
 
 

@@ -126,10 +126,11 @@ def test_sparse_inputs_give_what_the_dense_ones_give(mmdkit, tmp_path):
         write_tenx(tmp_path / name, counts=counts.T)
         np.save(tmp_path / f"{name}.npy", counts)
         (tmp_path / f"{name}.mtx").write_bytes(market(scipy.sparse.coo_matrix(counts)))
-    for command, key in [("test", "mmd2"), ("match", "total_cost")]:
-        dense = mmdkit.result(command, "a.npy", "b.npy")[key]
-        assert mmdkit.result(command, "a.mtx", "b.mtx")[key] == dense
-        assert mmdkit.result(command, "a", "b")[key] == dense
+    # Only the folders name their features.
+    for command, key in [(["test"], "mmd2"), (["match", "--names", "ignore"], "total_cost")]:
+        dense = mmdkit.result(*command, "a.npy", "b.npy")[key]
+        assert mmdkit.result(*command, "a.mtx", "b.mtx")[key] == dense
+        assert mmdkit.result(*command, "a", "b")[key] == dense
     assert mmdkit.result("test", "a/", "b/")["groups"] == ["a", "b"]
 
 

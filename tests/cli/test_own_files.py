@@ -106,7 +106,7 @@ def test_a_listed_path_outside_the_folder_is_kept_although_its_checksum_is_right
 
 @pytest.mark.parametrize("name", ["out/weights.tsv", "out/../out/weights.tsv", "soft.tsv", "hard.tsv"])
 def test_a_table_of_the_old_result_is_not_removed_while_it_is_the_input(mmdkit, out, name):
-    mmdkit.run("kmm", *TEST[1:], *FORCE)
+    mmdkit.run("kmm", *TEST[1:], "--groups", "a", "b", *FORCE)
     (mmdkit.folder / "soft.tsv").symlink_to(out / "weights.tsv")
     (mmdkit.folder / "hard.tsv").hardlink_to(out / "weights.tsv")
     before = files_in(out)
@@ -127,7 +127,7 @@ def test_a_table_of_the_old_result_is_not_removed_while_it_is_the_input(mmdkit, 
     ],
 )
 def test_nor_is_one_that_any_argument_names(mmdkit, out, line):
-    mmdkit.run("kmm", *TEST[1:], *FORCE)
+    mmdkit.run("kmm", *TEST[1:], "--groups", "a", "b", *FORCE)
     before = files_in(out)
     assert "an input itself" in mmdkit.error(2, *line.split(), *FORCE, ranks=2 if "--at" in line else None)
     assert files_in(out) == before

@@ -32,7 +32,7 @@ def rows_of(path):
 
 
 @pytest.mark.parametrize(
-    "line", ["test", "sweep", "compare", "explain", "study --repeats 3", "kmm", "match --split 0.5"]
+    "line", ["test", "sweep", "compare", "explain", "study --repeats 3", "kmm --groups a b", "match --split 0.5"]
 )
 def test_each_figure_is_a_file_and_a_table(mmdkit, line):
     if line.startswith("match"):
@@ -69,7 +69,7 @@ def test_the_tables_of_a_test_hold_its_numbers(mmdkit):
 
 
 def test_the_balance_is_in_the_order_of_the_summary(mmdkit):
-    _, out = result_folder(mmdkit, "kmm")
+    _, out = result_folder(mmdkit, "kmm", "--groups", "a", "b")
     before = [abs(float(row["before"])) for row in rows_of(out / "balance.tsv")]
     assert before == sorted(before, reverse=True)
 

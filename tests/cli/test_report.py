@@ -243,7 +243,7 @@ def test_a_test_that_cannot_reject_says_so_and_shows_its_warning(mmdkit):
 def test_flat_and_extreme_data_give_finite_pictures(mmdkit, command, spread, offset):
     values = offset + spread * np.random.default_rng(3).normal(size=(12, 1))
     assert_self_contained(
-        report(mmdkit, command, table(mmdkit, values, group=list("ab") * 6), "--by", "group")[1]
+        report(mmdkit, command, table(mmdkit, values, group=["train", "test"] * 6), "--by", "group")[1]
     )
 
 

@@ -43,7 +43,7 @@ def test_the_learners_of_the_experiments_are_those_of_kmm(mmdkit, monkeypatch, l
     labels, kind, unit = (
         (np.sign(labels), Classifier, 1) if learner == "svc" else (labels, Regression, labels[120:].var())
     )
-    result, fits = learn(mmdkit, x, labels, y, "--learner", learner, "--bandwidth", 1)
+    result, fits = learn(mmdkit, x, labels, y, "--learner", learner, "--bandwidth", 1, "--penalty", 1)
     twin = kind(np.c_[x, labels[:120]], np.c_[y, labels[120:]], 0.5)
     for key, weights, _ in fits:
         # One test row may lie on the boundary.

@@ -9,6 +9,7 @@ from plain_mmd import median_distance
 from tabular import mmd2, warned, write
 
 UNTESTED = ("--permutations", 0)
+A_TO_B = ("--groups", "a", "b")
 GROUPS = np.repeat(["a", "b"], 30)
 
 
@@ -30,7 +31,7 @@ def numbered(stem, values):
 
 def run(mmdkit, columns, *options, command="test", groups=GROUPS):
     file = table(mmdkit, {"arm": groups, **columns})
-    return mmdkit.result(command, file, "--by", "arm", *(UNTESTED if command != "kmm" else ()), *options)
+    return mmdkit.result(command, file, "--by", "arm", *(UNTESTED if command != "kmm" else A_TO_B), *options)
 
 
 def summary(mmdkit, *options):

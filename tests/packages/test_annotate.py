@@ -1,6 +1,7 @@
 """`annotate` writes each sample's witness to its own row."""
 
 import anndata
+import cases  # noqa: F401 It makes the built package importable.
 import numpy as np
 import pandas as pd
 import pytest

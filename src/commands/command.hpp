@@ -27,6 +27,8 @@ struct Invocation {
   bool wants_page = false;
   /// Receives what loading chooses unasked.
   Choices* choices = nullptr;
+  /// See CohortRequest.
+  bool hashes_zeros = false;
 
   /// The request, with the inputs, the seed and the level.
   [[nodiscard]] CohortRequest completed(CohortRequest request) const {
@@ -34,6 +36,7 @@ struct Invocation {
     request.read.in_memory = in_memory;
     request.seed = seed;
     request.choices = choices;
+    request.hashes_zeros = hashes_zeros;
     if (options.has("alpha")) request.alpha = options.at("alpha").current().number();
     return request;
   }

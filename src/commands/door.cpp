@@ -113,6 +113,7 @@ class Execution {
     OutputFolder folder(context(), run_options());
     folder.resume_options(context(), declared_.entry.name, defaults_, declared_.options);
     keep_options();
+    invocation_.hashes_zeros = folder.knows_inputs_by_all_cells(context());
     try {
       folder.begin(context(), declared_.entry.name, options_, protected_inputs());
       Draft report = load_and_run(&folder);

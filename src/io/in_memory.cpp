@@ -261,9 +261,7 @@ std::uint64_t checksum_of(const std::string& name, const Data& data) {
     std::visit(add_entries, sparse->values);
     return sum;
   }
-  visit_blocks({}, *matrix->open(false), [&](Range /*rows*/, MatrixView block) {
-    add(std::span(block.data, block.rows * block.columns));
-  });
+  visit_rows({}, *matrix->open(false), [&](const StoredRow& row) { add(row.values); });
   return sum;
 }
 

@@ -10,6 +10,10 @@ inline constexpr Index samples = 2'000'000'000;
 inline constexpr Index features = 50'000'000;
 inline constexpr Index values = 4'000'000'000'000;
 
+/// These bound a list of names, and a file of sets.
+inline constexpr Index listed_names = 5'000'000;
+inline constexpr Index set_members = 20'000'000;
+
 /// These bound a text file.
 inline constexpr Index columns = 5'000'000;
 inline constexpr Index line_bytes = Index{1} << 27;

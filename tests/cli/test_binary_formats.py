@@ -202,6 +202,21 @@ def test_a_small_file_that_declares_too_many_samples_is_refused_at_once(mmdkit, 
     assert "1,000,000,000 samples" in mmdkit.error(4, "test", "a.h5", "a.h5", "--memory", "1G", timeout=20)
 
 
+@pytest.mark.parametrize("command", ["inspect", "drift"])
+def test_a_small_file_that_declares_too_many_features_is_refused_at_once(mmdkit, command):
+    (mmdkit.folder / "a.mtx").write_text("%%MatrixMarket matrix coordinate real general\n4 50000000 1\n1 1 1\n")
+    assert "50,000,000 features" in mmdkit.error(4, command, "a.mtx", "a.mtx", "--memory", "256M")
+
+
+def test_lists_and_sets_are_refused_past_their_limit_or_the_memory(mmdkit, tmp_path):
+    np.save(tmp_path / "x.npy", VALUES)
+    (tmp_path / "names.txt").write_text("0\n1\n" * 2_500_001)
+    assert "over 5,000,000 names" in mmdkit.error(3, "test", "x.npy", "x.npy", "--features", "names.txt")
+    (tmp_path / "sets.gmt").write_text(("set\tnone" + "\t0" * 1000 + "\n") * 1000)
+    line = "screen", "x.npy", "x.npy", "--sets", "sets.gmt", "--memory", "20M"
+    assert "give fewer sets" in mmdkit.error(4, *line)
+
+
 def test_truncation_damage_and_a_missing_filter_are_named(refuse, new, tmp_path):
     with new("a.h5") as file:
         chunk = file.create_dataset("v", data=VALUES, compression="gzip").id.get_chunk_info(0)

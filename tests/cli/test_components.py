@@ -3,6 +3,7 @@
 import h5py
 import numpy as np
 import pytest
+from plain_mmd import gram
 from scipy import io, sparse
 from tabular import warned
 
@@ -88,6 +89,28 @@ def test_sparse_counts_give_the_bits_of_dense_ones(mmdkit, transforms):
         assert (prepared(mmdkit, save_sparse(mmdkit, matrix), *options)[0] == expected).all()
 
 
+@pytest.mark.parametrize(("columns", "density"), [(30, 0.5), (17_000, 0.002), (17_000, 0.125)])
+def test_passes_over_sparse_rows_find_what_those_over_dense_ones_do(mmdkit, columns, density):
+    random = np.random.default_rng(columns)
+    values = random.normal(size=(300, columns)) * (random.random((300, columns)) < density)
+    values[:, 3], values[:, 5], values[7] = -1 - random.random(300), -abs(values[:, 5]), 0
+    values[[2, 280], 4] = np.nan
+    names = save_dense(mmdkit, values), "sparse.mtx"
+    io.mmwrite(mmdkit.folder / "sparse.mtx", sparse.coo_matrix(values), precision=17)
+    options = "--missing", "drop-samples", "--top-variance", 20, "--transform", "zscore"
+    (dense, of_dense), (found, of_sparse) = (prepared(mmdkit, name, *options) for name in names)
+    whole = values[~np.isnan(values).any(1)]
+    kept = whole[:, np.sort(np.argsort(-whole.var(0))[:20])]
+    assert (found == dense).all() and found == pytest.approx((kept - kept.mean(0)) / kept.std(0, ddof=1))
+    assert of_sparse["inputs"][0]["data_checksum"] == of_dense["inputs"][0]["data_checksum"]
+    seen = mmdkit.result("inspect", "sparse.mtx")["inputs"][0]
+    assert [seen[key] for key in ("minimum", "maximum", "missing_cells")] == [
+        np.nanmin(values),
+        np.nanmax(values),
+        2,
+    ]
+
+
 @pytest.mark.parametrize(("rows", "columns", "options"), [(10_000, 160, RECIPE), (40, 5100, ("--pca", 2))])
 def test_layout_and_memory_change_no_bit(mmdkit, rows, columns, options):
     raw = counts(rows, columns)
@@ -121,9 +144,10 @@ def test_further_points_are_projected_like_the_samples(mmdkit):
     inputs = save_dense(mmdkit, x, "x.npy"), save_dense(mmdkit, y, "y.npy")
     result = mmdkit.result("explain", *inputs, *RECIPE, "--at", save_dense(mmdkit, x[:5]))
     assert {row["name"] for row in result["features"]} == {f"PC{k}" for k in range(1, 11)}
-    assert [row["value"] for row in result["witness_at"]] == pytest.approx(
-        [row["value"] for row in result["witness"][:5]]
-    )
+    scores = prepared(mmdkit, save_dense(mmdkit, np.r_[x, y]), *RECIPE)[0]
+    kernel = gram(scores, sigma=result["kernel"]["bandwidth"])[:5]
+    expected = kernel[:, :40].mean(1) - kernel[:, 40:].mean(1)
+    assert [row["value"] for row in result["witness_at"]] == pytest.approx(expected)
 
 
 def test_requests_that_cannot_be_met_are_explained(mmdkit):

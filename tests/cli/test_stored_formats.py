@@ -272,6 +272,14 @@ def test_a_result_folder_of_the_release_is_finished_until_it_is_forced(mmdkit, f
     assert set(result["run"]["files"]) == files_in(out).keys()
 
 
+def test_a_stored_run_on_wide_sparse_rows_notices_a_changed_entry(mmdkit):
+    _, _, arguments = put_finished(mmdkit, FIXTURES / "release-0.3/finished/test-sparse")
+    with open(mmdkit.folder / "sparse-y.mtx", "r+") as file:
+        file.seek(len(file.read()) - 2)
+        file.write("9")
+    assert "checksum" in mmdkit.error(2, *arguments, "--resume")
+
+
 def test_what_a_user_did_in_a_folder_of_a_release_without_checksums_is_kept(mmdkit):
     out, stored, _ = put_finished(mmdkit, FIXTURES / "release-0.1/finished/kmm")
     assert "an input itself" in mmdkit.error(2, "fit", "out/weights.tsv", "--out", "out", "--force")

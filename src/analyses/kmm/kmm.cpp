@@ -60,10 +60,8 @@ Objective measure_objective(KernelProblem& problem, const TrainAndTest& samples)
 /// them unequal within its tolerance, and without a ridge by any amount.
 void even_out_copies(const Context& context, const TrainAndTest& samples, RowVector& weights) {
   std::vector<std::uint64_t> hashes;
-  visit_blocks(context, *samples.train(), [&](Range rows, MatrixView values) {
-    for (Index i = 0; i < values.rows; ++i)
-      hashes.push_back(checksum(std::as_bytes(values.row(i)),
-                                std::bit_cast<std::uint64_t>(samples.weight(rows.begin + i))));
+  visit_rows(context, *samples.train(), [&](const StoredRow& row) {
+    hashes.push_back(row.checksum() + std::bit_cast<std::uint64_t>(samples.weight(row.number)));
   });
   hashes = context.comm.concatenate(std::move(hashes));
   std::vector<Index> order = indices({0, samples.m});

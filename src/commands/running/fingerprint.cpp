@@ -25,6 +25,7 @@ Record former_values(std::string_view command) {
   if (command == "drift") values.set("min_size", 0.0);
   if (command == "kmm") values.set("penalty", 1.0);
   if (command == "match") values.set("names", "ignore");
+  if (command == "screen") values.set("random_sets", 999);
   return values;
 }
 
@@ -171,6 +172,12 @@ void require_same_options(const Bytes& stored, const Bytes& now, const Bytes& as
   for (Leaves* leaves : {&before, &after})
     std::erase_if(*leaves, [](const Leaf& leaf) { return may_change(replaced(leaf.path, '_', '-')); });
   require_same(before, after, [](const Leaf& leaf) { return replaced(leaf.root(), '_', '-'); });
+}
+
+bool hashes_zeros(const Bytes& stored_inputs) {
+  return std::ranges::none_of(from_bytes<Leaves>(stored_inputs), [](const Leaf& leaf) {
+    return leaf.path.ends_with(".checksum_version") && leaf.text != "1";
+  });
 }
 
 void require_same_inputs(const Bytes& stored, const Bytes& now) {

@@ -20,6 +20,9 @@ Bytes options_fingerprint(const Value& command, const Record& options);
 std::vector<std::string> take_stored_options(const Bytes& stored, std::string_view command,
                                              const Record& defaults, OptionSet& options);
 
+/// Whether a stored run's inputs have version 1 of the checksum, as those of releases up to 0.3 do.
+bool hashes_zeros(const Bytes& stored_inputs);
+
 /// Both checks throw a usage error that names the first difference. An option that the stored run lacks has
 /// its value in `assumed`, and a fact about an input that it lacks is passed over.
 void require_same_options(const Bytes& stored, const Bytes& now, const Bytes& assumed);

@@ -143,6 +143,11 @@ Stages OutputFolder::open(const RunOptions& run, const Log& log) {
   return {};
 }
 
+bool OutputFolder::knows_inputs_by_all_cells(const Context& context) const {
+  const std::optional<Bytes> stored = context.journal.recall(context.comm, inputs_stage);
+  return stored && hashes_zeros(*stored);
+}
+
 void OutputFolder::check_inputs(const Context& context, const Value& inputs) const {
   Bytes now = inputs_fingerprint(inputs);
   if (const auto stored = context.journal.recall(context.comm, inputs_stage))

@@ -20,6 +20,8 @@ class OutputFolder {
   /// Journals the options. Refuses a run that would replace or remove an input; the root's list counts.
   void begin(const Context& context, std::string_view command, const Record& options, ProtectedInputs inputs);
 
+  /// Whether the run that is resumed has version 1 of its inputs' checksums, which covers their zeros.
+  [[nodiscard]] bool knows_inputs_by_all_cells(const Context& context) const;
   /// Refuses inputs other than those of the run that is resumed.
   void check_inputs(const Context& context, const Value& inputs) const;
 

@@ -62,6 +62,8 @@ struct CohortRequest {
   std::vector<std::string> inputs;
   Grouping grouping = Grouping::two;
   std::uint64_t seed = 0;
+  /// Takes version 1 of the values' checksum, by which a run that was stored with it knows its inputs.
+  bool hashes_zeros = false;
 
   std::string by;
   std::vector<std::string> groups;

@@ -224,7 +224,8 @@ std::uint64_t Pool::names_checksum(bool with_samples) const {
   });
 }
 
-Cohort Pool::finish(const Communicator& comm, std::span<const std::uint64_t> checksums) && {
+Cohort Pool::finish(const Communicator& comm, std::span<const std::uint64_t> checksums,
+                    Index checksum_version) && {
   Cohort cohort{.values = values, .is_gram = is_gram};
   const bool named = std::ranges::any_of(inputs, &Dataset::names_samples);
   const bool distributed =
@@ -270,6 +271,7 @@ Cohort Pool::finish(const Communicator& comm, std::span<const std::uint64_t> che
     accounts_[i].checksum = checksums[i] + design;
     Record description = input_record(inputs[i], accounts_[i]);
     description.set("data_checksum", fmt::format("{:016x}", checksums[i] + nameless_design));
+    description.set("checksum_version", checksum_version);
     if (!components_.entries().empty()) description.set("pca", components_);
     descriptions.emplace_back(std::move(description));
     cohort.input_sizes.push_back(accounts_[i].samples);

@@ -80,7 +80,8 @@ class Pool : public RowFactors {
   void sort_by_group();
 
   /// Collective. `checksums` holds that of each input's values; the names and categories in use are added.
-  [[nodiscard]] Cohort finish(const Communicator& comm, std::span<const std::uint64_t> checksums) &&;
+  [[nodiscard]] Cohort finish(const Communicator& comm, std::span<const std::uint64_t> checksums,
+                              Index checksum_version) &&;
 
  private:
   void select(const PackedIndices& row_list);

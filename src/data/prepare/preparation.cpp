@@ -23,14 +23,11 @@ class Preparer {
       : context_(context), pool_(pool), seed_(seed) {}
 
   /// A sum of the rows' hashes, so that no order or division of the rows changes it.
-  std::vector<std::uint64_t> survey() {
+  std::vector<std::uint64_t> survey(bool hashes_zeros) {
     std::vector<std::uint64_t> own(pool_.inputs.size());
-    measure([&](Range rows, MatrixView values) {
-      for (Index i = 0; i < values.rows; ++i) {
-        const Pool::Origin from = pool_.origin(rows.begin + i);
-        own[from.input] +=
-            checksum(std::as_bytes(values.row(i))) * (2 * static_cast<std::uint64_t>(from.row) + 1);
-      }
+    measure([&](const StoredRow& row) {
+      const Pool::Origin from = pool_.origin(row.number);
+      own[from.input] += row.checksum(hashes_zeros) * (2 * static_cast<std::uint64_t>(from.row) + 1);
     });
     std::vector<std::uint64_t> sums(own.size());
     for (const std::vector<std::uint64_t>& part : context_.comm.all_gather(own)) {
@@ -185,7 +182,7 @@ class Preparer {
     return ranges;
   }
 
-  void measure(const BlockVisitor& also = {}) {
+  void measure(const RowVisitor& also = {}) {
     moments_ = measure_moments(context_, *pool_.values, parts(), also);
   }
 
@@ -277,7 +274,7 @@ std::vector<std::uint64_t> prepare_values(const Context& context, Pool& pool, co
                                           std::span<const std::string> subset) {
   const Preparation& preparation = request.preparation;
   Preparer preparer(context, pool, request.seed);
-  std::vector<std::uint64_t> checksums = preparer.survey();
+  std::vector<std::uint64_t> checksums = preparer.survey(request.hashes_zeros);
   preparer.settle_gaps(preparation.missing, preparation.marks_gaps && request.chooses() &&
                                                 request.distance == Distance::euclidean);
   pool.recipe = {pool.values->columns(), pool.features()};

@@ -241,17 +241,15 @@ SourceMap fit_transform(const Context& context, const SourcePointer& source, Tra
 
 std::vector<double> count_totals(const Context& context, const RowSource& source) {
   std::vector<double> totals;
-  visit_blocks(context, source, [&](Range /*rows*/, MatrixView values) {
-    for (Index i = 0; i < values.rows; ++i) {
-      double sum = 0.0;
-      bool are_counts = true;
-      for (const double value : values.row(i)) {
-        if (std::isnan(value)) continue;
-        sum += value;
-        are_counts = are_counts && is_count(value);
-      }
-      totals.push_back(are_counts && std::isfinite(sum) ? sum : not_a_number);
+  visit_rows(context, source, [&](const StoredRow& row) {
+    double sum = 0.0;
+    bool are_counts = true;
+    for (const double value : row.values) {
+      if (std::isnan(value)) continue;
+      sum += value;
+      are_counts = are_counts && is_count(value);
     }
+    totals.push_back(are_counts && std::isfinite(sum) ? sum : not_a_number);
   });
   return context.comm.concatenate(std::move(totals));
 }

@@ -5,6 +5,7 @@
 #include <future>
 #include <utility>
 
+#include "data/sources/sparse_rows.hpp"
 #include "parallel/rounds.hpp"
 
 namespace mmdkit {
@@ -34,44 +35,123 @@ std::vector<Range> own_stripes(const Communicator& comm, const RowSource& source
   return {stripes.begin() + own.begin, stripes.begin() + own.end};
 }
 
+/// Consecutive rows of a source, about block_values of them if it stores so many.
+class Block {
+ public:
+  /// Reads from the start of `rows`, and returns the first that it has left.
+  Index read(const RowSource& source, Range rows) {
+    const Index step = block_rows(source);
+    width_ = source.columns();
+    rows_ = {rows.begin, std::min(rows.begin + step, rows.end)};
+    if (!is_sparse(source)) {
+      if (dense_.rows() < rows_.size()) dense_ = Matrix(std::min(step, source.rows()), width_);
+      source.read(indices(rows_), {0, width_}, dense_.view().row_block({0, rows_.size()}));
+      return rows_.end;
+    }
+    sparse_.clear();
+    for (rows_.end = rows.begin; rows_.end < rows.end && std::ssize(sparse_.values) < block_values / 2;) {
+      const Range run{rows_.end, std::min(rows_.end + step, rows.end)};
+      append_rows(source, indices(run), sparse_);
+      rows_.end = run.end;
+    }
+    return rows_.end;
+  }
+
+  void visit(const RowVisitor& visitor) {
+    for (Index i = 0; i < rows_.size(); ++i) {
+      if (sparse_.rows() == 0) {
+        visitor({rows_.begin + i, width_, dense_.row(i)});
+      } else {
+        visitor({rows_.begin + i, width_, sparse_.values_of(i), &sparse_.columns[sparse_.starts[i]]});
+      }
+    }
+  }
+
+ private:
+  Range rows_;
+  Index width_ = 0;
+  Matrix dense_;
+  SparseRows sparse_;
+};
+
 /// Only the main thread may read, so with a second thread each block is visited while the next is read.
 void visit_stripes(const Context& context, const RowSource& source, std::span<const Range> stripes,
-                   const BlockVisitor& visit) {
+                   const RowVisitor& visit) {
   context.comm.all_or_none([&] {
-    const std::vector<Range> blocks = cut(stripes, block_rows(source));
-    const Index height = blocks.empty() ? 0 : std::min(block_rows(source), source.rows());
-    std::array<Matrix, 2> buffers{Matrix(height, source.columns()), Matrix(height, source.columns())};
-    const bool overlap = context.threads > 1 && source.rows() > 2 * height;
-    LocalWork progress(context, "blocks of the input read", std::ssize(blocks));
+    if (stripes.empty()) return;
+    const Range rows{stripes.front().begin, stripes.back().end};
+    const bool overlap = context.threads > 1 && source.rows() > 2 * block_rows(source);
+    LocalWork progress(context, "rows of the input read", rows.size());
+    std::array<Block, 2> blocks;
     std::future<void> visiting;
-    for (Index b = 0; b < std::ssize(blocks); ++b) {
-      const MutableMatrixView values = buffers[overlap ? b % 2 : 0].view().row_block({0, blocks[b].size()});
-      source.read(indices(blocks[b]), {0, source.columns()}, values);
+    for (Index next = rows.begin, turn = 0; next < rows.end; ++turn) {
+      Block& block = blocks[overlap ? turn % 2 : 0];
+      next = block.read(source, {next, rows.end});
       if (visiting.valid()) visiting.get();
       if (overlap) {
-        visiting =
-            std::async(std::launch::async, [&visit, rows = blocks[b], values] { visit(rows, values); });
+        visiting = std::async(std::launch::async, [&visit, &block] { block.visit(visit); });
       } else {
-        visit(blocks[b], values);
+        block.visit(visit);
       }
-      progress.update(b + 1);
+      progress.update(next - rows.begin);
     }
     if (visiting.valid()) visiting.get();
   });
 }
 
-/// Adds x - pivot and its square. The pivot is a value of the column, so that large offsets do not cancel.
-void add_deviations(MatrixView values, const double* __restrict pivots, double* __restrict sums,
-                    double* __restrict squares) {
-  for (Index i = 0; i < values.rows; ++i) {
-    const double* const row = values.row(i).data();
-    for (Index j = 0; j < values.columns; ++j) {
-      const double deviation = row[j] - pivots[j];
+/// The sums of x - pivot and of its square, for a run of columns. The pivot is a value of the column, so that
+/// large offsets do not cancel.
+class Deviations {
+ public:
+  Deviations(std::span<const double> pivots, Range columns)
+      : columns_(columns), pivots_(pivots.subspan(columns.begin, columns.size())), sums_(2 * columns.size()) {
+    for (Index j = 0; j < columns.size(); ++j) {
+      if (pivots_[j] != 0.0) off_zero_.push_back(j);
+    }
+  }
+
+  void add(const StoredRow& row) {
+    if (row.columns == nullptr)
+      return add_run(&row.values[columns_.begin], pivots_.data(), sums_.data(), &sums_[columns_.size()]);
+    // A zero that is left out deviates only from a pivot that is not 0.
+    auto next = off_zero_.begin();
+    for (Index entry = 0; entry < std::ssize(row.values); ++entry) {
+      const Index j = row.columns[entry] - columns_.begin;
+      if (j < 0 || j >= columns_.size()) continue;
+      for (; next != off_zero_.end() && *next < j; ++next) add_one(*next, 0.0);
+      if (next != off_zero_.end() && *next == j) ++next;
+      add_one(j, row.values[entry]);
+    }
+    for (; next != off_zero_.end(); ++next) add_one(*next, 0.0);
+  }
+
+  /// Adds the sums to the totals, first all of the deviations and then all of the squares, and starts afresh.
+  void move_to(ExactSum* totals) {
+    for (Index j = 0; j < std::ssize(sums_); ++j) {
+      if (sums_[j] != 0.0) totals[j].add(std::exchange(sums_[j], 0.0));
+    }
+  }
+
+ private:
+  void add_run(const double* __restrict values, const double* __restrict pivots, double* __restrict sums,
+               double* __restrict squares) const {
+    for (Index j = 0, count = columns_.size(); j < count; ++j) {
+      const double deviation = values[j] - pivots[j];
       sums[j] += deviation;
       squares[j] += deviation * deviation;
     }
   }
-}
+  void add_one(Index j, double value) {
+    const double deviation = value - pivots_[j];
+    sums_[j] += deviation;
+    sums_[columns_.size() + j] += deviation * deviation;
+  }
+
+  Range columns_;
+  std::span<const double> pivots_;
+  std::vector<Index> off_zero_;
+  std::vector<double> sums_;
+};
 
 /// Adds the next column, from the sum of its deviations and that of their squares.
 void add_column(Moments& moments, double pivot, const ExactSum& deviations, const ExactSum& squares) {
@@ -84,21 +164,21 @@ void add_column(Moments& moments, double pivot, const ExactSum& deviations, cons
 
 /// Collective. One pass, which adds a run of columns to the moments.
 void measure_columns(const Context& context, const RowSource& source, std::span<const Range> parts,
-                     Range columns, const BlockVisitor& also, PartedMoments& moments) {
+                     Range columns, const RowVisitor& also, PartedMoments& moments) {
   const Index width = columns.size();
   const std::vector<double> first_row = fetch_row(context.comm, source, 0);
   const double* const pivots = first_row.data() + columns.begin;
   const std::vector<Range> stripes = own_stripes(context.comm, source, parts);
   std::vector<ExactSum> totals(parts.size() * 2 * width);
-  std::vector<double> running(2 * width);
+  Deviations running(first_row, columns);
   auto stripe = stripes.begin();
-  visit_stripes(context, source, stripes, [&](Range rows, MatrixView values) {
-    if (also) also(rows, values);
-    add_deviations(values.block({0, values.rows}, columns), pivots, running.data(), running.data() + width);
-    if (rows.end != stripe->end) return;
+  visit_stripes(context, source, stripes, [&](const StoredRow& row) {
+    if (also) also(row);
+    running.add(row);
+    if (row.number + 1 != stripe->end) return;
     const Index part =
-        std::ranges::find_if(parts, [&](Range range) { return range.contains(rows.begin); }) - parts.begin();
-    for (Index j = 0; j < 2 * width; ++j) totals[part * 2 * width + j].add(std::exchange(running[j], 0.0));
+        std::ranges::find_if(parts, [&](Range range) { return range.contains(row.number); }) - parts.begin();
+    running.move_to(&totals[part * 2 * width]);
     ++stripe;
   });
   context.comm.sum(totals);
@@ -116,19 +196,21 @@ void measure_columns(const Context& context, const RowSource& source, std::span<
   }
 }
 
-void note_gaps(Gaps& gaps, Index row, std::span<const double> values) {
-  double smallest = gaps.smallest;
-  for (Index j = 0; j < std::ssize(values); ++j) {
-    if (std::isfinite(values[j])) {
-      gaps.largest[j] = std::max(gaps.largest[j], values[j]);
-      smallest = std::min(smallest, values[j]);
-    } else if (std::isinf(values[j])) {
-      if (gaps.infinite_cells++ == 0) gaps.first_infinite = EntryPlace{row, j};
+void note_gaps(Gaps& gaps, const StoredRow& row) {
+  double smallest = row.omits_zeros() ? std::min(gaps.smallest, 0.0) : gaps.smallest;
+  for (Index entry = 0; entry < std::ssize(row.values); ++entry) {
+    const EntryPlace place{row.number, row.column(entry)};
+    const double value = row.values[entry];
+    if (std::isfinite(value)) {
+      gaps.largest[place.column] = std::max(gaps.largest[place.column], value);
+      smallest = std::min(smallest, value);
+    } else if (std::isinf(value)) {
+      if (gaps.infinite_cells++ == 0) gaps.first_infinite = place;
     } else {
-      ++gaps.missing_by_column[j];
-      if (gaps.rows_with_missing.empty()) gaps.first_missing = EntryPlace{row, j};
-      if (gaps.rows_with_missing.empty() || gaps.rows_with_missing.back() != row)
-        gaps.rows_with_missing.push_back(row);
+      ++gaps.missing_by_column[place.column];
+      if (gaps.rows_with_missing.empty()) gaps.first_missing = place;
+      if (gaps.rows_with_missing.empty() || gaps.rows_with_missing.back() != row.number)
+        gaps.rows_with_missing.push_back(row.number);
     }
   }
   gaps.smallest = smallest;
@@ -150,7 +232,26 @@ void append_gaps(Gaps& gaps, const Gaps& later) {
 
 }  // namespace
 
-void visit_blocks(const Context& context, const RowSource& source, const BlockVisitor& visit) {
+std::uint64_t StoredRow::checksum(bool covers_zeros) const {
+  constexpr Index wide = Index{1} << 14;
+  const Index most_entries = covers_zeros || width < wide ? -1 : width / 8;
+  Index entries = 0;
+  for (Index at = 0; at < std::ssize(values) && entries <= most_entries; ++at)
+    entries += values[at] != 0.0 ? 1 : 0;
+  if (entries > most_entries && !omits_zeros()) return mmdkit::checksum(std::as_bytes(values));
+  std::vector<double> spelt(entries > most_entries ? width : 0);
+  for (Index at = 0; at < std::ssize(values); ++at) {
+    if (entries > most_entries) {
+      spelt[column(at)] = values[at];
+    } else if (values[at] != 0.0) {
+      spelt.push_back(static_cast<double>(column(at)));
+      spelt.push_back(values[at]);
+    }
+  }
+  return mmdkit::checksum(std::as_bytes(std::span(spelt)));
+}
+
+void visit_rows(const Context& context, const RowSource& source, const RowVisitor& visit) {
   const std::array all{Range{0, source.rows()}};
   visit_stripes(context, source, own_stripes(context.comm, source, all), visit);
 }
@@ -169,7 +270,7 @@ Matrix copy_rows(const Context& context, const RowSource& source, RowList rows) 
 }
 
 PartedMoments measure_moments(const Context& context, const RowSource& source, std::span<const Range> parts,
-                              const BlockVisitor& also) {
+                              const RowVisitor& also) {
   PartedMoments moments{{source.rows()}};
   for (const Range part : parts) moments.parts.push_back({part.size()});
   // Between ranks the sums are also held as a message, and as another rank's.
@@ -178,7 +279,7 @@ PartedMoments measure_moments(const Context& context, const RowSource& source, s
   const Index room_bytes = std::max(least_sum_bytes, (context.memory_bytes - source.held_bytes()) / 2);
   for (const Range columns :
        runs_of({0, source.columns()}, divide_up(room_bytes, std::max<Index>(1, column_bytes))))
-    measure_columns(context, source, parts, columns, columns.begin == 0 ? also : BlockVisitor(), moments);
+    measure_columns(context, source, parts, columns, columns.begin == 0 ? also : RowVisitor(), moments);
   moments.finite =
       std::ranges::all_of(moments.pooled.variances, [](double value) { return std::isfinite(value); });
   return moments;
@@ -187,9 +288,17 @@ PartedMoments measure_moments(const Context& context, const RowSource& source, s
 Gaps find_gaps(const Context& context, const RowSource& source) {
   Gaps own{.missing_by_column = std::vector<Index>(source.columns()),
            .largest = std::vector<double>(source.columns(), -HUGE_VAL)};
-  visit_blocks(context, source, [&](Range rows, MatrixView values) {
-    for (Index i = 0; i < values.rows; ++i) note_gaps(own, rows.begin + i, values.row(i));
+  Index sparse_rows = 0;
+  std::vector<Index> entries(is_sparse(source) ? source.columns() : 0);
+  visit_rows(context, source, [&](const StoredRow& row) {
+    note_gaps(own, row);
+    if (row.columns == nullptr) return;
+    ++sparse_rows;
+    for (const std::int32_t column : std::span(row.columns, row.values.size())) ++entries[column];
   });
+  for (Index j = 0; j < std::ssize(entries); ++j) {
+    if (entries[j] < sparse_rows) own.largest[j] = std::max(own.largest[j], 0.0);
+  }
   std::vector<Gaps> all = context.comm.gather(own);
   for (std::size_t rank = 1; rank < all.size(); ++rank) append_gaps(own, all[rank]);
   context.comm.broadcast(own);

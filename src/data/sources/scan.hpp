@@ -11,11 +11,26 @@
 
 namespace mmdkit {
 
-/// Sees each of this rank's blocks of rows once, in order, though not always on the main thread.
-using BlockVisitor = std::function<void(Range rows, MatrixView values)>;
+/// One row as its source stores it: all of its values, or those of some columns if the others are 0.
+struct StoredRow {
+  Index number = 0;
+  Index width = 0;
+  std::span<const double> values;
+  /// The columns of the values, ascending. It is null if all are there.
+  const std::int32_t* columns = nullptr;
 
-/// Collective.
-void visit_blocks(const Context& context, const RowSource& source, const BlockVisitor& visit);
+  [[nodiscard]] Index column(Index entry) const { return columns == nullptr ? entry : columns[entry]; }
+  [[nodiscard]] bool omits_zeros() const { return std::ssize(values) < width; }
+  /// It does not depend on how the row is stored. That of a wide row of mostly zeros costs only its entries,
+  /// unless it is told to cover the zeros too.
+  [[nodiscard]] std::uint64_t checksum(bool covers_zeros = false) const;
+};
+
+/// Sees each of this rank's rows once, in order, though not always on the main thread.
+using RowVisitor = std::function<void(const StoredRow& row)>;
+
+/// Collective. A sparse source costs its entries, here and in the passes below.
+void visit_rows(const Context& context, const RowSource& source, const RowVisitor& visit);
 
 /// Collective. Does what fetch_rows does for many rows and one list on all ranks: it shows its progress and
 /// can be cancelled.
@@ -39,7 +54,7 @@ struct PartedMoments {
 /// Collective. One pass, which `also` may share, or several if the sums of all columns do not fit.
 /// `parts` cut the rows into consecutive runs.
 PartedMoments measure_moments(const Context& context, const RowSource& source, std::span<const Range> parts,
-                              const BlockVisitor& also = {});
+                              const RowVisitor& also = {});
 
 struct EntryPlace {
   Index row = 0;

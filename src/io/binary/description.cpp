@@ -54,13 +54,17 @@ void drop_unused(std::vector<Annotation>& annotations, Index samples, const Read
 }
 
 /// The engine states the whole need later. This comes first where the wait for that could itself be fatal.
-void require_room(const std::string& name, Index samples, Index text_columns, Index memory_bytes) {
-  constexpr Index bookkeeping_bytes = 4;
-  const Index needed = samples * (bookkeeping_bytes + text_columns * Index{sizeof(std::string)});
+void require_room(const std::string& name, Index samples, Index text_columns, Index features,
+                  Index memory_bytes) {
+  constexpr Index bytes_per_sample = 4;
+  // Every command keeps a few figures for each feature, and reads some whole rows.
+  constexpr Index bytes_per_feature = 64;
+  const Index of_samples = samples * (bytes_per_sample + text_columns * Index{sizeof(std::string)});
+  const Index needed = of_samples + features * bytes_per_feature;
   if (needed <= memory_bytes + overhead_bytes / 2) return;
-  throw resource_error(
-      "{} has {}, whose names and labels alone take {} on each rank; allow a larger --memory", name,
-      count_of(samples, "sample"), size_text(needed));
+  throw resource_error("{} has {}, whose {} alone take {} on each rank; allow a larger --memory", name,
+                       2 * of_samples > needed ? count_of(samples, "sample") : count_of(features, "feature"),
+                       2 * of_samples > needed ? "names and labels" : "statistics", size_text(needed));
 }
 
 /// Cell Ranger counts guides and antibodies in the matrix of the genes, and gives each feature its type.
@@ -148,7 +152,7 @@ Dataset to_dataset(const std::string& name, Description description, const ReadO
   };
   require_room(name, samples,
                std::ranges::count_if(sample_axis.annotations, is_bulky) + (dataset.samples.empty() ? 0 : 1),
-               memory_bytes);
+               features, memory_bytes);
   if (distributes && ids)
     dataset.distributed_samples = std::make_shared<DistributedNames>(comm, samples, ids->read);
   for (const Annotation& annotation : sample_axis.annotations) {

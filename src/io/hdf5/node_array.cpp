@@ -41,7 +41,11 @@ class LibraryArray final : public StoredArray {
     const int rank = out.stride == 1 ? H5Sget_simple_extent_ndims(space_) : 2;
     const Handle memory(H5Screate_simple(rank, pair(out.rows, out.stride).data(), nullptr));
     H5Sselect_hyperslab(memory, H5S_SELECT_SET, Pair().data(), nullptr, count.data(), nullptr);
-    checked(H5Dread(dataset_, type_, memory, space_, H5P_DEFAULT, out.data), origin_.place);
+    // For each read that converts, the library would clear a megabyte, however few the values.
+    const Handle transfer(H5Pcreate(H5P_DATASET_XFER));
+    if (const Index values = rows.size() * columns.size(); origin_.field.empty() && values < 65'536)
+      H5Pset_buffer(transfer, 4096 + values * sizeof(double), nullptr, nullptr);
+    checked(H5Dread(dataset_, type_, memory, space_, transfer, out.data), origin_.place);
     for (Index i = 0; origin_.missing && i < out.rows; ++i) {
       std::ranges::replace(out.row(i), static_cast<double>(*origin_.missing), not_a_number);
     }

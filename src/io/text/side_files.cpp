@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "data/cohort/naming.hpp"
 #include "io/in_memory.hpp"
+#include "io/limits.hpp"
 #include "io/text/formats.hpp"
 #include "io/text/table/dialect.hpp"
 
@@ -118,6 +119,9 @@ std::vector<std::string> read_name_list(const std::string& file, const ReadOptio
   std::vector<std::string> lines;
   while (const std::optional<Line> line = reader.next(LineReader::ignore_quotes)) {
     if (!is_blank(line->text, detected) && !line->text.starts_with('#')) lines.emplace_back(line->text);
+    if (std::ssize(lines) > limits::listed_names)
+      throw input_error("{}: it lists over {} names, which is the limit; check the file", file,
+                        with_commas(limits::listed_names));
   }
   const NameIndex known(features);
   const auto is_whole_name = [&](const std::string& line) {

@@ -256,7 +256,7 @@ Cohort assemble_cohort(const Context& context, CohortParts parts, CohortRequest&
   const std::vector<std::uint64_t> checksums = prepare_values(context, pool, request, parts.subset);
   if (request.is_gram) check_gram_values(context, pool, request);
   require_groups(pool, request.grouping);
-  return std::move(pool).finish(context.comm, checksums);
+  return std::move(pool).finish(context.comm, checksums, request.hashes_zeros ? 1 : 2);
 }
 
 }  // namespace mmdkit

@@ -15,19 +15,19 @@ std::string sample_label(const Cohort& cohort, Index row) {
 }
 
 /// What is wrong with a row and what would mend it, or nothing.
-std::string fault_of_row(const Cohort& cohort, Distance distance, std::span<const double> row) {
-  const auto [least, most] = std::ranges::minmax_element(row);
+std::string fault_of_row(const Cohort& cohort, Distance distance, const StoredRow& row) {
+  const auto [least, most] = std::ranges::minmax_element(row.values);
   const bool takes_amounts = distance == Distance::bray_curtis || distance == Distance::jaccard;
   if (takes_amounts && *least < 0.0) {
     return fmt::format(
         "has {} for {}, but this --distance is for counts and abundances; give those, without a --transform "
         "that centres them, or use --distance manhattan",
-        *least, quoted_cell(cohort.feature_name(least - row.begin())));
+        *least, quoted_cell(cohort.feature_name(row.column(least - row.values.begin()))));
   }
   if (*least == 0.0 && *most == 0.0)
     return "is 0 in every feature, and so has no such --distance from any other; leave it out, or use "
            "--distance manhattan";
-  if (distance == Distance::correlation && *least == *most)
+  if (distance == Distance::correlation && *least == *most && !row.omits_zeros())
     return "has one value in every feature, and so no correlation with any other; leave it out, or use "
            "another --distance";
   return "";
@@ -38,11 +38,9 @@ std::string fault_of_row(const Cohort& cohort, Distance distance, std::span<cons
 void require_rows_for(const Context& context, const Cohort& cohort, Distance distance) {
   if (distance == Distance::euclidean || distance == Distance::manhattan || distance == Distance::precomputed)
     return;
-  visit_blocks(context, *cohort.values, [&](Range rows, MatrixView values) {
-    for (Index i = 0; i < values.rows; ++i) {
-      if (const std::string fault = fault_of_row(cohort, distance, values.row(i)); !fault.empty())
-        throw input_error("the sample {} {}", sample_label(cohort, rows.begin + i), fault);
-    }
+  visit_rows(context, *cohort.values, [&](const StoredRow& row) {
+    if (const std::string fault = fault_of_row(cohort, distance, row); !fault.empty())
+      throw input_error("the sample {} {}", sample_label(cohort, row.number), fault);
   });
   if (cohort.points) require_rows_for(context, *cohort.points, distance);
 }

@@ -37,10 +37,10 @@ ColumnSummary summarise(const CellColumn& column, const ReadOptions& options) {
 /// Collective. Whether some value above 0 is too small for an intensity that an instrument detects.
 bool has_small_values(const Context& context, const RowSource& source) {
   bool has_small = false;
-  visit_blocks(context, source, [&](Range /*rows*/, MatrixView values) {
-    for (Index i = 0; i < values.rows && !has_small; ++i)
-      has_small = std::ranges::any_of(values.row(i),
-                                      [](double value) { return value > 0.0 && value < detection_limit; });
+  visit_rows(context, source, [&](const StoredRow& row) {
+    has_small = has_small || std::ranges::any_of(row.values, [](double value) {
+                  return value > 0.0 && value < detection_limit;
+                });
   });
   return context.comm.any(has_small);
 }

@@ -7,6 +7,7 @@
 namespace mmdkit {
 namespace {
 
+constexpr Index fewest_streamed_columns = 500;
 constexpr Index most_stored_columns = 5000;
 /// A strip of so many rows stays in the second-level cache.
 constexpr Index most_block_rows = 768;
@@ -156,7 +157,8 @@ Matrix streamed_product(const Context& context, const RowSource& source, const M
 }  // namespace
 
 SymmetricProduct covariance_product(const Context& context, const RowSource& source, const Moments& moments) {
-  if (source.columns() > most_stored_columns)
+  // A product with the stored matrix costs columns^2, and one with the rows 2 rows columns.
+  if (source.columns() > std::clamp(2 * source.rows(), fewest_streamed_columns, most_stored_columns))
     return [&](MatrixView vectors) { return streamed_product(context, source, moments, vectors); };
   const auto covariance = std::make_shared<const Matrix>(stored_covariance(context, source, moments));
   return [covariance, threads = context.threads](MatrixView vectors) {

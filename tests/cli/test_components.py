@@ -95,6 +95,8 @@ def test_passes_over_sparse_rows_find_what_those_over_dense_ones_do(mmdkit, colu
     values = random.normal(size=(300, columns)) * (random.random((300, columns)) < density)
     values[:, 3], values[:, 5], values[7] = -1 - random.random(300), -abs(values[:, 5]), 0
     values[[2, 280], 4] = np.nan
+    # A sparse file cannot hold the negative zeros, whose bits the checksum would tell apart.
+    values[values == 0] = 0.0
     names = save_dense(mmdkit, values), "sparse.mtx"
     io.mmwrite(mmdkit.folder / "sparse.mtx", sparse.coo_matrix(values), precision=17)
     options = "--missing", "drop-samples", "--top-variance", 20, "--transform", "zscore"

@@ -8,6 +8,7 @@ import ctypes
 import ctypes.util
 import itertools
 import json
+import math
 import os
 import re
 import shutil
@@ -71,24 +72,42 @@ def has_other_statistic(result):
     return result["version"] < "0.4" and bool(options.get("strata") or options.get("subject"))
 
 
+def assert_same_optimum(old, new):
+    """Two solutions of one problem of `kmm`. Returns how far they can move a mean of standardised values.
+
+    The ridge makes the objective strongly convex, so a gap g puts the weights within m sqrt(g / ridge) of the
+    optimum.
+    """
+    gaps = old["duality_gap"], new["duality_gap"]
+    assert new["converged"] and max(gaps) <= old["tolerance"] * old["objective_before"]
+    assert new["objective"] == approx(old["objective"], abs=max(gaps))
+    reach = old["m"] * sum(math.sqrt(gap / new["ridge"]) for gap in gaps)
+    assert math.dist(*([weight or 0 for weight in one["weights"]] for one in (old, new))) <= reach
+    return reach / math.sqrt(old["m"])
+
+
 def assert_same_estimates(old, new):
     """The pass of `test` and `sweep` takes all labelings at once, so its checkpoint fixes the p-values."""
     holds_draws = old["command"] in ("test", "sweep") and not has_other_statistic(old)
     skipped = NO_ESTIMATES if holds_draws else f"{NO_ESTIMATES}|{DRAWN}"
+    rounding = rounding_of(old)
     if old["version"] < "0.4":
         # The interval covered too seldom, and a test that could not reject said that it did not.
         skipped += "|interval|reject" if new.get("testable") is False else "|interval"
         # A sample counted towards its own witness, and the power's interval took subsamples as independent.
         skipped += "|witness|different_(low|high)"
     if old["command"] == "kmm" and old["version"] < "0.4":
-        # The effect was not corrected by regression.
+        # The solver took other steps to the same optimum, and the effect was not corrected by regression.
+        skipped += "|iterations"
+        if new["duality_gap"] != approx(old["duality_gap"], rel=1e-3, abs=1e-12) and new["ridge"] > 0:
+            rounding, skipped = (rounding[0], assert_same_optimum(old, new)), skipped + "|weights"
         old, new = ({key: value for key, value in one.items() if key != "effect"} for one in (old, new))
     if old["command"] == "screen" and has_other_statistic(old):
         skipped += "|permutations"
         old, new = (
             one | {"tests": sorted(one["tests"], key=lambda test: test["group"])} for one in (old, new)
         )
-    assert list(changes(old, new, rounding_of(old), skipped)) == []
+    assert list(changes(old, new, rounding, skipped)) == []
 
 
 def tables_and_arrays(folder):
@@ -195,6 +214,8 @@ def given_up(pinned):
         pinned["result"]["command"], keys
     )
     keys += "|witness|.*random sets"
+    if pinned["result"]["command"] == "kmm" and pinned["result"]["version"] < "0.4":
+        keys += r"|.*/\d+"
     if has_other_statistic(pinned["result"]) and pinned["result"]["options"]["subject"]:
         keys += "|sums/.*"
     return [stage for stage in pinned["stages"] if re.fullmatch(keys, stage)]
@@ -211,7 +232,7 @@ def test_a_checkpoint_of_the_release_saves_work_and_goes_on_to_its_estimates(mmd
     assert_same_estimates(pinned["result"], result)
     # The stored draws may be others than today's: a large reference is now shared, and features stop early.
     has_other_draws = checkpoint.stem in ("compare-against", "explain-selection")
-    drawn = f"{DRAWN}|null|figure_.*" if has_other_draws else ""
+    drawn = f"{DRAWN}|null|figure_.*" if has_other_draws else "figure_convergence.tsv|duality_gaps"
     assert list(changes(files_afresh, files, rounding_of(result), drawn)) == []
     if is_computed_again(pinned) or given_up(pinned) or lacks_sums(pinned):
         put_checkpoint(mmdkit, stored)

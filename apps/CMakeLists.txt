@@ -1,4 +1,4 @@
-find_package(Boost REQUIRED COMPONENTS program_options)
+find_package(Boost CONFIG REQUIRED COMPONENTS program_options GLOBAL)
 
 # Apart from the rest, for the test that aborts a job.
 add_library(mmdkit_world STATIC signals.cpp world.cpp)
@@ -11,4 +11,4 @@ add_executable(mmdkit_cli crash_guard.cpp help.cpp main.cpp manual.cpp parse.cpp
 mmdkit_compile_options(mmdkit_cli)
 mmdkit_join_folders(mmdkit_cli)
 set_target_properties(mmdkit_cli PROPERTIES OUTPUT_NAME mmdkit)
-target_link_libraries(mmdkit_cli PRIVATE mmdkit_commands mmdkit_world Boost::program_options)
+target_link_libraries(mmdkit_cli PRIVATE mmdkit_commands mmdkit_world Boost::program_options ${MMDKIT_TIMERS})

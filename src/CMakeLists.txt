@@ -20,6 +20,15 @@ mmdkit_layer(commands ABOVE base parallel kernel data io engine inference twosam
                            drift kmm render)
 mmdkit_layer(api ABOVE base parallel kernel data io twosample match kmm render commands)
 
+# One file of base/platform/ is compiled: the one that is named after the system, or else portable.cpp.
+string(TOLOWER ${CMAKE_SYSTEM_NAME} platform)
+if(NOT EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/base/platform/${platform}.cpp)
+  set(platform portable)
+endif()
+file(GLOB other_platforms base/platform/*.cpp)
+list(FILTER other_platforms EXCLUDE REGEX "/${platform}\\.cpp$")
+set_source_files_properties(${other_platforms} PROPERTIES HEADER_FILE_ONLY ON)
+
 if(MMDKIT_WITH_MPI)
   target_link_libraries(mmdkit_parallel PRIVATE MPI::MPI_CXX)
 endif()

@@ -47,6 +47,14 @@ if(MMDKIT_WITH_MPI)
   add_subdirectory(ranks)
 endif()
 
+# The command as a system without a file in base/platform/ gets it. The linker takes these functions in place of
+# the library's.
+if(TARGET mmdkit_cli)
+  add_executable(mmdkit_portable ${PROJECT_SOURCE_DIR}/src/base/platform/portable.cpp $<TARGET_OBJECTS:mmdkit_cli>)
+  mmdkit_compile_options(mmdkit_portable)
+  target_link_libraries(mmdkit_portable PRIVATE $<TARGET_PROPERTY:mmdkit_cli,LINK_LIBRARIES>)
+endif()
+
 # This links only if every layer is position-independent, as a binding needs.
 add_library(shared_object MODULE ${PROJECT_SOURCE_DIR}/examples/any_command.cpp)
 mmdkit_compile_options(shared_object)

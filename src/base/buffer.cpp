@@ -1,8 +1,8 @@
 #include "base/buffer.hpp"
 
-#include <sys/mman.h>
-
 #include <new>
+
+#include "base/platform.hpp"
 
 namespace mmdkit {
 
@@ -13,7 +13,7 @@ void* allocate_aligned(Index bytes) {
   const Index size = round_up(std::max<Index>(bytes, 1), alignment);
   void* memory = bytes < 0 ? nullptr : std::aligned_alloc(alignment, size);
   if (memory == nullptr) throw std::bad_alloc();
-  if (alignment == huge_page) madvise(memory, size, MADV_HUGEPAGE);
+  if (alignment == huge_page) advise_huge_pages(memory, size);
   return memory;
 }
 

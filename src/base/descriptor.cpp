@@ -1,7 +1,6 @@
 #include "base/descriptor.hpp"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,6 +10,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/platform.hpp"
 
 namespace mmdkit {
 
@@ -43,7 +43,7 @@ Descriptor Descriptor::scratch_on_disk(std::string folder) {
 }
 
 Descriptor Descriptor::scratch_in_memory() {
-  const int number = memfd_create("mmdkit", MFD_CLOEXEC);
+  const int number = open_memory_file();
   return number < 0 ? scratch_on_disk() : Descriptor(number, "a scratch file in memory");
 }
 

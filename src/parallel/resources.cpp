@@ -1,14 +1,11 @@
 #include "parallel/resources.hpp"
 
 #include <fmt/core.h>
-#include <malloc.h>
-#include <sched.h>
 #include <unistd.h>
 
 #include <array>
 #include <bit>
 #include <cstdlib>
-#include <fstream>
 
 #include "base/text.hpp"
 #include "parallel/cgroup.hpp"
@@ -21,10 +18,10 @@ constexpr Index megabyte = Index{1} << 20;
 
 struct Placement {
   std::array<char, 256> host{};
-  std::array<std::byte, sizeof(cpu_set_t)> cpu_bits{};
+  std::array<std::byte, sizeof(CpuSet)> cpu_bits{};
   int threads = 0;
 
-  [[nodiscard]] cpu_set_t cpus() const { return std::bit_cast<cpu_set_t>(cpu_bits); }
+  [[nodiscard]] CpuSet cpus() const { return std::bit_cast<CpuSet>(cpu_bits); }
 
   auto fields() { return std::tie(host, cpu_bits, threads); }
 };
@@ -39,25 +36,24 @@ struct NodeLayout {
   Index shared_cpus = 0;
 };
 
+Index cpu_count(const CpuSet& cpus) { return std::max<Index>(1, static_cast<Index>(cpus.count())); }
+
 NodeLayout node_layout(const Communicator& comm, int threads = 0) {
-  const cpu_set_t cpus = usable_cpus();
+  const CpuSet cpus = usable_cpus();
   Placement own{.cpu_bits = std::bit_cast<decltype(own.cpu_bits)>(cpus), .threads = threads};
   gethostname(own.host.data(), own.host.size() - 1);
 
-  NodeLayout node{.own_cpus = std::max(1, CPU_COUNT(&cpus))};
-  cpu_set_t shared = cpus;
+  NodeLayout node{.own_cpus = cpu_count(cpus)};
+  CpuSet shared = cpus;
   for (const Placement& other : comm.all_gather(own)) {
     if (other.host != own.host) continue;
     ++node.ranks;
-    const cpu_set_t others = other.cpus();
-    cpu_set_t common;
-    CPU_AND(&common, &cpus, &others);
-    if (CPU_COUNT(&common) == 0) continue;
+    if ((cpus & other.cpus()).none()) continue;
     ++node.sharers;
     node.shared_threads += other.threads;
-    CPU_OR(&shared, &shared, &others);
+    shared |= other.cpus();
   }
-  node.shared_cpus = std::max(1, CPU_COUNT(&shared));
+  node.shared_cpus = cpu_count(shared);
   return node;
 }
 
@@ -65,15 +61,6 @@ NodeLayout node_layout(const Communicator& comm, int threads = 0) {
 Index positive_variable(const char* name) {
   const char* text = std::getenv(name);
   return text == nullptr ? 0 : std::clamp<Index>(std::atoll(text), 0, Index{1} << 30);
-}
-
-/// The number after `key` in the status file of a process, or 0.
-Index process_figure(std::string_view process, std::string_view key) {
-  std::ifstream status(fmt::format("/proc/{}/status", process));
-  for (std::string line; std::getline(status, line);) {
-    if (line.starts_with(key)) return std::stoll(line.substr(key.size()));
-  }
-  return 0;
 }
 
 /// The memory that Slurm gives each rank. It is 0 outside Slurm, and for a job that has whole nodes.
@@ -96,10 +83,9 @@ bool bound_by_mpirun(Index own_cpus) {
   if (std::getenv("PRTE_LAUNCHED") == nullptr) return false;
   // Version 5 does not say, so compare with the launcher's CPUs. It is the parent of the process group's
   // leader, even if a script stands between.
-  const Index launcher = process_figure(std::to_string(getpgrp()), "PPid:");
-  cpu_set_t cpus{};
-  return launcher == 0 || sched_getaffinity(static_cast<pid_t>(launcher), sizeof cpus, &cpus) != 0 ||
-         CPU_COUNT(&cpus) > own_cpus;
+  const int launcher = parent_of(getpgrp());
+  const CpuSet cpus = launcher == 0 ? CpuSet() : cpus_of(launcher);
+  return cpus.none() || cpu_count(cpus) > own_cpus;
 }
 
 std::string cpu_mistake(const NodeLayout& node, int threads) {
@@ -193,19 +179,6 @@ std::vector<std::string> launch_mistakes(const Communicator& comm, int threads) 
   std::vector<std::string> mistakes{joining_mistake(comm), first == by_rank.end() ? "" : *first};
   std::erase(mistakes, "");
   return mistakes;
-}
-
-Index peak_memory_bytes() {
-  // getrusage would include the peak of the process that started this one.
-  return process_figure("self", "VmHWM:") * 1024;
-}
-
-Index allocated_bytes() { return process_figure("self", "RssAnon:") * 1024; }
-
-void release_freed_memory() {
-#ifdef __GLIBC__
-  malloc_trim(0);
-#endif
 }
 
 }  // namespace mmdkit

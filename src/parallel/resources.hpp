@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "base/platform.hpp"
 #include "parallel/communicator.hpp"
 
 namespace mmdkit {
@@ -30,12 +31,5 @@ Index allocation_for(Index memory_bytes);
 
 /// Collective. The mistakes that the way of launching suggests, each with its remedy.
 std::vector<std::string> launch_mistakes(const Communicator& comm, int threads);
-
-/// The most memory that this process has held so far.
-Index peak_memory_bytes();
-/// The memory that this process has allocated and touched at this moment. Mapped files do not count.
-Index allocated_bytes();
-/// Hands memory that has been freed back to the system.
-void release_freed_memory();
 
 }  // namespace mmdkit

@@ -89,16 +89,15 @@ Index parallel_for_a_while(int threads, Index count, double seconds,
   return std::min(next.load(), count);
 }
 
-cpu_set_t usable_cpus() {
-  cpu_set_t cpus{};
+CpuSet usable_cpus() {
+  CpuSet cpus;
   const int places = omp_get_proc_bind() == omp_proc_bind_false ? 0 : omp_get_num_places();
   for (int place = 0; place < places; ++place) {
     std::vector<int> numbers(omp_get_place_num_procs(place));
     omp_get_place_proc_ids(place, numbers.data());
-    for (const int number : numbers) CPU_SET(number, &cpus);
+    for (const int number : numbers) cpus |= CpuSet(1) << number;
   }
-  if (CPU_COUNT(&cpus) == 0) sched_getaffinity(0, sizeof cpus, &cpus);
-  return cpus;
+  return cpus.any() ? cpus : cpus_of(0);
 }
 
 bool pinning_crowds(bool cpus_are_shared) {
@@ -110,9 +109,9 @@ bool pinning_crowds(bool cpus_are_shared) {
 }
 
 void unpin_threads(int threads) {
-  cpu_set_t cpus = usable_cpus();
+  CpuSet cpus = usable_cpus();
 #pragma omp parallel num_threads(threads) default(none) shared(cpus)
-  sched_setaffinity(0, sizeof cpus, &cpus);
+  run_on(cpus);
 }
 
 void dismiss_threads() { omp_pause_resource_all(omp_pause_soft); }

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <sched.h>
-
 #include <functional>
 
 #include "base/index.hpp"
+#include "base/platform.hpp"
 
 namespace mmdkit {
 
@@ -21,7 +20,7 @@ Index parallel_for_a_while(int threads, Index count, double seconds,
 
 /// The CPUs on which this process's threads may run. Under OMP_PROC_BIND or OMP_PLACES these are the CPUs of
 /// all places: OpenMP has pinned the first thread to one of them before main.
-cpu_set_t usable_cpus();
+CpuSet usable_cpus();
 
 /// Whether OpenMP pins several threads to one CPU while others idle. It does so if told to keep them with the
 /// first, and if `cpus_are_shared` with other processes, since all start from the same place.

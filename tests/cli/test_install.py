@@ -40,6 +40,17 @@ def test_the_library_on_a_communicator_agrees_with_one_rank_and_the_command(mmdk
     )
 
 
+def test_a_system_without_the_calls_of_linux_gives_the_same_bits(mmdkit):
+    mmdkit.run("generate", "cohort", "cohort.h5", "--samples", "60", "--features", "20")
+    test = "test", "cohort.h5", "--by", "class"
+    expected = mmdkit.answer(*test)
+    mmdkit.executable = str(BUILD / "bin/mmdkit_portable")
+    result = mmdkit.result(*test, "--out", "result")
+    assert 2**20 < result.pop("run")["peak_memory_bytes"] < 2**33
+    assert result == expected == mmdkit.answer(*test, ranks=2)
+    assert not (mmdkit.folder / "result/.mmdkit-lock").exists()
+
+
 def test_find_package_builds_the_example(prefix, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     output(

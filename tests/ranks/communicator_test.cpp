@@ -12,6 +12,7 @@
 namespace mmdkit {
 namespace {
 
+using testing::HasSubstr;
 using testing::ThrowsMessage;
 
 class Ranks : public testing::Test {
@@ -108,6 +109,53 @@ TEST_F(Ranks, LearnInAnyCollectiveThatOneHasLeft) {
       EXPECT_EQ(comm.sum(1), size);
     }
   }
+}
+
+TEST_F(Ranks, RefuseACommunicatorThatIsNoGroup) {
+  EXPECT_THAT([] { Communicator::duplicate(MPI_Comm_c2f(MPI_COMM_NULL)); },
+              ThrowsMessage<Error>(HasSubstr("MPI_COMM_NULL")));
+  if (size == 1) return;
+  const int side = comm.rank() % 2;
+  MPI_Comm half = MPI_COMM_NULL;
+  MPI_Comm both = MPI_COMM_NULL;
+  MPI_Comm_split(MPI_COMM_WORLD, side, 0, &half);
+  MPI_Intercomm_create(half, 0, MPI_COMM_WORLD, 1 - side, 0, &both);
+  EXPECT_THAT([&] { Communicator::duplicate(MPI_Comm_c2f(both)); },
+              ThrowsMessage<Error>(HasSubstr("intercommunicator")));
+  MPI_Comm_free(&both);
+  MPI_Comm_free(&half);
+}
+
+TEST_F(Ranks, ThrowWhatMpiReturnsAndMakeNoCallAfterIt) {
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  const auto fails = ThrowsMessage<Error>(HasSubstr("MPI failed"));
+  Bytes bytes(8);
+  const int no_rank = comm.size();
+
+  auto transport = mpi_transport(MPI_Comm_c2f(MPI_COMM_WORLD));
+  EXPECT_THAT([&] { transport->broadcast(bytes, no_rank); }, fails);
+  EXPECT_THAT([&] { transport->sum(1); }, fails);
+
+  // The receive that is already posted would never be matched.
+  transport = mpi_transport(MPI_Comm_c2f(MPI_COMM_WORLD));
+  auto requests = transport->start_requests();
+  requests->receive(bytes, 0);
+  EXPECT_THAT([&] { requests->send(bytes, no_rank); }, fails);
+  requests.reset();
+
+  // A message that is too long for its buffer fails only in the wait, which cannot throw.
+  if (size > 1) {
+    transport = mpi_transport(MPI_Comm_c2f(MPI_COMM_WORLD));
+    Bytes too_few(4);
+    requests = transport->start_requests();
+    requests->receive(too_few, (comm.rank() + 1) % comm.size());
+    requests->send(bytes, (comm.rank() + comm.size() - 1) % comm.size());
+    requests.reset();
+    EXPECT_THAT([&] { transport->sum(1); }, fails);
+  }
+
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
+  EXPECT_EQ(comm.sum(1), size);
 }
 
 // It takes over a gigabyte on each of two ranks, so it is started by itself.

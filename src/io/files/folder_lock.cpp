@@ -13,6 +13,7 @@
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "base/platform.hpp"
 #include "base/text.hpp"
 
 namespace mmdkit {
@@ -33,34 +34,19 @@ std::string short_file(const std::string& path) {
           static_cast<std::size_t>(std::max<ssize_t>(0, read(file.number(), text.data(), text.size())))};
 }
 
-/// Names the running kernel and the namespace of process numbers. Where it is equal, so are those numbers.
-std::string machine_name() {
-  std::array<char, 64> space{};
-  if (readlink("/proc/self/ns/pid", space.data(), space.size() - 1) < 0) return "";
-  return fmt::format("{} {}", trim(short_file("/proc/sys/kernel/random/boot_id")), space.data());
-}
-
-/// The time at which a process started, which tells it from a later one of the same number. Empty if it has
-/// ended.
-std::string birth_of(const std::string& process_number) {
-  const std::string status = short_file(fmt::format("/proc/{}/stat", process_number));
-  const std::vector<std::string> fields = split(trim(status.substr(status.rfind(')') + 1)), ' ');
-  constexpr std::size_t start_time = 19;  // proc(5) counts it as field 22, from before the name.
-  return fields.size() <= start_time || fields.front() == "Z" ? "" : fields[start_time];
-}
-
 std::string own_lines() {
   std::array<char, 256> name{};
   gethostname(name.data(), name.size() - 1);
-  return fmt::format("{}\n{}\n{}\n{}\n", name.data(), getpid(), machine_name(), birth_of("self"));
+  return fmt::format("{}\n{}\n{}\n{}\n", name.data(), getpid(), process_namespace(), birth_of(getpid()));
 }
 
 bool owner_lives(const std::string& path, const std::string& content) {
   const std::vector<std::string> lines = split(content, '\n');
-  if (lines.size() > line_count && !lines[machine].empty() && lines[machine] == machine_name()) {
-    if (birth_of(lines[process]) == lines[birth]) return true;
-    // /proc may hide the processes of other users.
-    if (kill(std::atoi(lines[process].c_str()), 0) == 0 || errno != EPERM) return false;
+  if (lines.size() > line_count && !lines[machine].empty() && lines[machine] == process_namespace()) {
+    const int owner = std::atoi(lines[process].c_str());
+    if (birth_of(owner) == lines[birth]) return true;
+    // The system may hide the processes of other users.
+    if (kill(owner, 0) == 0 || errno != EPERM) return false;
   }
   for (const Stopwatch clock; clock.seconds() < silence_seconds; std::this_thread::sleep_for(100ms)) {
     if (access(path.c_str(), F_OK) != 0) return false;
@@ -111,7 +97,7 @@ struct FolderLock::Lease {
     for (Index count = 1; release.wait_for(1s) == std::future_status::timeout; ++count) {
       try {
         write(count);
-        fdatasync(file.number());
+        fsync(file.number());
       } catch (const Error&) {
         // The run meets the same fault at its next checkpoint, and reports it there.
       }

@@ -4,13 +4,15 @@
 #include <sys/stat.h>
 
 #include "base/error.hpp"
+#include "base/platform.hpp"
 #include "data/sources/sparse_rows.hpp"
 
 namespace mmdkit {
 namespace {
 
 std::array<Index, 4> stamp_of(const struct stat& status) {
-  return {static_cast<Index>(status.st_ino), status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+  return {static_cast<Index>(status.st_ino), status.st_size, status.st_mtime,
+          modification_nanoseconds(status)};
 }
 
 bool descriptors_are_scarce(const InputFile& file) {

@@ -1,5 +1,5 @@
-# What the Python and R packages share. It owns the child processes in which files are read, so it is no part of src/.
-add_library(mmdkit_bindings STATIC call.cpp catalogue.cpp child_process.cpp packed_report.cpp spelling.cpp
+# What the Python and R packages share. It owns the processes in which HDF5 files are read, so it is no part of src/.
+add_library(mmdkit_bindings STATIC call.cpp catalogue.cpp job.cpp packed_report.cpp spelling.cpp worker.cpp
                                    ../apps/crash_guard.cpp)
 mmdkit_compile_options(mmdkit_bindings)
 mmdkit_join_folders(mmdkit_bindings)

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <deque>
-
-#include "mmdkit/run.hpp"
-#include "spelling.hpp"
+#include "commands/door.hpp"
+#include "job.hpp"
 
 namespace mmdkit::bindings {
 
@@ -15,36 +13,41 @@ struct Host {
   /// Takes notes and lines of progress.
   std::function<void(const std::string&)> note;
   std::function<void()> check_interrupt;
+  /// The command line of a fresh interpreter that calls serve_job.
+  std::vector<std::string> worker;
 };
 
 /// A command's arguments as a package has converted them. Errors are in the host's spelling.
 class Call {
  public:
-  Call(Host host, std::string command) : host_(std::move(host)), command_(std::move(command)) {}
+  Call(Host host, std::string command);
 
   /// A path, or the name of the data.
   void add_input(std::string name, std::optional<Data> data);
-  void add_option(std::string_view keyword, Data data);
   /// The text is the value as it would be typed.
   void add_option(std::string_view keyword, std::string text);
-  /// A list may also be the names that a file would hold, or one label for each row of the column `title`.
-  void add_option(std::string_view keyword, std::vector<std::string> items, std::string title);
+  /// The data stand for the option's file, if it names one. Otherwise each of their columns is a vector of
+  /// the caller's: a list of values, pairs of a row's id and its value, or one label for each sample.
+  void add_option(std::string_view keyword, Data data);
 
-  /// Makes the tables and the page too. `communicator` is as in Resources.
+  /// Reads this matrix, such as "/obsm/X_pca", from each HDF5 file that stands beside an input in memory and
+  /// names none. If the place is empty, such a file is refused.
+  void pick_in_files(std::string place) { place_in_files_ = std::move(place); }
+
+  /// `communicator` is as in Resources.
   Report run(std::optional<int> communicator = {});
 
  private:
-  struct Keyword {
-    std::string option;
-    std::variant<std::string, std::vector<std::string>, const Data*> value;
-    std::string title;
-  };
+  [[nodiscard]] bool are_labels(const Option& option, const Data& vector) const;
+  Job::Argument vector_setting(const Option& option, Data vector);
+  /// Turns the settings that are vectors into what they stand for.
+  void settle_vectors(const OptionSet& options);
+  /// Applies pick_in_files, and returns whether the call reads any HDF5 file.
+  bool settle_hdf5_files(const DeclaredCommand& declared);
 
   Host host_;
-  std::string command_;
-  std::deque<Data> data_;
-  std::vector<Input> inputs_;
-  std::vector<Keyword> keywords_;
+  Job job_;
+  std::optional<std::string> place_in_files_;
 };
 
 /// Writes what the option `out` would have written.

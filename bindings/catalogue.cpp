@@ -14,7 +14,9 @@ Record option_record(const Language& language, const Option& option) {
           {"default", option.current()},
           {"choices", option.choices},
           {"is_flag", option.arity == Option::Arity::flag},
-          {"takes_data", option.takes_data}};
+          {"takes_data", option.takes_data},
+          {"names_columns", option.names_columns()},
+          {"takes_pairs", option.value_name.find('=') != std::string::npos}};
 }
 
 }  // namespace

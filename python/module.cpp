@@ -8,6 +8,7 @@
 #include "call.hpp"
 #include "catalogue.hpp"
 #include "packed_report.hpp"
+#include "worker.hpp"
 
 namespace mmdkit::bindings {
 namespace {
@@ -103,7 +104,10 @@ DataColumn column_of(py::handle column) {
 Data data_of(py::handle object) {
   Data data{.matrix = matrix_of(object.attr("matrix")),
             .samples = object.attr("samples").cast<std::vector<std::string>>(),
-            .features = object.attr("features").cast<std::vector<std::string>>()};
+            .features = object.attr("features").cast<std::vector<std::string>>(),
+            .samples_name = object.attr("samples_name").cast<std::string>(),
+            .is_numbered = object.attr("is_numbered").cast<bool>(),
+            .layer = object.attr("layer").cast<std::string>()};
   for (const py::handle column : object.attr("columns")) data.columns.push_back(column_of(column));
   for (const py::handle column : object.attr("feature_columns"))
     data.feature_columns.push_back(column_of(column));
@@ -122,22 +126,23 @@ Host host_of(py::handle listener) {
     const py::gil_scoped_acquire lock;
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
   };
-  return {python, method("warn"), method("note"), check_interrupt};
+  return {python, method("warn"), method("note"), check_interrupt,
+          listener.attr("worker")().cast<std::vector<std::string>>()};
 }
 
 Report run_command(const std::string& command, const py::list& inputs, const py::list& options,
-                   std::optional<int> communicator, py::handle listener) {
+                   const std::optional<std::string>& place_in_files, std::optional<int> communicator,
+                   py::handle listener) {
   Call call(host_of(listener), command);
+  if (place_in_files) call.pick_in_files(*place_in_files);
   for (const py::handle input : inputs) {
     const auto [name, data] = input.cast<std::pair<std::string, py::object>>();
     call.add_input(name, data.is_none() ? std::nullopt : std::optional(data_of(data)));
   }
   for (const py::handle option : options) {
-    const auto [keyword, value, title] = option.cast<std::tuple<std::string, py::object, std::string>>();
+    const auto [keyword, value] = option.cast<std::pair<std::string, py::object>>();
     if (py::hasattr(value, "matrix")) {
       call.add_option(keyword, data_of(value));
-    } else if (py::isinstance<py::list>(value)) {
-      call.add_option(keyword, value.cast<std::vector<std::string>>(), title);
     } else {
       call.add_option(keyword, value.cast<std::string>());
     }
@@ -147,8 +152,9 @@ Report run_command(const std::string& command, const py::list& inputs, const py:
 }
 
 void save(const Report& report, const std::string& folder, bool force, py::handle listener) {
+  const Host host = host_of(listener);
   const py::gil_scoped_release unlocked;
-  save_report(host_of(listener), report, folder, force);
+  save_report(host, report, folder, force);
 }
 
 void raise_in_python(std::exception_ptr thrown) {
@@ -166,6 +172,7 @@ void define_module(py::module_& core) {
   core.def("catalogue", [] { return to_python(catalogue(python)); });
   core.def("respell", [](const std::string& message) { return respell(python, message); });
   core.def("run", run_command);
+  core.def("serve_job", serve_job);
   core.def("unpack", [](std::string_view bytes) { return unpack_report(std::as_bytes(std::span(bytes))); });
   py::class_<Report>(core, "Report")
       .def("summary", [](const Report& report) { return respell(python, report.summary); })

@@ -74,6 +74,13 @@ struct Data {
   std::vector<std::string> features;
   /// Optional: what describes the matrix's columns, for the option `map`.
   std::vector<DataColumn> feature_columns;
+  /// Optional: what `samples` are called, as a column of them would be.
+  std::string samples_name;
+  /// True for a table without `samples` whose subsets keep their row numbers, from 0, as their `samples`.
+  /// Such a subset is then joined to it by those numbers.
+  bool is_numbered = false;
+  /// Optional: which of the caller's several matrices this is, for the result to name.
+  std::string layer;
 };
 
 }  // namespace mmdkit

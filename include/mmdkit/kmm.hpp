@@ -82,6 +82,9 @@ struct KmmResult {
   double kernel_variance = 0.0;
   /// One weight for each of the further rows that the command's `at` gives.
   std::vector<double> weights_at;
+  /// The Lagrange multiplier of the constraint on the weights' sum, which their formula for further rows
+  /// needs.
+  double multiplier = 0.0;
 };
 
 }  // namespace mmdkit

@@ -42,6 +42,8 @@ struct Delivery {
   bool html = false;
   /// The words that the result records as `run.command_line`.
   std::vector<std::string> command_line;
+  /// If set, the page's sentences pass through this, which may spell their options in the caller's way.
+  std::function<std::string(std::string_view)> spelling;
 };
 
 /// Runs any command of mmdkit, with the options, results and errors of the command line:

@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ._columns import text_of
+from ._columns import is_a, text_of
 from ._errors import BAD_USAGE, Error
-from ._inputs import is_a
 
 # The suffix of each new column, and its key in `witness`.
 SCORES = {"": "value", "_p_value": "p_value", "_p_adjusted": "p_adjusted"}

@@ -7,9 +7,8 @@ from typing import Any
 
 from . import _core
 from ._apply import MatchResult
-from ._errors import BAD_INPUT, DIFFERENCE_FOUND, Error, Listener
-from ._inputs import named_inputs
-from ._options import in_order_of, settings_of
+from ._call import run
+from ._errors import BAD_INPUT, DIFFERENCE_FOUND, Error
 from ._result import Result
 
 Command = dict[str, Any]
@@ -27,7 +26,8 @@ OWN_KEYWORDS = [
 
 
 def keywords_of(command: Command) -> list[dict[str, Any]]:
-    return command["options"] + OWN_KEYWORDS
+    second = {"keyword": "with_use", "default": None, "help": "as use=, for the second table"}
+    return command["options"] + ([second] if command["name"] == "associate" else []) + OWN_KEYWORDS
 
 
 def signature_of(command: Command) -> inspect.Signature:
@@ -60,29 +60,14 @@ def docstring_of(command: Command) -> str:
 
 
 def function_of(command: Command) -> Callable[..., Result]:
-    takes_data = {option["keyword"] for option in command["options"] if option["takes_data"]}
+    declared = {option["keyword"]: option for option in command["options"]}
 
-    def function(
-        *inputs: Any, use: str | None = None, quiet: bool = False, comm: Any = None, **options: Any
-    ) -> Result:
-        named = named_inputs(inputs, use)
-        only = named[0][1] if len(named) == 1 else None
-        settings = [
-            setting
-            for keyword, value in options.items()
-            if value is not None
-            for setting in settings_of(
-                keyword, value if keyword in takes_data else in_order_of(only, value), keyword in takes_data
-            )
-        ]
-        handle = None if comm is None else comm.py2f()
+    def function(*inputs: Any, **options: Any) -> Result:
         kind = MatchResult if command["name"] == "match" else Result
-        result = kind(_core.run(command["name"], named, settings, handle, Listener(quiet)))
+        result = kind(run(command["name"], declared, inputs, options))
         if isinstance(result, MatchResult) and len(inputs) == 2:
             result._first = inputs[0]
-            result._again = lambda table, **more: function(
-                inputs[0], table, use=use, quiet=quiet, **options | more
-            )
+            result._again = lambda table, **more: function(inputs[0], table, **options | more)
         if result.status in (DIFFERENCE_FOUND, BAD_INPUT):
             raise Error(result.summary.rstrip(), result.status, result)
         return result

@@ -1,10 +1,13 @@
 """How the library's errors, warnings and progress reach the caller."""
 
 import inspect
+import os
 import sys
 import warnings
 from dataclasses import dataclass
 from typing import Any
+
+from ._core import __file__ as core_file
 
 BAD_USAGE = 2
 BAD_INPUT = 3
@@ -33,6 +36,8 @@ class MmdkitWarning(UserWarning):
 
 @dataclass
 class Listener:
+    """What the library may ask of the interpreter during a call."""
+
     quiet: bool = False
 
     def warn(self, text: str) -> None:
@@ -46,3 +51,11 @@ class Listener:
     def note(self, text: str) -> None:
         if not self.quiet and sys.stderr:
             print(text, file=sys.stderr, flush=True)
+
+    def worker(self) -> list[bytes]:
+        """The command line of a process that loads the compiled module alone, and serves one call."""
+        from multiprocessing.spawn import get_executable
+
+        code = "import sys; sys.path[0] = sys.argv[1]; import _core; _core.serve_job()"
+        words = get_executable() or "", "-S", "-c", code, os.path.dirname(core_file)
+        return [os.fsencode(word) for word in words]

@@ -2,16 +2,19 @@
 
 import os
 import sys
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._columns import Column, array_column, frame_columns, text_of
+from ._columns import Column, IsFeature, columns_of, frame_columns, is_a, no_feature, text_of
 from ._errors import BAD_USAGE, Error
 
 FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
+PARQUET_READERS = {"pyarrow.parquet": "read_table", "polars": "read_parquet"}
 
 
 class Sparse(NamedTuple):
@@ -41,10 +44,11 @@ class Data:
     samples: list[str] = field(default_factory=list)
     features: list[str] = field(default_factory=list)
     feature_columns: list[Column] = field(default_factory=list)
-
-
-def is_a(value: Any, module: str, name: str) -> bool:
-    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+    samples_name: str = ""
+    is_numbered: bool = False
+    layer: str = ""
+    # The path of that layer in an h5ad file.
+    place: str = ""
 
 
 def is_sparse(value: Any) -> bool:
@@ -53,6 +57,10 @@ def is_sparse(value: Any) -> bool:
 
 def is_path(value: Any) -> bool:
     return isinstance(value, str | bytes | os.PathLike)
+
+
+def is_series(value: Any) -> bool:
+    return is_a(value, "pandas", "Series") or is_a(value, "polars", "Series")
 
 
 def sparse_matrix(matrix: Any) -> Sparse:
@@ -107,67 +115,124 @@ def matrix_of(value: Any) -> np.ndarray | Sparse | Streamed:
     return dense_matrix(array)
 
 
-def frame_data(frame: Any) -> Data:
-    index = frame.index
-    is_numbered = index.dtype.kind in "iu" and np.array_equal(index, np.arange(len(index)))
-    samples = [] if is_numbered else [text_of(name) for name in index]
-    if frame.shape[1] and all(
-        is_a(dtype, "pandas", "SparseDtype") and dtype.fill_value == 0 for dtype in frame.dtypes
-    ):
-        return Data(
-            sparse_matrix(frame.sparse.to_coo()), [], samples, [text_of(name) for name in frame.columns]
-        )
-    if isinstance(index.name, str) and index.has_duplicates and index.name not in frame.columns:
-        frame = frame.reset_index()  # Ids that repeat may be subjects, which their name tells.
-    return Data(columns=frame_columns(frame), samples=samples)
-
-
-def anndata_data(adata: Any, use: str | None) -> Data:
-    matrix, genes = None, adata.var
-    if use in (None, "X"):
-        matrix = adata.X
-    elif use in adata.layers:
-        matrix = adata.layers[use]
-    elif use in adata.obsm:
-        matrix, genes = adata.obsm[use], None
-    elif use == "raw" and adata.raw is not None:
-        matrix, genes = adata.raw.X, adata.raw.var
-    if matrix is None:
-        names = [*filter(None, adata.layers), *adata.obsm, *([] if adata.raw is None else ["raw"])]
-        raise Error(f'the AnnData object has no matrix "{use or "X"}"; give use= one of {names}', BAD_USAGE)
-    data = Data(matrix_of(matrix), frame_columns(adata.obs), [text_of(name) for name in adata.obs_names])
-    if genes is not None:
-        data.features, data.feature_columns = [text_of(name) for name in genes.index], frame_columns(genes)
+def with_index(data: Data, index: Any) -> Data:
+    """An index of 0, 1, ... without a name only numbers the rows."""
+    data.is_numbered = (
+        index.name is None and index.dtype.kind in "iu" and np.array_equal(index, np.arange(len(index)))
+    )
+    if not data.is_numbered:
+        data.samples, data.samples_name = [text_of(name) for name in index], text_of(index.name)
     return data
 
 
-def data_of(value: Any, use: str | None = None) -> Data:
+def frame_data(frame: Any, is_feature: IsFeature) -> Data:
+    index = frame.index
+    if frame.shape[1] and all(
+        is_a(dtype, "pandas", "SparseDtype") and dtype.fill_value == 0 for dtype in frame.dtypes
+    ):
+        names = [text_of(name) for name in frame.columns]
+        return with_index(Data(sparse_matrix(frame.sparse.to_coo()), features=names), index)
+    if isinstance(index.name, str) and index.has_duplicates and index.name not in frame.columns:
+        frame = frame.reset_index()  # Ids that repeat may be subjects, which their name tells.
+    return with_index(Data(columns=frame_columns(frame, is_feature)), index)
+
+
+def anndata_matrix(adata: Any, use: str | None) -> tuple[str, Any, Any]:
+    """Where an h5ad file keeps the matrix, the matrix, and the table of its features if it has one."""
+    if use in (None, "X") and adata.X is not None:
+        return "/X", adata.X, adata.var
+    if use is not None and use in adata.layers:
+        return f"/layers/{use}", adata.layers[use], adata.var
+    if use in adata.obsm:
+        return f"/obsm/{use}", adata.obsm[use], None
+    if use == "raw" and adata.raw is not None:
+        return "/raw", adata.raw.X, adata.raw.var
+    names = [*filter(None, adata.layers), *adata.obsm, *([] if adata.raw is None else ["raw"])]
+    raise Error(f'the AnnData object has no matrix "{use or "X"}"; give use= one of {names}', BAD_USAGE)
+
+
+def anndata_data(adata: Any, use: str | None) -> Data:
+    place, matrix, genes = anndata_matrix(adata, use)
+    data = Data(matrix_of(matrix), frame_columns(adata.obs), layer=use or "X", place=place)
+    data.samples = [text_of(name) for name in adata.obs_names]
+    data.features = [
+        text_of(name) for name in (getattr(matrix, "columns", []) if genes is None else genes.index)
+    ]
+    data.feature_columns = [] if genes is None else frame_columns(genes)
+    return data
+
+
+def is_parquet(value: Any) -> bool:
+    return is_path(value) and os.fsdecode(value).rstrip("/").lower().endswith((".parquet", ".pq"))
+
+
+def read_parquet(path: str) -> Any:
+    reader = next((name for name in PARQUET_READERS if find_spec(name.partition(".")[0])), None)
+    if reader is None:
+        raise Error(f"{path}: a Parquet file needs pyarrow or polars; install one of them")
+    try:
+        # An absolute path cannot be taken for an address.
+        return getattr(import_module(reader), PARQUET_READERS[reader])(os.path.abspath(path))
+    except Exception as cause:
+        reason = cause if os.path.exists(path) else "there is no such file"
+        raise Error(f"{path}: cannot read this as Parquet: {reason}") from cause
+
+
+def is_distances(value: Any) -> bool:
+    return is_a(value, "skbio.stats.distance", "DistanceMatrix")
+
+
+def data_of(value: Any, use: str | None = None, is_feature: IsFeature = no_feature) -> Data:
+    """`is_feature` tells the columns of a table that may be features from those that describe the samples."""
+
+    def table(named: Iterable[tuple[str, Any]]) -> Data:
+        return Data(
+            columns=[one for name, cells in named for one in columns_of(name, cells, is_feature(name))]
+        )
+
+    if is_parquet(value):
+        value = read_parquet(os.fsdecode(value))
     if is_a(value, "anndata", "AnnData"):
         return anndata_data(value, use)
-    if hasattr(value, "to_pandas"):  # Polars, Arrow and xarray, which have names and types to keep.
-        value = value.to_pandas()
-    if is_a(value, "pandas", "Series"):
-        return frame_data(value.to_frame())
+    if is_distances(value):
+        ids = [text_of(name) for name in value.ids]
+        # scikit-bio numbers the samples that it is given no ids for.
+        ids = [] if ids == [str(i) for i in range(len(ids))] else ids
+        return Data(matrix_of(value.redundant_form()), samples=ids, features=ids)
+    if is_a(value, "polars", "LazyFrame"):
+        value = value.collect()
+    if is_series(value):
+        value = value.to_frame()
+    if is_a(value, "polars", "DataFrame"):
+        return table(zip(value.columns, value.get_columns(), strict=True))
+    if is_a(value, "pyarrow", "Array") or is_a(value, "pyarrow", "ChunkedArray"):
+        return table([("", value)])
+    is_arrow = is_a(value, "pyarrow", "Table") or is_a(value, "pyarrow", "RecordBatch")
+    if is_arrow and not (value.schema.pandas_metadata and find_spec("pandas")):
+        return table(zip(value.schema.names, value.columns, strict=True))
+    if hasattr(value, "to_pandas"):  # The index that this invents for a table without one is no numbering.
+        frame = value.to_pandas(integer_object_nulls=True) if is_arrow else value.to_pandas()
+        return replace(data_of(frame, use, is_feature), is_numbered=False)
     if is_a(value, "pandas", "DataFrame"):
-        return frame_data(value)
+        return frame_data(value, is_feature)
     if isinstance(value, np.ndarray) and value.dtype.names:
-        return Data(columns=[array_column(name, value[name]) for name in value.dtype.names])
+        return table((name, value[name]) for name in value.dtype.names)
     return Data(matrix_of(value))
 
 
-def named_inputs(inputs: tuple[Any, ...], use: str | None) -> list[tuple[bytes, Data | None]]:
-    """Paths, and data under the names that messages and results will give them."""
+def named_inputs(inputs: tuple[Any, ...]) -> tuple[list[bytes], list[Any]]:
+    """The names that messages and results will give the inputs, and the inputs."""
     if len(inputs) == 1 and isinstance(inputs[0], Mapping):
         names, inputs = [text_of(name) for name in inputs[0]], tuple(inputs[0].values())
     else:
         names = ["x", "y"] if len(inputs) == 2 else [f"x{i + 1}" for i in range(len(inputs))]
         if sum(not is_path(value) for value in inputs) == 1:
             names = ["data"] * len(inputs)
-    if use is not None and not any(is_a(value, "anndata", "AnnData") for value in inputs):
-        raise Error(
-            'use= picks a matrix of an AnnData object; in a file, name it as "FILE:/obsm/X_pca"', BAD_USAGE
-        )
-    return [
-        (os.fsencode(value), None) if is_path(value) else (os.fsencode(name), data_of(value, use))
-        for name, value in zip(names, inputs, strict=True)
-    ]
+    paths = [value if is_path(value) else name for name, value in zip(names, inputs, strict=True)]
+    return [os.fsencode(name) for name in paths], list(inputs)
+
+
+def named_alike(values: list[Any]) -> list[Any]:
+    """Series hold one and the same feature, whatever each is called."""
+    name = next((value.name for value in values if is_series(value)), None)
+    return [value.rename(name) if is_series(value) else value for value in values]

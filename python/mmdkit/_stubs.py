@@ -15,6 +15,7 @@ from ._apply import MatchResult
 from ._errors import Error as Error
 from ._errors import MmdkitWarning as MmdkitWarning
 from ._estimator import KernelMeanMatching as KernelMeanMatching
+from ._estimator import ReweightedEstimator as ReweightedEstimator
 from ._result import Result as Result
 
 __version__: str

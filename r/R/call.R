@@ -1,75 +1,83 @@
 # Runs a command for its function in commands.R, which `configure` writes.
 
-# The column that an expression such as frame$class takes its labels from, so that it is no feature.
-title_of <- function(expression) {
-  picks <- is.call(expression) && deparse1(expression[[1]]) %in% c("$", "[[", "[")
-  last <- if (picks) as.list(expression)[length(expression)]
-  is_name <- picks && (is.character(last[[1]]) || identical(expression[[1]], quote(`$`)))
-  if (is_name) as.character(last[[1]]) else ""
+# Once R's generator has a state, a seed that is not given is drawn from it, so that set.seed() decides it. A
+# run that is resumed, or that takes an earlier fit, keeps the seed that it had.
+drawn_seed <- function(options) {
+  is_resumed <- isTRUE(options[["resume"]]) && length(list.files(as.character(options[["out"]]))) > 0
+  is_new <- !is_resumed && is.null(options[["fitted"]])
+  if (is_new && exists(".Random.seed", globalenv())) sample.int(.Machine$integer.max, 1)
 }
 
-# A key that holds several values comes once with each.
-pairs_of <- function(named) data.frame(key = rep(names(named), lengths(named)), value = texts_of(named))
-
-is_text <- function(value) is.character(value) || is.factor(value)
-
-# The data of an option that names a file, and is given its content.
-data_settings <- function(keyword, value) {
-  if (is_plain_list(value) && (is.null(names(value)) || any(vapply(value, is.data.frame, NA)))) {
-    return(joined(lapply(value, settings_of, keyword = keyword, takes_data = TRUE, title = "")))
+# The inputs, and the options that are inputs too, as the library's data.
+with_data_converted <- function(inputs, options, use, described) {
+  convert <- function(x, use) if (!is.null(x) && (!is_paths(x) || is_parquet(x))) data_of(x, use, described)
+  values <- c(lapply(inputs, `[[`, "value"), list(options[["at"]]))
+  if (!is.null(use) && !any(vapply(values, has_layers, NA))) {
+    misuse("use = picks an assay of a Bioconductor object; in a file, name it as FILE:/path")
   }
-  list(list(keyword = keyword, data = data_of(if (is_plain_list(value)) pairs_of(value) else value)))
-}
-
-settings_of <- function(keyword, value, takes_data, title) {
-  setting <- function(...) list(list(keyword = keyword, ...))
-  if (is.null(value)) return(list())
-  if (takes_data && !is_text(value)) return(data_settings(keyword, value))
-  if (is.data.frame(value) && ncol(value) != 1) {
-    misuse("%s = takes a value or a vector, and not a table; give a table as sheet =", keyword)
+  if (!is.null(options[["with_use"]]) && !has_layers(options[["with_data"]])) {
+    misuse("with_use = picks an assay of a Bioconductor object that is given as with_data =")
   }
-  if (is.data.frame(value)) return(setting(items = texts_of(value[[1]]), title = names(value)))
-  texts <- texts_of(value)
-  if (is_plain_list(value) && !is.null(names(value))) {
-    setting(items = do.call(paste, c(pairs_of(value), sep = "=")), title = "")
-  } else if (length(texts) != 1 || inherits(value, "AsIs") || is.list(value)) {
-    setting(items = texts, title = title)
-  } else {
-    setting(text = if (startsWith(texts, "~/")) path.expand(texts) else texts)
+  assay <- common_assay(values, use)
+  layer_of <- function(x) if (inherits(x, "SummarizedExperiment")) assay else use
+  for (i in seq_along(inputs)) inputs[[i]]$data <- convert(values[[i]], layer_of(values[[i]]))
+  further <- list(
+    at = convert(options[["at"]], layer_of(options[["at"]])),
+    with_data = convert(options[["with_data"]], options[["with_use"]])
+  )
+  further <- lapply(Filter(Negate(is.null), further), converted)
+  options[names(further)] <- further
+  options$with_use <- NULL
+  list(inputs = inputs, options = options)
+}
+
+# The options, with the names of the columns that they pick by position or by a mask. `first` and `second`
+# are the shapes of the two tables; the options of one that is NULL stay as they are.
+with_column_names <- function(options, kinds, first, second) {
+  for (keyword in intersect(names(options), c(kinds$columns, kinds$data))) {
+    role <- sub("^with_", "", keyword)
+    table <- if (role == keyword) first else second
+    is_other_file <- keyword %in% kinds$data && !role %in% selections
+    if (is.null(table) || is_other_file || !picks_columns(role, options[[keyword]], table)) next
+    options[[keyword]] <- I(picked_columns(keyword, options[[keyword]], table$names))
   }
+  if (isTRUE(first$is_unnamed) && is_plain_list(options[["sets"]])) {
+    options$sets <- lapply(options$sets, function(set) if (is.numeric(set)) set - 1 else set)
+  }
+  options
 }
 
-# A factor goes as a table, so that numbered levels stay categories.
-term_settings <- function(keyword, value, takes_data, title) {
-  if (inherits(value, "formula")) misuse("%s = takes the names of columns, and not a formula", keyword)
-  if (!is.factor(value)) return(settings_of(keyword, value, takes_data, title))
-  data_settings(keyword, `names<-`(data.frame(unname(value)), if (nzchar(title)) title else "labels"))
-}
-
-# Labels whose names hold all the ids of the samples are matched by them.
-in_order_of <- function(ids, value) {
-  is_matched <- is.atomic(value) && length(ids) && !anyDuplicated(names(value)) && all(ids %in% names(value))
-  if (is_matched) value[ids] else value
-}
-
-# `frame` is that of the command's function.
-run_command <- function(command, data_keywords, frame, call) {
+# `kinds` lists the keywords that take data, that name columns, and that take pairs. `frame` is that of the
+# command's function.
+run_command <- function(command, kinds, frame, call) {
   dots <- eval(quote(list(...)), frame)
   is_named <- seq_along(dots) %in% which(nzchar(names(dots)))
-  given <- setdiff(intersect(names(call), ls(frame)), c("use", "quiet"))
+  given <- setdiff(intersect(as.character(names(call)), ls(frame)), c("use", "quiet"))
   inputs <- c(unname(mget(intersect(c("x", "y"), given), frame)), dots[!is_named])
   inputs <- Filter(Negate(is.null), inputs)
   options <- c(mget(setdiff(given, c("x", "y")), frame), dots[is_named])
   if (command == "associate") list2env(associate_arguments(inputs, options), environment())
   if (any(vapply(inputs, inherits, NA, "dist"))) options$distance <- "precomputed"
-  inputs <- named_inputs(inputs, frame$use)
-  ids <- if (length(inputs) == 1) inputs[[1]]$data$samples
-  settings <- lapply(names(options), function(keyword) {
-    value <- in_order_of(ids, options[[keyword]])
-    convert <- if (keyword %in% c("with", "covariates")) term_settings else settings_of
-    convert(keyword, value, keyword %in% data_keywords, title_of(call[[keyword]]))
-  })
-  answer <- .Call(c_run_command, command, inputs, joined(settings), listener(frame$quiet))
+  if (is.null(options[["seed"]])) options$seed <- drawn_seed(options)
+  if (inherits(options[["fitted"]], "mmdkit_result")) {
+    folder <- mmd_save(options$fitted, tempfile())
+    on.exit(unlink(folder, recursive = TRUE))
+    options[c("fitted", "seed")] <- list(file.path(folder, "result.json"), options$fitted$options$seed)
+  }
+  inputs <- named_inputs(inputs)
+  if (command %in% c("convert", "generate") && is_parquet(rev(inputs)[1][[1]]$value)) {
+    misuse("mmdkit writes no Parquet; name a file that ends in .h5")
+  }
+  # Positions in a data frame count its own columns, before any of them is unfolded into several.
+  own_shape <- function(x) if (is.data.frame(x)) list(rows = nrow(x), names = names(x))
+  options <- with_column_names(options, kinds, own_shape(inputs[1][[1]]$value), own_shape(options$with_data))
+  described <- unlist(Filter(is.character, options[setdiff(kinds$columns, c("categorical", "column"))]))
+  list2env(with_data_converted(inputs, options, frame$use, described), environment())
+  second <- if (is.list(options$with_data)) options$with_data
+  options <- with_column_names(options, kinds, shape_of(inputs[1][[1]]$data), shape_of(second))
+  titles <- lapply(names(options), function(keyword) title_of(call[[keyword]]))
+  settings <- joined(Map(settings_of, names(options), options, list(kinds), titles))
+  answer <- .Call(c_run_command, command, inputs, settings, !is.null(frame$use), listener(frame$quiet))
   result <- new_result(checked(answer), call)
   if (answer$status %in% c(difference_found, bad_input)) {
     fail(trimws(answer$summary), answer$status, result = result)

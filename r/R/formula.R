@@ -47,46 +47,48 @@ terms_of <- function(formula, data) {
   found
 }
 
-# The variables' values, with the ids of `data` if it has any.
-sheet_of <- function(variables, data, environment) {
-  columns <- lapply(variables, function(variable) {
-    values <- eval(variable, data, environment)
-    if (NCOL(values) > 1) misuse("%s has several columns; give each as a term", variable_name(variable))
-    if (is.character(values)) factor(values) else if (is.matrix(values)) c(values) else values
-  })
-  names(columns) <- vapply(variables, variable_name, "")
-  if (length(unique(lengths(columns))) > 1) misuse("the variables of the formula differ in length")
-  list2DF(columns[!duplicated(names(columns))])
+# The ids of the rows of `data`: the column that holds the most of the samples' names, or else its row names.
+ids_in <- function(data, response) {
+  names <- c(attr(response, "Labels"), rownames(response))
+  columns <- Filter(function(x) (is.character(x) || is.factor(x)) && !anyDuplicated(x), as.list(data))
+  # The row numbers that a subset keeps say nothing about samples that are named in words.
+  are_leftovers <- is.integer(attr(data, "row.names")) && !any(grepl("^[0-9]+$", names))
+  own <- if (!is.null(data) && .row_names_info(data) > 0 && !are_leftovers) rownames(data)
+  candidates <- c(list(own), lapply(columns, texts_of))
+  candidates[[which.max(vapply(candidates, function(ids) sum(names %in% ids), 0))]]
 }
 
-# The rows of `data` in the order of the samples: by name if both have names, or else as they stand.
-rows_for <- function(response, data, count) {
-  has_names <- function(x) !is.data.frame(x) || .row_names_info(x) > 0
-  ids <- if (has_names(response)) c(attr(response, "Labels"), rownames(response))
-  if (is.null(data) || !has_names(data) || !any(ids %in% rownames(data))) return(seq_len(count))
-  lacking <- setdiff(ids, rownames(data))
-  if (length(lacking)) fail(sprintf("data = has no row named \"%s\"; correct the row names", lacking[1]))
-  match(ids, rownames(data))
+# Values for the rows of `data` take its ids, unless they have their own.
+with_ids <- function(values, ids) {
+  if (is.null(names(values)) && length(values) == length(ids)) names(values) <- ids
+  values
+}
+
+values_of <- function(variable, data, environment) {
+  values <- eval(variable, data, environment)
+  if (NCOL(values) > 1) misuse("%s has several columns; give each as a term", variable_name(variable))
+  if (is.character(values)) factor(values) else if (is.matrix(values)) values[, 1] else values
 }
 
 # The input and the options that a formula and its `data` stand for.
 from_formula <- function(formula, data, options) {
   if (length(formula) != 3) misuse("the formula needs the data on its left, as in counts ~ site")
   if (!is.null(options[["with"]])) misuse("give the terms in the formula or as with =, and not both")
-  if (!is.null(data)) data <- as.data.frame(data, optional = TRUE)
+  if (!is.null(data)) data <- as.data.frame(plain_frame(data), optional = TRUE)
   response <- eval(formula[[2]], data, environment(formula))
   model <- terms_of(formula[-2], data)
   # Like the variables, these may name columns of `data` or hold a value for each of its rows.
   named <- intersect(unlist(Filter(is.character, options[c("covariates", "strata", "subject")])), names(data))
-  sheet <- sheet_of(c(model$variables, lapply(named, as.name)), data, environment(formula))
+  variables <- c(model$variables, lapply(named, as.name))
+  sheet <- lapply(variables, values_of, data, environment(formula))
+  names(sheet) <- vapply(variables, variable_name, "")
+  sheet <- sheet[!duplicated(names(sheet))]
   numbers <- names(Filter(is.numeric, sheet[vapply(model$variables, variable_name, "")]))
-  count <- if (is.null(data)) nrow(sheet) else nrow(data)
-  rows <- rows_for(response, data, count)
-  for (key in c("strata", "subject")) {
-    if (length(options[[key]]) == count) options[[key]] <- unname(options[[key]][rows])
+  ids <- ids_in(data, response)
+  for (key in intersect(c("strata", "subject"), names(options))) {
+    options[key] <- list(with_ids(options[[key]], ids))
   }
-  # A sheet of one column is joined by position, whatever ids the samples have.
-  sheets <- lapply(seq_along(sheet), function(j) `rownames<-`(sheet[rows, j, drop = FALSE], NULL))
+  sheets <- unname(Map(vector_data, lapply(sheet, with_ids, ids), names(sheet)))
   given <- options[["sheet"]]
   if (!is.null(given) && !is_plain_list(given)) given <- list(given)
   if (length(sheets)) options$sheet <- c(given, sheets)

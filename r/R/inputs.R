@@ -1,47 +1,5 @@
 # A caller's object as the library's data: a matrix or none, typed columns, and names.
 
-# Values as a file would spell them. The empty text is a missing cell.
-texts_of <- function(values) {
-  if (is.list(values)) values <- unlist(lapply(values, texts_of))
-  texts <- as.character(values)
-  if (is.double(values) && !is.object(values)) {
-    texts <- sprintf("%.15g", values)
-    inexact <- which(suppressWarnings(as.double(texts)) != values)
-    texts[inexact] <- sprintf("%.17g", values[inexact])
-  }
-  texts[is.na(values)] <- ""
-  is_latin <- Encoding(texts) == "latin1"
-  replace(texts, is_latin, enc2utf8(texts[is_latin]))
-}
-
-column_of <- function(name, values) {
-  column <- function(kind, values, ...) list(name = name, kind = kind, values = values, ...)
-  if (is.logical(values)) values <- factor(values)
-  if (is.factor(values)) {
-    codes <- replace(as.integer(values) - 1L, is.na(values), -1L)
-    column("categories", codes, levels = texts_of(levels(values)))
-  } else if (inherits(values, c("Date", "POSIXt"))) {
-    column("dates", as.double(values) / if (inherits(values, "Date")) 1 else 86400)
-  } else if (inherits(values, "difftime")) {
-    column("numbers", as.double(values, units = "days"))
-  } else if (is.numeric(values)) {
-    column("numbers", as.double(values))
-  } else if (is.character(values)) {
-    column("texts", texts_of(values))
-  } else {
-    fail(sprintf("column \"%s\" is of type %s; give numbers, text, factors or dates", name, typeof(values)))
-  }
-}
-
-columns_of <- function(frame) {
-  # A matrix within a data frame becomes its columns.
-  if (any(vapply(frame, is.matrix, NA))) {
-    plain <- lapply(frame, function(x) if (is.matrix(x)) unclass(x) else x)
-    frame <- do.call(data.frame, c(plain, check.names = FALSE))
-  }
-  unname(Map(column_of, texts_of(names(frame)), frame))
-}
-
 sparse_matrix <- function(x, shape, turned) {
   if (!inherits(x, c("dgCMatrix", "dgRMatrix"))) {
     x <- methods::as(methods::as(methods::as(x, "dMatrix"), "generalMatrix"), "CsparseMatrix")
@@ -56,6 +14,7 @@ sparse_matrix <- function(x, shape, turned) {
 matrix_of <- function(x, turned) {
   shape <- as.integer(if (turned) rev(dim(x)) else dim(x))
   if (methods::is(x, "sparseMatrix")) return(sparse_matrix(x, shape, turned))
+  if (inherits(x, "integer64")) x <- as.double(texts_of(x))
   if (is.double(x)) return(list(shape = shape, by_rows = turned, values = x))
   if (is.atomic(x) && !is.numeric(x) && !is.logical(x)) {
     fail(sprintf("a matrix of type %s holds no numbers; give other types in a data frame", typeof(x)))
@@ -67,46 +26,101 @@ matrix_of <- function(x, turned) {
   list(shape = shape, values = read)
 }
 
-matrix_data <- function(x, turned = FALSE, annotations = list(), of_features = list()) {
+matrix_data <- function(x, turned = FALSE, annotations = list(), of_features = list(), layer = NULL) {
   names <- list(texts_of(rownames(x)), texts_of(colnames(x)))
   list(
     matrix = matrix_of(x, turned), columns = columns_of(annotations),
     feature_columns = columns_of(of_features),
-    samples = names[[1 + turned]], features = names[[2 - turned]]
+    samples = names[[1 + turned]], features = names[[2 - turned]], layer = layer
   )
 }
 
 chosen <- function(use, names) {
+  if (is.numeric(use) && use %in% seq_along(names)) return(names[use])
   if (use %in% names) return(use)
   misuse("there is no matrix \"%s\"; give use = one of %s", use, toString(dQuote(names, FALSE)))
+}
+
+has_layers <- function(x) inherits(x, c("eSet", "SummarizedExperiment"))
+
+# The assay to take from all of these inputs: by default the first one's first that all have.
+common_assay <- function(inputs, use) {
+  experiments <- Filter(function(x) inherits(x, "SummarizedExperiment"), inputs)
+  names <- Filter(length, lapply(experiments, function(x) SummarizedExperiment::assayNames(x)))
+  if (!length(names) || is.character(use)) return(use)
+  if (!is.null(use)) return(chosen(use, names[[1]]))
+  common <- Reduce(intersect, names)
+  if (length(common)) return(common[1])
+  misuse("the experiments share no assay (%s); give those to compare one name", toString(unlist(names)))
 }
 
 experiment_data <- function(x, use) {
   plain <- function(table) Filter(is.atomic, as.list(table))
   annotations <- plain(SummarizedExperiment::colData(x))
+  assays <- SummarizedExperiment::assayNames(x)
   reduced <- if (inherits(x, "SingleCellExperiment")) SingleCellExperiment::reducedDimNames(x)
-  use <- if (is.null(use)) 1L else chosen(use, c(SummarizedExperiment::assayNames(x), reduced))
-  if (use %in% reduced) return(matrix_data(SingleCellExperiment::reducedDim(x, use), FALSE, annotations))
-  matrix_data(SummarizedExperiment::assay(x, use), TRUE, annotations, plain(SummarizedExperiment::rowData(x)))
+  if (!is.null(use) && length(c(assays, reduced))) use <- chosen(use, c(assays, reduced))
+  if (isTRUE(use %in% reduced)) {
+    return(matrix_data(SingleCellExperiment::reducedDim(x, use), FALSE, annotations, layer = use))
+  }
+  is_named <- isTRUE(use %in% assays)
+  values <- SummarizedExperiment::assay(x, if (is_named) use else 1L)
+  genes <- plain(SummarizedExperiment::rowData(x))
+  matrix_data(values, TRUE, annotations, genes, if (is_named) use else "assay 1")
 }
 
-data_of <- function(x, use = NULL) {
+# A plain data frame of one of Bioconductor's tables.
+plain_frame <- function(x) {
+  if (inherits(x, "sample_data")) return(methods::as(x, "data.frame"))
+  if (inherits(x, "AnnotatedDataFrame")) return(Biobase::pData(x))
+  if (inherits(x, "DataFrame")) as.data.frame(x, optional = TRUE) else x
+}
+
+# The table of a phyloseq object says itself which way round it is. The other parts are looked up by name.
+phyloseq_data <- function(x) {
+  counts <- phyloseq::otu_table(x)
+  part <- function(name) if (inherits(x, "phyloseq")) phyloseq::access(x, name)
+  samples <- plain_frame(part("sam_data"))[phyloseq::sample_names(counts), , drop = FALSE]
+  taxa <- part("tax_table")
+  if (!is.null(taxa)) taxa <- as.data.frame(taxa@.Data[phyloseq::taxa_names(counts), , drop = FALSE])
+  matrix_data(methods::as(counts, "matrix"), phyloseq::taxa_are_rows(counts), samples, taxa, "otu_table")
+}
+
+is_parquet <- function(x) is.character(x) && length(x) == 1 && grepl("[.](parquet|pq)$", tolower(x))
+
+read_parquet <- function(path) {
+  reader <- Find(function(name) requireNamespace(name, quietly = TRUE), c("nanoparquet", "arrow"))
+  if (is.null(reader)) fail(sprintf("%s: a Parquet file needs nanoparquet or arrow; install one", path))
+  refuse <- function(cause) fail(paste0(path, ": cannot read this as Parquet: ", conditionMessage(cause)))
+  read <- getExportedValue(reader, "read_parquet")
+  tryCatch(as.data.frame(read(normalizePath(path, mustWork = TRUE))), error = refuse)
+}
+
+# `use` applies to an object that has several matrices, and `described` is as in columns_of.
+data_of <- function(x, use = NULL, described = NULL) {
   if (inherits(x, "eSet")) {
-    element <- chosen(if (is.null(use)) "exprs" else use, Biobase::assayDataElementNames(x))
-    return(matrix_data(Biobase::assayDataElement(x, element), TRUE, Biobase::pData(x), Biobase::fData(x)))
+    name <- chosen(if (is.null(use)) "exprs" else use, Biobase::assayDataElementNames(x))
+    return(matrix_data(Biobase::assayDataElement(x, name), TRUE, Biobase::pData(x), Biobase::fData(x), name))
   }
-  if (inherits(x, "SummarizedExperiment")) return(experiment_data(x, use))
-  if (!is.null(use)) misuse("use = picks an assay of a Bioconductor object; leave it out")
+  if (inherits(x, "SummarizedExperiment")) return(experiment_data(x, common_assay(list(x), use)))
+  if (inherits(x, c("phyloseq", "otu_table"))) return(phyloseq_data(x))
+  if (inherits(x, c("EList", "EListRaw"))) return(matrix_data(x$E, TRUE, x$targets, x$genes, "E"))
+  if (inherits(x, "MAList")) return(matrix_data(x$M, TRUE, x$targets, x$genes, "M"))
+  if (inherits(x, "DGEList")) return(matrix_data(x$counts, TRUE, x$samples, x$genes, "counts"))
+  plain_data(if (is_parquet(x)) read_parquet(x) else plain_frame(x), described)
+}
+
+plain_data <- function(x, described) {
   if (inherits(x, "formula")) misuse("give the data first, and name the column of the groups with by =")
-  if (inherits(x, "DataFrame")) x <- as.data.frame(x, optional = TRUE)
   if (inherits(x, "dist")) {
     labels <- attr(x, "Labels")
     x <- `dimnames<-`(as.matrix(x), list(labels, labels))
   }
+  if (inherits(x, "integer64") && is.null(dim(x))) x <- `names<-`(as.double(texts_of(x)), names(x))
   if (is.numeric(x) && length(dim(x)) < 2) x <- as.matrix(x)
   if (is.data.frame(x)) {
-    list(columns = columns_of(x), samples = if (.row_names_info(x) > 0) texts_of(rownames(x)))
-  } else if (length(dim(x)) == 2) {
+    list(columns = columns_of(x, described), samples = if (.row_names_info(x) > 0) texts_of(rownames(x)))
+  } else if (length(dim(x)) == 2 && !is.list(x)) {
     matrix_data(x)
   } else {
     misuse("an object of class %s is no input; give a matrix, a data frame or a path", class(x)[1])
@@ -117,19 +131,20 @@ joined <- function(lists) do.call(c, c(list(list()), unname(lists)))
 
 is_plain_list <- function(x) is.list(x) && !is.object(x)
 
-# Paths, and data under the names that messages and results will give them.
-named_inputs <- function(inputs, use) {
+is_paths <- function(x) is.character(x) && is.null(dim(x))
+
+# Each path and each object, under the name that messages and results will give it.
+named_inputs <- function(inputs) {
   if (length(inputs) == 1 && is_plain_list(inputs[[1]])) inputs <- inputs[[1]]
   count <- length(inputs)
-  is_path <- vapply(inputs, function(x) is.character(x) && is.null(dim(x)), NA)
+  is_path <- vapply(inputs, is_paths, NA)
   names <- if (count == 2) c("x", "y") else paste0("x", seq_len(count))
   if (sum(!is_path) == 1) names[] <- "data"
   given <- which(nzchar(names(inputs)))
   names[given] <- texts_of(names(inputs)[given])
-  if (!is.null(use) && all(is_path)) misuse("use = picks an assay; in a file, name it as FILE:/path")
-  convert <- function(i) {
-    if (is_path[i]) return(lapply(path.expand(inputs[[i]]), function(path) list(name = path)))
-    list(list(name = names[i], data = data_of(inputs[[i]], use)))
+  name <- function(i) {
+    if (is_path[i]) return(lapply(path.expand(inputs[[i]]), function(path) list(name = path, value = path)))
+    list(list(name = names[i], value = inputs[[i]]))
   }
-  joined(lapply(seq_len(count), convert))
+  joined(lapply(seq_len(count), name))
 }

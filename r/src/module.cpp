@@ -6,12 +6,14 @@
 #include <R_ext/Rdynload.h>
 #include <R_ext/Visibility.h>
 
+#include <bit>
 #include <climits>
 
 #include "base/unicode.hpp"
 #include "call.hpp"
 #include "catalogue.hpp"
 #include "packed_report.hpp"
+#include "worker.hpp"
 
 namespace mmdkit::bindings {
 namespace {
@@ -156,6 +158,7 @@ DataColumn column_of(const cpp11::list& column) {
 
 Data data_of(const cpp11::list& object) {
   Data data{.samples = texts_of(object["samples"]), .features = texts_of(object["features"])};
+  if (object["layer"] != R_NilValue) data.layer = text_of(object["layer"]);
   if (object["matrix"] != R_NilValue) data.matrix = matrix_of(object["matrix"]);
   for (SEXP column : cpp11::list(object["columns"])) data.columns.push_back(column_of(column));
   if (object["feature_columns"] == R_NilValue) return data;
@@ -169,7 +172,8 @@ Host host_of(const cpp11::list& listener) {
     return
         [function = listener[name]](const std::string& text) { cpp11::function{function}(text_to_r(text)); };
   };
-  return {r_language, member("warn"), member("note"), cpp11::check_user_interrupt};
+  return {r_language, member("warn"), member("note"), cpp11::check_user_interrupt,
+          texts_of(listener["worker"])};
 }
 
 Report report_of(SEXP packed) {
@@ -204,9 +208,10 @@ SEXP list_commands() {
   return answer([] { return to_r(catalogue(r_language)); });
 }
 
-SEXP run_command(SEXP command, SEXP inputs, SEXP options, SEXP listener) {
+SEXP run_command(SEXP command, SEXP inputs, SEXP options, SEXP has_use, SEXP listener) {
   return answer([=] {
     Call call(host_of(listener), text_of(command));
+    if (cpp11::as_cpp<bool>(has_use)) call.pick_in_files("");
     for (const cpp11::list input : cpp11::list(inputs))
       call.add_input(text_of(input["name"]),
                      input["data"] == R_NilValue ? std::nullopt : std::optional(data_of(input["data"])));
@@ -214,10 +219,8 @@ SEXP run_command(SEXP command, SEXP inputs, SEXP options, SEXP listener) {
       const std::string keyword = text_of(option["keyword"]);
       if (option["data"] != R_NilValue) {
         call.add_option(keyword, data_of(option["data"]));
-      } else if (option["text"] != R_NilValue) {
-        call.add_option(keyword, text_of(option["text"]));
       } else {
-        call.add_option(keyword, texts_of(option["items"]), text_of(option["title"]));
+        call.add_option(keyword, text_of(option["text"]));
       }
     }
     return report_to_r(call.run());
@@ -247,6 +250,20 @@ SEXP save_folder(SEXP packed, SEXP folder, SEXP force, SEXP listener) {
   });
 }
 
+/// The digits of bit64's integers, which lie in the bits of doubles. The least of them stands for NA.
+SEXP integer64_texts(SEXP vector) {
+  return answer([=] {
+    std::vector<std::string> texts;
+    for (const double bits : numbers_of(vector)) {
+      const auto number = std::bit_cast<std::int64_t>(bits);
+      texts.push_back(number == INT64_MIN ? "" : std::to_string(number));
+    }
+    return sexp(cpp11::as_sexp(texts));
+  });
+}
+
+SEXP serve() { serve_job(); }
+
 template <typename... Arguments>
 R_CallMethodDef routine(const char* name, SEXP (*function)(Arguments...)) {
   return {name, reinterpret_cast<DL_FUNC>(reinterpret_cast<void (*)()>(function)), sizeof...(Arguments)};
@@ -255,9 +272,13 @@ R_CallMethodDef routine(const char* name, SEXP (*function)(Arguments...)) {
 }  // namespace
 
 extern "C" attribute_visible void R_init_mmdkit(DllInfo* library) {
-  static const std::array routines{
-      routine("c_list_commands", list_commands), routine("c_run_command", run_command),
-      routine("c_report_parts", report_parts), routine("c_save_folder", save_folder), R_CallMethodDef{}};
+  static const std::array routines{routine("c_list_commands", list_commands),
+                                   routine("c_run_command", run_command),
+                                   routine("c_report_parts", report_parts),
+                                   routine("c_save_folder", save_folder),
+                                   routine("c_integer64_texts", integer64_texts),
+                                   routine("c_serve", serve),
+                                   R_CallMethodDef{}};
   R_registerRoutines(library, nullptr, routines.data(), nullptr, nullptr);
   R_useDynamicSymbols(library, FALSE);
 }

@@ -49,6 +49,8 @@ for (given in list(second, dist(second))) {
   stopifnot(abs(found - cor(yield, second)^2) < 1e-12)
 }
 
+stopifnot(!isNamespaceLoaded("SummarizedExperiment"))
+
 for (wrong in list(~soil, yield ~ soil - 1, yield ~ poly(depth, 2))) {
   stopifnot(inherits(tryCatch(mmd_associate(wrong, data = plots), error = identity), "mmdkit_error"))
 }

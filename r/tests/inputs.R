@@ -66,3 +66,37 @@ typed <- data.frame(
 )
 columns <- as.data.frame(mmd_match(typed, typed, permutations = 0, quiet = TRUE), table = "attributes_a")
 stopifnot(columns$type == c("date", "date", "category", "number"), columns$missing == c(1, 0, 10, 1))
+
+# Pairs are a named vector too, and a table of sets may have been filtered.
+coded <- data.frame(counts, age = 1:40 %% 4)
+stopifnot(mmd_associate(coded, with = "age", type = c(age = "number"), linear = TRUE)$terms$df == 1)
+sets <- data.frame(set = rep(c("p", "q", "r"), each = 2), gene = colnames(counts))
+stopifnot(setequal(mmd_screen(counts, by = arm, sets = sets[-(1:2), ], min_size = 2)$tests$set, c("q", "r")))
+
+# A list of vectors is features, unless it is ignored.
+expect_formula(data.frame(arm, embedding = I(asplit(counts, 1))), by = "arm")
+expect_formula(data.frame(counts, arm, tags = I(lapply(1:40 %% 3, seq_len))), by = "arm", ignore = "tags")
+
+# bit64 keeps its integers in the bits of doubles, and is not loaded here.
+as_integer64 <- function(low, high = 0L) {
+  bytes <- writeBin(c(rbind(as.integer(low), high)), raw(), endian = "little")
+  structure(readBin(bytes, 0, length(low), endian = "little"), class = "integer64")
+}
+expect_formula(list2DF(lapply(as.data.frame(counts), as_integer64)), by = arm)
+expect_formula(`dim<-`(as_integer64(counts), dim(counts)), by = arm)
+stopifnot(mmd_test(counts, by = arm, subject = as_integer64(0:39 %% 20, 268435456L))$units == 10)
+
+if (has("limma")) {
+  expect_formula(methods::new("EList", list(E = t(counts), targets = sheet)), by = "arm")
+}
+if (has("phyloseq")) {
+  for (table in list(phyloseq::otu_table(counts, FALSE), phyloseq::otu_table(t(counts), TRUE))) {
+    expect_formula(phyloseq::phyloseq(table, phyloseq::sample_data(sheet[40:1, ])), by = "arm")
+    expect_formula(table, sheet = phyloseq::sample_data(sheet[40:1, ]), by = "arm")
+  }
+}
+if (requireNamespace("nanoparquet", quietly = TRUE)) {
+  file <- tempfile(fileext = ".parquet")
+  nanoparquet::write_parquet(data.frame(counts, arm), file)
+  expect_formula(file, by = "arm")
+}

@@ -62,3 +62,43 @@ if (requireNamespace("SummarizedExperiment", quietly = TRUE)) {
   cells <- SummarizedExperiment::SummarizedExperiment(t(as.matrix(named[100:1, 1:4])))
   stopifnot(mmd_annotate(scored, cells)$witness == rev(expected))
 }
+
+# set.seed() decides the draws, unless a seed is given.
+null_after <- function(state, ...) {
+  set.seed(state)
+  mmd_arrays(mmd_test(x, y, permutations = 19, ...))$null
+}
+stopifnot(
+  identical(null_after(1), null_after(1)), !identical(null_after(1), null_after(2)),
+  identical(null_after(1, seed = 5), null_after(2, seed = 5))
+)
+folder <- tempfile()
+first <- mmd_test(x, y, permutations = 9, out = folder, quiet = TRUE)
+resumed <- mmd_test(x, y, permutations = 9, out = folder, resume = TRUE, quiet = TRUE)
+stopifnot(resumed$options$seed == first$options$seed)
+page <- readLines(file.path(folder, "report.html"))
+stopifnot(any(grepl("permutations = 19", page)), !any(grepl(" --[a-z]", page)))
+
+fit <- mmd_kmm(x, x + 0.1)
+stopifnot(abs(mmd_kmm(x, x + 0.1, at = x[1:5, ], fitted = fit)$weights_at - fit$weights[1:5]) < 0.02)
+
+# A worker reads an HDF5 file, with no program on the path but the system's, and a damaged one is an error.
+Sys.setenv(PATH = "/usr/bin:/bin")
+file <- tempfile(fileext = ".h5")
+invisible(mmd_convert(named, file, quiet = TRUE))
+stopifnot(mmd_test(file, by = "kind", seed = 1)$p_value == mmd_test(named, by = "kind", seed = 1)$p_value)
+writeBin(readBin(file, "raw", 2000), file)
+expect_failure(mmd_test(file, by = "kind"), 3L, "truncated")
+
+# mmd_apply undoes an export's names, units and codes.
+table_of <- function() {
+  data.frame(
+    kg = round(rnorm(400, 75, 9), 1), sex = factor(sample(c("Male", "Female"), 400, TRUE)),
+    day = as.Date("2020-01-01") + sample(900, 400, TRUE)
+  )
+}
+set.seed(1)
+old <- table_of()
+truth <- table_of()
+export <- data.frame(s = substr(truth$sex, 1, 1), date = truth$day, grams = truth$kg * 1000)
+stopifnot(all.equal(mmd_apply(old, export), truth))

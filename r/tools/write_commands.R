@@ -5,7 +5,7 @@ commands <- .Call(getNativeSymbolInfo("c_list_commands", dyn.load("src/mmdkit.so
 own_arguments <- c(
   `x, y, \\dots` = paste(
     "The inputs: matrices, sparse matrices or data frames with one sample in each row, \\code{dist},",
-    "\\code{ExpressionSet} or \\code{SummarizedExperiment} objects, or paths; or one list that",
+    "\\code{ExpressionSet} or \\code{SummarizedExperiment} objects and the like, or paths; or one list that",
     "names several. See \\link{mmdkit-package}."
   ),
   use = "Of a Bioconductor object: the name of an assay, or of a reduced dimension.",
@@ -26,20 +26,24 @@ parameters_of <- function(options) {
   default_of <- function(value) deparse1(if (length(value) && !anyNA(value)) value, control = NULL)
   defaults <- vapply(options$default, default_of, "")
   keywords <- paste(options$keyword, "=", defaults)
-  parameters <- c("x", "y = NULL", "...", keywords, "use = NULL", "quiet = FALSE")
+  second <- if ("with_data" %in% options$keyword) "with_use = NULL"
+  parameters <- c("x", "y = NULL", "...", keywords, second, "use = NULL", "quiet = FALSE")
   paste0("  ", parameters, collapse = ",\n")
 }
 
 function_of <- function(name, options) {
+  properties <- list(data = options$takes_data, columns = options$names_columns, pairs = options$takes_pairs)
+  kinds <- lapply(properties, function(has) options$keyword[has])
   sprintf(
     "mmd_%s <- function(\n%s\n) {\n  run_command(\"%s\", %s, environment(), match.call())\n}\n",
-    name, parameters_of(options), name, deparse1(options$keyword[options$takes_data])
+    name, parameters_of(options), name, deparse1(kinds)
   )
 }
 
 page_of <- function(name, purpose, description, options, examples) {
   name <- paste0("mmd_", name)
   help <- c(own_arguments[1], structure(escaped(options$help), names = options$keyword), own_arguments[-1])
+  if ("with_data" %in% options$keyword) help["with_use"] <- "As \\code{use}, for the second table."
   on_files <- escaped(sprintf("# %s\n%s", examples$purpose, examples$call))
   c(
     sprintf("\\%s{%s}", c("name", "alias", "title"), c(name, name, escaped(purpose))),

@@ -104,6 +104,8 @@ class Execution {
   void take_resources() {
     context().threads = static_cast<int>(run_options().threads.value_or(context().threads));
     context().memory_bytes = run_options().memory_bytes.value_or(context().memory_bytes);
+    // How a program was started that calls the library on one rank is that program's business.
+    if (delivery_.command_line.empty() && context().comm.size() == 1) return;
     for (const std::string& mistake : launch_mistakes(context().comm, context().threads))
       context().log->note("warning: " + mistake);
   }
@@ -134,12 +136,15 @@ class Execution {
 
     Document document = plan_and_run(invocation_);
     add_choices(document, choices_);
+    for (const auto& [name, data] : invocation_.in_memory) {
+      if (!data->layer.empty()) document.settings.add("The values of {} are its \"{}\".", name, data->layer);
+    }
     Record more_of_run = folder != nullptr ? folder->describe_run(context()) : Record();
     more_of_run.set("asked", adopt_chosen_options());
     add_common_keys(document.fields, inputs, more_of_run);
     document.summary = to_text(document);
     document.methods.insert(document.methods.begin(), preparation_sentences(options_, inputs));
-    if (invocation_.wants_page) context().comm.on_root([&] { add_page(document); });
+    if (invocation_.wants_page) context().comm.on_root([&] { add_page(document, delivery_.spelling); });
     Draft report = completed(std::move(document));
     Record run = report["run"].as<Record>();
     run.set("peak_memory_bytes", context().comm.max(peak_memory_bytes()));

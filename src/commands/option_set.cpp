@@ -194,7 +194,11 @@ std::vector<Input> OptionSet::apply(std::span<const Setting> settings) {
     const bool is_labels = option.names_columns() && has("sheet") && setting.data->columns.size() == 1;
     if (!option.takes_data && !is_labels)
       throw usage_error("--{} takes a value, and not data in memory", option.name);
-    if (is_labels) given_texts[option.name].push_back(setting.data->columns.front().name);
+    if (is_labels) {
+      std::vector<std::string>& columns = given_texts[option.name];
+      columns.push_back(setting.data->columns.front().name);
+      if (option.arity == Arity::one && option.value_name == "COL,...") columns = {join(columns, ",")};
+    }
     const auto earlier =
         std::ranges::count_if(data, [&](const Input& input) { return input.name.starts_with(option.name); });
     data.emplace_back(earlier == 0 ? option.name : fmt::format("{} {}", option.name, earlier + 1),

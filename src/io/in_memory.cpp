@@ -299,7 +299,8 @@ Dataset read_in_memory(const Context& context, const std::string& name, const Re
                             .samples_in = SamplesIn::rows,
                             .rows = {data.samples},
                             .columns = {data.features},
-                            .is_table = !matrix};
+                            .is_table = !matrix,
+                            .content = data.layer.empty() ? Content::unknown : Content::profiles};
     require_all_or_no_names(name + ".features", data.features, description.matrix.columns, "column");
     check_columns(name, data, rows);
     check_cells(name, data.feature_columns, description.matrix.columns);
@@ -307,6 +308,7 @@ Dataset read_in_memory(const Context& context, const std::string& name, const Re
       description.columns.annotations.push_back(column_annotation(column.name, column));
     add_columns(data, options, description);
     dataset = to_dataset(name, std::move(description), options, context.memory_bytes);
+    dataset.in_memory = &data;
   });
   return dataset;
 }
@@ -316,12 +318,9 @@ Sheet sheet_in_memory(const std::string& name, const ReadOptions& options) {
   if (!std::holds_alternative<std::monostate>(data.matrix) || data.columns.empty())
     throw input_error("{} is a sheet; give it columns, and no matrix", name);
   check_columns(name, data, table_rows(name, data));
-  const bool has_ids = !data.samples.empty();
-  Sheet sheet{.name = name,
-              .by_position = !has_ids && data.columns.size() == 1,
-              .ids_come_first = has_ids,
-              .may_lack_ids = !has_ids};
-  if (sheet.ids_come_first) sheet.columns.emplace_back("", data.samples);
+  Sheet sheet{
+      .name = name, .by_position = data.samples.empty() && data.columns.size() == 1, .in_memory = &data};
+  if (!data.samples.empty()) sheet.columns.emplace_back(data.samples_name, data.samples);
   std::ranges::transform(data.columns, std::back_inserter(sheet.columns), cells_of);
   return sheet;
 }
@@ -336,22 +335,6 @@ std::vector<std::string> list_in_memory(const std::string& name, const ReadOptio
   if (names.empty())
     throw input_error("{}: it lists no names; give them as its features, or as its first column", name);
   return names;
-}
-
-CellColumn cells_of(const DataColumn& column) {
-  const auto borrowed = [](const Numbers& numbers) {
-    return CellColumn::Numbers(CellColumn::Numbers(), &numbers);
-  };
-  if (const auto* numbers = std::get_if<Numbers>(&column.values)) return {column.name, borrowed(*numbers)};
-  if (const auto* dates = std::get_if<DataColumn::Dates>(&column.values))
-    return {column.name, borrowed(dates->days), CellType::dates};
-  if (const auto* texts = std::get_if<DataColumn::Texts>(&column.values))
-    return CellColumn(column.name, *texts);
-  const auto& categories = std::get<DataColumn::Categories>(column.values);
-  CellColumn levels(column.name, categories.levels);
-  levels.type = CellType::categories;
-  return levels.take(
-      PackedIndices::of(std::ssize(categories.codes), [&](Index i) { return categories.codes[i]; }));
 }
 
 void require_all_or_no_names(const std::string& what, std::span<const std::string> names, Index wanted,

@@ -20,9 +20,6 @@ Dataset read_in_memory(const Context& context, const std::string& name, const Re
 Sheet sheet_in_memory(const std::string& name, const ReadOptions& options);
 std::vector<std::string> list_in_memory(const std::string& name, const ReadOptions& options);
 
-/// A caller's column in its own type. Numbers and dates stay where they are.
-CellColumn cells_of(const DataColumn& column);
-
 /// Throws unless there are `wanted` names in UTF-8, or none. `what` is like "x.features", and `noun` like
 /// "column".
 void require_all_or_no_names(const std::string& what, std::span<const std::string> names, Index wanted,

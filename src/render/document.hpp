@@ -90,11 +90,15 @@ inline std::string option_text(std::string_view name, std::string_view value = "
   return fmt::format("--{}{}{}", name, value.empty() ? "" : " ", value);
 }
 
+/// Rewrites the options in a sentence for a caller other than the command line.
+using Spelling = std::function<std::string(std::string_view)>;
+
 /// The summary for a terminal. It draws no figure, and computes only the cells that it shows.
 std::string to_text(const Document& document);
 
 /// Sets the document's `html` to the whole of report.html, which needs no script and no network, and its
 /// `figures` to their files. The warnings and the provenance come from the keys that every result has.
-void add_page(Document& document);
+/// Its sentences pass through `spelling`, if that is set.
+void add_page(Document& document, const Spelling& spelling = {});
 
 }  // namespace mmdkit

@@ -330,7 +330,7 @@ TEST_F(InMemory, MatchReadsOnlyDatesAndAmountsInTextAndLooksForNoFolder) {
 TEST_F(InMemory, RowsAreSamplesWhateverTheNamesSuggestUnlessTheCallerTurnsThem) {
   const Data sheet{.columns = {{"group", Numbers(Layouts::columns, 1.0)}}, .samples = x.names};
   for (const Data& data : x.all()) {
-    EXPECT_THAT(refusal(data, "inspect", {{"sheet", sheet}}), HasSubstr("no ids"));
+    EXPECT_THAT(refusal(data, "inspect", {{"sheet", sheet}}), HasSubstr("give one label for each sample"));
     const Report turned = run("convert", {{"samples-in", "columns"}, {"sheet", sheet}, {"force", true}},
                               {{"x", data}, "turned.h5"});
     EXPECT_EQ(turned["samples"].number(), Layouts::columns);

@@ -77,6 +77,20 @@ def test_training_rows_get_their_own_weights_as_further_rows(mmdkit, options):
     assert result["weights_at"][::-1] == pytest.approx(result["weights"], abs=5e-3)
 
 
+def test_an_earlier_fit_weights_further_rows_as_its_own_run_would(mmdkit):
+    x, y = shifted(400, 300, 2)
+    np.save(mmdkit.folder / "at.npy", y[:9])
+    call = save(mmdkit, x, y)
+    together = mmdkit.result(*call, "--at", "at.npy")
+    mmdkit.run(*call, "--tolerance", 1e-10, "--out", "fit")
+    further = *call, "--fitted", "fit/result.json", "--at", "at.npy"
+    for ranks in (1, 2):
+        kept = mmdkit.result(*further, ranks=ranks)
+        assert kept["weights_at"] == together["weights_at"] and "iterations" not in kept
+    assert "another --ridge" in mmdkit.error(2, *further, "--ridge", 1)
+    assert "with --at" in mmdkit.error(2, *further[:-2])
+
+
 def test_new_rows_get_about_the_density_ratio(mmdkit):
     x, y = shifted(2000, 2000, 1)
     points = np.linspace(-1, 1.5, 6)

@@ -72,18 +72,19 @@ def has_other_statistic(result):
     return result["version"] < "0.4" and bool(options.get("strata") or options.get("subject"))
 
 
-def assert_same_optimum(old, new):
-    """Two solutions of one problem of `kmm`. Returns how far they can move a mean of standardised values.
+def reach_between(old, new):
+    """How far apart the weights of two runs of `kmm` may lie that took other steps to one optimum, or 0.
 
-    The ridge makes the objective strongly convex, so a gap g puts the weights within m sqrt(g / ridge) of the
-    optimum.
+    The ridge makes the objective strongly convex, so a gap g puts them within m sqrt(g / ridge) of it.
     """
-    gaps = old["duality_gap"], new["duality_gap"]
+    gaps = old.get("duality_gap"), new.get("duality_gap")
+    if not new.get("ridge") or gaps[0] == approx(gaps[1], rel=1e-3, abs=1e-12):
+        return 0
     assert new["converged"] and max(gaps) <= old["tolerance"] * old["objective_before"]
     assert new["objective"] == approx(old["objective"], abs=max(gaps))
     reach = old["m"] * sum(math.sqrt(gap / new["ridge"]) for gap in gaps)
     assert math.dist(*([weight or 0 for weight in one["weights"]] for one in (old, new))) <= reach
-    return reach / math.sqrt(old["m"])
+    return reach
 
 
 def assert_same_estimates(old, new):
@@ -99,8 +100,8 @@ def assert_same_estimates(old, new):
     if old["command"] == "kmm" and old["version"] < "0.4":
         # The solver took other steps to the same optimum, and the effect was not corrected by regression.
         skipped += "|iterations"
-        if new["duality_gap"] != approx(old["duality_gap"], rel=1e-3, abs=1e-12) and new["ridge"] > 0:
-            rounding, skipped = (rounding[0], assert_same_optimum(old, new)), skipped + "|weights"
+        if reach := reach_between(old, new):
+            rounding, skipped = (rounding[0], reach / math.sqrt(old["m"])), skipped + "|weights"
         old, new = ({key: value for key, value in one.items() if key != "effect"} for one in (old, new))
     if old["command"] == "screen" and has_other_statistic(old):
         skipped += "|permutations"
@@ -233,7 +234,9 @@ def test_a_checkpoint_of_the_release_saves_work_and_goes_on_to_its_estimates(mmd
     # The stored draws may be others than today's: a large reference is now shared, and features stop early.
     has_other_draws = checkpoint.stem in ("compare-against", "explain-selection")
     drawn = f"{DRAWN}|null|figure_.*" if has_other_draws else "figure_convergence.tsv|duality_gaps"
-    assert list(changes(files_afresh, files, rounding_of(result), drawn)) == []
+    relative, absolute = rounding_of(result)
+    rounding = relative, max(absolute, reach_between(afresh, result))
+    assert list(changes(files_afresh, files, rounding, drawn)) == []
     if is_computed_again(pinned) or given_up(pinned) or lacks_sums(pinned):
         put_checkpoint(mmdkit, stored)
         assert "computed again" in mmdkit.run(*pinned["arguments"], "--resume", code=pinned["status"]).stderr

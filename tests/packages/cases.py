@@ -1,9 +1,11 @@
 """A call of each command, which the command line and both packages must answer with the same bits."""
 
 import os
+import struct
 import sys
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pandas as pd
 from conftest import ROOT
@@ -47,6 +49,17 @@ def write_tables(folder):
     for name, table in tables.items():
         table.to_csv(folder / name, index=False)
     return tables
+
+
+def write_damaged_file(path, size):
+    """A file on which the HDF5 library loops if `size` is 0, and crashes if it is huge."""
+    with h5py.File(path, "w") as file:
+        file["v"], file["samples"] = np.ones((4, 3)), np.array(list("stuv"), h5py.string_dtype())
+    whole = bytearray(path.read_bytes())
+    # The first object of the heap of strings: its number, its references, padding and its size.
+    first = whole.index(b"GCOL") + 16
+    whole[first : first + 16] = struct.pack("<HHIQ", 1 if size else 0, 0, 0, size)
+    path.write_bytes(whole)
 
 
 def shell_arguments(command):

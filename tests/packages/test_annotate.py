@@ -5,6 +5,7 @@ import cases  # noqa: F401 It makes the built package importable.
 import numpy as np
 import pandas as pd
 import pytest
+from cases import BUILD  # noqa: F401 (it puts the package on the path)
 
 import mmdkit as mk
 

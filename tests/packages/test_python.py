@@ -5,7 +5,6 @@ import json
 import os
 import pickle
 import re
-import struct
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -15,9 +14,9 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
-from cases import CASES, answer_of, cohort, shell_arguments, write_tables
+import scipy.sparse
+from cases import CASES, answer_of, cohort, shell_arguments, write_damaged_file, write_tables
 from conftest import MPI_ENVIRONMENT, ROOT
-from sklearn.base import clone
 
 import mmdkit as mk
 
@@ -121,22 +120,57 @@ def test_messages_speak_of_keywords():
     assert (raised.value.status, raised.value.result.reject) == (6, True)
 
 
-def test_the_estimator_gives_the_weights_of_kmm():
-    estimator = clone(mk.KernelMeanMatching(gamma=0.5).set_params(ridge=1.0))
-    weights = estimator.fit(X, Y).sample_weight_
-    assert np.array_equal(weights, mk.kmm(X, Y, gamma=0.5, ridge=1).weights)
-    assert np.abs(np.average(X, 0, weights) - Y.mean(0)).max() < 0.3 * np.abs(X.mean(0) - Y.mean(0)).max()
-    assert estimator.predict(X[:20]) == pytest.approx(weights[:20], abs=1e-2)
-    assert pickle.loads(pickle.dumps(estimator)).ridge == 1.0
-    assert repr(estimator) == "KernelMeanMatching(ridge=1.0, gamma=0.5)"
-    with pytest.raises(mk.Error, match="did you mean ridge="):
-        mk.KernelMeanMatching(rigde=1)
-
-
 def test_the_stubs_know_the_keywords():
     stubs = Path(mk.__file__).with_suffix(".pyi")
     compile(stubs.read_text(), stubs, "exec")
     assert re.search(r"def kmm\(.*?ridge: float = 0.1,.*?\) -> Result:", stubs.read_text(), re.DOTALL)
+
+
+def test_reports_speak_of_keywords(tmp_path):
+    frame = cohort().assign(donor=np.arange(60) // 2)
+    result = mk.test(frame, by="class", permutations=9, out=tmp_path, quiet=True)
+    assert result.html == (tmp_path / "report.html").read_text()
+    assert "permutations=19" in result.html and not re.search(" --[a-z]", result.html)
+
+
+def test_a_batch_job_brings_no_advice_on_ranks(monkeypatch, recwarn):
+    monkeypatch.setenv("SLURM_NTASKS", "4")
+    assert mk.test(X, Y).reject and not recwarn.list
+
+
+def test_a_worker_takes_data_of_every_kind_beside_a_file(tmp_path):
+    with h5py.File(tmp_path / "y.h5", "w") as file:
+        file["y"] = Y
+    sides = np.resize(["p", "q"], 600)
+    for x in (np.asfortranarray(X, np.float32), X.round().astype(int), scipy.sparse.csc_matrix(X)):
+        assert mk.test(x, tmp_path / "y.h5", strata=sides).p_value == mk.test(x, Y, strata=sides).p_value
+        assert mk.test(x, tmp_path / "y.h5", permutations=0).mmd2 == mk.test(x, Y, permutations=0).mmd2
+
+
+def test_calls_on_files_beside_busy_threads_and_under_nohup(tmp_path):
+    """A fork would run OpenBLAS's handler, which waits for the product, and would copy h5py's held locks."""
+    code = """
+import h5py, os, signal, threading
+os.setsid()
+signal.signal(signal.SIGHUP, signal.SIG_IGN)
+with h5py.File("a.h5", "w") as file:
+    file["x"] = x
+np.savetxt("y.csv", y, delimiter=",")
+def keep_busy(work):
+    while not done.wait(0.002):
+        work()
+def read():
+    with h5py.File("a.h5") as file:
+        file["x"][:]
+done = threading.Event()
+for work in (read, lambda: x[:200] @ x[:200].T, lambda: os.killpg(0, signal.SIGHUP)):
+    threading.Thread(target=keep_busy, args=[work], daemon=True).start()
+for turn in range(3):
+    assert mmdkit.test("a.h5", "y.csv", permutations=0).mmd2 == mmdkit.test(x, y, permutations=0).mmd2
+    mmdkit.test(x, "y.csv", permutations=19, out=f"result{turn}")
+done.set()
+"""
+    run_python(PRELUDE + code, tmp_path)
 
 
 def test_threads_share_nothing(tmp_path):
@@ -167,22 +201,24 @@ assert [result.mmd2 for result in results] == [first] * 3
 
 
 def test_numpy_is_enough():
-    hidden = "import sys\nsys.modules.update(pandas=None, scipy=None)\n"
+    hidden = "import sys\nsys.modules.update(pandas=None, scipy=None, sklearn=None)\n"
     run_python(hidden + PRELUDE + "assert mmdkit.sweep(x, y, grid=3).sweep['mmd2'].shape == (3,)")
+    run_python(hidden + PRELUDE + "assert mmdkit.KernelMeanMatching().fit(x, y).predict(x).shape == (600,)")
 
 
 def test_a_long_call_shows_progress_frees_the_lock_and_stops_on_ctrl_c(tmp_path):
     """The signal comes from a second thread, once the first line of progress has been written."""
     code = """
-import io, os, signal, sys, threading, time
+import h5py, io, os, signal, sys, threading, time
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A job in the background starts with none.
 big = np.random.default_rng(1).normal(size=(150_000, 3))
-np.save("big.npy", big)
+with h5py.File("big.h5", "w") as file:
+    file["x"] = big
 def interrupt():
     while "left" not in sys.stderr.getvalue():
         time.sleep(0.05)
     os.kill(os.getpid(), signal.SIGINT)
-for inputs in (big, "big.npy"):
+for inputs in (big, "big.h5"):
     sys.stderr = io.StringIO()
     threading.Thread(target=interrupt).start()
     try:
@@ -195,15 +231,9 @@ for inputs in (big, "big.npy"):
 
 @pytest.mark.parametrize("size", [0, 2**40])
 def test_a_file_that_crashes_or_hangs_hdf5_is_an_error(tmp_path, size):
-    with h5py.File(tmp_path / "a.h5", "w") as file:
-        file["v"], file["samples"] = X[:4], np.array(list("stuv"), h5py.string_dtype())
-    whole = bytearray((tmp_path / "a.h5").read_bytes())
-    # The first object of the heap of strings: its number, its references, padding and its size.
-    first = whole.index(b"GCOL") + 16
-    whole[first : first + 16] = struct.pack("<HHIQ", 1 if size else 0, 0, 0, size)
-    (tmp_path / "a.h5").write_bytes(whole)
+    write_damaged_file(tmp_path / "a.h5", size)
     with pytest.raises(mk.Error, match="is damaged") as raised:
-        mk.test(tmp_path / "a.h5", X)
+        mk.test(tmp_path / "a.h5", X.astype(int))
     assert raised.value.status == 3 and mk.test(X, Y).reject
 
 
@@ -214,6 +244,10 @@ from mpi4py import MPI
 shared, alone = mmdkit.test(x, y, comm=MPI.COMM_WORLD, threads=1), mmdkit.test(x, y, quiet=True)
 assert shared.run["ranks"] == 2 and min(MPI.COMM_WORLD.bcast(shared.run["tiles"])) > 0
 assert (shared.mmd2, shared.p_value) == (alone.mmd2, alone.p_value)
+try:
+    raise SystemExit(str(mmdkit.test(x, y, comm=MPI.COMM_NULL)))
+except mmdkit.Error as error:
+    assert "COMM_NULL" in str(error)
 """
     run_python(PRELUDE + code, launcher=("mpirun", "-np", "2"))
 

@@ -242,3 +242,111 @@ def test_a_frame_whose_rows_are_named_like_genes_is_refused():
     for data in (frame, frame.set_index("name")):
         with pytest.raises(mk.Error, match="named like genes"):
             mk.test(data, data)
+
+
+def test_ids_beyond_the_doubles_stay_apart():
+    small = np.arange(40) // 4 * 2 + np.arange(40) % 2
+    for large in (small + 2**60, pd.array(small + 2**60, "Int64"), (small + 2**60).astype(np.uint64)):
+        frame = pd.DataFrame(COUNTS).assign(who=large)
+        assert list(mk.test(frame, by=LABELS, subject="who", **QUICK).units) == [10, 10]
+        assert list(mk.test(COUNTS, by=LABELS, subject=large, **QUICK).units) == [10, 10]
+
+
+def test_masks_hide_cells_of_records_and_labels():
+    records = np.ma.array(np.rec.fromarrays(COUNTS.T))
+    records["f2"][3] = np.ma.masked
+    rest = expected(np.delete(COUNTS, 3, 0), np.delete(LABELS, 3) == "a")
+    assert mk.test(records, by=LABELS, missing="drop-samples", quiet=True, **QUICK).mmd2 == rest
+    assert mk.test(COUNTS, by=np.ma.array(LABELS, mask=np.arange(40) == 3), quiet=True, **QUICK).mmd2 == rest
+
+
+def test_vectors_of_numbers_are_terms():
+    dose, age = np.random.default_rng(2).uniform(size=(2, 40))
+    rank = np.argsort(age) + 100
+    frame = pd.DataFrame(COUNTS).assign(dose=dose, age=age, rank=rank)
+    terms = mk.associate(frame, with_="dose", covariates=["age", "rank"], **QUICK).terms
+    for with_, covariates in [
+        (dose, [age, rank]),
+        (list(dose), frame[["age", "rank"]]),
+        (frame["dose"], [frame["age"], list(rank)]),
+        (dose, np.column_stack([age, rank])),
+    ]:
+        assert mk.associate(COUNTS, with_=with_, covariates=covariates, **QUICK).terms.ss[0] == terms.ss[0]
+
+
+def test_two_series_are_two_samples():
+    x, y = pd.Series(COUNTS[::2, 0], name="before"), pd.Series(COUNTS[1::2, 0], name="after")
+    assert mk.test(x, y, **QUICK).mmd2 == expected(COUNTS[:, :1])
+
+
+def test_a_mask_picks_features():
+    mask = np.array([True, False, True, False, False, True])
+    for data in (COUNTS, pd.DataFrame(COUNTS, columns=list("abcdef")).assign(arm=LABELS)):
+        for given in ({"features": mask}, {"subset": list(mask)}, {"ignore": ~mask}):
+            options = {"by": LABELS if data is COUNTS else "arm", **given}
+            assert mk.test(data, **options, **QUICK).mmd2 == expected(COUNTS[:, mask])
+    with pytest.raises(mk.Error, match="mask of 5 cells, but the first input has 6"):
+        mk.test(COUNTS, by=LABELS, features=mask[1:])
+
+
+def test_levels_in_single_precision():
+    dose = np.where(LABELS == "a", 0.1, 0.7).astype(np.float32)
+    frame = pd.DataFrame(COUNTS).assign(dose=dose)
+    for data, by in ((frame, "dose"), (COUNTS, dose), (COUNTS, pd.Series(dose).astype("category"))):
+        for groups in ([0.1, 0.7], np.unique(dose), np.unique(dose).tolist()):
+            assert mk.test(data, by=by, groups=groups, **QUICK).mmd2 == expected()
+    assert mk.test(frame, by="dose", **QUICK).groups == ["0.1", "0.7"]
+
+
+def test_a_column_of_vectors_is_features_unless_it_is_ignored():
+    for vectors in (list(COUNTS), COUNTS.tolist()):
+        frame = pd.DataFrame({"embedding": vectors, "arm": LABELS})
+        assert mk.test(frame, by="arm", **QUICK).mmd2 == expected()
+        assert mk.test(frame["embedding"], by=LABELS, **QUICK).mmd2 == expected()
+    ragged = pd.DataFrame(COUNTS).assign(tags=[np.arange(i % 3) for i in range(40)])
+    assert mk.test(ragged, by=LABELS, ignore="tags", **QUICK).mmd2 == expected()
+    with pytest.raises(mk.Error, match="vectors of 0 to 2 numbers.*ignore="):
+        mk.test(ragged, by=LABELS)
+
+
+def test_a_filtered_table_of_sets():
+    table = pd.DataFrame({"set": list("ppqqrr"), "gene": list("012345")})
+    tests = mk.screen(COUNTS, by=LABELS, sets=table[table.set != "p"], min_size=2, **QUICK).tests
+    assert sorted(tests.set) == ["q", "r"] and tests.set_index("set").mmd2["r"] == expected(COUNTS[:, 4:])
+
+
+@pytest.mark.parametrize("package", ["pyarrow", "polars"])
+def test_the_tables_of_other_packages(package, tmp_path):
+    module = pytest.importorskip(package)
+    make, vector = (module.table, module.array) if package == "pyarrow" else (module.DataFrame, module.Series)
+    labels = [None, *LABELS[1:].tolist()]
+    table = make({"embedding": COUNTS.tolist(), "arm": labels, "who": [None, *range(2**60, 2**60 + 39)]})
+    if package == "pyarrow":
+        pytest.importorskip("pyarrow.parquet").write_table(table, tmp_path / "t.parquet")
+    else:
+        table.write_parquet(tmp_path / "t.parquet")
+    options = {"quiet": True, "subject": "who", **QUICK}
+    rest = expected(COUNTS[1:], LABELS[1:] == "a")
+    for data in (
+        table,
+        tmp_path / "t.parquet",
+        table.lazy() if package == "polars" else table.to_batches()[0],
+    ):
+        assert mk.test(data, by="arm", **options).mmd2 == rest
+    assert mk.test(COUNTS, by=vector(labels), quiet=True, **QUICK).mmd2 == rest
+    # Such a table has no ids, so it pairs with a Series by position.
+    series = pd.Series(LABELS, np.random.default_rng(0).permutation(40))
+    assert mk.test(make({"embedding": COUNTS.tolist()}), by=series, **QUICK).mmd2 == expected()
+    (tmp_path / "t.parquet").write_bytes(b"PAR1")
+    with pytest.raises(mk.Error, match="cannot read this as Parquet"):
+        mk.test(tmp_path / "t.parquet", by="arm")
+
+
+def test_a_distance_matrix_of_scikit_bio():
+    skbio = pytest.importorskip("skbio")
+    labels = pd.Series(LABELS, [f"s{i}" for i in range(40)])
+    assert (
+        mk.test(skbio.DistanceMatrix(cdist(COUNTS, COUNTS), labels.index), by=labels[::-1], **QUICK).mmd2
+        == expected()
+    )
+    assert mk.test(skbio.DistanceMatrix(cdist(COUNTS, COUNTS)), by=labels, **QUICK).mmd2 == expected()

@@ -5,7 +5,7 @@ import os
 import subprocess
 
 import pytest
-from cases import BUILD, CASES, TABLES, answer_of, shell_arguments, write_tables
+from cases import BUILD, CASES, TABLES, answer_of, shell_arguments, write_damaged_file, write_tables
 from conftest import ROOT
 
 
@@ -65,6 +65,12 @@ for (check in c(tools::undoc, tools::codoc, tools::checkDocFiles)) stopifnot(!le
 for (topic in ls("package:mmdkit")) example(topic, "mmdkit", character.only = TRUE, local = TRUE)
 """
     assert "mmd_ts> result$p_value" in run_r(code, tmp_path)
+
+
+def test_a_file_that_crashes_hdf5_is_an_error(tmp_path):
+    write_damaged_file(tmp_path / "a.h5", 2**40)
+    code = 'cat(tryCatch(mmdkit::mmd_test("a.h5", diag(3)), mmdkit_error = conditionMessage))'
+    assert "a.h5" in (said := run_r(code, tmp_path)) and "is damaged" in said
 
 
 def test_a_stored_result_of_the_first_format_opens(tmp_path):

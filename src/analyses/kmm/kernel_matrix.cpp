@@ -50,6 +50,20 @@ Arrangement arrange(const Grid& grid, std::span<const double> vector) {
   return arranged;
 }
 
+KernelMatrix::Product multiply(const Context& context, TileSource& tiles, const Kernel& kernel,
+                               std::span<const double> vector, std::string key, WantedTiles wanted = {}) {
+  const RowValues weights = listed_values(vector);
+  PassResult result = run_pass(
+      context, tiles,
+      {.key = std::move(key),
+       .kernels = {{kernel, {{"product", sum::Weighted{weights}}, {"trace", sum::Trace{weights}}}}},
+       .with_diagonal = true,
+       .wanted = std::move(wanted),
+       .faster_way = "that is for each of several passes, while --landmarks 256 takes time in proportion "
+                     "to the rows"});
+  return {context.comm.concatenate(result.take("product")), result.take("trace").front()};
+}
+
 class ExactKernelMatrix final : public KernelMatrix {
  public:
   ExactKernelMatrix(SourcePointer rows, Metric metric, const Kernel& kernel, bool repeated,
@@ -97,7 +111,7 @@ class ExactKernelMatrix final : public KernelMatrix {
         2 * used * width > narrow_features * grid_.rows()) {
       const Context rest = context.holding(pass_bytes(context, grid_, product_size));
       if (!kept_) keep_tiles(rest);
-      return multiply(context, kept_ ? *kept_ : *row_tiles(rest, rows_, metric), vector, name);
+      return multiply(context, kept_ ? *kept_ : *row_tiles(rest, rows_, metric), kernel_, vector, name);
     }
     return over_active_tiles(context, metric, arrange(grid_, vector), vector, name);
   }
@@ -111,7 +125,7 @@ class ExactKernelMatrix final : public KernelMatrix {
     };
     RowVector arranged = items_at(vector, order);
     const Context rest = context.holding(pass_bytes(context, grid_, product_size));
-    Product product = multiply(context, *tiles_of(rest, metric, order), arranged, name, wanted);
+    Product product = multiply(context, *tiles_of(rest, metric, order), kernel_, arranged, name, wanted);
     for (Index i = 0; i < grid_.rows(); ++i) arranged[order[i]] = product.values[i];
     return {std::move(arranged), product.trace};
   }
@@ -150,20 +164,6 @@ class ExactKernelMatrix final : public KernelMatrix {
     return row_tiles(context.holding(kept_ ? kept_->held_bytes() : 0), select_rows(rows_, rows), metric);
   }
 
-  Product multiply(const Context& context, TileSource& tiles, std::span<const double> vector, std::string key,
-                   std::function<bool(Range, Range)> wanted = {}) const {
-    const RowValues weights = listed_values(vector);
-    PassResult result = run_pass(
-        context, tiles,
-        {.key = std::move(key),
-         .kernels = {{kernel_, {{"product", sum::Weighted{weights}}, {"trace", sum::Trace{weights}}}}},
-         .with_diagonal = true,
-         .wanted = std::move(wanted),
-         .faster_way = "that is for each of several passes, while --landmarks 256 takes time in proportion "
-                       "to the rows"});
-    return {context.comm.concatenate(result.take("product")), result.take("trace").front()};
-  }
-
   SourcePointer rows_;
   Metric metric_;
   Metric move_metric_;
@@ -194,6 +194,14 @@ std::unique_ptr<KernelMatrix> exact_kernel_matrix(SourcePointer rows, Metric met
                                                   bool repeated, Index most_moments) {
   return std::make_unique<ExactKernelMatrix>(std::move(rows), std::move(metric), kernel, repeated,
                                              most_moments);
+}
+
+KernelMatrix::Product partial_product(const Context& context, const SourcePointer& rows, const Metric& metric,
+                                      const Kernel& kernel, std::span<const double> vector,
+                                      const std::string& name, const WantedTiles& wanted) {
+  const Context rest =
+      context.holding(pass_bytes(context, Grid(rows->rows(), rows->columns()), product_size));
+  return multiply(context, *row_tiles(rest, rows, metric), kernel, vector, name, wanted);
 }
 
 Index exact_kernel_bytes(const Context& context, const RowSource& rows, const Metric& metric) {

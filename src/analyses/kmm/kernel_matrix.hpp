@@ -50,4 +50,11 @@ Index exact_kernel_bytes(const Context& context, const RowSource& rows, const Me
 /// The kernel matrix F F' of the features F, which must outlive it.
 std::unique_ptr<KernelMatrix> feature_kernel_matrix(FeatureBlocks& features);
 
+using WantedTiles = std::function<bool(Range rows, Range columns)>;
+
+/// Collective. The exact kernel matrix of the rows times a vector, with all but the wanted tiles taken as 0.
+KernelMatrix::Product partial_product(const Context& context, const SourcePointer& rows, const Metric& metric,
+                                      const Kernel& kernel, std::span<const double> vector,
+                                      const std::string& name, const WantedTiles& wanted);
+
 }  // namespace mmdkit::weighting

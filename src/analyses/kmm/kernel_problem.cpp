@@ -78,7 +78,8 @@ KernelProblem::KernelProblem(const Context& context, TrainAndTest samples, const
 }
 
 KernelMatrix::Product KernelProblem::product(const Context& context, const SourcePointer& rows,
-                                             std::span<const double> vector, const std::string& name) {
+                                             std::span<const double> vector, const std::string& name,
+                                             const WantedTiles& wanted) {
   if (!exact_) {
     FeatureBlocks features(context, rows, map_, /*keep=*/false);
     return checked(feature_kernel_matrix(features)->times(context, vector, ""), kernel_);
@@ -86,6 +87,10 @@ KernelMatrix::Product KernelProblem::product(const Context& context, const Sourc
   // The training rows give up any tiles that they kept, since these rows need that memory.
   matrix_ =
       exact_kernel_matrix(samples_.train(), metric_, kernel_, /*repeated=*/true, series_moments(samples_.m));
+  if (wanted)
+    return checked(
+        partial_product(context, rows, metric_, kernel_, vector, name_ + "/" + name + "/tiles", wanted),
+        kernel_);
   const auto matrix =
       exact_kernel_matrix(rows, metric_, kernel_, /*repeated=*/false, series_moments(samples_.m));
   return checked(matrix->times(context, vector, name_ + "/" + name), kernel_);
@@ -100,7 +105,14 @@ RowVector KernelProblem::times_at(const SourcePointer& points, RowVector vector,
   vector.resize(pooled + points->rows());
   const Context rest =
       context_.holding(points->held_bytes() + pooled_vectors * points->rows() * Index{sizeof(double)});
-  RowVector sums = product(rest, stack_rows({samples_.rows, points}), vector, name).values;
+  const SourcePointer all = stack_rows({samples_.rows, points});
+  // Few points need only the tiles that they lie in. For many, a whole product may find a quicker way.
+  const auto holds_points = [&](Range rows, Range columns) {
+    return std::max(rows.end, columns.end) > pooled;
+  };
+  RowVector sums =
+      product(rest, all, vector, name, 4 * points->rows() < pooled ? WantedTiles(holds_points) : nullptr)
+          .values;
   sums.erase(sums.begin(), sums.begin() + pooled);
   return sums;
 }

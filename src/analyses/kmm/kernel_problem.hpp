@@ -57,7 +57,8 @@ class KernelProblem {
 
  private:
   KernelMatrix::Product product(const Context& context, const SourcePointer& rows,
-                                std::span<const double> vector, const std::string& name);
+                                std::span<const double> vector, const std::string& name,
+                                const WantedTiles& wanted = {});
 
   Context context_;
   TrainAndTest samples_;

@@ -156,14 +156,20 @@ double search_ridge(double ridge, double typical, const std::function<double(dou
 }
 
 RowVector weights_at(KernelProblem& problem, const TrainAndTest& samples, const SourcePointer& points,
-                     const Solution& solution, double ridge, double cap) {
-  RowVector factors = add_scaled(RowVector(samples.m), -1.0, solution.point);
+                     const KmmResult& fit, double cap) {
+  RowVector factors = add_scaled(RowVector(samples.m), -1.0, fit.weights);
   for (Index row = samples.m; row < samples.rows->rows(); ++row)
     factors.push_back(samples.weight(row) * static_cast<double>(samples.m) /
                       static_cast<double>(samples.n()));
   RowVector weights = problem.times_at(points, std::move(factors), "further rows");
-  for (double& weight : weights) weight = std::clamp((weight - solution.multiplier) / ridge, 0.0, cap);
+  for (double& weight : weights) weight = std::clamp((weight - fit.multiplier) / fit.ridge, 0.0, cap);
   return weights;
+}
+
+Kernel matching_kernel(const Context& context, const SourcePointer& rows, const KmmOptions& options) {
+  Kernel kernel = settle_kernel(context.holding(rows->held_bytes()), rows, options.kernel, options.seed);
+  kernel.for_contrasts = options.epsilon == 0.0;
+  return kernel;
 }
 
 KmmResult find_weights(const Context& context, const TrainAndTest& samples, const Kernel& kernel,
@@ -202,8 +208,6 @@ KmmResult find_weights(const Context& context, const TrainAndTest& samples, cons
   result.tolerance = tolerance_at(result.ridge);
 
   Solution solution = solve(result.ridge, "solver");
-  if (points)
-    result.weights_at = weights_at(problem, samples, points, solution, result.ridge, options.max_weight);
   // The gradient is (K + ridge I) b - linear - ridge pull.
   const RowVector slope =
       add_scaled(solution.gradient, -result.ridge, add_scaled(solution.point, -1.0, pull));
@@ -219,6 +223,8 @@ KmmResult find_weights(const Context& context, const TrainAndTest& samples, cons
   result.duality_gap = result.gap_history.back();
   result.converged = solution.converged;
   result.weights = std::move(solution.point);
+  result.multiplier = solution.multiplier;
+  if (points) result.weights_at = weights_at(problem, samples, points, result, options.max_weight);
 
   describe_weights(options, result);
   warn_of_overlap(*context.log, kernel, objective, options, result);
@@ -274,9 +280,7 @@ KmmResult match_means(const Context& context, const TrainAndTest& samples, const
                       count_of(samples.m, "training row"), count_of(samples.n(), "test row"));
   }
   const Context rest = context.holding(rows->held_bytes());
-  Kernel kernel = settle_kernel(rest, rows, options.kernel, options.seed);
-  kernel.for_contrasts = options.epsilon == 0.0;
-  KmmResult result = find_weights(context, samples, kernel, options, points);
+  KmmResult result = find_weights(context, samples, matching_kernel(context, rows, options), options, points);
   result.balance = feature_balance(rest, samples, result.weights);
   if (!result.converged) {
     context.log->warn(fmt::format(
@@ -285,6 +289,14 @@ KmmResult match_means(const Context& context, const TrainAndTest& samples, const
         count_of(result.iterations, "iteration"), result.duality_gap));
   }
   return result;
+}
+
+std::vector<double> weigh_further_rows(const Context& context, const TrainAndTest& samples,
+                                       const KmmOptions& options, const KmmResult& fit,
+                                       const SourcePointer& points) {
+  KernelProblem problem(context, samples, matching_kernel(context, samples.rows, options), options.landmarks,
+                        options.seed, "weights");
+  return weights_at(problem, samples, points, fit, options.max_weight);
 }
 
 MemoryPlan kmm_memory(const Context& context, const TrainAndTest& samples, const KmmOptions& options,

@@ -19,6 +19,12 @@ void validate(const KmmOptions& options);
 /// max_weight).
 KmmResult match_means(const Context& context, const TrainAndTest& samples, const KmmOptions& options,
                       const SourcePointer& points = nullptr);
+/// The weights of further rows under an earlier `fit` of the same samples and options, of which it takes the
+/// weights, the ridge and the multiplier. Nothing is solved.
+std::vector<double> weigh_further_rows(const Context& context, const TrainAndTest& samples,
+                                       const KmmOptions& options, const KmmResult& fit,
+                                       const SourcePointer& points);
+
 MemoryPlan kmm_memory(const Context& context, const TrainAndTest& samples, const KmmOptions& options,
                       const SourcePointer& points);
 

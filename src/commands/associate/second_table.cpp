@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "commands/common/choices.hpp"
 #include "commands/common/options.hpp"
+#include "data/cohort/assembly/ids.hpp"
 #include "data/cohort/naming.hpp"
 #include "engine/tiles/pair_table.hpp"
 
@@ -34,11 +35,41 @@ void for_second_table(const std::function<void()>& work) {
   }
 }
 
-/// What the rows are joined by: their ids, or their positions in the input.
-std::vector<std::string> keys_of(const Cohort& cohort, bool by_id) {
+/// The ids by which the two tables are joined, for all rows of their inputs. Both are empty if the rows go by
+/// position.
+using JoiningIds = std::array<std::vector<std::string>, 2>;
+
+JoiningIds joining_ids(const Invocation& invocation, std::array<const Cohort*, 2> tables,
+                       std::array<const CohortRequest*, 2> requests) {
+  std::vector<TableIds> sides;
+  bool has_data = false;
+  const TableIds no_other("", {}, "");
+  for (const int side : {0, 1}) {
+    const std::string& name = requests[side]->inputs.front();
+    const ReadOptions& read = requests[side]->read;
+    const auto data = invocation.in_memory.find(name);
+    const bool is_data = data != invocation.in_memory.end() && read.samples_in != SamplesIn::columns;
+    TableIds& ids = sides.emplace_back(name, tables[side]->first_input_samples,
+                                       is_data && read.id.empty() ? data->second->samples_name : read.id);
+    if (is_data) ids.add_data(*data->second, &no_other);
+    has_data = has_data || data != invocation.in_memory.end();
+  }
+  if (!has_data && tables[0]->names_samples() && tables[1]->names_samples())
+    return {tables[0]->first_input_samples, tables[1]->first_input_samples};
+  const std::vector<std::optional<IdPair>> pairs = choose_ids(std::span(sides).first(1), sides[1]);
+  if (const std::optional<IdPair> pair = pairs.empty() ? std::nullopt : pairs.front())
+    return {pair->own->ids, pair->other->ids};
+  if (tables[0]->names_samples() != tables[1]->names_samples() && !matching_ids(sides[0], sides[1])) {
+    invocation.context.log->warn(fmt::format("{} has no ids, so the two tables are joined by position",
+                                             sides[tables[0]->names_samples() ? 1 : 0].name));
+  }
+  return {};
+}
+
+/// What a cohort's rows are joined by: their ids, or their positions in the input.
+std::vector<std::string> keys_of(const Cohort& cohort, std::span<const std::string> ids) {
   std::vector<std::string> keys;
-  for (Index row = 0; row < cohort.rows(); ++row)
-    keys.push_back(by_id ? cohort.sample_name(row) : std::to_string(cohort.input_rows[row]));
+  for (const Index row : cohort.input_rows) keys.push_back(name_at(ids, row));
   return keys;
 }
 
@@ -62,9 +93,9 @@ std::vector<Index> places_among(std::span<const std::string> keys, std::span<con
 }
 
 /// For each row of the first table, its row of the second, or -1. `names` are those of the two inputs.
-std::vector<Index> joined_rows(const Cohort& first, const Cohort& second,
+std::vector<Index> joined_rows(const Cohort& first, const Cohort& second, const JoiningIds& ids,
                                const std::array<std::string, 2>& names) {
-  const bool by_id = first.names_samples() && second.names_samples();
+  const bool by_id = !ids[0].empty();
   if (!by_id && first.input_sizes != second.input_sizes) {
     throw input_error(
         "{} has {} and {} has {}, and without ids in both they are joined by position; name the ids with "
@@ -73,7 +104,7 @@ std::vector<Index> joined_rows(const Cohort& first, const Cohort& second,
         names[0], count_of(first.input_sizes.front(), "sample"), names[1],
         with_commas(second.input_sizes.front()));
   }
-  const std::array keys{keys_of(first, by_id), keys_of(second, by_id)};
+  const std::array keys{keys_of(first, ids[0]), keys_of(second, ids[1])};
   if (keys[0] == keys[1]) return indices({0, first.rows()});
   for (const int side : {0, 1}) {
     if (const std::vector<std::string> repeated = repeated_names(keys[side]); !repeated.empty()) {
@@ -203,10 +234,8 @@ void SecondTable::load(const Invocation& invocation, const CohortRequest& reques
 
   const std::array names{request.inputs.front(), file_};
   Log& log = *invocation.context.log;
-  if (first.names_samples() != cohort_.names_samples())
-    log.warn(fmt::format("{} has no ids, so the two tables are joined by position",
-                         names[first.names_samples() ? 1 : 0]));
-  const std::vector<Index> places = joined_rows(first, cohort_, names);
+  const JoiningIds ids = joining_ids(invocation, {&first, &cohort_}, {&request, &request_});
+  const std::vector<Index> places = joined_rows(first, cohort_, ids, names);
   std::vector<Index> common = indices({0, first.rows()});
   std::erase_if(common, [&](Index row) { return places[row] < 0; });
   keep_only(own.context, request_, items_at(places, common), cohort_);
@@ -215,7 +244,7 @@ void SecondTable::load(const Invocation& invocation, const CohortRequest& reques
   if (!lost.empty())
     log.warn(fmt::format("{}: left out {} that {} lacks: {}", names[0], count_of(std::ssize(lost), "sample"),
                          file_, quoted_list(lost)));
-  const std::vector<Index> order = joined_rows(first, cohort_, names);
+  const std::vector<Index> order = joined_rows(first, cohort_, ids, names);
   if (std::ssize(order) != cohort_.rows() || std::ranges::min(order) < 0)
     throw input_error("{} and {} lose further samples once they are joined; give both the same ones",
                       names[0], names[1]);

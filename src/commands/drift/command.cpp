@@ -78,7 +78,7 @@ class DriftCommand final : public Command {
     if (!against_.empty()) request_.controls = {against_};
     if (!against_.empty() || request_.by.empty() || request_.groups.size() > 2)
       request_.grouping = CohortRequest::Grouping::several;
-    loaded_ = load_group_tables(invocation.context, request_, {.strays = true});
+    loaded_ = load_group_tables(invocation.context, request_, {.strays = true, .from_sheets = options_.each});
     std::vector<ColumnTable>& tables = loaded_.tables;
     if (!against_.empty()) std::rotate(tables.begin(), tables.end() - 1, tables.end());
     if (!against_.empty() && request_.groups.empty()) put_in_order_of_time(std::span(tables).subspan(1));

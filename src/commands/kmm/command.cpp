@@ -4,6 +4,7 @@
 #include "base/error.hpp"
 #include "commands/common/options.hpp"
 #include "commands/kmm/document.hpp"
+#include "commands/kmm/earlier_fit.hpp"
 
 namespace mmdkit::weighting {
 namespace {
@@ -43,6 +44,9 @@ class KmmCommand final : public Command {
                   "draw this fraction of a single input as the training rows");
     options.value("at", "FILE", request_.points_file, "further rows to weight as the training rows are")
         .takes_data = true;
+    options
+        .value("fitted", "FILE", fitted_file_, "with --at: an earlier result of this call, whose fit is kept")
+        .takes_data = true;
     options.value("weights", "COL", request_.weights, "the rows' own sampling weights, as in a survey");
     options.value("outcome", "COL", request_.outcome,
                   "estimate this column's mean in the test rows from the training rows, and compare the two");
@@ -67,6 +71,8 @@ class KmmCommand final : public Command {
     if (!request_.points_file.empty() && options_.ridge == 0.0)
       throw usage_error(
           "without a ridge, the weights are no function of the rows; give --at a --ridge above 0");
+    if (!fitted_file_.empty() && request_.points_file.empty())
+      throw usage_error("--fitted weights further rows by an earlier fit; give those rows with --at");
     if (!request_.by.empty() && invocation.inputs.size() > 1)
       throw usage_error(
           "--by divides one input into training and test rows; give one input, or leave out --by");
@@ -75,6 +81,8 @@ class KmmCommand final : public Command {
     if (!request_.label.empty()) targets_ = read_targets(cohort_, learner_);
     if (!request_.outcome.empty()) outcomes_ = read_outcomes(cohort_);
     if (!request_.weights.empty()) sampling_ = read_sampling_weights(cohort_);
+    if (!fitted_file_.empty())
+      result_ = read_earlier_fit(invocation.context, fitted_file_, cohort_, invocation.options.resolved());
     return cohort_.inputs;
   }
 
@@ -93,6 +101,10 @@ class KmmCommand final : public Command {
 
   Document run(const Invocation& invocation) override {
     const TrainAndTest rows = samples();
+    if (!fitted_file_.empty()) {
+      result_.weights_at = weigh_further_rows(invocation.context, rows, options_, result_, points());
+      return further_rows_document(cohort_, result_, invocation.wants_tables);
+    }
     result_ = match_means(invocation.context, rows, options_, points());
     warn_of_imbalance(*invocation.context.log, result_,
                       [&](Index feature) { return cohort_.feature_name(feature); });
@@ -113,6 +125,7 @@ class KmmCommand final : public Command {
 
   CohortRequest request_{.weights_first_group = true, .preparation = {.marks_gaps = true}};
   KmmOptions options_;
+  std::string fitted_file_;
   std::optional<Learner> learner_;
   LearnerOptions learning_;
   Cohort cohort_;

@@ -114,6 +114,7 @@ void add_solution(Document& document, const KmmOptions& options, const KmmResult
       result.converged ? "converged" : "was stopped before convergence", iterations,
       number_text(result.duality_gap), number_text(result.effective_sample_size));
   document.fields.set_all({{"ridge", result.ridge},
+                           {"multiplier", result.multiplier},
                            {"objective", result.objective},
                            {"objective_before", result.objective_before},
                            {"mmd2", result.mmd2},
@@ -140,6 +141,19 @@ void add_weights(Document& document, const char* name, std::vector<double> value
   table.add("weight", weight);
   document.write(table);
   document.arrays.push_back({name, {table.rows()}, *weights});
+}
+
+/// Adds the weights of the cohort's points, and returns the sentence that describes them.
+std::string add_further_rows(Document& document, const Cohort& cohort, const KmmResult& result,
+                             bool wants_tables) {
+  const Cohort& points = *cohort.points;
+  add_weights(
+      document, "weights_at", result.weights_at, [&](Index i) { return points.sample_name(i); },
+      wants_tables);
+  return fmt::format("The {} of {} get a mean weight of {}, and at most {}.", count_of(points.rows(), "row"),
+                     option_text("at"),
+                     number_text(total(result.weights_at) / static_cast<double>(points.rows())),
+                     number_text(std::ranges::max(result.weights_at)));
 }
 
 DataTable predictions_table(const Cohort& cohort, const Targets& targets, const LearnerComparison& fits) {
@@ -192,17 +206,17 @@ Document kmm_document(const Cohort& cohort, const KmmOptions& options, const Kmm
   } else {
     document.settings.add("Add {} to write the weights to DIR/weights.tsv.", option_text("out", "DIR"));
   }
-  if (const auto& points = cohort.points) {
-    add_weights(
-        document, "weights_at", result.weights_at, [&](Index i) { return cohort.points->sample_name(i); },
-        wants_tables);
-    document.notes.add("The {} of {} get a mean weight of {}, and at most {}.",
-                       count_of(points->rows(), "row"), option_text("at"),
-                       number_text(total(result.weights_at) / static_cast<double>(points->rows())),
-                       number_text(std::ranges::max(result.weights_at)));
-  }
+  if (cohort.points) document.notes.push_back(add_further_rows(document, cohort, result, wants_tables));
   document.references = {kmm_reference};
   document.draw_figures = [&] { return kmm_figures(cohort, result); };
+  return document;
+}
+
+Document further_rows_document(const Cohort& cohort, const KmmResult& fit, bool wants_tables) {
+  Document document;
+  document.subject = fmt::format("Further rows under the earlier fit of {}",
+                                 count_of(std::ssize(fit.weights), "training row"));
+  document.finding = {add_further_rows(document, cohort, fit, wants_tables)};
   return document;
 }
 

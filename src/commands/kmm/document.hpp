@@ -11,6 +11,9 @@ namespace mmdkit::weighting {
 Document kmm_document(const Cohort& cohort, const KmmOptions& options, const KmmResult& result,
                       bool wants_tables);
 
+/// The document of a run that only weights the cohort's points, by an earlier fit.
+Document further_rows_document(const Cohort& cohort, const KmmResult& fit, bool wants_tables);
+
 /// Adds how far the outcome differs between the test rows and the weighted training rows.
 void add_effect(Document& document, const Cohort& cohort, const OutcomeEffect& effect);
 

@@ -44,6 +44,12 @@ Index find_level(const Pool& pool, const Factor& factor, const std::string& want
   if (std::ranges::count(factor.levels, form, level_form) == 1) {
     return std::ranges::find(factor.levels, form, level_form) - factor.levels.begin();
   }
+  // A level that was stored in single precision reads 0.10000000149011612 for 0.1.
+  const auto in_single = [](const std::string& level) {
+    return static_cast<float>(CellFormat().number(level).value_or(not_a_number));
+  };
+  if (!is_integer(wanted) && std::ranges::count(factor.levels, in_single(wanted), in_single) == 1)
+    return std::ranges::find(factor.levels, in_single(wanted), in_single) - factor.levels.begin();
   throw usage_error("{}: no sample has \"{}\" in column \"{}\"; choose from {}", pool.name(), wanted,
                     factor.column, quoted_list(factor.levels, 20));
 }

@@ -69,12 +69,15 @@ Value::List dropped_records(const std::vector<Dropped>& parts) {
 }  // namespace
 
 Record input_record(const Dataset& dataset, Index samples, Index features) {
-  return {{"name", dataset.name},
-          {"format", dataset.format},
-          {"samples", samples},
-          {"features", features},
-          {"samples_in", dataset.samples_in_columns ? "columns" : "rows"},
-          {"notes", dataset.notes}};
+  Record record{{"name", dataset.name},
+                {"format", dataset.format},
+                {"samples", samples},
+                {"features", features},
+                {"samples_in", dataset.samples_in_columns ? "columns" : "rows"},
+                {"notes", dataset.notes}};
+  if (dataset.in_memory != nullptr && !dataset.in_memory->layer.empty())
+    record.set("layer", dataset.in_memory->layer);
+  return record;
 }
 
 Record input_record(const Dataset& dataset, const InputAccount& account) {

@@ -81,4 +81,21 @@ void CellColumn::grow(std::size_t more_bytes) {
   if (ends_.size() == ends_.capacity()) ends_.reserve(4 * ends_.size() + 1);
 }
 
+CellColumn cells_of(const DataColumn& column) {
+  const auto borrowed = [](const DataColumn::Numbers& numbers) {
+    return CellColumn::Numbers(CellColumn::Numbers(), &numbers);
+  };
+  if (const auto* numbers = std::get_if<DataColumn::Numbers>(&column.values))
+    return {column.name, borrowed(*numbers)};
+  if (const auto* dates = std::get_if<DataColumn::Dates>(&column.values))
+    return {column.name, borrowed(dates->days), CellType::dates};
+  if (const auto* texts = std::get_if<DataColumn::Texts>(&column.values))
+    return CellColumn(column.name, *texts);
+  const auto& categories = std::get<DataColumn::Categories>(column.values);
+  CellColumn levels(column.name, categories.levels);
+  levels.type = CellType::categories;
+  return levels.take(
+      PackedIndices::of(std::ssize(categories.codes), [&](Index i) { return categories.codes[i]; }));
+}
+
 }  // namespace mmdkit

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/packed_indices.hpp"
+#include "mmdkit/data.hpp"
 
 namespace mmdkit {
 
@@ -79,6 +80,9 @@ class CellColumn {
   Numbers numbers_;
   PackedIndices codes_;
 };
+
+/// A caller's column in its own type. Numbers and dates stay where they are.
+CellColumn cells_of(const DataColumn& column);
 
 /// Some rows of a column, or nothing for all of them.
 using SomeRows = std::optional<Range>;

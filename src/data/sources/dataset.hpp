@@ -73,6 +73,8 @@ struct Dataset {
   std::vector<LineRun> lines;
   /// Under ReadOptions::distributes_ids, many ids are kept here in place of `samples`.
   std::shared_ptr<DistributedNames> distributed_samples;
+  /// The caller's data, unless the input is a file.
+  const Data* in_memory = nullptr;
 
   [[nodiscard]] bool names_samples() const { return distributed_samples || !samples.empty(); }
   /// An unnamed sample is called by its position.

@@ -125,7 +125,7 @@ Dataset row_selectors(Dataset rows, std::vector<CellColumn> selectors, bool firs
 }  // namespace
 
 ColumnInput read_columns(const Context& context, const std::string& input, const ReadOptions& options,
-                         ColumnChoice& choice, TableExtras extras) {
+                         ColumnChoice& choice, const TableExtras& extras) {
   const InputSpec spec = locate_input(context.comm, input, options);
   ReadOptions as_cells = options;
   as_cells.keeps_cells = options.samples_in != SamplesIn::columns;

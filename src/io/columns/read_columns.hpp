@@ -21,11 +21,13 @@ struct TableExtras {
   bool strays = false;
   /// A table's `cells`.
   bool cells = false;
+  /// A column of categories that the tables take from a sheet, if they lack it.
+  std::string from_sheets;
 };
 
 /// Collective. Reads any input, and gives a type to each of its features and then each column of its
 /// metadata.
 ColumnInput read_columns(const Context& context, const std::string& input, const ReadOptions& options,
-                         ColumnChoice& choice, TableExtras extras);
+                         ColumnChoice& choice, const TableExtras& extras);
 
 }  // namespace mmdkit

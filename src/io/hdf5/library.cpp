@@ -31,9 +31,11 @@ std::size_t inflate_lzf(unsigned /*flags*/, std::size_t parameter_count, const u
   return 0;
 }
 
+std::recursive_mutex library_mutex;
+
 }  // namespace
 
-Quiet::Quiet() {
+Quiet::Quiet() : lock_(library_mutex) {
   // The library's clean-up at exit crashes on a file that a full disk kept from closing. This only has an
   // effect before the first other call in the process.
   H5dont_atexit();

@@ -3,6 +3,7 @@
 #include <hdf5.h>
 
 #include <functional>
+#include <mutex>
 #include <string>
 #include <utility>
 #include <vector>
@@ -34,7 +35,8 @@ class Handle {
 };
 
 /// Keeps the library from printing its errors on this thread, and then gives the process its setting back.
-/// Whatever opens, reads or writes a file does so within the life of one.
+/// Whatever opens, reads or writes a file does so within the life of one, and other threads wait for it,
+/// since not every build of the library is thread-safe.
 class Quiet {
  public:
   Quiet();
@@ -43,6 +45,7 @@ class Quiet {
   ~Quiet();
 
  private:
+  std::scoped_lock<std::recursive_mutex> lock_;
   H5E_auto2_t printer_ = nullptr;
   void* printer_data_ = nullptr;
 };

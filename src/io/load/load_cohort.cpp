@@ -178,12 +178,17 @@ CohortParts read_cohort_parts(const Context& context, const CohortRequest& reque
   options.text_columns = metadata_columns(request, parts.sheets);
   std::vector<Index> label_counts;
   for (const Sheet& sheet : parts.sheets) {
-    if (sheet.by_position) label_counts.push_back(sheet.rows());
+    const bool is_labels = sheet.in_memory != nullptr && sheet.own_columns().size() == 1;
+    if (sheet.by_position || is_labels) label_counts.push_back(sheet.rows());
     for (const CellColumn& column : sheet.columns) {
       options.sheet_columns.push_back(column.name);
       if (sheet.by_position) continue;
       // The ids come first as a rule, but any column without repeats may prove to hold them.
       std::vector<std::string> cells = column.spellings();
+      // A caller's row numbers would seem to name any numbered columns.
+      if (sheet.in_memory != nullptr && column.name.empty() && std::ranges::all_of(cells, is_integer))
+        continue;
+      if (is_labels && &column == &sheet.columns.back()) continue;
       if (&column == sheet.columns.data() || repeated_names(cells).empty())
         std::ranges::move(cells, std::back_inserter(options.sheet_ids));
     }

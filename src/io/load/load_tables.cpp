@@ -22,6 +22,18 @@ InputAccount account_of(const ColumnInput& input, const std::vector<Index>& rows
           .dropped_features = {{"left out by an option", std::ssize(input.left_out), input.left_out}}};
 }
 
+void add_sheet_column(ColumnInput& input, const Dataset& joined, const std::string& name) {
+  std::vector<std::string> own;
+  for (const Column& column : input.table.columns) own.push_back(column.name);
+  const CellColumn* cells =
+      name.empty() || !find_name(own, name).empty() ? nullptr : find_column(joined, name);
+  if (cells == nullptr) return;
+  Column& column = input.table.columns.emplace_back(Column{cells->name});
+  column.numbers = input.table.storage.emplace_back(1, input.table.rows).values();
+  read_column({joined.name, *cells, joined.cell_format}, DeclaredType::category, column);
+  input.checksum = checksum(to_bytes(column.levels, column.codes), input.checksum);
+}
+
 ColumnTable side_of(ColumnInput& input, const std::vector<Index>& rows, const std::string& name) {
   if (rows.empty()) throw input_error("{}: no row is left; check --where", input.table.name);
   if (std::ssize(rows) == input.table.rows) return std::move(input.table);
@@ -32,7 +44,8 @@ ColumnTable side_of(ColumnInput& input, const std::vector<Index>& rows, const st
 
 }  // namespace
 
-GroupTables load_group_tables(const Context& context, const CohortRequest& request, TableExtras extras) {
+GroupTables load_group_tables(const Context& context, const CohortRequest& request,
+                              const TableExtras& extras) {
   check_grouping(request);
   CohortRequest side_files = request;
   side_files.inputs.clear();
@@ -50,6 +63,8 @@ GroupTables load_group_tables(const Context& context, const CohortRequest& reque
   choice.check_all_found();
 
   join_sheets(*context.log, datasets, parts.sheets);
+  for (std::size_t i = 0; i < inputs.size(); ++i)
+    add_sheet_column(inputs[i], datasets[i], extras.from_sheets);
   Pool pool(std::move(datasets));
   group_rows(*context.log, pool, request);
   if (request.is_for_test) keep_independent_rows(*context.log, pool, request);

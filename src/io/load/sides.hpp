@@ -24,10 +24,11 @@ struct GroupTables {
   std::vector<ColumnTable> tables;
   Value::List inputs;
 };
-GroupTables load_group_tables(const Context& context, const CohortRequest& request, TableExtras extras);
+GroupTables load_group_tables(const Context& context, const CohortRequest& request,
+                              const TableExtras& extras);
 
 inline Sides<ColumnTable> load_tables(const Context& context, const CohortRequest& request,
-                                      TableExtras extras = {}) {
+                                      const TableExtras& extras = {}) {
   GroupTables loaded = load_group_tables(context, request, extras);
   return {std::move(loaded.tables[0]), std::move(loaded.tables[1]), std::move(loaded.inputs)};
 }

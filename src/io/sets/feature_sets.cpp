@@ -122,12 +122,15 @@ std::vector<ListedSet> sets_in_memory(const Sheet& table) {
   if (table.columns.size() < 2)
     throw input_error("{}: it has one column; give two, with a set and one of its members in each row",
                       table.name);
+  // The names of the rows are the sets only where no two columns say more.
+  const std::span<const CellColumn> columns =
+      table.own_columns().size() > 1 ? table.own_columns() : std::span(table.columns);
   std::vector<ListedSet> sets;
   std::unordered_map<std::string, Index> numbers;
   for (Index row = 0; row < table.rows(); ++row) {
-    const auto [entry, is_new] = numbers.try_emplace(table.columns[0].spelling(row), std::ssize(sets));
+    const auto [entry, is_new] = numbers.try_emplace(columns[0].spelling(row), std::ssize(sets));
     if (is_new) sets.push_back({entry->first});
-    const std::string member = table.columns[1].spelling(row);
+    const std::string member = columns[1].spelling(row);
     if (!member.empty()) sets[entry->second].members.push_back(member);
   }
   return sets;

@@ -47,29 +47,29 @@ dd { margin: 0; min-width: 0; }
 constexpr double title_ems = 200.0;
 constexpr double sentence_ems = 2000.0;
 
-Markup key_numbers(const std::vector<KeyNumber>& numbers) {
+Markup key_numbers(const std::vector<KeyNumber>& numbers, const Spelling& spelt) {
   Markup all;
   for (const KeyNumber& number : numbers) {
     if (number.not_in == NotIn::page) continue;
     all += element("div", {{"class", "small"}},
                    element("span", {{"class", "quiet"}}, number.label) + element("b", number.value) +
-                       element("span", {{"class", "quiet"}}, number.detail));
+                       element("span", {{"class", "quiet"}}, spelt(number.detail)));
   }
   return all.empty() ? all : element("div", {{"class", "numbers"}}, all);
 }
 
-Markup figures(const std::vector<Figure>& list) {
+Markup figures(const std::vector<Figure>& list, const Spelling& spelt) {
   Markup all;
   for (const Figure& figure : list) {
     Markup charts;
     for (const Chart& chart : figure.charts) charts += chart.svg();
     all += element("figure", {{"class", figure.wide ? "wide" : ""}},
-                   element("h2", figure.title) + charts + element("figcaption", figure.caption));
+                   element("h2", figure.title) + charts + element("figcaption", spelt(figure.caption)));
   }
   return element("div", {{"class", "figures"}}, all);
 }
 
-Markup table(const Listing& listing) {
+Markup table(const Listing& listing, const Spelling& spelt) {
   const Index rows = std::min(listing.page_rows, listing.table.rows());
   if (rows == 0) return {};
   Markup headings;
@@ -80,13 +80,13 @@ Markup table(const Listing& listing) {
     headings += element("th", {style}, short_name(column->heading()));
     for (Index row = 0; row < rows; ++row) {
       const std::string text = column->text(row);
-      cells[row] += element("td", {style}, is_remark ? shortened(text, title_ems) : short_name(text));
+      cells[row] += element("td", {style}, is_remark ? shortened(spelt(text), title_ems) : short_name(text));
     }
   }
   Markup body;
   for (const Markup& row : cells) body += element("tr", row);
   const Markup whole = element("table", element("thead", element("tr", headings)) + element("tbody", body));
-  std::string caption = listing.caption;
+  std::string caption = spelt(listing.caption);
   if (const Index all = listing.table.stored_rows(); all > rows)
     caption +=
         fmt::format(" These are {} of {}; all are in {}.tsv.", rows, with_commas(all), listing.table.name());
@@ -99,18 +99,19 @@ std::string paragraph(std::vector<std::string> sentences) {
   return join(sentences, " ");
 }
 
-std::string page_of(const Document& document, const std::vector<Figure>& drawn) {
+std::string page_of(const Document& document, const std::vector<Figure>& drawn, const Spelling& spelt) {
   const Record& result = document.fields;
   const std::string title =
       fmt::format("mmdkit {}: {}", text_at(result, "command"), shortened(document.subject, title_ems));
-  Markup body = element("p", {{"class", "quiet"}}, title) + element("h1", paragraph(document.finding));
+  Markup body = element("p", {{"class", "quiet"}}, title) + element("h1", spelt(paragraph(document.finding)));
   for (const std::string& note : document.notes) {
-    if (!note.empty()) body += element("p", shortened(note, sentence_ems));
+    if (!note.empty()) body += element("p", shortened(spelt(note), sentence_ems));
   }
-  body += warnings_notice(result) + key_numbers(document.numbers) + figures(drawn);
-  for (const Listing& listing : document.listings) body += table(listing);
-  body += warnings_section(result) + provenance_section(result) + element("h2", "Methods") +
-          element("p", {{"id", "methods"}}, paragraph(document.methods) + ' ' + software_sentence(result));
+  body += warnings_notice(result) + key_numbers(document.numbers, spelt) + figures(drawn, spelt);
+  for (const Listing& listing : document.listings) body += table(listing, spelt);
+  body +=
+      warnings_section(result, spelt) + provenance_section(result, spelt) + element("h2", "Methods") +
+      element("p", {{"id", "methods"}}, spelt(paragraph(document.methods)) + ' ' + software_sentence(result));
   for (const std::string& work : document.references) body += element("p", {{"class", "quiet small"}}, work);
   const Markup whole = element("html", {{"lang", "en"}},
                                element("head", Markup::verbatim(head) + element("title", title)) +
@@ -121,10 +122,11 @@ std::string page_of(const Document& document, const std::vector<Figure>& drawn) 
 }  // namespace
 }  // namespace mmdkit::html
 
-void mmdkit::add_page(Document& document) {
+void mmdkit::add_page(Document& document, const Spelling& spelling) {
   if (!document.draw_figures) return;
   const std::vector<Figure> drawn = document.draw_figures();
-  document.html = html::page_of(document, drawn);
+  const Spelling unchanged = [](std::string_view text) { return std::string(text); };
+  document.html = html::page_of(document, drawn, spelling ? spelling : unchanged);
   for (const Figure& figure : drawn) {
     if (figure.charts.empty()) continue;
     html::Chart chart =

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
-#include "render/document.hpp"
 
 namespace mmdkit::html {
 namespace {
@@ -50,14 +49,15 @@ std::string line_of(const Value& value) {
   return shortened(std::visit(LineWriter(), value.content()), line_ems);
 }
 
-Markup entries_of(const Value& value) {
+Markup entries_of(const Value& value, const Spelling& spelt) {
   const auto* record = std::get_if<Record>(&value.content());
   if (record == nullptr) return line_of(value);
   Markup all;
   for (const auto& [key, item] : record->entries()) {
     const std::string text = line_of(item);
     if (!text.empty())
-      all += element("span", {{"class", "entry"}}, element("span", {{"class", "quiet"}}, key) + " " + text) +
+      all += element("span", {{"class", "entry"}},
+                     element("span", {{"class", "quiet"}}, key) + " " + spelt(text)) +
              " ";
   }
   return all;
@@ -96,25 +96,26 @@ Markup warnings_notice(const Record& result) {
                           " below before relying on this.");
 }
 
-Markup warnings_section(const Record& result) {
+Markup warnings_section(const Record& result, const Spelling& spelt) {
   const auto& warnings = result["warnings"].as<Value::List>();
   Markup items;
-  for (const Value& warning : first_of(warnings, most_warnings)) items += element("li", line_of(warning));
+  for (const Value& warning : first_of(warnings, most_warnings))
+    items += element("li", spelt(line_of(warning)));
   if (std::ssize(warnings) > most_warnings) items += element("li", rest_text(warnings, most_warnings));
   return element("h2", {{"id", "warnings"}}, "Warnings") +
          (items.empty() ? element("p", "None.") : element("ul", {{"class", "warnings"}}, items));
 }
 
-Markup provenance_section(const Record& result) {
+Markup provenance_section(const Record& result, const Spelling& spelt) {
   Markup entries;
   const auto add = [&](const char* term, const Markup& content) {
     if (!content.empty()) entries += element("dt", term) + element("dd", content);
   };
   add("Command", command_line(result["run"].as<Record>()));
   const auto& inputs = result["inputs"].as<Value::List>();
-  for (const Value& input : first_of(inputs, most_items)) add("Input", entries_of(input));
+  for (const Value& input : first_of(inputs, most_items)) add("Input", entries_of(input, spelt));
   add("", rest_text(inputs, most_items));
-  add("Options", entries_of(result["options"].as<Record>()));
+  add("Options", entries_of(result["options"].as<Record>(), spelt));
   add("Run", run_text(result));
   return element("h2", "Provenance") + element("dl", {{"class", "small"}}, entries);
 }

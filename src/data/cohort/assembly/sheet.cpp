@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "data/cohort/assembly/ids.hpp"
 #include "data/cohort/naming.hpp"
 #include "data/cohort/pool.hpp"
 #include "data/sources/cell_format.hpp"
@@ -13,19 +14,8 @@
 namespace mmdkit {
 namespace {
 
-/// The names by which an input's samples can be found in a sheet.
-std::vector<std::string> sample_ids(const Dataset& input, const Sheet& sheet) {
-  if (!input.samples.empty()) return input.samples;
-  if (const CellColumn* shared = find_column(input, sheet.columns.front().name)) return shared->spellings();
-  std::vector<std::string> positions;
-  for (Index row = 0; row < input.values->rows(); ++row) positions.push_back(std::to_string(row));
-  return positions;
-}
-
 /// The sheet's column that holds the most of the ids, exactly or else nearly; the first of equals.
-const CellColumn& id_column(const Sheet& sheet, std::span<const std::string> ids, bool ids_are_named) {
-  // Any column of small numbers would seem to hold the positions.
-  if (!ids_are_named || sheet.ids_come_first) return sheet.columns.front();
+const CellColumn& id_column(const Sheet& sheet, std::span<const std::string> ids) {
   std::unordered_set<std::string> forms;
   for (const std::string& id : ids) forms.insert(damaged_form(id));
   const std::unordered_set<std::string_view> exact(ids.begin(), ids.end());
@@ -123,7 +113,8 @@ void add_column(Log& log, Dataset& input, const Sheet& sheet, const CellColumn& 
 /// Ids that only count the rows are found in any column of small numbers, such as a run order or an age.
 void warn_of_chance_join(Log& log, const Dataset& input, const Sheet& sheet, const CellColumn& key,
                          std::span<const Index> rows) {
-  const bool is_declared = sheet.ids_come_first || (!sheet.may_lack_ids && &key == &sheet.columns.front());
+  const bool has_ids_first = sheet.in_memory == nullptr || !sheet.in_memory->samples.empty();
+  const bool is_declared = key.name.empty() || (has_ids_first && key.name == sheet.columns.front().name);
   if (input.samples.empty() || is_declared || is_named_like_id(key.name) || key.name == input.id_column)
     return;
   bool is_in_order = true;
@@ -139,9 +130,8 @@ void warn_of_chance_join(Log& log, const Dataset& input, const Sheet& sheet, con
 }
 
 /// Marks the input's samples that the sheet has. Returns false if it has none.
-bool join_by_id(Log& log, Dataset& input, const Sheet& sheet, std::vector<bool>& listed) {
-  std::vector<std::string> ids = sample_ids(input, sheet);
-  const CellColumn& key = id_column(sheet, ids, !input.samples.empty());
+bool join_by_id(Log& log, Dataset& input, std::vector<std::string> ids, const Sheet& sheet,
+                const CellColumn& key, std::vector<bool>& listed) {
   std::vector<Index> rows = rows_in_sheet(sheet, key, ids);
   if (std::ranges::count(rows, -1) > 0) {
     adopt_letter_case(key, ids);
@@ -158,14 +148,12 @@ bool join_by_id(Log& log, Dataset& input, const Sheet& sheet, std::vector<bool>&
   }
   if (!unlisted.empty()) refuse_near_matches(input, sheet, key, ids, unlisted);
   if (unlisted.size() == ids.size()) return false;
-  // A sheet numbered from 1 would meet the positions, one row off.
-  if (!unlisted.empty() && input.samples.empty() && find_column(input, key.name) == nullptr) return false;
   warn_of_chance_join(log, input, sheet, key, rows);
   if (!unlisted.empty()) {
     log.warn(fmt::format("{}: it has no row for {} of {}: {}", sheet.name,
                          count_of(std::ssize(unlisted), "sample"), input.name, quoted_list(unlisted)));
   }
-  for (const CellColumn& column : sheet.columns) {
+  for (const CellColumn& column : sheet.own_columns()) {
     if (!column.name.empty()) add_column(log, input, sheet, column, rows);
   }
   for (std::size_t i = 0; i < rows.size(); ++i) listed[i] = listed[i] || rows[i] >= 0;
@@ -186,16 +174,69 @@ Error no_match_error(const Dataset& input, const Sheet& sheet) {
       quoted_list(sheet.columns.front().spellings(), 3));
 }
 
-bool joins_by_position(const Sheet& sheet, std::span<const Dataset> inputs) {
-  const auto has_ids = [&](const Dataset& input) {
-    return !input.samples.empty() || find_column(input, sheet.columns.front().name) != nullptr;
-  };
-  return sheet.by_position || (sheet.may_lack_ids && std::ranges::none_of(inputs, has_ids));
+TableIds ids_of_sheet(const Sheet& sheet) {
+  TableIds ids(sheet.name, {}, "");
+  if (sheet.in_memory != nullptr) {
+    ids.add_data(*sheet.in_memory);
+  } else {
+    ids.add_columns(sheet.columns);
+  }
+  return ids;
+}
+
+TableIds ids_of_input(const Dataset& input, const TableIds& sheet) {
+  TableIds ids(input.name, input.samples, input.names_column);
+  if (input.in_memory != nullptr && !input.samples_in_columns) {
+    if (input.id_column.empty()) ids.lists.clear();
+    ids.add_data(*input.in_memory, &sheet);
+  } else {
+    ids.add_columns(input.metadata, &sheet);
+  }
+  return ids;
+}
+
+/// Does what join_by_id does, for a sheet from a file. That always has ids, which may be the positions.
+bool join_file(Log& log, Dataset& input, const Sheet& sheet, std::vector<bool>& listed) {
+  if (input.in_memory != nullptr) {
+    const TableIds theirs = ids_of_sheet(sheet);
+    const TableIds own = ids_of_input(input, theirs);
+    if (const auto pair = matching_ids(own, theirs); pair && pair->own->kind == IdList::Kind::column)
+      return join_by_id(log, input, pair->own->ids, sheet, CellColumn(pair->other->name, pair->other->ids),
+                        listed);
+  }
+  if (!input.samples.empty())
+    return join_by_id(log, input, input.samples, sheet, id_column(sheet, input.samples), listed);
+  const CellColumn& key = sheet.columns.front();
+  if (const CellColumn* shared = find_column(input, key.name))
+    return join_by_id(log, input, shared->spellings(), sheet, key, listed);
+  std::vector<std::string> positions;
+  for (Index row = 0; row < input.values->rows(); ++row) positions.push_back(std::to_string(row));
+  // A sheet numbered from 1 would meet the positions, one row off.
+  return std::ranges::count(rows_in_sheet(sheet, key, positions), -1) == 0 &&
+         join_by_id(log, input, positions, sheet, key, listed);
+}
+
+/// Joins a caller's sheet by id, or returns false if it goes by position.
+bool join_data(Log& log, std::span<Dataset> inputs, const Sheet& sheet, ListedSamples& listed) {
+  const TableIds theirs = ids_of_sheet(sheet);
+  if (theirs.lists.empty()) return false;
+  std::vector<TableIds> own;
+  for (const Dataset& input : inputs) own.push_back(ids_of_input(input, theirs));
+  const std::vector<std::optional<IdPair>> pairs = choose_ids(own, theirs);
+  for (std::size_t i = 0; i < pairs.size(); ++i) {
+    if (const std::optional<IdPair>& pair = pairs[i])
+      join_by_id(log, inputs[i], pair->own->ids, sheet, CellColumn(pair->other->name, pair->other->ids),
+                 listed[i]);
+  }
+  if (inputs.front().in_memory == nullptr && own.front().lists.empty() && !sheet.in_memory->samples.empty())
+    log.warn(
+        fmt::format("{} has no ids, so {} is joined to it by position", inputs.front().name, sheet.name));
+  return !pairs.empty();
 }
 
 /// Adds a sheet's columns to the lists, each of which is a sheet of one column.
 void lay_end_to_end(const Sheet& sheet, std::map<std::string, Sheet>& lists) {
-  for (const CellColumn& column : sheet.columns) {
+  for (const CellColumn& column : sheet.own_columns()) {
     const auto [found, is_new] = lists.try_emplace(column.name, Sheet{sheet.name, {column}});
     if (is_new) continue;
     found->second.name += " and " + sheet.name;
@@ -224,22 +265,25 @@ void join_by_position(Log& log, std::span<Dataset> inputs, const Sheet& list) {
 }  // namespace
 
 ListedSamples join_sheets(Log& log, std::span<Dataset> inputs, std::span<const Sheet> sheets) {
+  ListedSamples listed;
+  for (const Dataset& input : inputs) listed.emplace_back(input.values->rows());
   std::map<std::string, Sheet> lists;
-  std::vector<const Sheet*> with_ids;
+  std::vector<const Sheet*> files;
   for (const Sheet& sheet : sheets) {
-    if (joins_by_position(sheet, inputs)) {
+    if (sheet.in_memory == nullptr && !sheet.by_position) {
+      files.push_back(&sheet);
+    } else if (sheet.in_memory == nullptr || !join_data(log, inputs, sheet, listed)) {
       lay_end_to_end(sheet, lists);
-    } else {
-      with_ids.push_back(&sheet);
     }
   }
   for (const auto& named : lists) join_by_position(log, inputs, named.second);
-  ListedSamples listed;
-  for (const Dataset& input : inputs) listed.emplace_back(input.values->rows(), !lists.empty());
-  for (const Sheet* sheet : with_ids) {
+  for (std::vector<bool>& marks : listed) {
+    if (!lists.empty()) marks.assign(marks.size(), true);
+  }
+  for (const Sheet* sheet : files) {
     bool joined = false;
     for (std::size_t i = 0; i < inputs.size(); ++i)
-      joined = join_by_id(log, inputs[i], *sheet, listed[i]) || joined;
+      joined = join_file(log, inputs[i], *sheet, listed[i]) || joined;
     if (!joined) throw no_match_error(inputs.front(), *sheet);
   }
   return listed;

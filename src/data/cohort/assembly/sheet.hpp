@@ -13,16 +13,18 @@ struct Sheet {
   /// There is at least one column, and all have one size. Which of them holds the ids is found when the sheet
   /// is joined.
   std::vector<CellColumn> columns;
-  /// True if it has no ids, and its rows are in the order of the samples.
+  /// True if it is a plain list of labels, in the order of the samples.
   bool by_position = false;
-  /// True if the first column is known to hold the ids.
-  bool ids_come_first = false;
-  /// True if it joins by position where the inputs have no ids either, as a caller's arrays do.
-  bool may_lack_ids = false;
+  /// The caller's table, unless the sheet is a file. Its `samples`, if it has any, are the first column.
+  const Data* in_memory = nullptr;
 
   [[nodiscard]] Index rows() const { return columns.front().size(); }
+  /// The columns without the names that a caller has given the rows.
+  [[nodiscard]] std::span<const CellColumn> own_columns() const {
+    return std::span(columns).last(in_memory != nullptr ? in_memory->columns.size() : columns.size());
+  }
 
-  auto fields() { return std::tie(name, columns, by_position, ids_come_first, may_lack_ids); }
+  auto fields() { return std::tie(name, columns, by_position); }
 };
 
 /// Marks the samples of each input that some sheet has a row for.

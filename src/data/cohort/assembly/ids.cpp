@@ -1,0 +1,237 @@
+#include "data/cohort/assembly/ids.hpp"
+
+#include <unordered_set>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "data/cohort/naming.hpp"
+#include "data/cohort/roles/name_hints.hpp"
+
+namespace mmdkit {
+namespace {
+
+using IdKind = IdList::Kind;
+using IdSet = std::unordered_set<std::string_view>;
+
+/// So many of its first rows tell what kind of column it is.
+constexpr Index telling_ids = 1000;
+
+IdSet distinct_ids(const IdList& list) {
+  IdSet ids(list.ids.begin(), list.ids.end());
+  ids.erase("");
+  return ids;
+}
+
+bool are_whole_numbers(std::span<const std::string> ids) {
+  return std::ranges::all_of(ids, [](const std::string& id) { return id.empty() || is_integer(id); });
+}
+
+bool hardly_repeat(std::span<const std::string> ids) {
+  ids = ids.first(std::min<std::size_t>(ids.size(), telling_ids));
+  return 4 * IdSet(ids.begin(), ids.end()).size() > 3 * ids.size();
+}
+
+/// How two lists overlap, in distinct ids. Near matches count where there is no exact one, so that joining
+/// can go on to show them.
+struct IdOverlap {
+  IdOverlap(const IdList& one, const IdList& two) {
+    const IdSet first = distinct_ids(one);
+    const IdSet second = distinct_ids(two);
+    own = std::ssize(first);
+    other = std::ssize(second);
+    common = std::ranges::count_if(first, [&](std::string_view id) { return second.contains(id); });
+    if (common > 0) return;
+    std::unordered_set<std::string> forms;
+    for (const std::string_view id : second) forms.insert(lower_case(damaged_form(id)));
+    for (const std::string_view id : first) common += forms.contains(lower_case(damaged_form(id))) ? 1 : 0;
+  }
+
+  Index own = 0;
+  Index other = 0;
+  Index common = 0;
+};
+
+/// Row numbers that are left over from another table overlap any small numbers, so they count as ids beside
+/// anything but names only if one list holds all of the other.
+bool needs_all_ids(const IdList& own, const IdList& other) {
+  return own.kind == IdKind::numbering || other.kind == IdKind::numbering ||
+         (own.kind == IdKind::column && other.kind == IdKind::names && other.is_bare);
+}
+
+/// How many ids join the lists; 0 if they do not describe the same samples.
+Index agreement(const IdList& own, const IdList& other) {
+  const auto is_one_of_each = [&](IdKind one, IdKind two) {
+    return std::minmax(own.kind, other.kind) == std::minmax(one, two);
+  };
+  if (is_one_of_each(IdKind::column, IdKind::numbering)) return 0;
+  // Two columns of numbers may count different things, such as patients and visits.
+  if (is_one_of_each(IdKind::column, IdKind::column) && name_key(own.name) != name_key(other.name) &&
+      are_whole_numbers(own.ids))
+    return 0;
+  const IdOverlap overlap(own, other);
+  const Index fewer = std::min(overlap.own, overlap.other);
+  if (needs_all_ids(own, other)) return overlap.common == fewer ? fewer : 0;
+  const bool are_declared =
+      is_one_of_each(IdKind::names, IdKind::names) || (own.is_id_like && !own.is_bare && !other.is_bare);
+  if (are_declared && other.is_id_like) return overlap.common;
+  return 4 * overlap.common >= 3 * (other.is_id_like ? fewer : overlap.own) ? overlap.common : 0;
+}
+
+/// Whether bare numbers tell nothing but positions: they count up one by one, or are all of 0 to n - 1.
+bool are_positions(const IdList& list) {
+  const double first = CellFormat().number(list.ids.front()).value_or(0.0);
+  const IdSet ids = distinct_ids(list);
+  bool count_up = true;
+  bool are_all = true;
+  for (Index row = 0; row < std::ssize(list.ids); ++row) {
+    count_up = count_up && list.ids[row] == number_cell(first + static_cast<double>(row));
+    are_all = are_all && ids.contains(std::to_string(row));
+  }
+  return count_up || are_all;
+}
+
+/// Throws if two tables without matching lists both have ids.
+void require_side_without_ids(const TableIds& input, const TableIds& other) {
+  for (const IdList& own : input.lists) {
+    for (const IdList& theirs : other.lists) {
+      if (!(own.is_id_like || own.kind == IdKind::names) || !theirs.is_id_like) continue;
+      const bool both_have_ids =
+          (own.kind == IdKind::names && theirs.kind == IdKind::names) || (!own.is_bare && !theirs.is_bare);
+      const bool is_doubtful = needs_all_ids(own, theirs) && theirs.kind == IdKind::names && theirs.is_bare &&
+                               !are_positions(theirs) && IdOverlap(own, theirs).common > 0;
+      if (!both_have_ids && !is_doubtful) continue;
+      throw input_error(
+          "{}: its ids, such as {}, {} those of {}, such as {}; correct them, check --id and --samples-in, "
+          "or "
+          "give the values without ids to pair them by position",
+          other.name, quoted_list(theirs.ids, 3), both_have_ids ? "are not" : "are only in part", input.name,
+          quoted_list(own.ids, 3));
+    }
+  }
+}
+
+/// Whether the ids of the inputs, end to end, are those of the other table. They may then repeat.
+bool are_in_step(std::span<const std::optional<IdPair>> pairs) {
+  if (!std::ranges::all_of(pairs, &std::optional<IdPair>::has_value)) return false;
+  std::span rest(pairs.front()->other->ids);
+  for (const std::optional<IdPair>& pair : pairs) {
+    const std::vector<std::string>& ids = pair->own->ids;
+    if (ids.size() > rest.size() || !std::ranges::equal(ids, rest.first(ids.size()))) return false;
+    rest = rest.subspan(ids.size());
+  }
+  return rest.empty();
+}
+
+/// Whether two inputs have a row number in common, which then stands for two samples.
+bool share_row_numbers(std::span<const std::optional<IdPair>> pairs) {
+  IdSet seen;
+  for (const std::optional<IdPair>& pair : pairs) {
+    if (!pair || !pair->own->is_bare) continue;
+    IdSet own = distinct_ids(*pair->own);
+    seen.merge(own);
+    if (!own.empty()) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+Index row_count(const Data& data) {
+  const auto rows = [&]<typename T>(const T& matrix) -> Index {
+    if constexpr (std::is_same_v<T, std::monostate>) {
+      return data.columns.empty() ? 0 : cells_of(data.columns.front()).size();
+    } else {
+      return matrix.rows;
+    }
+  };
+  return std::visit(rows, data.matrix);
+}
+
+TableIds::TableIds(std::string table_name, std::span<const std::string> samples,
+                   const std::string& samples_name)
+    : name(std::move(table_name)) {
+  if (samples.empty()) return;
+  const bool is_counter = samples_name.empty() || hint_of(samples_name) == NameHint::counter;
+  lists.push_back({IdKind::names,
+                   samples_name,
+                   {samples.begin(), samples.end()},
+                   is_counter && are_whole_numbers(samples),
+                   hardly_repeat(samples)});
+}
+
+void TableIds::add_columns(std::span<const CellColumn> columns, const TableIds* other) {
+  for (const CellColumn& column : columns) {
+    const NameHint hint = hint_of(column.name);
+    const bool is_named_so = hint == NameHint::key || hint == NameHint::specimen || hint == NameHint::subject;
+    const bool is_shared = other != nullptr && std::ranges::any_of(other->lists, [&](const IdList& list) {
+                             return (list.is_id_like || list.kind == IdKind::names) && !list.name.empty() &&
+                                    name_key(list.name) == name_key(column.name);
+                           });
+    if (other != nullptr && column.is_numeric() && !is_named_so && !is_shared) continue;
+    const std::vector<std::string> first =
+        column.take(indices({0, std::min<Index>(column.size(), telling_ids)})).spellings();
+    const bool are_whole = are_whole_numbers(first);
+    if (column.is_numeric() && !are_whole) continue;
+    const bool is_id_like = hardly_repeat(first) && (!are_whole || is_named_so || hint == NameHint::counter);
+    if (other != nullptr && !is_id_like && !is_shared) continue;
+    lists.push_back({IdKind::column, column.name, column.spellings(), are_whole && !is_named_so, is_id_like});
+  }
+}
+
+void TableIds::add_data(const Data& data, const TableIds* other) {
+  if (!data.samples.empty() && (lists.empty() || lists.front().ids != data.samples))
+    lists.push_back(TableIds(name, data.samples, data.samples_name).lists.front());
+  const std::size_t before = lists.size();
+  // The one column of a sheet holds its labels, even if each is different.
+  if (other != nullptr || data.columns.size() > 1) {
+    for (const DataColumn& column : data.columns) add_columns(std::array{cells_of(column)}, other);
+  }
+  if (!data.is_numbered || !data.samples.empty()) return;
+  IdList numbering{.kind = IdKind::numbering, .is_bare = true};
+  const Index rows = row_count(data);
+  for (Index row = 0; row < rows; ++row) numbering.ids.push_back(std::to_string(row));
+  const auto unlikely = std::stable_partition(lists.begin() + static_cast<Index>(before), lists.end(),
+                                              std::mem_fn(&IdList::is_id_like));
+  lists.insert(unlikely, std::move(numbering));
+}
+
+std::optional<IdPair> matching_ids(const TableIds& own, const TableIds& other) {
+  // Real ids come first, then bare numbers, and last the positions on both sides.
+  std::pair<int, Index> best_score{0, 0};
+  std::optional<IdPair> best;
+  for (const IdList& one : own.lists) {
+    for (const IdList& two : other.lists) {
+      const bool are_names = one.kind == IdKind::names && two.kind == IdKind::names;
+      const bool are_numberings = one.kind == IdKind::numbering && two.kind == IdKind::numbering;
+      const int rank = !one.is_bare && !two.is_bare ? 3 : are_numberings ? 1 : 2;
+      if (rank < best_score.first) continue;
+      const Index count = one.ids == two.ids ? std::ssize(one.ids) : agreement(one, two);
+      if (count > 0 && are_names && rank == 3) return IdPair{&one, &two};
+      if (count == 0 || std::pair(rank, count) <= best_score) continue;
+      best_score = {rank, count};
+      best = {&one, &two};
+    }
+  }
+  return best;
+}
+
+std::vector<std::optional<IdPair>> choose_ids(std::span<const TableIds> inputs, const TableIds& other) {
+  std::vector<std::optional<IdPair>> pairs;
+  for (const TableIds& input : inputs) pairs.push_back(matching_ids(input, other));
+  const auto joining = std::ranges::find_if(pairs, [](const std::optional<IdPair>& pair) {
+    return pair && (pair->own->kind != IdKind::numbering || pair->other->kind != IdKind::numbering);
+  });
+  if (joining == pairs.end()) {
+    for (const TableIds& input : inputs) require_side_without_ids(input, other);
+    return {};
+  }
+  if (are_in_step(pairs)) return {};
+  if (!share_row_numbers(pairs)) return pairs;
+  if ((*joining)->other->kind == IdKind::numbering) return {};
+  throw input_error(
+      "{}: its ids are numbers that stand for a row in each of several inputs; give the samples distinct "
+      "ids, or give the values without ids to pair them by position",
+      other.name);
+}
+
+}  // namespace mmdkit

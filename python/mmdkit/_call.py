@@ -73,6 +73,8 @@ def run(name: str, declared: dict[str, Option], inputs: tuple[Any, ...], given: 
         settings = [
             (keyword, setting)
             for keyword, value in options.items()
-            for setting in settings_of(declared.get(keyword, {"keyword": keyword}), value, tables.get(keyword, first))
+            for setting in settings_of(
+                declared.get(keyword, {"keyword": keyword}), value, tables.get(keyword, first)
+            )
         ]
         return _core.run(name, list(zip(names, data, strict=True)), settings, place, handle, Listener(quiet))

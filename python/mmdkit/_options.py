@@ -127,4 +127,5 @@ def settings_of(option: Option, value: Any, first: FirstInput) -> list[bytes | s
             one for item in ([names] if names else []) + others for one in settings_of(option, item, first)
         ]
     data = vector_data(value, first)
-    return [selected(keyword, data, first) if keyword.removeprefix("with_") in SELECTIONS and data.columns else data]
+    is_selection = keyword.removeprefix("with_") in SELECTIONS and data.columns
+    return [selected(keyword, data, first) if is_selection else data]

@@ -26,7 +26,7 @@ def witness(bench: Bench) -> None:
     )
 
 
-TOY_TESTS = {
+TOY_TESTS: dict[str, list[str]] = {
     "MMD": ["--views", "kernel"],
     "MMD, bound": ["--null", "mcdiarmid"],
     "t-test": ["--method", "hotelling"],

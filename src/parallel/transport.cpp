@@ -95,8 +95,7 @@ class ReadServer {
 
 class MpiRequests final : public Transport::Requests {
  public:
-  MpiRequests(MPI_Comm comm, MpiCalls& call, ReadServer& server)
-      : comm_(comm), call_(call), server_(server) {
+  MpiRequests(MPI_Comm comm, MpiCalls& call, ReadServer& server) : comm_(comm), call_(call), server_(server) {
     all_.reserve(2);  // A lack of memory must not part a receive from the send that goes with it.
   }
 

@@ -204,7 +204,8 @@ def test_a_small_file_that_declares_too_many_samples_is_refused_at_once(mmdkit, 
 
 @pytest.mark.parametrize("command", ["inspect", "drift"])
 def test_a_small_file_that_declares_too_many_features_is_refused_at_once(mmdkit, command):
-    (mmdkit.folder / "a.mtx").write_text("%%MatrixMarket matrix coordinate real general\n4 50000000 1\n1 1 1\n")
+    text = "%%MatrixMarket matrix coordinate real general\n4 50000000 1\n1 1 1\n"
+    (mmdkit.folder / "a.mtx").write_text(text)
     assert "50,000,000 features" in mmdkit.error(4, command, "a.mtx", "a.mtx", "--memory", "256M")
 
 

@@ -32,7 +32,8 @@ def rows_of(path):
 
 
 @pytest.mark.parametrize(
-    "line", ["test", "sweep", "compare", "explain", "study --repeats 3", "kmm --groups a b", "match --split 0.5"]
+    "line",
+    ["test", "sweep", "compare", "explain", "study --repeats 3", "kmm --groups a b", "match --split 0.5"],
 )
 def test_each_figure_is_a_file_and_a_table(mmdkit, line):
     if line.startswith("match"):

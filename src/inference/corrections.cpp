@@ -40,10 +40,11 @@ std::vector<double> adjust_p_values(std::span<const double> p_values, Adjust met
   for (Index step = 0; step < count; ++step) {
     const Index rank = method == Adjust::holm ? step : count - 1 - step;
     const double p = p_values[order[rank]];
-    // A p-value is a ratio of counts. Fifteen digits keep 190 / 3800 from landing an ulp above 0.05.
+    // Most p-values are ratios of counts. Fifteen decimals keep 190 / 3800 from landing an ulp above 0.05.
     const double factor = method == Adjust::holm ? static_cast<double>(count - rank)
                                                  : static_cast<double>(count) / static_cast<double>(rank + 1);
-    const double scaled = factor == 1.0 ? p : std::max(p, std::round(p * factor * 1e15) / 1e15);
+    const double scaled =
+        factor == 1.0 || p < 1e-9 ? p * factor : std::max(p, std::round(p * factor * 1e15) / 1e15);
     bound = method == Adjust::holm ? std::max(bound, scaled) : std::min(bound, scaled);
     adjusted[order[rank]] = std::min(1.0, bound);
   }

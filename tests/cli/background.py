@@ -95,6 +95,16 @@ def has_ended(process_id):
     return content(f"/proc/{process_id}/stat").rpartition(b") ")[2][:1] in (b"", b"Z")
 
 
+def children_of(process_id):
+    lists = Path(f"/proc/{process_id}/task").glob("*/children")
+    return [int(number) for path in lists for number in content(path).split()]
+
+
+def codes_of_death(number):
+    """What a process that the signal ended returns, and what Open MPI's and MPICH's launchers then do."""
+    return -number, 128 + number, number
+
+
 class Job:
     """Starts at once, is held after so many rounds, and is killed at the end of its `with` block."""
 
@@ -126,10 +136,10 @@ class Job:
         return self.process.poll() is None
 
     def rank_ids(self):
+        """Open MPI's launcher starts the ranks itself, and MPICH's through a proxy."""
         if not self.launched:
             return [self.process.pid]
-        lists = Path(f"/proc/{self.process.pid}/task").glob("*/children")
-        return [int(number) for path in lists for number in content(path).split()]
+        return [rank for child in children_of(self.process.pid) for rank in children_of(child) or [child]]
 
     def wait_until_held(self):
         wait_until(lambda: self.mark.exists() or not self.running())

@@ -152,3 +152,21 @@ def test_steps_in_single_precision_end_on_the_exact_objective_and_gap(mmdkit):
     # At the minimum, every weight that is off its bounds has the same gradient.
     assert np.ptp((4096 * sums[:4096] + 10 * weights)[weights > 0]) < 1e-3
     assert mmdkit.answer(*arguments, "--memory", "100M", "--threads", 1, ranks=2) == result
+
+
+def test_repeated_rows_of_a_subject_leave_the_interval_as_it_is(mmdkit):
+    rng = np.random.default_rng(9)
+    x, z = rng.normal(size=(60, 2)), rng.normal(0.3, 1, (40, 2))
+    sides = [
+        table(rows, y=rows.sum(1) + rng.normal(size=len(rows)), patient=first + np.arange(len(rows)))
+        for rows, first in ((x, 100), (z, 200))
+    ]
+    fourfold = [{name: np.repeat(cells, 4) for name, cells in side.items()} for side in sides]
+    options = "--outcome", "y", "--bandwidth", 1.5, "--tolerance", 1e-12
+    once = kmm(mmdkit, *sides, *options, "--ridge", 0.5)["effect"]
+    # Four copies of each row need four times the ridge to get the same weights.
+    repeated = kmm(mmdkit, *fourfold, *options, "--ridge", 2)
+    assert repeated["options"]["subject"] == "patient"
+    assert repeated["effect"]["interval"] == approx(once["interval"], abs=1e-4)
+    as_rows = kmm(mmdkit, *fourfold, *options, "--ridge", 2, "--subject", "none")["effect"]
+    assert as_rows["standard_error"] == approx(once["standard_error"] / 2, rel=0.05)

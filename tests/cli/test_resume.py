@@ -11,7 +11,16 @@ import subprocess
 
 import h5py
 import pytest
-from background import NEVER, Job, answer_after_stops, content, library_of, stopping_after, wait_until
+from background import (
+    NEVER,
+    Job,
+    answer_after_stops,
+    codes_of_death,
+    content,
+    library_of,
+    stopping_after,
+    wait_until,
+)
 from conftest import Mmdkit
 
 TEST = ("test", "data.h5", "--by", "class")
@@ -91,7 +100,7 @@ def test_twenty_kills_on_changing_layouts_give_the_same_bits(ready, reference):
         with Job(ready, *TEST, *RESUME, "--threads", threads, ranks=ranks, held_after=4) as job:
             wait_until(lambda before=before: content(checkpoint) != before or not job.running())
             code, errors = job.kill(draw.sample(job.rank_ids(), 1) if turn % 4 < 2 else None)
-        assert code in (-signal.SIGKILL, 128 + signal.SIGKILL), errors
+        assert code in codes_of_death(signal.SIGKILL), errors
     assert ready.result(*TEST, "--out", "out", "--resume")["run"]["resumed"]
     assert_reference_bits(ready, reference)
     assert left_in_out(ready) == left_in_out(reference)
@@ -327,7 +336,7 @@ def preload(mmdkit, source):
     [
         ("MPI_Init_thread", "SIGUSR1", True, 75),
         ("MPI_Init_thread", "SIGTERM", True, 75),
-        ("MPI_Init_thread", "SIGTERM", False, 128 + signal.SIGTERM),
+        ("MPI_Init_thread", "SIGTERM", False, -signal.SIGTERM),
         ("MPI_Finalize", "SIGUSR1", True, 0),
         ("MPI_Finalize", "SIGTERM", False, 0),
     ],
@@ -341,7 +350,8 @@ def test_a_signal_while_mpi_starts_or_ends(mmdkit, function, number, out, status
           return ((int (*)(void*, void*, int, void*))dlsym(RTLD_NEXT, "{function}"))(a, b, c, d);
         }}""",
     )
-    mmdkit.run(*TEST, *(RESUME if out else ()), ranks=2, code=status)
+    done = mmdkit.attempt(*TEST, *(RESUME if out else ()), ranks=2)
+    assert done.returncode in (codes_of_death(-status) if status < 0 else [status]), done.stderr
     assert (mmdkit.folder / "out/checkpoint").exists() == (status == 75)
 
 

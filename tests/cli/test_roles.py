@@ -486,3 +486,37 @@ def test_a_stopped_run_keeps_its_unscaled_values(mmdkit):
     assert mmdkit.attempt(*line, "--kernel", "gaussian").returncode != 0
     del mmdkit.environment["MMDKIT_STOP_AFTER_ROUNDS"]
     assert json.loads(mmdkit.run(*line, "--resume", "--json").stdout)["mmd2"] == of_halves(values)
+
+
+def test_numbers_that_run_like_those_of_subjects_are_refused_as_a_feature(mmdkit):
+    columns = {**measurements(), "fish": np.repeat(np.arange(1, 13), 5)}
+    message = mmdkit.error(3, "test", table(mmdkit, {"arm": GROUPS, **columns}), "--by", "arm")
+    assert "--subject fish" in message and "--type fish=number" in message
+    assert run(mmdkit, columns, "--subject", "fish")["d"] == 3
+    assert run(mmdkit, columns, "--type", "fish=number")["d"] == 4
+    # A measurement that tells the groups apart comes in no order.
+    shuffled = np.random.default_rng(0).permuted(columns["fish"].reshape(2, 30), axis=1).ravel()
+    assert run(mmdkit, columns | {"fish": shuffled})["d"] == 4
+
+
+@pytest.mark.parametrize("name", ["patient", "site"])
+@pytest.mark.parametrize("is_given", [False, True])
+def test_the_letter_case_of_subjects_and_strata_changes_nothing(mmdkit, name, is_given):
+    levels = [f"P{row % (30 if name == 'patient' else 3)}" for row in range(60)]
+    typed = [level.lower() if row >= 30 else level for row, level in enumerate(levels)]
+    options = ("--subject" if name == "patient" else "--strata", name) * is_given
+    clean, found = (run(mmdkit, {**measurements(), name: cells}, *options) for cells in (levels, typed))
+    assert found["difference"] == clean["difference"] != run(mmdkit, measurements())["difference"]
+    first = table(mmdkit, {name: typed, "arm": GROUPS, **measurements()})
+    assert mmdkit.result("test", first, "--by", "arm", *options)["difference"] == clean["difference"]
+
+
+@pytest.mark.parametrize(("name", "option"), [("batch", "strata"), ("donor", "subject")])
+def test_two_tables_are_compared_within_batches_and_by_subject(mmdkit, name, option):
+    level = np.repeat(np.arange(2, 5), 20) if name == "batch" else np.repeat(np.arange(12), 5)
+    first, second = (normal(60, 3, seed=seed) + 3 * normal(12, 3, seed=seed + 2)[level] for seed in (0, 1))
+    line = "associate", table(mmdkit, {name: level, **numbered("g", first)}), "--with-data"
+    line += (table(mmdkit, numbered("m", second), "u.csv"),)
+    result = mmdkit.result(*line)
+    assert result["options"][option] == name and result["terms"][0]["p_value"] > 0.05
+    assert mmdkit.result(*line, f"--{option}", "none")["terms"][0]["p_value"] < 0.01

@@ -235,8 +235,10 @@ def test_a_checkpoint_of_the_release_saves_work_and_goes_on_to_its_estimates(mmd
     has_other_draws = checkpoint.stem in ("compare-against", "explain-selection")
     drawn = f"{DRAWN}|null|figure_.*" if has_other_draws else "figure_convergence.tsv|duality_gaps"
     relative, absolute = rounding_of(result)
-    rounding = relative, max(absolute, reach_between(afresh, result))
-    assert list(changes(files_afresh, files, rounding, drawn)) == []
+    if reach := reach_between(afresh, result):
+        # A weight that moves at all may change its bar of the histogram.
+        absolute, drawn = reach, drawn + "|figure_weights.tsv"
+    assert list(changes(files_afresh, files, (relative, absolute), drawn)) == []
     if is_computed_again(pinned) or given_up(pinned) or lacks_sums(pinned):
         put_checkpoint(mmdkit, stored)
         assert "computed again" in mmdkit.run(*pinned["arguments"], "--resume", code=pinned["status"]).stderr

@@ -192,6 +192,39 @@ def test_subjects_take_the_studentised_statistic_in_every_command(mmdkit, rows_o
     assert mmdkit.result("compare", *line, "--bandwidth", 2)["p_value"] == expected(2)
 
 
+@pytest.mark.parametrize("paired", [False, True])
+def test_subjects_with_equal_replicates_have_the_view_of_their_means(mmdkit, paired):
+    unit, in_x = np.repeat(np.arange(12), 3), np.arange(12) < 6
+    donor = np.arange(12) % 6 if paired else np.arange(12)
+    z = normal(1, 36, 40) + normal(2, 12, 40)[donor][unit]
+    z[:18, 7] += 5
+    table = save_table(mmdkit.folder, z, group=np.where(in_x[unit], "a", "b"), donor=donor[unit])
+    result = mmdkit.result("test", table, "--by", "group")
+    means = z.reshape(12, 3, 40).mean(1)
+    means -= np.tile(means[:6] + means[6:], (2, 1)) / 2 if paired else means.mean(0)
+    sums = means / np.sqrt((means**2).sum(0))
+    expected = exact_p(lambda labels: abs(labels @ sums).max(), in_x, donor if paired else np.zeros(12))
+    assert view_of(result, "features")["p_value"] == approx(expected)
+    assert view_of(result, "features")["feature"].endswith("7") and result["reject"]
+
+
+@pytest.mark.parametrize("subjects", [14, 1100])
+def test_a_change_within_subjects_is_found_beside_large_differences_between_them(mmdkit, subjects):
+    z = 10 * np.tile(normal(3, subjects, 4), (2, 1)) + normal(4, 2 * subjects, 4) / 3
+    z[subjects:, 2] += 1.2
+    time, donor = np.repeat(["pre", "post"], subjects), np.tile(np.arange(subjects), 2)
+    result = mmdkit.result("explain", save_table(mmdkit.folder, z, time=time, donor=donor), "--by", "time")
+    assert view_of(result, "features")["feature"].endswith("2") and result["p_value"] < 0.01
+    assert [one["name"][-1] for one in result["features"] if one["p_adjusted"] < 0.01] == ["2"]
+
+
+def test_two_levels_of_a_category_are_not_said_to_go_together(mmdkit):
+    level = np.repeat(list("uvwuvw"), [100, 100, 100, 140, 140, 20])
+    table = save_table(mmdkit.folder, normal(5, 600, 1), group=np.repeat(["a", "b"], 300), kind=level)
+    summary = mmdkit.run("test", table, "--by", "group", "--views", "kernel,pairs").stdout
+    assert "kind" in summary.split("Chosen")[0] and "go together" not in summary
+
+
 def test_bins_are_the_default_for_many_rows_and_leave_the_estimates_exact(mmdkit):
     x, y = normal(0, 1300, 4), normal(1, 1000, 4)
     y[:, 3] += 0.3

@@ -109,6 +109,7 @@ TEST(Adjustment, FollowsHolmAndBenjaminiHochberg) {
   EXPECT_EQ(adjust_p_values(p, Adjust::holm), (std::vector{0.03, 0.06, 0.06, 0.02}));
   EXPECT_EQ(adjust_p_values(p, Adjust::bh), (std::vector{0.02, 0.04, 0.04, 0.02}));
   EXPECT_EQ(adjust_p_values(std::vector(190, 1.0 / 3800.0), Adjust::holm)[0], 0.05);
+  EXPECT_EQ(adjust_p_values(std::vector{0x1p-200, 0.5}, Adjust::bh)[0], 0x1p-199);
 }
 
 }  // namespace

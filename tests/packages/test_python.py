@@ -164,11 +164,13 @@ def read():
         file["x"][:]
 done = threading.Event()
 for work in (read, lambda: x[:200] @ x[:200].T, lambda: os.killpg(0, signal.SIGHUP)):
-    threading.Thread(target=keep_busy, args=[work], daemon=True).start()
-for turn in range(3):
-    assert mmdkit.test("a.h5", "y.csv", permutations=0).mmd2 == mmdkit.test(x, y, permutations=0).mmd2
-    mmdkit.test(x, "y.csv", permutations=19, out=f"result{turn}")
-done.set()
+    threading.Thread(target=keep_busy, args=[work]).start()
+try:
+    for turn in range(3):
+        assert mmdkit.test("a.h5", "y.csv", permutations=0).mmd2 == mmdkit.test(x, y, permutations=0).mmd2
+        mmdkit.test(x, "y.csv", permutations=19, out=f"result{turn}")
+finally:
+    done.set()
 """
     run_python(PRELUDE + code, tmp_path)
 

@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "data/sources/views.hpp"
 #include "engine/line/line_median.hpp"
+#include "inference/combining.hpp"
 #include "inference/corrections.hpp"
 #include "inference/driver.hpp"
 
@@ -73,6 +74,20 @@ bool tests_on_line(const Design& design, const ExplainOptions& options) {
   return options.kernel.kind == KernelKind::gaussian && design.rows() > most_rows_for_tiles;
 }
 
+/// A kernel between subjects barely sees a change that is small beside their differences. So in a paired
+/// design each feature's test also looks at its mean change within them.
+twosample::Views feature_views(const Design& design, const ExplainOptions& options) {
+  if (!design.has_pairs() || tests_on_line(design, options) ||
+      !twosample::asked_views(options, options.kernel).has(ViewKind::features) ||
+      options.adjust == FeatureAdjust::maxt)
+    return {ViewKind::kernel};
+  return twosample::Views{ViewKind::kernel, ViewKind::features}.suiting(design, 1);
+}
+
+twosample::KernelPlan feature_plan(const Design& design, const ExplainOptions& options) {
+  return twosample::KernelPlan(options.kernel, feature_views(design, options));
+}
+
 /// The largest statistic needs every feature under every labeling.
 Index enough_reached(const ExplainOptions& options) {
   return options.adjust == FeatureAdjust::bh ? options.enough_reached : 0;
@@ -108,8 +123,8 @@ class FeatureTester {
   FeatureTester(const Context& context, const Design& design, const ExplainOptions& options, Index features)
       : design_(design),
         options_(options),
-        labelings_(design, twosample::KernelPlan(options.kernel), feature_draws(design, options),
-                   enough_reached(options)),
+        plan_(feature_plan(design, options)),
+        labelings_(design, plan_, feature_draws(design, options), enough_reached(options)),
         held_bytes_(tester_bytes(design, options, features)) {
     if (tests_on_line(design, options)) context.comm.all_or_none([&] { line_tests_.emplace(request({})); });
   }
@@ -124,9 +139,8 @@ class FeatureTester {
     const Index step = std::max<Index>(1, 4096 / design_.rows());
     const Context rest = context.holding(held_bytes_);
     const Index count = divide_up(block.size(), step);
-    Tasks tasks = twosample::tasks_of_tests(
-        rest, step == 1 ? "features" : "batches of features", count,
-        size_of_tests(feature_shape(design_, options_), twosample::KernelPlan(options_.kernel), options_));
+    Tasks tasks = twosample::tasks_of_tests(rest, step == 1 ? "features" : "batches of features", count,
+                                            size_of_tests(feature_shape(design_, options_), plan_, options_));
     // A test on the line has no tiles to distribute, and one of few rows would spend its time on messages.
     if (line_tests_ || design_.rows() <= most_rows_for_tiles) tasks.in_turn = false;
     if (line_tests_) tasks.thread_bytes = LineTests::working_bytes(design_);
@@ -156,7 +170,7 @@ class FeatureTester {
     for (Range numbers = batch_from(plan(), 0); (bins != nullptr || !line_tests_) && !numbers.empty() &&
                                                 std::ssize(labels) < std::min<Index>(2, values.columns);
          numbers = batch_from(plan(), numbers.end))
-      labels.emplace_back(context, grid, *labelings_, numbers);
+      labels.emplace_back(context, grid, *labelings_, with_pilot(*labelings_, numbers));
     Findings all;
     for (Index j = 0; j < values.columns; ++j) {
       const Matrix column(values.block({0, values.rows}, {j, j + 1}));
@@ -174,7 +188,7 @@ class FeatureTester {
     if (line_tests_) {
       found = line_tests_->measure(context, request(labels), column.values(), sigma);
     } else {
-      const twosample::KernelPlan kernel(std::array{contrast_kernel(chosen, sigma)});
+      const twosample::KernelPlan kernel(std::array{contrast_kernel(chosen, sigma)}, plan_.views());
       found = std::move(
           measure_rows(context, {view_source(column.view())}, request(labels), kernel, options_).front());
     }
@@ -183,15 +197,16 @@ class FeatureTester {
     one.effects.front().difference = found.estimate.difference.value_or(not_a_number);
     one.effects.front().share = found.estimate.share.value_or(not_a_number);
     if (plan().count == 0) return one;
-    const Tally tally = found.draws.tally(plan());
+    const Tally tally = found.deciding_draws().tally(plan());
     one.effects.front().p_value = tally.p_value();
-    one.effects.front().z = tally.z().value_or(not_a_number);
+    one.effects.front().z = (found.views.empty() ? tally.z() : found.views.front().z).value_or(not_a_number);
     if (options_.adjust == FeatureAdjust::maxt) one.z.add(found.draws);
     return one;
   }
 
   const Design& design_;
   const ExplainOptions& options_;
+  twosample::KernelPlan plan_;
   twosample::TestLabelings labelings_;
   std::optional<LineTests> line_tests_;
   Index held_bytes_;
@@ -284,10 +299,10 @@ FeatureTests test_features(const Context& context, const SourcePointer& rows, co
 
 Index feature_test_bytes(const Context& context, const RowSource& rows, const Design& design,
                          const ExplainOptions& options) {
-  const Index one_test = tests_on_line(design, options)
-                             ? LineTests::working_bytes(design)
-                             : measure_bytes(context, feature_shape(design, options),
-                                             twosample::KernelPlan(options.kernel), options);
+  const Index one_test =
+      tests_on_line(design, options)
+          ? LineTests::working_bytes(design)
+          : measure_bytes(context, feature_shape(design, options), feature_plan(design, options), options);
   return findings_bytes(rows.columns()) + tester_bytes(design, options, rows.columns()) + one_test;
 }
 

@@ -69,10 +69,26 @@ struct ScaledOutcomes {
   RowVector values;
 };
 
+/// The sums of some rows' weights, and of their weighted values, for each subject or else for each row.
+struct UnitSums {
+  UnitSums(Range rows, const RowVector& row_weights, const RowVector& row_values, const Factor& subjects)
+      : weights(subjects.empty() ? rows.size() : std::ssize(subjects.levels)), values(weights) {
+    for (Index row = rows.begin; row < rows.end; ++row) {
+      const Index unit = subjects.empty() ? row - rows.begin : subjects.codes[row];
+      weights[unit] += row_weights[row];
+      values[unit] += row_weights[row] * row_values[row];
+    }
+  }
+
+  RowVector weights;
+  RowVector values;
+};
+
 }  // namespace
 
 OutcomeEffect outcome_effect(const Context& context, const TrainAndTest& samples,
-                             std::span<const double> outcomes, std::span<const double> weights) {
+                             std::span<const double> outcomes, std::span<const double> weights,
+                             const Factor& subjects) {
   const Range train{0, samples.m};
   const Range test{samples.m, std::ssize(outcomes)};
   const auto is_missing = [](double value) { return std::isnan(value); };
@@ -115,31 +131,35 @@ OutcomeEffect outcome_effect(const Context& context, const TrainAndTest& samples
     effect.weighted = y.scale * (dot(target, y.values) - expected);
   }
 
-  double training_variance = 0.0;
+  const Index units = std::ranges::count_if(UnitSums(train, plain, residuals, subjects).weights,
+                                            [](double weight) { return weight > 0.0; });
+  const double inflation =
+      static_cast<double>(units) / static_cast<double>(std::max(units - fit.coefficients, units / 2));
+  const UnitSums trained(train, factors, residuals, subjects);
+  const double training_variance = inflation * dot(trained.values, trained.values);
   double residual_variance = 0.0;
-  double fourth_powers = 0.0;
-  const double inflation = static_cast<double>(known) / static_cast<double>(known - fit.coefficients);
-  for (Index row = 0; row < samples.m; ++row) {
-    const double square = inflation * residuals[row] * residuals[row];
-    training_variance += factors[row] * factors[row] * square;
-    residual_variance += matched[row] * square;
-    fourth_powers += std::pow(factors[row], 4);
-  }
+  for (Index row = 0; row < samples.m; ++row)
+    residual_variance += inflation * matched[row] * residuals[row] * residuals[row];
   // Test rows without outcomes vary as their fitted values do, and as the residuals of like training rows.
-  const RowVector& varying = compares ? residuals : fit.fitted;
-  const double test_variance =
-      weighted_moments(
-          test, [&](Index row) { return varying[row]; }, [&](Index row) { return target[row]; })
-          .squared_error +
-      (compares ? 0.0 : residual_variance * dot(target, target));
+  const UnitSums tested(test, target, compares ? residuals : fit.fitted, subjects);
+  const double test_squares = dot(tested.weights, tested.weights);
+  const double test_variance = weighted_moments(
+                                   {0, std::ssize(tested.weights)},
+                                   [&](Index unit) { return tested.values[unit] / tested.weights[unit]; },
+                                   [&](Index unit) { return tested.weights[unit]; })
+                                   .squared_error +
+                               (compares ? 0.0 : residual_variance * test_squares);
   const double variance = training_variance + test_variance;
   effect.standard_error = y.scale * std::sqrt(variance);
   if (!std::isfinite(variance)) return effect;
 
-  // Satterthwaite's degrees of freedom, since a few rows may carry most of either variance.
+  // Satterthwaite's degrees of freedom, since a few units may carry most of either variance.
+  double fourth_powers = 0.0;
+  for (const double weight : trained.weights) fourth_powers += std::pow(weight, 4);
   const double inverse_freedom =
-      std::pow(training_variance / variance / dot(factors, factors), 2) * fourth_powers * inflation +
-      std::pow(test_variance / variance, 2) / (1.0 / dot(target, target) - 1.0);
+      std::pow(training_variance / variance / dot(trained.weights, trained.weights), 2) * fourth_powers *
+          inflation +
+      std::pow(test_variance / variance, 2) / (1.0 / test_squares - 1.0);
   const double freedom = variance > 0.0 ? std::max(1.0, 1.0 / inverse_freedom) : 1.0;
   const double reach = student_tail_inverse(freedom, interval_tail) * effect.standard_error;
   effect.interval = {effect.estimate() - reach, effect.estimate() + reach};
@@ -147,7 +167,7 @@ OutcomeEffect outcome_effect(const Context& context, const TrainAndTest& samples
 }
 
 Index effect_bytes(const Context& context, const TrainAndTest& samples) {
-  constexpr Index row_vectors = 14;
+  constexpr Index row_vectors = 18;
   const SourceShape rows = samples.rows->shape();
   return row_vectors * rows.rows * Index{sizeof(double)} +
          (rows.columns <= max_least_squares_features ? least_squares_bytes(context, rows) : 0);

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "analyses/kmm/kernel_problem.hpp"
+#include "data/cohort/cohort.hpp"
 
 namespace mmdkit::weighting {
 
@@ -33,9 +34,11 @@ struct OutcomeEffect {
 /// f over the test rows plus the weighted mean of the residuals. It is linear in the training outcomes,
 /// sum a_i y_i, so its variance is estimated by sum a_i^2 r_i^2, to which the test rows add their own.
 ///
-/// `outcomes` has a number for each pooled row, or NaN, which leaves the row out with a warning.
+/// `outcomes` has a number for each pooled row, or NaN, which leaves the row out with a warning. If there are
+/// `subjects`, the terms of each are summed before they are squared.
 OutcomeEffect outcome_effect(const Context& context, const TrainAndTest& samples,
-                             std::span<const double> outcomes, std::span<const double> weights);
+                             std::span<const double> outcomes, std::span<const double> weights,
+                             const Factor& subjects);
 /// Collective. The memory that outcome_effect takes beside the source.
 Index effect_bytes(const Context& context, const TrainAndTest& samples);
 

@@ -24,11 +24,23 @@ std::string feature_label(const Cohort& cohort, std::optional<Index> feature) {
   return feature_title(cohort, feature.value_or(0));
 }
 
+/// The category, if the view's two features are levels of one. Those exclude each other, so their product
+/// tells only how common they are.
+std::optional<std::string> common_category(const Cohort& cohort, const ViewResult& view) {
+  if (view.view != ViewKind::pairs) return {};
+  const std::string feature = feature_label(cohort, view.feature);
+  const std::size_t sign = feature.find('=');
+  if (sign == std::string::npos ||
+      !feature_label(cohort, view.partner).starts_with(feature.substr(0, sign + 1)))
+    return {};
+  return feature.substr(0, sign);
+}
+
 /// The place, with the direction if it has one.
 std::string view_phrase(const Cohort& cohort, const ViewResult& view, std::string_view x_name,
                         std::string_view y_name) {
   std::string place = view_place(cohort, view);
-  if (view.view < ViewKind::spread) return place;
+  if (view.view < ViewKind::spread || common_category(cohort, view)) return place;
   const bool is_width = view.view == ViewKind::spread || view.feature == view.partner;
   const char* word = is_width ? "wider" : view.view == ViewKind::features ? "higher" : "more positively";
   return fmt::format("{} ({} in {})", place, word, view.larger_in_x ? x_name : y_name);
@@ -70,6 +82,7 @@ std::string view_place(const Cohort& cohort, const ViewResult& view) {
   if (view.view == ViewKind::spread) return "in the spread";
   const std::string feature = feature_label(cohort, view.feature);
   if (view.view == ViewKind::features) return "in " + feature;
+  if (const auto category = common_category(cohort, view)) return "in the levels of " + *category;
   if (view.feature == view.partner) return "in the spread of " + feature;
   return fmt::format("in how {} and {} go together", feature, feature_label(cohort, view.partner));
 }

@@ -50,6 +50,8 @@ class KmmCommand final : public Command {
     options.value("weights", "COL", request_.weights, "the rows' own sampling weights, as in a survey");
     options.value("outcome", "COL", request_.outcome,
                   "estimate this column's mean in the test rows from the training rows, and compare the two");
+    options.value("subject", "COL", request_.subject,
+                  "whose each row is, for the interval of --outcome; or none");
     options.section("Learner");
     options.value("label", "COL", request_.label, "predict this column with and without the weights");
     options.choice("learner", learner_, learner_names.words,
@@ -71,6 +73,8 @@ class KmmCommand final : public Command {
     if (!request_.points_file.empty() && options_.ridge == 0.0)
       throw usage_error(
           "without a ridge, the weights are no function of the rows; give --at a --ridge above 0");
+    if (!request_.subject.empty() && request_.subject != "none" && request_.outcome.empty())
+      throw usage_error("subjects change only the interval of --outcome; give that, or leave out --subject");
     if (!fitted_file_.empty() && request_.points_file.empty())
       throw usage_error("--fitted weights further rows by an earlier fit; give those rows with --at");
     if (!request_.by.empty() && invocation.inputs.size() > 1)
@@ -110,7 +114,8 @@ class KmmCommand final : public Command {
                       [&](Index feature) { return cohort_.feature_name(feature); });
     Document document = kmm_document(cohort_, options_, result_, invocation.wants_tables);
     if (!outcomes_.empty())
-      add_effect(document, cohort_, outcome_effect(invocation.context, rows, outcomes_, result_.weights));
+      add_effect(document, cohort_,
+                 outcome_effect(invocation.context, rows, outcomes_, result_.weights, cohort_.subjects));
     if (!targets_) return document;
     fits_ = compare_learners(invocation.context, rows, *targets_, options_, result_, learning_);
     add_learner(document, cohort_, *targets_, learning_, fits_);

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "analyses/kmm/balance.hpp"
+#include "inference/design.hpp"
 
 namespace mmdkit::weighting {
 namespace {
@@ -175,7 +176,7 @@ DataTable predictions_table(const Cohort& cohort, const Targets& targets, const 
 Document kmm_document(const Cohort& cohort, const KmmOptions& options, const KmmResult& result,
                       bool wants_tables) {
   Document document;
-  add_samples(document, cohort, {result.m, result.n, result.d, result.m, result.n});
+  add_samples(document, cohort, Design(result.m, result.n, {}, cohort.subjects).sizes(result.d));
   document.methods.add(
       "We reweighted m = {} training samples to resemble {} test samples on {} by kernel mean "
       "matching (Huang et al., 2006).",
@@ -250,6 +251,8 @@ void add_effect(Document& document, const Cohort& cohort, const OutcomeEffect& e
       effect.is_corrected
           ? ", corrected by a linear regression on the features, from whose residuals the interval comes"
           : "");
+  if (!cohort.subjects.empty())
+    document.methods.add("Its standard error is clustered by “{}”.", short_name(cohort.subjects.column));
 }
 
 void add_learner(Document& document, const Cohort& cohort, const Targets& targets,

@@ -91,6 +91,17 @@ bool Crossing::is_nested_beyond_chance() const {
   return mixed_rows == 0 && log_chance < std::log(0.01);
 }
 
+bool Crossing::has_units(Index fewest) const {
+  const auto groups = std::ranges::count_if(units_in, [&](Index count) { return count >= fewest; });
+  return groups >= 2 && 2 * groups >= std::ssize(units_in);
+}
+
+bool is_nested_like_subjects(const Factor& column, const Factor& groups) {
+  const Crossing crossing(column, groups);
+  return 2 * crossing.rows >= std::ssize(groups.codes) && crossing.has_units(3) &&
+         3 * (crossing.rows - crossing.units) >= crossing.rows && crossing.is_nested_beyond_chance();
+}
+
 std::vector<Factor> metadata_factors(const Pool& pool, const ReadOptions& options) {
   std::vector<Factor> factors;
   for (const CellColumn& column : pool.inputs.front().metadata) {
@@ -101,6 +112,7 @@ std::vector<Factor> metadata_factors(const Pool& pool, const ReadOptions& option
     }
     if (sources.size() < pool.inputs.size()) continue;
     Factor factor = pooled_factor(pool, column.name, sources, options);
+    if (!options.as_is && is_named_like_design(column.name)) factor = in_any_case(std::move(factor));
     // Ids and measurements would take as much memory again as the metadata do.
     const bool has_gaps = std::find(factor.codes.begin(), factor.codes.end(), -1) != factor.codes.end();
     if (std::ssize(factor.levels) > (has_gaps ? 0 : 1) && 10 * std::ssize(factor.levels) <= 9 * pool.rows())

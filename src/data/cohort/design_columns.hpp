@@ -24,6 +24,9 @@ struct Crossing {
   /// Whether each level lies in one group, which chance would bring about less than once in a hundred times.
   [[nodiscard]] bool is_nested_beyond_chance() const;
 
+  /// Whether two groups, and half of all, have so many units.
+  [[nodiscard]] bool has_units(Index fewest) const;
+
   /// The number of rows with both a level and a group.
   Index rows = 0;
   Index units = 0;
@@ -33,6 +36,9 @@ struct Crossing {
   std::vector<Index> rows_in;
   std::vector<Index> units_in;
 };
+
+/// Whether each level lies in one group, as those of replicates do, and chance does not explain that.
+bool is_nested_like_subjects(const Factor& column, const Factor& groups);
 
 /// The columns of metadata that all inputs have, for the rows in use, if their values vary and recur.
 std::vector<Factor> metadata_factors(const Pool& pool, const ReadOptions& options);

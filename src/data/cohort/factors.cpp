@@ -48,6 +48,18 @@ Factor pooled_factor(const Pool& pool, const std::string& name, std::span<const 
   return factor;
 }
 
+Factor in_any_case(Factor factor) {
+  std::unordered_map<std::string, Index> code_of_form;
+  std::vector<Index> new_codes;
+  for (std::string& level : std::exchange(factor.levels, {})) {
+    const auto [entry, is_new] = code_of_form.try_emplace(lower_case(level), std::ssize(factor.levels));
+    if (is_new) factor.levels.push_back(std::move(level));
+    new_codes.push_back(entry->second);
+  }
+  factor.codes = factor.codes.mapped([&](Index code) { return code < 0 ? code : new_codes[code]; });
+  return factor;
+}
+
 Factor read_factor(const Pool& pool, const CohortRequest& request, std::string_view option,
                    const std::string& column, std::span<const std::string> real_levels) {
   std::vector<const CellColumn*> sources;
@@ -64,7 +76,9 @@ Factor read_factor(const Pool& pool, const CohortRequest& request, std::string_v
                           ? "check the name, or add metadata with --sheet"
                           : "its metadata are " + quoted_list(column_names(input.metadata), 40));
   }
-  return pooled_factor(pool, column, sources, request.read, real_levels);
+  Factor factor = pooled_factor(pool, column, sources, request.read, real_levels);
+  const bool is_design = !request.read.as_is && (option == "subject" || option == "strata");
+  return is_design ? in_any_case(std::move(factor)) : factor;
 }
 
 std::string missing_levels_advice(const Pool& pool, const Factor& factor) {

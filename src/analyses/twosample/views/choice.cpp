@@ -6,6 +6,20 @@ namespace mmdkit::twosample {
 
 using enum ViewKind;
 
+namespace {
+
+/// Whether nine units in ten have one number of rows, and none has under half of that. Their means are then
+/// about equally noisy, whichever group they are in.
+bool has_even_replicates(const Design& design) {
+  std::vector<Index> sizes(design.units());
+  for (Index row = 0; row < design.rows(); ++row) ++sizes[design.unit_of(row)];
+  std::ranges::sort(sizes);
+  const Index usual = sizes[sizes.size() / 2];
+  return 10 * std::ranges::count(sizes, usual) >= 9 * design.units() && 2 * sizes.front() >= usual;
+}
+
+}  // namespace
+
 Views Views::all() { return {kernel, scales, spread, features, pairs}; }
 
 Views Views::without(std::initializer_list<ViewKind> dropped) const {
@@ -15,10 +29,14 @@ Views Views::without(std::initializer_list<ViewKind> dropped) const {
 }
 
 Views Views::suiting(const Design& design, Index feature_count) const {
-  // A mean over few replicates is noisy, which those views would take for a difference.
-  Views rest = design.has_subjects() ? without({spread, features, pairs}) : *this;
-  if (rest.empty())
-    throw usage_error("with --subject the only views are kernel and scales; add one to --views");
+  Views rest = design.has_subjects() ? without({spread, pairs}) : *this;
+  // A mean over fewer replicates is noisier, which that view would take for a difference.
+  if (design.has_subjects() && has(features) && !has_even_replicates(design)) rest = rest.without({features});
+  if (rest.empty()) {
+    throw usage_error(
+        "with --subject the only views are kernel and scales, and features if the subjects have equally many "
+        "rows; add one to --views");
+  }
   if (feature_count > most_paired_features) rest = rest.without({pairs});
   if (!rest.empty()) return rest;
   throw usage_error("--views pairs takes at most {} features; keep fewer with --top-variance, or add a view",

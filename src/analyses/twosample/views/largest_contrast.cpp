@@ -50,6 +50,16 @@ StripRow centre_block(const Design::Block& block, MutableMatrixView sums) {
 
 double inverse_root(double value) { return std::isnormal(value) ? 1.0 / std::sqrt(value) : 0.0; }
 
+/// A few units bound the sum, so that even the plainest difference would not seem rare beside other views.
+/// Student's t ranks the labelings in the same order, and has no such bound.
+void studentise(const Design& design, NullDraws& draws) {
+  constexpr double least_residual = 0.01;
+  double freedom = 0.0;
+  for (const Design::Block& block : design.blocks()) freedom += static_cast<double>(block.units.size() - 1);
+  for (double& z : draws.statistics) z /= std::sqrt(std::max(least_residual, 1.0 - z * z / freedom));
+  draws.tolerance /= std::pow(least_residual, 1.5);
+}
+
 }  // namespace
 
 PickedUnits::PickedUnits(int threads, const Labelings& labelings, Index units, Range numbers)
@@ -70,18 +80,22 @@ void LargestContrast::Leader::take(const Leader& other) {
 
 void LargestContrast::read(const Context& context, Range columns, MutableMatrixView sums) const {
   const MutableMatrixView wanted = sums.block({0, sums.rows}, {0, columns.size()});
+  const bool adds_rows = bins_ != nullptr || of_rows_.has_subjects();
   for (Index i = 0; i < sums.rows; ++i) {
-    std::fill(&sums(i, bins_ != nullptr ? 0 : columns.size()),
-              &sums(i, round_up(columns.size(), strip_columns)), 0.0);
+    std::fill(&sums(i, adds_rows ? 0 : columns.size()), &sums(i, round_up(columns.size(), strip_columns)),
+              0.0);
   }
-  if (bins_ == nullptr) return table_->read(indices({0, sums.rows}), columns, wanted);
-  Matrix values(divide_up(values_read_at_once, columns.size()), columns.size());
+  if (!adds_rows) return table_->read(indices({0, sums.rows}), columns, wanted);
+  Matrix values(std::min(table_->rows(), divide_up(values_read_at_once, columns.size())), columns.size());
   LocalWork work(context);
   for (const Range rows : runs_of({0, table_->rows()}, values.rows())) {
     work.update();
     table_->read(indices(rows), columns, values.view().row_block({0, rows.size()}));
-    for (Index i = 0; i < rows.size(); ++i)
-      add_multiple(1.0, values.row(i), wanted.row(bins_->of_unit[rows.begin + i]));
+    for (Index row = rows.begin; row < rows.end; ++row) {
+      const Index unit = of_rows_.unit_of(row);
+      add_multiple(of_rows_.weight_of(row), values.row(row - rows.begin),
+                   wanted.row(bins_ != nullptr ? bins_->of_unit[unit] : unit));
+    }
   }
 }
 
@@ -128,7 +142,7 @@ LargestContrast::Leader LargestContrast::standardise(MutableMatrixView sums,
     }
   }
   std::array<Index, strip_columns> observed{};
-  for (Index unit = 0; unit < design_.m(); ++unit) {
+  for (Index unit = 0; unit < design_.m_units(); ++unit) {
     for (Index j = 0; j < strip_columns; ++j) observed[j] += out[unit * strip_columns + j];
   }
   Leader leader;
@@ -138,7 +152,7 @@ LargestContrast::Leader LargestContrast::standardise(MutableMatrixView sums,
 
 void LargestContrast::score_own(const Context& context, PickedRows picked,
                                 std::vector<std::int32_t>& largest) {
-  const Index units = design_.rows();
+  const Index units = design_.units();
   const Index size = strip_values(units);
   const Range own = own_part(context.comm, *table_, divide_up(table_->columns(), strip_columns));
   const Index room = context.memory_bytes - least_bytes(context.threads, units, picked.columns);
@@ -187,9 +201,10 @@ NullDraws LargestContrast::score(const Context& context, PickedRows picked) {
   for (const Leader& leader : context.comm.all_gather(leader_)) leader_.take(leader);
 
   // Rounding moves each value by less than 1, so that a labeling's mirror image would not quite tie with it.
-  const Index units = design_.rows();
+  const Index units = design_.units();
   NullDraws draws{.tolerance = static_cast<double>(std::min<Index>(units, 1024)) / integer_unit(units)};
   for (const std::int32_t sum : largest) draws.statistics.push_back(sum / integer_unit(units));
+  if (of_rows_.has_subjects()) studentise(design_, draws);
   return draws;
 }
 

@@ -32,10 +32,14 @@ class PickedUnits {
 /// columns, and take as many at a time as their memory allows.
 class LargestContrast {
  public:
-  /// The table has a row for each unit of the design, or with `bins` for each row that those hold. The design
-  /// is then that of the bins. `keeps` asks to keep the integers for further batches, if they fit.
+  /// The table has the rows of the design. A unit counts as the mean of its rows, and with `bins` a bin as
+  /// the sum of its units. `keeps` asks to keep the integers for further batches, if they fit.
   LargestContrast(const Design& design, SourcePointer table, const Bins* bins, bool keeps)
-      : design_(design), table_(std::move(table)), bins_(bins), keeps_(keeps) {}
+      : of_rows_(design),
+        design_(bins != nullptr ? bins->design : design),
+        table_(std::move(table)),
+        bins_(bins),
+        keeps_(keeps) {}
 
   /// Collective.
   NullDraws score(const Context& context, PickedRows picked);
@@ -60,6 +64,8 @@ class LargestContrast {
   Leader standardise(MutableMatrixView sums, std::span<std::int32_t> out) const;
   void score_own(const Context& context, PickedRows picked, std::vector<std::int32_t>& largest);
 
+  const Design& of_rows_;
+  /// The design whose units trade labels.
   const Design& design_;
   SourcePointer table_;
   const Bins* bins_;

@@ -35,8 +35,9 @@ class RowViews {
         contrasts_.emplace_back(design_, remoteness(holders.concatenate(draws.in_stratum)), nullptr, keeps);
       } else {
         contrasts_.emplace_back(
-            design_, view == ViewKind::pairs ? rank_products(context, rows, request.design, seed) : rows,
-            request.bins, keeps);
+            request.design,
+            view == ViewKind::pairs ? rank_products(context, rows, request.design, seed) : rows, request.bins,
+            keeps);
       }
     }
   }
@@ -44,7 +45,7 @@ class RowViews {
   /// Collective.
   void add_draws(const Context& context, Range numbers, std::vector<NullDraws>& all) {
     if (contrasts_.empty()) return;
-    const PickedUnits picked(context.threads, request_.labelings, design_.rows(), numbers);
+    const PickedUnits picked(context.threads, request_.labelings, design_.units(), numbers);
     for (LargestContrast& contrast : contrasts_) all.push_back(contrast.score(context, picked.view()));
   }
 

@@ -160,10 +160,10 @@ class Assembler {
     drop_unlisted_columns(log_, pool, listed);
     require_groups(pool, request_.grouping);
     if (request_.chooses()) {
-      const bool has_use = request_.is_for_test || !spare_.names.empty();
+      const bool has_use = heeds_subjects(request_) || !spare_.names.empty();
       const std::vector<Factor> columns =
           has_use ? metadata_factors(pool, request_.read) : std::vector<Factor>();
-      if (request_.is_for_test) choose_design(log_, pool, columns, request_);
+      if (heeds_subjects(request_)) choose_design(log_, pool, columns, request_);
       choose_categories(log_, pool, columns, spare_, request_);
       for (Factor& term : pool.terms)
         term.is_declared = term.is_declared || (is_named_like_design(term.column) && !holds_fractions(term));

@@ -1,7 +1,5 @@
 #include "data/cohort/assembly/features.hpp"
 
-#include <unordered_map>
-
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "data/cohort/factors.hpp"
@@ -178,18 +176,14 @@ Factor category_levels(const Factor& column, const CohortRequest& request) {
   const bool fills = policy == Missing::mean || policy == Missing::zero;
   const bool keeps_gaps = policy != Missing::error && (request.read.as_is || !fills);
   Factor category{column.column};
-  std::unordered_map<std::string, Index> code_of_form;
   // The first entry is that of a missing cell.
   std::vector<Index> new_codes(column.levels.size() + 1, -1);
   category.codes = column.codes.mapped([&](Index code) {
     if (new_codes[code + 1] >= 0 || (code < 0 && keeps_gaps)) return new_codes[code + 1];
-    const std::string level = code < 0 ? "(missing)" : column.levels[code];
-    const auto [entry, is_new] =
-        code_of_form.try_emplace(request.read.as_is ? level : lower_case(level), std::ssize(category.levels));
-    if (is_new) category.levels.push_back(level);
-    return new_codes[code + 1] = entry->second;
+    category.levels.push_back(code < 0 ? "(missing)" : column.levels[code]);
+    return new_codes[code + 1] = std::ssize(category.levels) - 1;
   });
-  return category;
+  return request.read.as_is ? category : in_any_case(std::move(category));
 }
 
 void add_indicators(Log& log, Pool& pool, const CohortRequest& request) {

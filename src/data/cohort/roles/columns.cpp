@@ -161,6 +161,21 @@ bool could_show_copies(const Pool& pool) {
   return groups > 1 && 2 * pool.rows() >= telling_rows * groups;
 }
 
+/// Whether whole numbers run as those of animals do in a list of their cells: each stands in one run of rows,
+/// and so in one group.
+bool numbers_subjects(MatrixView column, const Factor& groups) {
+  std::unordered_set<double> seen;
+  Factor runs;
+  for (Index i = 0; i < column.rows; ++i) {
+    const bool is_new = i == 0 || column(i, 0) != column(i - 1, 0);
+    if (is_new && (column(i, 0) != std::floor(column(i, 0)) || !seen.insert(column(i, 0)).second))
+      return false;
+    runs.codes.push_back(std::ssize(seen) - 1);
+  }
+  runs.levels.resize(seen.size());
+  return is_nested_like_subjects(runs, groups);
+}
+
 /// Why a column of text is no category of the samples, or nothing. `column` is null unless its cells recur.
 std::string reason_against(const Pool& pool, const std::string& name, const Factor* column,
                            const ReadOptions& options) {
@@ -204,11 +219,16 @@ void offer_ids_as_subjects(Dataset& input, const CohortRequest& request) {
   if (name.empty() || input.samples.empty() || find_column(input, name) != nullptr) return;
   if (request.read.id.empty() && is_integer(input.samples.front()))
     add_role(request, {name, Role::id, "it names the rows"});
-  if (!request.is_for_test) return;
+  if (!heeds_subjects(request)) return;
   // If many ids repeat, then so do some of the first.
-  const std::unordered_set<std::string_view> first(
-      input.samples.begin(), input.samples.begin() + std::min<Index>(1024, std::ssize(input.samples)));
-  const auto is_early = [&](const std::string& id) { return first.contains(id); };
+  const bool has_any_case = is_named_like_subject(name);
+  std::unordered_set<std::string> first;
+  for (const std::string& id :
+       std::span(input.samples).first(std::min<std::size_t>(1024, input.samples.size())))
+    first.insert(has_any_case ? lower_case(id) : id);
+  const auto is_early = [&](const std::string& id) {
+    return has_any_case ? first.contains(lower_case(id)) : first.contains(id);
+  };
   if ((is_named_like_subject(name) && request.inputs.size() > 1) ||
       std::ranges::count_if(input.samples, is_early) > std::ssize(first))
     input.metadata.emplace_back(name, input.samples);
@@ -287,11 +307,13 @@ void refuse_copied_groups(const Context& context, const Pool& pool, Index indica
   if (!could_show_copies(pool) || numbers == 0 ||
       have_one_stem(std::span(pool.features()).first(pool.features().empty() ? 0 : numbers)))
     return;
-  // The ends of each group rule out nearly every feature, and only the others are read whole.
+  // The first two rows and the last of each group rule out nearly every feature, and only the others are read
+  // whole.
   std::vector<Index> ends;
   for (Index level = 0; level < std::ssize(pool.groups.levels); ++level) {
     const Range rows = pool.groups.rows_of(level);
-    if (!rows.empty() && ends.size() < 64) ends.insert(ends.end(), {rows.begin, rows.end - 1});
+    if (!rows.empty() && ends.size() < 96)
+      ends.insert(ends.end(), {rows.begin, std::min(rows.begin + 1, rows.end - 1), rows.end - 1});
   }
   const Matrix at_ends = fetch_rows(context.comm, *pool.values, ends);
   const auto copies = [&](MatrixView values, Index j, const auto& group_of) {
@@ -303,13 +325,29 @@ void refuse_copied_groups(const Context& context, const Pool& pool, Index indica
     }
     return varies;
   };
+  const auto may_number_subjects = [&](Index j) {
+    std::unordered_set<double> seen;
+    bool repeats = false;
+    for (Index i = 0; i < at_ends.rows(); i += 3) {
+      seen.insert({at_ends(i, j), at_ends(i + 2, j)});
+      repeats = repeats || at_ends(i, j) == at_ends(i + 1, j);
+    }
+    return heeds_subjects(request) && repeats && 2 * std::ssize(seen) > at_ends.rows();
+  };
   std::vector<std::string> found;
   for (Index j = 0; j < numbers; ++j) {
-    if (!copies(at_ends.view(), j, [](Index i) { return i / 2; })) continue;
+    if (!copies(at_ends.view(), j, [](Index i) { return i / 3; }) && !may_number_subjects(j)) continue;
     Matrix column(pool.rows(), 1);
     fetch_rows(context.comm, *pool.values, indices({0, pool.rows()}), {j, j + 1}, column.view());
-    if (copies(column.view(), 0, [&](Index i) { return pool.groups.codes[i]; }))
-      found.push_back(pool.features()[j]);
+    const std::string& name = pool.features()[j];
+    if (copies(column.view(), 0, [&](Index i) { return pool.groups.codes[i]; })) found.push_back(name);
+    if (numbers > 1 && heeds_subjects(request) && !type_of(name, request) &&
+        numbers_subjects(column.view(), pool.groups)) {
+      throw input_error(
+          "{}: each number in column {} stands in one run of rows of one group, as those of subjects do; if "
+          "the rows of a run are replicates, give --subject {}, and if it is a measurement, --type {}",
+          pool.name(), quoted_cell(name), shell_word(name), shell_word(name + "=number"));
+    }
   }
   // Where every feature is such, no other reading is left.
   if (std::ssize(found) == pool.values->columns()) return;

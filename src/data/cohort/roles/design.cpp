@@ -37,22 +37,16 @@ std::vector<Factor> free_columns(const Pool& pool, std::span<const Factor> colum
   return free;
 }
 
-/// What the analysis compares: the terms, or else the groups.
+bool compares_groups(const Pool& pool) { return pool.terms.empty() && pool.groups.levels.size() > 1; }
+
+/// What the analysis compares: the terms, or else the groups. The test of two tables may have neither.
 std::span<const Factor> compared(const Pool& pool) {
-  return pool.terms.empty() ? std::span(&pool.groups, 1) : std::span(pool.terms);
+  return compares_groups(pool) ? std::span(&pool.groups, 1) : std::span(pool.terms);
 }
 
-/// Whether two groups, and half of all, have so many units.
-bool has_units(const Crossing& crossing, Index fewest) {
-  const auto groups = std::ranges::count_if(crossing.units_in, [&](Index units) { return units >= fewest; });
-  return groups >= 2 && 2 * groups >= std::ssize(crossing.units_in);
-}
-
-/// Whether each level lies in one group, as those of replicates do, and chance does not explain that.
-bool is_nested_like_subjects(const Factor& column, const Factor& groups) {
-  const Crossing crossing(column, groups);
-  return 2 * crossing.rows >= std::ssize(groups.codes) && has_units(crossing, 3) &&
-         3 * (crossing.rows - crossing.units) >= crossing.rows && crossing.is_nested_beyond_chance();
+bool is_nested(const Factor& column, std::span<const Factor> groupings) {
+  return std::ranges::any_of(groupings,
+                             [&](const Factor& groups) { return is_nested_like_subjects(column, groups); });
 }
 
 /// Cell types within a lineage, or stages within a disease, lie in one group each and are no replicates.
@@ -112,7 +106,7 @@ const Factor* likely_subjects(const Pool& pool, std::span<const Factor> columns)
       const Index repeats =
           crossing.rows - (hint == NameHint::subject ? std::ssize(column.levels) : crossing.units);
       if (10 * repeats < pool.rows()) continue;
-      if (hint != NameHint::key || is_nested_like_subjects(column, compared(pool).front())) return &column;
+      if (hint != NameHint::key || is_nested(column, compared(pool))) return &column;
     }
   }
   return nullptr;
@@ -132,9 +126,9 @@ void warn_about_replicates(Log& log, const Pool& pool, std::span<const Factor> f
   for (const Factor& column : free) {
     if (is_named_like_kind(column.column) || is_named_like_block(column.column) || is_measurement(column))
       continue;
-    const bool is_nested = std::ranges::any_of(
-        compared(pool), [&](const Factor& groups) { return is_nested_like_subjects(column, groups); });
-    if (is_nested && (finest == nullptr || column.levels.size() > finest->levels.size())) finest = &column;
+    if (is_nested(column, compared(pool)) &&
+        (finest == nullptr || column.levels.size() > finest->levels.size()))
+      finest = &column;
   }
   if (finest == nullptr) return;
   log.warn(
@@ -148,8 +142,8 @@ void warn_about_replicates(Log& log, const Pool& pool, std::span<const Factor> f
 void choose_subjects(Pool& pool, const Factor& column, bool may_add_strata, CohortRequest& request) {
   Factor subjects = without_gaps(column, /*share_level=*/false);
   const Crossing crossing(subjects, pool.groups);
-  const bool has_groups = pool.terms.empty();
-  if (has_groups && crossing.mixed_rows == 0 && !has_units(crossing, 2))
+  const bool has_groups = compares_groups(pool) && request.is_for_test;
+  if (has_groups && crossing.mixed_rows == 0 && !crossing.has_units(2))
     return note_confounding(request, column, pool.groups, Role::subject);
   // A screen's perturbations are given to single cells, within each subject.
   const bool is_screen = !request.controls.empty() && 2 * crossing.mixed_rows >= crossing.rows;
@@ -193,7 +187,8 @@ void choose_batch(Pool& pool, const Factor& column, CohortRequest& request) {
 /// Subjects that are given as strata allow no conclusion about other subjects, though they are enough for
 /// one.
 void warn_of_subjects_as_strata(Log& log, const Pool& pool, const CohortRequest& request) {
-  if (!pool.terms.empty() || !request.controls.empty() || !is_named_like_subject(pool.strata.column)) return;
+  if (!compares_groups(pool) || !request.controls.empty() || !is_named_like_subject(pool.strata.column))
+    return;
   const Crossing crossing(pool.strata, pool.groups);
   if (crossing.units == crossing.rows || are_few_and_crossed(pool.strata, pool.groups, request.alpha)) return;
   log.warn(fmt::format(
@@ -209,6 +204,7 @@ void choose_design(Log& log, Pool& pool, std::span<const Factor> columns, Cohort
   const bool may_add_strata = request.strata.empty();
   const Factor* subjects = request.subject.empty() ? likely_subjects(pool, free) : nullptr;
   if (subjects != nullptr) choose_subjects(pool, *subjects, may_add_strata, request);
+  if (!request.is_for_test) return;
   for (const Factor& column : free) {
     if (may_add_strata && is_named_like_block(column.column) && !holds_fractions(column))
       choose_batch(pool, column, request);
@@ -228,7 +224,7 @@ void keep_independent_rows(Log& log, Pool& pool, const CohortRequest& request) {
     // find.
     std::erase_if(columns, [&](const Factor& column) {
       const Crossing crossing(column, pool.groups);
-      return name_key(column.column) == "id" || !has_units(crossing, 2) ||
+      return name_key(column.column) == "id" || !crossing.has_units(2) ||
              !std::ranges::equal(crossing.rows_in, crossing.units_in, std::greater());
     });
     const Factor* subjects = likely_subjects(pool, columns);

@@ -19,11 +19,12 @@ struct TellingWords {
 
 constexpr auto telling_words = std::to_array<TellingWords>({
     {NameHint::counter, "index idx row rownames unnamed:0", ""},
-    {NameHint::specimen, "id sample biosample specimen biopsy library origident litter cage", ""},
+    {NameHint::specimen,
+     "id sample biosample specimen biopsy library origident litter cage organoid biorep biologicalreplicate",
+     ""},
     {NameHint::subject,
      "subject subj usubj hostsubject donor patient individual ind participant person volunteer animal mouse "
-     "rat "
-     "user customer",
+     "rat pid user customer",
      "account client cust device employee family household member player respondent student visitor"},
     {NameHint::batch,
      "batch site studysite study centre center hospital lab plate lane flowcell run block pair", ""},

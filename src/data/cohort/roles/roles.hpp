@@ -26,6 +26,11 @@ inline bool is_near_an_end(Index column, Index width) {
   return width <= most_measurements || column < 20 || column >= width - 20;
 }
 
+/// Whether repeated subjects would change the result: a test's level, or the interval of an outcome's mean.
+inline bool heeds_subjects(const CohortRequest& request) {
+  return request.is_for_test || !request.outcome.empty();
+}
+
 /// Turns the features that count the rows, or are named like no measurement, into metadata, unless `listed`
 /// or an option asks for them. Returns their names.
 std::vector<std::string> set_numbers_aside(const Context& context, std::span<Dataset> inputs,
@@ -72,7 +77,8 @@ bool choose_normalisation(const Context& context, Pool& pool, CohortRequest& req
 /// categories.
 void choose_scaling(const Context& context, const Pool& pool, Index indicators, CohortRequest& request);
 
-/// Throws an input error for a number that copies the groups, unless an option asks for it.
+/// Throws an input error for a number that copies the groups or numbers their subjects, unless an option asks
+/// for it.
 void refuse_copied_groups(const Context& context, const Pool& pool, Index indicators,
                           const CohortRequest& request);
 

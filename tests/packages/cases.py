@@ -73,7 +73,8 @@ def shell_arguments(command):
 
 def answer_of(result):
     """Without what tells a file from memory."""
-    inputs = [{key: one[key] for key in one if key not in ("format", "notes")} for one in result["inputs"]]
+    telling = ("format", "notes", "numbered")
+    inputs = [{key: one[key] for key in one if key not in telling} for one in result["inputs"]]
     if result["command"] in ("match", "drift"):  # Their checksums are of the cells as they were typed.
         inputs = [{**one, "checksum": None} for one in inputs]
     return {**result, "run": None, "inputs": inputs}

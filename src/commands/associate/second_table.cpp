@@ -1,14 +1,17 @@
 #include "commands/associate/second_table.hpp"
 
+#include <filesystem>
 #include <map>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "commands/common/choices.hpp"
 #include "commands/common/options.hpp"
+#include "data/cohort/assembly/features.hpp"
 #include "data/cohort/assembly/ids.hpp"
 #include "data/cohort/naming.hpp"
 #include "engine/tiles/pair_table.hpp"
+#include "io/load/load_cohort.hpp"
 
 namespace mmdkit::associate {
 namespace {
@@ -35,6 +38,60 @@ void for_second_table(const std::function<void()>& work) {
   }
 }
 
+/// The context for reading a table again. The first reading has given the warnings.
+Context without_warnings(Context context) {
+  context.log = std::make_shared<Log>(context.log->for_part());
+  return context;
+}
+
+/// Collective. The name of a column that both tables have, and that is their key although one of them has no
+/// ids: the one that --id or --with-id names, or a leading column of numbers. It is empty if there is none.
+std::string shared_key(const Context& context, std::array<const Cohort*, 2> tables,
+                       std::array<const CohortRequest*, 2> requests) {
+  const auto input_of = [&](int side) { return tables[side]->inputs.as<Value::List>().front(); };
+  const auto has_ids = [&](int side) {
+    return tables[side]->names_samples() && input_of(side)["numbered"].is_null();
+  };
+  // A pipe cannot be read twice.
+  const auto is_readable = [&](int side) {
+    const auto format = input_of(side)["format"].as<std::string>();
+    std::error_code ignored;
+    return input_of(side)["samples_in"].as<std::string>() == "rows" &&
+           (format == "memory" ||
+            (format == "csv" && std::filesystem::is_regular_file(requests[side]->inputs.front(), ignored)));
+  };
+  bool may_have_key = false;
+  context.comm.on_root(
+      [&] { may_have_key = !(has_ids(0) && has_ids(1)) && is_readable(0) && is_readable(1); });
+  context.comm.broadcast(may_have_key);
+  if (!may_have_key) return "";
+
+  std::vector<Dataset> inputs;
+  for (const CohortRequest* request : requests) {
+    CohortRequest plain{.inputs = request->inputs, .read = request->read};
+    plain.read.samples_in = SamplesIn::rows;
+    inputs.push_back(std::move(read_cohort_parts(without_warnings(context), plain).inputs.front()));
+  }
+  const auto cells = [&](const Dataset& input, const std::string& name) -> std::vector<std::string> {
+    if (name_key(input.names_column) == name_key(name)) return input.samples;
+    if (const CellColumn* column = find_column(input, name)) return column->spellings();
+    const std::vector<Index> found = find_name(input.features, name);
+    if (found.empty() || !input.is_table) return {};
+    return feature_as_column(context.comm, input, found.front()).spellings();
+  };
+  for (const int side : {0, 1}) {
+    const std::string& id = requests[side]->read.id;
+    if (!id.empty()) return cells(inputs[1 - side], id).empty() ? "" : id;
+  }
+  for (const Dataset& input : inputs) {
+    if (input.features.empty() || input.features.front().empty()) continue;
+    const std::string& name = input.features.front();
+    const std::array keys{cells(inputs[0], name), cells(inputs[1], name)};
+    if (!keys[0].empty() && !keys[1].empty() && are_shared_keys(keys[0], keys[1])) return name;
+  }
+  return "";
+}
+
 /// The ids by which the two tables are joined, for all rows of their inputs. Both are empty if the rows go by
 /// position.
 using JoiningIds = std::array<std::vector<std::string>, 2>;
@@ -49,8 +106,8 @@ JoiningIds joining_ids(const Invocation& invocation, std::array<const Cohort*, 2
     const ReadOptions& read = requests[side]->read;
     const auto data = invocation.in_memory.find(name);
     const bool is_data = data != invocation.in_memory.end() && read.samples_in != SamplesIn::columns;
-    TableIds& ids = sides.emplace_back(name, tables[side]->first_input_samples,
-                                       is_data && read.id.empty() ? data->second->samples_name : read.id);
+    TableIds& ids = sides.emplace_back(name, tables[side]->first_input_samples, read.id);
+    if (is_data && read.id.empty()) ids.lists.clear();
     if (is_data) ids.add_data(*data->second, &no_other);
     has_data = has_data || data != invocation.in_memory.end();
   }
@@ -59,7 +116,14 @@ JoiningIds joining_ids(const Invocation& invocation, std::array<const Cohort*, 2
   const std::vector<std::optional<IdPair>> pairs = choose_ids(std::span(sides).first(1), sides[1]);
   if (const std::optional<IdPair> pair = pairs.empty() ? std::nullopt : pairs.front())
     return {pair->own->ids, pair->other->ids};
-  if (tables[0]->names_samples() != tables[1]->names_samples() && !matching_ids(sides[0], sides[1])) {
+  if (matching_ids(sides[0], sides[1])) return {};
+  for (const std::string& name : requests[0]->sheets) {
+    if (!invocation.in_memory.contains(name)) continue;
+    TableIds sheet(name, {}, "");
+    sheet.add_data(*invocation.in_memory.at(name));
+    if (!matching_ids(sides[0], sheet)) require_same_order(sides[0].name, sheet, sides[1]);
+  }
+  if (tables[0]->names_samples() != tables[1]->names_samples()) {
     invocation.context.log->warn(fmt::format("{} has no ids, so the two tables are joined by position",
                                              sides[tables[0]->names_samples() ? 1 : 0].name));
   }
@@ -138,6 +202,12 @@ std::vector<Index> joined_rows(const Cohort& first, const Cohort& second, const 
       names[0], names[1], quoted_list(keys[0], 3), quoted_list(keys[1], 3));
 }
 
+void load_again(const Context& context, const CohortRequest& request, Cohort& cohort) {
+  cohort = {};
+  if (request.choices != nullptr) *request.choices = {};
+  cohort = load_cohort(without_warnings(context), request);
+}
+
 /// Collective. Loads a cohort again with only some of its rows, unless those are all. Returns the others'
 /// names.
 std::vector<std::string> keep_only(const Context& context, CohortRequest request, std::span<const Index> rows,
@@ -154,12 +224,7 @@ std::vector<std::string> keep_only(const Context& context, CohortRequest request
   request.read.in_memory[column] = &sheet;
   request.sheets.push_back(column);
   request.where.push_back(column + "=yes");
-  // The first reading has given the warnings.
-  Context quiet = context;
-  quiet.log = std::make_shared<Log>(context.log->for_part());
-  cohort = {};
-  if (request.choices != nullptr) *request.choices = {};
-  cohort = load_cohort(quiet, request);
+  load_again(context, request, cohort);
   return others;
 }
 
@@ -201,8 +266,8 @@ std::vector<std::string> SecondTable::chosen_lines() const {
   return lines;
 }
 
-void SecondTable::load(const Invocation& invocation, const CohortRequest& request,
-                       const KernelOptions& first_kernel, Cohort& first) {
+void SecondTable::load(const Invocation& invocation, CohortRequest request, const KernelOptions& first_kernel,
+                       Cohort& first) {
   if (!options_.given("kernel") && first_kernel.kind != KernelKind::precomputed) {
     // Classical scaling makes a linear kernel of any distance.
     const bool needs_distance =
@@ -232,6 +297,18 @@ void SecondTable::load(const Invocation& invocation, const CohortRequest& reques
     cohort_ = load_cohort(own.context, request_);
   });
 
+  const Context beside_second = invocation.context.holding(cohort_.values->held_bytes());
+  const std::string key = shared_key(own.context.holding(cohort_.values->held_bytes()), {&first, &cohort_},
+                                     {&request, &request_});
+  if (!key.empty() && request.read.id.empty()) {
+    request.read.id = key;
+    load_again(beside_second, request, first);
+  }
+  if (!key.empty() && request_.read.id.empty()) {
+    request_.read.id = key;
+    load_again(own.context, request_, cohort_);
+  }
+
   const std::array names{request.inputs.front(), file_};
   Log& log = *invocation.context.log;
   const JoiningIds ids = joining_ids(invocation, {&first, &cohort_}, {&request, &request_});
@@ -239,8 +316,7 @@ void SecondTable::load(const Invocation& invocation, const CohortRequest& reques
   std::vector<Index> common = indices({0, first.rows()});
   std::erase_if(common, [&](Index row) { return places[row] < 0; });
   keep_only(own.context, request_, items_at(places, common), cohort_);
-  const std::vector<std::string> lost =
-      keep_only(invocation.context.holding(cohort_.values->held_bytes()), request, common, first);
+  const std::vector<std::string> lost = keep_only(beside_second, request, common, first);
   if (!lost.empty())
     log.warn(fmt::format("{}: left out {} that {} lacks: {}", names[0], count_of(std::ssize(lost), "sample"),
                          file_, quoted_list(lost)));

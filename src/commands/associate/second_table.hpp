@@ -17,7 +17,7 @@ class SecondTable {
   /// Collective. Loads the table, and joins it to the `first` by id, or by position if either has no ids. If
   /// one has samples that the other lacks, it is loaded again without them, so that they have no say in its
   /// preparation. `request` and `first_kernel` are the first table's.
-  void load(const Invocation& invocation, const CohortRequest& request, const KernelOptions& first_kernel,
+  void load(const Invocation& invocation, CohortRequest request, const KernelOptions& first_kernel,
             Cohort& first);
 
   [[nodiscard]] const std::string& name() const { return file_; }

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "data/cohort/assembly/ids.hpp"
 #include "data/cohort/naming.hpp"
 #include "data/sources/views.hpp"
 
@@ -75,8 +76,13 @@ Record input_record(const Dataset& dataset, Index samples, Index features) {
                 {"features", features},
                 {"samples_in", dataset.samples_in_columns ? "columns" : "rows"},
                 {"notes", dataset.notes}};
-  if (dataset.in_memory != nullptr && !dataset.in_memory->layer.empty())
-    record.set("layer", dataset.in_memory->layer);
+  const Data* data = dataset.in_memory;
+  if (data == nullptr) return record;
+  if (!data->layer.empty()) record.set("layer", data->layer);
+  const bool has_numbers =
+      data->samples.empty() ? data->is_numbered : has_bare_rows(data->samples, data->samples_name);
+  if (has_numbers && dataset.names_column.empty() && !dataset.samples_in_columns)
+    record.set("numbered", true);
   return record;
 }
 
@@ -230,6 +236,16 @@ std::uint64_t Pool::names_checksum(bool with_samples) const {
 Cohort Pool::finish(const Communicator& comm, std::span<const std::uint64_t> checksums,
                     Index checksum_version) && {
   Cohort cohort{.values = values, .is_gram = is_gram};
+  std::uint64_t names = 0;
+  comm.on_root([&] { names = names_checksum(std::ranges::any_of(inputs, &Dataset::names_samples)); });
+  comm.broadcast(names);
+  // The ids that choose_names_column has found are no part of the checksum, by which stored runs know them.
+  for (Dataset& input : inputs) {
+    const auto ids = std::ranges::find(input.metadata, input.names_column, &CellColumn::name);
+    const bool lacks_ids = input.in_memory != nullptr ? input.id_column.empty() : !input.names_samples();
+    if (lacks_ids && !input.names_column.empty() && ids != input.metadata.end())
+      input.samples = ids->spellings();
+  }
   const bool named = std::ranges::any_of(inputs, &Dataset::names_samples);
   const bool distributed =
       std::ranges::any_of(inputs, [](const Dataset& input) { return !!input.distributed_samples; });
@@ -244,9 +260,6 @@ Cohort Pool::finish(const Communicator& comm, std::span<const std::uint64_t> che
   }
 
   // The groups' names may be those of the files, which a copy of the data need not share.
-  std::uint64_t names = 0;
-  comm.on_root([&] { names = names_checksum(named); });
-  comm.broadcast(names);
   std::uint64_t design = hash_on(names, groups);
   std::uint64_t nameless_design = hash_on(names, groups.codes);
   for (Factor* factor : {&strata, &subjects, &labels, &outcomes, &parts, &decoys}) {

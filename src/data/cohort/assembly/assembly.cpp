@@ -95,6 +95,7 @@ class Assembler {
 
   Pool assemble() {
     take_columns();
+    std::ranges::for_each(parts_.inputs, choose_names_column);
     const ListedSamples listed = join_sheets(log_, parts_.inputs, parts_.sheets);
     add_typed_features(parts_.inputs, request_);
     Pool pool(std::move(parts_.inputs));

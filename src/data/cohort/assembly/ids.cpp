@@ -31,6 +31,20 @@ bool hardly_repeat(std::span<const std::string> ids) {
   return 4 * IdSet(ids.begin(), ids.end()).size() > 3 * ids.size();
 }
 
+bool never_repeat(std::span<const std::string> ids) {
+  const IdSet distinct(ids.begin(), ids.end());
+  return distinct.size() == ids.size() && !distinct.contains("");
+}
+
+bool is_named_like_key(std::string_view name) {
+  const NameHint hint = hint_of(name);
+  return hint == NameHint::key || hint == NameHint::specimen || hint == NameHint::subject;
+}
+
+bool are_keys(const IdList& one, const IdList& two) {
+  return !one.name.empty() && name_key(one.name) == name_key(two.name) && are_shared_keys(one.ids, two.ids);
+}
+
 /// How two lists overlap, in distinct ids. Near matches count where there is no exact one, so that joining
 /// can go on to show them.
 struct IdOverlap {
@@ -71,6 +85,7 @@ Index agreement(const IdList& own, const IdList& other) {
   const IdOverlap overlap(own, other);
   const Index fewer = std::min(overlap.own, overlap.other);
   if (needs_all_ids(own, other)) return overlap.common == fewer ? fewer : 0;
+  if (are_keys(own, other)) return overlap.common;
   const bool are_declared =
       is_one_of_each(IdKind::names, IdKind::names) || (own.is_id_like && !own.is_bare && !other.is_bare);
   if (are_declared && other.is_id_like) return overlap.common;
@@ -147,25 +162,42 @@ Index row_count(const Data& data) {
   return std::visit(rows, data.matrix);
 }
 
+bool has_bare_rows(std::span<const std::string> samples, const std::string& samples_name) {
+  return (samples_name.empty() || hint_of(samples_name) == NameHint::counter) && are_whole_numbers(samples);
+}
+
+bool can_name_rows(const CellColumn& column, bool is_leading) {
+  if (!is_named_like_key(column.name) && (!is_leading || column.is_numeric())) return false;
+  const std::vector<std::string> cells = column.spellings();
+  const auto is_number = [](const std::string& cell) { return CellFormat().number(cell).has_value(); };
+  return (are_whole_numbers(cells) || !std::ranges::all_of(cells, is_number)) && never_repeat(cells);
+}
+
+bool are_shared_keys(std::span<const std::string> one, std::span<const std::string> two) {
+  if (!are_whole_numbers(one) || !never_repeat(one) || !never_repeat(two)) return false;
+  const IdSet first(one.begin(), one.end());
+  const Index common = std::ranges::count_if(two, [&](std::string_view id) { return first.contains(id); });
+  return 2 * common >= std::min(std::ssize(one), std::ssize(two));
+}
+
 TableIds::TableIds(std::string table_name, std::span<const std::string> samples,
                    const std::string& samples_name)
     : name(std::move(table_name)) {
   if (samples.empty()) return;
-  const bool is_counter = samples_name.empty() || hint_of(samples_name) == NameHint::counter;
   lists.push_back({IdKind::names,
                    samples_name,
                    {samples.begin(), samples.end()},
-                   is_counter && are_whole_numbers(samples),
+                   has_bare_rows(samples, samples_name),
                    hardly_repeat(samples)});
 }
 
 void TableIds::add_columns(std::span<const CellColumn> columns, const TableIds* other) {
   for (const CellColumn& column : columns) {
     const NameHint hint = hint_of(column.name);
-    const bool is_named_so = hint == NameHint::key || hint == NameHint::specimen || hint == NameHint::subject;
+    const bool is_named_so = is_named_like_key(column.name);
     const bool is_shared = other != nullptr && std::ranges::any_of(other->lists, [&](const IdList& list) {
-                             return (list.is_id_like || list.kind == IdKind::names) && !list.name.empty() &&
-                                    name_key(list.name) == name_key(column.name);
+                             return !list.name.empty() && name_key(list.name) == name_key(column.name) &&
+                                    (list.is_id_like || list.kind == IdKind::names || never_repeat(list.ids));
                            });
     if (other != nullptr && column.is_numeric() && !is_named_so && !is_shared) continue;
     const std::vector<std::string> first =
@@ -196,17 +228,17 @@ void TableIds::add_data(const Data& data, const TableIds* other) {
 }
 
 std::optional<IdPair> matching_ids(const TableIds& own, const TableIds& other) {
-  // Real ids come first, then bare numbers, and last the positions on both sides.
+  // Real ids come first, then shared keys, then bare numbers, and last the positions on both sides.
   std::pair<int, Index> best_score{0, 0};
   std::optional<IdPair> best;
   for (const IdList& one : own.lists) {
     for (const IdList& two : other.lists) {
       const bool are_names = one.kind == IdKind::names && two.kind == IdKind::names;
       const bool are_numberings = one.kind == IdKind::numbering && two.kind == IdKind::numbering;
-      const int rank = !one.is_bare && !two.is_bare ? 3 : are_numberings ? 1 : 2;
+      const int rank = !one.is_bare && !two.is_bare ? 4 : are_keys(one, two) ? 3 : are_numberings ? 1 : 2;
       if (rank < best_score.first) continue;
       const Index count = one.ids == two.ids ? std::ssize(one.ids) : agreement(one, two);
-      if (count > 0 && are_names && rank == 3) return IdPair{&one, &two};
+      if (count > 0 && are_names && rank == 4) return IdPair{&one, &two};
       if (count == 0 || std::pair(rank, count) <= best_score) continue;
       best_score = {rank, count};
       best = {&one, &two};
@@ -232,6 +264,20 @@ std::vector<std::optional<IdPair>> choose_ids(std::span<const TableIds> inputs, 
       "{}: its ids are numbers that stand for a row in each of several inputs; give the samples distinct "
       "ids, or give the values without ids to pair them by position",
       other.name);
+}
+
+void require_same_order(const std::string& input, TableIds one, TableIds two) {
+  for (TableIds* table : {&one, &two})
+    std::erase_if(table->lists,
+                  [](const IdList& list) { return !list.is_id_like && list.kind == IdKind::names; });
+  const std::optional<IdPair> pair = matching_ids(one, two);
+  if (!pair || !hardly_repeat(pair->own->ids) || pair->own->ids.size() != pair->other->ids.size()) return;
+  const auto [own, other] = std::ranges::mismatch(pair->own->ids, pair->other->ids);
+  if (own == pair->own->ids.end()) return;
+  throw input_error(
+      "{} and {} go with {} by position, since it lacks their ids, but one has {} where the other has {}; "
+      "give it those ids, or put both in its order",
+      one.name, two.name, input, quoted_cell(*own), quoted_cell(*other));
 }
 
 }  // namespace mmdkit

@@ -12,6 +12,20 @@ namespace mmdkit {
 
 Index row_count(const Data& data);
 
+/// The Data::samples_name of labels that stand in no order, and so never go by position.
+inline constexpr std::string_view unordered_ids = "dict keys";
+
+/// Whether a table has no names for its rows but numbers, which may be left over from another table.
+bool has_bare_rows(std::span<const std::string> samples, const std::string& samples_name);
+
+/// Whether a column can name its table's rows: it is named like an id, and has a text or a whole number of
+/// its own for each. A leading column of text needs no such name.
+bool can_name_rows(const CellColumn& column, bool is_leading = false);
+
+/// Whether two columns of one name are the key of their tables. Measurements that never repeat have few
+/// values in common.
+bool are_shared_keys(std::span<const std::string> one, std::span<const std::string> two);
+
 /// Texts that may identify the rows of a table.
 struct IdList {
   enum class Kind {
@@ -57,5 +71,8 @@ std::optional<IdPair> matching_ids(const TableIds& own, const TableIds& other);
 /// For each of the inputs, the lists that join it to `other`, unless `other` has none of its rows. The result
 /// is empty if the rows of the inputs, end to end, pair with those of `other` by position.
 std::vector<std::optional<IdPair>> choose_ids(std::span<const TableIds> inputs, const TableIds& other);
+
+/// Throws if two tables that go with the input by position have the same ids in other rows.
+void require_same_order(const std::string& input, TableIds one, TableIds two);
 
 }  // namespace mmdkit

@@ -216,8 +216,16 @@ bool join_file(Log& log, Dataset& input, const Sheet& sheet, std::vector<bool>& 
          join_by_id(log, input, positions, sheet, key, listed);
 }
 
-/// Joins a caller's sheet by id, or returns false if it goes by position.
-bool join_data(Log& log, std::span<Dataset> inputs, const Sheet& sheet, ListedSamples& listed) {
+Index sample_count(std::span<const Dataset> inputs) {
+  Index samples = 0;
+  for (const Dataset& input : inputs) samples += input.values->rows();
+  return samples;
+}
+
+/// Joins a caller's sheet by id, or returns false if it goes by position. `foreign` collects the ids of the
+/// sheets that are as long as all inputs, and whose ids none of those has.
+bool join_data(Log& log, std::span<Dataset> inputs, const Sheet& sheet, ListedSamples& listed,
+               std::vector<TableIds>& foreign) {
   const TableIds theirs = ids_of_sheet(sheet);
   if (theirs.lists.empty()) return false;
   std::vector<TableIds> own;
@@ -228,19 +236,33 @@ bool join_data(Log& log, std::span<Dataset> inputs, const Sheet& sheet, ListedSa
       join_by_id(log, inputs[i], pair->own->ids, sheet, CellColumn(pair->other->name, pair->other->ids),
                  listed[i]);
   }
+  if (!pairs.empty()) return true;
+  if (matching_ids(own.front(), theirs)) return false;
+  if (sheet.in_memory->samples_name == unordered_ids) {
+    throw input_error(
+        "{}: its keys, such as {}, are no ids of {}; give the samples those ids, or the labels as a list in "
+        "the order of the rows",
+        sheet.name, quoted_list(sheet.in_memory->samples, 3), inputs.front().name);
+  }
+  if (sheet.rows() == sample_count(inputs)) {
+    for (const TableIds& earlier : foreign) require_same_order(inputs.front().name, earlier, theirs);
+    foreign.push_back(theirs);
+  }
   if (inputs.front().in_memory == nullptr && own.front().lists.empty() && !sheet.in_memory->samples.empty())
     log.warn(
         fmt::format("{} has no ids, so {} is joined to it by position", inputs.front().name, sheet.name));
-  return !pairs.empty();
+  return false;
 }
 
-/// Adds a sheet's columns to the lists, each of which is a sheet of one column.
-void lay_end_to_end(const Sheet& sheet, std::map<std::string, Sheet>& lists) {
+/// Adds a sheet's columns to the lists, each of which is a sheet of one column. A column that repeats a whole
+/// list, as that of the ids may, adds nothing.
+void lay_end_to_end(const Sheet& sheet, Index samples, std::map<std::string, Sheet>& lists) {
   for (const CellColumn& column : sheet.own_columns()) {
     const auto [found, is_new] = lists.try_emplace(column.name, Sheet{sheet.name, {column}});
     if (is_new) continue;
-    found->second.name += " and " + sheet.name;
     CellColumn& list = found->second.columns.front();
+    if (list.size() == samples && list.spellings() == column.spellings()) continue;
+    found->second.name += " and " + sheet.name;
     CellColumn both(list.name, list.spellings());
     for (const std::string& label : column.spellings()) both.push_back(label);
     if (list.type == CellType::categories) both.type = list.type;
@@ -249,8 +271,7 @@ void lay_end_to_end(const Sheet& sheet, std::map<std::string, Sheet>& lists) {
 }
 
 void join_by_position(Log& log, std::span<Dataset> inputs, const Sheet& list) {
-  Index samples = 0;
-  for (const Dataset& input : inputs) samples += input.values->rows();
+  const Index samples = sample_count(inputs);
   if (samples != list.rows()) {
     throw input_error("{}: there are {} for {}; give one label for each sample, and check --samples-in",
                       list.name, count_of(list.rows(), "label"), count_of(samples, "sample"));
@@ -264,16 +285,28 @@ void join_by_position(Log& log, std::span<Dataset> inputs, const Sheet& list) {
 
 }  // namespace
 
+void choose_names_column(Dataset& input) {
+  const Data* data = input.in_memory;
+  const bool lacks_ids = data != nullptr ? has_bare_rows(data->samples, data->samples_name)
+                                         : input.format == "csv" && input.samples.empty();
+  if (!lacks_ids || !input.is_table || input.samples_in_columns || !input.id_column.empty()) return;
+  const auto found = std::ranges::find_if(input.metadata, [&](const CellColumn& column) {
+    return can_name_rows(column, data != nullptr && column.name == data->columns.front().name);
+  });
+  if (found != input.metadata.end()) input.names_column = found->name;
+}
+
 ListedSamples join_sheets(Log& log, std::span<Dataset> inputs, std::span<const Sheet> sheets) {
   ListedSamples listed;
   for (const Dataset& input : inputs) listed.emplace_back(input.values->rows());
   std::map<std::string, Sheet> lists;
   std::vector<const Sheet*> files;
+  std::vector<TableIds> foreign;
   for (const Sheet& sheet : sheets) {
     if (sheet.in_memory == nullptr && !sheet.by_position) {
       files.push_back(&sheet);
-    } else if (sheet.in_memory == nullptr || !join_data(log, inputs, sheet, listed)) {
-      lay_end_to_end(sheet, lists);
+    } else if (sheet.in_memory == nullptr || !join_data(log, inputs, sheet, listed, foreign)) {
+      lay_end_to_end(sheet, sample_count(inputs), lists);
     }
   }
   for (const auto& named : lists) join_by_position(log, inputs, named.second);

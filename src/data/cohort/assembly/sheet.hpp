@@ -30,6 +30,10 @@ struct Sheet {
 /// Marks the samples of each input that some sheet has a row for.
 using ListedSamples = std::vector<std::vector<bool>>;
 
+/// Sets the `names_column` of a table without ids to its first column of metadata that can name the rows, if
+/// it has one. Results then call the samples so.
+void choose_names_column(Dataset& input);
+
 /// Adds the sheets' columns to the metadata of the inputs. Columns of one name that join by position are laid
 /// end to end along the inputs. A sample that a sheet lacks gets missing values and a warning; ids that
 /// nearly match, or a sheet that matches nothing, are an error.

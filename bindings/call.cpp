@@ -129,6 +129,22 @@ Job::Argument Call::vector_setting(const Option& option, Data vector) {
   return {.name = option.name, .items = std::move(items)};
 }
 
+bool Call::settle_as_sheet(const Option& option, Data& table) {
+  if (!option.names_columns() || table.columns.size() < 2) return false;
+  const auto ids = std::ranges::find_if(
+      table.columns, [](const DataColumn& column) { return can_name_rows(cells_of(column)); });
+  if (ids == table.columns.end() || (table.columns.size() > 2 && option.value_name == "COL")) return false;
+  std::vector<std::string> names;
+  for (DataColumn& column : table.columns) {
+    if (column.name.empty()) column.name = fmt::format("{} {}", option.name, names.size() + 1);
+    if (&column != &*ids) names.push_back(column.name);
+  }
+  if (option.arity == Option::Arity::one) names = {join(names, ",")};
+  job_.settings.push_back({.name = option.name, .items = std::move(names)});
+  job_.settings.push_back({.name = "sheet", .data = job_.keep(std::move(table))});
+  return true;
+}
+
 void Call::settle_vectors(const OptionSet& options) {
   for (Job::Argument& setting : std::exchange(job_.settings, {})) {
     const Option& option = options.at(setting.name);
@@ -137,6 +153,7 @@ void Call::settle_vectors(const OptionSet& options) {
       continue;
     }
     Data table = std::exchange(job_.data[setting.data], {});
+    if (settle_as_sheet(option, table)) continue;
     if (table.columns.empty() || (table.columns.size() > 1 && option.value_name != "COL,..."))
       throw usage_error("--{} takes a value or a list, and not a table; give a table with --sheet",
                         option.name);

@@ -40,6 +40,9 @@ class Call {
  private:
   [[nodiscard]] bool are_labels(const Option& option, const Data& vector) const;
   Job::Argument vector_setting(const Option& option, Data vector);
+  /// Makes a sheet of a table of labels that has a column of ids, and gives the option its other columns.
+  /// Returns false for any other table.
+  bool settle_as_sheet(const Option& option, Data& table);
   /// Turns the settings that are vectors into what they stand for.
   void settle_vectors(const OptionSet& options);
   /// Applies pick_in_files, and returns whether the call reads any HDF5 file.

@@ -47,7 +47,7 @@ bool is_number(const std::string& word) {
 /// A placeholder is a word such as COL or FILE.
 bool is_placeholder(const std::string& word) {
   static const std::vector<std::string> all =
-      split("COL FILE DIR N K R S VALUE NAME TEXT FRACTION SHARE", ' ');
+      split("COL FILE DIR N K R S VALUE NAME TEXT FRACTION SHARE LEVEL ...", ' ');
   return std::ranges::count(all, word) > 0;
 }
 
@@ -111,20 +111,52 @@ std::string as_call(const Language& language, std::string_view line) {
   return fmt::format("{}{}({})", language.prefix, words.front(), join(arguments, ", "));
 }
 
-/// The value that prose gives an option, if `rest` starts with a space and one.
-std::string value_in_prose(const OptionShape& shape, std::string_view rest) {
-  if (shape.arity == Option::Arity::flag || !rest.starts_with(' ')) return "";
-  rest.remove_prefix(1);
-  std::string word(rest.substr(0, rest.find_first_of(" \n`")));
-  word.resize(word.find_last_not_of(",;.:)?") + 1);
-  if (word.empty() || word.starts_with("--") || word.find_first_of("\"'") != npos) return "";
-  const bool ends_clause = word.size() == rest.size() || rest[word.size()] != ' ';
+/// The word that follows the first character of `rest`, with any quotes of the shell, and without the
+/// punctuation of the sentence.
+std::string_view next_word(std::string_view rest) {
+  std::size_t end = 1;
+  for (bool quoted = false; end < rest.size(); ++end) {
+    if (rest[end] == '\'') quoted = !quoted;
+    if (rest[end] == '\\' && !quoted)
+      ++end;
+    else if (!quoted && std::string_view(" \n`").find(rest[end]) != npos)
+      break;
+  }
+  const std::string_view word = rest.substr(1, end - 1);
+  return word.ends_with(",...") ? word : word.substr(0, word.find_last_not_of(",;.:)?") + 1);
+}
+
+/// Takes the values that prose gives an option from the start of `rest`. `is_advice` says that a verb such
+/// as "give" stands before the option.
+std::vector<std::string> take_values(const OptionShape& shape, bool is_advice, std::string_view& rest) {
+  if (shape.arity == Option::Arity::flag || !(rest.starts_with(' ') || rest.starts_with('='))) return {};
+  const std::string word(next_word(rest));
+  if (word.empty() || word.starts_with("--") || word.starts_with('"')) return {};
+  const std::string_view after = rest.substr(1 + word.size());
   static const std::vector<std::string> prose =
-      split("too instead alone again first out does is allows and folder (", ' ');
-  const bool is_value = is_number(word) || is_placeholder(word) ||
-                        shape.choices.contains(word.substr(0, word.find(','))) ||
-                        (ends_clause && std::ranges::count(prose, word) == 0);
-  return is_value ? word : "";
+      split("too instead alone again first out does is allows and or to folder (", ' ');
+  const bool may_be_value = std::ranges::count(prose, word) == 0;
+  if (shape.arity == Option::Arity::several && is_advice && may_be_value && after.starts_with(' ')) {
+    const std::string_view second = next_word(after);
+    rest = after.substr(1 + second.size());
+    return {shell_words(word).front(), shell_words(second).front()};
+  }
+  const bool is_value = is_number(word) || is_placeholder(word) || word.starts_with('\'') ||
+                        word.ends_with(",...") || shape.choices.contains(word.substr(0, word.find(','))) ||
+                        (may_be_value && (word.find('=') != npos || !after.starts_with(' ')));
+  if (!is_value) return {};
+  rest = after;
+  return word.ends_with(",...") ? split(word, ',') : shell_words(word);
+}
+
+/// Takes the further choices that prose lists after an option's value, and returns them in quotes.
+std::string take_other_choices(const OptionShape& shape, std::string_view& rest) {
+  const std::string_view link = rest.starts_with(" or ") ? " or " : ", ";
+  if (!rest.starts_with(link)) return "";
+  const std::string word(next_word(rest.substr(link.size() - 1)));
+  if (!shape.choices.contains(word)) return "";
+  rest.remove_prefix(link.size() + word.size());
+  return std::string(link) + string_literal(word) + take_other_choices(shape, rest);
 }
 
 /// Rewrites what starts `text`, and moves past it. `before` is all that has been written.
@@ -146,10 +178,9 @@ std::string respell_start(const Language& language, std::string_view before, std
   if (text.starts_with(" is not an option")) return argument(language, word, {});
   const OptionShape* shape = shape_of(word);
   if (shape == nullptr) return std::string(word);
-  const std::string value = value_in_prose(*shape, text);
-  if (value.empty()) return argument(language, word, {});
-  take(1 + value.size());
-  return argument(language, word, {value});
+  const std::string given = argument(
+      language, word, take_values(*shape, before.ends_with("give ") || before.ends_with("with "), text));
+  return given + take_other_choices(*shape, text);
 }
 
 }  // namespace

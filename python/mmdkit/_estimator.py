@@ -233,18 +233,41 @@ class ReweightedEstimator(BaseEstimator):
         self.matcher = matcher
 
     def fit(self, X: Any, y: Any = None, **parameters: Any) -> "ReweightedEstimator":
-        """Passes further parameters on to the estimator's `fit`."""
+        """A `sample_weight` is kmm's `weights` of the training rows. Other keywords go to the estimator."""
         if not HAS_SKLEARN:
             raise Error("ReweightedEstimator needs scikit-learn; install it", BAD_USAGE)
         self.matcher_ = KernelMeanMatching() if self.matcher is None else clone(self.matcher)
-        self.matcher_._weigh(X, self.X_test)
         keyword, last = "", self.estimator
         while isinstance(last, Pipeline) and not get_config().get("enable_metadata_routing"):
             step, last = last.steps[-1]
             keyword += f"{step}__"
-        weights = {keyword + "sample_weight": self.matcher_.sample_weight_}
+        given = parameters.pop(keyword + "sample_weight", parameters.pop("sample_weight", None))
+        scale = 1.0 if given is None else self._take_weights(np.asarray(given, dtype=np.float64))
+        self.matcher_._weigh(X, self.X_test)
+        weights = {keyword + "sample_weight": scale * self.matcher_.sample_weight_}
         self.estimator_ = clone(self.estimator).fit(X, y, **weights, **parameters)
         return self
+
+    def _take_weights(self, given: np.ndarray) -> float:
+        """Gives the matcher these sampling weights, and returns their mean, since kmm scales that to 1."""
+        if "weights" in self.matcher_._changed() or is_path(self.X_test):
+            raise Error(
+                "sample_weight= cannot go with the matcher's weights= or a test sample in a file; give the "
+                "weights of both samples to the matcher",
+                BAD_USAGE,
+            )
+        if self.X_test is not None:
+            others = np.ones(np.shape(self.X_test)[0])
+        else:
+            others = given[:0] if self.matcher_._changed().keys() & {"by", "split"} else given
+        self.matcher_.set_params(weights=np.concatenate([given, others]))
+        return float(given.sum() / max(1, np.count_nonzero(given)))
+
+    def set_params(self, **parameters: Any) -> "ReweightedEstimator":
+        is_tuned = any(name.startswith("matcher__") for name in parameters)
+        if is_tuned and parameters.get("matcher", self.matcher) is None:
+            parameters["matcher"] = KernelMeanMatching()
+        return super().set_params(**parameters)
 
     predict = delegated("predict")
     predict_proba = delegated("predict_proba")

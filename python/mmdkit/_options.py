@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,8 @@ Option = dict[str, Any]
 
 # These options list some of the first input's columns, so a mask may stand for the list.
 SELECTIONS = ("features", "subset", "ignore", "categorical")
+# The library never joins ids of this name by position.
+UNORDERED_IDS = "dict keys"
 
 
 @dataclass
@@ -79,6 +81,13 @@ def mapping_data(mapping: Mapping[Any, Any]) -> Data:
     return Data(columns=[values], samples=[text_of(key) for key, _ in pairs])
 
 
+def keyed_labels(mapping: Mapping[Any, Any]) -> Data:
+    """The order of a dict says nothing of the rows: its keys are their ids, or else all their positions."""
+    if mapping.keys() == set(range(len(mapping))):
+        return mapping_data(dict(sorted(mapping.items())))
+    return replace(mapping_data(mapping), samples_name=UNORDERED_IDS)
+
+
 def vector_data(values: Any, first: FirstInput) -> Data:
     """One vector, or several side by side, with their ids."""
     if isinstance(values, Mapping):
@@ -126,6 +135,8 @@ def settings_of(option: Option, value: Any, first: FirstInput) -> list[bytes | s
         return [
             one for item in ([names] if names else []) + others for one in settings_of(option, item, first)
         ]
+    is_selection = keyword.removeprefix("with_") in SELECTIONS
+    if isinstance(value, Mapping) and option.get("names_columns") and not is_selection:
+        return [keyed_labels(value)]
     data = vector_data(value, first)
-    is_selection = keyword.removeprefix("with_") in SELECTIONS and data.columns
-    return [selected(keyword, data, first) if is_selection else data]
+    return [selected(keyword, data, first) if is_selection and data.columns else data]

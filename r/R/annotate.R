@@ -18,30 +18,54 @@ scored_rows <- function(x, group) {
   rows
 }
 
-# The names of the samples, or the column that has more of the known ids. The library numbers samples without
-# names from 0, where R numbers a frame's rows from 1.
-ids_of <- function(names, columns, count, known, are_named) {
-  if (!are_named) {
-    is_numbered <- length(names) > 0 && all(grepl("^[0-9]+$", names))
-    return(sprintf("%d", (if (is_numbered) as.integer(names) else seq_len(count)) - 1L))
+# The ids of the samples in a result that knows them only by their positions, which the library counts from 0.
+# The row numbers that a part of a data frame keeps are its positions in that frame.
+positions_of <- function(x, samples) {
+  rows <- seq_len(samples$count)
+  if (isTRUE(attr(x, "from_frames")) && length(samples$names) && all(grepl("^[0-9]+$", samples$names))) {
+    rows <- as.integer(samples$names)
+  } else if (!samples$count %in% x$inputs$samples || are_reordered(samples$names)) {
+    fail(paste(
+      "the result's samples have no ids, so they go by position, but these rows are reordered or not as",
+      "many; give mmd_explain() the ids, or annotate all its rows in their order, with rownames() set to NULL"
+    ))
   }
-  plain <- Filter(function(x) is.atomic(x) && is.null(dim(x)), as.list(columns))
-  candidates <- lapply(c(list(names), plain), texts_of)
+  sprintf("%d", rows - 1L)
+}
+
+# The names of the samples, or the column that has more of the known ids.
+ids_of <- function(x, samples, known) {
+  if (isFALSE(x$named_samples)) return(positions_of(x, samples))
+  names <- samples$names
+  is_numbered <- any(x$inputs$numbered, na.rm = TRUE)
+  if (is_numbered && is.null(names)) names <- seq_len(samples$count)
+  columns <- Filter(function(column) is.null(dim(column)), samples$columns)
+  # Row numbers must not pass for ids that happen to be numbers.
+  are_bare <- !is_numbered && all(grepl("^[0-9]+$", names))
+  candidates <- lapply(if (are_bare) c(columns, list(names)) else c(list(names), columns), texts_of)
   candidates[[which.max(vapply(candidates, function(ids) sum(known %in% ids), 0))]]
+}
+
+with_columns <- function(target, samples, columns) {
+  element <- table_element(target)
+  if (is.null(element) && !inherits(target, "phyloseq")) {
+    for (name in names(columns)) target[[name]] <- columns[[name]]
+    return(target)
+  }
+  columns <- utils::modifyList(samples$columns, columns)
+  table <- data.frame(columns, row.names = samples$names, check.names = FALSE)
+  if (is.null(element)) return(phyloseq::`sample_data<-`(target, value = phyloseq::sample_data(table)))
+  target[[element]] <- table
+  target
 }
 
 mmd_annotate <- function(x, target, key = "witness", group = NULL) {
   rows <- scored_rows(x, group)
-  are_named <- !isFALSE(x$named_samples)
-  ids <- if (inherits(target, "SummarizedExperiment")) {
-    ids_of(colnames(target), SummarizedExperiment::colData(target), ncol(target), rows$sample, are_named)
-  } else if (inherits(target, "eSet")) {
-    ids_of(Biobase::sampleNames(target), Biobase::pData(target), ncol(target), rows$sample, are_named)
-  } else if (is.data.frame(target)) {
-    ids_of(if (.row_names_info(target) > 0) rownames(target), target, nrow(target), rows$sample, are_named)
-  } else {
+  samples <- samples_of(target)
+  if (is.null(samples)) {
     misuse("a %s has no table of samples; give an experiment or a data frame", class(target)[1])
   }
+  ids <- ids_of(x, samples, rows$sample)
   places <- match(ids, rows$sample)
   if (all(is.na(places))) {
     examples <- toString(utils::head(rows$sample, 3))
@@ -50,8 +74,6 @@ mmd_annotate <- function(x, target, key = "witness", group = NULL) {
   if (anyDuplicated(places, incomparables = NA)) {
     fail("several rows have the id of one sample; give the rows distinct names")
   }
-  for (name in c("value", "p_value", "p_adjusted")) {
-    target[[if (name == "value") key else paste0(key, "_", name)]] <- as.double(rows[[name]][places])
-  }
-  target
+  scores <- lapply(rows[places, c("value", "p_value", "p_adjusted")], as.double)
+  with_columns(target, samples, stats::setNames(scores, paste0(key, c("", "_p_value", "_p_adjusted"))))
 }

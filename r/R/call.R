@@ -68,6 +68,9 @@ run_command <- function(command, kinds, frame, call) {
   if (command %in% c("convert", "generate") && is_parquet(rev(inputs)[1][[1]]$value)) {
     misuse("mmdkit writes no Parquet; name a file that ends in .h5")
   }
+  are_frames <- vapply(inputs, function(input) is.data.frame(input$value), NA)
+  pairing <- intersect(names(options), c(kinds$columns, "sheet", "with_data"))
+  if (identical(are_frames, TRUE)) refuse_doubtful_order(inputs[[1]]$value, options[pairing])
   # Positions in a data frame count its own columns, before any of them is unfolded into several.
   own_shape <- function(x) if (is.data.frame(x)) list(rows = nrow(x), names = names(x))
   options <- with_column_names(options, kinds, own_shape(inputs[1][[1]]$value), own_shape(options$with_data))
@@ -79,6 +82,7 @@ run_command <- function(command, kinds, frame, call) {
   settings <- joined(Map(settings_of, names(options), options, list(kinds), titles))
   answer <- .Call(c_run_command, command, inputs, settings, !is.null(frame$use), listener(frame$quiet))
   result <- new_result(checked(answer), call)
+  if (command == "explain") attr(result, "from_frames") <- all(are_frames)
   if (answer$status %in% c(difference_found, bad_input)) {
     fail(trimws(answer$summary), answer$status, result = result)
   }

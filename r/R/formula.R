@@ -47,21 +47,16 @@ terms_of <- function(formula, data) {
   found
 }
 
-# The ids of the rows of `data`: the column that holds the most of the samples' names, or else its row names.
-ids_in <- function(data, response) {
-  names <- c(attr(response, "Labels"), rownames(response))
-  columns <- Filter(function(x) (is.character(x) || is.factor(x)) && !anyDuplicated(x), as.list(data))
+# The columns as a sheet that has all that may identify the rows of `data`, for the library to choose from.
+sheet_of <- function(columns, data, response) {
+  ids <- id_columns(data)
+  sheet <- c(ids[setdiff(names(ids), names(columns))], columns)
+  samples <- samples_of(response)
+  names <- if (is.null(samples)) c(attr(response, "Labels"), rownames(response)) else samples$names
   # The row numbers that a subset keeps say nothing about samples that are named in words.
-  are_leftovers <- is.integer(attr(data, "row.names")) && !any(grepl("^[0-9]+$", names))
-  own <- if (!is.null(data) && .row_names_info(data) > 0 && !are_leftovers) rownames(data)
-  candidates <- c(list(own), lapply(columns, texts_of))
-  candidates[[which.max(vapply(candidates, function(ids) sum(names %in% ids), 0))]]
-}
-
-# Values for the rows of `data` take its ids, unless they have their own.
-with_ids <- function(values, ids) {
-  if (is.null(names(values)) && length(values) == length(ids)) names(values) <- ids
-  values
+  are_leftovers <- is.integer(attr(data, "row.names")) && length(names) && !any(grepl("^[0-9]+$", names))
+  rows <- if (are_leftovers) .set_row_names(nrow(data)) else .row_names_info(data, 0L)
+  structure(sheet, class = "data.frame", row.names = rows)
 }
 
 values_of <- function(variable, data, environment) {
@@ -76,19 +71,34 @@ from_formula <- function(formula, data, options) {
   if (!is.null(options[["with"]])) misuse("give the terms in the formula or as with =, and not both")
   if (!is.null(data)) data <- as.data.frame(plain_frame(data), optional = TRUE)
   response <- eval(formula[[2]], data, environment(formula))
-  model <- terms_of(formula[-2], data)
+  own <- samples_of(response)$columns
+  model <- terms_of(formula[-2], if (is.null(data) && !is.data.frame(response)) own else data)
   # Like the variables, these may name columns of `data` or hold a value for each of its rows.
-  named <- intersect(unlist(Filter(is.character, options[c("covariates", "strata", "subject")])), names(data))
+  designs <- intersect(c("covariates", "strata", "subject"), names(options))
+  named <- intersect(unlist(Filter(is.character, options[designs])), names(data))
   variables <- c(model$variables, lapply(named, as.name))
-  sheet <- lapply(variables, values_of, data, environment(formula))
-  names(sheet) <- vapply(variables, variable_name, "")
-  sheet <- sheet[!duplicated(names(sheet))]
+  names(variables) <- vapply(variables, variable_name, "")
+  variables <- variables[!duplicated(names(variables))]
+  # A name is looked up in `data`, then among the response's own columns, and last where the formula was made.
+  is_own <- vapply(variables, function(variable) {
+    found <- setdiff(intersect(all.vars(variable), names(own)), names(data))
+    if (length(found) && any(all.vars(variable) %in% names(data))) {
+      misuse("%s has columns of both tables; add %s to data =", variable_name(variable), found[1])
+    }
+    length(found) > 0
+  }, NA)
+  sheet <- Map(values_of, variables, ifelse(is_own, list(own), list(data)), list(environment(formula)))
   numbers <- names(Filter(is.numeric, sheet[vapply(model$variables, variable_name, "")]))
-  ids <- ids_in(data, response)
-  for (key in intersect(c("strata", "subject"), names(options))) {
-    options[key] <- list(with_ids(options[[key]], ids))
+  fits_data <- function(x) is.atomic(x) && is.null(names(x)) && identical(length(x), nrow(data))
+  follows <- !is_own & vapply(sheet, fits_data, NA)
+  sheets <- unname(Map(vector_data, sheet[!follows], names(sheet)[!follows]))
+  sheet <- sheet[follows]
+  for (key in names(Filter(fits_data, options[designs]))) {
+    name <- utils::tail(make.unique(c(names(variables), key)), 1)
+    sheet[[name]] <- options[[key]]
+    options[[key]] <- name
   }
-  sheets <- unname(Map(vector_data, lapply(sheet, with_ids, ids), names(sheet)))
+  if (length(sheet)) sheets <- c(list(sheet_of(sheet, data, response)), sheets)
   given <- options[["sheet"]]
   if (!is.null(given) && !is_plain_list(given)) given <- list(given)
   if (length(sheets)) options$sheet <- c(given, sheets)

@@ -55,8 +55,7 @@ common_assay <- function(inputs, use) {
 }
 
 experiment_data <- function(x, use) {
-  plain <- function(table) Filter(is.atomic, as.list(table))
-  annotations <- plain(SummarizedExperiment::colData(x))
+  annotations <- samples_of(x)$columns
   assays <- SummarizedExperiment::assayNames(x)
   reduced <- if (inherits(x, "SingleCellExperiment")) SingleCellExperiment::reducedDimNames(x)
   if (!is.null(use) && length(c(assays, reduced))) use <- chosen(use, c(assays, reduced))
@@ -65,7 +64,7 @@ experiment_data <- function(x, use) {
   }
   is_named <- isTRUE(use %in% assays)
   values <- SummarizedExperiment::assay(x, if (is_named) use else 1L)
-  genes <- plain(SummarizedExperiment::rowData(x))
+  genes <- Filter(is.atomic, as.list(SummarizedExperiment::rowData(x)))
   matrix_data(values, TRUE, annotations, genes, if (is_named) use else "assay 1")
 }
 
@@ -79,9 +78,8 @@ plain_frame <- function(x) {
 # The table of a phyloseq object says itself which way round it is. The other parts are looked up by name.
 phyloseq_data <- function(x) {
   counts <- phyloseq::otu_table(x)
-  part <- function(name) if (inherits(x, "phyloseq")) phyloseq::access(x, name)
-  samples <- plain_frame(part("sam_data"))[phyloseq::sample_names(counts), , drop = FALSE]
-  taxa <- part("tax_table")
+  samples <- samples_of(x)$columns
+  taxa <- if (inherits(x, "phyloseq")) phyloseq::access(x, "tax_table")
   if (!is.null(taxa)) taxa <- as.data.frame(taxa@.Data[phyloseq::taxa_names(counts), , drop = FALSE])
   matrix_data(methods::as(counts, "matrix"), phyloseq::taxa_are_rows(counts), samples, taxa, "otu_table")
 }
@@ -104,9 +102,11 @@ data_of <- function(x, use = NULL, described = NULL) {
   }
   if (inherits(x, "SummarizedExperiment")) return(experiment_data(x, common_assay(list(x), use)))
   if (inherits(x, c("phyloseq", "otu_table"))) return(phyloseq_data(x))
-  if (inherits(x, c("EList", "EListRaw"))) return(matrix_data(x$E, TRUE, x$targets, x$genes, "E"))
-  if (inherits(x, "MAList")) return(matrix_data(x$M, TRUE, x$targets, x$genes, "M"))
-  if (inherits(x, "DGEList")) return(matrix_data(x$counts, TRUE, x$samples, x$genes, "counts"))
+  if (!is.null(table_element(x))) {
+    name <- if (inherits(x, "DGEList")) "counts" else if (inherits(x, "MAList")) "M" else "E"
+    samples <- rows_called(x[[table_element(x)]], colnames(x[[name]]))
+    return(matrix_data(x[[name]], TRUE, samples, x$genes, name))
+  }
   plain_data(if (is_parquet(x)) read_parquet(x) else plain_frame(x), described)
 }
 

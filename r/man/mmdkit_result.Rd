@@ -31,8 +31,8 @@ mmd_annotate(x, target, key = "witness", group = NULL)
 \item{folder}{Where to write what the argument \code{out} would have: \file{result.json}, the tables and
 \file{report.html}.}
 \item{force}{Replace a result that is there already.}
-\item{target}{A data frame, a \code{SingleCellExperiment} or other \code{SummarizedExperiment}, or an
-\code{ExpressionSet}.}
+\item{target}{A data frame, a \code{SingleCellExperiment} or other \code{SummarizedExperiment}, an
+\code{ExpressionSet}, a \code{phyloseq} object, or a list of limma's or edgeR's.}
 \item{key}{The name of the new column of scores, and the start of the names of their p-values.}
 \item{group}{If the groups were two inputs whose ids overlap, the one that \code{target} holds.}
 \item{\dots}{Not used.}

@@ -74,6 +74,59 @@ stopifnot(
   grepl("are not those of", refusal(ss_of(`rownames<-`(other, paste0("t", rows)))))
 )
 
+# So they do where the left side is a frame or a file with a column of ids.
+terms_ss <- function(...) do.call(mmd_associate, c(list(..., permutations = 0), quick))$terms$ss
+with_column <- function(table, ids = rownames(table)) data.frame(sample = ids, table, row.names = NULL)
+reference <- terms_ss(whole[c(features, "arm", "age")], with = c("arm", "age"), strata = whole$ward)
+meta <- with_column(other[c("arm", "age", "ward")])
+write.csv(with_column(values), file, row.names = FALSE)
+for (left in list(with_column(values), file)) {
+  stopifnot(all.equal(terms_ss(left ~ arm + age, meta, strata = meta$ward), reference))
+  stopifnot(all.equal(terms_ss(left ~ arm + age, meta[48:1, ], strata = "ward", id = "sample"), reference))
+}
+keyed <- data.frame(eid = 5000 + 7 * rows, whole, row.names = NULL)
+turned <- keyed[48:1, c("eid", "arm", "age", "ward")]
+stopifnot(all.equal(terms_ss(keyed[c("eid", features)] ~ arm + age, turned, strata = "ward"), reference))
+
+# Reordered row numbers beside automatic ones leave the pairing open.
+plain <- `rownames<-`(whole, NULL)
+sorted <- plain[order(plain$age), ]
+stopifnot(
+  grepl("reordered", refusal(terms_ss(plain[features] ~ arm, sorted))),
+  grepl("reordered", refusal(mmd2(sorted[features], sheet = plain["arm"], by = "arm"))),
+  all.equal(mmd2(sorted[features], by = sorted$arm), expected)
+)
+
+# The targets of limma's lists follow their ids, and such an object's own columns go before other variables.
+list_of <- function(targets) structure(list(E = t(values), targets = targets), class = "EList")
+dim.EList <- function(x) dim(x$E) # nolint: object_name_linter.
+dimnames.EList <- function(x) dimnames(x$E) # nolint: object_name_linter.
+.S3method("dim", "EList")
+.S3method("dimnames", "EList")
+arm <- rev(whole$arm)
+age <- rows
+for (targets in list(other[c("arm", "age", "ward")], meta)) {
+  object <- list_of(targets)
+  stopifnot(
+    mmd2(object, by = "arm") == expected,
+    all.equal(terms_ss(object ~ arm + I(age), strata = "ward"), reference),
+    all.equal(terms_ss(object ~ arm + age, other[48:1, "arm", drop = FALSE], strata = "ward"), reference)
+  )
+}
+
+# Scores go to the rows that a column of ids names.
+explained <- function(...) do.call(mmd_explain, c(list(..., permutations = 19), quick))
+scores <- with(explained(values, by = whole$arm)$witness, setNames(value, sample))
+scored <- explained(with_column(whole[c(features, "arm")]), by = "arm")
+by_place <- explained(unname(values), by = whole$arm)
+stopifnot(
+  mmd_annotate(scored, meta)$witness == scores[meta$sample],
+  mmd_annotate(scored, other)$witness == scores[rownames(other)],
+  mmd_annotate(scored, object)$targets$witness == scores[rownames(values)],
+  mmd_annotate(by_place, `rownames<-`(whole, 2L * 1:48))$witness == scores[rownames(whole)],
+  grepl("reordered", refusal(mmd_annotate(by_place, sorted)))
+)
+
 # Numbers and masks pick columns as they do between brackets.
 without_u <- mmd2(values[, -1], by = whole$arm)
 for (data in list(values, unname(values), whole[features])) {

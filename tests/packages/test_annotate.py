@@ -49,3 +49,33 @@ def test_two_inputs_whose_ids_overlap_need_the_group():
     np.testing.assert_array_equal(result.annotate(y, group="y")["witness"], result.witness["value"][20:])
     with pytest.raises(mk.Error, match="none of the result's samples"):
         mk.explain(OBS[["arm"]].assign(value=VALUES[:, 0]), **QUICK).annotate(x)
+
+
+@pytest.mark.parametrize("ids", [list(OBS.index), np.arange(40) + 1, np.arange(40)[::-1]])
+def test_a_column_of_ids_names_the_samples(ids, tmp_path):
+    expected = mk.explain(VALUES, by=OBS["arm"], permutations=19).witness
+    expected = expected.sort_values("sample", key=lambda one: one.astype(int))["value"].to_numpy()
+    frame = pd.DataFrame(VALUES, columns=list("uvw")).assign(arm=OBS["arm"].to_numpy(), sample=ids)
+    frame.to_csv(tmp_path / "data.csv", index=False)
+    order = np.random.default_rng(1).permutation(40)
+    for data in (frame, frame.iloc[order], tmp_path / "data.csv"):
+        result = mk.explain(data, **QUICK, groups=["a", "b"], transform="none", quiet=True)
+        assert set(result.witness["sample"]) == set(map(str, ids))
+        for target in (frame.iloc[order], frame.iloc[order].reset_index(drop=True)):
+            assert result.annotate(target.copy())["witness"].to_numpy() == pytest.approx(expected[order])
+        if 0 not in ids:
+            with pytest.raises(mk.Error, match="none of the result's samples"):
+                result.annotate(frame.drop(columns="sample"))
+
+
+def test_the_scores_of_an_array_go_by_position():
+    frame = pd.DataFrame(VALUES).assign(arm=OBS["arm"].to_numpy())
+    part = frame[frame.index % 5 > 0].copy()
+    result = mk.explain(part[[0, 1, 2]].to_numpy(), by=part["arm"], permutations=19)
+    expected = scores_of(result)[list(map(str, range(32)))]
+    np.testing.assert_array_equal(result.annotate(part)["witness"], expected)
+    for target, words in ((frame, "40 rows for 32"), (frame[:32][::-1], "reordered")):
+        with pytest.raises(mk.Error, match=words):
+            result.annotate(target.copy())
+    with pytest.raises(mk.Error, match="not to a numpy.ndarray"):
+        result.annotate(VALUES)

@@ -99,3 +99,17 @@ def test_a_search_tunes_the_weights_and_a_pipeline_together():
     search = GridSearchCV(model, grid, cv=2, scoring="roc_auc").fit(X, X[:, 0] > 0)
     assert is_classifier(model) and search.best_score_ > 0.99
     assert search.best_estimator_.matcher_.result_.ridge == search.best_params_["matcher__ridge"]
+
+
+def test_sample_weights_are_sampling_weights():
+    given = np.random.default_rng(1).uniform(1, 5, len(X))
+    weights = mk.kmm(X, Y, weights=np.r_[given, np.ones(len(Y))]).weights * given.mean()
+    expected = Ridge().fit(X, OUTCOME, sample_weight=weights).predict(Y)
+    for inner, keyword in ((Ridge(), "sample_weight"), (make_pipeline(Ridge()), "ridge__sample_weight")):
+        model = mk.ReweightedEstimator(inner, Y).fit(X, OUTCOME, **{keyword: given})
+        assert model.predict(Y) == pytest.approx(expected)
+
+
+def test_the_default_matcher_can_be_tuned():
+    search = GridSearchCV(mk.ReweightedEstimator(Ridge(), Y), {"matcher__ridge": [3]}, cv=2).fit(X, OUTCOME)
+    assert search.best_estimator_.matcher_.result_.ridge == 3

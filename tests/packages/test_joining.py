@@ -255,3 +255,71 @@ def test_every_anndata_of_a_call_gives_the_same_matrix(tmp_path):
 def test_a_numbered_series_displaces_no_feature():
     whole = study(range(ROWS))
     assert mmd2(whole[FEATURES].to_numpy(), by=whole["arm"].rename(0)) == expected(whole)
+
+
+def terms(*inputs, **options):
+    found = mk.associate(*inputs, **options, transform="none", permanova=True, permutations=0).terms
+    return list(found["ss"])
+
+
+@pytest.mark.parametrize("index", INDEXES.values(), ids=INDEXES)
+def test_beside_an_array_the_arguments_with_ids_must_agree(index):
+    whole = study(index)
+    array, other = whole[FEATURES].to_numpy(), shuffled(whole, 1)
+    reference = pytest.approx(terms(whole[[*FEATURES, "arm", "age"]], with_="arm", covariates="age"))
+    assert reference == terms(array, with_=whole["arm"], covariates=whole["age"])
+    assert mk.associate(array, with_=whole["arm"], with_data=whole[["age"]], permutations=0).n == ROWS
+    for more in ({"covariates": other["age"]}, {"strata": other["ward"]}, {"with_data": other[["age"]]}):
+        with pytest.raises(mk.Error, match="put both in its order"):
+            terms(array, with_=whole["arm"], **more)
+
+
+def test_a_column_of_ids_is_checked_against_labels_beside_an_array():
+    whole = study().rename_axis("sample")
+    second = shuffled(whole, 1)[["age"]].reset_index().to_records(index=False)
+    with pytest.raises(mk.Error, match="put both in its order"):
+        terms(whole[FEATURES].to_numpy(), with_=whole["arm"], with_data=second)
+
+
+def test_the_order_of_a_dict_pairs_nothing():
+    whole, numbered = study(), study(range(ROWS))
+    for values in (whole[FEATURES].to_numpy(), numbered[FEATURES]):
+        assert mmd2(values, by=shuffled(numbered, 1)["arm"].to_dict()) == expected(whole)
+        with pytest.raises(mk.Error, match="its keys, such as"):
+            mmd2(values, by=whole["arm"].to_dict())
+    assert mmd2(numbered[FEATURES], by=shuffled(numbered[5:], 1)["arm"].to_dict()) == expected(whole[5:])
+
+
+def test_frames_of_labels_may_have_a_column_of_ids(tmp_path):
+    whole = study().rename_axis("sample")
+    whole[FEATURES].to_csv(tmp_path / "values.csv")
+    reference = pytest.approx(terms(whole[[*FEATURES, "arm", "age"]], with_="arm", covariates="age"))
+    arms, ages = (shuffled(whole, seed)[[name]].reset_index() for seed, name in enumerate(["arm", "age"]))
+    for values in (tmp_path / "values.csv", whole[FEATURES], whole[FEATURES].reset_index()):
+        assert reference == terms(values, with_=arms, covariates=ages)
+        assert mmd2(values, by=arms) == expected(whole)
+    arms, ages = (whole[[name]].reset_index() for name in ("arm", "age"))
+    assert reference == terms(whole[FEATURES].to_numpy(), with_=arms, covariates=ages)
+
+
+@pytest.mark.parametrize("key", ["SEQN", "patient_id"])
+def test_tables_are_joined_by_the_numbers_that_both_have_under_one_name(key, tmp_path):
+    whole = study(pd.Index(np.random.default_rng(0).permutation(900)[:ROWS] + 7000, name=key))
+    first, second = whole[["u"]].reset_index(), shuffled(whole[4:], 1)[["v"]].reset_index()
+    first.to_csv(tmp_path / "first.csv", index=False)
+    second[["v", key]].to_csv(tmp_path / "second.csv", index=False)
+    truth = pytest.approx(np.corrcoef(whole["u"][4:], whole["v"][4:])[0, 1] ** 2, abs=1e-12)
+    for one in (first, shuffled(first, 2), tmp_path / "first.csv"):
+        for two in (second, tmp_path / "second.csv"):
+            for named in ({}, {"id": key}, {"with_id": key}):
+                result = mk.associate(one, with_data=two, **named, permanova=True, permutations=0)
+                assert result.terms.correlation[0] == truth and list(result.inputs.features_used) == [1, 1]
+    sheet = shuffled(whole, 3)[["arm"]].reset_index()
+    for other in (sheet, shuffled(sheet, 4)):
+        assert mmd2(whole[FEATURES].reset_index(), sheet=other, by="arm") == expected(whole)
+
+
+def test_counts_under_one_name_are_no_key():
+    counts = np.random.default_rng(0).permutation(90000)[: 2 * ROWS].reshape(2, ROWS)
+    first, second = (pd.DataFrame({"reads": one, "other": one % 7}) for one in counts)
+    assert list(mk.associate(first, with_data=second, permutations=0).inputs.features_used) == [2, 2]

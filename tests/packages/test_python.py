@@ -120,6 +120,24 @@ def test_messages_speak_of_keywords():
     assert (raised.value.status, raised.value.result.reject) == (6, True)
 
 
+def test_advice_with_several_values_is_python():
+    frame = cohort()
+    for call, words in [
+        (lambda: mk.test(frame, by="site"), 'with groups=["A", "B"], or'),
+        (
+            lambda: mk.kmm(frame.replace({"a": "a's arm"}), by="class"),
+            """give groups=["a's arm", "b"] to make""",
+        ),
+        (lambda: mk.associate(frame), "with_=[COL, ...] ("),
+        (
+            lambda: mk.test(frame.assign(g0=frame["g0"][1:]), by="class"),
+            'missing="drop-features", "drop-samples", "mean" or "zero"',
+        ),
+    ]:
+        with pytest.raises(mk.Error, match=re.escape(words)):
+            call()
+
+
 def test_the_stubs_know_the_keywords():
     stubs = Path(mk.__file__).with_suffix(".pyi")
     compile(stubs.read_text(), stubs, "exec")

@@ -34,7 +34,7 @@ def test_the_p_value_has_the_mean_and_variance_of_all_relabelings(mmdkit):
         own = [j for j in range(11) if j != i and (j < 5) == (i < 5)]
         sums = [sum(picked) for picked in itertools.combinations(np.delete(k[i], i), len(own))]
         expected.append(stats.norm.sf(k[i, own].sum(), np.mean(sums), np.std(sums)))
-    p = np.array(expected)
+    p = np.maximum(expected, np.where(np.arange(11) < 5, 1 / 210, 1 / 252))
     assert column(result, "p_value") == pytest.approx(p)
     steps = p * 11 / stats.rankdata(p)
     assert column(result, "p_adjusted") == pytest.approx([steps[p >= value].min() for value in p])
@@ -158,3 +158,10 @@ def test_three_a_side_are_only_ranked(mmdkit):
     x[:, 42] += 20
     summary = mmdkit.run("explain", *save_pair(mmdkit.folder, x, y)).stdout
     assert "they are only ranked, and feature 42 comes first" in summary
+
+
+def test_no_sample_is_called_among_three_a_side(mmdkit):
+    """The other five samples can be labelled in ten ways."""
+    x, y = np.random.default_rng(0).normal(size=(2, 3, 50))
+    result = mmdkit.result("explain", *save_pair(mmdkit.folder, x, y + 5))
+    assert [row["p_value"] for row in result["witness"]] == pytest.approx([0.1] * 6)

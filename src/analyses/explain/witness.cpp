@@ -40,8 +40,12 @@ WitnessScore score_of(const Neighbourhood& sums, const Headcount& own, const Hea
       (own.squares / (own.units * own.units) + other.squares / (other.units * other.units)) * spread * rows /
       (rows - 1.0);
   const bool is_flat = !(spread > 16.0 * relative_rounding * mean_square);
+  // The normal tail would fall below the chance of one shuffle, if those are few.
+  double least = 1.0;
+  for (Index k = 0; k < std::lround(std::min(own.rows, other.rows)) && least > 1e-290; ++k)
+    least *= static_cast<double>(k + 1) / (rows - static_cast<double>(k));
   return {in_x ? leaning : -leaning,
-          is_flat ? 1.0 : std::max(normal_tail(leaning / std::sqrt(variance)), 1e-300)};
+          is_flat ? 1.0 : std::max(normal_tail(leaning / std::sqrt(variance)), least)};
 }
 
 void adjust_scores(std::vector<WitnessScore>& scores, double alpha) {

@@ -133,8 +133,9 @@ std::vector<Measurement> measure_rows(const Context& context, const PooledRows& 
   const PooledRows in_order = bins > 0 ? rows.select(request.bins->order, first_geometry) : rows;
   auto [tiles, sample] = in_order.tiles(rest, first_geometry, sampled_rows(request, plan, options.seed));
   const std::vector<Kernel> kernels = plan.settle(context, sample);
-  const auto others = static_cast<double>(shape.rows / large_strata(design) - 1);
-  const Index scales = size.scales > 0 ? sample.scales_below(kernels.back().bandwidth, others) : 0;
+  const Index others = shape.rows / large_strata(design) - 1;
+  const Index scales =
+      size.scales > 0 ? sample.scales_below(kernels.back().bandwidth, static_cast<double>(others)) : 0;
   sample = {};
   const auto draws_of = [&](std::unique_ptr<TileSource> source, KernelList list) {
     return bins > 0 ? bin_draws(std::move(source), request, std::move(list), 1 + further_scales)

@@ -92,8 +92,8 @@ double best_witness(const Context& context, const PooledRows& rows, const Scored
   }
   auto [tiles, sample] = rows.tiles(context, geometry_of(distance), chosen);
   Kernel kernel = kernel_of({.distance = distance}, sample.quantile(0.5));
-  const Index scales =
-      sample.scales_below(kernel.bandwidth, static_cast<double>(count / large_strata(design) - 1));
+  const Index others = count / large_strata(design) - 1;
+  const Index scales = sample.scales_below(kernel.bandwidth, static_cast<double>(others));
 
   // All classes of X come before those of Y, so that most tiles are seen to hold none that is wanted.
   const auto classes = [&](Index other) {

@@ -57,7 +57,11 @@ std::string prose_list(std::span<const std::string> items, std::string_view conj
 std::string quoted_list(std::span<const std::string> names, Index at_most) {
   const Index shown = std::min<Index>(at_most, std::ssize(names));
   if (shown == 0) return "none";
-  std::string text = '"' + join(names.first(shown), "\", \"") + '"';
+  std::string text;
+  for (const std::string& name : names.first(shown)) {
+    const std::string start = fmt::format("{:.200}", name);
+    text += fmt::format("{}\"{}{}\"", text.empty() ? "" : ", ", start, start == name ? "" : "...");
+  }
   if (shown < std::ssize(names)) text += fmt::format(" and {} more", with_commas(std::ssize(names) - shown));
   return text;
 }

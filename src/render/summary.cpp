@@ -52,7 +52,9 @@ std::string listing_text(const Listing& listing) {
   std::vector<std::string> remarks(rows + 1);
   for (const TableColumn* column : listing.table.shown_in(NotIn::summary)) {
     std::vector<std::string> cells{column->heading()};
-    for (Index row = 0; row < rows; ++row) cells.push_back(column->text(row));
+    for (Index row = 0; row < rows; ++row)
+      cells.push_back(column->kind == Kind::remark ? column->text(row)
+                                                   : html::shortened(column->text(row), 60.0));
     if (column->kind == Kind::remark) {
       remarks = cells;
     } else {

@@ -100,14 +100,21 @@ class Painter {
   }
 
   [[nodiscard]] Table coordinates() const {
-    const auto name = [](const std::vector<std::string>& names, Index blocks, Index block) {
-      const Range run = even_part(std::ssize(names), blocks, block);
-      return names[run.begin] + (run.size() > 1 ? " to " + names[run.end - 1] : "");
+    // Every entry repeats two names, so very long ones are shortened.
+    const auto block_names = [](const std::vector<std::string>& names, Index blocks) {
+      std::vector<std::string> all;
+      for (Index block = 0; block < blocks; ++block) {
+        const Range run = even_part(std::ssize(names), blocks, block);
+        all.push_back(
+            shortened(names[run.begin] + (run.size() > 1 ? " to " + names[run.end - 1] : ""), 100.0));
+      }
+      return all;
     };
+    const std::vector<std::string> rows = block_names(map_.row_names, rows_);
+    const std::vector<std::string> columns = block_names(map_.column_names, columns_);
     Table table{"", {"row", "column", "value", "marked"}};
     for (Index k = 0; k < std::ssize(blocks_); ++k) {
-      table.add_row({name(map_.row_names, rows_, k / columns_),
-                     name(map_.column_names, columns_, k % columns_), blocks_[k].value, blocks_[k].marked});
+      table.add_row({rows[k / columns_], columns[k % columns_], blocks_[k].value, blocks_[k].marked});
     }
     for (const HeatStrip& strip : map_.strips) {
       for (std::size_t j = 0; j < strip.texts.size(); ++j)

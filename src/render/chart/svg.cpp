@@ -35,10 +35,11 @@ Chart side_by_side(const std::vector<Chart>& charts, std::string description) {
     left += chart.width;
     all.width = std::max(all.width, left);
     all.height = std::max(all.height, top + chart.height);
+    const std::string panel = shortened(chart.description, 100.0);
     for (std::int64_t i = 0; i < chart.coordinates.rows(); ++i) {
       all.coordinates.header = chart.coordinates.header;
       all.coordinates.header.insert(all.coordinates.header.begin(), "panel");
-      Value::List row{chart.description};
+      Value::List row{panel};
       for (const Value::List& column : chart.coordinates.columns) row.push_back(column[i]);
       all.coordinates.add_row(std::move(row));
     }

@@ -54,6 +54,32 @@ def test_a_fault_is_found_with_its_cause(mmdkit, column, fault, cause, words):
     assert by_name(result)[column]["cause"] == cause and words in by_name(result)[column]["change"]
 
 
+def test_a_cause_is_named_only_where_it_explains_the_change(mmdkit):
+    rng = np.random.default_rng(12)
+    some = rng.random(2500) < 0.05
+    # For each column: how it is drawn, what happens to it, and the cause.
+    columns = {
+        "refund": (lambda n: -rng.lognormal(3, 0.7, n).round(2), lambda x: 100 * x, "units"),
+        "price": (lambda n: rng.lognormal(3, 0.7, n).round(2), lambda x: 10 * x, "units"),
+        "balance": (lambda n: rng.normal(200, 900, n).round(2), lambda x: 100 * x, "units"),
+        "fee": (lambda n: rng.choice([0.07, 0.29, 0.57], n), lambda x: (100 * x).round(), "units"),
+        "metres": (lambda n: rng.normal(900, 90, n), lambda x: np.where(some, x / 1000, x), "units"),
+        "celsius": (lambda n: rng.normal(2, 9, n).round(1), lambda x: (1.8 * x + 32).round(1), "values"),
+        "level": (lambda n: rng.normal(10, 1, n), lambda x: x + 90, "values"),
+        "longitude": (lambda n: rng.normal(-95, 12, n).round(4), np.round, "values"),
+        "flag": (lambda n: 1 * (rng.random(n) < 0.02), lambda x: x | some, "values"),
+        "capped": (lambda n: rng.normal(size=n), lambda x: np.minimum(x, 0.5), "values"),
+        "stars": (lambda n: rng.integers(1, 6, n), lambda x: x + 1, "values"),
+        "count": (lambda n: rng.poisson(3, n), lambda x: np.where(some, -1, x), "placeholder"),
+        "mass": (lambda n: rng.normal(70, 9, n).round(1), lambda x: np.where(some, 70, x), "placeholder"),
+    }
+    a = {name: draw(3000) for name, (draw, _, _) in columns.items()}
+    found = by_name(drift(mmdkit, a, {name: fault(draw(2500)) for name, (draw, fault, _) in columns.items()}))
+    assert {name: found[name]["cause"] for name in a} == {name: row[2] for name, row in columns.items()}
+    assert "about 100 times" in found["refund"]["change"] and "about 0.001 times" in found["metres"]["change"]
+    assert "times" not in found["celsius"]["change"] + found["level"]["change"]
+
+
 def test_a_lone_change_among_two_thousand_columns_is_found_by_drawing_on(mmdkit):
     a, b = np.random.default_rng(2).normal(size=(2, 24, 2000))
     b[:, 777] += 2.5

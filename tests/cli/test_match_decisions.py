@@ -115,6 +115,74 @@ def test_an_exchange_rate_is_found_and_a_pin_keeps_its_conversion(mmdkit):
     assert pair["units"] == approx({"factor": 1.8, "offset": 32}) and pair["converted"]
 
 
+def test_a_flipped_sign_is_sure_where_the_shape_tells_and_proposed_where_a_shift_fits_too(mmdkit):
+    rng = np.random.default_rng(10)
+    a, truth = (
+        {"balance": rng.normal(200, 900, n).round(2), "refund": -rng.lognormal(3, 0.7, n).round(2)}
+        for n in (3000, 2500)
+    )
+    truth["balance"][0] = 0
+    pairs = by_a(match(mmdkit, a, {"balance": 0 - truth["balance"], "refund": -100 * truth["refund"]}))
+    assert [(pairs[name]["units"]["factor"], pairs[name]["ambiguous"]) for name in a] == [
+        (-1, True),
+        (-100, False),
+    ]
+    apply = ("match", "a.csv", "b.csv", "--pin", "balance=balance", "--apply", "c.csv")
+    assert mmdkit.error(2, *apply).strip().endswith("--pin-units balance=-1")
+    assert not mmdkit.result(*apply, "--pin-units", "balance=-1")["joint"]["reject"]
+    rows = rows_of(mmdkit.folder / "c.csv")
+    assert all([float(row[name]) for row in rows] == list(truth[name]) for name in a)
+    assert rows[0]["balance"] == "0.00"
+
+
+def test_a_symmetric_column_about_zero_keeps_its_sign(mmdkit):
+    rng = np.random.default_rng(11)
+    a, b = ({f"x{k}": rng.normal(0, scale * 3.0**k, 400) for k in range(4)} for scale in (1, 1e6))
+    assert [pair["units"]["factor"] > 0 for pair in match(mmdkit, a, b)["matches"]] == [True] * 4
+
+
+@pytest.mark.parametrize(("shift", "factor"), [(273.15, 1), (410, 1), (0, 13)])
+def test_a_pin_does_not_make_sure_a_conversion_that_is_rejected_or_may_be_drift(mmdkit, shift, factor):
+    a, b = np.random.default_rng(12).normal(0, 900, (2, 8000))
+    # Kelvins fit the first shift by accident, and nearly fit the second, as 12 does the factor.
+    b = b * factor + shift
+    pair = by_a(match(mmdkit, {"x": a}, {"x": b}, "--pin", "x=x"))["x"]
+    assert pair["ambiguous"] and not (pair["converted"] and pair["p_value"] <= 0.002)
+    if shift == 410:
+        assert "units" not in pair
+        error = mmdkit.error(2, "match", "a.csv", "b.csv", "--pin", "x=x", "--apply", "c.csv")
+        assert "x=FACTOR,OFFSET" in error and not (mmdkit.folder / "c.csv").exists()
+
+
+def test_a_pin_does_not_apply_a_recoding_that_its_test_rejects(mmdkit):
+    a = {"plan": np.repeat(["Basic", "Plus", "Pro"], [1800, 900, 300])}
+    b = {"tariff": np.repeat(["k2", "k3", "k1"], [1950, 750, 300])}
+    pair = by_a(match(mmdkit, a, b, "--pin", "plan=tariff"))["plan"]
+    assert pair["p_value"] <= 0.002 and all(level["doubtful"] for level in pair["recoding"])
+    apply = ("match", "a.csv", "b.csv", "--pin", "plan=tariff", "--apply", "c.csv")
+    mmdkit.run(*apply, *shlex.split(mmdkit.error(2, *apply).split("add them:")[1]))
+    assert rows_of(mmdkit.folder / "c.csv")[0] == {"plan": "Basic"}
+
+
+def test_the_joint_test_sees_wrong_units(mmdkit):
+    a, b = np.random.default_rng(13).normal(size=(2, 500))
+    assert match(mmdkit, {"x": a}, {"x": b}, "--pin", "x=x", "--pin-units", "x=1,1")["joint"]["reject"]
+
+
+@pytest.mark.parametrize("codes", [((-1, 0, 1), (1, -1)), ((1, 0, 2), (1, 2))])
+def test_codes_that_look_like_yes_and_no_do_not_displace_the_better_recoding(mmdkit, codes):
+    rng = np.random.default_rng(14)
+    plan, active = rng.choice(3, (2, 2500), p=[0.6, 0.3, 0.1]), rng.choice(2, (2, 2500), p=[0.7, 0.3])
+    a = {"plan": np.take(["Basic", "Plus", "Pro"], plan[0]), "active": np.take(["yes", "no"], active[0])}
+    pairs = by_a(match(mmdkit, a, {"tariff": np.take(codes[0], plan[1]), "on": np.take(codes[1], active[1])}))
+    assert [
+        (pairs[name]["b"], tuple(int(level["b"]) for level in pairs[name]["recoding"])) for name in a
+    ] == [
+        ("tariff", codes[0]),
+        ("on", codes[1]),
+    ]
+
+
 def test_apply_writes_b_in_the_terms_of_a_and_drift_finds_nothing(mmdkit):
     rng = np.random.default_rng(8)
 
@@ -154,7 +222,7 @@ def test_mistakes_are_named_and_cost_no_file(mmdkit):
         ("plain text", "--apply c.csv.gz"),
         ("--pin-units", "--apply c.csv --rescale"),
         ("--pin A=B", "--pin-units age=2"),
-        ("positive", "--pin age=years --pin-units age=-2"),
+        ("other than 0", "--pin age=years --pin-units age=0"),
         ("--pin-level", "--pin job=code --pin-units job=2"),
         ('"cook"', "--pin job=code --pin-level job=cook=k1"),
         ("contradicts", "--pin job=code --pin-level job=clerk=k1 --pin-level job=nurse=k1"),

@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "analyses/match/summaries/level_column.hpp"
 #include "analyses/match/summaries/number_costs.hpp"
 #include "analyses/match/summaries/rounding.hpp"
 #include "engine/line/line_median.hpp"
@@ -13,8 +12,9 @@
 namespace mmdkit::drift {
 namespace {
 
-/// Text costs a hundred times as much as a number, and a category ten times as much if the levels are many.
-constexpr std::size_t most_text_cells = 20'000;
+using matching::CodeLists;
+
+/// A category costs ten times as much as a number if the levels are many.
 constexpr std::size_t many_levels = 5'000;
 constexpr std::size_t most_cells_of_many_levels = 100'000;
 
@@ -103,7 +103,7 @@ class ColumnComparison {
   void compare_numbers() {
     find_parting(a_.sorted, b_.sorted, found_);
     if (!has_samples()) return;
-    const RowBins bins(found_.a.count, found_.b.count);
+    const matching::RowBins bins(found_.a.count, found_.b.count);
     // The bins sort their cells, so they get copies of those that can take part.
     const Index most = bins.size * (bins.count() + 1);
     std::vector<double> x(a_.numbers.begin(), a_.numbers.begin() + std::min(found_.a.count, most));
@@ -127,8 +127,12 @@ class ColumnComparison {
       block.a.push_back(&columns[bin]);
     }
     block.b = block.a;
+    test_bins(bins, matching::number_costs(alone_, block).view());
+  }
+
+  void test_bins(const matching::RowBins& bins, MatrixView costs) {
     found_.p_distribution =
-        bins_p_value(bins, matching::number_costs(alone_, block).view(), options_, alone_);
+        matching::bins_p_value(bins, costs, options_, enough_reached, alone_).value_or(not_a_number);
   }
 
   [[nodiscard]] double pooled_median(std::vector<double> pooled, std::span<const double> y) const {
@@ -137,7 +141,7 @@ class ColumnComparison {
   }
 
   void compare_words() {
-    std::size_t most_cells = most_text_cells;
+    std::size_t most_cells = matching::most_text_cells;
     if (found_.type == AttributeType::text) {
       describe_text(*a_.column, *b_.column, first_codes(a_, b_, most_cells), found_);
     } else {
@@ -152,28 +156,13 @@ class ColumnComparison {
   }
 
   void test_words(const CodeLists& codes) {
-    const bool as_text = found_.type == AttributeType::text;
-    const Index m = std::ssize(codes[0]);
-    const Index n = std::ssize(codes[1]);
-    const matching::SparseVector x = matching::mean_vector(matching::bag_of(*a_.column, codes[0], as_text));
-    const matching::SparseVector y = matching::mean_vector(matching::bag_of(*b_.column, codes[1], as_text));
-    const auto [within_a, within_b] =
-        std::pair(matching::squared_distance(x, {}), matching::squared_distance(y, {}));
-    found_.mmd2 = unbiased(matching::squared_distance(x, y), within_a, m, within_b, n);
-    found_.reach = std::min(1.0, within_a + within_b);
-    if (options_.permutations == 0) return;
-
-    const RowBins bins(m, n);
-    std::vector<matching::SparseVector> means(bins.count());
-    Matrix costs(bins.count(), bins.count());
-    for (Index bin = 0; bin < bins.count(); ++bin) {
-      const auto cells = bins.cells<const std::int32_t>(bin, codes[0], codes[1]);
-      means[bin] =
-          matching::mean_vector(matching::bag_of(*(bin < bins.in_a ? a_ : b_).column, cells, as_text));
-      for (Index other = 0; other < bin; ++other)
-        costs(bin, other) = matching::squared_distance(means[bin], means[other]);
-    }
-    found_.p_distribution = bins_p_value(bins, costs.view(), options_, alone_);
+    const matching::BinnedCells cells(*a_.column, *b_.column, codes, found_.type == AttributeType::text,
+                                      alone_);
+    const double within = cells.within_a + cells.within_b;
+    found_.mmd2 = unbiased(within - 2.0 * cells.across, cells.within_a, std::ssize(codes[0]), cells.within_b,
+                           std::ssize(codes[1]));
+    found_.reach = std::min(1.0, within);
+    test_bins(cells.bins, cells.costs.view());
   }
 
   const Context& alone_;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "analyses/drift/drift.hpp"
-#include "base/matrix.hpp"
+#include "analyses/match/evidence/bin_test.hpp"
 
 // The comparison of one column, and its steps.
 
@@ -23,6 +23,9 @@ struct ColumnSample {
   /// Whether the cells look like keys, which name the rows and so differ between any two batches.
   bool are_keys = false;
 };
+
+/// Permuting stops once this many draws reach the statistic. The p-value is then good to about a seventh.
+inline constexpr Index enough_reached = 50;
 
 /// Compares one column of two tables, on one thread.
 ColumnDrift compare_column(const Context& alone, const ColumnSample& a, ColumnSample b,
@@ -68,11 +71,8 @@ std::vector<PooledLevel> pool_categories(const ColumnSample& a, const ColumnSamp
 /// Sets the levels that changed most, and those that only one table has.
 void describe_categories(std::vector<PooledLevel> levels, ColumnDrift& column);
 
-/// The codes of some cells of each table's column, none of which is missing.
-using CodeLists = std::array<std::span<const std::int32_t>, 2>;
-
 /// Describes the lengths of the listed cells, and the words whose proportions changed most.
-void describe_text(const Column& a, const Column& b, const CodeLists& codes, ColumnDrift& column);
+void describe_text(const Column& a, const Column& b, const matching::CodeLists& codes, ColumnDrift& column);
 
 // The search for oddities (oddities.cpp).
 
@@ -94,10 +94,13 @@ class OdditySearch {
   struct Family {
     Index tests = 0;
     Oddity best;
+    /// What B has gained, as a proportion of its cells, in all the kinds that grew far beyond chance.
+    double growth = 0.0;
   };
 
   /// Tests x of m cells against y of n. Returns whether they are the family's best so far.
   static bool test(Family& family, Oddity::Kind kind, Index x, Index m, Index y, Index n);
+  [[nodiscard]] bool is_placeholder(const Family& values) const;
   void describe_extremes(Oddity& extremes) const;
 
   const ColumnSample& a_;
@@ -108,34 +111,5 @@ class OdditySearch {
   Index fewest_;
   std::vector<Family> families_;
 };
-
-// The test of the distribution (bin_test.cpp).
-
-/// Two samples in random order, cut into at most 128 bins of one size. Under the null hypothesis the bins are
-/// as exchangeable as the rows, so permuting them keeps the level, at a cost that does not grow with the
-/// rows. Up to 128 rows, each is a bin. Beyond that, the larger sample gives at most seven times the other's
-/// rows.
-struct RowBins {
-  RowBins(Index m, Index n);
-
-  [[nodiscard]] Index count() const { return in_a + in_b; }
-  /// The cells of a bin. A's bins are numbered first.
-  template <typename T>
-  [[nodiscard]] std::span<T> cells(Index bin, std::span<T> a, std::span<T> b) const {
-    return bin < in_a ? a.subspan(bin * size, size) : b.subspan((bin - in_a) * size, size);
-  }
-
-  Index size = 1;
-  Index in_a = 0;
-  Index in_b = 0;
-};
-
-/// Permuting stops once this many draws reach the statistic. The p-value is then good to about a seventh.
-inline constexpr Index enough_reached = 50;
-
-/// The permutation p-value of the unbiased MMD^2, from the biased MMD^2 between every two bins, of which it
-/// reads those below the diagonal. It is NaN unless each sample has two bins.
-double bins_p_value(const RowBins& bins, MatrixView costs, const PermutationOptions& options,
-                    const Context& alone);
 
 }  // namespace mmdkit::drift

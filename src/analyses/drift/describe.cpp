@@ -2,7 +2,6 @@
 
 #include <cctype>
 #include <cmath>
-#include <set>
 #include <unordered_map>
 
 #include "kernel/sums/line_sums.hpp"
@@ -25,14 +24,16 @@ class LevelPool {
   std::vector<PooledLevel> levels_;
 };
 
-std::set<std::string_view> words_of(std::string_view text) {
+std::vector<std::string_view> words_of(std::string_view text) {
   const auto is_letter = [](unsigned char byte) { return byte >= 0x80 || std::isalnum(byte) != 0; };
-  std::set<std::string_view> words;
+  std::vector<std::string_view> words;
   for (const char* end = text.begin(); end != text.end();) {
     const char* start = std::find_if(end, text.end(), is_letter);
     end = std::find_if_not(start, text.end(), is_letter);
-    if (start != end) words.emplace(start, end);
+    if (start != end) words.emplace_back(start, end);
   }
+  std::ranges::sort(words);
+  words.erase(std::unique(words.begin(), words.end()), words.end());
   return words;
 }
 
@@ -126,7 +127,7 @@ void describe_categories(std::vector<PooledLevel> levels, ColumnDrift& column) {
   column.new_levels = own_levels(std::move(levels), 1, column.b.count);
 }
 
-void describe_text(const Column& a, const Column& b, const CodeLists& codes, ColumnDrift& column) {
+void describe_text(const Column& a, const Column& b, const matching::CodeLists& codes, ColumnDrift& column) {
   LevelPool pool;
   std::array<std::vector<double>, 2> lengths;
   for (const int side : {0, 1}) {

@@ -15,8 +15,8 @@
 namespace mmdkit::drift {
 namespace {
 
-/// The bytes for each column's findings, also as a task's result and in the journal.
-constexpr Index finding_bytes = 4096;
+/// The bytes for each column's findings. The journal holds them again, and twice over while it grows.
+constexpr Index finding_bytes = 3200;
 /// A segment is compared if each table has so many rows of it.
 constexpr std::size_t least_segment_rows = 10;
 
@@ -155,8 +155,8 @@ MemoryPlan drift_memory(const Context& context, const ColumnTable& reference,
   const Index together = matching::joint_bytes(
       context, reference, b, {joint_permutations(options.alpha / static_cast<double>(comparisons))});
   return {.input_bytes = reference.bytes() + bytes_of(batches),
-          .work_bytes = findings + kept_bytes + rows * shuffle_bytes +
-                        std::max(column_test_bytes(rows), columns > 1 ? together : 0),
+          .work_bytes = (context.journal.holds_states() ? 3 : 1) * findings + kept_bytes +
+                        rows * shuffle_bytes + std::max(column_test_bytes(rows), columns > 1 ? together : 0),
           .result_bytes = findings,
           .cache_bytes = (context.comm.max(context.threads) - 1) * column_test_bytes(rows),
           .table_cells = (40 + 8 * comparisons) * columns,

@@ -89,14 +89,16 @@ inline constexpr Index levels_listed = 20;
 struct Oddity {
   enum class Kind {
     none,
-    value,      ///< The one number `value`, such as a placeholder.
-    above,      ///< The numbers above `value`.
-    below,      ///< The numbers below `value`.
-    level,      ///< The category `level`.
-    strays,     ///< Cells that do not fit the column's type.
-    far_dates,  ///< Dates far from their table's period.
-    repeats,    ///< Keys that an earlier row has.
-    one_key,    ///< The commonest key.
+    value,        ///< The one number `value`.
+    above,        ///< The numbers above `value`.
+    below,        ///< The numbers below `value`.
+    level,        ///< The category `level`.
+    strays,       ///< Cells that do not fit the column's type.
+    far_dates,    ///< Dates far from their table's period.
+    repeats,      ///< Keys that an earlier row has.
+    one_key,      ///< The commonest key.
+    placeholder,  ///< The one number `value`, which has taken the place of cells of any size.
+    multiples,    ///< Extremes that arise as all values are `factor` times those of A.
   };
   Kind kind = Kind::none;
   /// The proportions of such cells.
@@ -105,7 +107,7 @@ struct Oddity {
   double p_value = not_a_number;
   double value = 0.0;
   std::string level;
-  /// The power of ten by which the extremes differ from A's usual values, or 1 if they are near none.
+  /// The power of ten that turns A's values into the extremes, or 1 if none does.
   double factor = 1.0;
 
   auto fields() { return MMDKIT_NAMED(kind, a, b, p_value, value, level, factor); }

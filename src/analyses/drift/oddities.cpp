@@ -34,6 +34,45 @@ std::array<Index, 2> repeats_among(const ColumnSample& sample, Index cells) {
   return found;
 }
 
+/// Whether the extremes are distributed like those usual values that the factor takes beyond their bound, by
+/// the largest gap between the distribution functions. Both samples ascend.
+bool are_multiples(std::span<const double> extremes, std::span<const double> usual, double factor,
+                   double bound) {
+  const Index not_zero = std::ssize(usual) - std::ranges::count(usual, 0.0);
+  const std::span<const double> source =
+      extremes.front() > bound ? std::span(std::ranges::upper_bound(usual, bound / factor), usual.end())
+                               : std::span(usual.begin(), std::ranges::lower_bound(usual, bound / factor));
+  // Some factor makes a small enough part of any sample fit.
+  if (source.empty() || 4 * std::ssize(source) < not_zero) return false;
+  const Index count = std::ssize(extremes);
+  // The 5% point of Kolmogorov and Smirnov, with room for ordinary extremes. One repeated value leaves a gap
+  // of 1/2.
+  const double widest =
+      std::min(0.45, 0.1 + 1.36 * std::sqrt(proportion(1, count) + proportion(1, std::ssize(source))));
+  for (Index i = 0; i < count; ++i) {
+    const double value = extremes[i] / factor;
+    const double rounding = 1e-6 * std::abs(value);
+    const Index below = std::ranges::lower_bound(source, value - rounding) - source.begin();
+    const Index up_to = std::ranges::upper_bound(source, value + rounding) - source.begin();
+    if (proportion(below, std::ssize(source)) - proportion(i, count) > widest ||
+        proportion(i + 1, count) - proportion(up_to, std::ssize(source)) > widest)
+      return false;
+  }
+  return true;
+}
+
+/// The power of ten, of at least so many digits, for which are_multiples holds; 1 if none does, or several.
+double lone_power_of_ten(std::span<const double> extremes, std::span<const double> usual, double bound,
+                         int least_digits) {
+  std::vector<double> factors;
+  for (int digits = -12; digits <= 12; ++digits) {
+    const double factor = std::pow(10.0, digits);
+    if (std::abs(digits) >= least_digits && are_multiples(extremes, usual, factor, bound))
+      factors.push_back(factor);
+  }
+  return factors.size() == 1 ? factors.front() : 1.0;
+}
+
 }  // namespace
 
 OdditySearch::OdditySearch(const ColumnSample& a, const ColumnSample& b, double alpha)
@@ -48,6 +87,7 @@ bool OdditySearch::test(Family& family, OddKind kind, Index x, Index m, Index y,
   Oddity found{kind, proportion(x, m), proportion(y, n)};
   if (!differ_twofold(found.a, found.b)) return false;
   found.p_value = fisher_p_value(x, m, y, n);
+  if (found.b > found.a && found.p_value <= 1e-4) family.growth += excess(found);
   const Oddity& best = family.best;
   if (found.p_value > best.p_value || (found.p_value == best.p_value && excess(found) <= excess(best)))
     return false;
@@ -74,6 +114,7 @@ void OdditySearch::add_numbers() {
     while (low != ranks.end() && *low <= up_to) ++low;
     while (high != ranks.rend() && *high > cells - up_to) ++high;
   });
+  if (is_placeholder(values)) values.best.kind = OddKind::placeholder;
   if (extremes.best.kind != OddKind::none) describe_extremes(extremes.best);
   // Where both are plain, the one value tells more only if it makes up the extremes.
   if (values.best.p_value < 1e-6 && extremes.best.p_value < 1e-6) {
@@ -83,8 +124,36 @@ void OdditySearch::add_numbers() {
   families_.insert(families_.end(), {values, extremes});
 }
 
-/// Sets the bound of the extremes. If most of B's lie beyond all of A's values, they are narrowed to those.
+/// A placeholder is the one value that grew, which rounding's many are not, and leaves the other cells
+/// distributed as before, which a shift or a cap does not. One of a few usual values is none.
+bool OdditySearch::is_placeholder(const Family& values) const {
+  const Oddity& odd = values.best;
+  if (odd.b <= odd.a || excess(odd) < 0.8 * values.growth) return false;
+  const Index x = std::llround(odd.a * static_cast<double>(m_));
+  const Index y = std::llround(odd.b * static_cast<double>(n_));
+  if (y == n_) return odd.a < 0.1;
+  Index distinct = 0;
+  double gap = 0.0;
+  for_each_value(a_.sorted, b_.sorted, [&](double value, Range in_a, Range in_b) {
+    const Index passed = value >= odd.value ? 1 : 0;
+    distinct += in_a.empty() ? 0 : 1;
+    gap = std::max(
+        gap, std::abs(proportion(in_a.end - passed * x, m_ - x) - proportion(in_b.end - passed * y, n_ - y)));
+  });
+  // Kolmogorov and Smirnov's gap exceeds this by chance once in a thousand times.
+  const double chance = 1.95 * std::sqrt(proportion(1, m_ - x) + proportion(1, n_ - y));
+  return (x == 0 || (distinct > 20 && odd.a < 0.1)) && gap <= std::max(chance, excess(odd) / 2);
+}
+
+/// Sets the bound of the extremes, unless the whole column is a multiple. If most of B's lie beyond all of
+/// A's values, they are narrowed to those.
 void OdditySearch::describe_extremes(Oddity& extremes) const {
+  if (a_.side.type == AttributeType::number)
+    extremes.factor = lone_power_of_ten(b_.sorted, a_.sorted, -HUGE_VAL, 0);
+  if (extremes.factor != 1.0) {
+    extremes.kind = OddKind::multiples;
+    return;
+  }
   const bool is_high = extremes.kind == OddKind::above;
   const auto from_end = [&](const ColumnSample& sample, Index rank) {
     if (rank >= sample.side.count) return not_a_number;
@@ -97,19 +166,18 @@ void OdditySearch::describe_extremes(Oddity& extremes) const {
   if (extremes.b < extremes.a) return;
   const Index beyond = is_high ? b_.sorted.end() - std::ranges::upper_bound(b_.sorted, a_.sorted.back())
                                : std::ranges::lower_bound(b_.sorted, a_.sorted.front()) - b_.sorted.begin();
-  if (2 * beyond >= y) {
+  const bool are_apart = 2 * beyond >= y;
+  if (are_apart) {
     y = beyond;
     extremes.value = from_end(a_, 0);
     extremes.a = 0.0;
     extremes.b = proportion(y, n_);
   }
-  const std::span<const double> positive(std::ranges::upper_bound(a_.sorted, 0.0), a_.sorted.end());
-  if (positive.empty() || a_.side.type != AttributeType::number) return;
-  const double digits = std::log10(from_end(b_, y / 2) / middle_of(positive));
+  if (a_.side.type != AttributeType::number || y == 0) return;
+  const std::span<const double> cells =
+      is_high ? std::span(b_.sorted).last(y) : std::span(b_.sorted).first(y);
   // A long tail reaches ten times the median by itself.
-  const bool is_apart = 2 * beyond >= y || std::abs(digits) > 1.5;
-  if (is_apart && std::abs(digits - std::round(digits)) < 0.3)
-    extremes.factor = std::pow(10.0, std::round(digits));
+  extremes.factor = lone_power_of_ten(cells, a_.sorted, extremes.value, are_apart ? 1 : 2);
 }
 
 void OdditySearch::add_levels(std::span<const PooledLevel> levels) {

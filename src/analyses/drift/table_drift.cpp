@@ -186,13 +186,14 @@ std::vector<ColumnDrift> Reference::compare_columns(const Context& context, cons
       {{options.permutations.value_or(first_permutations), level_of_columns(options.alpha) / tests_of_column},
        /*is_capped=*/options.permutations.has_value()},
       Adjust::bh, std::ssize(pairs));
-  std::vector<ColumnDrift> found(pairs.size());
+  std::vector<ColumnDrift> found;
   std::vector<Index> open = indices({0, std::ssize(pairs)});
   for (std::string key = "columns";; key = rounds.key() + "columns") {
     draws = rounds.draws();
     const Tasks tasks{.key = key,
                       .count = std::ssize(open),
-                      .thread_bytes = column_test_bytes(table_.rows + b.rows),
+                      .thread_bytes = column_test_bytes(table_.rows + b.rows) +
+                                      matching::binned_text_bytes(table_) + matching::binned_text_bytes(b),
                       .are_alike = true};
     std::vector<ColumnDrift> again =
         distribute_tasks<ColumnDrift>(rest, tasks, [&](Index i, const Context& alone) {
@@ -201,7 +202,8 @@ std::vector<ColumnDrift> Reference::compare_columns(const Context& context, cons
           return compare_column(alone, samples_.empty() ? own : samples_[pair.a],
                                 ColumnSample(b, pair.b, order), {draws, options.alpha, options.seed});
         });
-    for (std::size_t i = 0; i < open.size(); ++i) found[open[i]] = std::move(again[i]);
+    for (std::size_t i = 0; i < open.size() && !found.empty(); ++i) found[open[i]] = std::move(again[i]);
+    if (found.empty()) found = std::move(again);
     const auto p_value = [&](Index i) { return found[i].p_distribution; };
     if (!rounds.goes_on(open, p_value, enough_reached)) return found;
   }
@@ -216,6 +218,7 @@ DriftResult Reference::compare(const Context& context, const ColumnTable& b, con
   std::vector<ColumnDrift> found = compare_columns(context, b, pairs, own, result.permutations);
 
   std::vector<Match> together;
+  result.columns.reserve(found.size());
   for (std::size_t i = 0; i < found.size(); ++i) {
     ColumnDrift& column = found[i];
     if (!std::isnan(column.p_distribution) && column.type != AttributeType::text)
@@ -223,6 +226,7 @@ DriftResult Reference::compare(const Context& context, const ColumnTable& b, con
     (column.status == DriftStatus::changed_type ? result.changed_type : result.columns)
         .push_back(std::move(column));
   }
+  found = std::vector<ColumnDrift>();
   if (together.size() > 1) test_jointly(context, table_, b, together, own, options.alpha, result);
   decide_drift(result, options, static_cast<double>(comparisons));
   std::erase_if(result.columns, [&](const ColumnDrift& column) {

@@ -3,6 +3,7 @@
 #include "analyses/match/pairing/pairing.hpp"
 #include "analyses/twosample/many/driver.hpp"
 #include "analyses/twosample/test.hpp"
+#include "analyses/twosample/test_problem.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 
@@ -80,8 +81,9 @@ MatchResult match_row_groups(const Context& context, const Cohort& cohort, const
     chosen.permutations = permutations;
     std::vector<Index> rows = a.rows[i];
     rows.insert(rows.end(), b.rows[j].begin(), b.rows[j].end());
-    return twosample::two_sample_test(team, {select_rows(shared.rows(), rows), std::ssize(a.rows[i])},
-                                      chosen);
+    const TwoSamples samples{select_rows(shared.rows(), rows), std::ssize(a.rows[i])};
+    return twosample::run_test(
+        team, {{samples.rows, chosen.precision}, Design(samples), chosen, /*in_full=*/false});
   };
   const auto cost = [&](Index pair, const Context& team) {
     if (a.rows[pair / width].size() < 2 || b.rows[pair % width].size() < 2) return GroupCost();

@@ -1,5 +1,6 @@
 #include "analyses/match/conversions/search.hpp"
 #include "analyses/match/conversions/units.hpp"
+#include "analyses/match/evidence/bin_test.hpp"
 #include "analyses/match/evidence/joint.hpp"
 #include "analyses/match/evidence/levels.hpp"
 #include "analyses/match/evidence/pair_test.hpp"
@@ -8,6 +9,7 @@
 #include "analyses/match/pairing/pairing.hpp"
 #include "analyses/match/summaries/number_costs.hpp"
 #include "base/error.hpp"
+#include "base/random.hpp"
 #include "base/text.hpp"
 
 namespace mmdkit::matching {
@@ -69,7 +71,7 @@ class ColumnMatcher {
         find_conversions(context_, a_, b_, result_, constraints_, options_);
     context_.comm.all_or_none([&] {
       complete_pairs(result_, constraints_, conversions);
-      check_recodings(result_, a_, b_, evidence, constraints_);
+      check_recodings(context_, result_, a_, b_, evidence, constraints_);
     });
 
     for (Match* match : chosen_pairs(result_)) add_units_and_bandwidth(*match);
@@ -78,9 +80,13 @@ class ColumnMatcher {
     if (options_.permutations > 0)
       test_chosen_pairs(
           context_, result_, test,
-          {.thread_bytes = pair_test_bytes(a_.table.rows + b_.table.rows, options_.permutations)});
-    for (Match& match : result_.matches)
-      match.ambiguous = match.ambiguous || (!match.pinned && is_rejected(match));
+          {.thread_bytes = pair_test_bytes(a_.table.rows + b_.table.rows, options_.permutations) +
+                           binned_text_bytes(a_.table) + binned_text_bytes(b_.table)});
+    for (Match& match : result_.matches) {
+      if (!is_rejected(match)) continue;
+      doubt_inferred_levels(match, constraints_.known(match.a));
+      match.ambiguous = match.ambiguous || !match.pinned || !match.doubtful_levels.empty();
+    }
     conclude_pairs(result_, *context_.log);
     return std::move(result_);
   }
@@ -152,13 +158,27 @@ class ColumnMatcher {
                                       : bandwidth_rule(a.type)(a_.numbers[match.a], b_.numbers[match.b]);
   }
 
+  [[nodiscard]] std::optional<double> text_p_value(const Match& match, const Context& alone) const {
+    const std::array columns{&a_.table.columns[match.a], &b_.table.columns[match.b]};
+    std::array<std::vector<std::int32_t>, 2> codes;
+    for (const int side : {0, 1}) {
+      std::ranges::remove_copy(columns[side]->codes, std::back_inserter(codes[side]), -1);
+      Stream(options_.seed, "text cells", side).shuffle(std::span(codes[side]));
+      codes[side].resize(std::min(std::ssize(codes[side]), most_text_cells));
+    }
+    const BinnedCells cells(*columns[0], *columns[1], {codes[0], codes[1]}, /*as_text=*/true, alone);
+    return bins_p_value(cells.bins, cells.costs.view(), options_, /*enough=*/0, alone);
+  }
+
   [[nodiscard]] std::optional<double> p_value(const Match& match, const Context& alone,
                                               SpareBatches& spares) const {
     if (!match.bandwidth) {
       spares.take();  // A spare batch is freed, since this test has one of its own.
       if (!match.converted) {
-        const bool as_text = compared_type(result_, match) == AttributeType::text;
-        return bag_p_value(a_.levels[match.a].bag(as_text), b_.levels[match.b].bag(as_text), options_, alone);
+        return compared_type(result_, match) == AttributeType::text
+                   ? text_p_value(match, alone)
+                   : bag_p_value(a_.levels[match.a].bag(false), b_.levels[match.b].bag(false), options_,
+                                 alone);
       }
       return bag_p_value(a_.counts[match.a].bag(Recoder()), b_.counts[match.b].bag(Recoder(match.recoding)),
                          options_, alone);
@@ -182,8 +202,9 @@ class ColumnMatcher {
 
 MatchResult match_columns(const Context& context, ColumnTable a, ColumnTable b, const MatchOptions& options) {
   validate(options);
-  const Context rest =
-      holding_costs(context.holding(a.bytes() + b.bytes()), std::ssize(a.columns), std::ssize(b.columns));
+  const Context beside_tables = context.holding(a.bytes() + b.bytes());
+  const Context beside_costs = holding_costs(beside_tables, std::ssize(a.columns), std::ssize(b.columns));
+  const MemoryPlan plan = match_memory(context, a, b, options);
   // All samples of rows are drawn first, since preparing a column gives up the order of its cells.
   const bool tests = options.permutations > 0;
   const bool needs_medians = !options.bandwidth || options.rescale;
@@ -196,8 +217,12 @@ MatchResult match_columns(const Context& context, ColumnTable a, ColumnTable b, 
     if (needs_medians) draws = draw_rows(a.rows, b.rows, options.seed);
   });
 
-  PreparedTable first(rest, std::move(a), needs_medians ? &draws[0] : nullptr);
-  PreparedTable second(rest, std::move(b), needs_medians ? &draws[1] : nullptr);
+  PreparedTable first(beside_costs, std::move(a), needs_medians ? &draws[0] : nullptr);
+  PreparedTable second(beside_costs.holding(first.text_bytes), std::move(b),
+                       needs_medians ? &draws[1] : nullptr);
+  const Index text_bytes = first.text_bytes + second.text_bytes;
+  if (text_bytes > 0) beside_tables.require(plan.work_bytes + text_bytes, less_text);
+  const Context rest = beside_costs.holding(text_bytes);
   MatchResult result = ColumnMatcher(rest, first, second, options).match(evidence);
   if (tests) result.joint = joint_test(rest, joint[0], joint[1], result.matches, options);
   return result;
@@ -210,6 +235,13 @@ MemoryPlan match_memory(const Context& context, const ColumnTable& a, const Colu
   const Index one_test = pair_test_bytes(a.rows + b.rows, options.permutations);
   const Index joint = options.permutations > 0 ? joint_bytes(context, a, b, options) : 0;
   plan.work_bytes += one_test + joint + (may_recode(a, b, options) ? EvidenceRows::bytes(a, b) : 0);
+  // The attributes, the headings of the costs and the page each hold copies of the names.
+  for (const ColumnTable* table : {&a, &b}) {
+    for (const Column& column : table->columns) {
+      plan.work_bytes += 3 * std::ssize(column.name);
+      plan.result_bytes += 8 * std::ssize(column.name);
+    }
+  }
   plan.cache_bytes = (context.comm.max(context.threads) - 1) * one_test;
   return plan;
 }

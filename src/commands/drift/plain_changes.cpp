@@ -115,9 +115,17 @@ PlainChange odd_change(const ColumnDrift& column) {
       is_date ? date_cell(std::clamp(odd.value, first_iso_day, last_iso_day)) : value_text(odd.value, 0.0);
   switch (odd.kind) {
     case value:
-      return change("the value " + bound, is_date         ? Cause::dates
-                                          : odd.b > odd.a ? Cause::placeholder
-                                                          : Cause::values);
+    case placeholder:
+      return change("the value " + bound, is_date             ? Cause::dates
+                                          : odd.kind == value ? Cause::values
+                                                              : Cause::placeholder);
+    case multiples: {
+      PlainChange scaled = numbers_change(
+          fmt::format("values about {:g} times the usual ones, with the deviation", odd.factor),
+          column.a.deviation, column.b.deviation, 0.0);
+      scaled.cause = Cause::units;
+      return scaled;
+    }
     case level:
       return change(odd.level.empty() ? "a rare level" : quoted_cell(odd.level), Cause::levels);
     case far_dates:
@@ -145,9 +153,10 @@ void add_oddity(const ColumnDrift& column, std::vector<PlainChange>& changes) {
   const PlainChange change = odd_change(column);
   const bool values_changed = column.p_distribution <= 0.001;
   if (!values_changed) changes.clear();
-  const bool is_specific = change.cause == Cause::units || (odd.kind == Oddity::Kind::value && odd.b > odd.a);
+  const bool is_specific = change.cause == Cause::units || odd.kind == Oddity::Kind::placeholder;
   const bool explains =
-      is_specific && 2.0 * std::abs(odd.b - odd.a) >= std::abs(column.b.above - column.a.above);
+      odd.kind == Oddity::Kind::multiples ||
+      (is_specific && 2.0 * std::abs(odd.b - odd.a) >= std::abs(column.b.above - column.a.above));
   const bool is_told = std::ranges::count(changes, change.what, &PlainChange::what) > 0;
   if (!is_told) changes.insert(explains ? changes.begin() : changes.end(), change);
 }

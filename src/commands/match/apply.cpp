@@ -30,6 +30,8 @@ void refuse_doubts(const MatchResult& result) {
           match.units->offset == 0.0 ? "" : fmt::format(",{:.9g}", match.units->offset);
       options.push_back("--pin-units " +
                         shell_word(fmt::format("{}={:.9g}{}", name, match.units->factor, offset)));
+    } else if (match.pinned && match.recoding.empty()) {
+      options.push_back("--pin-units " + shell_word(name + "=FACTOR,OFFSET"));
     }
     for (const NamePair& levels : match.recoding) {
       if (std::ranges::count(match.doubtful_levels, levels.a) > 0)
@@ -61,7 +63,8 @@ std::optional<int> decimals_of(std::span<const double> numbers) {
 
 CellOfRow converted_numbers(Log& log, const ColumnTable& a, const Column& x, const ColumnTable& b,
                             const Column& y, UnitChange units) {
-  const auto value = [&y, units](Index row) { return (y.numbers[row] - units.offset) / units.factor; };
+  // Adding 0 takes the minus sign off a zero.
+  const auto value = [&y, units](Index row) { return (y.numbers[row] - units.offset) / units.factor + 0.0; };
   if (x.type == AttributeType::date) {
     const std::optional<DatePattern> pattern = DatePattern::of(cells_of(a, x), x.numbers);
     if (!pattern)

@@ -64,16 +64,20 @@ std::string pair_remark(const MatchResult& result, const Match& match) {
   // A suggestion with a conversion was not chosen for its plain cost, so plain rivals say nothing of it.
   const bool has_other_grounds = result.a[match.a].status == AttributeStatus::suggested && !notes.empty();
   if (match.has_close_rival && match.runner_up && !has_other_grounds) {
-    notes.push_back(fmt::format("ambiguous, since {} = {} costs {:.3g}", result.a[match.runner_up->a].name,
-                                result.b[match.runner_up->b].name, match.runner_up->cost));
+    notes.push_back(fmt::format("ambiguous, since {} = {} costs {:.3g}",
+                                short_name(result.a[match.runner_up->a].name),
+                                short_name(result.b[match.runner_up->b].name), match.runner_up->cost));
   } else if (!match.doubtful_levels.empty()) {
     notes.push_back(fmt::format("ambiguous, since {} could have another partner",
                                 count_of(std::ssize(match.doubtful_levels), "level")));
   } else if (match.ambiguous && !has_other_grounds) {
-    notes.emplace_back(is_rejected(match) ? "ambiguous, since its own test says that the two differ"
-                       : match.units      ? "ambiguous, since such a factor can fit by chance"
-                       : match.converted  ? "ambiguous, since only the proportions of the levels speak for it"
-                                          : "ambiguous, since it costs far more than the other matches");
+    notes.emplace_back(match.units && !match.converted
+                           ? "ambiguous, since the two may differ for another reason"
+                       : is_rejected(match) ? "ambiguous, since its own test says that the two differ"
+                       : match.units        ? "ambiguous, since such a factor can fit by chance"
+                       : match.converted ? "ambiguous, since only the proportions of the levels speak for it"
+                       : match.pinned    ? "ambiguous, since a change of units nearly fits, but not quite"
+                                         : "ambiguous, since it costs far more than the other matches");
   }
   return join(notes, "; ");
 }
@@ -174,19 +178,29 @@ void add_attributes(Document& document, const std::string& side, const char* oth
 }
 
 void add_candidates(Document& document, const MatchResult& result) {
-  Table table{"candidates", {"input", "name", "rank", "candidate", "cost", "converted"}};
+  struct Row {
+    bool of_a;
+    const Attribute* attribute;
+    Index rank;
+    Candidate candidate;
+  };
+  std::vector<Row> all;
   for (const bool of_a : {true, false}) {
     for (const Attribute& attribute : of_a ? result.a : result.b) {
       Index rank = 0;
-      for (const Candidate& candidate : attribute.candidates) {
-        table.add_row({of_a ? "A" : "B", attribute.name, ++rank,
-                       (of_a ? result.b : result.a)[candidate.position].name, candidate.cost,
-                       candidate.converted});
-      }
+      for (const Candidate& candidate : attribute.candidates)
+        all.push_back({of_a, &attribute, ++rank, candidate});
     }
   }
-  document.fields.set("candidates", table.records());
-  document.tables.push_back(std::move(table));
+  TableOf<Row> table("candidates", std::move(all));
+  table.add("input", [](const Row& row) { return row.of_a ? "A" : "B"; });
+  table.add("name", [](const Row& row) { return row.attribute->name; });
+  table.add("rank", &Row::rank);
+  table.add("candidate",
+            [&](const Row& row) { return (row.of_a ? result.b : result.a)[row.candidate.position].name; });
+  table.add("cost", [](const Row& row) { return row.candidate.cost; });
+  table.add("converted", [](const Row& row) { return row.candidate.converted; });
+  document.write_and_list(table);
 
   TableOf<Attribute> shown("candidates", result.a);
   shown.add("", "A", Kind::name, &Attribute::name);
@@ -194,7 +208,7 @@ void add_candidates(Document& document, const MatchResult& result) {
     const auto text = [&result, rank = place](const Attribute& attribute) -> std::string {
       if (rank >= std::ssize(attribute.candidates)) return "";
       const Candidate& candidate = attribute.candidates[rank];
-      return fmt::format("{} ({:.2g}{})", result.b[candidate.position].name, candidate.cost,
+      return fmt::format("{} ({:.2g}{})", short_name(result.b[candidate.position].name), candidate.cost,
                          candidate.converted ? ", converted" : "");
     };
     shown.add("", label, Kind::name, text);
@@ -298,11 +312,16 @@ Document match_document(const std::vector<std::string>& inputs, const MatchOptio
   if (result.joint) {
     add_joint_test(document, *result.joint, "matched column");
     document.methods.add("That test used {}.", count_of(options.permutations, "permutation"));
-    document.notes = {
-        result.joint->reject
-            ? fmt::format("The aligned tables differ at level {}, so take care in merging them.{}",
-                          options.alpha, ambiguous > 0 ? " An ambiguous match can cause this." : "")
-            : fmt::format("No difference detected between the aligned tables at level {}.", options.alpha)};
+    const Index rejected = std::ranges::count_if(result.matches, is_rejected);
+    if (result.joint->reject) {
+      document.notes.add("The aligned tables differ at level {}, so take care in merging them.{}",
+                         options.alpha, ambiguous > 0 ? " An ambiguous match can cause this." : "");
+    } else if (rejected > 0) {
+      document.notes.add("The joint test found no difference at level {}, but the test of {} did.",
+                         options.alpha, count_of(rejected, "pair"));
+    } else {
+      document.notes.add("No difference detected between the aligned tables at level {}.", options.alpha);
+    }
   }
   add_attributes(document, "a", "B", result.a);
   add_attributes(document, "b", "A", result.b);

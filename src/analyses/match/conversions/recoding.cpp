@@ -154,6 +154,8 @@ std::string level_key(std::string_view level) {
   std::erase_if(key, [](unsigned char letter) {
     return letter < 0x80 && std::isalnum(letter) == 0 && letter != '<' && letter != '>' && letter != '+';
   });
+  // A minus sign is no punctuation: -1 is another code than 1.
+  if (level.starts_with('-') && is_integer(key)) key.insert(0, 1, '-');
   if (key == "true") return "yes";
   return key == "false" ? "no" : key;
 }
@@ -200,7 +202,12 @@ std::optional<Conversion> try_recoding(const Attribute& a, const LevelCounts& x,
   pairing.assign_rest(2.0 * noise);
   std::optional<Support> support;
   if (pairing.spelt() >= 0.8) {
-    support = pairing.cost() <= 0.02 + close_cost(a, b) ? Support::spelt : Support::weak;
+    // Where the shares differ, an initial or a code like 1 may be an accident, and must not displace a better
+    // fit.
+    const Support if_loose =
+        std::min(a.type, b.type) == AttributeType::number ? Support::doubtful : Support::strong;
+    const double excess = pairing.cost() - close_cost(a, b);
+    support = excess <= 0.0 ? Support::spelt : excess <= 0.02 ? if_loose : Support::weak;
   } else if (std::max(a.type, b.type) != AttributeType::text) {
     // The names are arbitrary, so an initial in common would only mislead.
     pairing = alike;

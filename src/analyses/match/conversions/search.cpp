@@ -1,6 +1,7 @@
 #include "analyses/match/conversions/search.hpp"
 
 #include "analyses/match/conversions/units.hpp"
+#include "analyses/match/evidence/pair_test.hpp"
 #include "analyses/match/pairing/pairing.hpp"
 #include "parallel/tasks.hpp"
 
@@ -42,6 +43,16 @@ std::optional<Conversion> required_conversion(const PreparedTable& a, const Prep
   return with_units(*guess->estimated, a.numbers[match.a], b.numbers[match.b], Support::doubtful);
 }
 
+/// Whether the test that the pair would get after a change of units rejects.
+bool fails_its_test(const Conversion& conversion, const NumberColumn& x, const NumberColumn& y,
+                    const MatchOptions& options, const Context& alone) {
+  if (conversion.cost <= negligible_cost) return false;
+  Match match{{.cost = conversion.cost}};
+  match.p_value = line_p_value(x.values(), in_units_of_a(y.values(), conversion.units),
+                               converted_bandwidth(x), options, alone);
+  return is_rejected(match);
+}
+
 }  // namespace
 
 std::vector<Conversion> find_conversions(const Context& context, const PreparedTable& a,
@@ -52,7 +63,7 @@ std::vector<Conversion> find_conversions(const Context& context, const PreparedT
   if (columns.empty()) return {};
 
   const bool tries_units = !options.rescale && !options.bandwidth;
-  const auto convert = [&](Index task, const Context&) {
+  const auto convert = [&](Index task, const Context& alone) {
     const Index i = rows[task];
     std::vector<Conversion> found;
     if (const auto match = std::ranges::find(result.matches, i, &Match::a); match != result.matches.end()) {
@@ -84,16 +95,30 @@ std::vector<Conversion> find_conversions(const Context& context, const PreparedT
     }
     std::ranges::stable_sort(guesses, {}, [](const auto& entry) { return entry.first.misfit; });
     guesses.resize(std::min(guesses.size(), most_conversions));
-    for (const auto& [guess, j] : guesses)
-      add(j,
-          try_units(guess, result.a[i], a.numbers[i], result.b[j], b.numbers[j], constraints.pinned(i, j)));
+    for (const auto& [guess, j] : guesses) {
+      // A pair that would match as it stands may have drifted a little, by what a conversion happens to be.
+      const bool is_near = result.costs[i * std::ssize(result.b) + j] <= usual_cap(result.a[i], result.b[j]);
+      add(j, try_units(guess, result.a[i], a.numbers[i], result.b[j], b.numbers[j],
+                       constraints.pinned(i, j) && !is_near));
+    }
     std::ranges::stable_sort(found, {}, &Conversion::cost);
     found.resize(std::min(found.size(), most_conversions));
+    for (Conversion& conversion : found) {
+      if (!conversion.levels_a.empty()) continue;
+      if (constraints.pinned(i, conversion.b) &&
+          conversion.cost <= close_cost(result.a[i], result.b[conversion.b]))
+        conversion.support = std::max(conversion.support, Support::doubtful);
+      if (conversion.support > Support::weak &&
+          fails_its_test(conversion, a.numbers[i], b.numbers[conversion.b], options, alone))
+        conversion.support = Support::weak;
+    }
     return found;
   };
   std::vector<Conversion> all;
-  for (auto& found :
-       distribute_tasks<std::vector<Conversion>>(context, {"conversions", std::ssize(rows)}, convert))
+  const Tasks tasks{.key = "conversions",
+                    .count = std::ssize(rows),
+                    .thread_bytes = pair_test_bytes(a.table.rows + b.table.rows, options.permutations)};
+  for (auto& found : distribute_tasks<std::vector<Conversion>>(context, tasks, convert))
     std::ranges::move(found, std::back_inserter(all));
   return all;
 }

@@ -8,6 +8,7 @@ namespace mmdkit::matching {
 
 /// Collective. The best few conversions of each column that has no close match yet, to the like columns of
 /// the other table. Units are tried only if the options leave the numbers and their bandwidths as they are.
+/// A change of units that the pair's own test rejects is weak.
 std::vector<Conversion> find_conversions(const Context& context, const PreparedTable& a,
                                          const PreparedTable& b, const MatchResult& result,
                                          const Constraints& constraints, const MatchOptions& options);

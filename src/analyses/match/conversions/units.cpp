@@ -114,12 +114,45 @@ Support support_of_usual(UnitChange units, const Attribute& a, const Attribute& 
   if (same_rows) return Support::strong;
   if (std::min(a.count, b.count) < values_for_usual_factor) return Support::weak;
   // The other factors lie so close together that one of them fits by chance, unless the ratio is known well.
-  const bool is_decimal = std::abs(std::remainder(std::log10(units.factor), 1.0)) < 1e-9;
+  const bool is_decimal = std::abs(std::remainder(std::log10(std::abs(units.factor)), 1.0)) < 1e-9;
   const std::vector<double>& x = a.percentiles;
   const double error_of_ratio = std::sqrt(sampling_noise(a, b)) *
                                 percentile_sum([&](Index i) { return x[i] - x[50]; }) /
                                 percentile_sum([&](Index i) { return x[i]; });
   return has_dates || is_decimal || error_of_ratio <= 0.015 ? Support::strong : Support::doubtful;
+}
+
+/// The cost up to which a change of units fits. All costs are small where nearly all values are equal.
+double fitting_cost(const Attribute& a, const Attribute& b) {
+  return close_cost(a, b) * std::min(1.0, 3.0 * (1.0 - Ties(a.percentiles).commonest));
+}
+
+/// Tries the changes of a guess that keep the sign.
+std::optional<Conversion> try_unflipped(const UnitGuess& guess, const Attribute& a, const NumberColumn& x,
+                                        const Attribute& b, const NumberColumn& y, bool need_units) {
+  const Index values = std::min(a.count, b.count);
+  const double close = fitting_cost(a, b);
+  std::optional<Conversion> loose;
+  const auto conversion = [](UnitChange units, const ChangedCosts& costs, Support support) {
+    return Conversion{{.cost = costs.cost}, support, units};
+  };
+  if (guess.usual) {
+    const ChangedCosts costs(x, y, *guess.usual);
+    const bool same_rows = costs.within(sampling_noise(a, b) / 100);
+    // A shift by 1 also stands in for a factor near 1.
+    const bool is_known = need_units && std::abs(guess.usual->offset) != 1.0;
+    const Support support = is_known ? Support::strong : support_of_usual(*guess.usual, a, b, same_rows);
+    if (costs.within(close) && support > Support::weak) return conversion(*guess.usual, costs, support);
+    if (costs.within(0.03 + close)) loose = conversion(*guess.usual, costs, Support::weak);
+  }
+  if (guess.estimated) {
+    // Estimating the factor takes away the largest part of the noise.
+    const ChangedCosts costs(x, y, *guess.estimated);
+    if (costs.within(close / 2) && values >= values_for_any_factor && (!loose || costs.cost < loose->cost))
+      return conversion(*guess.estimated, costs, Support::doubtful);
+    if (!loose && costs.within(0.01 + close)) loose = conversion(*guess.estimated, costs, Support::weak);
+  }
+  return loose;
 }
 
 }  // namespace
@@ -139,7 +172,9 @@ std::optional<UnitGuess> guess_units(const Attribute& a, const Attribute& b) {
   const double tolerance = 0.15 + 4.0 * std::sqrt(sampling_noise(a, b) / (1.0 - Ties(x).commonest));
   UnitGuess guess;
   const auto consider = [&](UnitChange units, std::optional<UnitChange>& place, double& best) {
-    const auto gap = [&](Index i) { return x[i] - (y[i] - units.offset) / units.factor; };
+    const auto gap = [&](Index i) {
+      return x[i] - (y[units.factor > 0.0 ? i : 100 - i] - units.offset) / units.factor;
+    };
     if (!(std::abs(gap(50)) * 99 <= 4.0 * tolerance * spread)) return;
     const double misfit = percentile_sum(gap) / spread;
     if (!(misfit < std::min(tolerance, best))) return;
@@ -158,8 +193,12 @@ std::optional<UnitGuess> guess_units(const Attribute& a, const Attribute& b) {
       if (std::isnormal(ratio) && ratio > 0.0 && std::abs(ratio - 1.0) > 1e-3)
         consider({ratio}, guess.estimated, best);
     }
+    best = HUGE_VAL;
+    for (const UnitChange units : usual_changes(a.type, b.type)) {
+      if (units.offset == 0.0) consider({-units.factor}, guess.flipped, best);
+    }
   }
-  return guess.usual || guess.estimated ? std::optional(guess) : std::nullopt;
+  return guess.usual || guess.estimated || guess.flipped ? std::optional(guess) : std::nullopt;
 }
 
 Conversion with_units(UnitChange units, const NumberColumn& x, const NumberColumn& y, Support support) {
@@ -167,31 +206,22 @@ Conversion with_units(UnitChange units, const NumberColumn& x, const NumberColum
 }
 
 std::optional<Conversion> try_units(const UnitGuess& guess, const Attribute& a, const NumberColumn& x,
-                                    const Attribute& b, const NumberColumn& y, bool are_pinned) {
-  const Index values = std::min(a.count, b.count);
-  // All costs are small where nearly all values are equal.
-  const double close = close_cost(a, b) * std::min(1.0, 3.0 * (1.0 - Ties(a.percentiles).commonest));
-  std::optional<Conversion> loose;
-  const auto conversion = [](UnitChange units, const ChangedCosts& costs, Support support) {
-    return Conversion{{.cost = costs.cost}, support, units};
-  };
-  if (guess.usual) {
-    const ChangedCosts costs(x, y, *guess.usual);
-    const bool same_rows = costs.within(sampling_noise(a, b) / 100);
-    // A shift by 1 also stands in for a factor near 1.
-    const bool is_known = are_pinned && std::abs(guess.usual->offset) != 1.0;
-    const Support support = is_known ? Support::strong : support_of_usual(*guess.usual, a, b, same_rows);
-    if (costs.within(close) && support > Support::weak) return conversion(*guess.usual, costs, support);
-    if (costs.within(0.03 + close)) loose = conversion(*guess.usual, costs, Support::weak);
-  }
-  if (guess.estimated) {
-    // Estimating the factor takes away the largest part of the noise.
-    const ChangedCosts costs(x, y, *guess.estimated);
-    if (costs.within(close / 2) && values >= values_for_any_factor && (!loose || costs.cost < loose->cost))
-      return conversion(*guess.estimated, costs, Support::doubtful);
-    if (!loose && costs.within(0.01 + close)) loose = conversion(*guess.estimated, costs, Support::weak);
-  }
-  return loose;
+                                    const Attribute& b, const NumberColumn& y, bool need_units) {
+  std::optional<Conversion> unflipped = try_unflipped(guess, a, x, b, y, need_units);
+  if (!guess.flipped) return unflipped;
+  const ChangedCosts costs(x, y, *guess.flipped);
+  const bool fits_unflipped = unflipped && unflipped->units.offset == 0.0 &&
+                              unflipped->cost <= std::max(2.0 * costs.cost, 3.0 * sampling_noise(a, b));
+  if (fits_unflipped || !costs.within(fitting_cost(a, b))) return unflipped;
+  const bool same_rows = costs.within(sampling_noise(a, b) / 100);
+  // The mirror image of a symmetric column is also a shifted copy, and that of two values only swaps shares.
+  const double factor = -guess.flipped->factor;
+  const ChangedCosts shifted(x, y, {factor, b.percentiles[50] - factor * a.percentiles[50]});
+  const bool shape_tells =
+      same_rows || (!shifted.within(fitting_cost(a, b)) && Ties(a.percentiles).distinct > 2);
+  const Support support = support_of_usual(*guess.flipped, a, b, same_rows);
+  return Conversion{
+      {.cost = costs.cost}, shape_tells ? support : std::min(support, Support::doubtful), *guess.flipped};
 }
 
 std::vector<double> in_units_of_a(std::span<const double> b, UnitChange units) {
@@ -199,6 +229,7 @@ std::vector<double> in_units_of_a(std::span<const double> b, UnitChange units) {
   std::ranges::transform(b, changed.begin(), [&](double y) {
     return std::clamp((y - units.offset) / units.factor, -largest_column_number, largest_column_number);
   });
+  if (units.factor < 0.0) std::ranges::reverse(changed);
   return changed;
 }
 

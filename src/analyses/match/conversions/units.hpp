@@ -20,7 +20,9 @@ struct UnitGuess {
   std::optional<UnitChange> usual;
   /// A change whose factor is the ratio of the columns' magnitudes.
   std::optional<UnitChange> estimated;
-  /// The mean gap between the percentiles after the better change, in units of A's spread.
+  /// The best of the usual factors with a minus sign.
+  std::optional<UnitChange> flipped;
+  /// The mean gap between the percentiles after the best change, in units of A's spread.
   double misfit = HUGE_VAL;
 };
 
@@ -31,11 +33,11 @@ std::optional<UnitGuess> guess_units(const Attribute& a, const Attribute& b);
 Conversion with_units(UnitChange units, const NumberColumn& x, const NumberColumn& y, Support support);
 
 /// Tries a guess on all values, which must be sorted. The result lacks the pair's positions. For columns that
-/// `are_pinned`, and so are known to be related, any usual change that fits is sure.
+/// are known to be related and yet lie far apart, and so `need_units`, any usual change that fits is sure.
 std::optional<Conversion> try_units(const UnitGuess& guess, const Attribute& a, const NumberColumn& x,
-                                    const Attribute& b, const NumberColumn& y, bool are_pinned);
+                                    const Attribute& b, const NumberColumn& y, bool need_units);
 
-/// B's values in A's units.
+/// B's ascending values in A's units, again ascending.
 std::vector<double> in_units_of_a(std::span<const double> b, UnitChange units);
 
 /// The median distance within A alone, since converting leaves the ties of two columns slightly apart.

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <map>
 
-#include "analyses/match/pairing/conversion.hpp"
+#include "analyses/match/pairing/pairing.hpp"
 #include "analyses/match/summaries/rounding.hpp"
 #include "analyses/twosample/test.hpp"
 #include "analyses/twosample/views/choice.hpp"
@@ -48,7 +48,12 @@ void to_untied_ranks(std::span<double> numbers, Stream random) {
 JointColumn pool_numbers(const Column& a, const Column& b, const Match& match) {
   JointColumn pooled{{a.numbers.begin(), a.numbers.end()}};
   pooled.ranks.insert(pooled.ranks.end(), b.numbers.begin(), b.numbers.end());
-  if (match.units) {
+  if (match.units && (match.converted || !is_rejected(match))) {
+    for (double& y : std::span(pooled.ranks).last(b.numbers.size()))
+      y = (y - match.units->offset) / match.units->factor;
+  }
+  // Ranking each table by itself hides any difference in this column, so its own test must have found none.
+  if (match.units && !is_rejected(match)) {
     // Other units and their rounding would split every tie between the tables, which a narrow kernel sees.
     to_untied_ranks(std::span(pooled.ranks).first(a.numbers.size()), Stream(0, "ties", match.a, 0));
     to_untied_ranks(std::span(pooled.ranks).last(b.numbers.size()), Stream(0, "ties", match.a, 1));

@@ -11,6 +11,7 @@
 #include "base/text.hpp"
 #include "data/cohort/naming.hpp"
 #include "data/sources/cell_format.hpp"
+#include "parallel/rounds.hpp"
 
 namespace mmdkit::matching {
 namespace {
@@ -269,8 +270,8 @@ void promote_suggestions(MatchResult& result, const std::vector<bool>& is_linked
 
 }  // namespace
 
-void check_recodings(MatchResult& result, const PreparedTable& a, const PreparedTable& b,
-                     const EvidenceRows& rows, const Constraints& constraints) {
+void check_recodings(const Context& context, MatchResult& result, const PreparedTable& a,
+                     const PreparedTable& b, const EvidenceRows& rows, const Constraints& constraints) {
   std::vector<Match*> recoded;
   for (Match* match : chosen_pairs(result)) {
     if (!match->recoding.empty()) {
@@ -296,9 +297,11 @@ void check_recodings(MatchResult& result, const PreparedTable& a, const Prepared
     if (match.recoding.empty()) add_witness(match);
   }
   std::vector<bool> is_linked(result.a.size());
+  LocalWork work(context);
   // In the second round, each recoding has the sure levels of all others as evidence.
   for (int round = 0; round < (recoded.size() > 1 ? 2 : 1); ++round) {
     for (Match* match : recoded) {
+      work.update();
       LevelCheck check({a.counts[match->a], result.a[match->a], rows.tables[0].columns[match->a]},
                        {b.counts[match->b], result.b[match->b], rows.tables[1].columns[match->b]});
       for (const NamePair& names : constraints.known(match->a).levels)
@@ -317,6 +320,16 @@ void check_recodings(MatchResult& result, const PreparedTable& a, const Prepared
     match->ambiguous = match->ambiguous || !match->doubtful_levels.empty();
   }
   promote_suggestions(result, is_linked);
+}
+
+void doubt_inferred_levels(Match& match, const KnownConversion& known) {
+  for (const NamePair& names : match.recoding) {
+    const auto is_pin = [&](const NamePair& pin) { return lower_case(pin.a) == lower_case(names.a); };
+    const std::array keys{level_key(names.a), level_key(names.b)};
+    if (keys[0] != keys[1] && !abbreviates(keys[0], keys[1]) && std::ranges::none_of(known.levels, is_pin) &&
+        std::ranges::count(match.doubtful_levels, names.a) == 0)
+      match.doubtful_levels.push_back(names.a);
+  }
 }
 
 }  // namespace mmdkit::matching

@@ -14,7 +14,10 @@ namespace mmdkit::matching {
 /// doubtful if the best assignment without it costs little more, or if it fits badly itself.
 ///
 /// A suggested recoding becomes a match if rows of equal ids bear it out.
-void check_recodings(MatchResult& result, const PreparedTable& a, const PreparedTable& b,
-                     const EvidenceRows& rows, const Constraints& constraints);
+void check_recodings(const Context& context, MatchResult& result, const PreparedTable& a,
+                     const PreparedTable& b, const EvidenceRows& rows, const Constraints& constraints);
+
+/// Makes doubtful the levels of a recoding that are neither pinned nor spelt alike, as when its test rejects.
+void doubt_inferred_levels(Match& match, const KnownConversion& known);
 
 }  // namespace mmdkit::matching

@@ -12,6 +12,8 @@ namespace {
 constexpr Index batch_bytes = Index{32} << 20;
 /// The limit avoids 1,024, at which all words of a labeling would compete for one set of the cache.
 constexpr Index most_in_batch = 1008;
+/// A test that may stop early takes small batches, since the rest of its last one is wasted.
+constexpr Index most_in_early_stopping_batch = 129;
 /// The words of so many labelings fill a cache line.
 constexpr Index labelings_at_once = 16;
 
@@ -87,8 +89,8 @@ std::optional<double> pair_p_value(const PooledSample& pooled, const Permutation
   }
 
   const Index words = divide_up(rows, rows_per_pick_word);
-  const Index columns =
-      std::clamp<Index>(batch_bytes / (4 * words + 8 * pooled.scratch_per_labeling), 16, most_in_batch);
+  const Index columns = std::clamp<Index>(batch_bytes / (4 * words + 8 * pooled.scratch_per_labeling), 16,
+                                          enough > 0 ? most_in_early_stopping_batch : most_in_batch);
   LabelBatch batch = spares != nullptr ? spares->take() : LabelBatch();
   LocalWork work(alone);
   const auto score = [&](const Context& /*alone*/, Range numbers) {

@@ -44,9 +44,9 @@ void validate(const MatchOptions& options) {
     throw usage_error("--max-cost is {}; costs lie between 0 and 2, so give 0 or more", *options.max_cost);
   for (const KnownConversion& known : options.known) {
     if (!known.units) continue;
-    if (!(known.units->factor > 0.0 && std::isfinite(known.units->factor + known.units->offset)))
-      throw usage_error("--pin-units gives \"{}\" the factor {}; give a positive number", known.column,
-                        known.units->factor);
+    if (!(known.units->factor != 0.0 && std::isfinite(known.units->factor + known.units->offset)))
+      throw usage_error("--pin-units gives \"{}\" the factor {}; give a finite number other than 0",
+                        known.column, known.units->factor);
     if (options.rescale || options.bandwidth)
       throw usage_error("--pin-units goes with neither --rescale nor --bandwidth; leave those out");
   }

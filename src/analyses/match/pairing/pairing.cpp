@@ -103,9 +103,16 @@ class Pairing {
   void describe(Match& match) const {
     const Conversion* conversion = conversion_of(match.a, match.b);
     const bool is_match = result_.a[match.a].status == AttributeStatus::matched;
-    if (conversion != nullptr &&
-        (!is_match || match.converted || match.pinned || conversion->support > Support::weak))
-      add_conversion(match, *conversion, is_match);
+    if (conversion != nullptr) {
+      const bool has_no_cost = match.pinned && std::isnan(match.cost);
+      const bool is_pinned_recoding = match.pinned && !conversion->levels_a.empty();
+      if (!is_match || has_no_cost || is_pinned_recoding || conversion->support > Support::weak) {
+        add_conversion(match, *conversion, is_match);
+      } else {
+        // A near miss shows that a pinned pair needs some change of units, but not which.
+        match.ambiguous = match.pinned;
+      }
+    }
     if (std::isnan(match.cost)) throw incomparable_pin(result_.a[match.a], result_.b[match.b]);
     match.runner_up = runner_up(match.a, match.b);
     if (!match.runner_up) return;

@@ -22,9 +22,11 @@ inline AttributeType compared_type(const MatchResult& result, const Match& pair)
   return high == AttributeType::date ? high : low;
 }
 
+inline constexpr double negligible_cost = 0.001;
+
 /// Whether a pair's own test leaves no doubt that the two differ, and by more than a negligible cost.
 inline bool is_rejected(const Match& match) {
-  return match.p_value.value_or(1.0) <= 0.002 && match.cost > 0.001;
+  return match.p_value.value_or(1.0) <= 0.002 && match.cost > negligible_cost;
 }
 
 /// The positions of the attributes that are in play and have no partner yet.

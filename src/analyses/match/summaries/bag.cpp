@@ -2,8 +2,11 @@
 
 #include <cmath>
 #include <unordered_map>
+#include <utility>
 
 #include "base/bytes.hpp"
+#include "kernel/sums/line_sums.hpp"
+#include "parallel/rounds.hpp"
 
 namespace mmdkit::matching {
 namespace {
@@ -22,6 +25,14 @@ void for_each_item(const Bag& a, const Bag& b, Visit visit) {
       visit(rows, bag->vector_of(item));
     }
   }
+}
+
+/// The entry of a key in a hash table with linear probing, whose size is a power of two and whose free
+/// entries have the value 0.
+SparseEntry& entry_of(SparseVector& table, std::uint64_t key) {
+  std::size_t at = key & (table.size() - 1);
+  while (table[at].value != 0.0 && table[at].key != key) at = (at + 1) & (table.size() - 1);
+  return table[at];
 }
 
 using KeyNumbers = std::unordered_map<std::uint64_t, Index>;
@@ -45,10 +56,16 @@ LabelingForms bag_forms(const Bag& a, const Bag& b, const KeyNumbers& numbers, P
 
 }  // namespace
 
-SparseVector scaled_counts(std::vector<std::uint64_t> keys, double length) {
-  std::ranges::sort(keys);
+SparseVector scaled_counts(std::span<const std::uint64_t> keys, double length) {
+  // Doubles hold such keys exactly, and have a sort that is many times faster.
+  std::vector<double> sorted(keys.size());
+  std::ranges::transform(keys, sorted.begin(),
+                         [](std::uint64_t key) { return static_cast<double>(key >> 12); });
+  sort_numbers(sorted);
   SparseVector vector;
-  for (const std::uint64_t key : keys) {
+  vector.reserve(sorted.size());
+  for (const double number : sorted) {
+    const auto key = static_cast<std::uint64_t>(number);
     if (vector.empty() || vector.back().key != key) vector.push_back({key, 0.0});
     vector.back().value += 1.0;
   }
@@ -67,25 +84,40 @@ SparseVector ngram_vector(std::string_view text) {
     if (!continues_character) starts.push_back(at);
   }
   std::vector<std::uint64_t> keys;
+  keys.reserve(3 * starts.size());
   for (std::size_t length = 1; length <= 3; ++length) {
     const std::size_t marks_left_out = length == 1 ? 1 : 0;
     for (std::size_t i = marks_left_out; i + length + marks_left_out < starts.size(); ++i)
       keys.push_back(key_of(std::string_view(marked).substr(starts[i], starts[i + length] - starts[i])));
   }
-  return scaled_counts(std::move(keys));
+  return scaled_counts(keys);
 }
 
-SparseVector mean_vector(const Bag& bag) {
-  std::unordered_map<std::uint64_t, double> sums;
+SparseVector mean_vector(const Bag& bag, const Context& alone) {
+  SparseVector table(16);
+  std::size_t used = 0;
+  LocalWork work(alone);
   for_each_item(bag, {}, [&](Range rows, const SparseVector& vector) {
-    for (const SparseEntry& entry : vector) sums[entry.key] += static_cast<double>(rows.size()) * entry.value;
+    if (rows.empty()) return;
+    if (vector.size() > 1) work.update();
+    while (4 * (used + vector.size()) > 3 * table.size()) {
+      alone.require(4 * bytes_of(table), less_text);
+      for (const SparseEntry& entry : std::exchange(table, SparseVector(2 * table.size()))) {
+        if (entry.value != 0.0) entry_of(table, entry.key) = entry;
+      }
+    }
+    for (const SparseEntry& entry : vector) {
+      SparseEntry& sum = entry_of(table, entry.key);
+      used += sum.value == 0.0 ? 1 : 0;
+      sum = {entry.key, sum.value + static_cast<double>(rows.size()) * entry.value};
+    }
   });
+  std::erase_if(table, [](const SparseEntry& entry) { return entry.value == 0.0; });
+  table.shrink_to_fit();
   const auto rows = static_cast<double>(rows_in(bag));
-  SparseVector mean;
-  mean.reserve(sums.size());
-  for (const auto& [key, sum] : sums) mean.push_back({key, sum / rows});
-  std::ranges::sort(mean, {}, &SparseEntry::key);
-  return mean;
+  for (SparseEntry& entry : table) entry.value /= rows;
+  std::ranges::sort(table, {}, &SparseEntry::key);
+  return table;
 }
 
 double squared_distance(const SparseVector& a, const SparseVector& b) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <string_view>
 #include <vector>
 
@@ -20,8 +21,8 @@ struct SparseEntry {
 /// A sparse vector's entries are in ascending order of distinct keys.
 using SparseVector = std::vector<SparseEntry>;
 
-/// How often each key occurs, scaled to the given length.
-SparseVector scaled_counts(std::vector<std::uint64_t> keys, double length = 1.0);
+/// How often each key occurs, scaled to the given length. The keys are hashes, of which 52 bits are kept.
+SparseVector scaled_counts(std::span<const std::uint64_t> keys, double length = 1.0);
 
 /// A level's indicator vector, whose dot products are the equality kernel.
 SparseVector level_vector(std::string_view level);
@@ -37,7 +38,13 @@ struct Bag {
   std::function<SparseVector(Index)> vector_of;
 };
 
-SparseVector mean_vector(const Bag& bag);
+inline Index bytes_of(const SparseVector& vector) { return std::ssize(vector) * Index{sizeof(SparseEntry)}; }
+
+inline constexpr std::string_view less_text = "leave out columns of long text with --ignore";
+
+/// The number of distinct keys is not known beforehand, so this throws once they outgrow the memory.
+SparseVector mean_vector(const Bag& bag,
+                         const Context& alone = {.memory_bytes = std::numeric_limits<Index>::max()});
 double squared_distance(const SparseVector& a, const SparseVector& b);
 
 /// The permutation test between two bags. O(permutations x the entries of all items).

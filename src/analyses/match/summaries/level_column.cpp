@@ -22,7 +22,11 @@ Bag bag_of(const Column& column, std::span<const std::int32_t> codes, bool as_te
 LevelColumn::LevelColumn(const Column& column) : column_(&column), counts_(column.level_counts()) {
   count_ = std::accumulate(counts_.begin(), counts_.end(), Index{0});
   level_proportions_ = mean_vector(bag(false));
-  if (is_text()) mean_ngrams_ = mean_vector(bag(true));
+}
+
+Index LevelColumn::add_ngrams(const Context& alone) {
+  mean_ngrams_ = mean_vector(bag(true), alone);
+  return bytes_of(mean_ngrams_);
 }
 
 Bag LevelColumn::bag(bool as_text) const {

@@ -17,6 +17,9 @@ class LevelColumn {
   LevelColumn() = default;
   explicit LevelColumn(const Column& column);
 
+  /// Sums up the n-grams of a column of text, as `cost` needs, and returns the bytes that they take.
+  Index add_ngrams(const Context& alone);
+
   [[nodiscard]] Index count() const { return count_; }
   [[nodiscard]] bool is_constant() const { return counts_.size() == 1; }
   [[nodiscard]] std::vector<LevelShare> common_levels() const;

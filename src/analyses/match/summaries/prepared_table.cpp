@@ -20,6 +20,11 @@ PreparedTable::PreparedTable(const Context& context, ColumnTable columns, const 
                    [&](Index j, int) { prepare(first + j, draws); });
     });
   }
+  for (Index j = 0; j < count; ++j) {
+    if (table.columns[j].type != AttributeType::text) continue;
+    context.comm.all_or_none([&] { text_bytes += levels[j].add_ngrams(context.holding(text_bytes)); });
+    end_round(context);
+  }
 }
 
 void PreparedTable::prepare(Index j, const RowDraws* draws) {

@@ -21,6 +21,8 @@ struct PreparedTable {
   std::vector<NumberColumn> numbers;
   std::vector<LevelColumn> levels;
   std::vector<LevelCounts> counts;
+  /// The memory that the n-grams of all text take, which no plan can foresee.
+  Index text_bytes = 0;
 
  private:
   void prepare(Index j, const RowDraws* draws);

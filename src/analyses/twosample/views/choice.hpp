@@ -22,11 +22,11 @@ struct Views : std::vector<ViewKind> {
   [[nodiscard]] bool are_several() const { return *this != Views{ViewKind::kernel}; }
   [[nodiscard]] Views without(std::initializer_list<ViewKind> dropped) const;
   /// Those that suit the data. Throws a usage error if none does.
-  [[nodiscard]] Views suiting(const Design& design, Index features) const;
+  [[nodiscard]] Views suiting(const Design& design, Index feature_count) const;
 };
 
 /// The views that the options ask for. Only the permutation test of the unbiased MMD^2 `allows_others` than
 /// `kernel`. Throws a usage error for a view that is named and does not go with the other options.
-Views asked_views(const PermutationOptions& options, const KernelOptions& kernel, bool allows_others = true);
+Views asked_views(const PermutationOptions& options, const KernelOptions& chosen, bool allows_others = true);
 
 }  // namespace mmdkit::twosample

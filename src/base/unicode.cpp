@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace mmdkit {
 namespace {
@@ -119,6 +120,15 @@ std::string normal_text(std::string cell) {
   UErrorCode status = U_ZERO_ERROR;
   std::string composed;
   return icu::Normalizer2::getNFCInstance(status)->normalize(text, status).toUTF8String(composed);
+}
+
+std::string folded_text(std::string_view text) {
+  if (is_ascii(text)) return lower_case(text);
+  UErrorCode status = U_ZERO_ERROR;
+  std::string folded;
+  return icu::Normalizer2::getNFKCCasefoldInstance(status)
+      ->normalize(icu::UnicodeString::fromUTF8(text), status)
+      .toUTF8String(folded);
 }
 
 }  // namespace mmdkit

@@ -39,4 +39,7 @@ std::string terminal_text(std::string_view message);
 /// A cell in composed form (NFC) and with plain spaces, so that names which look equal are equal.
 std::string normal_text(std::string cell);
 
+/// Text without the differences of letter case and width, in any script (NFKC_Casefold).
+std::string folded_text(std::string_view text);
+
 }  // namespace mmdkit

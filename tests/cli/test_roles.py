@@ -520,3 +520,11 @@ def test_two_tables_are_compared_within_batches_and_by_subject(mmdkit, name, opt
     result = mmdkit.result(*line)
     assert result["options"][option] == name and result["terms"][0]["p_value"] > 0.05
     assert mmdkit.result(*line, f"--{option}", "none")["terms"][0]["p_value"] < 0.01
+
+
+def test_levels_as_typed_and_day_numbers_change_nothing(mmdkit):
+    clean = measurements() | {"city": np.resize(["Zürich", "Oslo", "Lima"], 60)}
+    typed = np.resize(["Zürich", "Oslo", "Lima", "ZÜRICH", "Oslo.", "Ｌｉｍａ"], 60)
+    days = np.random.default_rng(0).integers(45_000, 45_400, 60)
+    assert run(mmdkit, clean | {"city": typed, "visit_date": days})["mmd2"] == run(mmdkit, clean)["mmd2"]
+    assert run(mmdkit, measurements() | {"sales_to_date": days})["d"] == 4

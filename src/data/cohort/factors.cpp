@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/unicode.hpp"
 #include "data/cohort/naming.hpp"
 #include "data/sources/cell_format.hpp"
 
@@ -52,7 +53,9 @@ Factor in_any_case(Factor factor) {
   std::unordered_map<std::string, Index> code_of_form;
   std::vector<Index> new_codes;
   for (std::string& level : std::exchange(factor.levels, {})) {
-    const auto [entry, is_new] = code_of_form.try_emplace(lower_case(level), std::ssize(factor.levels));
+    const std::string_view text =
+        std::string_view(level).substr(0, level.size() - (level.ends_with('.') ? 1 : 0));
+    const auto [entry, is_new] = code_of_form.try_emplace(folded_text(text), std::ssize(factor.levels));
     if (is_new) factor.levels.push_back(std::move(level));
     new_codes.push_back(entry->second);
   }

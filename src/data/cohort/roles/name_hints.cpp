@@ -96,6 +96,10 @@ NameHint hint_of(std::string_view name) {
     const NameHint owner = words.size() > 2 ? hint_of_key(words[words.size() - 2] + "id") : NameHint::none;
     return owner == NameHint::subject || owner == NameHint::batch ? owner : NameHint::key;
   }
+  // A spreadsheet may have left a date as its day number. "sales_to_date" is a measurement.
+  if (!words.empty() && (is_among(words.front(), "date dob") || words.back() == "date") &&
+      std::ranges::count(words, "to") == 0)
+    return NameHint::metadata;
   // "seq_batch" is a batch, and "per_batch" a measurement.
   const bool is_batch =
       words.size() == 2 && is_among(words[1], "batch lane") && !is_among(words[0], "n num per in");

@@ -126,7 +126,11 @@ def test_mpirun_passes_a_signal_on(ready):
     with Job(ready, *TEST, *RESUME, ranks=2) as job:
         job.wait_until_held()
         job.process.send_signal(signal.SIGUSR1)
-        assert job.finish()[0] == 75
+        code, errors = job.finish()
+    assert "--resume" in errors and left_in_out(ready) == ["checkpoint"]
+    # MPICH's launcher can lose any program's exit code once it has been signalled itself.
+    is_mpich = b"HYDRA" in subprocess.check_output(["mpirun", "--version"])
+    assert code == 75 or (is_mpich and code == 0)
 
 
 def test_a_kill_while_a_checkpoint_is_written_keeps_the_last_one(ready, reference):

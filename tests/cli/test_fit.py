@@ -133,3 +133,12 @@ def test_one_column_of_a_table(mmdkit):
 def test_what_cannot_be_fitted_is_refused(mmdkit, values, options, code, words):
     np.save(mmdkit.folder / "values.npy", np.array(values, float))
     assert words in mmdkit.error(code, "fit", "values.npy", *options.split())
+
+
+def test_the_histogram_of_whole_numbers_has_one_bar_for_each(mmdkit):
+    values = np.random.default_rng(0).binomial(20, 0.5, 4000)
+    np.save(mmdkit.folder / "values.npy", values.astype(float))
+    mmdkit.run("fit", "values.npy", "--permutations", 0, "--out", "out")
+    rows = [line.split("\t") for line in (mmdkit.folder / "out/figure_model.tsv").read_text().splitlines()]
+    heights = [float(row[2]) for row in rows if row[0] == "data"]
+    assert heights == pytest.approx(np.bincount(values - values.min()) / 4000)

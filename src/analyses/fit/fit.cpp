@@ -120,10 +120,12 @@ FitPicture picture_of(const Model& model, std::span<const double> parameters, co
   const double reach = upper > lower ? 4.0 * (upper - lower) : HUGE_VAL;
   const auto first = std::ranges::lower_bound(sorted, lower - reach);
   const auto end = std::ranges::upper_bound(sorted, upper + reach);
-  const double low = *first - (counts ? 0.5 : 0.0);
-  const double span = *(end - 1) + (counts ? 0.5 : 0.0) - low;
+  // Narrower bars would leave gaps between whole numbers, and stand far above the model's curve.
+  const bool are_whole = std::all_of(first, end, [](double x) { return x == std::floor(x); });
+  const double low = *first - (are_whole ? 0.5 : 0.0);
+  const double span = *(end - 1) + (are_whole ? 0.5 : 0.0) - low;
   double width = span / std::clamp(std::round(std::sqrt(rows)), 5.0, 60.0);
-  if (counts) width = std::ceil(width);
+  if (are_whole) width = std::ceil(width);
   const auto bins = static_cast<Index>(std::ceil(span / width - 1e-9));
 
   FitPicture picture{.heights = std::vector<double>(bins),

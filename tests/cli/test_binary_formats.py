@@ -357,6 +357,24 @@ def test_loom_and_10x_have_genes_in_rows(read, new):
     assert embedding.meta == {"Site": ["Zürich", "R&D #1"] * 3}
 
 
+def test_many_mixed_groups_in_compressed_chunks_are_read_from_a_copy(mmdkit, new):
+    random = np.random.default_rng(0)
+    values = random.normal(size=(600, 30)) * (random.random((600, 30)) < 0.3)
+    (mmdkit.folder / "sheet.csv").write_text("id,g\n" + "".join(f"c{i},{i % 50}\n" for i in range(600)))
+    for name, storage in ("plain.h5", {}), ("chunked.h5", {"chunks": (500,), "compression": "gzip"}):
+        with new(name) as file:
+            for key, vector in vectors_of(sparse.csc_matrix(values.T)).items():
+                file.create_dataset(f"matrix/{key}", data=vector, **storage)
+            file["matrix/shape"], file["matrix/features/id"] = [30, 600], [f"g{j}" for j in range(30)]
+            file["matrix/barcodes"] = [f"c{i}" for i in range(600)]
+    line = "--sheet", "sheet.csv", "--by", "g", "--permutations", 0, "--as-is"
+    plain, chunked = (mmdkit.result("compare", name, *line) for name in ("plain.h5", "chunked.h5"))
+    assert chunked["comparisons"] == plain["comparisons"]
+    mmdkit.environment["TMPDIR"] = "absent"
+    mmdkit.run("compare", "plain.h5", *line)
+    assert "TMPDIR" in mmdkit.error(4, "compare", "chunked.h5", *line)
+
+
 def test_matlab_shows_its_rows_and_a_cell_array_labels_them(read, new):
     with new("a.mat", userblock_size=512) as file:
         write_matlab(file, "X", VALUES)

@@ -47,8 +47,46 @@ void for_each_entry(const SparseLines& matrix, Range lines, const Visit& visit) 
   }
 }
 
+/// Replaces the arrays by plain copies in a scratch file, from which any line is read by itself.
+void unchunk(SparseLines& matrix) {
+  const Index total = matrix.starts.back();
+  const auto file = std::make_shared<const Descriptor>(Descriptor::scratch_on_disk());
+  Matrix piece(std::min(total, entries_in_one_read), 1);
+  Index offset = 0;
+  for (ArrayPointer* array : {&matrix.positions, &matrix.values}) {
+    for (const Range part : runs_of({0, total}, entries_in_one_read)) {
+      (*array)->read(part, {0, 1}, piece.view().row_block({0, part.size()}));
+      file->write_at(offset + part.begin * word_bytes, std::as_bytes(piece.values().first(part.size())));
+    }
+    *array = raw_array(file, offset, total, 1);
+    offset += total * word_bytes;
+  }
+}
+
+/// A line costs its whole chunk, so the rows of many small groups can take thousands of times their entries.
+/// Once such waste has cost as much as the whole matrix, that is unchunked.
+class ChunkWatch {
+ public:
+  void before_reading(SparseLines& matrix, Range lines) {
+    const Index chunk = matrix.values->layout().chunk_rows;
+    const Range entries{matrix.starts[lines.begin], matrix.starts[lines.end]};
+    if (chunk == 0 || entries.empty()) return;
+    const Index last = (entries.end - 1) / chunk;
+    const Index loaded = last - entries.begin / chunk + (entries.begin / chunk == held_ ? 0 : 1);
+    held_ = last;
+    // Two groups that lie mixed read every chunk twice, which is not worth a copy.
+    waste_ = std::max<Index>(0, waste_ + loaded * chunk - 4 * entries.size());
+    if (waste_ > std::max(matrix.starts.back(), 64 * chunk)) unchunk(matrix);
+  }
+
+ private:
+  Index held_ = -1;
+  Index waste_ = 0;
+};
+
 SourcePointer sparse_rows(SparseLines lines, Index cached_bytes) {
-  const auto matrix = std::make_shared<const SparseLines>(std::move(lines));
+  const auto matrix = std::make_shared<SparseLines>(std::move(lines));
+  const auto watch = std::make_shared<ChunkWatch>();
   const SourceShape shape{line_count(*matrix), matrix->line_length,
                           cached_bytes + line_count(*matrix) * word_bytes};
   return make_sparse_source(shape, [=](RowList rows, SparseRows& out) {
@@ -56,6 +94,7 @@ SourcePointer sparse_rows(SparseLines lines, Index cached_bytes) {
       end = first + 1;
       while (end < std::ssize(rows) && rows[end] == rows[end - 1] + 1) ++end;
       const Range run{rows[first], rows[end - 1] + 1};
+      watch->before_reading(*matrix, run);
       Index open = run.begin;
       for_each_entry(*matrix, run, [&](Index line, Index position, double value) {
         for (; open < line; ++open) out.end_row();

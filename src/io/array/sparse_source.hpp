@@ -22,7 +22,8 @@ struct SparseLines {
 /// fit the shape.
 ///
 /// Lines are read when they are asked for. To transpose, the entries are sorted at once, in as many passes
-/// as `memory_bytes` requires, into a scratch file of 16 bytes for each entry.
+/// as `memory_bytes` requires, into a scratch file of 16 bytes for each entry. Lines in chunks move to such a
+/// file too, if they are asked for in a scattered order.
 SourcePointer sparse_source(SparseLines matrix, bool transposed, Index memory_bytes);
 
 /// A source of entries in any order, which are sorted as sparse_source sorts them. Each row of `entries`

@@ -18,6 +18,9 @@ struct Outcome {
 
 /// A round's results are in memory several times over, as messages. So a rank takes at most so many tasks.
 constexpr std::size_t most_in_round = 1024;
+/// A dry run reports its own memory as the real run's, so it keeps few results to stand in for others,
+/// and copies no more than those in a round.
+constexpr Index most_model_bytes = Index{1} << 19;
 
 /// The unfinished tasks are dealt out afresh in every round, so a slow rank does not hold up the end.
 std::vector<Outcome> deal(const Communicator& comm, const std::vector<bool>& done, Range ready) {
@@ -76,9 +79,9 @@ std::vector<Outcome> run_side_by_side(const Context& context, const Tasks& tasks
   return context.comm.concatenate(std::move(own));
 }
 
-/// For a dry run: a round of unfinished tasks from `first` on, with the results of the finished ones in turn.
-std::vector<Outcome> stand_ins(const std::vector<Bytes>& models, const std::vector<bool>& done, Index first) {
-  std::vector<Outcome> others = deal(Communicator(), done, {first, std::ssize(done)});
+/// For a dry run: a round of the unfinished among some tasks, with the results of the finished ones in turn.
+std::vector<Outcome> stand_ins(const std::vector<Bytes>& models, const std::vector<bool>& done, Range tasks) {
+  std::vector<Outcome> others = deal(Communicator(), done, tasks);
   for (Outcome& other : others) other.result = models[other.task % models.size()];
   return others;
 }
@@ -117,6 +120,7 @@ void distribute_byte_tasks(const Context& context, const Tasks& tasks, const Byt
   std::vector<bool> done(tasks.count);
   Index finished = 0;
   std::vector<Bytes> models;
+  Index model_bytes = 0;
   const auto finish = [&](const Outcome& outcome) {
     if (outcome.task < 0 || outcome.task >= tasks.count) throw std::length_error("there is no such task");
     take(outcome.task, outcome.result);
@@ -134,8 +138,10 @@ void distribute_byte_tasks(const Context& context, const Tasks& tasks, const Byt
     context.journal.append(context.comm, tasks.key, [&] { return to_bytes(round); });
     context.comm.all_or_none([&] { std::ranges::for_each(round, finish); });
     for (const Outcome& outcome : round) {
-      if (context.rehearsal && outcome.task + 1 < tasks.count && models.size() < most_in_round)
-        models.push_back(outcome.result);
+      if (!context.rehearsal || outcome.task + 1 == tasks.count || models.size() >= most_in_round ||
+          model_bytes >= most_model_bytes)
+        continue;
+      model_bytes += std::ssize(models.emplace_back(outcome.result));
     }
   };
 
@@ -148,7 +154,8 @@ void distribute_byte_tasks(const Context& context, const Tasks& tasks, const Byt
              ? std::vector{run_together(context, tasks, next, task)}
              : run_side_by_side(context, tasks, deal(context.comm, done, {next, ready}), task, cancel));
     if (tasks.are_alike && !models.empty() && stage.skips_rest(finished, tasks.count)) {
-      for (; finished < tasks.count; next += most_in_round) keep(stand_ins(models, done, next));
+      for (const Index step = std::ssize(models); finished < tasks.count; next += step)
+        keep(stand_ins(models, done, {next, std::min(next + step, tasks.count)}));
       break;
     }
     progress.update(finished);

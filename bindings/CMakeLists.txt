@@ -1,8 +1,9 @@
 # What the Python and R packages share. It owns the processes in which HDF5 files are read, so it is no part of src/.
 add_library(mmdkit_bindings STATIC call.cpp catalogue.cpp job.cpp packed_report.cpp spelling.cpp worker.cpp
-                                   ../apps/crash_guard.cpp)
+                                   ../apps/budgeted_new.cpp ../apps/crash_guard.cpp)
 mmdkit_compile_options(mmdkit_bindings)
 mmdkit_join_folders(mmdkit_bindings)
+set_source_files_properties(../apps/budgeted_new.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_target_properties(mmdkit_bindings PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(mmdkit_bindings PUBLIC . PRIVATE ../apps)
 target_link_libraries(mmdkit_bindings PUBLIC mmdkit_api PRIVATE ${MMDKIT_TIMERS})

@@ -7,6 +7,7 @@
 #include "api/call.hpp"
 #include "api/distributed_samples.hpp"
 #include "base/error.hpp"
+#include "base/memory_budget.hpp"
 #include "commands/common/choices.hpp"
 
 namespace mmdkit {
@@ -16,6 +17,7 @@ template <typename Analysis>
 auto run_analysis(const Resources& resources, const Analysis& analysis) {
   WithWarnings<std::invoke_result_t<Analysis, Context, Choices&>> result;
   run_call(resources, [&](const Context& context) {
+    const MemoryBudget budget(context.memory_bytes);
     Choices choices;
     result = {analysis(context, choices), context.log->warnings(), choice_lines(choices)};
     context.comm.broadcast(result.warnings);

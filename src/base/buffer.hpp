@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdlib>
 #include <memory>
 #include <span>
 
@@ -8,18 +7,25 @@
 
 namespace mmdkit {
 
-/// Memory aligned to a cache line, for std::free. Large requests ask for huge pages, which fill
+/// Memory aligned to a cache line, from the memory budget. Large requests ask for huge pages, which fill
 /// several times faster. Throws std::bad_alloc.
 void* allocate_aligned(Index bytes);
+
+/// Frees what allocate_aligned gave.
+struct FreeAligned {
+  void operator()(void* memory) const;
+
+  Index bytes = 0;
+};
 
 /// An aligned array of plain values that start uninitialised.
 template <typename T>
 class Buffer {
  public:
   Buffer() = default;
-  explicit Buffer(Index size) : data_(static_cast<T*>(allocate_aligned(size * sizeof(T)))), size_(size) {}
+  explicit Buffer(Index size) : data_(static_cast<T*>(allocate_aligned(size * width)), {size * width}) {}
 
-  [[nodiscard]] Index size() const { return data_ ? size_ : 0; }
+  [[nodiscard]] Index size() const { return data_ ? data_.get_deleter().bytes / width : 0; }
   T* data() { return data_.get(); }
   [[nodiscard]] const T* data() const { return data_.get(); }
   T& operator[](Index i) { return data()[i]; }
@@ -28,11 +34,8 @@ class Buffer {
   [[nodiscard]] std::span<const T> span() const { return std::span<const T>(data(), size()); }
 
  private:
-  struct Free {
-    void operator()(T* memory) const { std::free(memory); }
-  };
-  std::unique_ptr<T, Free> data_;
-  Index size_ = 0;
+  static constexpr Index width = sizeof(T);
+  std::unique_ptr<T, FreeAligned> data_;
 };
 
 }  // namespace mmdkit

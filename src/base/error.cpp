@@ -2,6 +2,8 @@
 
 #include <new>
 
+#include "base/memory_budget.hpp"
+
 namespace mmdkit {
 
 Error as_error(const std::exception_ptr& exception) {
@@ -9,6 +11,10 @@ Error as_error(const std::exception_ptr& exception) {
     std::rethrow_exception(exception);
   } catch (const Error& error) {
     return error;
+  } catch (const OverBudget& over) {
+    // What the rest of the run would take is unknown, so the figure is generous.
+    return memory_refusal(over.needed_bytes, over.cap_bytes, 2 * over.needed_bytes + (Index{512} << 20),
+                          "or more if the run is refused again further on");
   } catch (const std::bad_alloc&) {
     return resource_error("out of memory; use more ranks, or set --memory to what a rank may use");
   } catch (const std::exception& error) {

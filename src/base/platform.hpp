@@ -32,7 +32,7 @@ std::string birth_of(int process);
 /// The most memory that this process has held so far.
 Index peak_memory_bytes();
 /// The memory that this process has allocated and touched at this moment, or 0 if that is unknown. Mapped
-/// files do not count.
+/// files do not count. It allocates nothing itself.
 Index allocated_bytes();
 /// Hands memory that has been freed back to the system.
 void release_freed_memory();

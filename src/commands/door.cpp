@@ -8,7 +8,6 @@
 #include "commands/common/parts.hpp"
 #include "commands/running/dry_run.hpp"
 #include "commands/running/fingerprint.hpp"
-#include "commands/running/memory_budget.hpp"
 #include "commands/running/output_folder.hpp"
 #include "kernel/simd.hpp"
 #include "parallel/resources.hpp"
@@ -104,6 +103,7 @@ class Execution {
   void take_resources() {
     context().threads = static_cast<int>(run_options().threads.value_or(context().threads));
     context().memory_bytes = run_options().memory_bytes.value_or(context().memory_bytes);
+    budget_.emplace(context().memory_bytes);
     // How a program was started that calls the library on one rank is that program's business.
     if (delivery_.command_line.empty() && context().comm.size() == 1) return;
     for (const std::string& mistake : launch_mistakes(context().comm, context().threads))
@@ -171,9 +171,23 @@ class Execution {
     return report;
   }
 
+  /// Refuses at once a run whose plan does not fit, and returns the context for one that does.
+  [[nodiscard]] Context admit(const Context& context, const MemoryPlan& plan) const {
+    // Reading has left names and labels beside the inputs' own figure. The libraries' state is overhead.
+    const auto unlisted_bytes = [&] {
+      return std::max<Index>(0, budget_->used_bytes() - plan.input_bytes - overhead_bytes / 8);
+    };
+    if (unlisted_bytes() > 0) release_freed_memory();
+    const Context rest = context.holding(context.comm.max(unlisted_bytes()));
+    const Index planned_bytes = plan.input_bytes + plan.work_bytes;
+    rest.require(planned_bytes, plan.remedy, plan.cache_bytes);
+    // Caches grow with the cap, and must leave some of it for what no plan lists.
+    return rest.holding((rest.memory_bytes - planned_bytes) / 8);
+  }
+
   Document plan_and_run(Invocation invocation) {
     try {
-      invocation.context = budget_.admit(invocation.context, declared_.command->plan(invocation), completes_);
+      invocation.context = admit(invocation.context, declared_.command->plan(invocation));
       return declared_.command->run(invocation);
     } catch (const Error& error) {
       if (choices_.subject.empty() && choices_.strata.empty()) throw;
@@ -186,8 +200,6 @@ class Execution {
     if (command.writes_own_file())
       throw usage_error("--dry-run estimates an analysis, and does not apply to {}; leave it out",
                         declared_.entry.name);
-    // A journal that keeps its states counts the memory that checkpoints take.
-    if (!run_options().out.empty()) context().journal = Journal(Stages());
     Report estimate = dry_run(context(), command.usual_passes(), [&](const Context& timed) {
       Invocation rehearsal = invocation_;
       rehearsal.context = timed;
@@ -240,7 +252,7 @@ class Execution {
   const Delivery& delivery_;
   /// Whether the report's long parts are to be made whole.
   bool completes_;
-  MemoryBudget budget_;
+  std::optional<MemoryBudget> budget_;
   Invocation invocation_;
 };
 

@@ -18,12 +18,12 @@ namespace {
 
 constexpr double long_run_seconds = 3600.0;
 
-/// The size of some rows' sums in a checkpoint, at most.
-Index saved_bytes(const Grid& grid, Index tile_rows, Index row_sums) {
-  return tile_rows * row_sums * (grid.side() + 1) * ExactSums::bytes_per_sum;
-}
-
 std::string stored_name(const NamedSum& sum, Index kernel) { return fmt::format("{} {}", sum.name, kernel); }
+std::string stored_name(const SumSlot& slot) { return stored_name(*slot.sum, slot.kernel); }
+
+void require_shape(bool fits) {
+  if (!fits) throw std::length_error("a stored pass has another shape");
+}
 
 /// Takes the tiles round the ring of ranks, in rounds, and holds the sums that `work` adds them to.
 class Pass {
@@ -60,30 +60,26 @@ class Pass {
     });
   }
 
-  /// Takes up what state() wrote, on any layout. Throws std::length_error if that has another shape.
-  void restore(const ByteReader::Members& state) {
-    const auto require = [](bool fits) {
-      if (!fits) throw std::length_error("a stored pass has another shape");
-    };
+  /// Collective. Takes up what state() wrote on any layout, which begins with `head`. Throws
+  /// std::length_error if that has another shape.
+  void restore(const ByteReader::Members& head) {
     std::vector<Index> next_offsets;
-    state["next offsets"].read_all(next_offsets);
-    require(std::ssize(next_offsets) == grid_.tile_rows());
+    head["next offsets"].read_all(next_offsets);
+    require_shape(std::ssize(next_offsets) == grid_.tile_rows());
     for (Index row = 0; row < grid_.tile_rows(); ++row)
-      require(Range{0, grid_.reach(row) + 1}.contains(next_offsets[row]));
+      require_shape(Range{0, grid_.reach(row) + 1}.contains(next_offsets[row]));
     std::copy_n(next_offsets.begin() + own_.begin, own_.size(), schedule_.next_offsets().begin());
 
-    for (const SumSlot& slot : slots_) {
-      ByteReader lists = state[stored_name(*slot.sum, slot.kernel)];
-      for (Index i = 0; i < (slot.length ? slot.lists.size() : grid_.tile_rows()); ++i) {
-        ExactSums list;
-        lists(list);
-        require(slot.length ? list.size() == *slot.length
-                            : list.size() == 0 || list.size() == grid_.rows_of(i).size());
-        if (slot.length && comm_.is_root()) threads_.front().totals[slot.lists.begin + i] = list;
-        if (!slot.length && own_.contains(i))
-          own_sums_.merge({&list, 1}, (i - own_.begin) * row_sums_ + slot.lists.begin);
+    std::vector<Index> lists_read(slots_.size());
+    context_.journal.replay(comm_, plan_.key, [&](ByteReader& reader) {
+      const ByteReader::Members members = reader.members();
+      for (std::size_t i = 0; i < slots_.size(); ++i) {
+        if (!members.contains(stored_name(slots_[i]))) continue;
+        for (ByteReader lists = members[stored_name(slots_[i])]; !lists.rest().empty();)
+          restore_list(slots_[i], lists_read[i]++, lists);
       }
-    }
+    });
+    for (std::size_t i = 0; i < slots_.size(); ++i) require_shape(lists_read[i] == list_count(slots_[i]));
   }
 
   /// Adds the sums to the result.
@@ -102,6 +98,22 @@ class Pass {
   }
 
  private:
+  [[nodiscard]] Index list_count(const SumSlot& slot) const {
+    return slot.length ? slot.lists.size() : grid_.tile_rows();
+  }
+
+  /// Reads list number `i` of a total, or the sums of tile row `i`.
+  void restore_list(const SumSlot& slot, Index i, ByteReader& lists) {
+    ExactSums list;
+    lists(list);
+    require_shape(i < list_count(slot));
+    require_shape(slot.length ? list.size() == *slot.length
+                              : list.size() == 0 || list.size() == grid_.rows_of(i).size());
+    if (slot.length && comm_.is_root()) threads_.front().totals[slot.lists.begin + i] = list;
+    if (!slot.length && own_.contains(i))
+      own_sums_.merge({&list, 1}, (i - own_.begin) * row_sums_ + slot.lists.begin);
+  }
+
   [[nodiscard]] std::vector<Index> block_bytes(Index bytes_per_tile) const {
     std::vector<Index> sizes(grid_.owners(comm_.size()));
     for (int rank = 0; rank < std::ssize(sizes); ++rank)
@@ -233,30 +245,56 @@ class Pass {
     return total;
   }
 
-  /// The offset of each tile row's next tile, and each sum's lists under its name. It covers all tile rows,
-  /// so that any layout can take it up, and is put together in place, since it can be the largest thing on
-  /// the root.
+  /// Appends the state to the journal. Its head has the offset of each tile row's next tile, and names every
+  /// sum. The totals follow one by one, and the rows' sums in short runs, so that the root holds little.
   Bytes state() {
-    ByteWriter writer;
-    writer(1 + std::ssize(slots_));
-    writer.member("next offsets", comm_.concatenate(schedule_.next_offsets()));
-    // The totals go first, so that the row sums can have just the room that they need.
+    const auto append = [&](const Journal::State& piece) {
+      context_.journal.append(comm_, plan_.key, piece);
+    };
+    append([&] {
+      ByteWriter head;
+      head(1 + std::ssize(slots_));
+      head.member("next offsets", comm_.concatenate(schedule_.next_offsets()));
+      for (const SumSlot& slot : slots_) head.end_member(head.begin_member(stored_name(slot)));
+      return head.take();
+    });
     for (const SumSlot& slot : slots_) {
-      if (!slot.length) continue;
-      const Index start = writer.begin_member(stored_name(*slot.sum, slot.kernel));
-      for (Index list = slot.lists.begin; list < slot.lists.end; ++list) writer(summed_total(list));
-      writer.end_member(start);
+      if (slot.length) append([&] { return stored_totals(slot); });
     }
-    if (comm_.is_root())
-      writer.bytes().reserve(writer.bytes().size() + saved_bytes(grid_, grid_.tile_rows() + 1, row_sums_));
+    constexpr Index sums_in_run = Index{1} << 16;
+    const Index step = divide_up(sums_in_run, std::max<Index>(1, row_sums_) * grid_.side());
+    for (int owner = 0; row_sums_ > 0 && owner < grid_.owners(comm_.size()); ++owner) {
+      const Range block = grid_.block_of(owner, comm_.size());
+      const bool is_own = owner == comm_.rank();
+      for (Index first = block.begin; first < block.end; first += step) {
+        append([&] {
+          return comm_.exchange(
+              is_own ? stored_row_sums({first, std::min(first + step, block.end)}) : Bytes(),
+              is_own ? 0 : Communicator::no_peer, comm_.is_root() ? owner : Communicator::no_peer);
+        });
+      }
+    }
+    return {};
+  }
+
+  [[nodiscard]] Bytes stored_totals(const SumSlot& slot) const {
+    ByteWriter writer;
+    writer(Index{1});
+    const Index start = writer.begin_member(stored_name(slot));
+    for (Index list = slot.lists.begin; list < slot.lists.end; ++list) writer(summed_total(list));
+    writer.end_member(start);
+    return writer.take();
+  }
+
+  [[nodiscard]] Bytes stored_row_sums(Range tile_rows) const {
+    ByteWriter writer;
+    writer(row_sums_);
     for (const SumSlot& slot : slots_) {
       if (slot.length) continue;
-      const Index start = writer.begin_member(stored_name(*slot.sum, slot.kernel));
-      if (!comm_.is_root()) writer.bytes().clear();
-      for (Index tile = 0; tile < own_.size(); ++tile)
-        writer(own_sums_.lists()[tile * row_sums_ + slot.lists.begin]);
-      comm_.append_on_root(writer.bytes());
-      if (comm_.is_root()) writer.end_member(start);
+      const Index start = writer.begin_member(stored_name(slot));
+      for (Index row = tile_rows.begin; row < tile_rows.end; ++row)
+        writer(own_sums_.lists()[(row - own_.begin) * row_sums_ + slot.lists.begin]);
+      writer.end_member(start);
     }
     return writer.take();
   }
@@ -349,9 +387,7 @@ Index pass_bytes(const Context& context, const Grid& grid, const PassSize& size)
   const Index block = grid.largest_block(ranks).size();
   // On several ranks, the visiting block's sums and the messages that carry them stand beside a rank's own.
   const Index row_copies = ranks == 1 ? 1 : 4;
-  const Index saved =
-      context.journal.holds_states() ? 2 * saved_bytes(grid, grid.tile_rows(), size.row_sums) : 0;
-  return saved + grid.blocks_held(ranks) * block * size.cargo_bytes_per_tile +
+  return grid.blocks_held(ranks) * block * size.cargo_bytes_per_tile +
          block * grid.side() * size.row_sums *
              (row_copies * ExactSums::bytes_per_sum + Index{sizeof(double)}) +
          (threads + 2) * size.totals * ExactSums::bytes_per_sum +

@@ -1,5 +1,6 @@
-// The file is a header, then each stage's key and state. Every part carries a checksum that covers it and
-// all the parts before it. Numbers are little-endian, as on every machine that mmdkit is built for.
+// The file is a header, then a key and a piece of that stage's state, for each piece. Every part carries a
+// checksum that covers it and all the parts before it. Numbers are little-endian, as on every machine that
+// mmdkit is built for.
 
 #include "io/checkpoint.hpp"
 
@@ -15,9 +16,9 @@ namespace {
 struct FileHeader {
   std::array<char, 16> magic = checkpoint_magic;
   Index format_version = checkpoint_version;
-  Index stages = 0;
+  Index pieces = 0;
 
-  auto fields() { return std::tie(magic, format_version, stages); }
+  auto fields() { return std::tie(magic, format_version, pieces); }
 };
 
 struct PartHeader {
@@ -66,22 +67,22 @@ class PartReader {
 
 }  // namespace
 
-void write_checkpoint(const std::string& path, const Stages& stages) {
+void write_checkpoint(const std::string& path, const Journal& journal) {
   PendingFile file(path, true);
-  const Bytes header = to_bytes(FileHeader{.stages = std::ssize(stages)});
+  const Bytes header = to_bytes(FileHeader{.pieces = journal.count_pieces()});
   file.append(header);
   PartHeader part{.checksum = checksum(header)};
-  for (const auto& [key, state] : stages) {
-    for (const std::span<const std::byte> bytes : {std::as_bytes(std::span(key)), std::span(state)}) {
+  journal.each_piece([&](const std::string& key, const Bytes& piece) {
+    for (const std::span<const std::byte> bytes : {std::as_bytes(std::span(key)), std::span(piece)}) {
       part = {std::ssize(bytes), checksum(bytes, part.checksum)};
       file.append(to_bytes(part));
       file.append(bytes);
     }
-  }
+  });
   file.commit();
 }
 
-Stages read_checkpoint(const std::string& path, const Log& log) {
+void read_checkpoint(const std::string& path, const Journal& journal, const Log& log) {
   PartReader reader(path);
   const FileHeader header = reader.header();
   if (header.magic != FileHeader().magic) throw damaged(path, "it does not begin as a checkpoint does");
@@ -91,14 +92,20 @@ Stages read_checkpoint(const std::string& path, const Log& log) {
         "mmdkit that wrote it, or remove it to start afresh",
         path, header.format_version, checkpoint_version);
   }
-  Stages stages;
-  for (Index stage = 0; stage < header.stages; ++stage) {
-    const Bytes key = reader.part();
-    stages[std::string(reinterpret_cast<const char*>(key.data()), key.size())] = reader.part();
+  const auto add = [&](const std::string& key, Bytes& piece) {
+    journal.append(Communicator(), key, [&] { return std::move(piece); });
+  };
+  // Before version 4 each stage was one piece.
+  Stages earlier;
+  for (Index i = 0; i < header.pieces; ++i) {
+    const Bytes letters = reader.part();
+    const std::string key(reinterpret_cast<const char*>(letters.data()), letters.size());
+    Bytes piece = reader.part();
+    header.format_version < checkpoint_version ? earlier[key].swap(piece) : add(key, piece);
   }
   if (!reader.at_end()) throw damaged(path, "it goes on past its end");
   try {
-    return upgrade_stages(std::move(stages), header.format_version, log);
+    for (auto& [key, state] : upgrade_stages(std::move(earlier), header.format_version, log)) add(key, state);
   } catch (const std::length_error&) {
     throw damaged(path, "a stage cannot be read");
   }

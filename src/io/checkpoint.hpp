@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <string>
 
 #include "base/log.hpp"
@@ -17,11 +18,14 @@ inline constexpr Index checkpoint_version = 4;
 inline constexpr std::array<char, 16> checkpoint_magic{"mmdkit-resume\r\n"};
 
 /// Replaces the file in one step, so that a kill at any moment leaves the old checkpoint or the new one.
-void write_checkpoint(const std::string& path, const Stages& stages);
+void write_checkpoint(const std::string& path, const Journal& journal);
 
-/// The stages in the present version's encoding. Throws an input error if the file is cut short, altered or
-/// of a later version.
-Stages read_checkpoint(const std::string& path, const Log& log);
+/// Adds the stages to the journal, in the present version's encoding. Throws an input error if the file is
+/// cut short, altered or of a later version.
+void read_checkpoint(const std::string& path, const Journal& journal, const Log& log);
+
+/// The whole state of each stage, by its key.
+using Stages = std::map<std::string, Bytes>;
 
 /// Rewrites the stages of an earlier version, and notes any that it gives up. Throws std::length_error if one
 /// is not of that version.

@@ -342,7 +342,7 @@ std::optional<std::string> present_key(const Stages& stages, std::string_view co
 }  // namespace
 
 Stages upgrade_stages(Stages stages, Index version, const Log& log) {
-  if (version >= 4 || stages.empty()) return stages;
+  if (stages.empty()) return stages;
   // The options are a list of records of three texts, and the command is the last text of the first.
   const auto options = from_bytes<std::vector<std::array<std::string, 3>>>(stages["fingerprint/options"]);
   const std::string command = options.at(0).back();

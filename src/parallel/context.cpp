@@ -1,7 +1,7 @@
 #include "parallel/context.hpp"
 
 #include "base/error.hpp"
-#include "base/text.hpp"
+#include "base/memory_budget.hpp"
 
 namespace mmdkit {
 
@@ -24,14 +24,10 @@ void Context::require(Index bytes, std::string_view remedy, Index further_bytes)
   log->expect_bytes(least);
   if (bytes <= memory_bytes) return;
   // The inputs' caches grow with the cap, up to a third of it, and the least is the slowest way to work.
-  constexpr Index room_bytes = Index{16} << 20;
+  constexpr Index room_bytes = Index{32} << 20;
   const Index ample = (least + further_bytes) / 2 * 3 + room_bytes;
-  const std::string needed = size_text(least);
-  const std::string allowed = size_text(held_bytes + memory_bytes);
-  throw resource_error(
-      "this run needs at least {} of memory for each rank and has {}; allow --memory {}, which leaves "
-      "room to work at speed, or {}",
-      needed, allowed == needed ? "less" : allowed, size_text(ample), remedy);
+  throw memory_refusal(least, held_bytes + memory_bytes, ample,
+                       fmt::format("which leaves room to work at speed, or {}", remedy));
 }
 
 }  // namespace mmdkit

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -10,14 +9,13 @@
 
 namespace mmdkit {
 
-/// The state of each stage of a run, by its key.
-using Stages = std::map<std::string, Bytes>;
-
 /// Where long computations leave their state, so that a stopped run can go on. Copies share one store, of
-/// which only the root holds anything.
+/// which only the root holds anything. Large states lie in scratch files.
 ///
 /// A resumed run starts again from the top, and each stage recalls its own state by a key. A state must
 /// not depend on the layout, and its structs name their members. What a stored state lacks is computed again.
+///
+/// A state that is appended to comes back in pieces of about a megabyte, each of one or more whole appends.
 class Journal {
  public:
   /// Encodes a stage's state. It is collective, and only called when needed. The root's bytes are kept.
@@ -25,21 +23,25 @@ class Journal {
 
   /// The default journal keeps nothing.
   Journal() = default;
-  /// Starts from what an earlier run left, if anything.
-  explicit Journal(Stages stages) : stages_(std::make_shared<Stages>(std::move(stages))) {}
+  /// A journal that keeps its states, with its scratch files in `folder`, or else in $TMPDIR.
+  static Journal in_folder(std::string folder = "");
 
-  /// Whether states take memory: one copy here, and another while a stage recalls its own.
-  [[nodiscard]] bool holds_states() const { return stages_ != nullptr; }
-  [[nodiscard]] const Stages& stages() const { return *stages_; }
-
-  /// Collective. The stage's state, on every rank. Context::recall also decodes it.
-  [[nodiscard]] std::optional<Bytes> recall(const Communicator& comm, const std::string& key) const;
-  /// Collective. Replaces the stage's state.
+  /// Collective. A piece of the stage's state, on every rank. Context::recall also decodes it.
+  [[nodiscard]] std::optional<Bytes> recall(const Communicator& comm, const std::string& key,
+                                            Index piece = 0) const;
+  /// Collective. Calls `read` on every rank for each append to the stage's state, which it must read whole.
+  void replay(const Communicator& comm, const std::string& key,
+              const std::function<void(ByteReader&)>& read) const;
+  /// Collective. Replaces the stage's state. `state` may append a long one by itself, and return nothing.
   void keep(const Communicator& comm, const std::string& key, const State& state) const;
   /// Collective. Adds to the end of the stage's state.
-  void append(const Communicator& comm, const std::string& key, const State& piece) const;
+  void append(const Communicator& comm, const std::string& key, const State& more) const;
   /// Drops a stage whose outcome is now part of another stage's state.
   void forget(const std::string& key) const;
+
+  /// These count and visit the pieces of all stages, on the root.
+  [[nodiscard]] Index count_pieces() const;
+  void each_piece(const std::function<void(const std::string& key, const Bytes& piece)>& visit) const;
 
   /// A view of the store for one part of the work, whose keys get a prefix.
   [[nodiscard]] Journal within(const std::string& prefix) const;
@@ -47,7 +49,9 @@ class Journal {
   void forget_all() const;
 
  private:
-  std::shared_ptr<Stages> stages_;
+  struct Store;
+
+  std::shared_ptr<Store> store_;
   std::string prefix_;
 };
 

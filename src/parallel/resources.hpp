@@ -3,13 +3,11 @@
 #include <string>
 #include <vector>
 
+#include "base/memory_budget.hpp"
 #include "base/platform.hpp"
 #include "parallel/communicator.hpp"
 
 namespace mmdkit {
-
-/// What a rank takes beside the memory that --memory counts: the program, its libraries and MPI's buffers.
-inline constexpr Index overhead_bytes = Index{64} << 20;
 
 /// Collective. The CPUs that this rank may use, divided among the ranks of its node that may use them too.
 /// OMP_NUM_THREADS takes precedence; SLURM_CPUS_PER_TASK and a control group's quota are upper limits.

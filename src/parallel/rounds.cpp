@@ -1,5 +1,7 @@
 #include "parallel/rounds.hpp"
 
+#include "base/memory_budget.hpp"
+
 namespace mmdkit {
 namespace {
 
@@ -29,7 +31,7 @@ void meet(const Context& context, Need need, const std::function<void()>& update
   if (Checkpointer* checkpointer = context.checkpointer.get()) {
     if (need != Need::nothing) {
       checkpointer->has_stopped = need == Need::stop;
-      context.comm.on_root([&] { checkpointer->save(context.journal.stages()); });
+      context.comm.on_root([&] { checkpointer->save(context.journal); });
       checkpointer->since_saved = {};
       ++checkpointer->checkpoints;
     }
@@ -60,13 +62,13 @@ LocalWork::LocalWork(const Context& context, std::string_view unit, Index total)
 void LocalWork::update(Index done) {
   if (since_asked_.seconds() < 0.25) return;
   since_asked_ = {};
+  check_memory();
   if (progress_) progress_->update(done);
   if (context_.cancelled && context_.cancelled()) throw interruption(context_);
 }
 
 void save_stopped_run(const Context& context) {
-  if (context.checkpointer && !context.checkpointer->has_stopped)
-    context.checkpointer->save(context.journal.stages());
+  if (context.checkpointer && !context.checkpointer->has_stopped) context.checkpointer->save(context.journal);
 }
 
 }  // namespace mmdkit

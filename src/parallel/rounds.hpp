@@ -11,7 +11,7 @@ namespace mmdkit {
 struct Checkpointer {
   double interval_seconds = 0.0;
   /// Writes the journal to disk. Only the root calls it.
-  std::function<void(const Stages&)> save;
+  std::function<void(const Journal&)> save;
 
   Stopwatch since_saved;
   Index checkpoints = 0;
@@ -37,7 +37,8 @@ class LocalWork {
   /// The progress lines count `unit`s up to `total`. Without a total there are none.
   explicit LocalWork(const Context& context, std::string_view unit = "", Index total = 0);
 
-  /// Shows the progress, and throws Status::interrupted if the run is cancelled. It is cheap.
+  /// Shows the progress, checks the memory, and throws Status::interrupted if the run is cancelled. It is
+  /// cheap.
   void update(Index done = 0);
 
  private:

@@ -97,9 +97,10 @@ Outcome run_together(Context context, const Tasks& tasks, Index index, const Byt
 
 /// A stage's state is the outcomes of one round after another. Those that lack a member are passed over, and
 /// reported at the end.
-void replay(const Bytes& state, const std::function<void(const Outcome&)>& finish) {
+void replay(const Context& context, const std::string& key,
+            const std::function<void(const Outcome&)>& finish) {
   std::exception_ptr missing;
-  for (ByteReader reader(state); !reader.rest().empty();) {
+  context.journal.replay(context.comm, key, [&](ByteReader& reader) {
     std::vector<Outcome> round;
     reader(round);
     for (const Outcome& outcome : round) {
@@ -109,7 +110,7 @@ void replay(const Bytes& state, const std::function<void(const Outcome&)>& finis
         missing = std::current_exception();
       }
     }
-  }
+  });
   if (missing) std::rethrow_exception(missing);
 }
 
@@ -128,8 +129,7 @@ void distribute_byte_tasks(const Context& context, const Tasks& tasks, const Byt
     done[outcome.task] = true;
   };
 
-  if (const auto state = context.journal.recall(context.comm, tasks.key))
-    context.decode(tasks.key, [&] { replay(*state, finish); });
+  context.decode(tasks.key, [&] { replay(context, tasks.key, finish); });
 
   SharedCancel cancel(context);
   Context between_rounds = context;

@@ -146,7 +146,7 @@ TEST_F(FailingRank, EndsARunThatScattersRowsAndKeepsAJournal) {
   expect_all_ranks_to_end_alike([&](const Resources& resources) {
     KmmResult result;
     run_call(resources, [&](Context context) {
-      context.journal = Journal(Stages());
+      context.journal = Journal::in_folder();
       const SourcePointer rows = serve_from_root(
           context.comm, context.comm.is_root() ? matrix_source(Matrix(rows_.view())) : nullptr);
       result =

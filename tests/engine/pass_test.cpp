@@ -170,7 +170,7 @@ TEST(Sums, OverPairsOfBinsHoldEachPairOnce) {
 
 TEST(Pass, ComputesOnlyTheSumsThatAStoredOneLacks) {
   const PlainKernel plain;
-  const Context context{.journal = Journal(Stages())};
+  const Context context{.journal = Journal::in_folder()};
   // The first run's weights differ, so that its sums can be told from fresh ones.
   const auto constant = [](double value) {
     return sum::Weighted{each_row([value](Index) { return value; })};
@@ -223,7 +223,7 @@ TEST(Pass, ResumesFromEveryRoundWithTheSameBits) {
   // Rounds are as short as they can be, and the run stops after each until it has made ten stops.
   int stops = 0;
   Context context{
-      .journal = Journal(Stages()), .cancelled = [&] { return stops < 10; }, .round_seconds = 0.0};
+      .journal = Journal::in_folder(), .cancelled = [&] { return stops < 10; }, .round_seconds = 0.0};
   for (; stops < 100; ++stops) {
     context.threads = 1 + stops % 3;
     try {

@@ -83,7 +83,7 @@ TEST(Driver, RepeatsOnlyItsFirstBatchAfterAStop) {
   std::vector<Range> asked;
   const BatchStatistic statistic =
       of_number([](Index number) { return -static_cast<double>(number); }, asked, 10);
-  Context context{.journal = Journal(Stages()), .cancelled = [&] { return asked.size() == 3; }};
+  Context context{.journal = Journal::in_folder(), .cancelled = [&] { return asked.size() == 3; }};
   EXPECT_THROW(draw_null(context, DrawPlan::random(39), statistic), Error);
   asked.clear();
   const auto all = draw_null(context, DrawPlan::random(39), statistic);

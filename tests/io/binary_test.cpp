@@ -264,12 +264,17 @@ TEST_F(InAFolder, AMutatedNpyHeaderIsReadWholeOrRefused) {
 
 TEST_F(InAFolder, ACheckpointReadsBackAndAnyDamageIsRefused) {
   const Stages saved{{"", {}}, {"sums/gaussian", to_bytes(std::vector<double>{1.5, -2.0})}};
-  write_checkpoint(path("checkpoint"), saved);
-  EXPECT_EQ(read_checkpoint(path("checkpoint"), Log()), saved);
+  const Journal written = Journal::in_folder();
+  for (const auto& stage : saved) written.keep({}, stage.first, [&] { return stage.second; });
+  write_checkpoint(path("checkpoint"), written);
+  const Journal read = Journal::in_folder();
+  read_checkpoint(path("checkpoint"), read, Log());
+  EXPECT_EQ(read.count_pieces(), 2);
+  for (const auto& [key, state] : saved) EXPECT_EQ(read.recall({}, key), state);
 
   const std::string whole = load(path("checkpoint"));
   const auto expect_refused = [&](const std::string& bytes) {
-    EXPECT_THAT([&] { read_checkpoint(save("damaged", bytes), Log()); },
+    EXPECT_THAT([&] { read_checkpoint(save("damaged", bytes), Journal(), Log()); },
                 ThrowsMessage<Error>(HasSubstr("afresh")));
   };
   expect_refused(whole + '\0');

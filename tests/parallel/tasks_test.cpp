@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <atomic>
+#include <map>
 
 #include "base/error.hpp"
 #include "parallel/rounds.hpp"
@@ -27,6 +28,16 @@ Journal::State state(Index value) {
   return [value] { return to_bytes(value); };
 }
 
+using Stages = std::map<std::string, Bytes>;
+
+Stages stages_of(const Journal& journal) {
+  Stages stages;
+  journal.each_piece([&](const std::string& key, const Bytes& piece) {
+    stages[key].insert(stages[key].end(), piece.begin(), piece.end());
+  });
+  return stages;
+}
+
 TEST(Threads, DoEveryItemOnce) {
   std::vector<std::atomic<int>> visits(1000);
   parallel_for(3, 1000, [&](Index item, int /*thread*/) { ++visits[item]; });
@@ -47,7 +58,7 @@ TEST(Journal, ThatKeepsNothingNeverAsksForAState) {
 }
 
 TEST(Journal, ReplacesAppendsAndForgetsWithinAPart) {
-  const Journal journal{Stages()};
+  const Journal journal = Journal::in_folder();
   const Journal first = journal.within("task/1/");
   journal.keep({}, "a", state(1));
   journal.keep({}, "a", state(2));
@@ -57,20 +68,31 @@ TEST(Journal, ReplacesAppendsAndForgetsWithinAPart) {
   EXPECT_EQ(journal.recall({}, "a"), to_bytes(Index{2}, Index{3}));
   EXPECT_EQ(first.recall({}, "a"), to_bytes(Index{4}));
   first.forget_all();
-  EXPECT_THAT(journal.stages(), ElementsAre(Key("a"), Key("task/10/a")));
+  EXPECT_THAT(stages_of(journal), ElementsAre(Key("a"), Key("task/10/a")));
+}
+
+TEST(Journal, GivesALongStateBackInPiecesOfWholeAppends) {
+  const Journal journal = Journal::in_folder();
+  std::vector<std::vector<Index>> lists;
+  for (const Index length : {10, 200'000, 0, 70'000, 70'000, 3}) lists.emplace_back(length, length + 1);
+  for (const auto& list : lists) journal.append({}, "long", [&] { return to_bytes(list); });
+  EXPECT_EQ(journal.count_pieces(), 3);
+  std::vector<std::vector<Index>> replayed;
+  journal.replay({}, "long", [&](ByteReader& reader) { reader(replayed.emplace_back()); });
+  EXPECT_EQ(replayed, lists);
 }
 
 TEST(Rounds, CollectAStateOnlyForACheckpointAndSaveItBeforeStopping) {
   Stages saved;
   bool cancel = false;
-  const Context context{.journal = Journal(Stages()),
+  const Context context{.journal = Journal::in_folder(),
                         .checkpointer = std::make_shared<Checkpointer>(
-                            Checkpointer{1e9, [&](const Stages& all) { saved = all; }}),
+                            Checkpointer{1e9, [&](const Journal& all) { saved = stages_of(all); }}),
                         .cancelled = [&] { return cancel; }};
   end_stage(context, "first", state(1));
   end_round(context, "second", state(2));
   EXPECT_TRUE(saved.empty());
-  EXPECT_THAT(context.journal.stages(), ElementsAre(Key("first")));
+  EXPECT_THAT(stages_of(context.journal), ElementsAre(Key("first")));
 
   cancel = true;
   EXPECT_EQ(status_of([&] { end_round(context, "second", state(3)); }), Status::interrupted);
@@ -81,7 +103,7 @@ TEST(Tasks, RunOnceEachAndAreJournalledOnceHoweverOftenTheRunStops) {
   constexpr Index count = 20;
   std::atomic<Index> runs = 0;
   const auto square = [&](Index i, const Context& /*team*/) { return ++runs, i * i; };
-  Context context{.journal = Journal(Stages()), .cancelled = [] { return true; }, .round_seconds = 0.0};
+  Context context{.journal = Journal::in_folder(), .cancelled = [] { return true; }, .round_seconds = 0.0};
   std::vector<Index> squares;
   Index stops = 0;
   // Each start is in the other form, and on other threads.
@@ -95,7 +117,7 @@ TEST(Tasks, RunOnceEachAndAreJournalledOnceHoweverOftenTheRunStops) {
   ASSERT_EQ(std::ssize(squares), count);
   for (Index i = 0; i < count; ++i) EXPECT_EQ(squares[i], i * i);
   // A count for each round; a number, a size and a result for each task.
-  EXPECT_EQ(std::ssize(context.journal.stages().at("squares")), 8 * stops + 24 * count);
+  EXPECT_EQ(std::ssize(stages_of(context.journal).at("squares")), 8 * stops + 24 * count);
 }
 
 TEST(Tasks, ThatAreCancelledMidwayStartAfreshAndTheOthersAreKept) {
@@ -106,7 +128,7 @@ TEST(Tasks, ThatAreCancelledMidwayStartAfreshAndTheOthersAreKept) {
     while (i == 2 && is_endless) work.update();
     return ++finished, 10 * i;
   };
-  Context context{.threads = 2, .journal = Journal(Stages()), .cancelled = [&] { return finished >= 2; }};
+  Context context{.threads = 2, .journal = Journal::in_folder(), .cancelled = [&] { return finished >= 2; }};
   EXPECT_EQ(status_of([&] { distribute_tasks<Index>(context, {"tens", 3}, task); }), Status::interrupted);
 
   is_endless = false;
@@ -139,7 +161,7 @@ TEST(Tasks, AreRecalledByNameAndComputedAgainOnlyIfAMemberIsLacking) {
   std::vector<std::string> notes;
   const Context context{
       .log = std::make_shared<Log>([&](std::string_view line) { notes.emplace_back(line); }),
-      .journal = Journal(Stages())};
+      .journal = Journal::in_folder()};
   distribute_tasks<Earlier>(context, {"figures", 2}, [](Index, const Context&) { return Earlier{7, 1.5}; });
   EXPECT_EQ(
       distribute_tasks<Fewer>(context, {"figures", 2}, [](Index, const Context&) { return Fewer{}; })[1].kept,
@@ -153,7 +175,7 @@ TEST(Tasks, AreRecalledByNameAndComputedAgainOnlyIfAMemberIsLacking) {
 }
 
 TEST(Tasks, RefuseAStoredResultOfAnotherType) {
-  const Context context{.journal = Journal(Stages())};
+  const Context context{.journal = Journal::in_folder()};
   distribute_tasks<std::string>(context, {"figures", 1},
                                 [](Index, const Context&) { return std::string("text"); });
   EXPECT_EQ(status_of([&] {

@@ -102,11 +102,4 @@ Ordination ordinate(const Context& context, const SourcePointer& rows, const Ter
   return found;
 }
 
-Index ordination_bytes(const Context& context, const RowSource& rows, const TermModel& model,
-                       const KernelOptions& options) {
-  const Index mapped = std::min(model.units.count(), 2 * twosample::mapped_rows_per_group);
-  return std::max(map_pass_bytes(context, rows, model), Basis::bytes(mapped, 2 * mapped)) +
-         KernelTiles::bytes(context, rows, options);
-}
-
 }  // namespace mmdkit::associate

@@ -17,8 +17,5 @@ struct Ordination {
 /// Collective. `options` must name any bandwidth.
 Ordination ordinate(const Context& context, const SourcePointer& rows, const TermModel& model,
                     const KernelOptions& options, std::uint64_t seed);
-/// Collective. The memory that it takes beside the rows.
-Index ordination_bytes(const Context& context, const RowSource& rows, const TermModel& model,
-                       const KernelOptions& options);
 
 }  // namespace mmdkit::associate

@@ -239,12 +239,11 @@ UnitSums UnitKernel::add_up(const Context& context, std::string key, const Wante
 
 Index UnitKernel::sum_bytes(const Context& context, const Grid& grid, Index row_sums, Index forms,
                             Index form_vectors, Index blocks) {
-  // A checkpoint holds the totals once more, and twice while it is made.
+  // The totals are there once more while a checkpoint is made.
   const Index totals = forms * block_pairs(blocks);
   return pass_bytes(context, grid, {row_sums, totals}) +
          Basis::bytes(grid.rows(), 2 * row_sums + form_vectors + 4) +
-         totals *
-             (Index{sizeof(double)} + (context.journal.holds_states() ? 3 * ExactSums::bytes_per_sum : 0));
+         totals * (Index{sizeof(double)} + ExactSums::bytes_per_sum);
 }
 
 std::vector<Projection> UnitKernel::project(const Context& context, const Subspaces& spaces,

@@ -155,8 +155,8 @@ MemoryPlan drift_memory(const Context& context, const ColumnTable& reference,
   const Index together = matching::joint_bytes(
       context, reference, b, {joint_permutations(options.alpha / static_cast<double>(comparisons))});
   return {.input_bytes = reference.bytes() + bytes_of(batches),
-          .work_bytes = (context.journal.holds_states() ? 3 : 1) * findings + kept_bytes +
-                        rows * shuffle_bytes + std::max(column_test_bytes(rows), columns > 1 ? together : 0),
+          .work_bytes = findings + kept_bytes + rows * shuffle_bytes +
+                        std::max(column_test_bytes(rows), columns > 1 ? together : 0),
           .result_bytes = findings,
           .cache_bytes = (context.comm.max(context.threads) - 1) * column_test_bytes(rows),
           .table_cells = (40 + 8 * comparisons) * columns,

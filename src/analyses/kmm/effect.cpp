@@ -166,11 +166,4 @@ OutcomeEffect outcome_effect(const Context& context, const TrainAndTest& samples
   return effect;
 }
 
-Index effect_bytes(const Context& context, const TrainAndTest& samples) {
-  constexpr Index row_vectors = 18;
-  const SourceShape rows = samples.rows->shape();
-  return row_vectors * rows.rows * Index{sizeof(double)} +
-         (rows.columns <= max_least_squares_features ? least_squares_bytes(context, rows) : 0);
-}
-
 }  // namespace mmdkit::weighting

@@ -39,7 +39,5 @@ struct OutcomeEffect {
 OutcomeEffect outcome_effect(const Context& context, const TrainAndTest& samples,
                              std::span<const double> outcomes, std::span<const double> weights,
                              const Factor& subjects);
-/// Collective. The memory that outcome_effect takes beside the source.
-Index effect_bytes(const Context& context, const TrainAndTest& samples);
 
 }  // namespace mmdkit::weighting

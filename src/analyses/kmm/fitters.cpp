@@ -178,10 +178,4 @@ Index regression_bytes(const Context& context, Index width, Index fits) {
          further_systems * width * width * Index{sizeof(double)};
 }
 
-Index least_squares_bytes(const Context& context, const SourceShape& rows) {
-  const Index width = round_up(rows.columns, dense_step);
-  return regression_bytes(context, width, 1) + 2 * width * Index{sizeof(double)} +
-         FeatureBlocks::working_bytes(context, rows.rows, rows.columns, width, 0);
-}
-
 }  // namespace mmdkit::weighting

@@ -37,7 +37,5 @@ Fitter classifier_fitter(const Context& context, const TrainAndTest& samples, co
 /// Collective. Bytes that a regression on `width` features takes beside their blocks, for `fits` penalties at
 /// once.
 Index regression_bytes(const Context& context, Index width, Index fits);
-/// Collective. Bytes that a regression on the standardised columns of such rows takes in all.
-Index least_squares_bytes(const Context& context, const SourceShape& rows);
 
 }  // namespace mmdkit::weighting

@@ -301,19 +301,12 @@ std::vector<double> weigh_further_rows(const Context& context, const TrainAndTes
 
 MemoryPlan kmm_memory(const Context& context, const TrainAndTest& samples, const KmmOptions& options,
                       const SourcePointer& points) {
-  const RowSource& rows = *samples.rows;
-  const Index further = points ? points->rows() : 0;
   const Geometry geometry = kernel_of(options.kernel).geometry();
   // The product for further rows is one with all rows together.
   const TrainAndTest all{points ? stack_rows({samples.rows, points}) : samples.rows,
                          std::max<Index>(1, samples.m)};
-  const Index result_bytes = 6 * (rows.rows() + further) * Index{sizeof(double)} +
-                             2 * rows.columns() * Index{sizeof(FeatureBalance)};
-  const Index problem_bytes = KernelProblem::least_bytes(context, all, geometry, options.landmarks);
   return {.input_bytes = all.rows->held_bytes(),
-          .work_bytes = std::max(problem_bytes, result_bytes),
-          .result_bytes = result_bytes,
-          .table_cells = 2 * (samples.m + further) + 7 * rows.columns(),
+          .work_bytes = KernelProblem::least_bytes(context, all, geometry, options.landmarks),
           .remedy = "use fewer features, landmarks or threads"};
 }
 

@@ -169,17 +169,4 @@ LearnerComparison compare_learners(const Context& context, const TrainAndTest& s
   return trial.compare(matched.weights, ridge && count < samples.m ? count : 0);
 }
 
-Index learner_bytes(const Context& context, const TrainAndTest& samples, Learner learner,
-                    const KmmOptions& matching, const LearnerOptions& options) {
-  const Geometry geometry = kernel_of(matching.kernel).geometry();
-  if (learner == Learner::svc)
-    return KernelProblem::least_bytes(context, samples, geometry, matching.landmarks);
-  const SourceShape rows = samples.rows->shape();
-  if (learner != Learner::ridge) return least_squares_bytes(context, rows);
-  const Index fits = options.penalty ? 1 : std::ssize(tried_penalties);
-  const Index count = std::min(samples.m, matching.landmarks > 0 ? matching.landmarks : ridge_landmarks);
-  const LandmarkBytes bytes = landmark_bytes(context, rows, geometry, count);
-  return std::max(bytes.setup, regression_bytes(context, bytes.width, fits) + bytes.blocks);
-}
-
 }  // namespace mmdkit::weighting

@@ -59,8 +59,5 @@ struct LearnerComparison {
 LearnerComparison compare_learners(const Context& context, const TrainAndTest& samples,
                                    const Targets& targets, const KmmOptions& matching,
                                    const KmmResult& matched, const LearnerOptions& options);
-/// Collective. The least memory that compare_learners takes beside the source.
-Index learner_bytes(const Context& context, const TrainAndTest& samples, Learner learner,
-                    const KmmOptions& matching, const LearnerOptions& options);
 
 }  // namespace mmdkit::weighting

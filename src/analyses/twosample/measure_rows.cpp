@@ -125,7 +125,7 @@ std::vector<Measurement> measure_rows(const Context& context, const PooledRows& 
   const Index for_views = views_bytes(context, shape, views, bins > 0 ? bins : shape.rows, size.labelings);
   rest = rest.holding(draws_bytes(context, Grid(shape.rows, shape.columns), size, bins) + for_views);
   // Scales that have no room beside the first take further passes.
-  const Index scale_bytes = std::max<Index>(1, bin_pairs_bytes(context, bins));
+  const Index scale_bytes = std::max<Index>(1, bin_pairs_bytes(bins));
   const Index spare_bytes = rest.memory_bytes - tile_bytes(context, shape, plan, rows.precision);
   const Index further_scales = std::clamp<Index>(spare_bytes / 2 / scale_bytes, 0, size.scales);
   rest = rest.holding(further_scales * scale_bytes);

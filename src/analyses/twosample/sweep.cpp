@@ -82,12 +82,8 @@ SweepResult sweep(const Context& context, const TwoSamples& samples, const Sweep
 
 MemoryPlan sweep_memory(const Context& context, const TwoSamples& samples, const SweepOptions& options) {
   const RowSource& rows = *samples.rows;
-  const KernelPlan plan(options);
   return {.input_bytes = rows.held_bytes(),
-          .work_bytes = std::max(
-              measure_bytes(context, shape_of(samples, options), plan, options),
-              options.margin ? separability_bytes(context, rows.shape(), {.distance = options.distance}) : 0),
-          .result_bytes = 3 * plan.size() * options.permutations * Index{sizeof(double)},
+          .work_bytes = measure_bytes(context, shape_of(samples, options), KernelPlan(options), options),
           .remedy = "use fewer bandwidths or more ranks"};
 }
 

@@ -47,10 +47,7 @@ Index test_bytes(const Context& context, const TestShape& shape, const TestOptio
   PermutationOptions passes = options;
   if (null_of(options) != Null::permutation) passes.permutations = 0;
   if (estimator_of(options) == Estimator::paired) passes.bins = 0;
-  const Views views = views_of(options);
-  return std::max(
-      measure_bytes(context, shape, KernelPlan(options.kernel, views), passes),
-      views.are_several() || options.margin ? separability_bytes(context, rows, options.kernel) : 0);
+  return measure_bytes(context, shape, KernelPlan(options.kernel, views_of(options)), passes);
 }
 
 TestShape shape_of(const TwoSamples& samples, const PermutationOptions& options) {
@@ -67,8 +64,6 @@ MemoryPlan test_memory(const Context& context, const TwoSamples& samples, const 
   if (!uses_kernel(options.method)) check_choice(options, Design(samples), rows.columns());
   return {.input_bytes = rows.held_bytes(),
           .work_bytes = test_bytes(context, shape_of(samples, options), options),
-          .result_bytes = 4 * (divide_up(rows.rows(), context.comm.size()) + options.permutations) *
-                          Index{sizeof(double)},
           .remedy = !uses_kernel(options.method) ? "use --method mmd, which can stream the rows"
                     : options.landmarks > 0      ? "use fewer landmarks, features or threads"
                     : rows.root_only()           ? "run `mmdkit convert` first, since HDF5 can be streamed"

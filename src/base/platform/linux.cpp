@@ -1,9 +1,12 @@
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <malloc.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include <array>
 #include <filesystem>
 #include <fstream>
 
@@ -64,7 +67,18 @@ std::string birth_of(int process) {
 // getrusage would include the peak of the process that started this one.
 Index peak_memory_bytes() { return status_figure("self", "VmHWM:") * 1024; }
 
-Index allocated_bytes() { return status_figure("self", "RssAnon:") * 1024; }
+Index allocated_bytes() {
+  // The first three figures are the pages that are mapped, resident, and resident from files.
+  std::array<char, 128> text{};
+  const int file = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+  if (file < 0) return 0;
+  std::ignore = read(file, text.data(), text.size() - 1);
+  close(file);
+  std::array<Index, 3> pages{};
+  char* next = text.data();
+  for (Index& figure : pages) figure = std::strtoll(next, &next, 10);
+  return (pages[1] - pages[2]) * sysconf(_SC_PAGESIZE);
+}
 
 void release_freed_memory() {
 #ifdef __GLIBC__

@@ -98,11 +98,6 @@ class AssociateCommand final : public Command {
     }
     if (model_)
       plan.work_bytes = std::max(plan.work_bytes, associate_bytes(context, rows, *model_, options_));
-    if (invocation.wants_tables || invocation.wants_page)
-      plan.work_bytes = std::max(plan.work_bytes, ordination_bytes(context, rows, model(), options_.kernel));
-    // The dispersions and the ordination have a row for each unit.
-    plan.result_bytes = Basis::bytes(model().units.count(), model().tested + 4);
-    plan.table_cells = invocation.wants_tables ? model().units.count() * (4 * model().tested + 3) : 0;
     return plan;
   }
 

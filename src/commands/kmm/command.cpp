@@ -91,16 +91,7 @@ class KmmCommand final : public Command {
   }
 
   [[nodiscard]] MemoryPlan plan(const Invocation& invocation) const override {
-    MemoryPlan plan = kmm_memory(invocation.context, samples(), options_, points());
-    if (!outcomes_.empty())
-      plan.work_bytes =
-          std::max(plan.work_bytes, plan.result_bytes + effect_bytes(invocation.context, samples()));
-    if (!targets_) return plan;
-    plan.work_bytes =
-        std::max(plan.work_bytes, plan.result_bytes + learner_bytes(invocation.context, samples(),
-                                                                    targets_->learner, options_, learning_));
-    plan.table_cells += 2 * samples().n();
-    return plan;
+    return kmm_memory(invocation.context, samples(), options_, points());
   }
 
   Document run(const Invocation& invocation) override {

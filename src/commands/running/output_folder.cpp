@@ -26,9 +26,11 @@ Index rounds_before_stop() {
   return rounds;
 }
 
-std::uint64_t checksum_of_stages(const Stages& stages) {
+std::uint64_t checksum_of_stages(const Journal& journal) {
   std::uint64_t sum = 0;
-  for (const auto& [key, state] : stages) sum = checksum(state, checksum(std::as_bytes(std::span(key)), sum));
+  journal.each_piece([&](const std::string& key, const Bytes& piece) {
+    sum = checksum(piece, checksum(std::as_bytes(std::span(key)), sum));
+  });
   return sum;
 }
 
@@ -38,10 +40,10 @@ void stop_after(Context& context, Index rounds) {
   Checkpointer& checkpointer = *context.checkpointer;
   context.round_seconds = checkpointer.interval_seconds = 0.0;
   checkpointer.save = [rounds, save = checkpointer.save,
-                       saved = checksum_of_stages(context.journal.stages())](const Stages& stages) mutable {
-    const std::uint64_t now = checksum_of_stages(stages);
+                       saved = checksum_of_stages(context.journal)](const Journal& journal) mutable {
+    const std::uint64_t now = checksum_of_stages(journal);
     if (std::exchange(saved, now) == now) return;
-    save(stages);
+    save(journal);
     if (--rounds == 0)
       throw Error(Status::interrupted,
                   "stopped at the counted round, after a checkpoint; run again with --resume");
@@ -67,17 +69,16 @@ Status status_of(const Record& result, const Record& options) {
 }  // namespace
 
 OutputFolder::OutputFolder(Context& context, const RunOptions& run) : path_(run.out) {
-  Stages stages;
+  context.journal = Journal::in_folder(path_);
   Index rounds = 0;
   context.comm.on_root([&] {
     rounds = rounds_before_stop();
-    stages = open(run, *context.log);
+    open(run, context.journal, *context.log);
   });
   context.comm.broadcast(state_);
   context.comm.broadcast(rounds);
-  context.journal = Journal(std::move(stages));
   if (is_finished()) return;
-  const auto save = [this, log = context.log](const Stages& all) { folder_->write_checkpoint(all, *log); };
+  const auto save = [this, log = context.log](const Journal& all) { folder_->write_checkpoint(all, *log); };
   context.checkpointer = std::make_shared<Checkpointer>(Checkpointer{run.checkpoint_seconds, save});
   // After SIGTERM, mpirun leaves its ranks one second.
   context.round_seconds = std::clamp(run.checkpoint_seconds, 0.01, 0.5);
@@ -106,14 +107,14 @@ void OutputFolder::begin(const Context& context, std::string_view command, const
   end_stage(context, options_stage, [&] { return options_fingerprint(command, options); });
 }
 
-Stages OutputFolder::open(const RunOptions& run, const Log& log) {
+void OutputFolder::open(const RunOptions& run, const Journal& journal, const Log& log) {
   const ResultFolder& folder = folder_.emplace(run.out);
   // A result beside a checkpoint is the one that the checkpoint's run was told to replace.
   if (run.resume && folder.has_checkpoint()) {
     state_ = State::resumed;
-    return folder.read_checkpoint(log);
+    return folder.read_checkpoint(journal, log);
   }
-  if (run.force) return {};
+  if (run.force) return;
   if (run.resume && folder.has_result()) {
     state_ = State::finished;
     // The lists may be very long, so only the items that the fingerprint and the status need are kept.
@@ -123,8 +124,9 @@ Stages OutputFolder::open(const RunOptions& run, const Log& log) {
     });
     Record asked = finished_["options"].as<Record>();
     asked.set_all(finished_["run"]["asked"].as<Record>());
-    return {{options_stage, options_fingerprint(finished_["command"], asked)},
-            {inputs_stage, inputs_fingerprint(finished_["inputs"])}};
+    journal.keep({}, options_stage, [&] { return options_fingerprint(finished_["command"], asked); });
+    journal.keep({}, inputs_stage, [&] { return inputs_fingerprint(finished_["inputs"]); });
+    return;
   }
   if (folder.has_checkpoint() && !is_own_checkpoint(run.out + "/checkpoint")) {
     throw usage_error(
@@ -140,7 +142,6 @@ Stages OutputFolder::open(const RunOptions& run, const Log& log) {
   if (folder.has_result())
     throw usage_error("{} holds a finished result; give --out another folder, or pass --force to replace it",
                       run.out);
-  return {};
 }
 
 bool OutputFolder::knows_inputs_by_all_cells(const Context& context) const {

@@ -38,8 +38,8 @@ class OutputFolder {
  private:
   enum class State { fresh, resumed, finished };
 
-  /// Decides the state, and returns what there is to recall. Only the root calls it.
-  Stages open(const RunOptions& run, const Log& log);
+  /// Decides the state, and puts what there is to recall into the journal. Only the root calls it.
+  void open(const RunOptions& run, const Journal& journal, const Log& log);
 
   std::string path_;
   std::optional<ResultFolder> folder_;

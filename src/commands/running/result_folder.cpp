@@ -96,14 +96,14 @@ Record ResultFolder::read_result(const ItemFilter& is_wanted) const {
 
 bool ResultFolder::has_checkpoint() const { return is_there(file(checkpoint_name)); }
 
-Stages ResultFolder::read_checkpoint(const Log& log) const {
-  return mmdkit::read_checkpoint(file(checkpoint_name), log);
+void ResultFolder::read_checkpoint(const Journal& journal, const Log& log) const {
+  mmdkit::read_checkpoint(file(checkpoint_name), journal, log);
 }
 
-void ResultFolder::write_checkpoint(const Stages& stages, const Log& log) const {
+void ResultFolder::write_checkpoint(const Journal& journal, const Log& log) const {
   lock_->require_held();
   if (!is_own_checkpoint(file(checkpoint_name))) move_aside(file(checkpoint_name), log);
-  mmdkit::write_checkpoint(file(checkpoint_name), stages);
+  mmdkit::write_checkpoint(file(checkpoint_name), journal);
 }
 
 void ResultFolder::write_result(const Context& context, Draft& report, const ArrayFile& arrays,

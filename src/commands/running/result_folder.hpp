@@ -37,8 +37,8 @@ class ResultFolder {
   [[nodiscard]] std::string result_path() const;
 
   [[nodiscard]] bool has_checkpoint() const;
-  [[nodiscard]] Stages read_checkpoint(const Log& log) const;
-  void write_checkpoint(const Stages& stages, const Log& log) const;
+  void read_checkpoint(const Journal& journal, const Log& log) const;
+  void write_checkpoint(const Journal& journal, const Log& log) const;
 
   /// Writes the tables, the page, the arrays as result.h5, and last result.json, whose `run.files` and
   /// `run.checksums` it fills in. They replace the earlier result and the checkpoint. It does not

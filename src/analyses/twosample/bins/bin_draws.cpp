@@ -121,10 +121,7 @@ NullDraws draws_from_table(const Context& context, const MeasureRequest& request
   return std::move(draw_null(context, request.labelings, {score}).front());
 }
 
-Index bin_pairs_bytes(const Context& context, Index bins) {
-  // A checkpoint has the exact sums twice more.
-  return bins * bins * ((context.journal.holds_states() ? 3 : 1) * ExactSums::bytes_per_sum + sum_bytes);
-}
+Index bin_pairs_bytes(Index bins) { return bins * bins * (ExactSums::bytes_per_sum + sum_bytes); }
 
 Index bin_draws_bytes(const Context& context, const Grid& grid, const DrawsSize& size, Index bins) {
   const Index tables = size.kernels + size.scales;
@@ -132,7 +129,7 @@ Index bin_draws_bytes(const Context& context, const Grid& grid, const DrawsSize&
   const Index order_bytes = 2 * grid.rows() * Index{sizeof(Index)};
   return kernel_sums_bytes(context, grid, {0, size.kernels, 0, size.has_subgroups, size.is_distributed}) +
          kernel_sums_bytes(context, Grid(bins, 1), {size.labelings}) + order_bytes +
-         (size.kernels + 1) * bin_pairs_bytes(context, bins) +
+         (size.kernels + 1) * bin_pairs_bytes(bins) +
          tables * ((size.has_subgroups ? 2 : 1) * bins * bins + 4 * size.labelings) * sum_bytes;
 }
 

@@ -16,6 +16,6 @@ NullDraws draws_from_table(const Context& context, const MeasureRequest& request
 
 /// Collective. The least memory that this takes beside the tiles, and what each further scale in a pass adds.
 Index bin_draws_bytes(const Context& context, const Grid& grid, const DrawsSize& size, Index bins);
-Index bin_pairs_bytes(const Context& context, Index bins);
+Index bin_pairs_bytes(Index bins);
 
 }  // namespace mmdkit::twosample

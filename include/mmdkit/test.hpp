@@ -10,7 +10,7 @@
 
 namespace mmdkit {
 
-/// A way in which the default test looks for a difference. docs/methods.md defines them.
+/// A way in which the default test looks for a difference. docs/views.md defines them.
 enum class ViewKind { kernel, scales, spread, features, pairs };
 
 /// What the two-sample test, the sweep and the comparison of many groups have in common.

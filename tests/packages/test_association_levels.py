@@ -1,4 +1,4 @@
-"""Seeded levels and powers of `associate`. docs/association.md has the rates from many more runs."""
+"""Seeded levels and powers of `associate`. docs/commands/associate.md has rates from many more runs."""
 
 import cases  # noqa: F401  (It finds the package.)
 import pytest

@@ -1,4 +1,4 @@
-"""Runs the Python and R code of the README and of the packages' pages, each page's as one script."""
+"""Runs the Python and R code of the README and of the packages' page, each page's as one script."""
 
 import pytest
 from conftest import ROOT
@@ -9,7 +9,7 @@ from test_r import run_r
 
 @pytest.mark.parametrize(
     ("page", "language"),
-    [("README.md", "python"), ("README.md", "r"), ("docs/python.md", "python"), ("docs/r.md", "r")],
+    [(page, language) for page in ("README.md", "docs/python-and-r.md") for language in ("python", "r")],
 )
 def test_the_examples_run(page, language, tmp_path, request):
     script = "".join(code for kind, code in FENCE.findall((ROOT / page).read_text()) if kind == language)

@@ -69,8 +69,8 @@ class Command {
   /// Collective. Checks the options, and then reads the inputs. Returns the result's `inputs`, by which
   /// --resume knows them again.
   virtual Value load(const Invocation& invocation) = 0;
-  /// Collective, and quick. The memory of all that follows. Without a plan, a run must fit into a few
-  /// megabytes or refuse by itself before it takes long.
+  /// Collective, and quick. The memory of the main computation, so that a run that cannot fit is refused
+  /// early.
   [[nodiscard]] virtual MemoryPlan plan(const Invocation& /*invocation*/) const { return {}; }
   /// Collective. The document's fields are the command's own keys. Its late parts may refer to this object.
   virtual Document run(const Invocation& invocation) = 0;

@@ -230,10 +230,7 @@ def test_an_h5ad_file_shows_its_other_matrices_and_its_donors(mmdkit):
 
 def test_the_advice_for_public_studies(mmdkit, data):
     cells, arrays = data / "singlecell", data / "microarray"
-    assert (
-        advice(mmdkit, cells / "zhao2021_glioblastoma_counts.csv.gz")
-        == ("--by condition", ["patient_id"])
-    )
+    assert advice(mmdkit, cells / "zhao2021_glioblastoma_counts.csv.gz") == ("--by condition", ["patient_id"])
     stem = (arrays / "batches_stemcells.csv.gz", "--sheet", arrays / "batches_stemcells_samples.csv.gz")
     assert advice(mmdkit, *stem) == ("--by class", ["study"])
 

@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import random
+import re
 import resource
 import shutil
 import signal
@@ -22,6 +23,7 @@ from background import (
     wait_until,
 )
 from conftest import Mmdkit
+from test_memory_cap import figure
 
 TEST = ("test", "data.h5", "--by", "class")
 RESUME = ("--out", "out", "--resume")
@@ -84,6 +86,26 @@ def test_a_counted_stop_leaves_exactly_the_rest_to_do(ready, reference):
         shutil.rmtree(ready.folder / "out")
     with stopping_after(ready, "soon"):
         assert "give a number" in ready.error(2, *TEST, *RESUME, ranks=2)
+
+
+def test_a_checkpoint_in_many_pieces_resumes_on_other_ranks(mmdkit):
+    """Forty kernels give each of 1,600 rows 120 sums, of 24 bytes each."""
+    mmdkit.run("generate", "mean-shift", "data.h5", "--samples", 800, "--features", 2)
+    bandwidths = ",".join(map(str, range(1, 41)))
+    line = "sweep", "data.h5", "--by", "class", "--permutations", 19, "--bandwidths", bandwidths
+    for rounds, ranks in (12, 3), (6, 2):
+        with stopping_after(mmdkit, rounds):
+            mmdkit.run(*line, *RESUME, "--threads", 1, ranks=ranks, code=75)
+        assert (mmdkit.folder / "out/checkpoint").read_bytes().count(b"sums/") >= 3
+    assert mmdkit.answer(*line, *RESUME) == mmdkit.answer(*line)
+    assert not any(name.startswith("mmdkit-") for name in left_in_out(mmdkit))
+
+
+def test_the_memory_that_a_checkpoint_needs_falls_with_the_ranks(mmdkit):
+    mmdkit.run("generate", "mean-shift", "data.h5", "--samples", 400_000, "--features", 1)
+    line = *TEST, "--bins", 0, "--views", "kernel", "--threads", 1, "--memory", "16M", *RESUME
+    few, many = (figure("needs at least", mmdkit.error(4, *line, ranks=ranks)) for ranks in (2, 8))
+    assert many < few / 2.5
 
 
 def test_checkpoints_come_at_the_interval_asked_for(ready):
@@ -241,7 +263,9 @@ def test_a_write_that_fails_keeps_the_last_checkpoint(ready, reference):
         resource.prlimit(job.process.pid, resource.RLIMIT_FSIZE, (5000, 5000))
         job.release()
         code, errors = job.finish()
-    assert code == 4 and "cannot write out/checkpoint" in one_message(errors)
+    assert code == 4 and re.search(
+        "cannot write (out/checkpoint|a scratch file in out):", one_message(errors)
+    )
     assert left_in_out(ready) == ["checkpoint"]
     assert ready.result(*TEST, "--out", "out", "--resume")["run"]["resumed"]
     assert_reference_bits(ready, reference)

@@ -193,6 +193,25 @@ finally:
     run_python(PRELUDE + code, tmp_path)
 
 
+def test_the_cap_holds_a_call_and_not_the_interpreter(tmp_path):
+    """The ids take 150 MB, and the file has hardly any numbers."""
+    with open(tmp_path / "ids.csv", "w") as file:
+        file.write("id,arm,value\n")
+        file.writelines(f"{'s' * 50_000}{i},{'ab'[i % 2]},{i % 7}\n" for i in range(3000))
+    code = """
+peak = lambda: int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) // 1024
+ballast = np.ones(20_000_000)
+before = peak()
+try:
+    mmdkit.test("ids.csv", by="arm", memory="20M")
+except mmdkit.Error as error:
+    print(error.status, peak() - before)
+print(mmdkit.test(x, y, memory="64M", threads=2).m)
+"""
+    status, growth, rows = map(int, run_python(PRELUDE + code, tmp_path).stdout.split())
+    assert status == 4 and growth <= 20 + 64 and rows == 600
+
+
 def test_threads_share_nothing(tmp_path):
     mk.generate("blobs", tmp_path / "a.h5", samples=100)
 

@@ -174,8 +174,8 @@ Index measure_bytes(const Context& context, const TestShape& shape, const Kernel
   const Index draws =
       shape.is_sequential && options.permutations > 0 ? most_in_sequential_batch : options.permutations + 1;
   const DrawsSize size{draws + (has_views ? pilot_draws : 0), plan.size(),
-                       has_views && plan.views().has(ViewKind::scales) ? most_scales : 0,
-                       shape.has_subgroups};
+                       has_views && plan.views().has(ViewKind::scales) ? most_scales : 0, shape.has_subgroups,
+                       shape.is_distributed};
   const auto bytes_with = [&](Index bins) {
     return draws_bytes(context, Grid(rows.rows, rows.columns), size, bins) +
            (has_views ? views_bytes(context, rows, plan.views(), bins > 0 ? bins : rows.rows, size.labelings)

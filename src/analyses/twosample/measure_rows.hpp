@@ -53,6 +53,8 @@ struct TestShape {
   bool is_sequential = false;
   /// Whether it is known to have bins.
   bool is_binned = false;
+  /// Whether each rank keeps the sums of its own rows only.
+  bool is_distributed = false;
 
   /// The shape of a test among some rows of a cohort or of two samples.
   static TestShape of(const SourceShape& rows, const Factor& strata, const Factor& subjects,

@@ -55,6 +55,7 @@ TestShape shape_of(const TwoSamples& samples, const PermutationOptions& options)
   // A square source may be a precomputed matrix, which is not binned.
   shape.is_binned = shape.has_subgroups && samples.rows->rows() != samples.rows->columns() &&
                     BinSizes::of(Design(samples), options.bins, options.permutations);
+  shape.is_distributed = samples.subjects.empty();
   return shape;
 }
 

@@ -1,6 +1,8 @@
 """`associate` against projections of the whole kernel matrix, vegan's figures and simulations."""
 
 import itertools
+import json
+import subprocess
 
 import numpy as np
 import pytest
@@ -286,3 +288,20 @@ def test_equal_samples_are_refused_and_a_perfect_fit_is_not(mmdkit):
 
 def test_a_test_with_covariates_points_here(mmdkit):
     assert "mmdkit associate" in mmdkit.error(2, "test", "x.csv", "--by", "class", "--covariates", "age")
+
+
+def test_a_piped_table_is_never_joined_by_position_beside_its_key(mmdkit):
+    random = np.random.default_rng(0)
+    keys, u, order = 7000 + random.permutation(900)[:40], random.normal(size=40), random.permutation(40)
+    (mmdkit.folder / "u.csv").write_text("SEQN,u\n" + "".join(f"{keys[i]},{u[i]}\n" for i in range(40)))
+    second = "SEQN,v\n" + "".join(f"{keys[i]},{2 * u[i]}\n" for i in order)
+
+    def piped(*options):
+        command = mmdkit.command("associate", "u.csv", "--with-data", "-", "--permanova", "--json", *options)
+        return subprocess.run(command, cwd=mmdkit.folder, input=second, capture_output=True, text=True)
+
+    for options in [(), ("--id", "SEQN"), ("--with-id", "SEQN")]:
+        refused = piped(*options)
+        assert refused.returncode == 3 and "--id SEQN and --with-id SEQN" in refused.stderr
+    joined = json.loads(piped("--id", "SEQN", "--with-id", "SEQN").stdout)
+    assert joined["terms"][0]["correlation"] == approx(1)

@@ -44,6 +44,25 @@ Context without_warnings(Context context) {
   return context;
 }
 
+/// A pipe cannot be read again, so this refuses a column that looks like the tables' key by its name alone:
+/// the ids of one that are a feature of the other, or a leading feature that is all they have in common.
+void refuse_possible_key(std::array<const Cohort*, 2> tables, std::array<const CohortRequest*, 2> requests) {
+  for (const int side : {0, 1}) {
+    const std::vector<std::string>& own = tables[side]->features;
+    const std::vector<std::string>& other = tables[1 - side]->features;
+    const auto is_shared = [](Index place) { return place >= 0; };
+    std::string name = requests[side]->read.id;
+    if (name.empty() && own.size() > 1 && std::ranges::count_if(pair_names(own, other), is_shared) == 1)
+      name = own.front();
+    if (name.empty() || find_name(other, name).empty()) continue;
+    throw input_error(
+        "both tables have a column \"{0}\", which may say which rows belong together; if so give --id {0} "
+        "and "
+        "--with-id {0}, and otherwise save the tables as files, which can be read twice to find out",
+        name);
+  }
+}
+
 /// Collective. The name of a column that both tables have, and that is their key although one of them has no
 /// ids: the one that --id or --with-id names, or a leading column of numbers. It is empty if there is none.
 std::string shared_key(const Context& context, std::array<const Cohort*, 2> tables,
@@ -52,17 +71,22 @@ std::string shared_key(const Context& context, std::array<const Cohort*, 2> tabl
   const auto has_ids = [&](int side) {
     return tables[side]->names_samples() && input_of(side)["numbered"].is_null();
   };
-  // A pipe cannot be read twice.
-  const auto is_readable = [&](int side) {
-    const auto format = input_of(side)["format"].as<std::string>();
+  const auto format_of = [&](int side) { return input_of(side)["format"].as<std::string>(); };
+  const auto is_piped = [&](int side) {
     std::error_code ignored;
-    return input_of(side)["samples_in"].as<std::string>() == "rows" &&
-           (format == "memory" ||
-            (format == "csv" && std::filesystem::is_regular_file(requests[side]->inputs.front(), ignored)));
+    return format_of(side) == "csv" &&
+           !std::filesystem::is_regular_file(requests[side]->inputs.front(), ignored);
+  };
+  const auto is_readable = [&](int side) {
+    return input_of(side)["samples_in"].as<std::string>() == "rows" && !is_piped(side) &&
+           (format_of(side) == "memory" || format_of(side) == "csv");
   };
   bool may_have_key = false;
-  context.comm.on_root(
-      [&] { may_have_key = !(has_ids(0) && has_ids(1)) && is_readable(0) && is_readable(1); });
+  context.comm.on_root([&] {
+    if (has_ids(0) && has_ids(1)) return;
+    may_have_key = is_readable(0) && is_readable(1);
+    if (is_piped(0) || is_piped(1)) refuse_possible_key(tables, requests);
+  });
   context.comm.broadcast(may_have_key);
   if (!may_have_key) return "";
 

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "engine/landmarks/inverse_factor.hpp"
 #include "inference/distributions.hpp"
+#include "parallel/rounds.hpp"
 
 namespace mmdkit::weighting {
 namespace {
@@ -40,15 +41,17 @@ LinearFit fit_outcomes(const Context& context, const TrainAndTest& samples, cons
   RowVector weighted(values.size());
   std::ranges::transform(values, weights, weighted.begin(), std::multiplies());
   const FeatureBlocks::Moments moments = features.moments(rest, weights, weighted);
-  const InverseFactor factor(normal_equations(moments, 1.0, 0.0).view());
+  LocalWork work(context);
+  std::optional<InverseFactor> factor;
+  context.comm.all_or_none([&] { factor.emplace(normal_equations(moments, 1.0, 0.0).view(), &work); });
   const auto solved_at_rows = [&](double for_intercept, RowVector right_side) {
     right_side.insert(right_side.begin(), for_intercept);
-    const RowVector solution = factor.solve(right_side);
+    const RowVector solution = factor->solve(right_side);
     return add_scaled(features.times(rest, std::span(solution).subspan(1)), solution[0],
                       RowVector(values.size(), 1.0));
   };
   LinearFit fit{solved_at_rows(total(weighted), moments.valued),
-                solved_at_rows(0.0, features.weighted_sum(rest, gap).features), factor.rank()};
+                solved_at_rows(0.0, features.weighted_sum(rest, gap).features), factor->rank()};
   std::ranges::transform(fit.influence, weights, fit.influence.begin(), std::multiplies());
   return fit;
 }

@@ -9,6 +9,7 @@
 #include "data/sources/scan.hpp"
 #include "engine/landmarks/inverse_factor.hpp"
 #include "kernel/algebra/dense.hpp"
+#include "parallel/rounds.hpp"
 #include "parallel/threads.hpp"
 
 namespace mmdkit::weighting {
@@ -148,11 +149,16 @@ std::vector<RowVector> regress(const Context& context, const TrainAndTest& sampl
 
   const bool is_final = request.held_out.empty();
   std::vector<RowVector> fitted(fits);
-  parallel_for(static_cast<int>(std::min<Index>(fits, context.threads)), fits, [&](Index k, int /*thread*/) {
+  // A final fit has one penalty, and so runs on the main thread, which alone may hear a cancel.
+  LocalWork work(context);
+  const auto solve = [&](Index k, int /*thread*/) {
     Matrix system = normal_equations(moments, weight, request.penalties[k]);
-    fitted[k] = is_final ? InverseFactor(system.view()).solve(moments.valued)
+    fitted[k] = is_final ? InverseFactor(system.view(), &work).solve(moments.valued)
                          : solve_without_pivots(std::move(system), moments.valued);
-  });
+  };
+  context.comm.all_or_none(
+      [&] { parallel_for(static_cast<int>(std::min<Index>(fits, context.threads)), fits, solve); });
+  end_round(context);
   // Eigen's rounding follows the cache sizes, in which ranks may differ.
   context.comm.broadcast(fitted);
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "kernel/algebra/dense.hpp"
+#include "parallel/rounds.hpp"
 
 namespace mmdkit {
 namespace {
@@ -20,7 +21,8 @@ Matrix padded_zeros(Index rows, Index columns) {
   return zero_matrix(rows, round_up(std::max<Index>(columns, 1), dense_step));
 }
 
-InverseFactor::InverseFactor(MatrixView matrix) : inverse_(padded_zeros(matrix.rows, matrix.rows)) {
+InverseFactor::InverseFactor(MatrixView matrix, LocalWork* work)
+    : inverse_(padded_zeros(matrix.rows, matrix.rows)) {
   const Index size = matrix.rows;
   Matrix factor = padded_zeros(size, size);
   std::vector<double> remaining(size);
@@ -28,6 +30,7 @@ InverseFactor::InverseFactor(MatrixView matrix) : inverse_(padded_zeros(matrix.r
   for (Index i = 0; i < size; ++i) remaining[i] = matrix(i, i);
 
   for (Index step = 0; step < size; ++step) {
+    if (work != nullptr) work->update(step);
     const Index pivot = std::ranges::max_element(remaining) - remaining.begin();
     if (!(remaining[pivot] > 0.0)) break;
     const double length = std::sqrt(remaining[pivot]);

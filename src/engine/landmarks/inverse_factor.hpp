@@ -7,6 +7,8 @@
 
 namespace mmdkit {
 
+class LocalWork;
+
 /// A zeroed matrix whose rows are padded for the products of kernel/algebra/dense.hpp.
 Matrix padded_zeros(Index rows, Index columns);
 
@@ -15,8 +17,9 @@ Matrix padded_zeros(Index rows, Index columns);
 /// pivot. O(size^3) time.
 class InverseFactor {
  public:
-  /// Reads the diagonal and what lies above it.
-  explicit InverseFactor(MatrixView matrix);
+  /// Reads the diagonal and what lies above it. A matrix of thousands of rows takes seconds, so `work` is
+  /// updated at each pivot.
+  explicit InverseFactor(MatrixView matrix, LocalWork* work = nullptr);
 
   [[nodiscard]] const std::vector<Index>& pivots() const { return pivots_; }
   [[nodiscard]] Index rank() const { return std::ssize(pivots_); }

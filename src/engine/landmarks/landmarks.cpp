@@ -10,6 +10,7 @@
 #include "kernel/kernel.hpp"
 #include "kernel/pairs/products.hpp"
 #include "kernel/sums/evaluate.hpp"
+#include "parallel/rounds.hpp"
 
 namespace mmdkit {
 namespace {
@@ -93,11 +94,12 @@ class LandmarkFeatures final : public FeatureMap {
   Matrix whitening_;
 };
 
-Matrix gram_matrix(MatrixView rows, const Metric& metric, const Kernel& kernel) {
+Matrix gram_matrix(MatrixView rows, const Metric& metric, const Kernel& kernel, LocalWork& work) {
   const KernelColumns columns(rows, metric, kernel);
   Buffer<std::byte> scratch(columns.scratch_bytes());
   Matrix gram(rows.rows, rows.rows);
   for (Index tile = 0; tile * side < rows.rows; ++tile) {
+    work.update();
     const Range part = tile_rows(tile, rows.rows);
     const MatrixView values = columns(rows.row_block(part), scratch.data());
     for (Index i = 0; i < rows.rows; ++i) std::copy_n(&values(i, 0), part.size(), &gram(i, part.begin));
@@ -116,12 +118,13 @@ void anchor_at_first(Matrix& gram) {
   }
 }
 
-std::shared_ptr<const FeatureMap> features_on(const Matrix& candidates, const Metric& metric,
-                                              const Kernel& kernel) {
+std::shared_ptr<const FeatureMap> features_on(const Context& context, const Matrix& candidates,
+                                              const Metric& metric, const Kernel& kernel) {
+  LocalWork work(context);
   const bool anchored = kernel.needs_centring();
-  Matrix gram = gram_matrix(candidates.view(), metric, kernel);
+  Matrix gram = gram_matrix(candidates.view(), metric, kernel, work);
   if (anchored) anchor_at_first(gram);
-  const InverseFactor factor(gram.view());
+  const InverseFactor factor(gram.view(), &work);
 
   std::vector<Index> chosen = factor.pivots();
   const Index first = anchored ? 1 : 0;
@@ -154,7 +157,7 @@ std::shared_ptr<const FeatureMap> landmark_features(const Context& context, cons
                   "use fewer landmarks or features");
   const Matrix candidates = fetch_rows(context.comm, rows, chosen);
   std::shared_ptr<const FeatureMap> map;
-  context.comm.all_or_none([&] { map = features_on(candidates, metric, kernel); });
+  context.comm.all_or_none([&] { map = features_on(context, candidates, metric, kernel); });
   return map;
 }
 

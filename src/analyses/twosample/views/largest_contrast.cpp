@@ -4,49 +4,23 @@
 #include <cmath>
 
 #include "data/sources/row_source.hpp"
+#include "kernel/sums/column_strips.hpp"
 #include "parallel/rounds.hpp"
 #include "parallel/threads.hpp"
 
 namespace mmdkit::twosample {
 namespace {
 
-constexpr Index strip_columns = picked_sum_columns;
 /// More would only take fresh pages.
 constexpr Index most_staged_bytes = Index{32} << 20;
 constexpr Index values_read_at_once = Index{1} << 17;
 /// Smaller strata tell too little of their own deviation, and share one.
 constexpr Index least_self_scaled = 8;
 
-using StripRow = std::array<double, strip_columns>;
-
 Index strip_values(Index units) { return round_up(units, rows_per_pick_word) * strip_columns; }
 
 /// No sum can pass the root of the units, by the Cauchy-Schwarz inequality. So this is the integer for 1.
 double integer_unit(Index units) { return 0x1p30 / std::sqrt(static_cast<double>(units)); }
-
-/// Takes a block's means from its rows, and returns their sums of squares. A constant column becomes exactly
-/// 0.
-StripRow centre_block(const Design::Block& block, MutableMatrixView sums) {
-  StripRow first{};
-  StripRow means{};
-  StripRow squares{};
-  std::copy_n(&sums(block.units[0], 0), strip_columns, first.begin());
-  for (const Index unit : block.units) {
-    const double* const row = &sums(unit, 0);
-    for (Index j = 0; j < strip_columns; ++j) means[j] += row[j] - first[j];
-  }
-  for (double& mean : means) mean /= static_cast<double>(block.units.size());
-  for (const Index unit : block.units) {
-    StripRow row;
-    std::copy_n(&sums(unit, 0), strip_columns, row.begin());
-    for (Index j = 0; j < strip_columns; ++j) {
-      row[j] = row[j] - first[j] - means[j];
-      squares[j] += row[j] * row[j];
-    }
-    std::ranges::copy(row, &sums(unit, 0));
-  }
-  return squares;
-}
 
 double inverse_root(double value) { return std::isnormal(value) ? 1.0 / std::sqrt(value) : 0.0; }
 
@@ -72,6 +46,18 @@ PickedUnits::PickedUnits(int threads, const Labelings& labelings, Index units, R
         words_[word * count_ + b] = static_cast<std::uint32_t>(labels.words()[word / 2] >> (word % 2 * 32));
     }
   });
+}
+
+LargestContrast::LargestContrast(const Design& design, SourcePointer table, const Bins* bins, bool keeps)
+    : of_rows_(design),
+      design_(bins != nullptr ? bins->design : design),
+      table_(std::move(table)),
+      bins_(bins),
+      keeps_(keeps) {
+  for (const Design::Block& block : design_.blocks()) {
+    if (block.in_x > 0 && block.in_x < std::ssize(block.units))
+      mixed_.push_back({block.units.unpacked(), block.in_x});
+  }
 }
 
 void LargestContrast::Leader::take(const Leader& other) {
@@ -101,17 +87,13 @@ void LargestContrast::read(const Context& context, Range columns, MutableMatrixV
 
 LargestContrast::Leader LargestContrast::standardise(MutableMatrixView sums,
                                                      std::span<std::int32_t> out) const {
-  // Each large block has its own factors. The small ones share the first, and those with one group have none.
+  // Each large block has its own factors. The small ones share the first.
   std::vector<StripRow> factors(1);
   StripRow variances{};
   StripRow small_variances{};
-  const auto is_mixed = [](const Design::Block& block) {
-    return block.in_x > 0 && block.in_x < std::ssize(block.units);
-  };
   double small_freedom = 0.0;
-  for (const Design::Block& block : design_.blocks()) {
-    if (!is_mixed(block)) continue;
-    const StripRow squares = centre_block(block, sums);
+  for (const MixedBlock& block : mixed_) {
+    const StripRow squares = centre_rows(sums, block.units);
     const auto size = static_cast<double>(block.units.size());
     const double weight =
         static_cast<double>(block.in_x) * (size - static_cast<double>(block.in_x)) / (size * (size - 1.0));
@@ -132,21 +114,16 @@ LargestContrast::Leader LargestContrast::standardise(MutableMatrixView sums,
 
   std::ranges::fill(out, 0);
   auto next = factors.begin();
-  for (const Design::Block& block : design_.blocks()) {
-    if (!is_mixed(block)) continue;
-    const StripRow own = std::ssize(block.units) < least_self_scaled ? factors.front() : *++next;
-    for (const Index unit : block.units) {
-      const double* const row = &sums(unit, 0);
-      std::int32_t* const integers = &out[unit * strip_columns];
-      for (Index j = 0; j < strip_columns; ++j) integers[j] = static_cast<std::int32_t>(row[j] * own[j]);
-    }
-  }
-  std::array<Index, strip_columns> observed{};
+  for (const MixedBlock& block : mixed_)
+    round_rows(sums, block.units, std::ssize(block.units) < least_self_scaled ? factors.front() : *++next,
+               out);
+  // Unsigned sums may wrap around on their way.
+  std::array<std::uint32_t, strip_columns> observed{};
   for (Index unit = 0; unit < design_.m_units(); ++unit) {
     for (Index j = 0; j < strip_columns; ++j) observed[j] += out[unit * strip_columns + j];
   }
   Leader leader;
-  for (Index j = 0; j < strip_columns; ++j) leader.take({j, observed[j]});
+  for (Index j = 0; j < strip_columns; ++j) leader.take({j, static_cast<std::int32_t>(observed[j])});
   return leader;
 }
 
@@ -163,7 +140,8 @@ void LargestContrast::score_own(const Context& context, PickedRows picked,
       std::clamp<Index>(std::min(room / 4, most_staged_bytes) / (size * Index{sizeof(double)}), 1,
                         std::max<Index>(1, own.size()));
   Matrix sums(is_ready ? 0 : units, staged * strip_columns);
-  Buffer<std::int32_t> scratch(context.threads * size);
+  const Index at_once = staged / context.threads >= 2 ? 2 : 1;
+  Buffer<std::int32_t> scratch(context.threads * at_once * size);
   std::vector<std::vector<std::int32_t>> by_thread(context.threads, largest);
   std::vector<Leader> leaders(context.threads);
 
@@ -174,16 +152,21 @@ void LargestContrast::score_own(const Context& context, PickedRows picked,
       read(context,
            intersect({strips.begin * strip_columns, strips.end * strip_columns}, {0, table_->columns()}),
            sums.view());
-    parallel_for(context.threads, strips.size(), [&](Index i, int thread) {
-      const std::span<std::int32_t> values =
-          kept_.size() > 0 ? kept_.span().subspan((strips.begin + i - own.begin) * size, size)
-                           : scratch.span().subspan(thread * size, size);
+    const std::vector<Range> runs = runs_of(strips, at_once);
+    parallel_for(context.threads, std::ssize(runs), [&](Index i, int thread) {
+      const Range run = runs[i];
+      const std::span<std::int32_t> values(
+          kept_.size() > 0 ? &kept_[(run.begin - own.begin) * size] : &scratch[thread * at_once * size],
+          run.size() * size);
       if (!is_ready) {
-        const Leader leader =
-            standardise(sums.view().block({0, units}, {i * strip_columns, (i + 1) * strip_columns}), values);
-        leaders[thread].take({(strips.begin + i) * strip_columns + leader.column, leader.sum});
+        for (Index strip = run.begin; strip < run.end; ++strip) {
+          const Index first = (strip - strips.begin) * strip_columns;
+          const Leader leader = standardise(sums.view().block({0, units}, {first, first + strip_columns}),
+                                            values.subspan((strip - run.begin) * size, size));
+          leaders[thread].take({strip * strip_columns + leader.column, leader.sum});
+        }
       }
-      raise_to_picked_sums(picked, values, by_thread[thread]);
+      raise_to_largest_sums(picked, units, values, by_thread[thread]);
     });
   }
   for (int thread = 0; thread < context.threads; ++thread) {

@@ -34,12 +34,7 @@ class LargestContrast {
  public:
   /// The table has the rows of the design. A unit counts as the mean of its rows, and with `bins` a bin as
   /// the sum of its units. `keeps` asks to keep the integers for further batches, if they fit.
-  LargestContrast(const Design& design, SourcePointer table, const Bins* bins, bool keeps)
-      : of_rows_(design),
-        design_(bins != nullptr ? bins->design : design),
-        table_(std::move(table)),
-        bins_(bins),
-        keeps_(keeps) {}
+  LargestContrast(const Design& design, SourcePointer table, const Bins* bins, bool keeps);
 
   /// Collective.
   NullDraws score(const Context& context, PickedRows picked);
@@ -59,6 +54,12 @@ class LargestContrast {
   static Index least_bytes(Index threads, Index units, Index labelings);
 
  private:
+  /// A block that holds both groups. The others add nothing to a contrast.
+  struct MixedBlock {
+    std::vector<Index> units;
+    Index in_x = 0;
+  };
+
   void read(const Context& context, Range columns, MutableMatrixView sums) const;
   /// Turns up to 16 columns into integers.
   Leader standardise(MutableMatrixView sums, std::span<std::int32_t> out) const;
@@ -67,6 +68,7 @@ class LargestContrast {
   const Design& of_rows_;
   /// The design whose units trade labels.
   const Design& design_;
+  std::vector<MixedBlock> mixed_;
   SourcePointer table_;
   const Bins* bins_;
   bool keeps_;

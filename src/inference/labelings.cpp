@@ -92,8 +92,21 @@ LabelBits Labelings::marked_rows(Index number) const {
   return rows;
 }
 
+void Labelings::keep_first(Index bytes) {
+  constexpr Index most_bytes = Index{4} << 20;
+  const Index words = divide_up(design_.units(), 64);
+  const Index kept = std::clamp<Index>(std::min(bytes, most_bytes) / (8 * words), 0, count + pilot);
+  kept_.reserve(kept * words);
+  for (Index number = std::ssize(kept_) / words; number < kept; ++number)
+    std::ranges::copy(draw(number).words(), std::back_inserter(kept_));
+}
+
 LabelBits Labelings::draw(Index number) const {
   LabelBits labels(design_.units());
+  if (const Index words = std::ssize(labels.words()); number * words < std::ssize(kept_)) {
+    std::copy_n(&kept_[number * words], words, labels.words().begin());
+    return labels;
+  }
   if (exact || number == 0) {
     for (const Design::Block& block : design_.blocks()) {
       if (number == 0) {

@@ -58,10 +58,15 @@ class Labelings : public DrawPlan {
   [[nodiscard]] LabelBits draw(Index number) const;
   /// A bit for each row, set for the design's marked group.
   [[nodiscard]] LabelBits marked_rows(Index number) const;
+  /// Draws the first labelings ahead, for many tests that meet them: as many as fit into `bytes`, and can be
+  /// drawn in a moment.
+  void keep_first(Index bytes);
 
  private:
   const Design& design_;
   std::uint64_t seed_;
+  /// The words of the labelings that are kept, one after the other.
+  std::vector<std::uint64_t> kept_;
 };
 
 }  // namespace mmdkit

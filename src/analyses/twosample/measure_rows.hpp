@@ -27,6 +27,7 @@ class TestLabelings {
 
   const Labelings& operator*() const { return labelings_; }
   const Labelings* operator->() const { return &labelings_; }
+  Labelings* operator->() { return &labelings_; }
   [[nodiscard]] const Bins* bins() const { return bins_ ? &*bins_ : nullptr; }
   /// The verdict's `bins`.
   [[nodiscard]] Index permuted_bins() const { return bins_ ? bins_->permuted : 0; }

@@ -154,7 +154,7 @@ TestResult whole_sample_test(const Context& context, const TestProblem& problem)
   const KernelPlan plan(options.kernel, views_of(options));
   PermutationOptions draws = options;
   draws.permutations = permutations_of(options);
-  const TestLabelings labelings(design, plan, draws);
+  const TestLabelings labelings(design, plan, draws, problem.enough_reached);
   MeasureRequest request{.design = design,
                          .labelings = *labelings,
                          .alpha = options.alpha,

@@ -11,6 +11,8 @@ struct TestProblem {
   const TestOptions& options;
   /// Whether the caller wants more than the p-value.
   bool in_full = true;
+  /// As in DrawPlan. Only the MMD test with the permutation null stops early.
+  Index enough_reached = 0;
   const SourcePointer& rows = pooled.values;
 };
 

@@ -126,7 +126,10 @@ class FeatureTester {
         plan_(feature_plan(design, options)),
         labelings_(design, plan_, feature_draws(design, options), enough_reached(options)),
         held_bytes_(tester_bytes(design, options, features)) {
-    if (tests_on_line(design, options)) context.comm.all_or_none([&] { line_tests_.emplace(request({})); });
+    context.comm.all_or_none([&] {
+      if (features > 1) labelings_->keep_first((context.memory_bytes - held_bytes_) / 16);
+      if (tests_on_line(design, options)) line_tests_.emplace(request({}));
+    });
   }
 
   [[nodiscard]] const DrawPlan& plan() const { return *labelings_; }

@@ -8,6 +8,7 @@
 #include "analyses/twosample/test_problem.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "inference/corrections.hpp"
 #include "inference/distributions.hpp"
 
 namespace mmdkit::twosample {
@@ -25,13 +26,23 @@ std::optional<Enum> named(const Names<Enum, count>& names, std::string_view word
 
 Geometry geometry_of(const TestOptions& test) { return contrast_kernel(test.kernel).geometry(); }
 
+/// Once so many draws have reached the statistic, p is above the level whatever the other draws are. A longer
+/// test that stops early would not keep all the draws behind its p-value.
+Index reached_without_rejection(const TestOptions& options) {
+  if (options.permutations >= most_kept_draws) return 0;
+  return std::max<Index>(
+      enough_reached_among_many,
+      std::llround(std::ceil(options.alpha * static_cast<double>(options.permutations + 1))));
+}
+
 /// The p-value, or NaN if the strata that were drawn leave no comparison.
 double run_trial(const Context& context, const TwoSamples& samples, const SharedSamples& shared,
                  const Subsample& drawn, TestOptions options) {
   const Design design = design_of(drawn, samples.strata, samples.subjects);
   if (design.obstacle("X", "Y")) return not_a_number;
   options.seed = drawn.seed;
-  return run_test(context, {shared.subset(drawn.rows), design, options, /*in_full=*/false})
+  return run_test(context, {shared.subset(drawn.rows), design, options, /*in_full=*/false,
+                            reached_without_rejection(options)})
       .p_value.value_or(1.0);
 }
 

@@ -18,6 +18,9 @@ using matching::CodeLists;
 constexpr std::size_t many_levels = 5'000;
 constexpr std::size_t most_cells_of_many_levels = 100'000;
 
+/// Up to so many numbers, it is quicker to permute them than to find the costs between their bins.
+constexpr Index most_unbinned_numbers = 1024;
+
 CodeLists first_codes(const ColumnSample& a, const ColumnSample& b, std::size_t count) {
   const auto first = [count](std::span<const std::int32_t> codes) {
     return codes.first(std::min(codes.size(), count));
@@ -60,13 +63,11 @@ bool follows(const ColumnSide& earlier, const ColumnSide& later) {
 
 class ColumnComparison {
  public:
-  ColumnComparison(const Context& alone, const ColumnSample& a, const ColumnSample& b,
-                   const PermutationOptions& options)
-      : alone_(alone),
-        a_(a),
+  ColumnComparison(const ColumnSample& a, const ColumnSample& b, const matching::PairDraws& draws)
+      : a_(a),
         b_(b),
-        options_(options),
-        oddities_(a, b, options.alpha),
+        draws_(draws),
+        oddities_(a, b, draws.options.alpha),
         found_{.name = a.column->name, .a = a.side, .b = b.side} {}
 
   ColumnDrift compare() && {
@@ -86,7 +87,7 @@ class ColumnComparison {
     } else {
       compare_words();
     }
-    if (options_.permutations == 0) return std::move(found_);
+    if (draws_.options.permutations == 0) return std::move(found_);
     oddities_.finish(found_);
     const auto rows = [](const Column& column) {
       return std::max(std::ssize(column.numbers), std::ssize(column.codes));
@@ -117,9 +118,14 @@ class ColumnComparison {
       found_.status = DriftStatus::moved_on;
       return oddities_.add_far_dates();
     }
-    if (options_.permutations == 0) return;
+    if (draws_.options.permutations == 0) return;
 
     oddities_.add_numbers();
+    if (found_.a.count + found_.b.count <= most_unbinned_numbers) {
+      found_.p_distribution =
+          matching::line_p_value(a_.sorted, b_.sorted, sigma, draws_).value_or(not_a_number);
+      return;
+    }
     std::vector<matching::NumberColumn> columns(bins.count());
     matching::NumberBlock block{"bins", {sigma}};
     for (Index bin = 0; bin < bins.count(); ++bin) {
@@ -127,17 +133,16 @@ class ColumnComparison {
       block.a.push_back(&columns[bin]);
     }
     block.b = block.a;
-    test_bins(bins, matching::number_costs(alone_, block).view());
+    test_bins(bins, matching::number_costs(draws_.alone, block).view());
   }
 
   void test_bins(const matching::RowBins& bins, MatrixView costs) {
-    found_.p_distribution =
-        matching::bins_p_value(bins, costs, options_, enough_reached, alone_).value_or(not_a_number);
+    found_.p_distribution = matching::bins_p_value(bins, costs, draws_).value_or(not_a_number);
   }
 
   [[nodiscard]] double pooled_median(std::vector<double> pooled, std::span<const double> y) const {
     pooled.insert(pooled.end(), y.begin(), y.end());
-    return std::max(line_median(pooled, options_.seed), matching::least_bandwidth);
+    return std::max(line_median(pooled, draws_.options.seed), matching::least_bandwidth);
   }
 
   void compare_words() {
@@ -157,7 +162,7 @@ class ColumnComparison {
 
   void test_words(const CodeLists& codes) {
     const matching::BinnedCells cells(*a_.column, *b_.column, codes, found_.type == AttributeType::text,
-                                      alone_);
+                                      draws_.alone);
     const double within = cells.within_a + cells.within_b;
     found_.mmd2 = unbiased(within - 2.0 * cells.across, cells.within_a, std::ssize(codes[0]), cells.within_b,
                            std::ssize(codes[1]));
@@ -165,10 +170,9 @@ class ColumnComparison {
     test_bins(cells.bins, cells.costs.view());
   }
 
-  const Context& alone_;
   const ColumnSample& a_;
   const ColumnSample& b_;
-  const PermutationOptions& options_;
+  const matching::PairDraws& draws_;
   OdditySearch oddities_;
   ColumnDrift found_;
 };
@@ -191,15 +195,14 @@ ColumnSample::ColumnSample(const ColumnTable& table, Index position, std::span<c
   are_keys = look_like_keys(*this, /*leads=*/position == 0 && table.columns.size() > 1);
 }
 
-ColumnDrift compare_column(const Context& alone, const ColumnSample& a, ColumnSample b,
-                           const PermutationOptions& options) {
+ColumnDrift compare_column(const ColumnSample& a, ColumnSample b, const matching::PairDraws& draws) {
   if (a.side.type == AttributeType::number && b.side.type == AttributeType::number &&
       matching::undo_rounding(a.numbers, b.numbers)) {
     b.sorted = b.numbers;
     sort_numbers(b.sorted);
     describe_side(b.sorted, b.side);
   }
-  return ColumnComparison(alone, a, b, options).compare();
+  return ColumnComparison(a, b, draws).compare();
 }
 
 }  // namespace mmdkit::drift

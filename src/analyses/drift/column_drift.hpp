@@ -28,8 +28,7 @@ struct ColumnSample {
 inline constexpr Index enough_reached = 50;
 
 /// Compares one column of two tables, on one thread.
-ColumnDrift compare_column(const Context& alone, const ColumnSample& a, ColumnSample b,
-                           const PermutationOptions& options);
+ColumnDrift compare_column(const ColumnSample& a, ColumnSample b, const matching::PairDraws& draws);
 
 /// Calls visit(value, in_a, in_b) for each distinct value of two ascending samples, with its positions in
 /// each.

@@ -195,12 +195,14 @@ std::vector<ColumnDrift> Reference::compare_columns(const Context& context, cons
                       .thread_bytes = column_test_bytes(table_.rows + b.rows) +
                                       matching::binned_text_bytes(table_) + matching::binned_text_bytes(b),
                       .are_alike = true};
+    const PermutationOptions of_round{draws, options.alpha, options.seed};
+    matching::SpareBatches spares;
     std::vector<ColumnDrift> again =
         distribute_tasks<ColumnDrift>(rest, tasks, [&](Index i, const Context& alone) {
           const Match& pair = pairs[open[i]];
           const ColumnSample own = samples_.empty() ? ColumnSample(table_, pair.a, order_) : ColumnSample();
-          return compare_column(alone, samples_.empty() ? own : samples_[pair.a],
-                                ColumnSample(b, pair.b, order), {draws, options.alpha, options.seed});
+          return compare_column(samples_.empty() ? own : samples_[pair.a], ColumnSample(b, pair.b, order),
+                                {of_round, alone, &spares, enough_reached});
         });
     for (std::size_t i = 0; i < open.size() && !found.empty(); ++i) found[open[i]] = std::move(again[i]);
     if (found.empty()) found = std::move(again);

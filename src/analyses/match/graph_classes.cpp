@@ -84,7 +84,7 @@ MatchResult match_graph_classes(const Context& context, const GraphSet& a, const
   choose_pairs(result, constraints, options.max_cost, *context.log);
   if (options.permutations > 0) {
     test_chosen_pairs(rest, result, [&](const Match& match, const Context& alone) {
-      return bag_p_value(first.bag(match.a), second.bag(match.b), options, alone);
+      return bag_p_value(first.bag(match.a), second.bag(match.b), {options, alone});
     });
   }
   return result;

@@ -76,7 +76,9 @@ class ColumnMatcher {
 
     for (Match* match : chosen_pairs(result_)) add_units_and_bandwidth(*match);
     SpareBatches spares;
-    const auto test = [&](const Match& match, const Context& alone) { return p_value(match, alone, spares); };
+    const auto test = [&](const Match& match, const Context& alone) {
+      return p_value(match, {options_, alone, &spares});
+    };
     if (options_.permutations > 0)
       test_chosen_pairs(
           context_, result_, test,
@@ -158,7 +160,7 @@ class ColumnMatcher {
                                       : bandwidth_rule(a.type)(a_.numbers[match.a], b_.numbers[match.b]);
   }
 
-  [[nodiscard]] std::optional<double> text_p_value(const Match& match, const Context& alone) const {
+  [[nodiscard]] std::optional<double> text_p_value(const Match& match, const PairDraws& draws) const {
     const std::array columns{&a_.table.columns[match.a], &b_.table.columns[match.b]};
     std::array<std::vector<std::int32_t>, 2> codes;
     for (const int side : {0, 1}) {
@@ -166,28 +168,22 @@ class ColumnMatcher {
       Stream(options_.seed, "text cells", side).shuffle(std::span(codes[side]));
       codes[side].resize(std::min(std::ssize(codes[side]), most_text_cells));
     }
-    const BinnedCells cells(*columns[0], *columns[1], {codes[0], codes[1]}, /*as_text=*/true, alone);
-    return bins_p_value(cells.bins, cells.costs.view(), options_, /*enough=*/0, alone);
+    const BinnedCells cells(*columns[0], *columns[1], {codes[0], codes[1]}, /*as_text=*/true, draws.alone);
+    return bins_p_value(cells.bins, cells.costs.view(), draws);
   }
 
-  [[nodiscard]] std::optional<double> p_value(const Match& match, const Context& alone,
-                                              SpareBatches& spares) const {
-    if (!match.bandwidth) {
-      spares.take();  // A spare batch is freed, since this test has one of its own.
-      if (!match.converted) {
-        return compared_type(result_, match) == AttributeType::text
-                   ? text_p_value(match, alone)
-                   : bag_p_value(a_.levels[match.a].bag(false), b_.levels[match.b].bag(false), options_,
-                                 alone);
-      }
-      return bag_p_value(a_.counts[match.a].bag(Recoder()), b_.counts[match.b].bag(Recoder(match.recoding)),
-                         options_, alone);
+  [[nodiscard]] std::optional<double> p_value(const Match& match, const PairDraws& draws) const {
+    if (match.bandwidth) {
+      const std::span<const double> x = a_.numbers[match.a].values();
+      const std::span<const double> y = b_.numbers[match.b].values();
+      if (!match.converted || !match.units) return line_p_value(x, y, *match.bandwidth, draws);
+      return line_p_value(x, in_units_of_a(y, *match.units), *match.bandwidth, draws);
     }
-    const std::span<const double> x = a_.numbers[match.a].values();
-    const std::span<const double> y = b_.numbers[match.b].values();
-    if (!match.converted || !match.units)
-      return line_p_value(x, y, *match.bandwidth, options_, alone, &spares);
-    return line_p_value(x, in_units_of_a(y, *match.units), *match.bandwidth, options_, alone, &spares);
+    if (match.converted)
+      return bag_p_value(a_.counts[match.a].bag(Recoder()), b_.counts[match.b].bag(Recoder(match.recoding)),
+                         draws);
+    if (compared_type(result_, match) == AttributeType::text) return text_p_value(match, draws);
+    return bag_p_value(a_.levels[match.a].bag(false), b_.levels[match.b].bag(false), draws);
   }
 
   const Context& context_;

@@ -1,6 +1,6 @@
 // The fast paths for columns against the formulas that they replace, on every instruction set.
 
-#include "analyses/match/evidence/pair_test.hpp"
+#include "analyses/match/evidence/bin_test.hpp"
 
 #include <gmock/gmock.h>
 
@@ -189,6 +189,43 @@ TEST(NumberCosts, HoldAtTheWidestIntervalsWithMassOnTheirEdges) {
   expect_quadratic_cost(a, b, 0.4, {0.4});
 }
 
+TEST(NumberCosts, OfLongUnsortedColumnsEqualTheQuadraticFormula) {
+  // Each value recurs often, so that the formula needs only the distinct ones and no error averages out.
+  for (const double offset : {0.0, -1e5}) {
+    Stream random(9, "unsorted");
+    std::array<Sample, 2> distinct{Sample{offset - 1.0, offset + 2.0}, Sample{offset}};
+    std::array<Sample, 2> columns;
+    for (const int side : {0, 1}) {
+      for (int i = 0; i < 5; ++i) distinct[side].push_back(offset + 2.0 * random.uniform());
+      for (int copy = 0; copy < 1111; ++copy)
+        columns[side] = pooled(std::move(columns[side]), distinct[side]);
+      ASSERT_TRUE(fits_few_intervals(extent_of(columns[side]), interval_width(0.4)));
+    }
+    const auto& [a, b] = distinct;
+    const double expected = mean_kernel(a, a, 0.4) + mean_kernel(b, b, 0.4) - 2.0 * mean_kernel(a, b, 0.4);
+    on_every_target([&] { EXPECT_NEAR(fast_cost(columns[0], columns[1], {0.4}, false), expected, 1e-9); });
+  }
+}
+
+TEST(BinsPValue, EqualsThatFromTheGramMatrix) {
+  for (const auto& [m, n] : {std::pair(3, 5), {17, 30}, {40, 88}, {64, 64}}) {
+    Stream random(10, "bins", m);
+    const Sample values = sample(6, m + n, random);
+    const auto kernel = [&](Index i, Index j) { return gauss(values[i], values[j], 2.0); };
+    Matrix costs(m + n, m + n);
+    for (Index i = 0; i < costs.rows(); ++i) {
+      for (Index j = 0; j < i; ++j) costs(i, j) = 2.0 - 2.0 * kernel(i, j);
+    }
+    std::vector<bool> in_x(m, true);
+    in_x.resize(m + n, false);
+    const RowBins bins(m, n);
+    const double expected = p_by_gram(in_x, kernel);
+    on_every_target([&] {
+      EXPECT_EQ(bins_p_value(bins, costs.view(), {{.permutations = 99}, Context()}), expected);
+    });
+  }
+}
+
 TEST(LinePValue, EqualsThatFromTheGramMatrix) {
   for (int trial = 0; trial < 2 * shapes; ++trial) {
     Stream random(5, "p", trial);
@@ -204,21 +241,25 @@ TEST(LinePValue, EqualsThatFromTheGramMatrix) {
     const double sigma = median_by_listing(pooled(a, b)) + 1e-3;
     const double expected =
         p_by_gram(in_x, [&](Index i, Index j) { return gauss(rows[i].first, rows[j].first, sigma); });
-    on_every_target(
-        [&] { EXPECT_EQ(line_p_value(a, b, sigma, {.permutations = 99}), expected) << "trial " << trial; });
+    on_every_target([&] {
+      EXPECT_EQ(line_p_value(a, b, sigma, {{.permutations = 99}, Context()}), expected) << "trial " << trial;
+    });
   }
 }
 
 TEST(LinePValue, IsTheSameWithTheLabelingsThatAnotherTestLeft) {
   Stream random(7, "spares");
-  // One batch holds the first count, and not the second.
-  for (const Index permutations : {99, 1100}) {
+  // One batch holds the first count, and not the others. The last has no room to keep all its batches.
+  for (const auto& [permutations, memory_bytes] :
+       {std::pair(99, 1 << 30), {1100, 1 << 30}, {4000, 1 << 18}}) {
     SpareBatches spares;
+    const Context alone{.memory_bytes = memory_bytes};
     const PermutationOptions options{.permutations = permutations};
     for (const Index m : {40, 40, 50, 30}) {
       const Sample a = sample(0, m, random);
       const Sample b = sample(0, 90 - m, random);
-      EXPECT_EQ(line_p_value(a, b, 1.0, options, {}, &spares), line_p_value(a, b, 1.0, options));
+      EXPECT_EQ(line_p_value(a, b, 1.0, {options, alone, &spares}),
+                line_p_value(a, b, 1.0, {options, alone}));
     }
   }
 }
@@ -260,7 +301,8 @@ TEST(LinePValue, HoldsItsLevelUnderTheNull) {
     Stream random(6, "null", trial);
     const int shape = trial % 2 == 0 ? 1 : 6;
     const PermutationOptions options{.permutations = 39, .seed = random.bits()};
-    rejected += line_p_value(sample(shape, 60, random), sample(shape, 15, random), 1.5, options) <= 0.05;
+    rejected +=
+        line_p_value(sample(shape, 60, random), sample(shape, 15, random), 1.5, {options, Context()}) <= 0.05;
   }
   EXPECT_NEAR(rejected, 50, 21);  // Three standard deviations.
 }
@@ -279,7 +321,7 @@ TEST(BagPValue, EqualsThatFromTheGramMatrix) {
   const double expected = p_by_gram(in_x, [&](Index i, Index j) {
     return 1.0 - 0.5 * squared_distance(vector_of(word_of[i]), vector_of(word_of[j]));
   });
-  on_every_target([&] { EXPECT_EQ(bag_p_value(a, b, {.permutations = 99}), expected); });
+  on_every_target([&] { EXPECT_EQ(bag_p_value(a, b, {{.permutations = 99}, Context()}), expected); });
 }
 
 }  // namespace

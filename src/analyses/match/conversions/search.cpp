@@ -49,7 +49,7 @@ bool fails_its_test(const Conversion& conversion, const NumberColumn& x, const N
   if (conversion.cost <= negligible_cost) return false;
   Match match{{.cost = conversion.cost}};
   match.p_value = line_p_value(x.values(), in_units_of_a(y.values(), conversion.units),
-                               converted_bandwidth(x), options, alone);
+                               converted_bandwidth(x), {options, alone});
   return is_rejected(match);
 }
 

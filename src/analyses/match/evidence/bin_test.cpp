@@ -3,6 +3,8 @@
 #include <queue>
 
 #include "analyses/match/summaries/level_column.hpp"
+#include "base/buffer.hpp"
+#include "kernel/sums/forms.hpp"
 #include "parallel/rounds.hpp"
 
 namespace mmdkit::matching {
@@ -10,26 +12,60 @@ namespace {
 
 constexpr Index most_bins = 128;
 
-/// The forms under the kernel 1 - cost / 2, which gives the same unbiased MMD^2 as the bins' mean embeddings.
-LabelingForms bin_forms(MatrixView costs, PickedRows picked) {
-  Matrix marks(costs.rows, picked.columns);
-  std::vector<double> row_sums(costs.rows, 1.0);
-  std::vector<double> earlier(picked.columns);
-  LabelingForms forms(picked.columns);
-  for (Index i = 0; i < costs.rows; ++i) {
-    count_picked(picked, {i, i + 1}, marks.row(i));
-    std::ranges::fill(earlier, 0.0);
-    for (Index j = 0; j < i; ++j) {
-      const double kernel = 1.0 - 0.5 * costs(i, j);
-      add_multiple(kernel, marks.row(j), earlier);
-      row_sums[i] += kernel;
-      row_sums[j] += kernel;
+/// The kernel 1 - cost / 2 between bins, which gives the same unbiased MMD^2 as their mean embeddings.
+class BinKernel {
+ public:
+  explicit BinKernel(MatrixView costs)
+      : bins_(costs.rows),
+        upper_(zero_matrix(side, side)),
+        row_sums_(zero_matrix(most_bins, terms_per_picked_row)) {
+    for (Index i = 0; i < bins_; ++i) {
+      upper_(i, i) = 1.0;
+      row_sums_(i, 0) += 1.0;
+      for (Index j = 0; j < i; ++j) {
+        const double kernel = 1.0 - 0.5 * costs(i, j);
+        upper_(j, i) = 2.0 * kernel;
+        row_sums_(i, 0) += kernel;
+        row_sums_(j, 0) += kernel;
+      }
     }
-    for (Index l = 0; l < picked.columns; ++l) forms.own[l] += marks(i, l) * (1.0 + 2.0 * earlier[l]);
   }
-  for (Index i = 0; i < costs.rows; ++i) add_multiple(row_sums[i], marks.row(i), forms.with_all);
-  return forms;
-}
+
+  LabelingForms forms(PickedRows picked) {
+    const Index stride = TileLabels::stride(picked.columns);
+    std::vector<std::uint16_t> halves(TileLabels::size(side, picked.columns));
+    std::vector<double> sums(picked.columns * terms_per_picked_row);
+    for (Index word = 0; word < picked.rows; ++word) {
+      for (Index l = 0; l < picked.columns; ++l) {
+        halves[2 * word * stride + l] = static_cast<std::uint16_t>(picked(word, l));
+        halves[(2 * word + 1) * stride + l] = static_cast<std::uint16_t>(picked(word, l) >> 16);
+      }
+      add_picked_terms(picked.row(word),
+                       row_sums_.values().subspan(word * rows_per_pick_word * terms_per_picked_row), sums);
+    }
+    LabelingForms forms(picked.columns);
+    for (Index l = 0; l < picked.columns; ++l) forms.with_all[l] = sums[l * terms_per_picked_row];
+    const Tile tile{std::as_writable_bytes(upper_.values()).data(),
+                    Precision::float64,
+                    side,
+                    bins_,
+                    bins_,
+                    /*diagonal=*/true};
+    const TileLabels labels{halves.data(), picked.columns};
+    label_forms(tile, labels, labels, scratch_.data(), forms.own);
+    return forms;
+  }
+
+ private:
+  static constexpr Index side = round_up(most_bins, tile_step);
+
+  Index bins_;
+  /// Each entry above the diagonal also stands for its mirror image.
+  Matrix upper_;
+  /// The first column has the sums of the kernel's rows.
+  Matrix row_sums_;
+  Buffer<std::byte> scratch_{form_scratch_bytes};
+};
 
 /// The dot products of all vectors, on and below the diagonal. It merges them by key, so that two vectors
 /// cost only the keys that they share.
@@ -67,12 +103,12 @@ RowBins::RowBins(Index m, Index n) {
   in_b = std::min(n, most) / size;
 }
 
-std::optional<double> bins_p_value(const RowBins& bins, MatrixView costs, const PermutationOptions& options,
-                                   Index enough, const Context& alone) {
+std::optional<double> bins_p_value(const RowBins& bins, MatrixView costs, const PairDraws& draws) {
   std::vector<bool> from_first(bins.in_a, true);
   from_first.resize(bins.count(), false);
-  const auto forms = [&](PickedRows picked) { return bin_forms(costs, picked); };
-  return pair_p_value({std::move(from_first), forms, bins.count()}, options, enough, alone);
+  BinKernel kernel(costs);
+  const auto forms = [&](PickedRows picked) { return kernel.forms(picked); };
+  return pair_p_value({std::move(from_first), forms, bins.count()}, draws);
 }
 
 BinnedCells::BinnedCells(const Column& a, const Column& b, const CodeLists& codes, bool as_text,

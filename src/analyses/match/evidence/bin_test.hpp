@@ -3,9 +3,8 @@
 #include <array>
 #include <optional>
 
+#include "analyses/match/evidence/pair_test.hpp"
 #include "data/columns/column.hpp"
-#include "mmdkit/test.hpp"
-#include "parallel/context.hpp"
 
 // The permutation test of two columns by bins of their rows.
 
@@ -31,10 +30,8 @@ struct RowBins {
 };
 
 /// The permutation p-value of the unbiased MMD^2, from the biased MMD^2 between every two bins, of which it
-/// reads those below the diagonal. There is none unless each sample has two bins. `enough` is the DrawPlan's
-/// `enough_reached`.
-std::optional<double> bins_p_value(const RowBins& bins, MatrixView costs, const PermutationOptions& options,
-                                   Index enough, const Context& alone);
+/// reads those below the diagonal. There is none unless each sample has two bins.
+std::optional<double> bins_p_value(const RowBins& bins, MatrixView costs, const PairDraws& draws);
 
 /// The codes of some cells of each table's column, in random order. None is missing.
 using CodeLists = std::array<std::span<const std::int32_t>, 2>;

@@ -13,7 +13,9 @@ constexpr Index batch_bytes = Index{32} << 20;
 /// The limit avoids 1,024, at which all words of a labeling would compete for one set of the cache.
 constexpr Index most_in_batch = 1008;
 /// A test that may stop early takes small batches, since the rest of its last one is wasted.
-constexpr Index most_in_early_stopping_batch = 129;
+constexpr Index most_in_early_stopping_batch = 240;
+/// A thread keeps so much of the earlier batches.
+constexpr Index most_spare_bytes = Index{8} << 20;
 /// The words of so many labelings fill a cache line.
 constexpr Index labelings_at_once = 16;
 
@@ -25,19 +27,25 @@ void store(std::span<LabelBits> labelings, View<std::uint32_t> batch, Index firs
   }
 }
 
-/// Draws the labelings of `numbers`, unless the batch holds them already.
-PickedRows fill_batch(LabelBatch& batch, const Design& design, const Labelings& labelings, Range numbers,
-                      LabelBits observed, LocalWork& work) {
+/// Frees the batches of the latest draws, which the fewest tests reach, until the others fit into `bytes`.
+void shed(LabelBatches& batches, Index bytes) {
+  for (const auto& [key, words] : batches) bytes -= std::ssize(words) * Index{sizeof(std::uint32_t)};
+  for (; bytes < 0 && !batches.empty(); batches.erase(std::prev(batches.end())))
+    bytes += std::ssize(batches.rbegin()->second) * Index{sizeof(std::uint32_t)};
+}
+
+/// Draws the labelings of `numbers`, unless they are among the batches, which may take up to `most_bytes`.
+PickedRows fill_batch(LabelBatches& batches, Index most_bytes, const Design& design,
+                      const Labelings& labelings, Range numbers, LabelBits observed, LocalWork& work) {
   const Index words = divide_up(design.rows(), rows_per_pick_word);
   const Index columns = 1 + numbers.size();
-  const std::array wanted{design.m(), design.rows(), numbers.begin, numbers.end};
-  const bool is_held = std::exchange(batch.drawn_for, wanted) == wanted && !labelings.exact;
+  const std::array key{numbers.begin, numbers.end, design.m(), design.rows()};
+  const bool is_held = batches.contains(key) && !labelings.exact;
   if (!is_held) {
-    if (words * columns > static_cast<Index>(batch.words.capacity()))
-      batch.words = std::vector<std::uint32_t>();
-    batch.words.assign(words * columns, ~std::uint32_t{0});
+    shed(batches, most_bytes - words * columns * Index{sizeof(std::uint32_t)});
+    batches[key].assign(words * columns, ~std::uint32_t{0});
   }
-  const View<std::uint32_t> picked{batch.words.data(), words, columns, columns};
+  const View<std::uint32_t> picked{batches[key].data(), words, columns, columns};
   for (Index first = numbers.begin; !is_held && first < numbers.end; first += labelings_at_once) {
     work.update();
     std::vector<LabelBits> drawn;
@@ -61,21 +69,21 @@ std::vector<double> sorted_copy(std::span<const double> values) {
 
 }  // namespace
 
-LabelBatch SpareBatches::take() {
+LabelBatches SpareBatches::take() {
   const std::lock_guard lock(lock_);
-  if (batches_.empty()) return {};
-  LabelBatch batch = std::move(batches_.back());
-  batches_.pop_back();
-  return batch;
+  if (spare_.empty()) return {};
+  LabelBatches batches = std::move(spare_.back());
+  spare_.pop_back();
+  return batches;
 }
 
-void SpareBatches::leave(LabelBatch batch) {
+void SpareBatches::leave(LabelBatches batches) {
   const std::lock_guard lock(lock_);
-  batches_.push_back(std::move(batch));
+  spare_.push_back(std::move(batches));
 }
 
-std::optional<double> pair_p_value(const PooledSample& pooled, const PermutationOptions& options,
-                                   Index enough, const Context& alone, SpareBatches* spares) {
+std::optional<double> pair_p_value(const PooledSample& pooled, const PairDraws& draws) {
+  const auto& [options, alone, spares, enough] = draws;
   const Index rows = std::ssize(pooled.from_first);
   const Index first_rows = std::count(pooled.from_first.begin(), pooled.from_first.end(), true);
   // The labelings pick the smaller sample, whose sums would be lost in rounding if found by subtraction.
@@ -91,24 +99,25 @@ std::optional<double> pair_p_value(const PooledSample& pooled, const Permutation
   const Index words = divide_up(rows, rows_per_pick_word);
   const Index columns = std::clamp<Index>(batch_bytes / (4 * words + 8 * pooled.scratch_per_labeling), 16,
                                           enough > 0 ? most_in_early_stopping_batch : most_in_batch);
-  LabelBatch batch = spares != nullptr ? spares->take() : LabelBatch();
+  LabelBatches batches = spares != nullptr ? spares->take() : LabelBatches();
+  const Index most_bytes = spares != nullptr ? std::min(most_spare_bytes, alone.memory_bytes / 8) : 0;
   LocalWork work(alone);
   const auto score = [&](const Context& /*alone*/, Range numbers) {
-    const LabelingForms forms = pooled.forms(fill_batch(batch, design, labelings, numbers, observed, work));
-    NullDraws draws{.tolerance = bounded_kernel_tolerance};
+    const LabelingForms forms =
+        pooled.forms(fill_batch(batches, most_bytes, design, labelings, numbers, observed, work));
+    NullDraws found{.tolerance = bounded_kernel_tolerance};
     for (Index l = 1; l <= numbers.size(); ++l)
-      draws.statistics.push_back(
+      found.statistics.push_back(
           LabelForms{forms.own[l], forms.with_all[l], forms.own[0]}.group_sums(design).mmd2());
-    return std::vector{draws};
+    return std::vector{found};
   };
-  const NullDraws draws = std::move(draw_null(alone, labelings, {score, columns - 1}).front());
-  if (spares != nullptr) spares->leave(std::move(batch));
-  return draws.tally(labelings).p_value();
+  const NullDraws all = std::move(draw_null(alone, labelings, {score, columns - 1}).front());
+  if (spares != nullptr) spares->leave(std::move(batches));
+  return all.tally(labelings).p_value();
 }
 
 std::optional<double> line_p_value(std::span<const double> a, std::span<const double> b, double sigma,
-                                   const PermutationOptions& options, const Context& alone,
-                                   SpareBatches* spares) {
+                                   const PairDraws& draws) {
   const std::vector<double> x = sorted_copy(a);
   const std::vector<double> y = sorted_copy(b);
   std::vector<double> values(x.size() + y.size());
@@ -120,8 +129,7 @@ std::optional<double> line_p_value(std::span<const double> a, std::span<const do
   }
   const PooledLine line(std::move(values), sigma, interval_width(sigma));
   return pair_p_value(
-      {std::move(from_first), [&](PickedRows picked) { return line.forms(picked); }, line.points()}, options,
-      /*enough=*/0, alone, spares);
+      {std::move(from_first), [&](PickedRows picked) { return line.forms(picked); }, line.points()}, draws);
 }
 
 Index pair_test_bytes(Index rows, Index permutations) {

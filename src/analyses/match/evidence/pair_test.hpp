@@ -2,6 +2,7 @@
 
 #include <array>
 #include <functional>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <span>
@@ -13,24 +14,31 @@
 
 namespace mmdkit::matching {
 
-/// Labelings of two plain samples, as the words of PickedRows. The first column picks all rows.
-struct LabelBatch {
-  /// The smaller sample's size, the pooled size, and the range of the labelings' numbers.
-  std::array<Index, 4> drawn_for{};
-  std::vector<std::uint32_t> words;
-};
+/// Batches of labelings of two plain samples, as the words of PickedRows whose first column picks all rows.
+/// The key is the range of their numbers, the smaller sample's size and the pooled size.
+using LabelBatches = std::map<std::array<Index, 4>, std::vector<std::uint32_t>>;
 
 /// Batches that one test leaves to the next of the analysis, on any thread. Tests of equally many rows meet
 /// the same labelings, and drawing those costs more than using them. All tests must have one seed and one
 /// number of permutations.
 class SpareBatches {
  public:
-  LabelBatch take();
-  void leave(LabelBatch batch);
+  LabelBatches take();
+  void leave(LabelBatches batches);
 
  private:
   std::mutex lock_;
-  std::vector<LabelBatch> batches_;
+  std::vector<LabelBatches> spare_;
+};
+
+/// How one of an analysis's tests of two columns draws.
+struct PairDraws {
+  const PermutationOptions& options;
+  /// It has one rank and no journal, as in a task.
+  const Context& alone;
+  SpareBatches* spares = nullptr;
+  /// As in DrawPlan.
+  Index enough_reached = 0;
 };
 
 /// A pooled sample whose kernel has k(x, x) = 1, and a quicker way to its forms than through K.
@@ -45,16 +53,12 @@ struct PooledSample {
 
 /// The permutation p-value of the unbiased MMD^2, by enumeration where there are few labelings. There is none
 /// without permutations, or if a sample has fewer than two rows.
-///
-/// `enough` is the DrawPlan's `enough_reached`. `alone` has one rank and no journal, as in a task.
-std::optional<double> pair_p_value(const PooledSample& pooled, const PermutationOptions& options,
-                                   Index enough, const Context& alone, SpareBatches* spares = nullptr);
+std::optional<double> pair_p_value(const PooledSample& pooled, const PairDraws& draws);
 
 /// The permutation test between two samples of numbers, in any order, under the Gaussian kernel. Each
 /// labeling is summarised on the pooled sample's intervals, so it costs O(rows), not O(rows^2).
 std::optional<double> line_p_value(std::span<const double> a, std::span<const double> b, double sigma,
-                                   const PermutationOptions& options, const Context& alone = {},
-                                   SpareBatches* spares = nullptr);
+                                   const PairDraws& draws);
 
 /// The most memory that pair_p_value or line_p_value takes for a pooled sample of so many rows.
 Index pair_test_bytes(Index rows, Index permutations);

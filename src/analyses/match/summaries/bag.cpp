@@ -131,8 +131,7 @@ double squared_distance(const SparseVector& a, const SparseVector& b) {
   return sum;
 }
 
-std::optional<double> bag_p_value(const Bag& a, const Bag& b, const PermutationOptions& options,
-                                  const Context& alone) {
+std::optional<double> bag_p_value(const Bag& a, const Bag& b, const PairDraws& draws) {
   KeyNumbers numbers;
   for_each_item(a, b, [&](Range /*rows*/, const SparseVector& vector) {
     for (const SparseEntry& entry : vector) numbers.try_emplace(entry.key, std::ssize(numbers));
@@ -140,7 +139,7 @@ std::optional<double> bag_p_value(const Bag& a, const Bag& b, const PermutationO
   std::vector<bool> from_first(rows_in(a), true);
   from_first.resize(rows_in(a) + rows_in(b), false);
   const auto forms = [&](PickedRows picked) { return bag_forms(a, b, numbers, picked); };
-  return pair_p_value({std::move(from_first), forms, std::ssize(numbers)}, options, 0, alone);
+  return pair_p_value({std::move(from_first), forms, std::ssize(numbers)}, draws);
 }
 
 }  // namespace mmdkit::matching

@@ -48,7 +48,6 @@ SparseVector mean_vector(const Bag& bag,
 double squared_distance(const SparseVector& a, const SparseVector& b);
 
 /// The permutation test between two bags. O(permutations x the entries of all items).
-std::optional<double> bag_p_value(const Bag& a, const Bag& b, const PermutationOptions& options,
-                                  const Context& alone = {});
+std::optional<double> bag_p_value(const Bag& a, const Bag& b, const PairDraws& draws);
 
 }  // namespace mmdkit::matching

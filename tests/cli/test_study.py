@@ -1,5 +1,6 @@
 """`mmdkit study`, and through it the level of every test."""
 
+import h5py
 import numpy as np
 import pytest
 from plain_mmd import gram, save_pair, save_table
@@ -121,6 +122,22 @@ def test_a_gram_matrix_gives_the_study_of_its_rows(mmdkit):
         "study", save_table(mmdkit.folder, gram(z), group=groups), *options, "--kernel", "precomputed"
     )
     assert rates(rows) == rates(pairs)
+
+
+def test_stopping_early_changes_no_verdict(mmdkit):
+    z = np.random.default_rng(8).normal(size=(200, 3))
+    files = save_pair(mmdkit.folder, z[:100], z[100:] + 0.4)
+
+    def p_values(alpha):
+        mmdkit.run("study", *files, "--alpha", alpha, "--out", f"at{alpha}")
+        with h5py.File(mmdkit.folder / f"at{alpha}" / "result.h5") as stored:
+            return stored["different_p_values"][0]
+
+    # At the wider level a trial stops only once 900 of its 999 draws have reached the statistic.
+    stopped, whole = p_values(0.05), p_values(0.9)
+    rejected = whole <= 0.05
+    assert 10 < rejected.sum() < 90 and np.array_equal(stopped <= 0.05, rejected)
+    assert np.array_equal(stopped[rejected], whole[rejected]) and not np.array_equal(stopped, whole)
 
 
 def test_the_layout_changes_no_bit(mmdkit):

@@ -81,7 +81,7 @@ MatchResult match_graph_classes(const Context& context, const GraphSet& a, const
   result.costs = cost_matrix(rest, "classes", result, [&](Index i, Index j) {
     return squared_distance(first.means[i], second.means[j]);
   });
-  choose_pairs(result, constraints, options.max_cost, *context.log);
+  choose_pairs(context, result, constraints, options.max_cost);
   if (options.permutations > 0) {
     test_chosen_pairs(rest, result, [&](const Match& match, const Context& alone) {
       return bag_p_value(first.bag(match.a), second.bag(match.b), {options, alone});

@@ -96,7 +96,7 @@ MatchResult match_row_groups(const Context& context, const Cohort& cohort, const
       twosample::distribute_tests<GroupCost>(rest, "pairs of groups", std::ssize(a.rows) * width, size, cost);
   for (const GroupCost& pair : costs) result.costs.push_back(pair.cost);
 
-  choose_pairs(result, constraints, options.max_cost, *context.log);
+  choose_pairs(context, result, constraints, options.max_cost);
   const std::vector<Match*> pairs = chosen_pairs(result);
   for (Match* match : pairs) match->bandwidth = costs[match->a * width + match->b].bandwidth;
   if (options.permutations == 0) return result;

@@ -66,11 +66,12 @@ class ColumnMatcher {
     }
     add_number_costs(AttributeType::number, "number columns", bandwidth_rule(AttributeType::number));
 
-    context_.comm.all_or_none([&] { take_plain_matches(result_, constraints_, options_.max_cost, hints); });
+    context_.comm.all_or_none(
+        [&] { take_plain_matches(context_, result_, constraints_, options_.max_cost, hints); });
     const std::vector<Conversion> conversions =
         find_conversions(context_, a_, b_, result_, constraints_, options_);
     context_.comm.all_or_none([&] {
-      complete_pairs(result_, constraints_, conversions);
+      complete_pairs(context_, result_, constraints_, conversions);
       check_recodings(context_, result_, a_, b_, evidence, constraints_);
     });
 
@@ -125,7 +126,7 @@ class ColumnMatcher {
   std::vector<Match> numbers_that_match_unscaled() {
     add_number_costs(AttributeType::number, "unscaled number columns", {.least = least_bandwidth});
     MatchResult unscaled = result_;
-    context_.comm.all_or_none([&] { take_plain_matches(unscaled, constraints_, {}); });
+    context_.comm.all_or_none([&] { take_plain_matches(context_, unscaled, constraints_, {}); });
     std::erase_if(unscaled.matches, [&](const Match& match) {
       return result_.a[match.a].type != AttributeType::number ||
              match.cost > options_.max_cost.value_or(HUGE_VAL);

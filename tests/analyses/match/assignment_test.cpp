@@ -43,8 +43,7 @@ MatchResult pair_up(Index rows, std::vector<double> costs, const MatchOptions& o
   for (Index j = std::ssize(names_b); j < std::ssize(result.costs) / rows; ++j)
     names_b.push_back("b" + std::to_string(j));
   for (const std::string& name : names_b) result.b.push_back({.name = name, .count = 1000});
-  Log log;
-  choose_pairs(result, Constraints(result.a, result.b, options), options.max_cost, log);
+  choose_pairs({}, result, Constraints(result.a, result.b, options), options.max_cost);
   return result;
 }
 

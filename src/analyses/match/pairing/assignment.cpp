@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "parallel/rounds.hpp"
+
 namespace mmdkit::matching {
 namespace {
 
@@ -9,14 +11,16 @@ namespace {
 /// cost - row price - column price, at 0 for assigned pairs and no less for others, as Dijkstra needs.
 class Solver {
  public:
-  explicit Solver(MatrixView costs)
+  Solver(MatrixView costs, const Context& context)
       : costs_(costs),
         row_price_(costs.rows),
         column_price_(costs.columns),
         column_of_(costs.rows, unassigned),
         row_of_(costs.columns, unassigned),
         reached_from_(costs.columns) {
+    LocalWork work(context);
     for (Index row = 0; row < costs.rows; ++row) {
+      work.update();
       const Index free_column = search(row);
       reprice(row, distance_[free_column]);
       augment(free_column);
@@ -87,13 +91,13 @@ class Solver {
 
 }  // namespace
 
-std::vector<Index> cheapest_assignment(MatrixView costs) {
-  if (costs.rows <= costs.columns) return Solver(costs).column_of();
+std::vector<Index> cheapest_assignment(MatrixView costs, const Context& context) {
+  if (costs.rows <= costs.columns) return Solver(costs, context).column_of();
   Matrix transposed(costs.columns, costs.rows);
   for (Index i = 0; i < costs.rows; ++i) {
     for (Index j = 0; j < costs.columns; ++j) transposed(j, i) = costs(i, j);
   }
-  return Solver(transposed.view()).row_of();
+  return Solver(transposed.view(), context).row_of();
 }
 
 }  // namespace mmdkit::matching

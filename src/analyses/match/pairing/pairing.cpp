@@ -7,6 +7,7 @@
 #include "analyses/match/pairing/assignment.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "parallel/rounds.hpp"
 
 namespace mmdkit::matching {
 namespace {
@@ -18,8 +19,10 @@ constexpr std::size_t most_candidates = 3;
 
 class Pairing {
  public:
-  Pairing(MatchResult& result, const Constraints& constraints, std::span<const Conversion> conversions = {})
-      : result_(result),
+  Pairing(const Context& context, MatchResult& result, const Constraints& constraints,
+          std::span<const Conversion> conversions = {})
+      : context_(context),
+        result_(result),
         constraints_(constraints),
         costs_{result.costs.data(), std::ssize(result.a), std::ssize(result.b), std::ssize(result.b)} {
     for (const Conversion& conversion : conversions) conversions_[{conversion.a, conversion.b}] = &conversion;
@@ -192,7 +195,7 @@ class Pairing {
         gains(i, j) = cost <= cap ? discounted({rows[i], columns[j], cost}) - cap - 10 * cost_rounding : 0.0;
       }
     }
-    const std::vector<Index> column_of = cheapest_assignment(gains.view());
+    const std::vector<Index> column_of = cheapest_assignment(gains.view(), context_);
     for (Index i = 0; i < gains.rows(); ++i) {
       if (column_of[i] == unassigned || gains(i, column_of[i]) == 0.0) continue;
       Match& match = take(rows[i], columns[column_of[i]], status);
@@ -225,6 +228,7 @@ class Pairing {
     return match;
   }
 
+  const Context& context_;
   MatchResult& result_;
   const Constraints& constraints_;
   MatrixView costs_;
@@ -274,24 +278,28 @@ Context holding_costs(const Context& context, Index a, Index b) {
   return context.holding(plan.work_bytes);
 }
 
-void take_plain_matches(MatchResult& result, const Constraints& constraints, std::optional<double> max_cost,
-                        const PairingHints& hints) {
-  Pairing pairing(result, constraints);
+void take_plain_matches(const Context& context, MatchResult& result, const Constraints& constraints,
+                        std::optional<double> max_cost, const PairingHints& hints) {
+  Pairing pairing(context, result, constraints);
   pairing.take_pins();
   if (!max_cost) pairing.take_crossed_namesakes();
   pairing.take_settled(hints.settled);
   pairing.take_under_caps(max_cost, hints.plausible);
 }
 
-void complete_pairs(MatchResult& result, const Constraints& constraints,
+void complete_pairs(const Context& context, MatchResult& result, const Constraints& constraints,
                     std::span<const Conversion> conversions) {
-  Pairing pairing(result, constraints, conversions);
+  Pairing pairing(context, result, constraints, conversions);
   for (const Support support : {Support::spelt, Support::strong, Support::doubtful, Support::weak})
     pairing.take_conversions(support);
   pairing.suggest_the_rest();
+  LocalWork work(context);
   for (std::vector<Match>* pairs : {&result.matches, &result.suggested}) {
     std::ranges::sort(*pairs, {}, &Match::a);
-    for (Match& match : *pairs) pairing.describe(match);
+    for (Match& match : *pairs) {
+      work.update();
+      pairing.describe(match);
+    }
   }
   pairing.list_candidates();
   doubt_loose_matches(result);

@@ -49,23 +49,25 @@ struct PairingHints {
 ///
 /// They minimise the total of min(cost, cap), with the lowest cap of any pair. Pairs that need the wider cap
 /// of fewer values come after those. Equal names lower a pair's cost, but not for the cap.
-void take_plain_matches(MatchResult& result, const Constraints& constraints, std::optional<double> max_cost,
-                        const PairingHints& hints = {});
+void take_plain_matches(const Context& context, MatchResult& result, const Constraints& constraints,
+                        std::optional<double> max_cost, const PairingHints& hints = {});
 
 /// Pairs the attributes that take_plain_matches left: by conversions, the best supported first, and at last
 /// with no cap. Fills in the runners-up of all pairs, and the candidates.
-void complete_pairs(MatchResult& result, const Constraints& constraints,
+void complete_pairs(const Context& context, MatchResult& result, const Constraints& constraints,
                     std::span<const Conversion> conversions);
 
 /// Sets the total cost, and warns of the matches that are ambiguous.
 void conclude_pairs(MatchResult& result, Log& log);
 
-/// Takes the plain matches and completes the pairs, for attributes that cannot be converted.
-inline void choose_pairs(MatchResult& result, const Constraints& constraints, std::optional<double> max_cost,
-                         Log& log) {
-  take_plain_matches(result, constraints, max_cost);
-  complete_pairs(result, constraints, {});
-  conclude_pairs(result, log);
+/// Collective. Takes the plain matches and completes the pairs, for attributes that cannot be converted.
+inline void choose_pairs(const Context& context, MatchResult& result, const Constraints& constraints,
+                         std::optional<double> max_cost) {
+  context.comm.all_or_none([&] {
+    take_plain_matches(context, result, constraints, max_cost);
+    complete_pairs(context, result, constraints, {});
+  });
+  conclude_pairs(result, *context.log);
 }
 
 }  // namespace mmdkit::matching

@@ -4,7 +4,6 @@
 
 #include "analyses/explain/explain.hpp"
 #include "analyses/explain/line_draws.hpp"
-#include "analyses/twosample/bins/bin_table.hpp"
 #include "analyses/twosample/many/driver.hpp"
 #include "base/exact_sum.hpp"
 #include "base/text.hpp"
@@ -128,7 +127,7 @@ class FeatureTester {
         held_bytes_(tester_bytes(design, options, features)) {
     context.comm.all_or_none([&] {
       if (features > 1) labelings_->keep_first((context.memory_bytes - held_bytes_) / 16);
-      if (tests_on_line(design, options)) line_tests_.emplace(request({}));
+      if (tests_on_line(design, options)) line_tests_.emplace(request());
     });
   }
 
@@ -149,51 +148,36 @@ class FeatureTester {
     if (line_tests_) tasks.thread_bytes = LineTests::working_bytes(design_);
     return gather_findings(rest, tasks, [&](Index task, const Context& team) {
       const Range run = intersect({task * step, (task + 1) * step}, {0, block.size()});
-      return test_run(team, values.view().block({0, values.rows()}, run), block.begin + run.begin);
+      Findings all;
+      for (Index j = run.begin; j < run.end; ++j)
+        all.absorb(
+            test_one(team, Matrix(values.view().block({0, values.rows()}, {j, j + 1})), block.begin + j));
+      return all;
     });
   }
 
  private:
   /// A single feature's diagonal adds little noise, and the line has no sums for centring strata.
-  [[nodiscard]] twosample::MeasureRequest request(std::span<const twosample::LabelBlock> drawn) const {
+  [[nodiscard]] twosample::MeasureRequest request() const {
     const bool keeps_diagonal = design_.has_strata() && !design_.has_subjects();
     return {.design = design_,
             .labelings = *labelings_,
             .alpha = options_.alpha,
             .contrast = keeps_diagonal ? Contrast::centred : Contrast::unbiased,
-            .drawn = drawn,
             .bins = labelings_.bins()};
   }
 
-  [[nodiscard]] Findings test_run(const Context& context, MatrixView values, Index first_feature) const {
-    const twosample::Bins* const bins = labelings_.bins();
-    const Grid grid = bins != nullptr ? twosample::BinTable::grid_of(*bins) : Grid(design_.rows(), 1);
-    // The features share their first two batches of labelings, beyond which few go.
-    std::vector<twosample::LabelBlock> labels;
-    for (Range numbers = batch_from(plan(), 0); (bins != nullptr || !line_tests_) && !numbers.empty() &&
-                                                std::ssize(labels) < std::min<Index>(2, values.columns);
-         numbers = batch_from(plan(), numbers.end))
-      labels.emplace_back(context, grid, *labelings_, with_pilot(*labelings_, numbers));
-    Findings all;
-    for (Index j = 0; j < values.columns; ++j) {
-      const Matrix column(values.block({0, values.rows}, {j, j + 1}));
-      all.absorb(test_one(context, column, first_feature + j, labels));
-    }
-    return all;
-  }
-
-  [[nodiscard]] Findings test_one(const Context& context, const Matrix& column, Index feature,
-                                  std::span<const twosample::LabelBlock> labels) const {
+  [[nodiscard]] Findings test_one(const Context& context, const Matrix& column, Index feature) const {
     const KernelOptions& chosen = options_.kernel;
     const double sigma =
         traits(chosen.kind).has_bandwidth() ? feature_bandwidth(column.values(), options_) : not_a_number;
     Measurement found;
     if (line_tests_) {
-      found = line_tests_->measure(context, request(labels), column.values(), sigma);
+      found = line_tests_->measure(context, request(), column.values(), sigma);
     } else {
       const twosample::KernelPlan kernel(std::array{contrast_kernel(chosen, sigma)}, plan_.views());
-      found = std::move(
-          measure_rows(context, {view_source(column.view())}, request(labels), kernel, options_).front());
+      found =
+          std::move(measure_rows(context, {view_source(column.view())}, request(), kernel, options_).front());
     }
     Findings one{{{feature, sigma, found.estimate.mmd2, found.estimate.statistic,
                    mean_difference(design_, column.values())}}};

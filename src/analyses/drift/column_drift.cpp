@@ -18,8 +18,8 @@ using matching::CodeLists;
 constexpr std::size_t many_levels = 5'000;
 constexpr std::size_t most_cells_of_many_levels = 100'000;
 
-/// Up to so many numbers, it is quicker to permute them than to find the costs between their bins.
-constexpr Index most_unbinned_numbers = 1024;
+/// Beyond this, each bin has enough numbers for a short summary of its own.
+constexpr Index most_numbers_on_shared_points = 16'384;
 
 CodeLists first_codes(const ColumnSample& a, const ColumnSample& b, std::size_t count) {
   const auto first = [count](std::span<const std::int32_t> codes) {
@@ -121,11 +121,8 @@ class ColumnComparison {
     if (draws_.options.permutations == 0) return;
 
     oddities_.add_numbers();
-    if (found_.a.count + found_.b.count <= most_unbinned_numbers) {
-      found_.p_distribution =
-          matching::line_p_value(a_.sorted, b_.sorted, sigma, draws_).value_or(not_a_number);
-      return;
-    }
+    if (std::ssize(x) + std::ssize(y) <= most_numbers_on_shared_points)
+      return test_bins(bins, matching::costs_on_shared_points(bins, x, y, sigma).view());
     std::vector<matching::NumberColumn> columns(bins.count());
     matching::NumberBlock block{"bins", {sigma}};
     for (Index bin = 0; bin < bins.count(); ++bin) {

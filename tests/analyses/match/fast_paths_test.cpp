@@ -207,6 +207,27 @@ TEST(NumberCosts, OfLongUnsortedColumnsEqualTheQuadraticFormula) {
   }
 }
 
+TEST(CostsOnSharedPoints, EqualTheQuadraticFormulaForAnyData) {
+  for (int trial = 0; trial < 2 * shapes; ++trial) {
+    Stream random(11, "shared points", trial);
+    const Sample a = sample(trial, 2 + random.below(trial < shapes ? 60 : 400), random);
+    const Sample b = sample(trial, 2 + random.below(trial < shapes ? 60 : 400), random);
+    const double sigma = median_by_listing(pooled(a, b));
+    const RowBins bins(std::ssize(a), std::ssize(b));
+    const Matrix costs = costs_on_shared_points(bins, a, b, sigma);
+    const auto mean_of = [&](Index i, Index j) {
+      const auto x = bins.cells<const double>(i, a, b);
+      const auto y = bins.cells<const double>(j, a, b);
+      return mean_kernel({x.begin(), x.end()}, {y.begin(), y.end()}, sigma);
+    };
+    for (Index i = 0; i < bins.count(); ++i) {
+      for (Index j = 0; j < i; ++j)
+        ASSERT_NEAR(costs(i, j), mean_of(i, i) + mean_of(j, j) - 2.0 * mean_of(i, j), 1e-8)
+            << "trial " << trial;
+    }
+  }
+}
+
 TEST(BinsPValue, EqualsThatFromTheGramMatrix) {
   for (const auto& [m, n] : {std::pair(3, 5), {17, 30}, {40, 88}, {64, 64}}) {
     Stream random(10, "bins", m);

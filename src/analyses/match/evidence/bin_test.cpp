@@ -1,9 +1,12 @@
 #include "analyses/match/evidence/bin_test.hpp"
 
+#include <cmath>
 #include <queue>
 
 #include "analyses/match/summaries/level_column.hpp"
 #include "base/buffer.hpp"
+#include "engine/line/nodes.hpp"
+#include "kernel/algebra/dense.hpp"
 #include "kernel/sums/forms.hpp"
 #include "parallel/rounds.hpp"
 
@@ -45,12 +48,8 @@ class BinKernel {
     }
     LabelingForms forms(picked.columns);
     for (Index l = 0; l < picked.columns; ++l) forms.with_all[l] = sums[l * terms_per_picked_row];
-    const Tile tile{std::as_writable_bytes(upper_.values()).data(),
-                    Precision::float64,
-                    side,
-                    bins_,
-                    bins_,
-                    /*diagonal=*/true};
+    std::byte* const memory = std::as_writable_bytes(upper_.values()).data();
+    const Tile tile{memory, Precision::float64, side, bins_, bins_, /*diagonal=*/true};
     const TileLabels labels{halves.data(), picked.columns};
     label_forms(tile, labels, labels, scratch_.data(), forms.own);
     return forms;
@@ -109,6 +108,44 @@ std::optional<double> bins_p_value(const RowBins& bins, MatrixView costs, const 
   BinKernel kernel(costs);
   const auto forms = [&](PickedRows picked) { return kernel.forms(picked); };
   return pair_p_value({std::move(from_first), forms, bins.count()}, draws);
+}
+
+Matrix costs_on_shared_points(const RowBins& bins, std::span<const double> a, std::span<const double> b,
+                              double sigma) {
+  std::vector<double> pooled(a.begin(), a.end());
+  pooled.insert(pooled.end(), b.begin(), b.end());
+  sort_numbers(pooled);
+  const double width = interval_width(sigma);
+  const std::vector<Segment> segments = segments_of(pooled, width);
+  const std::vector<double> positions = positions_of(segments, width);
+  Matrix masses = zero_matrix(std::ssize(positions), round_up(bins.count(), dense_step));
+  for (Index bin = 0; bin < bins.count(); ++bin) {
+    for (const double value : bins.cells(bin, a, b)) {
+      const Segment& segment = *std::ranges::lower_bound(
+          segments, value, {}, [&](const Segment& one) { return pooled[one.rows.end - 1]; });
+      const Index first = std::ranges::lower_bound(positions, segment.position) - positions.begin();
+      const auto fractions = segment.is_interval ? interval_nodes.fractions(segment.place_of(value, width))
+                                                 : std::array<double, moments_per_interval>{1.0};
+      for (Index k = 0; k < segment.points(); ++k) masses(first + k, bin) += fractions[k];
+    }
+  }
+  // Row i of `near` sums the kernel between point i and each bin.
+  Matrix near = zero_matrix(masses.rows(), masses.columns());
+  for (Index i = 0, first = 0; i < masses.rows(); ++i) {
+    while (positions[i] - positions[first] > gauss_reach * sigma) ++first;
+    std::vector<double> kernel;
+    for (Index j = first; j < masses.rows() && positions[j] - positions[i] <= gauss_reach * sigma; ++j)
+      kernel.push_back(std::exp(-0.5 * std::pow((positions[j] - positions[i]) / sigma, 2)));
+    add_scaled_rows(masses.view().row_block({first, first + std::ssize(kernel)}), kernel.data(), &near(i, 0));
+  }
+  Matrix sums = zero_matrix(masses.columns(), masses.columns());
+  add_transposed_product(masses.view(), near.view(), sums.view(), Sparsity::upper_result);
+  Matrix costs(bins.count(), bins.count());
+  for (Index i = 0; i < costs.rows(); ++i) {
+    for (Index j = 0; j < i; ++j)
+      costs(i, j) = (sums(i, i) + sums(j, j) - 2.0 * sums(j, i)) / static_cast<double>(bins.size * bins.size);
+  }
+  return costs;
 }
 
 BinnedCells::BinnedCells(const Column& a, const Column& b, const CodeLists& codes, bool as_text,

@@ -33,6 +33,12 @@ struct RowBins {
 /// reads those below the diagonal. There is none unless each sample has two bins.
 std::optional<double> bins_p_value(const RowBins& bins, MatrixView costs, const PairDraws& draws);
 
+/// The costs between bins of numbers under the Gaussian kernel, to within 1e-8. All bins hand their mass to
+/// the points that summarise the pooled numbers, so the time and the memory grow with those points times the
+/// bins.
+Matrix costs_on_shared_points(const RowBins& bins, std::span<const double> a, std::span<const double> b,
+                              double sigma);
+
 /// The codes of some cells of each table's column, in random order. None is missing.
 using CodeLists = std::array<std::span<const std::int32_t>, 2>;
 

@@ -139,7 +139,9 @@ def test_a_change_in_the_relations_alone_is_found(mmdkit):
 def test_columns_that_share_their_labelings_do_not_share_the_error_of_their_p_values(mmdkit):
     rng = np.random.default_rng(3)
     a, b = ({f"c{j}": rng.normal(size=100) for j in range(1500)} for _ in range(2))
-    p = np.array([column["p_distribution"] for column in drift(mmdkit, a, b, "--permutations", 199)["columns"]])
+    p = np.array(
+        [column["p_distribution"] for column in drift(mmdkit, a, b, "--permutations", 199)["columns"]]
+    )
     # Three standard errors of a share among 1,500. One error for all columns would be 0.015 by itself.
     assert np.mean(p <= 0.05) == approx(0.05, abs=0.017)
 

@@ -14,6 +14,8 @@ namespace {
 /// More would only take fresh pages.
 constexpr Index most_staged_bytes = Index{32} << 20;
 constexpr Index values_read_at_once = Index{1} << 17;
+/// Over more units, sums of 16 bits are too rough to rule out many columns.
+constexpr Index most_coarsely_summed = 1024;
 /// Smaller strata tell too little of their own deviation, and share one.
 constexpr Index least_self_scaled = 8;
 
@@ -140,7 +142,8 @@ void LargestContrast::score_own(const Context& context, PickedRows picked,
       std::clamp<Index>(std::min(room / 4, most_staged_bytes) / (size * Index{sizeof(double)}), 1,
                         std::max<Index>(1, own.size()));
   Matrix sums(is_ready ? 0 : units, staged * strip_columns);
-  const Index at_once = staged / context.threads >= 2 ? 2 : 1;
+  const bool sums_coarsely = units <= most_coarsely_summed && staged / context.threads >= 2;
+  const Index at_once = sums_coarsely ? 2 : 1;
   Buffer<std::int32_t> scratch(context.threads * at_once * size);
   std::vector<std::vector<std::int32_t>> by_thread(context.threads, largest);
   std::vector<Leader> leaders(context.threads);
@@ -166,7 +169,11 @@ void LargestContrast::score_own(const Context& context, PickedRows picked,
           leaders[thread].take({strip * strip_columns + leader.column, leader.sum});
         }
       }
-      raise_to_largest_sums(picked, units, values, by_thread[thread]);
+      if (sums_coarsely) {
+        raise_to_largest_sums(picked, units, values, by_thread[thread]);
+      } else {
+        raise_to_picked_sums(picked, values, by_thread[thread]);
+      }
     });
   }
   for (int thread = 0; thread < context.threads; ++thread) {

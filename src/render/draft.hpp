@@ -21,7 +21,4 @@ struct Draft : Report {
   std::string stored_fields;
 };
 
-/// The bytes that `complete` takes for a cell of a long table: in the table, and with its key in a record.
-inline constexpr Index completed_cell_bytes = 2 * sizeof(Value) + sizeof(std::string);
-
 }  // namespace mmdkit

@@ -152,14 +152,9 @@ MemoryPlan drift_memory(const Context& context, const ColumnTable& reference,
     kept_bytes += reference.bytes() + b.bytes() + 2 * rows * shuffle_bytes;
   }
   const Index findings = comparisons * columns * finding_bytes;
-  const Index together = matching::joint_bytes(
-      context, reference, b, {joint_permutations(options.alpha / static_cast<double>(comparisons))});
   return {.input_bytes = reference.bytes() + bytes_of(batches),
-          .work_bytes = findings + kept_bytes + rows * shuffle_bytes +
-                        std::max(column_test_bytes(rows), columns > 1 ? together : 0),
-          .result_bytes = findings,
+          .work_bytes = findings + kept_bytes + rows * shuffle_bytes + column_test_bytes(rows),
           .cache_bytes = (context.comm.max(context.threads) - 1) * column_test_bytes(rows),
-          .table_cells = (40 + 8 * comparisons) * columns,
           .remedy = "use fewer rows, columns or batches"};
 }
 

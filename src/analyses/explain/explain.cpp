@@ -154,32 +154,16 @@ ExplainResult explain(const Context& context, const Cohort& cohort, const Explai
 }
 
 MemoryPlan explain_memory(const Context& context, const Cohort& cohort, const ExplainOptions& options) {
-  const RowSource& rows = *cohort.values;
-  const SourceShape all =
-      cohort.points ? stack_rows({cohort.values, cohort.points->values})->shape() : rows.shape();
-  const Geometry geometry = kernel_of(options.kernel).geometry();
   const std::vector<twosample::Subset> parts = rows_of_parts(cohort);
-  const Index found_bytes = std::ssize(parts) * explanation_bytes(cohort, options);
-  const Index score_bytes = all.rows * Index{sizeof(WitnessScore)};
-  MemoryPlan plan{.input_bytes = rows.held_bytes()};
+  MemoryPlan plan;
   for (const twosample::Subset& part : parts) {
     const TwoSamples samples = samples_of(cohort, part, options);
     if (!cohort.parts.empty() && !obstacle_of(samples, options).empty()) continue;
     const MemoryPlan test = twosample::test_memory(context, samples, overall_options(options));
-    const SourceShape scored = cohort.points ? all : samples.rows->shape();
-    const Index witness = all.held_bytes - rows.held_bytes() + witness_bytes(context, scored) +
-                          least_tile_bytes(context, scored, geometry, options.precision);
-    const Index features =
-        is_given(geometry) ? 0 : feature_test_bytes(context, *samples.rows, Design(samples), options);
-    plan.work_bytes = std::max({plan.work_bytes, test.work_bytes, witness + (cohort.points ? score_bytes : 0),
-                                features + score_bytes});
-    plan.remedy = test.remedy;
+    if (test.work_bytes > plan.work_bytes) plan = test;
   }
-  if (!cohort.parts.empty()) plan.work_bytes += found_bytes + all.rows * part_bytes_per_row;
-  if (options.select)
-    plan.work_bytes = std::max(plan.work_bytes, found_bytes + score_bytes + selection_bytes(context, rows));
-  plan.result_bytes = found_bytes + 2 * score_bytes;
-  plan.table_cells = 7 * all.rows + (is_given(geometry) ? 0 : 13 * std::ssize(parts) * rows.columns());
+  plan.input_bytes = cohort.values->held_bytes();
+  plan.work_bytes += (std::ssize(parts) + 1) * explanation_bytes(cohort, options);
   return plan;
 }
 

@@ -104,16 +104,11 @@ MemoryPlan explain_memory(const Context& context, const Cohort& cohort, const Ex
 /// the false discovery rate, tests stop early and draw on as those of a screen do.
 FeatureTests test_features(const Context& context, const SourcePointer& rows, const Design& design,
                            const ExplainOptions& options);
-/// Collective. The least memory that test_features takes beside the source.
-Index feature_test_bytes(const Context& context, const RowSource& rows, const Design& design,
-                         const ExplainOptions& options);
 
 /// Collective. Backward elimination (Song et al. 2007) down to `count` features. Each round takes the median
 /// bandwidth of those that are left, and drops the tenth whose removal leaves the largest statistic. All
 /// rounds together evaluate the kernel about 5 N^2 d times.
 Selection select_features(const Context& context, const SourcePointer& rows, const Design& design,
                           const ExplainOptions& options, Index count);
-/// Collective. The least memory that select_features takes beside the source.
-Index selection_bytes(const Context& context, const RowSource& rows);
 
 }  // namespace mmdkit::explain

@@ -284,13 +284,4 @@ FeatureTests test_features(const Context& context, const SourcePointer& rows, co
   return {std::move(found.effects), are_untestable, is_small_study};
 }
 
-Index feature_test_bytes(const Context& context, const RowSource& rows, const Design& design,
-                         const ExplainOptions& options) {
-  const Index one_test =
-      tests_on_line(design, options)
-          ? LineTests::working_bytes(design)
-          : measure_bytes(context, feature_shape(design, options), feature_plan(design, options), options);
-  return findings_bytes(rows.columns()) + tester_bytes(design, options, rows.columns()) + one_test;
-}
-
 }  // namespace mmdkit::explain

@@ -75,12 +75,4 @@ Selection select_features(const Context& context, const SourcePointer& rows, con
   return selection;
 }
 
-Index selection_bytes(const Context& context, const RowSource& rows) {
-  const Grid grid(rows.rows(), rows.columns());
-  const PassSize size = selection_size(grid, rows.columns());
-  return pass_bytes(context, grid, size) + size.cargo_bytes_per_tile +
-         distance_sample_bytes(std::min(rows.rows(), median_rows)) +
-         least_tile_bytes(context, rows.shape(), Geometry::squared_distance);
-}
-
 }  // namespace mmdkit::explain

@@ -210,7 +210,6 @@ MemoryPlan fit_memory(const Cohort& cohort, const FitOptions& options) {
   const Index result_bytes = options.permutations * (256 + 72 * options.components);
   return {.input_bytes = cohort.values->held_bytes(),
           .work_bytes = 2 * line_sample_bytes(cohort.rows()) + result_bytes,
-          .result_bytes = result_bytes,
           .remedy = "use fewer rows"};
 }
 

@@ -230,15 +230,7 @@ MemoryPlan match_memory(const Context& context, const ColumnTable& a, const Colu
   MemoryPlan plan = pairing_memory(std::ssize(a.columns), std::ssize(b.columns));
   plan.input_bytes = a.bytes() + b.bytes();
   const Index one_test = pair_test_bytes(a.rows + b.rows, options.permutations);
-  const Index joint = options.permutations > 0 ? joint_bytes(context, a, b, options) : 0;
-  plan.work_bytes += one_test + joint + (may_recode(a, b, options) ? EvidenceRows::bytes(a, b) : 0);
-  // The attributes, the headings of the costs and the page each hold copies of the names.
-  for (const ColumnTable* table : {&a, &b}) {
-    for (const Column& column : table->columns) {
-      plan.work_bytes += 3 * std::ssize(column.name);
-      plan.result_bytes += 8 * std::ssize(column.name);
-    }
-  }
+  plan.work_bytes += one_test;
   plan.cache_bytes = (context.comm.max(context.threads) - 1) * one_test;
   return plan;
 }

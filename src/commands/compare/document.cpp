@@ -135,9 +135,10 @@ std::string compare_finding(const Ranking& ranking) {
                              count_of(ranking.judged, "comparison"));
   }
   if (ranking.tested == 1) return fmt::format("{} differ{}.", pair, size);
-  return fmt::format("The groups differ in {} {} comparisons; the largest difference is between {}{}.",
-                     ranking.differing == ranking.tested ? "all" : with_commas(ranking.differing) + " of",
-                     with_commas(ranking.tested), pair, size);
+  const bool all_differ = ranking.differing == ranking.tested;
+  return fmt::format("The groups differ in {} {} comparisons; {}the largest difference is between {}{}.",
+                     all_differ ? "all" : with_commas(ranking.differing) + " of", with_commas(ranking.tested),
+                     all_differ ? "" : "of those, ", pair, size);
 }
 
 void add_verdicts(Document& document, const Ranking& ranking) {
@@ -293,8 +294,10 @@ Document compare_document(const Cohort& cohort, const CompareOptions& options, c
   if (is_square) {
     document.listings.push_back(
         {difference_name(cohort) +
-             " for each pair, and the share of the variation that lies between the two (* they differ" +
-             (ranking.judged < ranking.tested && result.p_value ? "; ? cannot be tested)" : ")"),
+             " for each pair, and the share of the variation that lies between the two" +
+             (!result.p_value                   ? ""
+              : ranking.judged < ranking.tested ? " (* they differ; ? cannot be tested)"
+                                                : " (* they differ)"),
          square_table(cohort, result), most_listed, "", /*page_rows=*/0});
   }
   document.fields.set_all({{"p_value", result.p_value},

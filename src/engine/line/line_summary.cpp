@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "engine/line/nodes.hpp"
-#include "kernel/sums/cell_sums.hpp"
+#include "kernel/sums/slice_sums.hpp"
 
 namespace mmdkit {
 namespace {
@@ -37,18 +37,18 @@ void add_interval(PointSet& points, std::span<double> moments, double edge, doub
     points.add(node_position(edge, width, k), moments[k] / static_cast<double>(rows));
 }
 
-/// Over one of so many cells of an interval, the kernel equals a cubic to within 1e-10.
-constexpr Index cells_per_interval = 256;
-/// The cells of so many intervals fit into the second-level cache.
+/// Over one of so many slices of an interval, the kernel equals a cubic to within 1e-10.
+constexpr Index slices_per_interval = 256;
+/// The slices of so many intervals fit into the second-level cache.
 constexpr Index most_unsorted_intervals = 64;
 
-/// The sums of the powers of the values' distances from the interval's middle, in widths. The cells' higher
+/// The sums of the powers of the values' distances from the interval's middle, in widths. The slices' higher
 /// powers are left out.
-NodeValues moments_of(std::span<const CellSums> cells) {
-  constexpr double step = 1.0 / cells_per_interval;
+NodeValues moments_of(std::span<const SliceSums> slices) {
+  constexpr double step = 1.0 / slices_per_interval;
   NodeValues moments{};
   double middle = 0.5 * step - 0.5;
-  for (CellSums sums : cells) {
+  for (SliceSums sums : slices) {
     for (double& moment : moments) {
       moment += sums[0];
       // Each term is multiplied by the distance, which is middle + step t.
@@ -152,19 +152,19 @@ PointSet summarise_sorted(std::span<const double> sorted, double width) {
 bool fits_few_intervals(const Extent& extent, double width) {
   const double intervals = (extent.high - extent.low) / width + 2.0;
   return intervals <= static_cast<double>(
-                          std::min(most_unsorted_intervals, extent.count / (4 * cells_per_interval))) &&
+                          std::min(most_unsorted_intervals, extent.count / (4 * slices_per_interval))) &&
          std::max(-extent.low, extent.high) / width < farthest_interval;
 }
 
 PointSet summarise_unsorted(std::span<const double> values, const Extent& extent, double width) {
   const double origin = edge_below(extent.low, width);
   const auto intervals = static_cast<Index>((edge_below(extent.high, width) - origin) / width) + 1;
-  std::vector<CellSums> cells(intervals * cells_per_interval);
-  add_cell_sums(values, origin, width / cells_per_interval, cells);
+  std::vector<SliceSums> slices(intervals * slices_per_interval);
+  add_slice_sums(values, origin, width / slices_per_interval, slices);
   PointSet points(intervals * node_count);
   for (Index interval = 0; interval < intervals; ++interval) {
     NodeValues moments =
-        moments_of(std::span(cells).subspan(interval * cells_per_interval, cells_per_interval));
+        moments_of(std::span(slices).subspan(interval * slices_per_interval, slices_per_interval));
     if (moments[0] > 0.0)
       add_interval(points, moments, origin + static_cast<double>(interval) * width, width, extent.count);
   }

@@ -178,24 +178,4 @@ std::optional<JointTest> joint_test(const Context& context, const ColumnTable& a
                    test.reject.value_or(false)};
 }
 
-Index joint_bytes(const Context& context, const ColumnTable& a, const ColumnTable& b,
-                  const PermutationOptions& options) {
-  const Index a_rows = std::min(a.rows, joint_rows);
-  const Index b_rows = std::min(b.rows, joint_rows);
-  Index levels = 0;
-  Index categories = 0;
-  for (const Column& column : a.columns) {
-    if (column.is_numeric()) continue;
-    ++categories;
-    levels += std::min(2 * std::ssize(column.levels), a_rows + b_rows);
-  }
-  const Index columns = std::min(std::ssize(a.columns), std::ssize(b.columns));
-  const SourceShape features{a_rows + b_rows,
-                             1 + columns + std::min(levels, std::max(joint_levels, 8 * categories))};
-  // The samples, their pooled columns, and those as features.
-  const Index values = a_rows * std::ssize(a.columns) + b_rows * std::ssize(b.columns) +
-                       features.rows * (columns + features.columns);
-  return values * Index{sizeof(double)} + twosample::test_bytes(context, {features, false}, {options});
-}
-
 }  // namespace mmdkit::matching

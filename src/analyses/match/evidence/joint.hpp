@@ -31,8 +31,4 @@ ColumnTable joint_sample(const ColumnTable& table, std::uint64_t seed, int side)
 std::optional<JointTest> joint_test(const Context& context, const ColumnTable& a, const ColumnTable& b,
                                     std::vector<Match> matches, const PermutationOptions& options);
 
-/// Collective. The most memory that the joint samples of two whole tables and their test need.
-Index joint_bytes(const Context& context, const ColumnTable& a, const ColumnTable& b,
-                  const PermutationOptions& options);
-
 }  // namespace mmdkit::matching

@@ -92,11 +92,4 @@ EvidenceRows EvidenceRows::draw(const ColumnTable& a, const ColumnTable& b, std:
   return sample;
 }
 
-Index EvidenceRows::bytes(const ColumnTable& a, const ColumnTable& b) {
-  const Index rows = std::min(a.rows, most_rows) + std::min(b.rows, most_rows);
-  const Index columns = std::max(std::ssize(a.columns), std::ssize(b.columns));
-  return 2 * rows * columns * Index{sizeof(double)} +
-         (a.rows + b.rows) * (most_key_columns + 2) * Index{sizeof(Keys::value_type)};
-}
-
 }  // namespace mmdkit::matching

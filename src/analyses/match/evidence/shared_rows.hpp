@@ -10,8 +10,6 @@ namespace mmdkit::matching {
 struct EvidenceRows {
   /// Takes up to `most_rows` a side. Where the tables share ids, it takes the rows of the same ones.
   static EvidenceRows draw(const ColumnTable& a, const ColumnTable& b, std::uint64_t seed);
-  /// The most memory that the samples of two tables, and the checks on them, take.
-  static Index bytes(const ColumnTable& a, const ColumnTable& b);
 
   static constexpr Index most_rows = 20'000;
 

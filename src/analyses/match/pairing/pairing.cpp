@@ -266,10 +266,7 @@ MemoryPlan pairing_memory(Index a, Index b) {
   const Index attribute_bytes = (a + b) * 8192;
   const Index cost_bytes = a * b * Index{sizeof(double)};
   // The costs and bandwidths, and their copies while they are gathered and assigned.
-  return {.work_bytes = attribute_bytes + 6 * cost_bytes,
-          .result_bytes = attribute_bytes + 2 * cost_bytes,
-          .table_cells = a * b,
-          .remedy = "match fewer columns"};
+  return {.work_bytes = attribute_bytes + 6 * cost_bytes, .remedy = "match fewer columns"};
 }
 
 Context holding_costs(const Context& context, Index a, Index b) {

@@ -111,11 +111,7 @@ struct CompareExtent {
     const Index sampled = std::min(cohort.rows(), median_rows);
     test_bytes =
         std::max(control_bytes, least_tile_bytes(context, shape_of(sampled), *plan.geometries().begin()));
-    if (most_rows == 0) return;
-    test_bytes = std::max({test_bytes, measure_bytes(context, shape, plan, options),
-                           views.are_several() || options.margin
-                               ? separability_bytes(context, shape.rows, options.kernel)
-                               : 0});
+    if (most_rows > 0) test_bytes = std::max(test_bytes, measure_bytes(context, shape, plan, options));
   }
 
   std::vector<Index> all_rows;
@@ -267,9 +263,7 @@ MemoryPlan compare_memory(const Context& context, const Cohort& cohort, const Co
   const bool can_be_local = extent.size.rows > 0 && options.landmarks == 0;
   return {.input_bytes = cohort.values->held_bytes(),
           .work_bytes = extent.result_bytes + extent.test_bytes,
-          .result_bytes = extent.result_bytes,
           .cache_bytes = can_be_local ? side_by_side_bytes(context, *cohort.values, extent.size) : 0,
-          .table_cells = (views_of(options).are_several() ? 100 : 20) * std::ssize(extent.sides),
           .remedy = "make fewer comparisons"};
 }
 

@@ -223,7 +223,6 @@ MemoryPlan study_memory(const Context& context, const TwoSamples& samples, const
   return {
       .input_bytes = all.held_bytes(),
       .work_bytes = result_bytes + all.held_bytes() + trial_bytes(context, samples, rows, options),
-      .result_bytes = result_bytes,
       .cache_bytes = 2 * side_by_side_bytes(context, all, {rows, all.columns(), options.permutations + 1}),
       .remedy = "give a smaller --size"};
 }

@@ -154,13 +154,4 @@ std::optional<double> separability(const Context& context, const PooledRows& row
   return std::isnan(best) ? std::nullopt : std::optional(std::max(best, 0.5));
 }
 
-Index separability_bytes(const Context& context, const SourceShape& rows, const KernelOptions& kernel) {
-  const Geometry geometry = geometry_of(kernel.distance);
-  const Index count = std::min(rows.rows, scored_rows(rows));
-  const SourceShape sample{count, is_given(geometry) ? count : rows.columns, 0, rows.root_only};
-  return scoring_pass_bytes(context, Grid(count, sample.columns)) +
-         distance_sample_bytes(std::min(count, rows_for_scales)) +
-         least_tile_bytes(context, sample, geometry);
-}
-
 }  // namespace mmdkit::twosample

@@ -17,7 +17,4 @@ std::optional<double> separability(const Context& context, const PooledRows& row
                                    const KernelOptions& kernel, std::span<const ViewResult> views,
                                    std::uint64_t seed);
 
-/// Collective. The least memory that this takes beside the source.
-Index separability_bytes(const Context& context, const SourceShape& rows, const KernelOptions& kernel);
-
 }  // namespace mmdkit::twosample

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from plain_mmd import gram
 from scipy import io, sparse
+from scipy.sparse import linalg
 from tabular import warned
 
 RECIPE = "--transform", "cp10k,log1p", "--top-variance", 150, "--pca", 10
@@ -57,7 +58,8 @@ def test_counts_become_the_scores_that_numpy_gives(mmdkit):
 
 
 @pytest.mark.parametrize(
-    ("rows", "columns", "count"), [(30, 1, 1), (40, 7, 7), (300, 333, 17), (20, 700, 19), (60, 5001, 5)]
+    ("rows", "columns", "count"),
+    [(30, 1, 1), (40, 7, 7), (300, 333, 17), (333, 300, 200), (20, 700, 19), (60, 5001, 5), (730, 740, 3)],
 )
 @pytest.mark.parametrize(("scale", "offset"), [(1, 0), (1e-100, 0), (1e90, 1e97)])
 def test_any_shape_and_scale_keeps_the_largest_variances(mmdkit, rows, columns, count, scale, offset):
@@ -68,11 +70,28 @@ def test_any_shape_and_scale_keeps_the_largest_variances(mmdkit, rows, columns, 
     assert not warned(result, "converged")
 
 
-def test_repeated_and_vanishing_variances_are_all_found(mmdkit):
+@pytest.mark.parametrize(("copies", "columns"), [(4, 400), (4, 100), (50, 1450), (50, 1510)])
+def test_repeated_and_vanishing_variances_are_all_found(mmdkit, copies, columns):
     """30 equally large categories span 29 directions of one variance, and the other columns are empty."""
-    found, result = prepared(mmdkit, save_dense(mmdkit, np.tile(np.eye(30, 400), (4, 1))), "--pca", 33)
-    assert found.T @ found == pytest.approx(np.diag([4.0] * 29 + [0.0] * 4), abs=1e-9)
+    values = np.tile(np.eye(30, columns), (copies, 1))
+    found, result = prepared(mmdkit, save_dense(mmdkit, values), "--pca", 33)
+    assert found.T @ found == pytest.approx(np.diag([copies] * 29 + [0.0] * 4), abs=1e-9)
     assert not warned(result, "converged")
+
+
+def test_a_matrix_with_two_long_sides_is_streamed_to_the_same_bits_on_any_layout(mmdkit):
+    """Each of three kinds of row has a column of its own, beside a few small entries."""
+    rows = np.arange(5020)
+    matrix = sparse.csr_matrix((1.0 + rows % 3, (rows, rows % 3)), (5020, 5010))
+    matrix += 0.1 * sparse.random(5020, 5010, 1e-3, random_state=np.random.default_rng(0))
+    name = save_sparse(mmdkit, matrix)
+    means = np.asarray(matrix.mean(0)).ravel()
+    covariance = linalg.LinearOperator((5010, 5010), lambda v: matrix.T @ (matrix @ v - means @ v))
+    found = prepared(mmdkit, name, "--pca", 2)[0]
+    expected = np.sort(linalg.eigsh(covariance, 2, v0=np.ones(5010))[0])[::-1]
+    assert found.T @ found == pytest.approx(np.diag(expected), abs=1e-7 * expected[0])
+    command = "test", name, name, "--pca", 2, "--landmarks", 24, "--permutations", 19
+    assert mmdkit.answer(*command, "--threads", 1, ranks=2) == mmdkit.answer(*command, "--threads", 2)
 
 
 @pytest.mark.parametrize("transforms", ["cp10k,log1p", "log1p,zscore", "rank"])

@@ -38,6 +38,7 @@ TEST_P(OnEachTarget, TransposedProductsAddWhatTheFormulaGives) {
 
 // Widths must be multiples of dense_step, so the strip is met one such step short and one over.
 TEST_P(OnEachTarget, SparseProductsAddWhatTheDenseFormulaGives) {
+  constexpr Index sparse_strip = 3 * dense_step;
   constexpr Index depth = 11;
   constexpr Index rows = depth + 2;
   // Row i has i % (depth + 1) entries, in no order, so the first and the last row are empty.

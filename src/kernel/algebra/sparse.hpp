@@ -19,11 +19,13 @@ struct SparseView {
   }
 };
 
-/// The widest `right` that takes one sweep over `left`.
-inline constexpr Index sparse_strip = 72;
-
 /// out(i, j) += sum_k left(i, k) right(k, j), for dense matrices as in dense.hpp. Each entry of the result is
 /// one chain of multiply-adds, in the order of left's entries.
 void add_sparse_product(SparseView left, MatrixView right, MutableMatrixView out);
+
+/// out(j, k) += sum_i block(i, j) block(i, k), for the listed rows j and k <= j. `turned` is the transpose of
+/// `block`, whose columns ascend in each row. Only pairs of entries cost time; the bits are those of
+/// add_transposed_product.
+void add_pair_products(SparseView turned, SparseView block, Range rows, MutableMatrixView out);
 
 }  // namespace mmdkit

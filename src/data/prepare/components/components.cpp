@@ -5,7 +5,6 @@
 #include "data/prepare/components/covariance.hpp"
 #include "data/prepare/components/products.hpp"
 #include "data/sources/views.hpp"
-#include "kernel/algebra/dense.hpp"
 
 namespace mmdkit {
 namespace {
@@ -43,8 +42,8 @@ SourcePointer score_source(const SourcePointer& source, int threads, Index count
   SourceShape shape = source->shape();
   shape.columns = count;
   shape.held_bytes += std::ssize(directions->values()) * Index{sizeof(double)};
-  const CentredProduct scores_of(threads, directions->view(), means);
-  const Index step = divide_up(Index{1} << 19, source->columns());
+  const CentredProduct scores_of({threads}, directions->view(), means);
+  const Index step = round_up(divide_up(Index{1} << 19, source->columns()), 8);
   return make_source(
       shape, [source, step, scores_of, directions](RowList rows, Range columns, MutableMatrixView out) {
         SparseRows block;
@@ -65,9 +64,7 @@ Components fit_components(const Context& context, const SourcePointer& source, c
   Moments shifted = moments;
   const SourceMap shift = remove_large_means(context.threads, shifted);
   const SourcePointer rows = shift(source);
-  const Index size = round_up(source->columns(), dense_step);
-  const Context rest = context.holding(source->held_bytes() + eigenvector_bytes(size, count));
-  Eigenvectors found = leading_eigenvectors(rest, size, count, covariance_product(rest, *rows, shifted));
+  Eigenvectors found = covariance_eigenvectors(context.holding(source->held_bytes()), *rows, shifted, count);
   if (!found.converged) {
     context.log->warn(
         "the last principal components are not fully converged, since many directions have nearly the same "

@@ -13,8 +13,8 @@ struct Components {
 };
 
 /// Collective. The first `count` principal components of finite values with the given moments, of which some
-/// vary. Each direction has length 1, and its largest entry is positive. The rows are streamed without their
-/// zeros, and no layout changes a bit.
+/// vary. A direction in which the rows vary has length 1, and its largest entry is positive. The rows are
+/// streamed without their zeros, and no layout changes a bit.
 Components fit_components(const Context& context, const SourcePointer& source, const Moments& moments,
                           Index count);
 

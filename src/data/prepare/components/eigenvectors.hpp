@@ -3,14 +3,12 @@
 #include <functional>
 #include <vector>
 
-#include "base/matrix.hpp"
-#include "parallel/context.hpp"
+#include "data/prepare/components/products.hpp"
+
+// Two ways to the largest eigenvalues of a symmetric matrix, whose size is a multiple of dense_step and whose
+// largest entries are about 1. Every rank does the same work, and gets the same bits.
 
 namespace mmdkit {
-
-/// Collective. A positive semidefinite matrix of trace 1, times some columns. Both sizes are multiples of
-/// dense_step.
-using SymmetricProduct = std::function<Matrix(MatrixView columns)>;
 
 struct Eigenvectors {
   /// The eigenvalues are in descending order.
@@ -21,12 +19,22 @@ struct Eigenvectors {
   bool converged = true;
 };
 
-/// Collective. Finds the `count` largest eigenvalues and their vectors, by a block Lanczos method with thick
-/// restarts. A block is wider than `count`, so that no copy of a repeated eigenvalue is missed. Every rank
-/// does the same work.
-Eigenvectors leading_eigenvectors(const Context& context, Index size, Index count,
+/// Reduces the matrix to a tridiagonal one, and that by implicit QR steps (Golub and Van Loan's symmetric QR
+/// algorithm). Only the `count` wanted vectors go back through those steps: O(size^3 + size^2 count) time.
+Eigenvectors direct_eigenvectors(Team team, Matrix matrix, Index count);
+
+/// Collective. A positive semidefinite matrix of trace 1, times some columns.
+using SymmetricProduct = std::function<Matrix(MatrixView columns)>;
+
+/// A block is wider than `count`, so that no copy of a repeated eigenvalue is missed.
+Index lanczos_block(Index count);
+/// The basis holds so many blocks, and the matrix must have room for one more.
+inline constexpr Index lanczos_blocks = 5;
+
+/// Collective. A block Lanczos method with thick restarts, which needs only products with the matrix.
+Eigenvectors lanczos_eigenvectors(const Context& context, Index size, Index count,
                                   const SymmetricProduct& times);
 
-Index eigenvector_bytes(Index size, Index count);
+Index lanczos_bytes(Index size, Index count);
 
 }  // namespace mmdkit

@@ -1,25 +1,18 @@
-#include "data/prepare/components/eigenvectors.hpp"
-
 #include <fmt/core.h>
 
-#include <Eigen/Eigenvalues>
 #include <cmath>
 
 #include "base/random.hpp"
-#include "data/prepare/components/products.hpp"
+#include "data/prepare/components/eigenvectors.hpp"
 #include "kernel/algebra/dense.hpp"
-#include "parallel/rounds.hpp"
 
 namespace mmdkit {
 namespace {
 
-constexpr Index basis_blocks = 5;
 constexpr Index blocks_kept = 2;
 constexpr Index most_restarts = 100;
 /// Each recovers seven digits of what has cancelled, so that four suffice.
 constexpr int most_attempts = 8;
-
-Index block_width(Index count) { return round_up(count + 8, dense_step); }
 
 MutableMatrixView columns_of(Matrix& matrix, Range columns) {
   return matrix.view().block({0, matrix.rows()}, columns);
@@ -27,23 +20,6 @@ MutableMatrixView columns_of(Matrix& matrix, Range columns) {
 
 void copy_columns(MatrixView from, MutableMatrixView to) {
   for (Index i = 0; i < from.rows; ++i) std::ranges::copy(from.row(i), to.row(i).begin());
-}
-
-/// Collective. All of a small matrix. The root alone solves, since Eigen's rounding follows the cache sizes.
-Eigenvectors all_eigenvectors(const Communicator& comm, const Matrix& matrix) {
-  const Index size = matrix.rows();
-  Eigenvectors all{std::vector<double>(size), Matrix(size, size)};
-  comm.on_root([&] {
-    const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(
-        Eigen::Map<const Eigen::MatrixXd>(matrix.values().data(), size, size));
-    for (Index k = 0; k < size; ++k) {
-      all.values[k] = solver.eigenvalues()[size - 1 - k];
-      for (Index i = 0; i < size; ++i) all.vectors(i, k) = solver.eigenvectors()(i, size - 1 - k);
-    }
-  });
-  comm.broadcast(all.values);
-  comm.broadcast_in_place(std::as_writable_bytes(all.vectors.values()));
-  return all;
 }
 
 std::vector<double> column_lengths(const Matrix& matrix) {
@@ -61,38 +37,31 @@ class Lanczos {
       : context_(context),
         times_(times),
         count_(count),
-        width_(block_width(count)),
-        basis_(size, basis_blocks * width_),
-        images_(size, basis_blocks * width_) {}
+        width_(lanczos_block(count)),
+        basis_(size, lanczos_blocks * width_),
+        images_(size, lanczos_blocks * width_) {}
 
   Eigenvectors run() {
     Matrix next = zero_matrix(basis_.rows(), width_);
-    LocalWork work(context_);
     for (Index restarts = 0;; ++restarts) {
-      while (used_ < basis_.columns()) {
-        next = extend(std::move(next));
-        context_.comm.all_or_none([&] { work.update(); });
-      }
-      std::vector<double> values = restart();
+      while (used_ < basis_.columns()) next = extend(std::move(next));
+      std::vector<double> values;
+      context_.comm.all_or_none([&] { values = restart(); });
       next = residuals(values);
       const std::vector<double> misses = column_lengths(next);
       Index found = 0;
       for (Index k = 0; k < count_; ++k) found += misses[k] <= 1e-6 * values[k] + 1e-11 ? 1 : 0;
+      values.resize(count_);
       if (found == count_ || restarts == most_restarts)
-        return {std::move(values), Matrix(columns_of(basis_, {0, width_})), found == count_};
+        return {values, Matrix(columns_of(basis_, {0, round_up(count_, dense_step)})), found == count_};
       context_.log->progress(fmt::format("{}/{} principal components", found, count_));
     }
   }
 
  private:
-  [[nodiscard]] Matrix inner(MatrixView left, MatrixView right) const {
-    Matrix product = zero_matrix(left.columns, right.columns);
-    add_inner_products(context_.threads, left, right, product.view());
-    return product;
-  }
   [[nodiscard]] Matrix combined(MatrixView columns, MatrixView factors) const {
     Matrix product = zero_matrix(columns.rows, factors.columns);
-    add_matrix_product(context_.threads, columns, factors, product.view());
+    add_matrix_product(team_, columns, factors, product.view());
     return product;
   }
 
@@ -101,9 +70,11 @@ class Lanczos {
     // Where the block holds nothing new, as at the start or past the matrix's rank, this noise takes over.
     normalise(block);
     for (double& value : block.values()) value += 1e-14 * (random_.uniform() - 0.5);
-    for (int attempt = 0; attempt < most_attempts; ++attempt) {
-      if (orthonormalise(block)) break;
-    }
+    context_.comm.all_or_none([&] {
+      for (int attempt = 0; attempt < most_attempts; ++attempt) {
+        if (orthonormalise(block)) break;
+      }
+    });
     Matrix images = times_(block.view());
     copy_columns(block.view(), columns_of(basis_, {used_, used_ + width_}));
     copy_columns(images.view(), columns_of(images_, {used_, used_ + width_}));
@@ -126,12 +97,12 @@ class Lanczos {
   /// held.
   bool orthonormalise(Matrix& block) {
     if (used_ > 0) {
-      Matrix overlaps = inner(columns_of(basis_, {0, used_}), block.view());
+      Matrix overlaps = inner_products(team_, columns_of(basis_, {0, used_}), block.view());
       for (double& overlap : overlaps.values()) overlap = -overlap;
-      add_matrix_product(context_.threads, columns_of(basis_, {0, used_}), overlaps.view(), block.view());
+      add_matrix_product(team_, columns_of(basis_, {0, used_}), overlaps.view(), block.view());
     }
     const double shortest = normalise(block);
-    Eigenvectors axes = all_eigenvectors(context_.comm, inner(block.view(), block.view()));
+    Eigenvectors axes = direct_eigenvectors(team_, inner_products(team_, block.view(), block.view()), width_);
     for (Index k = 0; k < width_; ++k) {
       const double factor = 1.0 / std::sqrt(std::max(axes.values[k], 1e-15));
       for (Index i = 0; i < width_; ++i) axes.vectors(i, k) *= factor;
@@ -142,11 +113,11 @@ class Lanczos {
 
   /// Shrinks the basis to its best estimates of the leading vectors, and returns those of the values.
   std::vector<double> restart() {
-    Eigenvectors small = all_eigenvectors(context_.comm, inner(basis_.view(), images_.view()));
     used_ = blocks_kept * width_;
+    Eigenvectors small =
+        direct_eigenvectors(team_, inner_products(team_, basis_.view(), images_.view()), used_);
     for (Matrix* columns : {&basis_, &images_}) {
-      copy_columns(combined(columns->view(), columns_of(small.vectors, {0, used_})).view(),
-                   columns_of(*columns, {0, used_}));
+      copy_columns(combined(columns->view(), small.vectors.view()).view(), columns_of(*columns, {0, used_}));
     }
     return std::move(small.values);
   }
@@ -160,6 +131,8 @@ class Lanczos {
   }
 
   const Context& context_;
+  LocalWork listener_{context_};
+  Team team_{context_.threads, &listener_};
   const SymmetricProduct& times_;
   Index count_;
   Index width_;
@@ -171,26 +144,17 @@ class Lanczos {
   Stream random_{0, "eigenvectors"};
 };
 
-Eigenvectors solve_directly(const Context& context, Index size, const SymmetricProduct& times) {
-  Matrix identity = zero_matrix(size, size);
-  for (Index i = 0; i < size; ++i) identity(i, i) = 1.0;
-  return all_eigenvectors(context.comm, times(identity.view()));
-}
-
 }  // namespace
 
-Eigenvectors leading_eigenvectors(const Context& context, Index size, Index count,
+Index lanczos_block(Index count) { return round_up(count + 8, dense_step); }
+
+Eigenvectors lanczos_eigenvectors(const Context& context, Index size, Index count,
                                   const SymmetricProduct& times) {
-  Eigenvectors found = size <= (basis_blocks + 1) * block_width(count)
-                           ? solve_directly(context, size, times)
-                           : Lanczos(context, size, count, times).run();
-  found.values.resize(count);
-  found.vectors = Matrix(columns_of(found.vectors, {0, round_up(count, dense_step)}));
-  return found;
+  return Lanczos(context, size, count, times).run();
 }
 
-Index eigenvector_bytes(Index size, Index count) {
-  const Index basis = std::min(size, (basis_blocks + 1) * block_width(count));
+Index lanczos_bytes(Index size, Index count) {
+  const Index basis = (lanczos_blocks + 1) * lanczos_block(count);
   return (3 * size + 3 * basis) * basis * Index{sizeof(double)};
 }
 

@@ -121,7 +121,7 @@ SparseLines sparse_lines(const std::string& name, const SparseMatrix& matrix) {
 }
 
 /// Checks the matrix as far as is needed to read it safely. A table has none.
-std::optional<ShownMatrix> shown_matrix(const std::string& name, const Data& data, Index memory_bytes) {
+std::optional<ShownMatrix> shown_matrix(const Context& context, const std::string& name, const Data& data) {
   if (const auto* dense = std::get_if<DenseMatrix>(&data.matrix)) {
     require_shape(name, dense->rows, dense->columns);
     require_pointer(name, "values", dense->values);
@@ -133,16 +133,15 @@ std::optional<ShownMatrix> shown_matrix(const std::string& name, const Data& dat
     require_shape(name, streamed->rows, streamed->columns);
     return ShownMatrix{streamed->rows, streamed->columns, [=](bool turned) {
                          return dense_source(name, std::make_unique<CallersStream>(*streamed), turned,
-                                             memory_bytes);
+                                             context.memory_bytes);
                        }};
   }
   const auto* sparse = std::get_if<SparseMatrix>(&data.matrix);
   if (sparse == nullptr) return {};
   require_shape(name, sparse->rows, sparse->columns);
   return ShownMatrix{sparse->rows, sparse->columns, [=](bool turned) {
-                       return sparse_source(sparse_lines(name, *sparse),
-                                            turned != (sparse->layout == SparseMatrix::Layout::csc),
-                                            memory_bytes);
+                       return sparse_source(context, sparse_lines(name, *sparse),
+                                            turned != (sparse->layout == SparseMatrix::Layout::csc));
                      }};
 }
 
@@ -250,7 +249,7 @@ std::uint64_t checksum_of(const std::string& name, const Data& data) {
     if (const auto* categories = std::get_if<DataColumn::Categories>(&column.values))
       add(to_bytes(categories->levels));
   }
-  const std::optional<ShownMatrix> matrix = shown_matrix(name, data, 0);
+  const std::optional<ShownMatrix> matrix = shown_matrix(Context(), name, data);
   if (!matrix) return sum;
   add(to_bytes(matrix->rows, matrix->columns));
   if (const auto* sparse = std::get_if<SparseMatrix>(&data.matrix)) {
@@ -291,7 +290,7 @@ Dataset read_in_memory(const Context& context, const std::string& name, const Re
   Dataset dataset;
   context.comm.all_or_none([&] {
     const Data& data = data_called(name, options);
-    const std::optional<ShownMatrix> matrix = shown_matrix(name, data, context.memory_bytes);
+    const std::optional<ShownMatrix> matrix = shown_matrix(context, name, data);
     const Index rows = matrix ? matrix->rows : table_rows(name, data);
     const ShownMatrix no_features{rows, 0, [=](bool /*turned*/) { return view_source({.rows = rows}); }};
     Description description{.format = "memory",

@@ -5,7 +5,6 @@
 #include <cerrno>
 #include <cstring>
 #include <fstream>
-#include <unordered_set>
 
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
@@ -120,11 +119,17 @@ std::vector<bool> wanted_as_text(std::span<const std::string> names, const ReadO
 }
 
 std::vector<bool> named_by_sheets(std::span<const std::string> names, const ReadOptions& options) {
-  std::unordered_set<std::string> ids;
-  for (const std::string& id : options.sheet_ids) ids.insert(damaged_form(id));
-  std::vector<bool> named;
-  for (const std::string& name : names) named.push_back(!ids.empty() && ids.contains(damaged_form(name)));
-  return named;
+  NameSet forms;
+  std::vector<Index> numbers;
+  for (const std::string& name : names) numbers.push_back(forms.add(damaged_form(name)));
+  std::vector<bool> is_id(forms.size());
+  for (const auto& ids : options.sheet_ids) {
+    for (Index row = 0; row < ids->size(); ++row) {
+      if (const Index number = forms.find(damaged_form(ids->spelling(row))); number >= 0)
+        is_id[number] = true;
+    }
+  }
+  return items_at(is_id, numbers);
 }
 
 bool samples_are_columns(const std::string& name, const StoredShape& shape, const ReadOptions& options) {

@@ -163,7 +163,7 @@ WrittenCohort convert_alone(const Context& context, const CohortRequest& request
   Dataset dataset = prepares ? parts.inputs.front() : std::move(parts.inputs.front());
   take_named_columns(context.comm, dataset, request.read.id, metadata_columns(request, parts.sheets));
   warn_about_names(*context.log, dataset);
-  join_sheets(*context.log, {&dataset, 1}, parts.sheets);
+  join_sheets(context, {&dataset, 1}, parts.sheets);
   require_columns(dataset, request);
   note_what_was_told(dataset, request, parts.sheets);
   const Value inputs =

@@ -145,8 +145,9 @@ TEST(SparseSource, EqualsTheDenseMatrixEitherWayRound) {
   }
   for (const Index memory : {megabyte, 1024 * megabyte}) {
     for (const bool transposed : {false, true}) {
-      const SourcePointer source = sparse_source(
-          {"test", length, starts, vector_array(positions), vector_array(values)}, transposed, memory);
+      const SourcePointer source =
+          sparse_source({.memory_bytes = memory},
+                        {"test", length, starts, vector_array(positions), vector_array(values)}, transposed);
       expect_random_reads(*source, random, [&](Index i, Index j) {
         return dense[transposed ? j * length + i : i * length + j];
       });

@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "data/cohort/factors.hpp"
+#include "data/cohort/naming.hpp"
 #include "data/columns/dates.hpp"
 #include "data/sources/cell_format.hpp"
 
@@ -111,6 +112,10 @@ std::vector<Factor> metadata_factors(const Pool& pool, const ReadOptions& option
       if (found != input.metadata.end()) sources.push_back(&*found);
     }
     if (sources.size() < pool.inputs.size()) continue;
+    // Millions of barcodes are passed over without becoming levels first.
+    if (sources.size() == 1 && column.size() > few_rows && !is_named_like_design(column.name) &&
+        !has_repeats(column))
+      continue;
     Factor factor = pooled_factor(pool, column.name, sources, options);
     if (!options.as_is && is_named_like_design(column.name)) factor = in_any_case(std::move(factor));
     // Ids and measurements would take as much memory again as the metadata do.

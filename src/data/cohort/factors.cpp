@@ -1,7 +1,6 @@
 #include "data/cohort/factors.hpp"
 
 #include <cctype>
-#include <unordered_map>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -24,16 +23,13 @@ Factor pooled_factor(const Pool& pool, const std::string& name, std::span<const 
                      const ReadOptions& options, std::span<const std::string> real_levels) {
   Factor factor{.column = name,
                 .is_declared = columns.front() != nullptr && columns.front()->type == CellType::categories};
-  std::unordered_map<std::string, Index> codes;
+  NameSet levels;
   const auto code_of = [&](const CellColumn& column, Index row) {
-    const auto [found, is_new] = codes.try_emplace(column.spelling(row), -1);
-    const std::string& cell = found->first;
-    if (is_new &&
-        ((!cell.empty() && is_level(column, cell, options)) || std::ranges::count(real_levels, cell) > 0)) {
-      found->second = std::ssize(factor.levels);
-      factor.levels.push_back(cell);
-    }
-    return found->second;
+    std::string cell = column.spelling(row);
+    if (const Index code = levels.find(cell); code != NameSet::absent) return code;
+    if ((cell.empty() || !is_level(column, cell, options)) && std::ranges::count(real_levels, cell) == 0)
+      return Index{-1};
+    return levels.add(factor.levels.emplace_back(std::move(cell)));
   };
   // Each entry of a column is spelled and looked up once, however many rows have it.
   constexpr std::int32_t unseen = -2;
@@ -49,15 +45,16 @@ Factor pooled_factor(const Pool& pool, const std::string& name, std::span<const 
   return factor;
 }
 
+std::string folded_level(std::string_view level) {
+  return folded_text(level.substr(0, level.size() - (level.ends_with('.') ? 1 : 0)));
+}
+
 Factor in_any_case(Factor factor) {
-  std::unordered_map<std::string, Index> code_of_form;
+  NameSet forms;
   std::vector<Index> new_codes;
   for (std::string& level : std::exchange(factor.levels, {})) {
-    const std::string_view text =
-        std::string_view(level).substr(0, level.size() - (level.ends_with('.') ? 1 : 0));
-    const auto [entry, is_new] = code_of_form.try_emplace(folded_text(text), std::ssize(factor.levels));
-    if (is_new) factor.levels.push_back(std::move(level));
-    new_codes.push_back(entry->second);
+    new_codes.push_back(forms.add(folded_level(level)));
+    if (forms.size() > std::ssize(factor.levels)) factor.levels.push_back(std::move(level));
   }
   factor.codes = factor.codes.mapped([&](Index code) { return code < 0 ? code : new_codes[code]; });
   return factor;

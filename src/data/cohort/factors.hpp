@@ -17,7 +17,10 @@ bool is_level(const CellColumn& column, std::string_view cell, const ReadOptions
 Factor pooled_factor(const Pool& pool, const std::string& name, std::span<const CellColumn* const> columns,
                      const ReadOptions& options, std::span<const std::string> real_levels = {});
 
-/// Joins the levels that differ only in letter case, width or a final full stop, under their first spelling.
+/// A level without its letter case, its width and a final full stop.
+std::string folded_level(std::string_view level);
+
+/// Joins the levels that are the same when folded, under their first spelling.
 Factor in_any_case(Factor factor);
 
 /// The pooled factor of the column that an option names. Throws a usage error if an input lacks it.

@@ -2,7 +2,6 @@
 
 #include <cmath>
 #include <map>
-#include <unordered_map>
 
 #include "base/error.hpp"
 #include "base/random.hpp"
@@ -30,10 +29,10 @@ std::vector<std::pair<std::string, std::string>> readings_of(std::string_view co
   return readings;
 }
 
-/// Levels with the same form differ only by letter case, a closing full stop or the spelling of a number.
+/// Levels with the same form differ only by what folding removes, or by the spelling of a number.
 std::string level_form(const std::string& level) {
   if (const std::optional<double> number = CellFormat().number(level)) return fmt::format("{}", *number);
-  return lower_case(level.ends_with('.') ? level.substr(0, level.size() - 1) : level);
+  return folded_level(level);
 }
 
 /// The level as typed or, failing that, the only one of its form.
@@ -55,14 +54,14 @@ Index find_level(const Pool& pool, const Factor& factor, const std::string& want
 }
 
 void warn_about_lookalikes(Log& log, const Pool& pool, const Factor& factor) {
-  std::unordered_map<std::string, std::string_view> first_of_form;
+  NameSet forms;
   for (const std::string& level : factor.levels) {
-    const auto [first, is_new] = first_of_form.emplace(level_form(level), level);
-    if (is_new) continue;
+    const std::string& first = factor.levels[forms.add(level_form(level))];
+    if (&first == &level) continue;
     return log.warn(
         fmt::format("{}: column \"{}\" holds both {} and {}, which count as different; if they mean the "
                     "same, spell them alike",
-                    pool.name(), factor.column, quoted_cell(first->second), quoted_cell(level)));
+                    pool.name(), factor.column, quoted_cell(first), quoted_cell(level)));
   }
 }
 

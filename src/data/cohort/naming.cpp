@@ -22,10 +22,6 @@ bool is_gene_as_date(std::string_view name) {
          key_among(letters, {"feb", "mar", "mrz", "apr", "sep", "oct", "okt", "nov", "dec", "dez"});
 }
 
-bool is_summary_row(std::string_view name) {
-  return key_among(name, {"total", "totals", "grandtotal", "sum", "mean", "average"});
-}
-
 /// A name in lower case, and without what programs add to a name or take from its ends.
 std::string without_affixes(std::string_view name) {
   std::string form = lower_case(name);
@@ -110,14 +106,26 @@ NameIndex::NameIndex(std::span<const std::string> names) {
   for (Index j = 0; j < std::ssize(names); ++j) add(names[j], j);
 }
 
-void NameIndex::add(std::string name, Index position) {
-  const auto [entry, is_new] = positions_.emplace(std::move(name), position);
-  if (!is_new) entry->second = repeated;
+void NameIndex::add(std::string_view name, Index position) {
+  const Index number = names_.add(name);
+  last_.resize(names_.size(), -1);
+  links_.push_back({static_cast<std::int32_t>(position), last_[number]});
+  last_[number] = static_cast<std::int32_t>(links_.size() - 1);
 }
 
-Index NameIndex::find(const std::string& name) const {
-  const auto entry = positions_.find(name);
-  return entry == positions_.end() ? absent : entry->second;
+Index NameIndex::find(std::string_view name) const {
+  const Index number = names_.find(name);
+  if (number == absent) return absent;
+  const Link& link = links_[last_[number]];
+  return link.earlier < 0 ? link.position : repeated;
+}
+
+std::vector<Index> NameIndex::find_all(std::string_view name) const {
+  std::vector<Index> positions;
+  const Index number = names_.find(name);
+  for (Index at = number == absent ? -1 : last_[number]; at >= 0; at = links_[at].earlier)
+    positions.push_back(links_[at].position);
+  return positions;
 }
 
 std::vector<Index> pair_names(std::span<const std::string> own, std::span<const std::string> other) {
@@ -126,10 +134,10 @@ std::vector<Index> pair_names(std::span<const std::string> own, std::span<const 
   const auto pair_by = [&](const auto& form_of, const auto& fit) {
     // R writes CD8+ and CD8- as CD8. and CD8..1, which no longer tells which is which.
     const auto index_of = [&](std::span<const std::string> names, const auto& is_free, bool is_exact) {
-      const NameIndex all(is_exact ? names.first(0) : names);
+      const NameSet all(is_exact ? names.first(0) : names);
       NameIndex index;
       for (Index j = 0; j < std::ssize(names); ++j) {
-        if (is_free(j) && !(names[j].ends_with('.') && all.find(names[j] + ".1") != NameIndex::absent))
+        if (is_free(j) && !(names[j].ends_with('.') && all.contains(names[j] + ".1")))
           index.add(form_of(names[j]), j);
       }
       return index;
@@ -177,10 +185,11 @@ const CellColumn* find_column(const Dataset& dataset, std::string_view name) {
 }
 
 std::vector<std::string> repeated_names(std::span<const std::string> names) {
-  std::unordered_map<std::string_view, Index> counts(names.size());
+  NameSet seen;
+  NameSet seen_again;
   std::vector<std::string> repeated;
   for (const std::string& name : names) {
-    if (++counts[name] == 2) repeated.push_back(name);
+    if (!seen.insert(name) && seen_again.insert(name)) repeated.push_back(name);
   }
   return repeated;
 }
@@ -239,28 +248,19 @@ void warn_about_names(Log& log, const Dataset& dataset, bool ids_may_repeat) {
     log.warn(fmt::format("{}: duplicate feature names: {}", input, quoted_list(repeated)));
   }
   const DistributedNames* const distributed = dataset.distributed_samples.get();
-  const Index ids = distributed ? distributed->size() : std::ssize(dataset.samples);
   if (!ids_may_repeat) {
     const auto repeated =
         distributed ? repeated_names(distributed->likely_repeats()) : repeated_names(dataset.samples);
     if (!repeated.empty())
       log.warn(fmt::format("{}: duplicate sample ids: {}", input, quoted_list(repeated)));
   }
-  const Index named_rows = dataset.samples_in_columns ? std::ssize(dataset.features) : ids;
-  if (named_rows == 0) return;
-  const std::string last =
-      dataset.samples_in_columns ? dataset.features.back() : dataset.sample_name(ids - 1);
-  if (is_summary_row(last)) {
-    log.warn(fmt::format("{}: the last row, \"{}\", is read as data; delete it if it sums up the others",
-                         input, last));
-  }
 }
 
 void warn_of_same_samples(Log& log, std::span<const Dataset> inputs) {
   const Dataset& first = inputs.front();
   if (inputs.size() < 2 || first.samples.empty() || is_serial_name(first.samples.front())) return;
-  const NameIndex own(first.samples);
-  const auto is_shared = [&](const std::string& name) { return own.find(name) != NameIndex::absent; };
+  const NameSet own(first.samples);
+  const auto is_shared = [&](const std::string& name) { return own.contains(name); };
   for (const Dataset& other : inputs.subspan(1)) {
     if (!first.orientation_assumed && !other.orientation_assumed) continue;
     if (2 * std::ranges::count_if(other.samples, is_shared) <= std::ssize(other.samples)) continue;
@@ -273,10 +273,10 @@ void warn_of_same_samples(Log& log, std::span<const Dataset> inputs) {
 
 void warn_of_nested_clades(Log& log, const std::string& input, std::span<const std::string> features) {
   if (features.empty() || !features.back().starts_with("k__")) return;
-  const NameIndex index(features);
+  const NameSet clades(features);
   for (const std::string& name : features) {
     const std::string parent = name.substr(0, name.rfind('|'));
-    if (parent == name || index.find(parent) == NameIndex::absent) continue;
+    if (parent == name || !clades.contains(parent)) continue;
     return log.warn(
         fmt::format("{}: the features are clades of several ranks, so that {} counts again in {}; list those "
                     "of one rank in a file for --features",

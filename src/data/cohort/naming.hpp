@@ -4,10 +4,10 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "base/log.hpp"
+#include "data/columns/name_set.hpp"
 #include "data/sources/dataset.hpp"
 
 // The names of rows and columns: how they are looked up, and what they give away.
@@ -32,18 +32,30 @@ bool is_respelling(std::string_view one, std::string_view other);
 /// The positions of a name as typed or, if there are none, of the names with its key.
 std::vector<Index> find_name(std::span<const std::string> names, std::string_view wanted);
 
-/// The position of each of many names, as typed.
+/// The positions of each of many names, as typed.
 class NameIndex {
  public:
-  static constexpr Index absent = -1;
+  static constexpr Index absent = NameSet::absent;
   static constexpr Index repeated = -2;
 
   explicit NameIndex(std::span<const std::string> names = {});
-  void add(std::string name, Index position);
-  [[nodiscard]] Index find(const std::string& name) const;
+  void add(std::string_view name, Index position);
+  /// The name's one position, `absent` or `repeated`.
+  [[nodiscard]] Index find(std::string_view name) const;
+  /// All of the name's positions, the last first.
+  [[nodiscard]] std::vector<Index> find_all(std::string_view name) const;
 
  private:
-  std::unordered_map<std::string, Index> positions_;
+  struct Link {
+    std::int32_t position;
+    /// The link that was added before for the same name, or -1.
+    std::int32_t earlier;
+  };
+
+  NameSet names_;
+  std::vector<Link> links_;
+  /// The last link of each name.
+  std::vector<std::int32_t> last_;
 };
 
 /// The position in `other` of each of `own`, or NameIndex::absent. Equal names pair first, then those that R
@@ -75,7 +87,7 @@ bool are_named_like_genes(std::span<const std::string> names);
 /// Throws an input error if the samples of a format that does not say where they are have such names.
 void refuse_genes_as_samples(const Dataset& dataset);
 
-/// Warns of repeated names, gene names turned into dates, and a row of totals. Collective if the ids are
+/// Warns of repeated names, and of gene names turned into dates. Collective if the ids are
 /// distributed.
 void warn_about_names(Log& log, const Dataset& dataset, bool ids_may_repeat = false);
 

@@ -138,10 +138,10 @@ void Pool::set_features(std::vector<std::vector<Index>> columns) {
     values = select_rows(values, rows_);
 }
 
-void Pool::note_dropped_features(Index input, std::string_view reason, std::vector<std::string> names) {
+void Pool::note_dropped_features(Index input, std::string_view reason, std::span<const std::string> names) {
   const Index count = std::ssize(names);
-  names.resize(std::min(count, most_names));
-  accounts_[input].dropped_features.push_back({std::string(reason), count, std::move(names)});
+  accounts_[input].dropped_features.push_back(
+      {std::string(reason), count, {names.begin(), names.begin() + std::min(count, most_names)}});
 }
 
 void Pool::select(const PackedIndices& row_list) {
@@ -245,6 +245,7 @@ Cohort Pool::finish(const Communicator& comm, std::span<const std::uint64_t> che
     const bool lacks_ids = input.in_memory != nullptr ? input.id_column.empty() : !input.names_samples();
     if (lacks_ids && !input.names_column.empty() && ids != input.metadata.end())
       input.samples = ids->spellings();
+    input.metadata.clear();
   }
   const bool named = std::ranges::any_of(inputs, &Dataset::names_samples);
   const bool distributed =
@@ -298,7 +299,6 @@ Cohort Pool::finish(const Communicator& comm, std::span<const std::uint64_t> che
   cohort.symbols = std::move(inputs.front().symbols);
   static_cast<RowFactors&>(cohort) = std::exchange<RowFactors>(*this, {});
   if (distributed) {
-    for (Dataset& input : inputs) input.metadata.clear();
     cohort.distributed_sample = std::bind_front(&Pool::sample_name, std::make_shared<Pool>(std::move(*this)));
   } else {
     cohort.first_input_samples = std::move(inputs.front().samples);

@@ -65,7 +65,7 @@ class Pool : public RowFactors {
   /// caller to account for.
   void set_features(std::vector<std::vector<Index>> columns);
   /// Records features of one input that were left out before set_features.
-  void note_dropped_features(Index input, std::string_view reason, std::vector<std::string> names);
+  void note_dropped_features(Index input, std::string_view reason, std::span<const std::string> names);
   /// Keeps the rows or features that are marked. Returns the names of the others, and records them.
   std::vector<std::string> keep_rows(const std::vector<bool>& kept, std::string_view reason);
   std::vector<std::string> keep_features(const std::vector<bool>& kept, std::string_view reason);

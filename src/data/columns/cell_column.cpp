@@ -1,11 +1,12 @@
 #include "data/columns/cell_column.hpp"
 
+#include <array>
 #include <bit>
-#include <unordered_map>
 
 #include "base/error.hpp"
 #include "base/matrix.hpp"
 #include "data/columns/dates.hpp"
+#include "data/columns/name_set.hpp"
 #include "data/sources/cell_format.hpp"
 
 namespace mmdkit {
@@ -18,8 +19,7 @@ CellColumn CellColumn::from_parts(Index count, const std::function<CellColumn(Ra
   if (count <= few_rows) return read({0, count});
   CellColumn coded;
   const auto numbers = std::make_shared<std::vector<double>>();
-  std::unordered_map<std::string, Index> text_entries;
-  std::unordered_map<std::uint64_t, Index> number_entries;
+  NameSet distinct;
   for (Index first = 0; first < count; first += rows_per_read(count)) {
     const CellColumn part = read({first, std::min(first + rows_per_read(count), count)});
     if (first == 0) {
@@ -27,18 +27,17 @@ CellColumn CellColumn::from_parts(Index count, const std::function<CellColumn(Ra
       if (part.is_numeric()) coded.numbers_ = numbers;
     }
     if (part.type != coded.type || 4 * coded.entries() > count) {
-      text_entries = {};
-      number_entries = {};
+      distinct = NameSet();
       return read({0, count});
     }
     for (Index row = 0; row < part.size(); ++row) {
       const Index next = coded.entries();
+      // A number is looked up by its bytes.
+      const double number = part.is_numeric() ? part.number(row) : 0.0;
+      const auto bytes = std::bit_cast<std::array<char, sizeof number>>(number);
       const Index entry =
-          part.is_numeric()
-              ? number_entries.try_emplace(std::bit_cast<std::uint64_t>(part.number(row)), next).first->second
-              : text_entries.try_emplace(std::string(part[row]), next).first->second;
-      if (entry == next)
-        part.is_numeric() ? numbers->push_back(part.number(row)) : coded.push_back(part[row]);
+          distinct.add(part.is_numeric() ? std::string_view(bytes.data(), bytes.size()) : part[row]);
+      if (entry == next) part.is_numeric() ? numbers->push_back(number) : coded.push_back(part[row]);
       coded.codes_.push_back(entry);
     }
   }
@@ -62,13 +61,20 @@ std::vector<std::string> CellColumn::spellings() const {
 }
 
 CellColumn CellColumn::take(const PackedIndices& rows) const {
-  CellColumn part = *this;
+  CellColumn part(name);
+  part.type = type;
+  part.marks_missing = marks_missing;
+  part.kept_levels = kept_levels;
+  if (is_numeric()) part.numbers_ = rows.empty() ? std::make_shared<std::vector<double>>() : numbers_;
+  // Texts that are no more than the entries are put in the order of the rows, in which they will be read.
+  if (rows.empty() ||
+      (!is_numeric() && codes_.empty() && type == CellType::text && std::ssize(rows) <= entries())) {
+    for (const Index row : rows) part.push_back(text_of(row));
+    return part;
+  }
+  part.text_ = text_;
+  part.ends_ = ends_;
   part.codes_ = rows.mapped([&](Index row) { return row < 0 ? row : entry_of(row); });
-  if (!rows.empty()) return part;
-  // Without codes, the entries would count as rows.
-  part.text_.clear();
-  part.ends_.clear();
-  if (is_numeric()) part.numbers_ = std::make_shared<std::vector<double>>();
   return part;
 }
 

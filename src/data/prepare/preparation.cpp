@@ -9,6 +9,7 @@
 #include "data/prepare/components/components.hpp"
 #include "data/prepare/transforms.hpp"
 #include "data/prepare/value_warnings.hpp"
+#include "data/sources/sparse_rows.hpp"
 #include "data/sources/views.hpp"
 
 namespace mmdkit {
@@ -73,10 +74,12 @@ class Preparer {
   }
 
   /// A logarithm needs no moments and leaves a fault where it is, so it shares the pass of the step before.
-  void apply(std::span<const Transform> transforms) {
+  /// If features are chosen next, a copy of sparse rows waits for that, since it would mostly hold the
+  /// others.
+  void apply(std::span<const Transform> transforms, bool selection_follows = false) {
     for (auto first = transforms.begin(), end = first; first != transforms.end(); first = end) {
       end = std::find_if_not(first + 1, transforms.end(), is_logarithm);
-      apply_in_one_pass({first, end});
+      apply_in_one_pass({first, end}, selection_follows);
     }
   }
 
@@ -139,13 +142,13 @@ class Preparer {
   }
 
  private:
-  void apply_in_one_pass(std::span<const Transform> transforms) {
+  void apply_in_one_pass(std::span<const Transform> transforms, bool selection_follows) {
     std::vector<SourcePointer> stages{pool_.values};
     for (const Transform transform : transforms) {
       take_step(fit_transform(context_, pool_.values, transform, moments_.pooled, seed_));
       stages.push_back(pool_.values);
     }
-    pool_.values = keep_if_small(context_, pool_.values);
+    if (!selection_follows || !is_sparse(*pool_.values)) pool_.values = keep_if_small(context_, pool_.values);
     measure();
     if (moments_.finite) return;
     for (std::size_t k = 0; k < transforms.size(); ++k) {
@@ -165,7 +168,12 @@ class Preparer {
     pool_.recipe.steps.emplace_back(
         [columns](const SourcePointer& source) { return select_columns(source, columns); });
     pool_.values = keep_if_small(context_, pool_.values);
-    measure();
+    if (moments_.parts.size() != parts().size()) return measure();
+    const auto select = [&](Moments& moments) {
+      moments = {moments.rows, items_at(moments.means, columns), items_at(moments.variances, columns)};
+    };
+    select(moments_.pooled);
+    std::ranges::for_each(moments_.parts, select);
   }
 
   void take_step(SourceMap step) {
@@ -277,13 +285,16 @@ std::vector<std::uint64_t> prepare_values(const Context& context, Pool& pool, co
   std::vector<std::uint64_t> checksums = preparer.survey(request.hashes_zeros);
   preparer.settle_gaps(preparation.missing, preparation.marks_gaps && request.chooses() &&
                                                 request.distance == Distance::euclidean);
-  pool.recipe = {pool.values->columns(), pool.features()};
+  pool.recipe = {pool.values->columns()};
+  if (!request.points_file.empty()) pool.recipe.features = pool.features();
   if (preparation.floor) preparer.apply_floor(*preparation.floor);
   // A closing zscore makes all variances equal, so it waits until features are chosen by them.
   const std::span<const Transform> transforms = preparation.transforms;
   const bool closing_zscore = !transforms.empty() && (transforms.back() == Transform::zscore ||
                                                       transforms.back() == Transform::zscore_numbers);
-  preparer.apply(transforms.first(transforms.size() - (closing_zscore ? 1 : 0)));
+  const bool selects =
+      !subset.empty() || (preparation.top_variance && *preparation.top_variance < pool.values->columns());
+  preparer.apply(transforms.first(transforms.size() - (closing_zscore ? 1 : 0)), selects);
   if (!subset.empty()) preparer.keep_subset(request.subset_file, subset);
   if (preparation.top_variance) preparer.keep_top_variance(*preparation.top_variance);
   if (closing_zscore) preparer.apply(transforms.last(1));

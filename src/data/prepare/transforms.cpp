@@ -31,7 +31,14 @@ SourceMap each_value_alike(const Context& context, Function function) {
   return [threads = context.threads, dense, function](const SourcePointer& source) {
     if (!is_sparse(*source) || function(0.0) != 0.0) return dense(source);
     return map_stored_entries(source, threads, [function](std::span<double> entries) {
-      for (double& value : entries) value = function(value);
+      // A row of counts, even of scaled ones, has few distinct values, so the last results are looked up
+      // first.
+      std::array<std::pair<double, double>, 32> known{};
+      for (double& value : entries) {
+        auto& [argument, result] = known[std::bit_cast<std::uint64_t>(value) * 0x9E3779B97F4A7C15 >> 59];
+        if (value != argument || value == 0.0) result = function(argument = value);
+        value = result;
+      }
     });
   };
 }

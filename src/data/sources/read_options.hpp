@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <set>
 #include <string>
 #include <vector>
@@ -10,6 +11,8 @@
 #include "mmdkit/data.hpp"
 
 namespace mmdkit {
+
+class CellColumn;
 
 enum class SamplesIn { automatic, rows, columns };
 inline constexpr Names<SamplesIn, 3> samples_in_names{{"auto", "rows", "columns"}};
@@ -61,9 +64,9 @@ struct ReadOptions {
   /// Lines above a table that are no part of it.
   Index skip_lines = 0;
 
-  /// What the sample sheets tell about orientation: their ids, and the number of labels that join by
-  /// position.
-  std::vector<std::string> sheet_ids;
+  /// What the sample sheets tell about orientation: the columns that may hold their ids, and the number of
+  /// labels that join by position.
+  std::vector<std::shared_ptr<const CellColumn>> sheet_ids;
   Index positional_labels = 0;
   /// The names of the sheets' columns, which are among `text_columns`.
   std::vector<std::string> sheet_columns;

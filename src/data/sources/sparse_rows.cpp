@@ -96,9 +96,8 @@ void append_rows(const RowSource& source, RowList rows, SparseRows& out) {
     const Index count = std::min(batch.rows(), std::ssize(rows) - first);
     source.read(rows.subspan(first, count), {0, batch.columns()}, batch.view().row_block({0, count}));
     for (Index i = 0; i < count; ++i) {
-      for (Index j = 0; j < batch.columns(); ++j) {
-        if (batch(i, j) != 0.0) out.add(j, batch(i, j));
-      }
+      out.add_chosen(batch.columns(),
+                     [&](Index j) { return std::pair(batch(i, j) != 0.0 ? j : -1, batch(i, j)); });
       out.end_row();
     }
   }

@@ -31,6 +31,22 @@ struct SparseRows {
     columns.push_back(static_cast<std::int32_t>(column));
     values.push_back(value);
   }
+  /// Adds those of the pairs of a column and a value entry(0), ..., entry(count - 1) whose column is not
+  /// negative. It takes no branch on that, which would be as good as random.
+  template <typename Entry>
+  void add_chosen(Index count, const Entry& entry) {
+    std::size_t size = values.size();
+    columns.resize(size + count);
+    values.resize(size + count);
+    for (Index i = 0; i < count; ++i) {
+      const auto [column, value] = entry(i);
+      columns[size] = static_cast<std::int32_t>(column);
+      values[size] = value;
+      size += column >= 0 ? 1 : 0;
+    }
+    columns.resize(size);
+    values.resize(size);
+  }
   /// Sorts the entries added since the last row by column, and adds up those of one column in their order. A
   /// row without any gets a 0, where a transform that cannot take such a row leaves its NaN.
   void end_row();

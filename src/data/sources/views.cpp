@@ -1,6 +1,5 @@
 #include "data/sources/views.hpp"
 
-#include "data/sources/scan.hpp"
 #include "data/sources/sparse_rows.hpp"
 #include "parallel/rounds.hpp"
 #include "parallel/threads.hpp"
@@ -54,9 +53,10 @@ SourcePointer select_sparse_columns(const SourceShape& shape, const SourcePointe
       whole.clear();
       append_rows(*source, rows.subspan(first, std::min(step, std::ssize(rows) - first)), whole);
       for (Index i = 0; i < whole.rows(); ++i) {
-        for (Index at = whole.starts[i]; at < whole.starts[i + 1]; ++at) {
-          if (const Index place = places[whole.columns[at]]; place >= 0) out.add(place, whole.values[at]);
-        }
+        const Index start = whole.starts[i];
+        out.add_chosen(whole.starts[i + 1] - start, [&](Index k) {
+          return std::pair(places[whole.columns[start + k]], whole.values[start + k]);
+        });
         out.end_row();
       }
     }
@@ -80,11 +80,21 @@ SourcePointer sparse_copy(const Context& context, const RowSource& source, Index
   return pieces.empty() ? nullptr : stack_rows(std::move(pieces));
 }
 
-/// Null if the copy would not fit into the room. It does not communicate.
-SourcePointer dense_copy(Context context, const RowSource& source, Index room_bytes) {
+/// Null if the copy would not fit into the room. A narrow row may be computed from a wide one, so the steps
+/// grow only while they are quick.
+SourcePointer dense_copy(const Context& context, const RowSource& source, Index room_bytes) {
   if (source.rows() * source.columns() > room_bytes / Index{sizeof(double)}) return nullptr;
-  context.comm = {};
-  return matrix_source(copy_rows(context, source, indices({0, source.rows()})));
+  Matrix copy(source.rows(), source.columns());
+  LocalWork progress(context, "rows read", source.rows());
+  for (Index done = 0, step = context.threads; done < source.rows();) {
+    progress.update(done);
+    const Range run{done, std::min(done + step, source.rows())};
+    const Stopwatch clock;
+    source.read(indices(run), {0, copy.columns()}, copy.view().row_block(run));
+    done = run.end;
+    if (clock.seconds() < 0.1 && step * (copy.columns() + 1) < 8 * scratch_values) step *= 2;
+  }
+  return matrix_source(std::move(copy));
 }
 
 }  // namespace

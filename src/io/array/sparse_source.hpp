@@ -5,6 +5,7 @@
 
 #include "data/sources/row_source.hpp"
 #include "io/array/stored_array.hpp"
+#include "parallel/context.hpp"
 
 namespace mmdkit {
 
@@ -22,13 +23,13 @@ struct SparseLines {
 /// fit the shape.
 ///
 /// Lines are read when they are asked for. To transpose, the entries are sorted at once, in as many passes
-/// as `memory_bytes` requires, into a scratch file of 16 bytes for each entry. Lines in chunks move to such a
-/// file too, if they are asked for in a scattered order.
-SourcePointer sparse_source(SparseLines matrix, bool transposed, Index memory_bytes);
+/// as the memory requires, into a scratch file of 8 or 16 bytes for each entry. Lines in chunks move to such
+/// a file too, if they are asked for in a scattered order. Neither function communicates.
+SourcePointer sparse_source(const Context& context, SparseLines matrix, bool transposed);
 
 /// A source of entries in any order, which are sorted as sparse_source sorts them. Each row of `entries`
 /// holds a sample, a feature and a value, and the caller has checked that the first two fit the shape.
-SourcePointer coordinate_source(const std::string& name, Index samples, Index features,
-                                const StoredArray& entries, Index memory_bytes);
+SourcePointer coordinate_source(const Context& context, const std::string& name, Index samples,
+                                Index features, const StoredArray& entries);
 
 }  // namespace mmdkit

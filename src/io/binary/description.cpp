@@ -75,16 +75,16 @@ void keep_feature_type(Dataset& dataset, const Axis& features, const ReadOptions
     return one.name == "feature_type" || one.name == "feature_types";
   });
   if (annotation == features.annotations.end()) return;
-  const std::vector<std::string> types = annotation->read({}).spellings();
-  require_one_each(dataset.name, "feature types", std::ssize(types), dataset.values->columns(), "feature");
+  const CellColumn types = annotation->read({});
+  require_one_each(dataset.name, "feature types", types.size(), dataset.values->columns(), "feature");
   const std::string wanted = name_key(is_asked ? options.feature_type : "Gene Expression");
   std::vector<Index> kept;
   std::set<std::string> others;
-  for (Index j = 0; j < std::ssize(types); ++j) {
-    if (name_key(types[j]) == wanted) {
+  for (Index j = 0; j < types.size(); ++j) {
+    if (name_key(types.spelling(j)) == wanted) {
       kept.push_back(j);
     } else {
-      others.insert(types[j]);
+      others.insert(types.spelling(j));
     }
   }
   if (kept.empty() && is_asked) {
@@ -92,7 +92,7 @@ void keep_feature_type(Dataset& dataset, const Axis& features, const ReadOptions
                       quoted_cell(options.feature_type),
                       quoted_list(std::vector(others.begin(), others.end())));
   }
-  if (kept.empty()) return;
+  if (kept.empty() || others.empty()) return;
   if (!is_asked) dataset.other_feature_types.assign(others.begin(), others.end());
   dataset.features = items_at(dataset.features, kept);
   dataset.values = select_columns(dataset.values, std::move(kept));
@@ -102,10 +102,11 @@ void take_symbols(Dataset& dataset, const Axis& features) {
   const auto annotation =
       std::ranges::find_if(features.annotations, is_named_like_symbols, &Annotation::name);
   if (annotation == features.annotations.end() || dataset.features.empty()) return;
-  const std::vector<std::string> symbols = annotation->read({}).spellings();
-  require_one_each(dataset.name, "symbols", std::ssize(symbols), std::ssize(dataset.features), "feature");
-  for (std::size_t j = 0; j < symbols.size(); ++j)
-    dataset.symbols.push_back({dataset.features[j], symbols[j]});
+  const CellColumn symbols = annotation->read({});
+  require_one_each(dataset.name, "symbols", symbols.size(), std::ssize(dataset.features), "feature");
+  dataset.symbols.reserve(symbols.size());
+  for (Index j = 0; j < symbols.size(); ++j)
+    dataset.symbols.push_back({dataset.features[j], symbols.spelling(j)});
 }
 
 }  // namespace

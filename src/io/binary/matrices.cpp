@@ -35,8 +35,7 @@ ArrayPointer join_columns(const Node& frame, const std::vector<Annotation>& colu
 }
 
 bool names_the_rows(const Annotation& leading) {
-  return lower_case(leading.name) == "id" ||
-         (!leading.numbers && repeated_names(leading.read({}).spellings()).empty());
+  return lower_case(leading.name) == "id" || (!leading.numbers && !has_repeats(leading.read({})));
 }
 
 }  // namespace
@@ -69,9 +68,10 @@ ShownMatrix sparse_matrix(const SparseNodes& nodes, Index rows, Index columns, O
         group.name(), rows, columns);
   }
   return {rows, columns, [=](bool samples_in_columns) {
-            return sparse_source({group.name(), flipped ? rows : columns, nodes.starts.integers(),
+            return sparse_source(group.context(),
+                                 {group.name(), flipped ? rows : columns, nodes.starts.integers(),
                                   nodes.positions.array(), nodes.values.array()},
-                                 samples_in_columns != flipped, group.memory_bytes());
+                                 samples_in_columns != flipped);
           }};
 }
 

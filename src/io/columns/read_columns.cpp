@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "data/cohort/naming.hpp"
+#include "data/cohort/summary_rows.hpp"
 #include "data/sources/views.hpp"
 #include "parallel/resources.hpp"
 #include "parallel/rounds.hpp"
@@ -116,7 +117,7 @@ Dataset row_selectors(Dataset rows, std::vector<CellColumn> selectors, bool firs
   rows.metadata = std::move(selectors);
   if (const CellColumn* ids = id.empty() ? nullptr : find_column(rows, id)) {
     rows.samples = ids->spellings();
-  } else if (first_may_be_ids && repeated_names(rows.metadata.front().spellings()).empty()) {
+  } else if (first_may_be_ids && !has_repeats(rows.metadata.front())) {
     rows.samples = rows.metadata.front().spellings();
   }
   return rows;
@@ -131,6 +132,7 @@ ColumnInput read_columns(const Context& context, const std::string& input, const
   as_cells.keeps_cells = options.samples_in != SamplesIn::columns;
   Dataset dataset = read_dataset(context, spec, as_cells);
   if (dataset.values->rows() == 0) throw input_error("{}: it holds no samples; check the file", dataset.name);
+  drop_summary_rows(context, dataset, options);
   dataset.cell_format.missing_words = options.missing_words;
   const bool keeps_types = as_cells.keeps_cells && spec.container == Container::memory;
   const Index features = dataset.values->columns();

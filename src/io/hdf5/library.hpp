@@ -69,13 +69,12 @@ T checked(T result, const std::string& place) {
 struct OpenFile {
   InputFile input;
   std::string encoding;
-  Index memory_bytes = 0;
-  ReadGuard read_guard;
+  Context context;
   Handle handle;
 
   /// The result must be held while the library reads something that may be damaged. See ReadGuard.
   [[nodiscard]] std::shared_ptr<void> guard(const std::string& place, double cpu_seconds = 0.0) const {
-    return read_guard ? read_guard(place, cpu_seconds) : nullptr;
+    return context.read_guard ? context.read_guard(place, cpu_seconds) : nullptr;
   }
 };
 

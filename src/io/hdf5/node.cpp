@@ -29,7 +29,7 @@ std::string link_target(hid_t file, const std::string& path) {
 void Node::with_root(const Context& context, const InputFile& file, const std::string& encoding,
                      const std::function<void(const Node&)>& use) {
   const Quiet quiet;
-  OpenFile opened{file, encoding, context.memory_bytes, context.read_guard, Handle()};
+  OpenFile opened{file, encoding, context, Handle()};
   const auto guard = opened.guard(file.path());
   const Handle access = file_access();
   hid_t id = H5Fopen(file.path().c_str(), H5F_ACC_RDONLY, access);
@@ -42,7 +42,7 @@ void Node::with_root(const Context& context, const InputFile& file, const std::s
 
 std::string Node::name() const { return file_->input.path() + (path_ == "/" ? "" : ":" + path_); }
 
-Index Node::memory_bytes() const { return file_->memory_bytes; }
+const Context& Node::context() const { return file_->context; }
 
 Handle Node::open() const {
   return Handle(checked(H5Oopen(file_->handle, path_.c_str(), H5P_DEFAULT), name()));

@@ -42,7 +42,8 @@ class Node {
   [[nodiscard]] std::string leaf() const { return path_.substr(path_.rfind('/') + 1); }
   /// "cohort.h5ad:/obs/site"
   [[nodiscard]] std::string name() const;
-  [[nodiscard]] Index memory_bytes() const;
+  [[nodiscard]] const Context& context() const;
+  [[nodiscard]] Index memory_bytes() const { return context().memory_bytes; }
 
   /// A path with a leading slash starts from the root.
   [[nodiscard]] std::optional<Node> find(const std::string& path,

@@ -68,10 +68,11 @@ Inspected inspect_files(const Context& context, CohortRequest& request) {
   context.comm.broadcast(request.inputs);
 
   CohortParts parts = read_cohort_parts(context, request);
-  CohortParts as_read = parts;
+  CohortParts as_read{parts.inputs, {}, parts.listed_features, parts.subset};
   const std::vector<std::string> text_columns = metadata_columns(request, parts.sheets);
   for (Dataset& input : parts.inputs) take_named_columns(context.comm, input, request.read.id, text_columns);
-  join_sheets(*context.log, parts.inputs, parts.sheets);
+  join_sheets(context, parts.inputs, parts.sheets);
+  as_read.sheets = std::move(parts.sheets);
   std::vector<Inspection> found = inspect_datasets(context, std::move(parts.inputs), request.read);
   for (std::size_t i = 0; i < found.size(); ++i) {
     if (found[i].dataset.format != "h5ad") continue;

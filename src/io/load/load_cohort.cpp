@@ -7,6 +7,7 @@
 #include "data/cohort/assembly/assembly.hpp"
 #include "data/cohort/grouping.hpp"
 #include "data/cohort/naming.hpp"
+#include "data/cohort/summary_rows.hpp"
 #include "data/sources/scan.hpp"
 #include "data/sources/views.hpp"
 #include "io/in_memory.hpp"
@@ -183,14 +184,15 @@ CohortParts read_cohort_parts(const Context& context, const CohortRequest& reque
     for (const CellColumn& column : sheet.columns) {
       options.sheet_columns.push_back(column.name);
       if (sheet.by_position) continue;
-      // The ids come first as a rule, but any column without repeats may prove to hold them.
-      std::vector<std::string> cells = column.spellings();
       // A caller's row numbers would seem to name any numbered columns.
-      if (sheet.in_memory != nullptr && column.name.empty() && std::ranges::all_of(cells, is_integer))
+      if (sheet.in_memory != nullptr && column.name.empty() &&
+          std::ranges::all_of(column.spellings(), is_integer))
         continue;
       if (is_labels && &column == &sheet.columns.back()) continue;
-      if (&column == sheet.columns.data() || repeated_names(cells).empty())
-        std::ranges::move(cells, std::back_inserter(options.sheet_ids));
+      // The ids come first as a rule, but any column without repeats may prove to hold them. It is only
+      // borrowed.
+      if (&column == sheet.columns.data() || !has_repeats(column))
+        options.sheet_ids.emplace_back(std::shared_ptr<void>(), &column);
     }
   }
   Index held_bytes = 0;
@@ -198,6 +200,7 @@ CohortParts read_cohort_parts(const Context& context, const CohortRequest& reque
   for (const Index i : reading_order(context, inputs, options)) {
     if (label_counts.size() == inputs.size()) options.positional_labels = label_counts[i];
     parts.inputs[i] = read(context.holding(held_bytes), inputs[i], options);
+    if (!request.is_gram) drop_summary_rows(context, parts.inputs[i], options);
     held_bytes += parts.inputs[i].values->held_bytes();
     if (inputs.size() > 1 && options.other_features.empty())
       options.other_features = parts.inputs[i].features;

@@ -62,7 +62,7 @@ GroupTables load_group_tables(const Context& context, const CohortRequest& reque
   }
   choice.check_all_found();
 
-  join_sheets(*context.log, datasets, parts.sheets);
+  join_sheets(context, datasets, parts.sheets);
   for (std::size_t i = 0; i < inputs.size(); ++i)
     add_sheet_column(inputs[i], datasets[i], extras.from_sheets);
   Pool pool(std::move(datasets));

@@ -1,8 +1,5 @@
 #include "io/sets/feature_sets.hpp"
 
-#include <set>
-#include <unordered_map>
-
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "data/cohort/naming.hpp"
@@ -15,8 +12,6 @@
 
 namespace mmdkit {
 namespace {
-
-using FeaturesByName = std::unordered_map<std::string, std::vector<Index>>;
 
 struct ListedSet {
   std::string name;
@@ -126,32 +121,22 @@ std::vector<ListedSet> sets_in_memory(const Sheet& table) {
   const std::span<const CellColumn> columns =
       table.own_columns().size() > 1 ? table.own_columns() : std::span(table.columns);
   std::vector<ListedSet> sets;
-  std::unordered_map<std::string, Index> numbers;
+  NameSet names;
   for (Index row = 0; row < table.rows(); ++row) {
-    const auto [entry, is_new] = numbers.try_emplace(columns[0].spelling(row), std::ssize(sets));
-    if (is_new) sets.push_back({entry->first});
+    const Index set = names.add(columns[0].spelling(row));
+    if (set == std::ssize(sets)) sets.push_back({columns[0].spelling(row)});
     const std::string member = columns[1].spelling(row);
-    if (!member.empty()) sets[entry->second].members.push_back(member);
+    if (!member.empty()) sets[set].members.push_back(member);
   }
   return sets;
 }
 
-FeaturesByName positions_of(const Texts& features) {
-  FeaturesByName positions;
-  for (Index j = 0; j < std::ssize(features); ++j) positions[features[j]].push_back(j);
-  return positions;
-}
-
 /// The features of each name that the map gives. `names` gets those in the map's order.
-FeaturesByName apply_map(const NameMap& map, const Texts& features, Texts& names) {
-  const FeaturesByName own = positions_of(features);
-  FeaturesByName mapped;
-  for (std::size_t row = 0; row < map.features.size(); ++row) {
-    const auto found = own.find(map.features[row]);
-    if (found == own.end()) continue;
-    for (const std::string& name : names_in(map.names[row])) {
-      std::vector<Index>& list = mapped[name];
-      list.insert(list.end(), found->second.begin(), found->second.end());
+NameIndex apply_map(const NameMap& map, const NameIndex& features, Texts& names) {
+  NameIndex mapped;
+  for (const auto& [feature, cell] : map) {
+    for (const std::string& name : names_in(cell)) {
+      for (const Index j : features.find_all(feature)) mapped.add(name, j);
       names.push_back(name);
     }
   }
@@ -159,21 +144,21 @@ FeaturesByName apply_map(const NameMap& map, const Texts& features, Texts& names
 }
 
 FeatureSets find_members(const std::vector<ListedSet>& listed, const NameSet& members,
-                         const FeaturesByName& positions) {
-  FeatureSets result{.members = std::ssize(members)};
-  result.found =
-      std::ranges::count_if(members, [&](const std::string& name) { return positions.contains(name); });
+                         const NameIndex& positions) {
+  FeatureSets result{.members = members.size()};
+  for (Index k = 0; k < members.size(); ++k)
+    result.found += positions.find(members[k]) != NameIndex::absent ? 1 : 0;
   for (const ListedSet& one : listed) {
+    const NameSet distinct(one.members);
     FeatureSet& set = result.sets.emplace_back(FeatureSet{one.name});
-    std::set<Index> features;
-    for (const std::string& member : std::set(one.members.begin(), one.members.end())) {
-      ++set.members;
-      const auto found = positions.find(member);
-      if (found == positions.end()) continue;
-      ++set.found;
-      features.insert(found->second.begin(), found->second.end());
+    set.members = distinct.size();
+    for (Index k = 0; k < distinct.size(); ++k) {
+      const std::vector<Index> found = positions.find_all(distinct[k]);
+      set.found += found.empty() ? 0 : 1;
+      set.features.insert(set.features.end(), found.begin(), found.end());
     }
-    set.features.assign(features.begin(), features.end());
+    std::ranges::sort(set.features);
+    set.features.erase(std::unique(set.features.begin(), set.features.end()), set.features.end());
   }
   return result;
 }
@@ -211,8 +196,10 @@ FeatureSets load_feature_sets(const Context& context, const SetsRequest& request
                  ? sets_in_memory(read_sheet(context, request.file, options))
                  : (is_gmx_name(request.file) ? read_gmx : read_gmt)(request.file, options,
                                                                      {context, request.file});
-    for (const ListedSet& set : listed) members.insert(set.members.begin(), set.members.end());
-    if (members.empty()) {
+    for (const ListedSet& set : listed) {
+      for (const std::string& member : set.members) members.add(member);
+    }
+    if (members.size() == 0) {
       throw input_error(
           "{}: it lists no members; each line of a GMT file has a set's name, a description and the members, "
           "separated by tabs, and so has each column of a file that is named .gmx",
@@ -224,10 +211,13 @@ FeatureSets load_feature_sets(const Context& context, const SetsRequest& request
 
   FeatureSets result;
   context.comm.on_root([&] {
-    const Texts features = feature_names(cohort);
-    Texts names = request.map.empty() ? features : Texts();
-    result = find_members(listed, members,
-                          request.map.empty() ? positions_of(features) : apply_map(map, features, names));
+    Texts names = feature_names(cohort);
+    NameIndex positions(names);
+    if (!request.map.empty()) {
+      names.clear();
+      positions = apply_map(map, positions, names);
+    }
+    result = find_members(listed, members, positions);
     check_sets(*context.log, request, listed, result, names);
   });
   context.comm.broadcast(result);

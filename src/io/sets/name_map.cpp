@@ -1,52 +1,59 @@
 #include "io/sets/name_map.hpp"
 
 #include <filesystem>
-#include <unordered_map>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "data/cohort/naming.hpp"
 #include "io/reader.hpp"
 #include "io/text/side_files.hpp"
+#include "parallel/rounds.hpp"
 
 namespace mmdkit {
 namespace {
 
+/// The features and their other names. The columns' own names count as a last row, since a table may have had
+/// no header.
+using MapColumns = std::array<CellColumn, 2>;
+
+std::string cell_or_header(const CellColumn& column, Index row) {
+  return row < column.size() ? column.spelling(row) : column.name;
+}
+
 /// The position of the column, other than `taken`, that has the most distinct names among the wanted ones.
-Index best_column(std::span<const Texts> columns, const NameSet& wanted, Index taken = -1) {
+Index best_column(const Context& context, std::span<const CellColumn> columns, const NameSet& wanted,
+                  Index taken = -1) {
   std::vector<Index> counts;
-  for (const Texts& column : columns) {
-    NameSet found;
-    for (const std::string& cell : column) {
-      for (const std::string& name : names_in(cell)) {
-        if (wanted.contains(name)) found.insert(name);
+  LocalWork work(context);
+  for (const CellColumn& column : columns) {
+    std::vector<bool> found(wanted.size());
+    for (Index row = 0; row <= column.size() && !found.empty(); ++row) {
+      if (row % 4096 == 0) work.update();
+      for (const std::string& name : names_in(cell_or_header(column, row))) {
+        if (const Index number = wanted.find(name); number >= 0) found[number] = true;
       }
     }
-    counts.push_back(std::ssize(counts) == taken ? -1 : std::ssize(found));
+    counts.push_back(std::ssize(counts) == taken ? -1 : std::ranges::count(found, true));
   }
   return std::ranges::max_element(counts) - counts.begin();
 }
 
-NameMap map_of_table(const Sheet& table, const NameSet& features, const NameSet& wanted) {
+MapColumns map_of_table(const Context& context, Sheet table, const NameSet& features, const NameSet& wanted) {
   if (table.columns.size() < 2)
     throw input_error("{}: --map needs two columns, the features and their other names; it has one",
                       table.name);
-  std::vector<Texts> columns;
-  // The table may have had no header.
-  for (const CellColumn& column : table.columns)
-    columns.emplace_back(column.spellings()).push_back(column.name);
-  const Index from = best_column(columns, features);
-  Index to = best_column(columns, wanted, from);
-  for (Index j = std::ssize(columns) - 1; wanted.empty() && j >= 0; --j) {
+  const Index from = best_column(context, table.columns, features);
+  Index to = best_column(context, table.columns, wanted, from);
+  for (Index j = std::ssize(table.columns) - 1; wanted.size() == 0 && j >= 0; --j) {
     if (j != from && is_named_like_symbols(table.columns[j].name)) to = j;
   }
-  return {std::move(columns[from]), std::move(columns[to])};
+  return {std::move(table.columns[from]), std::move(table.columns[to])};
 }
 
 /// Collective. Read the other way round, an input has its features as samples, and their annotations as
 /// metadata.
-NameMap map_of_annotation(const Context& context, const std::string& column, const Cohort& cohort,
-                          const CohortRequest& request) {
+MapColumns map_of_annotation(const Context& context, const std::string& column, const Cohort& cohort,
+                             const CohortRequest& request) {
   const InputSpec input = locate_input(context.comm, request.inputs.front(), request.read);
   const Value& record = cohort.inputs.as<Value::List>().front();
   Dataset turned;
@@ -61,7 +68,7 @@ NameMap map_of_annotation(const Context& context, const std::string& column, con
     quiet.log = std::make_shared<Log>(context.log->for_part());
     turned = read_dataset(quiet, input, options);
   }
-  if (const CellColumn* found = find_column(turned, column)) return {turned.samples, found->spellings()};
+  if (const CellColumn* found = find_column(turned, column)) return {CellColumn("", turned.samples), *found};
   throw input_error("--map names \"{}\", which is neither a file nor an annotation of the features of {}; {}",
                     column, input.name(),
                     turned.metadata.empty() ? "give a table of the features and their other names"
@@ -98,44 +105,47 @@ NameMap load_name_map(const Context& context, const std::string& map, const Coho
     is_table = request.read.in_memory.contains(map) || std::filesystem::exists(map, ignored);
   });
   context.comm.broadcast(is_table);
-  NameMap found = is_table ? NameMap() : map_of_annotation(context, map, cohort, request);
+  std::optional<MapColumns> columns;
+  if (!is_table) columns = map_of_annotation(context, map, cohort, request);
+  NameMap found;
   context.comm.on_root([&] {
-    const Texts features = feature_names(cohort);
-    const NameSet known(features.begin(), features.end());
-    if (is_table) found = map_of_table(read_sheet(context, map, request.read), known, wanted);
-    for (std::size_t row = 0; row < found.features.size(); ++row) {
-      if (known.contains(found.features[row]) && !found.names[row].empty()) return;
+    const NameSet known(feature_names(cohort));
+    if (!columns) columns = map_of_table(context, read_sheet(context, map, request.read), known, wanted);
+    const auto& [features, names] = *columns;
+    for (Index row = 0; row < features.size() + (is_table ? 1 : 0); ++row) {
+      const std::string feature = cell_or_header(features, row);
+      if (known.contains(feature)) found.push_back({feature, cell_or_header(names, row)});
     }
+    if (std::ranges::any_of(found, [](const auto& row) { return !row[1].empty(); })) return;
     throw input_error(
         "{}: --map gives a name to none of the features: it lists {}, and the features are {}; give the "
         "map of this platform",
-        map, quoted_list(found.features, names_shown), quoted_list(features, names_shown));
+        map, quoted_list(features.spellings(), names_shown), quoted_list(feature_names(cohort), names_shown));
   });
   return found;
 }
 
 void take_symbols_from(const Context& context, const std::string& map, const CohortRequest& request,
                        Cohort& cohort) {
-  const NameMap found = load_name_map(context, map, cohort, request);
-  cohort.symbols.clear();
-  for (std::size_t row = 0; context.comm.rank() == 0 && row < found.features.size(); ++row)
-    cohort.symbols.push_back({found.features[row], join(names_in(found.names[row]), "/")});
+  cohort.symbols = load_name_map(context, map, cohort, request);
+  for (auto& [feature, names] : cohort.symbols) names = join(names_in(names), "/");
   context.comm.broadcast(cohort.symbols);
 }
 
 Texts feature_symbols(const Cohort& cohort) {
-  std::unordered_map<std::string_view, std::string_view> known;
-  for (const auto& [name, symbol] : cohort.symbols) {
+  NameIndex known;
+  for (Index k = 0; k < std::ssize(cohort.symbols); ++k) {
+    const auto& [name, symbol] = cohort.symbols[k];
     // R writes a missing symbol as NA, pandas as nan, and Affymetrix as three hyphens.
     const bool is_missing = symbol.empty() || symbol == "NA" || symbol == "nan" || symbol == "---";
-    if (!is_missing && symbol != name) known.emplace(name, symbol);
+    if (!is_missing && symbol != name && known.find(name) == NameIndex::absent) known.add(name, k);
   }
   Texts symbols;
-  for (Index j = 0; j < cohort.values->columns() && !known.empty(); ++j) {
-    const auto found = known.find(cohort.feature_name(j));
-    if (found == known.end()) continue;
+  for (Index j = 0; j < cohort.values->columns() && !cohort.symbols.empty(); ++j) {
+    const Index k = known.find(cohort.feature_name(j));
+    if (k == NameIndex::absent) continue;
     symbols.resize(cohort.values->columns());
-    symbols[j] = found->second;
+    symbols[j] = cohort.symbols[k][1];
   }
   return symbols;
 }

@@ -6,7 +6,6 @@
 #include "data/sources/views.hpp"
 #include "io/text/table/dialect.hpp"
 #include "io/text/tenx_folder.hpp"
-#include "parallel/rounds.hpp"
 
 #include <filesystem>
 
@@ -98,10 +97,8 @@ Dataset read_text(const Context& context, const InputSpec& input, const ReadOpti
   Dataset dataset;
   context.comm.on_root([&] {
     const auto store = std::make_shared<RowStore>();
-    LocalWork work(context);
     dataset = stream_text(context, input, options, [&](MatrixView block) {
       store->append(block);
-      work.update();
       if (store->shape().held_bytes <= std::max(context.memory_bytes, always_affordable)) return;
       throw resource_error(
           "{}: its values need more than the {} of memory that is left; raise --memory, or turn it "

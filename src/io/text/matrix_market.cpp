@@ -11,6 +11,7 @@
 #include "io/binary/description.hpp"
 #include "io/text/formats.hpp"
 #include "io/text/tenx_folder.hpp"
+#include "parallel/rounds.hpp"
 
 namespace mmdkit {
 namespace {
@@ -126,11 +127,12 @@ class MarketEntries {
     scratch_ = scratch_for(most_bytes, memory_bytes);
   }
 
-  ArrayPointer read() {
+  ArrayPointer read(LocalWork progress) {
     constexpr Index batch = 4096;
     Index stored = 0;
     for (auto lines = reader_.peek(LineReader::ignore_quotes, batch); !lines.empty();
          lines = reader_.peek(LineReader::ignore_quotes, batch)) {
+      progress.update(found_);
       for (const Line& line : lines) parse(line);
       reader_.skip(std::ssize(lines));
       scratch_->write_at(stored * Index{sizeof(double)}, std::as_bytes(std::span(pending_)));
@@ -223,9 +225,10 @@ Dataset read_matrix_market(const Context& context, const std::string& name, Line
   const CellFormat format{.decimal_mark = options.decimal_mark == DecimalMark::comma ? ',' : '.',
                           .missing_words = options.missing_words};
   const auto open = [&](bool turned) {
-    const ArrayPointer entries = MarketEntries(reader, head, format, turned, context.memory_bytes).read();
-    return coordinate_source(name, turned ? head.columns : head.rows, turned ? head.rows : head.columns,
-                             *entries, context.memory_bytes);
+    const ArrayPointer entries = MarketEntries(reader, head, format, turned, context.memory_bytes)
+                                     .read(LocalWork(context, "entries read", head.entries()));
+    return coordinate_source(context, name, turned ? head.columns : head.rows,
+                             turned ? head.rows : head.columns, *entries);
   };
   Description description{"mtx",
                           {head.rows, head.columns, open},

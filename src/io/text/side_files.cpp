@@ -1,7 +1,5 @@
 #include "io/text/side_files.hpp"
 
-#include <set>
-
 #include "base/text.hpp"
 #include "data/cohort/naming.hpp"
 #include "io/in_memory.hpp"
@@ -21,10 +19,10 @@ std::vector<std::string> words_of(std::string_view line) {
 }
 
 std::vector<std::string> in_order_of_appearance(std::span<const std::string> labels) {
-  std::set<std::string_view> seen;
+  NameSet seen;
   std::vector<std::string> distinct;
   for (const std::string& label : labels) {
-    if (seen.insert(label).second) distinct.push_back(label);
+    if (seen.insert(label)) distinct.push_back(label);
   }
   return distinct;
 }
@@ -123,10 +121,9 @@ std::vector<std::string> read_name_list(const std::string& file, const ReadOptio
       throw input_error("{}: it lists over {} names, which is the limit; check the file", file,
                         with_commas(limits::listed_names));
   }
-  const NameIndex known(features);
+  const NameSet known(features);
   const auto is_whole_name = [&](const std::string& line) {
-    return line.find(detected) != std::string::npos &&
-           known.find(std::string(trim(line))) != NameIndex::absent;
+    return line.find(detected) != std::string::npos && known.contains(trim(line));
   };
   const char separator =
       detected == ' ' || std::ranges::any_of(lines, is_whole_name) ? no_separator : detected;

@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "data/columns/name_set.hpp"
 #include "io/text/lines/fields.hpp"
 #include "io/text/lines/line_reader.hpp"
 
@@ -47,8 +48,8 @@ TenxFiles tenx_files(const std::string& prefix) {
 /// The first cell of each line, and the second and third where there are such.
 struct TenxList {
   std::vector<std::string> ids;
-  std::vector<std::string> symbols;
-  std::vector<std::string> types;
+  CellColumn symbols{"symbol"};
+  CellColumn types{"feature_type"};
 };
 
 TenxList read_tenx_list(const std::string& file, const std::string& encoding) {
@@ -63,8 +64,11 @@ TenxList read_tenx_list(const std::string& file, const std::string& encoding) {
   return list;
 }
 
-std::size_t distinct_count(const std::vector<std::string>& names) {
-  return std::set<std::string_view>(names.begin(), names.end()).size();
+/// Some programs fill the column of ids with a placeholder.
+bool is_named_by_symbols(const TenxList& genes) {
+  const Index distinct_ids = NameSet(genes.ids).size();
+  if (genes.symbols.size() != std::ssize(genes.ids) || distinct_ids == std::ssize(genes.ids)) return false;
+  return NameSet(genes.symbols.spellings()).size() > distinct_ids;
 }
 
 }  // namespace
@@ -118,21 +122,18 @@ void name_from_tenx_files(const std::string& matrix_file, const std::string& enc
         matrix_file, with_commas(shape.first), with_commas(shape.second), files.features,
         count_of(std::ssize(genes.ids), "line"), files.barcodes, with_commas(std::ssize(cells.ids)));
   }
-  // Some programs fill the column of ids with a placeholder.
-  const bool by_symbol =
-      genes.symbols.size() == genes.ids.size() && distinct_count(genes.symbols) > distinct_count(genes.ids);
+  const bool by_symbol = is_named_by_symbols(genes);
   notes.push_back(fmt::format("10x: the barcodes are the samples, and the features are named by their {}",
                               by_symbol ? "symbols, since their ids repeat" : "ids"));
   description.format = "10x";
   description.content = Content::counts;
-  for (const auto& [name, list] :
-       {std::pair("symbol", &genes.symbols), std::pair("feature_type", &genes.types)}) {
-    if (list->size() == genes.ids.size())
-      description.rows.annotations.push_back(
-          {name, [column = CellColumn(name, *list)](SomeRows /*whole*/) { return column; }});
-  }
   description.samples_in = cells_in_columns ? SamplesIn::columns : SamplesIn::rows;
-  description.rows.names = std::move(by_symbol ? genes.symbols : genes.ids);
+  description.rows.names = by_symbol ? genes.symbols.spellings() : std::move(genes.ids);
+  for (CellColumn* list : {&genes.symbols, &genes.types}) {
+    if (list->size() != std::ssize(description.rows.names)) continue;
+    Annotation& annotation = description.rows.annotations.emplace_back(Annotation{list->name});
+    annotation.read = [column = std::move(*list)](SomeRows /*whole*/) { return column; };
+  }
   description.columns.names = std::move(cells.ids);
   if (!cells_in_columns) std::swap(description.rows, description.columns);
 }

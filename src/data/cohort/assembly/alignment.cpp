@@ -1,7 +1,5 @@
 #include "data/cohort/assembly/alignment.hpp"
 
-#include <unordered_map>
-#include <unordered_set>
 #include <utility>
 
 #include "base/error.hpp"
@@ -48,8 +46,8 @@ std::string account_for_rest(Pool& pool, Index input, std::span<const Index> col
     rest.push_back(dataset.features[j]);
     (index.find(rest.back()) == repeated ? ambiguous : unshared).push_back(rest.back());
   }
-  pool.note_dropped_features(input, "no single partner in every input", std::move(unshared));
-  pool.note_dropped_features(input, "duplicate name", std::move(ambiguous));
+  pool.note_dropped_features(input, "no single partner in every input", unshared);
+  pool.note_dropped_features(input, "duplicate name", ambiguous);
   if (rest.empty()) return {};
   return fmt::format("{} of {} in {} ({})", with_commas(std::ssize(rest)), with_commas(std::ssize(used)),
                      dataset.name, quoted_list(rest, 5));
@@ -133,13 +131,13 @@ void add_listed_indicators(const Communicator& comm, const Pool& pool, std::span
     fetch_rows(comm, *pool.values, indices({0, pool.rows()}), {j, j + 1}, column.view());
     return std::ranges::all_of(column.values(), [](double value) { return value == 0.0 || value == 1.0; });
   };
-  const NameIndex present(features);
+  const NameSet present(features);
   for (const std::string& name : std::exchange(listed, {})) {
     const std::size_t before = listed.size();
     for (const std::string& level : levels) {
       if (lower_case(level).starts_with(lower_case(name) + "=")) listed.push_back(level);
     }
-    const bool is_unknown = listed.size() == before && present.find(name) == absent;
+    const bool is_unknown = listed.size() == before && !present.contains(name);
     for (Index j = 0; may_have_dummies && is_unknown && j < std::ssize(features); ++j) {
       if (features[j].starts_with(name + "_") && is_dummy(j)) listed.push_back(features[j]);
     }
@@ -149,23 +147,26 @@ void add_listed_indicators(const Communicator& comm, const Pool& pool, std::span
 
 std::vector<bool> keep_listed_features(Log& log, Pool& pool, const std::string& file,
                                        std::span<const std::string> names, std::string_view option) {
-  std::vector<std::string> features;
-  for (Index j = 0; j < pool.values->columns(); ++j) features.push_back(name_at(pool.features(), j));
-  const NameIndex present(features);
-  const NameIndex listed(names);
-  std::unordered_multimap<std::string, std::string> listed_otherwise;
-  for (const std::string& name : names) {
-    if (present.find(name) == absent) listed_otherwise.emplace(damaged_form(name), name);
-  }
+  std::vector<std::string> positions;
+  for (Index j = std::ssize(pool.features()); j < pool.values->columns(); ++j)
+    positions.push_back(std::to_string(j));
+  const std::vector<std::string>& features = positions.empty() ? pool.features() : positions;
+  const NameSet listed(names);
+  NameSet found;
   std::vector<bool> kept;
-  std::unordered_set<std::string> found;
   for (const std::string& feature : features) {
-    kept.push_back(listed.find(feature) != absent);
-    if (kept.back()) found.insert(feature);
-    for (auto [entry, end] = listed_otherwise.equal_range(damaged_form(feature)); entry != end; ++entry) {
-      if (!is_respelling(entry->second, feature)) continue;
-      kept.back() = true;
-      found.insert(entry->second);
+    kept.push_back(listed.contains(feature));
+    if (kept.back()) found.add(feature);
+  }
+  NameIndex listed_otherwise;
+  for (Index k = 0; k < listed.size(); ++k) {
+    if (!found.contains(listed[k])) listed_otherwise.add(damaged_form(listed[k]), k);
+  }
+  for (std::size_t j = 0; j < features.size(); ++j) {
+    for (const Index k : listed_otherwise.find_all(damaged_form(features[j]))) {
+      if (!is_respelling(listed[k], features[j])) continue;
+      kept[j] = true;
+      found.add(listed[k]);
     }
   }
   std::vector<std::string> unknown;
@@ -173,7 +174,7 @@ std::vector<bool> keep_listed_features(Log& log, Pool& pool, const std::string& 
     const bool is_header = &name == names.data() && heads_features(name);
     if (!found.contains(name) && !is_header) unknown.push_back(name);
   }
-  if (found.empty()) {
+  if (found.size() == 0) {
     throw input_error(
         "{}: none of its names, {}, is a feature of {}, whose features are {}; list names of that kind", file,
         quoted_list(names, 3), pool.name(), quoted_list(features, 3));

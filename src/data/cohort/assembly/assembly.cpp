@@ -10,6 +10,7 @@
 #include "data/cohort/grouping.hpp"
 #include "data/cohort/naming.hpp"
 #include "data/cohort/roles/roles.hpp"
+#include "data/cohort/summary_rows.hpp"
 #include "data/prepare/preparation.hpp"
 
 namespace mmdkit {
@@ -96,7 +97,8 @@ class Assembler {
   Pool assemble() {
     take_columns();
     std::ranges::for_each(parts_.inputs, choose_names_column);
-    const ListedSamples listed = join_sheets(log_, parts_.inputs, parts_.sheets);
+    const ListedSamples listed = join_sheets(context_, parts_.inputs, parts_.sheets);
+    parts_.sheets.clear();
     add_typed_features(parts_.inputs, request_);
     Pool pool(std::move(parts_.inputs));
     take_rows(pool, listed);
@@ -157,6 +159,7 @@ class Assembler {
 
   void take_rows(Pool& pool, const ListedSamples& listed) {
     check_ignored_columns(pool, request_);
+    if (!request_.is_gram) leave_out_summary_rows(context_, pool, request_.read);
     group_rows(log_, pool, request_);
     drop_unlisted_columns(log_, pool, listed);
     require_groups(pool, request_.grouping);
@@ -208,10 +211,10 @@ class Assembler {
       keep_listed_features(log_, pool, "--column", std::span(&request_.column, 1));
     warn_of_nested_clades(log_, pool.name(), pool.features());
 
-    const NameIndex is_level(levels);
+    const NameSet is_level(levels);
     const Index indicators =
         levels.empty() ? 0 : std::ranges::count_if(pool.features(), [&](const std::string& name) {
-          return is_level.find(name) != NameIndex::absent;
+          return is_level.contains(name);
         });
     const bool has_units =
         kind_ == FeatureKind::measurements || kind_ == FeatureKind::series || (has_list && indicators > 0);

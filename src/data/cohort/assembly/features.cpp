@@ -111,11 +111,11 @@ CellColumn feature_as_column(const Communicator& comm, const Dataset& dataset, I
 void move_to_metadata(const Communicator& comm, Dataset& dataset, std::span<const std::string> names) {
   if (names.empty()) return;
   // Only the exact name counts, since the gene SET is not the column "set".
-  const NameIndex moved(names);
+  const NameSet moved(names);
   std::vector<Index> kept;
   for (Index j = 0; j < dataset.values->columns(); ++j) {
     const std::string name = name_at(dataset.features, j);
-    if (moved.find(name) == NameIndex::absent) {
+    if (!moved.contains(name)) {
       kept.push_back(j);
     } else if (find_name(column_names(dataset.metadata), name).empty()) {
       dataset.metadata.push_back(feature_as_column(comm, dataset, j));

@@ -1,7 +1,6 @@
 #include "data/cohort/assembly/alignment.hpp"
 
 #include <cmath>
-#include <unordered_map>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -25,11 +24,11 @@ struct MatrixWords {
 
 /// The column that belongs to each row of the input.
 std::vector<Index> columns_of_rows(const Dataset& input) {
-  std::unordered_map<std::string_view, Index> by_name;
-  for (const std::string& name : input.features) by_name.try_emplace(name, std::ssize(by_name));
+  const NameSet features(input.features);
+  NameSet seen;
   std::vector<Index> columns;
   for (const std::string& name : input.samples) {
-    if (const auto found = by_name.extract(name)) columns.push_back(found.mapped());
+    if (features.contains(name) && seen.insert(name)) columns.push_back(features.find(name));
   }
   return std::ssize(columns) == input.values->rows() ? columns : indices({0, input.values->rows()});
 }

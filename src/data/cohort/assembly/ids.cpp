@@ -1,7 +1,5 @@
 #include "data/cohort/assembly/ids.hpp"
 
-#include <unordered_set>
-
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "data/cohort/naming.hpp"
@@ -11,14 +9,15 @@ namespace mmdkit {
 namespace {
 
 using IdKind = IdList::Kind;
-using IdSet = std::unordered_set<std::string_view>;
 
 /// So many of its first rows tell what kind of column it is.
 constexpr Index telling_ids = 1000;
 
-IdSet distinct_ids(const IdList& list) {
-  IdSet ids(list.ids.begin(), list.ids.end());
-  ids.erase("");
+NameSet distinct_ids(const IdList& list) {
+  NameSet ids;
+  for (const std::string& id : list.ids) {
+    if (!id.empty()) ids.add(id);
+  }
   return ids;
 }
 
@@ -28,12 +27,12 @@ bool are_whole_numbers(std::span<const std::string> ids) {
 
 bool hardly_repeat(std::span<const std::string> ids) {
   ids = ids.first(std::min<std::size_t>(ids.size(), telling_ids));
-  return 4 * IdSet(ids.begin(), ids.end()).size() > 3 * ids.size();
+  return 4 * NameSet(ids).size() > 3 * std::ssize(ids);
 }
 
 bool never_repeat(std::span<const std::string> ids) {
-  const IdSet distinct(ids.begin(), ids.end());
-  return distinct.size() == ids.size() && !distinct.contains("");
+  const NameSet distinct(ids);
+  return distinct.size() == std::ssize(ids) && !distinct.contains("");
 }
 
 bool is_named_like_key(std::string_view name) {
@@ -49,15 +48,15 @@ bool are_keys(const IdList& one, const IdList& two) {
 /// can go on to show them.
 struct IdOverlap {
   IdOverlap(const IdList& one, const IdList& two) {
-    const IdSet first = distinct_ids(one);
-    const IdSet second = distinct_ids(two);
-    own = std::ssize(first);
-    other = std::ssize(second);
-    common = std::ranges::count_if(first, [&](std::string_view id) { return second.contains(id); });
+    const NameSet first = distinct_ids(one);
+    const NameSet second = distinct_ids(two);
+    own = first.size();
+    other = second.size();
+    for (Index k = 0; k < own; ++k) common += second.contains(first[k]) ? 1 : 0;
     if (common > 0) return;
-    std::unordered_set<std::string> forms;
-    for (const std::string_view id : second) forms.insert(lower_case(damaged_form(id)));
-    for (const std::string_view id : first) common += forms.contains(lower_case(damaged_form(id))) ? 1 : 0;
+    NameSet forms;
+    for (Index k = 0; k < other; ++k) forms.add(damaged_form(second[k]));
+    for (Index k = 0; k < own; ++k) common += forms.contains(damaged_form(first[k])) ? 1 : 0;
   }
 
   Index own = 0;
@@ -95,7 +94,7 @@ Index agreement(const IdList& own, const IdList& other) {
 /// Whether bare numbers tell nothing but positions: they count up one by one, or are all of 0 to n - 1.
 bool are_positions(const IdList& list) {
   const double first = CellFormat().number(list.ids.front()).value_or(0.0);
-  const IdSet ids = distinct_ids(list);
+  const NameSet ids = distinct_ids(list);
   bool count_up = true;
   bool are_all = true;
   for (Index row = 0; row < std::ssize(list.ids); ++row) {
@@ -139,12 +138,13 @@ bool are_in_step(std::span<const std::optional<IdPair>> pairs) {
 
 /// Whether two inputs have a row number in common, which then stands for two samples.
 bool share_row_numbers(std::span<const std::optional<IdPair>> pairs) {
-  IdSet seen;
+  NameSet seen;
   for (const std::optional<IdPair>& pair : pairs) {
     if (!pair || !pair->own->is_bare) continue;
-    IdSet own = distinct_ids(*pair->own);
-    seen.merge(own);
-    if (!own.empty()) return true;
+    const NameSet own = distinct_ids(*pair->own);
+    for (Index k = 0; k < own.size(); ++k) {
+      if (!seen.insert(own[k])) return true;
+    }
   }
   return false;
 }
@@ -175,7 +175,7 @@ bool can_name_rows(const CellColumn& column, bool is_leading) {
 
 bool are_shared_keys(std::span<const std::string> one, std::span<const std::string> two) {
   if (!are_whole_numbers(one) || !never_repeat(one) || !never_repeat(two)) return false;
-  const IdSet first(one.begin(), one.end());
+  const NameSet first(one);
   const Index common = std::ranges::count_if(two, [&](std::string_view id) { return first.contains(id); });
   return 2 * common >= std::min(std::ssize(one), std::ssize(two));
 }

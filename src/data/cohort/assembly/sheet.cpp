@@ -1,8 +1,7 @@
 #include "data/cohort/assembly/sheet.hpp"
 
+#include <cmath>
 #include <map>
-#include <unordered_map>
-#include <unordered_set>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -10,81 +9,140 @@
 #include "data/cohort/naming.hpp"
 #include "data/cohort/pool.hpp"
 #include "data/sources/cell_format.hpp"
+#include "parallel/rounds.hpp"
 
 namespace mmdkit {
 namespace {
 
-/// The sheet's column that holds the most of the ids, exactly or else nearly; the first of equals.
-const CellColumn& id_column(const Sheet& sheet, std::span<const std::string> ids) {
-  std::unordered_set<std::string> forms;
-  for (const std::string& id : ids) forms.insert(damaged_form(id));
-  const std::unordered_set<std::string_view> exact(ids.begin(), ids.end());
-  const CellColumn* best = &sheet.columns.front();
-  Index best_score = 0;
-  for (const CellColumn& column : sheet.columns) {
-    Index score = 0;
-    const std::vector<std::string> cells = column.spellings();
-    for (const std::string_view cell : std::unordered_set<std::string_view>(cells.begin(), cells.end())) {
-      score += exact.contains(cell) ? 2 : forms.contains(damaged_form(cell)) ? 1 : 0;
+/// Finds the ids of an input's samples in a sheet. The sheet must outlive it.
+class IdSearch {
+ public:
+  IdSearch(const Context& context, const Sheet& sheet, std::span<const std::string> ids)
+      : work_(context), sheet_(sheet), numbers_(ids.size()) {
+    for_each(std::ssize(ids),
+             [&](Index i) { numbers_[i] = static_cast<std::int32_t>(distinct_.add(ids[i])); });
+  }
+
+  /// The sheet's column that holds the most of the ids, exactly or else nearly; the first of equals.
+  const CellColumn& id_column() {
+    NameSet forms;
+    const CellColumn* best = &sheet_.columns.front();
+    Index best_score = 0;
+    for (const CellColumn& column : sheet_.columns) {
+      if (best_score >= 2 * distinct_.size()) break;
+      std::vector<std::int32_t> numbers = numbers_in(column);
+      std::vector<bool> exact(distinct_.size());
+      NameSet others;
+      for_each(column.size(), [&](Index row) {
+        if (numbers[row] == NameSet::absent) others.add(column.spelling(row));
+        if (numbers[row] != NameSet::absent) exact[numbers[row]] = true;
+      });
+      Index score = 2 * std::ranges::count(exact, true);
+      if (score + others.size() <= best_score) continue;
+      if (others.size() > 0 && forms.size() == 0)
+        for_each(distinct_.size(), [&](Index k) { forms.add(damaged_form(distinct_[k])); });
+      for_each(others.size(), [&](Index k) { score += forms.contains(damaged_form(others[k])) ? 1 : 0; });
+      if (score <= best_score) continue;
+      best = &column;
+      best_score = score;
+      key_numbers_ = std::move(numbers);
     }
-    if (score > best_score) best = &column;
-    best_score = std::max(best_score, score);
+    return *best;
   }
-  return *best;
-}
 
-/// Spells the ids as the sheet does, where letter case alone differs and that leaves no doubt.
-void adopt_letter_case(const CellColumn& key, std::vector<std::string>& ids) {
-  std::unordered_map<std::string, std::unordered_set<std::string>> in_sheet;
-  std::unordered_map<std::string, std::unordered_set<std::string>> in_input;
-  for (const std::string& id : key.spellings()) in_sheet[lower_case(id)].insert(id);
-  for (const std::string& id : ids) in_input[lower_case(id)].insert(id);
-  for (std::string& id : ids) {
-    const std::string lower = lower_case(id);
-    if (in_input[lower].size() == 1 && in_sheet[lower].size() == 1) id = *in_sheet[lower].begin();
+  /// The row of each sample, or -1. Letter case may differ where that leaves no doubt.
+  std::vector<Index> rows_by(const CellColumn& key) {
+    row_of_.assign(distinct_.size(), -1);
+    if (key_numbers_.empty()) key_numbers_ = numbers_in(key);
+    for_each(key.size(), [&](Index row) {
+      if (key.is_numeric() ? std::isnan(key.number(row)) : key[row].empty()) return;
+      key_numbers_[row] == NameSet::absent ? spare_rows_.push_back(row)
+                                           : take_row(key, key_numbers_[row], row);
+    });
+    if (std::ranges::count(row_of_, -1) == 0) spare_rows_.clear();
+    if (!spare_rows_.empty()) take_in_any_case(key);
+    std::vector<Index> rows(numbers_.size());
+    std::ranges::transform(numbers_, rows.begin(), [&](Index number) { return row_of_[number]; });
+    return rows;
   }
-}
 
-/// The row of each id in the sheet, or -1. Rows that repeat an id must agree.
-std::vector<Index> rows_in_sheet(const Sheet& sheet, const CellColumn& key,
-                                 std::span<const std::string> ids) {
-  const std::unordered_set<std::string_view> wanted(ids.begin(), ids.end());
-  const std::vector<std::string> keys = key.spellings();
-  std::unordered_map<std::string_view, Index> row_of;
-  for (Index row = 0; row < sheet.rows(); ++row) {
-    if (keys[row].empty() || !wanted.contains(keys[row])) continue;
-    const Index first = row_of.emplace(keys[row], row).first->second;
-    for (const CellColumn& column : sheet.columns) {
+  /// After rows_by, some pairs of an id without a row and a spare id of the sheet that nearly match.
+  std::vector<std::string> near_matches(const CellColumn& key) {
+    NameIndex spare;
+    for_each(std::ssize(spare_rows_),
+             [&](Index k) { spare.add(damaged_form(key.spelling(spare_rows_[k])), spare_rows_[k]); });
+    std::vector<std::string> pairs;
+    for_each(spare_rows_.empty() ? 0 : distinct_.size(), [&](Index k) {
+      if (row_of_[k] >= 0 || pairs.size() == 10) return;
+      if (const std::vector<Index> near = spare.find_all(damaged_form(distinct_[k])); !near.empty())
+        pairs.push_back(
+            fmt::format("{} and {}", quoted_cell(distinct_[k]), quoted_cell(key.spelling(near.back()))));
+    });
+    return pairs;
+  }
+
+ private:
+  template <typename Step>
+  void for_each(Index count, const Step& step) {
+    for (Index i = 0; i < count; ++i) {
+      if (i % 4096 == 0) work_.update();
+      step(i);
+    }
+  }
+
+  std::vector<std::int32_t> numbers_in(const CellColumn& column) {
+    std::vector<std::int32_t> numbers(column.size());
+    for_each(column.size(), [&](Index row) {
+      numbers[row] = static_cast<std::int32_t>(column.is_numeric() ? distinct_.find(column.spelling(row))
+                                                                   : distinct_.find(column[row]));
+    });
+    return numbers;
+  }
+
+  /// Rows that repeat an id must agree.
+  void take_row(const CellColumn& key, Index number, Index row) {
+    Index& first = row_of_[number];
+    if (first < 0) first = row;
+    for (const CellColumn& column : sheet_.columns) {
       if (first == row || column.spelling(first) == column.spelling(row)) continue;
-      throw input_error("{}: the id {} has two rows, which differ in column {}; keep one", sheet.name,
-                        quoted_cell(keys[row]), quoted_cell(column.name));
+      throw input_error("{}: the id {} has two rows, which differ in column {}; keep one", sheet_.name,
+                        quoted_cell(key.spelling(row)), quoted_cell(column.name));
     }
   }
-  std::vector<Index> rows;
-  for (const std::string& id : ids) rows.push_back(row_of.contains(id) ? row_of[id] : -1);
-  return rows;
-}
 
-void refuse_near_matches(const Dataset& input, const Sheet& sheet, const CellColumn& key,
-                         std::span<const std::string> ids, std::span<const std::string> unlisted) {
-  const std::unordered_set<std::string_view> taken(ids.begin(), ids.end());
-  std::unordered_map<std::string, std::string> spare;
-  for (const std::string& id : key.spellings()) {
-    if (!taken.contains(id)) spare.emplace(damaged_form(id), id);
+  /// Gives spare rows to the ids without one, if each side has only one spelling in any letter case.
+  void take_in_any_case(const CellColumn& key) {
+    NameSet spellings;
+    NameIndex in_sheet;
+    for_each(std::ssize(spare_rows_), [&](Index k) {
+      const std::string cell = key.spelling(spare_rows_[k]);
+      if (spellings.insert(cell)) in_sheet.add(lower_case(cell), k);
+    });
+    NameIndex in_input;
+    for_each(distinct_.size(), [&](Index k) {
+      const std::string lower = lower_case(distinct_[k]);
+      if (in_sheet.find(lower) >= 0) in_input.add(lower, k);
+    });
+    for_each(std::ssize(spare_rows_), [&](Index k) {
+      const Index number = in_input.find(lower_case(key.spelling(spare_rows_[k])));
+      const bool has_exact_row =
+          number >= 0 && row_of_[number] >= 0 && key.spelling(row_of_[number]) == distinct_[number];
+      if (number >= 0 && !has_exact_row) take_row(key, number, std::exchange(spare_rows_[k], -1));
+    });
+    std::erase(spare_rows_, -1);
   }
-  std::vector<std::string> pairs;
-  for (const std::string& id : unlisted) {
-    const auto near = spare.find(damaged_form(id));
-    if (near != spare.end() && pairs.size() < 10) {
-      pairs.push_back(fmt::format("{} and {}", quoted_cell(id), quoted_cell(near->second)));
-    }
-  }
-  if (pairs.empty()) return;
-  throw input_error(
-      "{}: sample ids nearly match those of {}, but not exactly: {}; R and spreadsheets change ids "
-      "in this way, so make them the same in both files",
-      input.name, sheet.name, join(pairs, ", "));
-}
+
+  LocalWork work_;
+  const Sheet& sheet_;
+  NameSet distinct_;
+  /// Each sample's number among the distinct ids, and the row of each of those.
+  std::vector<std::int32_t> numbers_;
+  std::vector<Index> row_of_;
+  /// The number of the id in each row of the sheet, once the column of ids is known.
+  std::vector<std::int32_t> key_numbers_;
+  /// The rows of the sheet that no id has taken.
+  std::vector<Index> spare_rows_;
+};
 
 /// Copies a sheet's column for the samples that it has. It wins over a column of the same name.
 void add_column(Log& log, Dataset& input, const Sheet& sheet, const CellColumn& column,
@@ -129,14 +187,16 @@ void warn_of_chance_join(Log& log, const Dataset& input, const Sheet& sheet, con
       sheet.name, quoted_cell(key.name), input.name));
 }
 
-/// Marks the input's samples that the sheet has. Returns false if it has none.
-bool join_by_id(Log& log, Dataset& input, std::vector<std::string> ids, const Sheet& sheet,
-                const CellColumn& key, std::vector<bool>& listed) {
-  std::vector<Index> rows = rows_in_sheet(sheet, key, ids);
-  if (std::ranges::count(rows, -1) > 0) {
-    adopt_letter_case(key, ids);
-    rows = rows_in_sheet(sheet, key, ids);
-  }
+/// Marks the input's samples that the sheet has. Returns false if it has none. Without a `given_key`, the
+/// sheet's column of ids is searched for.
+bool join_by_id(const Context& context, Dataset& input, std::span<const std::string> ids, const Sheet& sheet,
+                const CellColumn* given_key, std::vector<bool>& listed) {
+  Log& log = *context.log;
+  std::optional<IdSearch> search(std::in_place, context, sheet, ids);
+  const CellColumn& key = given_key != nullptr ? *given_key : search->id_column();
+  const std::vector<Index> rows = search->rows_by(key);
+  const std::vector<std::string> near = search->near_matches(key);
+  search.reset();
   std::vector<std::string> unlisted;
   for (Index sample = 0; sample < std::ssize(ids); ++sample) {
     if (rows[sample] < 0) unlisted.push_back(ids[sample]);
@@ -146,7 +206,12 @@ bool join_by_id(Log& log, Dataset& input, std::vector<std::string> ids, const Sh
         "{}: its first line is that of the sample {}, and not a header; add a line that names the columns",
         sheet.name, quoted_cell(key.name));
   }
-  if (!unlisted.empty()) refuse_near_matches(input, sheet, key, ids, unlisted);
+  if (!near.empty()) {
+    throw input_error(
+        "{}: sample ids nearly match those of {}, but not exactly: {}; R and spreadsheets change ids "
+        "in this way, so make them the same in both files",
+        input.name, sheet.name, join(near, ", "));
+  }
   if (unlisted.size() == ids.size()) return false;
   warn_of_chance_join(log, input, sheet, key, rows);
   if (!unlisted.empty()) {
@@ -195,25 +260,29 @@ TableIds ids_of_input(const Dataset& input, const TableIds& sheet) {
   return ids;
 }
 
+bool join_by_pair(const Context& context, Dataset& input, IdPair pair, const Sheet& sheet,
+                  std::vector<bool>& listed) {
+  const CellColumn key(pair.other->name, pair.other->ids);
+  return join_by_id(context, input, pair.own->ids, sheet, &key, listed);
+}
+
 /// Does what join_by_id does, for a sheet from a file. That always has ids, which may be the positions.
-bool join_file(Log& log, Dataset& input, const Sheet& sheet, std::vector<bool>& listed) {
+bool join_file(const Context& context, Dataset& input, const Sheet& sheet, std::vector<bool>& listed) {
   if (input.in_memory != nullptr) {
     const TableIds theirs = ids_of_sheet(sheet);
     const TableIds own = ids_of_input(input, theirs);
     if (const auto pair = matching_ids(own, theirs); pair && pair->own->kind == IdList::Kind::column)
-      return join_by_id(log, input, pair->own->ids, sheet, CellColumn(pair->other->name, pair->other->ids),
-                        listed);
+      return join_by_pair(context, input, *pair, sheet, listed);
   }
-  if (!input.samples.empty())
-    return join_by_id(log, input, input.samples, sheet, id_column(sheet, input.samples), listed);
+  if (!input.samples.empty()) return join_by_id(context, input, input.samples, sheet, nullptr, listed);
   const CellColumn& key = sheet.columns.front();
   if (const CellColumn* shared = find_column(input, key.name))
-    return join_by_id(log, input, shared->spellings(), sheet, key, listed);
+    return join_by_id(context, input, shared->spellings(), sheet, &key, listed);
   std::vector<std::string> positions;
   for (Index row = 0; row < input.values->rows(); ++row) positions.push_back(std::to_string(row));
   // A sheet numbered from 1 would meet the positions, one row off.
-  return std::ranges::count(rows_in_sheet(sheet, key, positions), -1) == 0 &&
-         join_by_id(log, input, positions, sheet, key, listed);
+  return std::ranges::count(IdSearch(context, sheet, positions).rows_by(key), -1) == 0 &&
+         join_by_id(context, input, positions, sheet, &key, listed);
 }
 
 Index sample_count(std::span<const Dataset> inputs) {
@@ -224,7 +293,7 @@ Index sample_count(std::span<const Dataset> inputs) {
 
 /// Joins a caller's sheet by id, or returns false if it goes by position. `foreign` collects the ids of the
 /// sheets that are as long as all inputs, and whose ids none of those has.
-bool join_data(Log& log, std::span<Dataset> inputs, const Sheet& sheet, ListedSamples& listed,
+bool join_data(const Context& context, std::span<Dataset> inputs, const Sheet& sheet, ListedSamples& listed,
                std::vector<TableIds>& foreign) {
   const TableIds theirs = ids_of_sheet(sheet);
   if (theirs.lists.empty()) return false;
@@ -233,8 +302,7 @@ bool join_data(Log& log, std::span<Dataset> inputs, const Sheet& sheet, ListedSa
   const std::vector<std::optional<IdPair>> pairs = choose_ids(own, theirs);
   for (std::size_t i = 0; i < pairs.size(); ++i) {
     if (const std::optional<IdPair>& pair = pairs[i])
-      join_by_id(log, inputs[i], pair->own->ids, sheet, CellColumn(pair->other->name, pair->other->ids),
-                 listed[i]);
+      join_by_pair(context, inputs[i], *pair, sheet, listed[i]);
   }
   if (!pairs.empty()) return true;
   if (matching_ids(own.front(), theirs)) return false;
@@ -249,7 +317,7 @@ bool join_data(Log& log, std::span<Dataset> inputs, const Sheet& sheet, ListedSa
     foreign.push_back(theirs);
   }
   if (inputs.front().in_memory == nullptr && own.front().lists.empty() && !sheet.in_memory->samples.empty())
-    log.warn(
+    context.log->warn(
         fmt::format("{} has no ids, so {} is joined to it by position", inputs.front().name, sheet.name));
   return false;
 }
@@ -283,6 +351,32 @@ void join_by_position(Log& log, std::span<Dataset> inputs, const Sheet& list) {
   }
 }
 
+ListedSamples join_all(const Context& context, std::span<Dataset> inputs, std::span<const Sheet> sheets) {
+  ListedSamples listed;
+  for (const Dataset& input : inputs) listed.emplace_back(input.values->rows());
+  std::map<std::string, Sheet> lists;
+  std::vector<const Sheet*> files;
+  std::vector<TableIds> foreign;
+  for (const Sheet& sheet : sheets) {
+    if (sheet.in_memory == nullptr && !sheet.by_position) {
+      files.push_back(&sheet);
+    } else if (sheet.in_memory == nullptr || !join_data(context, inputs, sheet, listed, foreign)) {
+      lay_end_to_end(sheet, sample_count(inputs), lists);
+    }
+  }
+  for (const auto& named : lists) join_by_position(*context.log, inputs, named.second);
+  for (std::vector<bool>& marks : listed) {
+    if (!lists.empty()) marks.assign(marks.size(), true);
+  }
+  for (const Sheet* sheet : files) {
+    bool joined = false;
+    for (std::size_t i = 0; i < inputs.size(); ++i)
+      joined = join_file(context, inputs[i], *sheet, listed[i]) || joined;
+    if (!joined) throw no_match_error(inputs.front(), *sheet);
+  }
+  return listed;
+}
+
 }  // namespace
 
 void choose_names_column(Dataset& input) {
@@ -296,29 +390,9 @@ void choose_names_column(Dataset& input) {
   if (found != input.metadata.end()) input.names_column = found->name;
 }
 
-ListedSamples join_sheets(Log& log, std::span<Dataset> inputs, std::span<const Sheet> sheets) {
+ListedSamples join_sheets(const Context& context, std::span<Dataset> inputs, std::span<const Sheet> sheets) {
   ListedSamples listed;
-  for (const Dataset& input : inputs) listed.emplace_back(input.values->rows());
-  std::map<std::string, Sheet> lists;
-  std::vector<const Sheet*> files;
-  std::vector<TableIds> foreign;
-  for (const Sheet& sheet : sheets) {
-    if (sheet.in_memory == nullptr && !sheet.by_position) {
-      files.push_back(&sheet);
-    } else if (sheet.in_memory == nullptr || !join_data(log, inputs, sheet, listed, foreign)) {
-      lay_end_to_end(sheet, sample_count(inputs), lists);
-    }
-  }
-  for (const auto& named : lists) join_by_position(log, inputs, named.second);
-  for (std::vector<bool>& marks : listed) {
-    if (!lists.empty()) marks.assign(marks.size(), true);
-  }
-  for (const Sheet* sheet : files) {
-    bool joined = false;
-    for (std::size_t i = 0; i < inputs.size(); ++i)
-      joined = join_file(log, inputs[i], *sheet, listed[i]) || joined;
-    if (!joined) throw no_match_error(inputs.front(), *sheet);
-  }
+  context.comm.all_or_none([&] { listed = join_all(context, inputs, sheets); });
   return listed;
 }
 

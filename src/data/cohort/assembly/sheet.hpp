@@ -2,8 +2,8 @@
 
 #include <tuple>
 
-#include "base/log.hpp"
 #include "data/sources/dataset.hpp"
+#include "parallel/context.hpp"
 
 namespace mmdkit {
 
@@ -34,10 +34,10 @@ using ListedSamples = std::vector<std::vector<bool>>;
 /// it has one. Results then call the samples so.
 void choose_names_column(Dataset& input);
 
-/// Adds the sheets' columns to the metadata of the inputs. Columns of one name that join by position are laid
-/// end to end along the inputs. A sample that a sheet lacks gets missing values and a warning; ids that
-/// nearly match, or a sheet that matches nothing, are an error.
-ListedSamples join_sheets(Log& log, std::span<Dataset> inputs, std::span<const Sheet> sheets);
+/// Collective. Adds the sheets' columns to the metadata of the inputs. Columns of one name that join by
+/// position are laid end to end along the inputs. A sample that a sheet lacks gets missing values and a
+/// warning; ids that nearly match, or a sheet that matches nothing, are an error.
+ListedSamples join_sheets(const Context& context, std::span<Dataset> inputs, std::span<const Sheet> sheets);
 
 class Pool;
 

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <unordered_map>
 
 #include "base/text.hpp"
 #include "data/cohort/assembly/alignment.hpp"
@@ -20,17 +19,19 @@ namespace {
 
 ColumnSummary summarise(const CellColumn& column, const ReadOptions& options) {
   ColumnSummary summary{column.name};
-  std::unordered_map<std::string, Index> positions;
+  NameSet levels;
   for (Index row = 0; row < column.size(); ++row) {
     const std::string cell = column.spelling(row);
     if (!is_level(column, cell, options)) {
       ++summary.missing;
       continue;
     }
-    const auto [entry, is_new] = positions.try_emplace(cell, std::ssize(summary.levels));
-    if (is_new) summary.levels.push_back({cell});
-    ++summary.levels[entry->second].count;
+    const Index level = levels.add(cell);
+    if (level >= few_rows) continue;
+    if (level == std::ssize(summary.levels)) summary.levels.push_back({cell});
+    ++summary.levels[level].count;
   }
+  summary.level_count = levels.size();
   return summary;
 }
 

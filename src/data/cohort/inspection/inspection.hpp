@@ -12,8 +12,9 @@ struct Level {
 /// A column of metadata, or a feature that is named like one.
 struct ColumnSummary {
   std::string name;
-  /// The levels are in order of appearance.
+  /// The first levels, in order of appearance, and the number of all.
   std::vector<Level> levels;
+  Index level_count = 0;
   Index missing = 0;
   /// True if it counts as a feature until an option names it.
   bool is_feature = false;

@@ -222,7 +222,7 @@ void offer_ids_as_subjects(Dataset& input, const CohortRequest& request) {
   if (!heeds_subjects(request)) return;
   // If many ids repeat, then so do some of the first.
   const bool has_any_case = is_named_like_subject(name);
-  std::unordered_set<std::string> first;
+  NameSet first;
   for (const std::string& id :
        std::span(input.samples).first(std::min<std::size_t>(1024, input.samples.size())))
     first.insert(has_any_case ? lower_case(id) : id);
@@ -230,7 +230,7 @@ void offer_ids_as_subjects(Dataset& input, const CohortRequest& request) {
     return has_any_case ? first.contains(lower_case(id)) : first.contains(id);
   };
   if ((is_named_like_subject(name) && request.inputs.size() > 1) ||
-      std::ranges::count_if(input.samples, is_early) > std::ssize(first))
+      std::ranges::count_if(input.samples, is_early) > first.size())
     input.metadata.emplace_back(name, input.samples);
 }
 

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <array>
-#include <set>
 
 #include "data/cohort/naming.hpp"
 #include "data/sources/cell_format.hpp"
@@ -132,12 +131,12 @@ bool leaves_room_for_row_names(const SampleRow& row, SampleRows body, Index widt
   if (!row.cell(0).empty()) return false;
   if (named || !std::ranges::all_of(body, has_index)) return named;
   // An index of pandas, under names that count from 0 too, or else are distinct as it is.
-  std::set<std::string_view> index;
-  std::set<std::string_view> names;
+  NameSet index;
+  NameSet names;
   for (const SampleRow& other : body) index.insert(other.cell(0));
   for (const Field& cell : row.cells) names.insert(cell.raw);
-  const bool is_index = index.size() == body.size() && (index.contains("0") || index.contains("1"));
-  return counts_from_zero(row, 1) || (is_index && std::ssize(names) == row.size());
+  const bool is_index = index.size() == std::ssize(body) && (index.contains("0") || index.contains("1"));
+  return counts_from_zero(row, 1) || (is_index && names.size() == row.size());
 }
 
 bool quotes_its_numbers(const SampleRow& row, SampleRows body) {
@@ -158,13 +157,13 @@ bool quotes_its_numbers(const SampleRow& row, SampleRows body) {
 }
 
 bool lists_features(const SampleRow& row, SampleRows body, std::span<const std::string> features) {
-  const std::set<std::string_view> known(features.begin(), features.end());
+  const NameSet known(features);
   const auto lists_them = [&](const SampleRow& other) {
-    std::set<std::string_view> found;
+    NameSet found;
     for (Index j = 0; j < other.size(); ++j) {
       if (other.kinds[j] == CellKind::number && known.contains(other.cell(j))) found.insert(other.cell(j));
     }
-    return found.size() > 1 && 2 * std::ssize(found) > other.count(CellKind::number);
+    return found.size() > 1 && 2 * found.size() > other.count(CellKind::number);
   };
   // Small counts fall among the names 0, 1, 2, ... by chance, but then in other rows too.
   const auto has_one = [&](const SampleRow& other) {
@@ -231,12 +230,12 @@ bool numbers_the_columns(const SampleRow& row, SampleRows body) {
   if (row.extent < 2 || body.size() < 2) return false;
   // A short run could be data, unless it alone lacks decimals.
   if (counts_from_zero(row, 0)) return row.extent >= 8 || fraction_of_integers(body) == 0.0;
-  std::set<std::string_view> integers;
+  NameSet integers;
   for (const Field& cell : row.cells) {
     if (is_integer(cell.raw)) integers.insert(cell.raw);
   }
-  return row.has(CellKind::word) && integers.size() >= 3 &&
-         std::ssize(integers) == row.count(CellKind::number) && fraction_of_integers(body) < 0.2;
+  return row.has(CellKind::word) && integers.size() >= 3 && integers.size() == row.count(CellKind::number) &&
+         fraction_of_integers(body) < 0.2;
 }
 
 bool may_have_thousands_points(const FirstCells& cells) {

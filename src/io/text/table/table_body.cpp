@@ -11,6 +11,7 @@
 #include "io/limits.hpp"
 #include "io/text/table/dialect.hpp"
 #include "io/text/table/known_layouts.hpp"
+#include "parallel/rounds.hpp"
 #include "parallel/threads.hpp"
 
 namespace mmdkit {
@@ -300,7 +301,7 @@ Body read_body(const Context& context, LineReader& reader, const BodyPlan& plan,
            line.text.substr(line.text.starts_with('"') ? 1 : 0).starts_with(plan.end_marker);
   };
   bool met_end_marker = false;
-  while (!met_end_marker) {
+  for (LocalWork work(context); !met_end_marker; work.update()) {
     const std::span<const Line> lines = reader.peek(plan.separator, batches.batch_lines());
     if (lines.empty()) break;
     const Index count = std::ranges::find_if(lines, ends_table) - lines.begin();

@@ -284,7 +284,7 @@ void SecondTable::load(const Invocation& invocation, CohortRequest request, cons
   spare_named_formulas(options_);
   request_.read.encoding = request.read.encoding;
   // The first table's ids tell which way round the second is.
-  request_.read.sheet_ids = first.samples;
+  if (!first.samples.empty()) request_.read.sheet_ids = {std::make_shared<CellColumn>("", first.samples)};
   const Invocation own{invocation.context.holding(first.values->held_bytes()),
                        options_,
                        {file_},

@@ -42,7 +42,7 @@ std::vector<std::string> command_words(const Suggestion& run, const CohortReques
 
 std::string column_line(const ColumnSummary& column) {
   constexpr Index most_shown = 6;
-  const Index count = std::ssize(column.levels);
+  const Index count = column.level_count;
   std::vector<std::string> parts;
   for (Index i = 0; i < (count <= most_shown ? count : 3); ++i) {
     parts.push_back(
@@ -110,7 +110,7 @@ Record column_record(const ColumnSummary& column) {
   return {{"name", column.name},
           {"is_feature", column.is_feature},
           {"missing", column.missing},
-          {"level_count", column.levels.size()},
+          {"level_count", column.level_count},
           {"levels", levels}};
 }
 

@@ -6,7 +6,7 @@ import pytest
 from plain_mmd import gram
 from scipy import io, sparse
 from scipy.sparse import linalg
-from tabular import warned
+from tabular import warned, write
 
 RECIPE = "--transform", "cp10k,log1p", "--top-variance", 150, "--pca", 10
 
@@ -141,6 +141,23 @@ def test_layout_and_memory_change_no_bit(mmdkit, rows, columns, options):
     expected = mmdkit.answer(*command, "--threads", 2)
     assert mmdkit.answer(*command, "--threads", 1, ranks=3) == expected
     assert mmdkit.answer(*command, "--threads", 1, "--memory", "32M") == expected
+
+
+@pytest.mark.parametrize("top", [150, 1900])
+def test_many_mixed_groups_keep_their_rows_through_the_preparation(mmdkit, top):
+    """So many groups and features are prepared in the order of the file, and sorted by group afterwards."""
+    raw = counts(330, 2000)
+    groups = np.random.default_rng(1).permutation(330) % 110
+    sheet = write(mmdkit, "s.csv", [["id", "g"], *([f"obs{i}", f"g{g}"] for i, g in enumerate(groups))])
+    name = save_sparse(mmdkit, sparse.csr_matrix(raw))
+    options = "--transform", "cp10k,log1p", "--top-variance", top, "--pca", 3
+    found = prepared(mmdkit, name, "--sheet", sheet, "--by", "g", *options)[0]
+    with h5py.File(mmdkit.folder / "out.h5") as file:
+        rows = [int(name[3:]) for name in file["samples"][:]]
+    assert np.count_nonzero(np.diff(groups[rows])) == 109
+    logs = np.log1p(1e4 * raw / raw.sum(1, keepdims=True))
+    kept = logs[:, np.sort(np.argsort(-logs.var(0))[:top])]
+    assert found == pytest.approx(((kept - kept.mean(0)) @ components(kept, 3)[0])[rows], abs=1e-3)
 
 
 def test_counts_that_the_root_alone_reads_give_the_same_on_two_ranks(mmdkit):

@@ -219,6 +219,14 @@ void Pool::sort_by_group() {
   select(order);
 }
 
+void Pool::sort_by_input() {
+  if (std::is_sorted(rows_.begin(), rows_.end())) return;
+  std::vector<Index> order(starts_.back(), -1);
+  for (Index row = 0; row < rows(); ++row) order[rows_[row]] = row;
+  std::erase(order, -1);
+  select(order);
+}
+
 // This equals the checksum of to_bytes(samples, features), by which stored runs know their inputs.
 std::uint64_t Pool::names_checksum(bool with_samples) const {
   const Index count = with_samples ? rows() : 0;

@@ -78,6 +78,8 @@ class Pool : public RowFactors {
   void name_components(double variance_fraction);
   /// Within a group, the rows keep their order.
   void sort_by_group();
+  /// Gives the rows the order of the inputs again, until the next sort_by_group.
+  void sort_by_input();
 
   /// Collective. `checksums` holds that of each input's values; the names and categories in use are added.
   [[nodiscard]] Cohort finish(const Communicator& comm, std::span<const std::uint64_t> checksums,

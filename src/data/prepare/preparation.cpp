@@ -25,6 +25,9 @@ class Preparer {
 
   /// A sum of the rows' hashes, so that no order or division of the rows changes it.
   std::vector<std::uint64_t> survey(bool hashes_zeros) {
+    // The rows of thousands of groups lie mixed in their file, which is read many times faster in its own
+    // order.
+    if (!has_few_groups()) pool_.sort_by_input();
     std::vector<std::uint64_t> own(pool_.inputs.size());
     measure([&](const StoredRow& row) {
       const Pool::Origin from = pool_.origin(row.number);
@@ -39,6 +42,7 @@ class Preparer {
 
   void settle_gaps(Missing policy, bool marks_gaps) {
     if (moments_.finite) return;
+    pool_.sort_by_group();
     const Gaps gaps = find_gaps(context_, *pool_.values);
     if (const std::optional<EntryPlace> place = gaps.first_infinite) {
       throw input_error("{} is infinite; correct it, or make it missing with --na inf or --na=-inf",
@@ -143,6 +147,8 @@ class Preparer {
 
  private:
   void apply_in_one_pass(std::span<const Transform> transforms, bool selection_follows) {
+    // Thinning draws by the number of a row among the groups.
+    if (transforms.front() == Transform::thin) pool_.sort_by_group();
     std::vector<SourcePointer> stages{pool_.values};
     for (const Transform transform : transforms) {
       take_step(fit_transform(context_, pool_.values, transform, moments_.pooled, seed_));
@@ -168,7 +174,7 @@ class Preparer {
     pool_.recipe.steps.emplace_back(
         [columns](const SourcePointer& source) { return select_columns(source, columns); });
     pool_.values = keep_if_small(context_, pool_.values);
-    if (moments_.parts.size() != parts().size()) return measure();
+    if (has_few_groups() && moments_.parts.size() != pool_.groups.levels.size()) return measure();
     const auto select = [&](Moments& moments) {
       moments = {moments.rows, items_at(moments.means, columns), items_at(moments.variances, columns)};
     };
@@ -181,17 +187,20 @@ class Preparer {
     pool_.recipe.steps.push_back(std::move(step));
   }
 
-  /// The groups' rows, if there are few enough to keep the moments of each.
-  [[nodiscard]] std::vector<Range> parts() const {
+  /// Whether the groups are few enough to keep the moments of each.
+  [[nodiscard]] bool has_few_groups() const {
     const Index groups = std::ssize(pool_.groups.levels);
-    if (groups > 2 && groups * pool_.values->columns() > 200'000) return {{0, pool_.rows()}};
-    std::vector<Range> ranges;
-    for (Index level = 0; level < groups; ++level) ranges.push_back(pool_.groups.rows_of(level));
-    return ranges;
+    return groups <= 2 || groups * pool_.values->columns() <= 200'000;
   }
 
   void measure(const RowVisitor& also = {}) {
-    moments_ = measure_moments(context_, *pool_.values, parts(), also);
+    std::vector<Range> parts{{0, pool_.rows()}};
+    if (has_few_groups()) {
+      pool_.sort_by_group();
+      parts.resize(pool_.groups.levels.size());
+      for (Index level = 0; level < std::ssize(parts); ++level) parts[level] = pool_.groups.rows_of(level);
+    }
+    moments_ = measure_moments(context_, *pool_.values, parts, also);
   }
 
   static std::string domain_advice(Transform transform, double value) {
@@ -300,6 +309,7 @@ std::vector<std::uint64_t> prepare_values(const Context& context, Pool& pool, co
   if (closing_zscore) preparer.apply(transforms.last(1));
   if (!pool.is_gram) preparer.warn();
   if (preparation.pca) preparer.take_components(*preparation.pca);
+  pool.sort_by_group();
   preparer.append_gap_marks();
   return checksums;
 }

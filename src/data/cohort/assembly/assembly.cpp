@@ -12,6 +12,7 @@
 #include "data/cohort/roles/roles.hpp"
 #include "data/cohort/summary_rows.hpp"
 #include "data/prepare/preparation.hpp"
+#include "parallel/rounds.hpp"
 
 namespace mmdkit {
 namespace {
@@ -100,14 +101,21 @@ class Assembler {
     const ListedSamples listed = join_sheets(context_, parts_.inputs, parts_.sheets);
     parts_.sheets.clear();
     add_typed_features(parts_.inputs, request_);
+    hear_cancel();
     Pool pool(std::move(parts_.inputs));
     take_rows(pool, listed);
+    hear_cancel();
     take_features(pool);
     if (request_.choices != nullptr) record_options(pool);
     return pool;
   }
 
  private:
+  /// With millions of rows, each step that goes through their names takes a good part of a second.
+  void hear_cancel() {
+    context_.comm.all_or_none([&] { work_.update(); });
+  }
+
   void take_columns() {
     const std::vector<std::string> text_columns = metadata_columns(request_, parts_.sheets);
     for (Dataset& input : parts_.inputs) {
@@ -161,6 +169,7 @@ class Assembler {
     check_ignored_columns(pool, request_);
     if (!request_.is_gram) leave_out_summary_rows(context_, pool, request_.read);
     group_rows(log_, pool, request_);
+    hear_cancel();
     drop_unlisted_columns(log_, pool, listed);
     require_groups(pool, request_.grouping);
     if (request_.chooses()) {
@@ -172,6 +181,7 @@ class Assembler {
       for (Factor& term : pool.terms)
         term.is_declared = term.is_declared || (is_named_like_design(term.column) && !holds_fractions(term));
     }
+    hear_cancel();
     if (request_.is_gram) return;
     for (const Dataset& input : pool.inputs) {
       if (request_.chooses() && request_.read.samples_in == SamplesIn::automatic)
@@ -242,6 +252,7 @@ class Assembler {
   }
 
   const Context& context_;
+  LocalWork work_{context_};
   Log& log_;
   CohortParts& parts_;
   CohortRequest& request_;

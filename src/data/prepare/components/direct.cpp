@@ -97,7 +97,7 @@ QrStep take_qr_step(Tridiagonal& matrix, Index first, Index last) {
   return step;
 }
 
-/// Leaves the eigenvalues on the diagonal.
+/// Leaves the eigenvalues on the diagonal, and returns the steps, the last first.
 std::vector<QrStep> diagonalise(Team team, Tridiagonal& matrix) {
   double rounding = negligible;
   for (const std::vector<double>* entries : {&matrix.diagonal, &matrix.beside}) {
@@ -114,6 +114,7 @@ std::vector<QrStep> diagonalise(Team team, Tridiagonal& matrix) {
       if (team.listener != nullptr) team.listener->update();
     }
   }
+  std::ranges::reverse(steps);
   return steps;
 }
 
@@ -130,8 +131,7 @@ Eigenvectors direct_eigenvectors(Team team, Matrix matrix, Index count) {
   team.for_each_run(count, dense_step, [&](Range columns) {
     Matrix strip = zero_matrix(size, dense_step);
     for (Index k = columns.begin; k < columns.end; ++k) strip(order[k], k - columns.begin) = 1.0;
-    for (auto step = steps.rbegin(); step != steps.rend(); ++step)
-      rotate_strip(step->tangents, strip.row(step->first).data());
+    for (const QrStep& step : steps) rotate_strip(step.tangents, strip.row(step.first).data());
     for (Index m = 1; m < size; ++m) reflect_strip(matrix.row(m).first(m), strip.values().data());
     for (Index i = 0; i < size; ++i) std::ranges::copy(strip.row(i), &found.vectors(i, columns.begin));
   });

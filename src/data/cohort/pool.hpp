@@ -65,7 +65,7 @@ class Pool : public RowFactors {
   /// caller to account for.
   void set_features(std::vector<std::vector<Index>> columns);
   /// Records features of one input that were left out before set_features.
-  void note_dropped_features(Index input, std::string_view reason, std::vector<std::string> names);
+  void note_dropped_features(Index input, std::string_view reason, std::span<const std::string> names);
   /// Keeps the rows or features that are marked. Returns the names of the others, and records them.
   std::vector<std::string> keep_rows(const std::vector<bool>& kept, std::string_view reason);
   std::vector<std::string> keep_features(const std::vector<bool>& kept, std::string_view reason);
@@ -78,6 +78,8 @@ class Pool : public RowFactors {
   void name_components(double variance_fraction);
   /// Within a group, the rows keep their order.
   void sort_by_group();
+  /// Gives the rows the order of the inputs again, until the next sort_by_group.
+  void sort_by_input();
 
   /// Collective. `checksums` holds that of each input's values; the names and categories in use are added.
   [[nodiscard]] Cohort finish(const Communicator& comm, std::span<const std::uint64_t> checksums,

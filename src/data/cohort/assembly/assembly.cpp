@@ -10,7 +10,9 @@
 #include "data/cohort/grouping.hpp"
 #include "data/cohort/naming.hpp"
 #include "data/cohort/roles/roles.hpp"
+#include "data/cohort/summary_rows.hpp"
 #include "data/prepare/preparation.hpp"
+#include "parallel/rounds.hpp"
 
 namespace mmdkit {
 namespace {
@@ -96,16 +98,24 @@ class Assembler {
   Pool assemble() {
     take_columns();
     std::ranges::for_each(parts_.inputs, choose_names_column);
-    const ListedSamples listed = join_sheets(log_, parts_.inputs, parts_.sheets);
+    const ListedSamples listed = join_sheets(context_, parts_.inputs, parts_.sheets);
+    parts_.sheets.clear();
     add_typed_features(parts_.inputs, request_);
+    hear_cancel();
     Pool pool(std::move(parts_.inputs));
     take_rows(pool, listed);
+    hear_cancel();
     take_features(pool);
     if (request_.choices != nullptr) record_options(pool);
     return pool;
   }
 
  private:
+  /// With millions of rows, each step that goes through their names takes a good part of a second.
+  void hear_cancel() {
+    context_.comm.all_or_none([&] { work_.update(); });
+  }
+
   void take_columns() {
     const std::vector<std::string> text_columns = metadata_columns(request_, parts_.sheets);
     for (Dataset& input : parts_.inputs) {
@@ -157,7 +167,9 @@ class Assembler {
 
   void take_rows(Pool& pool, const ListedSamples& listed) {
     check_ignored_columns(pool, request_);
+    if (!request_.is_gram) leave_out_summary_rows(context_, pool, request_.read);
     group_rows(log_, pool, request_);
+    hear_cancel();
     drop_unlisted_columns(log_, pool, listed);
     require_groups(pool, request_.grouping);
     if (request_.chooses()) {
@@ -169,6 +181,7 @@ class Assembler {
       for (Factor& term : pool.terms)
         term.is_declared = term.is_declared || (is_named_like_design(term.column) && !holds_fractions(term));
     }
+    hear_cancel();
     if (request_.is_gram) return;
     for (const Dataset& input : pool.inputs) {
       if (request_.chooses() && request_.read.samples_in == SamplesIn::automatic)
@@ -208,10 +221,10 @@ class Assembler {
       keep_listed_features(log_, pool, "--column", std::span(&request_.column, 1));
     warn_of_nested_clades(log_, pool.name(), pool.features());
 
-    const NameIndex is_level(levels);
+    const NameSet is_level(levels);
     const Index indicators =
         levels.empty() ? 0 : std::ranges::count_if(pool.features(), [&](const std::string& name) {
-          return is_level.find(name) != NameIndex::absent;
+          return is_level.contains(name);
         });
     const bool has_units =
         kind_ == FeatureKind::measurements || kind_ == FeatureKind::series || (has_list && indicators > 0);
@@ -239,6 +252,7 @@ class Assembler {
   }
 
   const Context& context_;
+  LocalWork work_{context_};
   Log& log_;
   CohortParts& parts_;
   CohortRequest& request_;

@@ -52,8 +52,10 @@ std::vector<InstructionSet> sets_among(std::int64_t targets, bool prefers_pairs)
   for (; targets != 0; targets &= targets - 1) {
     const std::int64_t target = best_of(targets);
     const bool has_twin = target == HWY_AVX3 || target == HWY_AVX2;
-    sets.push_back({target, has_twin && prefers_pairs});
-    if (has_twin) sets.push_back({target, !prefers_pairs});
+    // The pairs need all 16 registers of AVX2. Clang spills some, and is then a quarter slower than without.
+    const bool pairs = has_twin && prefers_pairs && (target == HWY_AVX3 || HWY_COMPILER_CLANG == 0);
+    sets.push_back({target, pairs});
+    if (has_twin) sets.push_back({target, !pairs});
   }
   return sets;
 }

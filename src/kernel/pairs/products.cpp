@@ -1,5 +1,7 @@
 #include "kernel/pairs/products.hpp"
 
+#include "kernel/simd.hpp"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernel/pairs/products.cpp"
 #include <hwy/foreach_target.h>
@@ -18,11 +20,25 @@ constexpr Index block_rows = lanes<double> >= 8 ? 8 : 4;
 /// or three at a time by Winograd's identity. The first two give the same bits.
 enum class Walk { whole, listed, paired };
 
-/// Winograd's identity holds two features of `b` in registers at once, which leaves fewer for the sums.
-template <Walk walk>
-constexpr Index block_vectors = walk == Walk::paired ? 2 : 3;
-template <Walk walk, typename Real>
-constexpr Index block_columns = block_vectors<walk>* lanes<Real>;
+/// What happens to a block's sums over one slab. A fused step adds each term by multiplying it with 1. That
+/// gives the same bits, and gives work to multipliers that would wait for the adders.
+enum class Step {
+  dot,
+  dot_then_distance,
+  difference,
+  repair,
+  absolute,
+  minimum,
+  fused_absolute,
+  fused_minimum
+};
+
+constexpr bool is_fused(Step step) { return step == Step::fused_absolute || step == Step::fused_minimum; }
+
+/// Winograd's identity holds two features of `b` in registers at once, and a fused step holds its 1. Either
+/// leaves fewer for the sums.
+template <Step step, Walk walk>
+constexpr Index block_vectors = walk == Walk::paired || is_fused(step) ? 2 : 3;
 
 /// Under this many features, the identity's extra terms cost more than it saves.
 constexpr Index least_paired_depth = 48;
@@ -35,9 +51,6 @@ constexpr Index band_rows = 144;
 /// A distance under this fraction of |a|^2 + |b|^2 has lost too many of its bits.
 template <typename Real>
 constexpr Real suspect_fraction = sizeof(Real) == 8 ? 0x1p-10 : 0x1p-6;
-
-/// What happens to a block's sums over one slab.
-enum class Step { dot, dot_then_distance, difference, repair, absolute_difference, minimum };
 
 template <typename Real>
 struct Slab {
@@ -124,7 +137,7 @@ HWY_INLINE bool any_marked(const Real* block, Index side) {
   const Tag<Real> tag;
   Vector<Real> signs = hn::Zero(tag);
   for (Index r = 0; r < block_rows; ++r) {
-    for (Index c = 0; c < block_columns<Walk::whole, Real>; c += lanes<Real>)
+    for (Index c = 0; c < block_vectors<Step::repair, Walk::whole> * lanes<Real>; c += lanes<Real>)
       signs = hn::Or(signs, hn::Load(tag, block + r * side + c));
   }
   return !hn::AllFalse(tag, is_marked<Real>(signs));
@@ -142,13 +155,15 @@ HWY_INLINE void add_feature(const Real* a, const Real* const* b, Index k,
     MMDKIT_UNROLL for (Index c = 0; c < vectors; ++c) {
       if constexpr (step == Step::dot || step == Step::dot_then_distance) {
         sums[r][c] = hn::MulAdd(left, right[c], sums[r][c]);
-      } else if constexpr (step == Step::absolute_difference) {
-        sums[r][c] = hn::Add(sums[r][c], hn::Abs(hn::Sub(left, right[c])));
-      } else if constexpr (step == Step::minimum) {
-        sums[r][c] = hn::Add(sums[r][c], hn::Min(left, right[c]));
-      } else {
+      } else if constexpr (step == Step::difference || step == Step::repair) {
         const Vector<Real> gap = hn::Sub(left, right[c]);
         sums[r][c] = hn::MulAdd(gap, gap, sums[r][c]);
+      } else {
+        const Vector<Real> term = step == Step::minimum || step == Step::fused_minimum
+                                      ? hn::Min(left, right[c])
+                                      : hn::Abs(hn::Sub(left, right[c]));
+        sums[r][c] =
+            is_fused(step) ? hn::MulAdd(term, hn::Set(tag, 1), sums[r][c]) : hn::Add(sums[r][c], term);
       }
     }
   }
@@ -156,17 +171,16 @@ HWY_INLINE void add_feature(const Real* a, const Real* const* b, Index k,
 
 /// Adds two features with one multiplication, whose two additions run on units of their own.
 template <Index vectors, typename Real>
-HWY_INLINE void add_pair(const Real* a, const Real* const* b, Index k,
-                         Vector<Real> (&sums)[block_rows][vectors]) {
+HWY_INLINE void add_pair(const Real* a, const Real* const* b, Vector<Real> (&sums)[block_rows][vectors]) {
   const Tag<Real> tag;
   Vector<Real> right[2][vectors];
   MMDKIT_UNROLL for (Index c = 0; c < vectors; ++c) {
-    right[0][c] = hn::Load(tag, b[c] + k);
-    right[1][c] = hn::Load(tag, b[c] + k + panel_rows<Real>);
+    right[0][c] = hn::Load(tag, b[c]);
+    right[1][c] = hn::Load(tag, b[c] + panel_rows<Real>);
   }
   MMDKIT_UNROLL for (Index r = 0; r < block_rows; ++r) {
-    const Vector<Real> first = hn::Set(tag, a[k + r]);
-    const Vector<Real> second = hn::Set(tag, a[k + panel_rows<Real> + r]);
+    const Vector<Real> first = hn::Set(tag, a[r]);
+    const Vector<Real> second = hn::Set(tag, a[panel_rows<Real> + r]);
     MMDKIT_UNROLL for (Index c = 0; c < vectors; ++c) sums[r][c] =
         hn::MulAdd(hn::Add(first, right[1][c]), hn::Add(second, right[0][c]), sums[r][c]);
   }
@@ -177,9 +191,9 @@ template <Step step, Walk walk, typename Real>
 HWY_INLINE void multiply_block(const Slab<Real>& slab, const Preparation<walk, Real>& prepared, Index i,
                                Index j, Real* HWY_RESTRICT block, Index side, Real* least) {
   const Tag<Real> tag;
-  constexpr Index vectors = block_vectors<walk>;
+  constexpr Index vectors = block_vectors<step, walk>;
   constexpr Index next = panel_rows<Real>;
-  const Real* const a = start_of_row(slab.a, slab.depth, i);
+  const Real* a = start_of_row(slab.a, slab.depth, i);
   const Real* b[vectors];
   Vector<Real> sums[block_rows][vectors];
   MMDKIT_UNROLL for (Index c = 0; c < vectors; ++c) {
@@ -198,12 +212,13 @@ HWY_INLINE void multiply_block(const Slab<Real>& slab, const Preparation<walk, R
       add_feature<step>(a, b, k, sums);
   } else if constexpr (walk == Walk::paired) {
     // Taking every third feature plainly keeps the multipliers as busy as the adders.
-    Index k = 0;
-    for (; k < slab.depth / 3 * 3 * next; k += 3 * next) {
-      add_pair(a, b, k, sums);
-      add_feature<step>(a, b, k + 2 * next, sums);
+    for (const Real* const end = a + slab.depth / 3 * 3 * next; a < end; a += 3 * next) {
+      add_pair(a, b, sums);
+      add_feature<step>(a, b, 2 * next, sums);
+      MMDKIT_UNROLL for (const Real*& panel : b) panel += 3 * next;
     }
-    for (; k < slab.depth * next; k += next) add_feature<step>(a, b, k, sums);
+    if (slab.depth % 3 > 0) add_feature<step>(a, b, 0, sums);
+    if (slab.depth % 3 > 1) add_feature<step>(a, b, next, sums);
   } else {
     const Index end = slab.depth * next;
 #pragma GCC unroll 2
@@ -240,8 +255,8 @@ HWY_INLINE void multiply_block(const Slab<Real>& slab, const Preparation<walk, R
 /// Multiplies all blocks of a tile over one slab. Unless that slab is the last, the next is fetched
 /// meanwhile, a little with each block.
 template <Step step, Walk walk, typename Real>
-HWY_NOINLINE void walk_slab(const Slab<Real> slab, const Tile& tile, bool fetch_next, Real* least) {
-  constexpr Index columns = block_columns<walk, Real>;
+HWY_NOINLINE void walk_slab(const Slab<Real> slab, const Tile tile, bool fetch_next, Real* least) {
+  constexpr Index columns = block_vectors<step, walk> * lanes<Real>;
   const Preparation<walk, Real> prepared(slab, tile);
   const Index side = tile.side;
   const Index slab_bytes = fetch_next ? side * slab.depth * Index{sizeof(Real)} : 0;
@@ -279,7 +294,7 @@ void multiply_slab(const Slab<Real> slab, const Tile& tile, bool fetch_next, Rea
     if (slab.pairs_features && slab.depth >= least_paired_depth)
       return walk_slab<step, Walk::paired>(slab, tile, fetch_next, least);
   }
-  if constexpr (is_dot || step == Step::minimum) {
+  if constexpr (is_dot || step == Step::minimum || step == Step::fused_minimum) {
     std::uint16_t places[slab_depth];
     if (4 * list_features(slab, 0, places) + 16 < 3 * slab.depth)
       return walk_slab<step, Walk::listed>(slab, tile, fetch_next, least);
@@ -379,9 +394,15 @@ void finish_distances(Geometry geometry, const Real* a_totals, const Real* b_tot
 
 template <typename Real>
 void compare_as(Geometry geometry, const PackedRows& a, const PackedRows& b, Piece piece, const Tile& tile) {
-  const auto add_slab = geometry == Geometry::manhattan     ? multiply_slab<Step::absolute_difference, Real>
-                        : geometry == Geometry::bray_curtis ? multiply_slab<Step::minimum, Real>
-                                                            : multiply_slab<Step::dot, Real>;
+  auto add_slab = geometry == Geometry::manhattan     ? multiply_slab<Step::absolute, Real>
+                  : geometry == Geometry::bray_curtis ? multiply_slab<Step::minimum, Real>
+                                                      : multiply_slab<Step::dot, Real>;
+  // Zen 3, which has no wider vectors, takes minima and differences on its adders.
+  if constexpr (HWY_TARGET == HWY_AVX2) {
+    if (geometry != Geometry::jaccard && simd_pairs_features())
+      add_slab = geometry == Geometry::manhattan ? multiply_slab<Step::fused_absolute, Real>
+                                                 : multiply_slab<Step::fused_minimum, Real>;
+  }
   for (Index k = 0; k < a.depth; k += slab_depth)
     add_slab(slab_at<Real>(a, b, k, piece), tile, k + slab_depth < a.depth, nullptr);
   if (piece.last) finish_distances(geometry, a.norms<Real>(), b.norms<Real>(), tile);

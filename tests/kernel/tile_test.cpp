@@ -221,6 +221,38 @@ TEST_P(OnEachTarget, KernelValuesAndSumsFollowTheFormulas) {
   }
 }
 
+TEST_P(OnEachTarget, ABlockOfALargerMatrixGetsTheValuesAndSumsOfATileAndNothingBeyondItsPadding) {
+  Buffer<std::byte> scratch(side * side * 8);
+  constexpr double untouched = 7.0;
+  for (const Precision precision : {Precision::float64, Precision::float32}) {
+    for (const Shape shape : shapes) {
+      const OwnedTile pairs = random_pairs(shape, precision, 9.0);
+      const Tile alone = kernel_values({}, pairs.tile, scratch.data());
+      Matrix large(2 * side, 4 * max_tile_side);
+      std::ranges::fill(large.values(), untouched);
+
+      const Tile block = kernel_values({}, pairs.tile, large.view());
+
+      for (Index i = 0; i < large.rows(); ++i) {
+        for (Index j = 0; j < large.columns(); ++j) {
+          if (i < shape.rows && j < shape.columns) {
+            ASSERT_EQ(large(i, j), alone.at(i, j));
+          } else if (i >= round_up(shape.rows, value_rows_step) ||
+                     j >= round_up(shape.columns, value_columns_step)) {
+            ASSERT_EQ(large(i, j), untouched);
+          }
+        }
+      }
+      TileSums expected;
+      TileSums found;
+      sum_values(alone, {}, expected);
+      sum_values(block, {}, found);
+      for (Index i = 0; i < shape.rows; ++i) ASSERT_EQ(found.rows[i], expected.rows[i]);
+      for (Index j = 0; j < shape.columns; ++j) ASSERT_EQ(found.columns[j], expected.columns[j]);
+    }
+  }
+}
+
 TEST_P(OnEachTarget, TheExponentialHoldsOverItsWholeRange) {
   Buffer<std::byte> scratch(side * side * 8);
   const OwnedTile pairs = random_pairs(shapes[0], Precision::float64, 1400.0);

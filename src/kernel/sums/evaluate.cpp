@@ -27,24 +27,29 @@ HWY_INLINE void store_as_double(Vector<Real> value, double* out) {
 template <typename Real>
 struct StoreLoop {
   const Tile& pairs;
-  double* out;
+  MutableMatrixView out;
 
   template <typename Formula>
   HWY_NOINLINE void operator()(const Formula formula) const {
     const Index side = pairs.side;
+    const Index stride = out.stride;
     const Index columns = pairs.columns;
     for (Index i = 0; i < pairs.rows; i += batch) {
       const Real* HWY_RESTRICT const from = pairs.view<Real>().row(i).data();
-      double* HWY_RESTRICT const to = out + i * side;
+      double* HWY_RESTRICT const to = &out(i, 0);
       for (Index j = pairs.diagonal ? i - i % lanes<Real> : 0; j < columns; j += lanes<Real>) {
-        // Kept pairs come from main memory, so the next batch of rows is fetched meanwhile.
+        // Kept pairs come from main memory and kept values go there, so the next batch of rows is fetched
+        // meanwhile.
         for (Index ahead = 0; ahead < batch * lanes<Real>; ahead += 64 / sizeof(Real))
           __builtin_prefetch(from + batch * (2 * side + j) + ahead);
         Batch<Real> values;
         MMDKIT_UNROLL for (Index r = 0; r < batch; ++r) values[r] =
             hn::Load(Tag<Real>(), from + r * side + j);
         formula(values);
-        MMDKIT_UNROLL for (Index r = 0; r < batch; ++r) store_as_double<Real>(values[r], to + r * side + j);
+        MMDKIT_UNROLL for (Index r = 0; r < batch; ++r) {
+          if (stride != side) __builtin_prefetch(to + (batch + r) * stride + j, 1);
+          store_as_double<Real>(values[r], to + r * stride + j);
+        }
       }
     }
   }
@@ -56,14 +61,15 @@ HWY_NOINLINE void sum_tile(const Tile& tile, const TileWeights& weights, TileSum
   const Tag<double> tag;
   const Index side = tile.side;
   const Index columns = tile.columns;
+  const Index padded = std::min(side, max_tile_side);
   HWY_ALIGN double row_weights[max_tile_side];
   HWY_ALIGN double column_weights[max_tile_side];
   double* HWY_RESTRICT const column_sums = sums.columns.data();
-  std::fill_n(column_sums, side, 0.0);
+  std::fill_n(column_sums, padded, 0.0);
   if constexpr (weighted) {
-    std::fill(std::copy(weights.rows.begin(), weights.rows.end(), row_weights), row_weights + side, 0.0);
+    std::fill(std::copy(weights.rows.begin(), weights.rows.end(), row_weights), row_weights + padded, 0.0);
     std::fill(std::copy(weights.columns.begin(), weights.columns.end(), column_weights),
-              column_weights + side, 0.0);
+              column_weights + padded, 0.0);
   }
   for (Index i = 0; i < tile.rows; i += batch) {
     const double* HWY_RESTRICT const from = tile.view<double>().row(i).data();
@@ -138,9 +144,26 @@ void sum_scales(MatrixView values, const double* weights, Range scales, MutableM
   }
 }
 
-void store_kernel(const Kernel& kernel, const Tile& pairs, double* out) {
-  if (pairs.precision == Precision::float32) return with_formula<float>(kernel, StoreLoop<float>{pairs, out});
-  with_formula<double>(kernel, StoreLoop<double>{pairs, out});
+/// Pads the rows and the columns up to multiples of `step`, and of what the loops take at once.
+Tile store_kernel(const Kernel& kernel, const Tile& pairs, MutableMatrixView out, Index step) {
+  if (pairs.precision == Precision::float32) {
+    with_formula<float>(kernel, StoreLoop<float>{pairs, out});
+  } else {
+    with_formula<double>(kernel, StoreLoop<double>{pairs, out});
+  }
+  const Index padded_rows = round_up(pairs.rows, std::lcm(step, batch));
+  const Index padded_columns = round_up(pairs.columns, std::lcm(step, value_columns_step));
+  for (Index i = 0; i < padded_rows; ++i) {
+    double* const row = &out(i, 0);
+    if (pairs.diagonal && i < pairs.rows) std::fill_n(row, i + 1, 0.0);
+    std::fill(row + (i < pairs.rows ? pairs.columns : 0), row + padded_columns, 0.0);
+  }
+  return {reinterpret_cast<std::byte*>(out.data),
+          Precision::float64,
+          out.stride,
+          pairs.rows,
+          pairs.columns,
+          pairs.diagonal};
 }
 
 void sum_stored(const Tile& values, const TileWeights& weights, TileSums& sums) {
@@ -159,19 +182,13 @@ HWY_EXPORT(sum_stored);
 HWY_EXPORT(sum_scales);
 
 Tile kernel_values(const Kernel& kernel, const Tile& pairs, std::byte* memory) {
-  Tile values = pairs;
-  values.memory = memory;
-  values.precision = Precision::float64;
-  const MutableMatrixView out = values.view<double>();
-  HWY_DYNAMIC_DISPATCH(store_kernel)(kernel, pairs, out.data);
-  if (pairs.whole()) return values;
-  const Index padded_columns = round_up(pairs.columns, tile_step);
-  for (Index i = 0; i < round_up(pairs.rows, tile_step); ++i) {
-    double* const row = &out(i, 0);
-    if (pairs.diagonal) std::fill_n(row, i + 1, 0.0);
-    std::fill(row + (i < pairs.rows ? pairs.columns : 0), row + padded_columns, 0.0);
-  }
-  return values;
+  const MutableMatrixView out{reinterpret_cast<double*>(memory), pairs.rows, pairs.columns, pairs.side};
+  return HWY_DYNAMIC_DISPATCH(store_kernel)(kernel, pairs, out, tile_step);
+}
+
+Tile kernel_values(const Kernel& kernel, const Tile& pairs, MutableMatrixView block) {
+  // The sums within classes take four rows at once.
+  return HWY_DYNAMIC_DISPATCH(store_kernel)(kernel, pairs, block, 4);
 }
 
 void sum_values(const Tile& values, const TileWeights& weights, TileSums& sums) {

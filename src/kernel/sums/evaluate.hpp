@@ -25,6 +25,12 @@ struct TileSums {
 /// rows are zero: the padding up to a multiple of tile_step, and all but the top of a diagonal tile.
 Tile kernel_values(const Kernel& kernel, const Tile& pairs, std::byte* memory);
 
+/// The same values as a block of a larger matrix, whose rows start on cache lines. The block is padded with
+/// zeros only as far as the sums of rows and columns read it, and never past multiples of these steps.
+inline constexpr Index value_rows_step = 24;
+inline constexpr Index value_columns_step = 16;
+Tile kernel_values(const Kernel& kernel, const Tile& pairs, MutableMatrixView block);
+
 /// Sums the rows and the columns of a tile that kernel_values gave.
 void sum_values(const Tile& values, const TileWeights& weights, TileSums& sums);
 

@@ -3,7 +3,9 @@
 
 #include <gtest/gtest.h>
 
+#include "analyses/twosample/control/control_draws.hpp"
 #include "engine/tiles/row_tiles.hpp"
+#include "kernel/sums/evaluate.hpp"
 #include "support/brute_force.hpp"
 
 namespace mmdkit::twosample {
@@ -42,12 +44,15 @@ TEST(SharedControl, SumsEachRowOverBothGroupsAroundTheTileSide) {
       const Matrix gram = gaussian_gram(rows.view(), control_sigma);
       const SharedControl control = control_of(rows, {m, m + n});
       const PackedBlock own(control.metric(), rows.view().row_block({0, m}));
-      Matrix kept(m, m + n);
+      const Index first_control = round_up(m, value_columns_step);
+      Matrix room(round_up(m, value_rows_step), first_control + round_up(n, value_columns_step));
+      const MutableMatrixView kept = room.view().block({0, m}, {first_control - m, first_control + n});
 
-      expect_row_sums(control.sums({.design = Design(m, n), .own = own}, kept.view()), gram, m);
+      expect_row_sums(control.sums({.design = Design(m, n), .own = own}, kept), gram, m);
 
       for (Index i = 0; i < m; ++i) {
-        for (Index j = 0; j < m + n; ++j) ASSERT_NEAR(kept(i, j), i == j ? 0.0 : gram(i, j), mean_rounding);
+        for (Index j = 0; j < m + n; ++j)
+          ASSERT_NEAR(kept(i, j), i == j ? 0.0 : gram(i, j) / (j < m ? 2 : 1), mean_rounding);
       }
     }
   }
@@ -85,6 +90,39 @@ TEST(SharedControl, WeightsEachTermByTheGroupsFractionOfItsStratum) {
       in_stratum += i != j && strata.codes[j] == strata.codes[i] ? gram(i, j) : 0.0;
     ASSERT_NEAR(sums.in_stratum[i], in_stratum, row_sum_rounding) << i;
   }
+}
+
+TEST(ControlDraws, ListsFewRowsThatAddUpToTheMarkedControlsOfEachStratum) {
+  const Matrix rows = normal_rows(600, 3, 1);
+  const Factor strata = numbered_factor(600, 2, [](Index row) { return row % 2; });
+  const SharedControl control = control_of(rows, {0, 600}, {strata.codes.begin(), strata.codes.end()});
+  const auto shape_of = [&](Index in_first, Index in_second) {
+    std::vector<Index> of_rows(in_first, 0);
+    of_rows.resize(in_first + in_second, 1);
+    return GroupShape(of_rows, false, control);
+  };
+  const std::array shapes{shape_of(60, 9), shape_of(3, 20), shape_of(0, 2)};
+  const ControlDraws draws({}, control, std::array{&shapes[0], &shapes[1], &shapes[2]}, {100, 140}, 1, true);
+
+  Index marked_rows = 0;
+  Index listed_rows = 0;
+  for (const Index draw : indices(draws.draws())) {
+    for (const GroupShape& shape : shapes) {
+      for (const GroupShape::Part& part : shape.parts) {
+        std::vector<const double*> listed;
+        draws.list_marked_rows(draw, part, listed);
+        marked_rows += std::ssize(draws.marked_controls(draw, part));
+        listed_rows += std::ssize(listed);
+        for (Index j = 0; j < rows.columns(); ++j) {
+          double gap = 0.0;
+          for (const Index marked : draws.marked_controls(draw, part)) gap += rows(marked, j);
+          for (const double* row : listed) gap -= row[j];
+          ASSERT_NEAR(gap, 0.0, row_sum_rounding);
+        }
+      }
+    }
+  }
+  EXPECT_LT(listed_rows, 0.6 * marked_rows);
 }
 
 TEST(SharedControl, AveragesTheKernelOverEachPairOfSubjects) {

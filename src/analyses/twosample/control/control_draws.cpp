@@ -1,6 +1,7 @@
 #include "analyses/twosample/control/control_draws.hpp"
 
 #include "base/random.hpp"
+#include "kernel/sums/evaluate.hpp"
 #include "kernel/sums/labelled_sums.hpp"
 #include "parallel/tasks.hpp"
 #include "parallel/threads.hpp"
@@ -63,30 +64,33 @@ GroupShape::GroupShape(std::span<const Index> strata, bool is_decoy, const Share
 /// The rows are added one by one to running column sums, and P_st(a, .) is read off when row a is reached.
 class ControlDraws::FormWork {
  public:
-  FormWork(const ControlDraws& draws, const SharedControl& control, std::span<const GroupShape* const> shapes)
+  FormWork(const ControlDraws& draws, std::span<const GroupShape* const> shapes)
       : draws_(draws),
-        control_(control),
         shapes_(shapes),
         length_(draws.starts_.back()),
-        block_(control.metric(), length_),
-        tiles_(control.kernel()),
-        strip_(length_ > PackedBlock::side ? PackedBlock::side : 0, length_),
+        block_(draws.control_.metric(), length_),
+        tiles_(draws.control_.kernel()),
+        strip_(PackedBlock::side, round_up(length_, value_columns_step)),
         queries_at_(length_),
-        column_sums_(length_),
+        column_sums_(strip_.columns()),
         prefix_sums_(length_) {}
 
   /// Adds each shape's form to forms[shape * draws_per_task].
   void add_forms(Index draw, double* forms) {
     list_last_controls(draw);
     const std::int32_t* const order = draws_.orders_.data() + (draw - draws_.draws_.begin) * length_;
-    block_.pack(length_, [&](Index i) { return control_.row(order[i]); });
+    block_.pack(length_, [&](Index i) { return draws_.control_.row(order[i]); });
     Index stratum = -1;
     for (Index tile = 0; tile < block_.tiles(); ++tile) {
       const Range rows = block_.rows_of(tile);
-      const MatrixView values = upper_strip(tile);
+      for (Index j = tile; j < block_.tiles(); ++j)
+        tiles_.values(block_, tile, block_, j, strip_.view().block({0, rows.size()}, block_.rows_of(j)),
+                      /*is_upper=*/true);
       for (Index i = rows.begin; i < rows.end; ++i) {
         for (; i == draws_.starts_[stratum + 1]; ++stratum) std::ranges::fill(column_sums_, 0.0);
-        add_multiple(1.0, values.row(i - rows.begin).subspan(i), std::span(column_sums_).subspan(i));
+        // Whole vectors are quicker, and the values up to the diagonal are 0.
+        const Index first = i - i % value_columns_step;
+        add_multiple(1.0, strip_.row(i - rows.begin).subspan(first), std::span(column_sums_).subspan(first));
         if (!queries_at_[i].empty()) answer_queries(i, stratum, forms);
       }
     }
@@ -112,16 +116,6 @@ class ControlDraws::FormWork {
     }
   }
 
-  MatrixView upper_strip(Index tile) {
-    if (block_.tiles() == 1) return tiles_.upper_values(block_, 0, 0).view<double>();
-    for (Index j = tile; j < block_.tiles(); ++j) {
-      const MatrixView values = tiles_.upper_values(block_, tile, j).view<double>();
-      for (Index i = 0; i < values.rows; ++i)
-        std::ranges::copy(values.row(i), &strip_(i, block_.rows_of(j).begin));
-    }
-    return strip_.view();
-  }
-
   void answer_queries(Index row, Index stratum, double* forms) {
     const std::vector<Index>& starts = draws_.starts_;
     for (Index later = stratum; later + 1 < std::ssize(starts); ++later) {
@@ -137,7 +131,6 @@ class ControlDraws::FormWork {
   }
 
   const ControlDraws& draws_;
-  const SharedControl& control_;
   std::span<const GroupShape* const> shapes_;
   Index length_;
   PackedBlock block_;
@@ -156,20 +149,23 @@ Index ControlDraws::order_length(std::span<const GroupShape* const> shapes) {
 }
 
 ControlDraws::ControlDraws(const Context& context, const SharedControl& control,
-                           std::span<const GroupShape* const> shapes, Range draws, std::uint64_t seed)
-    : draws_(draws), starts_(starts_of_strata(shapes)) {
+                           std::span<const GroupShape* const> shapes, Range draws, std::uint64_t seed,
+                           bool sums_features)
+    : control_(control), draws_(draws), starts_(starts_of_strata(shapes)) {
+  if (sums_features && !draws.empty()) space_feature_sums(shapes);
   const Index length = starts_.back();
   // The forms are also a stage of the journal.
-  held_bytes_ = draws.size() * (4 * length + (std::ssize(starts_) + 2 * std::ssize(shapes)) * 8);
+  held_bytes_ = draws.size() * (4 * length + (std::ssize(starts_) + 2 * std::ssize(shapes)) * 8 +
+                                (std::ssize(starts_) - 1) * steps_ * std::ssize(control.row(0)) * 8);
   const Index thread_bytes = control.group_bytes(length) + PackedBlock::side * length * 8 +
                              32 * std::ssize(shapes) * std::ssize(starts_);
   Context rest = context.holding(held_bytes_);
   rest.require(thread_bytes, "use fewer rows or features");
   rest.threads = static_cast<int>(std::min<Index>(rest.threads, rest.memory_bytes / thread_bytes));
-  context.comm.all_or_none([&] { draw_orders(control, rest.threads, seed); });
+  context.comm.all_or_none([&] { draw_orders(rest.threads, seed); });
   const auto sum_forms = [&](Index task, const Context& /*alone*/) {
     std::vector<double> forms(shapes.size() * draws_per_task);
-    FormWork work(*this, control, shapes);
+    FormWork work(*this, shapes);
     const Range own = draws_of(task);
     for (Index draw = own.begin; draw < own.end; ++draw) work.add_forms(draw, &forms[draw - own.begin]);
     return forms;
@@ -179,11 +175,12 @@ ControlDraws::ControlDraws(const Context& context, const SharedControl& control,
       sum_forms);
 }
 
-void ControlDraws::draw_orders(const SharedControl& control, int threads, std::uint64_t seed) {
+void ControlDraws::draw_orders(int threads, std::uint64_t seed) {
   const Index strata = std::ssize(starts_) - 1;
   orders_ = Buffer<std::int32_t>(draws_.size() * starts_.back());
   chances_ = Matrix(draws_.size(), strata);
-  std::vector<std::vector<std::vector<Index>>> members(threads, control.members());
+  feature_sums_ = Matrix(draws_.size() * strata * steps_, std::ssize(control_.row(0)));
+  std::vector<std::vector<std::vector<Index>>> members(threads, control_.members());
   parallel_for(threads, draws_.size(), [&](Index at, int thread) {
     std::vector<Index> places;
     for (Index stratum = 0; stratum < strata; ++stratum) {
@@ -200,8 +197,45 @@ void ControlDraws::draw_orders(const SharedControl& control, int threads, std::u
         orders_[at * starts_.back() + starts_[stratum] + i] = static_cast<std::int32_t>(controls[i]);
       }
       for (Index i = count - 1; i >= 0; --i) std::swap(controls[i], controls[places[i]]);
+      sum_features(at, stratum);
     }
   });
+}
+
+void ControlDraws::space_feature_sums(std::span<const GroupShape* const> shapes) {
+  constexpr Index shortest_step = 4;
+  constexpr Index longest_step = 64;
+  const Index strata = std::ssize(starts_) - 1;
+  Index rows = 0;
+  for (const GroupShape* shape : shapes) {
+    for (const GroupShape::Part& part : shape->parts) rows += part.rows;
+  }
+  // The steps cover what most groups mark in a stratum, even if a few mark far more.
+  const Index reach = std::min(2 * rows / std::ssize(shapes), starts_.back()) / strata;
+  const Index most_steps = most_feature_sums / (draws_.size() * strata * std::ssize(control_.row(0)));
+  step_rows_ = std::clamp(divide_up(reach, most_steps + 1), shortest_step, longest_step);
+  steps_ = std::min(most_steps, reach / step_rows_);
+}
+
+void ControlDraws::sum_features(Index at, Index stratum) {
+  const std::int32_t* order = &orders_[at * starts_.back() + starts_[stratum]];
+  std::vector<const double*> rows;
+  for (Index step = 1; step <= std::min(steps_, (starts_[stratum + 1] - starts_[stratum]) / step_rows_);
+       ++step) {
+    for (Index i = 0; i < step_rows_; ++i) rows.push_back(control_.row(*order++).data());
+    const std::span<double> sums = feature_sums_.row(row_of_sum(at, stratum, step));
+    sum_listed_rows(rows, sums);
+    rows = {sums.data()};
+  }
+}
+
+void ControlDraws::list_marked_rows(Index draw, const GroupShape::Part& part,
+                                    std::vector<const double*>& rows) const {
+  const std::span<const std::int32_t> marked = marked_controls(draw, part);
+  const Index steps = std::min(steps_, std::ssize(marked) / step_rows_);
+  if (steps > 0)
+    rows.push_back(feature_sums_.row(row_of_sum(draw - draws_.begin, part.stratum, steps)).data());
+  for (const Index control : marked.subspan(steps * step_rows_)) rows.push_back(control_.row(control).data());
 }
 
 }  // namespace mmdkit::twosample

@@ -26,7 +26,8 @@ class GroupShape {
 
     /// How many controls the labeling with this uniform `chance` marks.
     [[nodiscard]] Index controls(double chance) const {
-      return rows - fewest_own - (std::ranges::upper_bound(chances, chance) - chances.begin());
+      const auto above = std::ranges::find_if(chances, [&](double at_most) { return at_most > chance; });
+      return rows - fewest_own - (above - chances.begin());
     }
   };
 
@@ -39,9 +40,13 @@ class GroupShape {
 /// Some consecutive draws, for groups of some shapes.
 class ControlDraws {
  public:
-  /// Collective.
+  /// Collective. `sums_features` makes list_marked_rows short.
   ControlDraws(const Context& context, const SharedControl& control,
-               std::span<const GroupShape* const> shapes, Range draws, std::uint64_t seed);
+               std::span<const GroupShape* const> shapes, Range draws, std::uint64_t seed,
+               bool sums_features);
+
+  /// The most values that the sums of features take.
+  static constexpr Index most_feature_sums = Index{1} << 21;
 
   /// How many controls the order of one draw must hold.
   static Index order_length(std::span<const GroupShape* const> shapes);
@@ -55,6 +60,9 @@ class ControlDraws {
     return {orders_.data() + at * starts_.back() + starts_[part.stratum],
             static_cast<std::size_t>(part.controls(chances_(at, part.stratum)))};
   }
+  /// Appends rows of features that add up to those of the marked controls. The first may be the sum of many,
+  /// which is made once for all groups.
+  void list_marked_rows(Index draw, const GroupShape::Part& part, std::vector<const double*>& rows) const;
   /// The sum of the kernel over the pairs of distinct controls that a draw marks, in both orders.
   [[nodiscard]] double form(Index draw, Index shape) const {
     const Index at = draw - draws_.begin;
@@ -69,8 +77,15 @@ class ControlDraws {
     const Index first = draws_.begin + task * draws_per_task;
     return {first, std::min(first + draws_per_task, draws_.end)};
   }
-  void draw_orders(const SharedControl& control, int threads, std::uint64_t seed);
+  void draw_orders(int threads, std::uint64_t seed);
+  void space_feature_sums(std::span<const GroupShape* const> shapes);
+  void sum_features(Index at, Index stratum);
+  /// The row of `feature_sums_` that has the first `steps` steps of a stratum's order.
+  [[nodiscard]] Index row_of_sum(Index at, Index stratum, Index steps) const {
+    return (at * chances_.columns() + stratum) * steps_ + steps - 1;
+  }
 
+  const SharedControl& control_;
   Range draws_;
   /// Where each stratum starts in an order, and then its length.
   std::vector<Index> starts_;
@@ -78,6 +93,10 @@ class ControlDraws {
   Buffer<std::int32_t> orders_;
   Matrix chances_;
   std::vector<std::vector<double>> forms_;
+  /// Each stratum's order has a running sum of its controls' features after each of its first few steps.
+  Index steps_ = 0;
+  Index step_rows_ = 1;
+  Matrix feature_sums_;
 };
 
 }  // namespace mmdkit::twosample

@@ -1,5 +1,7 @@
 #include "analyses/twosample/control/control_tests.hpp"
 
+#include <mutex>
+
 #include "analyses/twosample/control/group_draws.hpp"
 #include "analyses/twosample/views/views.hpp"
 #include "base/random.hpp"
@@ -184,15 +186,27 @@ class RowTests {
   }
 
   [[nodiscard]] std::vector<TestState> advance_all(const Context& context, const Batch& batch) const {
-    const ControlDraws draws(context, control_, batch.shapes, batch.draws, common_.options.seed);
-    const Index most_rows = tests_[batch.tests.front()].m();
-    const Index pooled = GroupDraws::row_values(most_rows, control_.rows());
-    const Index strip_values = std::min(most_rows, PackedBlock::side) * pooled;
-    const Index other_bytes = control_.group_bytes(most_rows) + (Index{4} << 20);
+    const ControlDraws draws(context, control_, batch.shapes, batch.draws, common_.options.seed,
+                             plan_.pilot > 0 && common_.views.has(ViewKind::features));
+    const Index m = tests_[batch.tests.front()].m();
+    const Index strip_values = GroupDraws::room_values(std::min(m, PackedBlock::side), m, control_.rows());
+    const Index other_bytes = control_.group_bytes(m) + (Index{4} << 20);
+    // A group leaves its room to the next, since fresh pages would cost a third as much as its products.
+    std::mutex mutex;
+    std::vector<Buffer<double>> rooms;
     const auto task = [&](Index i, MatrixView own, const Context& alone) {
       const Index spare_values = (alone.memory_bytes - other_bytes) / Index{sizeof(double)};
-      Buffer<double> room(std::clamp(spare_values, strip_values, most_rows * pooled));
-      return advance(batch.tests[i], own, draws, batch.shape_numbers[i], room.span());
+      std::unique_lock lock(mutex);
+      if (rooms.empty())
+        rooms.emplace_back(
+            std::clamp(spare_values, strip_values, GroupDraws::room_values(m, m, control_.rows())));
+      Buffer<double> room = std::move(rooms.back());
+      rooms.pop_back();
+      lock.unlock();
+      TestState state = advance(batch.tests[i], own, draws, batch.shape_numbers[i], room.span());
+      lock.lock();
+      rooms.push_back(std::move(room));
+      return state;
     };
     return distribute_groups<TestState>(context.holding(draws.held_bytes()),
                                         batch.draws.begin == 0 ? "groups" : "groups that need more draws",
@@ -359,7 +373,9 @@ Index against_control_bytes(const GroupTests& common, std::span<const TestedRows
   const Index draws = std::min(common.options.permutations + pilot_draws, most_draws_in_batch);
   const Index ordered = std::min(draws * length, std::max(most_ordered_controls, first_draws * length));
   const Index forms = 2 * std::min(draws * std::ssize(shapes), most_forms) + draws * (strata + 1);
-  const Index strip = PackedBlock::side * std::max(length, GroupDraws::row_values(most_rows, controls));
+  const Index strip =
+      std::max(PackedBlock::side * length, GroupDraws::room_values(PackedBlock::side, most_rows, controls)) +
+      std::min(ordered * features / 4, ControlDraws::most_feature_sums);
   return SharedControl::least_bytes(length, controls, features, strata) + 4 * ordered +
          (forms + strip + 4 * std::ssize(shapes) * (strata + 1)) * Index{sizeof(double)} + (Index{4} << 20);
 }

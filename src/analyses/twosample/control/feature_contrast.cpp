@@ -41,11 +41,12 @@ void FeatureContrast::add_stratum(Index stratum, std::span<const Index> rows, bo
   }
 }
 
-FeatureContrast::Largest FeatureContrast::largest(std::span<const std::int32_t> marked) {
-  rows_.clear();
+FeatureContrast::Largest FeatureContrast::largest(std::span<const std::int32_t> marked,
+                                                  std::vector<const double*>& others) {
   for (const Index row : marked)
-    rows_.push_back(row < 0 ? &own_(own_.rows + row, 0) : control_.row(row).data());
-  sum_listed_rows(rows_, sums_);
+    others.push_back(row < 0 ? &own_(own_.rows + row, 0) : control_.row(row).data());
+  sum_listed_rows(others, sums_);
+  others.clear();
   Largest found;
   for (Index j = 0; j < own_.columns; ++j) {
     const double sum = (sums_[j] - expected_[j]) * factors_[j];

@@ -7,7 +7,7 @@
 namespace mmdkit::twosample {
 
 /// The view `features` of one group against a shared control: the largest |sum_i c_i u_ij| over the features
-/// j, each with its variance within strata. A labeling costs m d additions.
+/// j, each with its variance within strata.
 class FeatureContrast {
  public:
   /// `own` has the group's values, and must outlive this object as the control must.
@@ -18,8 +18,9 @@ class FeatureContrast {
     /// It is positive if the marked rows have the larger values.
     double sum = 0.0;
   };
-  /// The marked rows are counted from the first control, so the group's own are negative.
-  Largest largest(std::span<const std::int32_t> marked);
+  /// The marked rows are counted from the first control, so the group's own are negative. Any others are
+  /// given by rows of features that add up to theirs, a list which this empties.
+  Largest largest(std::span<const std::int32_t> marked, std::vector<const double*>& others);
   [[nodiscard]] double tolerance() const { return tolerance_; }
 
  private:
@@ -31,7 +32,6 @@ class FeatureContrast {
   std::vector<double> expected_;
   std::vector<double> factors_;
   std::vector<double> sums_;
-  std::vector<const double*> rows_;
   double tolerance_ = 1e-10;
 };
 

@@ -4,6 +4,7 @@
 
 #include "base/exact_sum.hpp"
 #include "base/random.hpp"
+#include "kernel/sums/evaluate.hpp"
 
 namespace mmdkit::twosample {
 namespace {
@@ -26,20 +27,22 @@ double sum_at(const double* values, std::span<const std::int32_t> places) {
   return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
-constexpr Index values_per_line = 8;
+Index row_stride(Index m, Index controls) {
+  return round_up(m, value_columns_step) + round_up(controls, value_columns_step);
+}
 
 /// In each row, the controls start on a cache line.
 MutableMatrixView rows_that_fit(std::span<double> room, Index m, Index controls) {
   if (room.empty()) return {};
-  const Index stride = GroupDraws::row_values(m, controls);
-  return {&room[round_up(m, values_per_line) - m], m * stride <= std::ssize(room) ? m : PackedBlock::side,
-          m + controls, stride};
+  const bool is_whole = GroupDraws::room_values(m, m, controls) <= std::ssize(room);
+  return {&room[round_up(m, value_columns_step) - m], is_whole ? m : PackedBlock::side, m + controls,
+          row_stride(m, controls)};
 }
 
 }  // namespace
 
-Index GroupDraws::row_values(Index m, Index controls) {
-  return round_up(m, values_per_line) + round_up(controls, values_per_line);
+Index GroupDraws::room_values(Index rows, Index m, Index controls) {
+  return round_up(rows, value_rows_step) * row_stride(m, controls);
 }
 
 GroupDraws::GroupDraws(const SharedControl& control, const SharedControl::Group& group, MatrixView own,
@@ -87,19 +90,15 @@ void GroupDraws::set_remoteness() {
   remoteness_ = by_pooled_row(std::move(values));
 }
 
-void GroupDraws::add_row_views(std::span<const std::int32_t> rows, std::span<NullDraws> statistics) {
-  if (!remoteness_.empty()) statistics[1].statistics.push_back(std::abs(sum_at(&remoteness_[m_], rows)));
-  if (features_) statistics.back().statistics.push_back(std::abs(features_->largest(rows).sum));
-}
-
 std::vector<NullDraws> GroupDraws::observed() {
   const double form = total(std::span(sums_.with_x).first(m_));
   const double marked_sum = total(std::span(per_pooled_).first(m_));
   std::vector<NullDraws> all{
       {{contrast_(form, marked_sum)}, tolerance_factor * contrast_.tolerance(form, marked_sum)}};
-  if (!remoteness_.empty()) all.push_back({{}, spread_tolerance_});
-  if (features_) all.push_back({{}, features_->tolerance()});
-  add_row_views(observed_, all);
+  if (!remoteness_.empty())
+    all.push_back({{std::abs(sum_at(&remoteness_[m_], observed_))}, spread_tolerance_});
+  if (features_)
+    all.push_back({{std::abs(features_->largest(observed_, feature_rows_).sum)}, features_->tolerance()});
   return all;
 }
 
@@ -111,7 +110,7 @@ std::vector<ViewResult> GroupDraws::view_results() {
                        .bandwidth = bandwidth,
                        .larger_in_x = sum_at(&remoteness_[m_], observed_) > 0.0});
   if (features_) {
-    const auto [feature, sum] = features_->largest(observed_);
+    const auto [feature, sum] = features_->largest(observed_, feature_rows_);
     results.push_back({.view = ViewKind::features, .feature = feature, .larger_in_x = sum > 0.0});
   }
   return results;
@@ -130,7 +129,14 @@ void GroupDraws::score(const Turn& turn, Range block, std::span<NullDraws> stati
   if (group_.among_controls.empty()) add_own_pairs(forms);
   for (Index i = 0; i < block.size(); ++i) {
     statistics.front().statistics.push_back(contrast_(forms[i], sum_at(&per_pooled_[m_], marked(i))));
-    add_row_views(marked(i), statistics);
+    if (!remoteness_.empty())
+      statistics[1].statistics.push_back(std::abs(sum_at(&remoteness_[m_], marked(i))));
+  }
+  for (Index i = 0; features_ && i < block.size(); ++i) {
+    for (const GroupShape::Part& part : turn.shape.parts)
+      turn.draws.list_marked_rows(turn.draw_at(block.begin + i), part, feature_rows_);
+    const double sum = features_->largest(marked(i).first(own_marked_[i]), feature_rows_).sum;
+    statistics.back().statistics.push_back(std::abs(sum));
   }
 }
 
@@ -170,10 +176,7 @@ void GroupDraws::add_own_pairs(std::span<double> forms) {
       control_.kernel_rows(group_.own, row / PackedBlock::side, kernel_);
     // All the draws of one row in turn, while it is in the cache.
     const double* const values = &kernel_(is_whole ? row : row % PackedBlock::side, m_);
-    for (const Index draw : draws_of_row_[row]) {
-      forms[draw] += sum_at(values, marked(draw).first(own_marked_[draw])) +
-                     2.0 * sum_at(values, marked(draw).subspan(own_marked_[draw]));
-    }
+    for (const Index draw : draws_of_row_[row]) forms[draw] += 2.0 * sum_at(values, marked(draw));
   }
 }
 

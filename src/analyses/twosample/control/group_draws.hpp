@@ -15,8 +15,8 @@ class GroupDraws {
   GroupDraws(const SharedControl& control, const SharedControl::Group& group, MatrixView own,
              const Views& views, std::span<double> room);
 
-  /// The room that one row of the group takes.
-  static Index row_values(Index m, Index controls);
+  /// The room for so many rows of a group of m.
+  static Index room_values(Index rows, Index m, Index controls);
 
   [[nodiscard]] const KernelSums& sums() const { return sums_; }
   /// The observed statistic of the kernel, and then of any other view, each as draw number 0.
@@ -49,8 +49,6 @@ class GroupDraws {
   /// Turns a figure of each of the design's rows into one of each pooled row.
   [[nodiscard]] std::vector<double> by_pooled_row(std::vector<double> values) const;
   void set_remoteness();
-  /// Appends the statistics of the views that are sums over the marked rows.
-  void add_row_views(std::span<const std::int32_t> rows, std::span<NullDraws> statistics);
   /// Fills `marked_`, `own_marked_` and `draws_of_row_`.
   void mark(const Turn& turn, Range block);
   /// Adds to each draw's form the pairs that have a row of the group.
@@ -74,6 +72,7 @@ class GroupDraws {
   std::vector<double> remoteness_;
   double spread_tolerance_ = 0.0;
   std::optional<FeatureContrast> features_;
+  std::vector<const double*> feature_rows_;
   /// For each draw of a block, its m pooled rows, counted from the first control. The group's own are thus
   /// negative, and come first. And how many those are.
   std::vector<std::int32_t> marked_;

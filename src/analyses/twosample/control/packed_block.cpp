@@ -47,24 +47,18 @@ PackedRows PackedBlock::tile(Index number) const {
 }
 
 KernelTiles::KernelTiles(const Kernel& kernel)
-    : kernel_(kernel), pairs_(bytes_of_tile), values_(bytes_of_tile) {}
+    : kernel_(kernel), pairs_(bytes_of_tile), values_(PackedBlock::side, PackedBlock::side) {}
 
-Tile KernelTiles::pairs(const PackedBlock& a, Index i, const PackedBlock& b, Index j, bool diagonal) {
-  const Tile tile{pairs_.data(),       a.tile(i).precision, PackedBlock::side,
-                  a.rows_of(i).size(), b.rows_of(j).size(), diagonal};
-  compute_pairs(kernel_.geometry(), a.tile(i), b.tile(j), tile);
-  return tile;
-}
-
-Tile KernelTiles::values(const PackedBlock& a, Index i, const PackedBlock& b, Index j) {
-  const Tile tile = kernel_values(kernel_, pairs(a, i, b, j), values_.data());
-  for (Index row = 0; &a == &b && i == j && row < tile.rows; ++row)
+Tile KernelTiles::values(const PackedBlock& a, Index i, const PackedBlock& b, Index j, MutableMatrixView out,
+                         bool is_upper) {
+  const bool is_square = &a == &b && i == j;
+  const Tile pairs{pairs_.data(),       a.tile(i).precision, PackedBlock::side,
+                   a.rows_of(i).size(), b.rows_of(j).size(), is_square && is_upper};
+  compute_pairs(kernel_.geometry(), a.tile(i), b.tile(j), pairs);
+  const Tile tile = kernel_values(kernel_, pairs, out.rows > 0 ? out : values_.view());
+  for (Index row = 0; is_square && row < tile.rows; ++row)
     with_self[row] = std::exchange(tile.view<double>()(row, row), 0.0);
   return tile;
-}
-
-Tile KernelTiles::upper_values(const PackedBlock& block, Index i, Index j) {
-  return kernel_values(kernel_, pairs(block, i, block, j, i == j), values_.data());
 }
 
 }  // namespace mmdkit::twosample

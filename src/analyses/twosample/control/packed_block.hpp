@@ -38,26 +38,23 @@ class PackedBlock {
   Index rows_ = 0;
 };
 
-/// One thread's room for a tile. Each result is as kernel_values gives it, and lasts until the next.
+/// One thread's room for a tile. Each result is as kernel_values gives it. It lies in `out`, or if that is
+/// empty, here until the next.
 class KernelTiles {
  public:
   explicit KernelTiles(const Kernel& kernel);
 
   /// The kernel between tile i of `a` and tile j of `b`. A row with itself gets 0, and its value goes to
-  /// `with_self`.
-  Tile values(const PackedBlock& a, Index i, const PackedBlock& b, Index j);
-  /// The kernel between tiles i <= j of one block, with each pair of rows once.
-  Tile upper_values(const PackedBlock& block, Index i, Index j);
+  /// `with_self`. With `is_upper`, a tile of rows with themselves has each pair once instead.
+  Tile values(const PackedBlock& a, Index i, const PackedBlock& b, Index j, MutableMatrixView out = {},
+              bool is_upper = false);
 
   std::array<double, PackedBlock::side> with_self{};
 
  private:
-  /// The distances or dot products alone.
-  Tile pairs(const PackedBlock& a, Index i, const PackedBlock& b, Index j, bool diagonal = false);
-
   Kernel kernel_;
   Buffer<std::byte> pairs_;
-  Buffer<std::byte> values_;
+  Matrix values_;
 };
 
 }  // namespace mmdkit::twosample

@@ -35,11 +35,6 @@ Index require_control_bytes(const Context& context, Index rows, Index features, 
   return control_bytes(rows, features, classes);
 }
 
-void copy_tile(const Tile& values, MutableMatrixView out) {
-  for (Index i = 0; i < values.rows; ++i)
-    std::copy_n(&values.view<double>()(i, 0), values.columns, &out(i, 0));
-}
-
 /// Adds the pairs of a group's rows that lie in one stratum to that stratum's sum.
 void add_within_strata(const Design& design, MatrixView values, Range rows, Range columns,
                        std::span<double> sums) {
@@ -154,21 +149,24 @@ Index SharedControl::least_bytes(Index own_rows, Index controls, Index features,
 }
 
 void SharedControl::visit_strip(KernelTiles& tiles, const PackedBlock& own, Index tile,
-                                const TileVisitor& visit) const {
-  for (Index j = 0; j < own.tiles(); ++j)
-    visit(tiles.values(own, tile, own, j), own.rows_of(tile), own.rows_of(j));
+                                MutableMatrixView kept, const TileVisitor& visit) const {
+  for (Index j = 0; j < own.tiles(); ++j) {
+    const Tile values = tiles.values(own, tile, own, j);
+    for (Index i = 0; i < std::min(values.rows, kept.rows); ++i)
+      std::ranges::transform(values.view<double>().row(i), &kept(i, own.rows_of(j).begin),
+                             [](double value) { return 0.5 * value; });
+    visit(values, own.rows_of(tile), own.rows_of(j));
+  }
   for (Index j = 0; j < packed_.tiles(); ++j) {
-    const Range controls = packed_.rows_of(j);
-    visit(tiles.values(own, tile, packed_, j), own.rows_of(tile),
-          {own.rows() + controls.begin, own.rows() + controls.end});
+    const Range columns{own.rows() + packed_.rows_of(j).begin, own.rows() + packed_.rows_of(j).end};
+    visit(tiles.values(own, tile, packed_, j, kept.rows > 0 ? kept.block({0, kept.rows}, columns) : kept),
+          own.rows_of(tile), columns);
   }
 }
 
 void SharedControl::kernel_rows(const PackedBlock& own, Index tile, MutableMatrixView out) const {
   KernelTiles tiles(kernel());
-  visit_strip(tiles, own, tile, [&](const Tile& values, Range /*rows*/, Range columns) {
-    copy_tile(values, out.block({0, values.rows}, columns));
-  });
+  visit_strip(tiles, own, tile, out, [](const Tile& /*values*/, Range /*rows*/, Range /*columns*/) {});
 }
 
 KernelSums SharedControl::sum_own_pairs(const Group& group, std::span<const double> fractions,
@@ -196,7 +194,6 @@ KernelSums SharedControl::sum_own_pairs(const Group& group, std::span<const doub
       if (!columns.contains(m + control)) continue;
       for (Index i = 0; i < view.rows; ++i) view(i, m + control - columns.begin) = 0.0;
     }
-    if (kept.rows > 0) copy_tile(values, kept.block(own_rows, columns));
 
     const bool is_own = columns.begin < m;
     TileSums found;
@@ -222,8 +219,8 @@ KernelSums SharedControl::sum_own_pairs(const Group& group, std::span<const doub
   };
   KernelTiles tiles(kernel());
   for (Index tile = 0; tile < group.own.tiles(); ++tile) {
-    visit_strip(tiles, group.own, tile, add_tile);
     const Range own_rows = group.own.rows_of(tile);
+    visit_strip(tiles, group.own, tile, kept.rows > 0 ? kept.row_block(own_rows) : kept, add_tile);
     std::copy_n(tiles.with_self.begin(), own_rows.size(), &sums.with_self[own_rows.begin]);
   }
   if (design.has_strata()) sums.subgroup_terms = subgroup_terms(group, within_x);
@@ -295,7 +292,7 @@ Matrix SharedControl::unit_table(const Design& design, const PackedBlock& own) c
   Matrix with_rows = zero_matrix(m_units, design.rows());
   KernelTiles tiles(kernel());
   for (Index tile = 0; tile < own.tiles(); ++tile) {
-    visit_strip(tiles, own, tile, [&](const Tile& values, Range own_rows, Range columns) {
+    visit_strip(tiles, own, tile, {}, [&](const Tile& values, Range own_rows, Range columns) {
       for (Index i = own_rows.begin; i < own_rows.end; ++i) {
         add_multiple(design.weight_of(i), values.view<double>().row(i - own_rows.begin),
                      part_of(with_rows.row(design.unit_of(i)), columns));

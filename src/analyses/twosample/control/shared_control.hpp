@@ -47,8 +47,9 @@ class SharedControl {
     /// Whether to add each row's sums over its two subgroups, which a bound on the share needs under strata.
     bool with_subgroup_sums = false;
   };
-  /// A group's sums, if the classes are strata, of which some has two controls. Unless
-  /// `kept` is empty, it gets the kernel between the group's rows and the pooled ones.
+  /// A group's sums, if the classes are strata, of which some has two controls. Unless `kept` is empty, it
+  /// gets the kernel between the group's rows and the pooled ones, with half the value for a pair of the
+  /// group's own, which is there twice. Its columns of controls must be a block as kernel_values takes one.
   [[nodiscard]] KernelSums sums(const Group& group, MutableMatrixView kept = {}) const;
   /// The kernel that `sums` keeps, for one tile of the group's rows.
   void kernel_rows(const PackedBlock& own, Index tile, MutableMatrixView out) const;
@@ -59,7 +60,9 @@ class SharedControl {
  private:
   /// A tile of kernel values, with its rows of the group and its pooled rows.
   using TileVisitor = std::function<void(const Tile& values, Range rows, Range columns)>;
-  void visit_strip(KernelTiles& tiles, const PackedBlock& own, Index tile, const TileVisitor& visit) const;
+  /// Unless `kept` is empty, it gets what kernel_rows gives.
+  void visit_strip(KernelTiles& tiles, const PackedBlock& own, Index tile, MutableMatrixView kept,
+                   const TileVisitor& visit) const;
   /// Each pooled row's sums over the pairs that have a row of the group. `fractions` has the group's fraction
   /// of each stratum.
   [[nodiscard]] KernelSums sum_own_pairs(const Group& group, std::span<const double> fractions,

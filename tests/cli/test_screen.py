@@ -173,6 +173,23 @@ def test_each_part_is_tested_by_itself_under_one_correction(mmdkit):
     assert test["mmd2"] == pytest.approx(unbiased(gram(z[rows], sigma=2), group[rows] == 1))
 
 
+@pytest.mark.parametrize(("sites", "listed"), [(10, 100), (900, 900)])
+def test_absent_groups_are_listed_unless_they_would_outnumber_the_rows(mmdkit, sites, listed):
+    # Each site has five controls, and five rows of a group that no other site has.
+    site = np.repeat(np.arange(sites), 10)
+    group = np.tile(np.repeat([0, 1], 5), sites) * (site + 1)
+    z = np.random.default_rng(1).normal(size=(len(site), 2))
+    name = save_screen(mmdkit.folder / "screen.h5", z, group=group, site=site)
+    result = mmdkit.result("screen", name, *AGAINST, "--each", "site", "--bandwidth", 1, "--memory", "64M")
+    made = [test for test in result["tests"] if test["status"] == "ok"]
+    assert (len(made), len(result["tests"])) == (sites, listed)
+    for test in made[:5]:
+        rows = site == int(test["each"])
+        assert int(test["group"]) == int(test["each"]) + 1
+        assert test["mmd2"] == pytest.approx(unbiased(gram(z[rows]), group[rows] > 0))
+    assert any("809,100 combinations" in warning for warning in result["warnings"]) == (sites == 900)
+
+
 def test_several_controls_count_as_one(mmdkit):
     z, group = np.random.default_rng(6).normal(size=(40, 2)), np.tile(["a", "NA", "b", "safe"], 10)
     table = save_table(mmdkit.folder, z, group=group)

@@ -21,7 +21,13 @@ struct ScreenPlan {
   RowsByLevel decoy_rows;
   std::vector<twosample::TestedRows> sides;
   std::vector<ScreenTest> tests;
+  /// The combinations of a group and a part that have no rows, and no line either.
+  Index unlisted = 0;
 };
+
+Index groups_times_parts(const Cohort& cohort) {
+  return (std::ssize(cohort.groups.levels) - 1) * std::max<Index>(1, std::ssize(cohort.parts.levels));
+}
 
 std::string too_small(std::string_view name, Index size, std::string_view noun, Index min_size) {
   return fmt::format("{} has {}, fewer than --min-size {}", name, count_of(size, noun), min_size);
@@ -44,12 +50,17 @@ ScreenPlan plan_screen(const Cohort& cohort, const ScreenOptions& options, bool 
     plan.sides.push_back(sides);
     plan.tests.push_back(test);
   };
+  // A group that a part lacks has a line, unless such lines could outgrow the data.
+  const bool lists_absent = groups_times_parts(cohort) <= cohort.rows();
+  plan.unlisted = groups_times_parts(cohort);
   auto decoy = plan.decoy_rows.begin();
   for (Index part = cohort.parts.empty() ? -1 : 0; part < std::ssize(cohort.parts.levels); ++part) {
     const std::string& control = cohort.groups.levels.back();
     const RowList y = plan.group_rows[{part, reference}];
-    for (Index group = 0; group < reference; ++group)
-      add({cohort.groups.levels[group], control, plan.group_rows[{part, group}], y}, group, part);
+    for (Index group = 0; lists_absent && group < reference; ++group)
+      plan.group_rows.try_emplace({part, group});
+    for (auto x = plan.group_rows.lower_bound({part, 0}); x->first.second < reference; ++x, --plan.unlisted)
+      add({cohort.groups.levels[x->first.second], control, x->second, y}, x->first.second, part);
     for (; decoy != plan.decoy_rows.end() && decoy->first.first == part; ++decoy)
       add({cohort.decoys.levels[decoy->first.second], control, decoy->second, y, true}, decoy->first.second,
           part);
@@ -159,8 +170,13 @@ void screen_sets(const Context& context, const twosample::GroupTests& common, co
     for (const Index i : listed) {
       if (result.tests[i].obstacle.empty()) by_pair[i / std::ssize(sets)].push_back(&result.tests[i]);
     }
-    for (const auto& [pair, of_pair] : by_pair)
-      test_sets(round.within(fmt::format("pair {}/", pair)), tests, plan.sides[pair], sets, of_pair);
+    for (const auto& [pair, of_pair] : by_pair) {
+      // In the journal a pair is numbered among all groups and parts, listed or not.
+      const Index number =
+          std::max<Index>(0, plan.tests[pair].part) * (std::ssize(common.cohort.groups.levels) - 1) +
+          plan.tests[pair].group;
+      test_sets(round.within(fmt::format("pair {}/", number)), tests, plan.sides[pair], sets, of_pair);
+    }
   };
   const std::vector<Index> all = indices({0, std::ssize(result.tests)});
   test_listed(context, common, all);
@@ -202,10 +218,8 @@ Kernel shared_kernel(const Context& context, const twosample::GroupTests& common
 }
 
 /// Throws a usage error if there are too many.
-Index count_screen_tests(const Cohort& cohort, std::span<const FeatureSet> sets) {
-  const Index count = (std::ssize(cohort.groups.levels) - 1) *
-                      std::max<Index>(1, std::ssize(cohort.parts.levels)) *
-                      std::max<Index>(1, std::ssize(sets));
+Index count_screen_tests(Index pairs, std::span<const FeatureSet> sets) {
+  const Index count = pairs * std::max<Index>(1, std::ssize(sets));
   if (count <= max_screen_tests) return count;
   throw usage_error("the screen would have {}, and {} is the most; check --by and --each",
                     count_of(count, "test"), with_commas(max_screen_tests));
@@ -257,8 +271,9 @@ Index first_draws_of_sets(const ScreenOptions& options, const Cohort& cohort,
   if (cohort.rows() > twosample::most_unbinned_rows_of_long_tests)
     return twosample::permutations_of_long_tests;
   // Often most of many sets differ, and the correction then needs no small p-value of any.
-  return count_screen_tests(cohort, sets) > many_tests ? PermutationOptions().permutations
-                                                       : options.permutations;
+  return groups_times_parts(cohort) * std::max<Index>(1, std::ssize(sets)) > many_tests
+             ? PermutationOptions().permutations
+             : options.permutations;
 }
 
 void validate(const ScreenOptions& options) {
@@ -285,9 +300,14 @@ ScreenResult screen(const Context& context, const Cohort& cohort, std::span<cons
         distance_titles[options.kernel.distance]);
   }
   twosample::GroupTests common = common_of(cohort, options);
-  const Context rest =
-      context.holding(cohort.values->held_bytes() + screen_bytes(common, count_screen_tests(cohort, sets)));
   ScreenPlan plan = plan_screen(cohort, options, !sets.empty());
+  const Index count = count_screen_tests(std::ssize(plan.tests), sets);
+  const Context rest = context.holding(cohort.values->held_bytes() + screen_bytes(common, count));
+  if (plan.unlisted > 0) {
+    context.log->warn(
+        fmt::format("{} of a group and a level of \"{}\" have no rows, and are not listed among the tests",
+                    count_of(plan.unlisted, "combination"), cohort.parts.column));
+  }
 
   ScreenResult result;
   if (sets.empty()) {
@@ -305,8 +325,8 @@ ScreenResult screen(const Context& context, const Cohort& cohort, std::span<cons
 
 MemoryPlan screen_memory(const Context& context, const Cohort& cohort, std::span<const FeatureSet> sets,
                          const ScreenOptions& options) {
-  const Index count = count_screen_tests(cohort, sets);
   const ScreenPlan plan = plan_screen(cohort, options, !sets.empty());
+  const Index count = count_screen_tests(std::ssize(plan.tests), sets);
   const twosample::GroupTests common = common_of(cohort, options);
   Index features = sets.empty() ? cohort.values->columns() : 1;
   for (const FeatureSet& set : sets) features = std::max(features, std::ssize(set.features));

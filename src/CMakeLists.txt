@@ -2,7 +2,7 @@
 mmdkit_layer(base USES PkgConfig::xxhash ICU::uc)
 mmdkit_layer(parallel ABOVE base USES OpenMP::OpenMP_CXX)
 mmdkit_layer(kernel ABOVE base parallel USES hwy::hwy hwy::hwy_contrib)
-mmdkit_layer(data ABOVE base parallel kernel USES Eigen3::Eigen)
+mmdkit_layer(data ABOVE base parallel kernel)
 mmdkit_layer(io ABOVE base parallel data USES HDF5::HDF5 ZLIB::ZLIB PkgConfig::lzf ICU::uc)
 mmdkit_layer(engine ABOVE base parallel kernel data)
 mmdkit_layer(inference ABOVE base parallel data USES $<BUILD_INTERFACE:Boost::headers>)

@@ -12,8 +12,7 @@ Error as_error(const std::exception_ptr& exception) {
   } catch (const Error& error) {
     return error;
   } catch (const OverBudget& over) {
-    // What the rest of the run would take is unknown, so the figure is generous.
-    return memory_refusal(over.needed_bytes, over.cap_bytes, 2 * over.needed_bytes + (Index{512} << 20),
+    return memory_refusal(over.needed_bytes, over.cap_bytes, generous_cap(over.needed_bytes),
                           "or more if the run is refused again further on");
   } catch (const std::bad_alloc&) {
     return resource_error("out of memory; use more ranks, or set --memory to what a rank may use");

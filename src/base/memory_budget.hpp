@@ -45,6 +45,9 @@ void check_memory();
 /// A Buffer reports its bytes, and their negative when it goes, since the system counts only touched pages.
 void count_buffer_bytes(Index bytes);
 
+/// The --memory to name where what the rest of the run will take is unknown.
+inline Index generous_cap(Index needed_bytes) { return 2 * needed_bytes + (Index{512} << 20); }
+
 /// The error for a run that needs more than its cap. `advice` follows the --memory that it names.
 Error memory_refusal(Index needed_bytes, Index cap_bytes, Index ample_bytes, std::string_view advice);
 

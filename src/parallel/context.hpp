@@ -70,18 +70,14 @@ struct Context {
   void require(Index bytes, std::string_view remedy = "use more ranks", Index further_bytes = 0) const;
 };
 
-/// The memory of a whole run on one rank, as it follows from the shape of the inputs.
+/// The large terms of a run's memory on one rank, which follow from the shape of the inputs.
 struct MemoryPlan {
   /// The memory that the inputs report holding. The analysis counts it again for itself.
   Index input_bytes = 0;
-  /// The least that the most demanding stage needs beside the inputs, earlier results included.
+  /// The least that the first long stage needs beside the inputs.
   Index work_bytes = 0;
-  /// What stays for the output: the results, their arrays, and what the page is drawn from.
-  Index result_bytes = 0;
   /// Further memory without which the analysis still runs, but many times slower.
   Index cache_bytes = 0;
-  /// The cells of the long tables. They take memory only if a caller of the library wants them whole.
-  Index table_cells = 0;
   std::string_view remedy = "use more ranks";
 };
 

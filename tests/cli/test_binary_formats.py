@@ -8,6 +8,7 @@ import h5py
 import numpy as np
 import pytest
 from scipy import sparse
+from test_memory_cap import OVERHEAD, watched
 
 TEXT = h5py.string_dtype()
 VALUES = np.arange(24.0).reshape(6, 4) ** 1.5
@@ -213,9 +214,10 @@ def test_lists_and_sets_are_refused_past_their_limit_or_the_memory(mmdkit, tmp_p
     np.save(tmp_path / "x.npy", VALUES)
     (tmp_path / "names.txt").write_text("0\n1\n" * 2_500_001)
     assert "over 5,000,000 names" in mmdkit.error(3, "test", "x.npy", "x.npy", "--features", "names.txt")
-    (tmp_path / "sets.gmt").write_text(("set\tnone" + "\t0" * 1000 + "\n") * 1000)
+    (tmp_path / "sets.gmt").write_text(("set\tnone" + "\t0" * 1000 + "\n") * 5000)
     line = "screen", "x.npy", "x.npy", "--sets", "sets.gmt", "--memory", "20M"
-    assert "give fewer sets" in mmdkit.error(4, *line)
+    done, peak = watched(mmdkit, *line)
+    assert done.returncode == 4 and "allow --memory" in done.stderr and peak <= 20 + OVERHEAD
 
 
 def test_truncation_damage_and_a_missing_filter_are_named(refuse, new, tmp_path):

@@ -25,9 +25,6 @@ void test_sets(const Context& context, const twosample::GroupTests& common,
 void add_set_evidence(const Context& context, const Cohort& cohort,
                       std::span<const twosample::TestedRows> sides, std::span<const FeatureSet> sets,
                       const ScreenOptions& options, std::span<ScreenTest> tests);
-/// Collective. The least memory that this takes for tests of so many rows.
-Index set_evidence_bytes(const Context& context, Index rows, Index features, std::span<const FeatureSet> sets,
-                         const ScreenOptions& options);
 
 /// The rows of each level of a factor within each of the cohort's parts, by part and then by level.
 using RowsByLevel = std::map<std::pair<Index, Index>, std::vector<Index>>;

@@ -340,19 +340,14 @@ MemoryPlan screen_memory(const Context& context, const Cohort& cohort, std::span
     for (const Index i : others) most_rows = std::max(most_rows, plan.sides[i].m() + plan.sides[i].n());
     if (!sharing.empty())
       one_stage =
-          std::max(one_stage, twosample::against_control_bytes(common, items_at(plan.sides, sharing)));
+          std::max(one_stage, twosample::against_control_bytes(cohort, items_at(plan.sides, sharing)));
   }
   if (most_rows > 0) one_stage = std::max(one_stage, screen_test_bytes(context, common, most_rows, features));
-  if (!sets.empty())
-    one_stage =
-        std::max(one_stage, set_evidence_bytes(context, most_rows, cohort.values->columns(), sets, options));
   const twosample::TestSize size =
       size_of_tests(screen_test_shape(cohort, most_rows, features), common.plan(), options);
   return {.input_bytes = cohort.values->held_bytes(),
           .work_bytes = screen_bytes(common, count) + one_stage,
-          .result_bytes = screen_bytes(common, count),
           .cache_bytes = most_rows > 0 ? twosample::side_by_side_bytes(context, *cohort.values, size) : 0,
-          .table_cells = 55 * count,
           .remedy = "make fewer tests, or use fewer controls or features"};
 }
 

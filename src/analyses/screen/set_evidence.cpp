@@ -337,19 +337,4 @@ void add_set_evidence(const Context& context, const Cohort& cohort,
     draw_for(open, rounds.draws());
 }
 
-Index set_evidence_bytes(const Context& context, Index rows, Index features, std::span<const FeatureSet> sets,
-                         const ScreenOptions& options) {
-  constexpr Index number = sizeof(double);
-  std::set<std::size_t> sizes;
-  for (const FeatureSet& set : sets) sizes.insert(set.features.size());
-  const Index per_thread = (rows + rows_per_pick_word + most_labelings) * (terms_per_picked_row + 1) * number;
-  const Index reading =
-      rows * (std::min(features, features_in_block(rows)) * number + most_labelings / 8 + 6 * number) +
-      context.comm.max(context.threads) * per_thread;
-  // A batch's standings are held as results, as bytes and in the journal.
-  const Index batch = 3 * most_tasks_in_batch * random_sets_in_task * std::ssize(sizes) * number;
-  return features * 4 * number +
-         (options.random_sets > 0 ? features * Index{sizeof(Draws)} + std::max(reading, batch) : reading);
-}
-
 }  // namespace mmdkit::screen

@@ -233,7 +233,7 @@ void append_gaps(Gaps& gaps, const Gaps& later) {
 }  // namespace
 
 std::uint64_t StoredRow::checksum(bool covers_zeros) const {
-  constexpr Index wide = Index{1} << 14;
+  constexpr Index wide = Index{1} << 10;
   const Index most_entries = covers_zeros || width < wide ? -1 : width / 8;
   Index entries = 0;
   for (Index at = 0; at < std::ssize(values) && entries <= most_entries; ++at)
@@ -260,11 +260,15 @@ Matrix copy_rows(const Context& context, const RowSource& source, RowList rows) 
   Matrix values;
   context.comm.all_or_none([&] { values = Matrix(std::ssize(rows), source.columns()); });
   LocalWork progress(context, "rows read", values.rows());
-  for (const Range piece : runs_of(
-           {0, values.rows()}, std::max<Index>(context.comm.max(context.threads), 8 * block_rows(source)))) {
-    context.comm.all_or_none([&] { progress.update(piece.begin); });
+  // A narrow row may be computed from a wide one, so the pieces grow only while they are quick.
+  for (Index done = 0, step = context.comm.max(context.threads); done < values.rows();) {
+    context.comm.all_or_none([&] { progress.update(done); });
+    const Range piece{done, std::min(done + step, values.rows())};
+    const Stopwatch clock;
     fetch_rows(context.comm, source, rows.subspan(piece.begin, piece.size()), {0, source.columns()},
                values.view().row_block(piece));
+    done = piece.end;
+    if (!context.comm.any(clock.seconds() > 0.1) && step < 8 * block_rows(source)) step *= 2;
   }
   return values;
 }

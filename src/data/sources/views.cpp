@@ -1,5 +1,6 @@
 #include "data/sources/views.hpp"
 
+#include "data/sources/scan.hpp"
 #include "data/sources/sparse_rows.hpp"
 #include "parallel/rounds.hpp"
 #include "parallel/threads.hpp"
@@ -80,21 +81,11 @@ SourcePointer sparse_copy(const Context& context, const RowSource& source, Index
   return pieces.empty() ? nullptr : stack_rows(std::move(pieces));
 }
 
-/// Null if the copy would not fit into the room. A narrow row may be computed from a wide one, so the steps
-/// grow only while they are quick.
-SourcePointer dense_copy(const Context& context, const RowSource& source, Index room_bytes) {
+/// Null if the copy would not fit into the room.
+SourcePointer dense_copy(Context alone, const RowSource& source, Index room_bytes) {
   if (source.rows() * source.columns() > room_bytes / Index{sizeof(double)}) return nullptr;
-  Matrix copy(source.rows(), source.columns());
-  LocalWork progress(context, "rows read", source.rows());
-  for (Index done = 0, step = context.threads; done < source.rows();) {
-    progress.update(done);
-    const Range run{done, std::min(done + step, source.rows())};
-    const Stopwatch clock;
-    source.read(indices(run), {0, copy.columns()}, copy.view().row_block(run));
-    done = run.end;
-    if (clock.seconds() < 0.1 && step * (copy.columns() + 1) < 8 * scratch_values) step *= 2;
-  }
-  return matrix_source(std::move(copy));
+  alone.comm = {};
+  return matrix_source(copy_rows(alone, source, indices({0, source.rows()})));
 }
 
 }  // namespace

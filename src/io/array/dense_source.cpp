@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "base/error.hpp"
+#include "base/memory_budget.hpp"
 #include "base/text.hpp"
 
 namespace mmdkit {
@@ -225,9 +226,11 @@ SourcePointer dense_source(const std::string& name, ArrayPointer array, bool tra
   const auto source = std::make_shared<BandedRows>(std::move(array), transposed, grid);
   if (layout.compressed && source->held_bytes() > memory_bytes) {
     throw resource_error(
-        "{} is compressed in chunks of {}, and reading it takes {} on each rank; raise --memory, or rewrite "
+        "{} is compressed in chunks of {}, and reading it takes {} on each rank; allow --memory {}, or "
+        "rewrite "
         "it once with `mmdkit convert`",
-        name, size_text(layout.chunk_bytes()), size_text(source->held_bytes()));
+        name, size_text(layout.chunk_bytes()), size_text(source->held_bytes()),
+        size_text(generous_cap(source->held_bytes())));
   }
   return make_source({grid.samples, grid.features, source->held_bytes()},
                      std::bind_front(&BandedRows::read, source));

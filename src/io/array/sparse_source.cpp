@@ -171,10 +171,6 @@ struct SortedShape {
 template <typename EachEntry>
 SourcePointer sorted_rows(const Context& context, const SortedShape& shape, const EachEntry& each_entry) {
   const Index memory_bytes = context.memory_bytes;
-  if (const Index needed = 2 * shape.lines * Index{sizeof(Index)}; needed > memory_bytes) {
-    throw resource_error("{} has {}, and sorting its entries by sample takes {}; raise --memory", shape.name,
-                         count_of(shape.lines, "sample"), size_text(needed));
-  }
   const Index cache_bytes = cache_allowance(memory_bytes);
   const Index sorted_bytes = shape.total * entry_bytes;
   const Index pass_pieces = std::max(cache_bytes, memory_bytes / 2) / (piece_entries * entry_bytes);

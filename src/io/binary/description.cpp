@@ -62,9 +62,10 @@ void require_room(const std::string& name, Index samples, Index text_columns, In
   const Index of_samples = samples * (bytes_per_sample + text_columns * Index{sizeof(std::string)});
   const Index needed = of_samples + features * bytes_per_feature;
   if (needed <= memory_bytes + overhead_bytes / 2) return;
-  throw resource_error("{} has {}, whose {} alone take {} on each rank; allow a larger --memory", name,
+  throw resource_error("{} has {}, whose {} alone take {} on each rank; allow --memory {}", name,
                        2 * of_samples > needed ? count_of(samples, "sample") : count_of(features, "feature"),
-                       2 * of_samples > needed ? "names and labels" : "statistics", size_text(needed));
+                       2 * of_samples > needed ? "names and labels" : "statistics", size_text(needed),
+                       size_text(generous_cap(2 * needed)));
 }
 
 /// Cell Ranger counts guides and antibodies in the matrix of the genes, and gives each feature its type.

@@ -154,8 +154,10 @@ Index Node::count_to_load(Index item_bytes, SomeRows part) const {
   const Index count = part ? part->size() : item_count(shape());
   // A short list is read in any case, so that a refusal comes from the plan of the whole run.
   if (count > std::max(memory_bytes(), overhead_bytes / 4) / item_bytes) {
-    throw resource_error("{} declares {} items of {} bytes, which do not fit in {}; raise --memory", name(),
-                         with_commas(count), with_commas(item_bytes), size_text(memory_bytes()));
+    throw resource_error(
+        "{} declares {} items of {} bytes, which do not fit in {}; allow a larger --memory, unless the file "
+        "is damaged",
+        name(), with_commas(count), with_commas(item_bytes), size_text(memory_bytes()));
   }
   return count;
 }

@@ -26,35 +26,17 @@ char gmt_separator(std::string_view line) {
   return cells(best) > 1 ? best : ' ';
 }
 
-/// Counts the cells of a file of sets as they are read, and refuses once they pass the limit or the memory.
-class CellCount {
- public:
-  CellCount(const Context& context, const std::string& file) : context_(context), file_(file) {}
-
-  void add(const Texts& cells) {
-    for (const std::string& cell : cells) {
-      if (cell.empty()) continue;
-      ++count_;
-      // A member is held by its name, by its feature's number, and in the message to the other ranks.
-      bytes_ += std::ssize(cell) + Index{sizeof(std::string) + 2 * sizeof(Index)};
-    }
-    if (count_ > limits::set_members) {
-      throw input_error("{}: its sets have over {} members in all, which is the limit; give fewer sets",
-                        file_, with_commas(limits::set_members));
-    }
-    if (bytes_ > std::max(context_.memory_bytes, Index{16} << 20))
-      context_.require(bytes_, "give fewer sets; the rest of the file may need more", bytes_);
-  }
-
- private:
-  const Context& context_;
-  const std::string& file_;
-  Index count_ = 0;
-  Index bytes_ = 0;
-};
+/// Adds a line's cells to the count of a file's, and refuses once that passes the limit.
+void count_members(const std::string& file, const Texts& cells, Index& count) {
+  count += std::ssize(cells) - std::ranges::count(cells, "");
+  if (count <= limits::set_members) return;
+  throw input_error("{}: its sets have over {} members in all, which is the limit; give fewer sets", file,
+                    with_commas(limits::set_members));
+}
 
 /// A GMT file has a line for each set: its name, a description, and its members.
-std::vector<ListedSet> read_gmt(const std::string& file, const ReadOptions& options, CellCount count) {
+std::vector<ListedSet> read_gmt(const std::string& file, const ReadOptions& options) {
+  Index members = 0;
   LineReader reader(file, options.encoding);
   skip_to_content(reader, 0);
   std::vector<ListedSet> sets;
@@ -63,7 +45,7 @@ std::vector<ListedSet> read_gmt(const std::string& file, const ReadOptions& opti
     if (line->text.starts_with('#') || line->text.starts_with("sep=")) continue;
     if (separator == 0) separator = gmt_separator(line->text);
     Texts cells = filled_cells(line->text, separator);
-    count.add(cells);
+    count_members(file, cells, members);
     if (cells.empty()) continue;
     if (cells.front().empty())
       throw input_error("{}:{}: the set has no name; write one in the line's first cell", file, line->number);
@@ -82,7 +64,8 @@ bool is_gmx_name(const std::string& file) {
 }
 
 /// A GMX file is a GMT file turned round: a line of names, one of descriptions, and then the members.
-std::vector<ListedSet> read_gmx(const std::string& file, const ReadOptions& options, CellCount count) {
+std::vector<ListedSet> read_gmx(const std::string& file, const ReadOptions& options) {
+  Index members = 0;
   LineReader reader(file, options.encoding);
   skip_to_content(reader, 0);
   std::vector<ListedSet> sets;
@@ -99,7 +82,7 @@ std::vector<ListedSet> read_gmx(const std::string& file, const ReadOptions& opti
     // The descriptions are known by their line's number, since that line may be blank.
     if (line->number <= line_of_names + 1) continue;
     Texts cells = filled_cells(line->text, separator);
-    count.add(cells);
+    count_members(file, cells, members);
     for (std::size_t j = 0; j < cells.size(); ++j) {
       if (cells[j].empty()) continue;
       if (j >= sets.size() || sets[j].name.empty()) {
@@ -194,8 +177,7 @@ FeatureSets load_feature_sets(const Context& context, const SetsRequest& request
   context.comm.on_root([&] {
     listed = options.in_memory.contains(request.file)
                  ? sets_in_memory(read_sheet(context, request.file, options))
-                 : (is_gmx_name(request.file) ? read_gmx : read_gmt)(request.file, options,
-                                                                     {context, request.file});
+                 : (is_gmx_name(request.file) ? read_gmx : read_gmt)(request.file, options);
     for (const ListedSet& set : listed) {
       for (const std::string& member : set.members) members.add(member);
     }

@@ -1,6 +1,7 @@
 #include "io/text/formats.hpp"
 
 #include "base/descriptor.hpp"
+#include "base/memory_budget.hpp"
 #include "base/text.hpp"
 #include "data/cohort/naming.hpp"
 #include "data/sources/views.hpp"
@@ -58,8 +59,7 @@ Dataset stream_text(const Context& context, const InputSpec& input, const ReadOp
                       input.path);
   }
   skip_to_content(reader, options.skip_lines);
-  if (!is_folder && starts_phylip(reader.peek(LineReader::ignore_quotes, 3)))
-    return read_phylip(context, reader);
+  if (!is_folder && starts_phylip(reader.peek(LineReader::ignore_quotes, 3))) return read_phylip(reader);
   const std::string_view first_line = reader.peek(LineReader::ignore_quotes, 1).front().text;
   if (is_folder || starts_matrix_market(first_line))
     return read_matrix_market(context, input.file, reader, options);
@@ -101,9 +101,11 @@ Dataset read_text(const Context& context, const InputSpec& input, const ReadOpti
       store->append(block);
       if (store->shape().held_bytes <= std::max(context.memory_bytes, always_affordable)) return;
       throw resource_error(
-          "{}: its values need more than the {} of memory that is left; raise --memory, or turn it "
+          "{}: its values need more than the {} of memory that is left; allow --memory {} or more, or turn "
+          "it "
           "into HDF5 with `mmdkit convert`, which is read piece by piece",
-          input.file, size_text(std::max<Index>(0, context.memory_bytes)));
+          input.file, size_text(std::max<Index>(0, context.memory_bytes)),
+          size_text(generous_cap(context.held_bytes + store->shape().held_bytes)));
     });
     if (dataset.values) return;
     dataset.values = make_source(store->shape(), std::bind_front(&RowStore::read, store));

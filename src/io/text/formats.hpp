@@ -40,7 +40,7 @@ Dataset read_matrix_market(const Context& context, const std::string& name, Line
 /// PHYLIP's distances: square, or a lower triangle with or without the diagonal. The values are kept in
 /// memory.
 bool starts_phylip(std::span<const Line> lines);
-Dataset read_phylip(const Context& context, LineReader& reader);
+Dataset read_phylip(LineReader& reader);
 
 /// The table of a format whose rows are features.
 struct FeatureRows {

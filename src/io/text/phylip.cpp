@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "base/text.hpp"
+#include "io/limits.hpp"
 #include "io/text/formats.hpp"
 #include "io/text/table/dialect.hpp"
 
@@ -33,12 +34,11 @@ bool starts_phylip(std::span<const Line> lines) {
   return first.size() > 1 && CellFormat().number(first[1]) == 0.0;
 }
 
-Dataset read_phylip(const Context& context, LineReader& reader) {
+Dataset read_phylip(LineReader& reader) {
   const Index size = phylip_size(reader.next(LineReader::ignore_quotes).value_or(Line()).text);
-  if (size > std::max(context.memory_bytes, Index{1} << 24) / Index{sizeof(double)} / size) {
-    throw resource_error(
-        "{}: the distances of {} need more than the {} of memory that is left; raise --memory", reader.name(),
-        count_of(size, "sample"), size_text(std::max<Index>(0, context.memory_bytes)));
+  if (size > limits::values / size) {
+    throw input_error("{}: it declares {}, whose distances pass the limit of {} values; check the file",
+                      reader.name(), count_of(size, "sample"), with_commas(limits::values));
   }
   const std::span<const Line> top = reader.peek(LineReader::ignore_quotes, 1);
   const Index first_width = top.empty() ? 0 : std::ssize(phylip_words(top.front().text)) - 1;

@@ -4,7 +4,6 @@
 
 #include <array>
 #include <cmath>
-#include <utility>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernel/sums/line_sums.cpp"
@@ -37,17 +36,17 @@ Extent extent_of(std::span<const double> values) {
   return extent;
 }
 
-/// The offsets of one interval's values wait here, so that their powers are taken a vector at a time.
-constexpr Index queue_length = 128;
+/// Sums start afresh after so many values, which keeps their rounding errors small.
+constexpr Index run_length = 128;
 
-/// Adds the sums of 1, t, t^2, ... over the first `count` offsets of a queue to its interval's moments.
-HWY_NOINLINE void add_powers(double* queue, Index count, double* moments) {
+/// Adds the sums of 1, t, t^2, ... over the first `count` offsets to the moments.
+HWY_NOINLINE void add_powers(double* offsets, Index count, double* moments) {
   constexpr Index step = 4;
-  std::fill(queue + count, queue + round_up(count, lanes<double>), 0.0);
+  std::fill(offsets + count, offsets + round_up(count, lanes<double>), 0.0);
   Vector<double> sums[moments_per_interval];
   MMDKIT_UNROLL for (auto& sum : sums) sum = hn::Zero(doubles);
   for (Index i = 0; i < count; i += lanes<double>) {
-    const auto t = hn::Load(doubles, queue + i);
+    const auto t = hn::Load(doubles, offsets + i);
     const auto square = hn::Mul(t, t);
     const Vector<double> low[step] = {t, square, hn::Mul(square, t), hn::Mul(square, square)};
     auto high = hn::Set(doubles, 1.0);
@@ -62,38 +61,15 @@ HWY_NOINLINE void add_powers(double* queue, Index count, double* moments) {
   }
 }
 
-void add_interval_moments(std::span<const double> values, double origin, double width,
+void add_interval_moments(std::span<const double> values, double edge, double width,
                           std::span<double> moments) {
-  const hn::Rebind<std::int32_t, Tag<double>> integers;
-  const Index intervals = std::ssize(moments) / moments_per_interval;
-  const auto last_interval = hn::Set(doubles, static_cast<double>(intervals - 1));
-  HWY_ALIGN std::array<double, queue_length> offsets{};
-  HWY_ALIGN std::array<std::int32_t, queue_length> interval_of{};
-  // A spare cache line in each queue keeps the queues from competing for the same places in the cache.
-  HWY_ALIGN double queues[most_moment_intervals][queue_length + 8];
-  std::array<Index, most_moment_intervals> queued{};
-  const auto empty_queue = [&](Index interval) {
-    add_powers(queues[interval], std::exchange(queued[interval], 0),
-               &moments[interval * moments_per_interval]);
-  };
-  for (Index first = 0; first < std::ssize(values); first += queue_length) {
-    const Index count = std::min(queue_length, std::ssize(values) - first);
-    std::copy_n(&values[first], count, offsets.begin());
-    for (Index i = 0; i < count; i += lanes<double>) {
-      const auto from_origin = hn::Sub(hn::Load(doubles, &offsets[i]), hn::Set(doubles, origin));
-      const auto widths = hn::Mul(from_origin, hn::Set(doubles, 1.0 / width));
-      // Rounding can put a value on the far side of the outermost edges.
-      const auto interval = hn::Clamp(hn::Floor(widths), hn::Zero(doubles), last_interval);
-      hn::Store(hn::DemoteTo(integers, interval), integers, &interval_of[i]);
-      hn::Store(hn::Sub(hn::Sub(widths, interval), hn::Set(doubles, 0.5)), doubles, &offsets[i]);
-    }
-    for (Index i = 0; i < count; ++i) {
-      const Index interval = interval_of[i];
-      queues[interval][queued[interval]++] = offsets[i];
-      if (queued[interval] == queue_length) empty_queue(interval);
-    }
+  HWY_ALIGN std::array<double, run_length> offsets;
+  const double per_width = 1.0 / width;
+  for (Index first = 0; first < std::ssize(values); first += run_length) {
+    const Index count = std::min(run_length, std::ssize(values) - first);
+    for (Index i = 0; i < count; ++i) offsets[i] = (values[first + i] - edge) * per_width - 0.5;
+    add_powers(offsets.data(), count, moments.data());
   }
-  for (Index interval = 0; interval < intervals; ++interval) empty_queue(interval);
 }
 
 /// For each of a batch of targets y, adds partial sums of w_j exp(-(x_j - y)^2 / (2 sigma^2)) over the range
@@ -171,9 +147,9 @@ void sort_numbers(std::span<double> values) {
   hwy::Sorter()(values.data(), values.size(), hwy::SortAscending());
 }
 
-void add_interval_moments(std::span<const double> values, double origin, double width,
+void add_interval_moments(std::span<const double> values, double edge, double width,
                           std::span<double> moments) {
-  HWY_DYNAMIC_DISPATCH(add_interval_moments)(values, origin, width, moments);
+  HWY_DYNAMIC_DISPATCH(add_interval_moments)(values, edge, width, moments);
 }
 
 double gauss_form(const PointSet& points, double sigma) {

@@ -23,12 +23,10 @@ Extent extent_of(std::span<const double> values);
 void sort_numbers(std::span<double> values);
 
 inline constexpr Index moments_per_interval = 16;
-inline constexpr Index most_moment_intervals = 64;
 
-/// Interval c has the given width and starts at origin + c width. This adds t^k to moments[16 c + k] for each
-/// value in interval c, where t is the value's distance from the interval's middle, in widths. The values may
-/// come in any order, and must lie in the intervals that `moments` has room for.
-void add_interval_moments(std::span<const double> values, double origin, double width,
+/// Adds t^k to moments[k] for each value in the interval that starts at `edge`, where t is the value's
+/// distance from the interval's middle, in widths.
+void add_interval_moments(std::span<const double> values, double edge, double width,
                           std::span<double> moments);
 
 /// Weighted points on a line, in ascending order.

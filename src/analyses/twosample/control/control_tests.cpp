@@ -346,38 +346,12 @@ std::vector<TestOutcome> test_against_control(const Context& context, const Grou
                    : RowTests(common, control, tests).run(rest);
 }
 
-Index against_control_bytes(const GroupTests& common, std::span<const TestedRows> tests) {
-  const Cohort& cohort = common.cohort;
-  const Index controls = std::ssize(tests.front().y);
-  const Index features = cohort.values->columns();
-  const Index most_rows = std::ranges::max_element(tests, {}, &TestedRows::m)->m();
-  if (!cohort.subjects.empty()) {
-    const Index units = std::ranges::max(renumbered(cohort.subjects, tests.front().y)) + 1;
-    Index one_test = 0;
-    for (const TestedRows& test : tests) one_test = std::max(one_test, unit_test_bytes(common, test, units));
-    return SharedControl::least_bytes(most_rows, controls, features, units) + one_test;
-  }
-  // An order of the controls is as long as the most rows that any group has in each stratum.
-  const Index strata = std::max<Index>(1, std::ssize(cohort.strata.levels));
-  std::vector<Index> most(strata);
-  std::set<std::vector<Index>> shapes;
-  for (const TestedRows& test : tests) {
-    std::vector<Index> counts(strata);
-    for (const Index row : test.x) ++counts[cohort.strata.empty() ? 0 : cohort.strata.codes[row]];
-    for (Index stratum = 0; stratum < strata; ++stratum)
-      most[stratum] = std::max(most[stratum], counts[stratum]);
-    counts.push_back(test.x_is_among_y ? 1 : 0);
-    shapes.insert(std::move(counts));
-  }
-  const Index length = std::reduce(most.begin(), most.end());
-  const Index draws = std::min(common.options.permutations + pilot_draws, most_draws_in_batch);
-  const Index ordered = std::min(draws * length, std::max(most_ordered_controls, first_draws * length));
-  const Index forms = 2 * std::min(draws * std::ssize(shapes), most_forms) + draws * (strata + 1);
-  const Index strip =
-      std::max(PackedBlock::side * length, GroupDraws::room_values(PackedBlock::side, most_rows, controls)) +
-      std::min(ordered * features / 4, ControlDraws::most_feature_sums);
-  return SharedControl::least_bytes(length, controls, features, strata) + 4 * ordered +
-         (forms + strip + 4 * std::ssize(shapes) * (strata + 1)) * Index{sizeof(double)} + (Index{4} << 20);
+Index against_control_bytes(const Cohort& cohort, std::span<const TestedRows> tests) {
+  const RowList controls = tests.front().y;
+  const Index classes = cohort.subjects.empty() ? std::max<Index>(1, std::ssize(cohort.strata.levels))
+                                                : std::ranges::max(renumbered(cohort.subjects, controls)) + 1;
+  return SharedControl::least_bytes(std::ranges::max_element(tests, {}, &TestedRows::m)->m(),
+                                    std::ssize(controls), cohort.values->columns(), classes);
 }
 
 }  // namespace mmdkit::twosample

@@ -15,6 +15,6 @@ std::vector<TestOutcome> test_against_control(const Context& context, const Grou
                                               std::span<const TestedRows> tests);
 
 /// The least memory that test_against_control takes.
-Index against_control_bytes(const GroupTests& common, std::span<const TestedRows> tests);
+Index against_control_bytes(const Cohort& cohort, std::span<const TestedRows> tests);
 
 }  // namespace mmdkit::twosample

@@ -96,7 +96,7 @@ struct CompareExtent {
                                               views.are_several() ? std::ssize(views) + most_scales : 0) +
                    cohort.rows() * Index{sizeof(Index)};
     const Index control_bytes =
-        with_control.empty() ? 0 : against_control_bytes({cohort, options}, items_at(sides, with_control));
+        with_control.empty() ? 0 : against_control_bytes(cohort, items_at(sides, with_control));
 
     const auto shape_of = [&](Index rows) {
       return SourceShape{rows, cohort.is_gram ? rows : cohort.values->columns(), 0,

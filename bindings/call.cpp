@@ -29,6 +29,8 @@ class Relay {
   bool attempt(const std::function<void()>& use_host) {
     try {
       if (!failure_) use_host();
+    } catch (const std::bad_alloc&) {
+      throw;  // That is the memory budget's, and none of the host's.
     } catch (...) {
       failure_ = std::current_exception();
     }

@@ -10,12 +10,12 @@ sparse_matrix <- function(x, shape, turned) {
   list(shape = shape, by_rows = xor(by_rows, turned), starts = x@p, indices = indices, values = x@x)
 }
 
-# Doubles are read where they lie. Anything else, such as a matrix on disk, is converted a band at a time.
+# Numbers are read where they lie. Anything else, such as a matrix on disk, is converted a band at a time.
 matrix_of <- function(x, turned) {
   shape <- as.integer(if (turned) rev(dim(x)) else dim(x))
   if (methods::is(x, "sparseMatrix")) return(sparse_matrix(x, shape, turned))
   if (inherits(x, "integer64")) x <- as.double(texts_of(x))
-  if (is.double(x)) return(list(shape = shape, by_rows = turned, values = x))
+  if (is.double(x) || is.integer(x)) return(list(shape = shape, by_rows = turned, values = x))
   if (is.atomic(x) && !is.numeric(x) && !is.logical(x)) {
     fail(sprintf("a matrix of type %s holds no numbers; give other types in a data frame", typeof(x)))
   }

@@ -123,6 +123,20 @@ std::vector<double> numbers_of(SEXP vector) {
   return {first, first + Rf_xlength(vector)};
 }
 
+StreamedMatrix integer_matrix(const int* values, Index rows, Index columns, bool by_rows) {
+  const auto read = [=](Index first, Index count, double* out) {
+    const auto number = [](int value) { return value == NA_INTEGER ? not_a_number : value; };
+    if (by_rows) {
+      std::transform(values + first * columns, values + (first + count) * columns, out, number);
+      return;
+    }
+    for (Index j = 0; j < columns; ++j) {
+      for (Index i = 0; i < count; ++i) out[i * columns + j] = number(values[j * rows + first + i]);
+    }
+  };
+  return {rows, columns, read};
+}
+
 decltype(Data::matrix) matrix_of(const cpp11::list& matrix) {
   const cpp11::integers shape(matrix["shape"]);
   const Index rows = shape[0];
@@ -136,6 +150,8 @@ decltype(Data::matrix) matrix_of(const cpp11::list& matrix) {
     return StreamedMatrix{rows, columns, read};
   }
   const bool by_rows = cpp11::as_cpp<bool>(matrix["by_rows"]);
+  if (TYPEOF(values) == INTSXP)
+    return integer_matrix(cpp11::safe[INTEGER_RO](values), rows, columns, by_rows);
   const double* first = cpp11::safe[REAL_RO](values);
   if (matrix["starts"] == R_NilValue)
     return DenseMatrix{first, rows, columns, by_rows ? columns : 1, by_rows ? 1 : rows};

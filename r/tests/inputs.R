@@ -21,6 +21,8 @@ has <- function(package) requireNamespace(package, quietly = TRUE) || !is.null(c
 expect_formula(counts, by = arm)
 expect_formula(counts, by = setNames(arm, rownames(counts))[order(sin(1:40))])
 expect_formula(counts + 0, by = factor(arm))
+expect_formula(t(counts), by = arm, samples_in = "columns")
+expect_formula(replace(counts, 45, NA), by = arm, missing = "zero", values = replace(counts, 45, 0))
 stopifnot(mmd_associate(counts, with = factor(1:40 %% 12), permutations = 0)$terms$df == 11)
 expect_formula(counts[arm == "a", ], counts[arm == "b", ])
 expect_formula(list(one = counts[arm == "a", ], other = counts[arm == "b", ]))

@@ -178,11 +178,14 @@ class Execution {
       return std::max<Index>(0, budget_->used_bytes() - plan.input_bytes - overhead_bytes / 8);
     };
     if (unlisted_bytes() > 0) release_freed_memory();
-    const Context rest = context.holding(context.comm.max(unlisted_bytes()));
+    Context rest = context.holding(context.comm.max(unlisted_bytes()));
     const Index planned_bytes = plan.input_bytes + plan.work_bytes;
-    rest.require(planned_bytes, plan.remedy, plan.cache_bytes);
-    // Caches grow with the cap, and must leave some of it for what no plan lists.
-    return rest.holding((rest.memory_bytes - planned_bytes) / 8);
+    // A caller of the library gets the tables whole, which can take several times the memory of the work.
+    rest.require(planned_bytes, plan.remedy,
+                 plan.cache_bytes + (completes_ ? generous_cap(planned_bytes) : 0));
+    rest.slack_bytes = (rest.memory_bytes - planned_bytes) / 8;
+    rest.memory_bytes -= rest.slack_bytes;
+    return rest;
   }
 
   Document plan_and_run(Invocation invocation) {

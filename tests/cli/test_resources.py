@@ -89,6 +89,23 @@ def test_the_allocation_that_a_dry_run_asks_for_is_enough(small):
     )
 
 
+def test_the_allocation_also_admits_a_plan_that_is_larger_than_the_peak(mmdkit):
+    mmdkit.run("generate", "mean-shift", "data.h5", "--samples", 60)
+    line = *TEST, "--permutations", 99999, "--threads", 1
+    (asked,) = re.findall(r"--mem-per-cpu=(\d+)M", mmdkit.run(*line, "--dry-run").stdout)
+    assert int(asked) < 500
+    mmdkit.environment.update(SLURM_MEM_PER_CPU=asked, SLURM_CPUS_PER_TASK="1")
+    assert mmdkit.result(*line)["permutations"] == 99999
+
+
+def test_a_dry_run_that_stops_early_asks_for_no_part_of_the_cap(mmdkit):
+    mmdkit.run("generate", "mean-shift", "data.h5", "--samples", 30000, "--features", 16)
+    run = mmdkit.result("kmm", "data.h5", "--by", "class", "--dry-run", "--memory", "16G", "--threads", 1)[
+        "run"
+    ]
+    assert run["estimated_memory_bytes"] < 1024 * MEGABYTE
+
+
 def test_launch_mistakes_are_pointed_out_but_stay_out_of_the_result(small):
     expected = small.answer(*TEST)
     cpus = sorted(os.sched_getaffinity(0))

@@ -8,6 +8,7 @@ from tabular import GENES, QUICK, VALUES, by_class, gene_rows, sample_rows, warn
 BY_CLASS = "--by", "class", *QUICK
 FOOTS = {
     "sums": [["Total", *VALUES.sum(0)]],
+    "unnamed sums": [["", *VALUES.sum(0)]],
     "rounded means": [["mean:", *VALUES.mean(0).round(1)]],
     "with a count": [["GRAND TOTAL (n = 6)", *VALUES.sum(0)]],
     "with a blank": [["Summe", "", *VALUES.sum(0)[1:]]],
@@ -40,7 +41,8 @@ def test_both_margins_of_a_table_of_genes_go(mmdkit):
     head, *rows = gene_rows()
     rows.append(["Total", *VALUES.sum(1)])
     name = write(mmdkit, "t.csv", [[*head, "Total"], *([*row, sum(row[1:])] for row in rows)])
-    mmdkit.result("convert", name, "out.h5")
+    result = mmdkit.result("convert", name, "out.h5")
+    assert warned(result, "Total", "other columns") and warned(result, "Total", "other rows")
     with h5py.File(mmdkit.folder / "out.h5") as file:
         assert file["data"][:] == pytest.approx(VALUES)
 

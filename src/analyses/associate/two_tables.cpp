@@ -111,7 +111,7 @@ Index joint_pass_bytes(const Context& context, const TwoTables& tables) {
   const Index threads = context.comm.max(context.threads);
   const Index blocks = std::min(tables.subjects.count(), most_blocks);
   const Index row_sums = tables.model.width() + tables.model.strata.count() + 2;
-  // A checkpoint keeps the row sums of both tables.
+  // The row sums of both tables are kept.
   return UnitKernel::sum_bytes(context, grid, 2 * row_sums, 1, 0, blocks) +
          FlipForms::bytes(blocks, 0, threads) + 2 * threads * grid.tile_bytes(Precision::float64);
 }

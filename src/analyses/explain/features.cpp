@@ -62,11 +62,6 @@ double feature_bandwidth(std::span<const double> values, const ExplainOptions& o
   return median < 0.5 * of_measured ? of_measured : median;
 }
 
-/// The effects are held as the results of tasks, gathered, and with their names in the journal.
-Index findings_bytes(Index features) {
-  return features * (2 * Index{sizeof(FeatureEffect)} + std::ssize(to_bytes(FeatureEffect())));
-}
-
 Index block_features(Index rows) { return std::clamp<Index>((Index{1} << 19) / rows, 32, 4096); }
 
 bool tests_on_line(const Design& design, const ExplainOptions& options) {
@@ -274,7 +269,8 @@ void put_strongest_first(std::vector<FeatureEffect>& effects, bool is_small_stud
 
 FeatureTests test_features(const Context& context, const SourcePointer& rows, const Design& design,
                            const ExplainOptions& options) {
-  const Context rest = context.holding(rows->held_bytes() + findings_bytes(rows->columns()));
+  const Context rest =
+      context.holding(rows->held_bytes() + 2 * rows->columns() * Index{sizeof(FeatureEffect)});
   DrawPlan plan;
   Findings found = test_blocks(rest, *rows, design, options, plan);
   const bool is_small_study = plan.exact;

@@ -92,6 +92,8 @@ Report dry_run(Context context, Index passes, const std::function<void(const Con
   const double factor = std::ceil(here.seconds / longest_job_seconds);
   asked.nodes *= static_cast<Index>(factor);
   asked.seconds /= factor;
+  // A run is refused under a cap that its plan does not fit, even if it would touch less.
+  asked.rank_bytes = std::max(here.rank_bytes, comm.max(log.workload().wanted_bytes) / 7 * 8);
   return {.summary = summary_of(context, here, asked),
           .fields = {{"estimated_seconds", here.seconds},
                      {"estimated_memory_bytes", here.rank_bytes},

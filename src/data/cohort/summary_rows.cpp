@@ -24,12 +24,14 @@ bool starts_with_one_of(std::string_view name, std::initializer_list<std::string
          std::ranges::count(words, name_key(folded.substr(0, folded.find_first_of(":(=")))) > 0;
 }
 
+/// People also leave a row of totals without any name.
 bool is_named_like_total(std::string_view name) {
-  return starts_with_one_of(
-      name, {"total",  "totals",         "grandtotal", "sum",   "sums",    "colsums", "mean",
-             "means",  "colmeans",       "average",    "avg",   "overall", "all",     "summe",
-             "gesamt", "gesamtergebnis", "mittelwert", "somme", "moyenne", "suma",    "promedio",
-             "totale", "totaal",         "итого",      "合计",  "总计",    "合計",    "平均"});
+  return name.empty() ||
+         starts_with_one_of(
+             name, {"total",  "totals",         "grandtotal", "sum",   "sums",    "colsums", "mean",
+                    "means",  "colmeans",       "average",    "avg",   "overall", "all",     "summe",
+                    "gesamt", "gesamtergebnis", "mittelwert", "somme", "moyenne", "suma",    "promedio",
+                    "totale", "totaal",         "итого",      "合计",  "总计",    "合計",    "平均"});
 }
 
 bool is_named_like_summary(std::string_view name) {
@@ -137,14 +139,15 @@ Index count_summary_rows(const Context& context, const Dataset& input, const Rea
   std::vector<std::string> labels;
   if (!options.as_is) context.comm.on_root([&] { labels = summary_labels(alone, input); });
   context.comm.broadcast(labels);
+  const char* const line = input.samples_in_columns ? "column" : "row";
   if (!labels.empty()) {
-    context.log->warn(fmt::format("{}: left out {} at the foot of the table, as a summary of the rows above",
-                                  input.name, quoted_list(labels)));
+    context.log->warn(fmt::format("{}: left out {} at the end of the table, as a summary of the other {}s",
+                                  input.name, quoted_list(labels), line));
   } else if (!input.samples.empty() &&
              starts_with_one_of(input.samples.back(),
-                                {"total", "totals", "grandtotal", "sum", "mean", "average"})) {
-    context.log->warn(fmt::format("{}: the last row, {}, is read as data; delete it if it sums up the others",
-                                  input.name, quoted_cell(input.samples.back())));
+                                {"total", "totals", "grandtotal", "sum", "mean", "average", "median"})) {
+    context.log->warn(fmt::format("{}: the last {}, {}, is read as data; delete it if it sums up the others",
+                                  input.name, line, quoted_cell(input.samples.back())));
   }
   return std::ssize(labels);
 }

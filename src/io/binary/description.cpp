@@ -53,7 +53,7 @@ void drop_unused(std::vector<Annotation>& annotations, Index samples, const Read
   });
 }
 
-/// The engine states the whole need later. This comes first where the wait for that could itself be fatal.
+/// Refuses at once a shape that a small file can declare, and that the budget would refuse only after a wait.
 void require_room(const std::string& name, Index samples, Index text_columns, Index features,
                   Index memory_bytes) {
   constexpr Index bytes_per_sample = 4;

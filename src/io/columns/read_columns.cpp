@@ -92,7 +92,7 @@ ColumnTable lay_out(const Context& context, const Dataset& dataset, std::span<co
   ColumnTable table{dataset.name, dataset.values->rows(), std::vector<Column>(plans.size())};
   const Index columns = std::ssize(features) + std::ssize(others);
   const Index bytes = columns * table.rows * Index{sizeof(double)};
-  // A small table is read in any case, so that the refusal comes from the plan of the whole run. For a large
+  // A small table is read in any case, so that the refusal comes from the command's plan. For a large
   // one it allows for a second like it, and for the work on both.
   if (bytes > overhead_bytes / 8)
     context.require(bytes, "use fewer rows or columns", bytes + 2 * table.rows * 64 + overhead_bytes);

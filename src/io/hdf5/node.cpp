@@ -152,7 +152,7 @@ std::vector<Field> Node::fields() const {
 
 Index Node::count_to_load(Index item_bytes, SomeRows part) const {
   const Index count = part ? part->size() : item_count(shape());
-  // A short list is read in any case, so that a refusal comes from the plan of the whole run.
+  // A short list is read in any case, so that a refusal comes from the command's plan.
   if (count > std::max(memory_bytes(), overhead_bytes / 4) / item_bytes) {
     throw resource_error(
         "{} declares {} items of {} bytes, which do not fit in {}; allow a larger --memory, unless the file "

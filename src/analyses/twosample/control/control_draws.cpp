@@ -154,8 +154,7 @@ ControlDraws::ControlDraws(const Context& context, const SharedControl& control,
     : control_(control), draws_(draws), starts_(starts_of_strata(shapes)) {
   if (sums_features && !draws.empty()) space_feature_sums(shapes);
   const Index length = starts_.back();
-  // The forms are also a stage of the journal.
-  held_bytes_ = draws.size() * (4 * length + (std::ssize(starts_) + 2 * std::ssize(shapes)) * 8 +
+  held_bytes_ = draws.size() * (4 * length + (std::ssize(starts_) + std::ssize(shapes)) * 8 +
                                 (std::ssize(starts_) - 1) * steps_ * std::ssize(control.row(0)) * 8);
   const Index thread_bytes = control.group_bytes(length) + PackedBlock::side * length * 8 +
                              32 * std::ssize(shapes) * std::ssize(starts_);

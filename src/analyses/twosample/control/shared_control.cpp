@@ -143,8 +143,8 @@ Index SharedControl::group_bytes(Index own_rows, Index controls, Index features)
 }
 
 Index SharedControl::least_bytes(Index own_rows, Index controls, Index features, Index classes) {
-  // On their way here the sums are also the results of tasks, and a stage of the journal.
-  return control_bytes(controls, features, classes) + 2 * class_sum_bytes(controls, classes) +
+  // On their way here the sums are also the results of tasks.
+  return control_bytes(controls, features, classes) + class_sum_bytes(controls, classes) +
          group_bytes(own_rows, controls, features) + own_rows * (features + 3) * Index{sizeof(double)};
 }
 

@@ -4,10 +4,8 @@ namespace mmdkit::twosample {
 
 Index TestOutcome::bytes(Index null_statistics, Index view_count) {
   constexpr Index text_bytes = 256;
-  static const Index stored = std::ssize(to_bytes(TestOutcome()));
-  static const Index stored_view = std::ssize(to_bytes(ViewResult{{}, 0.0, 0, 0, 0.0}));
-  return Index{sizeof(TestOutcome)} + 2 * stored + text_bytes + 3 * null_statistics * Index{sizeof(double)} +
-         view_count * (Index{sizeof(ViewResult)} + 2 * stored_view);
+  return Index{sizeof(TestOutcome)} + text_bytes + 2 * null_statistics * Index{sizeof(double)} +
+         view_count * Index{sizeof(ViewResult)};
 }
 
 void adjust_outcomes(std::span<TestOutcome* const> tested, Adjust method, double alpha) {

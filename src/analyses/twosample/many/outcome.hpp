@@ -59,7 +59,7 @@ struct TestOutcome : TestResult {
   /// Copies what a test found, and keeps the rest.
   void take(TestOutcome& found) { fields().members = found.fields().members; }
 
-  /// The memory of one: in a list, and twice with its names in the journal.
+  /// The memory of one outcome, whose null statistics are also copied for the result.
   static Index bytes(Index null_statistics, Index view_count);
 };
 

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "data/columns/name_set.hpp"
 
 namespace mmdkit {
 namespace {

@@ -6,6 +6,7 @@
 
 #include "api/call.hpp"
 #include "base/error.hpp"
+#include "data/columns/cell_column.hpp"
 
 namespace mmdkit::bindings {
 namespace {
@@ -14,12 +15,14 @@ namespace {
 // that starts.
 
 struct JobWriter {
-  /// Appends an array, and notes the size of its items and its place.
-  template <typename T>
-  void add_array(const T* items, Index count) {
-    rest(Index{sizeof(T)}, end);
-    file.write_at(end, std::as_bytes(std::span(items, count)));
-    end += divide_up(count * Index{sizeof(T)}, 8) * 8;
+  /// Appends an array, and notes the type of its items and its place.
+  template <typename Pointer>
+  void add_array(const Pointer& pointer, Index count) {
+    const auto bytes =
+        std::visit([&](const auto* items) { return std::as_bytes(std::span(items, count)); }, pointer);
+    rest(pointer.index(), end);
+    file.write_at(end, bytes);
+    end += round_up(std::ssize(bytes), 8);
   }
 
   void operator()(std::monostate /*no matrix*/) {}
@@ -27,12 +30,12 @@ struct JobWriter {
     const Index lines = matrix.layout == SparseMatrix::Layout::csr ? matrix.rows : matrix.columns;
     const Index entries = std::visit([&](const auto* starts) { return Index{starts[lines]}; }, matrix.starts);
     rest(matrix.layout, matrix.rows, matrix.columns);
-    std::visit([&](const auto* items) { add_array(items, lines + 1); }, matrix.starts);
-    std::visit([&](const auto* items) { add_array(items, std::max<Index>(0, entries)); }, matrix.indices);
-    std::visit([&](const auto* items) { add_array(items, std::max<Index>(0, entries)); }, matrix.values);
+    add_array(matrix.starts, lines + 1);
+    add_array(matrix.indices, std::max<Index>(0, entries));
+    add_array(matrix.values, std::max<Index>(0, entries));
   }
   void operator()(const StreamedMatrix& matrix) {
-    rest(matrix.rows, matrix.columns, Index{sizeof(double)}, end);
+    rest(matrix.rows, matrix.columns, ValuePointer().index(), end);
     const Index height = divide_up(Index{1} << 19, std::max<Index>(1, matrix.columns));
     for (const Range band : runs_of({0, matrix.rows}, height)) {
       if (cancelled()) throw Error(Status::interrupted, "cancelled");
@@ -47,7 +50,7 @@ struct JobWriter {
       const auto copy = [&](const auto* values) {
         for (Index i = first; i < first + count; ++i) {
           for (Index j = 0; j < matrix.columns; ++j)
-            *out++ = values[i * matrix.row_step + j * matrix.column_step];
+            *out++ = static_cast<double>(values[i * matrix.row_step + j * matrix.column_step]);
         }
       };
       std::visit(copy, matrix.values);
@@ -69,15 +72,11 @@ struct JobReader {
     return value;
   }
 
-  template <typename First, typename Second>
-  void read_array(std::variant<const First*, const Second*>& pointer) {
-    const bool is_first = next<Index>() == sizeof(First);
+  template <typename... Pointer>
+  void read_array(std::variant<Pointer...>& pointer) {
+    const auto type = next<std::size_t>();
     const void* items = file + next<Index>();
-    if (is_first) {
-      pointer = static_cast<const First*>(items);
-    } else {
-      pointer = static_cast<const Second*>(items);
-    }
+    pointer = std::array{std::variant<Pointer...>(static_cast<Pointer>(items))...}.at(type);
   }
 
   SparseMatrix sparse() {
@@ -105,14 +104,19 @@ void transfer_values(Coder& code, Values& values) {
     code(values.levels, values.codes);
   } else if constexpr (requires { values.days; }) {
     code(values.days);
-  } else {
+  } else if constexpr (requires { values.size(); }) {
     code(values);
   }
 }
 
 void write_columns(ByteWriter& out, const std::vector<DataColumn>& columns) {
   out(columns.size());
-  for (const DataColumn& column : columns) {
+  for (DataColumn column : columns) {
+    if (std::holds_alternative<DataColumn::Borrowed>(column.values)) {
+      const CellColumn cells = cells_of(column);
+      DataColumn::Numbers& numbers = column.values.emplace<DataColumn::Numbers>();
+      for (Index row = 0; row < cells.size(); ++row) numbers.push_back(cells.number(row));
+    }
     out(column.name, column.values.index());
     std::visit([&](const auto& values) { transfer_values(out, values); }, column.values);
   }

@@ -51,13 +51,22 @@ constexpr ToPython to_python;
 
 py::buffer_info buffer_of(py::handle array) { return array.cast<py::buffer>().request(); }
 
-/// The array outlives the call, and its type is one of the two.
-template <typename Narrow, typename Wide, typename Pointer>
-Pointer pointer_to(py::handle array) {
+/// The array outlives the call, and its type is one that the variant can point to.
+template <typename... T>
+std::variant<const T*...> pointer_to(py::handle array, std::variant<const T*...> pointer) {
   const py::buffer_info info = buffer_of(array);
-  if (info.itemsize == sizeof(Narrow)) return static_cast<const Narrow*>(info.ptr);
-  return static_cast<const Wide*>(info.ptr);
+  const auto kind = array.attr("dtype").attr("kind").cast<char>();
+  const auto has_type = [&]<typename Item>(Item /*type*/) {
+    return info.itemsize == sizeof(Item) && kind == (std::is_floating_point_v<Item> ? 'f'
+                                                     : std::is_signed_v<Item>       ? 'i'
+                                                                                    : 'u');
+  };
+  ((has_type(T()) ? void(pointer = static_cast<const T*>(info.ptr)) : void()), ...);
+  return pointer;
 }
+
+ValuePointer values_in(py::handle array) { return pointer_to(array, ValuePointer()); }
+IndexPointer indices_in(py::handle array) { return pointer_to(array, IndexPointer()); }
 
 template <typename T>
 std::vector<T> vector_of(py::handle contiguous) {
@@ -66,8 +75,6 @@ std::vector<T> vector_of(py::handle contiguous) {
 }
 
 decltype(Data::matrix) matrix_of(py::handle matrix) {
-  constexpr auto values_in = pointer_to<float, double, ValuePointer>;
-  constexpr auto indices_in = pointer_to<std::int32_t, std::int64_t, IndexPointer>;
   if (matrix.is_none()) return {};
   const auto [rows, columns] = matrix.attr("shape").cast<std::pair<Index, Index>>();
   if (py::hasattr(matrix, "by_rows")) {
@@ -95,7 +102,10 @@ decltype(Data::matrix) matrix_of(py::handle matrix) {
 DataColumn column_of(py::handle column) {
   auto [name, kind, values, levels] =
       column.cast<std::tuple<std::string, std::string, py::object, DataColumn::Texts>>();
-  if (kind == "numbers") return {name, vector_of<double>(values)};
+  if (kind == "numbers") {
+    const py::buffer_info info = buffer_of(values);
+    return {name, DataColumn::Borrowed{values_in(values), info.size, info.strides[0] / info.itemsize}};
+  }
   if (kind == "dates") return {name, DataColumn::Dates{vector_of<double>(values)}};
   if (kind == "texts") return {name, values.cast<DataColumn::Texts>()};
   return {name, DataColumn::Categories{std::move(levels), vector_of<std::int32_t>(values)}};

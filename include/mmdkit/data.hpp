@@ -9,7 +9,9 @@
 namespace mmdkit {
 
 /// The caller's values, which are read where they lie and must outlive the call. NaN is a missing cell.
-using ValuePointer = std::variant<const double*, const float*>;
+using ValuePointer =
+    std::variant<const double*, const float*, const std::int64_t*, const std::int32_t*, const std::int16_t*,
+                 const std::int8_t*, const std::uint16_t*, const std::uint8_t*>;
 using IndexPointer = std::variant<const std::int32_t*, const std::int64_t*>;
 
 /// Row i and column j is values[i * row_step + j * column_step]. A step may be negative.
@@ -57,9 +59,15 @@ struct DataColumn {
     /// Since 1970, in the years 0 to 9999; NaN is missing.
     std::vector<double> days;
   };
+  /// Numbers that are not copied. Row i is values[i * step].
+  struct Borrowed {
+    ValuePointer values;
+    std::int64_t rows = 0;
+    std::int64_t step = 1;
+  };
 
   std::string name;
-  std::variant<Numbers, Texts, Categories, Dates> values;
+  std::variant<Numbers, Texts, Categories, Dates, Borrowed> values;
 };
 
 /// An input in memory, with one sample in each row. Nothing about it is guessed.

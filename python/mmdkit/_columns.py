@@ -13,10 +13,12 @@ from ._errors import Error
 
 IsFeature = Callable[[str], bool]
 EPOCH = datetime.datetime(1970, 1, 1)
+# The library reads these types where they lie.
+BORROWED_TYPES = frozenset(map(np.dtype, ("f8", "f4", "i8", "i4", "i2", "i1", "u2", "u1")))
 
 
 class Column(NamedTuple):
-    """Numbers and dates (days since 1970) are contiguous float64, and the codes of categories int32."""
+    """Dates (days since 1970) are contiguous float64, and the codes of categories int32."""
 
     name: str
     kind: str
@@ -82,9 +84,13 @@ def array_of(values: Any) -> np.ndarray:
     return series.astype(object).to_numpy()
 
 
+def can_borrow(array: np.ndarray) -> bool:
+    return array.dtype in BORROWED_TYPES and array.flags.aligned
+
+
 def number_column(name: str, values: np.ndarray, is_feature: bool) -> Column:
-    numbers = np.ascontiguousarray(values, dtype=np.float64)
-    if values.dtype.kind != "f" and np.any(np.abs(numbers) >= 2**53):
+    numbers = values if can_borrow(values) else values.astype(np.float64)
+    if values.dtype.kind != "f" and values.itemsize == 8 and np.any(np.abs(numbers, dtype=float) >= 2**53):
         # Whole numbers that float64 would round are ids.
         cells = values.tolist()
         if any(isinstance(cell, Integral) and int(cell) != int(float(cell)) for cell in cells):
@@ -174,14 +180,15 @@ def columns_of(name: str, values: Any, is_feature: bool = False) -> list[Column]
 
 def frame_columns(frame: Any, is_feature: IsFeature = no_feature) -> list[Column]:
     names = [text_of(name) for name in frame.columns]
-    # Each plain type is taken as one block, since a table of genes has too many columns to take singly.
+    # A table of genes has too many columns to take singly, so each plain type is taken as one block.
     places: dict[np.dtype, list[int]] = {}
-    for j, dtype in enumerate(frame.dtypes):
+    for j, dtype in enumerate(frame.dtypes if len(names) > len(frame) else ()):
         if isinstance(dtype, np.dtype) and dtype.kind in "fiu":
             places.setdefault(dtype, []).append(j)
     plain: dict[int, np.ndarray] = {}
     for listed in places.values():
-        block = frame if len(listed) == len(names) else frame.iloc[:, listed]
+        is_run = listed[-1] - listed[0] + 1 == len(listed)  # Only a slice is not copied.
+        block = frame.iloc[:, slice(listed[0], listed[-1] + 1) if is_run else listed]
         plain.update(zip(listed, block.to_numpy().T, strict=True))
     columns = []
     for j, name in enumerate(names):

@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._columns import Column, IsFeature, columns_of, frame_columns, is_a, no_feature, text_of
+from ._columns import Column, IsFeature, can_borrow, columns_of, frame_columns, is_a, no_feature, text_of
 from ._errors import BAD_USAGE, Error
 
-FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 PARQUET_READERS = {"pyarrow.parquet": "read_table", "polars": "read_parquet"}
 
 
@@ -27,7 +26,7 @@ class Sparse(NamedTuple):
 
 @dataclass
 class Streamed:
-    """Rows that lie on disk, or in another type than float, and are converted a band at a time."""
+    """Rows that lie on disk, or in a rare type, and are converted a band at a time."""
 
     source: Any
     shape: tuple[int, int]
@@ -76,7 +75,7 @@ def sparse_matrix(matrix: Any) -> Sparse:
         np.ascontiguousarray(part, np.int32 if part.dtype == np.int32 else np.int64)
         for part in (matrix.indptr, matrix.indices)
     )
-    values = np.ascontiguousarray(matrix.data, matrix.dtype if matrix.dtype in FLOATS else np.float64)
+    values = np.ascontiguousarray(matrix.data, None if can_borrow(matrix.data) else np.float64)
     return Sparse(matrix.shape, by_rows, starts, indices, values)
 
 
@@ -96,8 +95,7 @@ def dense_matrix(array: np.ndarray) -> np.ndarray | Streamed:
     if isinstance(array, np.ma.MaskedArray):
         array = np.ma.filled(array.astype(np.float64), np.nan)
     array = array[:, None] if array.ndim == 1 else array
-    is_viewed = array.dtype in FLOATS and array.flags.aligned
-    return array if is_viewed else Streamed(array, (array.shape[0], array.shape[1]))
+    return array if can_borrow(array) else Streamed(array, (array.shape[0], array.shape[1]))
 
 
 def matrix_of(value: Any) -> np.ndarray | Sparse | Streamed:

@@ -22,6 +22,9 @@ plain_integers <- function(values) {
   if (any(sprintf("%.0f", numbers) != texts & nzchar(texts))) texts else numbers
 }
 
+# Whether the library can read these numbers where they lie.
+can_borrow <- function(values) is.double(values) || (is.integer(values) && !anyNA(values))
+
 column_of <- function(name, values) {
   column <- function(kind, values, ...) list(name = name, kind = kind, values = values, ...)
   if (inherits(values, "integer64")) values <- plain_integers(values)
@@ -34,7 +37,7 @@ column_of <- function(name, values) {
   } else if (inherits(values, "difftime")) {
     column("numbers", as.double(values, units = "days"))
   } else if (is.numeric(values)) {
-    column("numbers", as.double(values))
+    column("numbers", if (can_borrow(values) && !is.object(values)) values else as.double(values))
   } else if (is.character(values)) {
     column("texts", texts_of(values))
   } else {

@@ -15,7 +15,7 @@ matrix_of <- function(x, turned) {
   shape <- as.integer(if (turned) rev(dim(x)) else dim(x))
   if (methods::is(x, "sparseMatrix")) return(sparse_matrix(x, shape, turned))
   if (inherits(x, "integer64")) x <- as.double(texts_of(x))
-  if (is.double(x) || is.integer(x)) return(list(shape = shape, by_rows = turned, values = x))
+  if (can_borrow(x)) return(list(shape = shape, by_rows = turned, values = x))
   if (is.atomic(x) && !is.numeric(x) && !is.logical(x)) {
     fail(sprintf("a matrix of type %s holds no numbers; give other types in a data frame", typeof(x)))
   }

@@ -123,18 +123,10 @@ std::vector<double> numbers_of(SEXP vector) {
   return {first, first + Rf_xlength(vector)};
 }
 
-StreamedMatrix integer_matrix(const int* values, Index rows, Index columns, bool by_rows) {
-  const auto read = [=](Index first, Index count, double* out) {
-    const auto number = [](int value) { return value == NA_INTEGER ? not_a_number : value; };
-    if (by_rows) {
-      std::transform(values + first * columns, values + (first + count) * columns, out, number);
-      return;
-    }
-    for (Index j = 0; j < columns; ++j) {
-      for (Index i = 0; i < count; ++i) out[i * columns + j] = number(values[j * rows + first + i]);
-    }
-  };
-  return {rows, columns, read};
+/// The vector outlives the call. Integers have no NA.
+ValuePointer values_in(SEXP vector) {
+  if (TYPEOF(vector) == INTSXP) return cpp11::safe[INTEGER_RO](vector);
+  return cpp11::safe[REAL_RO](vector);
 }
 
 decltype(Data::matrix) matrix_of(const cpp11::list& matrix) {
@@ -150,9 +142,7 @@ decltype(Data::matrix) matrix_of(const cpp11::list& matrix) {
     return StreamedMatrix{rows, columns, read};
   }
   const bool by_rows = cpp11::as_cpp<bool>(matrix["by_rows"]);
-  if (TYPEOF(values) == INTSXP)
-    return integer_matrix(cpp11::safe[INTEGER_RO](values), rows, columns, by_rows);
-  const double* first = cpp11::safe[REAL_RO](values);
+  const ValuePointer first = values_in(values);
   if (matrix["starts"] == R_NilValue)
     return DenseMatrix{first, rows, columns, by_rows ? columns : 1, by_rows ? 1 : rows};
   using Layout = SparseMatrix::Layout;
@@ -165,7 +155,7 @@ DataColumn column_of(const cpp11::list& column) {
   const std::string name = text_of(column["name"]);
   const std::string kind = text_of(column["kind"]);
   SEXP values = column["values"];
-  if (kind == "numbers") return {name, numbers_of(values)};
+  if (kind == "numbers") return {name, DataColumn::Borrowed{values_in(values), Rf_xlength(values)}};
   if (kind == "dates") return {name, DataColumn::Dates{numbers_of(values)}};
   if (kind == "texts") return {name, texts_of(values)};
   return {name, DataColumn::Categories{texts_of(column["levels"]),

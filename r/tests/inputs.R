@@ -27,6 +27,8 @@ stopifnot(mmd_associate(counts, with = factor(1:40 %% 12), permutations = 0)$ter
 expect_formula(counts[arm == "a", ], counts[arm == "b", ])
 expect_formula(list(one = counts[arm == "a", ], other = counts[arm == "b", ]))
 expect_formula(data.frame(counts, arm), by = "arm")
+gappy <- replace(counts, 45, NA)
+expect_formula(data.frame(gappy, arm), by = "arm", missing = "zero", values = replace(counts, 45, 0))
 expect_formula(data.frame(block = I(counts), arm = arm == "a"), by = "arm", groups = c(TRUE, FALSE))
 expect_formula(counts, sheet = sheet[40:1, ], by = "arm")
 expect_formula(unname(counts), sheet = data.frame(arm, age = 1:40), by = "arm")

@@ -18,33 +18,51 @@
 namespace mmdkit {
 namespace {
 
-using Numbers = DataColumn::Numbers;
-
 /// NaNs differ in their bits, as R's NA does, and those would reach the checksums.
 double plain_value(double value) { return std::isnan(value) ? not_a_number : value; }
 
-/// The source of cell(row, column), read in strips of some columns, so that no order of storage leaves the
-/// cache lines half used.
-template <typename CellAt>
-SourcePointer cell_source(const SourceShape& shape, bool rows_are_runs, CellAt cell) {
-  const Index strip = rows_are_runs ? shape.columns : 8;
-  return make_source(shape, [=](RowList rows, Range columns, MutableMatrixView out) {
+/// Copies some columns of the listed rows to `out`.
+void read_dense(const DenseMatrix& matrix, RowList rows, Range columns, MutableMatrixView out) {
+  // Unless rows are runs, a few columns at a time leave no cache line half used.
+  const Index strip = matrix.column_step == 1 ? columns.size() : 8;
+  const auto read = [&](const auto* values) {
     for (Index first = columns.begin; first < columns.end; first += strip) {
       const Index end = std::min(first + strip, columns.end);
       for (Index i = 0; i < std::ssize(rows); ++i) {
-        for (Index j = first; j < end; ++j) out(i, j - columns.begin) = plain_value(cell(rows[i], j));
+        const auto* const row = values + rows[i] * matrix.row_step;
+        for (Index j = first; j < end; ++j)
+          out(i, j - columns.begin) = plain_value(static_cast<double>(row[j * matrix.column_step]));
       }
     }
-  });
+  };
+  std::visit(read, matrix.values);
 }
 
-SourcePointer dense_rows(const DenseMatrix& matrix) {
-  const auto source = [&](const auto* values) {
-    return cell_source({matrix.rows, matrix.columns}, matrix.column_step == 1, [=](Index i, Index j) {
-      return values[i * matrix.row_step + j * matrix.column_step];
-    });
-  };
-  return std::visit(source, matrix.values);
+/// The source of blocks of one height, side by side.
+SourcePointer block_source(std::vector<DenseMatrix> blocks) {
+  std::vector<Index> starts{0};
+  for (const DenseMatrix& block : blocks) starts.push_back(starts.back() + block.columns);
+  const SourceShape shape{blocks.front().rows, starts.back()};
+  return make_source(
+      shape, [blocks = std::move(blocks), starts](RowList rows, Range columns, MutableMatrixView out) {
+        // So many rows of `out` stay in the cache from one narrow block to the next.
+        constexpr Index band_rows = 120;
+        for (const Range band : runs_of({0, std::ssize(rows)}, band_rows)) {
+          for (Index b = std::ranges::upper_bound(starts, columns.begin) - starts.begin() - 1;
+               starts[b] < columns.end; ++b) {
+            const Range part = intersect(columns, {starts[b], starts[b + 1]});
+            read_dense(blocks[b], rows.subspan(band.begin, band.size()),
+                       {part.begin - starts[b], part.end - starts[b]},
+                       out.block(band, {part.begin - columns.begin, part.end - columns.begin}));
+          }
+        }
+      });
+}
+
+ShownMatrix shown_blocks(std::vector<DenseMatrix> blocks) {
+  const SourcePointer values = block_source(std::move(blocks));
+  return {values->rows(), values->columns(),
+          [=](bool turned) { return turned ? transpose(values) : values; }};
 }
 
 template <typename T>
@@ -92,7 +110,7 @@ ArrayPointer callers_vector(const std::variant<const T*...>& pointer, Index size
 template <typename... T>
 void require_pointer(const std::string& name, const char* member, const std::variant<T...>& pointer) {
   if (std::visit([](const auto* items) { return items != nullptr; }, pointer)) return;
-  throw input_error("{}.{} is a null pointer; point it to the matrix's {}", name, member, member);
+  throw input_error("{}.{} is a null pointer; point it to the {}", name, member, member);
 }
 
 void require_shape(const std::string& name, Index rows, Index columns) {
@@ -125,15 +143,14 @@ std::optional<ShownMatrix> shown_matrix(const Context& context, const std::strin
   if (const auto* dense = std::get_if<DenseMatrix>(&data.matrix)) {
     require_shape(name, dense->rows, dense->columns);
     require_pointer(name, "values", dense->values);
-    return ShownMatrix{dense->rows, dense->columns, [=](bool turned) {
-                         return turned ? transpose(dense_rows(*dense)) : dense_rows(*dense);
-                       }};
+    return shown_blocks({*dense});
   }
   if (const auto* streamed = std::get_if<StreamedMatrix>(&data.matrix)) {
     require_shape(name, streamed->rows, streamed->columns);
     return ShownMatrix{streamed->rows, streamed->columns, [=](bool turned) {
-                         return dense_source(name, std::make_unique<CallersStream>(*streamed), turned,
-                                             context.memory_bytes);
+                         const SourcePointer rows = dense_source(
+                             name, std::make_unique<CallersStream>(*streamed), turned, context.memory_bytes);
+                         return turned ? rows : spilled_rows(rows);
                        }};
   }
   const auto* sparse = std::get_if<SparseMatrix>(&data.matrix);
@@ -145,17 +162,20 @@ std::optional<ShownMatrix> shown_matrix(const Context& context, const std::strin
                      }};
 }
 
-/// Calls use(items) with the vector that has an item for each row.
-template <typename Use>
-auto with_items(const DataColumn& column, const Use& use) {
-  if (const auto* numbers = std::get_if<Numbers>(&column.values)) return use(*numbers);
-  if (const auto* texts = std::get_if<DataColumn::Texts>(&column.values)) return use(*texts);
-  if (const auto* dates = std::get_if<DataColumn::Dates>(&column.values)) return use(dates->days);
-  return use(std::get<DataColumn::Categories>(column.values).codes);
+/// A column of numbers, as a matrix.
+std::optional<DenseMatrix> numbers_in(const DataColumn& column) {
+  if (const auto* numbers = std::get_if<DataColumn::Numbers>(&column.values))
+    return DenseMatrix{numbers->data(), std::ssize(*numbers), 1};
+  if (const auto* lent = std::get_if<DataColumn::Borrowed>(&column.values))
+    return DenseMatrix{lent->values, lent->rows, 1, lent->step};
+  return {};
 }
 
 Index length_of(const DataColumn& column) {
-  return with_items(column, [](const auto& items) { return std::ssize(items); });
+  if (const auto numbers = numbers_in(column)) return numbers->rows;
+  if (const auto* texts = std::get_if<DataColumn::Texts>(&column.values)) return std::ssize(*texts);
+  if (const auto* dates = std::get_if<DataColumn::Dates>(&column.values)) return std::ssize(dates->days);
+  return std::ssize(std::get<DataColumn::Categories>(column.values).codes);
 }
 
 Index table_rows(const std::string& name, const Data& data) {
@@ -181,7 +201,9 @@ void check_cells(const std::string& name, std::span<const DataColumn> columns, I
       throw input_error("{} has {} for {}; give one for each", place, count_of(length_of(column), "value"),
                         count_of(rows, "row"));
     require_utf8(name, {&column.name, 1});
-    if (const auto* texts = std::get_if<DataColumn::Texts>(&column.values)) {
+    if (const auto* lent = std::get_if<DataColumn::Borrowed>(&column.values)) {
+      require_pointer(place, "values", lent->values);
+    } else if (const auto* texts = std::get_if<DataColumn::Texts>(&column.values)) {
       require_utf8(place, *texts);
     } else if (const auto* categories = std::get_if<DataColumn::Categories>(&column.values)) {
       require_utf8(place, categories->levels);
@@ -217,22 +239,17 @@ void add_columns(const Data& data, const ReadOptions& options, Description& desc
   std::vector<bool> wanted = wanted_as_text(names, options);
   for (const Index j : find_name(names, options.id)) wanted[j] = true;
 
-  std::vector<const double*> features;
+  std::vector<DenseMatrix> features;
   for (std::size_t j = 0; j < names.size(); ++j) {
-    const DataColumn* column = &data.columns[j];
-    if (const auto* numbers = std::get_if<Numbers>(&column->values);
-        numbers && description.is_table && !wanted[j] && !options.keeps_cells) {
-      features.push_back(numbers->data());
+    const std::optional<DenseMatrix> numbers = numbers_in(data.columns[j]);
+    if (numbers && description.is_table && !wanted[j] && !options.keeps_cells) {
+      features.push_back(*numbers);
       description.columns.names.push_back(names[j]);
     } else {
-      description.rows.annotations.push_back(column_annotation(names[j], *column));
+      description.rows.annotations.push_back(column_annotation(names[j], data.columns[j]));
     }
   }
-  if (features.empty()) return;
-  const SourcePointer values = cell_source({description.matrix.rows, std::ssize(features)}, false,
-                                           [=](Index i, Index j) { return features[j][i]; });
-  description.matrix = {values->rows(), values->columns(),
-                        [=](bool turned) { return turned ? transpose(values) : values; }};
+  if (!features.empty()) description.matrix = shown_blocks(std::move(features));
 }
 
 const Data& data_called(const std::string& name, const ReadOptions& options) {
@@ -244,10 +261,11 @@ std::uint64_t checksum_of(const std::string& name, const Data& data) {
   std::uint64_t sum = checksum(to_bytes(data.samples, data.features));
   const auto add = [&](const auto& items) { sum = checksum(std::as_bytes(std::span(items)), sum); };
   for (const DataColumn& column : data.columns) {
-    add(to_bytes(column.name, column.values.index()));
-    add(with_items(column, [](const auto& items) { return to_bytes(items); }));
-    if (const auto* categories = std::get_if<DataColumn::Categories>(&column.values))
-      add(to_bytes(categories->levels));
+    check_cells(name, {&column, 1}, length_of(column));
+    const CellColumn cells = cells_of(column);
+    add(to_bytes(cells.name, cells.type));
+    for (Index row = 0; row < cells.size(); ++row)
+      cells.is_numeric() ? add(std::array{cells.number(row)}) : add(cells[row]);
   }
   const std::optional<ShownMatrix> matrix = shown_matrix(Context(), name, data);
   if (!matrix) return sum;

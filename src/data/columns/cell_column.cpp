@@ -88,13 +88,21 @@ void CellColumn::grow(std::size_t more_bytes) {
 }
 
 CellColumn cells_of(const DataColumn& column) {
-  const auto borrowed = [](const DataColumn::Numbers& numbers) {
+  const auto unowned = [](const DataColumn::Numbers& numbers) {
     return CellColumn::Numbers(CellColumn::Numbers(), &numbers);
   };
   if (const auto* numbers = std::get_if<DataColumn::Numbers>(&column.values))
-    return {column.name, borrowed(*numbers)};
+    return {column.name, unowned(*numbers)};
+  if (const auto* lent = std::get_if<DataColumn::Borrowed>(&column.values)) {
+    const auto numbers = std::make_shared<std::vector<double>>(lent->rows);
+    const auto copy = [&](const auto* values) {
+      for (Index i = 0; i < lent->rows; ++i) (*numbers)[i] = static_cast<double>(values[i * lent->step]);
+    };
+    std::visit(copy, lent->values);
+    return {column.name, numbers};
+  }
   if (const auto* dates = std::get_if<DataColumn::Dates>(&column.values))
-    return {column.name, borrowed(dates->days), CellType::dates};
+    return {column.name, unowned(dates->days), CellType::dates};
   if (const auto* texts = std::get_if<DataColumn::Texts>(&column.values))
     return CellColumn(column.name, *texts);
   const auto& categories = std::get<DataColumn::Categories>(column.values);

@@ -81,7 +81,7 @@ class CellColumn {
   PackedIndices codes_;
 };
 
-/// A caller's column in its own type. Numbers and dates stay where they are.
+/// A caller's column in its own type. Its vectors of numbers and dates stay where they are.
 CellColumn cells_of(const DataColumn& column);
 
 /// Some rows of a column, or nothing for all of them.

@@ -1,7 +1,9 @@
 """Whatever holds the same numbers gives the same answer, and is read where it lies."""
 
 import datetime
+import re
 import tracemalloc
+from pathlib import Path
 
 import anndata
 import numpy as np
@@ -46,6 +48,7 @@ FORMS = {
     "csc": lambda v: scipy.sparse.csc_array(v.astype(np.float32)),
     "coo": scipy.sparse.coo_matrix,
     "frame": pd.DataFrame,
+    "frame of many types": lambda v: pd.DataFrame(v).astype(dict(enumerate(["i1", "u2", "f4", "u4", "i4"]))),
     "nullable frame": lambda v: pd.DataFrame(v).astype("Int64"),
     "sparse frame": lambda v: pd.DataFrame(v).astype(pd.SparseDtype(float, 0)),
 }
@@ -55,6 +58,45 @@ FORMS = {
 def test_each_form_of_a_matrix(form):
     assert mk.test(form(COUNTS), by=LABELS, **QUICK).mmd2 == expected()
     assert mk.test(form(COUNTS[::2]), form(COUNTS[1::2]), **QUICK).mmd2 == expected()
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4"])
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_matrix, pd.DataFrame])
+def test_each_type_keeps_its_sign(tmp_path, dtype, form):
+    """Unsigned values have their top bit set, as far as float64 holds them."""
+    offset = 2 ** min(8 * int(dtype[1]) - 1, 40) - 2 if dtype[0] == "u" else -2
+    values = (COUNTS + offset).astype(dtype)
+    if dtype == "f2" and form is scipy.sparse.csr_matrix:
+        values = values.astype("f4")  # SciPy has no half precision.
+    assert mk.test(form(values), by=LABELS, **QUICK).mmd2 == expected()
+    # An HDF5 file beside it sends the data to a worker.
+    mk.convert(values[1::2].astype(float), tmp_path / "y.h5", quiet=True)
+    assert mk.test(form(values[::2]), tmp_path / "y.h5", **QUICK).mmd2 == expected()
+
+
+@pytest.mark.parametrize("shape", [(40_000, 500), (500, 40_000)])
+def test_a_frame_keeps_the_cap(shape):
+    """Its numbers would take 160 MB as float64."""
+    frame = pd.DataFrame(np.random.default_rng(1).integers(0, 100, shape, dtype=np.int8)).add_prefix("g")
+    frame.insert(0, "arm", pd.Categorical(np.resize(["a", "b"], shape[0])))
+
+    def megabytes(key):
+        return int(re.search(rf"{key}:\s+(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+    Path("/proc/self/clear_refs").write_text("5")
+    before = megabytes("VmRSS")
+    result = mk.test(frame, by="arm", top_variance=5, landmarks=8, memory="32M", threads=1, **QUICK)
+    assert result.m == shape[0] / 2 and megabytes("VmHWM") - before < 32 + 64
+
+
+@pytest.mark.parametrize("command", [mk.test, mk.drift, mk.match])
+def test_a_frame_loses_its_totals_as_its_file_does(tmp_path, command):
+    plain = pd.DataFrame(COUNTS, index=pd.Index([f"s{i}" for i in range(40)], name="id")).add_prefix("g")
+    summed = pd.concat([plain, plain.sum().to_frame("Total").T]).rename_axis("id")
+    summed.to_csv(tmp_path / "summed.csv")
+    for given in summed, tmp_path / "summed.csv":
+        result = command(given, plain, permutations=19, quiet=True)
+        assert list(result.inputs["samples_used"]) == [40, 40] and "Total" in " ".join(result.warnings)
 
 
 @pytest.mark.parametrize("form", [np.asfortranarray, np.float32, np.int16, scipy.sparse.csr_matrix])

@@ -155,6 +155,7 @@ Index count_summary_rows(const Context& context, const Dataset& input, const Rea
 }  // namespace
 
 void drop_summary_rows(const Context& context, Dataset& input, const ReadOptions& options) {
+  if (input.in_memory != nullptr) input.summary_rows = count_summary_rows(context, input, options);
   if (input.in_memory != nullptr || input.distributed_samples) return;
   if (const Index count = count_summary_rows(context, input, options); count > 0) {
     const PackedIndices kept = PackedIndices::counting(input.values->rows() - count);
@@ -171,14 +172,13 @@ void drop_summary_rows(const Context& context, Dataset& input, const ReadOptions
   input.values = select_columns(input.values, indices({0, std::ssize(input.features)}));
 }
 
-void leave_out_summary_rows(const Context& context, Pool& pool, const ReadOptions& options) {
+void leave_out_summary_rows(Pool& pool) {
   std::vector<bool> kept;
   for (const Dataset& input : pool.inputs) {
-    const Index count = input.in_memory == nullptr ? 0 : count_summary_rows(context, input, options);
-    kept.insert(kept.end(), input.values->rows() - count, true);
-    kept.insert(kept.end(), count, false);
+    kept.insert(kept.end(), input.values->rows() - input.summary_rows, true);
+    kept.insert(kept.end(), input.summary_rows, false);
   }
-  pool.narrow_to(kept, "a summary of the other rows");
+  pool.narrow_to(kept, summary_rows_reason);
 }
 
 }  // namespace mmdkit

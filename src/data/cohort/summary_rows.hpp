@@ -10,12 +10,13 @@
 
 namespace mmdkit {
 
+inline constexpr const char* summary_rows_reason = "a summary of the other rows";
+
 /// Collective. Removes such rows from what was read of a file, whether they stand for samples or for
-/// features.
+/// features. A caller's data keep their length, since results are aligned with them, and get `summary_rows`.
 void drop_summary_rows(const Context& context, Dataset& input, const ReadOptions& options);
 
-/// Collective. Leaves out those of a caller's data, which keep their length since results are aligned with
-/// them.
-void leave_out_summary_rows(const Context& context, Pool& pool, const ReadOptions& options);
+/// Leaves out the `summary_rows` of all inputs.
+void leave_out_summary_rows(Pool& pool);
 
 }  // namespace mmdkit

@@ -75,6 +75,8 @@ struct Dataset {
   std::shared_ptr<DistributedNames> distributed_samples;
   /// The caller's data, unless the input is a file.
   const Data* in_memory = nullptr;
+  /// So many of the last rows of those data sum up the others.
+  Index summary_rows = 0;
 
   [[nodiscard]] bool names_samples() const { return distributed_samples || !samples.empty(); }
   /// An unnamed sample is called by its position.

@@ -3,6 +3,7 @@
 #include "data/cohort/naming.hpp"
 #include "data/cohort/roles/name_hints.hpp"
 #include "data/cohort/roles/roles.hpp"
+#include "data/cohort/summary_rows.hpp"
 #include "io/columns/read_columns.hpp"
 #include "io/load/load_cohort.hpp"
 #include "io/load/sides.hpp"
@@ -11,14 +12,16 @@
 namespace mmdkit {
 namespace {
 
-InputAccount account_of(const ColumnInput& input, const std::vector<Index>& rows, const std::string& reason) {
+InputAccount account_of(const ColumnInput& input, Index summary_rows, const std::vector<Index>& rows,
+                        const std::string& reason) {
   const Index columns = std::ssize(input.table.columns);
   return {.samples = input.table.rows,
           .features = columns + std::ssize(input.left_out),
           .samples_used = std::ssize(rows),
           .features_used = columns,
           .checksum = checksum(to_bytes(rows), input.checksum),
-          .dropped_samples = {{reason, input.table.rows - std::ssize(rows)}},
+          .dropped_samples = {{summary_rows_reason, summary_rows},
+                              {reason, input.table.rows - summary_rows - std::ssize(rows)}},
           .dropped_features = {{"left out by an option", std::ssize(input.left_out), input.left_out}}};
 }
 
@@ -66,6 +69,7 @@ GroupTables load_group_tables(const Context& context, const CohortRequest& reque
   for (std::size_t i = 0; i < inputs.size(); ++i)
     add_sheet_column(inputs[i], datasets[i], extras.from_sheets);
   Pool pool(std::move(datasets));
+  leave_out_summary_rows(pool);
   group_rows(*context.log, pool, request);
   if (request.is_for_test) keep_independent_rows(*context.log, pool, request);
   std::vector<std::vector<Index>> rows_of_input(inputs.size());
@@ -79,7 +83,8 @@ GroupTables load_group_tables(const Context& context, const CohortRequest& reque
   const std::string reason = std::string(pool.subjects.empty() ? "" : "--subject, ") +
                              (request.by.empty() ? "--where" : "--where, --by or --groups");
   for (std::size_t i = 0; i < inputs.size(); ++i)
-    sides.inputs.emplace_back(input_record(pool.inputs[i], account_of(inputs[i], rows_of_input[i], reason)));
+    sides.inputs.emplace_back(input_record(
+        pool.inputs[i], account_of(inputs[i], pool.inputs[i].summary_rows, rows_of_input[i], reason)));
   if (const Index bytes = inputs[0].table.bytes(); !request.by.empty() && bytes > overhead_bytes / 8)
     context.require(2 * bytes, "use fewer rows or columns", pool.rows() * 64 + overhead_bytes);
   for (std::size_t group = 0; group < rows_of_side.size(); ++group) {

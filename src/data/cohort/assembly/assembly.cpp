@@ -167,7 +167,7 @@ class Assembler {
 
   void take_rows(Pool& pool, const ListedSamples& listed) {
     check_ignored_columns(pool, request_);
-    if (!request_.is_gram) leave_out_summary_rows(context_, pool, request_.read);
+    leave_out_summary_rows(pool);
     group_rows(log_, pool, request_);
     hear_cancel();
     drop_unlisted_columns(log_, pool, listed);

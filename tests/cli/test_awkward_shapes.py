@@ -1,10 +1,16 @@
 """The cap holds on tables that no plan was written for, and a refusal leads to a cap that does."""
 
+import gzip
 import math
 import os
+from functools import partial
 
+import h5py
 import numpy as np
 import pytest
+import scipy.io
+import scipy.sparse
+from test_binary_formats import vectors_of, write_frame, write_sparse
 from test_memory_cap import OVERHEAD, figure, watched
 
 # More seeds try more shapes.
@@ -43,10 +49,40 @@ def draw_table(random, most_rows, most_features, most_groups):
     id_tail = "i" * min(20_000, MOST_TEXT_BYTES // rows) * int(long_ids)
     name_tail = "n" * min(20_000, MOST_TEXT_BYTES // features) * int(long_names)
 
-    values = random.standard_normal((rows, features)).round(3).astype(str)
-    lines = ["id,class," + ",".join(f"f{j}{name_tail}" for j in range(features))]
-    lines += [f"s{i}{id_tail},g{i % groups}," + ",".join(row) for i, row in enumerate(values.tolist())]
-    return "\n".join(lines)
+    values = random.standard_normal((rows, features)).round(3)
+    values[:, 1:] *= random.random((rows, features - 1)) < random.choice([0.02, 1])
+    ids = [f"s{i}{id_tail}" for i in range(rows)]
+    return ids, [f"g{i % groups}" for i in range(rows)], [f"f{j}{name_tail}" for j in range(features)], values
+
+
+def save_csv(folder, ids, classes, names, values):
+    lines = zip(["id", *ids], ["class", *classes], [names, *values.astype(str).tolist()], strict=True)
+    (folder / "t.csv").write_text("\n".join(",".join([name, level, *row]) for name, level, row in lines))
+    return "t.csv"
+
+
+def save_h5ad(layout, folder, ids, classes, names, values):
+    with h5py.File(folder / "t.h5ad", "w") as file:
+        write_frame(file, "obs", ids, **{"class": np.array(classes, dtype="S")})
+        write_frame(file, "var", names)
+        if layout == "dense":
+            file.create_dataset("X", data=values, compression="gzip", compression_opts=1)
+        else:
+            matrix = scipy.sparse.coo_matrix(values).asformat(layout)
+            write_sparse(file, "X", layout, values.shape, **vectors_of(matrix))
+    return "t.h5ad"
+
+
+def save_tenx(folder, ids, classes, names, values):
+    (folder / "t").mkdir()
+    scipy.io.mmwrite(folder / "t/matrix.mtx", scipy.sparse.coo_matrix(values.T), symmetry="general")
+    (folder / "t/barcodes.tsv.gz").write_bytes(gzip.compress("\n".join(ids).encode(), 1))
+    (folder / "t/genes.tsv").write_text("\n".join(f"{name}\t{name}" for name in names))
+    (folder / "s.csv").write_text("id,class\n" + "\n".join(map(",".join, zip(ids, classes, strict=True))))
+    return "t --sheet s.csv"
+
+
+FORMATS = [save_csv, save_tenx, *(partial(save_h5ad, layout) for layout in ("dense", "csr", "csc"))]
 
 
 def test_the_table_has_every_command_that_reads(mmdkit):
@@ -59,8 +95,9 @@ def test_the_table_has_every_command_that_reads(mmdkit):
 @pytest.mark.parametrize("line", COMMANDS, ids=lambda line: line.split()[0])
 def test_the_cap_holds_or_the_run_is_refused_with_one_that_does(mmdkit, line, seed):
     random = np.random.default_rng([seed, list(COMMANDS).index(line)])
-    (mmdkit.folder / "t.csv").write_text(draw_table(random, *COMMANDS[line]))
-    words = [*line.split(), "--threads", 2]
+    save = FORMATS[(2 * seed + list(COMMANDS).index(line)) % len(FORMATS)]
+    name, *sheet = save(mmdkit.folder, *draw_table(random, *COMMANDS[line])).split()
+    words = [*line.replace("t.csv", name).split(), *sheet, "--threads", 2]
     if words[0] != "convert":
         words += "--out", "out", "--force"
     cap = int(2 ** random.uniform(1, 7))

@@ -5,6 +5,8 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <deque>
+#include <exception>
 #include <map>
 
 #include "base/error.hpp"
@@ -25,6 +27,8 @@ struct Items {
   std::optional<Index> missing;
   /// The position of the first item in its data set.
   Index first = 0;
+  /// Whether the library allocates the strings of variable length that `read` gives, for its caller to free.
+  bool leaves_strings = false;
 
   template <typename T>
   [[nodiscard]] std::vector<T> as(hid_t native_type) const {
@@ -48,7 +52,7 @@ CellColumn string_cells(const Items& items, const std::string& encoding, const s
     H5Tset_cset(native, H5Tget_cset(items.type));
     for (char* text : items.as<char*>(native)) {
       add(text == nullptr ? "" : text);
-      H5free_memory(text);
+      if (items.leaves_strings) H5free_memory(text);
     }
   } else {
     const std::size_t size = H5Tget_size(items.type);
@@ -134,7 +138,26 @@ CellColumn item_cells(const OpenFile& file, const Items& items, const std::strin
   return H5Tget_class(items.type) == H5T_ENUM ? spelled_integers(items) : number_cells(items);
 }
 
-void read_items(hid_t dataset, SomeRows part, hid_t type, void* out, const std::string& place) {
+/// Holds the strings of variable length that a read gives. Their size is unknown beforehand, and the
+/// library's own allocations would pass the memory budget by.
+struct StringRoom {
+  std::deque<std::string> strings;
+  /// An exception must not pass through the library.
+  std::exception_ptr refusal;
+
+  static void* allocate(std::size_t bytes, void* room) {
+    auto& [strings, refusal] = *static_cast<StringRoom*>(room);
+    try {
+      return strings.emplace_back(bytes, '\0').data();
+    } catch (const std::bad_alloc&) {
+      refusal = std::current_exception();
+      return nullptr;
+    }
+  }
+};
+
+void read_items(hid_t dataset, SomeRows part, hid_t type, void* out, StringRoom& room,
+                const std::string& place) {
   const Handle stored(checked(H5Dget_space(dataset), place));
   Handle memory(H5Scopy(stored));
   if (part) {
@@ -143,7 +166,12 @@ void read_items(hid_t dataset, SomeRows part, hid_t type, void* out, const std::
     checked(H5Sselect_hyperslab(stored, H5S_SELECT_SET, &start, nullptr, &count, nullptr), place);
     memory = Handle(H5Screate_simple(1, &count, nullptr));
   }
-  checked(H5Dread(dataset, type, memory, stored, H5P_DEFAULT, out), place);
+  const Handle transfer(H5Pcreate(H5P_DATASET_XFER));
+  H5Pset_vlen_mem_manager(
+      transfer, StringRoom::allocate, &room, [](void* /*string*/, void* /*room*/) {}, nullptr);
+  const herr_t status = H5Dread(dataset, type, memory, stored, transfer, out);
+  if (room.refusal) std::rethrow_exception(room.refusal);
+  checked(status, place);
 }
 
 /// MATLAB keeps a character vector as UTF-16, and an empty one as its dimensions.
@@ -167,15 +195,19 @@ std::vector<std::string> Node::attributes(const std::string& key) const {
   const auto read = [&](hid_t type, void* out) {
     checked(H5Aread(attribute.handle, type, out), attribute.place);
   };
-  return item_cells(*file_, {attribute.type, attribute.count, read}, attribute.place).spellings();
+  return item_cells(*file_,
+                    {.type = attribute.type, .count = attribute.count, .read = read, .leaves_strings = true},
+                    attribute.place)
+      .spellings();
 }
 
 CellColumn Node::cells(SomeRows part, const std::string& field) const {
   const std::string place = name();
   const Handle dataset = open_values();
   const Handle type = stored_type(dataset, field, place);
+  StringRoom room;
   const auto read = [&](hid_t native, void* out) {
-    read_items(dataset, part, memory_type(native, field), out, place);
+    read_items(dataset, part, memory_type(native, field), out, room, place);
   };
   const Index count = count_to_load(sizeof(std::string) + H5Tget_size(type), part);
   return item_cells(*file_, {type, count, read, missing_integer(*this, type), part ? part->begin : 0}, place);

@@ -45,6 +45,26 @@ void parallel_for(int threads, Index count, const std::function<void(Index, int)
   parallel_for_a_while(threads, count, HUGE_VAL, work);
 }
 
+void parallel_for_brief(int threads, Index count, const std::function<void(Index, int)>& work) {
+  // A wait is remembered for so many times its length.
+  constexpr double memory_of_waits = 30.0;
+  thread_local double waited = 0.0;
+  thread_local Stopwatch since_wait;
+  const Stopwatch clock;
+  const double alone_seconds = since_wait.seconds() < memory_of_waits * waited ? waited : 0.0;
+  Index first = 0;
+  for (; first < count && clock.seconds() < alone_seconds; ++first) work(first, 0);
+  if (first == count) return;
+
+  std::atomic<double> last_item_ended = 0.0;
+  parallel_for(threads, count - first, [&](Index item, int thread) {
+    work(first + item, thread);
+    last_item_ended = clock.seconds();
+  });
+  waited = clock.seconds() - last_item_ended;
+  since_wait = {};
+}
+
 Index parallel_for_a_while(int threads, Index count, double seconds,
                            const std::function<void(Index, int)>& work,
                            const std::function<void()>& waiting) {

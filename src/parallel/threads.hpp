@@ -11,6 +11,11 @@ namespace mmdkit {
 /// Thread 0 is the caller. If items throw, the error of the lowest one is rethrown.
 void parallel_for(int threads, Index count, const std::function<void(Index, int)>& work);
 
+/// Like parallel_for, for many brief calls in a row. On a busy machine, a team waits for a thread that has
+/// lost its CPU far longer than such a call takes. After such a wait, calls begin on the caller's thread
+/// alone.
+void parallel_for_brief(int threads, Index count, const std::function<void(Index, int)>& work);
+
 /// Like parallel_for, but no further item is started once `seconds` have passed. Returns how many were done:
 /// always the first ones, and at least one. While thread 0 waits for the others, it calls `waiting` now and
 /// then.

@@ -17,7 +17,7 @@ SparseView view_of(const SparseRows& rows) { return {rows.starts, rows.columns.d
 }  // namespace
 
 void Team::for_each_run(Index count, Index step, const std::function<void(Range)>& work) const {
-  parallel_for(threads, divide_up(count, step), [&](Index item, int thread) {
+  parallel_for_brief(threads, divide_up(count, step), [&](Index item, int thread) {
     if (thread == 0 && listener != nullptr) listener->update();
     work({item * step, std::min((item + 1) * step, count)});
   });

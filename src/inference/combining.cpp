@@ -66,7 +66,9 @@ NullDraws Combination::scores(std::span<const NullDraws> statistics, bool from_o
 
 BatchStatistic combined(const BatchStatistic& statistics, const DrawPlan& plan, Combination& combination) {
   return {[&](const Context& context, Range numbers) {
-    std::vector<NullDraws> all = statistics.score(context, with_pilot(plan, numbers));
+    // The pilot's labelings follow number 0.
+    std::vector<NullDraws> all = statistics.score(
+        context, {numbers.begin == 0 ? 0 : numbers.begin + plan.pilot, numbers.end + plan.pilot});
     if (numbers.begin == 0) combination.calibrate(plan, all);
     all.insert(all.begin(), combination.scores(all, numbers.begin == 0));
     return all;

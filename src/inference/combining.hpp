@@ -46,11 +46,6 @@ struct Combination {
   auto fields() { return MMDKIT_NAMED(weights, rarities); }
 };
 
-/// The numbers of the labelings behind a batch of draws, once the pilot is put in.
-inline Range with_pilot(const DrawPlan& plan, Range numbers) {
-  return {numbers.begin == 0 ? 0 : numbers.begin + plan.pilot, numbers.end + plan.pilot};
-}
-
 /// The scores, and then the statistics themselves. The first batch calibrates the combination. All three
 /// arguments must outlive the result.
 BatchStatistic combined(const BatchStatistic& statistics, const DrawPlan& plan, Combination& combination);

@@ -1,6 +1,7 @@
 #include "inference/corrections.hpp"
 
 #include <cmath>
+#include <utility>
 
 namespace mmdkit {
 namespace {
@@ -52,29 +53,38 @@ std::vector<double> adjust_p_values(std::span<const double> p_values, Adjust met
 }
 
 bool DrawingOn::goes_on(std::vector<Index>& open, const std::function<double(Index)>& p_value, Index enough) {
-  const auto keep_below = [&](double reached) {
-    std::erase_if(open, [&](Index test) { return !(p_value(test) < reached / static_cast<double>(draws_)); });
-    return lengthen_for(std::ssize(open));
-  };
-  if (!is_at_last_rounds_ && keep_below(static_cast<double>(enough))) return true;
-  is_at_last_rounds_ = true;
-  return keep_below(1.0);
+  constexpr Index most_draws_of_round = 1'000'000'000;
+  if (is_over_) return false;
+  const double reach = static_cast<double>(is_at_last_rounds_ ? 1 : enough) / static_cast<double>(draws_);
+  std::erase_if(open, [&](Index test) { return !(p_value(test) < reach); });
+  const Index count = std::ssize(open);
+  if (count == 0) return false;
+
+  const Index needed = draws_to_reject(static_cast<double>(count));
+  const Index wanted = std::max(needed, draws_for_power(count, reach));
+  const bool lengthens = draws_ + 1 < needed || (!is_at_last_rounds_ && 2 * (draws_ + 1) <= wanted);
+  if (lengthens && needed <= most_draws_of_round / count) {
+    draws_ = std::max(wanted, 2 * (draws_ + 1)) - 1;
+    return true;
+  }
+  return !std::exchange(is_at_last_rounds_, true) && goes_on(open, p_value, enough);
 }
 
-bool DrawingOn::lengthen_for(Index open) {
-  // Where draws are cheap, a test may be reached by a few and still be rejected.
-  constexpr Index cheap_draws = 4'000'000;
-  constexpr Index most_spare = 4;
-  constexpr Index most_draws_of_round = 1'000'000'000;
-  if (is_over_ || open == 0) return false;
+Index DrawingOn::draws_to_reject(double hits) const {
   // Benjamini and Hochberg reject k tests together at k times the p-value that a lone one needs.
-  const Index together = method_ == Adjust::bh ? open : 1;
-  const Index needed = 1 + permutations_needed(alpha_ * static_cast<double>(together), tests_);
-  if (needed > most_draws_of_round / open) return false;
-  const Index wanted = std::clamp(cheap_draws / open, needed, most_spare * needed);
-  if (2 * (draws_ + 1) > wanted && draws_ + 1 >= needed) return false;
-  draws_ = std::max(wanted, 2 * (draws_ + 1)) - 1;
-  return true;
+  return 1 + permutations_needed(alpha_ * (method_ == Adjust::bh ? hits : 1.0), tests_);
+}
+
+// With just the draws that it needs, a test is lost if a single one reaches it. With 4 times as many,
+// Benjamini and Hochberg's correction still finds a tenth less than exact p-values would, and with 16 times a
+// hundredth.
+Index DrawingOn::draws_for_power(Index open, double reach) const {
+  constexpr Index cheap_draws = 4'000'000;
+  constexpr Index most_fine_draws = 20'000;
+  const double beyond_chance = std::max(1.0, static_cast<double>(open) - reach * static_cast<double>(tests_));
+  const Index fine =
+      method_ == Adjust::bh ? std::min(most_fine_draws, 16 * draws_to_reject(beyond_chance)) : 0;
+  return std::min(cheap_draws / open, std::max(fine, 4 * draws_to_reject(static_cast<double>(open))));
 }
 
 void LargestZ::add(const NullDraws& draws) {

@@ -50,8 +50,10 @@ class DrawingOn {
   [[nodiscard]] std::string key() const { return "up to " + std::to_string(draws_) + " draws/"; }
 
  private:
-  /// Raises the draws, if so many tests need more.
-  bool lengthen_for(Index open);
+  /// The fewest draws, with the observed one, that let the correction reject so many tests together.
+  [[nodiscard]] Index draws_to_reject(double hits) const;
+  /// The draws that pay in power for so many tests, which are those with a p-value under `reach`.
+  [[nodiscard]] Index draws_for_power(Index open, double reach) const;
 
   Adjust method_;
   double alpha_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <limits>
+#include <numeric>
 #include <span>
 #include <vector>
 
@@ -28,8 +29,13 @@ struct HeldUnits {
   /// The sum of these units' values, in extended precision.
   [[nodiscard]] double total(std::span<const double> values, Range units) const {
     long double sum = 0.0L;
-    const auto add = [&](Index /*unit*/, Index at) { sum += values[at]; };
-    for_each(units, add, sum);
+    const Range held = intersect(units, own);
+    const auto add_held = [&] {
+      if (held.empty()) return;
+      const std::span<const double> terms = values.subspan(held.begin - own.begin, held.size());
+      sum = std::accumulate(terms.begin(), terms.end(), sum);
+    };
+    comm.in_turn(add_held, sum);
     return static_cast<double>(sum);
   }
 };

@@ -2,8 +2,11 @@
 
 #include <gtest/gtest.h>
 
+#include <array>
 #include <cmath>
+#include <numbers>
 
+#include "base/matrix.hpp"
 #include "base/random.hpp"
 #include "inference/corrections.hpp"
 #include "inference/distributions.hpp"
@@ -68,6 +71,50 @@ TEST(DrawingOn, EndsWithAFloorThatTheCorrectionCanPass) {
       }
       EXPECT_LE(floor(), 0.05 / 1000.0 * static_cast<double>(method == Adjust::bh ? hits : 1));
     }
+  }
+}
+
+/// The discoveries among 3,000 tests, of which the first `shifted` have normal scores of mean 3.5: with exact
+/// p-values, and with those of the draws that DrawingOn gives.
+std::array<Index, 2> discoveries_exact_and_drawn(Index shifted, std::uint64_t seed) {
+  constexpr Index tests = 3000;
+  Stream random(seed, "scores");
+  std::vector<double> exact(tests);
+  // The numbers of the first draws that reach each test.
+  Matrix arrivals(tests, enough_reached_among_many);
+  for (Index i = 0; i < tests; ++i) {
+    exact[i] = 0.5 * std::erfc((random.normal() + (i < shifted ? 3.5 : 0.0)) / std::numbers::sqrt2);
+    double number = 0.0;
+    for (double& arrival : arrivals.row(i))
+      arrival = number += std::ceil(std::log(random.uniform()) / std::log1p(-exact[i]));
+  }
+  std::vector<double> drawn(tests);
+  std::vector<Index> open = indices({0, tests});
+  DrawingOn rounds({}, Adjust::bh, tests);
+  for (bool more = true; more; more = rounds.goes_on(open, [&](Index i) { return drawn[i]; })) {
+    const auto draws = static_cast<double>(rounds.draws());
+    for (const Index i : open) {
+      const std::span<const double> row = arrivals.row(i);
+      const auto reached = static_cast<double>(std::ranges::upper_bound(row, draws) - row.begin());
+      drawn[i] = row.back() <= draws ? reached / row.back() : (1.0 + reached) / (1.0 + draws);
+    }
+  }
+  const auto found = [](std::span<const double> p_values) {
+    return std::ranges::count_if(adjust_p_values(p_values, Adjust::bh), [](double p) { return p <= 0.05; });
+  };
+  return {found(exact), found(drawn)};
+}
+
+TEST(DrawingOn, FindsNearlyAllThatExactPValuesWould) {
+  for (const Index shifted : {30, 150, 600}) {
+    Index exact = 0;
+    Index drawn = 0;
+    for (std::uint64_t seed = 0; seed < 40; ++seed) {
+      const auto [of_exact, of_drawn] = discoveries_exact_and_drawn(shifted, seed);
+      exact += of_exact;
+      drawn += of_drawn;
+    }
+    EXPECT_NEAR(static_cast<double>(drawn) / static_cast<double>(exact), 1.0, 0.04) << shifted;
   }
 }
 

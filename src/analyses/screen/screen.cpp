@@ -23,6 +23,8 @@ struct ScreenPlan {
   std::vector<ScreenTest> tests;
   /// The combinations of a group and a part that have no rows, and no line either.
   Index unlisted = 0;
+  /// For each part with a shared control, once it has been tested.
+  std::map<Index, twosample::ControlSums> control_sums;
 };
 
 Index groups_times_parts(const Cohort& cohort) {
@@ -132,7 +134,7 @@ void test_groups(const Context& context, const twosample::GroupTests& common, Sc
     if (sharing.empty()) continue;
     take_outcomes(plan, sharing,
                   twosample::test_against_control(context.within(fmt::format("part {}/", part)), common,
-                                                  items_at(plan.sides, sharing)));
+                                                  items_at(plan.sides, sharing), plan.control_sums[part]));
   }
   if (!others.empty()) test_one_by_one(context, common, plan, others);
 }
@@ -263,17 +265,17 @@ twosample::Views views_of(const ScreenOptions& options, const Cohort& cohort) {
                                  : twosample::Views{ViewKind::kernel};
 }
 
-Index first_draws_of_sets(const ScreenOptions& options, const Cohort& cohort,
-                          std::span<const FeatureSet> sets) {
+Index first_draws(const ScreenOptions& options, const Cohort& cohort, std::span<const FeatureSet> sets) {
   constexpr Index many_tests = 100;
+  constexpr Index draws_of_many_groups = 1999;
   if (options.is_capped) return options.permutations;
   // The sets together are a long test, whose rows are binned sooner.
-  if (cohort.rows() > twosample::most_unbinned_rows_of_long_tests)
+  if (!sets.empty() && cohort.rows() > twosample::most_unbinned_rows_of_long_tests)
     return twosample::permutations_of_long_tests;
-  // Often most of many sets differ, and the correction then needs no small p-value of any.
-  return groups_times_parts(cohort) * std::max<Index>(1, std::ssize(sets)) > many_tests
-             ? PermutationOptions().permutations
-             : options.permutations;
+  if (groups_times_parts(cohort) * std::max<Index>(1, std::ssize(sets)) <= many_tests)
+    return options.permutations;
+  // Where many of many tests differ, the correction needs no small p-value of any.
+  return sets.empty() ? draws_of_many_groups : PermutationOptions().permutations;
 }
 
 void validate(const ScreenOptions& options) {

@@ -85,10 +85,9 @@ struct ScreenResult {
 /// Throws a usage error for options that make no screen. It reads no data, so call it first.
 void validate(const ScreenOptions& options);
 
-/// The value of `permutations` that suits a screen of these sets. It bounds the first round, unless it is a
-/// cap.
-Index first_draws_of_sets(const ScreenOptions& options, const Cohort& cohort,
-                          std::span<const FeatureSet> sets);
+/// The value of `permutations` that suits a screen of these groups and sets. It bounds the first round,
+/// unless it is a cap.
+Index first_draws(const ScreenOptions& options, const Cohort& cohort, std::span<const FeatureSet> sets);
 
 /// The views of each test. All of them stands for those that a shared control serves.
 twosample::Views views_of(const ScreenOptions& options, const Cohort& cohort);

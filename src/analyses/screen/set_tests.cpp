@@ -1,8 +1,6 @@
 #include "analyses/screen/parts.hpp"
-#include "analyses/twosample/bins/bin_table.hpp"
 #include "data/sources/scan.hpp"
 #include "data/sources/views.hpp"
-#include "inference/combining.hpp"
 
 namespace mmdkit::screen {
 namespace {
@@ -44,23 +42,6 @@ struct SetScreen {
   const SetRows& rows;
 };
 
-/// With few rows, drawing the labelings would be much of each test. So the first batches are drawn once for
-/// all sets.
-std::vector<twosample::LabelBlock> draw_ahead(const Context& context, const SetScreen& screen,
-                                              const twosample::KernelPlan& plan) {
-  const twosample::TestLabelings all(screen.design, plan, screen.common.options,
-                                     screen.common.enough_reached);
-  const Grid grid =
-      all.bins() != nullptr ? twosample::BinTable::grid_of(*all.bins()) : Grid(screen.design.rows(), 1);
-  const Index count = std::min(all->count, most_kept_draws);
-  std::vector<twosample::LabelBlock> drawn;
-  if (grid.tile_rows() > 4 || twosample::LabelBlock::bytes_per_tile(grid, count) > context.memory_bytes / 64)
-    return drawn;
-  for (Range numbers = batch_from(*all, 0); numbers.begin < count; numbers = batch_from(*all, numbers.end))
-    drawn.emplace_back(Context{.threads = context.threads}, grid, *all, with_pilot(*all, numbers));
-  return drawn;
-}
-
 std::vector<twosample::TestOutcome> test_each_set(const Context& context, const SetScreen& screen,
                                                   std::span<const FeatureSet* const> sets, Index features,
                                                   const twosample::TestOutcome& started) {
@@ -69,13 +50,11 @@ std::vector<twosample::TestOutcome> test_each_set(const Context& context, const 
   twosample::TestSize size =
       size_of_tests(screen_test_shape(common.cohort, screen.design.rows(), features), plan, common.options);
   size.local = screen.rows.local();
-  const std::vector<twosample::LabelBlock> drawn = draw_ahead(context, screen, plan);
   return twosample::distribute_tests<twosample::TestOutcome>(
       context, "sets", std::ssize(sets), size, [&](Index i, const Context& team) {
         const SourcePointer values = screen.rows.select(sets[i]->features);
         return common.complete(team, screen.design, started,
-                               {first_columns(values, values->columns()), common.options.precision}, plan,
-                               std::span(drawn).first(team.comm.size() == 1 ? drawn.size() : 0));
+                               {first_columns(values, values->columns()), common.options.precision}, plan);
       });
 }
 

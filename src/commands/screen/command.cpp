@@ -62,9 +62,10 @@ class ScreenCommand final : public TestingCommand {
     if (has_control()) request_.grouping = CohortRequest::Grouping::several;
     request_.read.wants_symbols = !sets_request_.file.empty();
     Value::List inputs = load_cohort(invocation, options_.kernel).as<Value::List>();
+    if (!sets_request_.file.empty())
+      sets_ = load_feature_sets(invocation.context, sets_request_, cohort_, invocation.completed(request_));
+    options_.permutations = first_draws(options_, cohort_, sets_.sets);
     if (sets_request_.file.empty()) return inputs;
-    sets_ = load_feature_sets(invocation.context, sets_request_, cohort_, invocation.completed(request_));
-    options_.permutations = first_draws_of_sets(options_, cohort_, sets_.sets);
     if (!sets_request_.map.empty() && feature_symbols(cohort_).empty())
       take_symbols_from(invocation.context, sets_request_.map, invocation.completed(request_), cohort_);
     inputs.emplace_back(Record{{"name", sets_request_.file},

@@ -24,6 +24,7 @@ struct Experiment {
         numbered_factor(rows.rows(), 4, [&](Index row) { return std::min<Index>(row / size, 3); });
     options.kernel.bandwidth = screen_sigma;
     options.permutations = 299;
+    options.is_capped = true;
   }
 
   [[nodiscard]] std::vector<Index> group(Index level) const { return indices(cohort.group_rows(level)); }

@@ -17,12 +17,14 @@ constexpr double row_sum_rounding = 1e-11;
 
 SharedControl control_of(const Matrix& rows, Range controls, std::vector<Index> classes = {}) {
   const SourcePointer source = view_source(rows.view());
+  ControlSums within;
   return {{},
           *source,
           indices(controls),
           std::move(classes),
           make_metric({}, *source, Geometry::squared_distance),
-          {contrast_kernel({}, control_sigma)}};
+          {contrast_kernel({}, control_sigma)},
+          within};
 }
 
 /// The first m rows of `gram` are the group's.

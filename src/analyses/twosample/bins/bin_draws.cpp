@@ -24,8 +24,7 @@ class BinDraws final : public KernelDraws {
         sum_pairs(context, key, scales);
       tiles_.reset();
     }
-    std::optional<LabelBlock> fresh;
-    const LabelBlock& labels = request_.labels_of(context, BinTable::grid_of(bins_), numbers, fresh);
+    const LabelBlock labels(context, BinTable::grid_of(bins_), request_.labelings, numbers);
     std::vector<NullDraws> all;
     for (BinTable& table : tables_) {
       all.push_back(table.score(context, labels, fmt::format("{}/forms {}", key, all.size())));
@@ -114,9 +113,8 @@ NullDraws draws_from_table(const Context& context, const MeasureRequest& request
                            std::span<const double> selves, double statistic) {
   BinTable table(request.design, *request.bins, std::move(sums), selves, statistic);
   const auto score = [&](const Context& team, Range numbers) {
-    std::optional<LabelBlock> fresh;
-    return std::vector{table.score(
-        team, request.labels_of(team, BinTable::grid_of(*request.bins), numbers, fresh), "forms")};
+    const LabelBlock labels(team, BinTable::grid_of(*request.bins), request.labelings, numbers);
+    return std::vector{table.score(team, labels, "forms")};
   };
   return std::move(draw_null(context, request.labelings, {score}).front());
 }

@@ -332,7 +332,7 @@ std::vector<Index> gain_from_shared_control(const Cohort& cohort, std::span<cons
 }
 
 std::vector<TestOutcome> test_against_control(const Context& context, const GroupTests& common,
-                                              std::span<const TestedRows> tests) {
+                                              std::span<const TestedRows> tests, ControlSums& within) {
   const Cohort& cohort = common.cohort;
   const RowList controls = tests.front().y;
   const bool has_units = !cohort.subjects.empty();
@@ -340,7 +340,7 @@ std::vector<TestOutcome> test_against_control(const Context& context, const Grou
   const SharedControl control(
       context, *cohort.values, controls,
       has_units ? renumbered(cohort.subjects, controls) : items_at(cohort.strata.codes, controls),
-      make_metric(context, *cohort.values, kernel.geometry(), common.options.precision), kernel);
+      make_metric(context, *cohort.values, kernel.geometry(), common.options.precision), kernel, within);
   const Context rest = context.holding(control.held_bytes());
   return has_units ? test_all_units(rest, common, control, tests)
                    : RowTests(common, control, tests).run(rest);

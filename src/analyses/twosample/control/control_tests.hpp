@@ -2,6 +2,7 @@
 
 // Many small groups, each tested against one large control, with the work on the control done once.
 
+#include "analyses/twosample/control/shared_control.hpp"
 #include "analyses/twosample/many/group_tests.hpp"
 
 namespace mmdkit::twosample {
@@ -10,9 +11,9 @@ namespace mmdkit::twosample {
 std::vector<Index> gain_from_shared_control(const Cohort& cohort, std::span<const TestedRows> tests);
 
 /// Collective. Makes such tests. Their views all take the one kernel that they have, and must not include
-/// `scales` or `pairs`.
+/// `scales` or `pairs`. `within` is empty, or what an earlier call for this control left in it.
 std::vector<TestOutcome> test_against_control(const Context& context, const GroupTests& common,
-                                              std::span<const TestedRows> tests);
+                                              std::span<const TestedRows> tests, ControlSums& within);
 
 /// The least memory that test_against_control takes.
 Index against_control_bytes(const Cohort& cohort, std::span<const TestedRows> tests);

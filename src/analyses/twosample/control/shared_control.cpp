@@ -20,13 +20,9 @@ std::vector<std::vector<Index>> members_of(std::span<const Index> classes) {
   return members;
 }
 
-Index class_sum_bytes(Index rows, Index classes) {
-  return (rows + classes) * (classes + 2) * Index{sizeof(double)};
-}
-
 Index control_bytes(Index rows, Index features, Index classes) {
-  return 2 * PackedBlock::bytes(rows, features) + class_sum_bytes(rows, classes) +
-         2 * classes * features * Index{sizeof(double)};
+  return 2 * (PackedBlock::bytes(rows, features) +
+              ((rows + classes) * (classes + 2) + classes * features) * Index{sizeof(double)});
 }
 
 Index require_control_bytes(const Context& context, Index rows, Index features, Index classes) {
@@ -67,7 +63,8 @@ void drop_controls(KernelSums& sums, RowList dropped) {
 }  // namespace
 
 SharedControl::SharedControl(const Context& context, const RowSource& source, RowList rows,
-                             std::vector<Index> classes, Metric metric, const Kernel& kernel)
+                             std::vector<Index> classes, Metric metric, const Kernel& kernel,
+                             ControlSums& within)
     : metric_(std::move(metric)),
       kernel_(kernel),
       classes_(classes.empty() ? std::vector<Index>(rows.size()) : std::move(classes)),
@@ -75,7 +72,8 @@ SharedControl::SharedControl(const Context& context, const RowSource& source, Ro
       held_bytes_(require_control_bytes(context, std::ssize(rows), source.columns(), std::ssize(members_))),
       values_(copy_rows(context, source, rows)),
       packed_(metric_, values_.view()) {
-  sum_within(context.holding(held_bytes_));
+  if (within.empty()) within = sum_within(context.holding(held_bytes_));
+  arrange(within);
   measure_classes();
 }
 
@@ -95,9 +93,8 @@ void SharedControl::measure_classes() {
   }
 }
 
-void SharedControl::sum_within(const Context& context) {
+ControlSums SharedControl::sum_within(const Context& context) const {
   const Index classes = std::ssize(members_);
-  // The sums of one tile of controls with each class, and then their values with themselves.
   const auto sum_tile = [&](Index j, const Context& /*alone*/) {
     const Index width = packed_.rows_of(j).size();
     std::vector<double> sums((classes + 1) * width);
@@ -112,9 +109,12 @@ void SharedControl::sum_within(const Context& context) {
     std::copy_n(tiles.with_self.begin(), width, by_class.row(classes).begin());
     return sums;
   };
-  const auto by_tile = distribute_tasks<std::vector<double>>(
+  return distribute_tasks<std::vector<double>>(
       context, {.key = "blocks of controls", .count = packed_.tiles(), .are_alike = true}, sum_tile);
+}
 
+void SharedControl::arrange(const ControlSums& by_tile) {
+  const Index classes = std::ssize(members_);
   with_class_ = Matrix(classes, rows());
   for (Index j = 0; j < packed_.tiles(); ++j) {
     const Range controls = packed_.rows_of(j);
@@ -143,9 +143,8 @@ Index SharedControl::group_bytes(Index own_rows, Index controls, Index features)
 }
 
 Index SharedControl::least_bytes(Index own_rows, Index controls, Index features, Index classes) {
-  // On their way here the sums are also the results of tasks.
-  return control_bytes(controls, features, classes) + class_sum_bytes(controls, classes) +
-         group_bytes(own_rows, controls, features) + own_rows * (features + 3) * Index{sizeof(double)};
+  return control_bytes(controls, features, classes) + group_bytes(own_rows, controls, features) +
+         own_rows * (features + 3) * Index{sizeof(double)};
 }
 
 void SharedControl::visit_strip(KernelTiles& tiles, const PackedBlock& own, Index tile,

@@ -7,6 +7,10 @@
 
 namespace mmdkit::twosample {
 
+/// For each tile of controls, their sums with each class, and then their kernel values with themselves. They
+/// cost more than many groups do, so a caller keeps them from one round of draws to the next.
+using ControlSums = std::vector<std::vector<double>>;
+
 /// Rows against which many smaller groups are tested. Their sums with each other are made once, so that a
 /// group of m rows costs m n kernel values, and not n^2. Every rank holds all of it, and no n x n matrix.
 ///
@@ -15,8 +19,9 @@ namespace mmdkit::twosample {
 class SharedControl {
  public:
   /// Collective. `classes` has a code for each of the rows: its stratum, or its unit. Empty is one class.
+  /// `within` is filled if it is empty.
   SharedControl(const Context& context, const RowSource& source, RowList rows, std::vector<Index> classes,
-                Metric metric, const Kernel& kernel);
+                Metric metric, const Kernel& kernel, ControlSums& within);
   SharedControl(const SharedControl&) = delete;
 
   [[nodiscard]] Index held_bytes() const { return held_bytes_; }
@@ -67,7 +72,8 @@ class SharedControl {
   /// of each stratum.
   [[nodiscard]] KernelSums sum_own_pairs(const Group& group, std::span<const double> fractions,
                                          MutableMatrixView kept) const;
-  void sum_within(const Context& context);
+  [[nodiscard]] ControlSums sum_within(const Context& context) const;
+  void arrange(const ControlSums& by_tile);
   void measure_classes();
   [[nodiscard]] Subgroups::Terms subgroup_terms(const Group& group, std::span<const double> within_x) const;
 

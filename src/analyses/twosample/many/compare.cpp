@@ -161,13 +161,14 @@ void warn_of_resolution(const Context& context, const CompareOptions& options,
 
 /// Collective. The outcomes of the listed comparisons.
 std::vector<TestOutcome> test_listed(const Context& context, const GroupTests& tests,
-                                     const SharedSamples& shared, const CompareExtent& extent,
-                                     RowList listed) {
+                                     const SharedSamples& shared, const CompareExtent& extent, RowList listed,
+                                     ControlSums& within_control) {
   std::vector<Index> with_control;
   std::ranges::set_intersection(listed, extent.with_control, std::back_inserter(with_control));
   std::vector<TestOutcome> sharing;
   if (!with_control.empty())
-    sharing = test_against_control(context.within("control/"), tests, items_at(extent.sides, with_control));
+    sharing = test_against_control(context.within("control/"), tests, items_at(extent.sides, with_control),
+                                   within_control);
   TestSize size = with_control.size() == listed.size() ? TestSize() : extent.size;
   size.local = size.rows == 0 || shared.local();
   return distribute_tests<TestOutcome>(
@@ -214,8 +215,9 @@ CompareResult compare(const Context& context, const Cohort& cohort, const Compar
                          .count = std::ssize(extent.sides),
                          .keeps_null_statistics = extent.keeps_null_statistics};
   CompareResult result{tests.kernels.front().describe(), std::vector<Comparison>(tests.count)};
+  ControlSums within_control;
   const auto run = [&](const Context& round, RowList listed, const GroupTests& common) {
-    std::vector<TestOutcome> found = test_listed(round, common, shared, extent, listed);
+    std::vector<TestOutcome> found = test_listed(round, common, shared, extent, listed, within_control);
     for (std::size_t k = 0; k < listed.size(); ++k) {
       Comparison& pair = result.comparisons[listed[k]];
       // The null statistics that are kept are those of the first round.

@@ -64,13 +64,11 @@ void GroupTests::add_verdict(TestOutcome& outcome, const DrawPlan& plan, const T
 }
 
 TestOutcome GroupTests::complete(const Context& team, const Design& design, TestOutcome outcome,
-                                 const PooledRows& rows, const KernelPlan& kernel_plan,
-                                 std::span<const LabelBlock> drawn) const {
+                                 const PooledRows& rows, const KernelPlan& kernel_plan) const {
   if (!outcome.obstacle.empty()) return outcome;
   const TestLabelings labelings(design, kernel_plan, options, enough_reached);
   MeasureRequest wanted = request(design, *labelings);
   wanted.bins = labelings.bins();
-  wanted.drawn = drawn;
   const std::vector<Measurement> found = measure_rows(team, rows, wanted, kernel_plan, options);
   add_estimate(outcome, found);
 

@@ -56,11 +56,9 @@ struct GroupTests {
   void add_estimate(TestOutcome& outcome, std::span<const Measurement> found) const;
   void add_verdict(TestOutcome& outcome, const DrawPlan& plan, const Tally& tally) const;
 
-  /// Collective. Completes a started outcome, unless it has an obstacle. Any labelings that are `drawn`
-  /// already must be this design's.
+  /// Collective. Completes a started outcome, unless it has an obstacle.
   [[nodiscard]] TestOutcome complete(const Context& team, const Design& design, TestOutcome outcome,
-                                     const PooledRows& rows, const KernelPlan& kernel_plan,
-                                     std::span<const LabelBlock> drawn = {}) const;
+                                     const PooledRows& rows, const KernelPlan& kernel_plan) const;
 
   /// Collective. A whole test.
   [[nodiscard]] TestOutcome run(const Context& team, const SharedSamples& shared,

@@ -69,8 +69,7 @@ class RowDraws final : public KernelDraws {
 
   std::vector<NullDraws> score(const Context& context, Range numbers) override {
     const Index count = std::ssize(kernels_);
-    std::optional<LabelBlock> fresh;
-    const LabelBlock& labels = request_.labels_of(context, tiles_->grid(), numbers, fresh);
+    const LabelBlock labels(context, tiles_->grid(), request_.labelings, numbers);
     PassPlan plan = kernel_sums_plan(request_.design, kernels_, /*with_row_sums=*/numbers.begin == 0);
     plan.key = fmt::format("sums/{}", kernel_names[kernels_.front().kind]);
     plan.cargo = labels.cargo();
@@ -131,12 +130,6 @@ PermutedContrast::PermutedContrast(Contrast contrast, const Design& design, cons
           quadratic_of(contrast, design, {sums.with_others, sums.with_self, sums.in_stratum}, sums.held)),
       cancelled(cancelled_size(kernel, sums.with_self, sums.held)),
       first_row(sums.held.own.begin) {}
-
-const LabelBlock& MeasureRequest::labels_of(const Context& context, const Grid& grid, Range numbers,
-                                            std::optional<LabelBlock>& fresh) const {
-  const auto ready = std::ranges::find(drawn, numbers, &LabelBlock::numbers);
-  return ready != drawn.end() ? *ready : fresh.emplace(context, grid, labelings, numbers);
-}
 
 std::vector<Measurement> KernelDraws::measure(const Context& context) {
   std::vector<NullDraws> draws =

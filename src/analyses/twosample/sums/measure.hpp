@@ -21,8 +21,6 @@ struct MeasureRequest {
   /// The level of the interval.
   double alpha;
   Contrast contrast = Contrast::unbiased;
-  /// Batches of the labelings that are drawn already, for this grid and these ranks.
-  std::span<const LabelBlock> drawn;
   /// Whether to find `share_upper`.
   bool bounds_share = false;
   /// Whether the sums of units may stay with the ranks that made them. Landmarks leave them there in any
@@ -32,9 +30,6 @@ struct MeasureRequest {
   const Bins* bins = nullptr;
 
   [[nodiscard]] bool is_distributed() const { return may_distribute && !design.has_subjects(); }
-  /// Collective. The labelings of a batch: those that are `drawn`, or else `fresh` ones.
-  const LabelBlock& labels_of(const Context& context, const Grid& grid, Range numbers,
-                              std::optional<LabelBlock>& fresh) const;
 };
 
 /// The kernels of one pass, which share their geometry.

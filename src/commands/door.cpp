@@ -183,8 +183,8 @@ class Execution {
     // A caller of the library gets the tables whole, which can take several times the memory of the work.
     rest.require(planned_bytes, plan.remedy,
                  plan.cache_bytes + (completes_ ? generous_cap(planned_bytes) : 0));
-    rest.slack_bytes = (rest.memory_bytes - planned_bytes) / 8;
-    rest.memory_bytes -= rest.slack_bytes;
+    rest.headroom_bytes = (rest.memory_bytes - planned_bytes) / 8;
+    rest.memory_bytes -= rest.headroom_bytes;
     return rest;
   }
 

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "data/sources/row_source.hpp"
 #include "engine/schedule.hpp"
 #include "engine/tile_sums.hpp"
 #include "parallel/rehearsal.hpp"
@@ -258,44 +259,33 @@ class Pass {
       for (const SumSlot& slot : slots_) head.end_member(head.begin_member(stored_name(slot)));
       return head.take();
     });
-    for (const SumSlot& slot : slots_) {
-      if (slot.length) append([&] { return stored_totals(slot); });
-    }
     constexpr Index sums_in_run = Index{1} << 16;
-    const Index step = divide_up(sums_in_run, std::max<Index>(1, row_sums_) * grid_.side());
-    for (int owner = 0; row_sums_ > 0 && owner < grid_.owners(comm_.size()); ++owner) {
-      const Range block = grid_.block_of(owner, comm_.size());
-      const bool is_own = owner == comm_.rank();
-      for (Index first = block.begin; first < block.end; first += step) {
-        append([&] {
-          return comm_.exchange(
-              is_own ? stored_row_sums({first, std::min(first + step, block.end)}) : Bytes(),
-              is_own ? 0 : Communicator::no_peer, comm_.is_root() ? owner : Communicator::no_peer);
-        });
+    for (const SumSlot& slot : slots_) {
+      if (slot.length) append([&] { return stored_lists(slot); });
+      for (int owner = 0; !slot.length && owner < grid_.owners(comm_.size()); ++owner) {
+        const bool is_own = owner == comm_.rank();
+        for (const Range run : runs_of(grid_.block_of(owner, comm_.size()), sums_in_run / grid_.side())) {
+          append([&] {
+            return comm_.exchange(is_own ? stored_lists(slot, run) : Bytes(),
+                                  is_own ? 0 : Communicator::no_peer,
+                                  comm_.is_root() ? owner : Communicator::no_peer);
+          });
+        }
       }
     }
     return {};
   }
 
-  [[nodiscard]] Bytes stored_totals(const SumSlot& slot) const {
+  /// The totals, or else the row sums of some of this rank's tile rows.
+  [[nodiscard]] Bytes stored_lists(const SumSlot& slot, Range tile_rows = {}) const {
     ByteWriter writer;
     writer(Index{1});
     const Index start = writer.begin_member(stored_name(slot));
-    for (Index list = slot.lists.begin; list < slot.lists.end; ++list) writer(summed_total(list));
+    for (Index list = slot.lists.begin; slot.length && list < slot.lists.end; ++list)
+      writer(summed_total(list));
+    for (Index row = tile_rows.begin; row < tile_rows.end; ++row)
+      writer(own_sums_.lists()[(row - own_.begin) * row_sums_ + slot.lists.begin]);
     writer.end_member(start);
-    return writer.take();
-  }
-
-  [[nodiscard]] Bytes stored_row_sums(Range tile_rows) const {
-    ByteWriter writer;
-    writer(row_sums_);
-    for (const SumSlot& slot : slots_) {
-      if (slot.length) continue;
-      const Index start = writer.begin_member(stored_name(slot));
-      for (Index row = tile_rows.begin; row < tile_rows.end; ++row)
-        writer(own_sums_.lists()[(row - own_.begin) * row_sums_ + slot.lists.begin]);
-      writer.end_member(start);
-    }
     return writer.take();
   }
 

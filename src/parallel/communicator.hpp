@@ -94,8 +94,6 @@ class Communicator {
     for (const std::vector<T>& part : all_gather(items)) all.insert(all.end(), part.begin(), part.end());
     return all;
   }
-  /// Puts the other ranks' bytes after the root's own, in rank order, with no copy in between.
-  void append_on_root(Bytes& bytes) const;
   /// Runs `work` on one rank after the other. Each finds the `state`, whose size is fixed, as the one before
   /// left it, and all end with that of the last. The work neither throws nor communicates.
   template <typename Work, typename... T>
@@ -133,6 +131,8 @@ class Communicator {
   [[nodiscard]] Index bytes_sent() const { return transport_ ? transport_->bytes_sent : 0; }
 
  private:
+  /// Puts the other ranks' bytes after the root's own, in rank order, with no copy in between.
+  void append_on_root(Bytes& bytes) const;
   /// Every collective method starts with this. Returns the largest value, unless some rank brings a failure.
   Index agree(Index value, const std::optional<Error>& failure = {}, bool has_left = false) const;
   /// Returns the bytes of rank `from`. No other rank may bring more than it does.

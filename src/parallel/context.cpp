@@ -25,8 +25,8 @@ void Context::require(Index bytes, std::string_view remedy, Index further_bytes)
   if (bytes <= memory_bytes) return;
   // The inputs' caches grow with the cap, up to a third of it, and the least is the slowest way to work.
   constexpr Index room_bytes = Index{32} << 20;
-  const Index ample = (least + slack_bytes + further_bytes) / 2 * 3 + room_bytes;
-  throw memory_refusal(least + slack_bytes, held_bytes + memory_bytes + slack_bytes, ample,
+  const Index ample = (least + headroom_bytes + further_bytes) / 2 * 3 + room_bytes;
+  throw memory_refusal(least + headroom_bytes, held_bytes + memory_bytes + headroom_bytes, ample,
                        fmt::format("which leaves room to work at speed, or {}", remedy));
 }
 

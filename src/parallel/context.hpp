@@ -36,7 +36,7 @@ struct Context {
   /// What the callers hold already.
   Index held_bytes = 0;
   /// The rest of the cap, which caches leave free for all that is too small to count.
-  Index slack_bytes = 0;
+  Index headroom_bytes = 0;
   /// The timer of a dry run. It is null in a real run, and where stages must do all of their work.
   std::shared_ptr<Rehearsal> rehearsal;
 

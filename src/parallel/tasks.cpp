@@ -64,7 +64,7 @@ std::vector<Outcome> run_side_by_side(const Context& context, const Tasks& tasks
                         .cancelled = [&cancel, thread] { return cancel.ask(thread); },
                         .round_seconds = std::max(context.round_seconds, 0.25),
                         .held_bytes = context.held_bytes + context.memory_bytes - memory_bytes,
-                        .slack_bytes = context.slack_bytes};
+                        .headroom_bytes = context.headroom_bytes};
     try {
       own[i].result = task(own[i].task, alone);
     } catch (const Error& error) {

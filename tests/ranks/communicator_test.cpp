@@ -38,11 +38,10 @@ TEST_F(Ranks, JoinPartsOfAnySizeInTheirOrder) {
   // Rank r brings r items, so the root brings none.
   const std::vector<Index> own = indices({rank * (rank - 1) / 2, rank * (rank + 1) / 2});
   EXPECT_EQ(comm.concatenate(own), indices({0, size * (size - 1) / 2}));
-  Bytes bytes(rank + 1, static_cast<std::byte>(rank));
-  comm.append_on_root(bytes);
+  const std::vector<std::vector<Index>> parts = comm.gather(own);
   if (!comm.is_root()) return;
-  EXPECT_EQ(std::ssize(bytes), size * (size + 1) / 2);
-  EXPECT_TRUE(std::ranges::is_sorted(bytes));
+  ASSERT_EQ(std::ssize(parts), size);
+  for (Index r = 0; r < size; ++r) EXPECT_EQ(parts[r], indices({r * (r - 1) / 2, r * (r + 1) / 2}));
 }
 
 TEST_F(Ranks, PassBlocksRoundTheRing) {

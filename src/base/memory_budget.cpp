@@ -44,7 +44,8 @@ void settle_ledger(Index bytes) {
     release_freed_memory();
     needed = needed_bytes();
   }
-  ledger.credit_bytes = std::max(limit - needed, least_credit_bytes);
+  // Only a part of the room is lent, since the pages that a container has reserved count once it fills them.
+  ledger.credit_bytes = std::max((limit - needed) / 4, least_credit_bytes);
   // A second exception, from a destructor, would end the process.
   if (needed > limit && std::uncaught_exceptions() == 0) throw OverBudget(needed, ledger.cap_bytes);
 }

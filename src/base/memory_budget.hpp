@@ -36,7 +36,8 @@ struct OverBudget : std::bad_alloc {
 };
 
 /// Comes before each allocation, and throws OverBudget unless it fits. Every Buffer calls it, and in the
-/// command and the packages so does operator new. It measures only once the room that it last found is spent.
+/// command and the packages so does operator new. It measures only once a quarter of the room that it last
+/// found is spent.
 void reserve_memory(std::size_t bytes);
 
 /// Measures now, for the memory that was taken without reserve_memory, and throws OverBudget.

@@ -148,9 +148,8 @@ std::optional<ShownMatrix> shown_matrix(const Context& context, const std::strin
   if (const auto* streamed = std::get_if<StreamedMatrix>(&data.matrix)) {
     require_shape(name, streamed->rows, streamed->columns);
     return ShownMatrix{streamed->rows, streamed->columns, [=](bool turned) {
-                         const SourcePointer rows = dense_source(
-                             name, std::make_unique<CallersStream>(*streamed), turned, context.memory_bytes);
-                         return turned ? rows : spilled_rows(rows);
+                         return dense_source(name, std::make_unique<CallersStream>(*streamed), turned,
+                                             context.memory_bytes);
                        }};
   }
   const auto* sparse = std::get_if<SparseMatrix>(&data.matrix);

@@ -120,6 +120,21 @@ TEST(DenseSource, InflatesEachChunkOnceInAPassWithinItsMemory) {
   }
 }
 
+TEST(DenseSource, ReadsItsFileOnlyAFewTimesForManyPassesInRandomOrder) {
+  for (const auto& [chunk_rows, chunk_columns] : {std::pair(64, 64), {1, 500}, {1000, 4}}) {
+    for (const bool transposed : {false, true}) {
+      const ArrayLayout layout{1000, 500, 8, chunk_rows, chunk_columns, true};
+      Index inflated = 0;
+      const SourcePointer source =
+          dense_source("test", std::make_unique<CountingArray>(layout, inflated), transposed, 16 * megabyte);
+      const auto expected = [&](Index i, Index j) { return transposed ? value_at(j, i) : value_at(i, j); };
+      Stream random(1, "passes");
+      for (int request = 0; request < 30; ++request) expect_random_reads(*source, random, expected);
+      EXPECT_LE(inflated, 8 * divide_up(1000, chunk_rows) * divide_up(500, chunk_columns)) << chunk_rows;
+    }
+  }
+}
+
 ArrayPointer vector_array(const std::vector<double>& values) {
   const auto file = std::make_shared<const Descriptor>(Descriptor::scratch_in_memory());
   file->write_at(0, std::as_bytes(std::span(values)));

@@ -74,6 +74,11 @@ struct TileGrid {
     const Index begin = sample - sample % stripe_height % band_height;
     return {begin, std::min(stripe_of(sample).end, begin + band_height)};
   }
+  [[nodiscard]] Index tile_number(Index sample, Index panel_number) const {
+    const Index band =
+        sample / stripe_height * divide_up(stripe_height, band_height) + sample % stripe_height / band_height;
+    return band * panels() + panel_number;
+  }
 };
 
 TileGrid plan_tiles(const ArrayLayout& layout, bool transposed, Index cache_bytes) {
@@ -111,13 +116,13 @@ TileGrid plan_tiles(const ArrayLayout& layout, bool transposed, Index cache_byte
   return grid;
 }
 
-/// Keeps, for each panel of features, the band of samples that was read last.
+/// Keeps, for each panel of features, the band of samples that was read last. Tiles that would be costly to
+/// read again are filed in a scratch file, sample by sample.
 class BandedRows {
  public:
   BandedRows(ArrayPointer array, bool transposed, const TileGrid& grid)
       : array_(std::move(array)), transposed_(transposed), grid_(grid), tiles_(grid.panels()) {
     array_->keep_chunks(grid.chunk_cache_bytes);
-    if (grid.spills) spilled_.resize(divide_up(grid.samples, grid.stripe_height) * grid.panels());
   }
 
   [[nodiscard]] Index held_bytes() const {
@@ -126,91 +131,114 @@ class BandedRows {
     return grid_.band_height * grid_.features * double_bytes + grid_.chunk_cache_bytes + inflating;
   }
 
-  void read(std::span<const Index> row_list, Range column_range, MutableMatrixView out) const {
+  void read(std::span<const Index> row_list, Range column_range, MutableMatrixView out) {
     const std::vector<Index> order = file_order(row_list);
     for (auto first = order.begin(), end = first; first != order.end(); first = end) {
       const Range band = grid_.band_of(row_list[*first]);
       end = std::find_if(first, order.end(), [&](Index at) { return row_list[at] >= band.end; });
       for (Index number = column_range.begin / grid_.panel_width;
            number * grid_.panel_width < column_range.end; ++number) {
-        const MatrixView values = tile(band, number);
         const Range wanted = intersect(grid_.panel(number), column_range);
-        const Index skipped = wanted.begin - grid_.panel(number).begin;
+        const bool reads_singly = is_scattered_ && tiles_[number].band != band && is_filed(band, number);
+        if (!reads_singly) load(band, number);
         for (const Index at : std::span(first, end)) {
-          copy_sample(values, row_list[at] - band.begin, skipped,
-                      out.row(at).subspan(wanted.begin - column_range.begin, wanted.size()));
+          const std::span<double> to = out.row(at).subspan(wanted.begin - column_range.begin, wanted.size());
+          if (reads_singly) {
+            scratch_->read_at(scratch_offset(row_list[at], wanted.begin), std::as_writable_bytes(to));
+          } else {
+            copy_sample(row_list[at], wanted.begin, to);
+          }
         }
       }
     }
+    // Shuffled rows, or narrow pieces of wide ones, use little of each tile before it is replaced.
+    constexpr Index bearable_excess = 4;
+    wasted_values_ =
+        std::max<Index>(0, wasted_values_ - bearable_excess * std::ssize(row_list) * column_range.size());
+    is_scattered_ = is_scattered_ || wasted_values_ > 2 * grid_.samples * grid_.features;
   }
 
  private:
   struct Tile {
     Range band;
     Buffer<double> values;
+    /// Whether the values lie feature by feature.
+    bool is_turned = false;
   };
 
-  void copy_sample(MatrixView values, Index sample, Index first_feature, std::span<double> out) const {
-    if (transposed_) {
-      for (Index j = 0; j < std::ssize(out); ++j) out[j] = values(first_feature + j, sample);
+  /// Copies from the tile that holds the sample and the feature.
+  void copy_sample(Index sample, Index first_feature, std::span<double> out) const {
+    const Index number = first_feature / grid_.panel_width;
+    const Tile& tile = tiles_[number];
+    const Index i = sample - tile.band.begin;
+    const Index first = first_feature - grid_.panel(number).begin;
+    if (tile.is_turned) {
+      for (Index j = 0; j < std::ssize(out); ++j) out[j] = tile.values[(first + j) * tile.band.size() + i];
     } else {
-      std::copy_n(&values(sample, first_feature), out.size(), out.data());
+      std::copy_n(&tile.values[i * grid_.panel(number).size() + first], out.size(), out.data());
     }
   }
 
-  /// The values of a tile, the way round that the file has them.
-  MatrixView tile(Range band, Index number) const {
-    Tile& kept = tiles_[number];
+  void load(Range band, Index number) {
+    Tile& tile = tiles_[number];
     const Range panel = grid_.panel(number);
-    if (kept.band == band) return view_of(kept.values, band, panel);
-    kept.band = {};
-    if (kept.values.size() == 0) kept.values = Buffer<double>(grid_.band_height * panel.size());
-    if (grid_.spills) {
-      spill(grid_.stripe_of(band.begin), number);
-      scratch_->read_at(scratch_offset(band, panel),
-                        std::as_writable_bytes(kept.values.span().first(band.size() * panel.size())));
-    } else {
-      read_tile(kept.values, band, panel);
+    if (tile.band == band) return;
+    if (tile.values.size() == 0) tile.values = Buffer<double>(grid_.band_height * panel.size());
+    wasted_values_ += band.size() * panel.size();
+    if (grid_.spills && !is_filed(band, number)) {
+      // All the tiles that share some chunks, while those are in the cache.
+      for (const Range other : runs_of(grid_.stripe_of(band.begin), grid_.band_height))
+        read_tile(other, number);
     }
-    kept.band = band;
-    return view_of(kept.values, band, panel);
+    if (!is_filed(band, number)) return read_tile(band, number);
+    tile.band = {};
+    scratch_->read_at(scratch_offset(band.begin, panel.begin),
+                      std::as_writable_bytes(tile.values.span().first(band.size() * panel.size())));
+    tile.band = band;
+    tile.is_turned = false;
   }
 
-  MutableMatrixView view_of(Buffer<double>& values, Range band, Range panel) const {
-    if (transposed_) std::swap(band, panel);
-    return {values.data(), band.size(), panel.size(), panel.size()};
-  }
+  void read_tile(Range band, Index number) {
+    Tile& tile = tiles_[number];
+    const Range panel = grid_.panel(number);
+    const auto [rows, columns] = transposed_ ? std::pair(panel, band) : std::pair(band, panel);
+    tile.band = {};
+    array_->read(rows, columns, {tile.values.data(), rows.size(), columns.size(), columns.size()});
+    tile.band = band;
+    tile.is_turned = transposed_;
+    if (!grid_.spills && !is_scattered_) return;
 
-  void read_tile(Buffer<double>& values, Range band, Range panel) const {
-    array_->read(transposed_ ? panel : band, transposed_ ? band : panel, view_of(values, band, panel));
-  }
-
-  [[nodiscard]] Index scratch_offset(Range band, Range panel) const {
-    return (band.begin * grid_.features + band.size() * panel.begin) * double_bytes;
-  }
-
-  /// Copies all the tiles that share some chunks to the scratch file, while those chunks are in the cache.
-  void spill(Range stripe, Index number) const {
-    auto done = spilled_[stripe.begin / grid_.stripe_height * grid_.panels() + number];
-    if (done) return;
     if (!scratch_) scratch_.emplace(Descriptor::scratch_on_disk());
-    Buffer<double>& values = tiles_[number].values;
-    const Range panel = grid_.panel(number);
-    for (Index sample = stripe.begin; sample < stripe.end; sample += grid_.band_height) {
-      const Range band = grid_.band_of(sample);
-      read_tile(values, band, panel);
-      scratch_->write_at(scratch_offset(band, panel),
-                         std::as_bytes(values.span().first(band.size() * panel.size())));
+    for (const Range run : runs_of(band, divide_up(window_values, panel.size()))) {
+      Matrix samples(run.size(), panel.size());
+      for (Index i = 0; i < run.size(); ++i) copy_sample(run.begin + i, panel.begin, samples.row(i));
+      scratch_->write_at(scratch_offset(run.begin, panel.begin), std::as_bytes(samples.values()));
     }
-    done = true;
+    filed_.resize(grid_.tile_number(grid_.samples - 1, grid_.panels()));
+    filed_[grid_.tile_number(band.begin, number)] = true;
+  }
+
+  [[nodiscard]] bool is_filed(Range band, Index number) const {
+    return !filed_.empty() && filed_[grid_.tile_number(band.begin, number)];
+  }
+
+  [[nodiscard]] Index scratch_offset(Index sample, Index feature) const {
+    const Range band = grid_.band_of(sample);
+    const Range panel = grid_.panel(feature / grid_.panel_width);
+    return (band.begin * grid_.features + band.size() * panel.begin + (sample - band.begin) * panel.size() +
+            feature - panel.begin) *
+           double_bytes;
   }
 
   ArrayPointer array_;
   bool transposed_;
   TileGrid grid_;
-  mutable std::vector<Tile> tiles_;
-  mutable std::optional<Descriptor> scratch_;
-  mutable std::vector<bool> spilled_;
+  std::vector<Tile> tiles_;
+  std::optional<Descriptor> scratch_;
+  std::vector<bool> filed_;
+  /// The values that were loaded of late, beyond a few times those that were asked for.
+  Index wasted_values_ = 0;
+  bool is_scattered_ = false;
 };
 
 }  // namespace

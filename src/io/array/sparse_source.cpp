@@ -119,7 +119,8 @@ class SparseReading {
   }
 
   /// A line costs its whole chunk, so the rows of many small groups can take thousands of times their
-  /// entries. Once such waste has cost as much as the whole matrix, that is copied.
+  /// entries. Once such waste has cost as much as the whole matrix, that is copied. So it is after many
+  /// passes.
   void copy_if_wasteful(Range entries, Matrix& room) {
     const Index chunk = copy_ ? 0 : matrix_.values->layout().chunk_rows;
     if (chunk == 0 || entries.empty()) return;
@@ -130,7 +131,9 @@ class SparseReading {
     held_chunk_ = last;
     // Two groups that lie mixed read every chunk twice, which is not worth a copy.
     waste_ = std::max<Index>(0, waste_ + loaded * chunk - 4 * entries.size());
-    if (waste_ <= std::max(total, 64 * chunk)) return;
+    entries_read_ += entries.size();
+    constexpr Index many_passes = 16;
+    if (std::max(waste_, entries_read_ / many_passes) <= std::max(total, 64 * chunk)) return;
     EntryFile copy(std::make_shared<const Descriptor>(Descriptor::scratch_on_disk()));
     LocalWork progress(context_, "entries copied", total);
     for (const Range piece : runs_of({0, total}, piece_entries)) {
@@ -148,6 +151,7 @@ class SparseReading {
   std::optional<EntryFile> copy_;
   Index held_chunk_ = -1;
   Index waste_ = 0;
+  Index entries_read_ = 0;
 };
 
 SourcePointer sparse_rows(const Context& context, SparseLines matrix, Index cached_bytes,

@@ -1,9 +1,12 @@
 #include "analyses/twosample/bins/bin_table.hpp"
 
 #include <cmath>
+#include <functional>
+#include <numeric>
 
 #include "engine/pass.hpp"
 #include "engine/tiles/pair_table.hpp"
+#include "kernel/sums/labelled_sums.hpp"
 
 namespace mmdkit::twosample {
 namespace {
@@ -24,22 +27,28 @@ std::vector<double> table_forms(const Context& context, const Matrix& table, con
   return forms;
 }
 
+/// Combines the sizes of the values, several at a time.
+template <typename Combine>
+double reduce_sizes(std::span<const double> values, Combine combine) {
+  return std::transform_reduce(values.begin(), values.end(), 0.0, combine,
+                               [](double value) { return std::abs(value); });
+}
+
 }  // namespace
 
 BinTable::BinTable(const Design& design, const Bins& bins, Matrix sums, std::span<const double> selves,
                    double statistic)
     : fractions_(bins.count()), in_stratum_(bins.count()), centred_(std::move(sums)), statistic_(statistic) {
-  double size = 0.0;
-  for (const double sum : centred_.values()) size += std::abs(sum);
-  for (const double self : selves) size += std::abs(self);
+  const double size = reduce_sizes(centred_.values(), std::plus()) + reduce_sizes(selves, std::plus());
   tolerance_ = relative_rounding *
                (4.0 * size / std::pow(static_cast<double>(design.units()), 2) + std::abs(statistic));
   centre(bins, selves);
 
   // A narrow kernel's entries would underflow when squared.
-  double largest = std::numeric_limits<double>::min();
-  for (const double entry : centred_.values()) largest = std::max(largest, std::abs(entry));
-  for (double& entry : centred_.values()) entry /= largest;
+  const double largest =
+      std::max(std::numeric_limits<double>::min(), reduce_sizes(centred_.values(), std::ranges::max));
+  const double inverse = 1.0 / largest;
+  for (double& entry : centred_.values()) entry *= inverse;
   const UnbiasedWeights weights(static_cast<double>(design.m_units()), static_cast<double>(design.n_units()));
   factor_ = design.has_strata() || !selves.empty()
                 ? std::pow(design.label_scatter(), -2)
@@ -62,29 +71,30 @@ void BinTable::centre(const Bins& bins, std::span<const double> selves) {
     sizes[strata[a]] += bins.units[a];
     if ((a < bins.design.m()) == bins.design.marks_x()) marked[strata[a]] += bins.units[a];
   }
-  Matrix with_strata = zero_matrix(count, std::ssize(levels));
+  // The table is symmetric, so the sum of a stratum's rows has each bin's sum with that stratum.
+  Matrix with_strata = zero_matrix(std::ssize(levels), count);
   Matrix of_strata = zero_matrix(std::ssize(levels), std::ssize(levels));
+  for (Index b = 0; b < count; ++b) add_multiple(1.0, centred_.row(b), with_strata.row(strata[b]));
   for (Index a = 0; a < count; ++a) {
-    for (Index b = 0; b < count; ++b) with_strata(a, strata[b]) += centred_(a, b);
-    for (Index t = 0; t < with_strata.columns(); ++t) of_strata(strata[a], t) += with_strata(a, t);
+    for (Index t = 0; t < with_strata.rows(); ++t) of_strata(strata[a], t) += with_strata(t, a);
   }
 
-  // U_ab is the table's entry less n_b terms(a, stratum of b) and n_a terms(b, stratum of a).
+  // U_ab is the table's entry less n_b terms(stratum of b, a) and n_a terms(stratum of a, b).
   Matrix& terms = with_strata;
   for (Index a = 0; a < count; ++a) {
     const Index s = strata[a];
     fractions_[a] = marked[s] / sizes[s];
-    in_stratum_[a] = with_strata(a, s);
-    for (Index t = 0; t < terms.columns(); ++t) {
-      terms(a, t) = t == s
-                        ? centring_term(bins.units[a], with_strata(a, s), sizes[s], of_strata(s, s))
-                        : (with_strata(a, t) - 0.5 * bins.units[a] * of_strata(s, t) / sizes[s]) / sizes[t];
+    in_stratum_[a] = with_strata(s, a);
+    for (Index t = 0; t < terms.rows(); ++t) {
+      terms(t, a) = t == s
+                        ? centring_term(bins.units[a], with_strata(s, a), sizes[s], of_strata(s, s))
+                        : (with_strata(t, a) - 0.5 * bins.units[a] * of_strata(s, t) / sizes[s]) / sizes[t];
     }
   }
   for (Index a = 0; a < count; ++a) {
     for (Index b = 0; b < count; ++b)
-      centred_(a, b) -= bins.units[b] * terms(a, strata[b]) + bins.units[a] * terms(b, strata[a]);
-    const double own = 2.0 * terms(a, strata[a]);
+      centred_(a, b) -= bins.units[b] * terms(strata[b], a) + bins.units[a] * terms(strata[a], b);
+    const double own = 2.0 * terms(strata[a], a);
     centred_(a, a) += own + (selves.empty() ? 0.0 : (1.0 - 2.0 * fractions_[a]) * (selves[a] - own));
   }
 }
@@ -93,21 +103,25 @@ void BinTable::centre(const Bins& bins, std::span<const double> selves) {
 // diagonal.
 void BinTable::studentise(const Bins& bins) {
   const Index count = bins.count();
-  squares_ = zero_matrix(count, count);
+  // In balanced strata the sum of squares is the same for all labelings.
+  const bool is_constant = std::ranges::all_of(fractions_, [](double f) { return f == 0.5; });
+  if (!is_constant) squares_ = zero_matrix(count, count);
   for (Index a = 0; a < count; ++a) {
     const double f = fractions_[a];
+    if (bins.partners[a] >= 0) of_partners_ += f * (1.0 - f) * centred_(a, bins.partners[a]);
+    if (is_constant) continue;
+    double weighted = 0.0;
     for (Index b = 0; b < count; ++b) {
-      if (b == bins.partners[a]) of_partners_ += f * (1.0 - f) * centred_(a, b);
       if (b == a || b == bins.partners[a]) continue;
       const double square = centred_(a, b) * centred_(a, b);
       const double g = fractions_[b];
       squares_(a, b) = (1.0 - 2.0 * f) * (1.0 - 2.0 * g) * square;
-      squares_(a, a) += 2.0 * (1.0 - 2.0 * f) * g * g * square;
-      constant_ += f * f * g * g * square;
+      weighted += g * g * square;
     }
+    squares_(a, a) = 2.0 * (1.0 - 2.0 * f) * weighted;
+    constant_ += f * f * weighted;
   }
-  // In balanced strata the sum of squares is the same for all labelings.
-  if (std::ranges::all_of(squares_.values(), [](double entry) { return entry == 0.0; })) squares_ = {};
+  if (constant_ == 0.0) squares_ = {};
 }
 
 NullDraws BinTable::score(const Context& context, const LabelBlock& labels, const std::string& key) {

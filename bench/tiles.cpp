@@ -15,7 +15,7 @@ namespace {
 
 struct Problem {
   Problem(Index side, Index depth, Precision precision)
-      : a{nullptr, precision, side, depth, false, simd_pairs_features()},
+      : a{nullptr, precision, side, depth, false, may_pair_features(Geometry::squared_distance, precision, depth)},
         b(a),
         rows(2 * a.bytes()),
         memory(2 * side * side * 8) {
@@ -77,7 +77,7 @@ void gaussian_sums(benchmark::State& state, Precision precision) {
 /// This loop includes the distances, which gaussian_sums leaves out.
 void narrow_sums(benchmark::State& state) {
   choose_simd(state);
-  const Problem problem(144, 8, Precision::float64);
+  const Problem problem(144, state.range(1), Precision::float64);
   TileSums sums;
   while (state.KeepRunning())
     benchmark::DoNotOptimize(sum_narrow_gaussian(4.0, problem.a, problem.b, {}, sums));
@@ -115,7 +115,7 @@ BENCHMARK_CAPTURE(distances, double, Precision::float64)->Apply(on_each_shape);
 BENCHMARK_CAPTURE(distances, single, Precision::float32)->Apply(on_each_shape);
 BENCHMARK_CAPTURE(gaussian_sums, double, Precision::float64)->Apply(on_each_target);
 BENCHMARK_CAPTURE(gaussian_sums, single, Precision::float32)->Apply(on_each_target);
-BENCHMARK(narrow_sums)->Apply(on_each_target);
+BENCHMARK(narrow_sums)->ArgsProduct({benchmark::CreateDenseRange(0, static_cast<int>(simd_choices().size()) - 1, 1), {8, 16}});
 BENCHMARK(forms)->Apply(on_each_target);
 
 }  // namespace

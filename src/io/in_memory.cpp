@@ -43,8 +43,7 @@ SourcePointer block_source(std::vector<DenseMatrix> blocks) {
   std::vector<Index> starts{0};
   for (const DenseMatrix& block : blocks) starts.push_back(starts.back() + block.columns);
   const SourceShape shape{blocks.front().rows, starts.back()};
-  return make_source(
-      shape, [blocks = std::move(blocks), starts](RowList rows, Range columns, MutableMatrixView out) {
+  auto read = [blocks = std::move(blocks), starts](RowList rows, Range columns, MutableMatrixView out) {
         // So many rows of `out` stay in the cache from one narrow block to the next.
         constexpr Index band_rows = 120;
         for (const Range band : runs_of({0, std::ssize(rows)}, band_rows)) {
@@ -56,7 +55,8 @@ SourcePointer block_source(std::vector<DenseMatrix> blocks) {
                        out.block(band, {part.begin - columns.begin, part.end - columns.begin}));
           }
         }
-      });
+      };
+  return make_source(shape, std::move(read), Readers::any_threads);
 }
 
 ShownMatrix shown_blocks(std::vector<DenseMatrix> blocks) {

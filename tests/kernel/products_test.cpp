@@ -12,8 +12,7 @@ namespace {
 OwnedTile pairs_of(Geometry geometry, MatrixView a, MatrixView b, bool diagonal,
                    Precision precision = Precision::float64) {
   OwnedTile owned({a.rows, b.rows, diagonal}, precision);
-  const bool sums = geometry == Geometry::bray_curtis;
-  compute_pairs(geometry, OwnedPack(a, precision, sums).packed, OwnedPack(b, precision, sums).packed,
+  compute_pairs(geometry, OwnedPack(a, precision, geometry).packed, OwnedPack(b, precision, geometry).packed,
                 owned.tile);
   return owned;
 }
@@ -47,7 +46,7 @@ TEST_P(OnEachTarget, OtherDistancesFollowTheirTwinsAndAreZeroForEqualRows) {
 TEST_P(OnEachTarget, ProductsFollowTheDefinition) {
   for (const Precision precision : {Precision::float64, Precision::float32}) {
     for (const Geometry geometry : {Geometry::squared_distance, Geometry::dot_product}) {
-      for (const Index depth : {1, 5, 48, 49, 127, 128, 129}) {
+      for (const Index depth : {1, 5, 6, 16, 48, 49, 127, 128, 129, 131}) {
         for (const auto [rows, columns, diagonal] : shapes) {
           const Matrix a = normal_rows(rows, depth, 1);
           const Matrix b = normal_rows(columns, depth, diagonal ? 1 : 2);
@@ -79,10 +78,9 @@ TEST_P(OnEachTarget, SkippingZerosChangesNoBit) {
          {Geometry::squared_distance, Geometry::dot_product, Geometry::bray_curtis}) {
       const auto pairs_with = [&](const Matrix& rows) {
         OwnedTile owned({side - 1, side, false}, precision);
-        OwnedPack a(rows.view().row_block({0, side - 1}), precision, geometry == Geometry::bray_curtis);
-        a.packed.pairs_features = false;
-        compute_pairs(geometry, a.packed, OwnedPack(sparse.view(), precision, a.packed.keeps_sums).packed,
-                      owned.tile);
+        const OwnedPack a(rows.view().row_block({0, side - 1}), precision, geometry, /*may_pair=*/false);
+        const OwnedPack b(sparse.view(), precision, geometry, /*may_pair=*/false);
+        compute_pairs(geometry, a.packed, b.packed, owned.tile);
         return owned;
       };
       const OwnedTile skipping = pairs_with(sparse);

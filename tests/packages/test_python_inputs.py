@@ -95,8 +95,9 @@ def test_a_frame_loses_its_totals_as_its_file_does(tmp_path, command):
     summed = pd.concat([plain, plain.sum().to_frame("Total").T]).rename_axis("id")
     summed.to_csv(tmp_path / "summed.csv")
     for given in summed, tmp_path / "summed.csv":
-        result = command(given, plain, permutations=19, quiet=True)
-        assert list(result.inputs["samples_used"]) == [40, 40] and "Total" in " ".join(result.warnings)
+        with pytest.warns(mk.MmdkitWarning, match="Total"):
+            result = command(given, plain, permutations=99)
+        assert list(result.inputs["samples_used"]) == [40, 40]
 
 
 @pytest.mark.parametrize("form", [np.asfortranarray, np.float32, np.int16, scipy.sparse.csr_matrix])

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "kernel/pairs/pack.hpp"
+#include "kernel/pairs/products.hpp"
 #include "kernel/simd.hpp"
 
 // Tiles and packed rows that own their memory.
@@ -29,8 +29,9 @@ struct OwnedTile {
 };
 
 struct OwnedPack {
-  OwnedPack(MatrixView rows, Precision precision, bool keeps_sums = false)
-      : packed{nullptr, precision, side, rows.columns, keeps_sums, simd_pairs_features()},
+  OwnedPack(MatrixView rows, Precision precision, Geometry geometry = Geometry::squared_distance, bool may_pair = true)
+      : packed{nullptr, precision, side, rows.columns, geometry == Geometry::bray_curtis,
+               may_pair && may_pair_features(geometry, precision, rows.columns)},
         memory(packed.bytes()) {
     packed.memory = memory.data();
     pack_rows(rows, std::vector<double>(rows.columns), {0, side}, true, packed);

@@ -37,7 +37,7 @@ struct ProblemBytes {
     landmarks = landmark_bytes(context, pooled.shape(), geometry, count);
     solver = (samples.m + pooled_vectors * pooled.rows()) * Index{sizeof(double)} +
              solver_bytes(context, samples.m, count, exact);
-    const Metric metric{geometry, Precision::float64, std::vector<double>(pooled.columns())};
+    const Metric metric = uncentred_metric(geometry, pooled.columns());
     product = exact ? exact_kernel_bytes(context, pooled, metric) : landmarks.blocks;
   }
 

@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "engine/landmarks/landmarks.hpp"
+#include "engine/tiles/pair_table.hpp"
 #include "engine/tiles/row_tiles.hpp"
 
 namespace mmdkit::twosample {
@@ -44,6 +45,20 @@ SampledRows sampled_rows(const MeasureRequest& request, const KernelPlan& plan, 
   std::ranges::sort(order, {}, [&](Index i) { return places[i]; });
   return {items_at(places, order), items_at(chosen.strata, order), items_at(chosen.units, order),
           /*is_shuffled=*/true};
+}
+
+/// Copies the pairs that the request wants from the tiles, if that is quicker than to compute them again.
+/// Returns their bytes.
+Index copy_wanted_pairs(const Context& context, const PooledRows& rows, Geometry geometry, TileSource& tiles,
+                        const MeasureRequest& request) {
+  if (request.wanted == nullptr || rows.known != nullptr || !tiles.keeps_tiles() || context.comm.size() > 1)
+    return 0;
+  auto& [wanted, known] = *request.wanted;
+  const Index bytes = std::ssize(wanted) * std::ssize(wanted) * Index{sizeof(double)};
+  if (4 * bytes > context.memory_bytes - tiles.held_bytes()) return 0;
+  known[geometry] = {make_metric(context, *rows.centred_on, geometry, rows.precision),
+                     pair_table(context, tiles, request.bins != nullptr ? request.bins->places_of(request.design, wanted) : wanted)};
+  return bytes;
 }
 
 /// Collective. The memory of the kernels' draws, for so many bins or for none.
@@ -137,6 +152,7 @@ std::vector<Measurement> measure_rows(const Context& context, const PooledRows& 
   const Index scales =
       size.scales > 0 ? sample.scales_below(kernels.back().bandwidth, static_cast<double>(others)) : 0;
   sample = {};
+  rest = rest.holding(copy_wanted_pairs(rest, rows, first_geometry, *tiles, request));
   const auto draws_of = [&](std::unique_ptr<TileSource> source, KernelList list) {
     return bins > 0 ? bin_draws(std::move(source), request, std::move(list), 1 + further_scales)
                     : row_draws(std::move(source), request, std::move(list));

@@ -162,6 +162,11 @@ TestResult whole_sample_test(const Context& context, const TestProblem& problem)
                          .may_distribute = null_of(options) != Null::gamma,
                          .bins = labelings.bins()};
   if (estimator_of(options) == Estimator::biased) request.contrast = Contrast::centred;
+  WantedPairs scored;
+  if (problem.in_full && plan.views().are_several() && draws.permutations > 0) {
+    scored.rows = separability_rows(design, problem.rows->shape(), options.seed);
+    request.wanted = &scored;
+  }
   Measurement found = measure_problem(context, problem, request, plan);
 
   TestResult result = start_result(problem, found.estimate);
@@ -183,7 +188,7 @@ TestResult whole_sample_test(const Context& context, const TestProblem& problem)
   if (null_of(options) == Null::gamma) apply_gamma_null(context, problem, found, result);
   if (problem.in_full && (!found.views.empty() || options.margin))
     result.separability =
-        separability(context, problem.pooled, design, options.kernel, found.views, options.seed);
+        separability(context, problem.pooled, design, options.kernel, found.views, options.seed, scored.known);
   result.equivalence = judge_margin({&found, 1}, options.margin, options.alpha);
   allow_for_separability(result.equivalence, result.separability, result.reject.value_or(false));
   result.row_sums_x = std::move(found.with_x);

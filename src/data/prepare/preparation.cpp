@@ -28,16 +28,19 @@ class Preparer {
     // The rows of thousands of groups lie mixed in their file, which is read many times faster in its own
     // order.
     if (!has_few_groups()) pool_.sort_by_input();
-    std::vector<std::uint64_t> own(pool_.inputs.size());
-    measure([&](const StoredRow& row) {
+    const std::size_t inputs = pool_.inputs.size();
+    // The spare sums keep the threads off each other's cache lines.
+    std::vector by_thread(context_.threads, std::vector<std::uint64_t>(inputs + 8));
+    measure([&](const StoredRow& row, int thread) {
       const Pool::Origin from = pool_.origin(row.number);
-      own[from.input] += row.checksum(hashes_zeros) * (2 * static_cast<std::uint64_t>(from.row) + 1);
+      by_thread[thread][from.input] += row.checksum(hashes_zeros) * (2 * static_cast<std::uint64_t>(from.row) + 1);
     });
-    std::vector<std::uint64_t> sums(own.size());
-    for (const std::vector<std::uint64_t>& part : context_.comm.all_gather(own)) {
-      std::ranges::transform(sums, part, sums.begin(), std::plus());
-    }
-    return sums;
+    const auto sum_of = [&](const auto& parts) {
+      std::vector<std::uint64_t> sums(inputs);
+      for (const auto& part : parts) std::ranges::transform(sums, part, sums.begin(), std::plus());
+      return sums;
+    };
+    return sum_of(context_.comm.all_gather(sum_of(by_thread)));
   }
 
   void settle_gaps(Missing policy, bool marks_gaps) {
@@ -193,7 +196,7 @@ class Preparer {
     return groups <= 2 || groups * pool_.values->columns() <= 200'000;
   }
 
-  void measure(const RowVisitor& also = {}) {
+  void measure(const ThreadVisitor& also = {}) {
     std::vector<Range> parts{{0, pool_.rows()}};
     if (has_few_groups()) {
       pool_.sort_by_group();

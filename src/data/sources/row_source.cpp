@@ -1,6 +1,7 @@
 #include "data/sources/row_source.hpp"
 
 #include "data/sources/sparse_rows.hpp"
+#include "parallel/context.hpp"
 
 namespace mmdkit {
 namespace {
@@ -69,8 +70,8 @@ void for_each_part(std::span<const Index> starts, RowList rows, const Use& use) 
 
 }  // namespace
 
-SourcePointer make_source(const SourceShape& shape, DenseReader read) {
-  return std::make_shared<RowSource>(shape, std::move(read));
+SourcePointer make_source(const SourceShape& shape, DenseReader read, Readers readers) {
+  return std::make_shared<RowSource>(shape, std::move(read), readers);
 }
 
 std::vector<Range> runs_of(Range range, Index step) {
@@ -84,8 +85,16 @@ Range own_part(const Communicator& comm, const RowSource& source, Index count) {
   return source.root_only() ? Range{0, comm.is_root() ? count : 0} : comm.part(count);
 }
 
+int reading_threads(const Context& context, const RowSource& source, Index bytes_each) {
+  if (source.readers() == Readers::main_thread) return 1;
+  // Each view between the reader and the file takes a megabyte of scratch space.
+  constexpr Index scratch_bytes = Index{4} << 20;
+  const Index room_bytes = (context.memory_bytes - source.held_bytes()) / 4;
+  return static_cast<int>(std::clamp<Index>(room_bytes / (bytes_each + scratch_bytes), 1, context.threads));
+}
+
 SourcePointer view_source(MatrixView values) {
-  return make_source({values.rows, values.columns}, std::bind_front(copy_listed_rows, values));
+  return make_source({values.rows, values.columns}, std::bind_front(copy_listed_rows, values), Readers::any_threads);
 }
 
 SourcePointer matrix_source(Matrix values) {
@@ -93,7 +102,7 @@ SourcePointer matrix_source(Matrix values) {
   return make_source({owned->rows(), owned->columns(), std::ssize(owned->values()) * Index{sizeof(double)}},
                      [owned](RowList listed, Range range, MutableMatrixView out) {
                        copy_listed_rows(owned->view(), listed, range, out);
-                     });
+                     }, Readers::any_threads);
 }
 
 SourcePointer select_rows(SourcePointer source, PackedIndices row_list) {
@@ -106,16 +115,18 @@ SourcePointer select_rows(SourcePointer source, PackedIndices row_list) {
           append_rows(*source, items_at(chosen, rows), out);
         });
   }
-  return make_source(shape, [source = std::move(source), chosen = std::move(row_list)](
-                                RowList rows, Range columns, MutableMatrixView out) {
+  auto read = [source, chosen = std::move(row_list)](RowList rows, Range columns, MutableMatrixView out) {
     source->read(items_at(chosen, rows), columns, out);
-  });
+  };
+  return make_source(shape, std::move(read), source->readers());
 }
 
 SourcePointer stack_rows(std::vector<SourcePointer> parts) {
   SourceShape shape{.columns = parts.front()->columns()};
   std::vector<Index> starts{0};
+  Readers readers = Readers::any_threads;
   for (const SourcePointer& part : parts) {
+    readers = std::min(readers, part->readers());
     starts.push_back(shape.rows += part->rows());
     shape.held_bytes += part->held_bytes();
     shape.root_only = shape.root_only || part->root_only();
@@ -126,12 +137,12 @@ SourcePointer stack_rows(std::vector<SourcePointer> parts) {
                     [&](Index part, RowList run, Index) { append_rows(*parts[part], run, out); });
     });
   }
-  return make_source(shape,
-                     [parts = std::move(parts), starts](RowList rows, Range columns, MutableMatrixView out) {
-                       for_each_part(starts, rows, [&](Index part, RowList run, Index at) {
-                         parts[part]->read(run, columns, out.row_block({at, at + std::ssize(run)}));
-                       });
-                     });
+  auto read = [parts = std::move(parts), starts](RowList rows, Range columns, MutableMatrixView out) {
+    for_each_part(starts, rows, [&](Index part, RowList run, Index at) {
+      parts[part]->read(run, columns, out.row_block({at, at + std::ssize(run)}));
+    });
+  };
+  return make_source(shape, std::move(read), readers);
 }
 
 void fetch_rows(const Communicator& comm, const RowSource& source, std::span<const Index> row_list,

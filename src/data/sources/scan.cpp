@@ -1,12 +1,15 @@
 #include "data/sources/scan.hpp"
 
 #include <array>
+#include <atomic>
 #include <cmath>
 #include <future>
+#include <mutex>
 #include <utility>
 
 #include "data/sources/sparse_rows.hpp"
 #include "parallel/rounds.hpp"
+#include "parallel/threads.hpp"
 
 namespace mmdkit {
 namespace {
@@ -74,7 +77,7 @@ class Block {
   SparseRows sparse_;
 };
 
-/// Only the main thread may read, so with a second thread each block is visited while the next is read.
+/// Takes the rows in order. With a second thread, each block is visited while the next is read.
 void visit_stripes(const Context& context, const RowSource& source, std::span<const Range> stripes,
                    const RowVisitor& visit) {
   context.comm.all_or_none([&] {
@@ -96,6 +99,26 @@ void visit_stripes(const Context& context, const RowSource& source, std::span<co
       progress.update(next - rows.begin);
     }
     if (visiting.valid()) visiting.get();
+  });
+}
+
+/// Each of some threads reads and visits whole stripes, with the rows of each in order.
+void share_stripes(const Context& context, const RowSource& source, std::span<const Range> stripes,
+                   int threads, const ThreadVisitor& visit) {
+  if (threads == 1) return visit_stripes(context, source, stripes, [&](const StoredRow& row) { visit(row, 0); });
+  context.comm.all_or_none([&] {
+    if (stripes.empty()) return;
+    LocalWork progress(context, "rows of the input read", stripes.back().end - stripes.front().begin);
+    std::vector<Block> blocks(threads);
+    std::atomic<Index> done = 0;
+    parallel_for(threads, std::ssize(stripes), [&](Index i, int thread) {
+      for (Index next = stripes[i].begin; next < stripes[i].end;) {
+        next = blocks[thread].read(source, {next, stripes[i].end});
+        blocks[thread].visit([&](const StoredRow& row) { visit(row, thread); });
+        if (thread == 0) progress.update(done);
+      }
+      done += stripes[i].size();
+    });
   });
 }
 
@@ -164,22 +187,31 @@ void add_column(Moments& moments, double pivot, const ExactSum& deviations, cons
 
 /// Collective. One pass, which adds a run of columns to the moments.
 void measure_columns(const Context& context, const RowSource& source, std::span<const Range> parts,
-                     Range columns, const RowVisitor& also, PartedMoments& moments) {
+                     Range columns, const ThreadVisitor& also, PartedMoments& moments) {
   const Index width = columns.size();
   const std::vector<double> first_row = fetch_row(context.comm, source, 0);
   const double* const pivots = first_row.data() + columns.begin;
   const std::vector<Range> stripes = own_stripes(context.comm, source, parts);
   std::vector<ExactSum> totals(parts.size() * 2 * width);
-  Deviations running(first_row, columns);
-  auto stripe = stripes.begin();
-  visit_stripes(context, source, stripes, [&](const StoredRow& row) {
-    if (also) also(row);
-    running.add(row);
-    if (row.number + 1 != stripe->end) return;
-    const Index part =
-        std::ranges::find_if(parts, [&](Range range) { return range.contains(row.number); }) - parts.begin();
-    running.move_to(&totals[part * 2 * width]);
-    ++stripe;
+  std::mutex totals_lock;
+  struct alignas(64) Running {
+    Deviations deviations;
+    /// The end of the stripe in hand.
+    Index end = 0;
+  };
+  const Index bytes_each = (4 * width + source.columns()) * Index{sizeof(double)};
+  const bool is_small = source.rows() <= 2 * block_rows(source);
+  const int threads = is_small ? 1 : reading_threads(context, source, bytes_each);
+  std::vector<Running> running(threads, {{first_row, columns}});
+  share_stripes(context, source, stripes, threads, [&](const StoredRow& row, int thread) {
+    if (also) also(row, thread);
+    auto& [deviations, end] = running[thread];
+    deviations.add(row);
+    if (row.number >= end) end = std::ranges::upper_bound(stripes, row.number, {}, &Range::end)->end;
+    if (row.number + 1 != end) return;
+    const Index part = std::ranges::upper_bound(parts, row.number, {}, &Range::end) - parts.begin();
+    const std::lock_guard lock(totals_lock);
+    deviations.move_to(&totals[part * 2 * width]);
   });
   context.comm.sum(totals);
 
@@ -274,7 +306,7 @@ Matrix copy_rows(const Context& context, const RowSource& source, RowList rows) 
 }
 
 PartedMoments measure_moments(const Context& context, const RowSource& source, std::span<const Range> parts,
-                              const RowVisitor& also) {
+                              const ThreadVisitor& also) {
   PartedMoments moments{{source.rows()}};
   for (const Range part : parts) moments.parts.push_back({part.size()});
   // Between ranks the sums are also held as a message, and as another rank's.
@@ -283,7 +315,7 @@ PartedMoments measure_moments(const Context& context, const RowSource& source, s
   const Index room_bytes = std::max(least_sum_bytes, (context.memory_bytes - source.held_bytes()) / 2);
   for (const Range columns :
        runs_of({0, source.columns()}, divide_up(room_bytes, std::max<Index>(1, column_bytes))))
-    measure_columns(context, source, parts, columns, columns.begin == 0 ? also : RowVisitor(), moments);
+    measure_columns(context, source, parts, columns, columns.begin == 0 ? also : ThreadVisitor(), moments);
   moments.finite =
       std::ranges::all_of(moments.pooled.variances, [](double value) { return std::isfinite(value); });
   return moments;

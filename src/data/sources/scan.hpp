@@ -51,10 +51,13 @@ struct PartedMoments {
   bool finite = true;
 };
 
+/// Sees each of this rank's rows once, in any order. Calls with one number of a thread never overlap.
+using ThreadVisitor = std::function<void(const StoredRow& row, int thread)>;
+
 /// Collective. One pass, which `also` may share, or several if the sums of all columns do not fit.
 /// `parts` cut the rows into consecutive runs.
 PartedMoments measure_moments(const Context& context, const RowSource& source, std::span<const Range> parts,
-                              const RowVisitor& also = {});
+                              const ThreadVisitor& also = {});
 
 struct EntryPlace {
   Index row = 0;

@@ -59,7 +59,7 @@ SourcePointer make_sparse_source(const SourceShape& shape, SparseReader read) {
   // The reader may own the entries, which must not be copied.
   const auto owned = std::make_shared<const SparseReader>(std::move(read));
   return std::make_shared<RowSource>(shape,
-                                     std::bind_front(read_with_zeros, owned, rows_in_batch(shape.columns)),
+                                     std::bind_front(read_with_zeros, owned, rows_in_batch(shape.columns)), Readers::main_thread,
                                      [owned](RowList rows, SparseRows& out) { (*owned)(rows, out); });
 }
 
@@ -77,15 +77,16 @@ SourcePointer sparse_matrix_source(SparseRows rows, Index columns) {
   });
 }
 
-SourcePointer relayed_source(const RowSource& model, const std::function<void(const Reading&)>& relay) {
+SourcePointer relayed_source(const RowSource& model, Readers readers, const std::function<void(const Reading&)>& relay) {
   if (is_sparse(model)) {
     return make_sparse_source(model.shape(), [relay](RowList rows, SparseRows& out) {
       relay([&](const RowSource& source) { append_rows(source, rows, out); });
     });
   }
-  return make_source(model.shape(), [relay](RowList rows, Range columns, MutableMatrixView out) {
+  const auto read = [relay](RowList rows, Range columns, MutableMatrixView out) {
     relay([&](const RowSource& source) { source.read(rows, columns, out); });
-  });
+  };
+  return make_source(model.shape(), read, readers);
 }
 
 void append_rows(const RowSource& source, RowList rows, SparseRows& out) {

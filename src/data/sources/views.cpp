@@ -100,8 +100,7 @@ SourcePointer select_columns(SourcePointer source, std::vector<Index> column_lis
     const bool none_repeats = source->columns() - std::ranges::count(places, -1) == shape.columns;
     if (none_repeats) return select_sparse_columns(shape, source, places);
   }
-  return make_source(
-      shape, [source, chosen = std::move(column_list)](RowList rows, Range columns, MutableMatrixView out) {
+  auto read = [source, chosen = std::move(column_list)](RowList rows, Range columns, MutableMatrixView out) {
         const auto wanted = std::span(chosen).subspan(columns.begin, columns.size());
         const Range covering{std::ranges::min(wanted), std::ranges::max(wanted) + 1};
         read_in_batches(*source, rows, covering, 1, [&](MutableMatrixView values, Index at) {
@@ -109,7 +108,8 @@ SourcePointer select_columns(SourcePointer source, std::vector<Index> column_lis
             for (Index j = 0; j < columns.size(); ++j) out(at + i, j) = values(i, wanted[j] - covering.begin);
           }
         });
-      });
+      };
+  return make_source(shape, std::move(read), source->readers());
 }
 
 SourcePointer join_columns(const SourcePointer& left, const SourcePointer& right) {
@@ -131,7 +131,7 @@ SourcePointer join_columns(const SourcePointer& left, const SourcePointer& right
 SourcePointer transpose(const SourcePointer& source) {
   SourceShape shape = source->shape();
   std::swap(shape.rows, shape.columns);
-  return make_source(shape, [=](RowList rows, Range columns, MutableMatrixView out) {
+  const auto read = [=](RowList rows, Range columns, MutableMatrixView out) {
     const std::vector<Index> stored_rows = indices(columns);
     for (Index first = 0, end = 0; first < std::ssize(rows); first = end) {
       const Range near = nearby_rows(rows, first, end);
@@ -141,7 +141,8 @@ SourcePointer transpose(const SourcePointer& source) {
         }
       });
     }
-  });
+  };
+  return make_source(shape, read, source->readers());
 }
 
 SourcePointer indicator_source(std::vector<Index> codes, Index levels) {
@@ -156,11 +157,12 @@ SourcePointer indicator_source(std::vector<Index> codes, Index levels) {
 }
 
 SourcePointer map_entries(const SourcePointer& source, int threads, const EntryMap& map) {
-  return make_source(source->shape(), [=](RowList rows, Range columns, MutableMatrixView out) {
+  const auto read = [=](RowList rows, Range columns, MutableMatrixView out) {
     source->read(rows, columns, out);
     for_each_row(threads, std::ssize(rows), columns.size(),
                  [&](Index i) { map(out.row(i).first(columns.size()), columns.begin); });
-  });
+  };
+  return make_source(source->shape(), read, source->readers());
 }
 
 SourcePointer map_rows(const SourcePointer& source, int threads, const RowMap& map) {

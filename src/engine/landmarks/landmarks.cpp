@@ -6,6 +6,7 @@
 #include "base/random.hpp"
 #include "base/text.hpp"
 #include "engine/landmarks/inverse_factor.hpp"
+#include "engine/tiles/row_tiles.hpp"
 #include "kernel/algebra/dense.hpp"
 #include "kernel/kernel.hpp"
 #include "kernel/pairs/products.hpp"
@@ -166,7 +167,7 @@ LandmarkBytes landmark_bytes(const Context& context, const SourceShape& rows, Ge
   const Index size = std::min(count, rows.rows);
   const Index width = round_up(size, dense_step);
   const Index tiles = divide_up(size, side);
-  const Index packed = Metric{geometry}.packed(side, rows.columns).bytes();
+  const Index packed = uncentred_metric(geometry, rows.columns).packed(side, rows.columns).bytes();
   const Index scratch = (tiles + 1) * tile_bytes + packed;
   const Index map = tiles * packed + width * width * Index{sizeof(double)};
   return {width, map + scratch + size * (3 * size + rows.columns) * Index{sizeof(double)},

@@ -82,6 +82,27 @@ Matrix pair_table(const Context& context, TileSource& tiles) {
   });
 }
 
+Matrix pair_table(const Context& context, TileSource& tiles, RowList rows) {
+  std::vector<Index> order = indices({0, std::ssize(rows)});
+  const auto row_of = [&](Index i) { return rows[i]; };
+  std::ranges::sort(order, {}, row_of);
+  const auto within = [&](Range run) {
+    return std::span(std::ranges::lower_bound(order, run.begin, {}, row_of),
+                     std::ranges::lower_bound(order, run.end, {}, row_of));
+  };
+  Matrix table(std::ssize(rows), std::ssize(rows));
+  visit_tiles(context, tiles, [&](const VisitedTile& job) {
+    const std::span<Index> columns = within(job.columns);
+    for (const Index i : within(job.rows)) {
+      for (const Index j : columns) {
+        if (job.pairs.diagonal && rows[j] < rows[i]) continue;
+        table(i, j) = table(j, i) = job.pairs.at(rows[i] - job.rows.begin, rows[j] - job.columns.begin);
+      }
+    }
+  });
+  return table;
+}
+
 Matrix kernel_table(const Context& context, TileSource& tiles, const Kernel& kernel) {
   return symmetric_table(context, tiles, [&](const VisitedTile& job, MutableMatrixView out) {
     const Tile& pairs = job.pairs;

@@ -9,6 +9,8 @@ namespace mmdkit {
 
 /// Collective. All tiles as one symmetric N x N matrix, on every rank. The caller checks that it fits.
 Matrix pair_table(const Context& context, TileSource& tiles);
+/// The same for some different rows of the tiles, in the order of their list. There must be only one rank.
+Matrix pair_table(const Context& context, TileSource& tiles, RowList rows);
 /// Collective. The symmetric N x N matrix of kernel values, on every rank. The caller checks that it fits.
 Matrix kernel_table(const Context& context, TileSource& tiles, const Kernel& kernel);
 

@@ -13,6 +13,7 @@ namespace {
 constexpr Index pack_step = 16;
 /// A round has this many turns of reading and packing, which take about a tenth of a second.
 constexpr Index turns_in_round = 16;
+constexpr Index least_wide_features = 512;
 
 PackedRows packed_shape(const Grid& grid, const Metric& metric) {
   return metric.packed(grid.side(), std::ssize(metric.centre));
@@ -46,16 +47,19 @@ class ResidentTiles final : public TileSource {
         held_bytes_(resident_bytes(grid(), metric, context.comm.size())) {
     const Index tile_bytes = grid().tile_bytes(metric.precision);
     if (keep) held_bytes_ += grid().slots(grid().largest_block(context.comm.size())) * tile_bytes;
-    Matrix staging;
     context.comm.all_or_none([&] {
       block_ = Buffer<std::byte>(own_.size() * shape_.bytes());
-      staging = Matrix(shuffled_staging_rows(grid(), metric, context.comm.size(),
-                                             is_shuffled ? context.memory_bytes - held_bytes_ : 0),
-                       rows.columns());
       if (keep) cache_ = Buffer<std::byte>(grid().slots(own_) * tile_bytes);
       if (keep) cached_.resize(grid().slots(own_));
     });
-    read_block(context, rows, metric, staging);
+    const Index spare_bytes = context.memory_bytes - held_bytes_;
+    // Wide rows that any thread can read are fetched one by one, and so as quickly in any order.
+    if (rows.columns() >= least_wide_features &&
+        !context.comm.any(rows.readers() == Readers::main_thread || (rows.root_only() && context.comm.size() > 1))) {
+      read_on_all_threads(context.holding(held_bytes_), rows, metric);
+    } else {
+      read_in_turns(context, rows, metric, is_shuffled ? spare_bytes : 0);
+    }
   }
 
   [[nodiscard]] Index held_bytes() const override { return held_bytes_; }
@@ -93,9 +97,40 @@ class ResidentTiles final : public TileSource {
     return packed_at(&block_[own_tile * shape_.bytes()]);
   }
 
-  void read_block(const Context& context, const RowSource& rows, const Metric& metric, Matrix& staging) {
+  /// Packs pack_step rows, or fewer and then zeros, from row `first` of this rank's block on.
+  void pack(MatrixView values, Index first, const Metric& metric) const {
+    const Index side = grid().side();
+    pack_rows(values, metric.centre, {first % side, first % side + pack_step}, true, packed(first / side));
+  }
+
+  void read_on_all_threads(const Context& context, const RowSource& rows, const Metric& metric) {
+    const int threads = reading_threads(context, rows, pack_step * rows.columns() * Index{sizeof(double)});
+    const Range own_rows = grid().rows_of(own_);
+    // Two threads that begin one tile row together would both clear its fresh pages.
+    const bool takes_tile_rows = own_.size() >= 4 * threads;
+    const std::vector<Range> runs = runs_of({0, own_.size() * grid().side()}, takes_tile_rows ? grid().side() : pack_step);
+    context.comm.all_or_none([&] {
+      Matrix staging(threads * pack_step, rows.columns());
+      LocalWork work(context);
+      parallel_for(threads, std::ssize(runs), [&](Index i, int thread) {
+        for (const Range step : runs_of(runs[i], pack_step)) {
+          if (thread == 0) work.update();
+          const Range present = intersect({own_rows.begin + step.begin, own_rows.begin + step.end}, own_rows);
+          const MutableMatrixView values = staging.view().row_block({thread * pack_step, thread * pack_step + present.size()});
+          rows.read(indices(present), {0, rows.columns()}, values);
+          pack(values, step.begin, metric);
+        }
+      });
+    });
+  }
+
+  void read_in_turns(const Context& context, const RowSource& rows, const Metric& metric, Index spare_bytes) {
     const Index side = grid().side();
     const Range own_rows = grid().rows_of(own_);
+    Matrix staging;
+    context.comm.all_or_none([&] {
+      staging = Matrix(shuffled_staging_rows(grid(), metric, context.comm.size(), spare_bytes), rows.columns());
+    });
     // Reading is collective, so every rank takes as many turns as the one with the most rows.
     for (Index at = 0; at < grid().largest_block(context.comm.size()).size() * side; at += staging.rows()) {
       if (at / staging.rows() % turns_in_round == turns_in_round - 1) end_round(context);
@@ -103,13 +138,11 @@ class ResidentTiles final : public TileSource {
       const Range present = intersect({own_rows.begin + at, own_rows.begin + at + staging.rows()}, own_rows);
       fetch_rows(context.comm, rows, indices(present), {0, rows.columns()},
                  staging.view().row_block({0, present.size()}));
-      const auto pack = [&](Index step, int /*thread*/) {
+      const auto pack_step_of = [&](Index step, int /*thread*/) {
         const Index first = step * pack_step;
-        const Index row = at + first;
-        pack_rows(staging.view().row_block(intersect({first, first + pack_step}, {0, present.size()})),
-                  metric.centre, {row % side, row % side + pack_step}, true, packed(row / side));
+        pack(staging.view().row_block(intersect({first, first + pack_step}, {0, present.size()})), at + first, metric);
       };
-      context.comm.all_or_none([&] { parallel_for(context.threads, padded.size() / pack_step, pack); });
+      context.comm.all_or_none([&] { parallel_for(context.threads, padded.size() / pack_step, pack_step_of); });
     }
   }
 

@@ -3,7 +3,7 @@
 #include "base/error.hpp"
 #include "data/sources/views.hpp"
 #include "engine/tiles/ways.hpp"
-#include "kernel/simd.hpp"
+#include "kernel/pairs/products.hpp"
 
 namespace mmdkit {
 namespace {
@@ -66,15 +66,21 @@ SourcePointer placed_rows(const Context& context, const SourcePointer& rows, Geo
 
 }  // namespace
 
+Metric uncentred_metric(Geometry geometry, Index features, Precision precision) {
+  return {.geometry = geometry,
+          .precision = is_given(geometry) ? Precision::float64 : precision,
+          .centre = std::vector<double>(features),
+          .pairs_features = may_pair_features(geometry, precision, features)};
+}
+
 Metric make_metric(const Context& context, const RowSource& rows, Geometry geometry, Precision precision) {
-  Metric metric{geometry, precision, std::vector<double>(rows.columns())};
-  if (is_given(geometry)) metric.precision = Precision::float64;
+  Metric metric = uncentred_metric(geometry, rows.columns(), precision);
   // The other geometries change with the origin, so their centre stays zero.
   if (geometry != Geometry::squared_distance && geometry != Geometry::manhattan) return metric;
   context.comm.on_root([&] {
     const auto [widest, share_of_zeros] = find_centre(rows, metric.centre);
     // Skipping the zeros of sparser rows saves more than pairs do.
-    metric.pairs_features = simd_pairs_features() && share_of_zeros < 0.75;
+    if (share_of_zeros >= 0.75) metric.pairs_features = false;
     const bool single = precision == Precision::float32;
     if (widest > 0.0 && widest < (single ? 1e-14 : 1e-140)) {
       throw input_error(
@@ -84,7 +90,7 @@ Metric make_metric(const Context& context, const RowSource& rows, Geometry geome
     }
   });
   context.comm.broadcast(metric.centre);
-  metric.pairs_features = context.comm.sum(Index{metric.pairs_features ? 1 : 0}) > 0;
+  metric.pairs_features = !context.comm.any(!metric.pairs_features);
   return metric;
 }
 
@@ -119,7 +125,7 @@ Index least_tile_bytes(const Context& context, const SourceShape& rows, Geometry
   const int ranks = context.comm.size();
   const Grid grid(rows.rows, rows.columns);
   if (is_given(geometry)) return gram_tile_bytes(*make_source(rows, {}), grid, ranks);
-  const Metric metric{geometry, precision, std::vector<double>(rows.columns)};
+  const Metric metric = uncentred_metric(geometry, rows.columns, precision);
   const Index resident = resident_bytes(grid, metric, ranks);
   return rows.root_only ? resident : std::min(resident, least_streaming_bytes(grid, metric));
 }

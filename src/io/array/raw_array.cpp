@@ -74,13 +74,15 @@ class RawArray final : public StoredArray {
     }
   }
 
+  [[nodiscard]] bool is_thread_safe() const override { return true; }
+
  private:
   [[nodiscard]] Index size() const { return layout().value_bytes; }
 
   [[nodiscard]] const std::byte* stage(Index first, Index count) const {
-    if (staging_.size() == 0) staging_ = Buffer<std::byte>(staged_bytes);
-    file_->read_at(offset_ + first * size(), staging_.span().first(count * size()));
-    return staging_.data();
+    thread_local std::vector<std::byte> staging(staged_bytes);
+    file_->read_at(offset_ + first * size(), std::span(staging).first(count * size()));
+    return staging.data();
   }
 
   void read_run(Index first, std::span<double> out) const {
@@ -107,7 +109,6 @@ class RawArray final : public StoredArray {
   std::shared_ptr<const Descriptor> file_;
   Index offset_;
   Convert convert_;
-  mutable Buffer<std::byte> staging_;
 };
 
 }  // namespace

@@ -29,6 +29,8 @@ class StoredArray {
 
   [[nodiscard]] const ArrayLayout& layout() const { return layout_; }
   virtual void read(Range rows, Range columns, MutableMatrixView out) const = 0;
+  /// Whether several threads may read at once.
+  [[nodiscard]] virtual bool is_thread_safe() const { return false; }
   /// From now on, keeps the chunks that were used last, up to this size.
   virtual void keep_chunks(Index /*bytes*/) {}
 

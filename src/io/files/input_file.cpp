@@ -25,7 +25,7 @@ bool descriptors_are_scarce(const InputFile& file) {
 /// Like `source`, but it holds no descriptor between reads.
 SourcePointer reopening(const RowSource& source, const InputFile& file,
                         const std::function<Dataset(const InputFile&)>& read) {
-  return relayed_source(source, [=](const Reading& reading) {
+  return relayed_source(source, Readers::main_thread, [=](const Reading& reading) {
     const SourcePointer reopened = read(InputFile(file.path())).values;
     file.require_unchanged();  // Another file may have another shape.
     reading(*reopened);
@@ -34,7 +34,7 @@ SourcePointer reopening(const RowSource& source, const InputFile& file,
 
 /// The check follows the read, since HDF5 returns zeros, and no error, for what was cut off a file.
 SourcePointer watched(const SourcePointer& source, const InputFile& file) {
-  return relayed_source(*source, [=](const Reading& reading) {
+  return relayed_source(*source, source->readers(), [=](const Reading& reading) {
     try {
       reading(*source);
     } catch (const Error&) {

@@ -6,7 +6,7 @@
 #define HWY_TARGET_INCLUDE "kernel/pairs/pack.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernel/vectors_inl.hpp"
+#include "kernel/pairs/blocks_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace mmdkit::HWY_NAMESPACE {
@@ -43,9 +43,28 @@ void add_norms(const Real* panel, Index depth, bool keeps_sums, Real* norms) {
 }
 
 template <typename Real>
+void add_offsets(const Real* panel, Index depth, Real* offsets) {
+  const Tag<Real> tag;
+  const Index paired = takes_pairs(true, depth) ? depth / 3 * 3 : 0;
+  for (Index i = 0; i < panel_rows<Real>; i += lanes<Real>) {
+    const auto feature = [&](Index k) HWY_ATTR { return hn::Load(tag, panel + k * panel_rows<Real> + i); };
+    Vector<Real> of_pairs = hn::Zero(tag);
+    Vector<Real> of_others = hn::Zero(tag);
+    for (Index k = 0; k < paired; k += 3) {
+      const Vector<Real> pair = hn::Add(feature(k), feature(k + 1));
+      of_pairs = hn::MulAdd(pair, pair, of_pairs);
+      of_others = hn::MulAdd(feature(k + 2), feature(k + 2), of_others);
+    }
+    for (Index k = paired; k < depth; ++k) of_others = hn::MulAdd(feature(k), feature(k), of_others);
+    hn::Store(hn::Add(hn::Add(of_pairs, of_others), hn::Load(tag, offsets + i)), tag, offsets + i);
+  }
+}
+
+template <typename Real>
 bool pack_as(MatrixView values, const double* centre, Range row_range, bool first, const PackedRows& packed) {
   Real* const norms = packed.norms<Real>();
-  if (first) std::fill(norms + row_range.begin, norms + row_range.end, Real{0});
+  for (Index i = 0; first && i < packed.leading_rows(); ++i)
+    std::fill_n(norms + i * packed.side + row_range.begin, row_range.size(), Real{0});
   for (Index row = row_range.begin; row < row_range.end; row += panel_rows<Real>) {
     const Index from = std::min(row - row_range.begin, values.rows);
     const Range present{from, std::min(from + panel_rows<Real>, values.rows)};
@@ -54,6 +73,7 @@ bool pack_as(MatrixView values, const double* centre, Range row_range, bool firs
       Real* const panel = packed.slab<Real>(k) + row * depth;
       transpose_panel(values.block(present, {k, k + depth}), centre + k, panel);
       add_norms(panel, depth, packed.keeps_sums, norms + row);
+      if (packed.pairs_features) add_offsets(panel, depth, packed.offsets<Real>() + row);
     }
   }
   bool in_range = true;

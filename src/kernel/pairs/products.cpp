@@ -7,41 +7,11 @@
 #include <hwy/foreach_target.h>
 #include <stdexcept>
 
-#include "kernel/vectors_inl.hpp"
+#include "kernel/pairs/blocks_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace mmdkit::HWY_NAMESPACE {
 namespace {
-
-// A block of sums fills up to three quarters of the registers: 24 of AVX-512's 32, or 12 of AVX2's 16.
-constexpr Index block_rows = lanes<double> >= 8 ? 8 : 4;
-
-/// How a block goes through the features of a slab: one by one, only through those that its rows of `a` have,
-/// or three at a time by Winograd's identity. The first two give the same bits.
-enum class Walk { whole, listed, paired };
-
-/// What happens to a block's sums over one slab. A fused step adds each term by multiplying it with 1. That
-/// gives the same bits, and gives work to multipliers that would wait for the adders.
-enum class Step {
-  dot,
-  dot_then_distance,
-  difference,
-  repair,
-  absolute,
-  minimum,
-  fused_absolute,
-  fused_minimum
-};
-
-constexpr bool is_fused(Step step) { return step == Step::fused_absolute || step == Step::fused_minimum; }
-
-/// Winograd's identity holds two features of `b` in registers at once, and a fused step holds its 1. Either
-/// leaves fewer for the sums.
-template <Step step, Walk walk>
-constexpr Index block_vectors = walk == Walk::paired || is_fused(step) ? 2 : 3;
-
-/// Under this many features, the identity's extra terms cost more than it saves.
-constexpr Index least_paired_depth = 48;
 
 /// Up to this many features, distances are sums of squared differences, which cost no more than products and
 /// do not cancel.
@@ -58,8 +28,8 @@ struct Slab {
   const Real* b;
   Index depth;
   bool first;
-  const Real* a_norms;
-  const Real* b_norms;
+  const Real* a_offsets;
+  const Real* b_offsets;
   bool pairs_features;
 };
 
@@ -97,35 +67,6 @@ struct Preparation<Walk::listed, Real> {
   Index counts[max_tile_side / block_rows];
 };
 
-/// Winograd's identity is a0 b0 + a1 b1 = (a0 + b1)(a1 + b0) - a0 a1 - b0 b1. These are its last two terms,
-/// summed over each row.
-template <typename Real>
-struct Preparation<Walk::paired, Real> {
-  Preparation(const Slab<Real>& slab, const Tile& tile) {
-    sum_own_terms(slab.a, slab.depth, tile.rows, of_a);
-    sum_own_terms(slab.b, slab.depth, tile.columns, of_b);
-  }
-
-  static void sum_own_terms(const Real* slab, Index depth, Index rows, Real* terms) {
-    const Tag<Real> tag;
-    constexpr Index chains = 6;
-    for (Index i = 0; i < round_up(rows, tile_step); i += chains * lanes<Real>) {
-      Vector<Real> sums[chains];
-      MMDKIT_UNROLL for (Vector<Real>& sum : sums) sum = hn::Zero(tag);
-      for (Index k = 0; k + 3 <= depth; k += 3) {
-        MMDKIT_UNROLL for (Index c = 0; c < chains; ++c) {
-          const Real* const pair = start_of_row(slab, depth, i + c * lanes<Real>) + k * panel_rows<Real>;
-          sums[c] = hn::NegMulAdd(hn::Load(tag, pair), hn::Load(tag, pair + panel_rows<Real>), sums[c]);
-        }
-      }
-      MMDKIT_UNROLL for (Index c = 0; c < chains; ++c) hn::Store(sums[c], tag, terms + i + c * lanes<Real>);
-    }
-  }
-
-  HWY_ALIGN Real of_a[max_tile_side];
-  HWY_ALIGN Real of_b[max_tile_side];
-};
-
 template <typename Real>
 HWY_INLINE hn::Mask<Tag<Real>> is_marked(Vector<Real> entry) {
   const hn::RebindToSigned<Tag<Real>> bits;
@@ -143,86 +84,24 @@ HWY_INLINE bool any_marked(const Real* block, Index side) {
   return !hn::AllFalse(tag, is_marked<Real>(signs));
 }
 
-/// Adds the feature at place k of the panels to a block's sums.
-template <Step step, Index vectors, typename Real>
-HWY_INLINE void add_feature(const Real* a, const Real* const* b, Index k,
-                            Vector<Real> (&sums)[block_rows][vectors]) {
-  const Tag<Real> tag;
-  Vector<Real> right[vectors];
-  MMDKIT_UNROLL for (Index c = 0; c < vectors; ++c) right[c] = hn::Load(tag, b[c] + k);
-  MMDKIT_UNROLL for (Index r = 0; r < block_rows; ++r) {
-    const Vector<Real> left = hn::Set(tag, a[k + r]);
-    MMDKIT_UNROLL for (Index c = 0; c < vectors; ++c) {
-      if constexpr (step == Step::dot || step == Step::dot_then_distance) {
-        sums[r][c] = hn::MulAdd(left, right[c], sums[r][c]);
-      } else if constexpr (step == Step::difference || step == Step::repair) {
-        const Vector<Real> gap = hn::Sub(left, right[c]);
-        sums[r][c] = hn::MulAdd(gap, gap, sums[r][c]);
-      } else {
-        const Vector<Real> term = step == Step::minimum || step == Step::fused_minimum
-                                      ? hn::Min(left, right[c])
-                                      : hn::Abs(hn::Sub(left, right[c]));
-        sums[r][c] =
-            is_fused(step) ? hn::MulAdd(term, hn::Set(tag, 1), sums[r][c]) : hn::Add(sums[r][c], term);
-      }
-    }
-  }
-}
-
-/// Adds two features with one multiplication, whose two additions run on units of their own.
-template <Index vectors, typename Real>
-HWY_INLINE void add_pair(const Real* a, const Real* const* b, Vector<Real> (&sums)[block_rows][vectors]) {
-  const Tag<Real> tag;
-  Vector<Real> right[2][vectors];
-  MMDKIT_UNROLL for (Index c = 0; c < vectors; ++c) {
-    right[0][c] = hn::Load(tag, b[c]);
-    right[1][c] = hn::Load(tag, b[c] + panel_rows<Real>);
-  }
-  MMDKIT_UNROLL for (Index r = 0; r < block_rows; ++r) {
-    const Vector<Real> first = hn::Set(tag, a[r]);
-    const Vector<Real> second = hn::Set(tag, a[panel_rows<Real> + r]);
-    MMDKIT_UNROLL for (Index c = 0; c < vectors; ++c) sums[r][c] =
-        hn::MulAdd(hn::Add(first, right[1][c]), hn::Add(second, right[0][c]), sums[r][c]);
-  }
-}
-
 /// The innermost loop: the block of the tile at (i, j), over one slab. Lowers `least` to its least distance.
 template <Step step, Walk walk, typename Real>
 HWY_INLINE void multiply_block(const Slab<Real>& slab, const Preparation<walk, Real>& prepared, Index i,
                                Index j, Real* HWY_RESTRICT block, Index side, Real* least) {
   const Tag<Real> tag;
   constexpr Index vectors = block_vectors<step, walk>;
-  constexpr Index next = panel_rows<Real>;
   const Real* a = start_of_row(slab.a, slab.depth, i);
   const Real* b[vectors];
   Vector<Real> sums[block_rows][vectors];
   MMDKIT_UNROLL for (Index c = 0; c < vectors; ++c) {
     b[c] = start_of_row(slab.b, slab.depth, j + c * lanes<Real>);
-    MMDKIT_UNROLL for (Index r = 0; r < block_rows; ++r) {
-      if constexpr (walk == Walk::paired) {
-        sums[r][c] =
-            hn::Add(hn::Set(tag, prepared.of_a[i + r]), hn::Load(tag, prepared.of_b + j + c * lanes<Real>));
-      } else {
-        sums[r][c] = hn::Zero(tag);
-      }
-    }
+    MMDKIT_UNROLL for (auto& row : sums) row[c] = hn::Zero(tag);
   }
   if constexpr (walk == Walk::listed) {
     for (const Index k : std::span(prepared.places[i / block_rows], prepared.counts[i / block_rows]))
       add_feature<step>(a, b, k, sums);
-  } else if constexpr (walk == Walk::paired) {
-    // Taking every third feature plainly keeps the multipliers as busy as the adders.
-    for (const Real* const end = a + slab.depth / 3 * 3 * next; a < end; a += 3 * next) {
-      add_pair(a, b, sums);
-      add_feature<step>(a, b, 2 * next, sums);
-      MMDKIT_UNROLL for (const Real*& panel : b) panel += 3 * next;
-    }
-    if (slab.depth % 3 > 0) add_feature<step>(a, b, 0, sums);
-    if (slab.depth % 3 > 1) add_feature<step>(a, b, next, sums);
   } else {
-    const Index end = slab.depth * next;
-#pragma GCC unroll 2
-    for (Index k = 0; k < end; k += next) add_feature<step>(a, b, k, sums);
+    add_features<step, walk>(a, b, slab.depth, sums);
   }
   MMDKIT_UNROLL for (Index r = 0; r < block_rows; ++r) {
     MMDKIT_UNROLL for (Index c = 0; c < vectors; ++c) {
@@ -236,9 +115,9 @@ HWY_INLINE void multiply_block(const Slab<Real>& slab, const Preparation<walk, R
         sum = hn::Add(sum, hn::Load(tag, entries));
       }
       if constexpr (step == Step::dot_then_distance) {
-        const Vector<Real> norms =
-            hn::Add(hn::Set(tag, slab.a_norms[i + r]), hn::Load(tag, slab.b_norms + j + c * lanes<Real>));
-        sum = hn::NegMulAdd(hn::Set(tag, 2), sum, norms);
+        const Vector<Real> offsets =
+            hn::Add(hn::Set(tag, slab.a_offsets[i + r]), hn::Load(tag, slab.b_offsets + j + c * lanes<Real>));
+        sum = hn::NegMulAdd(hn::Set(tag, 2), sum, offsets);
       }
       hn::Store(sum, tag, entries);
       if constexpr (step == Step::dot_then_distance) {
@@ -291,7 +170,7 @@ template <Step step, typename Real>
 void multiply_slab(const Slab<Real> slab, const Tile& tile, bool fetch_next, Real* least) {
   constexpr bool is_dot = step == Step::dot || step == Step::dot_then_distance;
   if constexpr (is_dot && std::is_same_v<Real, double>) {
-    if (slab.pairs_features && slab.depth >= least_paired_depth)
+    if (takes_pairs(slab.pairs_features, slab.depth))
       return walk_slab<step, Walk::paired>(slab, tile, fetch_next, least);
   }
   if constexpr (is_dot || step == Step::minimum || step == Step::fused_minimum) {
@@ -308,8 +187,8 @@ Slab<Real> slab_at(const PackedRows& a, const PackedRows& b, Index feature, Piec
           b.slab<Real>(feature),
           std::min(slab_depth, a.depth - feature),
           piece.first && feature == 0,
-          a.norms<Real>(),
-          b.norms<Real>(),
+          a.offsets<Real>(),
+          b.offsets<Real>(),
           a.pairs_features};
 }
 
@@ -449,6 +328,11 @@ namespace mmdkit {
 HWY_EXPORT(multiply);
 HWY_EXPORT(compare_features);
 HWY_EXPORT(repair);
+
+bool may_pair_features(Geometry geometry, Precision precision, Index features) {
+  return simd_pairs_features() && geometry == Geometry::squared_distance && precision == Precision::float64 &&
+         features > HWY_STATIC_DISPATCH(direct_depth);
+}
 
 bool multiply_rows(Geometry geometry, const PackedRows& a, const PackedRows& b, Piece piece,
                    const Tile& tile) {

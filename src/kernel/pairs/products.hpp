@@ -11,6 +11,9 @@ struct Piece {
   bool last = true;
 };
 
+/// Whether rows of this kind may be packed with PackedRows::pairs_features, and gain by it on this CPU.
+bool may_pair_features(Geometry geometry, Precision precision, Index features);
+
 /// Adds a piece of the features to a tile of dot products or squared distances, in rows x columns x depth
 /// multiply-adds, less those of features that several rows of `a` lack together. An entry depends on its two
 /// rows alone: not on its tile, its place or the pieces.

@@ -5,6 +5,7 @@
 #include <hwy/foreach_target.h>
 
 #include "kernel/formulas_inl.hpp"
+#include "kernel/pairs/blocks_inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace mmdkit::HWY_NAMESPACE {
@@ -12,16 +13,14 @@ namespace {
 
 static_assert(narrow_features <= slab_depth);
 
-// The exponents of a strip of rows stay in the first-level cache. They are made in blocks that fill three
-// quarters of the registers, and used in batches of a few rows.
-constexpr Index strip_rows = panel_rows<double>;
-constexpr Index block_vectors = 3;
+// The exponents of a strip of rows stay in the first-level cache. They are made block by block, and used
+// in batches of a few rows.
+constexpr Index strip_rows = block_rows;
 template <typename Real>
 constexpr Index batch_rows = lanes<Real> > 8 ? strip_rows : strip_rows / 2;
 template <typename Real>
 constexpr Index batch_vectors = batch / batch_rows<Real>;
-static_assert(tile_step % (block_vectors * lanes<float>) == 0 &&
-              tile_step % (batch_vectors<float> * lanes<float>) == 0 &&
+static_assert(tile_step % (batch_vectors<float> * lanes<float>) == 0 &&
               tile_step % (batch_vectors<double> * lanes<double>) == 0);
 /// The largest exponent that is allowed, since rounding an exponent t moves 2^t by about t units in the last
 /// place.
@@ -40,7 +39,7 @@ struct Run {
     for (Index first = 0; first < side; first += batch * lanes<Real>) {
       Batch<Real> values;
       MMDKIT_UNROLL for (Index i = 0; i < batch; ++i) values[i] =
-          hn::Mul(hn::Load(tag, rows.norms<Real>() + place(first, i)),
+          hn::Mul(hn::Load(tag, rows.offsets<Real>() + place(first, i)),
                   hn::Set(tag, static_cast<Real>(-0.5 * factor)));
       exp2_of<Real>(values);
       MMDKIT_UNROLL for (Index i = 0; i < batch; ++i) hn::Store(values[i], tag, factors + place(first, i));
@@ -70,36 +69,32 @@ struct Run {
 template <typename Real>
 using Strip = Real[strip_rows][max_tile_side];
 
-/// Fills a strip with the exponents factor a.b, for some rows a of one panel and all rows b.
 template <typename Real>
-HWY_NOINLINE void find_exponents(const Real* panel, Real factor, const PackedRows& b, Strip<Real>& strip) {
-  const Tag<Real> tag;
-  const Index side = b.side;
-  const Index depth = b.depth;
-  const Index end = depth * panel_rows<Real>;
-  const Real* const slab = b.slab<Real>(0);
-  HWY_ALIGN Real left[narrow_features * panel_rows<Real>];
-  const hn::CappedTag<Real, strip_rows> part;
-  for (Index k = 0; k < end; k += panel_rows<Real>) {
-    for (Index r = k; r < k + strip_rows; r += hn::MaxLanes(part))
-      hn::Store(hn::Mul(hn::Load(part, panel + r), hn::Set(part, factor)), part, left + r);
-  }
+using ScaledSlab = Real[narrow_features * max_tile_side];
 
-  for (Index j = 0; j < side; j += block_vectors * lanes<Real>) {
-    const Real* right[block_vectors];
-    Vector<Real> dots[strip_rows][block_vectors];
-    MMDKIT_UNROLL for (Index c = 0; c < block_vectors; ++c) {
+template <typename Real>
+void scale_slab(const PackedRows& rows, double factor, ScaledSlab<Real>& scaled) {
+  const Tag<Real> tag;
+  const Real* const slab = rows.slab<Real>(0);
+  for (Index i = 0, end = rows.side * rows.depth; i < end; i += lanes<Real>)
+    hn::Store(hn::Mul(hn::Load(tag, slab + i), hn::Set(tag, static_cast<Real>(factor))), tag, scaled + i);
+}
+
+/// Fills a strip with the products of some rows of one panel and all rows of a slab.
+template <Walk walk, typename Real>
+HWY_NOINLINE void find_exponents(const Real* panel, const Real* slab, Index side, Index depth, Strip<Real>& strip) {
+  const Tag<Real> tag;
+  constexpr Index vectors = block_vectors<Step::dot, walk>;
+  for (Index j = 0; j < side; j += vectors * lanes<Real>) {
+    const Real* right[vectors];
+    Vector<Real> dots[strip_rows][vectors];
+    MMDKIT_UNROLL for (Index c = 0; c < vectors; ++c) {
       right[c] = start_of_row(slab, depth, j + c * lanes<Real>);
       MMDKIT_UNROLL for (auto& row : dots) row[c] = hn::Zero(tag);
     }
-    for (Index k = 0; k < end; k += panel_rows<Real>) {
-      MMDKIT_UNROLL for (Index r = 0; r < strip_rows; ++r) {
-        MMDKIT_UNROLL for (Index c = 0; c < block_vectors; ++c) dots[r][c] =
-            hn::MulAdd(hn::Set(tag, left[k + r]), hn::Load(tag, right[c] + k), dots[r][c]);
-      }
-    }
+    add_features<Step::dot, walk>(panel, right, depth, dots);
     MMDKIT_UNROLL for (Index r = 0; r < strip_rows; ++r) {
-      MMDKIT_UNROLL for (Index c = 0; c < block_vectors; ++c)
+      MMDKIT_UNROLL for (Index c = 0; c < vectors; ++c)
           hn::Store(dots[r][c], tag, &strip[r][j + c * lanes<Real>]);
     }
   }
@@ -157,9 +152,15 @@ bool sum_narrow_as(double sigma, const PackedRows& a, const PackedRows& b, const
   Run<Real> columns(b, factor, weights.columns);
   for (Index i = 0; stores && i < side; ++i) rows.weights[i] *= exp2_coefficients<Real>()[0];
   std::fill_n(columns.sums, side, Real{0});
+  // Pairs add values of both sides, which must therefore have one scale.
+  HWY_ALIGN ScaledSlab<Real> left;
+  HWY_ALIGN ScaledSlab<Real> right;
+  scale_slab(a, std::sqrt(factor), left);
+  scale_slab(b, std::sqrt(factor), right);
+  const auto find = takes_pairs(a.pairs_features, a.depth) ? find_exponents<Walk::paired, Real> : find_exponents<Walk::whole, Real>;
   HWY_ALIGN Strip<Real> strip;
   for (Index i = 0; i < side; i += strip_rows) {
-    find_exponents(start_of_row(a.slab<Real>(0), a.depth, i), static_cast<Real>(factor), b, strip);
+    find(start_of_row(left, a.depth, i), right, side, a.depth, strip);
     for (Index r = i; r < i + strip_rows; r += batch_rows<Real>) {
       sum_powers<stores>(strip[r - i], side, rows.weights + r, columns.weights, rows.sums + r, columns.sums,
                          stores ? values + r * side : nullptr);

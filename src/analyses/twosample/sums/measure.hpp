@@ -15,6 +15,8 @@
 
 namespace mmdkit::twosample {
 
+struct WantedPairs;
+
 struct MeasureRequest {
   const Design& design;
   const Labelings& labelings;
@@ -28,6 +30,7 @@ struct MeasureRequest {
   bool may_distribute = false;
   /// If set, the labelings are those of these bins.
   const Bins* bins = nullptr;
+  WantedPairs* wanted = nullptr;
 
   [[nodiscard]] bool is_distributed() const { return may_distribute && !design.has_subjects(); }
 };

@@ -15,6 +15,12 @@ struct KnownPairs {
   Matrix table;
 };
 
+/// Some rows whose pairs are needed again after a test. Their pairs become known if the test has kept them.
+struct WantedPairs {
+  std::vector<Index> rows;
+  std::map<Geometry, KnownPairs> known;
+};
+
 /// The rows of one test, X first, and the way to their pairs.
 struct PooledRows {
   SourcePointer values;

@@ -14,6 +14,8 @@ namespace {
 /// More would only take fresh pages.
 constexpr Index most_staged_bytes = Index{32} << 20;
 constexpr Index values_read_at_once = Index{1} << 17;
+/// Narrower pieces of a row would cost more in calls than in copying.
+constexpr Index least_columns_read = 1024;
 /// Over more units, sums of 16 bits are too rough to rule out many columns.
 constexpr Index most_coarsely_summed = 1024;
 /// Smaller strata tell too little of their own deviation, and share one.
@@ -67,24 +69,31 @@ void LargestContrast::Leader::take(const Leader& other) {
 }
 
 void LargestContrast::read(const Context& context, Range columns, MutableMatrixView sums) const {
-  const MutableMatrixView wanted = sums.block({0, sums.rows}, {0, columns.size()});
   const bool adds_rows = bins_ != nullptr || of_rows_.has_subjects();
   for (Index i = 0; i < sums.rows; ++i) {
     std::fill(&sums(i, adds_rows ? 0 : columns.size()), &sums(i, round_up(columns.size(), strip_columns)),
               0.0);
   }
-  if (!adds_rows) return table_->read(indices({0, sums.rows}), columns, wanted);
-  Matrix values(std::min(table_->rows(), divide_up(values_read_at_once, columns.size())), columns.size());
+  // Threads take columns of their own, so that each sum keeps its order.
+  const int threads = reading_threads(context, *table_, values_read_at_once * Index{sizeof(double)});
+  const std::vector<Range> parts =
+      runs_of(columns, std::max(least_columns_read, divide_up(columns.size(), threads)));
   LocalWork work(context);
-  for (const Range rows : runs_of({0, table_->rows()}, values.rows())) {
-    work.update();
-    table_->read(indices(rows), columns, values.view().row_block({0, rows.size()}));
-    for (Index row = rows.begin; row < rows.end; ++row) {
-      const Index unit = of_rows_.unit_of(row);
-      add_multiple(of_rows_.weight_of(row), values.row(row - rows.begin),
-                   wanted.row(bins_ != nullptr ? bins_->of_unit[unit] : unit));
+  parallel_for(threads, std::ssize(parts), [&](Index i, int thread) {
+    const Range part = parts[i];
+    const MutableMatrixView wanted = sums.block({0, sums.rows}, {part.begin - columns.begin, part.end - columns.begin});
+    if (!adds_rows) return table_->read(indices({0, sums.rows}), part, wanted);
+    Matrix values(std::min(table_->rows(), divide_up(values_read_at_once, part.size())), part.size());
+    for (const Range rows : runs_of({0, table_->rows()}, values.rows())) {
+      if (thread == 0) work.update();
+      table_->read(indices(rows), part, values.view().row_block({0, rows.size()}));
+      for (Index row = rows.begin; row < rows.end; ++row) {
+        const Index unit = of_rows_.unit_of(row);
+        add_multiple(of_rows_.weight_of(row), values.row(row - rows.begin),
+                     wanted.row(bins_ != nullptr ? bins_->of_unit[unit] : unit));
+      }
     }
-  }
+  });
 }
 
 LargestContrast::Leader LargestContrast::standardise(MutableMatrixView sums,

@@ -15,19 +15,10 @@ constexpr Index rows_for_scales = 288;
 /// The best of many features separates a few rows by chance, so one counts only with this much evidence.
 constexpr double telling_z = 4.0;
 
-/// Wide rows get a smaller sample, so that it costs a small part of the test.
-Index scored_rows(const SourceShape& rows) {
-  return rows.columns <= 100 ? most_scored_rows : std::clamp<Index>(rows.rows / 4, 500, most_scored_rows);
-}
-
 /// A sample of each group's rows, X first, and what the design says of each.
 struct ScoredRows {
-  ScoredRows(const Design& design, Index count, std::uint64_t seed) {
-    const Index n = design.rows() - design.m();
-    rows = Stream(seed, "separability", 0).choose(design.m(), std::max(count / 2, count - n));
-    m = std::ssize(rows);
-    for (const Index row : Stream(seed, "separability", 1).choose(n, count - m))
-      rows.push_back(design.m() + row);
+  ScoredRows(const Design& design, std::vector<Index> chosen)
+      : rows(std::move(chosen)), m(std::ranges::lower_bound(rows, design.m()) - rows.begin()) {
     const bool is_within_strata = large_strata(design) > 1;
     for (const Index row : rows) {
       const Index unit = design.unit_of(row);
@@ -133,15 +124,27 @@ Index scoring_pass_bytes(const Context& context, const Grid& grid) {
 
 }  // namespace
 
+std::vector<Index> separability_rows(const Design& design, const SourceShape& shape, std::uint64_t seed) {
+  // Wide rows get a smaller sample, so that it costs a small part of the test.
+  const Index count = shape.columns <= 100 ? most_scored_rows : std::clamp<Index>(shape.rows / 4, 500, most_scored_rows);
+  const Index n = design.rows() - design.m();
+  std::vector<Index> rows = Stream(seed, "separability", 0).choose(design.m(), std::max(count / 2, count - n));
+  for (const Index row : Stream(seed, "separability", 1).choose(n, count - std::ssize(rows)))
+    rows.push_back(design.m() + row);
+  return rows;
+}
+
 std::optional<double> separability(const Context& context, const PooledRows& rows, const Design& design,
                                    const KernelOptions& kernel, std::span<const ViewResult> views,
-                                   std::uint64_t seed) {
+                                   std::uint64_t seed, const std::map<Geometry, KnownPairs>& known) {
   if (kernel.kind == KernelKind::precomputed) return {};
-  const ScoredRows scored(design, scored_rows(rows.values->shape()), seed);
+  const ScoredRows scored(design, separability_rows(design, rows.values->shape(), seed));
   const Index count = std::ssize(scored.rows);
-  const PooledRows sample = rows.select(scored.rows, geometry_of(kernel.distance));
+  PooledRows sample = rows.select(scored.rows, geometry_of(kernel.distance));
+  const Index held_bytes = rows.held_bytes() + std::ssize(known) * count * count * Index{sizeof(double)};
+  if (!known.empty()) std::tie(sample.known, sample.row_list) = std::pair(&known, indices({0, count}));
   const Context rest =
-      context.holding(rows.held_bytes() + scoring_pass_bytes(context, Grid(count, sample.values->columns())));
+      context.holding(held_bytes + scoring_pass_bytes(context, Grid(count, sample.values->columns())));
   double best = best_witness(rest, sample, scored, design, kernel.distance, seed);
 
   const auto by_feature = std::ranges::find(views, ViewKind::features, &ViewResult::view);

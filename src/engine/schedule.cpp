@@ -1,5 +1,7 @@
 #include "engine/schedule.hpp"
 
+#include "data/sources/row_source.hpp"
+
 namespace mmdkit {
 namespace {
 
@@ -35,15 +37,21 @@ bool Schedule::is_wanted(Index row, Index column) const {
   return !wanted_ || wanted_(grid_.rows_of(row), grid_.rows_of(column % grid_.tile_rows()));
 }
 
+void Schedule::add_open_tiles(Range rows, Range columns, std::vector<TilePosition>& batch) const {
+  for (Index row = rows.begin; row < rows.end; ++row) {
+    const Range open = intersect({row + next_offsets_[row - own_.begin], row + grid_.reach(row)}, columns);
+    for (Index column = open.begin; column < open.end; ++column) {
+      if (is_wanted(row, column)) batch.push_back({row, column % grid_.tile_rows()});
+    }
+  }
+}
+
 std::vector<TilePosition> Schedule::next_batch() {
   std::vector<TilePosition> batch;
   while (batch.empty() && corner_.row < own_.end) {
     const Range columns = intersect({corner_.column, corner_.column + band_}, visiting_);
-    for (Index row = corner_.row; row < std::min(corner_.row + band_, own_.end); ++row) {
-      const Range open = intersect({row + next_offsets_[row - own_.begin], row + grid_.reach(row)}, columns);
-      for (Index column = open.begin; column < open.end; ++column) {
-        if (is_wanted(row, column)) batch.push_back({row, column % grid_.tile_rows()});
-      }
+    for (const Range rows : runs_of({corner_.row, std::min(corner_.row + band_, own_.end)}, patch_side)) {
+      for (const Range patch : runs_of(columns, patch_side)) add_open_tiles(rows, patch, batch);
     }
     corner_.column += band_;
     if (corner_.column >= visiting_.end) corner_ = {corner_.row + band_, visiting_.begin};

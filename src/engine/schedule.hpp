@@ -11,11 +11,12 @@ namespace mmdkit {
 /// The order in which one rank takes its tiles, and how far it has got.
 ///
 /// At step s the rank meets the block of the rank s places on. It works through the two blocks in square
-/// batches. Each tile row takes its tiles in order of k, so one count for each says all that is done,
+/// batches, and through a batch in square patches. Each tile row takes its tiles in order of k, so one count for each says all that is done,
 /// whatever the layout that did it.
 class Schedule {
  public:
   using Filter = std::function<bool(Range rows, Range columns)>;
+  static constexpr Index patch_side = 8;
 
   Schedule(const Grid& grid, int rank, int ranks, Index band, Filter wanted);
 
@@ -32,6 +33,7 @@ class Schedule {
 
  private:
   [[nodiscard]] bool is_wanted(Index row, Index column) const;
+  void add_open_tiles(Range rows, Range columns, std::vector<TilePosition>& batch) const;
 
   Grid grid_;
   int rank_;

@@ -15,7 +15,8 @@ namespace {
 
 struct Problem {
   Problem(Index side, Index depth, Precision precision)
-      : a{nullptr, precision, side, depth, false, may_pair_features(Geometry::squared_distance, precision, depth)},
+      : a{nullptr, precision, side,
+          depth,   false,     may_pair_features(Geometry::squared_distance, precision, depth)},
         b(a),
         rows(2 * a.bytes()),
         memory(2 * side * side * 8) {
@@ -115,7 +116,8 @@ BENCHMARK_CAPTURE(distances, double, Precision::float64)->Apply(on_each_shape);
 BENCHMARK_CAPTURE(distances, single, Precision::float32)->Apply(on_each_shape);
 BENCHMARK_CAPTURE(gaussian_sums, double, Precision::float64)->Apply(on_each_target);
 BENCHMARK_CAPTURE(gaussian_sums, single, Precision::float32)->Apply(on_each_target);
-BENCHMARK(narrow_sums)->ArgsProduct({benchmark::CreateDenseRange(0, static_cast<int>(simd_choices().size()) - 1, 1), {8, 16}});
+BENCHMARK(narrow_sums)
+    ->ArgsProduct({benchmark::CreateDenseRange(0, static_cast<int>(simd_choices().size()) - 1, 1), {8, 16}});
 BENCHMARK(forms)->Apply(on_each_target);
 
 }  // namespace

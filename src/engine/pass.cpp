@@ -190,7 +190,8 @@ class Pass {
       const auto take_run = [&](Index run, int thread) {
         for (Index i = runs[run].begin; i < runs[run].end; ++i) take_tile(batch_[i], thread);
       };
-      const Index taken = parallel_for_a_while(context_.threads, std::ssize(runs), seconds - clock.seconds(), take_run);
+      const Index taken =
+          parallel_for_a_while(context_.threads, std::ssize(runs), seconds - clock.seconds(), take_run);
       const Index done = runs[taken - 1].end;
       schedule_.mark_done(std::span(batch_).first(done));
       batch_.erase(batch_.begin(), batch_.begin() + done);
@@ -200,8 +201,8 @@ class Pass {
     return true;
   }
 
-  /// How many tiles a thread takes at once. Those of narrow rows are so quick that it would otherwise wait for
-  /// their sums to come from another core's cache.
+  /// How many tiles a thread takes at once. Those of narrow rows are so quick that it would otherwise wait
+  /// for their sums to come from another core's cache.
   [[nodiscard]] Index tiles_at_once() const {
     if (load_.tile_bytes == 0 || context_.round_seconds == 0.0) return 1;
     const Index quick = (Index{4} << 20) / (load_.tile_bytes + plan_.cargo_bytes_per_tile);

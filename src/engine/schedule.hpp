@@ -11,8 +11,8 @@ namespace mmdkit {
 /// The order in which one rank takes its tiles, and how far it has got.
 ///
 /// At step s the rank meets the block of the rank s places on. It works through the two blocks in square
-/// batches, and through a batch in square patches. Each tile row takes its tiles in order of k, so one count for each says all that is done,
-/// whatever the layout that did it.
+/// batches, and through a batch in square patches. Each tile row takes its tiles in order of k, so one count
+/// for each says all that is done, whatever the layout that did it.
 class Schedule {
  public:
   using Filter = std::function<bool(Range rows, Range columns)>;

@@ -29,8 +29,13 @@ struct OwnedTile {
 };
 
 struct OwnedPack {
-  OwnedPack(MatrixView rows, Precision precision, Geometry geometry = Geometry::squared_distance, bool may_pair = true)
-      : packed{nullptr, precision, side, rows.columns, geometry == Geometry::bray_curtis,
+  OwnedPack(MatrixView rows, Precision precision, Geometry geometry = Geometry::squared_distance,
+            bool may_pair = true)
+      : packed{nullptr,
+               precision,
+               side,
+               rows.columns,
+               geometry == Geometry::bray_curtis,
                may_pair && may_pair_features(geometry, precision, rows.columns)},
         memory(packed.bytes()) {
     packed.memory = memory.data();

@@ -56,8 +56,10 @@ Index copy_wanted_pairs(const Context& context, const PooledRows& rows, Geometry
   auto& [wanted, known] = *request.wanted;
   const Index bytes = std::ssize(wanted) * std::ssize(wanted) * Index{sizeof(double)};
   if (4 * bytes > context.memory_bytes - tiles.held_bytes()) return 0;
-  known[geometry] = {make_metric(context, *rows.centred_on, geometry, rows.precision),
-                     pair_table(context, tiles, request.bins != nullptr ? request.bins->places_of(request.design, wanted) : wanted)};
+  known[geometry] = {
+      make_metric(context, *rows.centred_on, geometry, rows.precision),
+      pair_table(context, tiles,
+                 request.bins != nullptr ? request.bins->places_of(request.design, wanted) : wanted)};
   return bytes;
 }
 

@@ -187,8 +187,8 @@ TestResult whole_sample_test(const Context& context, const TestProblem& problem)
   }
   if (null_of(options) == Null::gamma) apply_gamma_null(context, problem, found, result);
   if (problem.in_full && (!found.views.empty() || options.margin))
-    result.separability =
-        separability(context, problem.pooled, design, options.kernel, found.views, options.seed, scored.known);
+    result.separability = separability(context, problem.pooled, design, options.kernel, found.views,
+                                       options.seed, scored.known);
   result.equivalence = judge_margin({&found, 1}, options.margin, options.alpha);
   allow_for_separability(result.equivalence, result.separability, result.reject.value_or(false));
   result.row_sums_x = std::move(found.with_x);

@@ -33,7 +33,8 @@ class Preparer {
     std::vector by_thread(context_.threads, std::vector<std::uint64_t>(inputs + 8));
     measure([&](const StoredRow& row, int thread) {
       const Pool::Origin from = pool_.origin(row.number);
-      by_thread[thread][from.input] += row.checksum(hashes_zeros) * (2 * static_cast<std::uint64_t>(from.row) + 1);
+      by_thread[thread][from.input] +=
+          row.checksum(hashes_zeros) * (2 * static_cast<std::uint64_t>(from.row) + 1);
     });
     const auto sum_of = [&](const auto& parts) {
       std::vector<std::uint64_t> sums(inputs);

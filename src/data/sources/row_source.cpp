@@ -94,15 +94,18 @@ int reading_threads(const Context& context, const RowSource& source, Index bytes
 }
 
 SourcePointer view_source(MatrixView values) {
-  return make_source({values.rows, values.columns}, std::bind_front(copy_listed_rows, values), Readers::any_threads);
+  return make_source({values.rows, values.columns}, std::bind_front(copy_listed_rows, values),
+                     Readers::any_threads);
 }
 
 SourcePointer matrix_source(Matrix values) {
   const auto owned = std::make_shared<const Matrix>(std::move(values));
-  return make_source({owned->rows(), owned->columns(), std::ssize(owned->values()) * Index{sizeof(double)}},
-                     [owned](RowList listed, Range range, MutableMatrixView out) {
-                       copy_listed_rows(owned->view(), listed, range, out);
-                     }, Readers::any_threads);
+  return make_source(
+      {owned->rows(), owned->columns(), std::ssize(owned->values()) * Index{sizeof(double)}},
+      [owned](RowList listed, Range range, MutableMatrixView out) {
+        copy_listed_rows(owned->view(), listed, range, out);
+      },
+      Readers::any_threads);
 }
 
 SourcePointer select_rows(SourcePointer source, PackedIndices row_list) {

@@ -105,7 +105,8 @@ void visit_stripes(const Context& context, const RowSource& source, std::span<co
 /// Each of some threads reads and visits whole stripes, with the rows of each in order.
 void share_stripes(const Context& context, const RowSource& source, std::span<const Range> stripes,
                    int threads, const ThreadVisitor& visit) {
-  if (threads == 1) return visit_stripes(context, source, stripes, [&](const StoredRow& row) { visit(row, 0); });
+  if (threads == 1)
+    return visit_stripes(context, source, stripes, [&](const StoredRow& row) { visit(row, 0); });
   context.comm.all_or_none([&] {
     if (stripes.empty()) return;
     LocalWork progress(context, "rows of the input read", stripes.back().end - stripes.front().begin);

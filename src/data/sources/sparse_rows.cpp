@@ -58,9 +58,9 @@ void SparseRows::clear() {
 SourcePointer make_sparse_source(const SourceShape& shape, SparseReader read) {
   // The reader may own the entries, which must not be copied.
   const auto owned = std::make_shared<const SparseReader>(std::move(read));
-  return std::make_shared<RowSource>(shape,
-                                     std::bind_front(read_with_zeros, owned, rows_in_batch(shape.columns)), Readers::main_thread,
-                                     [owned](RowList rows, SparseRows& out) { (*owned)(rows, out); });
+  return std::make_shared<RowSource>(
+      shape, std::bind_front(read_with_zeros, owned, rows_in_batch(shape.columns)), Readers::main_thread,
+      [owned](RowList rows, SparseRows& out) { (*owned)(rows, out); });
 }
 
 SourcePointer sparse_matrix_source(SparseRows rows, Index columns) {
@@ -77,7 +77,8 @@ SourcePointer sparse_matrix_source(SparseRows rows, Index columns) {
   });
 }
 
-SourcePointer relayed_source(const RowSource& model, Readers readers, const std::function<void(const Reading&)>& relay) {
+SourcePointer relayed_source(const RowSource& model, Readers readers,
+                             const std::function<void(const Reading&)>& relay) {
   if (is_sparse(model)) {
     return make_sparse_source(model.shape(), [relay](RowList rows, SparseRows& out) {
       relay([&](const RowSource& source) { append_rows(source, rows, out); });

@@ -59,7 +59,8 @@ SourcePointer sparse_matrix_source(SparseRows rows, Index columns);
 /// A source with the shape and the kind of `model`, which reads by calling relay(reading). That must apply
 /// `reading` to a source with the model's values.
 using Reading = std::function<void(const RowSource&)>;
-SourcePointer relayed_source(const RowSource& model, Readers readers, const std::function<void(const Reading&)>& relay);
+SourcePointer relayed_source(const RowSource& model, Readers readers,
+                             const std::function<void(const Reading&)>& relay);
 inline bool is_sparse(const RowSource& source) { return source.sparse_reader() != nullptr; }
 
 /// Does what a SparseReader does, for any source.

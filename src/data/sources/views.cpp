@@ -101,14 +101,14 @@ SourcePointer select_columns(SourcePointer source, std::vector<Index> column_lis
     if (none_repeats) return select_sparse_columns(shape, source, places);
   }
   auto read = [source, chosen = std::move(column_list)](RowList rows, Range columns, MutableMatrixView out) {
-        const auto wanted = std::span(chosen).subspan(columns.begin, columns.size());
-        const Range covering{std::ranges::min(wanted), std::ranges::max(wanted) + 1};
-        read_in_batches(*source, rows, covering, 1, [&](MutableMatrixView values, Index at) {
-          for (Index i = 0; i < values.rows; ++i) {
-            for (Index j = 0; j < columns.size(); ++j) out(at + i, j) = values(i, wanted[j] - covering.begin);
-          }
-        });
-      };
+    const auto wanted = std::span(chosen).subspan(columns.begin, columns.size());
+    const Range covering{std::ranges::min(wanted), std::ranges::max(wanted) + 1};
+    read_in_batches(*source, rows, covering, 1, [&](MutableMatrixView values, Index at) {
+      for (Index i = 0; i < values.rows; ++i) {
+        for (Index j = 0; j < columns.size(); ++j) out(at + i, j) = values(i, wanted[j] - covering.begin);
+      }
+    });
+  };
   return make_source(shape, std::move(read), source->readers());
 }
 

@@ -55,7 +55,8 @@ class ResidentTiles final : public TileSource {
     const Index spare_bytes = context.memory_bytes - held_bytes_;
     // Wide rows that any thread can read are fetched one by one, and so as quickly in any order.
     if (rows.columns() >= least_wide_features &&
-        !context.comm.any(rows.readers() == Readers::main_thread || (rows.root_only() && context.comm.size() > 1))) {
+        !context.comm.any(rows.readers() == Readers::main_thread ||
+                          (rows.root_only() && context.comm.size() > 1))) {
       read_on_all_threads(context.holding(held_bytes_), rows, metric);
     } else {
       read_in_turns(context, rows, metric, is_shuffled ? spare_bytes : 0);
@@ -108,7 +109,8 @@ class ResidentTiles final : public TileSource {
     const Range own_rows = grid().rows_of(own_);
     // Two threads that begin one tile row together would both clear its fresh pages.
     const bool takes_tile_rows = own_.size() >= 4 * threads;
-    const std::vector<Range> runs = runs_of({0, own_.size() * grid().side()}, takes_tile_rows ? grid().side() : pack_step);
+    const std::vector<Range> runs =
+        runs_of({0, own_.size() * grid().side()}, takes_tile_rows ? grid().side() : pack_step);
     context.comm.all_or_none([&] {
       Matrix staging(threads * pack_step, rows.columns());
       LocalWork work(context);
@@ -116,7 +118,8 @@ class ResidentTiles final : public TileSource {
         for (const Range step : runs_of(runs[i], pack_step)) {
           if (thread == 0) work.update();
           const Range present = intersect({own_rows.begin + step.begin, own_rows.begin + step.end}, own_rows);
-          const MutableMatrixView values = staging.view().row_block({thread * pack_step, thread * pack_step + present.size()});
+          const MutableMatrixView values =
+              staging.view().row_block({thread * pack_step, thread * pack_step + present.size()});
           rows.read(indices(present), {0, rows.columns()}, values);
           pack(values, step.begin, metric);
         }
@@ -129,7 +132,8 @@ class ResidentTiles final : public TileSource {
     const Range own_rows = grid().rows_of(own_);
     Matrix staging;
     context.comm.all_or_none([&] {
-      staging = Matrix(shuffled_staging_rows(grid(), metric, context.comm.size(), spare_bytes), rows.columns());
+      staging =
+          Matrix(shuffled_staging_rows(grid(), metric, context.comm.size(), spare_bytes), rows.columns());
     });
     // Reading is collective, so every rank takes as many turns as the one with the most rows.
     for (Index at = 0; at < grid().largest_block(context.comm.size()).size() * side; at += staging.rows()) {
@@ -140,9 +144,11 @@ class ResidentTiles final : public TileSource {
                  staging.view().row_block({0, present.size()}));
       const auto pack_step_of = [&](Index step, int /*thread*/) {
         const Index first = step * pack_step;
-        pack(staging.view().row_block(intersect({first, first + pack_step}, {0, present.size()})), at + first, metric);
+        pack(staging.view().row_block(intersect({first, first + pack_step}, {0, present.size()})), at + first,
+             metric);
       };
-      context.comm.all_or_none([&] { parallel_for(context.threads, padded.size() / pack_step, pack_step_of); });
+      context.comm.all_or_none(
+          [&] { parallel_for(context.threads, padded.size() / pack_step, pack_step_of); });
     }
   }
 

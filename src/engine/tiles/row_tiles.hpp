@@ -7,7 +7,8 @@
 
 namespace mmdkit {
 
-/// The metric of rows that have not been looked at. It packs them into no less memory than make_metric's does.
+/// The metric of rows that have not been looked at. It packs them into no less memory than make_metric's
+/// does.
 Metric uncentred_metric(Geometry geometry, Index features, Precision precision = Precision::float64);
 
 /// Collective. Finds a centre near the rows, which keeps |a|^2 + |b|^2 - 2 a.b from cancelling.

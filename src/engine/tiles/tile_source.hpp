@@ -24,7 +24,12 @@ struct Metric {
 
   [[nodiscard]] Grid grid(Index rows) const { return {rows, grid_features.value_or(std::ssize(centre))}; }
   [[nodiscard]] PackedRows packed(Index side, Index depth, std::byte* memory = nullptr) const {
-    return {memory, precision, side, depth, geometry == Geometry::bray_curtis, pairs_features && precision == Precision::float64};
+    return {memory,
+            precision,
+            side,
+            depth,
+            geometry == Geometry::bray_curtis,
+            pairs_features && precision == Precision::float64};
   }
 };
 

@@ -247,9 +247,9 @@ SourcePointer dense_source(const std::string& name, ArrayPointer array, bool tra
   const ArrayLayout layout = array->layout();
   if (!transposed && layout.chunk_rows == 0) {
     const Readers readers = array->is_thread_safe() ? Readers::any_threads : Readers::main_thread;
-    return make_source(
-        {layout.rows, layout.columns},
-        std::bind_front(read_plain_rows, std::shared_ptr<const StoredArray>(std::move(array))), readers);
+    return make_source({layout.rows, layout.columns},
+                       std::bind_front(read_plain_rows, std::shared_ptr<const StoredArray>(std::move(array))),
+                       readers);
   }
   const TileGrid grid = plan_tiles(layout, transposed, cache_allowance(memory_bytes));
   const auto source = std::make_shared<BandedRows>(std::move(array), transposed, grid);

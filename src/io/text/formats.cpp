@@ -108,7 +108,8 @@ Dataset read_text(const Context& context, const InputSpec& input, const ReadOpti
           size_text(generous_cap(context.held_bytes + store->shape().held_bytes)));
     });
     if (dataset.values) return;
-    dataset.values = make_source(store->shape(), std::bind_front(&RowStore::read, store), Readers::any_threads);
+    dataset.values =
+        make_source(store->shape(), std::bind_front(&RowStore::read, store), Readers::any_threads);
     if (dataset.samples_in_columns) dataset.values = transpose(dataset.values);
   });
   context.comm.broadcast(dataset);

@@ -70,7 +70,8 @@ HWY_INLINE void add_feature(const Real* a, const Real* const* b, Index k,
 }
 
 /// Adds (a0 + b1)(a1 + b0), which by Winograd's identity is a0 b0 + a1 b1 + a0 a1 + b0 b1. That takes one
-/// multiplication, and the additions run on units of their own. PackedRows::offsets cancel the last two terms.
+/// multiplication, and the additions run on units of their own. PackedRows::offsets cancel the last two
+/// terms.
 template <Index vectors, typename Real>
 HWY_INLINE void add_pair(const Real* a, const Real* const* b, Vector<Real> (&sums)[block_rows][vectors]) {
   const Tag<Real> tag;

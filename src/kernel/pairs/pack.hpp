@@ -7,14 +7,15 @@
 namespace mmdkit {
 
 /// Features are taken in slabs of this many, so that both operands of a product stay in cache. Sums over
-/// features are rounded slab by slab, so cutting rows between slabs changes no bit. It is a multiple of 3, so that
-/// pairs of features leave none over.
+/// features are rounded slab by slab, so cutting rows between slabs changes no bit. It is a multiple of 3, so
+/// that pairs of features leave none over.
 inline constexpr Index slab_depth = 129;
 
 /// Some features of one tile's rows, in the order in which the products read them: by slab, then by panel of
 /// a few rows, then by feature. Missing rows are zero. The order depends on the instruction set in use.
 struct PackedRows {
-  /// The memory holds `side` squared lengths, any offsets, then side x depth values, and is aligned to a cache line.
+  /// The memory holds `side` squared lengths, any offsets, then side x depth values, and is aligned to a
+  /// cache line.
   std::byte* memory = nullptr;
   Precision precision = Precision::float64;
   Index side = 0;

@@ -82,7 +82,8 @@ void scale_slab(const PackedRows& rows, double factor, ScaledSlab<Real>& scaled)
 
 /// Fills a strip with the products of some rows of one panel and all rows of a slab.
 template <Walk walk, typename Real>
-HWY_NOINLINE void find_exponents(const Real* panel, const Real* slab, Index side, Index depth, Strip<Real>& strip) {
+HWY_NOINLINE void find_exponents(const Real* panel, const Real* slab, Index side, Index depth,
+                                 Strip<Real>& strip) {
   const Tag<Real> tag;
   constexpr Index vectors = block_vectors<Step::dot, walk>;
   for (Index j = 0; j < side; j += vectors * lanes<Real>) {
@@ -157,7 +158,8 @@ bool sum_narrow_as(double sigma, const PackedRows& a, const PackedRows& b, const
   HWY_ALIGN ScaledSlab<Real> right;
   scale_slab(a, std::sqrt(factor), left);
   scale_slab(b, std::sqrt(factor), right);
-  const auto find = takes_pairs(a.pairs_features, a.depth) ? find_exponents<Walk::paired, Real> : find_exponents<Walk::whole, Real>;
+  const auto find = takes_pairs(a.pairs_features, a.depth) ? find_exponents<Walk::paired, Real>
+                                                           : find_exponents<Walk::whole, Real>;
   HWY_ALIGN Strip<Real> strip;
   for (Index i = 0; i < side; i += strip_rows) {
     find(start_of_row(left, a.depth, i), right, side, a.depth, strip);

@@ -81,7 +81,8 @@ void LargestContrast::read(const Context& context, Range columns, MutableMatrixV
   LocalWork work(context);
   parallel_for(threads, std::ssize(parts), [&](Index i, int thread) {
     const Range part = parts[i];
-    const MutableMatrixView wanted = sums.block({0, sums.rows}, {part.begin - columns.begin, part.end - columns.begin});
+    const MutableMatrixView wanted =
+        sums.block({0, sums.rows}, {part.begin - columns.begin, part.end - columns.begin});
     if (!adds_rows) return table_->read(indices({0, sums.rows}), part, wanted);
     Matrix values(std::min(table_->rows(), divide_up(values_read_at_once, part.size())), part.size());
     for (const Range rows : runs_of({0, table_->rows()}, values.rows())) {

@@ -126,9 +126,11 @@ Index scoring_pass_bytes(const Context& context, const Grid& grid) {
 
 std::vector<Index> separability_rows(const Design& design, const SourceShape& shape, std::uint64_t seed) {
   // Wide rows get a smaller sample, so that it costs a small part of the test.
-  const Index count = shape.columns <= 100 ? most_scored_rows : std::clamp<Index>(shape.rows / 4, 500, most_scored_rows);
+  const Index count =
+      shape.columns <= 100 ? most_scored_rows : std::clamp<Index>(shape.rows / 4, 500, most_scored_rows);
   const Index n = design.rows() - design.m();
-  std::vector<Index> rows = Stream(seed, "separability", 0).choose(design.m(), std::max(count / 2, count - n));
+  std::vector<Index> rows =
+      Stream(seed, "separability", 0).choose(design.m(), std::max(count / 2, count - n));
   for (const Index row : Stream(seed, "separability", 1).choose(n, count - std::ssize(rows)))
     rows.push_back(design.m() + row);
   return rows;

@@ -353,10 +353,14 @@ def plain_separability(z, in_x):
     return best
 
 
-@pytest.mark.parametrize("spread", [1.0, 1.4, 3.0])
-def test_separability_is_the_area_under_the_curve_of_the_witness(mmdkit, spread):
-    x, y = normal(0, 70, 6), spread * normal(1, 110, 6)
-    result = mmdkit.result("test", *save_pair(mmdkit.folder, x, y), "--views", "kernel,scales")
+@pytest.mark.parametrize(
+    ("spread", "features", "bins"), [(1.0, 6, 0), (1.4, 6, 0), (3.0, 6, 0), (1.1, 40, 0), (1.1, 40, 30)]
+)
+def test_separability_is_the_area_under_the_curve_of_the_witness(mmdkit, spread, features, bins):
+    """With 40 features it takes the test's own distances, whose order the bins change."""
+    x, y = normal(0, 70, features), spread * normal(1, 110, features)
+    pair = save_pair(mmdkit.folder, x, y)
+    result = mmdkit.result("test", *pair, "--views", "kernel,scales", "--bins", bins)
     assert result["separability"] == approx(
         plain_separability(np.vstack([x, y]), np.arange(180) < 70), abs=1e-3
     )

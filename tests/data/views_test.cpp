@@ -2,7 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include <atomic>
 #include <cmath>
+#include <thread>
 
 #include "base/random.hpp"
 #include "data/sources/scan.hpp"
@@ -76,6 +78,33 @@ TEST(Moments, AreThoseOfAnArithmeticSequence) {
   EXPECT_DOUBLE_EQ(moments.pooled.variances[599], 1e6 * 2000 * 2001 / 12);
   EXPECT_DOUBLE_EQ(moments.parts[0].variances[0], 1e6 * 701 * 702 / 12);
   EXPECT_DOUBLE_EQ(moments.parts[2].means[599], 500.0 * 2700 + 599);
+}
+
+TEST(Moments, HaveTheSameBitsWhoeverMayRead) {
+  Matrix values(3000, 300);
+  Stream random(2, "moments");
+  for (double& value : values.values()) value = random.normal();
+  const SourcePointer open = view_source(values.view());
+  const SourcePointer guarded =
+      make_source(open->shape(),
+                  [&, main = std::this_thread::get_id()](RowList rows, Range columns, MutableMatrixView out) {
+                    EXPECT_EQ(std::this_thread::get_id(), main);
+                    open->read(rows, columns, out);
+                  });
+  const std::vector<Range> parts{{0, 2500}, {2500, 2500}, {2500, 6000}};
+  const PartedMoments expected = measure_moments({}, *stack_rows({open, open}), parts);
+  for (const SourcePointer& second : {open, guarded}) {
+    const SourcePointer turned_twice = transpose(transpose(select_rows(second, indices({0, 3000}))));
+    const SourcePointer both =
+        map_entries(stack_rows({open, turned_twice}), 2, [](std::span<double>, Index) {});
+    EXPECT_EQ(both->readers(), second->readers());
+    std::atomic<Index> numbers = 0;
+    const PartedMoments found = measure_moments({.threads = 4}, *both, parts,
+                                                [&](const StoredRow& row, int) { numbers += row.number; });
+    EXPECT_EQ(numbers, 6000 * 5999 / 2);
+    EXPECT_EQ(found.pooled.variances, expected.pooled.variances);
+    EXPECT_EQ(found.parts[2].means, expected.parts[2].means);
+  }
 }
 
 TEST(Moments, SurviveALargeOffsetAndFindAConstantExactly) {

@@ -15,12 +15,12 @@ namespace mmdkit {
 namespace {
 
 TEST(Schedule, VisitsEachPairOfTileRowsOnceOnAnyNumberOfRanks) {
-  for (Index tiles = 1; tiles <= 13; ++tiles) {
+  for (Index tiles = 1; tiles <= 21; ++tiles) {
     for (int ranks = 1; ranks <= 15; ++ranks) {
       const Grid grid(tiles * 144 - 5, 1);
       std::map<std::pair<Index, Index>, int> visits;
       for (int rank = 0; rank < ranks; ++rank) {
-        Schedule schedule(grid, rank, ranks, 3, {});
+        Schedule schedule(grid, rank, ranks, tiles % 3 == 0 ? 2 * Schedule::patch_side + 1 : 3, {});
         for (Index step = 0; step <= schedule.last_step(); ++step) {
           schedule.begin_step(step);
           const Range visiting = grid.block_of(static_cast<int>((rank + step) % grid.owners(ranks)), ranks);
@@ -190,6 +190,10 @@ TEST(Pass, HasTheSameBitsFromMemoryFileCacheOrTable) {
     const Metric metric = make_metric({}, *rows, Geometry::squared_distance, precision);
     const PassResult resident = kernel_pass({}, rows, precision);
 
+    const SourcePointer guarded = make_source(rows->shape(), std::bind_front(&RowSource::read, rows));
+    for (const SourcePointer& source : {rows, guarded})
+      EXPECT_EQ(kernel_pass({.threads = 3}, source, precision).sums, resident.sums);
+
     const Context tight{.threads = 2, .memory_bytes = 7 << 20};
     const auto streamed = row_tiles(tight, rows, metric);
     EXPECT_TRUE(streamed->load({}).block.empty());
@@ -203,7 +207,21 @@ TEST(Pass, HasTheSameBitsFromMemoryFileCacheOrTable) {
     const Matrix table = pair_table({}, *row_tiles({}, rows, metric));
     EXPECT_EQ(kernel_pass({}, *table_tiles(table.view(), some, rows->columns(), precision)).sums,
               kernel_pass({}, *row_tiles({}, select_rows(rows, some), metric)).sums);
+
+    const std::vector<Index> mixed{500, 17, 599, 3, 143, 144};
+    const Matrix part = pair_table({.threads = 2}, *cached, mixed);
+    for (Index i = 0; i < part.rows(); ++i) {
+      for (Index j = 0; j < part.rows(); ++j) EXPECT_EQ(part(i, j), table(mixed[i], mixed[j]));
+    }
   }
+}
+
+TEST(Pass, TakesAMetricWhosePrecisionWasLoweredAfterwards) {
+  const SourcePointer rows = matrix_source(normal_rows(200, 60, 4));
+  Metric metric = make_metric({}, *rows, Geometry::squared_distance);
+  metric.precision = Precision::float32;
+  EXPECT_EQ(kernel_pass({}, *row_tiles({}, rows, metric)).sums,
+            kernel_pass({}, rows, Precision::float32).sums);
 }
 
 TEST(Pass, RefusesTooLittleMemoryWithTheFigureNeeded) {
@@ -218,7 +236,7 @@ TEST(Pass, RefusesTooLittleMemoryWithTheFigureNeeded) {
 }
 
 TEST(Pass, ResumesFromEveryRoundWithTheSameBits) {
-  const SourcePointer rows = matrix_source(normal_rows(1000, 5, 3));
+  const SourcePointer rows = matrix_source(normal_rows(2600, 5, 3));
   const PassResult expected = kernel_pass({}, rows);
   // Rounds are as short as they can be, and the run stops after each until it has made ten stops.
   int stops = 0;

@@ -62,6 +62,7 @@ def test_each_form_of_a_matrix(form):
 
 @pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4"])
 @pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_matrix, pd.DataFrame])
+@pytest.mark.filterwarnings("ignore:.*aligned by position")
 def test_each_type_keeps_its_sign(tmp_path, dtype, form):
     """Unsigned values have their top bit set, as far as float64 holds them."""
     offset = 2 ** min(8 * int(dtype[1]) - 1, 40) - 2 if dtype[0] == "u" else -2

@@ -97,16 +97,17 @@ void Call::add_option(std::string_view keyword, Data data) {
 
 /// Names of columns do not repeat, have no fractions, and are fewer than the samples.
 bool Call::are_labels(const Option& option, const Data& vector) const {
-  const CellColumn column = cells_of(vector.columns.front());
+  const Index size = row_count(vector);
   if (!option.names_columns() || option.name.ends_with("ignore") || option.name.ends_with("categorical") ||
-      column.size() < 2)
+      size < 2)
     return false;
-  const std::vector<std::string> cells = column.spellings();
-  if (option.value_name == "COL" || !repeated_names(cells).empty()) return true;
   Index samples = 0;
   for (const Job::Argument& input : job_.inputs)
     samples += input.data < 0 ? 0 : row_count(job_.data[input.data]);
-  if (column.size() == samples) return true;
+  if (option.value_name == "COL" || size == samples) return true;
+  const CellColumn column = cells_of(vector.columns.front());
+  const std::vector<std::string> cells = column.spellings();
+  if (!repeated_names(cells).empty()) return true;
   // The rows of a file are not counted yet, but more numbers than these hardly name columns.
   constexpr Index most_numbered_columns = 8;
   return column.is_numeric() && (!vector.samples.empty() || !std::ranges::all_of(cells, is_integer) ||

@@ -88,9 +88,14 @@ def can_borrow(array: np.ndarray) -> bool:
     return array.dtype in BORROWED_TYPES and array.flags.aligned
 
 
+def largest_size(numbers: np.ndarray) -> float:
+    """The largest absolute value, without a copy."""
+    return max(float(np.fmax.reduce(numbers, initial=0)), -float(np.fmin.reduce(numbers, initial=0)))
+
+
 def number_column(name: str, values: np.ndarray, is_feature: bool) -> Column:
     numbers = values if can_borrow(values) else values.astype(np.float64)
-    if values.dtype.kind != "f" and values.itemsize == 8 and np.any(np.abs(numbers, dtype=float) >= 2**53):
+    if values.dtype.kind != "f" and values.itemsize == 8 and largest_size(numbers) >= 2**53:
         # Whole numbers that float64 would round are ids.
         cells = values.tolist()
         if any(isinstance(cell, Integral) and int(cell) != int(float(cell)) for cell in cells):
@@ -179,21 +184,12 @@ def columns_of(name: str, values: Any, is_feature: bool = False) -> list[Column]
 
 
 def frame_columns(frame: Any, is_feature: IsFeature = no_feature) -> list[Column]:
-    names = [text_of(name) for name in frame.columns]
-    # A table of genes has too many columns to take singly, so each plain type is taken as one block.
-    places: dict[np.dtype, list[int]] = {}
-    for j, dtype in enumerate(frame.dtypes if len(names) > len(frame) else ()):
-        if isinstance(dtype, np.dtype) and dtype.kind in "fiu":
-            places.setdefault(dtype, []).append(j)
-    plain: dict[int, np.ndarray] = {}
-    for listed in places.values():
-        is_run = listed[-1] - listed[0] + 1 == len(listed)  # Only a slice is not copied.
-        block = frame.iloc[:, slice(listed[0], listed[-1] + 1) if is_run else listed]
-        plain.update(zip(listed, block.to_numpy().T, strict=True))
     columns = []
-    for j, name in enumerate(names):
-        if j in plain:
-            columns.append(number_column(name, plain[j], is_feature(name)))
+    # The public ways to take columns either copy them or, for a table of genes, take longer than a test.
+    for j, (label, values) in enumerate(zip(frame.columns, frame._iter_column_arrays(), strict=True)):
+        name = text_of(label)
+        if isinstance(values, np.ndarray) and values.dtype.kind in "fiu":
+            columns.append(number_column(name, values, is_feature(name)))
         else:
             columns += columns_of(name, frame.iloc[:, j], is_feature(name))
     return columns

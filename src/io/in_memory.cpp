@@ -170,13 +170,6 @@ std::optional<DenseMatrix> numbers_in(const DataColumn& column) {
   return {};
 }
 
-Index length_of(const DataColumn& column) {
-  if (const auto numbers = numbers_in(column)) return numbers->rows;
-  if (const auto* texts = std::get_if<DataColumn::Texts>(&column.values)) return std::ssize(*texts);
-  if (const auto* dates = std::get_if<DataColumn::Dates>(&column.values)) return std::ssize(dates->days);
-  return std::ssize(std::get<DataColumn::Categories>(column.values).codes);
-}
-
 Index table_rows(const std::string& name, const Data& data) {
   const Index rows = data.columns.empty() ? 0 : length_of(data.columns.front());
   require_shape(name, rows, std::ssize(data.columns));

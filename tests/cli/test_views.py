@@ -343,6 +343,16 @@ def test_a_small_level_gets_the_permutations_that_it_needs(mmdkit):
     assert mmdkit.result("test", *pair, "--alpha", 0.0005, "--permutations", 999)["reject"] is None
 
 
+def test_all_of_very_many_labelings_count_in_a_view(mmdkit):
+    """There are 184,756, in two rounds. The view of one feature ranks them by the gap of the means."""
+    x, y = normal(0, 10, 1), normal(1, 10, 1) + 0.7
+    result = mmdkit.result("test", *save_pair(mmdkit.folder, x, y), "--permutations", 200_000)
+    z = np.vstack([x, y])[:, 0]
+    gaps = np.abs((z - z.mean())[np.array(list(itertools.combinations(range(20), 10)))].sum(axis=1))
+    [found] = [view["p_value"] for view in result["views"] if view["view"] == "features"]
+    assert result["exact"] and found == approx(np.mean(gaps >= gaps[0] - 1e-9), abs=1e-5)
+
+
 def plain_separability(z, in_x):
     sigma, best = median_distance(z), 0.5
     for scale in range(1 + scale_count(z, sigma)):

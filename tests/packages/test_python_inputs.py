@@ -3,6 +3,7 @@
 import datetime
 import re
 import tracemalloc
+from contextlib import contextmanager
 from pathlib import Path
 
 import anndata
@@ -75,19 +76,34 @@ def test_each_type_keeps_its_sign(tmp_path, dtype, form):
     assert mk.test(form(values[::2]), tmp_path / "y.h5", **QUICK).mmd2 == expected()
 
 
-@pytest.mark.parametrize("shape", [(40_000, 500), (500, 40_000)])
-def test_a_frame_keeps_the_cap(shape):
-    """Its numbers would take 160 MB as float64."""
-    frame = pd.DataFrame(np.random.default_rng(1).integers(0, 100, shape, dtype=np.int8)).add_prefix("g")
-    frame.insert(0, "arm", pd.Categorical(np.resize(["a", "b"], shape[0])))
-
+@contextmanager
+def growth_under(most_megabytes):
     def megabytes(key):
         return int(re.search(rf"{key}:\s+(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
 
     Path("/proc/self/clear_refs").write_text("5")
     before = megabytes("VmRSS")
-    result = mk.test(frame, by="arm", top_variance=5, landmarks=8, memory="32M", threads=1, **QUICK)
-    assert result.m == shape[0] / 2 and megabytes("VmHWM") - before < 32 + 64
+    yield
+    assert megabytes("VmHWM") - before < most_megabytes
+
+
+@pytest.mark.parametrize("shape", [(40_000, 500), (500, 40_000)])
+@pytest.mark.parametrize("dtype", [np.int8, np.int64, np.float64])
+def test_a_frame_keeps_the_cap(shape, dtype):
+    """Its numbers would take 160 MB as float64."""
+    frame = pd.DataFrame(np.random.default_rng(1).integers(0, 100, shape).astype(dtype)).add_prefix("g")
+    frame.insert(7, "arm", pd.Categorical(np.resize(["a", "b"], shape[0])))
+    with growth_under(32 + 64):
+        result = mk.test(
+            frame, by="arm", top_variance=5, landmarks=8, memory="32M", threads=1, permutations=0
+        )
+    assert result.m == shape[0] / 2
+
+
+def test_many_labels_are_refused_within_the_cap():
+    values, labels = np.ones((4_000_000, 1)), np.arange(4_000_000) % 2
+    with growth_under(30 + 64), pytest.raises(mk.Error, match="memory"):
+        mk.test(values, by=labels, memory="30M")
 
 
 @pytest.mark.parametrize("command", [mk.test, mk.drift, mk.match])

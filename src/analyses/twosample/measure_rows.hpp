@@ -48,7 +48,7 @@ struct TestShape {
   SourceShape rows;
   /// Only strata and subjects can make subgroups.
   bool has_subgroups = true;
-  /// With subjects, at least the number of units.
+  /// With subjects, at least the number of units, or of their automatic bins if it is known to have bins.
   Index units = 0;
   /// Whether it may stop early or draw on, and so takes its draws in batches.
   bool is_sequential = false;

@@ -53,8 +53,12 @@ Index test_bytes(const Context& context, const TestShape& shape, const TestOptio
 TestShape shape_of(const TwoSamples& samples, const PermutationOptions& options) {
   TestShape shape = TestShape::of(samples.rows->shape(), samples.strata, samples.subjects);
   // A square source may be a precomputed matrix, which is not binned.
-  shape.is_binned = shape.has_subgroups && samples.rows->rows() != samples.rows->columns() &&
-                    BinSizes::of(Design(samples), options.bins, options.permutations);
+  if (shape.has_subgroups && samples.rows->rows() != samples.rows->columns()) {
+    const Design design(samples);
+    shape.is_binned = BinSizes::of(design, options.bins, options.permutations).has_value();
+    if (shape.is_binned && design.has_subjects())
+      shape.units = design.units() <= most_unbinned_units ? design.units() : most_automatic_bins;
+  }
   shape.is_distributed = samples.subjects.empty();
   return shape;
 }

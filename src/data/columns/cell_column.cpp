@@ -87,6 +87,14 @@ void CellColumn::grow(std::size_t more_bytes) {
   if (ends_.size() == ends_.capacity()) ends_.reserve(4 * ends_.size() + 1);
 }
 
+Index length_of(const DataColumn& column) {
+  if (const auto* numbers = std::get_if<DataColumn::Numbers>(&column.values)) return std::ssize(*numbers);
+  if (const auto* lent = std::get_if<DataColumn::Borrowed>(&column.values)) return lent->rows;
+  if (const auto* texts = std::get_if<DataColumn::Texts>(&column.values)) return std::ssize(*texts);
+  if (const auto* dates = std::get_if<DataColumn::Dates>(&column.values)) return std::ssize(dates->days);
+  return std::ssize(std::get<DataColumn::Categories>(column.values).codes);
+}
+
 CellColumn cells_of(const DataColumn& column) {
   const auto unowned = [](const DataColumn::Numbers& numbers) {
     return CellColumn::Numbers(CellColumn::Numbers(), &numbers);

@@ -83,6 +83,7 @@ class CellColumn {
 
 /// A caller's column in its own type. Its vectors of numbers and dates stay where they are.
 CellColumn cells_of(const DataColumn& column);
+Index length_of(const DataColumn& column);
 
 /// Some rows of a column, or nothing for all of them.
 using SomeRows = std::optional<Range>;

@@ -44,9 +44,12 @@ SourceMap each_value_alike(const Context& context, Function function) {
 }
 
 SourceMap each_row(const Context& context, const RowMap& map) {
-  return [threads = context.threads, map](const SourcePointer& source) {
-    return map_rows(source, threads, map);
-  };
+  return
+      [threads = context.threads, room_bytes = context.memory_bytes / 4, map](const SourcePointer& source) {
+        // Each thread holds a row, and may sort it with the numbers of its columns.
+        const Index fitting = room_bytes / (3 * source->columns() * Index{sizeof(double)});
+        return map_rows(source, static_cast<int>(std::clamp<Index>(fitting, 1, threads)), map);
+      };
 }
 
 std::vector<double> column_means(const Context& context, const RowSource& source) {

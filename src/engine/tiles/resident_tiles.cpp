@@ -11,8 +11,8 @@ namespace mmdkit {
 namespace {
 
 constexpr Index pack_step = 16;
-/// A round has this many turns of reading and packing, which take about a tenth of a second.
-constexpr Index turns_in_round = 16;
+/// Reading and packing so many values takes about a tenth of a second.
+constexpr Index values_in_round = Index{1} << 23;
 constexpr Index least_wide_features = 512;
 
 PackedRows packed_shape(const Grid& grid, const Metric& metric) {
@@ -135,6 +135,7 @@ class ResidentTiles final : public TileSource {
       staging =
           Matrix(shuffled_staging_rows(grid(), metric, context.comm.size(), spare_bytes), rows.columns());
     });
+    const Index turns_in_round = divide_up(values_in_round, staging.rows() * staging.columns());
     // Reading is collective, so every rank takes as many turns as the one with the most rows.
     for (Index at = 0; at < grid().largest_block(context.comm.size()).size() * side; at += staging.rows()) {
       if (at / staging.rows() % turns_in_round == turns_in_round - 1) end_round(context);

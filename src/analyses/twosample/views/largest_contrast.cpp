@@ -167,6 +167,7 @@ void LargestContrast::score_own(const Context& context, PickedRows picked,
            sums.view());
     const std::vector<Range> runs = runs_of(strips, at_once);
     parallel_for(context.threads, std::ssize(runs), [&](Index i, int thread) {
+      if (thread == 0) work.update();
       const Range run = runs[i];
       const std::span<std::int32_t> values(
           kept_.size() > 0 ? &kept_[(run.begin - own.begin) * size] : &scratch[thread * at_once * size],

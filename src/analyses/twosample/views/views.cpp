@@ -4,6 +4,7 @@
 
 #include "analyses/twosample/views/largest_contrast.hpp"
 #include "analyses/twosample/views/rank_products.hpp"
+#include "parallel/rounds.hpp"
 
 namespace mmdkit::twosample {
 namespace {
@@ -45,8 +46,18 @@ class RowViews {
   /// Collective.
   void add_draws(const Context& context, Range numbers, std::vector<NullDraws>& all) {
     if (contrasts_.empty()) return;
-    const PickedUnits picked(context.threads, request_.labelings, design_.units(), numbers);
-    for (LargestContrast& contrast : contrasts_) all.push_back(contrast.score(context, picked.view()));
+    constexpr Index labelings_in_round = Index{1} << 17;
+    all.resize(all.size() + contrasts_.size());
+    for (const Range run : runs_of(numbers, labelings_in_round)) {
+      if (run.begin > numbers.begin) end_round(context);
+      const PickedUnits picked(context.threads, request_.labelings, design_.units(), run);
+      auto draws = all.end() - std::ssize(contrasts_);
+      for (LargestContrast& contrast : contrasts_) {
+        const NullDraws more = contrast.score(context, picked.view());
+        draws->tolerance = more.tolerance;
+        std::ranges::copy(more.statistics, std::back_inserter(draws++->statistics));
+      }
+    }
   }
 
   void add_results(std::optional<double> bandwidth, std::vector<ViewResult>& results) const {

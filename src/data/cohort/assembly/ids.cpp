@@ -154,7 +154,7 @@ bool share_row_numbers(std::span<const std::optional<IdPair>> pairs) {
 Index row_count(const Data& data) {
   const auto rows = [&]<typename T>(const T& matrix) -> Index {
     if constexpr (std::is_same_v<T, std::monostate>) {
-      return data.columns.empty() ? 0 : cells_of(data.columns.front()).size();
+      return data.columns.empty() ? 0 : length_of(data.columns.front());
     } else {
       return matrix.rows;
     }

@@ -139,3 +139,12 @@ def test_a_finished_result_is_printed_again_within_the_cap(mmdkit, inputs):
     done, peak = watched(mmdkit, *words, "--json")
     assert done.stdout == (mmdkit.folder / "out/result.json").read_text()
     assert peak < OVERHEAD
+
+
+def test_many_subjects_are_planned_by_their_bins(mmdkit):
+    """A table for 1,024 single subjects would not fit, but so many as these are binned."""
+    values = np.random.default_rng(0).standard_normal((2400, 3))
+    rows = [f"{'ab'[i // 1200]},s{i // 2},{x},{y},{z}" for i, (x, y, z) in enumerate(values)]
+    (mmdkit.folder / "cells.csv").write_text("\n".join(["arm,donor,x,y,z", *rows]))
+    line = "test", "cells.csv", "--by", "arm", "--subject", "donor", "--threads", 2
+    assert mmdkit.result(*line, "--memory", "100M")["p_value"] == mmdkit.result(*line)["p_value"]

@@ -131,14 +131,14 @@ HWY_INLINE void multiply_block(const Slab<Real>& slab, const Preparation<walk, R
   }
 }
 
-/// Multiplies all blocks of a tile over one slab. Unless that slab is the last, the next is fetched
-/// meanwhile, a little with each block.
+/// Multiplies all blocks of a tile over one slab. What follows the slab is fetched meanwhile, a little with
+/// each block: the next slab, or after the last one the next tile of `b`, which is most often taken next.
 template <Step step, Walk walk, typename Real>
-HWY_NOINLINE void walk_slab(const Slab<Real> slab, const Tile tile, bool fetch_next, Real* least) {
+HWY_NOINLINE void walk_slab(const Slab<Real> slab, const Tile tile, bool has_next, Real* least) {
   constexpr Index columns = block_vectors<step, walk> * lanes<Real>;
   const Preparation<walk, Real> prepared(slab, tile);
   const Index side = tile.side;
-  const Index slab_bytes = fetch_next ? side * slab.depth * Index{sizeof(Real)} : 0;
+  const Index slab_bytes = side * slab.depth * Index{sizeof(Real)};
   const Index fetch_bytes = round_up(divide_up(slab_bytes, side / block_rows * (side / columns)), 64);
   Index fetched = 0;
   for (Index band = 0; band < tile.rows; band += band_rows) {
@@ -149,7 +149,8 @@ HWY_NOINLINE void walk_slab(const Slab<Real> slab, const Tile tile, bool fetch_n
         if (step == Step::repair && !any_marked(block, side)) continue;
         for (const Index until = std::min(fetched + fetch_bytes, slab_bytes); fetched < until;
              fetched += 64) {
-          __builtin_prefetch(reinterpret_cast<const char*>(slab.a) + slab_bytes + fetched, 0, 2);
+          if (has_next)
+            __builtin_prefetch(reinterpret_cast<const char*>(slab.a) + slab_bytes + fetched, 0, 2);
           __builtin_prefetch(reinterpret_cast<const char*>(slab.b) + slab_bytes + fetched, 0, 2);
         }
         if (!slab.first) {
@@ -167,18 +168,18 @@ HWY_NOINLINE void walk_slab(const Slab<Real> slab, const Tile tile, bool fetch_n
 /// Takes the quickest walk that the step allows. Only the choice of the pairs changes any bit, so the first
 /// block alone may speak for how sparse the rest are.
 template <Step step, typename Real>
-void multiply_slab(const Slab<Real> slab, const Tile& tile, bool fetch_next, Real* least) {
+void multiply_slab(const Slab<Real> slab, const Tile& tile, bool has_next, Real* least) {
   constexpr bool is_dot = step == Step::dot || step == Step::dot_then_distance;
   if constexpr (is_dot && std::is_same_v<Real, double>) {
     if (takes_pairs(slab.pairs_features, slab.depth))
-      return walk_slab<step, Walk::paired>(slab, tile, fetch_next, least);
+      return walk_slab<step, Walk::paired>(slab, tile, has_next, least);
   }
   if constexpr (is_dot || step == Step::minimum || step == Step::fused_minimum) {
     std::uint16_t places[slab_depth];
     if (4 * list_features(slab, 0, places) + 16 < 3 * slab.depth)
-      return walk_slab<step, Walk::listed>(slab, tile, fetch_next, least);
+      return walk_slab<step, Walk::listed>(slab, tile, has_next, least);
   }
-  walk_slab<step, Walk::whole>(slab, tile, fetch_next, least);
+  walk_slab<step, Walk::whole>(slab, tile, has_next, least);
 }
 
 template <typename Real>

@@ -19,7 +19,7 @@ class PackedBlock {
   PackedBlock(const Metric& metric, Index most_rows);
   PackedBlock(const Metric& metric, MatrixView values);
   static Index bytes(Index rows, Index features) {
-    return round_up(rows, side) * (features + 1) * Index{sizeof(double)};
+    return round_up(rows, side) * (features + 2) * Index{sizeof(double)};
   }
 
   /// Replaces its rows.

@@ -8,6 +8,7 @@
 #endif
 
 #include <array>
+#include <bit>
 #include <numbers>
 
 #include "kernel/kernel.hpp"
@@ -20,11 +21,26 @@ inline constexpr Index batch = lanes<double> >= 8 ? 8 : 6;
 template <typename Real>
 using Batch = Vector<Real>[batch];
 
-/// Minimax coefficients of 2^f on [-1/2, 1/2], highest first, with the constant held at 1. The relative
-/// error of the polynomial is 2.2e-16 in double and 9.2e-8 in single precision.
+/// An exponent is rounded to so many binary places, whose powers of 2 are looked up. That takes a table in
+/// two registers, which only AVX-512 has.
+template <typename Real>
+inline constexpr int exp2_places = HWY_TARGET == HWY_AVX3 && sizeof(Real) == 8 ? 4 : 0;
+
+/// Minimax coefficients of 2^f for the f that this rounding leaves, highest first, with the constant held
+/// at 1. The relative error of the polynomial is at most 2.2e-16 in double and 9.2e-8 in single precision.
 template <typename Real>
 constexpr auto exp2_coefficients() {
-  if constexpr (sizeof(Real) == 8) {
+  if constexpr (exp2_places<Real> != 0) {
+    return std::array{
+        0.0001540353039338161,
+        0.0013333818813265916,
+        0.009618129107628477,
+        0.05550410865209371,
+        0.24022650695910072,
+        0.6931471805599468,
+        1.0,
+    };
+  } else if constexpr (sizeof(Real) == 8) {
     return std::array{7.0381831431960345e-09,
                       1.0208323763886487e-07,
                       1.3215653580480713e-06,
@@ -41,6 +57,48 @@ constexpr auto exp2_coefficients() {
   }
 }
 
+/// Multiplies by 2^t, for the t that stands in the low bits of `rounded`.
+template <typename Real>
+HWY_INLINE Vector<Real> times_power_of_two(Vector<Real> value, Vector<Real> rounded) {
+  const Tag<Real> tag;
+  const hn::RebindToUnsigned<Tag<Real>> bits;
+  constexpr int shift = std::numeric_limits<Real>::digits - 1 - exp2_places<Real>;
+  const auto exponent = hn::ShiftLeft<shift>(hn::BitCast(bits, rounded));
+#if HWY_TARGET == HWY_AVX3
+  if constexpr (exp2_places<Real> != 0) {
+    // The bits of 2^(k / 16), less those that k leaves in `exponent`.
+    alignas(64) static constexpr auto table = [] {
+      constexpr std::array powers{
+          1.0,
+          1.0442737824274138,
+          1.0905077326652577,
+          1.1387886347566916,
+          1.189207115002721,
+          1.241857812073484,
+          1.2968395546510096,
+          1.3542555469368927,
+          1.4142135623730951,
+          1.4768261459394993,
+          1.5422108254079407,
+          1.6104903319492543,
+          1.681792830507429,
+          1.7562521603732995,
+          1.8340080864093424,
+          1.9152065613971474,
+      };
+      std::array<std::uint64_t, powers.size()> entries{};
+      for (std::size_t k = 0; k < powers.size(); ++k)
+        entries[k] = std::bit_cast<std::uint64_t>(powers[k]) - (k << shift);
+      return entries;
+    }();
+    const Vector<std::uint64_t> entry{_mm512_permutex2var_epi64(
+        hn::Load(bits, table.data()).raw, hn::BitCast(bits, rounded).raw, hn::Load(bits, &table[8]).raw)};
+    return hn::Mul(value, hn::BitCast(tag, hn::Add(entry, exponent)));
+  }
+#endif
+  return hn::BitCast(tag, hn::Add(hn::BitCast(bits, value), exponent));
+}
+
 /// 2^t for t <= 0, within a few units in the last place. Exactly 1 at 0, and exactly 0 below the normal
 /// range.
 ///
@@ -49,11 +107,11 @@ constexpr auto exp2_coefficients() {
 template <typename Real, bool bare = false>
 HWY_INLINE void exp2_of(Batch<Real>& values) {
   const Tag<Real> tag;
-  const hn::RebindToUnsigned<Tag<Real>> bits;
   constexpr auto coefficients = exp2_coefficients<Real>();
   constexpr int mantissa_bits = std::numeric_limits<Real>::digits - 1;
-  // Adding this rounds to an integer and leaves it in the low bits.
-  const Vector<Real> rounder = hn::Set(tag, static_cast<Real>(std::int64_t{3} << (mantissa_bits - 1)));
+  // Adding this rounds an exponent, and leaves it in the low bits.
+  const Vector<Real> rounder =
+      hn::Set(tag, static_cast<Real>(std::int64_t{3} << (mantissa_bits - 1 - exp2_places<Real>)));
   Batch<Real> rounded;
   Batch<Real> fraction;
   MMDKIT_UNROLL for (Index i = 0; i < batch; ++i) {
@@ -69,10 +127,7 @@ HWY_INLINE void exp2_of(Batch<Real>& values) {
     MMDKIT_UNROLL for (Index i = 0; i < batch; ++i) values[i] =
         hn::MulAdd(values[i], fraction[i], coefficient);
   }
-  MMDKIT_UNROLL for (Index i = 0; i < batch; ++i) {
-    const auto exponent = hn::ShiftLeft<mantissa_bits>(hn::BitCast(bits, rounded[i]));
-    values[i] = hn::BitCast(tag, hn::Add(hn::BitCast(bits, values[i]), exponent));
-  }
+  MMDKIT_UNROLL for (Index i = 0; i < batch; ++i) values[i] = times_power_of_two<Real>(values[i], rounded[i]);
 }
 
 /// A factor that stays finite in Real, since infinity times a distance of 0 is not a number.

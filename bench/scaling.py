@@ -1,6 +1,6 @@
 """scaling.py [PART...]: how a run behaves on several ranks, with checkpoints and in little memory.
 
-strong       50,000 against 50,000 rows on 1, 2, ... ranks, up to the CPUs at hand, beside what the
+strong       100,000 against 100,000 rows on 1, 2, ... ranks, up to the CPUs at hand, beside what the
              machine gives to as many separate runs; start it on an idle machine
 weak         the same work for each rank: the rows grow with the root of the ranks
 checkpoints  their fraction of a run's time
@@ -43,7 +43,7 @@ def side_by_side(copies: int, command: tuple[object, ...]) -> float:
 
 
 def strong(folder: str) -> None:
-    command = ("test", *normal_pair(folder, 50_000, FEATURES), *ONE_THREAD)
+    command = ("test", *normal_pair(folder, 100_000, FEATURES), *ONE_THREAD)
     runs = [mmdkit(*command, ranks=ranks) for ranks in RANK_COUNTS]
     require_same([result for _, result in runs])
     for ranks, (seconds, result) in zip(RANK_COUNTS, runs, strict=True):
@@ -56,16 +56,16 @@ def strong(folder: str) -> None:
 def weak(folder: str) -> None:
     times = []
     for ranks in RANK_COUNTS:
-        size = round(20_000 * ranks**0.5)
+        size = round(70_000 * ranks**0.5)
         times.append(mmdkit("test", *normal_pair(folder, size, FEATURES), *ONE_THREAD, ranks=ranks)[0])
         print(f"{ranks} ranks, {2 * size:,} rows: {times[-1]:.1f} s, efficiency {times[0] / times[-1]:.2f}")
 
 
 def checkpoints(folder: str) -> None:
-    command = ("test", *normal_pair(folder, 25_000, FEATURES), *ONE_THREAD)
+    command = ("test", *normal_pair(folder, 100_000, FEATURES), *ONE_THREAD)
     run = mmdkit(*command, "--out", Path(folder, "out"), "--checkpoint-every", 2, ranks=2)[1]["run"]
     cost = f"{run['checkpoint_seconds']:.3f} s, {run['checkpoint_seconds'] / run['seconds']:.2%} of the run"
-    print(f"50,000 rows, {run['checkpoints']} checkpoints, one every 2 s: {cost}")
+    print(f"200,000 rows, {run['checkpoints']} checkpoints, one every 2 s: {cost}")
 
 
 def balance(folder: str) -> None:
@@ -94,7 +94,7 @@ def rows(folder: str) -> None:
 
 
 def tcp(folder: str) -> None:
-    command = ["test", *normal_pair(folder, 20_000, FEATURES), "--threads", "1"]
+    command = ["test", *normal_pair(folder, 50_000, FEATURES), "--threads", "1"]
     local = mmdkit(*command, ranks=2)[1]
     launcher = [str(Path(__file__).with_name("two-hosts")), "1"]
     remote = json.loads(subprocess.check_output([*launcher, MMDKIT, *command, "--json", "--quiet"]))

@@ -1,7 +1,7 @@
 """race.py [WORKLOAD...]: mmdkit beside the tuned NumPy in baseline/, with a check that they agree.
 
 mmdkit is timed as a whole process, with start-up and reading. NumPy is timed in memory, on the same cores.
-Each time is the best of two.
+Each time is the best of five.
 """
 
 from functools import partial
@@ -11,7 +11,7 @@ from baseline.tiling import CORES
 from harness import best_of, heading, mmdkit, row
 from workloads import RACE, Workload, chosen
 
-REPEATS = 2
+REPEATS = 5
 
 
 def race(name: str, workload: Workload) -> None:

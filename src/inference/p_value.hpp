@@ -38,9 +38,8 @@ class Tally {
   void add(double statistic);
 
   [[nodiscard]] double observed_statistic() const { return observed; }
-  /// Both leave out the observed one.
+  /// Leaves out the observed one.
   [[nodiscard]] Index draws() const { return taken; }
-  [[nodiscard]] Index draws_reaching() const { return reached; }
   /// The observed statistic is itself one of the draws, so p is never 0.
   [[nodiscard]] double p_value() const;
   /// The observed statistic less the mean of the draws, over their standard deviation. If they are all ties,

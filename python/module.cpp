@@ -68,12 +68,6 @@ std::variant<const T*...> pointer_to(py::handle array, std::variant<const T*...>
 ValuePointer values_in(py::handle array) { return pointer_to(array, ValuePointer()); }
 IndexPointer indices_in(py::handle array) { return pointer_to(array, IndexPointer()); }
 
-template <typename T>
-std::vector<T> vector_of(py::handle contiguous) {
-  const py::buffer_info info = buffer_of(contiguous);
-  return {static_cast<const T*>(info.ptr), static_cast<const T*>(info.ptr) + info.size};
-}
-
 decltype(Data::matrix) matrix_of(py::handle matrix) {
   if (matrix.is_none()) return {};
   const auto [rows, columns] = matrix.attr("shape").cast<std::pair<Index, Index>>();
@@ -99,16 +93,25 @@ decltype(Data::matrix) matrix_of(py::handle matrix) {
                      info.strides[1] / info.itemsize};
 }
 
+template <typename T>
+std::vector<T> copy_as(const DataColumn::Borrowed& numbers) {
+  std::vector<T> copies(numbers.rows);
+  const auto copy = [&](const auto* items) {
+    for (Index i = 0; i < numbers.rows; ++i) copies[i] = static_cast<T>(+items[i * numbers.step]);
+  };
+  std::visit(copy, numbers.values);
+  return copies;
+}
+
 DataColumn column_of(py::handle column) {
   auto [name, kind, values, levels] =
       column.cast<std::tuple<std::string, std::string, py::object, DataColumn::Texts>>();
-  if (kind == "numbers") {
-    const py::buffer_info info = buffer_of(values);
-    return {name, DataColumn::Borrowed{values_in(values), info.size, info.strides[0] / info.itemsize}};
-  }
-  if (kind == "dates") return {name, DataColumn::Dates{vector_of<double>(values)}};
   if (kind == "texts") return {name, values.cast<DataColumn::Texts>()};
-  return {name, DataColumn::Categories{std::move(levels), vector_of<std::int32_t>(values)}};
+  const py::buffer_info info = buffer_of(values);
+  const DataColumn::Borrowed numbers{values_in(values), info.size, info.strides[0] / info.itemsize};
+  if (kind == "numbers") return {name, numbers};
+  if (kind == "dates") return {name, DataColumn::Dates{copy_as<double>(numbers)}};
+  return {name, DataColumn::Categories{std::move(levels), copy_as<std::int32_t>(numbers)}};
 }
 
 Data data_of(py::handle object) {

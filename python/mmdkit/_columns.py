@@ -18,7 +18,7 @@ BORROWED_TYPES = frozenset(map(np.dtype, ("f8", "f4", "i8", "i4", "i2", "i1", "u
 
 
 class Column(NamedTuple):
-    """Dates (days since 1970) are contiguous float64, and the codes of categories int32."""
+    """The values of dates are days since 1970, and those of categories positions in `levels`, or -1."""
 
     name: str
     kind: str
@@ -81,6 +81,11 @@ def array_of(values: Any) -> np.ndarray:
         return series.dt.tz_convert(None).to_numpy()
     if dtype.kind == "f":
         return series.to_numpy(getattr(dtype, "numpy_dtype", float), na_value=np.nan)
+    if dtype.kind in "iub" and hasattr(dtype, "numpy_dtype"):
+        if not series.hasnans:
+            return series.to_numpy(dtype.numpy_dtype)
+        if dtype.kind != "b" and largest_size(numbers := series.to_numpy(float, na_value=np.nan)) < 2**53:
+            return numbers
     return series.astype(object).to_numpy()
 
 
@@ -166,7 +171,7 @@ def columns_of(name: str, values: Any, is_feature: bool = False) -> list[Column]
         coded = getattr(values, "array", values)
         names = dtype.categories
         levels = [text_of(level) for level in (names.to_numpy() if names.dtype.kind == "f" else names)]
-        return [Column(name, "categories", np.ascontiguousarray(coded.codes, np.int32), levels)]
+        return [Column(name, "categories", np.asarray(coded.codes), levels)]
     array = array_of(values)
     if str(dtype).startswith(("Categorical", "Enum", "dictionary")):
         return [category_column(name, array)]
@@ -174,7 +179,7 @@ def columns_of(name: str, values: Any, is_feature: bool = False) -> list[Column]
     if kind in "fiu":
         return [number_column(name, array, is_feature)]
     if kind == "b":
-        return [Column(name, "categories", array.astype(np.int32), ["False", "True"])]
+        return [Column(name, "categories", array.view(np.int8), ["False", "True"])]
     if kind in "Mm":
         elapsed = array - np.datetime64("1970-01-01") if kind == "M" else array
         return [Column(name, "dates" if kind == "M" else "numbers", elapsed / np.timedelta64(1, "D"))]
@@ -191,5 +196,6 @@ def frame_columns(frame: Any, is_feature: IsFeature = no_feature) -> list[Column
         if isinstance(values, np.ndarray) and values.dtype.kind in "fiu":
             columns.append(number_column(name, values, is_feature(name)))
         else:
-            columns += columns_of(name, frame.iloc[:, j], is_feature(name))
+            is_truth = isinstance(values, np.ndarray) and values.dtype.kind == "b"
+            columns += columns_of(name, values if is_truth else frame.iloc[:, j], is_feature(name))
     return columns

@@ -102,19 +102,13 @@ Dataset read_dataset(const Context& context, const InputSpec& input, const ReadO
   return dataset;
 }
 
-std::vector<Index> find_wanted(std::span<const std::string> names, const std::string& name,
-                               const ReadOptions& options) {
-  std::vector<Index> found = find_name(names, name);
-  if (!find_name(options.sheet_columns, name).empty())
-    std::erase_if(found, [&](Index j) { return names[j] != name; });
-  return found;
-}
-
 std::vector<bool> wanted_as_text(std::span<const std::string> names, const ReadOptions& options) {
-  std::vector<bool> wanted(names.size());
-  for (const std::string& name : options.text_columns) {
-    for (const Index column : find_wanted(names, name, options)) wanted[column] = true;
-  }
+  const NameFinder in_sheets(options.sheet_columns);
+  std::vector<std::string> in_any_spelling = options.text_columns;
+  std::erase_if(in_any_spelling, [&](const std::string& name) { return in_sheets.has(name); });
+  std::vector<bool> wanted = find_any(names, in_any_spelling);
+  const NameSet typed(options.text_columns);
+  for (std::size_t j = 0; j < names.size(); ++j) wanted[j] = wanted[j] || typed.contains(names[j]);
   return wanted;
 }
 

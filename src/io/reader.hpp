@@ -36,11 +36,8 @@ InputSpec locate_input(const Communicator& comm, const std::string& text, const 
 /// no other option, and leaves missing and infinite cells for its caller to find.
 Dataset read_dataset(const Context& context, const InputSpec& input, const ReadOptions& options);
 
-/// Where a table has a column that the options name. A sheet's column stands for its exact name only, since
-/// the gene SET is not the column "set".
-std::vector<Index> find_wanted(std::span<const std::string> names, const std::string& name,
-                               const ReadOptions& options);
-/// The columns of a table that the options keep from being features.
+/// The columns of a table that the options keep from being features. A sheet's column stands for its exact
+/// name only, since the gene SET is not the column "set".
 std::vector<bool> wanted_as_text(std::span<const std::string> names, const ReadOptions& options);
 
 /// The names that are among the sheets' ids. Near matches count, so that joining can go on to show them.

@@ -80,10 +80,11 @@ void require_columns(const Dataset& dataset, const CohortRequest& request) {
 /// options.
 void note_what_was_told(Dataset& dataset, const CohortRequest& request, std::span<const Sheet> sheets) {
   const std::vector<std::string> named = metadata_columns(request, sheets);
+  const NameFinder typed(typed_columns(request));
   for (const std::string& name : column_names(dataset.metadata)) {
     const bool is_feature = asks_for_all_categories(request)
                                 ? find_name(named, name).empty()
-                                : type_of(name, request) || !find_name(request.categorical, name).empty();
+                                : typed.has(name) || !find_name(request.categorical, name).empty();
     if (is_feature || !find_name(named, name).empty()) dataset.annotations.push_back(name);
     if ((is_feature && dataset.is_table) || !find_name(request.ignore, name).empty())
       dataset.ignored.push_back(name);

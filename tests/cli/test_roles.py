@@ -528,3 +528,40 @@ def test_levels_as_typed_and_day_numbers_change_nothing(mmdkit):
     days = np.random.default_rng(0).integers(45_000, 45_400, 60)
     assert run(mmdkit, clean | {"city": typed, "visit_date": days})["mmd2"] == run(mmdkit, clean)["mmd2"]
     assert run(mmdkit, measurements() | {"sales_to_date": days})["d"] == 4
+
+
+@pytest.mark.parametrize("names", [("x", "x"), ("HER2", "her2"), ("Q1.1", "Q11")])
+def test_truth_values_count_beside_a_number_of_a_like_name(mmdkit, names):
+    number, flag = normal(60), normal(60, seed=1) > 0
+    file = write(mmdkit, "t.csv", [["arm", *names], *zip(GROUPS, number, flag, strict=True)])
+    result = mmdkit.result("test", file, "--by", "arm", "--transform", "none", *UNTESTED)
+    assert result["mmd2"] == of_halves(number, flag)
+
+
+def test_columns_of_text_whose_names_differ_in_punctuation_are_apart(mmdkit):
+    first, second = np.random.default_rng(0).choice(["never", "often", "daily"], (2, 60))
+    flag = normal(60) > 0
+    columns = {"Q1.1": first, "Q11": second, "q_11": flag}
+    assert run(mmdkit, columns, "--transform", "none")["mmd2"] == of_halves(
+        one_hot(first), one_hot(second), flag
+    )
+    assert run(mmdkit, columns, "--transform", "none", "--ignore", "Q11")["mmd2"] == of_halves(
+        one_hot(first), flag
+    )
+
+
+@pytest.mark.parametrize("levels", [["True", "False"], ["AA", "AG", "GG"]])
+def test_a_table_may_have_as_many_columns_of_text_as_a_genome_has_genes(mmdkit, levels):
+    cells = np.random.default_rng(0).choice(levels, (40, 25_000))
+    cells[: len(levels)] = np.array(levels)[:, None]
+    result = run(mmdkit, numbered("v", cells), groups=np.repeat(["a", "b"], 20))
+    # Truth values give one feature, and categories one for each level.
+    features = [cells == level for level in (levels[:1] if "True" in levels else levels)]
+    assert result["mmd2"] == of_halves(*(part.astype(float) for part in features))
+
+
+@pytest.mark.parametrize("zeros", [("0", "-0"), ("-0.0", "0.0")])
+def test_a_negative_zero_is_the_level_zero(mmdkit, zeros):
+    columns = measurements()
+    result = run(mmdkit, columns, "--groups", 0, 1, groups=[*zeros * 15, *["1"] * 30])
+    assert result["mmd2"] == of_halves(*columns.values())

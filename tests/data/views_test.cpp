@@ -55,7 +55,7 @@ TEST(Views, SelectColumnsInAnyOrder) {
 
 TEST(Views, JoinIndicatorsToNumbers) {
   const std::vector<Index> codes{2, 0, 1, 1, 2};
-  expect_values(*join_columns(numbered(5, 4), indicator_source(codes, 3)),
+  expect_values(*join_columns({numbered(5, 4), indicator_source(codes, 3)}),
                 [&](Index i, Index j) { return j < 4 ? 1000 * i + j : Index{codes[i] == j - 4}; });
 }
 

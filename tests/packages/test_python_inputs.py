@@ -410,3 +410,14 @@ def test_a_distance_matrix_of_scikit_bio():
         == expected()
     )
     assert mk.test(skbio.DistanceMatrix(cdist(COUNTS, COUNTS)), by=labels, **QUICK).mmd2 == expected()
+
+
+def test_rounded_labels_have_one_zero():
+    labels = np.round(np.resize([-0.2, 1.1, 0.3, 0.8], 40))
+    assert mk.test(COUNTS, by=labels, groups=[0, 1], **QUICK).mmd2 == expected()
+
+
+@pytest.mark.parametrize("dtype", [bool, "boolean", "Int8", "UInt64"])
+def test_truth_values_and_nullable_integers_in_a_frame(dtype):
+    frame = pd.DataFrame(COUNTS > 0).add_prefix("v").astype(dtype)
+    assert mk.test(frame[::-1], by=LABELS[::-1], **QUICK).mmd2 == expected((COUNTS > 0).astype(float))

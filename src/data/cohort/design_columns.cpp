@@ -106,12 +106,8 @@ bool is_nested_like_subjects(const Factor& column, const Factor& groups) {
 std::vector<Factor> metadata_factors(const Pool& pool, const ReadOptions& options) {
   std::vector<Factor> factors;
   for (const CellColumn& column : pool.inputs.front().metadata) {
-    std::vector<const CellColumn*> sources;
-    for (const Dataset& input : pool.inputs) {
-      const auto found = std::ranges::find(input.metadata, column.name, &CellColumn::name);
-      if (found != input.metadata.end()) sources.push_back(&*found);
-    }
-    if (sources.size() < pool.inputs.size()) continue;
+    const std::vector<const CellColumn*> sources = pool.metadata.find_as_typed(column.name);
+    if (std::ranges::count(sources, nullptr) > 0) continue;
     // Millions of barcodes are passed over without becoming levels first.
     if (sources.size() == 1 && column.size() > few_rows && !is_named_like_design(column.name) &&
         !has_repeats(column))

@@ -9,6 +9,14 @@
 #include "data/sources/cell_format.hpp"
 
 namespace mmdkit {
+namespace {
+
+/// Rounding a small negative number gives -0 or -0.0.
+bool is_negative_zero(std::string_view cell) {
+  return cell.starts_with("-0") && cell.find_first_not_of("0.,", 1) == std::string_view::npos;
+}
+
+}  // namespace
 
 bool is_level(const CellColumn& column, std::string_view cell, const ReadOptions& options) {
   if (std::ranges::count(options.kept_levels, cell) > 0) return true;
@@ -26,6 +34,7 @@ Factor pooled_factor(const Pool& pool, const std::string& name, std::span<const 
   NameSet levels;
   const auto code_of = [&](const CellColumn& column, Index row) {
     std::string cell = column.spelling(row);
+    if (!options.as_is && is_negative_zero(cell)) cell.erase(0, 1);
     if (const Index code = levels.find(cell); code != NameSet::absent) return code;
     if ((cell.empty() || !is_level(column, cell, options)) && std::ranges::count(real_levels, cell) == 0)
       return Index{-1};
@@ -62,8 +71,7 @@ Factor in_any_case(Factor factor) {
 
 Factor read_factor(const Pool& pool, const CohortRequest& request, std::string_view option,
                    const std::string& column, std::span<const std::string> real_levels) {
-  std::vector<const CellColumn*> sources;
-  for (const Dataset& input : pool.inputs) sources.push_back(find_column(input, column));
+  const std::vector<const CellColumn*> sources = pool.metadata.find(column);
   // The rows to be predicted often have no label or outcome, and only one input may be a survey.
   const auto lacking = std::ranges::find(sources, nullptr);
   const bool may_lack = option == "weights"
@@ -82,8 +90,7 @@ Factor read_factor(const Pool& pool, const CohortRequest& request, std::string_v
 }
 
 std::string missing_levels_advice(const Pool& pool, const Factor& factor) {
-  std::vector<const CellColumn*> sources;
-  for (const Dataset& input : pool.inputs) sources.push_back(find_column(input, factor.column));
+  const std::vector<const CellColumn*> sources = pool.metadata.find(factor.column);
   std::vector<std::string> words;
   for (Index row = 0; row < pool.rows(); ++row) {
     const Pool::Origin from = pool.origin(row);

@@ -31,7 +31,7 @@ std::vector<std::pair<std::string, std::string>> readings_of(std::string_view co
 
 /// Levels with the same form differ only by what folding removes, or by the spelling of a number.
 std::string level_form(const std::string& level) {
-  if (const std::optional<double> number = CellFormat().number(level)) return fmt::format("{}", *number);
+  if (const std::optional<double> number = CellFormat().number(level)) return number_cell(*number + 0.0);
   return folded_level(level);
 }
 

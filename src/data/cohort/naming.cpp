@@ -56,6 +56,9 @@ std::vector<std::string> names_where(std::span<const std::string> names, bool (*
   return found;
 }
 
+/// Among digits the punctuation matters: 1.5 is not 15.
+bool finds_other_spellings(const std::string& key) { return !key.empty() && !is_integer(key); }
+
 }  // namespace
 
 std::string name_key(std::string_view name) {
@@ -94,11 +97,28 @@ std::vector<Index> find_name(std::span<const std::string> names, std::string_vie
     if (names[i] == wanted) found.push_back(i);
   }
   const std::string key = name_key(wanted);
-  // Among digits the punctuation matters: 1.5 is not 15.
-  if (!found.empty() || key.empty() || is_integer(key)) return found;
+  if (!found.empty() || !finds_other_spellings(key)) return found;
   for (Index i = 0; i < std::ssize(names); ++i) {
     if (name_key(names[i]) == key) found.push_back(i);
   }
+  return found;
+}
+
+std::vector<bool> find_any(std::span<const std::string> names, std::span<const std::string> wanted) {
+  const NameSet typed(wanted);
+  std::vector<bool> is_there(typed.size());
+  std::vector<bool> found(names.size());
+  for (std::size_t j = 0; j < names.size(); ++j) {
+    if (const Index number = typed.find(names[j]); number != NameSet::absent)
+      found[j] = is_there[number] = true;
+  }
+  NameSet keys;
+  for (Index number = 0; number < typed.size(); ++number) {
+    const std::string key = name_key(typed[number]);
+    if (!is_there[number] && finds_other_spellings(key)) keys.add(key);
+  }
+  for (std::size_t j = 0; keys.size() > 0 && j < names.size(); ++j)
+    found[j] = found[j] || keys.contains(name_key(names[j]));
   return found;
 }
 
@@ -126,6 +146,24 @@ std::vector<Index> NameIndex::find_all(std::string_view name) const {
   for (Index at = number == absent ? -1 : last_[number]; at >= 0; at = links_[at].earlier)
     positions.push_back(links_[at].position);
   return positions;
+}
+
+NameFinder::NameFinder(std::span<const std::string> names) {
+  // An index gives the positions that were added last first.
+  for (Index j = std::ssize(names) - 1; j >= 0; --j) {
+    typed_.add(names[j], j);
+    keys_.add(name_key(names[j]), j);
+  }
+}
+
+std::vector<Index> NameFinder::find_as_typed(std::string_view wanted) const {
+  return typed_.find_all(wanted);
+}
+
+std::vector<Index> NameFinder::find(std::string_view wanted) const {
+  if (std::vector<Index> found = find_as_typed(wanted); !found.empty()) return found;
+  const std::string key = name_key(wanted);
+  return finds_other_spellings(key) ? keys_.find_all(key) : std::vector<Index>();
 }
 
 std::vector<Index> pair_names(std::span<const std::string> own, std::span<const std::string> other) {
@@ -173,15 +211,36 @@ std::vector<std::string> column_names(std::span<const CellColumn> columns) {
 }
 
 const CellColumn* find_column(const Dataset& dataset, std::string_view name) {
-  const std::vector<Index> found = find_name(column_names(dataset.metadata), name);
-  if (found.empty()) return nullptr;
-  const CellColumn& first = dataset.metadata[found.front()];
-  const auto differs = [&](Index i) { return dataset.metadata[i].spellings() != first.spellings(); };
-  if (std::any_of(found.begin() + 1, found.end(), differs)) {
-    throw input_error("{}: {} different columns are called \"{}\"; rename all but one", dataset.name,
-                      found.size(), name);
+  return ColumnFinder({&dataset, 1}).find(name).front();
+}
+
+ColumnFinder::ColumnFinder(std::span<const Dataset> inputs) : inputs_(inputs) {
+  for (const Dataset& input : inputs) names_.emplace_back(column_names(input.metadata));
+}
+
+std::vector<const CellColumn*> ColumnFinder::find(std::string_view name) const {
+  std::vector<const CellColumn*> columns(inputs_.size());
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    const std::vector<Index> found = names_[i].find(name);
+    if (found.empty()) continue;
+    const std::vector<CellColumn>& metadata = inputs_[i].metadata;
+    columns[i] = &metadata[found.front()];
+    const auto differs = [&](Index j) { return metadata[j].spellings() != columns[i]->spellings(); };
+    if (std::any_of(found.begin() + 1, found.end(), differs)) {
+      throw input_error("{}: {} different columns are called \"{}\"; rename all but one", inputs_[i].name,
+                        found.size(), name);
+    }
   }
-  return &first;
+  return columns;
+}
+
+std::vector<const CellColumn*> ColumnFinder::find_as_typed(std::string_view name) const {
+  std::vector<const CellColumn*> columns(inputs_.size());
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    const std::vector<Index> found = names_[i].find_as_typed(name);
+    if (!found.empty()) columns[i] = &inputs_[i].metadata[found.front()];
+  }
+  return columns;
 }
 
 std::vector<std::string> repeated_names(std::span<const std::string> names) {

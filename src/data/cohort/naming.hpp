@@ -32,6 +32,9 @@ bool is_respelling(std::string_view one, std::string_view other);
 /// The positions of a name as typed or, if there are none, of the names with its key.
 std::vector<Index> find_name(std::span<const std::string> names, std::string_view wanted);
 
+/// Marks the names that find_name finds for any of `wanted`.
+std::vector<bool> find_any(std::span<const std::string> names, std::span<const std::string> wanted);
+
 /// The positions of each of many names, as typed.
 class NameIndex {
  public:
@@ -58,6 +61,19 @@ class NameIndex {
   std::vector<std::int32_t> last_;
 };
 
+/// Does what find_name does, for many look-ups among the same names.
+class NameFinder {
+ public:
+  explicit NameFinder(std::span<const std::string> names);
+  [[nodiscard]] std::vector<Index> find(std::string_view wanted) const;
+  [[nodiscard]] std::vector<Index> find_as_typed(std::string_view wanted) const;
+  [[nodiscard]] bool has(std::string_view wanted) const { return !find(wanted).empty(); }
+
+ private:
+  NameIndex typed_;
+  NameIndex keys_;
+};
+
 /// The position in `other` of each of `own`, or NameIndex::absent. Equal names pair first, then those that R
 /// has respelt, and then those with one name_key. A name that several could pair with stays alone.
 std::vector<Index> pair_names(std::span<const std::string> own, std::span<const std::string> other);
@@ -65,6 +81,23 @@ std::vector<Index> pair_names(std::span<const std::string> own, std::span<const 
 std::vector<std::string> column_names(std::span<const CellColumn> columns);
 /// The column of metadata that has this name, or null. Throws if several fit.
 const CellColumn* find_column(const Dataset& dataset, std::string_view name);
+
+/// Finds columns of metadata in several inputs, which must neither gain nor lose any meanwhile. An answer has
+/// each input's column, or null.
+class ColumnFinder {
+ public:
+  explicit ColumnFinder(std::span<const Dataset> inputs);
+  ColumnFinder(ColumnFinder&&) = default;
+
+  /// By the rule of find_column.
+  [[nodiscard]] std::vector<const CellColumn*> find(std::string_view name) const;
+  /// The first column of this very name.
+  [[nodiscard]] std::vector<const CellColumn*> find_as_typed(std::string_view name) const;
+
+ private:
+  std::span<const Dataset> inputs_;
+  std::vector<NameFinder> names_;
+};
 
 /// An unnamed row or column is called by its position.
 inline std::string name_at(std::span<const std::string> names, Index position) {

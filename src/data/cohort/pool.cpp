@@ -196,7 +196,7 @@ std::vector<std::string> Pool::keep_features(const std::vector<bool>& kept, std:
 void Pool::append_features(const SourcePointer& more, std::span<const std::string> names) {
   for (Index j = std::ssize(features_); j < values->columns(); ++j) features_.push_back(std::to_string(j));
   features_.insert(features_.end(), names.begin(), names.end());
-  values = join_columns(values, more);
+  values = join_columns({values, more});
 }
 
 void Pool::name_components(double variance_fraction) {

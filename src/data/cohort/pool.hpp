@@ -1,6 +1,7 @@
 #pragma once
 
 #include "data/cohort/cohort.hpp"
+#include "data/cohort/naming.hpp"
 #include "data/sources/dataset.hpp"
 
 namespace mmdkit {
@@ -45,6 +46,7 @@ class Pool : public RowFactors {
   explicit Pool(std::vector<Dataset> datasets);
 
   std::vector<Dataset> inputs;
+  ColumnFinder metadata{inputs};
   /// The rows and features in use. Null until set_features.
   SourcePointer values;
   Recipe recipe;

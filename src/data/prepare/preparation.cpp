@@ -123,7 +123,7 @@ class Preparer {
       const auto write_zeros = [](RowList, Range, MutableMatrixView out) {
         for (Index i = 0; i < out.rows; ++i) std::ranges::fill(out.row(i), 0.0);
       };
-      return join_columns(source, make_source({source->rows(), count}, write_zeros));
+      return join_columns({source, make_source({source->rows(), count}, write_zeros)});
     });
   }
 

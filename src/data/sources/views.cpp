@@ -112,18 +112,23 @@ SourcePointer select_columns(SourcePointer source, std::vector<Index> column_lis
   return make_source(shape, std::move(read), source->readers());
 }
 
-SourcePointer join_columns(const SourcePointer& left, const SourcePointer& right) {
-  const SourceShape shape{left->rows(), left->columns() + right->columns(),
-                          left->held_bytes() + right->held_bytes(), left->root_only() || right->root_only()};
-  return make_source(shape, [=](RowList rows, Range columns, MutableMatrixView out) {
-    Index first = 0;
-    for (const RowSource* part : {left.get(), right.get()}) {
-      const Range shared = intersect(columns, {first, first + part->columns()});
-      if (!shared.empty()) {
-        const Range target{shared.begin - columns.begin, shared.end - columns.begin};
-        part->read(rows, {shared.begin - first, shared.end - first}, out.block({0, out.rows}, target));
-      }
-      first += part->columns();
+SourcePointer join_columns(std::vector<SourcePointer> parts) {
+  if (parts.size() == 1) return parts.front();
+  SourceShape shape{parts.front()->rows()};
+  std::vector<Index> starts{0};
+  for (const SourcePointer& part : parts) {
+    starts.push_back(shape.columns += part->columns());
+    shape.held_bytes += part->held_bytes();
+    shape.root_only = shape.root_only || part->root_only();
+  }
+  return make_source(shape, [parts = std::move(parts), starts](RowList rows, Range columns,
+                                                               MutableMatrixView out) {
+    for (Index i = std::ranges::upper_bound(starts, columns.begin) - starts.begin() - 1;
+         starts[i] < columns.end; ++i) {
+      const Range shared = intersect(columns, {starts[i], starts[i + 1]});
+      if (shared.empty()) continue;
+      parts[i]->read(rows, {shared.begin - starts[i], shared.end - starts[i]},
+                     out.block({0, out.rows}, {shared.begin - columns.begin, shared.end - columns.begin}));
     }
   });
 }

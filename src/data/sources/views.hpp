@@ -11,8 +11,8 @@ namespace mmdkit {
 
 /// The listed columns of a source, in the order of the list.
 SourcePointer select_columns(SourcePointer source, std::vector<Index> column_list);
-/// Two sources of one height, side by side.
-SourcePointer join_columns(const SourcePointer& left, const SourcePointer& right);
+/// Sources of one height, side by side.
+SourcePointer join_columns(std::vector<SourcePointer> parts);
 /// Rows as columns.
 SourcePointer transpose(const SourcePointer& source);
 /// One 0/1 column for each of `levels` codes. A row whose code is -1 is missing in all of them.

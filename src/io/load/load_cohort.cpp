@@ -97,7 +97,7 @@ Cohort load_points(const Context& context, const CohortRequest& request, const R
       const auto write_zeros = [](RowList, Range, MutableMatrixView out) {
         for (Index i = 0; i < out.rows; ++i) out(i, 0) = 0.0;
       };
-      points.values = join_columns(points.values, make_source({points.rows(), 1}, write_zeros));
+      points.values = join_columns({points.values, make_source({points.rows(), 1}, write_zeros)});
     }
     points.values = select_columns(points.values, columns);
   }

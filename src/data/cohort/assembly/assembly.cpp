@@ -18,12 +18,14 @@ namespace mmdkit {
 namespace {
 
 void check_ignored_columns(const Pool& pool, const CohortRequest& request) {
+  std::vector<std::string> names;
+  for (const Dataset& input : pool.inputs) {
+    std::ranges::move(column_names(input.metadata), std::back_inserter(names));
+    names.insert(names.end(), input.passed_over.begin(), input.passed_over.end());
+  }
+  const NameFinder columns(names);
   for (const std::string& name : request.ignore) {
-    const auto has_it = [&](const Dataset& input) {
-      return !find_name(column_names(input.metadata), name).empty() ||
-             !find_name(input.passed_over, name).empty();
-    };
-    if (std::ranges::any_of(pool.inputs, has_it)) continue;
+    if (columns.has(name)) continue;
     throw usage_error("{}: --ignore names \"{}\", but there is no such column; `mmdkit inspect` lists them",
                       pool.name(), name);
   }
@@ -100,7 +102,7 @@ class Assembler {
     std::ranges::for_each(parts_.inputs, choose_names_column);
     const ListedSamples listed = join_sheets(context_, parts_.inputs, parts_.sheets);
     parts_.sheets.clear();
-    add_typed_features(parts_.inputs, request_);
+    alone([&] { add_typed_features(work_, parts_.inputs, request_); });
     hear_cancel();
     Pool pool(std::move(parts_.inputs));
     take_rows(pool, listed);
@@ -111,9 +113,12 @@ class Assembler {
   }
 
  private:
+  /// For a step that every rank takes by itself, and that may be cancelled on one alone.
+  void alone(const std::function<void()>& step) { context_.comm.all_or_none(step); }
+
   /// With millions of rows, each step that goes through their names takes a good part of a second.
   void hear_cancel() {
-    context_.comm.all_or_none([&] { work_.update(); });
+    alone([&] { work_.update(); });
   }
 
   void take_columns() {
@@ -134,25 +139,27 @@ class Assembler {
       offer_ids_as_subjects(input, request_);
     }
     if (!request_.is_gram) {
-      for (const std::string& name : set_numbers_aside(context_, parts_.inputs, request_, spare_.listed))
-        add_spare(name);
+      for (const std::string& name : set_numbers_aside(context_, parts_.inputs, request_, spare_.listed)) {
+        if (find_name(spare_.names, name).empty()) spare_.names.push_back(name);
+      }
       kind_ = kind_of_features(context_, parts_.inputs);
     }
     spare_.takes_amounts = kind_ == FeatureKind::measurements;
     spare_.takes_categories = spare_.takes_amounts && admits_categories(request_);
-    choose_numbers(parts_.inputs, spare_, request_);
-  }
-
-  void add_spare(const std::string& name) {
-    if (find_name(spare_.names, name).empty()) spare_.names.push_back(name);
+    alone([&] { choose_numbers(work_, parts_.inputs, spare_, request_); });
   }
 
   void find_spare_columns(std::span<const std::string> text_columns) {
     const bool takes_all = asks_for_all_categories(request_);
     for (const Dataset& input : parts_.inputs) {
-      for (const std::string& name : spare_columns(input, text_columns)) {
-        if (!type_of(name, request_) && (takes_all || find_name(input.annotations, name).empty()))
-          add_spare(name);
+      // Another input may spell a name in another way, but within one, Q1.1 and Q11 are two columns.
+      std::vector<std::string> taken = spare_.names;
+      taken.insert(taken.end(), text_columns.begin(), text_columns.end());
+      std::ranges::copy(typed_columns(request_), std::back_inserter(taken));
+      if (!takes_all) taken.insert(taken.end(), input.annotations.begin(), input.annotations.end());
+      NameSet seen;
+      for (const std::string& name : spare_columns(input, taken)) {
+        if (seen.insert(name)) spare_.names.push_back(name);
       }
     }
     spare_.listed = parts_.listed_features;
@@ -177,7 +184,8 @@ class Assembler {
       const std::vector<Factor> columns =
           has_use ? metadata_factors(pool, request_.read) : std::vector<Factor>();
       if (heeds_subjects(request_)) choose_design(log_, pool, columns, request_);
-      choose_categories(log_, pool, columns, spare_, request_);
+      hear_cancel();
+      alone([&] { choose_categories(work_, log_, pool, columns, spare_, request_); });
       for (Factor& term : pool.terms)
         term.is_declared = term.is_declared || (is_named_like_design(term.column) && !holds_fractions(term));
     }
@@ -194,7 +202,7 @@ class Assembler {
 
   void take_features(Pool& pool) {
     const Index numbers = pool.inputs.front().values->columns();
-    add_indicators(log_, pool, request_);
+    alone([&] { add_indicators(work_, log_, pool, request_); });
     const std::vector<std::string>& names = pool.inputs.front().features;
     const std::vector<std::string> levels(names.begin() + std::min(numbers, std::ssize(names)), names.end());
     require_values(pool);

@@ -4,13 +4,14 @@
 #include "data/cohort/cohort_request.hpp"
 #include "data/cohort/pool.hpp"
 #include "data/columns/column_types.hpp"
+#include "parallel/rounds.hpp"
 
 // Moves an input's columns between its features and its metadata, as a request says.
 
 namespace mmdkit {
 
-/// What --type says of a column.
-std::optional<DeclaredType> type_of(const std::string& column, const CohortRequest& request);
+/// The columns that --type names.
+std::vector<std::string> typed_columns(const CohortRequest& request);
 
 bool asks_for_all_categories(const CohortRequest& request);
 
@@ -33,7 +34,7 @@ void take_named_columns(const Communicator& comm, Dataset& dataset, const std::s
 
 /// Adds the columns of metadata that --type calls numbers or dates to the features. Throws a usage error if
 /// it names a column that no input has.
-void add_typed_features(std::span<Dataset> inputs, const CohortRequest& request);
+void add_typed_features(LocalWork& work, std::span<Dataset> inputs, const CohortRequest& request);
 
 /// The levels of a column as a category: spellings that differ only by letter case are one, and a missing
 /// cell is a level unless --missing drops it.
@@ -41,6 +42,6 @@ Factor category_levels(const Factor& column, const CohortRequest& request);
 
 /// Adds the features COLUMN=LEVEL to every input, for the columns that --categorical or --type calls
 /// categories and the levels of the rows in use.
-void add_indicators(Log& log, Pool& pool, const CohortRequest& request);
+void add_indicators(LocalWork& work, Log& log, Pool& pool, const CohortRequest& request);
 
 }  // namespace mmdkit

@@ -1,6 +1,7 @@
 // Which columns are features.
 
 #include <cmath>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "base/error.hpp"
@@ -48,16 +49,30 @@ bool fits_hint(const CellColumn& column, NameHint hint) {
   return hint != NameHint::none && all_numbers(column, [](double x) { return x == std::floor(x); });
 }
 
-void add_role(const CohortRequest& request, ColumnRole role) {
-  std::vector<ColumnRole>& roles = request.choices->roles;
-  if (std::ranges::count(roles, role.column, &ColumnRole::column) == 0) roles.push_back(std::move(role));
-}
+/// Adds to the roles of a request's choices. A column keeps the first that it gets.
+class RoleList {
+ public:
+  explicit RoleList(const CohortRequest& request) : roles_(request.choices->roles) {
+    for (const ColumnRole& role : roles_) columns_.add(role.column);
+  }
 
-/// Whether an option makes the column a feature.
-bool is_asked_feature(const std::string& name, const CohortRequest& request,
-                      std::span<const std::string> listed) {
-  return type_of(name, request) || std::ranges::count(listed, name) > 0 ||
-         (!request.column.empty() && !find_name({&name, 1}, request.column).empty());
+  [[nodiscard]] bool has(const std::string& column) const { return columns_.contains(column); }
+  void add(ColumnRole role) {
+    if (columns_.insert(role.column)) roles_.push_back(std::move(role));
+  }
+
+ private:
+  std::vector<ColumnRole>& roles_;
+  NameSet columns_;
+};
+
+/// The test of whether an option makes a column a feature.
+auto asked_features(const CohortRequest& request, std::span<const std::string> listed) {
+  std::vector<std::string> named = typed_columns(request);
+  if (!request.column.empty()) named.push_back(request.column);
+  return [named = NameFinder(named), listed = NameSet(listed)](const std::string& name) {
+    return named.has(name) || listed.contains(name);
+  };
 }
 
 /// Collective. The names of one input's features that are no measurements.
@@ -68,11 +83,11 @@ void find_other_numbers(const Context& context, const Dataset& input, const Coho
   const Index rows = input.values->rows() < telling_rows ? 0 : telling_rows;
   const Matrix first =
       width > most_measurements ? Matrix() : fetch_rows(context.comm, *input.values, indices({0, rows}));
+  const auto is_asked = asked_features(request, listed);
+  RoleList roles(request);
   for (Index j = 0; j < width; ++j) {
     const std::string name = name_at(input.features, j);
-    if ((!is_near_an_end(j, width) && !name.starts_with("Metadata_")) ||
-        is_asked_feature(name, request, listed))
-      continue;
+    if ((!is_near_an_end(j, width) && !name.starts_with("Metadata_")) || is_asked(name)) continue;
     bool may_count = first.rows() > 0 || (width > most_measurements && j == 0 && rows > 0);
     bool may_be_dates = first.rows() > 0;
     for (Index i = 0; i < first.rows(); ++i) {
@@ -86,11 +101,11 @@ void find_other_numbers(const Context& context, const Dataset& input, const Coho
       found.push_back(name);
     } else if (may_count && counts_up(column) && column.number(1) > column.number(0)) {
       found.push_back(name);
-      add_role(request, {name, Role::id, "it counts the rows"});
+      roles.add({name, Role::id, "it counts the rows"});
     } else if (may_be_dates &&
                all_numbers(column, [](double x) { return read_compact_date(x).has_value(); })) {
       found.push_back(name);
-      add_role(request, {name, Role::metadata, "it holds dates"});
+      roles.add({name, Role::metadata, "it holds dates"});
     }
   }
 }
@@ -179,12 +194,9 @@ bool numbers_subjects(MatrixView column, const Factor& groups) {
 /// Why a column of text is no category of the samples, or nothing. `column` is null unless its cells recur.
 std::string reason_against(const Pool& pool, const std::string& name, const Factor* column,
                            const ReadOptions& options) {
-  const auto lacks_it = [&](const Dataset& input) {
-    return std::ranges::count(input.metadata, name, &CellColumn::name) == 0;
-  };
-  if (std::ranges::any_of(pool.inputs, lacks_it)) return "not every input has it as text";
-  if (mostly(*std::ranges::find(pool.inputs.front().metadata, name, &CellColumn::name), options, is_date))
-    return "it holds dates";
+  const std::vector<const CellColumn*> cells = pool.metadata.find_as_typed(name);
+  if (std::ranges::count(cells, nullptr) > 0) return "not every input has it as text";
+  if (mostly(*cells.front(), options, is_date)) return "it holds dates";
   if (column == nullptr) return "its cells are all alike, or hardly recur";
   if (std::ssize(column->levels) > most_levels) return fmt::format("it has over {} levels", most_levels);
   const Crossing counts(*column, *column);
@@ -218,7 +230,7 @@ void offer_ids_as_subjects(Dataset& input, const CohortRequest& request) {
   const std::string& name = input.names_column;
   if (name.empty() || input.samples.empty() || find_column(input, name) != nullptr) return;
   if (request.read.id.empty() && is_integer(input.samples.front()))
-    add_role(request, {name, Role::id, "it names the rows"});
+    RoleList(request).add({name, Role::id, "it names the rows"});
   if (!heeds_subjects(request)) return;
   // If many ids repeat, then so do some of the first.
   const bool has_any_case = is_named_like_subject(name);
@@ -234,18 +246,24 @@ void offer_ids_as_subjects(Dataset& input, const CohortRequest& request) {
     input.metadata.emplace_back(name, input.samples);
 }
 
-void choose_numbers(std::span<const Dataset> inputs, SpareColumns& spare, CohortRequest& request) {
+void choose_numbers(LocalWork& work, std::span<const Dataset> inputs, SpareColumns& spare,
+                    CohortRequest& request) {
+  const auto asks_for = asked_features(request, spare.listed);
+  const ColumnFinder metadata(inputs);
+  RoleList roles(request);
   std::erase_if(spare.names, [&](const std::string& name) {
+    work.update();
     bool is_truth = true;
     bool is_number = false;
-    const bool is_asked = is_asked_feature(name, request, spare.listed);
-    for (const Dataset& input : inputs) {
-      const auto column = std::ranges::find(input.metadata, name, &CellColumn::name);
-      if (column == input.metadata.end()) continue;
+    const bool is_asked = asks_for(name);
+    const std::vector<const CellColumn*> columns = metadata.find_as_typed(name);
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      const CellColumn* column = columns[i];
+      if (column == nullptr) continue;
       is_truth = is_truth && holds_truth_values(*column);
       is_number = is_number || (column->type == CellType::text &&
                                 mostly(*column, request.read, [&](const std::string& cell) {
-                                  return is_amount(cell) || (is_asked && input.cell_format.number(cell));
+                                  return is_amount(cell) || (is_asked && inputs[i].cell_format.number(cell));
                                 }));
     }
     const NameHint hint = hint_of(name);
@@ -253,26 +271,31 @@ void choose_numbers(std::span<const Dataset> inputs, SpareColumns& spare, Cohort
                                 (hint == NameHint::none || hint == NameHint::subject);
     if (!(is_truth || is_number) || !(is_asked || may_be_feature)) return false;
     request.types.push_back(name + "=number");
-    add_role(request, {name, Role::feature, is_truth ? "it holds truth values" : "it holds amounts"});
+    roles.add({name, Role::feature, is_truth ? "it holds truth values" : "it holds amounts"});
     return true;
   });
+  const NameSet left(spare.names);
+  NameSet categories;
   for (const std::string& name : spare.listed) {
-    if (std::erase(spare.names, name) > 0) request.categorical.push_back(name);
+    if (left.contains(name) && categories.insert(name)) request.categorical.push_back(name);
   }
+  std::erase_if(spare.names, [&](const std::string& name) { return categories.contains(name); });
 }
 
-void choose_categories(Log& log, const Pool& pool, std::span<const Factor> columns, const SpareColumns& spare,
-                       CohortRequest& request) {
+void choose_categories(LocalWork& work, Log& log, const Pool& pool, std::span<const Factor> columns,
+                       const SpareColumns& spare, CohortRequest& request) {
+  std::unordered_map<std::string_view, const Factor*> factors;
+  for (const Factor& column : columns) factors.emplace(column.column, &column);
+  RoleList roles(request);
   for (const std::string& name : spare.names) {
-    const auto found = std::ranges::find(columns, name, &Factor::column);
-    const Factor* column = found == columns.end() ? nullptr : &*found;
+    work.update();
+    const Factor* column = factors[name];
     const auto leave_out = [&](ColumnRole role) {
-      add_role(request, std::move(role));
+      roles.add(std::move(role));
       request.ignore.push_back(name);
     };
-    const auto given = std::ranges::find(request.choices->roles, name, &ColumnRole::column);
     const std::optional<ColumnRole> named = role_by_name(name, column, request);
-    if (given != request.choices->roles.end() || named) {
+    if (roles.has(name) || named) {
       leave_out(named.value_or(ColumnRole{name}));
     } else if (!spare.takes_categories || !spare.listed.empty()) {
       leave_out({name, Role::metadata,
@@ -289,10 +312,10 @@ void choose_categories(Log& log, const Pool& pool, std::span<const Factor> colum
         throw copy_error(pool, name, "category");
       if (!is_nested) {
         request.categorical.push_back(name);
-        add_role(request, {name, Role::feature, "it holds categories"});
+        roles.add({name, Role::feature, "it holds categories"});
         continue;
       }
-      add_role(request, {name, Role::metadata, "each of its levels lies in one group"});
+      roles.add({name, Role::metadata, "each of its levels lies in one group"});
       log.warn(fmt::format(
           "{}: each level of column {} lies in one group, so it would tell the groups apart by itself, "
           "and is no feature; if that is the question, give --type {}",
@@ -334,6 +357,7 @@ void refuse_copied_groups(const Context& context, const Pool& pool, Index indica
     }
     return heeds_subjects(request) && repeats && 2 * std::ssize(seen) > at_ends.rows();
   };
+  const NameFinder typed(typed_columns(request));
   std::vector<std::string> found;
   for (Index j = 0; j < numbers; ++j) {
     if (!copies(at_ends.view(), j, [](Index i) { return i / 3; }) && !may_number_subjects(j)) continue;
@@ -341,7 +365,7 @@ void refuse_copied_groups(const Context& context, const Pool& pool, Index indica
     fetch_rows(context.comm, *pool.values, indices({0, pool.rows()}), {j, j + 1}, column.view());
     const std::string& name = pool.features()[j];
     if (copies(column.view(), 0, [&](Index i) { return pool.groups.codes[i]; })) found.push_back(name);
-    if (numbers > 1 && heeds_subjects(request) && !type_of(name, request) &&
+    if (numbers > 1 && heeds_subjects(request) && !typed.has(name) &&
         numbers_subjects(column.view(), pool.groups)) {
       throw input_error(
           "{}: each number in column {} stands in one run of rows of one group, as those of subjects do; if "
@@ -351,9 +375,9 @@ void refuse_copied_groups(const Context& context, const Pool& pool, Index indica
   }
   // Where every feature is such, no other reading is left.
   if (std::ssize(found) == pool.values->columns()) return;
+  const RoleList chosen(request);
   for (const std::string& name : found) {
-    const bool is_chosen = std::ranges::count(request.choices->roles, name, &ColumnRole::column) > 0;
-    if (is_chosen || !type_of(name, request)) throw copy_error(pool, name, "number");
+    if (chosen.has(name) || !typed.has(name)) throw copy_error(pool, name, "number");
   }
 }
 

@@ -16,10 +16,6 @@ namespace {
 
 constexpr const char* subject_reason = "it is named like a subject or an id, and repeats";
 
-bool is_in(std::span<const std::string> names, const Factor& column) {
-  return !find_name(names, column.column).empty();
-}
-
 /// The columns that no option gives a role. --ignore only says that a column is no feature, so it hides no
 /// subjects.
 std::vector<Factor> free_columns(const Pool& pool, std::span<const Factor> columns, CohortRequest request) {
@@ -29,10 +25,11 @@ std::vector<Factor> free_columns(const Pool& pool, std::span<const Factor> colum
   request.where.clear();
   std::vector<std::string> taken = columns_with_roles(request);
   taken.insert(taken.end(), request.categorical.begin(), request.categorical.end());
+  std::ranges::copy(typed_columns(request), std::back_inserter(taken));
+  const NameFinder with_roles(taken);
   std::vector<Factor> free;
   for (const Factor& column : columns) {
-    if (!is_in(taken, column) && !type_of(column.column, request) && column.levels.size() > 1)
-      free.push_back(column);
+    if (!with_roles.has(column.column) && column.levels.size() > 1) free.push_back(column);
   }
   return free;
 }

@@ -2,7 +2,7 @@
 
 #include "data/cohort/cohort_request.hpp"
 #include "data/cohort/pool.hpp"
-#include "parallel/context.hpp"
+#include "parallel/rounds.hpp"
 
 // The steps that give columns their roles and choose the preparation, in the order in which assemble_pool
 // takes them. Each writes its choice into the request, as if an option had asked for it, and says why in the
@@ -53,7 +53,8 @@ struct SpareColumns {
 
 /// Gives the type `number` to the spare columns of amounts and of truth values, and makes the other listed
 /// ones categories.
-void choose_numbers(std::span<const Dataset> inputs, SpareColumns& spare, CohortRequest& request);
+void choose_numbers(LocalWork& work, std::span<const Dataset> inputs, SpareColumns& spare,
+                    CohortRequest& request);
 
 /// Sets the pool's subjects and strata from the columns that are named like them. `columns` are its
 /// metadata_factors. Warns of one that is nested in the groups as subjects are, though its name does not say
@@ -66,8 +67,8 @@ void keep_independent_rows(Log& log, Pool& pool, const CohortRequest& request);
 
 /// Gives the remaining spare columns their roles, and lists the categories in the request. Throws an input
 /// error for one that copies the groups.
-void choose_categories(Log& log, const Pool& pool, std::span<const Factor> columns, const SpareColumns& spare,
-                       CohortRequest& request);
+void choose_categories(LocalWork& work, Log& log, const Pool& pool, std::span<const Factor> columns,
+                       const SpareColumns& spare, CohortRequest& request);
 
 /// Normalises the pool's counts, thins them if the groups' depths differ, and leaves out the rows without
 /// any. Returns false if they prove to be no counts.

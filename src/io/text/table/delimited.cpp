@@ -107,9 +107,9 @@ void note_layout(Dataset& dataset, const KnownLayout* layout, const std::vector<
 /// The rows whose names the options ask for as metadata, in the file's spelling.
 std::vector<std::string> wanted_rows(const TableHead& head, const ReadOptions& options) {
   std::vector<std::string> names = options.text_columns;
-  for (const std::string& name : options.text_columns) {
-    for (const Index row : find_wanted(head.leading_cells, name, options))
-      names.push_back(head.leading_cells[row]);
+  const std::vector<bool> wanted = wanted_as_text(head.leading_cells, options);
+  for (std::size_t row = 0; row < wanted.size(); ++row) {
+    if (wanted[row]) names.push_back(head.leading_cells[row]);
   }
   return names;
 }

@@ -32,7 +32,7 @@ Descriptor Descriptor::open_to_read(const std::string& path) {
 Descriptor Descriptor::scratch_on_disk(std::string folder) {
   const char* variable = std::getenv("TMPDIR");
   if (folder.empty()) folder = variable != nullptr && *variable != '\0' ? variable : "/tmp";
-  std::string path = folder + "/mmdkit-XXXXXX";
+  std::string path = fmt::format("{}/.scratch{}XXXXXX", folder, temporary_mark);
   const int number = mkostemp(path.data(), O_CLOEXEC);
   if (number < 0) {
     throw resource_error("cannot make a scratch file in {}: {}; set TMPDIR to a folder with free space",

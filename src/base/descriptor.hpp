@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "base/index.hpp"
 
@@ -10,6 +11,10 @@ namespace mmdkit {
 
 /// The name that stands for standard input, in place of a file to read.
 inline constexpr const char* standard_input = "-";
+
+/// A hidden file with this in its name is unfinished. If a killed run leaves one in its folder, the next
+/// removes it.
+inline constexpr std::string_view temporary_mark = ".mmdkit-partial-";
 
 /// An open file. A failed read throws an input error and a failed write a resource error; both give `name`.
 class Descriptor {

@@ -16,8 +16,6 @@
 namespace mmdkit {
 namespace {
 
-constexpr std::string_view temporary_mark = ".mmdkit-partial-";
-
 /// The folder keeps its trailing slash.
 std::string folder_of(const std::string& path) {
   const std::size_t slash = path.rfind('/');

@@ -112,11 +112,8 @@ void transfer_values(Coder& code, Values& values) {
 void write_columns(ByteWriter& out, const std::vector<DataColumn>& columns) {
   out(columns.size());
   for (DataColumn column : columns) {
-    if (std::holds_alternative<DataColumn::Borrowed>(column.values)) {
-      const CellColumn cells = cells_of(column);
-      DataColumn::Numbers& numbers = column.values.emplace<DataColumn::Numbers>();
-      for (Index row = 0; row < cells.size(); ++row) numbers.push_back(cells.number(row));
-    }
+    if (const auto* lent = std::get_if<DataColumn::Borrowed>(&column.values))
+      column.values = copy_as<double>(*lent);
     out(column.name, column.values.index());
     std::visit([&](const auto& values) { transfer_values(out, values); }, column.values);
   }

@@ -7,6 +7,7 @@
 #include "base/version.hpp"
 #include "call.hpp"
 #include "catalogue.hpp"
+#include "data/columns/cell_column.hpp"
 #include "packed_report.hpp"
 #include "worker.hpp"
 
@@ -91,16 +92,6 @@ decltype(Data::matrix) matrix_of(py::handle matrix) {
   const py::buffer_info info = buffer_of(matrix);
   return DenseMatrix{values_in(matrix), rows, columns, info.strides[0] / info.itemsize,
                      info.strides[1] / info.itemsize};
-}
-
-template <typename T>
-std::vector<T> copy_as(const DataColumn::Borrowed& numbers) {
-  std::vector<T> copies(numbers.rows);
-  const auto copy = [&](const auto* items) {
-    for (Index i = 0; i < numbers.rows; ++i) copies[i] = static_cast<T>(+items[i * numbers.step]);
-  };
-  std::visit(copy, numbers.values);
-  return copies;
 }
 
 DataColumn column_of(py::handle column) {

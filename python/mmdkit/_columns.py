@@ -179,7 +179,7 @@ def columns_of(name: str, values: Any, is_feature: bool = False) -> list[Column]
     if kind in "fiu":
         return [number_column(name, array, is_feature)]
     if kind == "b":
-        return [Column(name, "categories", array.view(np.int8), ["False", "True"])]
+        return [Column(name, "categories", array.astype(np.int8), ["False", "True"])]
     if kind in "Mm":
         elapsed = array - np.datetime64("1970-01-01") if kind == "M" else array
         return [Column(name, "dates" if kind == "M" else "numbers", elapsed / np.timedelta64(1, "D"))]
@@ -193,9 +193,9 @@ def frame_columns(frame: Any, is_feature: IsFeature = no_feature) -> list[Column
     # The public ways to take columns either copy them or, for a table of genes, take longer than a test.
     for j, (label, values) in enumerate(zip(frame.columns, frame._iter_column_arrays(), strict=True)):
         name = text_of(label)
-        if isinstance(values, np.ndarray) and values.dtype.kind in "fiu":
+        kind = values.dtype.kind if isinstance(values, np.ndarray) else "O"
+        if kind in "fiu":
             columns.append(number_column(name, values, is_feature(name)))
         else:
-            is_truth = isinstance(values, np.ndarray) and values.dtype.kind == "b"
-            columns += columns_of(name, values if is_truth else frame.iloc[:, j], is_feature(name))
+            columns += columns_of(name, values if kind == "b" else frame.iloc[:, j], is_feature(name))
     return columns

@@ -47,13 +47,9 @@ SourcePointer block_source(std::vector<DenseMatrix> blocks) {
     // So many rows of `out` stay in the cache from one narrow block to the next.
     constexpr Index band_rows = 120;
     for (const Range band : runs_of({0, std::ssize(rows)}, band_rows)) {
-      for (Index b = std::ranges::upper_bound(starts, columns.begin) - starts.begin() - 1;
-           starts[b] < columns.end; ++b) {
-        const Range part = intersect(columns, {starts[b], starts[b + 1]});
-        read_dense(blocks[b], rows.subspan(band.begin, band.size()),
-                   {part.begin - starts[b], part.end - starts[b]},
-                   out.block(band, {part.begin - columns.begin, part.end - columns.begin}));
-      }
+      for_each_overlap(starts, columns, [&](Index block, Range from, Range to) {
+        read_dense(blocks[block], rows.subspan(band.begin, band.size()), from, out.block(band, to));
+      });
     }
   };
   return make_source(shape, std::move(read), Readers::any_threads);

@@ -79,15 +79,15 @@ void require_columns(const Dataset& dataset, const CohortRequest& request) {
 /// Adds to a data set what a later analysis must know, so as to choose as it would for the input under these
 /// options.
 void note_what_was_told(Dataset& dataset, const CohortRequest& request, std::span<const Sheet> sheets) {
-  const std::vector<std::string> named = metadata_columns(request, sheets);
+  const NameFinder named(metadata_columns(request, sheets));
+  const NameFinder categorical(request.categorical);
+  const NameFinder ignored(request.ignore);
   const NameFinder typed(typed_columns(request));
   for (const std::string& name : column_names(dataset.metadata)) {
-    const bool is_feature = asks_for_all_categories(request)
-                                ? find_name(named, name).empty()
-                                : typed.has(name) || !find_name(request.categorical, name).empty();
-    if (is_feature || !find_name(named, name).empty()) dataset.annotations.push_back(name);
-    if ((is_feature && dataset.is_table) || !find_name(request.ignore, name).empty())
-      dataset.ignored.push_back(name);
+    const bool is_feature =
+        asks_for_all_categories(request) ? !named.has(name) : typed.has(name) || categorical.has(name);
+    if (is_feature || named.has(name)) dataset.annotations.push_back(name);
+    if ((is_feature && dataset.is_table) || ignored.has(name)) dataset.ignored.push_back(name);
   }
   dataset.content = content_of(dataset);
   if (dataset.content == Content::unknown && dataset.values->columns() > most_measurements)

@@ -32,7 +32,8 @@ bool is_respelling(std::string_view one, std::string_view other);
 /// The positions of a name as typed or, if there are none, of the names with its key.
 std::vector<Index> find_name(std::span<const std::string> names, std::string_view wanted);
 
-/// Marks the names that find_name finds for any of `wanted`.
+/// Marks the names that find_name finds for any of `wanted`. It indexes only those, so a million names cost
+/// no memory, as they would in a NameFinder.
 std::vector<bool> find_any(std::span<const std::string> names, std::span<const std::string> wanted);
 
 /// The positions of each of many names, as typed.

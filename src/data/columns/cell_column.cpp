@@ -101,14 +101,8 @@ CellColumn cells_of(const DataColumn& column) {
   };
   if (const auto* numbers = std::get_if<DataColumn::Numbers>(&column.values))
     return {column.name, unowned(*numbers)};
-  if (const auto* lent = std::get_if<DataColumn::Borrowed>(&column.values)) {
-    const auto numbers = std::make_shared<std::vector<double>>(lent->rows);
-    const auto copy = [&](const auto* values) {
-      for (Index i = 0; i < lent->rows; ++i) (*numbers)[i] = static_cast<double>(values[i * lent->step]);
-    };
-    std::visit(copy, lent->values);
-    return {column.name, numbers};
-  }
+  if (const auto* lent = std::get_if<DataColumn::Borrowed>(&column.values))
+    return {column.name, std::make_shared<std::vector<double>>(copy_as<double>(*lent))};
   if (const auto* dates = std::get_if<DataColumn::Dates>(&column.values))
     return {column.name, unowned(dates->days), CellType::dates};
   if (const auto* texts = std::get_if<DataColumn::Texts>(&column.values))

@@ -81,6 +81,17 @@ class CellColumn {
   PackedIndices codes_;
 };
 
+/// A copy of a caller's numbers, in another type.
+template <typename T>
+std::vector<T> copy_as(const DataColumn::Borrowed& numbers) {
+  std::vector<T> copies(numbers.rows);
+  const auto copy = [&](const auto* items) {
+    for (Index i = 0; i < numbers.rows; ++i) copies[i] = static_cast<T>(+items[i * numbers.step]);
+  };
+  std::visit(copy, numbers.values);
+  return copies;
+}
+
 /// A caller's column in its own type. Its vectors of numbers and dates stay where they are.
 CellColumn cells_of(const DataColumn& column);
 Index length_of(const DataColumn& column);

@@ -113,7 +113,6 @@ SourcePointer select_columns(SourcePointer source, std::vector<Index> column_lis
 }
 
 SourcePointer join_columns(std::vector<SourcePointer> parts) {
-  if (parts.size() == 1) return parts.front();
   SourceShape shape{parts.front()->rows()};
   std::vector<Index> starts{0};
   for (const SourcePointer& part : parts) {
@@ -121,16 +120,12 @@ SourcePointer join_columns(std::vector<SourcePointer> parts) {
     shape.held_bytes += part->held_bytes();
     shape.root_only = shape.root_only || part->root_only();
   }
-  return make_source(shape, [parts = std::move(parts), starts](RowList rows, Range columns,
-                                                               MutableMatrixView out) {
-    for (Index i = std::ranges::upper_bound(starts, columns.begin) - starts.begin() - 1;
-         starts[i] < columns.end; ++i) {
-      const Range shared = intersect(columns, {starts[i], starts[i + 1]});
-      if (shared.empty()) continue;
-      parts[i]->read(rows, {shared.begin - starts[i], shared.end - starts[i]},
-                     out.block({0, out.rows}, {shared.begin - columns.begin, shared.end - columns.begin}));
-    }
-  });
+  auto read = [parts = std::move(parts), starts](RowList rows, Range columns, MutableMatrixView out) {
+    for_each_overlap(starts, columns, [&](Index part, Range from, Range to) {
+      parts[part]->read(rows, from, out.block({0, out.rows}, to));
+    });
+  };
+  return make_source(shape, std::move(read));
 }
 
 SourcePointer transpose(const SourcePointer& source) {

@@ -9,6 +9,19 @@
 
 namespace mmdkit {
 
+/// Parts lie end to end, and `starts` has where each begins and then their end. Calls visit(part,
+/// within_part, within_range) for each part that has some of the range.
+template <typename Visit>
+void for_each_overlap(std::span<const Index> starts, Range range, Visit visit) {
+  for (Index part = std::ranges::upper_bound(starts, range.begin) - starts.begin() - 1;
+       starts[part] < range.end; ++part) {
+    const Range shared = intersect(range, {starts[part], starts[part + 1]});
+    if (shared.empty()) continue;
+    visit(part, Range{shared.begin - starts[part], shared.end - starts[part]},
+          Range{shared.begin - range.begin, shared.end - range.begin});
+  }
+}
+
 /// The listed columns of a source, in the order of the list.
 SourcePointer select_columns(SourcePointer source, std::vector<Index> column_list);
 /// Sources of one height, side by side.

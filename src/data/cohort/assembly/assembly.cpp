@@ -184,7 +184,6 @@ class Assembler {
       const std::vector<Factor> columns =
           has_use ? metadata_factors(pool, request_.read) : std::vector<Factor>();
       if (heeds_subjects(request_)) choose_design(log_, pool, columns, request_);
-      hear_cancel();
       alone([&] { choose_categories(work_, log_, pool, columns, spare_, request_); });
       for (Factor& term : pool.terms)
         term.is_declared = term.is_declared || (is_named_like_design(term.column) && !holds_fractions(term));
